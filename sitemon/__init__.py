@@ -1,0 +1,3 @@
+"""A sitemap change monitor."""
+
+__version__ = "0.1.0"

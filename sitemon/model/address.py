@@ -1,0 +1,135 @@
+"""When two addresses are one page, and the parts of an address.
+
+A *key* is the one spelling that all equal addresses share. It is ASCII and always has a path.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+import ada_url
+
+MAX_ADDRESS_LENGTH = 32_768
+TOP_LEVEL = "/"
+
+# A key must fit a PostgreSQL B-tree entry, so the tail of a longer one is replaced by its hash.
+_MAX_KEY_LENGTH = 2_000
+_ALREADY_A_KEY = re.compile(
+    r"https?://(?:(?:[a-z0-9-]++\.)*+[a-z][a-z0-9-]*+|127\.0\.0\.1)(?::[1-5][0-9]{3,4})?"
+    r"(?:/(?!\.)[A-Za-z0-9._~,+=:@-]*+)++(?:\?[A-Za-z0-9._~,+=&:@/-]++)?"
+).fullmatch
+_HAS_SCHEME_AND_HOST = re.compile(r"https?://[^/\\]", re.IGNORECASE).match
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]").search
+_ESCAPE_OR_LOOSE_CHARACTER = re.compile(r"%[0-9A-Fa-f]{2}|[%\[\]|^`{}\\]")
+# Encoders disagree on whether to escape these, and no server gives the two spellings different pages.
+_HARMLESS = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~!*'(),:@")
+_LANGUAGE_SHAPE = re.compile(r"([a-z]{2})(?:[-_](?:([a-z]{2})|[a-z]{4}|[0-9]{3}))?", re.IGNORECASE).fullmatch
+
+
+def page_key(address: str) -> str | None:
+    """The key of an absolute http(s) address, or None if it is not one."""
+    if _ALREADY_A_KEY(address) and len(address) <= _MAX_KEY_LENGTH:
+        return address
+    if len(address) > MAX_ADDRESS_LENGTH or not _HAS_SCHEME_AND_HOST(address) or _CONTROL(address):
+        return None
+    try:
+        normal = ada_url.normalize_url(address)
+    except ValueError:
+        return None
+    path_start = normal.index("/", 8)
+    key = normal[:path_start] + _ESCAPE_OR_LOOSE_CHARACTER.sub(_one_spelling, normal[path_start:])
+    if len(key) > _MAX_KEY_LENGTH:
+        return f"{key[:_MAX_KEY_LENGTH]}/#{hashlib.sha256(key.encode()).hexdigest()}"
+    return key
+
+
+def _one_spelling(match: re.Match[str]) -> str:
+    found = match[0]
+    if len(found) == 1:
+        return f"%{ord(found):02X}"
+    character = chr(int(found[1:], 16))
+    return character if character in _HARMLESS else found.upper()
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """The absolute form of a link found at `base`, or None if there is none."""
+    try:
+        return ada_url.join_url(base, reference)
+    except ValueError:
+        return None
+
+
+def origin_of(key: str) -> str:
+    return key[: key.index("/", 8)]
+
+
+def host_of(key: str) -> str:
+    """The host, with its port unless that is the default."""
+    return key.split("/", 3)[2].rpartition("@")[2]
+
+
+def path_of(key: str) -> str:
+    """The path with its query."""
+    return key[key.index("/", 8) :]
+
+
+def without_www(host: str) -> str:
+    return host.removeprefix("www.")
+
+
+def site_identity(url: str) -> str:
+    """What the addresses of one site share: neither the scheme, `www.` nor a last slash tells sites apart."""
+    key = page_key(url)
+    return without_www(host_of(key)) + path_of(key).rstrip("/") if key else url
+
+
+def section_of(key: str) -> str:
+    """The first folder after any language prefix, such as `/products`. Pages in no folder share TOP_LEVEL."""
+    segments = key.partition("?")[0].split("/")[3:]
+    if "" in segments:
+        segments = [segment for segment in segments if segment]
+    if len(segments) > 1 and is_language(segments[0]):
+        del segments[0]
+    return "/" + segments[0] if len(segments) > 1 else TOP_LEVEL
+
+
+@lru_cache(maxsize=4096)
+def is_language(segment: str) -> bool:
+    """Whether a path segment is a language prefix: `de`, `pt-BR`, `zh_Hans` or `us-en`."""
+    shape = _LANGUAGE_SHAPE(segment)
+    if not shape:
+        return False
+    import pycountry  # slow to load, and most sites never need it
+
+    return any(code and pycountry.languages.get(alpha_2=code) for code in shape.groups())
+
+
+@cache
+def glob_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """A test for keys. A glob matches the whole path and query, or the whole address if it starts with one."""
+    globs = [("://" in pattern.partition("?")[0], _glob_pieces(pattern)) for pattern in patterns]
+    return lambda key: any(_fits(key if whole else path_of(key), pieces) for whole, pieces in globs)
+
+
+def _glob_pieces(pattern: str) -> list[str]:
+    """The literal parts of a glob, spelled as in a key so that `/café/*` matches `/caf%C3%A9/a`."""
+    if whole := page_key(pattern):
+        return whole.split("*")
+    spelled = page_key("http://host/" + pattern)
+    return (path_of(spelled)[1:] if spelled else pattern).split("*")
+
+
+def _fits(text: str, pieces: list[str]) -> bool:
+    # Not a regular expression: one with several stars can take for ever on a long address.
+    if len(pieces) == 1:
+        return text == pieces[0]
+    if not text.startswith(pieces[0]):
+        return False
+    position = len(pieces[0])
+    for piece in pieces[1:-1]:
+        position = text.find(piece, position)
+        if position < 0:
+            return False
+        position += len(piece)
+    return text.endswith(pieces[-1], position)

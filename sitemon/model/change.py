@@ -1,0 +1,140 @@
+"""What happened to one page."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+from sitemon.model.address import page_key
+from sitemon.model.dates import same_date
+from sitemon.model.entry import Details, Entry, priority_number, unpack
+
+
+class Kind(StrEnum):
+    ADDED = "added"
+    RESTORED = "restored"
+    REMOVED = "removed"
+    MOVED = "moved"
+    EXPIRED = "expired"
+    MODIFIED = "modified"
+    LASTMOD = "lastmod"
+    RESTAMPED = "restamped"
+
+
+class Silent(StrEnum):
+    """Steps that no report shows. They are stored so that past snapshots come back exactly."""
+
+    JOINED = "joined"  # through a config edit, or a file that reads at last
+    LEFT = "left"  # through a config edit
+    ARRIVED = "arrived"  # the new address of a move
+    RESPELLED = "respelled"  # the same values, written differently
+
+
+class Verdict(StrEnum):
+    """What a visit to a page found. Worst first."""
+
+    GONE = "gone"
+    ERROR = "error"
+    NOINDEX = "noindex"
+    BLOCKED = "blocked"
+    CANONICALISED = "canonicalised"
+    REDIRECTED = "redirected"
+    LIVE = "live"
+
+
+class Probe(NamedTuple):
+    verdict: Verdict
+    target: str | None = None  # where a redirect ends, or the canonical address
+    title: str | None = None
+
+
+FieldValue = str | list[str] | None
+
+
+class Change(NamedTuple):
+    """Flat, because a migration sends millions of these through a spool."""
+
+    kind: Kind | Silent
+    key: str
+    page: int = 0  # the stored page's id, if there is a database
+    file: int = 0  # the number of a file that lists the page, or last listed it
+    old_url: str | None = None  # None: not listed before
+    old_lastmod: str | None = None
+    old_details: str | None = None
+    new_url: str | None = None  # None: not listed afterwards. For a move, the new address
+    new_lastmod: str | None = None
+    new_details: str | None = None
+    rewrite: str | None = None  # a move's rule, such as "http → https"
+    verdict: Verdict | None = None  # for a move, of the old address
+    target: str | None = None
+    title: str | None = None
+
+    @property
+    def url(self) -> str:
+        """The address as the site wrote it. For a move, the old one."""
+        return (self.old_url if self.kind is Kind.MOVED else self.new_url or self.old_url) or self.key
+
+    @property
+    def to(self) -> str | None:
+        return self.new_url if self.kind is Kind.MOVED else None
+
+    @property
+    def old(self) -> Entry | None:
+        return Entry(self.old_url, self.old_lastmod, self.old_details) if self.old_url else None
+
+    @property
+    def new(self) -> Entry | None:
+        return Entry(self.new_url, self.new_lastmod, self.new_details) if self.new_url else None
+
+    @property
+    def fields(self) -> dict[str, tuple[FieldValue, FieldValue]]:
+        """The old and new value of each field that differs in meaning. Empty unless the page stayed."""
+        if self.old_url is None or self.new_url is None or self.kind is Kind.MOVED:
+            return {}
+        fields = changed_details(self.old_details, self.new_details)
+        if same_date(self.old_lastmod, self.new_lastmod):
+            return fields
+        return {"lastmod": (self.old_lastmod, self.new_lastmod), **fields}
+
+
+class Changes(Protocol):
+    """A result's changes. There may be millions, so they are streamed; each call starts afresh."""
+
+    def of_kind(self, kind: Kind) -> Iterator[Change]:
+        """Probed pages come first, worst verdict first."""
+
+
+def changed_details(old: str | None, new: str | None) -> dict[str, tuple[FieldValue, FieldValue]]:
+    if old == new:
+        return {}
+    before, after = unpack(old), unpack(new)
+    meant_before, meant_after = _meaning(before), _meaning(after)
+    return {
+        name: (_shown(before, name), _shown(after, name))
+        for name in Details._fields
+        if meant_before[name] != meant_after[name]
+    }
+
+
+def _meaning(details: Details) -> dict[str, object]:
+    priority = priority_number(details.priority)
+    return {
+        "changefreq": details.changefreq and details.changefreq.lower(),
+        "priority": details.priority if priority is None else priority,
+        "images": set(map(_key_or_text, details.images)),
+        "videos": {tuple(map(_key_or_text, video)) for video in details.videos},
+        "hreflang": {(language.lower(), _key_or_text(address)) for language, address in details.hreflang},
+    }
+
+
+def _key_or_text(text: str) -> str:
+    return page_key(text) or " ".join(text.split())
+
+
+def _shown(details: Details, name: str) -> FieldValue:
+    if name == "videos":
+        return [" | ".join(filter(None, video)) for video in details.videos]
+    if name == "hreflang":
+        return [f"{language} {address}" for language, address in details.hreflang]
+    if name == "images":
+        return list(details.images)
+    return details.changefreq if name == "changefreq" else details.priority

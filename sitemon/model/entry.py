@@ -1,0 +1,99 @@
+"""What a sitemap says about one page."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from sitemon.model.dates import moment_of
+
+# (key, url, lastmod, details). A plain tuple, because every page of every changed file passes as one.
+Listing = tuple[str, str, str | None, str | None]
+
+_CHANGEFREQS = ("never", "yearly", "monthly", "weekly", "daily", "hourly", "always")
+
+
+class Video(NamedTuple):
+    content_loc: str = ""
+    player_loc: str = ""
+    thumbnail_loc: str = ""
+    title: str = ""
+    description: str = ""
+
+
+class Details(NamedTuple):
+    """The fields besides the address and lastmod, as written."""
+
+    changefreq: str | None = None
+    priority: str | None = None
+    images: tuple[str, ...] = ()
+    videos: tuple[Video, ...] = ()
+    hreflang: tuple[tuple[str, str], ...] = ()  # (language, address)
+
+    def pack(self) -> str | None:
+        """One JSON text that does not depend on the order of the extensions. None if there is nothing."""
+        given = {
+            name: sorted(set(value)) if isinstance(value, tuple) else value
+            for name, value in zip(self._fields, self, strict=True)
+            if value
+        }
+        return json.dumps(given, separators=(",", ":"), ensure_ascii=False) if given else None
+
+
+@lru_cache(maxsize=1024)
+def unpack(details: str | None) -> Details:
+    given = json.loads(details) if details else {}
+    return Details(
+        given.get("changefreq"),
+        given.get("priority"),
+        tuple(given.get("images", ())),
+        tuple(Video(*video) for video in given.get("videos", ())),
+        tuple((language, address) for language, address in given.get("hreflang", ())),
+    )
+
+
+class Entry(NamedTuple):
+    url: str  # as the site wrote it
+    lastmod: str | None = None
+    details: str | None = None  # see Details.pack
+
+
+def priority_number(text: str | None) -> float | None:
+    try:
+        number = float((text or "").replace(",", "."))
+    except ValueError:
+        return None
+    return number if number == number else None
+
+
+def merge(entries: Iterable[Entry]) -> Entry:
+    """One entry for a page that is listed several times. The order of the listings does not matter."""
+    distinct = set(entries)
+    if len(distinct) == 1:
+        return distinct.pop()
+    details = [unpack(entry.details) for entry in distinct]
+    merged = Details(
+        max((d.changefreq for d in details if d.changefreq), key=_changefreq_rank, default=None),
+        max((d.priority for d in details if d.priority), key=_priority_rank, default=None),
+        tuple(image for d in details for image in d.images),
+        tuple(video for d in details for video in d.videos),
+        tuple(link for d in details for link in d.hreflang),
+    )
+    lastmod = max((entry.lastmod for entry in distinct if entry.lastmod), key=_date_rank, default=None)
+    return Entry(min(entry.url for entry in distinct), lastmod, merged.pack())
+
+
+def _changefreq_rank(text: str) -> tuple[int, str, str]:
+    word = text.lower()
+    return _CHANGEFREQS.index(word) if word in _CHANGEFREQS else -1, word, text
+
+
+def _priority_rank(text: str) -> tuple[float, str]:
+    number = priority_number(text)
+    return float("-inf") if number is None else number, text
+
+
+def _date_rank(text: str) -> tuple[datetime, str]:
+    moment = moment_of(text)
+    return moment.instant if moment else datetime.min.replace(tzinfo=UTC), text

@@ -1,0 +1,115 @@
+"""Lists that move to a temporary file when they grow, so that memory does not follow the size of a site."""
+
+import pickle
+import tempfile
+import weakref
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from operator import itemgetter
+from typing import IO, Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+_BLOCK = 500  # items in one piece of the file; a merge holds one piece of each sorted run
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+class Spool(Generic[T]):
+    """Items in the order they were added. It can be read any number of times, by one thread at a time."""
+
+    capacity = 5_000
+
+    def __init__(self, items: Iterable[T] = ()) -> None:
+        self._memory: list[T] = []
+        self._runs: list[list[tuple[int, int]]] = []  # each run's blocks, as (offset, length)
+        self._file: IO[bytes] | None = None
+        self._spilled = 0
+        self.extend(items)
+
+    def append(self, item: T) -> None:
+        self._memory.append(item)
+        if len(self._memory) >= self.capacity:
+            self._spill()
+
+    def extend(self, items: Iterable[T]) -> None:
+        for batch in batched(items, self.capacity):
+            self._memory += batch
+            if len(self._memory) >= self.capacity:
+                self._spill()
+
+    def __len__(self) -> int:
+        return self._spilled + len(self._memory)
+
+    def __iter__(self) -> Iterator[T]:
+        return chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[T]]:
+        for run in self._runs:
+            yield from self._blocks(run)
+        if self._memory:
+            yield self._memory
+
+    def _spill(self) -> None:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        offset = self._file.seek(0, 2)
+        pieces = [pickle.dumps(block, pickle.HIGHEST_PROTOCOL) for block in batched(self._memory, _BLOCK)]
+        unwritten = memoryview(b"".join(pieces))
+        while unwritten:
+            unwritten = unwritten[self._file.write(unwritten) :]
+        run = []
+        for piece in pieces:
+            run.append((offset, len(piece)))
+            offset += len(piece)
+        self._runs.append(run)
+        self._spilled += len(self._memory)
+        self._memory = []
+
+    def _blocks(self, run: list[tuple[int, int]]) -> Iterator[list[T]]:
+        assert self._file is not None
+        for offset, length in run:
+            self._file.seek(offset)
+            yield pickle.loads(self._file.read(length))
+
+
+class SortedSpool(Spool[T]):
+    """Items in the order of their key, by default their first field. Equal keys come in one batch."""
+
+    capacity = 50_000
+
+    def __init__(self, items: Iterable[T] = (), key: Callable[[Any], Any] = itemgetter(0)) -> None:  # noqa: B008
+        self._key = key
+        super().__init__(items)
+
+    def batches(self) -> Iterator[list[T]]:
+        self._memory.sort(key=self._key)
+        runs = [*map(self._blocks, self._runs), batched(self._memory, _BLOCK)]
+        heads = [(block, run) for run in runs if (block := next(run, []))]
+        while heads:
+            # No run has anything smaller left beyond the least of the blocks' last keys.
+            bound = min(self._key(block[-1]) for block, _ in heads)
+            batch: list[T] = []
+            heads = [(rest, run) for block, run in heads if (rest := self._take(block, run, bound, batch))]
+            batch.sort(key=self._key)
+            yield batch
+
+    def _take(self, block: list[T], run: Iterator[list[T]], bound: Any, batch: list[T]) -> list[T]:
+        """Move a run's items up to `bound` into the batch, and return what is left of its current block."""
+        while block and self._key(block[-1]) <= bound:
+            batch += block
+            block = next(run, [])
+        if cut := bisect_right(block, bound, key=self._key):
+            batch += block[:cut]
+            del block[:cut]
+        return block
+
+    def _spill(self) -> None:
+        self._memory.sort(key=self._key)
+        super()._spill()
