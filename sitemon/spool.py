@@ -84,7 +84,7 @@ class SortedSpool(Spool[T]):
 
     capacity = 50_000
 
-    def __init__(self, items: Iterable[T] = (), key: Callable[[Any], Any] = itemgetter(0)) -> None:  # noqa: B008
+    def __init__(self, items: Iterable[T] = (), key: Callable[[Any], Any] = itemgetter(0)) -> None:
         self._key = key
         super().__init__(items)
 

@@ -107,7 +107,7 @@ def is_language(segment: str) -> bool:
 
 @cache
 def glob_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """A test for keys. A glob matches the whole path and query, or the whole address if it starts with one."""
+    """A test for keys. A glob matches the whole path and query, or the whole address if it is one."""
     globs = [("://" in pattern.partition("?")[0], _glob_pieces(pattern)) for pattern in patterns]
     return lambda key: any(_fits(key if whole else path_of(key), pieces) for whole, pieces in globs)
 

@@ -34,7 +34,7 @@ class Details(NamedTuple):
     def pack(self) -> str | None:
         """One JSON text that does not depend on the order of the extensions. None if there is nothing."""
         given = {
-            name: sorted(set(value)) if isinstance(value, tuple) else value
+            name: sorted(dict.fromkeys(value), key=str) if isinstance(value, tuple) else value
             for name, value in zip(self._fields, self, strict=True)
             if value
         }

@@ -1,0 +1,197 @@
+"""The tables as they are today. A change here needs a migration; a test compares the two."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Prose(TypeDecorator[str]):
+    """Text that may quote a server, and so may hold NUL, which PostgreSQL refuses."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "")
+
+
+# On SQLite only a column declared INTEGER becomes the row id, and it holds 64 bits anyway.
+PageId = BigInteger().with_variant(Integer(), "sqlite")
+Key = Text().with_variant(Text(collation="C"), "postgresql")
+
+metadata = MetaData()
+
+sites = Table(
+    "sites",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("url", Text, nullable=False),
+    # Grows with every write to the site, so that a check that began before one cannot commit after it.
+    Column("revision", Integer, nullable=False),
+    Column("memory", Text, nullable=False),  # JSON: what reading the site remembers
+    Column("watch", Text, nullable=False),  # JSON: the open alerts, and what the rules remember
+    sqlite_autoincrement=True,
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    Column("site_id", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("at", UtcTime, nullable=False),
+    Column("baseline", Boolean, nullable=False),
+    Column("complete", Boolean, nullable=False),
+    Column("raised", Boolean, nullable=False),
+    Column("pages", Integer, nullable=False),
+    Column("unknown", Integer, nullable=False),
+    Column("counts", Text),  # JSON: changes by kind; NULL if there were none
+    Column("report", Text),  # JSON: the summary, failed files and alerts; NULL if there were none
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("site_id", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("record", Text, nullable=False),  # JSON: digest, validators, children, failure
+)
+
+# A page's id is its site's id × 2³² plus a number, so a site is a range of ids.
+pages = Table(
+    "pages",
+    metadata,
+    Column("id", PageId, primary_key=True, autoincrement=False),
+    Column("site_id", Integer, nullable=False),
+    Column("key", Key, nullable=False),
+    Column("written", Text, nullable=False),  # the address as written; empty if that is the key
+    Column("lastmod", Text),
+    Column("details", Text),
+    Column("file", Integer),  # the file that lists it; 0 if several do; NULL once it has left
+    Column("ordinary", Boolean, nullable=False),  # a file other than a feed or news sitemap has listed it
+    Column("dropped", Boolean, nullable=False, server_default=text("false")),  # the site took it out
+    Column("first_check", Integer, nullable=False),
+    Index("pages_by_key", "site_id", "key", unique=True),
+    Index("pages_by_file", "site_id", "file"),
+)
+
+# What each file says about a page that several files list.
+shared_listings = Table(
+    "shared_listings",
+    metadata,
+    Column("page_id", PageId, primary_key=True, autoincrement=False),
+    Column("file", Integer, primary_key=True),
+    Column("site_id", Integer, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("lastmod", Text),
+    Column("details", Text),
+    Index("shared_listings_by_file", "site_id", "file"),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("site_id", Integer, primary_key=True),
+    Column("check_number", Integer, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),  # the order in a report
+    Column("page_id", PageId, nullable=False),
+    Column("file", Integer, nullable=False),
+    Column("old_url", Text),
+    Column("old_lastmod", Text),
+    Column("old_details", Text),
+    Column("new_url", Text),
+    Column("new_lastmod", Text),
+    Column("new_details", Text),
+    Column("rewrite", Text),
+    Column("verdict", Text),
+    Column("target", Text),
+    Column("title", Text),
+    Index("changes_by_page", "page_id", "check_number"),
+)
+
+# A restamp's old and new dates, compressed, for one block of consecutive page ids.
+restamps = Table(
+    "restamps",
+    metadata,
+    Column("block", BigInteger, primary_key=True),
+    Column("check_number", Integer, primary_key=True),
+    Column("offsets", LargeBinary, nullable=False),
+    Column("dates", LargeBinary, nullable=False),
+    Index("restamps_by_check", "check_number", "block"),
+)
+
+# How many listed pages each section and each host has.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("site_id", Integer, primary_key=True),
+    Column("facet", Text, primary_key=True),
+    Column("name", Key, primary_key=True),
+    Column("pages", Integer, nullable=False),
+)
+
+# Lost pages that are not back, for as long as an alert may need them.
+losses = Table(
+    "losses",
+    metadata,
+    Column("page_id", PageId, primary_key=True, autoincrement=False),
+    Column("site_id", Integer, nullable=False),
+    Column("check_number", Integer, nullable=False),
+    Column("protected", Boolean, nullable=False),
+    Column("rewrite", Text, nullable=False),  # empty for a removal
+    Column("gone", Boolean, nullable=False),
+    Column("visited_in", Integer, nullable=False),
+    Index("losses_by_check", "site_id", "check_number", "protected"),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("site_id", Integer),  # NULL for a digest
+    Column("check_number", Integer),
+    Column("message_id", Text, nullable=False),
+    Column("payload", Text, nullable=False),  # JSON
+    Column("created_at", UtcTime, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("next_try", UtcTime, nullable=False),
+    Column("error", Prose),
+    sqlite_autoincrement=True,
+)
+
+# Where each digest channel's last message ended.
+digests = Table(
+    "digests",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("at", UtcTime, nullable=False),
+    Column("covered", Text, nullable=False),  # JSON: site id → the last check that it covered
+)
