@@ -1,46 +1,240 @@
-"""The validated settings that the rest of the program reads."""
+"""The validated settings that the rest of the program reads: a model for each table of the file."""
 
+import ipaddress
+import re
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from sitemon.config import addresses, values
+from sitemon.config.addresses import Mailbox
+from sitemon.config.secret import Secret, UnsetVariableError, expand, literal
+from sitemon.config.timing import Schedule, parse_schedule
+from sitemon.config.values import Threshold
+from sitemon.model.change import Kind
+from sitemon.model.errors import UsageError
+
+__all__ = [
+    "Channel",
+    "Dashboard",
+    "General",
+    "Schedule",
+    "Secret",
+    "Site",
+    "SiteOptions",
+    "Smtp",
+    "Threshold",
+]
+
+_USUAL_PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
-class Secret:
-    """Text that must never be shown or stored."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-
-    def reveal(self) -> str:
-        return self._text
-
-    def __repr__(self) -> str:
-        return "Secret(***)"
+class Table(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", arbitrary_types_allowed=True, hide_input_in_errors=True
+    )
 
 
-class Threshold(NamedTuple):
-    amount: float
-    is_percentage: bool
+class SiteOptions(Table):
+    """The keys of a site that [defaults] may set too."""
+
+    schedule: values.When = parse_schedule("6h")
+    html_sitemaps: tuple[str, ...] = ()
+    ignore: values.Globs = ()
+    ignore_sitemaps: values.Globs = ()
+    protect: values.Globs | None = None  # None: the start page
+    max_removed: values.Limit = Threshold(10, is_percentage=True)
+    probe: Annotated[int, values.whole_number(0, 1_000_000)] = 100
+    confirm_after: values.Duration = timedelta(seconds=5)
+    give_up_after: values.Duration = timedelta(days=7)
+    timeout: values.Timeout = timedelta(seconds=120)
+    retries: Annotated[int, values.whole_number(0, 10)] = 2
+    obey_robots: values.Flag = True
+    user_agent: values.HeaderText | None = None  # None: sitemon's own
+    headers: values.Headers = {}  # for the origin of `url` only
 
 
-class Site(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
-
+class Site(SiteOptions):
     name: str
     url: str  # absolute, and without any password that the user typed into it
-    sitemaps: tuple[str, ...] = ()  # likewise
-    html_sitemaps: tuple[str, ...] = ()  # likewise
-    ignore: tuple[str, ...] = ()
-    ignore_sitemaps: tuple[str, ...] = ()
-    protect: tuple[str, ...] | None = None  # None: the start page
-    max_removed: Threshold = Threshold(10, is_percentage=True)
-    probe: int = 100
-    confirm_after: timedelta = timedelta(seconds=5)
-    give_up_after: timedelta = timedelta(days=7)
-    timeout: timedelta = timedelta(seconds=120)
-    retries: int = 2
-    obey_robots: bool = True
-    user_agent: str | None = None  # None: sitemon's own
-    headers: dict[str, Secret] = {}  # for the origin of `url` only
+    sitemaps: tuple[str, ...] = ()  # likewise, as are the html_sitemaps
     logins: dict[str, Secret] = {}  # origin → Authorization value, from a password typed into an address
+
+    def require_secrets(self) -> None:
+        """Raise UsageError now, and not halfway through a check, if a variable is unset."""
+        for secret in (*self.headers.values(), *self.logins.values()):
+            secret.reveal()
+
+
+def _mail_host(host: str) -> str:
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*\.?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:]*", host):
+        raise ValueError('give only a host name such as "smtp.example.com"; the port has its own key')
+    return host
+
+
+def _sender(value: object) -> Mailbox:
+    found = addresses.mailboxes(values.text(value))
+    if len(found) > 1:
+        raise ValueError("give one address")
+    return found[0]
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class Smtp(Table):
+    host: Annotated[values.Text, AfterValidator(_mail_host)]
+    port: Annotated[int, values.whole_number(1, 65_535)] | None = None
+    security: Annotated[Literal["starttls", "tls", "none"], values.one_of(_USUAL_PORTS)] | None = None
+    username: values.Text | None = None
+    password: Annotated[Secret, values.secret()] | None = None
+    sender: Annotated[Mailbox, PlainValidator(_sender)]
+
+    @property
+    def chosen_security(self) -> str:
+        return self.security or ("tls" if self.port == _USUAL_PORTS["tls"] else "starttls")
+
+    @property
+    def chosen_port(self) -> int:
+        return self.port or _USUAL_PORTS[self.chosen_security]
+
+    @model_validator(mode="after")
+    def _login_is_whole_and_encrypted(self) -> Self:
+        if (self.username is None) != (self.password is None):
+            raise ValueError("give both username and password, or neither")
+        if self.password and self.security == "none" and not _is_loopback(self.host):
+            raise ValueError(
+                'security = "none" would send the password unencrypted to another machine; '
+                'use "starttls" or "tls"'
+            )
+        return self
+
+
+def _recipient(value: object) -> str:
+    written = values.as_written(value)
+    try:
+        addresses.mailboxes(expand(written))
+    except UnsetVariableError:
+        return written
+    return written
+
+
+class Channel(Table):
+    name: str
+    # As written: a check that sends no mail must not need the variables in here.
+    email: Annotated[
+        tuple[Annotated[str, BeforeValidator(_recipient)], ...], BeforeValidator(values.as_list)
+    ] = ()
+    webhook: Annotated[Secret, values.secret(addresses.secret_web_address)] | None = None
+    apprise: Annotated[Secret, values.secret(addresses.apprise_address)] | None = None
+    sites: values.Texts | None = None  # None: all
+    send: Annotated[
+        Literal["alerts", "changes", "digest"], values.one_of(("alerts", "changes", "digest"))
+    ] = "changes"
+    schedule: values.When = parse_schedule("0 8 * * mon")  # of a digest
+    kinds: Annotated[
+        tuple[Annotated[Kind, values.one_of(kind.value for kind in Kind)], ...],
+        BeforeValidator(values.as_list),
+    ] = tuple(kind for kind in Kind if kind not in (Kind.RESTAMPED, Kind.EXPIRED))
+    timeout: values.Timeout = timedelta(seconds=30)
+
+    def covers(self, site: str) -> bool:
+        return self.sites is None or site in self.sites
+
+    def recipients(self) -> list[Mailbox]:
+        try:
+            found = [mailbox for written in self.email for mailbox in addresses.mailboxes(expand(written))]
+        except ValueError as error:
+            raise UsageError(f"channels.{self.name}.email: {error}") from None
+        return list({mailbox.address: mailbox for mailbox in found}.values())
+
+    @field_validator("sites")
+    @classmethod
+    def _names_a_site(cls, sites: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if sites == ():
+            raise ValueError("this names no site; leave the key out for all sites")
+        return sites
+
+    @model_validator(mode="after")
+    def _has_one_destination(self) -> Self:
+        if sum(map(bool, (self.email, self.webhook, self.apprise))) != 1:
+            raise ValueError("give exactly one of email, webhook and apprise; add a channel for each other")
+        return self
+
+
+def _host_name(value: object) -> str:
+    host = values.text(value).lower()
+    if not re.fullmatch(r"(?:[\w.-]+|\[[0-9a-f:]+\])(?::[0-9]+)?", host):
+        raise ValueError('give only a host name such as "sitemon.example.com"')
+    return host
+
+
+class Dashboard(Table):
+    password: Annotated[Secret, values.secret()] | None = None
+    hosts: Annotated[
+        tuple[Annotated[str, BeforeValidator(_host_name)], ...], BeforeValidator(values.as_list)
+    ] = ()
+
+
+def _database(value: object, info: ValidationInfo) -> str | Secret:
+    target = values.text(value)
+    if target.startswith(("postgresql://", "postgres://")):
+        return Secret(literal(target), values.key_of(info))
+    if "://" in target or "password=" in target:
+        raise ValueError('give a file such as "sitemon.db", or an address that starts with postgresql://')
+    return _path(target)
+
+
+def _path(path: str) -> str:
+    if re.search(r"[\x00-\x1f]", path):
+        raise ValueError("a backslash in double quotes became a control character; use 'single quotes'")
+    return path
+
+
+def _zone(value: object) -> ZoneInfo:
+    name = values.text(value)
+    try:
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        zones = sorted(available_timezones())
+    for zone in zones:
+        if zone.lower() == name.lower().replace(" ", "_"):
+            return ZoneInfo(zone)
+    city = name.lower().replace(" ", "_")
+    nearest = next((zone for zone in zones if zone.lower().endswith(f"/{city}")), None)
+    nearest = nearest or values.nearest(name, zones)
+    hint = f"did you mean {nearest}?" if nearest else 'give a name such as "Europe/Berlin" or "UTC"'
+    raise ValueError(f"{name!r} is not a time zone; {hint}")
+
+
+def _base_url(value: Any) -> str:
+    address = addresses.typed_address(values.as_written(value))
+    if address.login:
+        raise ValueError("this goes into every message, so it cannot hold a password")
+    return address.url.rstrip("/")
+
+
+class General(Table):
+    """The keys before the first table."""
+
+    database: Annotated[str | Secret, PlainValidator(_database)] = "sitemon.db"
+    report_dir: Annotated[values.Text, AfterValidator(_path)] = "reports"
+    timezone: Annotated[ZoneInfo, PlainValidator(_zone)] | None = None
+    base_url: Annotated[str, PlainValidator(_base_url)] | None = None
+    heartbeat: Annotated[Secret, values.secret(addresses.secret_web_address)] | None = None
+    parallel_checks: Annotated[int, values.whole_number(1, 256)] = 8

@@ -1,0 +1,92 @@
+"""Web and mail addresses as people type them. No error here quotes a password."""
+
+import base64
+import re
+from email.utils import getaddresses
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from sitemon.config.secret import Secret, expand, literal
+from sitemon.model.address import origin_of, page_key, resolve
+
+_LOGIN = re.compile(r"((?:[A-Za-z]+://)?)([^/?#]*)@")
+_BARE_HOST = re.compile(r"(?:localhost|[\w-]+(?:\.[\w-]+)+|\[[0-9A-Fa-f:]+\]|[\w-]+(?=:))(?::\d+)?(?:[/?]|$)")
+_FILE_NAME = re.compile(r"[^/]*\.(?:xml|gz|txt|html?|toml|db|csv|json)(?:\?.*)?", re.IGNORECASE)
+_MAILBOX = re.compile(r"[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[\w-]+(?:\.[\w-]+)*")
+
+
+class TypedAddress(NamedTuple):
+    url: str  # absolute, without the login
+    login: str | None  # "user:password", with its variables unexpanded
+
+    @property
+    def origin(self) -> str:
+        return origin_of(page_key(self.url) or self.url)
+
+    def authorization(self, key: str) -> dict[str, Secret]:
+        return {self.origin: Secret(self.login, key, _basic_auth).checked()} if self.login else {}
+
+
+def typed_address(text: str, base: str | None = None) -> TypedAddress:
+    """A URL, a bare domain (which means https), or a path on `base`. Raises ValueError."""
+    address, login = _without_login(text.strip())
+    address, login_in_variable = _without_login(expand(address).strip())
+    address = address.partition("#")[0]
+    if base and address.startswith("/"):
+        address = resolve(base, address) or address
+    elif _BARE_HOST.match(address) and not _FILE_NAME.fullmatch(address):
+        address = f"https://{address}"
+    if page_key(address) is None:
+        shown = "this" if "@" in text or "${" in text else repr(text)
+        hint = "; in a password, write / as %2F, ? as %3F and # as %23" if "@" in text else ""
+        raise ValueError(f'{shown} is not an http(s) address such as "https://shop.example"{hint}')
+    return TypedAddress(address, login or literal(login_in_variable) or None)
+
+
+def _without_login(address: str) -> tuple[str, str]:
+    found = _LOGIN.match(address)
+    # Without a scheme or a password, name@host is a mail address.
+    if not found or not (found[1] or ":" in found[2]):
+        return address, ""
+    return found[1] + address[found.end() :], unquote(found[2])
+
+
+def _basic_auth(login: str) -> str:
+    user, _, password = login.partition(":")
+    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+
+
+def secret_web_address(text: str) -> str:
+    if page_key(text.strip()) is None:
+        raise ValueError("this is not a whole address that starts with https:// or http://")
+    return text.strip()
+
+
+def apprise_address(text: str) -> str:
+    if not re.match(r"[A-Za-z0-9]+://\S", text.strip()):
+        raise ValueError('this is not an Apprise address such as "slack://…" or "ntfy://…"')
+    return text.strip()
+
+
+class Mailbox(NamedTuple):
+    name: str
+    address: str  # ASCII
+
+
+def mailboxes(text: str) -> list[Mailbox]:
+    """Read `a@example.com, Name <b@example.com>`. Raises ValueError."""
+    found = getaddresses([" ".join(text.replace(";", ",").split()).strip(", ")])
+    whole = sum("@" in name for name, _ in found) + len(found) == text.count("@")
+    if not found or not whole or not all(_MAILBOX.fullmatch(address) for _, address in found):
+        raise ValueError(f'{text!r} is not a mail address such as "seo@example.com"')
+    return [Mailbox(name, _with_ascii_domain(address)) for name, address in found]
+
+
+def _with_ascii_domain(address: str) -> str:
+    user, _, domain = address.rpartition("@")
+    if domain.isascii():
+        return address
+    key = page_key(f"http://{domain}")
+    if key is None:
+        raise ValueError(f"{domain!r} is not a domain")
+    return f"{user}@{key.split('/')[2]}"

@@ -1,0 +1,174 @@
+"""The whole config, and the look-up of a site in it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from sitemon.config.addresses import TypedAddress, typed_address
+from sitemon.config.secret import Secret, literal
+from sitemon.config.settings import Channel, Dashboard, General, Site, Smtp
+from sitemon.config.timing import Schedule
+from sitemon.config.values import suggestion
+from sitemon.model.address import page_key, site_identity
+from sitemon.model.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A table without the keys whose variables are unset."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    unset: dict[str, str] = field(default_factory=dict)  # key → what to tell a command that needs it
+
+    def require(self, *keys: str) -> None:
+        """Raise UsageError if any of these keys is unset; with no keys, if any at all is."""
+        if missing := [problem for key, problem in self.unset.items() if not keys or key in keys]:
+            raise UsageError("\n".join(missing))
+
+    def over(self, defaults: "Draft") -> "Draft":
+        inherited = {key: problem for key, problem in defaults.unset.items() if key not in self.values}
+        return Draft(defaults.values | self.values, inherited | self.unset)
+
+
+@dataclass(frozen=True)
+class Config:
+    """Asking for a value that names an unset variable raises UsageError; nothing else needs it set."""
+
+    path: Path | None  # None if there is no config file
+    folder: Path  # where relative paths start
+    general: Draft
+    defaults: Draft
+    site_drafts: dict[str, Draft]
+    channel_drafts: dict[str, Draft]
+    smtp_draft: Draft | None
+    dashboard_draft: Draft
+
+    def _general(self, key: str) -> General:
+        self.general.require(key)
+        return General.model_construct(**self.general.values)
+
+    @property
+    def database(self) -> Path | Secret:
+        target = self._general("database").database
+        return target if isinstance(target, Secret) else self.folder / Path(target).expanduser()
+
+    @property
+    def report_dir(self) -> Path:
+        return self.folder / Path(self._general("report_dir").report_dir).expanduser()
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return self._general("timezone").timezone or _machine_zone()
+
+    @property
+    def base_url(self) -> str | None:
+        """Without a last slash."""
+        return self._general("base_url").base_url
+
+    @property
+    def heartbeat(self) -> Secret | None:
+        return self._general("heartbeat").heartbeat
+
+    @property
+    def parallel_checks(self) -> int:
+        return self._general("parallel_checks").parallel_checks
+
+    @property
+    def dashboard(self) -> Dashboard:
+        self.dashboard_draft.require()
+        return Dashboard.model_construct(**self.dashboard_draft.values)
+
+    @property
+    def smtp(self) -> Smtp | None:
+        if self.smtp_draft is None:
+            return None
+        self.smtp_draft.require()
+        return Smtp.model_construct(**self.smtp_draft.values)
+
+    @cached_property
+    def channels(self) -> dict[str, Channel]:
+        for draft in self.channel_drafts.values():
+            draft.require()
+        return {name: Channel.model_construct(**draft.values) for name, draft in self.channel_drafts.items()}
+
+    def channel(self, name: str) -> Channel:
+        if name not in self.channels:
+            raise UsageError(f"There is no channel {name!r}. {suggestion(name, self.channels, 'Channels')}")
+        return self.channels[name]
+
+    @cached_property
+    def site_names(self) -> tuple[str, ...]:
+        return tuple(self.site_drafts)
+
+    def site(self, name: str) -> Site:
+        """A configured site. Its headers and logins may still lack variables: see Site.require_secrets."""
+        if name not in self.site_drafts:
+            raise UsageError(f"There is no site {name!r}. {suggestion(name, self.site_names, 'Sites')}")
+        draft = self.site_drafts[name]
+        draft.require()
+        return Site.model_construct(**draft.values)
+
+    def schedule_of(self, name: str) -> Schedule | None:
+        """None if the site is not configured. Needs no variable of the site's other keys."""
+        if name not in self.site_drafts:
+            return None
+        self.site_drafts[name].require("schedule")
+        return Site.model_construct(**self.site_drafts[name].values).schedule
+
+    def find_site(self, name_or_address: str) -> Site:
+        """The site that a word on the command line means, configured or not."""
+        if name_or_address in self.site_drafts:
+            return self.site(name_or_address)
+        address = self._address(name_or_address)
+        logins = address.authorization("the address")
+        if name := self._configured_at(address.url):
+            site = self.site(name)
+            return site.model_copy(update={"logins": site.logins | logins})
+        name = site_identity(address.url)
+        if name in self.site_drafts:
+            raise UsageError(
+                f"The site named {name} has another url than {address.url}, and the two would share a "
+                "history. Add this address to the config under a name of its own."
+            )
+        own = {"name": name, "url": address.url, "logins": logins, "headers": {}, "html_sitemaps": ()}
+        draft = Draft(own).over(self.defaults)
+        draft.require()
+        return Site.model_construct(**draft.values)
+
+    def _address(self, word: str) -> TypedAddress:
+        try:
+            return typed_address(literal(word))
+        except ValueError as error:
+            known = suggestion(word, self.site_names, "Sites") if self.site_names else "No site is configured"
+            raise UsageError(f"No site has that name, and {error}. {known}") from None
+
+    def _configured_at(self, url: str) -> str | None:
+        names = self._names_by_identity.get(site_identity(url), [])
+        exact = [name for name in names if page_key(self.site_drafts[name].values["url"]) == page_key(url)]
+        names = exact or names
+        if len(names) > 1:
+            raise UsageError(f"Several sites have the address {url}. Name one: {', '.join(names)}")
+        return names[0] if names else None
+
+    @cached_property
+    def _names_by_identity(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name, draft in self.site_drafts.items():
+            if "url" in draft.values:
+                names[site_identity(draft.values["url"])].append(name)
+        return names
+
+
+def _machine_zone() -> ZoneInfo:
+    import tzlocal
+
+    try:
+        return tzlocal.get_localzone()
+    except (LookupError, ValueError, OSError):
+        raise UsageError(
+            'The time zone of this machine is unclear. Set timezone = "Europe/Berlin" or the like in the '
+            "config, or the TZ variable."
+        ) from None

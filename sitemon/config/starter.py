@@ -1,0 +1,89 @@
+"""The commented file that `init` writes."""
+
+import json
+import re
+from collections.abc import Collection, Sequence
+from urllib.parse import quote, urlsplit
+
+from sitemon.config.addresses import TypedAddress, typed_address
+from sitemon.config.secret import literal
+from sitemon.config.validate import toml_key
+from sitemon.model.address import site_identity, without_www
+from sitemon.model.errors import UsageError
+
+_HEAD = """\
+# sitemon's settings. Relative paths start at this file's folder.
+# Any text may name an environment variable: "${NAME}".
+
+database = "sitemon.db"
+report_dir = "reports"
+# timezone = "Europe/Berlin"        # for cron lines and shown times; default: this machine's
+
+[defaults]                          # for every site that does not say otherwise
+schedule = "6h"                     # for `sitemon run`: an interval, or a cron line such as "0 7 * * *"
+max_removed = "10%"                 # losing more pages is an alert; or a number of pages
+"""
+_SITE_OPTIONS = """\
+# protect = ["/", "/pricing"]       # losing any of these is an alert; default: the start page
+# ignore = ["/tag/*", "*?page=*"]   # pages to leave out
+"""
+_EXAMPLE_SITE = """\
+# Add a table like this for each site.
+# [sites.shop]
+# url = "https://shop.example"      # a site, a folder of one, or one sitemap
+"""
+_CHANNELS = """\
+# To get messages, fill in a channel, then try it with `sitemon notify --test`.
+
+# [smtp]
+# host = "smtp.example.com"
+# port = 587
+# security = "starttls"             # or "tls", "none"
+# username = "sitemon"
+# password = "${SMTP_PASSWORD}"
+# sender = "sitemon@example.com"
+
+# [channels.team]
+# email = ["seo@example.com"]       # or webhook = "https://…", or apprise = "slack://…"
+# send = "changes"                  # or "alerts" for alerts alone, or "digest" for one message a week
+"""
+
+
+def starter_config(urls: Sequence[str]) -> str:
+    """A valid config with a site for each distinct address. Raises UsageError for a bad one."""
+    try:
+        addresses = [typed_address(literal(url)) for url in urls]
+    except ValueError as error:
+        raise UsageError(f"{error}.") from None
+    tables: dict[str, str] = {}
+    for address in {site_identity(address.url): address for address in addresses}.values():
+        name = _free_name(address.url, tables)
+        tables[name] = _site_table(name, address)
+    first, *others = tables.values() or [_EXAMPLE_SITE]
+    return "\n".join([_HEAD, first + _SITE_OPTIONS, *others, _CHANNELS])
+
+
+def _free_name(url: str, taken: Collection[str]) -> str:
+    parts = urlsplit(url)
+    host = without_www(parts.hostname or "")
+    if re.fullmatch(r"[0-9.]+|.*:.*", host):
+        short = whole = "site"
+    else:
+        short, whole = host.partition(".")[0], host.replace(".", "-")
+    folder = "".join(f"-{segment}" for segment in parts.path.split("/") if re.fullmatch(r"[\w-]+", segment))
+    # A name such as "de" or "m" would say nothing.
+    candidates = [short + folder] * (len(short) > 2) + [whole + folder]
+    candidates += [f"{whole}{folder}-{number}" for number in range(2, len(taken) + 2)]
+    return next(name for name in candidates if name not in taken)
+
+
+def _site_table(name: str, address: TypedAddress) -> str:
+    url, note = literal(address.url), ""
+    if address.login:
+        variable = "SITE_" + re.sub(r"[^A-Z0-9]", "_", name.upper()) + "_PASSWORD"
+        user, _, password = address.login.partition(":")
+        # A login without a password is a token, and so is itself the secret.
+        login = f"{quote(user, safe='')}:${{{variable}}}" if password else f"${{{variable}}}"
+        url = url.replace("://", f"://{login}@", 1)
+        note = f"# The password is not kept in this file: set {variable} where sitemon runs.\n"
+    return f"[sites.{toml_key(name)}]\n{note}url = {json.dumps(url, ensure_ascii=False)}\n"
