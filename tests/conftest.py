@@ -1,8 +1,10 @@
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 
+from sitemon.store.database import open_database
 from tests.support.clock import FakeClock
 from tests.support.website import Website
 
@@ -40,3 +42,9 @@ def new_website():
 @pytest.fixture
 def website(new_website):
     return new_website()
+
+
+@pytest.fixture
+def db(tmp_path):
+    with closing(open_database(tmp_path / "sitemon.db")) as database:
+        yield database

@@ -1,0 +1,6 @@
+"""Alembic runs this inside the transaction that `lifecycle` opened, so a migration is all or nothing."""
+
+from alembic import context
+
+context.configure(**context.config.attributes)
+context.run_migrations()
