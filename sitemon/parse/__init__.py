@@ -1,0 +1,1 @@
+"""Bytes to entries. Nothing here touches the network, the clock or the disk."""

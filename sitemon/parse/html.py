@@ -1,0 +1,108 @@
+"""Web pages: one that serves as a sitemap, and the head of one that a probe visits."""
+
+import re
+from typing import NamedTuple
+
+from sitemon.model.address import host_of, page_key, path_of, resolve, without_www
+from sitemon.model.entry import Listing
+from sitemon.model.file import Document, Failure, FileKind
+from sitemon.parse.tags import Tags, tags_of
+
+_MAX_TITLE = 300
+_FEW_LINKS = 5
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_DIRECTIVE = re.compile(r"[\w-]+(?:\s*+:\s*+[\w-]*)?").findall  # "max-image-preview: none" is one
+_GUARD_PATHS = ("/cdn-cgi/", "/_Incapsula_Resource", "/.well-known/", "/.within.website/")
+_TITLE_PARTS = re.compile(r" [-–—·»] |[|:]").split
+# The whole of a heading, or of one part of it, on a page that stands in for the real one.
+_STAND_IN = re.compile(
+    r"\W*(?:(?:http |error )*[45]\d\d\W*)?(?:just a moment|one moment,? please|attention required|access denied"
+    r"|forbidden|(?:oops\W+)?(?:page |file )?not found|(?:internal )?server error|bad gateway|too many requests"
+    r"|service (?:temporarily )?unavailable|(?:site |under |down for )+maintenance|maintenance mode"
+    r"|something went wrong|(?:database )?error|pardon our interruption|checking your browser.*"
+    r"|(?:are you|verify(?:ing)? (?:that )?you are) (?:a )?(?:human|robot).*|(?:human|bot) verification"
+    r"|robot check|(?:error )?(?:40[0-9]|429|50[0-4]))\W*",
+    re.IGNORECASE,
+).fullmatch
+# Enough to doubt a page that has hardly any links. A real site may have such a word in its name.
+_SUSPECT = re.compile(
+    r"\b(?:error|denied|blocked|captcha|challenge|verif\w+|security check|maintenance|unavailable|not found"
+    r"|suspended|coming soon|redirecting|log ?in|sign ?in|please wait|[45]0\d)\b",
+    re.IGNORECASE,
+).search
+_CALLS_ITSELF_A_SITEMAP = re.compile(r"site ?map", re.IGNORECASE).search
+_END_OF_HEAD = re.compile(rb"</head\s*+>", re.IGNORECASE).search
+_END_OF_PAGE = re.compile(rb"</(?:body|html)\s*+>", re.IGNORECASE).search
+
+
+class PageHead(NamedTuple):
+    title: str | None = None
+    noindex: bool = False
+    canonical: str | None = None  # absolute
+
+
+def parse_page_head(start: bytes, url: str, charset: str | None) -> PageHead:
+    """Read the first bytes of a page. `charset` is that of the Content-Type header."""
+    tags = tags_of(start, charset)
+    directives = _DIRECTIVE(",".join(tags.meta("name", "robots", "googlebot")).lower())
+    canonical = resolve(_base_of(tags, url), tags.canonical) if tags.canonical else None
+    return PageHead(
+        title=_heading(tags, "title") or None,
+        noindex="noindex" in directives or "none" in directives,
+        canonical=canonical if canonical and page_key(canonical) else None,
+    )
+
+
+def parse_html_sitemap(body: bytes, url: str) -> Document | Failure:
+    """The pages of its own site that a page links to."""
+    if not body:
+        return Failure("the page is empty", not_a_sitemap=True)
+    tags = tags_of(body)
+    listings = _same_site_links(tags, url)
+    others = len(listings.keys() - {page_key(url)})
+    if reason := _stand_in_reason(tags, others):
+        return Failure(f"another page came in place of the sitemap: {reason}", not_a_sitemap=True)
+    if not others:
+        return Failure("the page has no links to other pages of its site", not_a_sitemap=True)
+    # End tags are optional, but a page that writes the one also writes the others.
+    if (head := _END_OF_HEAD(body)) and not _END_OF_PAGE(body, head.end()):
+        return Failure("the page is cut off before its closing </html>")
+    return Document(FileKind.HTML, list(listings.values()), entries=len(listings))
+
+
+def _same_site_links(tags: Tags, url: str) -> dict[str, Listing]:
+    own_key = page_key(url)
+    site, base = own_key and without_www(host_of(own_key)), _base_of(tags, url)
+    listings: dict[str, Listing] = {}
+    for link in tags.links:
+        written = link.partition("#")[0]
+        if not written or "\ufffd" in written:
+            continue
+        address = written if page_key(written) else resolve(base, written) or ""
+        key = page_key(address)
+        if key and without_www(host_of(key)) == site and not path_of(key).startswith(_GUARD_PATHS):
+            listings[key] = min(listing := (key, address, None, None), listings.get(key, listing))
+    return listings
+
+
+def _stand_in_reason(tags: Tags, links: int) -> str | None:
+    """Why this looks like a challenge, login or error page, whose few links must not pass as the list."""
+    for heading in _heading(tags, "title"), _heading(tags, "h1"):
+        if _CALLS_ITSELF_A_SITEMAP(heading) and not _SUSPECT(heading):
+            return None
+        if any(map(_STAND_IN, _TITLE_PARTS(heading))) or (links <= _FEW_LINKS and _SUSPECT(heading)):
+            return f'it says "{heading[:80]}"'
+    if links <= _FEW_LINKS and tags.asks_for_password:
+        return "it asks for a password"
+    if links <= _FEW_LINKS and tags.meta("http-equiv", "refresh"):
+        return "it only sends the browser on"
+    return None
+
+
+def _base_of(tags: Tags, url: str) -> str:
+    return (tags.base and resolve(url, tags.base)) or url
+
+
+def _heading(tags: Tags, name: str) -> str:
+    words = (_CONTROL.sub("", word) for word in tags.headings.get(name, "").split())
+    return " ".join(filter(None, words))[:_MAX_TITLE].rstrip()
