@@ -1,0 +1,1 @@
+"""Gets bytes: one guarded HTTP client, and the walks and probes that use it. Knows no database."""

@@ -1,0 +1,112 @@
+"""The one way to the network for a check."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sitemon.clock import Clock
+from sitemon.config.settings import Site
+from sitemon.fetch.body import Body, unpacked
+from sitemon.fetch.errors import FetchError
+from sitemon.fetch.manners import status_error, with_retries
+from sitemon.fetch.requester import Requester
+from sitemon.fetch.robots import RobotsCache, RobotsFile
+from sitemon.fetch.timing import Budget
+from sitemon.fetch.transport import Reply
+from sitemon.model.file import Failure, Validators
+
+__all__ = ["Client", "Download", "NotModified", "RobotsFile"]
+
+_MAX_PAGE_SECONDS = 20  # a few stalled pages must not use up the budget of all probes
+_MAX_VALIDATOR_LENGTH = 1000
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str  # after redirects
+    status: int  # 2xx, or 404: WordPress sends whole sitemaps with it
+    body: Body
+    validators: Validators
+
+
+@dataclass(frozen=True)
+class NotModified:
+    """The server says that the file is as it was."""
+
+
+class Client:
+    """One per check. Safe to use from several threads."""
+
+    def __init__(self, site: Site, clock: Clock, stored_robots: Mapping[str, str] = {}) -> None:
+        self.site = site
+        self.clock = clock
+        self._requester = Requester(site, clock)
+        self._robots = RobotsCache(site, clock, self._requester, stored_robots)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._requester.close()
+
+    def download(
+        self, url: str, validators: Validators | None = None, *, exempt: bool = False
+    ) -> Download | NotModified | Failure:
+        """A whole file. robots.txt does not bind an `exempt` request or its redirects."""
+        try:
+            return with_retries(lambda: self._try(url, validators, exempt), self.site.retries, self.clock)
+        except FetchError as error:
+            if error.redirected_to and error.failure.status is None:
+                return replace(error.failure, cause=f"after a redirect: {error.failure.cause}")
+            return error.failure
+
+    def visit(self, url: str, budget: Budget) -> AbstractContextManager[Reply]:
+        """One try at a page, for probes. Raises FetchError or OutOfTime."""
+        timeout = min(self.site.timeout.total_seconds(), _MAX_PAGE_SECONDS)
+        return self._requester.follow(url, budget, timeout, lambda hop: self._robots.admit(hop, budget, 0))
+
+    def robots(self, origin: str) -> RobotsFile:
+        return self._robots.file(origin)
+
+    def fetched_robots(self) -> dict[str, str]:
+        """The latest text that each origin gave this client: the copies to store."""
+        return dict(self._robots.fetched)
+
+    def forget_robots(self) -> None:
+        """Fetch each robots.txt afresh when it is next needed. What was read becomes the stored copy."""
+        self._robots.forget()
+
+    def _try(self, url: str, validators: Validators | None, exempt: bool) -> Download | NotModified:
+        budget = Budget(self.clock)
+
+        def admit(hop: str) -> None:
+            if not exempt:
+                self._robots.admit(hop, budget, self.site.retries)
+
+        with self._requester.follow(
+            url, budget, self.site.timeout.total_seconds(), admit, validators
+        ) as reply:
+            if reply.status == 304 and reply.was_conditional:
+                return NotModified()
+            if not reply.is_success and reply.status != 404:
+                raise status_error(reply.status, reply.headers.get("Retry-After"), self.clock.now())
+            try:
+                body = Body(unpacked(reply.chunks()))
+            except FetchError as error:
+                if reply.status == 404:
+                    raise FetchError("HTTP 404", status=404, transient=error.transient) from None
+                raise
+            return Download(reply.url, reply.status, body, _validators(reply))
+
+
+def _validators(reply: Reply) -> Validators:
+    etag, last_modified = (
+        _fit_to_send_back(reply.headers.get(name, "")) for name in ("ETag", "Last-Modified")
+    )
+    # A file that changed in this very second can change again and keep its date.
+    return Validators(etag, None if last_modified == reply.headers.get("Date") else last_modified)
+
+
+def _fit_to_send_back(value: str) -> str | None:
+    return value if 0 < len(value) <= _MAX_VALIDATOR_LENGTH and value.isprintable() else None

@@ -1,0 +1,124 @@
+"""Follows an address through its redirects, deciding afresh at each hop what may be sent there."""
+
+import string
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from urllib.parse import quote
+
+import ada_url
+from requests import PreparedRequest
+from requests.cookies import RequestsCookieJar
+
+from sitemon import __version__
+from sitemon.clock import Clock
+from sitemon.config.settings import Site
+from sitemon.fetch.errors import EndlessRedirects, FetchError
+from sitemon.fetch.manners import turn
+from sitemon.fetch.reach import Reach
+from sitemon.fetch.timing import Budget, Deadline
+from sitemon.fetch.transport import Reply, Transport, get_request
+from sitemon.model.address import origin_of, page_key, resolve
+from sitemon.model.file import Validators
+
+USER_AGENT = f"sitemon/{__version__} (sitemap monitor)"
+MAX_REDIRECTS = 10
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+def request_address(url: str) -> str | None:
+    """The address as it is sent: without its fragment, and without a login that a stranger wrote into it."""
+    if not page_key(url):
+        return None
+    parts = ada_url.URL(url)
+    parts.username = parts.password = parts.hash = ""
+    return parts.href
+
+
+class Requester:
+    def __init__(self, site: Site, clock: Clock) -> None:
+        self._site = site
+        self._clock = clock
+        own = request_address(site.url)
+        self._own_origin = own and origin_of(own)
+        self._transport = Transport(Reach((site.url, *site.sitemaps, *site.html_sitemaps)))
+        self.crawl_delays: dict[str, float] = {}  # by origin
+
+    def close(self) -> None:
+        self._transport.close()
+
+    @contextmanager
+    def follow(
+        self,
+        url: str,
+        budget: Budget,
+        timeout: float,
+        admit: Callable[[str], None] = lambda hop: None,
+        validators: Validators | None = None,
+    ) -> Iterator[Reply]:
+        """The first answer that is no redirect. `admit` sees each hop first, and raises to refuse it.
+
+        `timeout` covers all hops and the reading of the body, but not the waits for a turn.
+        """
+        hop = request_address(url)
+        if hop is None:
+            raise FetchError("the address is not a valid http or https address")
+        cookies = RequestsCookieJar()
+        asked: set[tuple[str, object]] = set()
+        seconds_left = timeout
+        for redirects in range(MAX_REDIRECTS + 1):
+            request = self._request(hop, cookies, _condition(validators, redirected=redirects > 0))
+            visit = hop, request.headers.get("Cookie")  # coming back with a new cookie is no loop
+            if visit in asked:
+                raise EndlessRedirects("the redirects go round in a loop")
+            asked.add(visit)
+            try:
+                admit(hop)
+                with turn(hop, self.crawl_delays.get(origin_of(hop), 0), self._clock, budget):
+                    started = time.monotonic()
+                    deadline = Deadline(min(seconds_left, budget.left()))
+                    with self._transport.send(request, deadline, timeout) as reply:
+                        if reply.status not in _REDIRECTS or not reply.headers.get("Location"):
+                            yield reply
+                            return
+                    seconds_left -= time.monotonic() - started
+            except FetchError as error:
+                budget.left()  # if it was the budget that ended the request, the site is not to blame
+                error.redirected_to = hop if redirects else None
+                raise
+            cookies.update(reply.cookies)
+            hop = _redirect_target(reply)
+        raise EndlessRedirects(f"more than {MAX_REDIRECTS} redirects")
+
+    def _request(self, url: str, cookies: RequestsCookieJar, condition: dict[str, str]) -> PreparedRequest:
+        site, origin = self._site, origin_of(url)
+        headers = {"User-Agent": site.user_agent or USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
+        if origin == self._own_origin:
+            headers |= {name: value.reveal() for name, value in site.headers.items()}
+        if login := site.logins.get(origin):
+            headers["Authorization"] = login.reveal()
+        return get_request(url, headers | condition, cookies)
+
+
+def _condition(validators: Validators | None, *, redirected: bool) -> dict[str, str]:
+    # Never both: many servers' dates do not move when a page is deleted.
+    if validators and validators.etag:
+        return {"If-None-Match": validators.etag}
+    # A redirect may now lead to another file, which can be older and still differ.
+    if validators and validators.last_modified and not redirected:
+        return {"If-Modified-Since": validators.last_modified}
+    return {}
+
+
+def header_address(base: str, reference: str) -> str | None:
+    """The http(s) address that a header names. http.client read its bytes as Latin-1."""
+    absolute = resolve(base, quote(reference.strip(" \t"), safe=string.punctuation, encoding="latin-1"))
+    return request_address(absolute) if absolute else None
+
+
+def _redirect_target(reply: Reply) -> str:
+    target = header_address(reply.url, reply.headers.getlist("Location")[0])
+    if target is None:
+        raise FetchError("it redirects to something that is not a valid http or https address")
+    return target

@@ -1,0 +1,105 @@
+"""Each origin's robots.txt: fetched when first needed, and stood in for while it is unreachable."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sitemon.clock import Clock
+from sitemon.config.settings import Site
+from sitemon.fetch.body import unpacked
+from sitemon.fetch.errors import Barred, EndlessRedirects, FetchError, OutOfReach
+from sitemon.fetch.manners import status_error, with_retries
+from sitemon.fetch.requester import Requester
+from sitemon.fetch.timing import Budget
+from sitemon.model.address import origin_of
+from sitemon.model.file import Failure
+from sitemon.parse.robots import Robots, robots_text
+
+MAX_ROBOTS_BYTES = 512 * 1024  # RFC 9309 asks for at least 500 KiB, and Google reads no more
+
+
+@dataclass(frozen=True)
+class RobotsFile:
+    url: str  # after redirects
+    text: str | None  # "" means no rules. After a failure it is the stored copy, if there is one
+    failure: Failure | None = None
+
+
+class _Known(NamedTuple):
+    file: RobotsFile
+    rules: Robots | None
+    out_of_reach: bool
+
+
+class RobotsCache:
+    def __init__(self, site: Site, clock: Clock, requester: Requester, stored: Mapping[str, str]) -> None:
+        self._site = site
+        self._clock = clock
+        self._requester = requester
+        self._stored = dict(stored)
+        self._known: dict[str, _Known] = {}
+        self._locks: dict[str, threading.Lock] = {}
+        self.fetched: dict[str, str] = {}
+
+    def file(self, origin: str) -> RobotsFile:
+        return self._learn(origin, Budget(self._clock), self._site.retries).file
+
+    def forget(self) -> None:
+        self._known = {}
+
+    def admit(self, url: str, budget: Budget, retries: int) -> None:
+        """Raise a FetchError unless robots.txt lets sitemon ask for this address."""
+        if not self._site.obey_robots:
+            return
+        origin = origin_of(url)
+        file, rules, out_of_reach = self._learn(origin, budget, retries)
+        if rules is not None and not rules.allows(url):
+            raise Barred(f"{origin}/robots.txt bars it; allow sitemon there, or set `obey_robots = false`")
+        if rules is None and file.failure:
+            cause = file.failure.cause
+            raise OutOfReach(cause) if out_of_reach else FetchError(f"{file.url} could not be read: {cause}")
+
+    def _learn(self, origin: str, budget: Budget, retries: int) -> _Known:
+        lock = self._locks.setdefault(origin, threading.Lock())
+        budget.acquire(lock)
+        try:
+            known = self._known.get(origin) or self._fetch(origin, budget, retries)
+            self._known[origin] = known
+            return known
+        finally:
+            lock.release()
+
+    def _fetch(self, origin: str, budget: Budget, retries: int) -> _Known:
+        url = f"{origin}/robots.txt"
+        out_of_reach = False
+        try:
+            url, text = with_retries(lambda: self._read(url, budget), retries, self._clock)
+        except FetchError as error:
+            file = RobotsFile(url, self.fetched.get(origin, self._stored.get(origin)), error.failure)
+            out_of_reach = isinstance(error, OutOfReach) and not error.redirected_to
+        else:
+            file = RobotsFile(url, text)
+            self.fetched[origin] = text
+        rules = None if file.text is None else Robots(file.text, url)
+        if rules is not None and self._site.obey_robots:
+            self._requester.crawl_delays[origin] = rules.crawl_delay or 0
+        return _Known(file, rules, out_of_reach)
+
+    def _read(self, url: str, budget: Budget) -> tuple[str, str]:
+        try:
+            with self._requester.follow(url, budget, self._site.timeout.total_seconds()) as reply:
+                if 400 <= reply.status < 500 and reply.status != 429:
+                    return reply.url, ""
+                if not reply.is_success:
+                    raise status_error(reply.status, reply.headers.get("Retry-After"), self._clock.now())
+                body = bytearray()
+                for chunk in unpacked(reply.chunks()):
+                    body += chunk
+                    if len(body) > MAX_ROBOTS_BYTES:
+                        # Half a line could be a wider rule than the whole one.
+                        del body[max(body.rfind(end, 0, MAX_ROBOTS_BYTES) for end in b"\r\n") + 1 :]
+                        break
+                return reply.url, robots_text(bytes(body))
+        except EndlessRedirects:  # RFC 9309 counts this as having no robots.txt
+            return url, ""
