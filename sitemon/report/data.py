@@ -1,0 +1,167 @@
+"""Results for programs and spreadsheets: every change, streamed."""
+
+import codecs
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, TextIO
+
+from sitemon.model.address import section_of
+from sitemon.model.alert import Alert
+from sitemon.model.change import Change, Kind
+from sitemon.model.file import FileOutcome
+from sitemon.model.result import Result
+from sitemon.report.inert import cell
+from sitemon.report.lists import edit_phrase
+from sitemon.report.phrases import KINDS, timestamp
+from sitemon.spool import batched
+
+Json = dict[str, Any]
+
+CHANGE_COLUMNS = (
+    "kind",
+    "url",
+    "to",
+    "section",
+    "old_lastmod",
+    "new_lastmod",
+    "fields",
+    "verdict",
+    "target",
+    "title",
+    "rewrite",
+)
+_VALUES_IN_A_CELL = 100  # a spreadsheet's cell holds 32,767 characters
+
+
+def all_changes(result: Result) -> Iterator[Change]:
+    """Worst kind first, so that a cut list keeps what matters."""
+    return chain.from_iterable(result.changes.of_kind(kind) for kind in KINDS if result.summary.count(kind))
+
+
+def change_json(change: Change) -> Json:
+    found: Json = {"kind": str(change.kind), "url": change.url}
+    if change.kind is Kind.MOVED:
+        found.update(to=change.to, rewrite=change.rewrite)
+    elif change.old_url is None:
+        found["lastmod"] = change.new_lastmod
+    elif fields := change.fields:
+        found["fields"] = {name: list(values) for name, values in fields.items()}
+    if change.verdict:
+        found["verdict"] = str(change.verdict)
+    if change.target:
+        found["target"] = change.target
+    if change.title:
+        found["title"] = change.title
+    return found
+
+
+def alert_json(alert: Alert) -> Json:
+    return {
+        "rule": str(alert.rule),
+        "state": str(alert.state),
+        "message": alert.message,
+        "headline": alert.headline,
+        "advice": alert.advice,
+        "opened_in": alert.opened_in,
+        "opened_at": timestamp(alert.opened_at),
+        "reminder": alert.reminder,
+    }
+
+
+def file_json(file: FileOutcome) -> Json:
+    return {"url": file.url, "state": str(file.state), "pages": file.pages, "error": file.error}
+
+
+def counts_json(counts: dict[Kind, int]) -> dict[str, int]:
+    return {str(kind): counts.get(kind, 0) for kind in Kind}
+
+
+def result_json(result: Result, limit: int | None = None) -> Json:
+    """One site's object with its first `limit` changes. `counts` covers all of them."""
+    return {**_outline(result), "changes": list(map(change_json, islice(all_changes(result), limit)))}
+
+
+def _outline(result: Result) -> Json:
+    return {
+        "site": result.site,
+        "url": result.url,
+        "check": result.check,
+        "at": timestamp(result.at),
+        "since": result.since.number if result.since else None,
+        "compared_with": result.compared_with,
+        "baseline": result.baseline,
+        "complete": result.complete,
+        "pages": result.pages,
+        "unknown": result.unknown,
+        "counts": counts_json(result.summary.counts),
+        "alerts": list(map(alert_json, result.alerts)),
+        "files": list(map(file_json, result.files)),
+    }
+
+
+def write_json(results: Sequence[Result], out: TextIO) -> None:
+    out.write("[")
+    for position, result in enumerate(results):
+        opened = json.dumps(_outline(result)).removesuffix("}")
+        out.write(f'{"," if position else ""}\n{opened}, "changes": ')
+        write_json_list(map(change_json, all_changes(result)), out, end="}")
+    out.write("\n]\n")
+
+
+def write_json_list(items: Iterable[Json], out: TextIO, end: str = "\n") -> None:
+    """An item a line. All ASCII, so that no control character reaches a terminal."""
+    out.write("[")
+    for position, batch in enumerate(batched(items, 500)):
+        out.write((",\n  " if position else "\n  ") + ",\n  ".join(map(json.dumps, batch)))
+    out.write("]" + end)
+
+
+def change_cells(change: Change) -> tuple[str | None, ...]:
+    """The values of CHANGE_COLUMNS."""
+    edits = change.fields.items() if change.old_details != change.new_details else ()
+    others = (f"{name}: {edit_phrase(*pair, _VALUES_IN_A_CELL)}" for name, pair in edits if name != "lastmod")
+    return (
+        change.kind,
+        change.url,
+        change.to,
+        section_of(change.key),
+        change.old_lastmod,
+        change.new_lastmod,
+        " | ".join(others),
+        change.verdict,
+        change.target,
+        change.title,
+        change.rewrite,
+    )
+
+
+def write_table(columns: Sequence[str], rows: Iterable[Sequence[object]], out: TextIO) -> None:
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([cell(value) if value is not None else "" for value in row] for row in rows)
+
+
+def write_csv(results: Sequence[Result], out: TextIO) -> None:
+    write_table(("site", *CHANGE_COLUMNS), _change_rows(results), out)
+
+
+def changes_csv(results: Sequence[Result], max_bytes: int) -> bytes:
+    """A file for Excel, cut at the last row that fits. No cell has a line break, so a line is a row."""
+    content, line = bytearray(codecs.BOM_UTF8), io.StringIO()
+    writer = csv.writer(line, lineterminator="\r\n")
+    for row in chain([("site", *CHANGE_COLUMNS)], _change_rows(results)):
+        writer.writerow(map(cell, row))
+        encoded = line.getvalue().encode()
+        if len(content) + len(encoded) > max_bytes:
+            break
+        content += encoded
+        line.seek(0)
+        line.truncate()
+    return bytes(content)
+
+
+def _change_rows(results: Sequence[Result]) -> Iterator[tuple[str | None, ...]]:
+    return ((result.site, *change_cells(change)) for result in results for change in all_changes(result))

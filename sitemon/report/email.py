@@ -1,0 +1,114 @@
+"""The subject, the two bodies and the attachment of each kind of email."""
+
+import binascii
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+
+import css_inline
+
+from sitemon.model.result import Digest, Result
+from sitemon.report.data import changes_csv
+from sitemon.report.digest import DigestLimits, by_urgency, digest_lines, digest_view
+from sitemon.report.inert import plain
+from sitemon.report.lists import Limits
+from sitemon.report.templating import environment
+from sitemon.report.text import view_lines
+from sitemon.report.view import view_of
+from sitemon.report.words import subject
+
+MAX_BODY_BYTES = 95_000  # Gmail hides what follows about 102 kB; the rest is for headers
+MAX_CSV_BYTES = 5_000_000
+
+_CHECK_LIMITS = (Limits(15, 300), Limits(8, 200), Limits(3, 120), Limits(0, 60), Limits(0, 30))
+_DIGEST_LIMITS = (
+    DigestLimits(25, 50, Limits(15, 200)),
+    DigestLimits(15, 50, Limits(8, 200)),
+    DigestLimits(8, 50, Limits(5, 120)),
+    DigestLimits(4, 40, Limits(3, 120)),
+    DigestLimits(0, 30, Limits(0, 100)),
+    DigestLimits(0, 5, Limits(0, 60)),
+)
+
+
+@dataclass(frozen=True)
+class Email:
+    subject: str
+    text: str
+    html: str
+    csv: bytes | None = None
+
+
+def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
+    csv, about_csv = _attachment([result])
+    for limits in _CHECK_LIMITS:
+        view = view_of(result, zone, limits)
+        footnote = f"{about_csv} {view.see_all}" if _is_cut(csv, [result]) else about_csv
+        text = _text(view_lines(view), footnote, link)
+        html = _html("check.html", title=subject(result), view=view, footnote=footnote, link=link)
+        if _fits(text, html):
+            break
+    return Email(subject(result), text, html, csv)
+
+
+def digest_email(digest: Digest, zone: tzinfo, link: str | None = None) -> Email:
+    csv, footnote = _attachment(by_urgency(digest))
+    if _is_cut(csv, digest.results):
+        footnote += " `sitemon diff` lists the rest."
+    for limits in _DIGEST_LIMITS:
+        view = digest_view(digest, zone, limits)
+        title = f"Sitemap digest: {view.headline}"
+        text = _text([title, *digest_lines(view)], footnote, link)
+        html = _html("digest.html", title=title, digest=view, footnote=footnote, link=link)
+        if _fits(text, html):
+            break
+    return Email(title, text, html, csv)
+
+
+def trial_email(channel: str) -> Email:
+    """The message that proves a channel's set-up."""
+    title = plain(f"sitemon: test message for {channel}")
+    message = plain(f"The channel `{channel}` works. Its messages about your sitemaps will arrive here.")
+    html = _html("trial.html", title=title, message=message, footnote="", link=None)
+    return Email(title, f"{message}\n", html)
+
+
+def _total(results: Sequence[Result]) -> int:
+    return sum(sum(result.summary.counts.values()) for result in results)
+
+
+def _rows(csv: bytes) -> int:
+    return csv.count(b"\n") - 1
+
+
+def _is_cut(csv: bytes | None, results: Sequence[Result]) -> bool:
+    return csv is not None and _rows(csv) < _total(results)
+
+
+def _attachment(results: Sequence[Result]) -> tuple[bytes | None, str]:
+    """The CSV file, and a sentence about it."""
+    if not _total(results):
+        return None, ""
+    csv = changes_csv(results, MAX_CSV_BYTES)
+    if not _is_cut(csv, results):
+        return csv, "The attached CSV file lists every change."
+    share = f"{_rows(csv):,} of {_total(results):,} changes"
+    return csv, f"The attached CSV file is cut at {MAX_CSV_BYTES // 1_000_000} MB and lists {share}."
+
+
+def _text(lines: Iterable[str], footnote: str, link: str | None) -> str:
+    paragraphs = ["\n".join(lines), footnote, f"Dashboard: {link}" if link else ""]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _html(template: str, **values: object) -> str:
+    page = environment().get_template(f"email/{template}").render(values)
+    inlined = css_inline.inline(page, load_remote_stylesheets=False, keep_at_rules=True)
+    return re.sub(r"\n\s+", "\n", inlined)
+
+
+def _fits(*bodies: str) -> bool:
+    """Whichever of the two transfer encodings the sender picks."""
+    encoded = [body.replace("\n", "\r\n").encode() for body in bodies]
+    return sum(max(len(binascii.b2a_qp(body)), len(body) * 1.37) for body in encoded) <= MAX_BODY_BYTES

@@ -1,0 +1,74 @@
+"""The report folder: a folder of reports for each site, and an index page."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from datetime import date, tzinfo
+from pathlib import Path
+from typing import NamedTuple
+
+from sitemon.model.alert import AlertState
+from sitemon.model.result import Result
+from sitemon.model.status import SiteStatus
+from sitemon.report.files import replacing
+from sitemon.report.html import write_html
+from sitemon.report.status import status_views
+from sitemon.report.templating import environment
+
+INDEX = "index.html"
+_RECENT = 6
+# Lower case only, since many file systems would give `Shop` and `shop` one folder.
+_SAFE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,78}(?<!\.)").fullmatch
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?").fullmatch
+_REPORT_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-(\d{6,})(-alert)?\.html").fullmatch
+
+
+class _Link(NamedTuple):
+    href: str
+    check: int
+    day: str
+    raised: bool
+
+
+def save_report(folder: Path, result: Result, zone: tzinfo) -> Path:
+    raised = any(alert.state is AlertState.RAISED for alert in result.alerts)
+    name = f"{result.at.astimezone(zone):%Y-%m-%d}-{result.check or 0:06}{'-alert' if raised else ''}.html"
+    path = folder / site_folder(result.site) / name
+    with replacing(path) as out:
+        write_html([result], out, zone)
+    return path
+
+
+def save_index(folder: Path, statuses: Sequence[SiteStatus], zone: tzinfo) -> Path:
+    sites = [(view, _recent_reports(folder, view.status.site)) for view in status_views(statuses, zone)]
+    with replacing(folder / INDEX) as out:
+        out.writelines(environment().get_template("index.html").generate(sites=sites))
+    return folder / INDEX
+
+
+def site_folder(site: str) -> str:
+    """A folder name that is safe everywhere and in a link, and that no other site has."""
+    if _SAFE_NAME(site) and site != INDEX and not _RESERVED_ON_WINDOWS(site):
+        return site
+    readable = re.sub(r"[^a-z0-9]+", "-", site.lower())[:60].strip("-") or "site"
+    return f"{readable}~{hashlib.sha256(site.encode(errors='backslashreplace')).hexdigest()[:12]}"
+
+
+def _recent_reports(folder: Path, site: str) -> list[_Link]:
+    """Names alone tell all that the index shows, so no report is opened."""
+    subfolder = site_folder(site)
+    try:
+        names = os.listdir(folder / subfolder)  # noqa: PTH208 (a Path for each name is ten times slower)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    links: list[_Link] = []
+    for found in filter(None, map(_REPORT_NAME, sorted(names, reverse=True))):
+        try:
+            day = date.fromisoformat(found[1])
+        except ValueError:
+            continue
+        links.append(_Link(f"{subfolder}/{found[0]}", int(found[2]), f"{day.day} {day:%b}", bool(found[3])))
+        if len(links) == _RECENT:
+            break
+    return links

@@ -1,0 +1,123 @@
+"""Stored history: a site's checks, one page's life, and the pages of a snapshot. Each as text, JSON or CSV."""
+
+from collections.abc import Iterable, Iterator
+from datetime import tzinfo
+from typing import TextIO
+
+from sitemon.model.change import Change, Kind
+from sitemon.model.entry import Entry, unpack
+from sitemon.model.result import Check
+from sitemon.report.data import (
+    CHANGE_COLUMNS,
+    Json,
+    change_cells,
+    change_json,
+    counts_json,
+    write_json_list,
+    write_table,
+)
+from sitemon.report.inert import plain
+from sitemon.report.lists import row_of
+from sitemon.report.phrases import counts_phrase, timestamp
+from sitemon.report.text import row_line
+
+_CHECK_COLUMNS = ("check", "at", "baseline", "complete", "pages", "unknown", "raised")
+_PAGE_COLUMNS = ("url", "lastmod", "changefreq", "priority", "images", "videos", "hreflang")
+
+
+def check_json(check: Check) -> Json:
+    return {
+        "check": check.number,
+        "at": timestamp(check.at),
+        "baseline": check.baseline,
+        "complete": check.complete,
+        "pages": check.pages,
+        "unknown": check.unknown,
+        "raised": check.raised,
+        "counts": counts_json(check.counts),
+    }
+
+
+def entry_json(entry: Entry) -> Json:
+    details = unpack(entry.details)
+    return {
+        "url": entry.url,
+        "lastmod": entry.lastmod,
+        "changefreq": details.changefreq,
+        "priority": details.priority,
+        "images": list(details.images),
+        "videos": [
+            {name: text for name, text in video._asdict().items() if text} for video in details.videos
+        ],
+        "hreflang": [{"language": language, "url": url} for language, url in details.hreflang],
+    }
+
+
+def write_checks(site: str, checks: Iterable[Check], format: str, out: TextIO, zone: tzinfo) -> None:
+    objects = ({"site": site, **check_json(check)} for check in checks)
+    if format == "json":
+        write_json_list(objects, out)
+    elif format == "csv":
+        rows = ([site, *map(found.get, _CHECK_COLUMNS), *found["counts"].values()] for found in objects)
+        write_table(("site", *_CHECK_COLUMNS, *Kind), rows, out)
+    else:
+        lines = (f"{_check_columns(check, zone)}  {check.pages:>10,}  {_outcome(check)}" for check in checks)
+        heading = f"{'Check':>6}  {'Time':<22}  {'Pages':>10}  Changes"
+        _write_lines(heading, lines, f"{plain(site)} has no checks yet.", out)
+
+
+def write_page_history(steps: Iterable[tuple[Check, Change]], format: str, out: TextIO, zone: tzinfo) -> None:
+    if format == "json":
+        objects = ({"check": c.number, "at": timestamp(c.at), **change_json(change)} for c, change in steps)
+        write_json_list(objects, out)
+    elif format == "csv":
+        rows = ((check.number, timestamp(check.at), *change_cells(change)) for check, change in steps)
+        write_table(("check", "at", *CHANGE_COLUMNS), rows, out)
+    else:
+        lines = (
+            f"{_check_columns(check, zone)}  {change.kind:<9}  {row_line(row_of(change))}"
+            for check, change in steps
+        )
+        heading = f"{'Check':>6}  {'Time':<22}  Change"
+        _write_lines(heading, lines, "No change of this page is on record.", out)
+
+
+def write_pages(entries: Iterable[Entry], format: str, out: TextIO) -> None:
+    if format == "json":
+        write_json_list(map(entry_json, entries), out)
+    elif format == "csv":
+        write_table(_PAGE_COLUMNS, map(_page_cells, entries), out)
+    else:
+        out.writelines(f"{plain(entry.url)}\n" for entry in entries)
+
+
+def _page_cells(entry: Entry) -> tuple[str | None, ...]:
+    details = unpack(entry.details)
+    return (
+        entry.url,
+        entry.lastmod,
+        details.changefreq,
+        details.priority,
+        " | ".join(details.images),
+        " | ".join(video.content_loc or video.player_loc for video in details.videos),
+        " | ".join(f"{language} {url}" for language, url in details.hreflang),
+    )
+
+
+def _check_columns(check: Check, zone: tzinfo) -> str:
+    return f"{check.number:>6}  {check.at.astimezone(zone).strftime('%Y-%m-%d %H:%M %Z'):<22}"
+
+
+def _outcome(check: Check) -> str:
+    parts = ["baseline" if check.baseline else counts_phrase(check.counts)]
+    if not check.complete:
+        parts.append(f"incomplete, {check.unknown:,} unknown" if check.unknown else "incomplete")
+    if check.raised:
+        parts.append("ALERT")
+    return "; ".join(filter(None, parts)) or "none"
+
+
+def _write_lines(heading: str, lines: Iterator[str], if_empty: str, out: TextIO) -> None:
+    first = next(lines, None)
+    out.write(f"{if_empty}\n" if first is None else f"{heading}\n{first}\n")
+    out.writelines(f"{line}\n" for line in lines)

@@ -1,0 +1,166 @@
+"""Where each site stands now."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import TextIO
+
+from sitemon.model.status import SiteStatus, Waiting
+from sitemon.report.data import Json, alert_json, file_json, write_json_list, write_table
+from sitemon.report.history import check_json
+from sitemon.report.inert import plain
+from sitemon.report.phrases import counted, counts_phrase, day, day_and_time, timestamp
+from sitemon.report.text import alert_lines, aligned
+from sitemon.report.view import AlertView, FileLine, alert_view, failure_line
+from sitemon.report.words import Badge, Tone
+
+_LISTED = 5  # of a site's failing files and of its waiting messages
+_COLUMNS = (
+    "site",
+    "url",
+    "state",
+    "pages",
+    "unknown",
+    "last_check",
+    "next_check",
+    "failing_files",
+    "open_alerts",
+    "undelivered",
+)
+
+
+@dataclass(frozen=True)
+class StatusView:
+    status: SiteStatus
+    site: str
+    badge: Badge
+    pages: str
+    last_check: str
+    next_check: str
+    last_change: str
+    alerts: tuple[AlertView, ...]
+    failures: tuple[FileLine, ...]
+    undelivered: tuple[str, ...]
+
+
+def status_badge(status: SiteStatus) -> Badge:
+    if status.alerts:
+        return Badge(Tone.ALERT, "Alert")
+    if status.failing_files:
+        return Badge(Tone.WARNING, "Incomplete")
+    if status.overdue:
+        return Badge(Tone.WARNING, "Overdue")
+    if status.waiting:
+        return Badge(Tone.WARNING, "Undelivered")
+    return Badge(Tone.GOOD, "OK") if status.last_check else Badge(Tone.NEUTRAL, "Not checked")
+
+
+def status_views(statuses: Sequence[SiteStatus], zone: tzinfo) -> list[StatusView]:
+    """Trouble first, and otherwise in the given order."""
+    views = (_view(status, zone) for status in statuses)
+    return sorted(views, key=lambda view: list(Tone).index(view.badge.tone))
+
+
+def status_json(status: SiteStatus) -> Json:
+    last = status.last_check
+    return {
+        "site": status.site,
+        "url": status.url,
+        "state": status_badge(status).label.lower(),
+        "pages": last.pages if last else None,
+        "unknown": last.unknown if last else None,
+        "last_check": check_json(last) if last else None,
+        "last_change": check_json(status.last_change) if status.last_change else None,
+        "last_complete_at": _timestamp(status.last_complete_at),
+        "next_check": _timestamp(status.next_check),
+        "overdue": status.overdue,
+        "failing_files": [
+            {**file_json(file), "failing_since": _timestamp(file.failing_since)}
+            for file in status.failing_files
+        ],
+        "alerts": list(map(alert_json, status.alerts)),
+        "undelivered": [
+            {
+                "channel": message.channel,
+                "created_at": timestamp(message.created_at),
+                "attempts": message.attempts,
+                "next_try": timestamp(message.next_try),
+                "error": message.error,
+            }
+            for message in status.waiting
+        ],
+    }
+
+
+def write_status(statuses: Sequence[SiteStatus], format: str, out: TextIO, zone: tzinfo) -> None:
+    if format == "json":
+        write_json_list(map(status_json, statuses), out)
+    elif format == "csv":
+        write_table(_COLUMNS, map(_cells, statuses), out)
+    else:
+        out.writelines(f"{line}\n" for line in _lines(status_views(statuses, zone)))
+
+
+def _timestamp(moment: datetime | None) -> str | None:
+    return timestamp(moment) if moment else None
+
+
+def _cells(status: SiteStatus) -> list[object]:
+    values = status_json(status) | {
+        "last_check": timestamp(status.last_check.at) if status.last_check else None,
+        "failing_files": len(status.failing_files),
+        "open_alerts": " ".join(alert.rule for alert in status.alerts),
+        "undelivered": len(status.waiting),
+    }
+    return [values[column] for column in _COLUMNS]
+
+
+def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
+    last, change = status.last_check, status.last_change
+    next_check = day_and_time(status.next_check, zone) if status.next_check else "not scheduled"
+    changed = counts_phrase(change.counts) if change else ""
+    return StatusView(
+        status,
+        plain(status.site),
+        status_badge(status),
+        f"{last.pages:,}" if last else "–",
+        day_and_time(last.at, zone) if last else "never",
+        next_check + (" (overdue)" if status.overdue else ""),
+        f"{day(change.at, zone)}: {changed}" if change and changed else "",
+        tuple(alert_view(alert, zone) for alert in status.alerts),
+        tuple(failure_line(file, zone) for file in status.failing_files[:_LISTED]),
+        tuple(_undelivered(message, zone) for message in status.waiting[:_LISTED]),
+    )
+
+
+def _undelivered(message: Waiting, zone: tzinfo) -> str:
+    what = f"{'message' if message.site else 'digest'} of {day_and_time(message.created_at, zone)}"
+    why = "not tried yet"
+    if message.attempts:
+        why = f"{message.error or 'failed'} ({counted(message.attempts, 'attempt')})"
+    return plain(f"{what} to {message.channel}: {why}; next try {day_and_time(message.next_try, zone)}")
+
+
+def _lines(views: Sequence[StatusView]) -> Iterator[str]:
+    if not views:
+        yield "No sites yet. Start with `sitemon init URL` or `sitemon check URL`."
+        return
+    rows = [(view.site, view.badge.label, view.pages, view.last_check, view.next_check) for view in views]
+    yield from aligned([("Site", "State", "Pages", "Last check", "Next check"), *rows], right=[2])
+    for view in views:
+        if trouble := list(_trouble_lines(view)):
+            yield from ("", view.site)
+            yield from (f"  {line}" for line in trouble)
+
+
+def _trouble_lines(view: StatusView) -> Iterator[str]:
+    for alert in view.alerts:
+        yield from alert_lines(alert)
+    for file in view.failures:
+        yield f"Cannot read {file.url}  {file.detail}"
+    if more := len(view.status.failing_files) - len(view.failures):
+        yield f"… and {counted(more, 'more file')}"
+    for message in view.undelivered:
+        yield f"Undelivered {message}"
+    if more := len(view.status.waiting) - len(view.undelivered):
+        yield f"… and {counted(more, 'more message')}"

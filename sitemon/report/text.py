@@ -1,0 +1,112 @@
+"""A view as plain lines, for a terminal or the text part of a message. Nothing is wrapped."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import tzinfo
+from typing import TextIO
+
+from sitemon.model.change import Kind
+from sitemon.model.result import Result
+from sitemon.report.lists import Group, Limits, Row
+from sitemon.report.phrases import counted
+from sitemon.report.view import AlertView, FileLine, SectionTable, Unread, View, view_of
+from sitemon.report.words import Tone
+
+_LIMITS = Limits(rows=20)
+_BOLD = "1"
+_COLOURS = {Tone.ALERT: "1;31", Tone.WARNING: "1;33", Tone.GOOD: "1;32", Tone.NEUTRAL: _BOLD}
+
+
+def write_text(results: Sequence[Result], out: TextIO, zone: tzinfo, *, colour: bool = False) -> None:
+    previous_was_long = False
+    for position, result in enumerate(results):
+        view = view_of(result, zone, _LIMITS)
+        is_long = result.has_news or bool(view.alerts or view.unread)
+        if position and (is_long or previous_was_long):
+            out.write("\n")
+        previous_was_long = is_long
+        if not is_long:
+            out.write(f"{view.site}: {view.headline}. {view.standing}\n")
+            continue
+        out.writelines(f"{line}\n" for line in view_lines(view, colour=colour))
+        if view.is_cut:
+            out.write(f"\n{view.see_all}\n")
+
+
+def view_lines(view: View, *, colour: bool = False) -> Iterator[str]:
+    yield _painted(f"{view.site}: {view.headline}", _COLOURS[view.badge.tone], colour)
+    yield view.occasion
+    yield view.standing
+    blocks = [alert_lines(alert, colour=colour) for alert in view.alerts]
+    if view.unread:
+        blocks.append(unread_lines(view.unread, colour=colour))
+    if view.sources:
+        blocks.append(_file_lines(view.sources, view.sources_left_out))
+    if view.sections:
+        blocks.append(_section_lines(view.sections))
+    blocks += [group_lines(group, colour=colour) for group in view.groups]
+    for block in blocks:
+        yield ""
+        yield from block
+
+
+def alert_lines(alert: AlertView, *, colour: bool = False) -> Iterator[str]:
+    yield _painted(f"{alert.badge.label.upper()}: {alert.headline}", _COLOURS[alert.badge.tone], colour)
+    yield f"  {alert.message} {alert.since}".rstrip()
+    if alert.advice:
+        yield f"  What to do: {alert.advice}"
+
+
+def unread_lines(unread: Unread, *, colour: bool = False) -> Iterator[str]:
+    yield _painted(unread.title, _COLOURS[Tone.WARNING], colour)
+    yield from _file_lines(unread.files, unread.left_out)
+    yield f"  {unread.consequence}"
+
+
+def group_lines(group: Group, *, colour: bool = False) -> Iterator[str]:
+    title = _painted(f"{group.title} ({group.count:,})", _BOLD, colour)
+    if group.kind is Kind.RESTAMPED:
+        yield f"{title}. {group.meaning}"
+        return
+    yield f"{title}. {group.tally}" if group.tally else title
+    for rule in group.rules:
+        yield f"  {rule.rule}: {counted(rule.count, 'page')}" + (f". {rule.tally}" if rule.tally else "")
+        yield f"    such as {row_line(rule.example)}"
+    for row in group.rows:
+        yield f"  {row_line(row)}"
+    if group.left_out and (group.rows or group.rules):
+        yield f"  … and {group.left_out:,} more"
+
+
+def row_line(row: Row) -> str:
+    parts = [f"{row.url} → {row.to}" if row.to else row.url]
+    if row.verdict:
+        parts.append(f"[{row.verdict}]")
+    if row.title:
+        parts.append(f"“{row.title}”")
+    return "  ".join(parts + [f"{label} {text}" for label, text in row.notes])
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> Iterator[str]:
+    """A table's lines. `right` has the positions of the columns that hold numbers."""
+    widths, numeric = [max(map(len, column)) for column in zip(*rows, strict=True)], set(right)
+    for row in rows:
+        cells = (
+            text.rjust(widths[i]) if i in numeric else text.ljust(widths[i]) for i, text in enumerate(row)
+        )
+        yield "  ".join(cells).rstrip()
+
+
+def _section_lines(table: SectionTable) -> Iterator[str]:
+    rows = [[name, *(f"{number:,}" if number else "·" for number in counts)] for name, counts in table.rows]
+    return aligned([["Section", *table.titles], *rows], right=range(1, len(table.kinds) + 1))
+
+
+def _file_lines(files: Iterable[FileLine], left_out: int) -> Iterator[str]:
+    for file in files:
+        yield f"  {file.url}  {file.detail}"
+    if left_out:
+        yield f"  … and {counted(left_out, 'more file')}"
+
+
+def _painted(text: str, code: str, colour: bool) -> str:
+    return f"\x1b[{code}m{text}\x1b[0m" if colour else text

@@ -1,0 +1,214 @@
+"""Everything that a report says about one result, worded once for all formats.
+
+A view's size is bounded by its limits, and its text holds no control characters.
+"""
+
+import shlex
+from collections import Counter
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import NamedTuple
+
+from sitemon.model.address import origin_of, page_key
+from sitemon.model.alert import Alert, AlertState
+from sitemon.model.change import Kind
+from sitemon.model.file import FileKind, FileOutcome, FileState
+from sitemon.model.result import Result
+from sitemon.report import words
+from sitemon.report.lists import WHOLE, Group, Limits, groups_of
+from sitemon.report.phrases import KINDS, capitalised, counted, day_and_time, section_name
+from sitemon.report.words import Badge
+
+_FEWEST_FILES = 3  # named even where lists have no room
+_MOST_SECTIONS = 12
+
+
+@dataclass(frozen=True)
+class AlertView:
+    badge: Badge
+    headline: str
+    message: str
+    advice: str
+    since: str  # empty for an alert that was raised just now
+    leads: bool = False  # the report's headline has already said its headline
+
+
+class FileLine(NamedTuple):
+    url: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Unread:
+    """What could not be read, and what that leaves open."""
+
+    title: str
+    consequence: str
+    files: tuple[FileLine, ...]
+    left_out: int
+
+
+@dataclass(frozen=True)
+class SectionTable:
+    kinds: tuple[Kind, ...]
+    rows: tuple[tuple[str, tuple[int, ...]], ...]
+
+    @property
+    def titles(self) -> list[str]:
+        return [KINDS[kind].title for kind in self.kinds]
+
+
+@dataclass(frozen=True)
+class View:
+    site: str
+    url: str
+    origin: str  # the start that the site's own addresses share
+    badge: Badge
+    headline: str
+    occasion: str  # which check, when, and against what
+    standing: str  # how many pages are listed now
+    alerts: tuple[AlertView, ...]
+    unread: Unread | None
+    sections: SectionTable | None
+    groups: tuple[Group, ...]
+    sources: tuple[FileLine, ...]  # for a baseline, the files that list pages
+    sources_left_out: int
+    see_all: str  # how to get every change; the command is in `backticks`
+
+    @property
+    def title(self) -> str:
+        """The headline under a badge, which need not be said twice."""
+        return capitalised(self.headline.removeprefix(f"{self.badge.label.lower()}: "))
+
+    @property
+    def is_cut(self) -> bool:
+        return any(group.left_out or group.rules for group in self.groups)
+
+
+def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
+    leading, key = words.leading_alert(result), page_key(result.url)
+    sources = _sources(result) if result.baseline else []
+    shown_sources = sources[: max(limits.rows, _FEWEST_FILES)]
+    return View(
+        site=limits.fit(result.site),
+        url=limits.fit(result.url),
+        origin=origin_of(key) if key else "",
+        badge=words.result_badge(result),
+        headline=limits.fit_prose(words.headline(result)),
+        occasion=limits.fit_prose(_occasion(result, zone)),
+        standing=_standing(result),
+        alerts=tuple(
+            alert_view(alert, zone, limits, leads=alert is leading) for alert in words.ranked_alerts(result)
+        ),
+        unread=_unread(result, zone, limits),
+        sections=_section_table(result, limits),
+        groups=groups_of(result, limits),
+        sources=tuple(FileLine(limits.fit(file.url), counted(file.pages, "page")) for file in shown_sources),
+        sources_left_out=len(sources) - len(shown_sources),
+        see_all=limits.fit_prose(_see_all(result)),
+    )
+
+
+def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: bool = False) -> AlertView:
+    opened = f"Raised {day_and_time(alert.opened_at, zone)}, in check {alert.opened_in}."
+    return AlertView(
+        words.alert_badge(alert),
+        limits.fit(capitalised(alert.headline)),
+        limits.fit_prose(alert.message),
+        limits.fit_prose(alert.advice),
+        "" if alert.state is AlertState.RAISED else opened,
+        leads,
+    )
+
+
+def failure_line(file: FileOutcome, zone: tzinfo, limits: Limits = WHOLE, children: int = 0) -> FileLine:
+    facts = [limits.fit(file.error or "not read")]
+    if file.failing_since:
+        facts.append(f"failing since {day_and_time(file.failing_since, zone)}")
+    if file.pages:
+        facts.append(f"last listed {counted(file.pages, 'page')}")
+    if children:
+        facts.append(f"{counted(children, 'file')} under it could not be tried")
+    return FileLine(limits.fit(file.url), "; ".join(facts))
+
+
+def _occasion(result: Result, zone: tzinfo) -> str:
+    now = day_and_time(result.at, zone)
+    if result.check is None:
+        return f"{result.compared_with} (old) against {result.url} (new), {now}"
+    if result.since is None or result.since.number == result.check:
+        return f"Check {result.check}, {now}"
+    then = day_and_time(result.since.at, zone)
+    if result.since.number == result.check - 1:
+        return f"Check {result.check}, {now}, against {then}"
+    return f"Net changes from check {result.since.number} ({then}) to check {result.check} ({now})"
+
+
+def _standing(result: Result) -> str:
+    listed = f"{counted(result.pages, 'page')} listed"
+    if result.since and not result.baseline and (growth := result.pages - result.since.pages):
+        listed += f", {'up' if growth > 0 else 'down'} from {result.since.pages:,}"
+    if result.unknown:
+        listed += f" ({result.unknown:,} unknown)"
+    if not result.baseline:
+        return listed + "."
+    files = f" in {counted(len(sources), 'file')}" if (sources := _sources(result)) else ""
+    return f"{listed}{files}. Later checks report what changes from here."
+
+
+def _sources(result: Result) -> list[FileOutcome]:
+    read = (file for file in result.files if file.state is not FileState.FAILED)
+    listing = (file for file in read if file.kind not in (FileKind.ROBOTS, FileKind.INDEX))
+    return sorted(listing, key=lambda file: -file.pages)
+
+
+def _unread(result: Result, zone: tzinfo, limits: Limits) -> Unread | None:
+    failed = result.failed_files
+    if not failed:
+        return None
+    addresses = {file.url for file in failed}
+    children = Counter(file.under for file in failed)
+    causes = [file for file in failed if file.under not in addresses] or failed
+    shown = causes[: max(limits.rows, _FEWEST_FILES)]
+    lines = tuple(failure_line(file, zone, limits, children[file.url]) for file in shown)
+    return Unread(words.unread_phrase(result), _left_open(result), lines, len(causes) - len(shown))
+
+
+def _left_open(result: Result) -> str:
+    if result.check is None:
+        return "The comparison is incomplete: it cannot tell which pages would be lost."
+    if not result.pages:
+        return "No page is known yet. The first check that reads a sitemap becomes the baseline."
+    if result.unknown:
+        pages = "1 page is" if result.unknown == 1 else f"{result.unknown:,} pages are"
+        said = f"{pages} unknown: still counted as listed, and not reported as removed."
+    else:
+        said = "No known page depends on this, but new ones may have gone unseen."
+    if any(file.holds_back for file in result.failed_files):
+        said += (
+            " A page missing from another file counts as unknown too, since it may only have changed files."
+        )
+    return said
+
+
+def _section_table(result: Result, limits: Limits) -> SectionTable | None:
+    summary = result.summary
+    if len(summary.sections) < 2 or not limits.rows:
+        return None
+    kinds = tuple(kind for kind in KINDS if summary.count(kind) and kind is not Kind.RESTAMPED)
+    rows = [
+        (limits.fit(section_name(section)), tuple(counts.get(kind, 0) for kind in kinds))
+        for section, counts in list(summary.sections.items())[: min(limits.rows, _MOST_SECTIONS)]
+    ]
+    rest = tuple(summary.count(kind) - sum(row[i] for _, row in rows) for i, kind in enumerate(kinds))
+    if any(rest):
+        rows.append(("other sections", rest))
+    return SectionTable(kinds, tuple(rows))
+
+
+def _see_all(result: Result) -> str:
+    if result.check is None:
+        return "For every change, run the comparison with `--format csv`."
+    start = result.since.number if result.since else result.check - 1
+    command = f"sitemon diff {shlex.quote(result.site)} --from {start} --to {result.check} --format csv"
+    return f"For every change, run `{command}`."
