@@ -14,6 +14,7 @@ from sitemon.fetch.requester import Requester
 from sitemon.fetch.robots import RobotsCache, RobotsFile
 from sitemon.fetch.timing import Budget
 from sitemon.fetch.transport import Reply
+from sitemon.model.address import origin_of, page_key
 from sitemon.model.file import Failure, Validators
 
 __all__ = ["Client", "Download", "NotModified", "RobotsFile"]
@@ -65,6 +66,11 @@ class Client:
         """One try at a page, for probes. Raises FetchError or OutOfTime."""
         timeout = min(self.site.timeout.total_seconds(), _MAX_PAGE_SECONDS)
         return self._requester.follow(url, budget, timeout, lambda hop: self._robots.admit(hop, budget, 0))
+
+    def has_crawl_delay(self, url: str) -> bool:
+        """As far as robots.txt has been read."""
+        key = page_key(url)
+        return bool(key and self._requester.crawl_delays.get(origin_of(key)))
 
     def robots(self, origin: str) -> RobotsFile:
         return self._robots.file(origin)

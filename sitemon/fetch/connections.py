@@ -19,6 +19,7 @@ from typing import Any
 
 from requests import PreparedRequest, Response
 from requests.adapters import HTTPAdapter
+from requests.exceptions import InvalidProxyURL
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
@@ -130,6 +131,8 @@ class GuardedAdapter(HTTPAdapter):
         _guard(self.poolmanager)
 
     def exchange(self, request: PreparedRequest, proxy: str | None, exchange: Exchange) -> Response:
+        if proxy and proxy.rstrip("/").endswith("@"):  # a login without a host: requests raises TypeError
+            raise InvalidProxyURL
         token = _exchange.set(exchange)
         try:
             proxies = {"all": proxy} if proxy else {}

@@ -42,19 +42,26 @@ def probe_pages(
     time = Budget(client.clock, budget)
     waiting = iter(dict.fromkeys(urls))
     probes: dict[str, Probe] = {}
-    lock = threading.Lock()
+    taking, recording = threading.Lock(), threading.Lock()
 
-    def take() -> str | None:
-        with lock:
-            return next(waiting, None)
+    def visit(url: str) -> None:
+        probe = _probe(client, url, time)
+        with recording:
+            probes[url] = probe
+            progress()
+
+    def next_to_visit_in_parallel() -> str | None:
+        with taking:
+            for url in waiting:
+                if not client.has_crawl_delay(url):
+                    return url
+                visit(url)  # one by one: if workers raced for the few turns, the first pages could lose
+        return None
 
     def work() -> None:
         with suppress(OutOfTime):
-            for url in iter(take, None):
-                probe = _probe(client, url, time)
-                with lock:
-                    probes[url] = probe
-                    progress()
+            for url in iter(next_to_visit_in_parallel, None):
+                visit(url)
 
     with ThreadPoolExecutor(REQUESTS_PER_HOST, "probe") as pool:
         try:
