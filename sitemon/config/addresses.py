@@ -6,7 +6,7 @@ from email.utils import getaddresses
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitemon.config.secret import Secret, expand, literal
+from sitemon.config.secret import Secret, expand, literal, quoted
 from sitemon.model.address import origin_of, page_key, resolve
 
 _LOGIN = re.compile(r"((?:[A-Za-z]+://)?)([^/?#]*)@")
@@ -37,9 +37,8 @@ def typed_address(text: str, base: str | None = None) -> TypedAddress:
     elif _BARE_HOST.match(address) and not _FILE_NAME.fullmatch(address):
         address = f"https://{address}"
     if page_key(address) is None:
-        shown = "this" if "@" in text or "${" in text else repr(text)
-        hint = "; in a password, write / as %2F, ? as %3F and # as %23" if "@" in text else ""
-        raise ValueError(f'{shown} is not an http(s) address such as "https://shop.example"{hint}')
+        hint = "; in a password, write / as %2F, ? as %3F and # as %23" if re.search(":.*@", text) else ""
+        raise ValueError(f'{quoted(text)} is not an http(s) address such as "https://shop.example"{hint}')
     return TypedAddress(address, login or literal(login_in_variable) or None)
 
 
@@ -77,8 +76,13 @@ def mailboxes(text: str) -> list[Mailbox]:
     """Read `a@example.com, Name <b@example.com>`. Raises ValueError."""
     found = getaddresses([" ".join(text.replace(";", ",").split()).strip(", ")])
     whole = sum("@" in name for name, _ in found) + len(found) == text.count("@")
-    if not found or not whole or not all(_MAILBOX.fullmatch(address) for _, address in found):
-        raise ValueError(f'{text!r} is not a mail address such as "seo@example.com"')
+    if (
+        "://" in text
+        or not found
+        or not whole
+        or not all(_MAILBOX.fullmatch(address) for _, address in found)
+    ):
+        raise ValueError(f'{quoted(text)} is not a mail address such as "seo@example.com"')
     return [Mailbox(name, _with_ascii_domain(address)) for name, address in found]
 
 

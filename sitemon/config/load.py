@@ -22,6 +22,8 @@ _SLIPS = {
     r"(^|[=\[,{])\s*[“”„‘’«»]|[“”’»]\s*[\],}]?\s*$": 'Replace the curly quotes by straight ones (").',
     r'=.*"[^"]*\\': "A backslash in double quotes starts an escape: use 'single quotes', or / in a path.",
     r"^[^\"'#]*[\u00a0\u200b\u202f\ufeff]": "Retype the line: it holds an invisible character.",
+    r"^\s*```": "Remove the ``` lines that were copied with the text.",
+    r"\r.": "The lines end in a lone carriage return: save the file with Unix or Windows line ends.",
     r"^\s*(;|//)": "A comment starts with #.",
     r"^\s*\[[^\]\"']*\w[^\w.\]\"'-]+\w": 'A name with spaces or marks needs quotes: [sites."my shop"].',
     r"^\s*[\w-]+\s*:": 'Write key = "value", with = in place of the colon.',

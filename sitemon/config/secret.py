@@ -23,6 +23,11 @@ def literal(text: str) -> str:
     return text.replace("${", "$${")
 
 
+def quoted(text: str) -> str:
+    """A bad value for an error message, unless it looks like an address with a login."""
+    return "this" if re.search(r":.*@", text, re.DOTALL) else repr(text)
+
+
 def _value_of(reference: re.Match[str]) -> str:
     if reference[0] == "$${":
         return "${"

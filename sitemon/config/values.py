@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo
 
-from sitemon.config.secret import Secret, expand
+from sitemon.config.secret import Secret, expand, quoted
 from sitemon.config.timing import Schedule, parse_duration, parse_schedule
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+").fullmatch
@@ -129,9 +129,11 @@ def _glob(value: object) -> str:
     glob = text(value)
     if not glob.lower().startswith(("/", "*", "http://", "https://")):
         raise ValueError(
-            f"{glob!r} can never match: a glob covers the whole path, so it starts with / or *, "
+            f"{quoted(glob)} can never match: a glob covers the whole path, so it starts with / or *, "
             'as in "/tag/*" or "*.pdf"'
         )
+    if re.search(r"[,;]\s+[/*]|\*[,;]/", glob):
+        raise ValueError(f'{quoted(glob)} would be one glob; give several as a list: ["/a/*", "/b/*"]')
     return glob
 
 
