@@ -1,0 +1,42 @@
+"""Slack, Teams, Discord, ntfy and the rest, through Apprise."""
+
+import logging
+import re
+
+from sitemon.notify.failure import Blame, DeliveryError, blame_for_status
+
+_ADDRESS_OR_MARKUP = re.compile(r"(https?://[^\s<>]+)|[@<>]|\](?=[(\[:])")
+_IN_ADDRESS = str.maketrans({"@": "%40", "[": "%5B", "]": "%5D"})
+_IN_TEXT = {"@": "@\N{ZERO WIDTH SPACE}", "<": "‹", ">": "›", "]": "]\N{ZERO WIDTH SPACE}"}
+_STATUS_IN_LOG = re.compile(r"error=([1-5][0-9][0-9])\b")
+
+
+def defuse(text: str) -> str:
+    """Text in which no service finds a mention, a tag or a link that hides its target."""
+    return _ADDRESS_OR_MARKUP.sub(
+        lambda found: found[1].translate(_IN_ADDRESS) if found[1] else _IN_TEXT[found[0]], text
+    )
+
+
+def send_chat(address: str, title: str, body: str, timeout: float) -> None:
+    try:
+        import apprise
+    except ImportError:
+        cause = 'chat needs the extra `chat`; in a clone of sitemon, run: pip install ".[chat]"'
+        raise DeliveryError(cause, Blame.CHANNEL) from None
+    # Its log quotes addresses, tokens included.
+    logging.getLogger("apprise").propagate = False
+
+    services = apprise.Apprise(asset=apprise.AppriseAsset(app_id="sitemon", app_desc="sitemon"))
+    if not services.add(address):
+        cause = "Apprise cannot use this address; see its documentation for the form that the service needs"
+        raise DeliveryError(cause, Blame.CHANNEL)
+    for service in services:
+        service.socket_connect_timeout = service.socket_read_timeout = timeout
+    with services.notify(defuse(body), defuse(title), body_format="text") as outcome:
+        if outcome:
+            return
+        answer = _STATUS_IN_LOG.search(" ".join(entry.message for entry in outcome.logs()))
+    if answer:
+        raise DeliveryError(f"the chat service answered HTTP {answer[1]}", blame_for_status(int(answer[1])))
+    raise DeliveryError("the chat service cannot be reached, or did not take the message", Blame.UNCLEAR)

@@ -1,0 +1,113 @@
+"""What a message says, in the form that each kind of channel takes."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+from typing import Any, Protocol
+from urllib.parse import quote
+
+from sitemon import history
+from sitemon.config.config import Config
+from sitemon.config.settings import Channel
+from sitemon.model.message import Period, Queued, Span
+from sitemon.model.result import Digest, Result
+from sitemon.report.chat import check_chat, digest_chat
+from sitemon.report.data import result_json
+from sitemon.report.email import Email, check_email, digest_email, trial_email
+from sitemon.report.phrases import timestamp
+from sitemon.store import checks, sites
+from sitemon.store.database import Database
+
+WEBHOOK_CHANGES = 1_000
+
+
+class Content(Protocol):
+    def as_email(self) -> Email: ...
+
+    def as_chat(self) -> tuple[str, str]:
+        """A title and a body."""
+
+    def as_json(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class CheckContent:
+    result: Result
+    zone: tzinfo
+    link: str | None
+
+    def as_email(self) -> Email:
+        return check_email(self.result, self.zone, self.link)
+
+    def as_chat(self) -> tuple[str, str]:
+        return check_chat(self.result, self.zone, self.link)
+
+    def as_json(self) -> dict[str, Any]:
+        return result_json(self.result, WEBHOOK_CHANGES)
+
+
+@dataclass(frozen=True)
+class DigestContent:
+    digest: Digest
+    zone: tzinfo
+    link: str | None
+
+    def as_email(self) -> Email:
+        return digest_email(self.digest, self.zone, self.link)
+
+    def as_chat(self) -> tuple[str, str]:
+        return digest_chat(self.digest, self.zone, self.link)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "digest": True,
+            "from": self.digest.start and timestamp(self.digest.start),
+            "to": timestamp(self.digest.end),
+            "sites": [result_json(result, WEBHOOK_CHANGES) for result in self.digest.results],
+            "unchecked": self.digest.unchecked,
+        }
+
+
+@dataclass(frozen=True)
+class TrialContent:
+    channel: str
+    at: datetime
+
+    def as_email(self) -> Email:
+        return trial_email(self.channel)
+
+    def as_chat(self) -> tuple[str, str]:
+        email = self.as_email()
+        return email.subject, email.text
+
+    def as_json(self) -> dict[str, Any]:
+        return {"test": True, "channel": self.channel, "at": timestamp(self.at)}
+
+
+def load_content(db: Database, config: Config, channel: Channel, queued: Queued) -> Content:
+    message = queued.message
+    if message.period is not None:
+        digest = _digest(db, channel, message.period, message.created_at)
+        return DigestContent(digest, config.zone, config.base_url)
+    site = sites.find_site(db, queued.site) if queued.site else None
+    if site is None or message.check is None:
+        raise LookupError("its site is no longer in the database")
+    result = checks.load_result(db, site, message.check)
+    link = config.base_url and f"{config.base_url}/sites/{quote(site.name, safe='')}"
+    return CheckContent(replace(result, files=message.files or result.files), config.zone, link)
+
+
+def _digest(db: Database, channel: Channel, period: Period, end: datetime) -> Digest:
+    """The channel's `sites` count as they are now: one may have been taken out while the digest waited."""
+    results = (_net_result(db, span) for span in period.spans if channel.covers(span.site))
+    unchecked = tuple(filter(channel.covers, period.unchecked))
+    return Digest(period.start, end, tuple(filter(None, results)), unchecked)
+
+
+def _net_result(db: Database, span: Span) -> Result | None:
+    site = sites.find_site(db, span.site)
+    if site is None or site.id != span.site_id:  # forgotten meanwhile
+        return None
+    alerts = checks.alerts_between(db, site, span.alerts_after, span.last)
+    if span.first == span.last:
+        return replace(checks.load_result(db, site, span.last), alerts=tuple(alerts))
+    return replace(history.diff(db, site, span.first, span.last), alerts=tuple(alerts))

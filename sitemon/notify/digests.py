@@ -1,0 +1,67 @@
+"""When a digest is due, and which checks it covers."""
+
+import secrets
+from datetime import datetime
+
+from sitemon.clock import Clock
+from sitemon.config.config import Config
+from sitemon.config.settings import Channel
+from sitemon.model.errors import UsageError
+from sitemon.model.message import Message, Period, Span
+from sitemon.store import outbox
+from sitemon.store.database import Database
+from sitemon.store.outbox import Cursor
+
+
+def next_digest(db: Database, config: Config, channel: str, clock: Clock) -> datetime:
+    """Now, if one was missed. The first call for a channel starts its schedule, so restarts do not."""
+    settings = _digest_channel(config, channel)
+    cursor = outbox.load_cursor(db, channel)
+    if cursor is None:
+        with db.exclusive(f"digest {channel}", wait=True):
+            cursor = _cursor(db, channel, clock)
+    return max(settings.schedule.next_after(cursor.at, config.zone), clock.now())
+
+
+def queue_digest(
+    db: Database, config: Config, channel: str, clock: Clock, *, only_if_due: bool = False
+) -> bool:
+    """Put a digest of everything since the last one in the outbox. Returns whether it did."""
+    settings = _digest_channel(config, channel)
+    with db.exclusive(f"digest {channel}", wait=True):
+        cursor, now = _cursor(db, channel, clock), clock.now()
+        if only_if_due and now < settings.schedule.next_after(cursor.at, config.zone):
+            return False
+        period = _period(db, settings.sites or config.site_names, cursor)
+        covered = (cursor.covered or {}) | {span.site_id: span.last for span in period.spans}
+        digest = Message(channel, secrets.token_hex(16), now, period=period)
+        outbox.save_cursor(db, channel, Cursor(now, covered), digest)
+    return True
+
+
+def _digest_channel(config: Config, name: str) -> Channel:
+    channel = config.channel(name)
+    if channel.send != "digest":
+        raise UsageError(f'The channel {name} gets no digests. Give it send = "digest", or name another.')
+    return channel
+
+
+def _cursor(db: Database, channel: str, clock: Clock) -> Cursor:
+    cursor = outbox.load_cursor(db, channel)
+    if cursor is None:
+        cursor = Cursor(clock.now(), covered=None)
+        outbox.save_cursor(db, channel, cursor)
+    return cursor
+
+
+def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> Period:
+    extents, covered = outbox.extents(db), cursor.covered or {}
+    spans, unchecked = [], []
+    for site in dict.fromkeys(sites):
+        extent = extents.get(site)
+        told = covered.get(extent.site_id, 0) if extent else 0
+        if extent is None or extent.last <= told:
+            unchecked.append(site)
+        else:
+            spans.append(Span(extent.site_id, site, told, max(told, extent.first), extent.last))
+    return Period(None if cursor.covered is None else cursor.at, tuple(spans), tuple(unchecked))

@@ -1,0 +1,150 @@
+"""Works off the outbox: who sends, in what order, and when a failed message is tried again."""
+
+import secrets
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from threading import Event
+
+from sitemon.clock import Clock
+from sitemon.config.config import Config
+from sitemon.config.settings import Channel
+from sitemon.model.errors import UsageError
+from sitemon.model.message import Message, Queued
+from sitemon.model.status import Waiting
+from sitemon.notify.failure import Blame, DeliveryError
+from sitemon.store import outbox
+from sitemon.store.database import Database
+
+FIRST_PAUSE = timedelta(seconds=5)
+LONGEST_PAUSE = timedelta(hours=1)
+# After so many errors of unclear cause, the message itself may be it, and the next one gets its turn.
+TRIES_BEFORE_SETTING_ASIDE = 10
+_LONGEST_ERROR = 500
+
+
+def deliver(
+    db: Database,
+    config: Config,
+    clock: Clock,
+    *,
+    due_only: bool = False,
+    channels: Collection[str] | None = None,
+    stop: Event | None = None,
+) -> list[Waiting]:
+    """Send what waits, and return what still does.
+
+    With `due_only`, pauses are kept, and a channel that is being served elsewhere is not waited for.
+    Once `stop` is set, no further message is begun.
+    """
+
+    def waiting() -> list[Waiting]:
+        return [message for message in outbox.waiting(db) if channels is None or message.channel in channels]
+
+    before, now = waiting(), clock.now()
+    names = {message.channel for message in before if not due_only or _is_due(message.next_try, now)}
+    if not names:
+        return before
+    courier = _Courier(db, config, clock, due_only, stop or Event())
+    with ThreadPoolExecutor(len(names), "deliver") as pool:
+        try:
+            list(pool.map(courier.serve, names))
+        except KeyboardInterrupt:
+            courier.stop.set()
+            raise
+    return waiting()
+
+
+def send_test(config: Config, clock: Clock, channels: Collection[str] | None = None) -> dict[str, str | None]:
+    """Send each channel a test message, which is not stored. Returns each channel's error, or None."""
+    from sitemon.notify import dispatch
+
+    def try_one(channel: Channel) -> str | None:
+        try:
+            dispatch.send_test(config, channel, Message(channel.name, secrets.token_hex(16), clock.now()))
+        except DeliveryError as failure:
+            return _one_line(failure)
+        return None
+
+    chosen = {name: config.channel(name) for name in (config.channels if channels is None else channels)}
+    with ThreadPoolExecutor(max(len(chosen), 1), "deliver") as pool:
+        return dict(zip(chosen, pool.map(try_one, chosen.values()), strict=True))
+
+
+def _is_due(next_try: datetime, now: datetime) -> bool:
+    # No pause is as long as that, so the clock has been set back.
+    return not now < next_try <= now + LONGEST_PAUSE
+
+
+def _one_line(failure: DeliveryError) -> str:
+    visible = "".join(character if character.isprintable() else " " for character in str(failure))
+    return " ".join(visible.split())[:_LONGEST_ERROR]
+
+
+@dataclass(frozen=True)
+class _Courier:
+    db: Database
+    config: Config
+    clock: Clock
+    due_only: bool
+    stop: Event
+
+    def serve(self, channel: str) -> None:
+        seen: set[int] = set()
+        while not self.stop.is_set():
+            with self.db.exclusive(f"deliver {channel}", wait=not self.due_only) as held:
+                if not held:
+                    return
+                queue = outbox.queued(self.db, channel)
+                self._send_in_order(self._due(queue) if self.due_only or seen else queue)
+            # Whoever queued a message meanwhile may have found the lock taken, and left it to its holder.
+            seen.update(queued.number for queued in queue)
+            if all(queued.number in seen for queued in outbox.queued(self.db, channel)):
+                return
+
+    def _due(self, queue: list[Queued]) -> list[Queued]:
+        """A message that is due takes the earlier ones along, or it would overtake them."""
+        now = self.clock.now()
+        due = {queued.number for queued in queue if _is_due(queued.next_try, now)}
+        return [queued for queued in queue if due and (queued.number in due or not queued.message.set_aside)]
+
+    def _send_in_order(self, queue: list[Queued]) -> None:
+        for position, queued in enumerate(queue):
+            if self.stop.is_set():
+                return
+            try:
+                self._send(queued)
+            except DeliveryError as failure:
+                failed = self._after(failure, queued)
+                behind = [] if failed.message.set_aside else queue[position + 1 :]
+                outbox.mark_failed(self.db, failed, _one_line(failure), [other.number for other in behind])
+                if behind:
+                    return
+            else:
+                outbox.mark_delivered(self.db, queued.number)
+
+    def _send(self, queued: Queued) -> None:
+        from sitemon.notify import dispatch
+
+        name = queued.message.channel
+        try:
+            channel = self.config.channels.get(name)
+        except UsageError as error:
+            raise DeliveryError(str(error), Blame.CHANNEL) from None
+        if channel is None:
+            raise DeliveryError(f"the channel {name} is no longer in the config", Blame.CHANNEL)
+        if queued.site is not None and not channel.covers(queued.site):
+            raise DeliveryError(f"{queued.site} is no longer among the sites of {name}", Blame.MESSAGE)
+        dispatch.send_queued(self.db, self.config, channel, queued)
+
+    def _after(self, failure: DeliveryError, queued: Queued) -> Queued:
+        attempts = queued.attempts + 1
+        pause = min(FIRST_PAUSE * 2 ** min(queued.attempts, 20), LONGEST_PAUSE)
+        suspect = failure.blame is Blame.UNCLEAR and attempts >= TRIES_BEFORE_SETTING_ASIDE
+        message = replace(
+            queued.message,
+            reached=queued.message.reached + failure.reached,
+            set_aside=suspect or failure.blame is Blame.MESSAGE,
+        )
+        return queued._replace(message=message, attempts=attempts, next_try=self.clock.now() + pause)
