@@ -40,8 +40,17 @@ def page_key(address: str) -> str | None:
     path_start = normal.index("/", 8)
     key = normal[:path_start] + _ESCAPE_OR_LOOSE_CHARACTER.sub(_one_spelling, normal[path_start:])
     if len(key) > _MAX_KEY_LENGTH:
-        return f"{key[:_MAX_KEY_LENGTH]}/#{hashlib.sha256(key.encode()).hexdigest()}"
+        return _shortened(key)
     return key
+
+
+def _shortened(key: str) -> str:
+    """Still a key: it is cut neither inside an escape nor after dots that would read as a step up."""
+    tail = "/#" + hashlib.sha256(key.encode()).hexdigest()
+    start = key[: _MAX_KEY_LENGTH - len(tail)]
+    if "%" in start[-2:]:
+        start = start[: start.rindex("%")]
+    return start.rstrip(".") + tail
 
 
 def _one_spelling(match: re.Match[str]) -> str:

@@ -14,10 +14,10 @@ _DATE_TAGS = ("updated", "modified", "pubdate", "date", "published", "issued")  
 def read_feed(stream: Stream, collector: Collector) -> None:
     is_feed = False
     for element in stream:
-        is_channel = name_of(element.tag) == "channel"
+        is_channel = name_of(element) == "channel"
         is_feed |= is_channel
         for item in element if is_channel else [element]:
-            if name_of(item.tag) in ("item", "entry"):
+            if name_of(item) in ("item", "entry"):
                 is_feed = True
                 _read_item(item, collector)
     if not is_feed and "atom" not in stream.namespace.lower():
@@ -28,7 +28,7 @@ def _read_item(item: Element, collector: Collector) -> None:
     texts: dict[str, str] = {}
     alternate = ""
     for part in item:
-        name = name_of(part.tag)
+        name = name_of(part)
         if name == "link" and part.get("href"):
             if part.get("rel", "alternate") == "alternate":
                 alternate = alternate or _href_of(part, collector.url)

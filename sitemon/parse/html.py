@@ -16,8 +16,9 @@ _GUARD_PATHS = ("/cdn-cgi/", "/_Incapsula_Resource", "/.well-known/", "/.within.
 _TITLE_PARTS = re.compile(r" [-–—·»] |[|:]").split
 # The whole of a heading, or of one part of it, on a page that stands in for the real one.
 _STAND_IN = re.compile(
-    r"\W*(?:(?:http |error )*[45]\d\d\W*)?(?:just a moment|one moment,? please|attention required|access denied"
-    r"|forbidden|(?:oops\W+)?(?:page |file )?not found|(?:internal )?server error|bad gateway|too many requests"
+    r"\W*(?:(?:http |error )*[45]\d\d\W*)?(?:just a moment|one moment,? please|attention required"
+    r"|access denied|forbidden|(?:oops\W+)?(?:page |file )?not found|(?:internal )?server error"
+    r"|bad gateway|too many requests"
     r"|service (?:temporarily )?unavailable|(?:site |under |down for )+maintenance|maintenance mode"
     r"|something went wrong|(?:database )?error|pardon our interruption|checking your browser.*"
     r"|(?:are you|verify(?:ing)? (?:that )?you are) (?:a )?(?:human|robot).*|(?:human|bot) verification"

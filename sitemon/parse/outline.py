@@ -28,13 +28,15 @@ _STARTS_WITH_ADDRESS = re.compile(rb"\s*+https?://", re.IGNORECASE).match
 _RICH_TEXT = re.compile(rb"\s*+\{\\rtf").match
 _JSON = re.compile(rb'\s*+[\[{]\s*+["{]').match
 _MARKUP = re.compile(
-    rb"<(?:(?P<comment>!--)|(?P<entity>!ENTITY)|(?P<page>!DOCTYPE\s{1,9}html)|(?P<declaration>\?xml\s)"
+    rb"<(?=[!?\w])"
+    rb"(?:(?P<comment>!--)|(?P<entity>!ENTITY)|(?P<page>!DOCTYPE\s{1,9}html)|(?P<declaration>\?xml\s)"
     rb"|(?P<tag>(?:[\w.-]{1,64}+:)?(?P<name>[a-z][\w.-]{0,63}+)))",
     re.IGNORECASE,
 ).search
 _ENCODING = re.compile(rb"""[^>]{0,100}?encoding\s{0,9}=\s{0,9}["']([A-Za-z][\w.-]{0,39})["']""").match
 _REST_OF_TAG = re.compile(rb"[^<>]*+>").match
-_MISC = rb"(?:\s++|<!--.*?-->|<\?(?!xml\s).*?\?>)*+"
+_UNFINISHED_TAG = re.compile(rb"<(?:[!?][^>]*+)?").fullmatch
+_MISC = rb"(?:\s++|<!--.*?-->|<\?(?!xml\s)[^<>]*+>)*+"
 _PROPER_PROLOG = re.compile(
     rb"""(?:<\?xml\s++version\s*+=\s*+["']1\.\d["'][^<>]*\?>)?%s(?:<!DOCTYPE[^<>]*+>%s)?""" % (_MISC, _MISC),
     re.DOTALL,
@@ -158,7 +160,7 @@ def _first_root(body: bytes, start: int, markup: _Markup) -> Root:
             break
     if stranger:
         raise _other_document(body, stranger)
-    if markup.declared or body.find(b">", body.rfind(b"<")) < 0:
+    if markup.declared or _UNFINISHED_TAG(body, body.rfind(b"<")):
         raise _cut_off(body, "before its first entry")
     raise NotASitemap("the file is an HTML page or an error message, not a sitemap")
 
@@ -189,7 +191,7 @@ def _next_root(body: bytes, previous: Root, markup: _Markup) -> Root | None:
         if name in _KINDS:
             return markup.root_at(found)
     last_tag = body.rfind(b"<", junk)
-    if markup.declared or (last_tag >= 0 and (body.find(b">", last_tag) < 0 or body.startswith(b"<?", junk))):
+    if markup.declared or (last_tag >= 0 and body.find(b">", last_tag) < 0):
         raise _cut_off(body, f"in what follows </{previous.tag}>")
     return None
 

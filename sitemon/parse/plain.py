@@ -17,7 +17,8 @@ _BATCH_BYTES = 131_072
 _MAX_FRAME_BYTES = 8_192
 _HEAD = re.compile(
     rb"""(?:\xef\xbb\xbf)?(?:<\?xml version=["']1\.0["'](?: encoding=["'](?i:utf-8)["'])?"""
-    rb"""(?: standalone=["']\w+["'])? ?\?>)?(?:\s++|<\?xml-stylesheet [^<>]*+>|<!--[^<>]*+>)*+<urlset(?:\s[^<>]*+)?>"""
+    rb"""(?: standalone=["']\w+["'])? ?\?>)?"""
+    rb"""(?:\s++|<\?xml-stylesheet [^<>]*+>|<!--[^<>]*+>)*+<urlset(?:\s[^<>]*+)?>"""
 ).match
 _TAIL = re.compile(rb"\s*+</urlset>(?:\s++|<!--[^<>]*+>)*+").fullmatch
 _SPACE = r"[ \n\t\r]*+"

@@ -16,7 +16,7 @@ _COMMENT_OR_CDATA = re.compile(rb"<!(?:--|\[CDATA\[)").search
 _CONTROL = re.compile(rb"[\x01-\x08\x0b\x0c\x0e-\x1f]|\x00(?<!\x00\x00)(?!\x00)")
 _AMPERSAND = re.compile(
     rb"&(?!(?:amp|lt|gt|quot|apos);)"
-    rb"(?:(?P<name>[A-Za-z][A-Za-z0-9]{1,31};)|#(?P<high>5[56]\d{3});&#(?P<low>5[67]\d{3});"
+    rb"(?:(?P<name>[A-Za-z][A-Za-z0-9]{1,31};)|#(?P<high>55\d{3});&#(?P<low>5[67]\d{3});"
     rb"|#(?P<decimal>\d{1,10});|#x(?P<hex>[0-9A-Fa-f]{1,10});)?"
 )
 _PREFIX = rb"[A-Za-z_][\w.-]{0,63}+"
@@ -98,7 +98,7 @@ class Repairs:
                 # No reference may be split, nor a pair of them.
                 last = self._body.rfind(b"&", stop - _LONGEST_REFERENCE, stop)
                 if last > start:
-                    stop = last - 8 if self._body.startswith(b"&#5", last - 8) else last
+                    stop = last - 8 if self._body.startswith(b"&#55", last - 8) else last
             piece = self._body[start:stop]
             if control := _CONTROL.search(piece):
                 self._note("there is a control character that XML forbids", start + control.start())

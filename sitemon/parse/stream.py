@@ -24,9 +24,15 @@ def pieces_of(body: bytes, start: int, end: int) -> Iterator[bytes]:
 
 
 @lru_cache(maxsize=256)
-def name_of(tag: str) -> str:
+def split_tag(tag: str) -> tuple[str, str]:
+    """The namespace and the name in lower case. An undeclared prefix stands in for its namespace."""
+    namespace, _, name = tag.rpartition("}" if tag.startswith("{") else ":")
+    return namespace.lstrip("{"), name.lower()
+
+
+def name_of(element: Element) -> str:
     """Namespaces are wrong too often to go by."""
-    return tag.rpartition("}")[2].lower()
+    return split_tag(str(element.tag))[1]
 
 
 def text_of(element: Element) -> str:
@@ -71,7 +77,7 @@ class Stream:
                 line = self.line_of(top[-1]) if top is not None and len(top) else self.root.line
                 raise Damaged(f"the entry at line {line} is over the limit of {_MAX_ENTRY_BYTES // 10**6} MB")
         top = parser.close()
-        self.namespace = top.tag.rpartition("}")[0][1:]
+        self.namespace = split_tag(str(top.tag))[0]
         self.loose_text = (top.text or "").strip()
         yield from top
 
@@ -81,7 +87,7 @@ def _take_finished(parent: Element) -> Iterator[Element]:
     if len(parent) > 1:
         yield from parent[:-1]
         del parent[:-1]
-    if len(parent) and name_of(parent[0].tag) == "channel":
+    if len(parent) and name_of(parent[0]) == "channel":
         yield from _take_finished(parent[0])
 
 
@@ -91,7 +97,7 @@ def explain(error: etree.XMLSyntaxError, root: Root, encoding: str | None) -> st
     complaint = " ".join(_POSITION.sub("", error.msg).split())
     encoding = encoding or root.encoding or "UTF-8"
     if error.code == etree.ErrorTypes.ERR_UNSUPPORTED_ENCODING:
-        return f"the file declares the unknown encoding {encoding} before line {line}; save and declare it as UTF-8"
+        return f"the file declares an unknown encoding, {encoding}; save and declare it as UTF-8"
     # A root that was found as ASCII bytes is in neither of the wide encodings.
     if error.code == etree.ErrorTypes.ERR_INVALID_ENCODING or re.match(
         "(?i)utf-?(16|32)|ucs|unicode", encoding

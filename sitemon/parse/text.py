@@ -8,38 +8,51 @@ from sitemon.model.file import Document, FileKind
 from sitemon.parse.collector import Collector
 from sitemon.parse.faults import Damaged, NotASitemap, line_at
 
-_LINE = re.compile(rb"\S[^\r\n]*+").finditer
-_HAS_ADDRESS_LINE = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t]*+https?://", re.IGNORECASE).search
+_OPENING_BYTES = 100_000
+_LINE = re.compile(rb"\s*+(\S[^\r\n]*+)").match
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf)?\s*+").fullmatch
 _ESCAPED_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*+&lt;\?xml").match
-_SCRIPT_ERROR = re.compile(r"<(?!!--)|(?:PHP )?Fatal error:|Traceback \(most recent").match
+_HAS_ADDRESS_LINE = re.compile(rb"""(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t"]*+https?://""", re.IGNORECASE).search
+_SCRIPT_ERROR = re.compile(r"<|(?:PHP )?Fatal error:|Traceback \(most recent").match
+_SECOND_ADDRESS = re.compile(r"\shttps?://", re.IGNORECASE).search
 
 
 def read_text(body: bytes, url: str) -> Document:
+    if _BLANK(body):
+        raise NotASitemap("the file is empty")
     if _ESCAPED_XML(body):
         raise Damaged("the XML is cut off, or its < and > are written as &lt; and &gt;")
     # Paths alone are not enough: an error message can be a list of them.
-    if not _HAS_ADDRESS_LINE(body):
-        is_blank = _BLANK(body)
-        raise NotASitemap(
-            "the file is empty" if is_blank else "the file is neither XML nor a list of addresses"
-        )
+    if not _HAS_ADDRESS_LINE(body, 0, _OPENING_BYTES):
+        raise NotASitemap("the file is neither XML nor a list of addresses")
     collector = Collector(url)
+    starts_with_prose = False
     for position, line in _lines(body):
-        if line.startswith(("#", "<!--")):
-            continue
-        if _SCRIPT_ERROR(line):
-            raise Damaged(
-                f"the list of addresses breaks off at line {line_at(body, position)}, where other text starts"
-            )
-        if "\ufffd" in line or "\0" in line:
-            raise Damaged(f"the text at line {line_at(body, position)} is not UTF-8; save the file as UTF-8")
-        collector.add_page(line)
+        if fault := _fault_of(line):
+            raise Damaged(f"line {line_at(body, position)} {fault}")
+        # A spreadsheet quotes a cell that has a comma.
+        collector.add_page(line[1:-1] if line[0] == line[-1] == '"' and line.count('"') == 2 else line)
+        starts_with_prose |= collector.entries == collector.unusable
+    if starts_with_prose and collector.unusable * 2 >= collector.entries:
+        raise NotASitemap("the file is a text that mentions addresses, not a list of them")
     return collector.document(FileKind.TEXT)
 
 
 def _lines(body: bytes) -> Iterator[tuple[int, str]]:
-    for found in _LINE(body):
+    position = 0
+    while found := _LINE(body, position):
+        position = found.end()
         # Files that were joined end to end have a BOM at each seam.
-        if line := found[0].removeprefix(codecs.BOM_UTF8).decode(errors="replace").strip():
-            yield found.start(), line
+        line = found[1].removeprefix(codecs.BOM_UTF8).decode(errors="replace").strip()
+        if line and not line.startswith(("#", "<!--")):
+            yield found.start(1), line
+
+
+def _fault_of(line: str) -> str | None:
+    if _SCRIPT_ERROR(line):
+        return "starts other text, so the list of addresses may have broken off there"
+    if "\ufffd" in line or "\0" in line:
+        return "is not UTF-8 text; save the file as UTF-8"
+    if " " in line and line.startswith("http") and _SECOND_ADDRESS(line):
+        return "has more than one address; give each a line of its own"
+    return None

@@ -6,7 +6,7 @@ from sitemon.model.entry import Details, Video
 from sitemon.model.file import FileKind
 from sitemon.parse.collector import Collector, plain_details
 from sitemon.parse.faults import Damaged
-from sitemon.parse.stream import Element, Stream, name_of, text_of
+from sitemon.parse.stream import Element, Stream, name_of, split_tag, text_of
 
 _NAMESPACE = "http://www.sitemaps.org/schemas/sitemap/0.9"
 _FIELDS = frozenset({"loc", "lastmod", "changefreq", "priority"})
@@ -25,7 +25,7 @@ def read_entries(stream: Stream, collector: Collector) -> None:
     is_index = stream.root.kind is FileKind.INDEX
     has_junk = False
     for element in stream:
-        name = name_of(element.tag)
+        name = name_of(element)
         if name == "url" and not is_index:
             _read_page(element, stream, collector)
         elif name in _NOTICE_TAGS:
@@ -51,17 +51,19 @@ def remark_on_namespace(namespace: str, collector: Collector) -> None:
 
 
 @lru_cache(maxsize=256)
-def _role_of(tag: str) -> str:
+def _role_of(tag: str, entry_tag: str) -> str:
     """An extension's own `loc` names no page, even if it has strayed out of its parent."""
-    namespace, name = tag.rpartition("}")[0], name_of(tag)
-    return "" if name in _FIELDS and ("image" in namespace or "video" in namespace) else name
+    namespace, name = split_tag(tag)
+    is_extension = namespace != split_tag(entry_tag)[0] and ("image" in namespace or "video" in namespace)
+    return "" if is_extension and name in _FIELDS else name
 
 
 def _read_child(entry: Element, stream: Stream, collector: Collector) -> None:
     for part in entry:
         _refuse_nested_entries(part, stream)
-    addresses = [text_of(part) for part in entry if _role_of(part.tag) == "loc"]
-    if len(addresses) != 1 or name_of(entry.tag) != "sitemap" or stream.root.kind is not FileKind.INDEX:
+    entry_tag = str(entry.tag)
+    addresses = [text_of(part) for part in entry if _role_of(str(part.tag), entry_tag) == "loc"]
+    if len(addresses) != 1 or name_of(entry) != "sitemap" or stream.root.kind is not FileKind.INDEX:
         collector.remark_on_file("malformed-xml", "an index must list each file as one <loc> in a <sitemap>")
     for address in addresses or [(entry.text or "").strip()]:
         collector.add_child(address)
@@ -70,8 +72,9 @@ def _read_child(entry: Element, stream: Stream, collector: Collector) -> None:
 def _read_page(entry: Element, stream: Stream, collector: Collector) -> None:
     fields: dict[str, str] = {}
     extensions: list[Element] = []
+    entry_tag = str(entry.tag)
     for part in entry:
-        role = _role_of(part.tag)
+        role = _role_of(str(part.tag), entry_tag)
         if role in _FIELDS:
             if role == "loc" and "loc" in fields:
                 collector.remark_on_file("malformed-xml", "a <url> has more than one <loc>")
@@ -112,13 +115,13 @@ def _read_extensions(
     images, videos, alternates = [], [], []
     is_news = False
     for element in extensions:
-        name = name_of(element.tag)
+        name = name_of(element)
         if name == "link":
             language = element.get("hreflang")
             if language is not None and element.get("rel", "alternate").strip().lower() == "alternate":
                 alternates.append((language.strip(), element.get("href", "").strip()))
             continue
-        values = {name_of(part.tag): text_of(part) for part in element.iterdescendants()}
+        values = {name_of(part): text_of(part) for part in element.iterdescendants()}
         if missing := [" or ".join(names) for names in _REQUIRED[name] if not any(map(values.get, names))]:
             collector.remark(f"incomplete-{name}", page or collector.url, "missing: " + ", ".join(missing))
         if name == "news":

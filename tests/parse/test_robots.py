@@ -1,0 +1,63 @@
+import pytest
+
+from sitemon.parse.robots import Robots, robots_text
+from tests.parse.samples import SITE
+
+RULES = "User-agent: *\nDisallow: /cart\n"
+
+
+def robots(text):
+    return Robots(text, SITE + "/robots.txt")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_the_first_line_survives_any_way_of_saving(encoding):
+    assert robots_text(RULES.encode(encoding)) == RULES
+
+
+@pytest.mark.parametrize("start", ["<!DOCTYPE html>", "\n<HTML lang=en>", "<?xml?><!-- app --><html>"])
+def test_a_web_page_has_no_rules(start):
+    assert robots_text(f"{start}\n{RULES}".encode()) == ""
+
+
+def test_a_notice_before_the_rules_does_not_void_them():
+    assert not robots(robots_text(f"<br /><b>Notice</b>\n{RULES}".encode())).allows(SITE + "/cart")
+
+
+def test_a_huge_file_is_cut_between_rules():
+    text = robots_text(b"Disallow: /abcdef\n" * 400_000)
+    assert len(text) <= 5_000_000
+    assert text.endswith("/abcdef\n")
+
+
+def test_loose_sitemap_lines_are_read():
+    lines = [
+        "sitemap : /Map.xml # ours",
+        RULES,
+        f"  SITEMAP:{SITE}/Map.xml",
+        "Site-map: <https://cdn.test/a.xml>",
+        f"Sitemap: {SITE}/b.xml, {SITE}/c.xml",
+        "Sitemap:",
+        "Sitemap: ftp://tea.test/d.xml",
+        "# Sitemap: /old.xml",
+    ]
+    expected = [SITE + "/Map.xml", "https://cdn.test/a.xml", SITE + "/b.xml", SITE + "/c.xml"]
+    assert robots("\r\n".join(lines)).sitemaps == expected
+
+
+def test_the_longest_rule_wins_and_stars_match():
+    rules = robots("User-agent: *\nDisallow: /a\nAllow: /a/open\nDisallow: /*/print$")
+    assert [rules.allows(SITE + path) for path in ("/a/x", "/a/open", "/b/print", "/b")] == [0, 1, 0, 1]
+
+
+def test_each_agent_has_its_own_group():
+    rules = robots(
+        "User-agent: Googlebot\nDisallow: /\nCrawl-delay: 9\n\nUser-agent: sitemon\nCrawl-delay: 1.5"
+    )
+    assert (rules.allows(SITE + "/"), rules.allows(SITE + "/", "Googlebot")) == (True, False)
+    assert rules.crawl_delay == 1.5
+
+
+@pytest.mark.parametrize("value", ["", "soon", "-1", "nan", "inf"])
+def test_a_senseless_delay_is_none(value):
+    assert robots(f"User-agent: *\nCrawl-delay: {value}").crawl_delay is None
