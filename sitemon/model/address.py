@@ -5,7 +5,7 @@ A *key* is the one spelling that all equal addresses share. It is ASCII and alwa
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
 import ada_url
@@ -42,6 +42,11 @@ def page_key(address: str) -> str | None:
     if len(key) > _MAX_KEY_LENGTH:
         return _shortened(key)
     return key
+
+
+def are_keys(addresses: Sequence[str]) -> bool:
+    """True only if each address is its own key. Quicker than asking `page_key` for each."""
+    return all(map(_ALREADY_A_KEY, addresses)) and max(map(len, addresses), default=0) <= _MAX_KEY_LENGTH
 
 
 def _shortened(key: str) -> str:

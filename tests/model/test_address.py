@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from sitemon.model import address
 from sitemon.model.address import (
+    are_keys,
     glob_matcher,
     host_of,
     is_language,
@@ -159,3 +160,8 @@ def test_language_prefixes_are_real_languages():
 )
 def test_a_glob_matches_the_whole_path_and_only_a_star_is_special(pattern, path, matches):
     assert glob_matcher((pattern,))(page_key(SITE + path)) is matches
+
+
+def test_a_batch_counts_as_keys_only_if_every_address_is_one():
+    assert are_keys([SITE + "/", SITE + "/a?b=1"])
+    assert not any(are_keys([SITE + "/", other]) for other in (SITE, SITE + "/é", SITE + "/" + "x" * 2_000))

@@ -13,7 +13,6 @@ from sitemon.parse.html import parse_html_sitemap, parse_page_head
 from sitemon.parse.robots import Robots, robots_text
 from tests.parse.samples import FILE, SITE, entry, index, parse, read, urlset
 
-
 addresses = st.text("ab/?&=%é緑'", max_size=6).map(lambda path: f"{SITE}/{path}")
 pages = st.tuples(
     addresses,
