@@ -162,6 +162,8 @@ def _first_root(body: bytes, start: int, markup: _Markup) -> Root:
         raise _other_document(body, stranger)
     if markup.declared or _UNFINISHED_TAG(body, body.rfind(b"<")):
         raise _cut_off(body, "before its first entry")
+    if b"\0" in body:
+        raise NotASitemap("the file is binary, or text in an encoding that is not UTF-8")
     raise NotASitemap("the file is an HTML page or an error message, not a sitemap")
 
 

@@ -137,6 +137,7 @@ OTHER_DOCUMENTS = {
     "error document": (DECLARATION + "<Error><Code>NoSuchKey</Code></Error>", "<Error>"),
     "sitemap inside another document": (DECLARATION + "<reply><urlset/></reply>", "<reply>"),
     "JSON": ('{"body": "<urlset></urlset>"}', "JSON"),
+    "UTF-16 without a BOM": (GOOD.encode("utf-16-le"), "not UTF-8"),
     "prose": ("No such page.", "neither XML nor a list"),
     "image": (b"\x89PNG\r\n\x1a\n\0\0", "neither XML nor a list"),
 }
