@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 
 from sitemon.model.result import Digest, Result
-from sitemon.report.digest import DigestLimits, digest_view
+from sitemon.report.digest import DigestLimits, digest_lines, digest_view
 from sitemon.report.inert import shorten
 from sitemon.report.lists import Limits
 from sitemon.report.text import alert_lines, group_lines, unread_lines
@@ -24,13 +24,7 @@ def check_chat(result: Result, zone: tzinfo, link: str | None = None) -> tuple[s
 
 def digest_chat(digest: Digest, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
     views = [digest_view(digest, zone, DigestLimits(0, sites, Limits(0, 100))) for sites in _DIGEST_SITES]
-    bodies = (
-        "\n".join(
-            [view.period, *(f"{b.site} [{b.badge.label}]: {b.headline}" for b in view.briefs), *view.closing]
-        )
-        for view in views
-    )
-    return _message(f"Sitemap digest: {views[0].headline}", bodies, link)
+    return _message(views[0].subject, ("\n".join(digest_lines(view)) for view in views), link)
 
 
 def _check_lines(view: View) -> Iterator[str]:

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -15,7 +15,7 @@ from sitemon.model.file import FileOutcome
 from sitemon.model.result import Result
 from sitemon.report.inert import cell
 from sitemon.report.lists import edit_phrase
-from sitemon.report.phrases import KINDS, timestamp
+from sitemon.report.phrases import KINDS, ROUTINE_KINDS, timestamp
 from sitemon.spool import batched
 
 Json = dict[str, Any]
@@ -36,9 +36,9 @@ CHANGE_COLUMNS = (
 _VALUES_IN_A_CELL = 100  # a spreadsheet's cell holds 32,767 characters
 
 
-def all_changes(result: Result) -> Iterator[Change]:
+def all_changes(result: Result, kinds: Iterable[Kind] = KINDS) -> Iterator[Change]:
     """Worst kind first, so that a cut list keeps what matters."""
-    return chain.from_iterable(result.changes.of_kind(kind) for kind in KINDS if result.summary.count(kind))
+    return chain.from_iterable(result.changes.of_kind(kind) for kind in kinds if result.summary.count(kind))
 
 
 def change_json(change: Change) -> Json:
@@ -145,14 +145,16 @@ def write_table(columns: Sequence[str], rows: Iterable[Sequence[object]], out: T
 
 
 def write_csv(results: Sequence[Result], out: TextIO) -> None:
-    write_table(("site", *CHANGE_COLUMNS), _change_rows(results), out)
+    write_table(("site", *CHANGE_COLUMNS), _change_rows(results, KINDS), out)
 
 
 def changes_csv(results: Sequence[Result], max_bytes: int) -> bytes:
     """A file for Excel, cut at the last row that fits. No cell has a line break, so a line is a row."""
     content, line = bytearray(codecs.BOM_UTF8), io.StringIO()
     writer = csv.writer(line, lineterminator="\r\n")
-    for row in chain([("site", *CHANGE_COLUMNS)], _change_rows(results)):
+    # One site's restamp must not crowd out the next site's removals.
+    notable = _change_rows(results, [kind for kind in KINDS if kind not in ROUTINE_KINDS])
+    for row in chain([("site", *CHANGE_COLUMNS)], notable, _change_rows(results, ROUTINE_KINDS)):
         writer.writerow(map(cell, row))
         encoded = line.getvalue().encode()
         if len(content) + len(encoded) > max_bytes:
@@ -163,5 +165,7 @@ def changes_csv(results: Sequence[Result], max_bytes: int) -> bytes:
     return bytes(content)
 
 
-def _change_rows(results: Sequence[Result]) -> Iterator[tuple[str | None, ...]]:
-    return ((result.site, *change_cells(change)) for result in results for change in all_changes(result))
+def _change_rows(results: Sequence[Result], kinds: Collection[Kind]) -> Iterator[tuple[str | None, ...]]:
+    for result in results:
+        for change in all_changes(result, kinds):
+            yield result.site, *change_cells(change)

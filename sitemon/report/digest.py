@@ -10,18 +10,27 @@ from sitemon.model.change import Kind
 from sitemon.model.result import Digest, Result
 from sitemon.report import words
 from sitemon.report.lists import Group, Limits, Row
-from sitemon.report.phrases import KINDS, counted, counts_phrase, day, day_and_time, section_name, some_of
+from sitemon.report.phrases import (
+    KINDS,
+    ROUTINE_KINDS,
+    counted,
+    counts_phrase,
+    day,
+    day_and_time,
+    section_name,
+    some_of,
+)
 from sitemon.report.text import alert_lines, group_lines, row_line, unread_lines
 from sitemon.report.view import View, view_of
 from sitemon.report.words import Badge, Tone
 
 _LISTED_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # the others are only counted
-_ROUTINE_KINDS = {Kind.RESTAMPED, Kind.EXPIRED}
+_SUBJECT = Limits(rows=0, width=140)
 
 
 class DigestLimits(NamedTuple):
     stories: int  # sites told in full
-    names: int  # sites in each further list
+    names: int  # sites in each list of names
     each: Limits
 
 
@@ -42,36 +51,40 @@ class Story:
 class DigestView:
     badge: Badge
     headline: str
+    totals: str
     period: str
-    stories: tuple[Story, ...]
-    briefs: tuple[Brief, ...]
+    briefs: tuple[Brief, ...]  # a line for each site, ahead of the stories
     closing: tuple[str, ...]  # a sentence each for the sites left out, the unchecked and the quiet
+    stories: tuple[Story, ...]
+
+    @property
+    def subject(self) -> str:
+        return f"Sitemap digest: {self.headline}"
 
 
 def digest_view(digest: Digest, zone: tzinfo, limits: DigestLimits) -> DigestView:
     fit = limits.each.fit
     eventful = [result for result in by_urgency(digest) if not _is_quiet(result)]
     quiet = [fit(result.site) for result in digest.results if _is_quiet(result)]
-    untold = eventful[limits.stories :]
+    briefed = eventful[: limits.names] if len(eventful) > 1 or not limits.stories else []
     closing = []
-    if left_out := untold[limits.names :]:
+    if left_out := eventful[limits.names :]:
         closing.append(f"Not shown: {_overview(left_out)}.")
     if digest.unchecked:
         names = some_of(list(map(fit, digest.unchecked)), max(limits.names, 3))
-        closing.append(f"Not checked in this period, so nothing is known of: {names}.")
+        closing.append(f"Not checked in this period: {names}.")
     if quiet:
         closing.append(f"{counted(len(quiet), 'quiet site')}: {some_of(quiet, max(limits.names, 3))}.")
     end = day_and_time(digest.end, zone)
+    totals = {kind: sum(result.summary.count(kind) for result in eventful) for kind in _LISTED_KINDS}
     return DigestView(
-        _badge(digest, eventful),
-        _headline(digest, eventful),
-        f"{day(digest.start, zone)} to {end}" if digest.start else f"Up to {end}",
-        tuple(_story(result, zone, limits.each) for result in eventful[: limits.stories]),
-        tuple(
-            Brief(fit(result.site), words.result_badge(result), fit(_site_headline(result)))
-            for result in untold[: limits.names]
-        ),
-        tuple(closing),
+        badge=_badge(digest, eventful),
+        headline=_headline(digest, eventful),
+        totals=counts_phrase(totals) if len(eventful) > 1 else "",
+        period=f"{day(digest.start, zone)} to {end}" if digest.start else f"Up to {end}",
+        briefs=tuple(Brief(fit(r.site), words.result_badge(r), fit(_site_headline(r))) for r in briefed),
+        closing=tuple(closing),
+        stories=tuple(_story(result, zone, limits.each) for result in eventful[: limits.stories]),
     )
 
 
@@ -88,7 +101,11 @@ def by_urgency(digest: Digest) -> list[Result]:
 
 
 def digest_lines(view: DigestView) -> Iterator[str]:
-    yield view.period
+    yield f"{view.period}: {view.totals}" if view.totals else view.period
+    for brief in view.briefs:
+        state = "" if brief.badge.tone is Tone.NEUTRAL else f" [{brief.badge.label}]"
+        yield f"{brief.site}{state}: {brief.headline}"
+    yield from view.closing
     for story in view.stories:
         yield from ("", f"== {story.view.site}: {story.findings}", story.view.standing)
         for alert in story.view.alerts:
@@ -97,12 +114,6 @@ def digest_lines(view: DigestView) -> Iterator[str]:
             yield from unread_lines(story.view.unread)
         for group in story.view.groups:
             yield from _new_page_lines(story, group) if group.kind is Kind.ADDED else group_lines(group)
-    if view.briefs:
-        yield ""
-    for brief in view.briefs:
-        yield f"{brief.site} [{brief.badge.label}]: {brief.headline}"
-    for sentence in view.closing:
-        yield from ("", sentence)
 
 
 def _new_page_lines(story: Story, group: Group) -> Iterator[str]:
@@ -134,7 +145,9 @@ def _story(result: Result, zone: tzinfo, limits: Limits) -> Story:
 
 
 def _site_headline(result: Result) -> str:
-    return words.ranked_alerts(result)[0].headline if _needs_action(result) else words.findings(result)
+    if _needs_action(result):
+        return words.ranked_alerts(result)[0].headline
+    return words.findings(result) if _activity(result) or not result.complete else words.headline(result)
 
 
 def _needs_action(result: Result) -> bool:
@@ -142,7 +155,7 @@ def _needs_action(result: Result) -> bool:
 
 
 def _activity(result: Result) -> int:
-    return sum(result.summary.count(kind) for kind in KINDS if kind not in _ROUTINE_KINDS)
+    return sum(result.summary.count(kind) for kind in KINDS if kind not in ROUTINE_KINDS)
 
 
 def _is_quiet(result: Result) -> bool:
@@ -174,11 +187,11 @@ def _overview(results: list[Result], unchecked: int = 0) -> str:
 
 
 def _headline(digest: Digest, eventful: list[Result]) -> str:
-    overview = _overview(eventful, len(digest.unchecked))
-    if not overview:
-        return f"all quiet on {counted(len(digest.results), 'site')}"
-    totals = {kind: sum(result.summary.count(kind) for result in eventful) for kind in _LISTED_KINDS}
-    return f"{overview} ({changes})" if (changes := counts_phrase(totals)) else overview
+    if len(eventful) == 1 and not digest.unchecked:
+        return _SUBJECT.fit(f"{eventful[0].site}: {_site_headline(eventful[0])}")
+    return (
+        _overview(eventful, len(digest.unchecked)) or f"All quiet on {counted(len(digest.results), 'site')}"
+    )
 
 
 def _badge(digest: Digest, eventful: list[Result]) -> Badge:

@@ -23,9 +23,9 @@ MAX_CSV_BYTES = 5_000_000
 
 _CHECK_LIMITS = (Limits(15, 300), Limits(8, 200), Limits(3, 120), Limits(0, 60), Limits(0, 30))
 _DIGEST_LIMITS = (
-    DigestLimits(25, 50, Limits(15, 200)),
-    DigestLimits(15, 50, Limits(8, 200)),
-    DigestLimits(8, 50, Limits(5, 120)),
+    DigestLimits(25, 50, Limits(10, 200)),
+    DigestLimits(15, 50, Limits(6, 200)),
+    DigestLimits(8, 50, Limits(4, 120)),
     DigestLimits(4, 40, Limits(3, 120)),
     DigestLimits(0, 30, Limits(0, 100)),
     DigestLimits(0, 5, Limits(0, 60)),
@@ -58,12 +58,11 @@ def digest_email(digest: Digest, zone: tzinfo, link: str | None = None) -> Email
         footnote += " `sitemon diff` lists the rest."
     for limits in _DIGEST_LIMITS:
         view = digest_view(digest, zone, limits)
-        title = f"Sitemap digest: {view.headline}"
-        text = _text([title, *digest_lines(view)], footnote, link)
-        html = _html("digest.html", title=title, digest=view, footnote=footnote, link=link)
+        text = _text([view.subject, *digest_lines(view)], footnote, link)
+        html = _html("digest.html", title=view.subject, digest=view, footnote=footnote, link=link)
         if _fits(text, html):
             break
-    return Email(title, text, html, csv)
+    return Email(view.subject, text, html, csv)
 
 
 def trial_email(channel: str) -> Email:

@@ -1,4 +1,4 @@
-"""Stored history: a site's checks, one page's life, and the pages of a snapshot. Each as text, JSON or CSV."""
+"""Stored history: a site's checks, one page's life, and the pages of a snapshot. As text, JSON or CSV."""
 
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo

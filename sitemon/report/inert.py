@@ -12,7 +12,7 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]").match
 _ORDINARY_WORD = re.compile(
     r"[(“]?(?:[^\W\d_]+(?:[-'’][^\W\d_]+)*|\d[\d,.:]*%?|[→·–…])[)”]?[.,;:]?"
 ).fullmatch
-_WORD_AND_PUNCTUATION = re.compile(r"(.+?)([.,;:]?)").fullmatch
+_WORD_AND_PUNCTUATION = re.compile(r"(\(?)(.+?)(\)?[.,;:]?)").fullmatch
 
 
 def plain(text: str) -> str:
@@ -61,5 +61,5 @@ def _markdown_word(word: str) -> str:
     parts = _WORD_AND_PUNCTUATION(word)
     if not parts or _ORDINARY_WORD(word):
         return word
-    quoted = re.fullmatch("`([^`]+)`", parts[1])
-    return code_span(quoted[1] if quoted else parts[1]) + parts[2]
+    quoted = re.fullmatch("`([^`]+)`", parts[2])
+    return parts[1] + code_span(quoted[1] if quoted else parts[2]) + parts[3]

@@ -9,11 +9,13 @@ from sitemon.model.address import section_of
 from sitemon.model.change import Change, FieldValue, Kind, Verdict
 from sitemon.model.result import Result, Rewrite
 from sitemon.report.inert import plain, shorten
-from sitemon.report.phrases import KINDS, counted, some_of
+from sitemon.report.phrases import KINDS, some_of
 
 _SMALLEST_RULE = 3  # fewer moves read better as rows
+_FEW_ROWS = 3
 _LIST_VALUES = 3  # of a page's images, videos or hreflang links
 _MOVES_SEARCHED = 100_000  # for the few that follow no rule
+_VISITED = {Kind.MOVED: ("old address", "old addresses"), Kind.REMOVED: ("removed page", "removed pages")}
 
 
 class Limits(NamedTuple):
@@ -44,7 +46,7 @@ class Row(NamedTuple):
 class Tally:
     """What the visits to some of a list's pages found."""
 
-    sample: str  # "Visited 100 of 212"
+    sample: str  # "Visited 100 of 212 removed pages"
     verdicts: tuple[tuple[Verdict, int], ...]
 
     def __str__(self) -> str:
@@ -67,7 +69,6 @@ class Group:
 
     kind: Kind
     title: str
-    sign: str
     meaning: str
     count: int
     tally: Tally | None
@@ -120,12 +121,12 @@ def _group(result: Result, kind: Kind, limits: Limits) -> Group:
     meaning = words.meaning
     if kind is Kind.RESTAMPED and result.summary.restamped_to:
         meaning = meaning.replace("lastmod", f"lastmod to {limits.fit(result.summary.restamped_to)}")
-    # Where rules cover every move, their own tallies say it all.
-    tally = _tally(result.summary.verdicts.get(kind, {}), count, kind) if listable else None
+    # Rules have their own tallies, and a few rows show their own verdicts.
+    is_told = not listable or count == len(changes) <= _FEW_ROWS
+    tally = None if is_told else tally_of(result.summary.verdicts.get(kind, {}), count, kind)
     return Group(
         kind,
         words.title,
-        words.sign,
         meaning,
         count,
         tally,
@@ -145,18 +146,16 @@ def _unfolded(result: Result, kind: Kind, rewrites: list[Rewrite]) -> Iterator[C
 
 def _rule_line(rewrite: Rewrite, limits: Limits) -> RuleLine:
     old, new = map(limits.fit, rewrite.example)
-    tally = _tally(rewrite.verdicts, rewrite.count, Kind.MOVED)
+    tally = tally_of(rewrite.verdicts, rewrite.count, Kind.MOVED)
     return RuleLine(limits.fit(rewrite.rule), rewrite.count, Row(old, None, new, None, ()), tally)
 
 
-def _tally(verdicts: Mapping[Verdict, int], count: int, kind: Kind) -> Tally | None:
+def tally_of(verdicts: Mapping[Verdict, int], count: int, kind: Kind) -> Tally | None:
     visited = sum(verdicts.values())
     if not visited:
         return None
-    if kind is Kind.MOVED:
-        total = "the old address" if count == 1 else f"{count:,} old addresses"
-    else:
-        total = "the page" if count == 1 else counted(count, "page")
-    share = f"{visited:,} of " if visited < count else "all " if count > 1 else ""
+    one, several = _VISITED.get(kind, ("page", "pages"))
+    share = f"{visited:,} of" if visited < count else "all"
+    sample = f"{share} {count:,} {several}" if count > 1 else f"the {one}"
     found = tuple((verdict, verdicts[verdict]) for verdict in Verdict if verdicts.get(verdict))
-    return Tally(f"Visited {share}{total}", found)
+    return Tally(f"Visited {sample}", found)

@@ -41,12 +41,13 @@ def _blocks(view: View) -> Iterator[str]:
     yield "## " + markdown_prose(f"{view.site}: {view.headline}")
     yield markdown_prose(f"{view.occasion}. {view.standing}")
     for alert in view.alerts:
-        lines = [f"**{alert.badge.label}:** {markdown_prose(f'{alert.message} {alert.since}')}"]
+        heading = alert.badge.label + ("" if alert.leads else f": {markdown_prose(alert.headline)}")
+        lines = [f"**{heading}**", markdown_prose(f"{alert.message} {alert.since}")]
         if alert.advice:
             lines.append(f"**What to do:** {markdown_prose(alert.advice)}")
         yield "> " + "\n>\n> ".join(lines)
     if view.unread:
-        yield f"**{view.unread.title}.** {view.unread.consequence}"
+        yield f"**Not everything could be read.** {view.unread.consequence}"
         yield _files(view.unread.files, view.unread.left_out)
     if view.sources:
         yield _files(view.sources, view.sources_left_out)
@@ -64,7 +65,7 @@ def _files(files: Iterable[FileLine], left_out: int) -> str:
 
 
 def _table(table: SectionTable) -> str:
-    lines = [["Section", *table.titles], [":--", *["--:"] * len(table.kinds)]]
+    lines = [["Section", *table.titles], [":--", *["--:"] * len(table.titles)]]
     for name, counts in table.rows:
         lines.append([markdown_prose(name.replace("|", "%7C")), *(f"{n:,}" if n else "" for n in counts)])
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

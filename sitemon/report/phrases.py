@@ -11,25 +11,26 @@ from sitemon.model.change import Kind, Verdict
 class KindWords(NamedTuple):
     title: str
     verb: str  # follows a number of pages
-    sign: str
     meaning: str
 
 
 # Worst first: the order of every count and list.
 KINDS = {
-    Kind.REMOVED: KindWords("Removed", "removed", "−", "No longer listed in any sitemap."),
-    Kind.MOVED: KindWords("Moved", "moved", "→", "The same page, listed under a new address."),
-    Kind.ADDED: KindWords("Added", "added", "+", "Newly listed."),
-    Kind.RESTORED: KindWords("Restored", "restored", "↺", "Listed again after a removal."),
+    Kind.REMOVED: KindWords("Removed", "removed", "No longer listed in any sitemap."),
+    Kind.MOVED: KindWords("Moved", "moved", "The same page, listed under a new address."),
+    Kind.ADDED: KindWords("Added", "added", "Newly listed."),
+    Kind.RESTORED: KindWords("Restored", "restored", "Listed again after a removal."),
     Kind.MODIFIED: KindWords(
-        "Modified", "modified", "~", "Priority, changefreq, images, videos or hreflang changed."
+        "Modified", "modified", "Priority, changefreq, images, videos or hreflang changed."
     ),
-    Kind.LASTMOD: KindWords("New lastmod", "with a new lastmod", "~", "Only the lastmod date changed."),
-    Kind.EXPIRED: KindWords("Expired", "expired", "·", "Aged out of a feed or news sitemap, as is normal."),
+    Kind.LASTMOD: KindWords("New lastmod", "with a new lastmod", "Only the lastmod date changed."),
+    Kind.EXPIRED: KindWords("Expired", "expired", "Aged out of a feed or news sitemap, as is normal."),
     Kind.RESTAMPED: KindWords(
-        "Restamped", "restamped", "·", "A build set their lastmod, which says nothing about their content."
+        "Restamped", "restamped", "A build set their lastmod, which says nothing about their content."
     ),
 }
+
+ROUTINE_KINDS = (Kind.EXPIRED, Kind.RESTAMPED)  # no sign that anyone touched the site
 
 VERDICT_MEANINGS = {
     Verdict.GONE: "the address answers 404 or 410",

@@ -49,7 +49,7 @@ def write_sitemap(entries: Iterable[Entry], out: TextIO) -> None:
 
 
 def save_sitemap(entries: Iterable[Entry], path: Path, base_url: str) -> list[Path]:
-    """Write one file, or an index with numbered siblings that it lists under `base_url`. `path` comes first."""
+    """Write one file, or an index that lists numbered siblings under `base_url`. Returns all it wrote."""
     elements = _numbered_elements(entries)
     first, overflow = _first_file(elements)
     if not overflow:

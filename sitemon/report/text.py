@@ -25,7 +25,8 @@ def write_text(results: Sequence[Result], out: TextIO, zone: tzinfo, *, colour: 
             out.write("\n")
         previous_was_long = is_long
         if not is_long:
-            out.write(f"{view.site}: {view.headline}. {view.standing}\n")
+            period = f" from check {result.since.number} to {result.check}" if result.since else ""
+            out.write(f"{view.site}: {view.headline}{period}. {view.standing}\n")
             continue
         out.writelines(f"{line}\n" for line in view_lines(view, colour=colour))
         if view.is_cut:
@@ -50,14 +51,15 @@ def view_lines(view: View, *, colour: bool = False) -> Iterator[str]:
 
 
 def alert_lines(alert: AlertView, *, colour: bool = False) -> Iterator[str]:
-    yield _painted(f"{alert.badge.label.upper()}: {alert.headline}", _COLOURS[alert.badge.tone], colour)
+    heading = alert.badge.label.upper() + ("" if alert.leads else f": {alert.headline}")
+    yield _painted(heading, _COLOURS[alert.badge.tone], colour)
     yield f"  {alert.message} {alert.since}".rstrip()
     if alert.advice:
         yield f"  What to do: {alert.advice}"
 
 
 def unread_lines(unread: Unread, *, colour: bool = False) -> Iterator[str]:
-    yield _painted(unread.title, _COLOURS[Tone.WARNING], colour)
+    yield _painted("Could not be read", _COLOURS[Tone.WARNING], colour)
     yield from _file_lines(unread.files, unread.left_out)
     yield f"  {unread.consequence}"
 
@@ -98,7 +100,7 @@ def aligned(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> Iterato
 
 def _section_lines(table: SectionTable) -> Iterator[str]:
     rows = [[name, *(f"{number:,}" if number else "·" for number in counts)] for name, counts in table.rows]
-    return aligned([["Section", *table.titles], *rows], right=range(1, len(table.kinds) + 1))
+    return aligned([["Section", *table.titles], *rows], right=range(1, len(table.titles) + 1))
 
 
 def _file_lines(files: Iterable[FileLine], left_out: int) -> Iterator[str]:

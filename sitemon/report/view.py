@@ -13,14 +13,15 @@ from sitemon.model.address import origin_of, page_key
 from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Kind
 from sitemon.model.file import FileKind, FileOutcome, FileState
-from sitemon.model.result import Result
+from sitemon.model.result import Result, Summary
 from sitemon.report import words
-from sitemon.report.lists import WHOLE, Group, Limits, groups_of
-from sitemon.report.phrases import KINDS, capitalised, counted, day_and_time, section_name
+from sitemon.report.lists import WHOLE, Group, Limits, Tally, groups_of, tally_of
+from sitemon.report.phrases import KINDS, capitalised, counted, counts_phrase, day_and_time, section_name
 from sitemon.report.words import Badge
 
 _FEWEST_FILES = 3  # named even where lists have no room
 _MOST_SECTIONS = 12
+_MOST_COLUMNS = 4  # that fit a phone beside the name
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,6 @@ class FileLine(NamedTuple):
 class Unread:
     """What could not be read, and what that leaves open."""
 
-    title: str
     consequence: str
     files: tuple[FileLine, ...]
     left_out: int
@@ -50,12 +50,8 @@ class Unread:
 
 @dataclass(frozen=True)
 class SectionTable:
-    kinds: tuple[Kind, ...]
+    titles: tuple[str, ...]
     rows: tuple[tuple[str, tuple[int, ...]], ...]
-
-    @property
-    def titles(self) -> list[str]:
-        return [KINDS[kind].title for kind in self.kinds]
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,8 @@ class View:
     headline: str
     occasion: str  # which check, when, and against what
     standing: str  # how many pages are listed now
+    counts: str
+    visits: Tally | None  # what became of the addresses that left, which tells whether it matters
     alerts: tuple[AlertView, ...]
     unread: Unread | None
     sections: SectionTable | None
@@ -86,7 +84,7 @@ class View:
 
 
 def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
-    leading, key = words.leading_alert(result), page_key(result.url)
+    alerts, key = words.ranked_alerts(result), page_key(result.url)
     sources = _sources(result) if result.baseline else []
     shown_sources = sources[: max(limits.rows, _FEWEST_FILES)]
     return View(
@@ -97,9 +95,9 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         headline=limits.fit_prose(words.headline(result)),
         occasion=limits.fit_prose(_occasion(result, zone)),
         standing=_standing(result),
-        alerts=tuple(
-            alert_view(alert, zone, limits, leads=alert is leading) for alert in words.ranked_alerts(result)
-        ),
+        counts=counts_phrase(result.summary.counts),
+        visits=_visits(result.summary),
+        alerts=tuple(alert_view(a, zone, limits, leads=len(alerts) == 1 and a.is_news) for a in alerts),
         unread=_unread(result, zone, limits),
         sections=_section_table(result, limits),
         groups=groups_of(result, limits),
@@ -137,10 +135,10 @@ def _occasion(result: Result, zone: tzinfo) -> str:
     if result.check is None:
         return f"{result.compared_with} (old) against {result.url} (new), {now}"
     if result.since is None or result.since.number == result.check:
-        return f"Check {result.check}, {now}"
+        return f"Check {result.check} on {now}"
     then = day_and_time(result.since.at, zone)
     if result.since.number == result.check - 1:
-        return f"Check {result.check}, {now}, against {then}"
+        return f"Check {result.check} on {now}; changes since {then}"
     return f"Net changes from check {result.since.number} ({then}) to check {result.check} ({now})"
 
 
@@ -154,6 +152,11 @@ def _standing(result: Result) -> str:
         return listed + "."
     files = f" in {counted(len(sources), 'file')}" if (sources := _sources(result)) else ""
     return f"{listed}{files}. Later checks report what changes from here."
+
+
+def _visits(summary: Summary) -> Tally | None:
+    kind = max((Kind.REMOVED, Kind.MOVED), key=summary.count)
+    return tally_of(summary.verdicts.get(kind, {}), summary.count(kind), kind)
 
 
 def _sources(result: Result) -> list[FileOutcome]:
@@ -171,7 +174,7 @@ def _unread(result: Result, zone: tzinfo, limits: Limits) -> Unread | None:
     causes = [file for file in failed if file.under not in addresses] or failed
     shown = causes[: max(limits.rows, _FEWEST_FILES)]
     lines = tuple(failure_line(file, zone, limits, children[file.url]) for file in shown)
-    return Unread(words.unread_phrase(result), _left_open(result), lines, len(causes) - len(shown))
+    return Unread(_left_open(result), lines, len(causes) - len(shown))
 
 
 def _left_open(result: Result) -> str:
@@ -195,15 +198,21 @@ def _section_table(result: Result, limits: Limits) -> SectionTable | None:
     summary = result.summary
     if len(summary.sections) < 2 or not limits.rows:
         return None
-    kinds = tuple(kind for kind in KINDS if summary.count(kind) and kind is not Kind.RESTAMPED)
-    rows = [
-        (limits.fit(section_name(section)), tuple(counts.get(kind, 0) for kind in kinds))
-        for section, counts in list(summary.sections.items())[: min(limits.rows, _MOST_SECTIONS)]
-    ]
-    rest = tuple(summary.count(kind) - sum(row[i] for _, row in rows) for i, kind in enumerate(kinds))
+    kinds = [kind for kind in KINDS if summary.count(kind) and kind is not Kind.RESTAMPED]
+    apart = len(kinds) if len(kinds) <= _MOST_COLUMNS else _MOST_COLUMNS - 1
+    columns = {KINDS[kind].title: [kind] for kind in kinds[:apart]}
+    if kinds[apart:]:
+        columns["Other"] = kinds[apart:]
+
+    def cells(counts: dict[Kind, int]) -> tuple[int, ...]:
+        return tuple(sum(counts.get(kind, 0) for kind in column) for column in columns.values())
+
+    busiest = list(summary.sections.items())[: min(limits.rows, _MOST_SECTIONS)]
+    rows = [(limits.fit(section_name(section)), cells(counts)) for section, counts in busiest]
+    rest = cells({kind: summary.count(kind) - sum(c.get(kind, 0) for _, c in busiest) for kind in kinds})
     if any(rest):
         rows.append(("other sections", rest))
-    return SectionTable(kinds, tuple(rows))
+    return SectionTable(tuple(columns), tuple(rows))
 
 
 def _see_all(result: Result) -> str:

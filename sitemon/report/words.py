@@ -8,7 +8,7 @@ from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.result import Result, Summary
 from sitemon.report.inert import plain, shorten
-from sitemon.report.phrases import counted, counts_phrase
+from sitemon.report.phrases import ROUTINE_KINDS, counted, counts_phrase
 
 _SUBJECT_WIDTH = 160
 
@@ -37,7 +37,7 @@ def log_line(result: Result) -> str:
         facts.append(f"{result.unknown:,} unknown")
     parts = ["baseline" if result.baseline else counts_phrase(result.summary.counts) or "no changes"]
     if failed := result.failed_files:
-        parts.append(f"{unread_phrase(result)} ({failed[0].url}: {failed[0].error})")
+        parts.append(f"{_unread_phrase(result)} ({failed[0].url}: {failed[0].error})")
     parts += [f"alert {alert.state} ({alert.rule}): {alert.headline}" for alert in ranked_alerts(result)]
     number = "" if result.check is None else f" #{result.check}"
     return plain(f"{result.site}{number} ({', '.join(facts)}): {'; '.join(parts)}")
@@ -66,10 +66,10 @@ def findings(result: Result) -> str:
         found = _changes_phrase(result.summary)
     if result.complete:
         return found or "no changes"
-    return f"{found}; {unread_phrase(result)}" if found else unread_phrase(result)
+    return f"{found}; {_unread_phrase(result)}" if found else _unread_phrase(result)
 
 
-def unread_phrase(result: Result) -> str:
+def _unread_phrase(result: Result) -> str:
     return f"{counted(len(result.failed_files), 'file')} could not be read"
 
 
@@ -120,6 +120,6 @@ def result_badge(result: Result) -> Badge:
         return alert_badge(alerts[0])
     if result.baseline:
         return Badge(Tone.NEUTRAL, "Baseline")
-    if not result.summary.counts.keys() - {Kind.RESTAMPED, Kind.EXPIRED}:
+    if all(kind in ROUTINE_KINDS for kind in result.summary.counts):
         return Badge(Tone.GOOD, "All quiet")
     return Badge(Tone.NEUTRAL, "Changed")

@@ -86,6 +86,10 @@
     const filter = report.querySelector(".filter");
     if (!filter) continue;
     const groups = [...report.querySelectorAll(".group")].map((group) => [group, listsOf(group, report.dataset.origin)]);
+    // Paper has no "Show more".
+    addEventListener("beforeprint", () => {
+      for (const list of groups.flatMap(([, lists]) => lists)) list.extend(Math.max(0, MORE_ROWS - list.items.children.length));
+    });
     filter.hidden = false;
     filter.addEventListener("input", (event) => {
       const words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);

@@ -1,0 +1,76 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC
+
+import pytest
+
+from sitemon.model.status import SiteStatus
+from sitemon.report.folder import save_index, save_report
+from tests.support import results as make
+
+
+def status(site="shop", **values):
+    return SiteStatus(site, make.ORIGIN, make.check(), **values)
+
+
+def links(folder):
+    return re.findall(r'<a href="([^"]+)"', (folder / "index.html").read_text(encoding="utf-8"))
+
+
+def test_every_site_name_gets_its_own_folder_inside_and_a_link_that_works(tmp_path):
+    names = [
+        "shop",
+        "Shop",
+        "a/b",
+        "a:b",
+        "a-b",
+        "..",
+        "../up",
+        "index.html",
+        "con",
+        "größe",
+        "x" * 400,
+        "a?#",
+    ]
+    paths = [save_report(tmp_path, make.result(site=name), UTC) for name in names]
+    save_index(tmp_path, [status(name) for name in names], UTC)
+    assert {path.resolve().parent.parent for path in paths} == {tmp_path.resolve()}
+    assert len({path.parent.name.lower() for path in paths}) == len(names)
+    assert [tmp_path / link for link in links(tmp_path)] == paths
+
+
+def test_the_index_links_the_latest_reports_and_ignores_other_files(tmp_path):
+    for number in range(1, 12):
+        save_report(tmp_path, make.result(check=number), UTC)
+    save_report(tmp_path, make.accident(), UTC)
+    (tmp_path / "shop" / "notes.html").touch()
+    save_index(tmp_path, [status()], UTC)
+    assert links(tmp_path)[:2] == ["shop/2026-12-30-000012-alert.html", "shop/2026-12-30-000011.html"]
+    assert len(links(tmp_path)) == 6
+
+
+def test_the_index_puts_trouble_first(tmp_path):
+    save_index(tmp_path, [status("calm"), status("hit", alerts=(make.alert(),))], UTC)
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert "1 site needs attention" in page and page.index("<h2>hit") < page.index("<h2>calm")
+
+
+def test_a_failed_write_leaves_the_old_report_and_nothing_else(tmp_path):
+    class FullDisk:
+        def of_kind(self, kind):
+            raise OSError("No space left on device")
+
+    path = save_report(tmp_path, make.accident(), UTC)
+    before = path.read_bytes()
+    with pytest.raises(OSError, match="No space"):
+        save_report(tmp_path, replace(make.accident(), changes=FullDisk()), UTC)
+    assert list(path.parent.iterdir()) == [path] and path.read_bytes() == before
+
+
+def test_writers_at_the_same_time_leave_one_whole_index(tmp_path):
+    statuses = [status(f"site-{n}") for n in range(100)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: save_index(tmp_path, statuses, UTC), range(8)))
+    (index,) = tmp_path.iterdir()
+    assert index.read_text(encoding="utf-8").count("<h2>site-") == 100

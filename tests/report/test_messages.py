@@ -1,0 +1,149 @@
+from datetime import UTC
+from email.message import EmailMessage
+from email.policy import SMTP
+
+import pytest
+
+from sitemon.model.alert import AlertState, Rule
+from sitemon.model.change import Kind
+from sitemon.report import email
+from sitemon.report.chat import check_chat, digest_chat
+from sitemon.report.email import check_email, digest_email, trial_email
+from tests.support import results as make
+
+LINK = "https://sitemon.example/sites/shop"
+
+
+def encoded_size(mail, encoding):
+    message = EmailMessage(SMTP)
+    message.set_content(mail.text, cte=encoding)
+    message.add_alternative(mail.html, subtype="html", cte=encoding)
+    return len(message.as_bytes())
+
+
+def wordy(filler):
+    """A result in which every text is far too long."""
+    long = filler * 3000
+    changes = [
+        make.added(f"/{n}{long}/a", kind, title=long)
+        for kind in (Kind.ADDED, Kind.RESTORED)
+        for n in range(16)
+    ]
+    changes += [make.moved(f"/{n}{long}", f"/new{n}{long}", f"{n // 3}{long}") for n in range(48)]
+    return make.result(
+        changes,
+        files=tuple(make.failed_file(f"/{n}{long}", error=long) for n in range(20)),
+        alerts=tuple(make.alert(rule, headline=long, message=long, advice=long) for rule in Rule),
+    )
+
+
+def in_order(text, *parts):
+    positions = [text.index(part) for part in parts]
+    return positions == sorted(positions)
+
+
+def test_an_email_leads_with_what_to_do():
+    mail = check_email(make.accident(), UTC, LINK)
+    assert mail.subject == "shop: 212 pages removed from /products (80 gone)"
+    for body in (mail.text, mail.html):
+        assert in_order(body, "What to do", "/products/trail-shoe-0", "How to choose winter boots")
+        assert LINK in body and "lists every change" in body
+    assert mail.csv.count(b"\n") == 1 + 217
+
+
+def test_an_email_needs_no_stylesheet_or_script():
+    body = check_email(make.accident(), UTC, None).html
+    assert '<h1 style="' in body
+    assert not any(part in body for part in ("var(", "<svg", "<script", "<link", "<img", "dashboard"))
+
+
+def test_no_changes_no_attachment():
+    assert check_email(make.outage(), UTC, None).csv is None
+
+
+def test_a_cut_attachment_is_announced(monkeypatch):
+    monkeypatch.setattr(email, "MAX_CSV_BYTES", 2000)
+    mail = check_email(make.accident(), UTC, None)
+    rows = mail.csv.count(b"\n") - 1
+    for body in (mail.text, mail.html):
+        assert f"lists {rows} of 217 changes" in body and "sitemon diff shop" in body
+
+
+@pytest.mark.parametrize("filler", ["x", "&", "😀"])
+def test_messages_fit_whatever_the_length_of_their_texts(filler):
+    result = wordy(filler)
+    digest = make.digest(result, result, unchecked=[filler * 3000] * 60)
+    for mail in (check_email(result, UTC, LINK), digest_email(digest, UTC, LINK)):
+        assert max(encoded_size(mail, "base64"), encoded_size(mail, "quoted-printable")) < 100_000
+    for title, body in (check_chat(result, UTC, LINK), digest_chat(digest, UTC, LINK)):
+        assert len(title + body) < 1800 and body.endswith(LINK)
+
+
+def test_a_strangers_markup_and_scheme_stay_text_in_an_email():
+    result = make.result([make.added("javascript:alert(1)", title="<img src=x>")], site="<b id=x>")
+    for mail in (check_email(result, UTC, None), digest_email(make.digest(result), UTC, None)):
+        assert "&lt;img" in mail.html
+        assert not any(part in mail.html for part in ("<img", "<b id", 'href="javascript'))
+
+
+def test_a_digest_has_alerts_first_then_trouble_then_the_busiest():
+    few = make.result([make.added("/a")], site="few")
+    digest = make.digest(
+        few, make.migration(site="many"), make.outage(site="down"), make.accident(site="hit")
+    )
+    mail = digest_email(digest, UTC, None)
+    assert mail.subject == "Sitemap digest: 1 site needs action, 1 not fully read, 2 changed"
+    assert in_order(mail.text, "== hit", "== down", "== many", "== few")
+    assert mail.text.count("/blog/post-") == 1
+
+
+def test_a_digest_lists_new_pages_with_titles_by_section():
+    paths = ["/blog/a", "/features/b", "/blog/c"]
+    result = make.result([make.added(path, title=f"Title {path[-1]}") for path in paths])
+    mail = digest_email(make.digest(result), UTC, None)
+    assert mail.subject == "Sitemap digest: shop: 3 pages added"
+    for body in (mail.text, mail.html):
+        assert in_order(body, "/blog (2)", "Title a", "Title c", "/features (1)", "Title b")
+
+
+def test_only_sites_that_were_read_and_did_not_change_are_quiet():
+    results = make.result(site="calm"), make.restamp(site="rebuilt"), make.outage(site="down")
+    digest = make.digest(*results, unchecked=["forgotten"])
+    mail = digest_email(digest, UTC, None)
+    for body in (mail.text, mail.html, digest_chat(digest, UTC, None)[1]):
+        assert "2 quiet sites: calm, rebuilt." in body and "Not checked in this period: forgotten." in body
+        assert "1 file could not be read" in body
+
+
+def test_a_quiet_digest_says_so():
+    assert (
+        digest_email(make.digest(make.result()), UTC, None).subject == "Sitemap digest: All quiet on 1 site"
+    )
+
+
+def test_an_alert_that_came_and_went_in_the_period_needs_no_action():
+    alerts = make.alert(opened_in=10), make.alert(state=AlertState.RESOLVED, opened_in=10)
+    mail = digest_email(make.digest(make.result(alerts=alerts)), UTC, None)
+    assert "RESOLVED" in mail.text and "What to do" not in mail.text and "quiet" not in mail.text
+    assert mail.subject == "Sitemap digest: shop: resolved: 212 pages are back"
+
+
+def test_a_digest_of_500_sites_fits_and_accounts_for_all():
+    changes = [make.added(f"/blog/post-{n}", title="A new post") for n in range(20)]
+    digest = make.digest(*(make.result(changes, site=f"site-{n}") for n in range(499)), make.accident())
+    mail = digest_email(digest, UTC, None)
+    assert encoded_size(mail, "base64") < 100_000
+    assert "What to do" in mail.text and "Not shown: 450 sites changed." in mail.text
+    assert b"site-498," in mail.csv
+    assert "shop [Action needed]" in digest_chat(digest, UTC, None)[1]
+
+
+def test_a_chat_message_has_the_advice_and_some_pages():
+    title, body = check_chat(make.accident(), UTC, None)
+    assert title.startswith("shop: 212 pages removed")
+    assert in_order(body, "What to do", make.url("/products/trail-shoe-0"))
+
+
+def test_the_trial_email_names_its_channel():
+    mail = trial_email("team")
+    assert all("team" in part for part in (mail.subject, mail.text, mail.html)) and mail.csv is None
