@@ -120,7 +120,7 @@ def _group(result: Result, kind: Kind, limits: Limits) -> Group:
     changes = list(islice(_unfolded(result, kind, rewrites), min(limits.rows, listable)))
     meaning = words.meaning
     if kind is Kind.RESTAMPED and result.summary.restamped_to:
-        meaning = meaning.replace("lastmod", f"lastmod to {limits.fit(result.summary.restamped_to)}")
+        meaning = meaning.replace("lastmod", f"lastmod (such as {limits.fit(result.summary.restamped_to)})")
     # Rules have their own tallies, and a few rows show their own verdicts.
     is_told = not listable or count == len(changes) <= _FEW_ROWS
     tally = None if is_told else tally_of(result.summary.verdicts.get(kind, {}), count, kind)

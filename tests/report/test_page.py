@@ -1,4 +1,5 @@
 # ruff: noqa: F811 (fixtures are imported)
+import re
 from datetime import UTC
 
 import pytest
@@ -109,7 +110,7 @@ def test_the_page_follows_the_dark_theme_but_prints_on_white_with_more_rows(page
 
 def test_shared_macros_work_under_a_content_security_policy():
     source = (TEMPLATES / "macros.html").read_text(encoding="utf-8")
-    assert "style=" not in source and "<script" not in source and " onclick" not in source
+    assert not re.search(r"\s(style|on[a-z]+)=|<script|<style", source)
 
 
 @pytest.mark.parametrize("sizes", [(0, 0), (1, 1), (100, 101), (1480, 1270), (10_000_000, 0), (999, 1001)])
