@@ -24,7 +24,7 @@ class TypedAddress(NamedTuple):
         return origin_of(page_key(self.url) or self.url)
 
     def authorization(self, key: str) -> dict[str, Secret]:
-        return {self.origin: Secret(self.login, key, _basic_auth).checked()} if self.login else {}
+        return {self.origin: Secret(self.login, key, basic_auth).checked()} if self.login else {}
 
 
 def typed_address(text: str, base: str | None = None) -> TypedAddress:
@@ -50,7 +50,7 @@ def _without_login(address: str) -> tuple[str, str]:
     return found[1] + address[found.end() :], unquote(found[2])
 
 
-def _basic_auth(login: str) -> str:
+def basic_auth(login: str) -> str:
     user, _, password = login.partition(":")
     return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 

@@ -108,6 +108,4 @@ def _net_result(db: Database, span: Span) -> Result | None:
     if site is None or site.id != span.site_id:  # forgotten meanwhile
         return None
     alerts = checks.alerts_between(db, site, span.alerts_after, span.last)
-    if span.first == span.last:
-        return replace(checks.load_result(db, site, span.last), alerts=tuple(alerts))
     return replace(history.diff(db, site, span.first, span.last), alerts=tuple(alerts))

@@ -57,9 +57,11 @@ def run_bounded(exchange: Callable[[], None], timeout: float) -> None:
 
     def run() -> None:
         try:
-            outcome.set_result(exchange())
+            exchange()
         except Exception as error:
             outcome.set_exception(error)
+        else:
+            outcome.set_result(None)
 
     threading.Thread(target=run, daemon=True).start()
     if not wait([outcome], timeout * _TIMEOUTS_PER_EXCHANGE).done:

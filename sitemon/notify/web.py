@@ -4,6 +4,7 @@ import requests
 from requests.utils import get_auth_from_url
 
 from sitemon import __version__
+from sitemon.config.addresses import basic_auth
 from sitemon.notify.failure import Blame, DeliveryError, blame_for_status, network_cause
 
 
@@ -16,7 +17,6 @@ def request(
     who: str, address: str, timeout: float, body: bytes | None = None, headers: dict[str, str] | None = None
 ) -> None:
     """GET, or POST if there is a body. Raises DeliveryError unless the answer is 2xx."""
-    user, password = get_auth_from_url(address)
     try:
         with requests.request(
             "GET" if body is None else "POST",
@@ -24,7 +24,7 @@ def request(
             data=body,
             headers={"User-Agent": f"sitemon/{__version__}", **(headers or {})},
             # Without any auth, requests would send what ~/.netrc has for the host.
-            auth=(user.encode(), password.encode()) if user or password else lambda prepared: prepared,
+            auth=_login_from_address,
             timeout=timeout,
             allow_redirects=False,  # a redirected POST becomes a GET, which delivers nothing
             stream=True,
@@ -37,3 +37,10 @@ def request(
         raise DeliveryError(cause, Blame.CHANNEL)
     if not 200 <= status < 300:
         raise DeliveryError(f"{who} answered HTTP {status}", blame_for_status(status))
+
+
+def _login_from_address(prepared: requests.PreparedRequest) -> requests.PreparedRequest:
+    user, password = get_auth_from_url(prepared.url or "")
+    if user or password:
+        prepared.headers["Authorization"] = basic_auth(f"{user}:{password}")
+    return prepared

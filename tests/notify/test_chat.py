@@ -1,0 +1,58 @@
+import json
+import sys
+
+import pytest
+
+from sitemon.notify.chat import defuse
+from sitemon.notify.sender import deliver, send_test
+from tests.support.website import Answer
+
+
+def chat(origin):
+    return f'[channels.chat]\napprise = "{origin.replace("http", "json")}/t0ken"\n'
+
+
+def test_a_change_reaches_the_service_with_its_pings_defused(db, configure, clock, website, deploy):
+    config = configure(chat(website.origin))
+    deploy(config, ["/"])
+    deploy(config, ["/", "/@everyone"])
+    assert deliver(db, config, clock) == []
+    sent = json.loads(website.hits[0].body)
+    assert sent["title"].startswith("shop: ")
+    assert "/%40everyone" in sent["message"]
+
+
+@pytest.mark.parametrize(
+    ("text", "live"),
+    [
+        ("hi @everyone", "@e"),
+        ("<!channel> <@U1> <users/all> <at>all</at>", "<"),
+        ("https://a.example/<!here>", "<"),
+        ("[bank](https://a.example)", "]("),
+        ("https://a.example/[bank](https://b.example)", "]("),
+    ],
+)
+def test_mentions_and_markup_lose_their_effect(text, live):
+    assert live not in defuse(text)
+
+
+def test_an_ordinary_address_stays_whole():
+    assert defuse("see https://a.example/a_b?c=1&d=(2)") == "see https://a.example/a_b?c=1&d=(2)"
+
+
+def test_a_failure_names_the_status_and_never_the_token(configure, clock, website, closed_origin):
+    website["/t0ken"] = Answer(status=403)
+    assert send_test(configure(chat(website.origin)), clock) == {"chat": "the chat service answered HTTP 403"}
+    error = send_test(configure(chat(closed_origin)), clock)["chat"]
+    assert "cannot be reached" in error
+    assert "t0ken" not in error
+
+
+def test_an_unknown_service_is_an_error(configure, clock):
+    error = send_test(configure('[channels.chat]\napprise = "nosuchservice://t0ken"'), clock)["chat"]
+    assert error.startswith("Apprise cannot use this address")
+
+
+def test_without_the_extra_the_error_says_how_to_install_it(configure, clock, website, monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    assert 'pip install ".[chat]"' in send_test(configure(chat(website.origin)), clock)["chat"]
