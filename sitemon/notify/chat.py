@@ -27,7 +27,9 @@ def send_chat(address: str, title: str, body: str, timeout: float) -> None:
     # Its log quotes addresses, tokens included.
     logging.getLogger("apprise").propagate = False
 
-    services = apprise.Apprise(asset=apprise.AppriseAsset(app_id="sitemon", app_desc="sitemon"))
+    # A redirected POST becomes a GET, which would pass for a delivery.
+    asset = apprise.AppriseAsset(app_id="sitemon", app_desc="sitemon", http_redirects=False)
+    services = apprise.Apprise(asset=asset)
     if not services.add(address):
         cause = "Apprise cannot use this address; see its documentation for the form that the service needs"
         raise DeliveryError(cause, Blame.CHANNEL)

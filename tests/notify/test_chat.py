@@ -5,7 +5,7 @@ import pytest
 
 from sitemon.notify.chat import defuse
 from sitemon.notify.sender import deliver, send_test
-from tests.support.website import Answer
+from tests.support.website import Answer, redirect
 
 
 def chat(origin):
@@ -46,6 +46,11 @@ def test_a_failure_names_the_status_and_never_the_token(configure, clock, websit
     error = send_test(configure(chat(closed_origin)), clock)["chat"]
     assert "cannot be reached" in error
     assert "t0ken" not in error
+
+
+def test_a_redirect_is_no_delivery(configure, clock, website):
+    website["/t0ken"] = redirect("/login")
+    assert send_test(configure(chat(website.origin)), clock) == {"chat": "the chat service answered HTTP 301"}
 
 
 def test_an_unknown_service_is_an_error(configure, clock):
