@@ -42,6 +42,11 @@ class Content:
     dated: int = 0  # pages with a lastmod
     is_news: bool = False  # half its entries have had news tags, now or ever
 
+    @property
+    def is_rolling(self) -> bool:
+        """A feed or news sitemap, from which pages drop out with age."""
+        return self.is_news or self.kind is FileKind.FEED
+
 
 @dataclass(frozen=True)
 class Place:
@@ -65,8 +70,7 @@ class FileRecord:
 
     @property
     def is_rolling(self) -> bool:
-        """A feed or news sitemap, from which pages drop out with age."""
-        return self.content is not None and (self.content.is_news or self.content.kind is FileKind.FEED)
+        return self.content is not None and self.content.is_rolling
 
 
 @dataclass(frozen=True)

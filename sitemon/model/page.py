@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol
 
+from sitemon.model.address import page_key
+from sitemon.model.change import Change, Kind
 from sitemon.model.entry import Entry, Listing
 
 SEVERAL_FILES = 0
@@ -15,6 +17,19 @@ SharedRow = tuple[int, int, str, str | None, str | None]
 Redate = tuple[int, int, str, str | None, str | None]
 # The fields of StoredPage
 StoredRow = tuple[str, int, str, str | None, str | None, int | None, bool, bool]
+
+
+def as_change(kind: Kind, redate: Redate) -> Change:
+    page, file, url, old, new = redate
+    return Change(kind, page_key(url) or url, page, file, url, old, None, url, new, None)
+
+
+class Story(NamedTuple):
+    """What happened to one page between two checks."""
+
+    steps: list[Change]  # oldest first, without plain restamps
+    earlier: Redate | None = None  # the first restamp, if it came before the first step
+    later: Redate | None = None  # the last restamp, if it came after the last step
 
 
 class StoredPage(NamedTuple):

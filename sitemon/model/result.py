@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sitemon.model.alert import Alert
+from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Change, Changes, Kind, Verdict
 from sitemon.model.file import FileOutcome, FileState
 
@@ -81,6 +81,13 @@ class Result:
     @property
     def has_news(self) -> bool:
         return self.baseline or bool(self.summary.counts) or any(alert.is_news for alert in self.alerts)
+
+    def as_check(self) -> Check:
+        raised = any(alert.state is AlertState.RAISED for alert in self.alerts)
+        sizes = self.pages, self.unknown
+        return Check(
+            self.check or 0, self.at, self.baseline, self.complete, *sizes, self.summary.counts, raised
+        )
 
 
 @dataclass(frozen=True)

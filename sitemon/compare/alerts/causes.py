@@ -1,0 +1,122 @@
+"""Where a loss hit, its likely cause, and what to do about it."""
+
+from sitemon.compare.alerts.evidence import Evidence
+from sitemon.compare.alerts.words import count, file_name, if_intended, short, some_of, verb
+from sitemon.compare.trust import Standing
+from sitemon.model.address import TOP_LEVEL
+from sitemon.model.change import Verdict
+
+FOUND = {
+    Verdict.GONE: ("is gone (404 or 410)", "are gone (404 or 410)"),
+    Verdict.ERROR: ("gave an error", "gave an error"),
+    Verdict.NOINDEX: ("is marked noindex", "are marked noindex"),
+    Verdict.BLOCKED: ("is barred by robots.txt", "are barred by robots.txt"),
+    Verdict.CANONICALISED: ("names another page as canonical", "name another page as canonical"),
+    Verdict.REDIRECTED: ("redirects", "redirect"),
+    Verdict.LIVE: ("is still live", "are still live"),
+}
+_CAUSE_AND_REMEDY = {
+    Verdict.GONE: (
+        "The pages themselves were probably deleted or unpublished.",
+        "Bring the pages back, or redirect each to its nearest replacement.",
+    ),
+    Verdict.LIVE: (
+        "The pages exist, so the fault is probably in what builds the sitemap.",
+        "Check the sitemap generator and the last deploy, then publish the sitemap again.",
+    ),
+    Verdict.NOINDEX: (
+        "A noindex setting was probably switched on, which takes them out of search results too.",
+        "Take the noindex off, in the CMS's SEO settings or the X-Robots-Tag header.",
+    ),
+    Verdict.REDIRECTED: (
+        "That looks like a planned clean-up.",
+        "Check that each redirect leads to a matching page, not just to the start page.",
+    ),
+    Verdict.CANONICALISED: (
+        "They were probably merged into other pages.",
+        "Check that their canonical tags point where they should.",
+    ),
+    Verdict.ERROR: (
+        "The part of the site that serves them may be down.",
+        "Check the server's log for these pages.",
+    ),
+}
+_MOVED_WITHOUT_REDIRECTS = (
+    "The move went live without redirects, so links and rankings lead nowhere.",
+    "Add a permanent redirect from each old address; the report's CSV is a ready redirect map.",
+)
+
+
+def headline(evidence: Evidence, halved: list[str]) -> str:
+    lost = evidence.lost
+    if _is_a_migration(evidence):
+        return f"{count(len(lost.pages))} moved without redirects"
+    sections = _main_sections(evidence, halved)
+    where = f" from {short(sections[0], 60)}" if sections and _holds_nearly_all(evidence, sections[0]) else ""
+    gone = lost.verdicts[Verdict.GONE]
+    visited = lost.verdicts.total()
+    sampled = "" if visited == len(lost.pages) else f" of {visited:,} visited"
+    return f"{count(len(lost.pages))} removed{where}" + (f" ({gone:,}{sampled} gone)" if gone else "")
+
+
+def opening(evidence: Evidence, halved: list[str]) -> str:
+    lost = evidence.lost
+    sentences = []
+    if lost.removed:
+        sentences.append(
+            f"{lost.removed:,} of {count(evidence.pages_before)} left the sitemap{_files(evidence)}."
+        )
+    if moved := lost.by_rewrite.total():
+        rules = some_of([rule for rule, _ in lost.by_rewrite.most_common()], shown=2)
+        addresses = verb(moved, "its old address is", "their old addresses are")
+        sentences.append(f"{count(moved)} moved ({rules}), and {addresses} gone.")
+    if sections := _main_sections(evidence, halved):
+        shares = [
+            f"{name} lost {lost.by_section[name]:,} of {evidence.section_sizes[name]:,}" for name in sections
+        ]
+        sentences.append(f"By section: {some_of(shares)}.")
+    return " ".join(sentences)
+
+
+def diagnosis(evidence: Evidence) -> tuple[str, str]:
+    """What the visits found and suggest, and the advice."""
+    verdicts = evidence.lost.verdicts
+    cause, remedy = "", "Check the last deploy and the sitemap generator."
+    if _is_a_migration(evidence):
+        cause, remedy = _MOVED_WITHOUT_REDIRECTS
+    elif verdicts and 2 * max(verdicts.values()) > verdicts.total():
+        cause, remedy = _CAUSE_AND_REMEDY.get(verdicts.most_common(1)[0][0], (cause, remedy))
+    found = [f"{pages:,} {verb(pages, *FOUND[verdict])}" for verdict, pages in verdicts.most_common()]
+    visits = f"Of {verdicts.total():,} visited, {some_of(found, shown=len(found))}. " if found else ""
+    return (visits + cause).strip(), f"{remedy} {if_intended(evidence.site.name)}"
+
+
+def _is_a_migration(evidence: Evidence) -> bool:
+    return evidence.lost.by_rewrite.total() > evidence.lost.removed
+
+
+def _main_sections(evidence: Evidence, halved: list[str]) -> list[str]:
+    by_loss = [name for name, _ in evidence.lost.by_section.most_common() if name in evidence.section_sizes]
+    return [name for name in dict.fromkeys((*halved, *by_loss)) if name != TOP_LEVEL]
+
+
+def _holds_nearly_all(evidence: Evidence, section: str) -> bool:
+    return 10 * evidence.lost.by_section[section] >= 9 * len(evidence.lost.pages)
+
+
+def _files(evidence: Evidence) -> str:
+    hit = evidence.lost.by_file.most_common()
+    named = "; ".join(_file_phrase(evidence.standings[file], pages) for file, pages in hit[:2])
+    return f": {named}" + (f"; and pages of {count(len(hit) - 2, 'other file')}" if len(hit) > 2 else "")
+
+
+def _file_phrase(standing: Standing, lost: int) -> str:
+    name = file_name(standing.record.place.url)
+    had = standing.before.content.pages if standing.before and standing.before.content else 0
+    share = f"all {count(lost)} of {name}" if lost >= had and lost > 1 else f"{count(lost)} of {name}"
+    if standing.outcome is None:
+        lister = "its index" if standing.record.place.parent else "robots.txt"
+        return f"{share}, which {lister} no longer names"
+    if standing.outcome.error:
+        return f"{share}, which has long been failing ({standing.outcome.error})"
+    return f"{share}, which is now empty" if standing.outcome.pages == 0 else share

@@ -1,0 +1,68 @@
+"""A changed robots.txt newly bars Googlebot from listed pages."""
+
+from dataclasses import replace
+
+from sitemon.compare.alerts.evidence import Evidence, Over, mostly_back
+from sitemon.compare.alerts.words import count, if_intended, some_of, verb
+from sitemon.model.address import host_of, page_key, path_of, without_www
+from sitemon.model.watch import Trouble
+from sitemon.parse.robots import Robots
+
+AGENT = "Googlebot"
+
+
+def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
+    before, now = evidence.robots_before, evidence.robots_now
+    if before is None or now is None or _rules(before) == _rules(now):
+        return None
+    barred, examples = _newly_barred(evidence, before)
+    if not barred:
+        return None
+    good = known.good_robots if known else before
+    total = max(barred, _newly_barred(evidence, good)[0]) if known else barred
+    old_rules = set(_rules(before))
+    new_rules = [line for line in _rules(now) if line not in old_rules and "disallow" in line.lower()]
+    message = f"robots.txt has changed, and now bars Googlebot from {count(barred, 'listed page')}: "
+    message += f"{some_of(examples, barred)}."
+    if new_rules:
+        message += f" New in the file: {some_of(new_rules)}."
+    if any(rule.partition(":")[2].strip() == "/" for rule in new_rules):
+        message += " A staging robots.txt was probably deployed."
+    advice = f"Take the rule out before Google stops crawling {verb(barred, 'the page', 'them')}."
+    headline = f"robots.txt bars Google from {count(total)}"
+    return Trouble(headline, message, f"{advice} {if_intended(evidence.site.name)}", total, good_robots=good)
+
+
+def follow(evidence: Evidence, known: Trouble) -> Trouble | Over:
+    if evidence.robots_now is None or (
+        evidence.robots_now == evidence.robots_before and not evidence.pages_changed
+    ):
+        return known
+    barred, _ = _newly_barred(evidence, known.good_robots)
+    if not mostly_back(barred, known.size):
+        return replace(known, headline=f"robots.txt bars Google from {count(barred)}")
+    left = (
+        f"only {barred:,} of the listed pages that it newly barred"
+        if barred
+        else "no more listed pages than before"
+    )
+    return Over("robots.txt lets Google in again", f"robots.txt now bars Googlebot from {left}.")
+
+
+def _rules(text: str) -> list[str]:
+    """Without the lines that cannot bar anything, so that editing those does not walk the whole site."""
+    lines = (line.partition("#")[0].strip() for line in text.splitlines())
+    return [line for line in lines if line and not line.lower().startswith("sitemap")]
+
+
+def _newly_barred(evidence: Evidence, before: str) -> tuple[int, list[str]]:
+    url = evidence.site.url
+    host = without_www(host_of(page_key(url) or url))
+    old, new = Robots(before, url), Robots(evidence.robots_now or "", url)
+    barred, examples = 0, []
+    for key in evidence.listed_keys():
+        if without_www(host_of(key)) == host and not new.allows(key, AGENT) and old.allows(key, AGENT):
+            barred += 1
+            if barred <= 3:
+                examples.append(path_of(key))
+    return barred, examples

@@ -1,0 +1,120 @@
+"""Which pages a check lost, and which earlier losses it saw made good."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from sitemon.compare.changeset import ChangeSet
+from sitemon.config.settings import Site
+from sitemon.model.address import glob_matcher, host_of, section_of
+from sitemon.model.change import Change, Kind, Probe, Silent, Verdict
+from sitemon.model.watch import Loss, LossGroup
+from sitemon.spool import Spool
+
+_EXAMPLES = 5
+
+
+def protection(site: Site, folder: str | None) -> Callable[[str], bool]:
+    """A test for the keys of protected pages. Unless the config names any, that is the start page."""
+    start_page = (f"{folder}/", folder) if folder else ("/",)
+    return glob_matcher(start_page if site.protect is None else site.protect)
+
+
+@dataclass
+class Lost:
+    """One check's lost pages: the removed ones, and moved ones whose old address is gone."""
+
+    pages: Spool[Loss] = field(default_factory=Spool)
+    removed: int = 0
+    by_section: Counter[str] = field(default_factory=Counter)
+    by_file: Counter[int] = field(default_factory=Counter)  # removals only
+    by_rewrite: Counter[str] = field(default_factory=Counter)
+    verdicts: Counter[Verdict] = field(default_factory=Counter)
+    protected: int = 0
+    protected_examples: list[Change] = field(default_factory=list)
+
+    def add(self, change: Change, check: int, is_protected: bool, gone: bool) -> None:
+        self.pages.append(Loss(change.page, LossGroup(check, is_protected, change.rewrite or ""), gone))
+        self.by_section[section_of(change.key)] += 1
+        if change.rewrite:
+            self.by_rewrite[change.rewrite] += 1
+        else:
+            self.removed += 1
+            self.by_file[change.file] += 1
+        if change.verdict:
+            self.verdicts[change.verdict] += 1
+        if is_protected:
+            self.protected += 1
+            if len(self.protected_examples) < _EXAMPLES:
+                self.protected_examples.append(change)
+
+
+@dataclass
+class Recovery:
+    """What became of the pages that were lost before this check."""
+
+    outstanding: Counter[LossGroup]  # still lost
+    relisted: set[int]
+    mended: set[int]  # not listed, but no longer gone
+    mended_rewrites: set[LossGroup]  # all their pages are back, except `still_gone`
+    still_gone: set[int]
+
+
+def find_recovery(
+    stored: Counter[LossGroup], relisted: Iterable[Loss], revisits: Iterable[tuple[Loss, Probe]]
+) -> Recovery:
+    recovery = Recovery(stored.copy(), set(), set(), set(), set())
+    for loss in relisted:
+        recovery.relisted.add(loss.page)
+        recovery.outstanding[loss.group] -= 1
+    visited: defaultdict[LossGroup, list[bool]] = defaultdict(list)
+    for loss, probe in revisits:
+        if loss.page in recovery.relisted:
+            continue
+        # A removed page that answers again is still missing from the sitemap; a moved one is listed already.
+        is_back = probe.verdict is Verdict.REDIRECTED or (bool(loss.group.rewrite) and _answers(probe))
+        (recovery.mended if is_back else recovery.still_gone).add(loss.page)
+        recovery.outstanding[loss.group] -= is_back
+        visited[loss.group].append(is_back)
+    for group, back in visited.items():
+        # It was judged gone by a sample, so a sample can clear it. Each protected page must be seen.
+        if group.rewrite and not group.protected and 10 * sum(back) >= 9 * len(back):
+            recovery.mended_rewrites.add(group)
+            recovery.outstanding[group] = back.count(False)
+    return recovery
+
+
+def _answers(probe: Probe) -> bool:
+    return probe.verdict in (Verdict.LIVE, Verdict.CANONICALISED)
+
+
+def find_lost(
+    changes: ChangeSet,
+    check: int,
+    is_protected: Callable[[str], bool],
+    recovery: Recovery,
+    leaked_hosts: Iterable[str],
+) -> Lost:
+    """Neither undoing a bad migration nor taking out leaked addresses loses anything."""
+    lost, leaked = Lost(), set(leaked_hosts)
+    removals_gone = _mostly_gone(changes.probed(Kind.REMOVED))[None]
+    for change in changes.rows(Kind.REMOVED):
+        if host_of(change.key) not in leaked:
+            gone = change.verdict is Verdict.GONE if change.verdict else removals_gone
+            lost.add(change, check, is_protected(change.key), gone)
+    if not any(change.verdict is Verdict.GONE for change in changes.probed(Kind.MOVED)):
+        return lost
+    rewrite_gone = _mostly_gone(changes.probed(Kind.MOVED))
+    undone = {arrival.target for arrival in changes.rows(Silent.ARRIVED) if arrival.page in recovery.relisted}
+    for change in changes.rows(Kind.MOVED):
+        gone = change.verdict is Verdict.GONE if change.verdict else rewrite_gone[change.rewrite]
+        if gone and change.old_url not in undone and host_of(change.key) not in leaked:
+            lost.add(change, check, is_protected(change.key), gone=True)
+    return lost
+
+
+def _mostly_gone(probed: list[Change]) -> Mapping[str | None, bool]:
+    balance: Counter[str | None] = Counter()
+    for change in probed:
+        balance[change.rewrite] += 1 if change.verdict is Verdict.GONE else -1
+    return defaultdict(bool, {rewrite: lead > 0 for rewrite, lead in balance.items()})

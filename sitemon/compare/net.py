@@ -1,0 +1,83 @@
+"""The net change over a span of stored checks."""
+
+from collections.abc import Iterable
+from itertools import chain, pairwise
+
+from sitemon.compare.changeset import ChangeSet
+from sitemon.compare.edits import kind_of_edit
+from sitemon.compare.moves import Pairing
+from sitemon.model.address import page_key
+from sitemon.model.change import Change, Kind, Silent
+from sitemon.model.dates import same_date
+from sitemon.model.page import Redate, Story
+from sitemon.spool import Spool
+
+
+def net_changes(blocks: Iterable[tuple[list[Story], list[Redate]]]) -> ChangeSet:
+    changes, pairing = ChangeSet(), Pairing(Spool(), Spool())
+    for stories, redates in blocks:
+        changes.restamped.extend(redate for redate in redates if not same_date(redate[3], redate[4]))
+        for change in filter(None, map(_net, stories)):
+            if change.kind is Kind.ADDED:
+                pairing.new.append(change)
+            elif change.kind in (Kind.REMOVED, Kind.EXPIRED):
+                pairing.missing.append(change)
+            else:
+                changes.add(change)
+    pairing.by_target(_recorded_move).by_rules()
+    for pair in pairing.pairs:
+        changes.add_move(pair)
+    changes.add_all(map(_without_its_move, pairing.missing))
+    changes.add_all(pairing.new)
+    return changes
+
+
+def _recorded_move(page: Change) -> tuple[str, str] | None:
+    return (page_key(page.new_url) or "", page.rewrite) if page.new_url and page.rewrite else None
+
+
+def _without_its_move(page: Change) -> Change:
+    """The page that it moved to has left as well, or was there before."""
+    return (
+        page._replace(new_url=None, new_lastmod=None, new_details=None, rewrite=None)
+        if page.rewrite
+        else page
+    )
+
+
+def _net(story: Story) -> Change | None:
+    steps = story.steps
+    first, last = steps[0], steps[-1]
+    if last.kind is Silent.LEFT:
+        return None
+    # For all that is known, a page that joined through the config was there all along.
+    before = first.new if first.kind is Silent.JOINED else first.old
+    after = None if last.kind is Kind.MOVED else last.new
+    if before and story.earlier:
+        before = before._replace(lastmod=story.earlier[3])
+    if after and story.later:
+        after = after._replace(lastmod=story.later[4])
+    if before and after:
+        edits = [step for step in steps if step.kind not in (Silent.RESPELLED, Silent.JOINED, Silent.LEFT)]
+        kind = kind_of_edit(before, after)
+        if kind is Kind.LASTMOD and not _is_redated_by_hand(edits):
+            kind = Kind.RESTAMPED
+        is_news = isinstance(kind, Kind) and bool(edits or story.earlier or story.later)
+        return Change(kind, last.key, last.page, last.file, *before, *after) if kind and is_news else None
+    if before:
+        kind = Kind.EXPIRED if last.kind is Kind.EXPIRED else Kind.REMOVED
+        return last._replace(
+            kind=kind, old_url=before.url, old_lastmod=before.lastmod, old_details=before.details
+        )
+    if after:
+        came = next(step for step in reversed(steps) if step.old_url is None)
+        found = (None, None, None) if came.kind is Silent.ARRIVED else (came.verdict, came.target, came.title)
+        return Change(Kind.ADDED, last.key, last.page, last.file, None, None, None, *after, None, *found)
+    return None
+
+
+def _is_redated_by_hand(steps: list[Change]) -> bool:
+    """Whether anything but a restamp gave the page another date, also while it was away."""
+    edits = ((s.old_lastmod, s.new_lastmod) for s in steps if s.kind in (Kind.LASTMOD, Kind.MODIFIED))
+    returns = ((left.old_lastmod, back.new_lastmod) for left, back in pairwise(steps) if back.old_url is None)
+    return not all(same_date(*dates) for dates in chain(edits, returns))

@@ -1,0 +1,222 @@
+"""Whether each page that a file's difference touches is listed, missing, or joining or leaving silently."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from functools import cache
+from itertools import groupby
+from operator import itemgetter
+
+from sitemon.compare.edits import kind_of_edit
+from sitemon.compare.findings import Findings
+from sitemon.compare.staging import Difference, Stage
+from sitemon.compare.trust import Standing
+from sitemon.model.change import Change, Kind, Silent
+from sitemon.model.dates import same_date
+from sitemon.model.entry import Entry, merge
+from sitemon.model.memory import Scope
+from sitemon.model.page import SEVERAL_FILES, PageRow, Redate, Snapshot, StoredPage, StoredRow
+
+Listings = dict[int, Entry]  # what each file says about one page, by the file's number
+
+_key = itemgetter(0)
+_page_filter = cache(Scope.page_filter)
+
+
+def examine(stage: Stage, standings: Mapping[int, Standing], snapshot: Snapshot, first_id: int) -> Findings:
+    """Pages that were never stored get ids from `first_id` on."""
+    examiner = _Examiner(stage, standings, snapshot, first_id)
+    for batch in stage.batches():
+        examiner.take(batch)
+    return examiner.found
+
+
+class _Examiner:
+    def __init__(
+        self, stage: Stage, standings: Mapping[int, Standing], snapshot: Snapshot, first_id: int
+    ) -> None:
+        self._file_of = stage.file_of
+        self._scope = stage.scope
+        self._standings = standings
+        self._snapshot = snapshot
+        self._first_id = first_id
+        self._failed = {file for file, standing in standings.items() if standing.keeps_pages}
+        self._rolling = {file for file, standing in standings.items() if standing.record.is_rolling}
+        self._last_word = {standing.versions[-1] for standing in standings.values()}
+        self._counted = {version for standing in standings.values() for version in standing.versions}
+        self.found = Findings(unknown=snapshot.count_only_in(self._failed) if self._failed else 0)
+
+    def take(self, batch: list[Difference]) -> None:
+        """Brand-new pages and plain new dates come by the million, so they skip the general case."""
+        if not self._counted.issuperset(map(itemgetter(4), batch)):
+            batch = [difference for difference in batch if difference[4] in self._counted]
+        keys = [*map(_key, batch)]
+        stored = {row[0]: row for row in self._snapshot.find(keys)}
+        repeated = set() if len(set(keys)) == len(keys) else {k for k, n in Counter(keys).items() if n > 1}
+        if not stored and not repeated:
+            self._take_brand_new(batch)
+            return
+        self._take_brand_new([d for d in batch if d[0] not in stored and d[0] not in repeated])
+        rest = self._take_redated([d for d in batch if d[0] in stored and d[0] not in repeated], stored)
+        self._take_general(rest + [d for d in batch if d[0] in repeated], stored)
+
+    def _take_brand_new(self, differences: list[Difference]) -> None:
+        file_of, rolling, found = self._file_of, self._rolling, self.found
+        rows: list[PageRow] = [
+            (page, key, url, lastmod, details, file_of[version], file_of[version] not in rolling)
+            for page, (key, url, lastmod, details, version) in enumerate(
+                differences, self._take_ids(len(differences))
+            )
+            if url
+        ]
+        found.writes.new.extend(rows)
+        found.tallies.add(map(itemgetter(1), rows))
+        files = Counter(map(itemgetter(5), rows))
+        found.unknown += sum(pages for file, pages in files.items() if file in self._failed)
+        if all(self._standings[file].joins_silently for file in files):
+            found.newly_dated.update(row[5] for row in rows if row[3])
+            return
+        for page, key, url, lastmod, details, file, _ in rows:
+            found.newly_dated[file] += bool(lastmod)
+            if not self._joins_silently(key, file):
+                found.new.append(Change(Kind.ADDED, key, page, file, None, None, None, url, lastmod, details))
+
+    def _take_redated(self, differences: list[Difference], stored: dict[str, StoredRow]) -> list[Difference]:
+        """Returns the differences that are more than a new date in a page's one file."""
+        redated: list[Redate] = []
+        rest = []
+        for difference in differences:
+            key, url, lastmod, details, version = difference
+            _, page, old_url, old_lastmod, old_details, file, ordinary, _ = stored[key]
+            if (
+                url == old_url
+                and details == old_details
+                and file == self._file_of[version]
+                and version in self._last_word
+                and (ordinary or file in self._rolling)
+                and not same_date(old_lastmod, lastmod)
+            ):
+                redated.append((page, file, old_url, old_lastmod, lastmod))
+            else:
+                rest.append(difference)
+        self.found.redated.extend(redated)
+        self.found.restamps.count(map(itemgetter(1, 4), redated))
+        return rest
+
+    def _take_general(self, differences: list[Difference], stored: dict[str, StoredRow]) -> None:
+        pages = {key: StoredPage(*stored[key]) for key in map(_key, differences) if key in stored}
+        listings = self._stored_listings(list(pages.values()))
+        came = []
+        for key, group in groupby(differences, _key):
+            page = pages.get(key)
+            before = listings[page.id] if page else {}
+            after = self._after(before, list(group))
+            self.found.unknown += self._is_unknown(after) - self._is_unknown(before)
+            if page and before and not after:
+                self._went(page, before)
+            elif page and before and after != before:
+                self._stayed(page, before, after)
+            elif after and not before:
+                self._came(key, page, after)
+                came.append(key)
+        self.found.tallies.add(came)
+
+    def _stored_listings(self, pages: list[StoredPage]) -> defaultdict[int, Listings]:
+        listings = defaultdict(dict, {page.id: {page.file: page.entry} for page in pages if page.file})
+        if shared := [page.id for page in pages if page.file == SEVERAL_FILES]:
+            for page, file, url, lastmod, details in self._snapshot.shared_listings(shared):
+                listings[page][file] = Entry(url, lastmod, details)
+        return listings
+
+    def _after(self, before: Listings, differences: list[Difference]) -> Listings:
+        said = {d[4]: Entry(d[1], d[2], d[3]) if d[1] else None for d in differences}
+        after = dict(before)
+        for file in {self._file_of[version] for version in said}:
+            after.pop(file, None)
+            for version in self._standings[file].versions:
+                if entry := said.get(version, before.get(file)):
+                    after[file] = entry
+        return after
+
+    def _came(self, key: str, page: StoredPage | None, after: Listings) -> None:
+        found = self.found
+        if page:
+            page_id = page.id
+            found.relisted.append(page_id)
+        else:
+            page_id = self._take_ids(1)
+        entry, file = self._write(key, page_id, page, after)
+        found.newly_dated.update(number for number, listing in after.items() if listing.lastmod)
+        change = Change(Kind.ADDED, key, page_id, file, None, None, None, *entry)
+        if not any(self._joins_silently(key, number) for number in after):
+            found.new.append(change._replace(kind=Kind.RESTORED) if page and page.dropped else change)
+        elif page:
+            found.silent.append(change._replace(kind=Silent.JOINED))
+
+    def _went(self, page: StoredPage, before: Listings) -> None:
+        counts = _page_filter(self._scope)
+        dropped_by = [file for file in before if not self._standings[file].leaves_silently]
+        # A file that is no longer read may well list the page still.
+        if len(dropped_by) < len(before) or (counts and not counts(page.key)):
+            self.found.silent.append(Change(Silent.LEFT, page.key, page.id, min(before), *page.entry))
+            return
+        kind = Kind.REMOVED if page.ordinary or not self._rolling.issuperset(before) else Kind.EXPIRED
+        self.found.missing.append(Change(kind, page.key, page.id, self._main_file(before), *page.entry))
+        self.found.missing_from.update(before)
+
+    def _stayed(self, page: StoredPage, before: Listings, after: Listings) -> None:
+        entry, file = self._write(page.key, page.id, page, after)
+        kind = kind_of_edit(page.entry, entry)
+        if kind is None:
+            return
+        change = Change(kind, page.key, page.id, file, *page.entry, *entry)
+        if kind is Silent.RESPELLED or self._only_the_speaker_changed(before, after):
+            self.found.silent.append(change._replace(kind=Silent.RESPELLED))
+            return
+        self.found.edited.append(change)
+        if not same_date(page.lastmod, entry.lastmod):
+            self.found.restamps.count([(file, entry.lastmod)])
+
+    def _only_the_speaker_changed(self, before: Listings, after: Listings) -> bool:
+        """The values differ because another file now gives them, not because the site edited the page."""
+        if (
+            self._rolling.issuperset(before) != self._rolling.issuperset(after)
+            and before.keys() != after.keys()
+        ):
+            return True
+        touched = [file for file in before.keys() | after.keys() if before.get(file) != after.get(file)]
+        if self._is_unknown(after) and after.keys().isdisjoint(touched):
+            return True
+        standings = map(self._standings.__getitem__, touched)
+        return all(standing.joins_silently or standing.leaves_silently for standing in standings)
+
+    def _write(self, key: str, page_id: int, page: StoredPage | None, after: Listings) -> tuple[Entry, int]:
+        """Record a listed page's new state. Returns its entry and its main file."""
+        writes = self.found.writes
+        ordinary = [entry for file, entry in after.items() if file not in self._rolling]
+        # Otherwise every article would seem edited on the day that it drops out of the news sitemap.
+        entry = merge(ordinary or after.values())
+        main_file = self._main_file(after)
+        file = main_file if len(after) == 1 else SEVERAL_FILES
+        row = (page_id, key, *entry, file, bool(ordinary or (page and page.ordinary)))
+        (writes.rewritten if page else writes.new).append(row)
+        if page and page.file == SEVERAL_FILES:
+            writes.unshared.append(page_id)
+        if file == SEVERAL_FILES:
+            writes.shared.extend((page_id, number, *listing) for number, listing in after.items())
+        return entry, main_file
+
+    def _take_ids(self, count: int) -> int:
+        self.found.ids_used += count
+        return self._first_id + self.found.ids_used - count
+
+    def _main_file(self, listings: Listings) -> int:
+        return min(listings.keys() - self._rolling or listings)
+
+    def _is_unknown(self, listings: Listings) -> bool:
+        return bool(listings) and self._failed.issuperset(listings)
+
+    def _joins_silently(self, key: str, file: int) -> bool:
+        standing = self._standings[file]
+        if standing.joins_silently:
+            return True
+        return any((counts := _page_filter(scope)) and not counts(key) for scope in standing.earlier_scopes)

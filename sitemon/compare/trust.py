@@ -1,0 +1,218 @@
+"""What each file's word is worth in this check: which of its pages count, and what its failure holds back."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from sitemon.compare.staging import STORED, Stage
+from sitemon.model.address import page_key
+from sitemon.model.file import Failure, FileKind, FileOutcome, FileState
+from sitemon.model.memory import Content, FileRead, FileRecord, Place, Scope
+
+Reading = Mapping[str, FileRead]  # one pass over a site's files, by key, each index before its children
+
+
+@dataclass(frozen=True)
+class Standing:
+    record: FileRecord  # as it is to be stored
+    versions: tuple[int, ...]  # a page stays if any of these lists it; the last that does gives its values
+    outcome: FileOutcome | None = None  # None if nothing leads to the file any more
+    before: FileRecord | None = None
+    keeps_pages: bool = False  # it failed, and its pages are unknown
+    joins_silently: bool = False
+    leaves_silently: bool = False
+    earlier_scopes: tuple[Scope, ...] = ()  # a page that one of these left out is not new to the site
+
+    @property
+    def holds_back(self) -> bool:
+        return self.outcome is not None and self.outcome.holds_back
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    now: datetime
+    give_up_after: timedelta
+    sources: Collection[str]  # the addresses in the config
+    has_baseline: bool
+
+
+def weigh(
+    stored: Mapping[str, FileRecord], readings: Sequence[Reading], stage: Stage, given: Circumstances
+) -> dict[int, Standing]:
+    """Every file that is stored or was met, by number."""
+    return _Scales(stored, readings, stage, given).standings()
+
+
+def known_contents(stored: Mapping[str, FileRecord], scope: Scope | None) -> dict[str, Content]:
+    """The files that need no parsing if their bytes are the same."""
+    return {key: r.content for key, r in stored.items() if r.content and r.scopes == (scope,)}
+
+
+def agree(first: Reading, second: Reading) -> bool:
+    def gist(reading: Reading) -> dict[str, object]:
+        return {key: read.content.digest if read.content else read.failure for key, read in reading.items()}
+
+    return gist(first) == gist(second)
+
+
+class _Scales:
+    def __init__(
+        self,
+        stored: Mapping[str, FileRecord],
+        readings: Sequence[Reading],
+        stage: Stage,
+        given: Circumstances,
+    ) -> None:
+        self._stored = stored
+        self._stage = stage
+        self._given = given
+        self._readings = [self._with_untried(reading) for reading in readings]
+        self._standings: dict[str, Standing] = {}
+        kinds = [(record, record.content.kind) for record in stored.values() if record.content]
+        self._settled_sources = {record.place.source for record, kind in kinds if kind is not FileKind.ROBOTS}
+        # robots.txt stands in as the parent of a new root.
+        self._scopes_of_roots = next((record.scopes for record, kind in kinds if kind is FileKind.ROBOTS), ())
+
+    def standings(self) -> dict[int, Standing]:
+        for reading in self._readings:
+            for key, read in reading.items():
+                if key not in self._standings:
+                    self._standings[key] = self._met(read.place)
+        dropped = [
+            self._dropped(record) for key, record in self._stored.items() if key not in self._standings
+        ]
+        return {standing.record.number: standing for standing in (*self._standings.values(), *dropped)}
+
+    def _with_untried(self, reading: Reading) -> Reading:
+        """A failed index fails everything that was last seen under it."""
+        complete = dict(reading)
+        failed = deque(read for read in reading.values() if read.failure)
+        if not failed:
+            return complete
+        listed_by = self._children()
+        if not any(read.content and read.content.kind is not FileKind.ROBOTS for read in reading.values()):
+            # A mistyped `url` must not cost the site its pages.
+            orphans = [key for key, r in self._stored.items() if r.place.source not in self._given.sources]
+            listed_by[failed[0].place.key] += orphans
+        while failed:
+            above = failed.popleft()
+            for key in listed_by[above.place.key]:
+                if key in self._stored and key not in complete and not self._stage.scope.skips_file(key):
+                    place = self._stored[key].place
+                    complete[key] = FileRead(place, None, above.failure, above.under or above.place.url)
+                    failed.append(complete[key])
+        return complete
+
+    def _children(self) -> defaultdict[str, list[str]]:
+        children = defaultdict(list)
+        for key, record in self._stored.items():
+            if record.place.parent:
+                children[record.place.parent].append(key)
+            if record.content:
+                children[key] += [page_key(url) or url for url in record.content.children]
+        return children
+
+    def _met(self, place: Place) -> Standing:
+        before = self._stored.get(place.key)
+        reads = [reading[place.key] for reading in self._readings if place.key in reading]
+        contents = [read.content for read in reads if read.content]
+        versions = tuple(dict.fromkeys(self._stage.version_of(place.key, content) for content in contents))
+        joins = before.joining if before else self._is_owed_to_the_config(place)
+        joins = joins or not self._given.has_baseline
+        record = replace(before or FileRecord(self._stage.number_of(place.key), place), place=place)
+        if contents:
+            was_news = bool(record.content and record.content.is_news)
+            content = replace(contents[-1], is_news=was_news or any(c.is_news for c in contents))
+            record = replace(record, content=content)
+        standing = Standing(record, versions, None, before, joins_silently=joins)
+        standing = replace(standing, earlier_scopes=self._earlier_scopes(place))
+        if failed := next((read for read in reads if read.failure), None):
+            return self._failed(standing, failed)
+        return self._healthy(standing)
+
+    def _healthy(self, standing: Standing) -> Standing:
+        record = replace(
+            standing.record, scopes=(self._stage.scope,), joining=False, failing_since=None, failures=0
+        )
+        assert record.content is not None
+        state = FileState.UNCHANGED if standing.versions == (STORED,) else FileState.READ
+        outcome = FileOutcome(record.place.url, state, record.content.pages, kind=record.content.kind)
+        return replace(
+            standing, record=record if len(standing.versions) == 1 else stale(record), outcome=outcome
+        )
+
+    def _failed(self, standing: Standing, read: FileRead) -> Standing:
+        assert read.failure is not None
+        record, scope, key = standing.record, self._stage.scope, read.place.key
+        since = min(record.failing_since or self._given.now, self._given.now)
+        given_up = self._given.now - since >= self._given.give_up_after
+        keeps_pages = not (given_up and read.failure.is_gone)
+        scopes = (*standing.earlier_scopes, scope)
+        if not keeps_pages:
+            fallback = self._stage.emptied(key)
+        else:
+            fallback = STORED if scopes == (scope,) else self._stage.narrowed(key)
+        versions = tuple(dict.fromkeys((fallback, *standing.versions)))
+        record = replace(
+            record if versions == (STORED,) else stale(record),
+            scopes=scopes,
+            joining=standing.joins_silently,
+            failing_since=since,
+            failures=record.failures + 1,
+        )
+        if record.content and not keeps_pages:
+            record = replace(record, content=replace(record.content, pages=0, dated=0))
+        outcome = FileOutcome(
+            read.place.url,
+            FileState.FAILED,
+            pages=record.content.pages if record.content else 0,
+            error=_cause(read.failure, read.under),
+            kind=record.content.kind if record.content else None,
+            failing_since=since,
+            holds_back=not (given_up or record.joining or record.is_rolling),
+            under=read.under,
+        )
+        return replace(standing, record=record, versions=versions, outcome=outcome, keeps_pages=keeps_pages)
+
+    def _dropped(self, record: FileRecord) -> Standing:
+        by_config = record.place.source not in self._given.sources or any(
+            map(self._stage.scope.skips_file, self._lineage(record))
+        )
+        versions = (self._stage.emptied(record.place.key),)
+        return Standing(stale(record), versions, before=record, leaves_silently=by_config)
+
+    def _lineage(self, record: FileRecord) -> list[str]:
+        keys = [record.place.key]
+        while (parent := record.place.parent) and parent in self._stored and parent not in keys:
+            keys.append(parent)
+            record = self._stored[parent]
+        return keys
+
+    def _is_owed_to_the_config(self, place: Place) -> bool:
+        """Whether a file is new to sitemon without being new to the site."""
+        if any(scope.skips_file(place.key) for scope in self._earlier_scopes(place)):
+            return True
+        if place.parent in self._standings:
+            return self._standings[place.parent].joins_silently
+        return place.source not in self._settled_sources
+
+    def _earlier_scopes(self, place: Place) -> tuple[Scope, ...]:
+        if record := self._stored.get(place.key):
+            scopes = record.scopes
+        elif place.parent in self._standings:
+            return self._standings[place.parent].earlier_scopes
+        else:
+            scopes = self._scopes_of_roots
+        return tuple(scope for scope in scopes if scope != self._stage.scope)
+
+
+def stale(record: FileRecord) -> FileRecord:
+    """Forget a file's digest, so that the next check compares it even if its bytes are the same."""
+    if record.content is None:
+        return record
+    return replace(record, content=replace(record.content, digest=None, validators=None, fetched_at=None))
+
+
+def _cause(failure: Failure, under: str | None) -> str:
+    return f"not tried, because {under} failed: {failure.cause}" if under else failure.cause
