@@ -12,9 +12,8 @@ from weakref import WeakValueDictionary
 
 from sitemon.clock import Clock
 from sitemon.fetch.errors import FetchError
-from sitemon.fetch.reach import host_and_port
 from sitemon.fetch.timing import Budget
-from sitemon.model.address import origin_of
+from sitemon.model.address import host_of, origin_of
 
 REQUESTS_PER_HOST = 4
 MAX_CRAWL_DELAY = 30
@@ -31,7 +30,7 @@ class _Pace:
 
 
 _registry_lock = threading.Lock()
-_slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()  # by host name
+_slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()  # by host
 _paces: dict[str, _Pace] = {}  # by origin, for those that have a Crawl-delay
 
 
@@ -39,7 +38,7 @@ _paces: dict[str, _Pace] = {}  # by origin, for those that have a Crawl-delay
 def turn(url: str, crawl_delay: float, clock: Clock, budget: Budget) -> Iterator[None]:
     """Wait until a request may start, and hold one of its host's slots."""
     with _registry_lock:
-        slots = _slots.setdefault(host_and_port(url)[0], threading.Semaphore(REQUESTS_PER_HOST))
+        slots = _slots.setdefault(host_of(url), threading.Semaphore(REQUESTS_PER_HOST))
         pace = _paces.setdefault(origin_of(url), _Pace()) if crawl_delay > 0 else None
     with _paced(pace, min(crawl_delay, MAX_CRAWL_DELAY), clock, budget) if pace else ExitStack():
         budget.acquire(slots)

@@ -1,0 +1,88 @@
+"""Every file under a site's roots: downloaded in parallel, parsed and handed over one at a time."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+from sitemon.fetch.reader import Arrival, Reader, Reply, Task, failed
+from sitemon.model.address import page_key
+from sitemon.model.file import Failure
+from sitemon.model.memory import Place, Scope
+
+MAX_DEPTH = 10
+MAX_FILES = 100_000
+
+_THREADS = 4
+_DOWNLOADS_AHEAD = 12  # each waits in a temporary file
+
+
+class Walk:
+    def __init__(self, reader: Reader, roots: list[Task | Arrival], scope: Scope) -> None:
+        self._reader = reader
+        self._scope = scope
+        self._seen: set[str] = set()
+        self._waiting: deque[Task] = deque()
+        self._arrived: deque[Arrival] = deque()
+        self._past_limit: str | None = None
+        for root in roots:
+            if isinstance(root, Task):
+                self._queue(root)
+            elif self._is_wanted(root.task.place.key):
+                self._arrived.append(root)
+
+    @property
+    def files_found(self) -> int:
+        return len(self._seen)
+
+    def __iter__(self) -> Iterator[Arrival]:
+        while self._arrived:
+            yield self._followed(self._arrived.popleft())
+        pool = ThreadPoolExecutor(_THREADS, "download")
+        running: deque[tuple[Task, Future[Reply]]] = deque()
+        try:
+            while self._waiting or running:
+                while self._waiting and len(running) < _DOWNLOADS_AHEAD:
+                    task = self._waiting.popleft()
+                    if refusal := self._refusal(task):
+                        yield refusal
+                    else:
+                        running.append((task, pool.submit(self._reader.download, task)))
+                if running:
+                    task, reply = running.popleft()
+                    yield self._followed(self._reader.interpret(task, reply.result()))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _refusal(self, task: Task) -> Arrival | None:
+        if task.depth > MAX_DEPTH:
+            return failed(task, Failure(f"it lies deeper than the limit of {MAX_DEPTH} levels of index"))
+        if self._past_limit:
+            refusal = failed(task, _TOO_MANY)
+            return refusal._replace(read=replace(refusal.read, under=self._past_limit))
+        return None
+
+    def _followed(self, arrival: Arrival) -> Arrival:
+        task, content = arrival.task, arrival.read.content
+        if content is None or not content.children:
+            return arrival
+        children = {key: url for url in content.children if (key := page_key(url)) and key not in self._seen}
+        if len(self._seen) + len(children) > MAX_FILES:
+            self._past_limit = task.place.url
+            return failed(task, _TOO_MANY)
+        for key, url in children.items():
+            self._queue(Task(Place(url, key, task.place.source, task.place.key), depth=task.depth + 1))
+        return arrival
+
+    def _queue(self, task: Task) -> None:
+        if self._is_wanted(task.place.key):
+            self._waiting.append(task)
+
+    def _is_wanted(self, key: str) -> bool:
+        if key in self._seen or self._scope.skips_file(key):
+            return False
+        self._seen.add(key)
+        return True
+
+
+_TOO_MANY = Failure(f"the site has more than the limit of {MAX_FILES:,} files")
