@@ -22,7 +22,7 @@ def is_sqlite(connection: Connection) -> bool:
 def insert(connection: Connection, table: Table | str, columns: Sequence[str], rows: Iterable[Row]) -> None:
     """The values must be what the driver takes: no type of the schema converts them."""
     target = f"{table} ({', '.join(map(_quoted, columns))})"
-    driver = _driver(connection)
+    driver = driver_of(connection)
     if not is_sqlite(connection):
         with driver.cursor().copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
@@ -38,7 +38,7 @@ def insert(connection: Connection, table: Table | str, columns: Sequence[str], r
 def update(connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]) -> None:
     """Each row is an id, then the values of `columns`."""
     names = [*map(_quoted, columns)]
-    driver = _driver(connection)
+    driver = driver_of(connection)
     if is_sqlite(connection):
         assignments = ", ".join(f"{name} = ?{place}" for place, name in enumerate(names, 2))
         driver.executemany(f"UPDATE {table} SET {assignments} WHERE id = ?1", rows)
@@ -64,7 +64,7 @@ def tuples(connection: Connection, query: Executable) -> list[Any]:
         return list(result.cursor.fetchall())
 
 
-def _driver(connection: Connection) -> Any:
+def driver_of(connection: Connection) -> Any:
     return connection.connection.driver_connection
 
 

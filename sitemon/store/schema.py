@@ -142,7 +142,7 @@ restamps = Table(
     metadata,
     Column("block", BigInteger, primary_key=True),
     Column("check_number", Integer, primary_key=True),
-    Column("offsets", LargeBinary, nullable=False),
+    Column("members", LargeBinary, nullable=False),  # one bit for each page of the block
     Column("dates", LargeBinary, nullable=False),
     Index("restamps_by_check", "check_number", "block"),
 )

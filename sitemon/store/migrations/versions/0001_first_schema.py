@@ -107,7 +107,7 @@ def upgrade() -> None:
         "restamps",
         sa.Column("block", sa.BigInteger(), nullable=False),
         sa.Column("check_number", sa.Integer(), nullable=False),
-        sa.Column("offsets", sa.LargeBinary(), nullable=False),
+        sa.Column("members", sa.LargeBinary(), nullable=False),
         sa.Column("dates", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("block", "check_number"),
     )

@@ -1,0 +1,117 @@
+"""Looking back: which check a WHEN means, what changed since, and one page's life."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, datetime, time, tzinfo
+
+from sitemon.compare.net import net_changes
+from sitemon.compare.selection import Selection
+from sitemon.config.timing import parse_duration
+from sitemon.model.address import page_key, resolve
+from sitemon.model.change import Change, Kind, Silent
+from sitemon.model.errors import UsageError
+from sitemon.model.result import Check, Result
+from sitemon.store import changes, checks
+from sitemon.store.database import Database
+from sitemon.store.sites import StoredSite
+
+
+def time_of(when: str, now: datetime, zone: tzinfo) -> datetime:
+    """An ISO date (its end), an ISO time, or an age."""
+    when = when.strip()
+    try:
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", when):
+            return datetime.combine(date.fromisoformat(when), time.max, zone).astimezone(now.tzinfo)
+        if re.match(r"\d{4}-", when):
+            moment = datetime.fromisoformat(when)
+            # Times are shown without their fraction, and one that is copied from a report means that check.
+            moment = moment.replace(microsecond=moment.microsecond or 999_999, tzinfo=moment.tzinfo or zone)
+            return moment.astimezone(now.tzinfo)
+        return now - parse_duration(when)
+    except (ValueError, OverflowError):
+        forms = "a check's number (12), a date (2026-03-31), a time (2026-03-31T08:00) or an age (7d)"
+        raise UsageError(f"Cannot tell when {when!r} is. Give {forms}.") from None
+
+
+def check_at(
+    db: Database, site: StoredSite, when: str, now: datetime, zone: tzinfo, or_first: bool = False
+) -> int:
+    """The number of the last check at or before WHEN."""
+    first = checks.first_check(db, site)
+    if when.isascii() and when.isdigit():
+        number = int(when)
+        if number > site.last_check:
+            raise UsageError(f"{site.name} has no check {number}. Its last is {site.last_check}.")
+    else:
+        number = checks.last_check_by(db, site, time_of(when, now, zone)) or 0
+    if number >= first or or_first:
+        return max(number, first)
+    at = checks.recent_checks(db, site, first, 1)[0].at.astimezone(zone)
+    raise UsageError(
+        f"{site.name} has no check that early. Its first is number {first}, of {at:%Y-%m-%d %H:%M}."
+    )
+
+
+def diff(db: Database, site: StoredSite, first: int, last: int) -> Result:
+    if first > last:
+        raise UsageError(f"Check {first} is later than check {last}. Swap the two.")
+    net = net_changes(changes.stories(db, site, first, last))
+    result = checks.load_result(db, site, last)
+    return replace(
+        result,
+        baseline=result.baseline and first >= last - 1,
+        summary=net.summary(),
+        changes=net,
+        since=checks.recent_checks(db, site, first, 1)[0] if first < last else None,
+    )
+
+
+def checks_with(db: Database, site: StoredSite, wanted: Selection) -> Iterator[Check]:
+    """All checks or, under a selection, those with such changes, counting only these."""
+    for check in checks.all_checks(db, site):
+        if wanted == Selection():
+            yield check
+            continue
+        counts = {kind: count for kind, count in check.counts.items() if kind in (wanted.kinds or Kind)}
+        if wanted.sections or wanted.globs:
+            stored = changes.StoredChanges(db, site, check.number)
+            counts = {kind: sum(map(wanted.has_change, stored.of_kind(kind))) for kind in counts}
+        if counts := {kind: count for kind, count in counts.items() if count}:
+            yield replace(check, counts=counts)
+
+
+def folder_url(site: StoredSite) -> str:
+    """Where the site keeps its sitemaps, as far as its address tells."""
+    key = page_key(site.url) or site.url
+    folder, _, last = key.partition("?")[0].rpartition("/")
+    return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"
+
+
+def page_history(db: Database, site: StoredSite, address: str) -> tuple[Check, list[tuple[Check, Change]]]:
+    """The oldest check known to list a page, and its changes. `address` may be a path."""
+    for key in _spellings(site, address):
+        if found := changes.of_page(db, site, key):
+            by_number = {check.number: check for check in checks.all_checks(db, site)}
+            steps = [(by_number[number], told) for number, step in found[1] if (told := _as_told(step))]
+            return by_number[max(found[0], min(by_number))], steps
+    raise UsageError(f"{site.name} has never listed {address}. `sitemon urls` shows the addresses as listed.")
+
+
+def _spellings(site: StoredSite, address: str) -> Iterator[str]:
+    """The address as given, then what someone who types it from memory may mean."""
+    key = page_key(address) or page_key(resolve(site.url, address) or "")
+    if key is None:
+        return
+    scheme, _, rest = key.partition("://")
+    twin = rest.removeprefix("www.") if rest.startswith("www.") else f"www.{rest}"
+    for start in (scheme, "http" if scheme == "https" else "https"):
+        for spelling in (rest, twin):
+            yield f"{start}://{spelling}"
+            yield f"{start}://{spelling[:-1] if spelling.endswith('/') else spelling + '/'}"
+
+
+def _as_told(step: Change) -> Change | None:
+    if step.kind is Silent.ARRIVED:
+        return step._replace(kind=Kind.MOVED, old_url=step.target, target=None)
+    return step if isinstance(step.kind, Kind) else None

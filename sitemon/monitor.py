@@ -1,0 +1,189 @@
+"""One check of one site: read, compare, confirm, visit, judge, store. The rules are all in `compare`."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from sitemon.clock import Clock
+from sitemon.compare import presence, trust
+from sitemon.compare.findings import Findings
+from sitemon.compare.losses import Recovery, find_lost, find_recovery, protection
+from sitemon.compare.moves import Pairing
+from sitemon.compare.outcome import Before, Outcome, conclude
+from sitemon.compare.probe_plan import plan_probes
+from sitemon.compare.settle import settle
+from sitemon.compare.staging import Stage
+from sitemon.config.settings import Site
+from sitemon.fetch.client import Client
+from sitemon.fetch.discovery import discover, expected_scope, sources_of
+from sitemon.fetch.probes import probe_pages
+from sitemon.fetch.reader import Reader
+from sitemon.fetch.walk import Walk
+from sitemon.model.change import Probe
+from sitemon.model.errors import SitemonError
+from sitemon.model.memory import Content, Roots, SiteMemory
+from sitemon.model.message import Message
+from sitemon.model.result import Result
+from sitemon.model.watch import Loss
+from sitemon.progress import Progress, no_progress
+from sitemon.store import checks, losses, sites
+from sitemon.store.commit import Overtaken, commit
+from sitemon.store.database import Database
+from sitemon.store.pages import StoredPages
+
+PROBE_TIME = timedelta(seconds=30)  # for all visits of one check, so that a slow site delays no alert
+_ATTEMPTS = 10
+
+Routing = Callable[[Result], list[Message]]
+
+
+def check_site(
+    db: Database, site: Site, clock: Clock, route: Routing, progress: Progress = no_progress
+) -> Result:
+    """Check a site, and store the result together with the messages that `route` makes of it."""
+    for _ in range(_ATTEMPTS):
+        state = sites.load_state(db, site.name, site.url)
+        try:
+            with Client(site, clock, state.memory.robots) as client:
+                check = _Check(db, state, client, progress)
+                outcome = check.run()
+            result = check.result(outcome)
+            progress("storing")
+            commit(db, state, outcome, result, route(result))
+        except (Overtaken, LookupError):
+            # If another check committed meanwhile, this one saw half of each snapshot and starts again.
+            if sites.find_site(db, site.name) == state.site:
+                raise
+        except OSError as error:
+            advice = "Free some space there, or set TMPDIR to another folder."
+            raise SitemonError(f"Cannot write a temporary file: {error.strerror}. {advice}") from error
+        else:
+            return result
+    raise SitemonError(f"Other checks of {site.name} kept finishing first. Run fewer of them at once.")
+
+
+class _Check:
+    def __init__(self, db: Database, state: sites.SiteState, client: Client, progress: Progress) -> None:
+        self._db = db
+        self._state = state
+        self._client = client
+        self._site = client.site
+        self._progress = progress
+        self._now = client.clock.now()
+        self._snapshot = StoredPages(db, state.site, state.memory.pages_numbered)
+        self._stage = Stage(self._snapshot, state.files, state.memory.files_numbered)
+
+    def run(self) -> Outcome:
+        standings, found, roots = self._read_until_sure()
+        state, is_protected = self._state, protection(self._site, self._stage.scope.folder)
+        number = state.site.last_check + 1
+
+        pairing = Pairing(found.missing, found.new).by_rules()
+        planned = plan_probes(pairing, self._site.probe, is_protected, seed=number)
+        revisits = self._revisits(spare=self._site.probe - len(planned))
+        visits = self._visit([*(page.url for page in planned), *(loss.url for loss in revisits)])
+
+        probes = {page.key: visits[page.url] for page in planned if page.url in visits}
+        settled = settle(found, pairing, probes, standings)
+        recovery = self._recovery(
+            found, [(loss, visits[loss.url]) for loss in revisits if loss.url in visits]
+        )
+        lost = find_lost(settled.changes, number, is_protected, recovery, state.watch.leaked_hosts)
+
+        section_sizes = partial(sites.section_sizes, self._db, state.site)
+        before = Before(number - 1, state.memory, state.watch, state.hosts, self._snapshot, section_sizes)
+        memory = self._memory(roots, found)
+        return conclude(self._site, self._now, before, memory, standings, found, settled, lost, recovery)
+
+    def result(self, outcome: Outcome) -> Result:
+        stored = self._state.site
+        earlier = checks.recent_checks(self._db, stored, stored.last_check, checks.TREND_LENGTH - 1)
+        result = Result(
+            self._site.name,
+            self._site.url,
+            stored.last_check + 1,
+            self._now,
+            outcome.pages,
+            outcome.unknown,
+            baseline=outcome.memory.has_baseline and not self._state.memory.has_baseline,
+            summary=outcome.changes.summary(),
+            changes=outcome.changes,
+            files=outcome.file_outcomes,
+            alerts=outcome.alerts,
+            since=earlier[-1] if earlier else None,
+        )
+        return replace(result, trend=(*earlier, result.as_check()))
+
+    def _read_until_sure(self) -> tuple[dict[int, trust.Standing], Findings, Roots]:
+        """Read the site, and once more if pages are missing."""
+        remembered = self._state.memory.roots
+        known = trust.known_contents(self._state.files, expected_scope(self._site, remembered))
+        first, roots = self._read(known, remembered, is_first=True)
+        standings, found = self._compare([first])
+        if found.missing:
+            self._progress(f"{len(found.missing):,} missing; waiting to read again")
+            self._client.clock.sleep(self._site.confirm_after.total_seconds())
+            self._client.forget_robots()
+            known |= {key: read.content for key, read in first.items() if read.content}
+            if remembered.source != roots.source:
+                remembered = roots
+            second, roots = self._read(known, remembered, is_first=False)
+            if not trust.agree(first, second):
+                standings, found = self._compare([first, second])
+        return standings, found, roots
+
+    def _read(
+        self, known: Mapping[str, Content], remembered: Roots, is_first: bool
+    ) -> tuple[trust.Reading, Roots]:
+        # The second read asks for every byte: a false 304 must not confirm a removal.
+        reader = Reader(self._client, self._now, known, conditional=is_first)
+        self._progress("finding sitemaps")
+        discovery = discover(self._site, self._client, reader, remembered)
+        if is_first:
+            self._stage.limit_to(discovery.scope)
+        reading = {discovery.robots.place.key: discovery.robots}
+        walk = Walk(reader, discovery.roots, self._stage.scope)
+        for _, read, parsed, _ in walk:
+            reading[read.place.key] = self._stage.add(read, parsed.document.listings) if parsed else read
+            self._progress("reading" if is_first else "reading again", len(reading) - 1, walk.files_found)
+        return reading, discovery.learnt
+
+    def _compare(self, readings: list[trust.Reading]) -> tuple[dict[int, trust.Standing], Findings]:
+        self._progress("comparing")
+        site, memory = self._site, self._state.memory
+        given = trust.Circumstances(self._now, site.give_up_after, sources_of(site), memory.has_baseline)
+        standings = trust.weigh(self._state.files, readings, self._stage, given)
+        first_id = self._state.site.page_ids[memory.pages_numbered]
+        return standings, presence.examine(self._stage, standings, self._snapshot, first_id)
+
+    def _revisits(self, spare: int) -> list[Loss]:
+        since = self._state.watch.first_check_of_alerts
+        return losses.due_for_a_visit(self._db, self._state.site, since, spare) if since and spare else []
+
+    def _visit(self, urls: list[str]) -> dict[str, Probe]:
+        visited: list[None] = []
+
+        def count_visit() -> None:
+            visited.append(None)
+            self._progress("visiting pages", len(visited), len(urls))
+
+        return probe_pages(self._client, urls, budget=PROBE_TIME, progress=count_visit) if urls else {}
+
+    def _recovery(self, found: Findings, revisits: list[tuple[Loss, Probe]]) -> Recovery:
+        since = self._state.watch.first_check_needed
+        if since is None:
+            return find_recovery(Counter(), (), ())
+        stored = losses.outstanding(self._db, self._state.site, since)
+        return find_recovery(stored, losses.among_pages(self._db, found.relisted, since), revisits)
+
+    def _memory(self, roots: Roots, found: Findings) -> SiteMemory:
+        before = self._state.memory
+        return replace(
+            before,
+            roots=roots,
+            robots=before.robots | self._client.fetched_robots(),
+            pages_numbered=before.pages_numbered + found.ids_used,
+            files_numbered=self._stage.files_numbered,
+        )

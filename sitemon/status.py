@@ -1,0 +1,52 @@
+"""Where the sites stand: what is stored, what the config plans, and what waits to be sent."""
+
+from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime, timedelta, tzinfo
+
+from sitemon.compare.alerts.life import acknowledge
+from sitemon.config.config import Config
+from sitemon.config.timing import Schedule
+from sitemon.model.alert import Alert
+from sitemon.model.status import SiteStatus, Waiting
+from sitemon.store import outbox
+from sitemon.store.database import Database
+from sitemon.store.overview import stored_statuses
+from sitemon.store.sites import StoredSite, change_watch
+
+OVERDUE_AFTER = timedelta(minutes=15)
+
+
+def statuses(db: Database, config: Config, now: datetime, name: str | None = None) -> list[SiteStatus]:
+    """The configured sites in their order, then those that are only stored. With `name`, just that one."""
+    stored = stored_statuses(db, name)
+    waiting: defaultdict[str | None, list[Waiting]] = defaultdict(list)
+    for message in outbox.waiting(db):
+        waiting[message.site].append(message)
+    found = []
+    for site in dict.fromkeys((*config.site_names, *stored)):
+        if name not in (None, site):
+            continue
+        status = stored.get(site) or SiteStatus(site, config.site_drafts[site].values.get("url", ""), None)
+        digests = [digest for digest in waiting[None] if _covers(config, digest.channel, site)]
+        status = replace(status, waiting=(*waiting[site], *digests))
+        if schedule := config.schedule_of(site):
+            due = next_due(schedule, status.last_check.at if status.last_check else None, now, config.zone)
+            status = replace(status, next_check=due, overdue=now - due > OVERDUE_AFTER)
+        found.append(status)
+    return found
+
+
+def next_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzinfo) -> datetime:
+    """In the past if the check is late. A last check that lies in the future means the clock was set back."""
+    return now if last is None or last > now else schedule.next_after(last, zone)
+
+
+def close_alerts(db: Database, site: StoredSite) -> list[Alert]:
+    """Acknowledge a site's open alerts as intended, and return them."""
+    before = change_watch(db, site, lambda watch: acknowledge(watch) if watch.incidents else watch)
+    return [incident.as_alert() for incident in before.incidents]
+
+
+def _covers(config: Config, channel: str, site: str) -> bool:
+    return channel not in config.channels or config.channels[channel].covers(site)

@@ -1,0 +1,178 @@
+"""Stored changes: of one check, of one page, and between two checks."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from sitemon.model.address import page_key
+from sitemon.model.change import Change, Kind, Silent, Verdict
+from sitemon.model.entry import Entry
+from sitemon.model.page import Redate, Story, as_change
+from sitemon.store import bulk, restamps
+from sitemon.store.database import Database
+from sitemon.store.pages import PAGE_URL
+from sitemon.store.restamps import BLOCK
+from sitemon.store.schema import changes, pages
+from sitemon.store.sites import StoredSite
+
+# The columns that hold a Change's fields after `kind` and `key`, in their order.
+_FIELDS = ("page_id", *Change._fields[3:])
+STEPS = select(changes.c.check_number, changes.c.kind, *(changes.c[name] for name in _FIELDS))
+
+_KINDS: dict[str, Kind | Silent] = {
+    **{kind.value: kind for kind in Kind},
+    **{kind.value: kind for kind in Silent},
+}
+_ROWS_AT_ONCE = 2_000
+
+Step = tuple[int, Change]  # with the number of its check
+
+
+def save(
+    connection: Connection, site: StoredSite, check: int, kind: Kind | Silent, rows: Iterable[Change]
+) -> None:
+    head = (site.id, check, kind.value)
+    values = (
+        (*head, position, *change[2:11], change.verdict and change.verdict.value, *change[12:])
+        for position, change in enumerate(rows)
+    )
+    bulk.insert(connection, changes, ("site_id", "check_number", "kind", "position", *_FIELDS), values)
+
+
+def as_step(row: Any) -> Step:
+    """A row of STEPS."""
+    url = row[4] or row[7]
+    verdict = row[11] and Verdict(row[11])
+    return row[0], Change(_KINDS[row[1]], page_key(url) or url, *row[2:11], verdict, *row[12:])  # type: ignore[call-arg]
+
+
+class StoredChanges:
+    """One check's changes. No transaction stays open while a slow reader takes them."""
+
+    def __init__(self, db: Database, site: StoredSite, check: int) -> None:
+        self._db = db
+        self._site = site
+        self._check = check
+
+    def of_kind(self, kind: Kind) -> Iterator[Change]:
+        yield from self._rows(kind)
+        if kind is Kind.RESTAMPED:
+            yield from self._plain_restamps()
+
+    def _rows(self, kind: Kind) -> Iterator[Change]:
+        row = changes.c
+        query = STEPS.where(
+            row.site_id == self._site.id, row.check_number == self._check, row.kind == kind.value
+        )
+        start, size = 0, 200  # most readers want only the first few
+        while True:
+            with self._db.read() as connection:
+                part = query.where(row.position.between(start, start + size - 1)).order_by(row.position)
+                rows = bulk.tuples(connection, part)
+            yield from (as_step(values)[1] for values in rows)
+            if len(rows) < size:
+                return
+            start, size = start + size, _ROWS_AT_ONCE
+
+    def _plain_restamps(self) -> Iterator[Change]:
+        span = (self._check - 1, self._check)
+        with self._db.read() as connection:
+            blocks = restamps.blocks_touched(connection, self._site, *span)
+        for block in blocks:
+            with self._db.read() as connection:
+                stamped = restamps.edge(connection, block, *span)
+                redates = _redates(connection, block, stamped, stamped)
+            yield from (as_change(Kind.RESTAMPED, redate) for redate in redates.values())
+
+
+def _redates(
+    connection: Connection, block: int, first: restamps.Stamped, last: restamps.Stamped
+) -> dict[int, Redate]:
+    query = select(pages.c.id, PAGE_URL).where(pages.c.id.between(block * BLOCK, (block + 1) * BLOCK - 1))
+    return {
+        page: (page, 0, url, first[page][1], last[page][2])
+        for page, url in bulk.tuples(connection, query.order_by(pages.c.id))
+        if page in first
+    }
+
+
+def stories(
+    db: Database, site: StoredSite, after: int, upto: int
+) -> Iterator[tuple[list[Story], list[Redate]]]:
+    """Block by block, the pages that changed in a span of checks: with steps, or only restamped."""
+    row = changes.c
+    query = STEPS.where(row.site_id == site.id, row.check_number.between(after + 1, upto))
+    query = query.order_by(row.page_id, row.check_number).execution_options(yield_per=_ROWS_AT_ONCE)
+    with db.read() as connection:
+        stamped_blocks = set(restamps.blocks_touched(connection, site, after, upto))
+        steps = map(as_step, connection.execute(query))
+        for block, group in groupby(steps, lambda step: step[1].page // BLOCK):
+            span = (after, upto) if block in stamped_blocks else None
+            stamped_blocks.discard(block)
+            yield _block_stories(connection, block, group, span)
+        for block in sorted(stamped_blocks):
+            yield _block_stories(connection, block, (), (after, upto))
+
+
+def _block_stories(
+    connection: Connection, block: int, steps: Iterable[Step], stamped_in: tuple[int, int] | None
+) -> tuple[list[Story], list[Redate]]:
+    first: restamps.Stamped = {}
+    last: restamps.Stamped = {}
+    redates: dict[int, Redate] = {}
+    if stamped_in:
+        first = restamps.edge(connection, block, *stamped_in)
+        last = restamps.edge(connection, block, *stamped_in, last=True)
+        redates = _redates(connection, block, first, last)
+    told = []
+    for page, group in groupby(steps, lambda step: step[1].page):
+        own = list(group)
+        redate = redates.pop(page, None)
+        earlier = redate if redate and first[page][0] < own[0][0] else None
+        later = redate if redate and last[page][0] > own[-1][0] else None
+        told.append(Story([change for _, change in own], earlier, later))
+    return told, list(redates.values())
+
+
+def of_page(db: Database, site: StoredSite, key: str) -> tuple[int, list[Step]] | None:
+    """The check that first saw a page, and its steps, oldest first. None if the site never listed it."""
+    this_page = (pages.c.site_id == site.id, pages.c.key == key)
+    with db.read() as connection:
+        found = connection.execute(
+            select(pages.c.id, PAGE_URL, pages.c.first_check).where(*this_page)
+        ).first()
+        if found is None:
+            return None
+        page, url, first_check = found
+        steps = [*map(as_step, bulk.tuples(connection, STEPS.where(changes.c.page_id == page)))]
+        for check, old, new in restamps.of_page(connection, page):
+            steps.append((check, as_change(Kind.RESTAMPED, (page, 0, url, old, new))))
+    return first_check, sorted(steps, key=lambda step: step[0])
+
+
+def snapshot(db: Database, site: StoredSite, check: int) -> Iterator[Entry]:
+    """The pages that were listed at a check: today's, with all later changes undone."""
+    page, row = pages.c, changes.c
+    columns = select(page.id, page.file, PAGE_URL, page.lastmod, page.details).where(
+        page.first_check <= check
+    )
+    undo = select(row.page_id, row.check_number, row.old_url, row.old_lastmod, row.old_details)
+    with db.read() as connection:
+        of_site = page.id.between(site.page_ids[0], site.page_ids[-1])
+        last_id = connection.scalar(select(page.id).where(of_site).order_by(page.id.desc()).limit(1))
+        for start in range(site.page_ids[0], (last_id or 0) + 1, BLOCK):
+            span = (start, start + BLOCK - 1)
+            later = undo.where(row.page_id.between(*span), row.check_number > check)
+            later = later.order_by(row.page_id.desc(), row.check_number.desc())
+            next_step = {step[0]: step for step in bulk.tuples(connection, later)}
+            stamped = restamps.edge(connection, start // BLOCK, check, 2**31 - 1)
+            today = bulk.tuples(connection, columns.where(page.id.between(*span)).order_by(page.id))
+            for number, file, url, lastmod, details in today:
+                if step := next_step.get(number):
+                    url, lastmod, details = step[2:]
+                if (stamp := stamped.get(number)) and not (step and step[1] < stamp[0]):
+                    lastmod = stamp[1]
+                if url and (step or file is not None):
+                    yield Entry(url, lastmod, details)

@@ -1,0 +1,78 @@
+"""A site's pages as they are now."""
+
+from collections.abc import Collection, Iterator
+
+from sqlalchemy import exists, func, select
+
+from sitemon.model.entry import Listing
+from sitemon.model.page import SharedRow, StoredRow
+from sitemon.store.bulk import among, tuples
+from sitemon.store.database import Database
+from sitemon.store.schema import pages, shared_listings
+from sitemon.store.sites import StoredSite
+
+PAGE_URL = func.coalesce(func.nullif(pages.c.written, ""), pages.c.key)
+
+_IDS_AT_ONCE = 10_000
+
+
+class StoredPages:
+    """A model.page.Snapshot. It holds no transaction open: a commit finds out if the site has changed."""
+
+    def __init__(self, db: Database, site: StoredSite, pages_numbered: int) -> None:
+        self._db = db
+        self._site = site
+        self._ids = site.page_ids[:pages_numbered]
+
+    def listed_in(self, file: int) -> list[Listing]:
+        shared = shared_listings.c
+        alone = select(pages.c.key, PAGE_URL, pages.c.lastmod, pages.c.details).where(
+            pages.c.site_id == self._site.id, pages.c.file == file
+        )
+        with_others = (
+            select(pages.c.key, shared.url, shared.lastmod, shared.details)
+            .join_from(shared_listings, pages, pages.c.id == shared.page_id)
+            .where(shared.site_id == self._site.id, shared.file == file)
+        )
+        with self._db.read() as connection:
+            return tuples(connection, alone.union_all(with_others))
+
+    def find(self, keys: list[str]) -> list[StoredRow]:
+        if not self._ids or not keys:
+            return []
+        page = pages.c
+        query = select(
+            page.key, page.id, PAGE_URL, page.lastmod, page.details, page.file, page.ordinary, page.dropped
+        )
+        with self._db.read() as connection:
+            wanted = among(connection, page.key, keys)
+            return tuples(connection, query.where(page.site_id == self._site.id, wanted))
+
+    def shared_listings(self, pages: list[int]) -> list[SharedRow]:
+        shared = shared_listings.c
+        query = select(shared.page_id, shared.file, shared.url, shared.lastmod, shared.details)
+        with self._db.read() as connection:
+            return tuples(connection, query.where(among(connection, shared.page_id, pages)))
+
+    def count_only_in(self, files: Collection[int]) -> int:
+        shared, other, numbers = shared_listings.c, shared_listings.alias().c, list(files)
+        with self._db.read() as connection:
+            alone = select(func.count()).where(
+                pages.c.site_id == self._site.id, among(connection, pages.c.file, numbers)
+            )
+            elsewhere = exists().where(
+                other.page_id == shared.page_id, ~among(connection, other.file, numbers)
+            )
+            with_others = select(func.count(shared.page_id.distinct())).where(
+                shared.site_id == self._site.id, among(connection, shared.file, numbers), ~elsewhere
+            )
+            return connection.execute(alone).scalar_one() + connection.execute(with_others).scalar_one()
+
+    def listed_keys(self) -> Iterator[tuple[int, str]]:
+        for start in self._ids[::_IDS_AT_ONCE]:
+            query = select(pages.c.id, pages.c.key).where(
+                pages.c.id.between(start, start + _IDS_AT_ONCE - 1), pages.c.file.is_not(None)
+            )
+            with self._db.read() as connection:
+                rows = tuples(connection, query)
+            yield from rows

@@ -1,0 +1,120 @@
+"""Sites, and what a check needs to know about the one before it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Select, func, insert, select, update
+
+from sitemon.model.memory import FileRecord, SiteMemory
+from sitemon.model.watch import Watch
+from sitemon.store.bulk import among, tuples
+from sitemon.store.codec import decode, encode
+from sitemon.store.database import Database
+from sitemon.store.schema import checks, files, sites, tallies
+
+SECTION, HOST = "section", "host"
+
+_PAGES_PER_SITE = 2**32
+
+
+@dataclass(frozen=True)
+class StoredSite:
+    id: int
+    name: str
+    url: str
+    revision: int
+    last_check: int  # 0 before the first
+
+    @property
+    def page_ids(self) -> range:
+        return range(self.id * _PAGES_PER_SITE, (self.id + 1) * _PAGES_PER_SITE)
+
+
+@dataclass(frozen=True)
+class SiteState:
+    site: StoredSite
+    memory: SiteMemory
+    watch: Watch
+    files: dict[str, FileRecord]  # by key
+    hosts: dict[str, int]  # pages on each
+
+    @property
+    def pages(self) -> int:
+        return sum(self.hosts.values())
+
+
+def _stored_sites() -> Select[*tuple[Any, ...]]:
+    last = select(func.coalesce(func.max(checks.c.number), 0)).where(checks.c.site_id == sites.c.id)
+    return select(sites.c.id, sites.c.name, sites.c.url, sites.c.revision, last.scalar_subquery())
+
+
+def _find(connection: Connection, name: str) -> StoredSite | None:
+    row = connection.execute(_stored_sites().where(sites.c.name == name)).first()
+    return StoredSite(*row) if row else None
+
+
+def find_site(db: Database, name: str) -> StoredSite | None:
+    with db.read() as connection:
+        return _find(connection, name)
+
+
+def all_sites(db: Database) -> list[StoredSite]:
+    with db.read() as connection:
+        return [StoredSite(*row) for row in connection.execute(_stored_sites().order_by(sites.c.name))]
+
+
+def load_state(db: Database, name: str, url: str) -> SiteState:
+    """A site that is new gets its row here."""
+    with db.read() as connection:
+        if site := _find(connection, name):
+            return _state(connection, site)
+    with db.write() as connection:
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(1, 1)")  # two may both find it new
+        if _find(connection, name) is None:
+            blank = {"revision": 0, "memory": encode(SiteMemory()), "watch": encode(Watch())}
+            connection.execute(insert(sites).values(name=name, url=url, **blank))
+    return load_state(db, name, url)
+
+
+def _state(connection: Connection, site: StoredSite) -> SiteState:
+    memory, watch = connection.execute(
+        select(sites.c.memory, sites.c.watch).where(sites.c.id == site.id)
+    ).one()
+    texts = connection.scalars(
+        select(files.c.record).where(files.c.site_id == site.id).order_by(files.c.number)
+    )
+    records = (decode(FileRecord, text) for text in texts)
+    return SiteState(
+        site,
+        decode(SiteMemory, memory),
+        decode(Watch, watch),
+        {record.place.key: record for record in records},
+        dict(tuples(connection, _tallies(site, HOST))),
+    )
+
+
+def _tallies(site: StoredSite, facet: str) -> Select[*tuple[Any, ...]]:
+    return select(tallies.c.name, tallies.c.pages).where(
+        tallies.c.site_id == site.id, tallies.c.facet == facet
+    )
+
+
+def section_sizes(db: Database, site: StoredSite, names: Sequence[str]) -> dict[str, int]:
+    if not names:
+        return {}
+    with db.read() as connection:
+        query = _tallies(site, SECTION).where(among(connection, tallies.c.name, names))
+        return dict(tuples(connection, query))
+
+
+def change_watch(db: Database, site: StoredSite, change: Callable[[Watch], Watch]) -> Watch:
+    """Returns the watch as it was. A check that is under way will start again."""
+    this_site = sites.c.id == site.id
+    with db.write() as connection:
+        text = connection.execute(select(sites.c.watch).where(this_site).with_for_update()).scalar_one()
+        before = decode(Watch, text)
+        values = {"watch": encode(change(before)), "revision": sites.c.revision + 1}
+        connection.execute(update(sites).where(this_site).values(values))
+    return before

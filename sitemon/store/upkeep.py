@@ -1,0 +1,58 @@
+"""Removing history, and giving its space back."""
+
+from sqlalchemy import Connection, delete, exists, update
+
+from sitemon.store import bulk, restamps
+from sitemon.store import schema as tables
+from sitemon.store.database import Database
+from sitemon.store.sites import StoredSite
+
+
+def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
+    """Delete the checks before one. That one stays whole, with its changes. Returns how many went."""
+    checks, changes, pages = tables.checks.c, tables.changes.c, tables.pages.c
+    with db.write() as connection:
+        _interrupt_checks(connection, site)
+        connection.execute(
+            delete(tables.changes).where(changes.site_id == site.id, changes.check_number < oldest_kept)
+        )
+        connection.execute(
+            delete(tables.restamps).where(
+                restamps.of_site(site), tables.restamps.c.check_number < oldest_kept
+            )
+        )
+        # A page that left before then is in no snapshot that remains, but an alert may still wait for it.
+        connection.execute(
+            delete(tables.pages).where(
+                pages.site_id == site.id,
+                pages.file.is_(None),
+                ~exists().where(changes.page_id == pages.id),
+                ~exists().where(tables.losses.c.page_id == pages.id),
+            )
+        )
+        old = delete(tables.checks).where(checks.site_id == site.id, checks.number < oldest_kept)
+        return connection.execute(old).rowcount
+
+
+def forget(db: Database, site: StoredSite) -> None:
+    with db.write() as connection:
+        connection.execute(delete(tables.sites).where(tables.sites.c.id == site.id))
+        connection.execute(delete(tables.restamps).where(restamps.of_site(site)))
+        for table in tables.metadata.sorted_tables:
+            if "site_id" in table.c:
+                connection.execute(delete(table).where(table.c.site_id == site.id))
+
+
+def give_space_back(db: Database) -> None:
+    """PostgreSQL does this by itself."""
+    with db.read() as connection:
+        if bulk.is_sqlite(connection):
+            # Only a script runs the pragma to its end; `execute` frees a single page.
+            script = "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)"
+            bulk.driver_of(connection).executescript(script)
+
+
+def _interrupt_checks(connection: Connection, site: StoredSite) -> None:
+    """A check under way may be about to list a page again whose row is deleted here."""
+    sites = tables.sites
+    connection.execute(update(sites).where(sites.c.id == site.id).values(revision=sites.c.revision + 1))
