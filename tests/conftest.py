@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from sitemon.store.database import open_database
 from tests.support.clock import FakeClock
+from tests.support.command import Sitemon
+from tests.support.watched import Watched
 from tests.support.website import Website
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -48,3 +50,13 @@ def website(new_website):
 def db(tmp_path):
     with closing(open_database(tmp_path / "sitemon.db")) as database:
         yield database
+
+
+@pytest.fixture
+def watched(db, website, clock):
+    return Watched(db, website, clock)
+
+
+@pytest.fixture
+def sitemon(tmp_path):
+    return Sitemon(tmp_path)

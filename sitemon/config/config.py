@@ -111,6 +111,19 @@ class Config:
         draft.require()
         return Site.model_construct(**draft.values)
 
+    def require_secrets(self) -> None:
+        """Raise UsageError now for any unset variable that checking and delivering will need."""
+        self.general.require()
+        for name in self.site_names:
+            self.site(name).require_secrets()
+        secrets = [self.heartbeat]
+        for channel in self.channels.values():
+            secrets += [channel.webhook, channel.apprise]
+            if channel.recipients() and self.smtp:
+                secrets.append(self.smtp.password)
+        for secret in filter(None, secrets):
+            secret.reveal()
+
     def schedule_of(self, name: str) -> Schedule | None:
         """None if the site is not configured. Needs no variable of the site's other keys."""
         if name not in self.site_drafts:

@@ -237,4 +237,4 @@ class General(Table):
     timezone: Annotated[ZoneInfo, PlainValidator(_zone)] | None = None
     base_url: Annotated[str, PlainValidator(_base_url)] | None = None
     heartbeat: Annotated[Secret, values.secret(addresses.secret_web_address)] | None = None
-    parallel_checks: Annotated[int, values.whole_number(1, 256)] = 8
+    parallel_checks: Annotated[int, values.whole_number(1, 256)] = 32

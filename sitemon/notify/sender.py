@@ -43,7 +43,7 @@ def deliver(
         return [message for message in outbox.waiting(db) if channels is None or message.channel in channels]
 
     before, now = waiting(), clock.now()
-    names = {message.channel for message in before if not due_only or _is_due(message.next_try, now)}
+    names = {message.channel for message in before if not due_only or is_due(message.next_try, now)}
     if not names:
         return before
     courier = _Courier(db, config, clock, due_only, stop or Event())
@@ -72,7 +72,7 @@ def send_test(config: Config, clock: Clock, channels: Collection[str] | None = N
         return dict(zip(chosen, pool.map(try_one, chosen.values()), strict=True))
 
 
-def _is_due(next_try: datetime, now: datetime) -> bool:
+def is_due(next_try: datetime, now: datetime) -> bool:
     # No pause is as long as that, so the clock has been set back.
     return not now < next_try <= now + LONGEST_PAUSE
 
@@ -106,7 +106,7 @@ class _Courier:
     def _due(self, queue: list[Queued]) -> list[Queued]:
         """A message that is due takes the earlier ones along, or it would overtake them."""
         now = self.clock.now()
-        due = {queued.number for queued in queue if _is_due(queued.next_try, now)}
+        due = {queued.number for queued in queue if is_due(queued.next_try, now)}
         return [queued for queued in queue if due and (queued.number in due or not queued.message.set_aside)]
 
     def _send_in_order(self, queue: list[Queued]) -> None:

@@ -8,8 +8,7 @@ from datetime import date, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
-from sitemon.model.alert import AlertState
-from sitemon.model.result import Result
+from sitemon.model.result import Check, Result
 from sitemon.model.status import SiteStatus
 from sitemon.report.files import replacing
 from sitemon.report.html import write_html
@@ -31,10 +30,13 @@ class _Link(NamedTuple):
     raised: bool
 
 
+def report_path(folder: Path, site: str, check: Check, zone: tzinfo) -> Path:
+    name = f"{check.at.astimezone(zone):%Y-%m-%d}-{check.number:06}{'-alert' if check.raised else ''}.html"
+    return folder / site_folder(site) / name
+
+
 def save_report(folder: Path, result: Result, zone: tzinfo) -> Path:
-    raised = any(alert.state is AlertState.RAISED for alert in result.alerts)
-    name = f"{result.at.astimezone(zone):%Y-%m-%d}-{result.check or 0:06}{'-alert' if raised else ''}.html"
-    path = folder / site_folder(result.site) / name
+    path = report_path(folder, result.site, result.as_check(), zone)
     with replacing(path) as out:
         write_html([result], out, zone)
     return path

@@ -1,0 +1,3 @@
+from sitemon.cli import main
+
+main()

@@ -1,0 +1,23 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    # Reading a sitemap makes millions of small tuples and no cycles, so frequent collections only cost time.
+    gc.set_threshold(200_000, 20, 20)
+    from sitemon.cli.app import app
+    from sitemon.cli.output import complain
+    from sitemon.model.errors import SitemonError
+
+    try:
+        app(prog_name="sitemon")
+    except SitemonError as error:
+        complain(error)
+        sys.exit(error.exit_status)
+    except SystemExit as stop:
+        if stop.code == 130:
+            os._exit(130)  # Ctrl-C: threads that wait on a slow server must not keep the process alive
+        raise

@@ -1,0 +1,57 @@
+"""The commands, in the order that `--help` lists them."""
+
+from typing import Annotated
+
+import typer
+
+from sitemon import __version__
+from sitemon.cli import alerts, check, compare, db, demo, history, init, run
+from sitemon.cli.options import ConfigOption
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"sitemon {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def sitemon(
+    config: ConfigOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Watch sitemaps, and hear when pages come, change or go.
+
+    Start with `sitemon check example.com`, or see it all with `sitemon demo`.
+    """
+
+
+for command in (
+    init.init,
+    check.check,
+    run.run,
+    demo.demo,
+    alerts.status,
+    history.diff,
+    history.urls,
+    history.history,
+    compare.compare,
+    alerts.ack,
+    alerts.notify,
+):
+    app.command()(command)
+
+upkeep = typer.Typer(help="Back up, prune or copy the database.", rich_markup_mode=None, no_args_is_help=True)
+for task in (db.backup, db.prune, db.forget):
+    upkeep.command()(task)
+app.add_typer(upkeep, name="db")

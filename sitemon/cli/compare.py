@@ -1,0 +1,61 @@
+"""`sitemon compare`"""
+
+from typing import Annotated
+
+import typer
+
+from sitemon.cli.options import (
+    ConfigOption,
+    GlobOption,
+    KindOption,
+    OutputOption,
+    ReportFormatOption,
+    SectionOption,
+)
+from sitemon.cli.output import complain, note, show_results
+from sitemon.clock import Clock
+
+
+def compare(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A sitemap file, a build folder or an address.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Likewise.")],
+    ignore_host: Annotated[
+        bool, typer.Option("--ignore-host", help="Compare paths, not hosts or schemes.")
+    ] = False,
+    max_removed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Exit with 1 if more pages than this are removed.")
+    ] = None,
+    kind: KindOption = None,
+    section: SectionOption = None,
+    glob: GlobOption = None,
+    format: ReportFormatOption = None,
+    output: OutputOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Compare two sitemaps and store nothing: a gate before a deploy."""
+    from dataclasses import replace
+
+    from sitemon.cli.live import progress_display
+    from sitemon.cli.lookup import selection, target_of
+    from sitemon.config.load import load_config
+    from sitemon.gate import compare_targets
+    from sitemon.model.change import Kind
+    from sitemon.report.phrases import counted
+
+    settings, wanted = load_config(None), selection(kind, section, glob)
+    targets = target_of(settings, old), target_of(settings, new)
+    with progress_display() as display, display.line("compare") as progress:
+        result = compare_targets(*targets, Clock(), ignore_host, progress)
+    # --kind chooses what is shown. It must not hide removals from the gate.
+    result = replace(wanted, kinds=()).of(result)
+    removed = result.summary.count(Kind.REMOVED)
+    show_results([replace(wanted, sections=(), globs=()).of(result)], format, output, settings.zone)
+    if max_removed is not None and removed > max_removed:
+        complain(f"Gate failed: {counted(removed, 'page')} removed, and at most {max_removed:,} may be.")
+        raise typer.Exit(1)
+    if not result.complete:
+        file = result.failed_files[0]
+        complain(f"The comparison is incomplete. {file.url}: {file.error}")
+        raise typer.Exit(3)
+    if max_removed is not None:
+        note(f"Gate passed: {counted(removed, 'page')} removed, and {max_removed:,} may be.")

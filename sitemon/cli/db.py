@@ -1,0 +1,84 @@
+"""`sitemon db …`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sitemon.cli.options import ConfigOption, SiteArgument
+from sitemon.cli.output import failing_to_write, note
+from sitemon.clock import Clock
+from sitemon.model.errors import UsageError
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that does not exist yet.")],
+    config: ConfigOption = None,
+) -> None:
+    """Copy the database to a file. Checks may run meanwhile."""
+    from sitemon.cli.lookup import opened
+    from sitemon.store.database import SqliteDatabase
+    from sitemon.store.lifecycle import backup_sqlite
+
+    if file.exists():
+        raise UsageError(f"{file} exists and was left as it is. Name a new file.")
+    with opened() as (_, db), failing_to_write(file):
+        if not isinstance(db, SqliteDatabase):
+            raise UsageError("Back PostgreSQL up with pg_dump.")
+        backup_sqlite(db, file)
+    note(f"Backed up to {file}. To go back to it, set `database` to that file.")
+
+
+def prune(
+    before: Annotated[
+        str, typer.Option(metavar="WHEN", help="Keep the check of that time, and all later ones.")
+    ],
+    sites: Annotated[
+        list[str] | None, typer.Argument(metavar="[SITE]...", help="Default: all sites.")
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Delete old history, and give its space back."""
+    from sitemon.cli.lookup import opened, stored_site
+    from sitemon.history import check_at
+    from sitemon.report.phrases import counted
+    from sitemon.store import outbox, upkeep
+    from sitemon.store.sites import all_sites
+
+    with opened() as (settings, db):
+        named = [stored_site(db, settings, word) for word in sites or ()]
+        chosen = named or [site for site in all_sites(db) if site.last_check]
+        if before.isdigit() and len(chosen) > 1:
+            raise UsageError("A check's number belongs to one site. Name the site, or give a date or an age.")
+        for site in chosen:
+            wanted = check_at(db, site, before, Clock().now(), settings.zone, or_first=True)
+            kept = min(wanted, outbox.oldest_check_needed(db, site.id, settings.channels) or wanted)
+            why = "; later ones are needed for a waiting message or the next digest" if kept < wanted else ""
+            note(f"{site.name}: deleted {counted(upkeep.prune(db, site, kept), 'check')}{why}.")
+        upkeep.give_space_back(db)
+
+
+def forget(
+    site: SiteArgument,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Delete a site's whole history, after asking."""
+    from sitemon.cli.lookup import opened, stored_site
+    from sitemon.store import upkeep
+    from sitemon.store.sites import find_site
+
+    with opened() as (settings, db):
+        stored = find_site(db, site) or stored_site(db, settings, site)
+        if not yes:
+            question = f"Delete all history, alerts and waiting messages of {stored.name}? [y/N] "
+            print(question, end="", file=sys.stderr, flush=True)
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise UsageError("Nothing was deleted. Answer y, or pass --yes.")
+        upkeep.forget(db, stored)
+        upkeep.give_space_back(db)
+    still = " It is still in the config, so its next check is a new baseline." * (
+        stored.name in settings.site_names
+    )
+    note(f"Forgot {stored.name}. Its files in {settings.report_dir} were left.{still}")

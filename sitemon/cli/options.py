@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class ListFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    CSV = "csv"
+
+
+class ReportFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    CSV = "csv"
+    HTML = "html"
+    MARKDOWN = "markdown"
+
+
+def _use_config(path: Path | None) -> None:
+    """The option may stand before or after the command, so both places set the variable that it overrides."""
+    if path is not None:
+        os.environ["SITEMON_CONFIG"] = str(path)
+
+
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        "-c",
+        metavar="FILE",
+        callback=_use_config,
+        help="The config. Default: $SITEMON_CONFIG, else ./sitemon.toml.",
+    ),
+]
+_FORMAT_HELP = "Default: what the name of --output suggests, else text."
+ListFormatOption = Annotated[ListFormat | None, typer.Option("--format", "-f", help=_FORMAT_HELP)]
+ReportFormatOption = Annotated[ReportFormat | None, typer.Option("--format", "-f", help=_FORMAT_HELP)]
+OutputOption = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the result to this file.")
+]
+SiteArgument = Annotated[str, typer.Argument(metavar="SITE", help="A site's name or address.")]
+KindOption = Annotated[
+    list[str] | None, typer.Option("--kind", metavar="KIND", help="Only this kind of change. Repeatable.")
+]
+SectionOption = Annotated[
+    list[str] | None,
+    typer.Option("--section", metavar="NAME", help="Only this section, such as products. Repeatable."),
+]
+GlobOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--glob", metavar="GLOB", help="Only pages whose path matches, such as '/blog/*'. Repeatable."
+    ),
+]

@@ -1,0 +1,86 @@
+"""Results go to stdout or a file; notes, complaints and progress go to stderr."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import tzinfo
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from sitemon.cli.options import ReportFormat
+from sitemon.model.errors import SitemonError
+
+if TYPE_CHECKING:
+    from sitemon.model.result import Result
+
+_FORMAT_OF_SUFFIX = {"htm": "html", "md": "markdown"}
+
+
+def note(text: str) -> None:
+    from sitemon.report.inert import plain
+
+    print("\n".join(map(plain, text.split("\n"))), file=sys.stderr, flush=True)
+
+
+def complain(problem: object) -> None:
+    note(f"sitemon: {problem}")
+
+
+def chosen_format(given: StrEnum | None, output: Path | None, formats: type[StrEnum]) -> str:
+    if given is not None:
+        return given.value
+    suffix = output.suffix.lower().lstrip(".") if output else ""
+    suggested = _FORMAT_OF_SUFFIX.get(suffix, suffix)
+    return suggested if suggested in list(formats) else "text"
+
+
+@contextmanager
+def failing_to_write(what: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        raise SitemonError(f"Cannot write {what or 'the output'}: {error.strerror}.") from error
+
+
+@contextmanager
+def writing(output: Path | None, format: str = "text") -> Iterator[TextIO]:
+    """A file appears only once it is whole."""
+    from sitemon.report.files import replacing
+
+    with failing_to_write(output):
+        if output is None or str(output) == "-":
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                encoding = sys.stdout.encoding if format == "text" else "utf-8"
+                sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+            yield sys.stdout
+            sys.stdout.flush()
+            return
+        # A device or a pipe, such as /dev/stdout, cannot be replaced.
+        is_special = output.is_symlink() or (output.exists() and not output.is_file())
+        with output.open("w", encoding="utf-8") if is_special else replacing(output) as out:
+            out.write("\ufeff" if format == "csv" else "")  # or Excel takes it for a legacy encoding
+            yield out
+
+
+def show_results(
+    results: Sequence["Result"], format: ReportFormat | None, output: Path | None, zone: tzinfo
+) -> None:
+    from sitemon.report.formats import write_results
+
+    chosen = chosen_format(format, output, ReportFormat)
+    with writing(output, chosen) as out:
+        write_results(results, chosen, out, zone, colour=out.isatty() and not os.environ.get("NO_COLOR"))
+
+
+def start_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(level=logging.ERROR, handlers=[handler])
+    logging.getLogger("sitemon").setLevel(logging.INFO)

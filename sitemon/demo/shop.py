@@ -1,0 +1,105 @@
+"""A small outdoor shop whose sitemap can be edited, broken and mended."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
+from xml.sax.saxutils import escape
+
+_RANGES = ("alpine", "trail", "summit", "coastal", "forest", "polar", "canyon", "tundra", "ridge", "valley")
+_GOODS = (
+    "tent",
+    "backpack",
+    "jacket",
+    "boots",
+    "stove",
+    "headlamp",
+    "sleeping-bag",
+    "fleece",
+    "gloves",
+    "poles",
+)
+_VARIANTS = ("classic", "light", "pro")
+_TOPICS = ("packing-list", "winter-tips", "best-routes", "gear-care")
+_XMLNS = "http://www.sitemaps.org/schemas/sitemap/0.9"
+
+
+@dataclass
+class Page:
+    file: str
+    lastmod: datetime
+    priority: str = "0.5"
+    is_listed: bool = True
+    status: int = 200
+
+
+class Shop(ThreadingHTTPServer):
+    def __init__(self, now: datetime) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.origin = f"http://127.0.0.1:{self.server_port}"
+        self.redirects: dict[str, str] = {}
+        self.failing: set[str] = set()
+        goods = ["/products/" + "-".join(words) for words in product(_RANGES, _GOODS, _VARIANTS)]
+        files = {
+            "pages.xml": ["/", "/about", "/contact", "/shipping", "/returns", "/stores", "/gift-cards"],
+            "products-1.xml": goods[:180],
+            "products-2.xml": goods[180:],
+            "categories.xml": [f"/categories/{name}" for name in _GOODS],
+            "articles.xml": ["/blog/" + "-".join(words) for words in product(_RANGES, _TOPICS)],
+        }
+        listed = [(path, file) for file, paths in files.items() for path in paths]
+        self.files = list(files)
+        self.pages = {
+            path: Page(file, now - timedelta(hours=19 * age)) for age, (path, file) in enumerate(listed, 1)
+        }
+
+    def pages_of(self, file: str) -> list[Page]:
+        return [page for page in self.pages.values() if page.file == file]
+
+    def answer(self, path: str) -> tuple[int, str]:
+        name = path.lstrip("/")
+        if name in self.failing:
+            return 503, _html("Service unavailable")
+        if name == "robots.txt":
+            return 200, f"User-agent: *\nDisallow: /cart\n\nSitemap: {self.origin}/sitemap.xml\n"
+        if name == "sitemap.xml":
+            entries = "".join(f"<sitemap><loc>{self.origin}/{file}</loc></sitemap>\n" for file in self.files)
+            return 200, f'<sitemapindex xmlns="{_XMLNS}">\n{entries}</sitemapindex>\n'
+        if name in self.files:
+            return 200, f'<urlset xmlns="{_XMLNS}">\n{"".join(self._entries(name))}</urlset>\n'
+        if path in self.pages and self.pages[path].status == 200:
+            return 200, _html(path.rpartition("/")[2].replace("-", " ").title() or "Outdoor shop")
+        return 404, _html("Not found")
+
+    def _entries(self, file: str) -> list[str]:
+        return [
+            f"<url><loc>{self.origin}{path}</loc><lastmod>{page.lastmod:%Y-%m-%dT%H:%M:%SZ}</lastmod>"
+            f"<priority>{page.priority}</priority></url>\n"
+            for path, page in self.pages.items()
+            if page.file == file and page.is_listed
+        ]
+
+
+def _html(title: str) -> str:
+    return f"<!doctype html><html><head><title>{escape(title)}</title></head><body></body></html>"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: Shop
+
+    def do_GET(self) -> None:
+        target = self.server.redirects.get(self.path)
+        status, text = (301, "") if target else self.server.answer(self.path)
+        body = text.encode()
+        self.send_response(status)
+        if target:
+            self.send_header("Location", target)
+        self.send_header("Content-Type", "text/html" if text.startswith("<!doctype") else "text/plain")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass

@@ -1,0 +1,133 @@
+"""Sets the demo's stage, and checks the shop once for each of its days."""
+
+import os
+import shutil
+import socketserver
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from sitemon.clock import Clock
+from sitemon.config.config import Config
+from sitemon.config.load import load_config
+from sitemon.demo.deploys import DAYS
+from sitemon.demo.inbox import Inbox
+from sitemon.demo.shop import Shop
+from sitemon.model.errors import SitemonError, UsageError
+from sitemon.monitor import check_site
+from sitemon.notify.digests import queue_digest
+from sitemon.notify.routing import messages_for
+from sitemon.notify.sender import deliver
+from sitemon.publish import publish_index, publish_report
+from sitemon.report.words import log_line
+from sitemon.store.database import Database, open_database
+
+_MARK = "# Written by `sitemon demo`, which replaces this folder's files each time it runs."
+_CONFIG = """{mark}
+[sites.shop]
+url = "{shop.origin}"
+schedule = "1d"
+confirm_after = "0s"
+retries = 0
+
+[smtp]
+host = "127.0.0.1"
+port = {inbox.server_address[1]}
+security = "none"
+sender = "sitemon@example.com"
+
+[channels.team]
+email = ["seo@example.com"]
+
+[channels.weekly]
+email = ["management@example.com"]
+send = "digest"
+"""
+
+Server = TypeVar("Server", bound=socketserver.BaseServer)
+
+
+@dataclass
+class _Rewound(Clock):
+    days: int
+
+    def now(self) -> datetime:
+        return super().now() - timedelta(days=self.days)
+
+
+@dataclass(frozen=True)
+class Stage:
+    folder: Path
+    config: Config
+    db: Database
+    shop: Shop
+    inbox: Inbox
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Stage]:
+    _clear(folder)
+    # A proxy could not reach the shop, which is on this machine.
+    os.environ["no_proxy"] = ",".join(filter(None, ("127.0.0.1", os.environ.get("no_proxy"))))
+    with ExitStack() as stack:
+        shop = stack.enter_context(_serving(Shop(_Rewound(len(DAYS)).now())))
+        inbox = stack.enter_context(_serving(Inbox(folder / "emails")))
+        path = folder / "sitemon.toml"
+        path.write_text(_CONFIG.format(mark=_MARK, shop=shop, inbox=inbox), encoding="utf-8")
+        config = load_config(path)
+        yield Stage(folder, config, stack.enter_context(closing(open_database(config.database))), shop, inbox)
+
+
+def tell(stage: Stage, say: Callable[[str], None]) -> None:
+    config, db, alarm = stage.config, stage.db, None
+    say(f"A shop is running at {stage.shop.origin}. sitemon checks it once for each of {len(DAYS)} days.")
+    for day, (event, deploy) in enumerate(DAYS, 1):
+        clock = _Rewound(len(DAYS) - day)
+        deploy(stage.shop, clock.now())
+        result = check_site(db, config.site("shop"), clock, partial(messages_for, config=config))
+        report = publish_report(db, config, result)
+        alarm = report if result.as_check().raised else alarm
+        say(f"\nDay {day}. {event}\n  {log_line(result)}\n  {_mail(stage, clock)}")
+    queue_digest(db, config, "weekly", Clock())
+    say(f"\nThe digest is due.\n  {_mail(stage, Clock())}")
+    say(
+        f"\nThe accident's report: {alarm}\nAll reports:           {publish_index(db, config, Clock().now())}"
+    )
+    say(f"The emails:            {stage.inbox.folder.absolute()}")
+    say(f"Look back with:        sitemon history shop --config {config.path}")
+
+
+def _mail(stage: Stage, clock: Clock) -> str:
+    received = len(stage.inbox.subjects)
+    if waiting := deliver(stage.db, stage.config, clock):
+        raise SitemonError(f"The demo's mail was not delivered: {waiting[0].error}")
+    return "\n  ".join(f"Email: {subject}" for subject in stage.inbox.subjects[received:]) or "No email."
+
+
+def _clear(folder: Path) -> None:
+    """Delete what an earlier demo left, and nothing else."""
+    config = folder / "sitemon.toml"
+    if config.is_file() and config.read_bytes().startswith(_MARK.encode()):
+        for path in (*folder.glob("sitemon.db*"), folder / "reports", folder / "emails"):
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+    elif folder.exists() and any(folder.iterdir()):
+        raise UsageError(f"{folder} holds files that are not the demo's. Name another folder with --dir.")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def _serving(server: Server) -> Iterator[Server]:
+    threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    with server:
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -1,0 +1,56 @@
+"""`compare`: two sitemaps side by side, with nothing stored."""
+
+from sitemon.clock import Clock
+from sitemon.compare.sides import Sides
+from sitemon.config.settings import Site
+from sitemon.fetch.survey import Target, origin_for, survey
+from sitemon.model.file import FileOutcome, FileState
+from sitemon.model.memory import FileRead, Scope
+from sitemon.model.result import Result
+from sitemon.progress import Progress, no_progress
+
+
+def compare_targets(
+    old: Target, new: Target, clock: Clock, ignore_host: bool = False, progress: Progress = no_progress
+) -> Result:
+    sides, origin = Sides(ignore_host), origin_for(old) or origin_for(new)
+    files: tuple[list[FileOutcome], list[FileOutcome]] = ([], [])
+    with survey(old, clock, origin) as before, survey(new, clock, origin) as after:
+        # What the config leaves out of one side must not look added or removed on the other.
+        ignore = before.scope.ignore + after.scope.ignore
+        for is_new, (side, other) in enumerate([(before, after), (after, before)]):
+            counts = Scope((side if side.client else other).scope.folder, ignore).page_filter()
+            if side.robots_read and side.robots_read.failure:
+                files[is_new].append(_outcome(side.robots_read, side.robots_read.place.url, 0))
+            for _, read, parsed, _ in side.walk:
+                listings = parsed.document.listings if parsed else []
+                listings = [listing for listing in listings if counts(listing[0])] if counts else listings
+                sides.add(listings, bool(is_new), bool(read.content and read.content.is_rolling))
+                files[is_new].append(_outcome(read, side.name_of(read.place.url), len(listings)))
+                progress(
+                    f"reading {_name(new if is_new else old)}", len(files[is_new]), side.walk.files_found
+                )
+    progress("comparing")
+    changes = sides.changes(*(all(file.error is None for file in side) for side in files))
+    return Result(
+        site=new.name if isinstance(new, Site) else str(new),
+        url=_name(new),
+        check=None,
+        at=clock.now(),
+        pages=sides.pages + sides.unknown,
+        unknown=sides.unknown,
+        summary=changes.summary(),
+        changes=changes,
+        files=(*files[0], *files[1]),
+        compared_with=_name(old),
+    )
+
+
+def _name(target: Target) -> str:
+    return target.url if isinstance(target, Site) else str(target)
+
+
+def _outcome(read: FileRead, name: str, pages: int) -> FileOutcome:
+    if read.failure:
+        return FileOutcome(name, FileState.FAILED, 0, read.failure.cause, under=read.under)
+    return FileOutcome(name, FileState.READ, pages, kind=read.content.kind if read.content else None)

@@ -1,0 +1,54 @@
+"""A loopback site under real checks, in this process and with a fake clock."""
+
+from datetime import timedelta
+
+from sitemon import history
+from sitemon.config.settings import Site
+from sitemon.model.change import Kind
+from sitemon.monitor import check_site
+from sitemon.store import changes, sites
+
+
+class Watched:
+    def __init__(self, db, website, clock, name="shop"):
+        self.db, self.website, self.clock = db, website, clock
+        self.settings = {"name": name, "url": website.origin, "retries": 0, "probe": 0}
+
+    def configure(self, **settings):
+        self.settings.update(settings)
+
+    def check(self, after=timedelta(hours=1), **files):
+        """Deploy the files, if any are given, and check."""
+        if files:
+            self.website.deploy(**files)
+        self.clock.time += after
+        return check_site(self.db, Site(**self.settings), self.clock, lambda result: [])
+
+    @property
+    def stored(self):
+        return sites.find_site(self.db, self.settings["name"])
+
+    def diff(self, first, last):
+        return history.diff(self.db, self.stored, first, last)
+
+    def entries_at(self, check):
+        """By path, for the pages of the site's own origin."""
+        entries = list(changes.snapshot(self.db, self.stored, check))
+        by_path = {entry.url.removeprefix(self.website.origin): entry for entry in entries}
+        assert len(by_path) == len(entries)
+        return by_path
+
+    def paths(self, result, kind):
+        return {change.url.removeprefix(self.website.origin) for change in result.changes.of_kind(Kind(kind))}
+
+
+def counts(result):
+    """The kinds that occur, and `unknown` and `failed` if there are any."""
+    found = {kind.value: sum(1 for _ in result.changes.of_kind(kind)) for kind in Kind}
+    assert {kind: number for kind, number in found.items() if number} == result.summary.counts
+    found |= {"unknown": result.unknown, "failed": len(result.failed_files)}
+    return {name: number for name, number in found.items() if number}
+
+
+def alerts(result):
+    return {alert.rule.value: alert.state.value for alert in result.alerts}
