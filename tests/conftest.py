@@ -1,17 +1,35 @@
 import os
 from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from sitemon.config.secret import Secret
 from sitemon.store.database import open_database
 from tests.support.clock import FakeClock
 from tests.support.command import Sitemon
+from tests.support.postgres import PostgresServer, find_programs
 from tests.support.watched import Watched
 from tests.support.website import Website
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+STORE_TESTS = Path(__file__).with_name("store")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "both_databases: `db` is SQLite in one run and PostgreSQL in another")
+
+
+def pytest_generate_tests(metafunc):
+    on_both = STORE_TESTS in metafunc.definition.path.parents or metafunc.definition.get_closest_marker(
+        "both_databases"
+    )
+    if on_both and "database_kind" in metafunc.fixturenames:
+        metafunc.parametrize("database_kind", ["sqlite", "postgres"])
 
 
 @pytest.fixture(autouse=True)
@@ -46,9 +64,40 @@ def website(new_website):
     return new_website()
 
 
+@pytest.fixture(scope="session")
+def postgres_server():
+    """Under pytest-xdist each process has its own, so a test may restart it."""
+    if not (find_programs() and find_spec("psycopg") and find_spec("procrastinate")):
+        give_up = pytest.fail if os.environ.get("REQUIRE_POSTGRES") else pytest.skip
+        give_up("needs PostgreSQL (Debian: apt-get install postgresql) and the extra `postgres`")
+    with closing(PostgresServer()) as server:
+        yield server
+
+
 @pytest.fixture
-def db(tmp_path):
-    with closing(open_database(tmp_path / "sitemon.db")) as database:
+def postgres_address(postgres_server):
+    """Of an empty database."""
+    address = postgres_server.new_database()
+    yield address
+    postgres_server.drop_database(address)
+
+
+@pytest.fixture
+def database_kind():
+    return "sqlite"
+
+
+@pytest.fixture
+def database_target(database_kind, tmp_path, request):
+    """What `open_database` takes."""
+    if database_kind == "postgres":
+        return Secret(request.getfixturevalue("postgres_address"))
+    return tmp_path / "sitemon.db"
+
+
+@pytest.fixture
+def db(database_target):
+    with closing(open_database(database_target)) as database:
         yield database
 
 
