@@ -95,7 +95,7 @@ class _Examiner:
                 and (ordinary or file in self._rolling)
                 and not same_date(old_lastmod, lastmod)
             ):
-                redated.append((page, file, old_url, old_lastmod, lastmod))
+                redated.append((page, file, old_url, old_lastmod, lastmod, details))
             else:
                 rest.append(difference)
         self.found.redated.extend(redated)

@@ -1,6 +1,6 @@
 """What each file's word is worth in this check: which of its pages count, and what its failure holds back."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -69,6 +69,10 @@ class _Scales:
         self._given = given
         self._readings = [self._with_untried(reading) for reading in readings]
         self._standings: dict[str, Standing] = {}
+        self._failures_dropped: Counter[str | None] = Counter()  # by the index that no longer lists them
+        for key, record in stored.items():
+            if record.failures and not record.joining and key not in self._readings[-1]:
+                self._failures_dropped |= Counter({record.place.parent: record.failures})
         kinds = [(record, record.content.kind) for record in stored.values() if record.content]
         self._settled_sources = {record.place.source for record, kind in kinds if kind is not FileKind.ROBOTS}
         # robots.txt stands in as the parent of a new root.
@@ -159,7 +163,7 @@ class _Scales:
             scopes=scopes,
             joining=standing.joins_silently,
             failing_since=since,
-            failures=record.failures + 1,
+            failures=1 + (record.failures if standing.before else self._failures_of_forerunner(read.place)),
         )
         if record.content and not keeps_pages:
             record = replace(record, content=replace(record.content, pages=0, dated=0))
@@ -174,6 +178,10 @@ class _Scales:
             under=read.under,
         )
         return replace(standing, record=record, versions=versions, outcome=outcome, keeps_pages=keeps_pages)
+
+    def _failures_of_forerunner(self, place: Place) -> int:
+        """A shard that gets a new name with every build would otherwise never fail twice."""
+        return self._failures_dropped[place.parent]
 
     def _dropped(self, record: FileRecord) -> Standing:
         by_config = record.place.source not in self._given.sources or any(

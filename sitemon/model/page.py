@@ -13,15 +13,15 @@ SEVERAL_FILES = 0
 PageRow = tuple[int, str, str, str | None, str | None, int, bool]
 # (page id, file, url, lastmod, details)
 SharedRow = tuple[int, int, str, str | None, str | None]
-# (page id, file, url, old lastmod, new lastmod): nothing else about the page changed
-Redate = tuple[int, int, str, str | None, str | None]
+# (page id, file, url, old lastmod, new lastmod, details): nothing but the date changed
+Redate = tuple[int, int, str, str | None, str | None, str | None]
 # The fields of StoredPage
 StoredRow = tuple[str, int, str, str | None, str | None, int | None, bool, bool]
 
 
 def as_change(kind: Kind, redate: Redate) -> Change:
-    page, file, url, old, new = redate
-    return Change(kind, page_key(url) or url, page, file, url, old, None, url, new, None)
+    page, file, url, old, new, details = redate
+    return Change(kind, page_key(url) or url, page, file, url, old, details, url, new, details)
 
 
 class Story(NamedTuple):

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from sitemon import history
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
+from sitemon.model.alert import Alert, AlertState
 from sitemon.model.message import Period, Queued, Span
 from sitemon.model.result import Digest, Result
 from sitemon.report.chat import check_chat, digest_chat
@@ -16,6 +17,7 @@ from sitemon.report.email import Email, check_email, digest_email, trial_email
 from sitemon.report.phrases import timestamp
 from sitemon.store import checks, sites
 from sitemon.store.database import Database
+from sitemon.store.overview import stored_statuses
 
 WEBHOOK_CHANGES = 1_000
 
@@ -108,4 +110,16 @@ def _net_result(db: Database, span: Span) -> Result | None:
     if site is None or site.id != span.site_id:  # forgotten meanwhile
         return None
     alerts = checks.alerts_between(db, site, span.alerts_after, span.last)
+    alerts += _acknowledged(alerts, stored_statuses(db, site.name)[site.name].alerts)
     return replace(history.diff(db, site, span.first, span.last), alerts=tuple(alerts))
+
+
+def _acknowledged(of_period: list[Alert], open_now: tuple[Alert, ...]) -> list[Alert]:
+    """An end for each alert that was closed by hand, which no check records."""
+    latest = {(alert.rule, alert.opened_in): alert for alert in of_period}
+    still_open = {(alert.rule, alert.opened_in) for alert in open_now}
+    return [
+        replace(alert, state=AlertState.RESOLVED, headline=f"closed: {alert.headline}", advice="")
+        for identity, alert in latest.items()
+        if alert.state is not AlertState.RESOLVED and identity not in still_open
+    ]

@@ -92,7 +92,7 @@ def _redates(
 ) -> dict[int, Redate]:
     query = select(pages.c.id, PAGE_URL).where(pages.c.id.between(block * BLOCK, (block + 1) * BLOCK - 1))
     return {
-        page: (page, 0, url, first[page][1], last[page][2])
+        page: (page, 0, url, first[page][1], last[page][2], None)
         for page, url in bulk.tuples(connection, query.order_by(pages.c.id))
         if page in first
     }
@@ -148,7 +148,7 @@ def of_page(db: Database, site: StoredSite, key: str) -> tuple[int, list[Step]] 
         page, url, first_check = found
         steps = [*map(as_step, bulk.tuples(connection, STEPS.where(changes.c.page_id == page)))]
         for check, old, new in restamps.of_page(connection, page):
-            steps.append((check, as_change(Kind.RESTAMPED, (page, 0, url, old, new))))
+            steps.append((check, as_change(Kind.RESTAMPED, (page, 0, url, old, new, None))))
     return first_check, sorted(steps, key=lambda step: step[0])
 
 

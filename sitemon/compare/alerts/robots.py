@@ -5,6 +5,7 @@ from dataclasses import replace
 from sitemon.compare.alerts.evidence import Evidence, Over, mostly_back
 from sitemon.compare.alerts.words import count, if_intended, some_of, verb
 from sitemon.model.address import host_of, page_key, path_of, without_www
+from sitemon.model.alert import Rule
 from sitemon.model.watch import Trouble
 from sitemon.parse.robots import Robots
 
@@ -15,7 +16,9 @@ def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
     before, now = evidence.robots_before, evidence.robots_now
     if before is None or now is None or _rules(before) == _rules(now):
         return None
-    barred, examples = _newly_barred(evidence, before)
+    # Going back to the good file bars again what only the bad one let through. That is no news.
+    incident = evidence.watch.incident(Rule.ROBOTS)
+    barred, examples = _newly_barred(evidence, before, *([incident.trouble.good_robots] if incident else []))
     if not barred:
         return None
     good = known.good_robots if known else before
@@ -55,13 +58,16 @@ def _rules(text: str) -> list[str]:
     return [line for line in lines if line and not line.lower().startswith("sitemap")]
 
 
-def _newly_barred(evidence: Evidence, before: str) -> tuple[int, list[str]]:
+def _newly_barred(evidence: Evidence, *earlier: str) -> tuple[int, list[str]]:
+    """How many listed pages are barred now that all these texts allowed, and the first few."""
     url = evidence.site.url
     host = without_www(host_of(page_key(url) or url))
-    old, new = Robots(before, url), Robots(evidence.robots_now or "", url)
+    olds, new = [Robots(text, url) for text in earlier], Robots(evidence.robots_now or "", url)
     barred, examples = 0, []
     for key in evidence.listed_keys():
-        if without_www(host_of(key)) == host and not new.allows(key, AGENT) and old.allows(key, AGENT):
+        if without_www(host_of(key)) != host or new.allows(key, AGENT):
+            continue
+        if all(old.allows(key, AGENT) for old in olds):
             barred += 1
             if barred <= 3:
                 examples.append(path_of(key))

@@ -1,0 +1,41 @@
+from itertools import pairwise
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitemon import spool
+from sitemon.spool import SortedSpool, Spool
+
+items = st.lists(st.tuples(st.integers(0, 30), st.integers()), max_size=200)
+
+
+def small(kind, items):
+    """A spool that spills after a few items."""
+    made = kind()
+    made.capacity = 7
+    made.extend(items[::2])
+    for item in items[1::2]:
+        made.append(item)
+    return made
+
+
+@given(items)
+def test_a_spool_keeps_its_order_and_can_be_read_again(items):
+    made = small(Spool, items)
+    assert list(made) == list(made) == items[::2] + items[1::2]
+    assert len(made) == len(items)
+
+
+@given(items)
+def test_a_sorted_spool_never_splits_a_key_between_batches(items):
+    block, spool._BLOCK = spool._BLOCK, 3
+    try:
+        made = small(SortedSpool, items)
+        batches = list(made.batches())
+        assert list(made.batches()) == batches
+    finally:
+        spool._BLOCK = block
+    read = [item for batch in batches for item in batch]
+    assert sorted(read) == sorted(items)
+    assert [key for key, _ in read] == sorted(key for key, _ in items)
+    assert all(first[-1][0] < second[0][0] for first, second in pairwise(batches))
