@@ -1,0 +1,1 @@
+"""The benchmark: `make bench`. docs/performance.md describes the method."""
