@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sitemon import __version__
-from sitemon.cli import alerts, check, compare, db, demo, history, init, run
+from sitemon.cli import alerts, audit, check, compare, db, demo, history, init, run
 from sitemon.cli.options import ConfigOption
 
 app = typer.Typer(
@@ -46,6 +46,7 @@ for command in (
     history.urls,
     history.history,
     compare.compare,
+    audit.audit,
     alerts.ack,
     alerts.notify,
 ):

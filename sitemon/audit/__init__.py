@@ -1,0 +1,1 @@
+"""What a search engine would object to in a site's sitemaps."""

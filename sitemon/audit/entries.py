@@ -1,0 +1,114 @@
+"""The rules that one file's entries can be judged by on their own."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import lru_cache
+
+from sitemon.audit import rules
+from sitemon.audit.home import ScopeTest
+from sitemon.audit.hreflang import read_links
+from sitemon.audit.lastmod import Lastmods
+from sitemon.audit.ledger import Fault, Ledger, as_written
+from sitemon.audit.pages import Mention
+from sitemon.fetch.reader import Parsed
+from sitemon.model.address import page_key, resolve
+from sitemon.model.entry import unpack
+from sitemon.model.file import FileKind
+from sitemon.report.inert import shorten
+
+MAX_ADDRESS = 2_047
+
+_FREQUENCIES = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
+_DECIMAL = re.compile(r"\+?(?:\d+\.?\d*|\.\d+)", re.ASCII).fullmatch
+_NAMED_LIKE_A_SITEMAP = re.compile(r"/[^/?]*sitemap[^/?]*(?:/[^/?]+)?\.xml(?:\.gz)?(?:\?|$)", re.I).search
+_MAX_NAME_SEARCHED = 300  # the search is quadratic
+
+
+class Entries:
+    """One file's entries. What concerns no listed page goes to the ledger at once."""
+
+    def __init__(
+        self, parsed: Parsed, name: str, counts: Callable[[str], bool] | None, ledger: Ledger, now: datetime
+    ) -> None:
+        document = parsed.document
+        self.listings = [entry for entry in document.listings if not counts or counts(entry[0])]
+        self.file_faults: list[Fault] = []
+        self._lastmods = Lastmods(Counter(entry[2] for entry in self.listings), now)
+        self._remarks: defaultdict[str, list[Fault]] = defaultdict(list)
+        self._extensions: Counter[str] = Counter()
+        self._is_feed = document.kind is FileKind.FEED
+        self._is_news = 2 * document.news_entries >= document.entries > 0
+        self._sort_remarks(parsed, name, counts, ledger)
+        if not (self._is_feed or self._is_news) and (fault := self._lastmods.uniformity()):
+            self.file_faults.append(fault)
+
+    def _sort_remarks(
+        self, parsed: Parsed, name: str, counts: Callable[[str], bool] | None, ledger: Ledger
+    ) -> None:
+        document = parsed.document
+        listed = {entry[0] for entry in document.listings} if document.remarks else set()
+        for code, address, detail in document.remarks:
+            if rules.RULES[code].unit == "file":
+                self.file_faults.append((code, detail))
+                continue
+            key = page_key((resolve(parsed.url, address) or "") if address.startswith("/") else address)
+            is_left_out = key in listed and key and counts and not counts(key)
+            if is_left_out or (self._is_feed and code == rules.DUPLICATE_URL):
+                continue
+            if key and key in listed and code != rules.RELATIVE_URL:
+                self._remarks[key].append((code, detail))
+            else:
+                ledger.add(
+                    code, name if address == parsed.url and not listed & {key} else address, detail, name
+                )
+
+    def mentions(self, file: int, scope_problem: ScopeTest | None) -> Iterator[Mention]:
+        verdicts, remarks = self._lastmods.verdicts, self._remarks
+        for key, url, lastmod, details in self.listings:
+            age, date_fault = verdicts[lastmod]
+            targets, faults, extension = _read_details(details)
+            if extension:
+                self._extensions[extension] += 1
+            if date_fault:
+                faults += (date_fault,)
+            if key in remarks:
+                faults += tuple(remarks[key])
+            if len(url) > MAX_ADDRESS or " " in url or ".xml" in url:
+                faults += tuple(_address_faults(as_written(url)))
+            if scope_problem and (problem := scope_problem(key)):
+                faults += ((rules.OUT_OF_SCOPE, problem),)
+            yield key, url, file, age.value, targets, faults
+
+    def purpose(self) -> str | None:
+        """Files of different purposes may list the same page. None for a feed. Ask after `mentions`."""
+        if self._is_feed or self._is_news:
+            return None if self._is_feed else "news"
+        return next(
+            (name for name, pages in self._extensions.items() if pages == len(self.listings)), "pages"
+        )
+
+
+def _address_faults(url: str) -> Iterator[Fault]:
+    if len(url) > MAX_ADDRESS:
+        yield rules.URL_TOO_LONG, f"it has {len(url):,} characters"
+    if " " in url:
+        yield rules.INVALID_URL, "it has a space in it"
+    path = url if url.startswith("/") else "/" + url.split("/", 3)[-1]
+    if len(path) <= _MAX_NAME_SEARCHED and _NAMED_LIKE_A_SITEMAP(path):
+        yield rules.SITEMAP_AS_PAGE, ""
+
+
+@lru_cache(maxsize=256)
+def _read_details(packed: str | None) -> tuple[tuple[str, ...], tuple[Fault, ...], str | None]:
+    """The keys of the language links, the faults, and the extension that says most about the file."""
+    details = unpack(packed)
+    targets, faults = read_links(details.hreflang)
+    if details.priority and not (_DECIMAL(details.priority) and float(details.priority) <= 1):
+        faults.append((rules.INVALID_PRIORITY, f"it says “{shorten(details.priority, 60)}”"))
+    if details.changefreq and details.changefreq not in _FREQUENCIES:
+        hint = ", and must be in lower case" if details.changefreq.lower() in _FREQUENCIES else ""
+        faults.append((rules.INVALID_CHANGEFREQ, f"it says “{shorten(details.changefreq, 60)}”{hint}"))
+    extension = next((name for name in ("videos", "images", "hreflang") if getattr(details, name)), None)
+    return targets, tuple(faults), extension

@@ -1,0 +1,53 @@
+"""Collects the cases of each rule: a few in memory as examples, and all of them in a spool."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from sitemon.audit.rules import RULES
+from sitemon.fetch.survey import STAND_IN_ORIGIN
+from sitemon.model.finding import Case, Finding, Severity
+from sitemon.spool import Spool
+
+MAX_EXAMPLES = 25
+_DETAILS_IN_A_CASE = 5
+
+Fault = tuple[str, str]  # a code and its detail
+
+
+def as_written(text: str) -> str:
+    """Without the origin that was made up for the relative addresses of a local file."""
+    return text.replace(STAND_IN_ORIGIN, "")
+
+
+class Ledger:
+    def __init__(self, skip: Collection[str]) -> None:
+        self._skip = frozenset(skip)
+        self._cases: defaultdict[str, Spool[tuple[str, str, str]]] = defaultdict(Spool)
+        self._examples: defaultdict[str, list[Case]] = defaultdict(list)
+
+    def add(self, code: str, address: str, detail: str = "", file: str = "") -> None:
+        if code in self._skip:
+            return
+        case = as_written(address), as_written(detail), as_written(file)
+        self._cases[code].append(case)
+        if len(examples := self._examples[code]) < MAX_EXAMPLES:
+            examples.append(Case(*case))
+
+    def add_all(self, faults: Iterable[Fault], address: str, file: str = "") -> None:
+        """An address counts once for a rule, however often it breaks it."""
+        by_code: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        for code, detail in faults:
+            by_code[code][detail] = None
+        for code, found in by_code.items():
+            details = list(filter(None, found))
+            if (more := len(details) - _DETAILS_IN_A_CASE) > 0:
+                details[_DETAILS_IN_A_CASE:] = [f"and {more:,} more"]
+            self.add(code, address, "; ".join(details), file)
+
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(
+            Finding(rule, len(self._cases[code]), tuple(self._examples[code]), self._cases[code])
+            for severity in Severity
+            for code, rule in RULES.items()
+            if rule.severity is severity and code in self._cases
+        )

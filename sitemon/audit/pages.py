@@ -1,0 +1,115 @@
+"""The rules that need all that the site says about a page. Sorting on disk brings that together."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from sitemon.audit import rules
+from sitemon.audit.home import Home
+from sitemon.audit.ledger import Fault, Ledger
+from sitemon.model.address import origin_of, section_of
+from sitemon.model.finding import Age
+from sitemon.progress import Progress
+from sitemon.spool import SortedSpool, Spool
+
+# (key, url, file, age, the keys of its language links, faults): one file's entry for one page
+Mention = tuple[str, str, int, str, tuple[str, ...], tuple[Fault, ...]]
+# (the target's key, the key of the page that links to it, that page's url, its file)
+_Link = tuple[str, str, str, int]
+Page = tuple[str, str, str]  # (key, url, the name of a file that lists it)
+
+_SECTIONS_KEPT = 1_000  # a site may have a folder for every page
+_AGE_RANKS = {age.value: rank for rank, age in enumerate(Age)}
+
+
+class Pages:
+    def __init__(self, ledger: Ledger, home: Home) -> None:
+        self._ledger = ledger
+        self._home = home
+        self._mentions: SortedSpool[Mention] = SortedSpool()
+        self._links: SortedSpool[_Link] = SortedSpool()
+        self._unreturned: SortedSpool[tuple[str, str, int, str]] = SortedSpool()
+        self.files: list[tuple[str, str | None]] = []  # each one's name and purpose, by its number
+        self.total = 0
+        self.sections: Counter[str] = Counter()
+        self.ages: Counter[str] = Counter()
+        self.distinct: Spool[Page] = Spool()
+
+    @property
+    def has_language_links(self) -> bool:
+        return len(self._links) > 0
+
+    def add(self, mentions: Iterable[Mention]) -> None:
+        for mention in mentions:
+            self._mentions.append(mention)
+            key, url, file, _, targets, _ = mention
+            for target in targets:
+                if target != key:
+                    self._links.append((target, key, url, file))
+
+    def usual_origin(self) -> str | None:
+        origins = groupby(origin_of(mention[0]) for mention in self._mentions)
+        return max(((sum(1 for _ in run), origin) for origin, run in origins), default=(0, None))[1]
+
+    def judge(self, progress: Progress, *, return_links: bool, keep_pages: bool) -> None:
+        links = groupby(self._links if return_links else (), itemgetter(0))
+        linked, inbound = next(links, (None, iter(())))
+        done = 0
+        for batch in self._mentions.batches():
+            for key, group in groupby(batch, itemgetter(0)):
+                mentions = list(group)
+                targets = self._judge_page(key, mentions, keep_pages)
+                # Links to pages that are not listed are passed over: those pages may link back in their HTML.
+                while linked is not None and linked <= key:
+                    if linked == key:
+                        self._note_unreturned(inbound, targets, mentions[0][1])
+                    linked, inbound = next(links, (None, iter(())))
+            done += len(batch)
+            progress("judging pages", done, len(self._mentions))
+        for _, group_of_links in groupby(self._unreturned, itemgetter(0)):
+            found = list(group_of_links)
+            faults = [(rules.HREFLANG_NO_RETURN, f"{target} does not link back") for *_, target in found]
+            self._ledger.add_all(faults, found[0][1], self.files[found[0][2]][0])
+
+    def _judge_page(self, key: str, mentions: list[Mention], keep: bool) -> tuple[str, ...]:
+        """Returns the keys that the page links to."""
+        _, url, file, age, targets, faults = mentions[0]
+        if len(mentions) > 1:
+            file = next((mention[2] for mention in mentions if mention[5]), file)
+            age = min((mention[3] for mention in mentions), key=_AGE_RANKS.__getitem__)
+            targets = tuple(target for mention in mentions for target in mention[4])
+            faults = (
+                *(fault for mention in mentions for fault in mention[5]),
+                *self._repeats(mentions, file),
+            )
+        if targets and key not in targets and all(code != rules.HREFLANG_INVALID for code, _ in faults):
+            faults += ((rules.HREFLANG_NO_SELF, ""),)
+        if self._home.bars(key):
+            faults += ((rules.BLOCKED_BY_ROBOTS, ""),)
+        if faults:
+            self._ledger.add_all(faults, url, self.files[file][0])
+        if keep:
+            self.distinct.append((key, url, self.files[file][0]))
+        self._count(key, age)
+        return targets
+
+    def _repeats(self, mentions: list[Mention], own_file: int) -> Iterator[Fault]:
+        purposes = Counter(self.files[mention[2]][1] for mention in mentions)
+        for mention in mentions:
+            name, purpose = self.files[mention[2]]
+            if purpose and purposes[purpose] > 1 and mention[2] != own_file:
+                yield rules.DUPLICATE_URL, f"also in {name}"
+
+    def _note_unreturned(self, inbound: Iterable[_Link], targets: tuple[str, ...], url: str) -> None:
+        returned = set(targets)
+        for _, source, source_url, file in inbound:
+            if source not in returned:
+                self._unreturned.append((source, source_url, file, url))
+
+    def _count(self, key: str, age: str) -> None:
+        self.total += 1
+        self.ages[age] += 1
+        self.sections[section_of(key)] += 1
+        if len(self.sections) > 20 * _SECTIONS_KEPT:
+            self.sections = Counter(dict(self.sections.most_common(_SECTIONS_KEPT)))

@@ -1,0 +1,211 @@
+"""Every rule of the audit: its code, its severity, why it matters and how to fix it."""
+
+from sitemon.model.finding import AuditRule, Severity, Unit
+
+RULES: dict[str, AuditRule] = {}  # in the order of the report, within a severity
+
+_ERROR, _WARNING, _NOTE = Severity
+_FILE, _PAGE, _ADDRESS = Unit
+
+
+def _rule(code: str, severity: Severity, unit: Unit, title: str, *, why: str, fix: str) -> str:
+    RULES[code] = AuditRule(code, severity, unit, title, why, fix)
+    return code
+
+
+# fmt: off
+UNREADABLE = _rule(
+    "unreadable", _ERROR, _FILE, "File cannot be read",
+    why="A search engine learns nothing from a sitemap that it cannot read, and stops crawling the site "
+    "while robots.txt fails.",
+    fix="Remove the cause given for each file. If a sitemap is no longer needed, take it out of the index "
+    "or of robots.txt.",
+)
+BAD_STATUS = _rule(
+    "bad-status", _ERROR, _FILE, "Sitemap is sent with an error status",
+    why="The file looks fine in a browser, but the server says that it does not exist, so search engines "
+    "throw it away.",
+    fix="Have the server answer with status 200. In WordPress, look for a theme or plugin that changes "
+    "the main query.",
+)
+SITEMAP_BLOCKED = _rule(
+    "sitemap-blocked", _ERROR, _FILE, "Sitemap is blocked by robots.txt",
+    why="Google obeys robots.txt for sitemaps too, so it never reads this file.",
+    fix="Remove the `Disallow` line that covers the file, or add an `Allow` line for it.",
+)
+MALFORMED_XML = _rule(
+    "malformed-xml", _ERROR, _FILE, "Broken XML",
+    why="A search engine stops reading at the first mistake, and may reject the whole file.",
+    fix="Correct the mistake in the template or plugin that writes the file. Often it is an `&` that must "
+    "be written `&amp;`, or a blank line before the XML starts.",
+)
+WRONG_NAMESPACE = _rule(
+    "wrong-namespace", _WARNING, _FILE, "Wrong or missing XML namespace",
+    why="The namespace says that the file is a sitemap. Search engines complain about any other, and "
+    "strict ones skip the file.",
+    fix='Put exactly `xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"` into the opening tag.',
+)
+TOO_MANY_URLS = _rule(
+    "too-many-urls", _ERROR, _FILE, "More than 50,000 entries in a file",
+    why="Search engines accept at most 50,000 entries in one file, and may reject a longer one.",
+    fix="Split the file, and list the parts in a sitemap index.",
+)
+TOO_LARGE = _rule(
+    "too-large", _ERROR, _FILE, "File is larger than 50 MB",
+    why="Search engines reject a sitemap of more than 50 MB. The unpacked size counts, so gzip is no help.",
+    fix="Split the file, and list the parts in a sitemap index.",
+)
+EMPTY = _rule(
+    "empty", _WARNING, _FILE, "Sitemap lists nothing",
+    why="An empty sitemap often means that whatever writes it has failed, and its pages go unannounced.",
+    fix="Find out why it is empty. If there is nothing to list, take it out of the index or of robots.txt.",
+)
+NESTED_INDEX = _rule(
+    "nested-index", _ERROR, _FILE, "Index inside another index",
+    why="Google does not follow an index that another index lists, so it misses the sitemaps under it.",
+    fix="List those sitemaps in the top index, or give this index a `Sitemap:` line in robots.txt.",
+)
+NOT_IN_ROBOTS = _rule(
+    "not-in-robots", _NOTE, _FILE, "Sitemap is not named in robots.txt",
+    why="Only the search engines that you have submitted it to are sure to find it.",
+    fix="Add a line to robots.txt: `Sitemap:` followed by the full address of the file.",
+)
+
+INVALID_URL = _rule(
+    "invalid-url", _ERROR, _ADDRESS, "Not a valid address",
+    why="Search engines skip these entries, so the pages that were meant are not announced.",
+    fix="Give each entry a full address that starts with `https://`, with any space written as `%20`. A "
+    "word such as `None` means that the site's address is missing from the generator's settings.",
+)
+RELATIVE_URL = _rule(
+    "relative-url", _ERROR, _ADDRESS, "Address without a domain",
+    why="Search engines do not complete a relative address in a sitemap. They skip the entry.",
+    fix="Start every address with `https://` and the domain. Most generators have a base URL setting.",
+)
+URL_TOO_LONG = _rule(
+    "url-too-long", _WARNING, _PAGE, "Address is too long",
+    why="The sitemap standard wants fewer than 2,048 characters. A search engine may skip a longer address.",
+    fix="List the page under a shorter address, without filters or tracking parameters.",
+)
+OUT_OF_SCOPE = _rule(
+    "out-of-scope", _WARNING, _PAGE, "Page lies outside the sitemap's reach",
+    why="A sitemap speaks only for its own site and folder. Search engines ignore other pages, unless you "
+    "have shown them that those are yours too.",
+    fix="Correct the address if it is a leftover, such as a staging host or `http://`. Otherwise name the "
+    "sitemap in the robots.txt of the page's site, or submit it in Search Console.",
+)
+SITEMAP_AS_PAGE = _rule(
+    "sitemap-as-page", _WARNING, _ADDRESS, "Sitemap is listed as a page",
+    why="Search engines take these files for ordinary pages, and do not read on to the pages they list.",
+    fix="List sitemaps in a `<sitemapindex>`, each in a `<sitemap>` tag, and not in a `<urlset>`.",
+)
+DUPLICATE_URL = _rule(
+    "duplicate-url", _WARNING, _ADDRESS, "Listed more than once",
+    why="A repeat gains nothing, and its dates may disagree. In a sitemap of several parts, repeats often "
+    "stand where other pages should be.",
+    fix="List each address once. If the sitemap has several parts, sort the pages by something that never "
+    "changes, such as their ID.",
+)
+BLOCKED_BY_ROBOTS = _rule(
+    "blocked-by-robots", _ERROR, _PAGE, "Page is blocked by robots.txt",
+    why="The sitemap asks Google to index these pages, while robots.txt forbids it to read them.",
+    fix="If the pages should be found, remove the `Disallow` line that covers them. If not, take them out "
+    "of the sitemap.",
+)
+INVALID_LASTMOD = _rule(
+    "invalid-lastmod", _WARNING, _PAGE, "Invalid lastmod date",
+    why="Search engines ignore the date, so they may be slow to notice that the page has changed.",
+    fix="Write `2025-12-31`, or with a time and its zone `2025-12-31T14:30:00+01:00`. Leave the date out if "
+    "it is not known.",
+)
+FUTURE_LASTMOD = _rule(
+    "future-lastmod", _WARNING, _PAGE, "Lastmod date is in the future",
+    why="Search engines stop trusting a site's dates when some of them cannot be true.",
+    fix="Give the time of the last edit, not of an event or a planned release. Check the server's clock "
+    "and time zone.",
+)
+UNIFORM_LASTMOD = _rule(
+    "uniform-lastmod", _NOTE, _FILE, "Nearly all pages have the same lastmod",
+    why="This is usually the time when the sitemap was made. Search engines learn to ignore such dates, "
+    "and then cannot tell which pages are worth a new visit.",
+    fix="Give each page the date when its content last changed, or no date. If all the pages did change "
+    "at once, there is nothing to do.",
+)
+INVALID_PRIORITY = _rule(
+    "invalid-priority", _NOTE, _PAGE, "Invalid priority",
+    why="Validators report it. Little else is lost, since Google ignores the priority anyway.",
+    fix="Use a number from `0.0` to `1.0`, written with a point, or leave the tag out.",
+)
+INVALID_CHANGEFREQ = _rule(
+    "invalid-changefreq", _NOTE, _PAGE, "Invalid changefreq",
+    why="Validators report it. Little else is lost, since Google ignores the change frequency anyway.",
+    fix="Use `always`, `hourly`, `daily`, `weekly`, `monthly`, `yearly` or `never`, or leave the tag out.",
+)
+
+HREFLANG_INVALID = _rule(
+    "hreflang-invalid", _WARNING, _PAGE, "Invalid language link (hreflang)",
+    why="Google ignores the link, so visitors may be shown the page in the wrong language.",
+    fix="Use a two-letter language, then perhaps a script or a country (`de`, `zh-Hans`, `en-GB`), or "
+    "`x-default`. Give each of them one full address.",
+)
+HREFLANG_NO_RETURN = _rule(
+    "hreflang-no-return", _WARNING, _PAGE, "Language link is not returned",
+    why="Google uses a language link only if the other page links back. In the sitemaps, it does not.",
+    fix="Give every language version of a page the same full set of links.",
+)
+HREFLANG_NO_SELF = _rule(
+    "hreflang-no-self", _NOTE, _PAGE, "Language links leave out the page itself",
+    why="Google asks that each page names its own language along with the other versions.",
+    fix="Add a link with the page's own language and exactly the address that it is listed under.",
+)
+INCOMPLETE_IMAGE = _rule(
+    "incomplete-image", _WARNING, _PAGE, "Image without an address",
+    why="Search engines ignore the image entry. The page itself still counts.",
+    fix="Put the image's address into `<image:loc>`, or leave the image entry out.",
+)
+INCOMPLETE_VIDEO = _rule(
+    "incomplete-video", _WARNING, _PAGE, "Video entry is incomplete",
+    why="Google ignores the entry, so the video may be missing from video results.",
+    fix="Give each video a `thumbnail_loc`, a `title`, a `description`, and a `content_loc` or `player_loc`.",
+)
+INCOMPLETE_NEWS = _rule(
+    "incomplete-news", _WARNING, _PAGE, "News entry is incomplete",
+    why="Google ignores the news details, so the article may reach Google News late or never.",
+    fix="Give each article a `title`, a `publication_date`, and a `publication` with `name` and `language`.",
+)
+TOO_MANY_NEWS = _rule(
+    "too-many-news", _ERROR, _FILE, "More than 1,000 articles in a news sitemap",
+    why="Google accepts at most 1,000 news entries in one file.",
+    fix="Keep only the articles of the last two days, and split the file if those are still too many.",
+)
+
+PAGE_GONE = _rule(
+    "page-gone", _ERROR, _PAGE, "Page does not exist",
+    why="The address answers 404 or 410, so search engines drop it and visitors reach an error.",
+    fix="Bring the page back, or take it out of the sitemap and redirect it to its successor.",
+)
+PAGE_NOINDEX = _rule(
+    "page-noindex", _ERROR, _PAGE, "Page is marked noindex",
+    why="The page tells search engines to leave it out of their results, and that overrules the sitemap.",
+    fix="If it should be found, remove `noindex` from its robots meta tag or `X-Robots-Tag` header. If "
+    "not, take it out of the sitemap.",
+)
+PAGE_ERROR = _rule(
+    "page-error", _WARNING, _PAGE, "Page could not be loaded",
+    why="The one visit failed. If that happens to search engines too, they crawl less and in the end drop "
+    "the page.",
+    fix="Open the page and look at the server's log. If it works for you, check that no firewall or rate "
+    "limit turns crawlers away.",
+)
+PAGE_REDIRECTED = _rule(
+    "page-redirected", _WARNING, _PAGE, "Page redirects",
+    why="Search engines index the address that the redirect leads to, not the one that is listed.",
+    fix="List the final address in place of this one.",
+)
+PAGE_CANONICALISED = _rule(
+    "page-canonicalised", _WARNING, _PAGE, "Page names another as the original",
+    why="The sitemap and the page's canonical link disagree, so search engines choose for themselves, and "
+    "mostly take the other address.",
+    fix="List the canonical address in place of this one, or correct the page's canonical link.",
+)
+# fmt: on

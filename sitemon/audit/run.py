@@ -1,0 +1,159 @@
+"""One audit, from the first file to the last visit. Memory holds one file at a time."""
+
+from collections import Counter
+from collections.abc import Collection
+from contextlib import nullcontext
+from pathlib import Path
+
+from sitemon.audit.entries import Entries
+from sitemon.audit.files import Files
+from sitemon.audit.home import Home
+from sitemon.audit.ledger import Ledger
+from sitemon.audit.pages import Pages
+from sitemon.audit.visits import sample, visit
+from sitemon.clock import Clock
+from sitemon.config.settings import Site
+from sitemon.fetch.client import Client
+from sitemon.fetch.reader import Parsed
+from sitemon.fetch.survey import STAND_IN_ORIGIN, Survey, Target, origin_for, survey
+from sitemon.model.change import Verdict
+from sitemon.model.file import Failure
+from sitemon.model.finding import Age, Audit
+from sitemon.model.memory import Place
+from sitemon.progress import Progress, no_progress
+
+_SECTIONS_KEPT = 100
+
+
+def audit_target(
+    target: Target,
+    clock: Clock,
+    *,
+    probe: int | None = 0,
+    skip: Collection[str] = (),
+    progress: Progress = no_progress,
+) -> Audit:
+    """`probe` is how many pages to visit, and None visits all. `skip` has the codes to leave out."""
+    with survey(target, clock) as found:
+        return _Run(target, found, clock, skip, progress).audit(probe)
+
+
+class _Run:
+    def __init__(
+        self, target: Target, found: Survey, clock: Clock, skip: Collection[str], progress: Progress
+    ) -> None:
+        self._target = target
+        self._survey = found
+        self._clock = clock
+        self._skip = tuple(dict.fromkeys(skip))
+        self._progress = progress
+        self._ledger = Ledger(skip)
+        self._home = Home(found, origin_for(target))
+        self._files = Files(self._ledger, self._home)
+        self._pages = Pages(self._ledger, self._home)
+        self._caveats: list[str] = []
+
+    def audit(self, probe: int | None) -> Audit:
+        target, pages, started = self._target, self._pages, self._clock.now()
+        is_whole = self._read_files()
+        if not is_whole and pages.has_language_links:
+            self._caveats.append("Return links were not checked, since an unread file may hold them.")
+        origin = self._settle_origin(is_needed=probe != 0)
+        self._files.judge_with_robots()
+        pages.judge(self._progress, return_links=is_whole, keep_pages=probe != 0)
+        sections = tuple(pages.sections.most_common(_SECTIONS_KEPT))
+        visits = None if probe == 0 else self._visit(origin, dict(sections), probe)
+        return Audit(
+            site=target.name if isinstance(target, Site) else str(target),
+            url=target.url if isinstance(target, Site) else None,
+            at=started,
+            pages=pages.total,
+            files=tuple(self._files.outcomes),
+            findings=self._ledger.findings(),
+            sections=sections,
+            ages={age: pages.ages[age] for age in Age},
+            visits=visits,
+            skipped=self._skip,
+            caveats=tuple(self._caveats),
+        )
+
+    def _read_files(self) -> bool:
+        """Returns whether every sitemap was read."""
+        found, failures = self._survey, []
+        if (robots := found.robots_read) and robots.failure:
+            self._files.add_failed(robots.place, robots.place.url, robots.failure)
+            self._caveats.append("Nothing was checked against robots.txt, since it could not be read.")
+        for done, (task, read, parsed, _) in enumerate(found.walk, 1):
+            if task.is_html:
+                continue
+            if read.failure:
+                failures.append((task.place, read.failure))
+            elif parsed and not self._files.is_repeat(parsed):
+                self._read_file(task.place, parsed)
+            self._progress("reading sitemaps", done, found.walk.files_found)
+        self._note_failures(failures)
+        self._note_what_is_left_out()
+        return not failures
+
+    def _read_file(self, place: Place, parsed: Parsed) -> None:
+        name = self._survey.name_of(place.url)
+        entries = Entries(parsed, name, self._survey.scope.page_filter(), self._ledger, self._clock.now())
+        scope_test = self._home.scope_test(parsed.url, self._files.root_url(place, parsed))
+        self._pages.add(entries.mentions(len(self._pages.files), scope_test))
+        self._pages.files.append((name, entries.purpose()))
+        self._files.add(place, name, parsed, len(entries.listings), entries.file_faults)
+
+    def _note_failures(self, failures: list[tuple[Place, Failure]]) -> None:
+        name_of = self._survey.name_of
+        # An index that was saved on its own says nothing about the files that it lists.
+        is_lone_index = (
+            isinstance(self._target, Path)
+            and not self._target.is_dir()
+            and len(self._files.outcomes) == 1
+            and all(name_of(place.url) == place.url for place, _ in failures)
+        )
+        for place, failure in failures:
+            self._files.add_failed(place, name_of(place.url), failure, is_finding=not is_lone_index)
+        if failures and is_lone_index:
+            self._caveats.append(
+                "None of the sitemaps that this index lists is in its folder, so only the index was checked. "
+                "Put them beside it, or audit the site by its address."
+            )
+
+    def _note_what_is_left_out(self) -> None:
+        site, scope = self._target, self._survey.scope
+        if not isinstance(site, Site):
+            return
+        if scope.folder:
+            self._caveats.append(f"Only the pages under `{scope.folder}/` were checked.")
+        if scope.ignore or scope.ignore_sitemaps:
+            self._caveats.append("Pages and files that the config ignores were left out.")
+        if site.html_sitemaps:
+            self._caveats.append("HTML sitemaps were left out: to a search engine they are ordinary pages.")
+            if not self._files.outcomes:
+                failure = Failure("no sitemap was found that a search engine reads")
+                self._files.add_failed(Place(site.url, site.url, site.url), site.url, failure)
+
+    def _settle_origin(self, is_needed: bool) -> str | None:
+        """The site's origin. For a local target, that of most pages, if they have one and it is needed."""
+        if isinstance(self._target, Site):
+            return origin_for(self._target)
+        has_robots = self._survey.robots is not None
+        unknown = "which pages they may list" if has_robots else "robots.txt, and which pages they may list"
+        self._caveats.append(f"What depends on where the files are published was not checked: {unknown}.")
+        origin = self._pages.usual_origin() if has_robots or is_needed else None
+        if origin:
+            self._home.adopt(origin)
+        return origin
+
+    def _visit(self, origin: str | None, sections: Collection[str], size: int | None) -> Counter[Verdict]:
+        if origin in (None, STAND_IN_ORIGIN):
+            if self._pages.total:
+                self._caveats.append("Pages cannot be visited while their addresses have no domain.")
+            return Counter()
+        total, chosen = sample(self._pages.distinct, sections, size)
+        shared = self._survey.client
+        with (
+            nullcontext(shared) if shared else Client(Site(name="", url=f"{origin}/"), self._clock) as client
+        ):
+            return visit(client, chosen, total, self._ledger, self._progress)

@@ -1,0 +1,104 @@
+"""`sitemon audit`"""
+
+import os
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sitemon.cli.options import ConfigOption, OutputOption, ReportFormat, ReportFormatOption
+from sitemon.cli.output import chosen_format, complain, writing
+from sitemon.clock import Clock
+from sitemon.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from sitemon.model.finding import Audit
+
+
+class FailOn(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+    NEVER = "never"
+
+
+def audit(
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SITE|URL|FILE]...",
+            help="A site's name or address, a sitemap file or a build folder. Default: all sites.",
+        ),
+    ] = None,
+    probe: Annotated[
+        str, typer.Option(metavar="N|all", help="Visit this many pages, spread over the sections.")
+    ] = "0",
+    fail_on: Annotated[
+        FailOn, typer.Option(help="Exit with 1 on a finding that is this severe or worse.")
+    ] = FailOn.ERROR,
+    skip: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Leave out this finding. Repeatable.")
+    ] = None,
+    format: ReportFormatOption = None,
+    output: OutputOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Find what a search engine would object to in a sitemap."""
+    from sitemon.audit.run import audit_target
+    from sitemon.cli.live import progress_display
+    from sitemon.cli.lookup import target_of
+    from sitemon.config.load import load_config
+    from sitemon.report.audit_formats import write_audits
+    from sitemon.report.inert import plain
+
+    visits, codes = _visits(probe), _codes(skip or [])
+    settings = load_config(None)
+    zone = settings.zone
+    chosen = [target_of(settings, word) for word in dict.fromkeys(targets or settings.site_names)]
+    if not chosen:
+        raise UsageError("No site is configured. Try `sitemon audit example.com`, or name a sitemap file.")
+    audits = []
+    with progress_display() as display:
+        for target in chosen:
+            with display.line(plain(target.name)) as progress:
+                audits.append(audit_target(target, Clock(), probe=visits, skip=codes, progress=progress))
+    written_as = chosen_format(format, output, ReportFormat)
+    with writing(output, written_as) as out:
+        write_audits(audits, written_as, out, zone, colour=out.isatty() and not os.environ.get("NO_COLOR"))
+    raise typer.Exit(_exit_status(audits, fail_on))
+
+
+def _visits(probe: str) -> int | None:
+    if probe.lower() == "all":
+        return None
+    if not (probe.isascii() and probe.isdigit() and len(probe) < 16):
+        raise UsageError(f"--probe takes a number of pages or `all`, not {probe!r}.")
+    return int(probe)
+
+
+def _codes(skip: list[str]) -> list[str]:
+    from sitemon.audit.rules import RULES
+    from sitemon.config.values import nearest
+
+    codes = [code.strip().lower() for given in skip for code in given.split(",")]
+    for code in codes:
+        if code not in RULES:
+            close = nearest(code, RULES)
+            hint = f"Did you mean {close}?" if close else f"Codes: {', '.join(RULES)}"
+            raise UsageError(f"The audit has no code {code!r}. {hint}")
+    return codes
+
+
+def _exit_status(audits: list["Audit"], fail_on: FailOn) -> int:
+    from sitemon.audit.rules import UNREADABLE
+    from sitemon.model.finding import Severity
+
+    if fail_on is not FailOn.NEVER and any(audit.reaches(Severity(fail_on)) for audit in audits):
+        return 1
+    for audit in audits:
+        # Skipping `unreadable` excuses a failing file, but an audit that saw no page never passes.
+        if audit.saw_nothing or (audit.failed_files and UNREADABLE not in audit.skipped):
+            file = audit.failed_files[0]
+            complain(f"The audit of {audit.site} is incomplete. {file.url}: {file.error}")
+            return 3
+    return 0
