@@ -16,6 +16,7 @@ from sitemon.fetch.reader import Parsed
 from sitemon.model.address import page_key, resolve
 from sitemon.model.entry import unpack
 from sitemon.model.file import FileKind
+from sitemon.model.finding import Unit
 from sitemon.report.inert import shorten
 
 MAX_ADDRESS = 2_047
@@ -50,19 +51,18 @@ class Entries:
         document = parsed.document
         listed = {entry[0] for entry in document.listings} if document.remarks else set()
         for code, address, detail in document.remarks:
-            if rules.RULES[code].unit == "file":
+            if rules.RULES[code].unit is Unit.FILE:
                 self.file_faults.append((code, detail))
                 continue
-            key = page_key((resolve(parsed.url, address) or "") if address.startswith("/") else address)
-            is_left_out = key in listed and key and counts and not counts(key)
+            key = page_key(resolve(parsed.url, address) or "" if address.startswith("/") else address) or ""
+            is_left_out = key in listed and counts and not counts(key)
             if is_left_out or (self._is_feed and code == rules.DUPLICATE_URL):
                 continue
-            if key and key in listed and code != rules.RELATIVE_URL:
+            if key in listed and code != rules.RELATIVE_URL:
                 self._remarks[key].append((code, detail))
             else:
-                ledger.add(
-                    code, name if address == parsed.url and not listed & {key} else address, detail, name
-                )
+                # An entry that has no address goes by its file's.
+                ledger.add(code, name if address == parsed.url else address, detail, name)
 
     def mentions(self, file: int, scope_problem: ScopeTest | None) -> Iterator[Mention]:
         verdicts, remarks = self._lastmods.verdicts, self._remarks

@@ -22,7 +22,7 @@ class Home:
             self._hosts.add(_site_of(robots_url))  # the whole site may redirect to another domain
         self._own_rules = None if survey.robots is None else Robots(survey.robots, robots_url)
         # None if there is no robots.txt to go by
-        self.named = self._own_rules and set(map(site_identity, self._own_rules.sitemaps))
+        self.named = set(map(site_identity, self._own_rules.sitemaps)) if self._own_rules else None
 
     def adopt(self, origin: str) -> None:
         """Take a build folder for the site that most of its pages are on."""

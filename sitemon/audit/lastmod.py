@@ -1,6 +1,5 @@
 """Whether a lastmod is valid, believable and the page's own."""
 
-import re
 from bisect import bisect_right
 from collections import Counter
 from datetime import datetime, timedelta
@@ -10,13 +9,9 @@ from sitemon.audit import rules
 from sitemon.audit.ledger import Fault
 from sitemon.model.dates import Moment, moment_of
 from sitemon.model.finding import Age
+from sitemon.parse.w3c import date_problem
 from sitemon.report.inert import shorten
 
-_W3C_DATE = re.compile(
-    r"\d{4}(?:-\d\d(?:-\d\d(?:T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?P<zone>Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)?)?)?)?",
-    re.ASCII,
-).fullmatch
-_ZERO_DATES = ("0001-01-01", "1969-12-31", "1970-01-01")  # what programs write for no date at all
 _EARLIEST_ZONE = timedelta(hours=14)
 _CLOCK_ERROR = timedelta(hours=1)
 _AGES = ((7, Age.WEEK), (30, Age.MONTH), (365, Age.YEAR), (3 * 365, Age.THREE_YEARS))
@@ -39,13 +34,9 @@ class Lastmods:
     def _judge(self, text: str | None, pages: int) -> tuple[Age, Fault | None]:
         if text is None:
             return Age.MISSING, None
-        form, moment = _W3C_DATE(text), moment_of(text)
-        if not form or not moment:
-            return Age.UNUSABLE, (rules.INVALID_LASTMOD, f"it says “{shorten(text, 60)}”")
-        if "T" in text and not form["zone"]:
-            return Age.UNUSABLE, (rules.INVALID_LASTMOD, f"“{shorten(text, 60)}” has no time zone")
-        if text.startswith(_ZERO_DATES):
-            return Age.UNUSABLE, (rules.INVALID_LASTMOD, f"“{shorten(text, 60)}” is a placeholder")
+        moment, problem = moment_of(text), date_problem(text)
+        if problem or not moment:
+            return Age.UNUSABLE, (rules.INVALID_LASTMOD, problem or "")
         age = self._now - moment.instant
         if -age > (_EARLIEST_ZONE if moment.is_date else _CLOCK_ERROR):
             return Age.UNUSABLE, (rules.FUTURE_LASTMOD, f"it says “{shorten(text, 60)}”")

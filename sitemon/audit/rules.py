@@ -113,7 +113,7 @@ BLOCKED_BY_ROBOTS = _rule(
     "of the sitemap.",
 )
 INVALID_LASTMOD = _rule(
-    "invalid-lastmod", _WARNING, _PAGE, "Invalid lastmod date",
+    "invalid-lastmod", _WARNING, _ADDRESS, "Invalid lastmod date",
     why="Search engines ignore the date, so they may be slow to notice that the page has changed.",
     fix="Write `2025-12-31`, or with a time and its zone `2025-12-31T14:30:00+01:00`. Leave the date out if "
     "it is not known.",

@@ -7,6 +7,7 @@ from sitemon.model.file import FileKind
 from sitemon.parse.collector import Collector, plain_details
 from sitemon.parse.faults import Damaged
 from sitemon.parse.stream import Element, Stream, name_of, split_tag, text_of
+from sitemon.parse.w3c import date_problem
 
 _NAMESPACE = "http://www.sitemaps.org/schemas/sitemap/0.9"
 _FIELDS = frozenset({"loc", "lastmod", "changefreq", "priority"})
@@ -67,6 +68,9 @@ def _read_child(entry: Element, stream: Stream, collector: Collector) -> None:
         collector.remark_on_file("malformed-xml", "an index must list each file as one <loc> in a <sitemap>")
     for address in addresses or [(entry.text or "").strip()]:
         collector.add_child(address)
+    lastmod = next((text_of(part) for part in entry if name_of(part) == "lastmod"), "")
+    if addresses and lastmod and (problem := date_problem(lastmod)):
+        collector.remark("invalid-lastmod", addresses[0], problem)
 
 
 def _read_page(entry: Element, stream: Stream, collector: Collector) -> None:
