@@ -16,8 +16,8 @@ def _rule(code: str, severity: Severity, unit: Unit, title: str, *, why: str, fi
 # fmt: off
 UNREADABLE = _rule(
     "unreadable", _ERROR, _FILE, "File cannot be read",
-    why="A search engine learns nothing from a sitemap that it cannot read, and stops crawling the site "
-    "while robots.txt fails.",
+    why="A search engine learns nothing from a sitemap that it cannot read. If it is robots.txt that "
+    "fails, it stops crawling the whole site.",
     fix="Remove the cause given for each file. If a sitemap is no longer needed, take it out of the index "
     "or of robots.txt.",
 )

@@ -24,9 +24,9 @@ BADGES = {
     Severity.NOTE: Badge(Tone.NEUTRAL, "Note"),
 }
 _MEANINGS = {
-    Severity.ERROR: "Search engines drop a page or a whole file.",
-    Severity.WARNING: "They may ignore part of what the sitemap says.",
-    Severity.NOTE: "Worth tidying up, but no page is at risk.",
+    Severity.ERROR: "Search engines drop pages or files.",
+    Severity.WARNING: "Parts of the sitemap may be ignored.",
+    Severity.NOTE: "Worth tidying. No page is at risk.",
 }
 _AGES = {
     Age.WEEK: "Under a week",
@@ -122,7 +122,7 @@ def audit_view(audit: Audit, zone: tzinfo, anchor: str = "audit") -> AuditView:
 
 def extent(finding: Finding, audit: Audit) -> str:
     if finding.rule.code.startswith("page-") and audit.sampled < audit.pages:
-        return f"{finding.count:,} of {counted(audit.sampled, 'sampled page')}"
+        return f"{finding.count:,} of {audit.sampled:,} sampled"
     if finding.rule.unit is Unit.ADDRESS and finding.count != 1:
         return f"{finding.count:,} addresses"
     return counted(finding.count, finding.rule.unit)
@@ -184,8 +184,6 @@ def _visits(audit: Audit) -> Visits:
         sample = f"Sampled every page: {audit.pages:,} of {audit.pages:,}."
     else:
         sample = f"Sampled {audit.sampled:,} of {counted(audit.pages, 'page')}, spread over the sections."
-    if barred := audit.visits.get(Verdict.BLOCKED):
-        sample += f" robots.txt kept sitemon from visiting {barred:,} of them."
     return Visits(sample, [(verdict, n) for verdict in Verdict if (n := audit.visits.get(verdict))])
 
 

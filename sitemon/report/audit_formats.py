@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from typing import TextIO
 
+from sitemon.model.change import Verdict
 from sitemon.model.finding import Audit, Finding
 from sitemon.report.audit import AuditView, FindingView, audit_view, extent
 from sitemon.report.data import Json, file_json, write_table
@@ -84,6 +85,8 @@ def _closing_remarks(view: AuditView, examples: int) -> list[str]:
     remarks = [view.visits.sample, *view.caveats]
     if view.sections and not view.visits.verdicts:
         remarks[0] += " `--probe 100` visits a sample."
+    if barred := dict(view.visits.verdicts).get(Verdict.BLOCKED):
+        remarks[0] += f" robots.txt kept sitemon from visiting {barred:,} of them."
     return [*remarks, _SEE_ALL] if any(finding.total > examples for finding in view.findings) else remarks
 
 
