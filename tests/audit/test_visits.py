@@ -61,3 +61,10 @@ def test_progress_counts_the_visits(website, clock):
     audit_target(Site(name="shop", url=website.origin), clock, probe=3, progress=lambda *s: steps.append(s))
     assert steps[-3:] == [("visiting pages", done, 3) for done in (1, 2, 3)]
     assert sum(hit.path.startswith("/p/") for hit in website.hits) == 3
+
+
+def test_visits_keep_to_the_crawl_delay_however_long_they_take(audit, website, clock):
+    website.deploy(a=paths("p", 30))
+    website.robots("/index.xml", rules="Crawl-delay: 10")
+    assert (audit(probe=None), audit.last.sampled) == ({}, 30)
+    assert sum(clock.slept) >= 290
