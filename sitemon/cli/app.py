@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sitemon import __version__
-from sitemon.cli import alerts, audit, check, compare, db, demo, history, init, run
+from sitemon.cli import alerts, audit, check, compare, db, demo, history, init, run, serve
 from sitemon.cli.options import ConfigOption
 
 app = typer.Typer(
@@ -49,6 +49,7 @@ for command in (
     audit.audit,
     alerts.ack,
     alerts.notify,
+    serve.serve,
 ):
     app.command()(command)
 

@@ -4,33 +4,48 @@ import logging
 import os
 import signal
 import threading
-from typing import NoReturn
+from typing import Annotated, NoReturn
+
+import typer
 
 from sitemon.cli.options import ConfigOption
 from sitemon.cli.output import start_logging
+from sitemon.cli.serve import USUAL_HOST, USUAL_PORT, HostOption, PortOption
 from sitemon.model.errors import UsageError
 
 log = logging.getLogger(__name__)
 
 
-def run(config: ConfigOption = None) -> None:
+def run(
+    serve: Annotated[bool, typer.Option("--serve", help="Serve the dashboard too.")] = False,
+    host: HostOption = USUAL_HOST,
+    port: PortOption = USUAL_PORT,
+    config: ConfigOption = None,
+) -> None:
     """Check each site on its schedule and send digests, until stopped."""
     stop = stop_on_signal()
     from sitemon.clock import Clock
     from sitemon.config.live import LiveConfig
     from sitemon.config.load import load_config
     from sitemon.report.phrases import counted
-    from sitemon.schedule import Scheduler
+    from sitemon.schedule import Scheduler, Work
     from sitemon.store.database import open_database
     from sitemon.work import LocalWork
 
     live, clock = LiveConfig(load_config(None)), Clock()
     if live.config.path is None:
         raise UsageError("There is no sitemon.toml here. Write one with `sitemon init example.com`.")
+    if not serve and (host, port) != (USUAL_HOST, USUAL_PORT):
+        raise UsageError("--host and --port are the dashboard's. Add --serve.")
     db = open_database(live.config.database)
     start_logging()
     log.info("Watching %s from %s", counted(len(live.config.site_names), "site"), live.config.path)
-    Scheduler(db, live, LocalWork(db, clock), clock).run(stop)
+    work: Work = LocalWork(db, clock)
+    if serve:
+        from sitemon.web.server import Server
+
+        work = Server(live, host, port).start(db, clock).checker
+    Scheduler(db, live, work, clock).run(stop)
     db.close()
     end_process()
 

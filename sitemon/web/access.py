@@ -1,0 +1,89 @@
+"""Under which names the dashboard answers, and with which password."""
+
+import ipaddress
+import logging
+from dataclasses import dataclass, field, replace
+from urllib.parse import urlsplit
+
+from sitemon.config.config import Config
+from sitemon.model.errors import UsageError
+
+log = logging.getLogger(__name__)
+
+SET_A_PASSWORD = 'Set `password = "${DASHBOARD_PASSWORD}"` under `[dashboard]` in the config.'
+
+
+def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    address = address_of(host)
+    return address.is_loopback if address else host == "localhost"
+
+
+def host_name(authority: str) -> str:
+    """`Host:port` or `[::1]:port` without the port. Empty if it is neither."""
+    try:
+        parts = urlsplit(f"//{authority}")
+        is_bare = parts.netloc == authority and "@" not in authority
+        return (parts.hostname or "").rstrip(".").encode("idna").decode() if is_bare else ""
+    except ValueError:
+        return ""
+
+
+@dataclass(frozen=True)
+class Access:
+    listens_on: str
+    names: frozenset[str]  # from `hosts` and `base_url`
+    base_url: str | None
+    password: str | None = field(repr=False)
+
+    @classmethod
+    def of(cls, config: Config, listens_on: str) -> "Access":
+        settings, base_url = config.dashboard, config.base_url
+        names = [*settings.hosts, urlsplit(base_url).netloc] if base_url else settings.hosts
+        password = settings.password.reveal() if settings.password else None
+        return cls(listens_on.lower(), frozenset(map(host_name, names)) - {""}, base_url, password or None)
+
+    @classmethod
+    def at_start(cls, config: Config, listens_on: str) -> "Access":
+        access = cls.of(config, listens_on)
+        if access.password is None and not is_loopback(access.listens_on):
+            raise UsageError(
+                f"On {listens_on} other machines could reach the dashboard, so it needs a password. "
+                f"{SET_A_PASSWORD} Or leave out --host."
+            )
+        return access
+
+    def after_edit(self, config: Config) -> "Access":
+        """An edit can change the password, but only a restart can do away with it."""
+        try:
+            edited = self.of(config, self.listens_on)
+        except UsageError as error:
+            log.error("The dashboard keeps its old settings. %s", error)
+            return self
+        if self.password and not edited.password:
+            log.warning("The config has no dashboard password any more. The old one holds until a restart.")
+            return replace(edited, password=self.password)
+        return edited
+
+    @property
+    def prefix(self) -> str:
+        return urlsplit(self.base_url).path if self.base_url else ""
+
+    @property
+    def is_https(self) -> bool:
+        return bool(self.base_url and self.base_url.lower().startswith("https:"))
+
+    @property
+    def outside_names(self) -> list[str]:
+        return sorted(name for name in self.names if not is_loopback(name))
+
+    def knows(self, host: str) -> bool:
+        # Only a name can be pointed at this machine by a stranger's web page, so any number will do.
+        is_number = address_of(host) is not None and not is_loopback(self.listens_on)
+        return is_number or is_loopback(host) or host in self.names or host == self.listens_on

@@ -1,0 +1,74 @@
+"""The Flask application, and how it answers a failure."""
+
+import secrets
+from datetime import timedelta
+
+from flask import Flask, Response, g, jsonify, request
+from werkzeug.exceptions import HTTPException
+from werkzeug.http import HTTP_STATUS_CODES
+
+from sitemon.model.errors import SitemonError, UsageError
+from sitemon.report.inert import plain, shorten
+from sitemon.report.templating import TEMPLATES
+from sitemon.web import guard
+from sitemon.web.mount import SiteName, mounted
+from sitemon.web.rendering import render, templates
+from sitemon.web.state import Dashboard
+from sitemon.web.views import api, audit, changes, feed, overview, page, site
+
+_TITLES = {
+    400: "That does not work",
+    403: "Not allowed",
+    404: "Nothing here",
+    500: "Something went wrong",
+    503: "Not available right now",
+}
+
+
+def create_app(dashboard: Dashboard) -> Flask:
+    app = Flask(__name__, static_folder=TEMPLATES / "static")
+    app.config.update(
+        SECRET_KEY=secrets.token_bytes(32),
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_REFRESH_EACH_REQUEST=False,
+        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+    )
+    app.extensions["sitemon"] = dashboard
+    app.session_interface = guard.Sessions()
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.url_map.converters["site"] = SiteName
+    app.url_map.merge_slashes = False
+    for module in (guard, overview, site, changes, page, audit, feed, api):
+        app.register_blueprint(module.routes)
+    app.register_error_handler(SitemonError, _expected_failure)
+    app.register_error_handler(HTTPException, _refusal)
+    app.wsgi_app = mounted(app.wsgi_app, lambda: dashboard.access.prefix)  # type: ignore[method-assign,assignment]
+    # Compiled now, so that the first visitor does not wait for it.
+    for name in templates().list_templates(
+        filter_func=lambda name: name.startswith(("web/", "base", "macros", "audit_"))
+    ):
+        templates().get_template(name)
+    return app
+
+
+def _expected_failure(error: SitemonError) -> Response:
+    return _failure(400 if isinstance(error, UsageError) else 503, str(error))
+
+
+def _refusal(error: HTTPException) -> Response:
+    response = _failure(error.code or 500, error.description or "")
+    response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
+    return response
+
+
+def _failure(code: int, message: str) -> Response:
+    message = plain(shorten(message, 600))
+    if guard.is_for_programs():
+        response = jsonify(error=message)
+        response.status_code = code
+        return response
+    if not g.get("admitted"):
+        guard.stand_alone()
+    title = _TITLES.get(code, HTTP_STATUS_CODES[code])
+    site_name = None if code == 404 else (request.view_args or {}).get("name")
+    return render("error.html", code, title=title, message=message, site_name=site_name)

@@ -1,0 +1,53 @@
+"""Checks that the dashboard can show: those that someone asks for, and the scheduler's in this process."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from sitemon.config.config import Config, Draft
+from sitemon.model.errors import UsageError
+from sitemon.progress import Progress
+from sitemon.web.jobs import Job, Jobs
+from sitemon.work import LocalWork
+
+_ASKED_AT_ONCE = 4
+_MOST_SITES = 10_000
+
+
+def config_with(config: Config, name: str, url: str) -> Config | None:
+    """A config that has the site, also if only `sitemon check URL` knows it. None if it was taken out."""
+    if name in config.site_drafts:
+        return config
+    with suppress(UsageError):
+        if (site := config.find_site(url)).name == name:
+            return replace(config, site_drafts={**config.site_drafts, name: Draft(dict(site))})
+    return None
+
+
+class Checker:
+    """A schedule.Work. A site has one check at a time, whoever starts it."""
+
+    def __init__(self, work: LocalWork) -> None:
+        self._work = work
+        self._jobs = Jobs[None](_ASKED_AT_ONCE, _MOST_SITES)
+        self.was_asked = False
+
+    def latest(self, site: str) -> Job[None] | None:
+        return self._jobs.get(site)
+
+    def ask(self, config: Config, site: str) -> None:
+        self.was_asked = True
+        self._jobs.start(site, partial(self._check, config, site))
+
+    def check(self, config: Config, site: str) -> None:
+        self._jobs.run(site, partial(self._check, config, site))
+
+    def tend(self, config: Config) -> None:
+        self._work.tend(config)
+
+    def finish(self, config: Config) -> None:
+        self._work.finish(config)
+
+    def _check(self, config: Config, site: str, progress: Progress) -> None:
+        config.site(site).require_secrets()
+        self._work.check(config, site, progress)

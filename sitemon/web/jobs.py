@@ -1,0 +1,127 @@
+"""Work that outlasts a request. Whoever asks for the same work meanwhile shares it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+from sitemon.model.errors import SitemonError
+from sitemon.progress import Progress
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Busy(SitemonError):
+    """Too much work is waiting already."""
+
+
+class _Abandoned(Exception):
+    pass
+
+
+class Job(Generic[T]):
+    def __init__(self, patience: float | None = None) -> None:
+        """With `patience`, the work ends once nobody has waited for it for that many seconds."""
+        self.step = ("waiting for its turn", 0, 0)
+        self.value: T | None = None
+        self.error: str | None = None
+        self._patience = patience
+        self._wanted_at = time.monotonic()
+        self._ended = threading.Event()
+
+    @property
+    def is_running(self) -> bool:
+        return not self._ended.is_set()
+
+    def wait(self, seconds: float | None) -> T | None:
+        self._wanted_at = time.monotonic()
+        self._ended.wait(seconds)
+        return self.value
+
+    def run(self, work: Callable[[Progress], T]) -> None:
+        """Raises what the work raises."""
+        try:
+            self._report("starting")
+            self.value = work(self._report)
+        except _Abandoned:
+            pass
+        except SitemonError as error:
+            self.error = str(error)
+            raise
+        except Exception:
+            self.error = "Something went wrong inside sitemon. Its log has the details."
+            raise
+        finally:
+            self._ended.set()
+
+    def _report(self, doing: str, done: int = 0, total: int = 0) -> None:
+        if self._patience is not None and time.monotonic() - self._wanted_at > self._patience:
+            raise _Abandoned
+        self.step = (doing, done, total)
+
+
+class Jobs(Generic[T]):
+    """At most `at_once` run. Of those that have ended, the `kept` most recently wanted stay."""
+
+    def __init__(self, at_once: int, kept: int, patience: float | None = None) -> None:
+        self._turns = threading.Semaphore(at_once)
+        self._kept = kept
+        self._patience = patience
+        self._jobs: dict[Hashable, Job[T]] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> Job[T] | None:
+        return self._jobs.get(key)
+
+    def start(self, key: Hashable, work: Callable[[Progress], T]) -> Job[T]:
+        """Do the work in the background, unless it is under way."""
+        job, is_new = self._claim(key)
+        if is_new:
+            threading.Thread(target=self._take_turn, args=[job, work], daemon=True).start()
+        return job
+
+    def run(self, key: Hashable, work: Callable[[Progress], T]) -> None:
+        """Do the work in this thread, unless it is under way."""
+        job, is_new = self._claim(key)
+        if is_new:
+            job.run(work)
+
+    def result(self, key: Hashable, work: Callable[[Progress], T], seconds: float) -> T | Job[T]:
+        """The work's value if it is kept or comes in time, else its job. A failure is raised once."""
+        with self._lock:
+            if job := self._jobs.pop(key, None):
+                self._jobs[key] = job
+        if job is None or not (job.is_running or job.error or job.value is not None):
+            job = self.start(key, work)
+        if (value := job.wait(seconds)) is not None:
+            return value
+        if job.error:
+            with self._lock:
+                self._jobs.pop(key, None)
+            raise SitemonError(job.error)
+        return job
+
+    def _claim(self, key: Hashable) -> tuple[Job[T], bool]:
+        with self._lock:
+            if (known := self._jobs.get(key)) and known.is_running:
+                return known, False
+            self._jobs.pop(key, None)
+            ended = [other for other, job in self._jobs.items() if not job.is_running]
+            if len(self._jobs) - len(ended) >= self._kept:
+                raise Busy("The dashboard has too much work waiting. Try again in a minute.")
+            for other in ended[: max(0, len(ended) + 1 - self._kept)]:
+                del self._jobs[other]
+            self._jobs[key] = Job(self._patience)
+            return self._jobs[key], True
+
+    def _take_turn(self, job: Job[T], work: Callable[[Progress], T]) -> None:
+        with self._turns:
+            try:
+                job.run(work)
+            except SitemonError as error:
+                log.error("%s", error)
+            except Exception:
+                log.exception("Work for the dashboard failed")

@@ -1,0 +1,105 @@
+"""A request's parameters. A bad one raises UsageError, which is answered with 400."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask import request, url_for
+
+from sitemon import history
+from sitemon.compare.selection import section_named
+from sitemon.model.address import MAX_ADDRESS_LENGTH
+from sitemon.model.change import Kind
+from sitemon.model.errors import UsageError
+from sitemon.report.inert import shorten
+from sitemon.report.phrases import KINDS
+from sitemon.store.checks import first_check
+from sitemon.store.sites import StoredSite
+from sitemon.web.listings import Query
+from sitemon.web.state import dashboard
+
+_LONGEST_WORDS = 200
+_LARGEST_NUMBER = 1_000_000
+
+
+def text(name: str, longest: int = _LONGEST_WORDS) -> str:
+    value = request.args.get(name, "").strip()
+    if len(value) > longest or "\0" in value:
+        raise UsageError(f"`{name}` must be plain text of at most {longest:,} characters.")
+    return value
+
+
+def address(name: str) -> str:
+    return text(name, MAX_ADDRESS_LENGTH)
+
+
+def number(name: str, default: int, most: int = _LARGEST_NUMBER) -> int:
+    value = text(name) or str(default)
+    if not (value.isascii() and value.isdigit() and 1 <= int(value) <= most):
+        raise UsageError(f"`{name}` must be a whole number from 1 to {most:,}.")
+    return int(value)
+
+
+def kinds() -> list[Kind]:
+    """Worst first. Empty if none is named."""
+    names = {name.strip().lower() for given in request.args.getlist("kind") for name in given.split(",")}
+    if unknown := names - {"", *Kind}:
+        raise UsageError(
+            f"There is no kind of change “{shorten(min(unknown), 40)}”. Kinds: {', '.join(KINDS)}."
+        )
+    return [kind for kind in KINDS if kind in names]
+
+
+def query(site: StoredSite) -> Query:
+    """`from` and `to` mean what they mean to `sitemon diff`."""
+    db, now, zone = dashboard().db, dashboard().clock.now(), dashboard().config.zone
+    last = history.check_at(db, site, text("to") or str(site.last_check), now, zone)
+    first = last - 1
+    if (start := text("from")) and start != str(first):
+        first = history.check_at(db, site, start, now, zone, or_first=True)
+    if first > last:
+        raise UsageError(f"Check {first} is later than check {last}. Swap the two.")
+    if first == last == first_check(db, site):
+        first -= 1  # nothing lies before the first check, so it stands for itself
+    return Query(first, last, _section(text("section")), text("q"))
+
+
+def _section(name: str) -> str:
+    # A name from one of our own links is exact, even one that looks like a language.
+    is_exact = name.isascii() and name.rfind("/") == 0
+    return name if is_exact or not name else section_named(name)
+
+
+def link(endpoint: str, site: StoredSite, query: Query, kinds: list[Kind], **changed: Any) -> str:
+    """An address that keeps its meaning, because it names checks by number."""
+    values: dict[str, Any] = {
+        "from": None if query.last - query.first == 1 else query.first,
+        "to": query.last,
+        "kind": ",".join(kinds),
+        "section": query.section,
+        "q": query.text,
+    } | changed
+    return url_for(endpoint, name=site.name, **{name: value for name, value in values.items() if value})
+
+
+@dataclass(frozen=True)
+class Paging:
+    page: int
+    size: int
+    total: int
+
+    @property
+    def start(self) -> int:
+        return (self.page - 1) * self.size
+
+    @property
+    def stop(self) -> int:
+        return min(self.total, self.start + self.size)
+
+    @property
+    def pages(self) -> int:
+        return max(1, -(-self.total // self.size))
+
+
+def paging(total: int, size: int) -> Paging:
+    """For people: a page past the end is the last one."""
+    return Paging(min(number("page", 1), Paging(1, size, total).pages), size, total)

@@ -1,0 +1,66 @@
+"""Pages from the templates that the reports use too."""
+
+import re
+import secrets
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from flask import Response, g, get_flashed_messages, session, url_for
+from jinja2 import Environment
+from markupsafe import Markup
+
+from sitemon.report.phrases import KINDS, counted, day, day_and_time, section_name, timestamp
+from sitemon.report.templating import environment
+from sitemon.web.state import dashboard
+
+_UNITS = ((2 * 86_400, 86_400, "day"), (3_600, 3_600, "hour"), (60, 60, "minute"))  # (from, length, name)
+
+
+@cache
+def templates() -> Environment:
+    jinja = environment().overlay(auto_reload=False)
+    jinja.filters = {**jinja.filters, "day": _day, "when": _when, "age": _age, "section_name": section_name}
+    jinja.globals = {
+        **jinja.globals,
+        "url_for": url_for,
+        "csrf_token": csrf_token,
+        "notices": get_flashed_messages,
+        "session": session,
+        "g": g,
+        "kind_words": KINDS,
+    }
+    return jinja
+
+
+def render(template: str, code: int = 200, /, **values: Any) -> Response:
+    return Response(templates().get_template(f"web/{template}").render(values), code)
+
+
+def file_stem(site: str) -> str:
+    return re.sub(r"[^A-Za-z0-9.]+", "-", site).strip("-.") or "site"
+
+
+def csrf_token() -> str:
+    token: str = session.setdefault("csrf", secrets.token_urlsafe(24))
+    return token
+
+
+def _day(moment: datetime) -> str:
+    return day(moment, dashboard().config.zone)
+
+
+def _when(moment: datetime) -> str:
+    return day_and_time(moment, dashboard().config.zone)
+
+
+def _age(moment: datetime) -> Markup:
+    """`3 hours ago` or `in 5 minutes`, with the time itself for whoever points at it."""
+    seconds = (dashboard().clock.now() - moment).total_seconds()
+    words = "just now" if seconds >= 0 else "in a moment"
+    for least, length, unit in _UNITS:
+        if abs(seconds) >= least:
+            amount = counted(round(abs(seconds) / length), unit)
+            words = f"{amount} ago" if seconds > 0 else f"in {amount}"
+            break
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(timestamp(moment), _when(moment), words)

@@ -1,0 +1,113 @@
+"""Listening for requests, beside whatever else this process does."""
+
+import errno
+import logging
+import socket
+import sys
+import threading
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+import waitress
+
+from sitemon.clock import Clock
+from sitemon.config.live import LiveConfig
+from sitemon.model.errors import SitemonError, UsageError
+from sitemon.schedule import TICK_SECONDS
+from sitemon.store.database import Database
+from sitemon.web.access import SET_A_PASSWORD, Access
+from sitemon.web.app import create_app
+from sitemon.web.state import Dashboard
+
+log = logging.getLogger(__name__)
+
+_THREADS = 12
+_QUICK_SWITCH_SECONDS = 0.0002
+
+
+class Server:
+    def __init__(self, live: LiveConfig, host: str, port: int) -> None:
+        """Takes the port at once, so that a mistake shows before anything else has begun."""
+        self._live = live
+        self._access = Access.at_start(live.config, host)
+        self._socket = _listen(host, port)
+
+    @property
+    def url(self) -> str:
+        host, port = self._socket.getsockname()[:2]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}{self._access.prefix}/"
+
+    def start(self, db: Database, clock: Clock) -> Dashboard:
+        """Serves in the background until the process ends."""
+        dashboard = Dashboard(db, self._live, clock, self._access)
+        server = waitress.create_server(
+            _Prompt(create_app(dashboard)),
+            sockets=[self._socket],
+            threads=_THREADS,
+            ident="sitemon",
+            max_request_body_size=100_000,
+            asyncore_use_poll=True,
+            clear_untrusted_proxy_headers=False,  # the guard must see that a proxy is in front
+        )
+        threading.Thread(target=server.run, name="dashboard", daemon=True).start()
+        log.info("The dashboard is at %s", self.url)
+        if self._access.password is None and (names := self._access.outside_names):
+            log.warning("Requests for %s are refused for want of a password. %s", names[0], SET_A_PASSWORD)
+        return dashboard
+
+
+def attend(dashboard: Dashboard, stop: threading.Event, follow_config: bool = True) -> None:
+    """Do what a scheduler would for "check now", until `stop`. Only looking sends nothing."""
+    last_complaint = ""
+    while not stop.wait(TICK_SECONDS):
+        try:
+            if follow_config:
+                dashboard.live.refresh()
+            if dashboard.checker.was_asked:
+                dashboard.checker.tend(dashboard.config)
+            last_complaint = ""
+        except SitemonError as error:
+            if str(error) != last_complaint:
+                log.error("%s", error)
+            last_complaint = str(error)
+    if dashboard.checker.was_asked:
+        dashboard.checker.finish(dashboard.config)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise UsageError(
+                f"Port {port} on {host} is in use. Stop the program that has it, or name another with --port."
+            ) from None
+        cause = (error.strerror or "").partition(" (while")[0]
+        raise UsageError(f"Cannot listen on {host}, port {port}: {cause}. Check --host and --port.") from None
+
+
+class _Prompt:
+    """Keeps pages quick while a check computes in another thread.
+
+    A request gives up the interpreter's lock at every query, and would wait 5 ms to get it back each time.
+    Switching that often all the time would slow the checks.
+    """
+
+    def __init__(self, app: WSGIApplication) -> None:
+        self._app = app
+        self._usual = sys.getswitchinterval()
+        self._requests = 0
+        self._lock = threading.Lock()
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        self._count(1)
+        try:
+            return self._app(environ, start_response)
+        finally:
+            self._count(-1)
+
+    def _count(self, change: int) -> None:
+        with self._lock:
+            self._requests += change
+            sys.setswitchinterval(_QUICK_SWITCH_SECONDS if self._requests else self._usual)

@@ -1,0 +1,133 @@
+"""The changes of one check or between two, as a page and as CSV."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from flask import Blueprint, Response, request
+
+from sitemon.model.alert import AlertState
+from sitemon.model.change import Kind
+from sitemon.model.result import NoChanges, Result
+from sitemon.report import words
+from sitemon.report.data import CHANGE_COLUMNS, all_changes, change_cells, write_table
+from sitemon.report.lists import Limits, row_of
+from sitemon.report.phrases import KINDS
+from sitemon.report.view import AlertView, View, alert_view, view_of
+from sitemon.report.words import Badge, Tone
+from sitemon.spool import batched
+from sitemon.store import checks
+from sitemon.store.sites import StoredSite
+from sitemon.web import params
+from sitemon.web.jobs import Job
+from sitemon.web.listings import Listing, Query
+from sitemon.web.rendering import file_stem, render
+from sitemon.web.state import BRIEF_WAIT, dashboard
+from sitemon.web.timeline import line_of
+
+routes = Blueprint("changes", __name__)
+
+ROWS_A_PAGE = 50
+_LIMITS = Limits(rows=12, width=500)
+
+
+@routes.get("/sites/<site:name>/changes")
+def changes(name: str) -> Response:
+    board = dashboard()
+    site = board.stored(name)
+    query, kinds = params.query(site), params.kinds()
+    if not request.args and (latest := board.status(name).last_change):
+        query = Query(latest.number - 1, latest.number)
+    frame = _frame(site, query, kinds)
+    whole = board.listings.whole(site, query, BRIEF_WAIT)
+    if isinstance(whole, Job):
+        return render("changes_waiting.html", 202, job=whole, **frame)
+    listing = board.listings.narrowed(site, query, whole, BRIEF_WAIT / 2 if query.is_span else BRIEF_WAIT)
+    if isinstance(listing, Job):
+        return render("changes_waiting.html", 202, job=listing, **frame)
+    return render("changes.html", **frame, **_heading(whole.result, query), **_list(listing, kinds))
+
+
+def _frame(site: StoredSite, query: Query, kinds: list[Kind]) -> dict[str, Any]:
+    return {
+        "name": site.name,
+        "query": query,
+        "kinds": kinds,
+        "first_check": checks.first_check(dashboard().db, site),
+        "last_check": site.last_check,
+        "link": partial(params.link, ".changes", site, query, kinds),
+        "csv_link": params.link(".download", site, query, kinds),
+    }
+
+
+def _view(result: Result) -> View:
+    """Without its rows, which come a page at a time."""
+    return view_of(replace(result, changes=NoChanges()), dashboard().config.zone, _LIMITS)
+
+
+def _heading(result: Result, query: Query) -> dict[str, Any]:
+    if query.last - query.first != 1:
+        result = replace(result, alerts=())  # they belong to the last check, not to the span
+    return {
+        "view": _view(result),
+        "line": line_of(result),
+        "alerts": _alerts(result),
+        "sections": result.summary.sections,
+    }
+
+
+def _alerts(result: Result) -> list[AlertView]:
+    board = dashboard()
+    news = [alert for alert in words.ranked_alerts(result) if alert.state is not AlertState.OPEN]
+    still_open = {(alert.rule, alert.opened_in) for alert in board.status(result.site).alerts} if news else ()
+    views = []
+    for alert in news:
+        view = alert_view(alert, board.config.zone, _LIMITS, leads=len(news) == 1)
+        if alert.state is AlertState.RAISED and (alert.rule, alert.opened_in) not in still_open:
+            over = "This alert has since been resolved or acknowledged."
+            view = replace(view, badge=Badge(Tone.NEUTRAL, "Closed"), advice="", since=over)
+        views.append(view)
+    return views
+
+
+def _list(listing: Listing, kinds: list[Kind]) -> dict[str, Any]:
+    # A restamp is one line, unless it is asked for.
+    listed = kinds or [kind for kind in KINDS if kind is not Kind.RESTAMPED]
+    paging = params.paging(listing.count(listed), ROWS_A_PAGE)
+    found = listing.rows(listed, paging.start, paging.size)
+    return {
+        "groups": {group.kind: group for group in _view(listing.result).groups},
+        "rows": [
+            (kind, [(change.key, row_of(change, _LIMITS)) for change in group])
+            for kind, group in groupby(found, lambda change: change.kind)
+        ],
+        "paging": paging,
+    }
+
+
+@routes.get("/sites/<site:name>/changes.csv")
+def download(name: str) -> Response:
+    board = dashboard()
+    site = board.stored(name)
+    query, kinds = params.query(site), params.kinds()
+    listing = board.listings.find(site, query)
+    if isinstance(listing, Job):
+        return render("changes_waiting.html", 202, job=listing, **_frame(site, query, kinds))
+    attachment = f'attachment; filename="{file_stem(name)}-{query.first}-{query.last}.csv"'
+    lines = _csv(listing.result, kinds or list(KINDS))
+    return Response(lines, mimetype="text/csv", headers={"Content-Disposition": attachment})
+
+
+def _csv(result: Result, kinds: list[Kind]) -> Iterator[str]:
+    def table(rows: list[tuple[str | None, ...]]) -> str:
+        out = io.StringIO()
+        write_table(("site", *CHANGE_COLUMNS), rows, out)
+        return out.getvalue()
+
+    heading = table([])
+    yield "\ufeff" + heading  # or Excel takes it for a legacy encoding
+    for batch in batched(all_changes(result, kinds), 1_000):
+        yield table([(result.site, *change_cells(change)) for change in batch]).removeprefix(heading)

@@ -1,0 +1,76 @@
+"""One page's life, and finding a page by part of its address."""
+
+from urllib.parse import quote
+
+from flask import Blueprint, Response
+
+from sitemon.history import page_history
+from sitemon.model.address import origin_of, page_key, resolve
+from sitemon.model.change import Kind
+from sitemon.model.entry import unpack
+from sitemon.model.page import StoredPage
+from sitemon.report.lists import row_of
+from sitemon.report.words import Badge, Tone
+from sitemon.store import browse
+from sitemon.store.sites import StoredSite
+from sitemon.web import params
+from sitemon.web.rendering import render
+from sitemon.web.state import dashboard
+
+routes = Blueprint("page", __name__)
+
+_ROWS = 50
+
+
+@routes.get("/sites/<site:name>/page")
+def page(name: str) -> Response:
+    """The address is only looked up, never fetched."""
+    board = dashboard()
+    site, wanted = board.stored(name), params.address("url")
+    key = page_key(wanted) or (page_key(resolve(site.url, wanted) or "") if wanted[:1] == "/" else None)
+    if key and (found := browse.find_page(board.db, site, key)):
+        return _life(site, found)
+    part = quote(wanted.partition("://")[2] or wanted, safe="%/:?=&,+@!*'();$#").rstrip("/")
+    matches = browse.search_pages(board.db, site, part, _ROWS + 1) if wanted else []
+    return render(
+        "find.html",
+        404 if wanted and not matches else 200,
+        name=name,
+        wanted=wanted,
+        matches=matches[:_ROWS],
+        is_cut=len(matches) > _ROWS,
+        origin=origin_of(page_key(site.url) or f"{site.url}/"),
+    )
+
+
+def _life(site: StoredSite, page: StoredPage) -> Response:
+    db = dashboard().db
+    first, steps = page_history(db, site, page.key)
+    steps.reverse()
+    paging = params.paging(len(steps), _ROWS)
+    return render(
+        "page.html",
+        name=site.name,
+        page=page,
+        origin=origin_of(page.key),
+        badge=_standing(page, steps[0][1].kind if steps else None),
+        title=next((change.title for _, change in steps if change.title), None),
+        details=unpack(page.details),
+        file=browse.file_address(db, site, page.file) if page.file else None,
+        first=None if steps and steps[-1][0].number == first.number else first,
+        steps=[
+            (check, change, row_of(change), change.kind is Kind.MOVED and change.key != page_key(change.url))
+            for check, change in steps[paging.start : paging.stop]
+        ],
+        paging=paging,
+    )
+
+
+def _standing(page: StoredPage, last_change: object) -> Badge:
+    if page.file is not None:
+        return Badge(Tone.GOOD, "Listed")
+    if not page.dropped:
+        return Badge(Tone.NEUTRAL, "Left out by the config")
+    if last_change in (Kind.MOVED, Kind.EXPIRED):
+        return Badge(Tone.NEUTRAL, str(last_change).capitalize())
+    return Badge(Tone.ALERT, "No longer listed")

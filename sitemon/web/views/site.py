@@ -1,0 +1,169 @@
+"""One site: where it stands, its checks and files, and the two things that can be done to it."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from flask import Blueprint, flash, redirect, request, url_for
+from werkzeug.exceptions import Conflict
+from werkzeug.wrappers import Response
+
+from sitemon.model.alert import Alert
+from sitemon.model.errors import UsageError
+from sitemon.model.file import FileKind
+from sitemon.model.memory import FileRecord
+from sitemon.model.status import SiteStatus
+from sitemon.report.chart import chart_of
+from sitemon.report.inert import plain
+from sitemon.report.phrases import counted
+from sitemon.report.status import status_views
+from sitemon.report.view import failure_line
+from sitemon.status import close_alerts
+from sitemon.store import browse, checks, sites
+from sitemon.store.sites import StoredSite
+from sitemon.web import params
+from sitemon.web.checker import config_with
+from sitemon.web.jobs import Job
+from sitemon.web.rendering import render
+from sitemon.web.state import BRIEF_WAIT, dashboard
+from sitemon.web.timeline import line_of
+
+routes = Blueprint("site", __name__)
+
+PERIODS = {"7d": ("7 days", 7), "30d": ("30 days", 30), "1y": ("1 year", 365), "all": ("All", None)}
+_CHART_STRETCHES = 80
+_SECTIONS, _EVENTS, _FILES, _ROWS_A_PAGE = 8, 12, 8, 50
+_FILE_KINDS = {
+    FileKind.ROBOTS: "Rules",
+    FileKind.INDEX: "Index",
+    FileKind.URLSET: "Sitemap",
+    FileKind.TEXT: "Text sitemap",
+    FileKind.FEED: "Feed",
+    FileKind.HTML: "HTML page",
+}
+
+
+class _File(NamedTuple):
+    url: str
+    holds: str
+    failure: str  # empty if the last check read it
+
+
+@routes.get("/sites/<site:name>")
+def site(name: str) -> Response:
+    board = dashboard()
+    # Asked before the store is, or a check that ends in between would show neither progress nor result.
+    job = board.checker.latest(name)
+    running = job if job and job.is_running else None
+    status, period = board.status(name), params.text("period") or "30d"
+    if period not in PERIODS:
+        raise UsageError(f"`period` must be one of {', '.join(PERIODS)}.")
+    return render(
+        "site.html",
+        name=name,
+        view=status_views([status], board.config.zone)[0],
+        running=running,
+        failure=job and job.error,
+        can_check=config_with(board.config, name, status.url) is not None,
+        seen=_fingerprint(status.alerts),
+        period=period,
+        periods=PERIODS,
+        **_history(board.stored(name), status, PERIODS[period][1]) if status.last_check else {},
+    )
+
+
+def _history(site: StoredSite, status: SiteStatus, days: int | None) -> dict[str, Any]:
+    board = dashboard()
+    start = checks.last_check_by(board.db, site, board.clock.now() - timedelta(days)) if days else None
+    first = start or checks.first_check(board.db, site)
+    course = browse.course(board.db, site, first, _CHART_STRETCHES)
+    records, file_count = browse.file_records(board.db, site, 0, _FILES)
+    events = browse.results(board.db, site, site.last_check, _EVENTS, eventful=True)
+    largest, section_count = browse.sections(board.db, site, _SECTIONS)
+    values = {
+        "chart": chart_of(course, board.config.zone),
+        "first": course[0],
+        "events": [line_of(result) for result in events],
+        "files": _files(records, status),
+        "file_count": file_count,
+        "section_count": section_count,
+    }
+    growth = board.growth.since(site, first, BRIEF_WAIT / 2)
+    if isinstance(growth, Job):
+        return values | {"sections": [(*section, None) for section in largest.items()], "counting": growth}
+    return values | {"sections": _sections(site, largest, growth), "counting": None}
+
+
+def _sections(site: StoredSite, largest: dict[str, int], growth: Counter[str]) -> list[tuple[str, int, int]]:
+    """The largest, and those that changed most: one that has lost all its pages is not large any more."""
+    changed = Counter(
+        {name: abs(change) for name, change in growth.items() if change and name not in largest}
+    )
+    others = [name for name, _ in changed.most_common(_SECTIONS // 2)]
+    sizes = largest | dict.fromkeys(others, 0) | sites.section_sizes(dashboard().db, site, others)
+    return [(name, size, growth[name]) for name, size in sizes.items()]
+
+
+def _files(records: Sequence[FileRecord], status: SiteStatus) -> list[_File]:
+    zone = dashboard().config.zone
+    failed = {file.url: file for file in status.failing_files}
+    found = []
+    for record in records:
+        url, content, holds = record.place.url, record.content, ""
+        if content:
+            holds = _FILE_KINDS[content.kind]
+            if content.kind is FileKind.INDEX:
+                holds += f" of {counted(len(content.children), 'file')}"
+            elif content.kind is not FileKind.ROBOTS:
+                holds += f" with {counted(content.pages, 'page')}"
+        failure = failure_line(failed[url], zone).detail if url in failed else ""
+        found.append(_File(plain(url), holds, failure or ("not read" if record.failing_since else "")))
+    return found
+
+
+@routes.get("/sites/<site:name>/checks")
+def timeline(name: str) -> Response:
+    board = dashboard()
+    site = board.stored(name)
+    paging = params.paging(site.last_check - checks.first_check(board.db, site) + 1, _ROWS_A_PAGE)
+    results = browse.results(board.db, site, site.last_check - paging.start, paging.size, eventful=False)
+    return render("checks.html", name=name, lines=[*map(line_of, results)], paging=paging)
+
+
+@routes.get("/sites/<site:name>/files")
+def files(name: str) -> Response:
+    board = dashboard()
+    site, status = board.stored(name), board.status(name)
+    paging = params.paging(browse.file_records(board.db, site, 0, 0)[1], _ROWS_A_PAGE)
+    records, _ = browse.file_records(board.db, site, paging.start, paging.size)
+    failing = len(status.failing_files)
+    return render("files.html", name=name, files=_files(records, status), failing=failing, paging=paging)
+
+
+@routes.post("/sites/<site:name>/check")
+def check(name: str) -> Response:
+    board = dashboard()
+    config = config_with(board.config, name, board.status(name).url)
+    if config is None:
+        raise Conflict(f"{name} is no longer in the config. Add it again to check it.")
+    board.checker.ask(config, name)
+    return redirect(url_for(".site", name=name), 303)
+
+
+@routes.post("/sites/<site:name>/acknowledge")
+def acknowledge(name: str) -> Response:
+    board = dashboard()
+    site, alerts = board.stored(name), board.status(name).alerts
+    if alerts and request.form.get("seen") != _fingerprint(alerts):
+        flash("Nothing was acknowledged: the alerts have changed since you saw them. Read them again.")
+    else:
+        closed = close_alerts(board.db, site) if alerts else []
+        flash(f"Acknowledged {counted(len(closed), 'alert')}." if closed else "No alert is open any more.")
+    return redirect(url_for(".site", name=name), 303)
+
+
+def _fingerprint(alerts: Sequence[Alert]) -> str:
+    told = ascii([(alert.rule, alert.opened_in, alert.headline) for alert in alerts])
+    return hashlib.sha256(told.encode()).hexdigest()[:16]
