@@ -36,7 +36,7 @@ def timed(command: list[str], folder: Path, allowed: tuple[int, ...] = (0,)) -> 
         text=True,
     )
     status, seconds, peak = json.loads(done.stdout)
-    if status not in allowed:
+    if status not in allowed or "Traceback" in done.stderr:
         raise SystemExit(f"{command} ended with {status}:\n{done.stderr}")
     return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
 

@@ -1,5 +1,6 @@
 """Lists that move to a temporary file when they grow, so that memory does not follow the size of a site."""
 
+import marshal
 import pickle
 import tempfile
 import weakref
@@ -18,6 +19,18 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def _pack(block: list[Any]) -> bytes:
+    try:
+        return marshal.dumps(block)  # twice as fast as pickle, but only for built-in types
+    except ValueError:
+        return pickle.dumps(block, pickle.HIGHEST_PROTOCOL)
+
+
+def _unpack(piece: bytes) -> list[Any]:
+    block: list[Any] = (pickle if piece.startswith(pickle.PROTO) else marshal).loads(piece)
+    return block
 
 
 class Spool(Generic[T]):
@@ -60,7 +73,7 @@ class Spool(Generic[T]):
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         offset = self._file.seek(0, 2)
-        pieces = [pickle.dumps(block, pickle.HIGHEST_PROTOCOL) for block in batched(self._memory, _BLOCK)]
+        pieces = [_pack(block) for block in batched(self._memory, _BLOCK)]
         unwritten = memoryview(b"".join(pieces))
         while unwritten:
             unwritten = unwritten[self._file.write(unwritten) :]
@@ -76,7 +89,7 @@ class Spool(Generic[T]):
         assert self._file is not None
         for offset, length in run:
             self._file.seek(offset)
-            yield pickle.loads(self._file.read(length))
+            yield _unpack(self._file.read(length))
 
 
 class SortedSpool(Spool[T]):

@@ -39,17 +39,24 @@ class Restamps:
     """Count the new dates first; `find` then tells which of them a build made."""
 
     def __init__(self) -> None:
-        self._by_file: defaultdict[int, Counter[Stamp]] = defaultdict(Counter)
+        self._by_file: defaultdict[int, Counter[Stamp | None]] = defaultdict(Counter)
 
     def count(self, new_dates: Iterable[tuple[int, str | None]]) -> None:
         """Each is a file's number and a page's new lastmod."""
         for (file, lastmod), pages in Counter(new_dates).items():
-            if (stamp := stamp_of(lastmod)) is not None:
-                self._by_file[file][stamp] += pages
+            self._by_file[file][stamp_of(lastmod)] += pages
+
+    def update(self, other: "Restamps") -> None:
+        for file, stamps in other._by_file.items():
+            self._by_file[file].update(stamps)
+
+    def __len__(self) -> int:
+        """The number of (file, stamp) pairs."""
+        return sum(map(len, self._by_file.values()))
 
     def find(self, dated: Mapping[int, int]) -> set[tuple[int, Stamp | None]]:
         """The (file, stamp) pairs of builds. `dated` counts each file's dated pages that are not new."""
-        everywhere: Counter[Stamp] = Counter()
+        everywhere: Counter[Stamp | None] = Counter()
         for stamps in self._by_file.values():
             everywhere.update(stamps)
         builds = _crowded_minutes(everywhere, PAGES_AT_ONE_TIME)
@@ -60,12 +67,12 @@ class Restamps:
             found.update(
                 (file, stamp)
                 for stamp, pages in stamps.items()
-                if stamp in builds or stamp in own or pages >= nearly_all
+                if stamp in builds or stamp in own or (stamp is not None and pages >= nearly_all)
             )
         return found
 
 
-def _crowded_minutes(stamps: Mapping[Stamp, int], least: int) -> set[Stamp]:
+def _crowded_minutes(stamps: Mapping[Stamp | None, int], least: int) -> set[Stamp]:
     crowded: set[Stamp] = set()
     for start in stamps:
         if isinstance(start, int):

@@ -14,7 +14,7 @@ from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.dates import same_date
 from sitemon.model.entry import Entry, merge
 from sitemon.model.memory import Scope
-from sitemon.model.page import SEVERAL_FILES, PageRow, Redate, Snapshot, StoredPage, StoredRow
+from sitemon.model.page import SEVERAL_FILES, PageRow, Snapshot, StoredPage, StoredRow
 
 Listings = dict[int, Entry]  # what each file says about one page, by the file's number
 
@@ -25,6 +25,9 @@ _page_filter = cache(Scope.page_filter)
 def examine(stage: Stage, standings: Mapping[int, Standing], snapshot: Snapshot, first_id: int) -> Findings:
     """Pages that were never stored get ids from `first_id` on."""
     examiner = _Examiner(stage, standings, snapshot, first_id)
+    redates = stage.settle_redates({file: standing.versions for file, standing in standings.items()})
+    examiner.found.redated = redates.by_id
+    examiner.found.restamps.update(redates.stamps)
     for batch in stage.batches():
         examiner.take(batch)
     return examiner.found
@@ -41,12 +44,11 @@ class _Examiner:
         self._first_id = first_id
         self._failed = {file for file, standing in standings.items() if standing.keeps_pages}
         self._rolling = {file for file, standing in standings.items() if standing.record.is_rolling}
-        self._last_word = {standing.versions[-1] for standing in standings.values()}
         self._counted = {version for standing in standings.values() for version in standing.versions}
         self.found = Findings(unknown=snapshot.count_only_in(self._failed) if self._failed else 0)
 
     def take(self, batch: list[Difference]) -> None:
-        """Brand-new pages and plain new dates come by the million, so they skip the general case."""
+        """Brand-new pages come by the million, so they skip the general case."""
         if not self._counted.issuperset(map(itemgetter(4), batch)):
             batch = [difference for difference in batch if difference[4] in self._counted]
         keys = [*map(_key, batch)]
@@ -56,8 +58,7 @@ class _Examiner:
             self._take_brand_new(batch)
             return
         self._take_brand_new([d for d in batch if d[0] not in stored and d[0] not in repeated])
-        rest = self._take_redated([d for d in batch if d[0] in stored and d[0] not in repeated], stored)
-        self._take_general(rest + [d for d in batch if d[0] in repeated], stored)
+        self._take_general([d for d in batch if d[0] in stored or d[0] in repeated], stored)
 
     def _take_brand_new(self, differences: list[Difference]) -> None:
         file_of, rolling, found = self._file_of, self._rolling, self.found
@@ -79,28 +80,6 @@ class _Examiner:
             found.newly_dated[file] += bool(lastmod)
             if not self._joins_silently(key, file):
                 found.new.append(Change(Kind.ADDED, key, page, file, None, None, None, url, lastmod, details))
-
-    def _take_redated(self, differences: list[Difference], stored: dict[str, StoredRow]) -> list[Difference]:
-        """Returns the differences that are more than a new date in a page's one file."""
-        redated: list[Redate] = []
-        rest = []
-        for difference in differences:
-            key, url, lastmod, details, version = difference
-            _, page, old_url, old_lastmod, old_details, file, ordinary, _ = stored[key]
-            if (
-                url == old_url
-                and details == old_details
-                and file == self._file_of[version]
-                and version in self._last_word
-                and (ordinary or file in self._rolling)
-                and not same_date(old_lastmod, lastmod)
-            ):
-                redated.append((page, file, old_url, old_lastmod, lastmod, details))
-            else:
-                rest.append(difference)
-        self.found.redated.extend(redated)
-        self.found.restamps.count(map(itemgetter(1, 4), redated))
-        return rest
 
     def _take_general(self, differences: list[Difference], stored: dict[str, StoredRow]) -> None:
         pages = {key: StoredPage(*stored[key]) for key in map(_key, differences) if key in stored}

@@ -62,6 +62,9 @@ def add_edits(changes: ChangeSet, found: Findings, dated: Mapping[int, int]) -> 
     for page in found.edited:
         by_build = page.kind is Kind.LASTMOD and (page.file, stamp_of(page.new_lastmod)) in builds
         changes.add(page._replace(kind=Kind.RESTAMPED) if by_build else page)
+    if len(builds) == len(found.restamps):
+        changes.restamped = found.redated
+        return
     for batch in found.redated.batches():
         restamped = [redate for redate in batch if (redate[1], stamp_of(redate[4])) in builds]
         changes.restamped.extend(restamped)

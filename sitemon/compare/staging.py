@@ -5,14 +5,19 @@ A *version* is one list of pages that a file gave in this check. Only its differ
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from operator import itemgetter
+from itertools import repeat
+from operator import add, itemgetter
 
+from sitemon.compare.redates import Redates
+from sitemon.model.address import page_key
+from sitemon.model.dates import same_date
 from sitemon.model.entry import Listing
 from sitemon.model.memory import Content, FileRead, FileRecord, Scope
-from sitemon.model.page import Snapshot
+from sitemon.model.page import Redate, Snapshot, StoredListing
 from sitemon.spool import SortedSpool
 
 STORED = 0  # the version that the database holds
+_MOST_IDS_HELD = 200_000
 
 # (key, url, lastmod, details, version). Without a url, the version no longer lists the page.
 Difference = tuple[str, str | None, str | None, str | None, int]
@@ -25,6 +30,8 @@ class Stage:
         self._numbers = {key: record.number for key, record in stored.items()}
         self._differences: SortedSpool[Difference] = SortedSpool()
         self._versions: dict[tuple[str, str | None], int] = {}
+        self._redates = Redates()
+        self._redated_in: dict[int, int] = {}  # file → the version that its redates are from
         self._counts: Callable[[str], bool] | None = None
         self.files_numbered = files_numbered
         self.file_of: dict[int, int] = {}  # by version
@@ -59,23 +66,76 @@ class Stage:
     def narrowed(self, key: str) -> int:
         """The stored version without the pages that the config no longer counts."""
         counts = self._counts or bool
-        return self._stage(key, "narrowed", lambda old: [listing for listing in old if counts(listing[0])])
+        return self._stage(
+            key,
+            "narrowed",
+            lambda old: [(row[0], row[1] or row[0], row[2], row[3]) for row in old if counts(row[0])],
+        )
 
     def batches(self) -> Iterator[list[Difference]]:
         """Sorted by key. All differences of one page are in one batch."""
         return self._differences.batches()
 
-    def _stage(self, key: str, name: str | None, make: Callable[[list[Listing]], list[Listing]]) -> int:
+    def settle_redates(self, versions: Mapping[int, tuple[int, ...]]) -> Redates:
+        """Make ordinary differences of the redates that are not the only word on their page.
+
+        `versions` are those that count, by file.
+        """
+        files = {file for file, version in self._redated_in.items() if versions.get(file) != (version,)}
+        pages = self._newly_shared() if self._redated_in.keys() - files else set()
+        if pages is None:
+            files, pages = set(self._redated_in), set()
+        if files or pages:
+            taken = self._redates.take_out(lambda redate: redate[1] in files or redate[0] in pages)
+            self._differences.extend(
+                (page_key(url) or url, url, lastmod, details, self._redated_in[file])
+                for _, file, url, _, lastmod, details in taken
+            )
+        return self._redates
+
+    def _newly_shared(self) -> set[int] | None:
+        """Pages of a file with redates that another file lists too now. None if there are too many to hold."""
+        pages: set[int] = set()
+        for batch in self.batches():
+            dropped = {(key, self.file_of[version]) for key, url, _, _, version in batch if not url}
+            listed = {(key, self.file_of[version]) for key, url, _, _, version in batch if url}
+            stored = self._snapshot.find(list({key for key, _ in listed}))
+            touched = dropped | listed
+            pages.update(
+                row[1] for row in stored if row[5] in self._redated_in and (row[0], row[5]) not in touched
+            )
+            if len(pages) > _MOST_IDS_HELD:
+                return None
+        return pages
+
+    def _stage(self, key: str, name: str | None, make: Callable[[list[StoredListing]], list[Listing]]) -> int:
         if (key, name) in self._versions:
             return self._versions[key, name]
         version = self._versions[key, name] = len(self._versions) + 1
         file = self.file_of[version] = self.number_of(key)
         old = self._snapshot.listed_in(file) if key in self._stored else []
-        new = make(old)
-        if old:
-            unmatched = {listing[0]: listing for listing in old}
-            new = [listing for listing in new if unmatched.pop(listing[0], None) != listing]
-            self._differences.extend((page, None, None, None, version) for page in unmatched)
-        tag = (version,)
-        self._differences.extend(listing + tag for listing in new)
+        new = self._unlike(old, make(old), file, version) if old else make(old)
+        self._differences.extend(map(add, new, repeat((version,))))
         return version
+
+    def _unlike(self, old: list[StoredListing], new: list[Listing], file: int, version: int) -> list[Listing]:
+        """Stage what is dropped or redated, and return the other listings that differ."""
+        unmatched = dict(zip(map(itemgetter(0), old), old, strict=True))
+        may_redate = file not in self._redated_in  # a second version would make them two words on a page
+        differing: list[Listing] = []
+        redated: list[Redate] = []
+        for listing in new:
+            key, url, lastmod, details = listing
+            was = unmatched.pop(key, None)
+            if was is None or (was[1] or key) != url or was[3] != details:
+                differing.append(listing)
+            elif was[2] != lastmod:
+                if may_redate and was[4] and not same_date(was[2], lastmod):
+                    redated.append((was[4], file, url, was[2], lastmod, details))
+                else:
+                    differing.append(listing)
+        self._differences.extend((key, None, None, None, version) for key in unmatched)
+        if redated:
+            self._redated_in[file] = version
+            self._redates.extend(redated)
+        return differing

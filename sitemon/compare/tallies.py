@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from sitemon.model.address import host_of, section_of
+from sitemon.model.address import TOP_LEVEL, host_of, section_of
 from sitemon.spool import batched
 
 # As much of a key as decides its host and section. One search over many keys is far quicker than section_of.
@@ -20,7 +20,18 @@ class Tallies:
         self.hosts: Counter[str] = Counter()
 
     def add(self, keys: Iterable[str], sign: int = 1) -> None:
-        for batch in batched(keys, 5_000):
-            for start, pages in Counter(_DECISIVE_START.findall("\n".join(batch))).items():
+        for batch in batched(keys, 1_000):
+            for start, pages in _decisive_starts(batch).items():
                 self.sections[section_of(start + "page")] += sign * pages
                 self.hosts[host_of(start)] += sign * pages
+
+
+def _decisive_starts(keys: list[str]) -> dict[str, int]:
+    text = "\n" + "\n".join(keys)
+    # Keys come sorted, so most batches lie in one section as a whole.
+    (start,) = _DECISIVE_START.findall(keys[0])
+    if section_of(start + "page") != TOP_LEVEL and section_of(start + "a/b") == section_of(start + "page"):
+        line = "\n" + start
+        if text.count(line) == len(keys) and not re.search(re.escape(line) + r"(?:[/?\n]|$)", text):
+            return {start: len(keys)}
+    return Counter(_DECISIVE_START.findall(text))

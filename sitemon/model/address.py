@@ -5,6 +5,7 @@ A *key* is the one spelling that all equal addresses share. It is ASCII and alwa
 
 import hashlib
 import re
+import string
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
@@ -24,6 +25,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]").search
 _ESCAPE_OR_LOOSE_CHARACTER = re.compile(r"%[0-9A-Fa-f]{2}|[%\[\]|^`{}\\]")
 # Encoders disagree on whether to escape these, and no server gives the two spellings different pages.
 _HARMLESS = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~!*'(),:@")
+_NEVER_RESPELLED = (string.ascii_letters + string.digits + "-._~,+=:@&/?\n").encode()
 _LANGUAGE_SHAPE = re.compile(r"([a-z]{2})(?:[-_](?:([a-z]{2})|[a-z]{4}|[0-9]{3}))?", re.IGNORECASE).fullmatch
 
 
@@ -45,8 +47,17 @@ def page_key(address: str) -> str | None:
 
 
 def are_keys(addresses: Sequence[str]) -> bool:
-    """True only if each address is its own key. Quicker than asking `page_key` for each."""
-    return all(map(_ALREADY_A_KEY, addresses)) and max(map(len, addresses), default=0) <= _MAX_KEY_LENGTH
+    """True only if each address is its own key. One look at all of them is quicker than `page_key` for each."""
+    if not addresses or not _ALREADY_A_KEY(addresses[0]):
+        return False
+    text = "\n" + "\n".join(addresses)
+    return (
+        text.count("\n") == text.count(f"\n{origin_of(addresses[0])}/") == len(addresses)
+        and text.isascii()
+        and not text.encode().translate(None, _NEVER_RESPELLED)
+        and "/." not in text
+        and max(map(len, addresses)) <= _MAX_KEY_LENGTH
+    )
 
 
 def _shortened(key: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from sitemon.model.address import page_key
 from sitemon.model.change import Change, Kind
-from sitemon.model.entry import Entry, Listing
+from sitemon.model.entry import Entry
 
 SEVERAL_FILES = 0
 
@@ -15,6 +15,8 @@ PageRow = tuple[int, str, str, str | None, str | None, int, bool]
 SharedRow = tuple[int, int, str, str | None, str | None]
 # (page id, file, url, old lastmod, new lastmod, details): nothing but the date changed
 Redate = tuple[int, int, str, str | None, str | None, str | None]
+# (key, url or empty if that is the key, lastmod, details, page id or 0 if other files list the page too)
+StoredListing = tuple[str, str, str | None, str | None, int]
 # The fields of StoredPage
 StoredRow = tuple[str, int, str, str | None, str | None, int | None, bool, bool]
 
@@ -50,7 +52,7 @@ class StoredPage(NamedTuple):
 class Snapshot(Protocol):
     """A site's pages as of its last check."""
 
-    def listed_in(self, file: int) -> list[Listing]: ...
+    def listed_in(self, file: int) -> list[StoredListing]: ...
 
     def find(self, keys: list[str]) -> list[StoredRow]:
         """The pages that have ever been listed under these keys."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Any
 
@@ -12,7 +13,8 @@ from sitemon.spool import batched
 
 Row = Sequence[Any]
 
-_ROWS_PER_STATEMENT = 100
+_ROWS_PER_COPY = 5_000
+_ROWS_PER_STATEMENT = 500
 
 
 def is_sqlite(connection: Connection) -> bool:
@@ -24,15 +26,15 @@ def insert(connection: Connection, table: Table | str, columns: Sequence[str], r
     target = f"{table} ({', '.join(map(_quoted, columns))})"
     driver = driver_of(connection)
     if not is_sqlite(connection):
-        with driver.cursor().copy(f"COPY {target} FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
+        # In parts, because a statement that lasts is taken for the sign of a stalled process.
+        for batch in batched(rows, _ROWS_PER_COPY):
+            with driver.cursor().copy(f"COPY {target} FROM STDIN") as copy:
+                for row in batch:
+                    copy.write_row(row)
+            connection.info["rows copied"][str(table)] += len(batch)
         return
-    one_row = f"({','.join('?' * len(columns))})"
-    for batch in batched(rows, _ROWS_PER_STATEMENT):
-        # OR FAIL spares SQLite a journal for each statement; any error undoes the whole transaction anyway.
-        statement = f"INSERT OR FAIL INTO {target} VALUES {','.join([one_row] * len(batch))}"
-        driver.execute(statement, list(chain.from_iterable(batch)))
+    # OR FAIL spares SQLite a journal for each statement; any error undoes the whole transaction anyway.
+    _with_values(driver, f"INSERT OR FAIL INTO {target} {{}}", len(columns), rows)
 
 
 def update(connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]) -> None:
@@ -40,8 +42,9 @@ def update(connection: Connection, table: Table, columns: Sequence[str], rows: I
     names = [*map(_quoted, columns)]
     driver = driver_of(connection)
     if is_sqlite(connection):
-        assignments = ", ".join(f"{name} = ?{place}" for place, name in enumerate(names, 2))
-        driver.executemany(f"UPDATE {table} SET {assignments} WHERE id = ?1", rows)
+        assignments = ", ".join(f"{name} = column{place}" for place, name in enumerate(names, 2))
+        statement = f"UPDATE OR FAIL {table} SET {assignments} FROM ({{}}) WHERE id = column1"
+        _with_values(driver, statement, 1 + len(columns), rows)
         return
     arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in ("id", *columns))
     assignments = ", ".join(f"{name} = given.{name}" for name in names)
@@ -49,6 +52,20 @@ def update(connection: Connection, table: Table, columns: Sequence[str], rows: I
     for batch in batched(rows, 5_000):
         values = [list(column) for column in zip(*batch, strict=True)]
         driver.execute(f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.id = given.id", values)
+
+
+def _with_values(driver: Any, statement: str, width: int, rows: Iterable[Row]) -> None:
+    """Run a statement on SQLite for batch after batch, with a VALUES list in place of its braces."""
+    one_row = f"({','.join('?' * width)})"
+    batches = (list(chain.from_iterable(batch)) for batch in batched(rows, _ROWS_PER_STATEMENT))
+    values = next(batches, None)
+    with ThreadPoolExecutor(1, "rows") as helper:
+        while values:
+            count = len(values) // width
+            # SQLite works without the GIL, so the next batch is made meanwhile.
+            following = helper.submit(next, batches, None) if count == _ROWS_PER_STATEMENT else None
+            driver.execute(statement.format("VALUES " + ",".join([one_row] * count)), values)
+            values = following.result() if following else None
 
 
 def among(connection: Connection, column: ColumnElement[Any], values: Sequence[Any]) -> ColumnElement[bool]:

@@ -1,22 +1,28 @@
-"""Connections, transactions and locks, on SQLite or PostgreSQL."""
+"""Connections, transactions and locks: what any database offers, and how SQLite does it."""
 
 import hashlib
 import sqlite3
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Engine, QueuePool, create_engine, event, func, select
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from sitemon.config.settings import Secret
 from sitemon.model.errors import StoreError, UsageError
-from sitemon.store.failures import explain_postgres, explain_sqlite
+from sitemon.store.failures import explain_sqlite
+
+if TYPE_CHECKING:
+    from sitemon.store.postgres import PostgresDatabase
 
 LOCK_WAIT_SECONDS = 30.0
+# On PostgreSQL, a process that is silent for this long loses its jobs, its locks and its transactions.
+SILENCE_SECONDS = 20
 
 
 class Database(ABC):
@@ -37,6 +43,18 @@ class Database(ABC):
     @abstractmethod
     def exclusive(self, name: str, wait: bool) -> AbstractContextManager[bool]:
         """A lock between threads and processes that dies with its holder. Yields whether it is held."""
+
+    @abstractmethod
+    def explained(self) -> AbstractContextManager[None]:
+        """Turns the driver's errors into StoreError."""
+
+    def still_holds(self, name: str) -> bool:
+        """Whether a lock taken with `exclusive` has been held without a gap. Only a server takes one away."""
+        return True
+
+    def insist(self, write: Callable[[], None]) -> None:
+        """Record something that cannot be undone, waiting for a server that is away."""
+        write()
 
     def close(self) -> None:
         self.engine.dispose()
@@ -87,7 +105,7 @@ class SqliteDatabase(Database):
         from filelock import FileLock, Timeout  # slow to import, and a quiet check needs no lock
 
         folder = self.path.with_name(self.path.name + "-locks")
-        lock = FileLock(folder / _digest(name).hex(), timeout=-1 if wait else 0)
+        lock = FileLock(folder / lock_digest(name).hex(), timeout=-1 if wait else 0)
         try:
             folder.mkdir(exist_ok=True)
             lock.acquire()
@@ -104,63 +122,11 @@ class SqliteDatabase(Database):
 
 def _tune(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA cache_size = -8000")
+    connection.execute("PRAGMA secure_delete = OFF")  # some builds zero every byte that is freed
     connection.execute("PRAGMA journal_size_limit = 8000000")
 
 
-class PostgresDatabase(Database):
-    def __init__(self, address: Secret) -> None:
-        try:
-            import psycopg
-        except ImportError as error:
-            raise UsageError('PostgreSQL needs an extra. In a clone: pip install ".[postgres]"') from error
-        try:
-            given = psycopg.conninfo.conninfo_to_dict(address.reveal())
-        except psycopg.Error:
-            # The driver's own words would quote the address, password and all.
-            raise UsageError("database: write it as postgresql://user:password@host/name") from None
-        self.address = address
-        self._driver_error = psycopg.Error
-        settings: dict[str, Any] = {"connect_timeout": 10, **given}
-        engine = create_engine(
-            "postgresql+psycopg://",
-            creator=lambda: psycopg.connect(**settings),
-            pool_pre_ping=True,
-            max_overflow=-1,
-        )
-        super().__init__(engine, f"PostgreSQL database {given.get('dbname', '')} on {given.get('host', '')}")
-
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
-        with self.explained(), self.engine.connect() as connection:
-            yield connection.execution_options(isolation_level="REPEATABLE READ")
-
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
-        with self.explained(), self.engine.begin() as connection:
-            yield connection
-
-    @contextmanager
-    def explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (DBAPIError, self._driver_error) as error:
-            raise StoreError(explain_postgres(self.name, getattr(error, "orig", error))) from error
-
-    @contextmanager
-    def exclusive(self, name: str, wait: bool) -> Iterator[bool]:
-        number = int.from_bytes(_digest(name), signed=True)
-        take = func.pg_advisory_lock if wait else func.pg_try_advisory_lock
-        with self.explained(), self.engine.connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            held = connection.scalar(select(take(number))) is not False
-            try:
-                yield held
-            finally:
-                if held:
-                    connection.execute(select(func.pg_advisory_unlock(number)))
-
-
-def _digest(name: str) -> bytes:
+def lock_digest(name: str) -> bytes:
     return hashlib.blake2b(name.encode(), digest_size=8).digest()
 
 
@@ -169,5 +135,21 @@ def open_database(target: Path | Secret) -> Database:
     from sitemon.store import lifecycle
 
     if isinstance(target, Secret):
-        return lifecycle.ready_postgres(PostgresDatabase(target))
+        return open_postgres(target)
     return lifecycle.ready_sqlite(SqliteDatabase(target))
+
+
+def open_postgres(address: Secret) -> "PostgresDatabase":
+    from sitemon.store import lifecycle
+
+    if not (find_spec("psycopg") and find_spec("procrastinate")):
+        raise UsageError('PostgreSQL needs an extra. In a clone: pip install ".[postgres]"')
+    from sitemon.store.postgres import PostgresDatabase
+
+    db = PostgresDatabase(address)
+    try:
+        lifecycle.ready_postgres(db)
+    except StoreError:
+        db.close()
+        raise
+    return db

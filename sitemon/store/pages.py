@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import exists, func, literal, select
 
-from sitemon.model.entry import Listing
-from sitemon.model.page import SharedRow, StoredRow
+from sitemon.model.page import SharedRow, StoredListing, StoredRow
 from sitemon.store.bulk import among, tuples
 from sitemon.store.database import Database
 from sitemon.store.schema import pages, shared_listings
@@ -24,13 +23,13 @@ class StoredPages:
         self._site = site
         self._ids = site.page_ids[:pages_numbered]
 
-    def listed_in(self, file: int) -> list[Listing]:
+    def listed_in(self, file: int) -> list[StoredListing]:
         shared = shared_listings.c
-        alone = select(pages.c.key, PAGE_URL, pages.c.lastmod, pages.c.details).where(
+        alone = select(pages.c.key, pages.c.written, pages.c.lastmod, pages.c.details, pages.c.id).where(
             pages.c.site_id == self._site.id, pages.c.file == file
         )
         with_others = (
-            select(pages.c.key, shared.url, shared.lastmod, shared.details)
+            select(pages.c.key, shared.url, shared.lastmod, shared.details, literal(0))
             .join_from(shared_listings, pages, pages.c.id == shared.page_id)
             .where(shared.site_id == self._site.id, shared.file == file)
         )

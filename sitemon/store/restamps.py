@@ -2,12 +2,12 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import compress, groupby
-from operator import itemgetter
+from itertools import chain, compress, groupby
 
 from sqlalchemy import ColumnElement, Connection, select
 
 from sitemon.model.page import Redate
+from sitemon.spool import Spool
 from sitemon.store import bulk
 from sitemon.store.schema import pages, restamps
 from sitemon.store.sites import StoredSite
@@ -20,16 +20,24 @@ Stamped = dict[int, tuple[int, str | None, str | None]]  # page id → (check, o
 
 def save(connection: Connection, check: int, redates: Iterable[Redate]) -> None:
     """`redates` come in the order of their ids. The pages themselves get their new dates too."""
-    columns = ("block", "check_number", "members", "dates")
-    for block, group in groupby(redates, lambda redate: redate[0] // BLOCK):
-        members = list(group)
-        bits = bytearray(b"0" * BLOCK)
-        for redate in members:
-            bits[redate[0] % BLOCK] = ord("1")
-        dates = "\0".join([redate[3] or "" for redate in members] + [redate[4] or "" for redate in members])
-        record = (block, check, int(bits, 2).to_bytes(BLOCK // 8), zlib.compress(dates.encode(), 4))
-        bulk.insert(connection, restamps, columns, [record])
-        bulk.update(connection, pages, ["lastmod"], map(itemgetter(0, 4), members))
+    records: Spool[tuple[int, int, bytes, bytes]] = Spool()
+
+    def new_dates() -> Iterator[Iterable[tuple[int, str | None]]]:
+        for block, group in groupby(redates, lambda redate: redate[0] // BLOCK):
+            ids, _, _, old, new, _ = zip(*group, strict=True)
+            records.append((block, check, *_pack(ids, old + new)))
+            yield zip(ids, new, strict=True)
+
+    bulk.update(connection, pages, ["lastmod"], chain.from_iterable(new_dates()))
+    bulk.insert(connection, restamps, ("block", "check_number", "members", "dates"), records)
+
+
+def _pack(ids: Iterable[int], dates: Iterable[str | None]) -> tuple[bytes, bytes]:
+    bits, is_member = bytearray(b"0" * BLOCK), ord("1")
+    for page in ids:
+        bits[page % BLOCK] = is_member
+    text = "\0".join([date or "" for date in dates])
+    return int(bits, 2).to_bytes(BLOCK // 8), zlib.compress(text.encode(), 4)
 
 
 def of_site(site: StoredSite) -> ColumnElement[bool]:
