@@ -9,7 +9,7 @@ from sitemon.config.config import Config
 from sitemon.config.timing import Schedule
 from sitemon.model.alert import Alert
 from sitemon.model.status import SiteStatus, Waiting
-from sitemon.store import outbox
+from sitemon.store import jobs, outbox
 from sitemon.store.database import Database
 from sitemon.store.overview import stored_statuses
 from sitemon.store.sites import StoredSite, change_watch
@@ -35,6 +35,14 @@ def statuses(db: Database, config: Config, now: datetime, name: str | None = Non
             status = replace(status, next_check=due, overdue=now - due > OVERDUE_AFTER)
         found.append(status)
     return found
+
+
+def missing_workers(db: Database) -> str | None:
+    """What to tell the user if work waits in the queue and nobody takes it."""
+    if waiting := jobs.unattended(db):
+        work = "1 job waits" if waiting == 1 else f"{waiting:,} jobs wait"
+        return f"{work} in the queue, and no worker is alive. Start one with `sitemon worker`."
+    return None
 
 
 def next_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzinfo) -> datetime:

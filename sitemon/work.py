@@ -22,16 +22,20 @@ from sitemon.store.database import Database
 
 log = logging.getLogger(__name__)
 
-_GRACE_SECONDS = 8  # a check that takes longer is abandoned, which loses nothing
-_LONGEST_ROUND_SECONDS = 30  # with many sites some check is always running
+GRACE_SECONDS = 8  # a check that takes longer is abandoned, which loses nothing
+LONGEST_ROUND_SECONDS = 30  # with many sites some check is always running
 
 
 def check_and_log(
     db: Database, config: Config, site: str, clock: Clock, progress: Progress = no_progress
 ) -> Result:
     result = check_site(db, config.site(site), clock, partial(messages_for, config=config), progress)
-    log.log(logging.INFO if result.complete else logging.WARNING, "%s", log_line(result))
+    log_result(result)
     return result
+
+
+def log_result(result: Result) -> None:
+    log.log(logging.INFO if result.complete else logging.WARNING, "%s", log_line(result))
 
 
 def deliver_and_log(db: Database, config: Config, channel: str, clock: Clock, stop: threading.Event) -> None:
@@ -73,15 +77,15 @@ class LocalWork:
             job = partial(deliver_and_log, self._db, config, channel, self._clock, self._stop)
             self._start(f"deliver {channel}", job)
         began = self._round_began
-        if began and (not self._running or time.monotonic() - began > _LONGEST_ROUND_SECONDS):
+        if began and (not self._running or time.monotonic() - began > LONGEST_ROUND_SECONDS):
             self._round_began = None
             self._start("heartbeat", partial(beat_and_log, config))
             if not self._start("index", partial(publish_index, self._db, config, self._clock.now())):
                 self._round_began = began
 
     def finish(self, config: Config) -> None:
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while self._running and time.monotonic() < deadline - _GRACE_SECONDS / 2:
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._running and time.monotonic() < deadline - GRACE_SECONDS / 2:
             time.sleep(0.05)
         _logging_failure(partial(self.tend, config))
         for thread in self._threads.values():

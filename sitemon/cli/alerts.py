@@ -14,11 +14,14 @@ def status(format: ListFormatOption = None, output: OutputOption = None, config:
     """Show each site's pages, checks, failing files, alerts and waiting messages."""
     from sitemon.cli.lookup import opened
     from sitemon.report.status import write_status
-    from sitemon.status import statuses
+    from sitemon.status import missing_workers, statuses
 
     chosen = chosen_format(format, output, ListFormat)
     with opened(create=True) as (settings, db), writing(output, chosen) as out:
         write_status(statuses(db, settings, Clock().now()), chosen, out, settings.zone)
+        out.flush()
+        if complaint := missing_workers(db):
+            complain(complaint)
 
 
 def ack(site: SiteArgument, config: ConfigOption = None) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sitemon import __version__
-from sitemon.cli import alerts, audit, check, compare, db, demo, history, init, run, serve
+from sitemon.cli import alerts, audit, check, compare, db, demo, history, init, run, serve, worker
 from sitemon.cli.options import ConfigOption
 
 app = typer.Typer(
@@ -50,10 +50,11 @@ for command in (
     alerts.ack,
     alerts.notify,
     serve.serve,
+    worker.worker,
 ):
     app.command()(command)
 
 upkeep = typer.Typer(help="Back up, prune or copy the database.", rich_markup_mode=None, no_args_is_help=True)
-for task in (db.backup, db.prune, db.forget):
+for task in (db.backup, db.prune, db.forget, db.copy):
     upkeep.command()(task)
 app.add_typer(upkeep, name="db")

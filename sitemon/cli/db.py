@@ -16,18 +16,46 @@ def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that does not exist yet.")],
     config: ConfigOption = None,
 ) -> None:
-    """Copy the database to a file. Checks may run meanwhile."""
+    """Copy the database to a SQLite file. Checks may run meanwhile."""
     from sitemon.cli.lookup import opened
+    from sitemon.store.copy import copy_history
     from sitemon.store.database import SqliteDatabase
     from sitemon.store.lifecycle import backup_sqlite
 
     if file.exists():
         raise UsageError(f"{file} exists and was left as it is. Name a new file.")
     with opened() as (_, db), failing_to_write(file):
-        if not isinstance(db, SqliteDatabase):
-            raise UsageError("Back PostgreSQL up with pg_dump.")
-        backup_sqlite(db, file)
+        if isinstance(db, SqliteDatabase):
+            backup_sqlite(db, file)
+        else:
+            copy_history(db, file)
     note(f"Backed up to {file}. To go back to it, set `database` to that file.")
+
+
+def copy(
+    target: Annotated[
+        str,
+        typer.Argument(
+            metavar="TARGET", help="A new SQLite file, or an empty database's postgresql:// address."
+        ),
+    ],
+    config: ConfigOption = None,
+) -> None:
+    """Copy the whole history to another database, and verify it."""
+    from sitemon.cli.lookup import opened
+    from sitemon.config.secret import Secret, literal
+    from sitemon.report.phrases import counted
+    from sitemon.store.copy import copy_history
+
+    is_address = target.startswith(("postgresql://", "postgres://"))
+    if not is_address and ("://" in target or "password=" in target):
+        raise UsageError("TARGET is a file such as copy.db, or an address that starts with postgresql://.")
+    file = None if is_address else Path(target)
+    with opened() as (_, db), failing_to_write(file):
+        rows = copy_history(db, file or Secret(literal(target), "TARGET"))
+    nouns = {"sites": "site", "checks": "check", "pages": "page", "outbox": "waiting message"}
+    note(f"Copied and verified {', '.join(counted(rows[table], noun) for table, noun in nouns.items())}.")
+    note("To use the copy, set `database` to it. Running on both would send each message twice.")
 
 
 def prune(

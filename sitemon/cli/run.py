@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import threading
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -12,6 +12,11 @@ from sitemon.cli.options import ConfigOption
 from sitemon.cli.output import start_logging
 from sitemon.cli.serve import USUAL_HOST, USUAL_PORT, HostOption, PortOption
 from sitemon.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from sitemon.clock import Clock
+    from sitemon.schedule import Work
+    from sitemon.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +35,6 @@ def run(
     from sitemon.report.phrases import counted
     from sitemon.schedule import Scheduler, Work
     from sitemon.store.database import open_database
-    from sitemon.work import LocalWork
 
     live, clock = LiveConfig(load_config(None)), Clock()
     if live.config.path is None:
@@ -40,7 +44,7 @@ def run(
     db = open_database(live.config.database)
     start_logging()
     log.info("Watching %s from %s", counted(len(live.config.site_names), "site"), live.config.path)
-    work: Work = LocalWork(db, clock)
+    work: Work = _work(db, clock)
     if serve:
         from sitemon.web.server import Server
 
@@ -48,6 +52,18 @@ def run(
     Scheduler(db, live, work, clock).run(stop)
     db.close()
     end_process()
+
+
+def _work(db: "Database", clock: "Clock") -> "Work":
+    from sitemon.store.database import SqliteDatabase
+    from sitemon.work import LocalWork
+
+    if isinstance(db, SqliteDatabase):
+        return LocalWork(db, clock)
+    from sitemon.queue.filler import QueueWork
+
+    log.info("Checks and deliveries go to the queue, where `sitemon worker` takes them")
+    return QueueWork(db, clock)
 
 
 def stop_on_signal() -> threading.Event:

@@ -35,6 +35,8 @@ def queue_digest(
         period = _period(db, settings.sites or config.site_names, cursor)
         covered = (cursor.covered or {}) | {span.site_id: span.last for span in period.spans}
         digest = Message(channel, secrets.token_hex(16), now, period=period)
+        if not db.still_holds(f"digest {channel}"):  # another process may have queued this digest
+            return False
         outbox.save_cursor(db, channel, Cursor(now, covered), digest)
     return True
 

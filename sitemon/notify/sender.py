@@ -5,6 +5,7 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from threading import Event
 
 from sitemon.clock import Clock
@@ -77,6 +78,10 @@ def is_due(next_try: datetime, now: datetime) -> bool:
     return not now < next_try <= now + LONGEST_PAUSE
 
 
+def _lock_of(channel: str) -> str:
+    return f"deliver {channel}"
+
+
 def _one_line(failure: DeliveryError) -> str:
     visible = "".join(character if character.isprintable() else " " for character in str(failure))
     return " ".join(visible.split())[:_LONGEST_ERROR]
@@ -93,7 +98,7 @@ class _Courier:
     def serve(self, channel: str) -> None:
         seen: set[int] = set()
         while not self.stop.is_set():
-            with self.db.exclusive(f"deliver {channel}", wait=not self.due_only) as held:
+            with self.db.exclusive(_lock_of(channel), wait=not self.due_only) as held:
                 if not held:
                     return
                 queue = outbox.queued(self.db, channel)
@@ -111,18 +116,20 @@ class _Courier:
 
     def _send_in_order(self, queue: list[Queued]) -> None:
         for position, queued in enumerate(queue):
-            if self.stop.is_set():
+            # Whoever had the lock in between may have sent the rest.
+            if self.stop.is_set() or not self.db.still_holds(_lock_of(queued.message.channel)):
                 return
             try:
                 self._send(queued)
             except DeliveryError as failure:
                 failed = self._after(failure, queued)
                 behind = [] if failed.message.set_aside else queue[position + 1 :]
-                outbox.mark_failed(self.db, failed, _one_line(failure), [other.number for other in behind])
+                numbers = [other.number for other in behind]
+                self.db.insist(partial(outbox.mark_failed, self.db, failed, _one_line(failure), numbers))
                 if behind:
                     return
             else:
-                outbox.mark_delivered(self.db, queued.number)
+                self.db.insist(partial(outbox.mark_delivered, self.db, queued.number))
 
     def _send(self, queued: Queued) -> None:
         from sitemon.notify import dispatch

@@ -3,6 +3,16 @@
 import sqlite3
 from pathlib import Path
 
+# By the server's words, because a refused connection comes without a code.
+_POSTGRES_ADVICE = {
+    "too many": "Raise the server's max_connections, or run fewer workers.",
+    "connection slots": "Raise the server's max_connections, or run fewer workers.",
+    "permission denied": "Make sitemon's user the owner of the database.",
+    "No space left": "Nothing was changed. Free some space on the server and try again.",
+    "lock timeout": "Another program holds a lock. End it or wait for it, then try again.",
+    "read-only": "Set `database` to the primary server.",
+}
+
 
 def explain_sqlite(path: Path, error: BaseException) -> str:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -23,7 +33,9 @@ def explain_sqlite(path: Path, error: BaseException) -> str:
 
 def explain_postgres(name: str, error: BaseException) -> str:
     cause = str(error).strip().partition("\n")[0].rstrip(".")
-    return f"Cannot use the {name}: {cause}. Check that the server runs and that `database` is right."
+    advice = "Check that the server runs and that `database` is right."
+    advice = next((text for sign, text in _POSTGRES_ADVICE.items() if sign in cause), advice)
+    return f"Cannot use the {name}: {cause}. {advice}"
 
 
 def not_ours(name: str) -> str:

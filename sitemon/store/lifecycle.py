@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from sitemon.model.errors import StoreError
-from sitemon.store.database import LOCK_WAIT_SECONDS, Database, PostgresDatabase, SqliteDatabase
+from sitemon.store.database import LOCK_WAIT_SECONDS, Database, SqliteDatabase
 from sitemon.store.failures import not_ours
 
 # The newest file in migrations/versions. Stated here so that opening a current database needs no Alembic.
@@ -17,13 +17,14 @@ VERSION_TABLE = "sitemon_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 _APPLICATION_ID = int.from_bytes(b"SMON")
+_OLDEST_POSTGRES = 14  # the first with idle_session_timeout
 _alembic_is_global = threading.Lock()
 
 
 def ready_sqlite(db: SqliteDatabase) -> Database:
     try:
         with db.explained():
-            if _is_absent(db.path):
+            if is_absent(db.path):
                 _create_sqlite(db)
             _refuse_foreign(db.path)
     except OSError as error:
@@ -37,11 +38,12 @@ def ready_sqlite(db: SqliteDatabase) -> Database:
     return db
 
 
-def ready_postgres(db: PostgresDatabase) -> Database:
+def ready_postgres(db: Database) -> None:
     if _postgres_is_new(db) or _needs_migration(db):
-        with db.exclusive("migration", wait=True):
-            _migrate(db)
-    return db
+        with _alembic_is_global, db.write() as connection:
+            # Of processes that start together, the later ones wait here and then find nothing to do.
+            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(1, 2)")
+            _upgrade(connection)
 
 
 def backup_sqlite(db: SqliteDatabase, target: Path) -> None:
@@ -62,7 +64,7 @@ def backup_sqlite(db: SqliteDatabase, target: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _is_absent(path: Path) -> bool:
+def is_absent(path: Path) -> bool:
     return not path.exists() or path.stat().st_size == 0
 
 
@@ -70,7 +72,7 @@ def _create_sqlite(db: SqliteDatabase) -> None:
     """Build it under another name, so that a kill leaves no half-made database."""
     db.path.parent.mkdir(parents=True, exist_ok=True)
     with db.exclusive("migration", wait=True):
-        if not _is_absent(db.path):
+        if not is_absent(db.path):
             return
         draft = SqliteDatabase(db.path.with_name(db.path.name + ".new"))
         for suffix in ("", "-journal", "-wal", "-shm"):
@@ -95,6 +97,13 @@ def _refuse_foreign(path: Path) -> None:
 def _postgres_is_new(db: Database) -> bool:
     with db.read() as connection:
         tables = inspect(connection).get_table_names()
+        encoding = connection.scalar(text("SHOW server_encoding"))
+        version = connection.dialect.server_version_info or ()
+    if version < (_OLDEST_POSTGRES,):
+        raise StoreError(f"The {db.name} needs a newer server: PostgreSQL {_OLDEST_POSTGRES} or later.")
+    if encoding not in ("UTF8", "SQL_ASCII"):
+        advice = "Create one with `createdb --encoding UTF8 --template template0`."
+        raise StoreError(f"The {db.name} is in {encoding}, which cannot hold every address. {advice}")
     if tables and VERSION_TABLE not in tables:
         raise StoreError(not_ours(f"The {db.name}"))
     return not tables

@@ -1,0 +1,1 @@
+"""On PostgreSQL, `run` fills a Procrastinate queue and any number of workers empty it."""

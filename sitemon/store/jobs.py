@@ -1,0 +1,61 @@
+"""What sitemon itself asks of Procrastinate's tables, and of the server that workers share."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import text
+
+from sitemon.model.errors import StoreError
+from sitemon.store import bulk
+from sitemon.store.database import SILENCE_SECONDS, Database
+
+_IS_INSTALLED = text("SELECT to_regclass('procrastinate_jobs') IS NOT NULL")
+# Fetching a job looks for others with its lock. Without this index, each fetch reads the whole queue.
+_LOCK_INDEX = "CREATE INDEX IF NOT EXISTS sitemon_jobs_by_lock ON procrastinate_jobs (lock)"
+
+
+def install(db: Database, schema: str, migrations: Mapping[str, str]) -> None:
+    """Create Procrastinate's tables, or bring them up to date. `migrations` are its scripts, by name."""
+    newest = max(migrations)
+    with db.write() as connection:
+        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(1, 3)")
+        scripts = [schema]
+        if connection.scalar(_IS_INSTALLED):
+            # Procrastinate keeps no record of its migrations, so the table's comment names the last one.
+            last = connection.scalar(text("SELECT obj_description('procrastinate_jobs'::regclass)"))
+            if last == newest:
+                return
+            if last not in migrations:
+                raise StoreError(
+                    f"The queue in the {db.name} was set up by a newer Procrastinate, or by another program. "
+                    "Install the same version on every machine."
+                )
+            scripts = [migrations[name] for name in sorted(migrations) if name > last]
+        for script in (*scripts, _LOCK_INDEX, f"COMMENT ON TABLE procrastinate_jobs IS '{newest}'"):
+            bulk.driver_of(connection).execute(script)
+
+
+def already_waiting(db: Database, locks: Sequence[str]) -> set[str]:
+    query = (
+        "SELECT queueing_lock FROM procrastinate_jobs WHERE status = 'todo' AND queueing_lock = ANY(:locks)"
+    )
+    with db.read() as connection:
+        return set(connection.scalars(text(query), {"locks": list(locks)}))
+
+
+def is_running(db: Database, job: int) -> bool:
+    query = text("SELECT true FROM procrastinate_jobs WHERE id = :job AND status = 'doing'")
+    with db.read() as connection:
+        return bool(connection.scalar(query, {"job": job}))
+
+
+def unattended(db: Database) -> int:
+    """How many jobs wait while no worker is alive. On SQLite there is no queue, so none."""
+    query = """
+        SELECT count(DISTINCT lock) FROM procrastinate_jobs
+        WHERE status IN ('todo', 'doing') AND NOT EXISTS (
+            SELECT FROM procrastinate_workers WHERE last_heartbeat > now() - make_interval(secs => :silence))
+    """
+    with db.read() as connection:
+        if bulk.is_sqlite(connection) or not connection.scalar(_IS_INSTALLED):
+            return 0
+        return int(connection.execute(text(query), {"silence": SILENCE_SECONDS}).scalar_one())
