@@ -33,8 +33,9 @@ def run(
     from sitemon.config.live import LiveConfig
     from sitemon.config.load import load_config
     from sitemon.report.phrases import counted
-    from sitemon.schedule import Scheduler, Work
+    from sitemon.schedule import Scheduler
     from sitemon.store.database import open_database
+    from sitemon.work import LocalWork
 
     live, clock = LiveConfig(load_config(None)), Clock()
     if live.config.path is None:
@@ -44,11 +45,13 @@ def run(
     db = open_database(live.config.database)
     start_logging()
     log.info("Watching %s from %s", counted(len(live.config.site_names), "site"), live.config.path)
-    work: Work = _work(db, clock)
+    work = _work(db, clock)
     if serve:
         from sitemon.web.server import Server
 
-        work = Server(live, host, port).start(db, clock).checker
+        dashboard = Server(live, host, port).start(db, clock)
+        if isinstance(work, LocalWork):  # the dashboard shows the progress of checks in this process
+            work = dashboard.checker
     Scheduler(db, live, work, clock).run(stop)
     db.close()
     end_process()

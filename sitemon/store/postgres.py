@@ -31,7 +31,7 @@ _DEFAULTS = {
     "tcp_user_timeout": 60_000,
 }
 _SESSION = "SET jit = off; SET lock_timeout = '5min'"
-_ROWS_WORTH_ANALYSING = 5_000
+_ROWS_WORTH_ANALYSING = 20_000
 _RETRY_SECONDS = 0.2
 
 
