@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
+from sitemon.clock import Clock
 from sitemon.config.config import Config, Draft
 from sitemon.model.errors import UsageError
+from sitemon.model.status import SiteStatus
 from sitemon.progress import Progress
 from sitemon.web.jobs import Job, Jobs
 from sitemon.work import LocalWork
@@ -27,13 +30,23 @@ def config_with(config: Config, name: str, url: str) -> Config | None:
 class Checker:
     """A schedule.Work. A site has one check at a time, whoever starts it."""
 
-    def __init__(self, work: LocalWork) -> None:
+    def __init__(self, work: LocalWork, clock: Clock) -> None:
         self._work = work
+        self._clock = clock
+        self._began: dict[str, datetime] = {}
         self._jobs = Jobs[None](_ASKED_AT_ONCE, _MOST_SITES)
         self.was_asked = False
 
-    def latest(self, site: str) -> Job[None] | None:
-        return self._jobs.get(site)
+    def running(self, site: str) -> Job[None] | None:
+        job = self._jobs.get(site)
+        return job if job and job.is_running else None
+
+    def failure(self, status: SiteStatus) -> str | None:
+        """Why the last attempt stored nothing, unless another process has checked the site since."""
+        job, last = self._jobs.get(status.site), status.last_check
+        if job is None or not job.error or (last and last.at > self._began[status.site]):
+            return None
+        return job.error
 
     def ask(self, config: Config, site: str) -> None:
         self.was_asked = True
@@ -49,5 +62,6 @@ class Checker:
         self._work.finish(config)
 
     def _check(self, config: Config, site: str, progress: Progress) -> None:
+        self._began[site] = self._clock.now()
         config.site(site).require_secrets()
         self._work.check(config, site, progress)

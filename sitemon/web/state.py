@@ -37,7 +37,7 @@ class Dashboard:
         self.db = db
         self.live = live
         self.clock = clock
-        self.checker = Checker(LocalWork(db, clock))
+        self.checker = Checker(LocalWork(db, clock), clock)
         self.listings = Listings(db)
         self.growth = Growth(db)
         self.audits = Jobs[Audited](at_once=2, kept=20)

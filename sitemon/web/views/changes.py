@@ -31,6 +31,7 @@ from sitemon.web.timeline import line_of
 routes = Blueprint("changes", __name__)
 
 ROWS_A_PAGE = 50
+_CLOSED = Badge(Tone.NEUTRAL, "Past alert")
 _LIMITS = Limits(rows=12, width=500)
 
 
@@ -71,10 +72,13 @@ def _view(result: Result) -> View:
 def _heading(result: Result, query: Query) -> dict[str, Any]:
     if query.last - query.first != 1:
         result = replace(result, alerts=())  # they belong to the last check, not to the span
+    line, alerts = line_of(result), _alerts(result)
+    if alerts and alerts[0].badge == _CLOSED:
+        line = line._replace(badge=_CLOSED)
     return {
         "view": _view(result),
-        "line": line_of(result),
-        "alerts": _alerts(result),
+        "line": line,
+        "alerts": alerts,
         "sections": result.summary.sections,
     }
 
@@ -88,7 +92,7 @@ def _alerts(result: Result) -> list[AlertView]:
         view = alert_view(alert, board.config.zone, _LIMITS, leads=len(news) == 1)
         if alert.state is AlertState.RAISED and (alert.rule, alert.opened_in) not in still_open:
             over = "This alert has since been resolved or acknowledged."
-            view = replace(view, badge=Badge(Tone.NEUTRAL, "Closed"), advice="", since=over)
+            view = replace(view, badge=_CLOSED, advice="", since=over)
         views.append(view)
     return views
 

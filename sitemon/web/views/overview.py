@@ -32,10 +32,10 @@ def overview() -> Response:
     sizes = recent_sizes(board.db, _SPARKLINE_CHECKS)
     rows = []
     for view in status_views(board.statuses(), board.config.zone):
-        status, job = view.status, board.checker.latest(view.status.site)
+        status = view.status
         sparkline = _sparkline(status.last_check, sizes.get(status.site, [])) if status.last_check else None
         change = counts_phrase(status.last_change.counts) if status.last_change else ""
-        rows.append(_Row(view, sparkline, change, bool(job and job.is_running)))
+        rows.append(_Row(view, sparkline, change, board.checker.running(status.site) is not None))
     troubled = sum(row.view.badge.tone in (Tone.ALERT, Tone.WARNING) for row in rows)
     return render("overview.html", rows=rows, troubled=troubled, now=board.clock.now())
 

@@ -55,8 +55,7 @@ class _File(NamedTuple):
 def site(name: str) -> Response:
     board = dashboard()
     # Asked before the store is, or a check that ends in between would show neither progress nor result.
-    job = board.checker.latest(name)
-    running = job if job and job.is_running else None
+    running = board.checker.running(name)
     status, period = board.status(name), params.text("period") or "30d"
     if period not in PERIODS:
         raise UsageError(f"`period` must be one of {', '.join(PERIODS)}.")
@@ -65,7 +64,7 @@ def site(name: str) -> Response:
         name=name,
         view=status_views([status], board.config.zone)[0],
         running=running,
-        failure=job and job.error,
+        failure=board.checker.failure(status),
         can_check=config_with(board.config, name, status.url) is not None,
         seen=_fingerprint(status.alerts),
         period=period,
