@@ -52,7 +52,7 @@ def next_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzi
 
 def close_alerts(db: Database, site: StoredSite) -> list[Alert]:
     """Acknowledge a site's open alerts as intended, and return them."""
-    before = change_watch(db, site, lambda watch: acknowledge(watch) if watch.incidents else watch)
+    before = change_watch(db, site, acknowledge)
     return [incident.as_alert() for incident in before.incidents]
 
 

@@ -1,0 +1,170 @@
+"""The main job through the real command."""
+
+import csv
+import io
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from sitemon import __version__
+from tests.support.website import Answer, page, paths
+
+
+def test_from_init_to_an_email_and_a_report(sitemon, website, mail, tmp_path):
+    website.deploy(a=["/", "/old"])
+    assert sitemon("init", website.origin).returncode == 0
+    config = tmp_path / "sitemon.toml"
+    config.write_text(config.read_text() + f'confirm_after = "0s"\n{mail.channel}')
+    assert sitemon("check").returncode == 0
+    assert mail.received == []
+
+    website.deploy(a=["/", "/new"])
+    done = sitemon("check")
+    (message,) = mail.received
+    report = tmp_path / done.stderr.removeprefix("Report: ").strip()
+    for text in (done.stdout, message.body(), message.body("html"), report.read_text()):
+        assert website.url("/old") in text
+        assert website.url("/new") in text
+    assert "\x1b" not in done.stdout + done.stderr
+    assert report.name in (tmp_path / "reports" / "index.html").read_text()
+
+
+def test_init_never_overwrites(sitemon, tmp_path):
+    sitemon.configure("# mine")
+    assert (sitemon("init", "example.test").returncode, (tmp_path / "sitemon.toml").read_text()) == (
+        2,
+        "# mine",
+    )
+
+
+def test_an_address_needs_no_config_and_the_first_check_says_where_history_is(sitemon, website, tmp_path):
+    website.deploy(a=["/"])
+    assert str(tmp_path / "data-home") in sitemon("check", website.origin).stderr
+    website.deploy(a=["/", "/new"])
+    assert sitemon.json("check")[0]["counts"]["added"] == 1
+    assert sitemon("urls", website.origin + "/").stdout.split() == [website.url("/"), website.url("/new")]
+
+
+def test_exit_statuses_and_that_an_alert_wins_over_a_failure(sitemon, website, new_website):
+    website.deploy(a=paths("a", 20))
+    sitemon.watch(website, tables=f'[sites.dead]\nurl = "{new_website().origin}"')
+    assert [sitemon("check", *sites).returncode for sites in (["shop"], ["shpo"], [], [])] == [0, 2, 3, 3]
+    website.deploy(a=paths("a", 2))
+    assert [sitemon("check", *sites).returncode for sites in ([], ["shop"])] == [1, 0]
+    assert "removals" in str(sitemon.json("status")[0])
+    assert "closed the removals alert" in sitemon("ack", "shop").stderr
+    assert "removals" not in str(sitemon.json("status")[0])
+
+
+@pytest.mark.parametrize("order", [("--config", "other.toml", "check"), ("check", "--config", "other.toml")])
+def test_the_config_option_may_stand_on_either_side_of_the_command(sitemon, website, tmp_path, order):
+    website.deploy(a=["/"])
+    sitemon.watch(website)
+    (tmp_path / "sitemon.toml").rename(tmp_path / "other.toml")
+    assert sitemon.json(*order)[0]["site"] == "shop"
+
+
+def test_a_message_waits_out_a_mail_outage_and_status_says_why(sitemon, website, mail):
+    sitemon.watch(website, tables=mail.channel)
+    website.deploy(a=["/"])
+    sitemon("check")
+    website.deploy(a=["/", "/new"])
+    mail.reply_to_data = lambda offered: "451 greylisted"
+    assert sitemon("check").returncode == 3
+    assert "greylisted" in sitemon("status").stdout
+    mail.reply_to_data = lambda offered: "250 ok"
+    assert [sitemon("notify").returncode for _ in range(2)] == [0, 0]
+    assert (len(mail.received), len({offered.message["Message-ID"] for offered in mail.offered})) == (1, 1)
+
+
+def test_an_unwritable_report_folder_costs_neither_the_message_nor_the_report(
+    sitemon, website, mail, tmp_path
+):
+    sitemon.watch(website, general='report_dir = "shelf/reports"', tables=mail.channel)
+    (tmp_path / "shelf").write_text("a file is in the way")
+    website.deploy(a=["/"])
+    sitemon("check")
+    website.deploy(a=["/", "/new"])
+    done = sitemon("check")
+    assert (done.returncode, "report_dir" in done.stderr, len(mail.received)) == (3, True, 1)
+    (tmp_path / "shelf").unlink()
+    assert sitemon("check").returncode == 0
+    assert len(list(tmp_path.glob("shelf/reports/shop/*.html"))) == 2
+
+
+def test_a_csv_file_has_the_mark_that_excel_needs_and_its_name_chooses_the_format(sitemon, website, tmp_path):
+    sitemon.watch(website)
+    website.deploy(a=["/"])
+    sitemon("check")
+    website.deploy(a=["/", "/größe"])
+    sitemon("check", "--output", "changes.csv")
+    text = (tmp_path / "changes.csv").read_text()
+    assert text.startswith("\ufeffsite")
+    assert [row["url"] for row in csv.DictReader(io.StringIO(text))] == [website.url("/größe")]
+
+
+def test_the_heartbeat_follows_a_round_even_if_a_site_is_down(sitemon, website, new_website):
+    service = new_website()
+    website.fallback = Answer(status=503)
+    sitemon.watch(website, general=f'heartbeat = "{service.url("/ping")}"')
+    assert (sitemon("check").returncode, len(service.hits_on("/ping"))) == (3, 1)
+
+
+def test_secrets_reach_no_file_no_output_and_no_other_origin(sitemon, website, new_website, tmp_path):
+    hook, cdn = new_website(), new_website()
+    hook.fallback, cdn["/more.xml"] = Answer(status=500), website.urlset(["/more"])
+    sitemon.env["KEY"] = "header-s3cret"
+    address = website.origin.replace("//", "//user:typed-s3cret@")
+    sitemon.configure(
+        f'[sites.shop]\nurl = "{address}"\nsitemaps = ["{cdn.url("/more.xml")}"]\nconfirm_after = "0s"\nretries = 0\n'
+        f'headers = {{ X-Key = "${{KEY}}" }}\n[channels.hook]\nwebhook = "{hook.url("/token-s3cret")}"\n'
+    )
+    website.deploy(a=["/", "/old"])
+    said = [sitemon("check")]
+    website.deploy(a=["/", "/new"], b=[])
+    website["/b.xml"] = page(status=401)
+    commands = [
+        ["check"],
+        ["status"],
+        ["check", address],
+        ["diff", address],
+        ["diff", address + "/typo"],
+        ["audit", "shop"],
+    ]
+    said += [sitemon(*command) for command in commands]
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".toml"]
+    assert "s3cret" not in "".join(done.stdout + done.stderr for done in said)
+    assert not any(b"s3cret" in path.read_bytes() for path in files)
+    assert all(hit.headers["X-Key"] and hit.headers["Authorization"] for hit in website.hits)
+    assert not any(hit.headers["X-Key"] or hit.headers["Authorization"] for hit in cdn.hits + hook.hits)
+
+
+def test_a_terminal_sees_progress(sitemon, website):
+    sitemon.watch(website)
+    website.deploy(a=["/"])
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "sitemon", "check"]
+    subprocess.run(command, cwd=sitemon.folder, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
+    assert b"\x1b[?25l" in os.read(ours, 65536)  # the cursor is hidden while the progress lines show
+
+
+def test_help_and_version_load_no_heavy_library():
+    listing = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "sitemon", "--version"], capture_output=True, text=True
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in listing.stderr.splitlines()}
+    assert listing.stdout == f"sitemon {__version__}\n"
+    assert "typer" in loaded
+    assert not loaded & {"sqlalchemy", "requests", "lxml", "jinja2", "pydantic", "flask", "rich"}
+
+
+def test_the_demo_tells_its_story_and_spares_a_folder_that_is_not_its_own(sitemon, tmp_path):
+    for _ in range(2):
+        told = sitemon("demo").stdout
+    assert "Email: shop: 120 pages removed from /products" in told
+    assert "Email: shop: resolved" in told
+    assert len(list(tmp_path.glob("sitemon-demo/emails/*.eml"))) == told.count("Email:")
+    assert sitemon("demo", "--dir", ".").returncode == 2

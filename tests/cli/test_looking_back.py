@@ -1,0 +1,101 @@
+"""diff, urls, history and db."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.website import paths
+
+
+@pytest.fixture
+def checked(sitemon, watched, website):
+    """Three checks, in the database that the command uses."""
+    sitemon.watch(website)
+    watched.check(a=["/", "/shop", *paths("shop", 3), {"loc": "/blog/café", "lastmod": "2026-01-01"}])
+    watched.check(a=["/", *paths("shop", 2), {"loc": "/blog/café", "lastmod": "2026-02-02"}])
+    watched.check(a=["/", *paths("shop", 3), "/en/shop/hat"])
+    return sitemon
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ([], {"added /shop/page-2", "added /en/shop/hat", "removed /blog/café"}),
+        (["--to", "2", "--kind", "lastmod"], {"lastmod /blog/café"}),
+        (["--from", "1990-01-01", "--section", "shop"], {"removed /shop", "added /en/shop/hat"}),
+        (["--from", "1", "--glob", "*/café", "--kind", "added,removed"], {"removed /blog/café"}),
+    ],
+)
+def test_diff_takes_a_span_and_filters(checked, website, options, told):
+    (result,) = checked.json("diff", "shop", *options)
+    assert {f"{c['kind']} {c['url'].removeprefix(website.origin)}" for c in result["changes"]} == told
+    assert sum(result["counts"].values()) == len(told)
+
+
+@pytest.mark.parametrize(
+    ("command", "hint"),
+    [
+        (["diff", "shpo"], "shop"),
+        (["diff", "shop", "--kind", "remove"], "removed"),
+        (["diff", "shop", "--from", "3", "--to", "1"], "later"),
+        (["urls", "shop", "--at", "march"], "2026-03-31"),
+        (["urls", "shop", "--glob", "blog"], "*blog*"),
+        (["history", "shop", "/never"], "never listed"),
+    ],
+)
+def test_a_slip_gets_a_hint(checked, command, hint):
+    done = checked(*command)
+    assert (done.returncode, hint in done.stderr) == (2, True)
+
+
+def test_history_lists_checks_or_one_page_however_it_is_typed(checked, website):
+    assert [check["check"] for check in checked.json("history", "shop")] == [1, 2, 3]
+    assert [
+        check["check"] for check in checked.json("history", "shop", "--section", "shop", "--kind", "removed")
+    ] == [2]
+    for address in (website.url("/blog/caf%C3%A9"), "/blog/café/"):
+        assert [step["kind"] for step in checked.json("history", "shop", address)] == ["lastmod", "removed"]
+
+
+def test_an_old_snapshot_written_as_xml_equals_what_was_served(checked, website, tmp_path):
+    served = website.urlset(["/", "/shop", *paths("shop", 3), {"loc": "/blog/café", "lastmod": "2026-01-01"}])
+    (tmp_path / "served.xml").write_text(served)
+    assert checked("urls", "shop", "--at", "1", "--output", "back.xml").returncode == 0
+    (result,) = checked.json("compare", "served.xml", "back.xml")
+    assert (result["pages"], result["changes"]) == (6, [])
+
+
+def test_a_reader_that_stops_early_is_no_error(sitemon, watched, website):
+    sitemon.watch(website)
+    watched.check(a=paths("p", 10_000))
+    line = f"'{sys.executable}' -m sitemon urls shop | head -1"
+    done = subprocess.run(line, shell=True, cwd=sitemon.folder, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == (website.url("/p/page-0\n"), "")
+
+
+def test_a_backup_is_a_database_and_overwrites_nothing(checked, website):
+    assert [checked("db", "backup", "copy.db").returncode for _ in range(2)] == [0, 2]
+    assert checked("db", "backup", "nowhere/copy.db").returncode == 3
+    checked.watch(website, general='database = "copy.db"')
+    assert len(checked.json("history", "shop")) == 3
+
+
+def test_prune_gives_space_back(sitemon, watched, website, db):
+    sitemon.watch(website)
+    for listed in (paths("p", 5_000), ["/"], ["/"]):
+        watched.check(a=listed)
+    assert sitemon("ack", "shop").returncode == 0
+    watched.check()
+    db.close()
+    before = db.path.stat().st_size
+    assert "deleted 2 checks" in sitemon("db", "prune", "--before", "3").stderr
+    assert db.path.stat().st_size < before / 5
+    assert sitemon("urls", "shop", "--at", "2").returncode == 2
+
+
+def test_forget_asks_first(checked):
+    assert [checked("db", "forget", "shop", input=answer).returncode for answer in ("", "n\n")] == [2, 2]
+    assert len(checked.json("history", "shop")) == 3
+    assert checked("db", "forget", "shop", input="y\n").returncode == 0
+    assert "not been checked" in checked("history", "shop").stderr

@@ -1,0 +1,118 @@
+"""The scheduler."""
+
+import signal
+import threading
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from sitemon.clock import Clock
+from sitemon.config.live import LiveConfig
+from sitemon.config.load import load_config
+from sitemon.notify.digests import next_digest
+from sitemon.schedule import Scheduler
+from tests.support.command import eventually
+
+
+def site_table(name, website, schedule="1h"):
+    return f'[sites.{name}]\nurl = "{website.origin}"\nschedule = "{schedule}"\n'
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+def test_it_checks_mails_logs_and_stops_cleanly(sitemon, website, new_website, mail, tmp_path, ending):
+    service = new_website()
+    sitemon.watch(website, 'schedule = "1s"', f'heartbeat = "{service.url("/ping")}"', mail.channel)
+    website.deploy(a=["/"])
+    with sitemon.running("run") as run:
+        eventually(lambda: "shop #1" in run.log())
+        website["/a.xml"] = website.urlset(["/", "/new"])
+        eventually(lambda: mail.received and service.hits and (tmp_path / "reports" / "index.html").exists())
+        run.send_signal(ending)
+        assert run.wait(30) == 0
+    assert (len(mail.received), run.log().count("1 page added")) == (1, 1)
+
+
+def test_a_hanging_site_delays_neither_the_many_others_nor_the_end(sitemon, website, new_website):
+    hanging, release = new_website(), threading.Event()
+    hanging.fallback = lambda request: release.wait(120) and None
+    website.deploy(a=["/"])
+    others = "".join(site_table(f"s{number}", website) for number in range(25))
+    sitemon.configure("parallel_checks = 3\n" + site_table("hanging", hanging) + others)
+    with sitemon.running("run") as run:
+        eventually(lambda: run.log().count("baseline") == 25)
+        run.terminate()
+        assert run.wait(30) == 0
+    release.set()
+
+
+def test_an_edited_config_is_picked_up_and_a_broken_edit_is_not(sitemon, website):
+    website.deploy(a=["/"])
+    sitemon.configure(site_table("first", website, "1s"))
+    with sitemon.running("run") as run:
+        eventually(lambda: "first #1" in run.log())
+        sitemon.configure(site_table("first", website, "often"))
+        eventually(lambda: "first #" in run.log().partition("is not a schedule")[2])
+        sitemon.configure(site_table("second", website, "1s"))
+        eventually(lambda: "second #3" in run.log())
+    assert "first #" not in run.log().partition("second #2")[2]
+
+
+def test_a_missing_variable_is_refused_at_the_start(sitemon, website):
+    sitemon.watch(website, tables='[channels.hook]\nwebhook = "${UNSET_HOOK}"')
+    done = sitemon("run")
+    assert (done.returncode, "UNSET_HOOK" in done.stderr) == (2, True)
+
+
+def test_a_missed_digest_is_made_up_once(sitemon, website, mail, db, clock):
+    website.deploy(a=["/"])
+    sitemon.watch(website, 'schedule = "1s"', tables=mail.channel + 'send = "digest"\nschedule = "30d"')
+    clock.time = datetime.now(UTC) - timedelta(days=100)
+    next_digest(db, load_config(sitemon.folder / "sitemon.toml"), "team", clock)
+    for _ in range(2):
+        with sitemon.running("run") as run:
+            eventually(lambda: mail.received and run.log().count("shop #") >= 2)
+            run.terminate()
+            run.wait(30)
+    assert len(mail.received) == 1
+
+
+class Recorder:
+    def __init__(self):
+        self.checked, self.ticks = [], 0
+
+    def check(self, config, site):
+        self.checked.append(site)
+
+    def tend(self, config):
+        self.ticks += 1
+
+    def finish(self, config):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("schedule", "last_check", "checks"),
+    [
+        ("6h", -timedelta(hours=1), 0),
+        ("6h", -timedelta(days=9), 1),
+        ("0 8 29 2 *", -timedelta(seconds=1), 0),
+        ("0 8 1 1 *", -timedelta(days=800), 1),
+        ("6h", timedelta(days=365), 1),  # the clock has been set back since
+    ],
+)
+def test_a_restart_neither_starves_nor_repeats_a_check(
+    sitemon, watched, website, schedule, last_check, checks
+):
+    sitemon.watch(website, f'schedule = "{schedule}"')
+    watched.clock.time = datetime.now(UTC)
+    watched.check(last_check, a=["/"])
+    work, stop = Recorder(), threading.Event()
+    scheduler = Scheduler(watched.db, LiveConfig(load_config(sitemon.folder / "sitemon.toml")), work, Clock())
+    thread = threading.Thread(target=scheduler.run, args=[stop])
+    thread.start()
+    try:
+        eventually(lambda: work.ticks >= 3 and len(work.checked) >= checks)
+    finally:
+        stop.set()
+        thread.join()
+    assert work.checked == ["shop"] * checks

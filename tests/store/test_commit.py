@@ -1,0 +1,93 @@
+"""A check commits whole, once, and against the state that it read."""
+
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import func, select, text
+
+from sitemon.model.errors import StoreError
+from sitemon.status import close_alerts
+from sitemon.store import lifecycle, outbox, schema
+from sitemon.store.database import open_database
+from tests.support.watched import alerts, counts
+from tests.support.website import paths
+
+
+def rows(db):
+    with db.read() as connection:
+        count = select(func.count())
+        return {
+            table.name: connection.scalar(count.select_from(table)) for table in schema.metadata.sorted_tables
+        }
+
+
+def meanwhile(website, path, action):
+    """Do something in the middle of the next check."""
+    body = website[path]
+
+    def route(request):
+        website[path] = body
+        action()
+        return body
+
+    website[path] = route
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses(db):
+    assert ScriptDirectory(lifecycle.MIGRATIONS).get_current_head() == lifecycle.REVISION
+    with db.read() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": lifecycle.VERSION_TABLE})
+        differences = compare_metadata(context, schema.metadata)
+    assert [difference for difference in differences if "procrastinate" not in str(difference)] == []
+
+
+def test_a_database_of_a_newer_release_is_refused(db, database_target):
+    with db.write() as connection:
+        connection.execute(text(f"UPDATE {lifecycle.VERSION_TABLE} SET version_num = '9999'"))
+    with pytest.raises(StoreError, match="newer"), closing(open_database(database_target)):
+        pass
+
+
+def test_a_quiet_check_adds_one_row_and_a_restamp_none_for_each_page(watched):
+    def built(day):
+        return [{"loc": path, "lastmod": f"2026-01-0{day}T10:00:00Z"} for path in paths("p", 200)]
+
+    watched.check(a=built(1))
+    before = rows(watched.db)
+    watched.check()
+    assert rows(watched.db) == before | {"checks": 2}
+    watched.check(a=built(2))
+    assert rows(watched.db) == before | {"checks": 3, "restamps": 1}
+
+
+def test_if_the_message_cannot_be_stored_nothing_is(watched, monkeypatch):
+    def fail(*args):
+        raise StoreError("no room")
+
+    watched.check(a=["/", "/old"])
+    before = rows(watched.db)
+    with monkeypatch.context() as patch, pytest.raises(StoreError):
+        patch.setattr(outbox, "enqueue", fail)
+        watched.check(a=["/", "/new"])
+    assert rows(watched.db) == before
+    assert counts(watched.check()) == {"added": 1, "removed": 1}
+
+
+def test_a_check_that_is_overtaken_starts_again_and_repeats_nothing(watched, website):
+    watched.check(old=["/", "/old"])
+    website.deploy(new=["/", "/new"])
+    faster = []
+    meanwhile(website, "/new.xml", lambda: faster.append(watched.check()))
+    slower = watched.check()
+    assert (faster[0].check, counts(faster[0])) == (2, {"added": 1, "removed": 1})
+    assert (slower.check, counts(slower)) == (3, {})
+
+
+def test_an_ack_in_the_middle_of_a_check_is_not_undone(watched, website):
+    watched.check(a=paths("a", 20))
+    watched.check(a=paths("a", 5))
+    meanwhile(website, "/a.xml", lambda: close_alerts(watched.db, watched.stored))
+    assert alerts(watched.check()) == {}
