@@ -94,6 +94,7 @@ class Worker:
             self._tasks.stop_sending.set()
             for fetcher in self._fetchers:
                 fetcher.stop()  # type: ignore[no-untyped-call]
+            log.info("Stopping. Jobs under way get %d s to end", GRACE_SECONDS)
             for chore in chores:
                 chore.cancel()
             await asyncio.wait(fetching, timeout=GRACE_SECONDS + 2)
