@@ -11,7 +11,10 @@ from sitemon.model.errors import UsageError
 
 
 def status(format: ListFormatOption = None, output: OutputOption = None, config: ConfigOption = None) -> None:
-    """Show each site's pages, checks, failing files, alerts and waiting messages."""
+    """Show where each site stands.
+
+    Its pages, last and next check, failing files, open alerts and waiting messages.
+    """
     from sitemon.cli.lookup import opened
     from sitemon.report.status import write_status
     from sitemon.status import missing_workers, statuses

@@ -26,7 +26,7 @@ def audit(
     targets: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SITE|URL|FILE]...",
+            metavar="SITE|URL|FILE",
             help="A site's name or address, a sitemap file or a build folder. Default: all sites.",
         ),
     ] = None,

@@ -10,9 +10,7 @@ from sitemon.cli.options import ConfigOption, OutputOption, ReportFormatOption
 def check(
     sites: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[SITE|URL]...", help="Names from the config, or addresses. Default: all sites."
-        ),
+        typer.Argument(metavar="SITE|URL", help="Names from the config, or addresses. Default: all sites."),
     ] = None,
     format: ReportFormatOption = None,
     output: OutputOption = None,

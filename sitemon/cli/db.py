@@ -63,7 +63,7 @@ def prune(
         str, typer.Option(metavar="WHEN", help="Keep the check of that time, and all later ones.")
     ],
     sites: Annotated[
-        list[str] | None, typer.Argument(metavar="[SITE]...", help="Default: all sites.")
+        list[str] | None, typer.Argument(metavar="SITE", help="Default: all sites.")
     ] = None,
     config: ConfigOption = None,
 ) -> None:

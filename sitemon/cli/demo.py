@@ -17,7 +17,7 @@ def demo(
     ] = False,
     port: PortOption = USUAL_PORT,
 ) -> None:
-    """Watch a small shop on this machine through a run of deploys, one of them an accident."""
+    """Watch a small shop on this machine through eleven days of deploys."""
     from sitemon.cli.output import failing_to_write, start_logging
     from sitemon.demo.story import staged, tell
 

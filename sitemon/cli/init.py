@@ -10,7 +10,7 @@ from sitemon.model.errors import SitemonError, UsageError
 
 
 def init(
-    urls: Annotated[list[str] | None, typer.Argument(metavar="[URL]...", help="Sites to watch.")] = None,
+    urls: Annotated[list[str] | None, typer.Argument(metavar="URL", help="Sites to watch.")] = None,
     config: ConfigOption = None,
 ) -> None:
     """Write a commented sitemon.toml. Never overwrites."""

@@ -59,6 +59,12 @@ def _sites(config: Config, words: list[str]) -> list[Site]:
     )
 
 
+def _nothing_read(result: Result) -> str:
+    file = result.failed_files[0]
+    advice = "Check the address and that the site answers from this machine, then run the check again."
+    return f"{result.site}: nothing could be read ({file.url}: {(file.error or '').rstrip('.')}). {advice}"
+
+
 class _Round:
     def __init__(self, db: Database, config: Config, sites: list[Site]) -> None:
         self._db = db
@@ -85,6 +91,9 @@ class _Round:
                 self._say_where(publish_index(db, config, self._clock.now()), results)
         if len(results) == len(self._sites) and (problem := beat(config)):
             self._problems[f"heartbeat: {problem}"] = None
+        for result in results:
+            if result.failed_files == list(result.files) != []:
+                self._problems[_nothing_read(result)] = None
         for problem in self._problems:
             complain(problem)
         report_waiting(waiting)

@@ -105,18 +105,21 @@ def _holds_nearly_all(evidence: Evidence, section: str) -> bool:
 
 
 def _files(evidence: Evidence) -> str:
-    hit = evidence.lost.by_file.most_common()
-    named = "; ".join(_file_phrase(evidence.standings[file], pages) for file, pages in hit[:2])
+    hit = [(evidence.standings[file], pages) for file, pages in evidence.lost.by_file.most_common()]
+    if len(hit) == 1 and not _fate(hit[0][0]):
+        return f", from {file_name(hit[0][0].record.place.url)}"
+    named = "; ".join(_share(standing, pages) + _fate(standing) for standing, pages in hit[:2])
     return f": {named}" + (f"; and pages of {count(len(hit) - 2, 'other file')}" if len(hit) > 2 else "")
 
 
-def _file_phrase(standing: Standing, lost: int) -> str:
-    name = file_name(standing.record.place.url)
+def _share(standing: Standing, lost: int) -> str:
     had = standing.before.content.pages if standing.before and standing.before.content else 0
-    share = f"all {count(lost)} of {name}" if lost >= had and lost > 1 else f"{count(lost)} of {name}"
+    return f"{'all ' if lost >= max(had, 2) else ''}{count(lost)} of {file_name(standing.record.place.url)}"
+
+
+def _fate(standing: Standing) -> str:
     if standing.outcome is None:
-        lister = "its index" if standing.record.place.parent else "robots.txt"
-        return f"{share}, which {lister} no longer names"
+        return f", which {'its index' if standing.record.place.parent else 'robots.txt'} no longer names"
     if standing.outcome.error:
-        return f"{share}, which has long been failing ({standing.outcome.error})"
-    return f"{share}, which is now empty" if standing.outcome.pages == 0 else share
+        return f", which has long been failing ({standing.outcome.error})"
+    return ", which is now empty" if standing.outcome.pages == 0 else ""
