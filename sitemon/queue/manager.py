@@ -15,6 +15,7 @@ from procrastinate.manager import JobManager
 from psycopg import AsyncConnection
 from psycopg.errors import ForeignKeyViolation
 
+from sitemon.store.jobs import FETCH_SETTINGS
 from sitemon.store.postgres import PostgresDatabase
 
 
@@ -22,7 +23,7 @@ def new_app(db: PostgresDatabase) -> App:
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # the worker reports an outage once
     connector = PsycopgConnector(
         kwargs=db.settings | {"prepare_threshold": None},
-        configure=_without_transactions,
+        configure=_configure,
         min_size=0,
         max_size=2,
         timeout=3,
@@ -33,9 +34,10 @@ def new_app(db: PostgresDatabase) -> App:
     return app
 
 
-async def _without_transactions(connection: AsyncConnection[Any]) -> None:
-    """A worker that stalled between a query and its commit would keep a job from all others."""
+async def _configure(connection: AsyncConnection[Any]) -> None:
+    # A worker that stalled between a query and its commit would keep a job from all others.
     await connection.set_autocommit(True)
+    await connection.execute(FETCH_SETTINGS)
 
 
 class _LastingManager(JobManager):

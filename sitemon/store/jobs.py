@@ -1,12 +1,17 @@
 """What sitemon itself asks of Procrastinate's tables, and of the server that workers share."""
 
 from collections.abc import Mapping, Sequence
+from typing import Final
 
 from sqlalchemy import text
 
 from sitemon.model.errors import StoreError
 from sitemon.store import bulk
 from sitemon.store.database import SILENCE_SECONDS, Database
+
+# The queue fills in bursts, so its statistics are mostly wrong. Left to them, the planner weighs every job
+# against every other to fetch one. Walking the index in order is always right.
+FETCH_SETTINGS: Final = "SET enable_sort = off; SET enable_seqscan = off; SET jit = off"
 
 _IS_INSTALLED = text("SELECT to_regclass('procrastinate_jobs') IS NOT NULL")
 # Fetching a job looks for others with its lock. Without this index, each fetch reads the whole queue.

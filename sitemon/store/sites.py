@@ -71,7 +71,8 @@ def load_state(db: Database, name: str, url: str) -> SiteState:
             return _state(connection, site)
     with db.write() as connection:
         if connection.dialect.name == "postgresql":
-            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(1, 1)")  # two may both find it new
+            # Two may both find it new.
+            connection.execute(select(func.pg_advisory_xact_lock(2, func.hashtext(name))))
         if _find(connection, name) is None:
             blank = {"revision": 0, "memory": encode(SiteMemory()), "watch": encode(Watch())}
             connection.execute(insert(sites).values(name=name, url=url, **blank))
