@@ -55,8 +55,8 @@ class LargeSite:
                         f"<changefreq>{('daily', 'weekly', 'monthly')[number % 3]}</changefreq>"
                         f"<priority>0.{number % 7 + 1}</priority></url>\n"
                     )
-            text = f'<?xml version="1.0" encoding="UTF-8"?>\n<urlset xmlns="{_XMLNS}">\n{"".join(lines)}</urlset>\n'
-            (self.folder / f"pages-{file}.xml").write_text(text)
+            head = f'<?xml version="1.0" encoding="UTF-8"?>\n<urlset xmlns="{_XMLNS}">\n'
+            (self.folder / f"pages-{file}.xml").write_text(f"{head}{''.join(lines)}</urlset>\n")
 
 
 @contextmanager

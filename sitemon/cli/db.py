@@ -62,9 +62,7 @@ def prune(
     before: Annotated[
         str, typer.Option(metavar="WHEN", help="Keep the check of that time, and all later ones.")
     ],
-    sites: Annotated[
-        list[str] | None, typer.Argument(metavar="SITE", help="Default: all sites.")
-    ] = None,
+    sites: Annotated[list[str] | None, typer.Argument(metavar="SITE", help="Default: all sites.")] = None,
     config: ConfigOption = None,
 ) -> None:
     """Delete old history, and give its space back."""

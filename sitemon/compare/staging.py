@@ -94,7 +94,7 @@ class Stage:
         return self._redates
 
     def _newly_shared(self) -> set[int] | None:
-        """Pages of a file with redates that another file lists too now. None if there are too many to hold."""
+        """Pages of a file with redates that another file lists too now. None if there are too many."""
         pages: set[int] = set()
         for batch in self.batches():
             dropped = {(key, self.file_of[version]) for key, url, _, _, version in batch if not url}

@@ -1,5 +1,6 @@
 """A small outdoor shop whose sitemap can be edited, broken and mended."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -88,6 +89,10 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: Shop
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a probe hangs up once it has seen enough
+            super().handle()
 
     def do_GET(self) -> None:
         target = self.server.redirects.get(self.path)

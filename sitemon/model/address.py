@@ -47,7 +47,7 @@ def page_key(address: str) -> str | None:
 
 
 def are_keys(addresses: Sequence[str]) -> bool:
-    """True only if each address is its own key. One look at all of them is quicker than `page_key` for each."""
+    """True only if each address is its own key. One look at all is quicker than `page_key` for each."""
     if not addresses or not _ALREADY_A_KEY(addresses[0]):
         return False
     text = "\n" + "\n".join(addresses)

@@ -1,6 +1,7 @@
 """Each driver's fast path for many rows."""
 
 import json
+import sqlite3
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -15,6 +16,10 @@ Row = Sequence[Any]
 
 _ROWS_PER_COPY = 5_000
 _ROWS_PER_STATEMENT = 500
+
+# For each value of a type that has no adapter, sqlite3 searches for one, which costs more than storing it.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), {None: None}.get)
 
 
 def is_sqlite(connection: Connection) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -12,15 +13,24 @@ from markupsafe import Markup
 
 from sitemon.report.phrases import KINDS, counted, day, day_and_time, section_name, timestamp
 from sitemon.report.templating import environment
+from sitemon.report.view import AlertView
 from sitemon.web.state import dashboard
 
+_ACK_COMMAND = re.compile(r"`sitemon ack [^`]+`")
 _UNITS = ((2 * 86_400, 86_400, "day"), (3_600, 3_600, "hour"), (60, 60, "minute"))  # (from, length, name)
 
 
 @cache
 def templates() -> Environment:
     jinja = environment().overlay(auto_reload=False)
-    jinja.filters = {**jinja.filters, "day": _day, "when": _when, "age": _age, "section_name": section_name}
+    jinja.filters = {
+        **jinja.filters,
+        "for_browser": _for_browser,
+        "day": _day,
+        "when": _when,
+        "age": _age,
+        "section_name": section_name,
+    }
     jinja.globals = {
         **jinja.globals,
         "url_for": url_for,
@@ -44,6 +54,11 @@ def file_stem(site: str) -> str:
 def csrf_token() -> str:
     token: str = session.setdefault("csrf", secrets.token_urlsafe(24))
     return token
+
+
+def _for_browser(alert: AlertView) -> AlertView:
+    """Its advice names a command, and here there is a button."""
+    return replace(alert, advice=_ACK_COMMAND.sub("“Acknowledge”", alert.advice))
 
 
 def _day(moment: datetime) -> str:

@@ -57,13 +57,12 @@ class Server:
         return dashboard
 
 
-def attend(dashboard: Dashboard, stop: threading.Event, follow_config: bool = True) -> None:
+def attend(dashboard: Dashboard, stop: threading.Event) -> None:
     """Do what a scheduler would for "check now", until `stop`. Only looking sends nothing."""
     last_complaint = ""
     while not stop.wait(TICK_SECONDS):
         try:
-            if follow_config:
-                dashboard.live.refresh()
+            dashboard.live.refresh()
             if dashboard.checker.was_asked:
                 dashboard.checker.tend(dashboard.config)
             last_complaint = ""

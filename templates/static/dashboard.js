@@ -1,6 +1,9 @@
 // Follows a progress box, and loads the finished page. Without scripts, the page reloads itself instead.
 const box = document.querySelector("[data-progress]");
 const words = box.querySelector("[role=status]");
+const title = words.querySelector("b").textContent;
+const { again } = document.currentScript.dataset;
+if (again) history.replaceState(null, "", again + location.hash);
 
 async function follow() {
   let next;
@@ -27,5 +30,4 @@ async function follow() {
   setTimeout(follow, 700);
 }
 
-const title = words.querySelector("b").textContent;
 setTimeout(follow, 300);

@@ -119,7 +119,8 @@ def test_secrets_reach_no_file_no_output_and_no_other_origin(sitemon, website, n
     sitemon.env["KEY"] = "header-s3cret"
     address = website.origin.replace("//", "//user:typed-s3cret@")
     sitemon.configure(
-        f'[sites.shop]\nurl = "{address}"\nsitemaps = ["{cdn.url("/more.xml")}"]\nconfirm_after = "0s"\nretries = 0\n'
+        f'[sites.shop]\nurl = "{address}"\nsitemaps = ["{cdn.url("/more.xml")}"]\n'
+        'confirm_after = "0s"\nretries = 0\n'
         f'headers = {{ X-Key = "${{KEY}}" }}\n[channels.hook]\nwebhook = "{hook.url("/token-s3cret")}"\n'
     )
     website.deploy(a=["/", "/old"])

@@ -59,7 +59,7 @@ def test_a_long_retry_after_fails_at_once(website, clock):
     assert "Retry-After" in got.cause
 
 
-def test_two_sites_on_one_host_share_its_four_slots(new_website):
+def test_two_sites_on_one_host_share_its_four_slots(website):
     running, seen = [], []
     four_together = threading.Barrier(4, timeout=10)
 
@@ -71,9 +71,9 @@ def test_two_sites_on_one_host_share_its_four_slots(new_website):
         running.remove(handler)
         return "list"
 
-    one, other = new_website(), new_website()
-    one.fallback = other.fallback = slow
-    with client_for(one.origin) as first, client_for(other.origin) as second, ThreadPoolExecutor(12) as pool:
+    website.fallback = slow
+    shop, blog = website.url("/shop/"), website.url("/blog/")
+    with client_for(shop) as first, client_for(blog) as second, ThreadPoolExecutor(12) as pool:
         jobs = [pool.submit(client.download, client.site.url, exempt=True) for client in (first, second) * 6]
         assert [content(job.result()) for job in jobs] == [b"list"] * 12
     assert max(seen) == 4

@@ -127,7 +127,8 @@ class Website(ThreadingHTTPServer):
 
     def urlset(self, entries):
         """An entry is a path, or a dict of tags in which "raw" is markup."""
-        return f"<?xml version='1.0' encoding='UTF-8'?><urlset {XMLNS}>{''.join(map(self._entry, entries))}</urlset>"
+        listed = "".join(map(self._entry, entries))
+        return f"<?xml version='1.0' encoding='UTF-8'?><urlset {XMLNS}>{listed}</urlset>"
 
     def _entry(self, entry):
         tags = {"loc": entry} if isinstance(entry, str) else dict(entry)

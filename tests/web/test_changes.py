@@ -72,7 +72,8 @@ def test_a_slow_span_answers_with_progress_and_is_worked_out_once(board, monkeyp
     monkeypatch.setattr(changes, "stories", slow)
     for _ in range(2):
         waiting = board.get("/sites/shop/changes?from=1")
-        assert waiting.status_code == 202 and 'http-equiv="refresh"' in waiting.text
+        assert waiting.status_code == 202
+        assert 'content="2; url=/sites/shop/changes?from=1&amp;to=3"' in waiting.text
     go.set()
     assert len(listed(board, "from=1&page=2")) == 11
     assert len(calls) == 1

@@ -42,7 +42,7 @@ def test_a_site_that_was_never_checked_offers_its_first_check(board):
 def test_the_site_shows_its_alert_its_course_and_what_happened(board):
     board.accident().check()
     assert board.text("/sites/shop", EVENTS) == [
-        "Alert 60 pages removed from /products (5 of 5 visited gone)",
+        "Alert 60 pages removed from /products (at least 5 gone)",
         "1 page added to /blog",
         "Baseline First check, 120 pages found",
     ]
@@ -79,7 +79,7 @@ def test_a_failing_file_shows_its_error(board):
 
 
 def test_an_alert_that_is_over_asks_for_no_action(board):
-    assert "What to do" in board.accident().text("/sites/shop/changes?to=3")[0]
+    assert "close the alert with “Acknowledge”" in board.accident().text("/sites/shop/changes?to=3")[0]
     board.check(products=paths("products", 100), blog=paths("blog", 21))
     (text,) = board.text("/sites/shop/changes?to=3")
     assert text.startswith("Past alert") and "What to do" not in text

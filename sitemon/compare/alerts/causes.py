@@ -54,9 +54,8 @@ def headline(evidence: Evidence, halved: list[str]) -> str:
     sections = _main_sections(evidence, halved)
     where = f" from {short(sections[0], 60)}" if sections and _holds_nearly_all(evidence, sections[0]) else ""
     gone = lost.verdicts[Verdict.GONE]
-    visited = lost.verdicts.total()
-    sampled = "" if visited == len(lost.pages) else f" of {visited:,} visited"
-    return f"{count(len(lost.pages))} removed{where}" + (f" ({gone:,}{sampled} gone)" if gone else "")
+    at_least = "" if lost.verdicts.total() == len(lost.pages) else "at least "
+    return f"{count(len(lost.pages))} removed{where}" + (f" ({at_least}{gone:,} gone)" if gone else "")
 
 
 def opening(evidence: Evidence, halved: list[str]) -> str:

@@ -48,17 +48,18 @@ def follow(evidence: Evidence, known: Trouble) -> Trouble | Over:
     is_mended = mostly_back(evidence.still_lost(known.since, known.until), known.size)
     is_mended = is_mended and not _exceeds(evidence.site.max_removed, missing, evidence.pages_before)
     if is_mended or mostly_back(missing, known.total):
-        back = known.total - missing
-        which = f"All {count(back)}" if not missing else f"{back:,} of the {count(known.total)}"
-        which = "The page" if known.total == 1 else which
-        were = verb(known.total, "that was lost is", "that were lost are")
-        headline = f"{count(back)} {verb(back, 'is', 'are')} back"
-        return Over(
-            headline, f"{which} {were} listed again, or now {verb(known.total, 'leads', 'lead')} somewhere."
-        )
+        return _over(known.total - missing, known.total)
     missing += len(evidence.lost.pages)
     headline = f"{count(missing)} still missing"
     return replace(known, headline=headline, total=known.total + len(evidence.lost.pages))
+
+
+def _over(back: int, lost: int) -> Over:
+    if lost == 1:
+        return Over("the lost page is back", "The lost page is listed again, or now redirects.")
+    which = f"All {lost:,}" if back == lost else f"{back:,} of the {lost:,}"
+    headline = f"{count(back)} {verb(back, 'is', 'are')} back"
+    return Over(headline, f"{which} lost pages are listed again, or now redirect.")
 
 
 def _slow_leak(evidence: Evidence) -> Trouble | None:

@@ -42,14 +42,20 @@ def changes(name: str) -> Response:
     query, kinds = params.query(site), params.kinds()
     if not request.args and (latest := board.status(name).last_change):
         query = Query(latest.number - 1, latest.number)
-    frame = _frame(site, query, kinds)
     whole = board.listings.whole(site, query, BRIEF_WAIT)
     if isinstance(whole, Job):
-        return render("changes_waiting.html", 202, job=whole, **frame)
+        return _waiting(whole, site, query, kinds)
     listing = board.listings.narrowed(site, query, whole, BRIEF_WAIT / 2 if query.is_span else BRIEF_WAIT)
     if isinstance(listing, Job):
-        return render("changes_waiting.html", 202, job=listing, **frame)
+        return _waiting(listing, site, query, kinds)
+    frame = _frame(site, query, kinds)
     return render("changes.html", **frame, **_heading(whole.result, query), **_list(listing, kinds))
+
+
+def _waiting(job: Job[Listing], site: StoredSite, query: Query, kinds: list[Kind]) -> Response:
+    # It asks again by number, or each new check would start the work afresh.
+    again = params.link(request.endpoint or "", site, query, kinds, page=params.text("page"))
+    return render("changes_waiting.html", 202, job=job, again=again, **_frame(site, query, kinds))
 
 
 def _frame(site: StoredSite, query: Query, kinds: list[Kind]) -> dict[str, Any]:
@@ -119,7 +125,7 @@ def download(name: str) -> Response:
     query, kinds = params.query(site), params.kinds()
     listing = board.listings.find(site, query)
     if isinstance(listing, Job):
-        return render("changes_waiting.html", 202, job=listing, **_frame(site, query, kinds))
+        return _waiting(listing, site, query, kinds)
     attachment = f'attachment; filename="{file_stem(name)}-{query.first}-{query.last}.csv"'
     lines = _csv(listing.result, kinds or list(KINDS))
     return Response(lines, mimetype="text/csv", headers={"Content-Disposition": attachment})
