@@ -19,8 +19,10 @@ def main() -> None:
     parser.add_argument("--peer", required=True, help="a Python that has advertools")
     parser.add_argument("only", nargs="*", help="parts to run; default: all")
     options = parser.parse_args()
+    beside_the_peer = partial(large.beside_the_peer, peer=str(Path(options.peer).absolute()))
     parts = {
-        "peer": partial(large.beside_the_peer, peer=str(Path(options.peer).absolute())),
+        "peer": beside_the_peer,
+        "shuffled": partial(beside_the_peer, shuffled=True),
         "start": start_up,
         "upheavals": large.upheavals,
         "huge": large.ten_million,

@@ -18,11 +18,12 @@ Rows = Iterator[tuple[str, str]]
 _PEER = "import sys, advertools; assert len(advertools.sitemap_to_df(sys.argv[1])) == int(sys.argv[2])"
 
 
-def beside_the_peer(workdir: Path, peer: str) -> Rows:
+def beside_the_peer(workdir: Path, peer: str, shuffled: bool = False) -> Rows:
     costs: defaultdict[str, list[Cost]] = defaultdict(list)
     with served(workdir / "site") as origin:
         for turn in range(ROUNDS):
-            site, monitor = LargeSite(workdir / "site", origin, MILLION), Monitor(workdir / str(turn), origin)
+            site = LargeSite(workdir / "site", origin, MILLION, shuffled=shuffled)
+            monitor = Monitor(workdir / str(turn), origin)
             size = sum(path.stat().st_size for path in site.folder.iterdir())
             costs["advertools"].append(
                 timed([peer, "-c", _PEER, f"{origin}/sitemap.xml", str(MILLION)], workdir)
@@ -35,7 +36,7 @@ def beside_the_peer(workdir: Path, peer: str) -> Rows:
             shutil.rmtree(monitor.folder)
     typical = {name: Cost(*map(median, zip(*taken, strict=True))) for name, taken in costs.items()}
     theirs = typical.pop("advertools")
-    yield f"advertools.sitemap_to_df, {size / 1e6:.0f} MB of sitemaps", str(theirs)
+    yield f"advertools, {size / 1e6:.0f} MB of {'shuffled ' * shuffled}sitemaps", str(theirs)
     for name, ours in typical.items():
         memory = theirs.megabytes / ours.megabytes
         yield (

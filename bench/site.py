@@ -22,10 +22,16 @@ def lastmod(seconds: int) -> str:
 
 
 class LargeSite:
-    """Each page has a lastmod of its own. Addresses are in no order, and every file has every section."""
+    """Each page has a lastmod of its own.
 
-    def __init__(self, folder: Path, origin: str, pages: int, per_file: int = PAGES_PER_FILE) -> None:
-        self.folder, self.origin, self.per_file = folder, origin, per_file
+    A file holds one section in the order of its ids. On a `shuffled` site, the hardest to sort and store,
+    addresses are in no order and every file has every section.
+    """
+
+    def __init__(
+        self, folder: Path, origin: str, pages: int, per_file: int = PAGES_PER_FILE, shuffled: bool = False
+    ) -> None:
+        self.folder, self.origin, self.per_file, self.shuffled = folder, origin, per_file, shuffled
         self.files = range(pages // per_file)
         children = "".join(f"<sitemap><loc>{origin}/pages-{n}.xml</loc></sitemap>\n" for n in self.files)
         (folder / "sitemap.xml").write_text(f'<sitemapindex xmlns="{_XMLNS}">\n{children}</sitemapindex>\n')
@@ -45,7 +51,10 @@ class LargeSite:
             chance, lines = random.Random(file), []
             for number in range(file * self.per_file, (file + 1) * self.per_file):
                 own_date = _FIRST_DATE + chance.randrange(_THREE_YEARS)
-                path = f"{_SECTIONS[own_date % 5]}/{_WORDS[own_date % 11]}-{number}"
+                name = "-".join(_WORDS[own_date // 11**place % 11] for place in range(3))
+                path = f"{_SECTIONS[file % 5]}/{number}-{name}"
+                if self.shuffled:
+                    path = f"{_SECTIONS[own_date % 5]}/{name}-{number}"
                 date = lastmod(
                     built_at + number * 60 // (len(self.files) * self.per_file) if built_at else own_date
                 )

@@ -5,8 +5,8 @@ import pickle
 import tempfile
 import weakref
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat, starmap
 from operator import itemgetter
 from typing import IO, Any, Generic, TypeVar
 
@@ -23,14 +23,28 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 def _pack(block: list[Any]) -> bytes:
     try:
-        return marshal.dumps(block)  # twice as fast as pickle, but only for built-in types
+        return marshal.dumps(block)  # the fastest, but only for built-in types
     except ValueError:
-        return pickle.dumps(block, pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps(_as_columns(block), pickle.HIGHEST_PROTOCOL)
 
 
 def _unpack(piece: bytes) -> list[Any]:
-    block: list[Any] = (pickle if piece.startswith(pickle.PROTO) else marshal).loads(piece)
-    return block
+    return list(_as_rows(*pickle.loads(piece)) if piece.startswith(pickle.PROTO) else marshal.loads(piece))
+
+
+def _as_columns(items: Sequence[Any]) -> tuple[type | None, Sequence[Any]]:
+    """Like tuples go by column: pickle takes several times as long over a named tuple for each row."""
+    first = items[0]
+    is_table = isinstance(first, tuple) and first and len({*map(type, items)}) == 1
+    if is_table and len({*map(len, items)}) == 1:
+        return type(first), [*map(_as_columns, zip(*items, strict=True))]
+    return None, items
+
+
+def _as_rows(row_type: type | None, packed: Sequence[Any]) -> Iterable[Any]:
+    if row_type is None:
+        return packed
+    return map(tuple.__new__, repeat(row_type), zip(*starmap(_as_rows, packed), strict=True))
 
 
 class Spool(Generic[T]):

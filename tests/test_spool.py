@@ -4,9 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitemon import spool
+from sitemon.model.change import Change, Kind
 from sitemon.spool import SortedSpool, Spool
 
 items = st.lists(st.tuples(st.integers(0, 30), st.integers()), max_size=200)
+changes = st.builds(Change, st.sampled_from(Kind), st.text(max_size=3), title=st.none() | st.text(max_size=3))
 
 
 def small(kind, items):
@@ -39,3 +41,15 @@ def test_a_sorted_spool_never_splits_a_key_between_batches(items):
     assert sorted(read) == sorted(items)
     assert [key for key, _ in read] == sorted(key for key, _ in items)
     assert all(first[-1][0] < second[0][0] for first, second in pairwise(batches))
+
+
+@given(
+    st.lists(st.one_of(changes, st.tuples(changes, changes, st.text(max_size=3)), st.just(())), max_size=30)
+)
+def test_named_tuples_come_back_as_they_went_in(items):
+    for run in (
+        items,
+        [item for item in items if isinstance(item, Change)],
+        [item for item in items if len(item) == 3],
+    ):
+        assert repr(list(small(Spool, run))) == repr(run[::2] + run[1::2])

@@ -21,3 +21,5 @@ def main() -> None:
         if stop.code == 130:
             os._exit(130)  # Ctrl-C: threads that wait on a slow server must not keep the process alive
         raise
+    finally:
+        gc.freeze()  # or Python spends a tenth of a second on collecting what is about to vanish

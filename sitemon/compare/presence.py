@@ -62,23 +62,24 @@ class _Examiner:
 
     def _take_brand_new(self, differences: list[Difference]) -> None:
         file_of, rolling, found = self._file_of, self._rolling, self.found
+        first_id = self._take_ids(len(differences))
         rows: list[PageRow] = [
-            (page, key, url, lastmod, details, file_of[version], file_of[version] not in rolling)
-            for page, (key, url, lastmod, details, version) in enumerate(
-                differences, self._take_ids(len(differences))
-            )
+            (page, key, "" if url == key else url, lastmod, details, file, file not in rolling)
+            for page, (key, url, lastmod, details, version) in enumerate(differences, first_id)
             if url
+            for file in [file_of[version]]
         ]
         found.writes.new.extend(rows)
         found.tallies.add(map(itemgetter(1), rows))
         files = Counter(map(itemgetter(5), rows))
         found.unknown += sum(pages for file, pages in files.items() if file in self._failed)
         if all(self._standings[file].joins_silently for file in files):
-            found.newly_dated.update(row[5] for row in rows if row[3])
+            found.newly_dated.update(files if all(map(itemgetter(3), rows)) else (r[5] for r in rows if r[3]))
             return
-        for page, key, url, lastmod, details, file, _ in rows:
+        for page, key, written, lastmod, details, file, _ in rows:
             found.newly_dated[file] += bool(lastmod)
             if not self._joins_silently(key, file):
+                url = written or key
                 found.new.append(Change(Kind.ADDED, key, page, file, None, None, None, url, lastmod, details))
 
     def _take_general(self, differences: list[Difference], stored: dict[str, StoredRow]) -> None:
@@ -176,7 +177,8 @@ class _Examiner:
         entry = merge(ordinary or after.values())
         main_file = self._main_file(after)
         file = main_file if len(after) == 1 else SEVERAL_FILES
-        row = (page_id, key, *entry, file, bool(ordinary or (page and page.ordinary)))
+        written, is_ordinary = "" if entry.url == key else entry.url, ordinary or (page and page.ordinary)
+        row = (page_id, key, written, entry.lastmod, entry.details, file, bool(is_ordinary))
         (writes.rewritten if page else writes.new).append(row)
         if page and page.file == SEVERAL_FILES:
             writes.unshared.append(page_id)

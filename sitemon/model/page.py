@@ -9,7 +9,7 @@ from sitemon.model.entry import Entry
 
 SEVERAL_FILES = 0
 
-# (id, key, url, lastmod, details, file, ordinary)
+# (id, key, url or empty if that is the key, lastmod, details, file, ordinary)
 PageRow = tuple[int, str, str, str | None, str | None, int, bool]
 # (page id, file, url, lastmod, details)
 SharedRow = tuple[int, int, str, str | None, str | None]

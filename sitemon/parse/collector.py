@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sitemon.model.address import MAX_ADDRESS_LENGTH, are_keys, page_key, resolve
+from sitemon.model.address import MAX_ADDRESS_LENGTH, page_key, resolve
 from sitemon.model.entry import Details, Entry, Listing, merge
 from sitemon.model.file import Document, FileKind, Remark
 from sitemon.parse.faults import Damaged
@@ -48,10 +48,13 @@ class Collector:
             self._repeated.setdefault(key, {Entry(*first[1:])}).add(Entry(address, lastmod, details))
 
     def add_pages(
-        self, addresses: Sequence[str], lastmods: Sequence[str | None], details: Sequence[str | None]
+        self,
+        keys: Sequence[str],
+        addresses: Sequence[str],
+        lastmods: Sequence[str | None],
+        details: Sequence[str | None],
     ) -> None:
-        """The same as `add_page` for each, and much faster if all are absolute and new."""
-        keys = addresses if are_keys(addresses) else [page_key(address) or "" for address in addresses]
+        """The same as `add_page` for each, and much faster if all are new. "" stands for no key."""
         batch = dict(zip(keys, zip(keys, addresses, lastmods, details, strict=True), strict=True))
         if len(batch) == len(keys) and "" not in batch and self._listings.keys().isdisjoint(keys):
             self._listings.update(batch)

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from lxml import etree
 
+from sitemon.model.address import are_keys, page_key
 from sitemon.model.file import Document, FileKind
 from sitemon.parse.collector import Collector, plain_details
 from sitemon.parse.urlset import remark_on_namespace
@@ -22,14 +23,15 @@ _HEAD = re.compile(
 ).match
 _TAIL = re.compile(rb"\s*+</urlset>(?:\s++|<!--[^<>]*+>)*+").fullmatch
 _SPACE = r"[ \n\t\r]*+"
-_VALUE = r"[^\x00-\x1f<>\ufffe\uffff]*+"
-_WORD = r"[a-zA-Z0-9.]{1,20}+"
-# The last alternative takes all that is left once anything else turns up, and has no groups.
-_ENTRIES = re.compile(
-    rf"{_SPACE}<url>{_SPACE}<loc>({_VALUE})</loc>{_SPACE}(?:<lastmod>([-0-9:.+TZ]++)</lastmod>{_SPACE})?+"
-    rf"((?:<changefreq>{_WORD}</changefreq>{_SPACE})?+(?:<priority>{_WORD}</priority>{_SPACE})?+)</url>|(?s:.+)"
-).findall
+# Anything but "<" is the quickest to match, so the values are vetted afterwards, a batch at a time.
+_SPLIT_AT_ENTRIES = re.compile(
+    rf"<url>{_SPACE}<loc>([^<]*+)</loc>{_SPACE}(?:<lastmod>([^<]++)</lastmod>{_SPACE}|)"
+    rf"((?:<changefreq>[^<]++</changefreq>{_SPACE}|)(?:<priority>[^<]++</priority>{_SPACE}|))</url>{_SPACE}"
+).split
+_DATE_CHARACTERS = b"-0123456789:.+TZ"
+_NOT_IN_AN_ADDRESS = re.compile(r"[\x00-\x1f>\ufffe\uffff]").search
 _TAG_AND_VALUE = re.compile(r"<(\w+)>([^<]+)").findall
+_IS_A_WORD = re.compile(r"[a-zA-Z0-9.]{1,20}").fullmatch
 
 
 def read_plain_urlset(body: bytes, url: str) -> Document | None:
@@ -46,34 +48,40 @@ def read_plain_urlset(body: bytes, url: str) -> Document | None:
     start = head.end()
     while start < end:
         stop = body.rfind(b"</url>", start, start + _BATCH_BYTES) + len(b"</url>")
-        if stop <= start or not _read_batch(body[start:stop], collector):
+        if stop <= start:
+            return None
+        try:
+            _read_batch(body[start:stop], collector)
+        except ValueError:
             return None
         start = stop
     remark_on_namespace(etree.QName(frame).namespace or "", collector)
     return collector.document(FileKind.URLSET)
 
 
-def _read_batch(batch: bytes, collector: Collector) -> bool:
+def _read_batch(batch: bytes, collector: Collector) -> None:
+    """Raises ValueError if the batch is not plain."""
     if b"&" in batch:
         if batch.count(b"&") != batch.count(b"&amp;"):
-            return False
+            raise ValueError("an entity")
         batch = batch.replace(b"&amp;", b"&")
-    try:
-        addresses, lastmods, rest = zip(*_ENTRIES(batch.decode()), strict=True)
-    except UnicodeDecodeError:
-        return False
-    if not addresses[-1]:
-        return False
-    shared: dict[str, str | None] = {"": None}  # equal lastmods become one object
-    collector.add_pages(
-        list(map(str.strip, addresses)),
-        list(map(shared.setdefault, lastmods, lastmods)),
-        list(map(_details, rest)),
-    )
-    return True
+    pieces = _SPLIT_AT_ENTRIES(batch.decode().lstrip(" \n\t\r"))
+    between, addresses, lastmods, rest = (pieces[start::4] for start in range(4))
+    if any(between) or "".join(filter(None, lastmods)).encode().translate(None, _DATE_CHARACTERS):
+        raise ValueError("other markup, or an odd date")
+    details = list(map(_details, rest))
+    if are_keys(addresses):
+        collector.add_pages(addresses, addresses, lastmods, details)
+        return
+    if _NOT_IN_AN_ADDRESS("".join(addresses)):
+        raise ValueError("an odd address")
+    addresses = list(map(str.strip, addresses))
+    collector.add_pages([page_key(address) or "" for address in addresses], addresses, lastmods, details)
 
 
 @lru_cache(maxsize=512)
 def _details(markup: str) -> str | None:
     values = dict(_TAG_AND_VALUE(markup))
+    if not all(map(_IS_A_WORD, values.values())):
+        raise ValueError("an odd changefreq or priority")
     return plain_details(values.get("changefreq"), values.get("priority"))

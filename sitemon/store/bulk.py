@@ -2,13 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from functools import cache, reduce
+from operator import iadd
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Executable, Table, any_, func, literal, select
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import ARRAY, ColumnElement, Connection, Executable, Table, any_, func, literal, select
 
 from sitemon.spool import batched
 
@@ -26,20 +26,23 @@ def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
 
-def insert(connection: Connection, table: Table | str, columns: Sequence[str], rows: Iterable[Row]) -> None:
+def insert(
+    connection: Connection, table: Table | str, columns: Sequence[str], rows: Iterable[Row], **constants: int
+) -> None:
     """The values must be what the driver takes: no type of the schema converts them."""
-    target = f"{table} ({', '.join(map(_quoted, columns))})"
+    target = f"{table} ({', '.join(map(_quoted, (*columns, *constants)))})"
     driver = driver_of(connection)
     if not is_sqlite(connection):
         # In parts, because a statement that lasts is taken for the sign of a stalled process.
         for batch in batched(rows, _ROWS_PER_COPY):
             with driver.cursor().copy(f"COPY {target} FROM STDIN") as copy:
                 for row in batch:
-                    copy.write_row(row)
+                    copy.write_row((*row, *constants.values()))
             connection.info["rows copied"][str(table)] += len(batch)
         return
+    cells = [*"?" * len(columns), *(f"{number:d}" for number in constants.values())]
     # OR FAIL spares SQLite a journal for each statement; any error undoes the whole transaction anyway.
-    _with_values(driver, f"INSERT OR FAIL INTO {target} {{}}", len(columns), rows)
+    _with_values(driver, f"INSERT OR FAIL INTO {target} {{}}", cells, rows)
 
 
 def update(connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]) -> None:
@@ -49,7 +52,7 @@ def update(connection: Connection, table: Table, columns: Sequence[str], rows: I
     if is_sqlite(connection):
         assignments = ", ".join(f"{name} = column{place}" for place, name in enumerate(names, 2))
         statement = f"UPDATE OR FAIL {table} SET {assignments} FROM ({{}}) WHERE id = column1"
-        _with_values(driver, statement, 1 + len(columns), rows)
+        _with_values(driver, statement, ["?"] * (1 + len(columns)), rows)
         return
     arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in ("id", *columns))
     assignments = ", ".join(f"{name} = given.{name}" for name in names)
@@ -59,17 +62,21 @@ def update(connection: Connection, table: Table, columns: Sequence[str], rows: I
         driver.execute(f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.id = given.id", values)
 
 
-def _with_values(driver: Any, statement: str, width: int, rows: Iterable[Row]) -> None:
+def _with_values(driver: Any, statement: str, cells: list[str], rows: Iterable[Row]) -> None:
     """Run a statement on SQLite for batch after batch, with a VALUES list in place of its braces."""
-    one_row = f"({','.join('?' * width)})"
-    batches = (list(chain.from_iterable(batch)) for batch in batched(rows, _ROWS_PER_STATEMENT))
+
+    @cache
+    def for_rows(count: int) -> str:
+        return statement.format("VALUES " + ",".join([f"({','.join(cells)})"] * count))
+
+    batches: Iterator[list[Any]] = (reduce(iadd, batch, []) for batch in batched(rows, _ROWS_PER_STATEMENT))
     values = next(batches, None)
     with ThreadPoolExecutor(1, "rows") as helper:
         while values:
-            count = len(values) // width
-            # SQLite works without the GIL, so the next batch is made meanwhile.
+            count = len(values) // cells.count("?")
+            # SQLite and zlib work without the GIL, so the next batch is made meanwhile.
             following = helper.submit(next, batches, None) if count == _ROWS_PER_STATEMENT else None
-            driver.execute(statement.format("VALUES " + ",".join([one_row] * count)), values)
+            driver.execute(for_rows(count), values)
             values = following.result() if following else None
 
 

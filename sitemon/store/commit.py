@@ -62,20 +62,14 @@ def _save_files(
 
 def _save_pages(connection: Connection, site: StoredSite, check: int, outcome: Outcome) -> None:
     writes, values = outcome.writes, ("written", "lastmod", "details", "file", "ordinary")
-    new = (
-        (page, key, "" if url == key else url, lastmod, details, file, ordinary, site.id, check)
-        for page, key, url, lastmod, details, file, ordinary in writes.new
-    )
-    bulk.insert(connection, pages, ("id", "key", *values, "site_id", "first_check"), new)
-    rewritten = (
-        (page, "" if url == key else url, *rest, False) for page, key, url, *rest in writes.rewritten
-    )
+    bulk.insert(connection, pages, ("id", "key", *values), writes.new, site_id=site.id, first_check=check)
+    rewritten = ((page, *rest, False) for page, _, *rest in writes.rewritten)
     bulk.update(connection, pages, (*values, "dropped"), rewritten)
     edited = ((change.page, change.new_lastmod) for change in outcome.changes.rows(Kind.LASTMOD))
     bulk.update(connection, pages, ["lastmod"], edited)
     _unshare(connection, writes.unshared)
-    columns = ("page_id", "file", "url", "lastmod", "details", "site_id")
-    bulk.insert(connection, shared_listings, columns, ((*row, site.id) for row in writes.shared))
+    columns = ("page_id", "file", "url", "lastmod", "details")
+    bulk.insert(connection, shared_listings, columns, writes.shared, site_id=site.id)
     _unlist(connection, outcome.changes.dropped(), dropped=True)
     _unlist(connection, outcome.changes.rows(Silent.LEFT), dropped=False)
 

@@ -78,7 +78,8 @@ def _create_sqlite(db: SqliteDatabase) -> None:
         for suffix in ("", "-journal", "-wal", "-shm"):
             Path(f"{draft.path}{suffix}").unlink(missing_ok=True)
         with closing(sqlite3.connect(draft.path)) as connection:
-            # auto_vacuum is ignored unless it comes first.
+            # These two are ignored unless they come first.
+            connection.execute("PRAGMA page_size = 8192")
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             connection.execute("PRAGMA journal_mode = WAL")

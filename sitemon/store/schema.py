@@ -98,7 +98,7 @@ pages = Table(
     Column("dropped", Boolean, nullable=False, server_default=text("false")),  # the site took it out
     Column("first_check", Integer, nullable=False),
     Index("pages_by_key", "site_id", "key", unique=True),
-    Index("pages_by_file", "site_id", "file"),
+    Index("pages_by_file", "file", "site_id"),  # SQLite is quicker when the first column tells rows apart
 )
 
 # What each file says about a page that several files list.

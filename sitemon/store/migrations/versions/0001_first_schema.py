@@ -101,7 +101,7 @@ def upgrade() -> None:
         sa.Column("first_check", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("pages_by_file", "pages", ["site_id", "file"])
+    op.create_index("pages_by_file", "pages", ["file", "site_id"])
     op.create_index("pages_by_key", "pages", ["site_id", "key"], unique=True)
     op.create_table(
         "restamps",
