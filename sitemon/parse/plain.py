@@ -67,7 +67,9 @@ def _read_batch(batch: bytes, collector: Collector) -> None:
         batch = batch.replace(b"&amp;", b"&")
     pieces = _SPLIT_AT_ENTRIES(batch.decode().lstrip(" \n\t\r"))
     between, addresses, lastmods, rest = (pieces[start::4] for start in range(4))
-    if any(between) or "".join(filter(None, lastmods)).encode().translate(None, _DATE_CHARACTERS):
+    dates: dict[str | None, str | None] = {}
+    lastmods = list(map(dates.setdefault, lastmods, lastmods))  # equal ones become one object
+    if any(between) or "".join(filter(None, dates)).encode().translate(None, _DATE_CHARACTERS):
         raise ValueError("other markup, or an odd date")
     details = list(map(_details, rest))
     if are_keys(addresses):
