@@ -11,7 +11,7 @@ from itertools import groupby, product
 from operator import itemgetter
 
 from sitemon.compare.rewrites import Parts, PrefixRule, describe, loose_path, parts_of
-from sitemon.model.change import Change
+from sitemon.model.change import Change, Kind
 from sitemon.spool import SortedSpool, Spool
 
 PAIRS_FOR_A_RULE = 3
@@ -175,7 +175,8 @@ def _candidates(group: Group) -> Iterator[tuple[Change, Change, PrefixRule]]:
             combinations = zip(*(sorted(side, key=_by_key) for side in rest), strict=False)
         for old, page in combinations:
             rule = PrefixRule.between(segments[old.key], segments[page.key])
-            if not rule.swaps_language:
+            # A daily column has one slug under each day's folder.
+            if not rule.swaps_language and not (old.kind is Kind.EXPIRED and rule.swaps_date):
                 yield old, page, rule
 
 

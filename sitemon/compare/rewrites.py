@@ -64,6 +64,10 @@ class PrefixRule(NamedTuple):
         return False
 
     @property
+    def swaps_date(self) -> bool:
+        return all(any(map(str.isdigit, "".join(side))) for side in self)
+
+    @property
     def likeness(self) -> int:
         return len(set(self.old) & set(self.new))
 

@@ -41,11 +41,12 @@ def settle(
     if probes:
         pairing.by_target(redirect_of)
     holding = any(standing.holds_back for standing in standings.values())
+    replaced = {file for file, standing in standings.items() if standing.record.replaced_by}
     changes, held = ChangeSet(), 0
     for old, new, rule in pairing.pairs:
         changes.add_move((visited(old), new, rule))
     for page in map(visited, pairing.missing):
-        if holding and page.verdict is not Verdict.GONE:
+        if (holding or page.file in replaced) and page.verdict is not Verdict.GONE:
             held += 1
         else:
             changes.add(page)

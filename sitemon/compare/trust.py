@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from sitemon.compare.renames import Lookalikes
 from sitemon.compare.staging import STORED, Stage
 from sitemon.model.address import page_key
 from sitemon.model.file import Failure, FileKind, FileOutcome, FileState
@@ -19,6 +20,7 @@ class Standing:
     versions: tuple[int, ...]  # a page stays if any of these lists it; the last that does gives its values
     outcome: FileOutcome | None = None  # None if nothing leads to the file any more
     before: FileRecord | None = None
+    forerunner: FileRecord | None = None  # a new file's record under its last name
     keeps_pages: bool = False  # it failed, and its pages are unknown
     joins_silently: bool = False
     leaves_silently: bool = False
@@ -73,6 +75,14 @@ class _Scales:
         for key, record in stored.items():
             if record.failures and not record.joining and key not in self._readings[-1]:
                 self._failures_dropped |= Counter({record.place.parent: record.failures})
+        gone = [
+            record
+            for key, record in stored.items()
+            if not record.replaced_by and not any(key in reading for reading in self._readings)
+        ]
+        # Where the name leaves doubt, a new file inherits the record that makes it hold back the most.
+        gone.sort(key=lambda record: (record.joining, bool(record.failures), self._failing_for(record)))
+        self._gone = Lookalikes(record.place for record in gone)
         kinds = [(record, record.content.kind) for record in stored.values() if record.content]
         self._settled_sources = {record.place.source for record, kind in kinds if kind is not FileKind.ROBOTS}
         # robots.txt stands in as the parent of a new root.
@@ -83,9 +93,10 @@ class _Scales:
             for key, read in reading.items():
                 if key not in self._standings:
                     self._standings[key] = self._met(read.place)
-        dropped = [
-            self._dropped(record) for key, record in self._stored.items() if key not in self._standings
-        ]
+        unmet = [record for key, record in self._stored.items() if key not in self._standings]
+        new = [s for s in self._standings.values() if unmet and not s.before and not s.joins_silently]
+        heirs = Lookalikes(s.record.place for s in sorted(new, key=lambda s: not s.keeps_pages))
+        dropped = [self._dropped(record, heirs) for record in unmet]
         return {standing.record.number: standing for standing in (*self._standings.values(), *dropped)}
 
     def _with_untried(self, reading: Reading) -> Reading:
@@ -123,13 +134,15 @@ class _Scales:
         contents = [read.content for read in reads if read.content]
         versions = tuple(dict.fromkeys(self._stage.version_of(place.key, content) for content in contents))
         joins = before.joining if before else self._is_owed_to_the_config(place)
-        joins = joins or not self._given.has_baseline
-        record = replace(before or FileRecord(self._stage.number_of(place.key), place), place=place)
+        forerunner = None if before else self._stored.get(self._gone.namesake(place) or "")
+        joins = joins or not self._given.has_baseline or bool(forerunner and forerunner.joining)
+        record = before or FileRecord(self._stage.number_of(place.key), place)
+        record = replace(record, place=place, replaced_by=None)
         if contents:
             was_news = bool(record.content and record.content.is_news)
             content = replace(contents[-1], is_news=was_news or any(c.is_news for c in contents))
             record = replace(record, content=content)
-        standing = Standing(record, versions, None, before, joins_silently=joins)
+        standing = Standing(record, versions, None, before, forerunner, joins_silently=joins)
         standing = replace(standing, earlier_scopes=self._earlier_scopes(place))
         if failed := next((read for read in reads if read.failure), None):
             return self._failed(standing, failed)
@@ -149,7 +162,7 @@ class _Scales:
     def _failed(self, standing: Standing, read: FileRead) -> Standing:
         assert read.failure is not None
         record, scope, key = standing.record, self._stage.scope, read.place.key
-        since = min(record.failing_since or self._given.now, self._given.now)
+        since = self._given.now - self._failing_for(standing.forerunner or record)
         given_up = self._given.now - since >= self._given.give_up_after
         keeps_pages = not (given_up and read.failure.is_gone)
         scopes = (*standing.earlier_scopes, scope)
@@ -163,7 +176,7 @@ class _Scales:
             scopes=scopes,
             joining=standing.joins_silently,
             failing_since=since,
-            failures=1 + (record.failures if standing.before else self._failures_of_forerunner(read.place)),
+            failures=1 + (record.failures if standing.before else self._inherited_failures(standing)),
         )
         if record.content and not keeps_pages:
             record = replace(record, content=replace(record.content, pages=0, dated=0))
@@ -179,16 +192,32 @@ class _Scales:
         )
         return replace(standing, record=record, versions=versions, outcome=outcome, keeps_pages=keeps_pages)
 
-    def _failures_of_forerunner(self, place: Place) -> int:
-        """A shard that gets a new name with every build would otherwise never fail twice."""
-        return self._failures_dropped[place.parent]
+    def _failing_for(self, record: FileRecord) -> timedelta:
+        return max(self._given.now - (record.failing_since or self._given.now), timedelta(0))
 
-    def _dropped(self, record: FileRecord) -> Standing:
-        by_config = record.place.source not in self._given.sources or any(
+    def _inherited_failures(self, standing: Standing) -> int:
+        """A shard that gets a new name with every build would otherwise never fail twice."""
+        of_forerunner = standing.forerunner.failures if standing.forerunner else 0
+        return max(of_forerunner, self._failures_dropped[standing.record.place.parent])
+
+    def _dropped(self, record: FileRecord, heirs: Lookalikes) -> Standing:
+        """While the file that took its place fails, its pages share that file's fate."""
+        last_heir = self._stored.get(record.replaced_by or "")
+        by_config = any(map(self._is_left_out, filter(None, (record, last_heir))))
+        place = (last_heir or self._topmost_dropped(record)).place
+        heir = self._standings.get(place.key) or self._standings.get(heirs.namesake_or_sibling(place) or "")
+        replaced_by = heir.record.place.key if heir and heir.keeps_pages else None
+        versions = (self._stage.emptied(record.place.key),)
+        after = replace(stale(record), replaced_by=replaced_by)
+        return Standing(after, versions, before=record, leaves_silently=by_config)
+
+    def _is_left_out(self, record: FileRecord) -> bool:
+        return record.place.source not in self._given.sources or any(
             map(self._stage.scope.skips_file, self._lineage(record))
         )
-        versions = (self._stage.emptied(record.place.key),)
-        return Standing(stale(record), versions, before=record, leaves_silently=by_config)
+
+    def _topmost_dropped(self, record: FileRecord) -> FileRecord:
+        return self._stored[[key for key in self._lineage(record) if key not in self._standings][-1]]
 
     def _lineage(self, record: FileRecord) -> list[str]:
         keys = [record.place.key]

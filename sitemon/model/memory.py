@@ -67,6 +67,7 @@ class FileRecord:
     joining: bool = False  # its pages are not news when they come: it failed since the baseline or an edit
     failing_since: datetime | None = None
     failures: int = 0  # checks in a row
+    replaced_by: str | None = None  # the key of a failing file that came as this one went
 
     @property
     def is_rolling(self) -> bool:

@@ -234,3 +234,20 @@ def test_a_www_twin_and_a_return_to_the_usual_host_are_not_foreign(watched):
 
     hosts = ("shop.test", "www.shop.test", "default", "www.shop.test")
     assert [on(host).get("foreign_host") for host in hosts] == [None, None, "raised", "resolved"]
+
+
+def test_leaving_out_the_only_sitemap_comes_with_a_warning(watched, website):
+    watched.check(a=["/"])
+    website["/index.xml"] = DOWN
+    watched.check()
+    (alert,) = watched.check().alerts
+    assert 'ignore_sitemaps = ["/index.xml"]`, but then nothing is left to watch' in alert.message
+
+
+def test_a_failing_robots_txt_can_only_be_acknowledged(watched, website):
+    watched.check(a=["/"])
+    website["/robots.txt"] = DOWN
+    watched.check()
+    (alert,) = watched.check().alerts
+    assert "cannot be left out" in alert.message
+    assert "sitemon ack shop" in alert.message

@@ -134,3 +134,13 @@ def test_visits_keep_to_their_budget_with_protected_pages_first_and_every_sectio
     visited = [hit.path for hit in website.hits if not hit.path.endswith((".xml", ".txt"))]
     assert len(visited) == 8
     assert {path.split("/")[1] for path in visited} == {"pricing", "large", "small", "fresh"}
+
+
+def test_news_that_recurs_under_each_day_s_folder_has_not_moved(watched):
+    def columns(folder):
+        return [{"loc": f"/{folder}/{slug}", "raw": NEWS} for slug in ("weather", "markets", "sport")]
+
+    watched.check(news=columns("2026/03/01"))
+    assert counts(watched.check(news=columns("2026/03/02"))) == {"expired": 3, "added": 3}
+    assert counts(watched.diff(1, 2)) == {"expired": 3, "added": 3}
+    assert counts(watched.check(news=columns("news/2026/03/02"))) == {"moved": 3}

@@ -4,7 +4,8 @@ import json
 from dataclasses import replace
 
 from sitemon.compare.alerts.evidence import Evidence, Over
-from sitemon.compare.alerts.words import count, file_name, file_path, short, some_of, verb
+from sitemon.compare.alerts.words import count, file_name, file_path, if_intended, short, some_of, verb
+from sitemon.compare.trust import Standing
 from sitemon.model.file import FileOutcome
 from sitemon.model.watch import Trouble
 
@@ -12,15 +13,12 @@ CHECKS_IN_A_ROW = 2
 
 
 def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
-    told = {*evidence.watch.accepted_files, *(known.subjects if known else ())}
-    failing = [
-        standing.outcome
-        for standing in evidence.standings.values()
-        if standing.outcome and not standing.outcome.under and standing.record.failures >= CHECKS_IN_A_ROW
-    ]
+    accepted = set(still_accepted(evidence))
+    told = {*accepted, *(known.subjects if known else ())}
+    failing = [standing.outcome for standing in _failing(evidence) if standing.outcome]
     if all(file.url in told for file in failing):
         return None
-    return _trouble(evidence, [file for file in failing if file.url not in evidence.watch.accepted_files])
+    return _trouble(evidence, [file for file in failing if file.url not in accepted])
 
 
 def follow(evidence: Evidence, known: Trouble) -> Trouble | Over:
@@ -28,19 +26,36 @@ def follow(evidence: Evidence, known: Trouble) -> Trouble | Over:
     if still := [failed[url] for url in known.subjects if url in failed]:
         return replace(_trouble(evidence, still), size=known.size)
     # A shard that is renamed in each build fails under a new name, which is no recovery.
-    new = (standing.outcome for standing in evidence.standings.values() if standing.before is None)
-    if heirs := [file for file in new if file and file.error and not file.under]:
+    if heirs := [s.outcome for s in _failing(evidence) if s.outcome and s.before is None]:
         return replace(_trouble(evidence, heirs), size=known.size)
     names = some_of([file_name(url) for url in known.subjects])
     read = {standing.outcome.url for standing in evidence.standings.values() if standing.outcome}
     if read.issuperset(known.subjects):
         return Over(f"{names} can be read again", f"{names} can be read again.")
-    return Over("no file is failing any more", f"{names}: read again, or no longer among the site's files.")
+    if read.isdisjoint(known.subjects):
+        fate = f"{verb(len(known.subjects), 'is', 'are')} no longer among the files that sitemon reads"
+    else:
+        fate = "can be read again, or are no longer among the files that sitemon reads"
+    return Over(f"{names} {verb(len(known.subjects), 'is', 'are')} no longer failing", f"{names} {fate}.")
 
 
 def still_accepted(evidence: Evidence) -> tuple[str, ...]:
-    failed = _failed(evidence)
-    return tuple(url for url in evidence.watch.accepted_files if url in failed)
+    accepted = set(evidence.watch.accepted_files)
+    return tuple(
+        standing.outcome.url
+        for standing in evidence.standings.values()
+        if standing.outcome
+        and standing.outcome.error
+        and (standing.forerunner or standing.record).place.url in accepted
+    )
+
+
+def _failing(evidence: Evidence) -> list[Standing]:
+    return [
+        standing
+        for standing in evidence.standings.values()
+        if standing.outcome and not standing.outcome.under and standing.record.failures >= CHECKS_IN_A_ROW
+    ]
 
 
 def _failed(evidence: Evidence) -> dict[str, FileOutcome]:
@@ -53,14 +68,21 @@ def _trouble(evidence: Evidence, files: list[FileOutcome]) -> Trouble:
     sentences = [f"{short(file.url)} keeps failing: {(file.error or '').rstrip('.')}." for file in files[:3]]
     if more := len(files) - len(sentences):
         sentences.append(f"{count(more, 'more file')} {verb(more, 'fails', 'fail')} too.")
-    if any(file.holds_back for file in files):
+    is_blind = not any(
+        s.outcome and s.outcome.pages and not s.outcome.error for s in evidence.standings.values()
+    )
+    if is_blind:
+        sentences.append("Meanwhile sitemon sees none of the site's pages.")
+    elif any(file.holds_back for file in files):
         sentences.append("Meanwhile a missing page counts as removed only if a visit finds it gone.")
     sitemaps = [file_path(file.url) for file in files if file_path(file.url) != "/robots.txt"]
     if sitemaps:
         globs = json.dumps([short(path, 500) for path in sitemaps[:3]])
-        sentences.append(
-            f"To leave {verb(len(sitemaps), 'it', 'them')} out, set `ignore_sitemaps = {globs}`."
-        )
+        which_ones = verb(len(sitemaps), "it", "them") if len(sitemaps) == len(files) else some_of(sitemaps)
+        warning = ", but then nothing is left to watch" if is_blind else ""
+        sentences.append(f"To leave {which_ones} out, set `ignore_sitemaps = {globs}`{warning}.")
+    else:
+        sentences.append(f"robots.txt cannot be left out. {if_intended(evidence.site.name)}")
     advice = (
         "Search engines may be failing too. Open the address yourself, and check the server and any firewall."
     )
