@@ -1,13 +1,14 @@
-"""Which pages a check lost, and which earlier losses it saw made good."""
+"""Which pages a check lost."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sitemon.compare.changeset import ChangeSet
+from sitemon.compare.recovery import Recovery
 from sitemon.config.settings import Site
 from sitemon.model.address import glob_matcher, host_of, section_of
-from sitemon.model.change import Change, Kind, Probe, Silent, Verdict
+from sitemon.model.change import Change, Kind, Silent, Verdict
 from sitemon.model.watch import Loss, LossGroup
 from sitemon.spool import Spool
 
@@ -26,6 +27,7 @@ class Lost:
 
     pages: Spool[Loss] = field(default_factory=Spool)
     removed: int = 0
+    again: int = 0  # those that the open alert has counted before
     by_section: Counter[str] = field(default_factory=Counter)
     by_file: Counter[int] = field(default_factory=Counter)  # removals only
     by_rewrite: Counter[str] = field(default_factory=Counter)
@@ -49,59 +51,26 @@ class Lost:
                 self.protected_examples.append(change)
 
 
-@dataclass
-class Recovery:
-    """What became of the pages that were lost before this check."""
-
-    outstanding: Counter[LossGroup]  # still lost
-    relisted: set[int]
-    mended: set[int]  # not listed, but no longer gone
-    mended_rewrites: set[LossGroup]  # all their pages are back, except `still_gone`
-    still_gone: set[int]
-
-
-def find_recovery(
-    stored: Counter[LossGroup], relisted: Iterable[Loss], revisits: Iterable[tuple[Loss, Probe]]
-) -> Recovery:
-    recovery = Recovery(stored.copy(), set(), set(), set(), set())
-    for loss in relisted:
-        recovery.relisted.add(loss.page)
-        recovery.outstanding[loss.group] -= 1
-    visited: defaultdict[LossGroup, list[bool]] = defaultdict(list)
-    for loss, probe in revisits:
-        if loss.page in recovery.relisted:
-            continue
-        # A removed page that answers again is still missing from the sitemap; a moved one is listed already.
-        is_back = probe.verdict is Verdict.REDIRECTED or (bool(loss.group.rewrite) and _answers(probe))
-        (recovery.mended if is_back else recovery.still_gone).add(loss.page)
-        recovery.outstanding[loss.group] -= is_back
-        visited[loss.group].append(is_back)
-    for group, back in visited.items():
-        # It was judged gone by a sample, so a sample can clear it. Each protected page must be seen.
-        if group.rewrite and not group.protected and 10 * sum(back) >= 9 * len(back):
-            recovery.mended_rewrites.add(group)
-            recovery.outstanding[group] = back.count(False)
-    return recovery
-
-
-def _answers(probe: Probe) -> bool:
-    return probe.verdict in (Verdict.LIVE, Verdict.CANONICALISED)
-
-
 def find_lost(
     changes: ChangeSet,
     check: int,
     is_protected: Callable[[str], bool],
     recovery: Recovery,
     leaked_hosts: Iterable[str],
+    stranded: Iterable[Change],
 ) -> Lost:
-    """Neither undoing a bad migration nor taking out leaked addresses loses anything."""
+    """Neither undoing a bad migration nor taking out leaked addresses loses anything.
+
+    `stranded` are the pages that had moved to those addresses.
+    """
     lost, leaked = Lost(), set(leaked_hosts)
     removals_gone = _mostly_gone(changes.probed(Kind.REMOVED))[None]
     for change in changes.rows(Kind.REMOVED):
         if host_of(change.key) not in leaked:
             gone = change.verdict is Verdict.GONE if change.verdict else removals_gone
             lost.add(change, check, is_protected(change.key), gone)
+    for change in stranded:
+        lost.add(change, check, is_protected(change.key), gone=False)
     if not any(change.verdict is Verdict.GONE for change in changes.probed(Kind.MOVED)):
         return lost
     rewrite_gone = _mostly_gone(changes.probed(Kind.MOVED))

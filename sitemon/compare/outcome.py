@@ -10,7 +10,8 @@ from sitemon.compare.alerts import life, removals
 from sitemon.compare.alerts.evidence import Evidence
 from sitemon.compare.changeset import ChangeSet
 from sitemon.compare.findings import Findings, PageWrites
-from sitemon.compare.losses import Lost, Recovery
+from sitemon.compare.losses import Lost
+from sitemon.compare.recovery import Recovery
 from sitemon.compare.settle import Settled
 from sitemon.compare.tallies import Tallies
 from sitemon.compare.trust import Standing, stale
@@ -77,6 +78,7 @@ def conclude(
         standings=standings,
         lost=lost,
         outstanding=recovery.outstanding,
+        newly_ignored=recovery.ignored,
         since_peak=removals.steps_since_peak(before.watch.since_peak, step),
         section_sizes=before.section_sizes(list(lost.by_section)),
         hosts_before=before.hosts,

@@ -20,6 +20,7 @@ class Trouble:
     total: int = 0  # `size`, and the smaller losses since
     subjects: tuple[str, ...] = ()  # hosts, or files
     good_robots: str = ""  # robots.txt as it was before
+    update: str = ""  # what has happened since `message` was written
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Incident:
     reminders: int = 0
 
     def as_alert(self, state: AlertState = AlertState.OPEN, reminder: bool = False) -> Alert:
-        words = (self.trouble.headline, self.trouble.message, self.trouble.advice)
+        message = f"{self.trouble.message} {self.trouble.update}".strip()
+        words = (self.trouble.headline, message, self.trouble.advice)
         return Alert(self.rule, state, *words, self.opened_in, self.opened_at, reminder)
 
 
@@ -48,11 +50,20 @@ class Step:
 
 
 @dataclass(frozen=True)
+class RobotsGap:
+    """robots.txt has stopped giving rules, perhaps only behind a challenge page or during a deploy."""
+
+    since: datetime
+    last_text: str
+
+
+@dataclass(frozen=True)
 class Watch:
     incidents: tuple[Incident, ...] = ()
     since_peak: tuple[Step, ...] = ()
     accepted_files: tuple[str, ...] = ()  # failing, and acknowledged
     former_hosts: tuple[str, ...] = ()  # had pages once, and were no cause for alarm
+    robots_gap: RobotsGap | None = None
 
     def incident(self, rule: Rule) -> Incident | None:
         return next((incident for incident in self.incidents if incident.rule is rule), None)

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from sitemon.model.address import page_key
 from sitemon.model.change import Change, Kind, Silent, Verdict
 from sitemon.model.entry import Entry
 from sitemon.model.page import Redate, Story, as_change
+from sitemon.spool import batched
 from sitemon.store import bulk, restamps
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
@@ -150,6 +151,28 @@ def of_page(db: Database, site: StoredSite, key: str) -> tuple[int, list[Step]] 
         for check, old, new in restamps.of_page(connection, page):
             steps.append((check, as_change(Kind.RESTAMPED, (page, 0, url, old, new, None))))
     return first_check, sorted(steps, key=lambda step: step[0])
+
+
+def moved_from(db: Database, ids: list[int]) -> dict[int, str]:
+    """The old address of each of these pages that last came through a move."""
+    row = changes.c
+    query = select(row.page_id, row.kind, row.target).where(row.old_url.is_(None)).order_by(row.check_number)
+    with db.read() as connection:
+        rows = bulk.tuples(connection, query.where(bulk.among(connection, row.page_id, ids)))
+    latest = {page: (kind, target) for page, kind, target in rows}
+    return {page: target for page, (kind, target) in latest.items() if kind == Silent.ARRIVED}
+
+
+def count_dropped(db: Database, ids: Iterable[int], since: int) -> int:
+    """How many of these pages were removed or moved in check `since` or later."""
+    row, found = changes.c, 0
+    query = select(func.count(row.page_id.distinct())).where(
+        row.check_number >= since, row.kind.in_([Kind.REMOVED.value, Kind.MOVED.value])
+    )
+    for batch in batched(ids, _ROWS_AT_ONCE):
+        with db.read() as connection:
+            found += connection.scalar(query.where(bulk.among(connection, row.page_id, batch))) or 0
+    return found
 
 
 def snapshot(db: Database, site: StoredSite, check: int) -> Iterator[Entry]:

@@ -117,5 +117,6 @@ def _save_losses(connection: Connection, site: StoredSite, check: int, outcome: 
     losses.forget_before(connection, site, needed or check)
     if needed:
         losses.forget_pages(connection, chain(recovery.relisted, recovery.mended))
+        losses.mark_gone(connection, recovery.newly_gone)
         losses.note_visits(connection, site, check, recovery.still_gone, recovery.mended_rewrites)
         losses.add(connection, site, outcome.lost)

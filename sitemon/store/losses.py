@@ -37,6 +37,17 @@ def among_pages(db: Database, ids: Iterable[int], since: int) -> Iterator[Loss]:
         yield from (Loss(row[0], LossGroup(*row[2:]), row[1]) for row in rows if row[2] >= since)
 
 
+def with_addresses(db: Database, site: StoredSite, since: int) -> Iterator[Loss]:
+    query = (
+        select(_row.page_id, _row.gone, PAGE_URL, *_GROUP)
+        .join_from(losses, pages, pages.c.id == _row.page_id)
+        .where(_since(site, since))
+        .execution_options(yield_per=5_000)
+    )
+    with db.read() as connection:
+        yield from (Loss(row[0], LossGroup(*row[3:]), row[1], row[2]) for row in connection.execute(query))
+
+
 def due_for_a_visit(db: Database, site: StoredSite, since: int, limit: int) -> list[Loss]:
     """Gone pages: protected ones first, then the longest unvisited, in no order that follows their paths."""
     query = (
@@ -61,6 +72,13 @@ def add(connection: Connection, site: StoredSite, lost: Iterable[Loss]) -> None:
 def forget_pages(connection: Connection, ids: Iterable[int]) -> None:
     for batch in batched(ids, 5_000):
         connection.execute(delete(losses).where(bulk.among(connection, _row.page_id, batch)))
+
+
+def mark_gone(connection: Connection, ids: Iterable[int]) -> None:
+    for batch in batched(ids, 5_000):
+        connection.execute(
+            update(losses).where(bulk.among(connection, _row.page_id, batch)).values(gone=True)
+        )
 
 
 def forget_before(connection: Connection, site: StoredSite, check: int) -> None:

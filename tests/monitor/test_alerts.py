@@ -251,3 +251,89 @@ def test_a_failing_robots_txt_can_only_be_acknowledged(watched, website):
     (alert,) = watched.check().alerts
     assert "cannot be left out" in alert.message
     assert "sitemon ack shop" in alert.message
+
+
+def test_pages_that_keep_coming_and_going_are_counted_once(watched):
+    assert sized(watched, 100, 70) == [{}, RAISED]
+    assert sized(watched, *(75, 70) * 7) == [OPEN] * 14
+    assert sized(watched, *(90, 70) * 4, 90) == [OPEN, RAISED] * 4 + [OPEN]
+    (alert,) = watched.check(a=paths("a", 100)).alerts
+    assert alert.headline == "30 pages are back"
+
+
+def test_an_open_alert_says_what_has_happened_since(watched):
+    sized(watched, 100, 60)
+    (alert,) = watched.check(a=paths("a", 85, start=2)).alerts
+    assert alert.headline == "17 pages still missing"
+    assert alert.message.endswith("Since then, 2 more pages were lost and 25 pages are back.")
+
+
+@pytest.mark.both_databases
+def test_ignoring_the_lost_pages_ends_their_alerts(watched):
+    watched.configure(protect=("/tag/page-1",))
+    watched.check(a=paths("a", 20), tags=paths("tag", 20))
+    watched.check(a=paths("a", 20))
+    watched.configure(ignore=("/print/*",))
+    assert alerts(watched.check()) == {"removals": "open", "protected": "open"}
+    watched.configure(ignore=("/tag/*",))
+    result = watched.check()
+    assert alerts(result) == {"removals": "resolved", "protected": "resolved"}
+    assert result.alerts[0].message == "The config now leaves out 20 lost pages."
+
+
+@pytest.mark.parametrize("probe", [0, 6])
+def test_a_migration_that_a_check_caught_halfway_resolves_with_its_new_addresses(watched, website, probe):
+    watched.configure(probe=probe)
+    watched.check(a=["/"], b=paths("blog", 20))
+    website.routes.update(zip(paths("blog", 20), map(redirect, paths("articles", 20)), strict=True))
+    assert alerts(watched.check(a=["/"], b=[])) == RAISED
+    assert alerts(watched.check(a=["/"], b=paths("articles", 20))) == RESOLVED
+
+
+@pytest.mark.both_databases
+def test_new_addresses_mend_nothing_while_the_old_ones_are_gone(watched, website):
+    watched.configure(probe=20)
+    watched.check(a=["/"], b=paths("blog", 20))
+    watched.check(a=["/"], b=[])
+    website.routes.update(dict.fromkeys(paths("blog", 20), GONE))
+    assert alerts(watched.check(a=["/"], b=paths("articles", 20))) == OPEN
+    website.routes.update(zip(paths("blog", 20), map(redirect, paths("articles", 20)), strict=True))
+    assert alerts(watched.check()) == RESOLVED
+
+
+def test_one_section_s_return_does_not_stand_in_for_its_lookalike(watched):
+    watched.check(a=["/", *paths("men", 10), *paths("women", 10)])
+    watched.check(a=["/"])
+    assert alerts(watched.check(a=["/", *paths("women", 10)])) == OPEN
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("hosts", [["staging.test"], ["preview-1.test", "preview-2.test"]])
+def test_pages_that_do_not_return_from_a_leaked_host_are_lost(watched, hosts):
+    own = ["/", *paths("a", 20), *paths("b", 20)]
+    watched.check(a=own)
+    for host in hosts:
+        watched.check(a=[f"https://{host}{path}" for path in own])
+    result = watched.check(a=paths("a", 20))
+    assert alerts(result) == {"removals": "raised", "protected": "raised", "foreign_host": "resolved"}
+    assert result.alerts[0].headline == "21 pages removed from /b"
+    assert alerts(watched.check(a=own)) == {"removals": "resolved", "protected": "resolved"}
+
+
+@pytest.mark.parametrize(
+    ("rules", "gap", "told"),
+    [
+        ("Disallow: /private", timedelta(hours=1), {}),
+        ("Disallow: /private", 2 * DAY, {"robots": "raised"}),
+        ("Disallow: /", timedelta(hours=1), {"robots": "raised"}),
+    ],
+)
+def test_rules_that_a_challenge_page_hid_for_a_while_are_not_new(watched, website, rules, gap, told):
+    website["/a.xml"] = website.urlset(["/", "/private/x"])
+    website.robots("/a.xml", rules=rules)
+    watched.configure(obey_robots=False)
+    watched.check()
+    website["/robots.txt"] = page(status=403)
+    watched.check(), watched.check(gap)
+    website.robots("/a.xml", rules=rules)
+    assert alerts(watched.check()) == told

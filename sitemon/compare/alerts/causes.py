@@ -119,6 +119,8 @@ def _share(standing: Standing, lost: int) -> str:
 def _fate(standing: Standing) -> str:
     if standing.outcome is None:
         return f", which {'its index' if standing.record.place.parent else 'robots.txt'} no longer names"
+    if standing.outcome.under:
+        return f", whose index {file_name(standing.outcome.under)} has long been failing"
     if standing.outcome.error:
         return f", which has long been failing ({standing.outcome.error})"
     return ", which is now empty" if standing.outcome.pages == 0 else ""

@@ -17,9 +17,8 @@ def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
         return None
     names = some_of(hosts, shown=2)
     examples = [evidence.newcomers[host] for host in hosts if host in evidence.newcomers]
-    message = (
-        f"{count(pages)} {verb(pages, 'is', 'are')} now listed under {names}, which is not this site's host"
-    )
+    message = f"{count(pages)} {verb(pages, 'is', 'are')} now listed under {names}, "
+    message += verb(len(hosts), "a host that is not this site's", "hosts that are not this site's")
     message += f", such as {short(examples[0])}. " if examples else ". "
     message += "The sitemap was probably built with a staging or default base address."
     advice = "Correct the base address in the build or the CMS, and deploy again. "

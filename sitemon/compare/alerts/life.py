@@ -41,6 +41,7 @@ def assess(evidence: Evidence) -> tuple[tuple[Alert, ...], Watch]:
         since_peak=() if any(alert.rule is Rule.REMOVALS for alert in alerts) else evidence.since_peak,
         accepted_files=unreadable.still_accepted(evidence),
         former_hosts=foreign_host.former_hosts(evidence),
+        robots_gap=robots.gap(evidence),
     )
 
 
@@ -48,7 +49,7 @@ def acknowledge(watch: Watch) -> Watch:
     """Close every open alert as intended, so that the same cause raises nothing again."""
     failing = watch.incident(Rule.UNREADABLE)
     accepted = (*watch.accepted_files, *(failing.trouble.subjects if failing else ()))
-    return Watch(accepted_files=accepted, former_hosts=watch.former_hosts)
+    return replace(watch, incidents=(), since_peak=(), accepted_files=accepted)
 
 
 def _step(rule: Rule, evidence: Evidence) -> tuple[Alert | None, Incident | None]:

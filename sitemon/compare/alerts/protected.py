@@ -28,6 +28,9 @@ def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
 def follow(evidence: Evidence, known: Trouble) -> Trouble | Over:
     if evidence.still_lost(known.since, only_protected=True):
         return known
+    if evidence.newly_ignored:
+        names = some_of(known.subjects, known.size)
+        return Over("no protected page is missing", f"{names}: back, or now left out by the config.")
     is_back = verb(known.size, "is back", "are back")
     headline = f"{verb(known.size, 'the protected page', 'all protected pages')} {is_back}"
     return Over(headline, f"{some_of(known.subjects, known.size)} {is_back}.")
@@ -38,4 +41,4 @@ def _what_happened(evidence: Evidence, change: Change) -> str:
         return f"{short(change.url)} moved to {short(change.to)}, and its old address is gone."
     file = file_name(evidence.standings[change.file].record.place.url)
     found = f", and {FOUND[change.verdict][0]}" if change.verdict else ""
-    return f"{short(change.url)} left {file}{found}."
+    return f"{short(change.url)} is no longer listed in {file}{found}."

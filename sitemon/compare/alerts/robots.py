@@ -1,15 +1,17 @@
 """A changed robots.txt newly bars Googlebot from listed pages."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from sitemon.compare.alerts.evidence import Evidence, Over, mostly_back
 from sitemon.compare.alerts.words import count, if_intended, some_of, verb
 from sitemon.model.address import host_of, page_key, path_of, without_www
 from sitemon.model.alert import Rule
-from sitemon.model.watch import Trouble
+from sitemon.model.watch import RobotsGap, Trouble
 from sitemon.parse.robots import Robots
 
 AGENT = "Googlebot"
+LONGEST_GAP = timedelta(days=1)
 
 
 def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
@@ -18,7 +20,10 @@ def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
         return None
     # Going back to the good file bars again what only the bad one let through. That is no news.
     incident = evidence.watch.incident(Rule.ROBOTS)
-    barred, examples = _newly_barred(evidence, before, *([incident.trouble.good_robots] if incident else []))
+    earlier = [before, incident.trouble.good_robots] if incident else [before]
+    if evidence.watch.robots_gap:
+        earlier.append(evidence.watch.robots_gap.last_text)
+    barred, examples = _newly_barred(evidence, *earlier)
     if not barred:
         return None
     good = known.good_robots if known else before
@@ -44,12 +49,24 @@ def follow(evidence: Evidence, known: Trouble) -> Trouble | Over:
     barred, _ = _newly_barred(evidence, known.good_robots)
     if not mostly_back(barred, known.size):
         return replace(known, headline=f"robots.txt bars Google from {count(barred)}")
-    left = (
-        f"only {barred:,} of the listed pages that it newly barred"
-        if barred
-        else "no more listed pages than before"
-    )
-    return Over("robots.txt lets Google in again", f"robots.txt now bars Googlebot from {left}.")
+    left = f"Only {barred:,}" if barred else "None"
+    message = f"{left} of the newly barred pages {verb(barred or 1, 'is', 'are')} still listed and barred."
+    if evidence.robots_now == evidence.robots_before:
+        return Over("the pages that robots.txt bars have left the sitemap", message)
+    return Over("robots.txt lets Google in again", message)
+
+
+def gap(evidence: Evidence) -> RobotsGap | None:
+    """Rules that come back after a short gap are not new, unless they were a cause for alarm."""
+    if evidence.robots_now or evidence.watch.incident(Rule.ROBOTS):
+        return None
+    if known := evidence.watch.robots_gap:
+        return known if evidence.now - known.since <= LONGEST_GAP else None
+    before, url = evidence.robots_before, evidence.site.url
+    # A launch often deletes a file that barred everything, and its return is the classic accident.
+    if before and Robots(before, url).allows(page_key(url) or url, AGENT):
+        return RobotsGap(evidence.now, before)
+    return None
 
 
 def _rules(text: str) -> list[str]:
