@@ -8,7 +8,7 @@ from urllib.parse import quote
 from sitemon import history
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
-from sitemon.model.alert import Alert, AlertState
+from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.message import Period, Queued, Span
 from sitemon.model.result import Digest, Result
 from sitemon.report.chat import check_chat, digest_chat
@@ -109,9 +109,25 @@ def _net_result(db: Database, span: Span) -> Result | None:
     site = sites.find_site(db, span.site)
     if site is None or site.id != span.site_id:  # forgotten meanwhile
         return None
-    alerts = checks.alerts_between(db, site, span.alerts_after, span.last)
+    alerts = _without_repeats(checks.alerts_between(db, site, span.alerts_after, span.last))
     alerts += _acknowledged(alerts, stored_statuses(db, site.name)[site.name].alerts)
     return replace(history.diff(db, site, span.first, span.last), alerts=tuple(alerts))
+
+
+def _without_repeats(seen: list[Alert]) -> list[Alert]:
+    """An alert that was raised in the period is news to a digest's reader, even if later checks saw it."""
+    told: list[Alert] = []
+    position: dict[tuple[Rule, int], int] = {}
+    for alert in seen:
+        identity = (alert.rule, alert.opened_in)
+        if alert.state is not AlertState.OPEN or identity not in position:
+            position[identity] = len(told)
+            told.append(alert)
+            continue
+        earlier = told[position[identity]]
+        is_new = earlier.state is AlertState.RAISED
+        told[position[identity]] = replace(earlier, message=alert.message) if is_new else alert
+    return told
 
 
 def _acknowledged(of_period: list[Alert], open_now: tuple[Alert, ...]) -> list[Alert]:

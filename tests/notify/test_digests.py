@@ -124,3 +124,12 @@ def test_pruning_keeps_a_waiting_message_s_check_and_the_one_before(db, configur
     change(config)
     change(configure(weekly.replace('"digest"', '"changes"')))
     assert outbox.oldest_check_needed(db, find_site(db, "shop").id) == 2
+
+
+def test_an_alert_is_new_in_the_digest_of_its_period_and_open_once_in_the_next(config, deploy, digest):
+    told = []
+    for period in ((["/", "/a"], ["/a"], ["/a"], ["/a"]), (["/a"], ["/a"])):
+        for pages in period:
+            deploy(config, pages)
+        told.append([alert["state"] for alert in digest()["sites"][0]["alerts"]])
+    assert told == [["raised"], ["open"]]
