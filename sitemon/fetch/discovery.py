@@ -14,7 +14,13 @@ from sitemon.parse.robots import Robots
 # All of the first group are tried, since a stale sitemap.xml often lies beside a plugin's live index.
 USUAL_PATHS = (
     ("/sitemap.xml", "/sitemap_index.xml", "/wp-sitemap.xml"),
-    ("/sitemap-index.xml", "/sitemap.xml.gz", "/sitemap/sitemap.xml", "/sitemap.txt"),
+    (
+        "/sitemap-index.xml",
+        "/sitemap.xml.gz",
+        "/sitemap/sitemap.xml",
+        "/sitemap/sitemap-index.xml",
+        "/sitemap.txt",
+    ),
 )
 _NAMES_A_FILE = re.compile(r"\.(xml|gz|txt|rss|atom)($|\?)", re.IGNORECASE).search
 

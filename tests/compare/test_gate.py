@@ -1,0 +1,32 @@
+"""Two local builds side by side."""
+
+from sitemon.gate import compare_targets
+
+PATHS = ["/", "/about", "/pricing"]
+
+
+def urlset(addresses):
+    return f"<urlset>{''.join(f'<url><loc>{address}</loc></url>' for address in addresses)}</urlset>"
+
+
+def test_relative_addresses_belong_to_the_site_that_the_other_file_names(tmp_path, clock):
+    whole, relative = tmp_path / "whole.xml", tmp_path / "relative.xml"
+    whole.write_text(urlset(f"https://shop.test{path}" for path in PATHS))
+    relative.write_text(urlset(PATHS))
+    for sides in ((whole, relative), (relative, whole)):
+        result = compare_targets(*sides, clock)
+        assert (result.summary.counts, result.pages) == ({}, 3)
+
+
+def test_an_index_in_a_sitemap_folder_is_found_without_robots_txt(tmp_path, clock):
+    (tmp_path / "sitemap").mkdir()
+    child = "<sitemap><loc>https://shop.test/sitemap/sitemap-0.xml</loc></sitemap>"
+    (tmp_path / "sitemap/sitemap-index.xml").write_text(f"<sitemapindex>{child}</sitemapindex>")
+    (tmp_path / "sitemap/sitemap-0.xml").write_text(urlset(f"https://shop.test{path}" for path in PATHS))
+    result = compare_targets(tmp_path, tmp_path, clock)
+    assert (result.complete, result.pages) == (True, 3)
+
+
+def test_a_build_without_a_sitemap_names_no_made_up_host(tmp_path, clock):
+    result = compare_targets(tmp_path, tmp_path, clock)
+    assert {file.url for file in result.failed_files} == {"/sitemap.xml"}
