@@ -6,15 +6,21 @@ from datetime import datetime, timedelta, tzinfo
 
 from sitemon.compare.alerts.life import acknowledge
 from sitemon.config.config import Config
+from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
-from sitemon.model.alert import Alert
+from sitemon.model.address import glob_matcher, page_key
+from sitemon.model.alert import Alert, Rule
+from sitemon.model.result import Result
 from sitemon.model.status import SiteStatus, Waiting
+from sitemon.spool import batched
 from sitemon.store import jobs, outbox
+from sitemon.store.changes import snapshot
 from sitemon.store.database import Database
 from sitemon.store.overview import stored_statuses
-from sitemon.store.sites import StoredSite, change_watch
+from sitemon.store.sites import StoredSite, change_watch, find_site
 
 OVERDUE_AFTER = timedelta(minutes=15)
+_QUICKLY_SEARCHED = 50_000  # pages
 
 
 def statuses(db: Database, config: Config, now: datetime, name: str | None = None) -> list[SiteStatus]:
@@ -43,6 +49,23 @@ def missing_workers(db: Database) -> str | None:
         work = "1 job waits" if waiting == 1 else f"{waiting:,} jobs wait"
         return f"{work} in the queue, and no worker is alive. Start one with `sitemon worker`."
     return None
+
+
+def idle_protection(db: Database, site: Site, result: Result) -> str | None:
+    """What to tell the user if a `protect` glob matches no page, since a typo there silences an alert."""
+    # The search reads every page, so a large site has it only at its baseline.
+    if not site.protect or not (result.baseline or 0 < result.pages <= _QUICKLY_SEARCHED):
+        return None
+    stored = find_site(db, site.name)
+    if stored is None or any(alert.rule is Rule.PROTECTED for alert in result.alerts):
+        return None
+    idle = list(site.protect)
+    for entries in batched(snapshot(db, stored, stored.last_check), 1_000):
+        keys = [page_key(entry.url) or entry.url for entry in entries]
+        if not (idle := [glob for glob in idle if not any(map(glob_matcher((glob,)), keys))]):
+            return None
+    advice = "A glob matches the whole path as `sitemon urls` shows it, and only * is special."
+    return f"{site.name}: no listed page matches {', '.join(map(repr, idle))} in `protect`. {advice}"
 
 
 def next_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzinfo) -> datetime:

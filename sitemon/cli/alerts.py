@@ -23,6 +23,8 @@ def status(format: ListFormatOption = None, output: OutputOption = None, config:
     with opened(create=True) as (settings, db), writing(output, chosen) as out:
         write_status(statuses(db, settings, Clock().now()), chosen, out, settings.zone)
         out.flush()
+        if settings.path is None:
+            note(f"There is no sitemon.toml here, so these are the sites in {db.name}.")
         if complaint := missing_workers(db):
             complain(complaint)
 

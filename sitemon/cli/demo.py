@@ -24,7 +24,7 @@ def demo(
     with failing_to_write(folder), staged(folder) as stage:
         if not serve:
             tell(stage, print)
-            print(f"Or in a browser:       sitemon serve --config {stage.config.path}")
+            print("Or in a browser:       sitemon demo --serve")
             return
         from sitemon.cli.run import stop_on_signal
         from sitemon.clock import Clock

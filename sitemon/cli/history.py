@@ -1,6 +1,9 @@
 """`sitemon diff`, `urls` and `history`"""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from enum import StrEnum
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -18,6 +21,7 @@ from sitemon.cli.options import (
 )
 from sitemon.cli.output import chosen_format, note, show_results, writing
 from sitemon.clock import Clock
+from sitemon.model.errors import UsageError
 
 _WHEN = "A check's number, a date, a time or an age such as 7d."
 
@@ -45,11 +49,12 @@ def diff(
     """Show the net changes between two stored checks."""
     from sitemon import history
     from sitemon.cli.live import progress_display
-    from sitemon.cli.lookup import opened, selection, stored_site
+    from sitemon.cli.lookup import opened, point_out_typos, selection, stored_site
 
     wanted, now = selection(kind, section, glob), Clock().now()
     with opened() as (settings, db):
         stored = stored_site(db, settings, site)
+        point_out_typos(db, stored, wanted)
         last = history.check_at(db, stored, end or str(stored.last_check), now, settings.zone)
         first = history.check_at(db, stored, start or str(last - 1), now, settings.zone, or_first=True)
         with (
@@ -57,6 +62,8 @@ def diff(
             display.line(f"{stored.name}: comparing checks {first} and {last}"),
         ):
             result = wanted.of(history.diff(db, stored, first, last))
+        if first < last - 1 or kind or section or glob:
+            result = replace(result, alerts=())  # they speak of the whole of the last check, and of no other
         show_results([result], format, output, settings.zone)
 
 
@@ -77,8 +84,9 @@ def urls(
 ) -> None:
     """List the pages that a site had at some time."""
     from sitemon import history
-    from sitemon.cli.lookup import opened, selection, stored_site
+    from sitemon.cli.lookup import opened, point_out_typos, selection, stored_site
     from sitemon.cli.output import failing_to_write
+    from sitemon.model.entry import Entry
     from sitemon.report.history import write_pages
     from sitemon.report.sitemap_xml import save_sitemap, write_sitemap
     from sitemon.store.changes import snapshot
@@ -86,8 +94,13 @@ def urls(
     wanted, chosen = selection(None, section, glob), chosen_format(format, output, PageFormat)
     with opened() as (settings, db):
         stored = stored_site(db, settings, site)
+        point_out_typos(db, stored, wanted)
         check = history.check_at(db, stored, at or str(stored.last_check), Clock().now(), settings.zone)
-        entries = (entry for entry in snapshot(db, stored, check) if wanted.has_page(entry.url))
+        entries: Iterator[Entry] = (e for e in snapshot(db, stored, check) if wanted.has_page(e.url))
+        if chosen == "xml" and (section or glob):
+            if (first := next(entries, None)) is None:
+                raise UsageError("No page matches the filter, so no sitemap was written.")
+            entries = chain([first], entries)
         if chosen == "xml" and output and (output.is_file() or not output.exists()):
             with failing_to_write(output):
                 written = save_sitemap(entries, output, base_url or history.folder_url(stored))
@@ -111,13 +124,14 @@ def history(
     config: ConfigOption = None,
 ) -> None:
     """List a site's checks, or one page's changes, oldest first."""
-    from sitemon.cli.lookup import opened, selection, stored_site
+    from sitemon.cli.lookup import opened, point_out_typos, selection, stored_site
     from sitemon.history import checks_with, page_history
     from sitemon.report.history import write_checks, write_page_history
 
     wanted, chosen = selection(kind, section, glob), chosen_format(format, output, ListFormat)
     with opened() as (settings, db), writing(output, chosen) as out:
         stored = stored_site(db, settings, site)
+        point_out_typos(db, stored, wanted)
         if url is None:
             write_checks(stored.name, checks_with(db, stored, wanted), chosen, out, settings.zone)
             return

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sitemon.cli.output import note
 from sitemon.compare.selection import Selection, section_named
 from sitemon.config.config import Config
 from sitemon.config.load import load_config
@@ -22,6 +23,7 @@ _LOOKS_LIKE_AN_ADDRESS = re.compile(
     r"\w+://|(?![^/]*\.(xml|gz|txt|rss|atom|html?)$)([^/.\s]+(\.[^/.\s]+)+|localhost(:\d+)?)(/|$)",
     re.IGNORECASE,
 ).match
+_SECTIONS_OFFERED = 200
 
 
 @contextmanager
@@ -54,6 +56,18 @@ def stored_site(db: "Database", config: Config, word: str) -> "StoredSite":
     raise UsageError(f"There is no site {shown}. {suggestion(name, known, 'Sites') if known else ''}".strip())
 
 
+def point_out_typos(db: "Database", site: "StoredSite", wanted: Selection) -> None:
+    """Only a note, because a section that is empty now may be just the one that the user is looking for."""
+    from sitemon.store.browse import sections
+    from sitemon.store.sites import section_sizes
+
+    listed = section_sizes(db, site, wanted.sections)
+    for name in wanted.sections:
+        if name not in listed:
+            known = sections(db, site, _SECTIONS_OFFERED).largest
+            note(f"{site.name} lists no page in {name} now. {suggestion(name, known, 'Sections')}")
+
+
 def target_of(config: Config, word: str) -> "Target":
     """A configured site, a file or folder, or an address."""
     if word not in config.site_names:
@@ -77,5 +91,6 @@ def selection(kinds: list[str] | None, sections: list[str] | None, globs: list[s
             )
     for glob in globs or ():
         if not glob.startswith(("/", "*", "http://", "https://")):
-            raise UsageError(f"A glob matches the whole path, so it starts with / or *. Try '*{glob}*'.")
+            meant = f"/{glob}" if "*" in glob else f"*{glob}*"
+            raise UsageError(f"A glob matches the whole path, so it starts with / or *. Try '{meant}'.")
     return Selection(tuple(map(Kind, names)), tuple(map(section_named, sections or ())), tuple(globs or ()))

@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from sitemon.cli.options import ReportFormat
-from sitemon.model.errors import SitemonError
+from sitemon.model.errors import SitemonError, UsageError
 
 if TYPE_CHECKING:
     from sitemon.model.result import Result
 
 _FORMAT_OF_SUFFIX = {"htm": "html", "md": "markdown"}
+_NEVER_PLAIN_TEXT = {"html", "xml", "gz", "pdf", "xlsx", "xls", "ods", "docx"}
 
 
 def note(text: str) -> None:
@@ -35,7 +36,11 @@ def chosen_format(given: StrEnum | None, output: Path | None, formats: type[StrE
         return given.value
     suffix = output.suffix.lower().lstrip(".") if output else ""
     suggested = _FORMAT_OF_SUFFIX.get(suffix, suffix)
-    return suggested if suggested in list(formats) else "text"
+    if suggested in list(formats):
+        return suggested
+    if suggested in _NEVER_PLAIN_TEXT:
+        raise UsageError(f"This command cannot write .{suffix} files. Its formats are {', '.join(formats)}.")
+    return "text"
 
 
 @contextmanager
@@ -67,6 +72,8 @@ def writing(output: Path | None, format: str = "text") -> Iterator[TextIO]:
         with output.open("w", encoding="utf-8") if is_special else replacing(output) as out:
             out.write("\ufeff" if format == "csv" else "")  # or Excel takes it for a legacy encoding
             yield out
+        if sys.stderr.isatty() and not is_special:
+            note(f"Wrote {output}")
 
 
 def show_results(

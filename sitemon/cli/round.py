@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sitemon.cli.live import Display, progress_display
 from sitemon.cli.options import ReportFormat
-from sitemon.cli.output import complain, note, show_results
+from sitemon.cli.output import chosen_format, complain, note, show_results
 from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.load import load_config
@@ -23,6 +23,7 @@ from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver
 from sitemon.publish import publish_index, publish_report
 from sitemon.report.phrases import counted
+from sitemon.status import idle_protection
 from sitemon.store.database import Database, open_database
 from sitemon.store.sites import all_sites
 
@@ -30,6 +31,7 @@ _SITES_NAMED = 5  # more reports than these are found through the index
 
 
 def check_round(words: list[str], format: ReportFormat | None, output: Path | None) -> int:
+    chosen_format(format, output, ReportFormat)  # a refusal must come before anything is stored
     config = load_config(None)
     sites = _sites(config, words)
     for site in sites:
@@ -61,8 +63,9 @@ def _sites(config: Config, words: list[str]) -> list[Site]:
 
 def _nothing_read(result: Result) -> str:
     file = result.failed_files[0]
-    advice = "Check the address and that the site answers from this machine, then run the check again."
-    return f"{result.site}: nothing could be read ({file.url}: {(file.error or '').rstrip('.')}). {advice}"
+    cause, _, advice = (file.error or "").rstrip(".").partition(". ")
+    advice = advice or "Check the address and that the site answers from this machine, then try again"
+    return f"{result.site}: nothing could be read ({file.url}: {cause}). {advice}."
 
 
 class _Round:
@@ -74,6 +77,7 @@ class _Round:
         self._unfinished = {site.name for site in sites}
         self._problems: dict[str, None] = {}
         self._reports: list[Path] = []
+        self._warnings: list[str] = []
 
     def run(self, format: ReportFormat | None, output: Path | None) -> int:
         db, config = self._db, self._config
@@ -94,7 +98,7 @@ class _Round:
         for result in results:
             if result.failed_files == list(result.files) != []:
                 self._problems[_nothing_read(result)] = None
-        for problem in self._problems:
+        for problem in (*self._warnings, *self._problems):
             complain(problem)
         report_waiting(waiting)
         alerts = (alert for result in results for alert in result.alerts)
@@ -113,6 +117,8 @@ class _Round:
                 deliver(self._db, self._config, self._clock, due_only=True)
             if report := publish_report(self._db, self._config, result):
                 self._reports.append(report)
+            if warning := idle_protection(self._db, site, result):
+                self._warnings.append(warning)
         return result
 
     def _say_where(self, index: Path, results: list[Result]) -> None:
@@ -120,8 +126,10 @@ class _Round:
             note(f"Reports: {index}")
         elif self._reports:
             note("\n".join(f"Report: {report}" for report in sorted(self._reports)))
-        if self._config.path is None and any(result.check == 1 for result in results):
-            note(f"History is kept in {self._db.name}. Run the same command again to see what has changed.")
+        if self._config.path is None:
+            is_first = any(result.check == 1 for result in results)
+            again = " Run the same command again to see what has changed." if is_first else ""
+            note(f"There is no sitemon.toml here, so history is kept in {self._db.name}.{again}")
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:

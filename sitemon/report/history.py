@@ -63,7 +63,7 @@ def write_checks(site: str, checks: Iterable[Check], format: str, out: TextIO, z
     else:
         lines = (f"{_check_columns(check, zone)}  {check.pages:>10,}  {_outcome(check)}" for check in checks)
         heading = f"{'Check':>6}  {'Time':<22}  {'Pages':>10}  Changes"
-        _write_lines(heading, lines, f"{plain(site)} has no checks yet.", out)
+        _write_lines(heading, lines, f"No check of {plain(site)} found such a change.", out)
 
 
 def write_page_history(steps: Iterable[tuple[Check, Change]], format: str, out: TextIO, zone: tzinfo) -> None:

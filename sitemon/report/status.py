@@ -52,6 +52,8 @@ def status_badge(status: SiteStatus) -> Badge:
         return Badge(Tone.WARNING, "Overdue")
     if status.waiting:
         return Badge(Tone.WARNING, "Undelivered")
+    if status.last_check and not status.last_check.pages:
+        return Badge(Tone.WARNING, "No pages")
     return Badge(Tone.GOOD, "OK") if status.last_check else Badge(Tone.NEUTRAL, "Not checked")
 
 
@@ -160,6 +162,8 @@ def _trouble_lines(view: StatusView) -> Iterator[str]:
         yield f"Cannot read {file.url}  {file.detail}"
     if more := len(view.status.failing_files) - len(view.failures):
         yield f"… and {counted(more, 'more file')}"
+    if view.status.last_check and not view.status.last_check.pages and not view.failures:
+        yield "No page is listed. Check the sitemap, and `ignore` and `ignore_sitemaps` in the config."
     for message in view.undelivered:
         yield f"Undelivered {message}"
     if more := len(view.status.waiting) - len(view.undelivered):

@@ -65,7 +65,7 @@ def findings(result: Result) -> str:
     else:
         found = _changes_phrase(result.summary)
     if result.complete:
-        return found or "no changes"
+        return found or ("no changes" if result.pages else "no pages are listed")
     return f"{found}; {_unread_phrase(result)}" if found else _unread_phrase(result)
 
 

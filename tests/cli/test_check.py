@@ -169,3 +169,24 @@ def test_the_demo_tells_its_story_and_spares_a_folder_that_is_not_its_own(sitemo
     assert "Email: shop: resolved" in told
     assert len(list(tmp_path.glob("sitemon-demo/emails/*.eml"))) == told.count("Email:")
     assert sitemon("demo", "--dir", ".").returncode == 2
+
+
+def test_a_protect_glob_that_matches_nothing_is_pointed_out(sitemon, website):
+    website.deploy(a=["/", "/pricing", "/shop/hat"])
+    sitemon.watch(website, 'protect = ["/pricing/", "/shop/*", "/shop/.*"]')
+    done = sitemon("check")
+    assert done.returncode == 0
+    assert "no listed page matches '/pricing/', '/shop/.*' in `protect`" in done.stderr
+
+
+def test_a_site_without_pages_does_not_pass_as_healthy(sitemon, website):
+    website.deploy(a=["/tag/red"])
+    sitemon.watch(website, 'ignore = ["/tag/*"]')
+    assert sitemon("check").stdout.startswith("shop: no pages are listed")
+    assert sitemon.json("status")[0]["state"] == "no pages"
+
+
+def test_an_output_that_cannot_be_written_as_named_is_refused_before_the_check(sitemon, website):
+    sitemon.watch(website)
+    assert sitemon("check", "--output", "report.pdf").returncode == 2
+    assert website.hits == []

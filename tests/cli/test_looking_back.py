@@ -41,12 +41,28 @@ def test_diff_takes_a_span_and_filters(checked, website, options, told):
         (["diff", "shop", "--from", "3", "--to", "1"], "later"),
         (["urls", "shop", "--at", "march"], "2026-03-31"),
         (["urls", "shop", "--glob", "blog"], "*blog*"),
+        (["urls", "shop", "--glob", "blog/*"], "'/blog/*'"),
+        (["urls", "shop", "--section", "shpo", "--format", "xml"], "Did you mean /shop?"),
+        (["diff", "shop", "--output", "changes.xlsx"], "csv"),
         (["history", "shop", "/never"], "never listed"),
     ],
 )
 def test_a_slip_gets_a_hint(checked, command, hint):
     done = checked(*command)
     assert (done.returncode, hint in done.stderr) == (2, True)
+
+
+def test_a_filter_that_finds_nothing_says_why(checked):
+    done = checked("history", "shop", "--section", "shpo")
+    assert done.stdout == "No check of shop found such a change.\n"
+    assert "no page in /shpo now. Did you mean /shop?" in done.stderr
+
+
+def test_a_span_or_a_filter_is_not_headed_by_the_last_checks_alert(checked, watched):
+    watched.check(a=["/new"])
+    assert checked.json("diff", "shop")[0]["alerts"]
+    assert checked.json("diff", "shop", "--from", "1")[0]["alerts"] == []
+    assert checked("diff", "shop", "--kind", "added").stdout.startswith("shop: 1 page added")
 
 
 def test_history_lists_checks_or_one_page_however_it_is_typed(checked, website):
