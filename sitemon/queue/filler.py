@@ -4,13 +4,15 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from datetime import datetime
 
 from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.model.errors import StoreError
-from sitemon.queue.jobs import CHECK, DELIVERY, enqueue, install_queue
-from sitemon.status import missing_workers
+from sitemon.queue.jobs import CHECK, DELIVERY, enqueue, install_queue, is_due
+from sitemon.status import missing_workers, next_due
 from sitemon.store.database import Database
+from sitemon.store.jobs import last_checked
 from sitemon.work import channels_due
 
 log = logging.getLogger(__name__)
@@ -25,16 +27,16 @@ class QueueWork:
         self._db = db
         self._clock = clock
         self._mutex = threading.Lock()
-        self._due: set[str] = set()  # they stay here while the database is away
+        self._planned: dict[str, datetime] = {}  # when to queue each site; kept while the database is away
         self._next_look = time.monotonic() + _LOOK_SECONDS  # workers that start with us get a moment
         self._next_reminder: float | None = None
 
     def check(self, config: Config, site: str) -> None:
         with self._mutex:
-            self._due.add(site)
+            self._planned[site] = self._clock.now()
 
     def tend(self, config: Config) -> None:
-        self._queue_checks()
+        self._queue_checks(config)
         if time.monotonic() >= self._next_look:
             enqueue(self._db, DELIVERY, channels_due(self._db, self._clock))
             self._watch_workers()
@@ -42,12 +44,25 @@ class QueueWork:
 
     def finish(self, config: Config) -> None:
         with suppress(StoreError):  # they are still due at the next start
-            self._queue_checks()
+            self._queue_checks(config)
 
-    def _queue_checks(self) -> None:
+    def _queue_checks(self, config: Config) -> None:
         with self._mutex:
-            enqueue(self._db, CHECK, self._due)
-            self._due.clear()
+            now = self._clock.now()
+            if ripe := [site for site, at in self._planned.items() if at <= now]:
+                early = self._too_early(config, ripe, now)
+                enqueue(self._db, CHECK, (ripe - early.keys()) & config.site_drafts.keys())
+                for site in ripe:
+                    del self._planned[site]
+                self._planned |= early
+
+    def _too_early(self, config: Config, sites: list[str], now: datetime) -> dict[str, datetime]:
+        """When those are due that were checked late or by hand. A worker would drop their jobs now."""
+        return {
+            site: next_due(schedule, last, now, config.zone)
+            for site, last in last_checked(self._db, sites).items()
+            if (schedule := config.schedule_of(site)) and not is_due(schedule, last, now, config.zone)
+        }
 
     def _watch_workers(self) -> None:
         complaint = missing_workers(self._db)

@@ -1,4 +1,4 @@
-"""The two kinds of job, and putting them in the queue.
+"""The two kinds of job, when a check is due, and putting jobs in the queue.
 
 A job only says what to look at. Whether a site is due and which messages wait is read from sitemon's own
 tables, so a job that comes twice does no harm.
@@ -6,6 +6,7 @@ tables, so a job that comes twice does no harm.
 
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 
 from procrastinate import SyncPsycopgConnector
@@ -14,7 +15,9 @@ from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
 
+from sitemon.config.timing import Schedule
 from sitemon.spool import batched
+from sitemon.status import next_due
 from sitemon.store import jobs
 from sitemon.store.bulk import driver_of
 from sitemon.store.database import Database, lock_digest
@@ -22,6 +25,7 @@ from sitemon.store.database import Database, lock_digest
 # Each is a task and a queue of its own, so that slow sites hold up no alert.
 CHECK, DELIVERY = "check", "delivery"
 
+_CLOCK_DIFFERENCE = timedelta(seconds=10)  # between machines
 _JOBS_AT_ONCE = 500
 _manager = JobManager(SyncPsycopgConnector())  # never opened: it is lent the store's connections
 
@@ -29,6 +33,15 @@ _manager = JobManager(SyncPsycopgConnector())  # never opened: it is lent the st
 def install_queue(db: Database) -> None:
     scripts = Path(SchemaManager.get_migrations_path()).glob("*.sql")
     jobs.install(db, SchemaManager.get_schema(), {path.stem: path.read_text("utf-8") for path in scripts})
+
+
+def is_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzinfo) -> bool:
+    """A job may come early by as long as the one before it waited, and must not be dropped for that.
+
+    The slack is under half an interval, so two schedulers that are out of step cannot both get their way.
+    """
+    slack = schedule.interval / 3 if schedule.interval else _CLOCK_DIFFERENCE
+    return next_due(schedule, last, now, zone) <= now + slack
 
 
 def enqueue(db: Database, kind: str, names: Iterable[str]) -> None:

@@ -1,13 +1,15 @@
 """What sitemon itself asks of Procrastinate's tables, and of the server that workers share."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Final
 
-from sqlalchemy import text
+from sqlalchemy import select, text
 
 from sitemon.model.errors import StoreError
 from sitemon.store import bulk
 from sitemon.store.database import SILENCE_SECONDS, Database
+from sitemon.store.schema import checks, sites
 
 # The queue fills in bursts, so its statistics are mostly wrong. Left to them, the planner weighs every job
 # against every other to fetch one. Walking the index in order is always right.
@@ -37,6 +39,13 @@ def install(db: Database, schema: str, migrations: Mapping[str, str]) -> None:
             scripts = [migrations[name] for name in sorted(migrations) if name > last]
         for script in (*scripts, _LOCK_INDEX, f"COMMENT ON TABLE procrastinate_jobs IS '{newest}'"):
             bulk.driver_of(connection).execute(script)
+
+
+def last_checked(db: Database, names: Sequence[str]) -> dict[str, datetime | None]:
+    last = select(checks.c.at).where(checks.c.site_id == sites.c.id).order_by(checks.c.number.desc()).limit(1)
+    with db.read() as connection:
+        wanted = bulk.among(connection, sites.c.name, names)
+        return dict(connection.execute(select(sites.c.name, last.scalar_subquery()).where(wanted)).all())
 
 
 def already_waiting(db: Database, locks: Sequence[str]) -> set[str]:

@@ -8,14 +8,16 @@ from sitemon.config.live import LiveConfig
 from sitemon.config.load import load_config
 from sitemon.config.timing import parse_schedule
 from sitemon.model.errors import SitemonError
+from sitemon.work import check_and_log
 from tests.support.postgres import sql
 from tests.support.website import paths
 
 pytest.importorskip("procrastinate")
 from sitemon.queue import rescue
-from sitemon.queue.jobs import CHECK, enqueue, install_queue
+from sitemon.queue.filler import QueueWork
+from sitemon.queue.jobs import CHECK, enqueue, install_queue, is_due
 from sitemon.queue.manager import new_app
-from sitemon.queue.tasks import Tasks, is_due
+from sitemon.queue.tasks import Tasks
 
 EIGHT = datetime(2026, 3, 2, 8, tzinfo=UTC)
 
@@ -43,9 +45,8 @@ def start_job(db, queue, postgres_address):
             "INSERT INTO procrastinate_workers (last_heartbeat) VALUES (now() - %s::interval) RETURNING id"
         )
         worker = sql(postgres_address, register, silent_for)[0][0]
-        return sql(postgres_address, "SELECT id FROM procrastinate_fetch_job_v2(NULL, %s)", worker)[0][
-            0
-        ], worker
+        job = sql(postgres_address, "SELECT id FROM procrastinate_fetch_job_v2(NULL, %s)", worker)[0][0]
+        return job, worker
 
     return start
 
@@ -116,10 +117,15 @@ def test_a_job_that_a_living_worker_lost_is_tried_again(db, queue, start_job):
 
 
 @pytest.fixture
-def tasks(db, sitemon, website, clock, postgres_address):
+def config(sitemon, website, postgres_address):
     website.deploy(main=paths("a", 5))
     sitemon.watch(website, general=f'database = "{postgres_address}"')
-    return Tasks(db, LiveConfig(load_config(sitemon.folder / "sitemon.toml")), clock)
+    return load_config(sitemon.folder / "sitemon.toml")
+
+
+@pytest.fixture
+def tasks(db, config, clock):
+    return Tasks(db, LiveConfig(config), clock)
 
 
 def test_a_second_job_for_a_fresh_check_asks_the_site_nothing(tasks, start_job, website):
@@ -135,3 +141,31 @@ def test_a_site_that_this_config_lacks_is_tried_for_a_while(tasks, start_job):
         tasks.check(job, "new", 0)
     tasks.check(job, "new", 100)
     assert not tasks.has_checked.is_set()
+
+
+@pytest.fixture
+def tick(db, config, clock):
+    """Fills the queue as `run` does, for the sites whose time has come."""
+    work = QueueWork(db, clock)
+
+    def tick(*names):
+        for name in names:
+            work.check(config, name)
+        work.tend(config)
+
+    return tick
+
+
+def test_a_check_out_of_turn_delays_the_next_one_by_no_more_than_its_interval(db, config, clock, tick, queue):
+    check_and_log(db, config, "shop", clock)
+    clock.advance(hours=3)
+    tick("shop")
+    assert queue() == []  # a worker would drop it, and the site would wait for nine hours
+    clock.advance(hours=3)
+    tick()
+    assert queue() == [("shop", "todo", False)]
+
+
+def test_a_site_that_left_the_config_is_not_queued(tick, queue):
+    tick("shop", "gone")
+    assert queue() == [("shop", "todo", False)]
