@@ -51,6 +51,8 @@ def copy(
     if not is_address and ("://" in target or "password=" in target):
         raise UsageError("TARGET is a file such as copy.db, or an address that starts with postgresql://.")
     file = None if is_address else Path(target)
+    if file and file.is_dir():
+        raise UsageError(f"{file} is a folder. Name a new file, such as {file / 'copy.db'}.")
     with opened() as (_, db), failing_to_write(file):
         rows = copy_history(db, file or Secret(literal(target), "TARGET"))
     nouns = {"sites": "site", "checks": "check", "pages": "page", "outbox": "waiting message"}

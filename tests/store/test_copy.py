@@ -132,6 +132,7 @@ def test_the_commands_move_a_history_to_postgres_and_back(
 
     sitemon.watch(website, general=f'database = "{postgres_address}"')
     assert sitemon.json("diff", "shop") == expected
+    assert "copies is a folder" in sitemon("db", "copy", "copies").stderr
     assert sitemon("db", "backup", "no-folder/backup.db").returncode == 3
     assert sitemon("db", "backup", "backup.db").returncode == 0
 
