@@ -21,6 +21,7 @@ from tests.support.watched import Watched, counts
 from tests.support.website import Answer, page, paths, redirect
 
 pytest.importorskip("psycopg")
+from sitemon.store import advisory
 from sitemon.store.postgres import CONNECTIONS
 from sitemon.store.stalls import end_stalled_transactions
 
@@ -122,21 +123,16 @@ def test_no_error_shows_the_password(postgres_server, password):
     assert "ter2" not in shown
 
 
-def test_many_threads_share_a_few_connections_and_may_nest_them(connect, postgres_address):
-    db, seen = connect(), []
+def test_many_threads_share_a_few_connections_and_may_nest_them(connect):
+    db = connect()
 
-    def work(number):
+    def connections_in_use(number):
         with db.exclusive(f"lock {number}", wait=True), db.read() as outer, db.read():
             outer.execute(text("SELECT pg_sleep(0.02)"))
-            seen.append(
-                outer.scalar(
-                    text("SELECT numbackends FROM pg_stat_database WHERE datname = current_database()")
-                )
-            )
+            return db.engine.pool.checkedout()
 
     with ThreadPoolExecutor(60) as pool:
-        list(pool.map(work, range(60)))
-    assert max(seen) < 3 * CONNECTIONS
+        assert max(pool.map(connections_in_use, range(60))) < 3 * CONNECTIONS
 
 
 def test_the_planner_learns_of_a_large_new_site_at_once(connect, postgres_address, website, clock):
@@ -154,29 +150,34 @@ def test_a_lock_excludes_other_threads_and_other_processes(connect):
     assert is_free(other, "mail")
 
 
-def test_after_a_restart_a_holder_keeps_others_out_but_knows_of_the_gap(connect, postgres_server):
-    one, other = connect(), connect()
-    with one.exclusive("mail", wait=True):
+def test_after_a_restart_a_holder_keeps_others_out_but_knows_of_the_gap(
+    connect, postgres_server, postgres_address, monkeypatch
+):
+    holder = connect()
+    with holder.exclusive("mail", wait=True):
         postgres_server.stop()
-        assert not one.still_holds("mail")
+        assert not holder.still_holds("mail")
         postgres_server.start()
-        assert not is_free(other, "mail")
-        eventually(lambda: is_free(other, "chat"))
-        assert not is_free(other, "mail")
-        assert not one.still_holds("mail")
-    assert is_free(other, "mail")
+        monkeypatch.setattr(advisory, "HEAD_START_SECONDS", 600)
+        assert not is_free(connect(), "chat")
+
+        eventually(lambda: sql(postgres_address, "SELECT true FROM pg_locks WHERE locktype = 'advisory'"))
+        monkeypatch.setattr(advisory, "HEAD_START_SECONDS", 0)
+        later = connect()
+        assert (is_free(later, "mail"), is_free(later, "chat")) == (False, True)
+        assert not holder.still_holds("mail")
+    assert is_free(later, "mail")
 
 
 def test_a_lock_outlasts_the_silence_only_while_its_holder_runs(connect, postgres_address):
-
     program = """
 import time
 from sitemon.config.secret import Secret
 from sitemon.store import advisory, database
-advisory.SILENCE_SECONDS = 2
+advisory.SILENCE_SECONDS = 5
 db = database.open_database(Secret(input()))
 with db.exclusive("mail", wait=True):
-    time.sleep(3)
+    time.sleep(6)
     print(db.still_holds("mail"), flush=True)
     input()
     print(db.still_holds("mail"), flush=True)
