@@ -64,6 +64,10 @@ class PostgresServer:
             self.stop("immediate")
         shutil.rmtree(self.folder)
 
+    @property
+    def pid(self):
+        return int((self._data / "postmaster.pid").read_text().split()[0])
+
     def address(self, database):
         return f"postgresql://sitemon:{self.password}@127.0.0.1:{self.port}/{database}"
 
