@@ -1,6 +1,6 @@
 """The net change over a span of stored checks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
 from sitemon.compare.changeset import ChangeSet
@@ -10,12 +10,18 @@ from sitemon.model.address import page_key
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.dates import same_date
 from sitemon.model.page import Redate, Story
-from sitemon.spool import Spool
+from sitemon.spool import Spool, batched
+
+Hop = tuple[
+    str, str, str
+]  # a key that was only passed through, the address that it moved on to, and the rule
 
 
 def net_changes(blocks: Iterable[tuple[list[Story], list[Redate]]]) -> ChangeSet:
     changes, pairing = ChangeSet(), Pairing(Spool(), Spool())
+    hops: Spool[Hop] = Spool()
     for stories, redates in blocks:
+        hops.extend(filter(None, map(_hop, stories)))
         changes.restamped.extend(redate for redate in redates if not same_date(redate[3], redate[4]))
         for change in filter(None, map(_net, stories)):
             if change.kind is Kind.ADDED:
@@ -25,6 +31,9 @@ def net_changes(blocks: Iterable[tuple[list[Story], list[Redate]]]) -> ChangeSet
             else:
                 changes.add(change)
     pairing.by_target(_recorded_move).by_rules()
+    if hops and pairing.missing and pairing.new:
+        pairing.missing = Spool(_with_last_addresses(pairing.missing, hops))
+        pairing.by_target(_recorded_move)
     for pair in pairing.pairs:
         changes.add_move(pair)
     changes.add_all(map(_without_its_move, pairing.missing))
@@ -34,6 +43,28 @@ def net_changes(blocks: Iterable[tuple[list[Story], list[Redate]]]) -> ChangeSet
 
 def _recorded_move(page: Change) -> tuple[str, str] | None:
     return (page_key(page.new_url) or "", page.rewrite) if page.new_url and page.rewrite else None
+
+
+def _hop(story: Story) -> Hop | None:
+    first, last = story.steps[0], story.steps[-1]
+    if first.kind is Silent.ARRIVED and last.kind is Kind.MOVED and last.new_url and last.rewrite:
+        return last.key, last.new_url, last.rewrite
+    return None
+
+
+def _with_last_addresses(missing: Iterable[Change], hops: Spool[Hop]) -> Iterator[Change]:
+    """Follow each recorded move to its end: no rule need lead from a page's first address to its last."""
+    for travelling in batched(missing, 50_000):
+        while travelling:
+            wanted = {move[0] for move in map(_recorded_move, travelling) if move}
+            onward = {key: (url, rule) for key, url, rule in hops if key in wanted} if wanted else {}
+            pages, travelling = travelling, []
+            for page in pages:
+                if (move := _recorded_move(page)) and (hop := onward.get(move[0])):
+                    rule = move[1] if move[1].endswith(hop[1]) else f"{move[1]}, then {hop[1]}"
+                    travelling.append(page._replace(new_url=hop[0], rewrite=rule))
+                else:
+                    yield page
 
 
 def _without_its_move(page: Change) -> Change:

@@ -12,7 +12,7 @@ from sitemon.model.errors import UsageError
 from sitemon.store import checks, upkeep
 from sitemon.store.restamps import BLOCK
 from tests.support.watched import Watched, counts
-from tests.support.website import paths
+from tests.support.website import paths, redirect
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -145,3 +145,14 @@ def test_forgetting_one_site_leaves_the_others(watched, website, clock):
     upkeep.give_space_back(watched.db)
     assert (watched.stored, other.entries_at(1)) == (None, before)
     assert watched.check().baseline
+
+
+def test_a_diff_follows_a_page_from_redirect_to_redirect(watched, website):
+    watched.configure(probe=5)
+    watched.check(a=["/", "/one"])
+    for old, new in (("/one", "/two"), ("/two", "/three"), ("/three", "/four")):
+        website[old] = redirect(new)
+        watched.check(a=["/", new])
+    diff = watched.diff(1, 4)
+    assert counts(diff) == {"moved": 1}
+    assert next(diff.changes.of_kind(Kind.MOVED)).to == website.url("/four")
