@@ -69,6 +69,7 @@ class _Search:
         self._key = page_key(site.url) or site.url
         self._origin = origin_of(self._key)
         self._robots = client.robots(self._origin)
+        self._named = Robots(self._robots.text or "", self._robots.url).sitemaps
         self._scope = Scope(None, site.ignore, site.ignore_sitemaps)
         self._misses: list[Failure] = []
 
@@ -91,7 +92,7 @@ class _Search:
         path = path_of(self._key)
         if path == "/":
             roots = self._site_roots()
-            return roots, Roots(self._source, "site", _urls(roots)), None
+            return roots, Roots(self._source, "site", self._to_remember(roots)), None
         if self._remembered.url_is != "folder":
             arrival = self._reader.read(self._task(self._site.url, exempt=True))
             failure = arrival.read.failure
@@ -103,11 +104,17 @@ class _Search:
         own = self._reader.read(self._task(f"{self._origin}{folder or ''}/sitemap.xml"))
         roots = [own] if own.task.place.url in self._remembered.urls or self._is_hit(own) else []
         roots += self._site_roots(besides=own.task.place.url)
-        return roots, Roots(self._source, "folder", _urls(roots)), folder
+        return roots, Roots(self._source, "folder", self._to_remember(roots)), folder
+
+    def _to_remember(self, roots: list[Root]) -> tuple[str, ...]:
+        """With the ignored ones, since nothing else would lead to them once they are let in again."""
+        earlier = () if self._named else self._remembered.urls
+        ignored = (url for url in earlier if self._scope.skips_file(page_key(url) or url))
+        return tuple(dict.fromkeys((*(_place(root).url for root in roots), *ignored)))
 
     def _site_roots(self, besides: str | None = None) -> list[Root]:
-        if named := Robots(self._robots.text or "", self._robots.url).sitemaps:
-            return [self._task(url, exempt=True) for url in named]
+        if self._named:
+            return [self._task(url, exempt=True) for url in self._named]
         tasks = [self._task(url) for url in self._remembered.urls if url != besides]
         tasks = [task for task in tasks if not self._scope.skips_file(task.place.key)]
         missed: list[Arrival] = []
@@ -160,10 +167,6 @@ class _Search:
 
 def _place(root: Root) -> Place:
     return root.place if isinstance(root, Task) else root.task.place
-
-
-def _urls(roots: list[Root]) -> tuple[str, ...]:
-    return tuple(_place(root).url for root in roots)
 
 
 def _is_gone(arrival: Arrival) -> bool:

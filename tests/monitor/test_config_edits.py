@@ -104,3 +104,11 @@ def test_a_mistyped_url_loses_neither_pages_nor_what_happened_meanwhile(watched,
     assert ((result := watched.check()).pages, result.unknown) == (2, 2)
     watched.configure(url=website.origin)
     assert counts(watched.check(a=["/"])) == {"removed": 1}
+
+
+def test_a_guessed_root_that_was_ignored_is_watched_again_afterwards(watched, website):
+    website["/sitemap.xml"], website["/sitemap_index.xml"] = website.urlset(["/a"]), website.urlset(["/b"])
+    watched.check()
+    quietly(watched, 1, ignore_sitemaps=("/sitemap_index.xml",))
+    quietly(watched, 1)
+    quietly(watched, 2, ignore_sitemaps=())
