@@ -16,7 +16,7 @@ from tests.support.website import Answer, one_after_another, redirect
 
 DATE = "Sun, 01 Mar 2026 08:00:00 GMT"
 TIMEOUT = Failure("no whole answer within 0.2 s (timeout)")
-PACKED = gzip.compress(b"a list of pages")
+PACKED = gzip.compress(b"a list of pages", mtime=0)
 
 
 def answer_of(website, route, **options):
@@ -61,7 +61,9 @@ def test_zero_bytes_are_left_for_the_parser_to_refuse(website):
     assert content(answer_of(website, "")) == b""
 
 
-@pytest.mark.parametrize("sent", [b"a list of pages", PACKED, gzip.compress(PACKED), PACKED + b"<!-- -->"])
+@pytest.mark.parametrize(
+    "sent", [b"a list of pages", PACKED, gzip.compress(PACKED, mtime=0), PACKED + b"<!-- -->"]
+)
 def test_gzip_is_told_by_the_bytes_and_not_by_the_header(website, sent):
     assert (
         content(answer_of(website, Answer(sent, headers={"Content-Encoding": "gzip"}))) == b"a list of pages"

@@ -47,7 +47,7 @@ def test_many_threads_share_one_read(website):
 def test_the_address_is_the_final_one(website):
     website["/robots.txt"], website["/en/robots.txt"] = (
         redirect("/en/robots.txt"),
-        gzip.compress(RULES.encode()),
+        gzip.compress(RULES.encode(), mtime=0),
     )
     with client_for(website.origin) as client:
         assert client.robots(website.origin) == RobotsFile(website.url("/en/robots.txt"), RULES, None)
