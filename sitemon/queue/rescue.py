@@ -24,6 +24,7 @@ GRACE_SECONDS = 10
 # A job that keeps killing its worker, as a huge site may on a small machine, must not take them all down.
 DEATHS_BEFORE_A_PAUSE = 3
 PAUSE_AFTER_DEATHS = timedelta(minutes=15)
+_AHEAD_OF_NEW_JOBS = 1  # it has waited its turn once
 
 
 class Rescuer:
@@ -72,7 +73,9 @@ class Rescuer:
     async def _replace(self, job: Job, pause: timedelta, **counts: int) -> None:
         """By a new job, so that a worker that wakes up finds its own gone and cannot end another's."""
         start = datetime.now(UTC) + pause if pause else None
-        successor = job.evolve(id=None, scheduled_at=start, task_kwargs=job.task_kwargs | counts)
+        successor = job.evolve(
+            id=None, priority=_AHEAD_OF_NEW_JOBS, scheduled_at=start, task_kwargs=job.task_kwargs | counts
+        )
         with suppress(AlreadyEnqueued):
             await self._manager.defer_job_async(successor)
         await self._manager.finish_job(job, Status.SUCCEEDED, delete_job=True)

@@ -94,6 +94,15 @@ def test_a_silent_workers_job_is_queued_again(db, queue, start_job, monkeypatch,
     assert queue() == [("alive", "doing", False), ("shop", "todo", False)]
 
 
+def test_a_job_that_is_taken_over_does_not_wait_behind_a_long_queue(db, queue, start_job, monkeypatch):
+    monkeypatch.setattr(rescue, "GRACE_SECONDS", 0)
+    start_job(silent_for="1min")
+    enqueue(db, CHECK, ["blog", "docs"])
+    rescue_twice(db)
+    start_job("blog")
+    assert [site for site, status, _ in queue() if status == "doing"] == ["shop"]
+
+
 def test_no_job_is_taken_over_just_after_an_outage(db, queue, start_job, monkeypatch):
     monkeypatch.setattr(rescue, "GRACE_SECONDS", 600)
     start_job(silent_for="1min")
