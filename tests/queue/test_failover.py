@@ -1,6 +1,7 @@
 """Three workers, changing sites, a kill and a crash of the database. FLEET_SITES=200 runs it at full size."""
 
 import os
+import time
 from collections import Counter
 from contextlib import ExitStack, closing
 
@@ -42,8 +43,10 @@ def test_every_change_arrives_once_through_a_kill_and_a_crash(sitemon, postgres_
         busy = "SELECT count(DISTINCT worker_id) FROM procrastinate_jobs WHERE status = 'doing'"
         eventually(lambda: ask(busy) == 3)
         workers[0].kill()
+        killed_at = time.monotonic()
         deploy(1)
         wait_for_deploy(1)
+        print(f"{time.monotonic() - killed_at:.0f} s from the kill until every site had told its change")
 
         for number, mode in (2, "immediate"), (3, "fast"):
             deploy(number)

@@ -190,7 +190,7 @@ with db.exclusive("mail", wait=True):
             holder.send_signal(signal.SIGSTOP)
             eventually(lambda: is_free(db, "mail"))
             holder.send_signal(signal.SIGCONT)
-            assert holder.communicate("\n")[0] == "False\n"
+            assert (holder.communicate("\n")[0], holder.returncode) == ("False\n", 0)
         finally:
             holder.kill()
 
