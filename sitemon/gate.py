@@ -3,10 +3,13 @@
 from collections import Counter
 
 from sitemon.clock import Clock
+from sitemon.compare.selection import Selection
 from sitemon.compare.sides import Sides
 from sitemon.config.settings import Site
+from sitemon.config.values import suggestion
 from sitemon.fetch.survey import STAND_IN_ORIGIN, Target, origin_for, survey
-from sitemon.model.address import origin_of
+from sitemon.model.address import origin_of, page_key, section_of
+from sitemon.model.errors import UsageError
 from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.memory import FileRead, Scope
 from sitemon.model.result import Result
@@ -14,8 +17,14 @@ from sitemon.progress import Progress, no_progress
 
 
 def compare_targets(
-    old: Target, new: Target, clock: Clock, ignore_host: bool = False, progress: Progress = no_progress
+    old: Target,
+    new: Target,
+    clock: Clock,
+    ignore_host: bool = False,
+    progress: Progress = no_progress,
+    watched: Selection | None = None,
 ) -> Result:
+    """A `watched` part with no page on either side is refused, or a typo would pass a gate."""
     sides = Sides(ignore_host)
     files, origins = _read(old, new, sides, origin_for(old) or origin_for(new), clock, progress)
     if STAND_IN_ORIGIN in origins and len(origins) > 1:
@@ -24,7 +33,10 @@ def compare_targets(
         sides = Sides(ignore_host)
         files, _ = _read(old, new, sides, origins.most_common(1)[0][0], clock, progress)
     progress("comparing")
-    changes = sides.changes(*(all(file.error is None for file in side) for side in files))
+    are_whole = [all(file.error is None for file in side) for side in files]
+    if watched and (watched.sections or watched.globs) and all(are_whole):
+        _require_a_page(sides, watched)
+    changes = sides.changes(*are_whole)
     return Result(
         site=new.name if isinstance(new, Site) else str(new),
         url=_name(new),
@@ -37,6 +49,13 @@ def compare_targets(
         files=(*files[0], *files[1]),
         compared_with=_name(old),
     )
+
+
+def _require_a_page(sides: Sides, watched: Selection) -> None:
+    if not any(map(watched.has_page, sides.addresses())):
+        sections = dict.fromkeys(section_of(page_key(url) or url) for url in sides.addresses())
+        hint = suggestion(watched.sections[0], sections, "Sections") if watched.sections else ""
+        raise UsageError(f"No page on either side matches the filter. {hint}".strip())
 
 
 def _read(

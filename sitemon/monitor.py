@@ -1,7 +1,6 @@
 """One check of one site: read, compare, confirm, visit, judge, store. The rules are all in `compare`."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -10,31 +9,26 @@ from itertools import islice
 from sitemon.clock import Clock
 from sitemon.compare import presence, trust
 from sitemon.compare.findings import Findings
-from sitemon.compare.leaks import stranded
-from sitemon.compare.losses import Lost, find_lost, protection
+from sitemon.compare.losses import protection
 from sitemon.compare.moves import Pairing
 from sitemon.compare.outcome import Before, Outcome, conclude
 from sitemon.compare.probe_plan import plan_probes
-from sitemon.compare.recovery import Recovery, readdressed
-from sitemon.compare.settle import Settled, settle
+from sitemon.compare.settle import settle
 from sitemon.compare.staging import Stage
 from sitemon.config.settings import Site
+from sitemon.earlier_losses import EarlierLosses
 from sitemon.fetch.client import Client
 from sitemon.fetch.discovery import discover, expected_scope, sources_of
 from sitemon.fetch.probes import probe_pages
 from sitemon.fetch.reader import Reader
 from sitemon.fetch.walk import Walk
-from sitemon.model.address import host_of
-from sitemon.model.alert import Rule
-from sitemon.model.change import Change, Kind, Probe
+from sitemon.model.change import Probe
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import Content, Roots, SiteMemory
 from sitemon.model.message import Message
 from sitemon.model.result import Result
-from sitemon.model.watch import Loss
 from sitemon.progress import Progress, no_progress
-from sitemon.spool import Spool, batched
-from sitemon.store import changes, checks, losses, sites
+from sitemon.store import checks, sites
 from sitemon.store.commit import Overtaken, commit
 from sitemon.store.database import Database
 from sitemon.store.pages import StoredPages
@@ -59,7 +53,8 @@ def check_site(
             progress("storing")
             commit(db, state, outcome, result, route(result))
         except (Overtaken, LookupError):
-            # If another check committed meanwhile, this one saw half of each snapshot and starts again.
+            # If another check committed meanwhile, this one saw half of each snapshot, perhaps a page of
+            # a file that it does not know, and starts again. Otherwise the error is a bug.
             if sites.find_site(db, site.name) == state.site:
                 raise
         except OSError as error:
@@ -84,23 +79,23 @@ class _Check:
     def run(self) -> Outcome:
         standings, found, roots = self._read_until_sure()
         state, is_protected = self._state, protection(self._site, self._stage.scope.folder)
-        number = state.site.last_check + 1
+        number, earlier = state.site.last_check + 1, EarlierLosses(self._db, state, self._snapshot)
 
         pairing = Pairing(found.missing, found.new).by_rules()
         planned = plan_probes(pairing, self._site.probe, is_protected, seed=number)
-        moved_late = self._readdressed(pairing)
+        moved_late = earlier.readdressed(pairing)
         # Old addresses decide whether an alert ends, so they get up to half of the visits.
         sample = list(islice(moved_late, self._site.probe // 2))
         planned = planned[: self._site.probe - len(sample)]
-        revisits = self._revisits(spare=self._site.probe - len(planned) - len(sample))
+        revisits = earlier.due_for_a_visit(spare=self._site.probe - len(planned) - len(sample))
         visits = self._visit([*(page.url for page in planned), *(loss.url for loss in (*sample, *revisits))])
 
         probes = {page.key: visits[page.url] for page in planned if page.url in visits}
         settled = settle(found, pairing, probes, standings)
-        recovery = self._recovery(found, standings)
+        recovery = earlier.recovery(found, standings, self._stage.scope)
         recovery.take_readdressed(moved_late, visits)
         recovery.take_revisits(revisits, visits)
-        lost = self._lost(settled, found, recovery, is_protected)
+        lost = earlier.new_losses(settled, found, recovery, is_protected)
 
         section_sizes = partial(sites.section_sizes, self._db, state.site)
         before = Before(number - 1, state.memory, state.watch, state.hosts, self._snapshot, section_sizes)
@@ -154,7 +149,8 @@ class _Check:
         if is_first:
             self._stage.limit_to(discovery.scope)
         reading = {discovery.robots.place.key: discovery.robots}
-        walk = Walk(reader, discovery.roots, self._stage.scope)
+        doubtful_folder = None if self._state.memory.has_baseline else discovery.folder
+        walk = Walk(reader, discovery.roots, self._stage.scope, doubtful_folder)
         for _, read, parsed, _ in walk:
             reading[read.place.key] = self._stage.add(read, parsed.document.listings) if parsed else read
             self._progress("reading" if is_first else "reading again", len(reading) - 1, walk.files_found)
@@ -168,10 +164,6 @@ class _Check:
         first_id = self._state.site.page_ids[memory.pages_numbered]
         return standings, presence.examine(self._stage, standings, self._snapshot, first_id)
 
-    def _revisits(self, spare: int) -> list[Loss]:
-        since = self._state.watch.first_check_of_alerts
-        return losses.due_for_a_visit(self._db, self._state.site, since, spare) if since and spare else []
-
     def _visit(self, urls: list[str]) -> dict[str, Probe]:
         visited: list[None] = []
 
@@ -180,45 +172,6 @@ class _Check:
             self._progress("visiting pages", len(visited), len(urls))
 
         return probe_pages(self._client, urls, budget=PROBE_TIME, progress=count_visit) if urls else {}
-
-    def _readdressed(self, pairing: Pairing) -> Spool[Loss]:
-        since = self._state.watch.first_check_of_alerts
-        if since is None or not pairing.new:
-            return Spool()
-        return readdressed(losses.with_addresses(self._db, self._state.site, since), pairing.new)
-
-    def _recovery(self, found: Findings, standings: Mapping[int, trust.Standing]) -> Recovery:
-        since = self._state.watch.first_check_needed
-        if since is None:
-            return Recovery(Counter())
-        recovery = Recovery(losses.outstanding(self._db, self._state.site, since))
-        recovery.take_relisted(losses.among_pages(self._db, found.relisted, since))
-        counts = self._stage.scope.page_filter()
-        if counts and any(standing.earlier_scopes for standing in standings.values()):
-            recovery.take_ignored(losses.with_addresses(self._db, self._state.site, since), counts)
-        return recovery
-
-    def _lost(
-        self, settled: Settled, found: Findings, recovery: Recovery, is_protected: Callable[[str], bool]
-    ) -> Lost:
-        state, watch = self._state, self._state.watch
-        originals = self._stranded(settled, found) if watch.leaked_hosts else []
-        number = state.site.last_check + 1
-        lost = find_lost(settled.changes, number, is_protected, recovery, watch.leaked_hosts, originals)
-        if incident := watch.incident(Rule.REMOVALS):
-            pages = (loss.page for loss in lost.pages)
-            lost.again = changes.count_dropped(self._db, pages, incident.trouble.since)
-        return lost
-
-    def _stranded(self, settled: Settled, found: Findings) -> Iterator[Change]:
-        """Without the pages that have just come back, or that count as lost already."""
-        watch, relisted = self._state.watch, set(found.relisted)
-        own_hosts = {*watch.former_hosts, *self._state.hosts}.difference(watch.leaked_hosts)
-        leaving = (c for c in settled.changes.rows(Kind.REMOVED) if host_of(c.key) in watch.leaked_hosts)
-        originals = stranded(leaving, own_hosts, self._snapshot, partial(changes.moved_from, self._db))
-        for batch in batched(originals, 5_000):
-            counted = {loss.page for loss in losses.among_pages(self._db, (c.page for c in batch), since=0)}
-            yield from (c for c in batch if c.page not in relisted and c.page not in counted)
 
     def _memory(self, roots: Roots, found: Findings) -> SiteMemory:
         before = self._state.memory

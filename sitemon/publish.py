@@ -29,7 +29,7 @@ def publish_index(db: Database, config: Config, now: datetime) -> Path:
 def _make_up(db: Database, config: Config, result: Result) -> None:
     unwritten = []
     for check in reversed(result.trend[:-1]):
-        if check.baseline or check.counts or check.raised:
+        if check.baseline or check.counts or check.raised or check.resolved:
             if report_path(config.report_dir, result.site, check, config.zone).exists():
                 break
             unwritten.append(check.number)

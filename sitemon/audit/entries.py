@@ -14,14 +14,13 @@ from sitemon.audit.ledger import Fault, Ledger, as_written
 from sitemon.audit.pages import Mention
 from sitemon.fetch.reader import Parsed
 from sitemon.model.address import page_key, resolve
-from sitemon.model.entry import unpack
+from sitemon.model.entry import CHANGEFREQS, unpack
 from sitemon.model.file import FileKind
 from sitemon.model.finding import Unit
 from sitemon.report.inert import shorten
 
 MAX_ADDRESS = 2_047
 
-_FREQUENCIES = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
 _DECIMAL = re.compile(r"\+?(?:\d+\.?\d*|\.\d+)", re.ASCII).fullmatch
 _NAMED_LIKE_A_SITEMAP = re.compile(r"/[^/?]*sitemap[^/?]*(?:/[^/?]+)?\.xml(?:\.gz)?(?:\?|$)", re.I).search
 _MAX_NAME_SEARCHED = 300  # the search is quadratic
@@ -107,8 +106,8 @@ def _read_details(packed: str | None) -> tuple[tuple[str, ...], tuple[Fault, ...
     targets, faults = read_links(details.hreflang)
     if details.priority and not (_DECIMAL(details.priority) and float(details.priority) <= 1):
         faults.append((rules.INVALID_PRIORITY, f"it says “{shorten(details.priority, 60)}”"))
-    if details.changefreq and details.changefreq not in _FREQUENCIES:
-        hint = ", and must be in lower case" if details.changefreq.lower() in _FREQUENCIES else ""
+    if details.changefreq and details.changefreq not in CHANGEFREQS:
+        hint = ", and must be in lower case" if details.changefreq.lower() in CHANGEFREQS else ""
         faults.append((rules.INVALID_CHANGEFREQ, f"it says “{shorten(details.changefreq, 60)}”{hint}"))
     extension = next((name for name in ("videos", "images", "hreflang") if getattr(details, name)), None)
     return targets, tuple(faults), extension

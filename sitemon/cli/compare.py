@@ -1,6 +1,6 @@
 """`sitemon compare`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +14,9 @@ from sitemon.cli.options import (
 )
 from sitemon.cli.output import complain, note, show_results
 from sitemon.clock import Clock
+
+if TYPE_CHECKING:
+    from sitemon.model.result import Result
 
 
 def compare(
@@ -45,7 +48,7 @@ def compare(
     settings, wanted = load_config(None), selection(kind, section, glob)
     targets = target_of(settings, old), target_of(settings, new)
     with progress_display() as display, display.line("compare") as progress:
-        result = compare_targets(*targets, Clock(), ignore_host, progress)
+        result = compare_targets(*targets, Clock(), ignore_host, progress, wanted)
     # --kind chooses what is shown. It must not hide removals from the gate.
     result = replace(wanted, kinds=()).of(result)
     removed = result.summary.count(Kind.REMOVED)
@@ -59,3 +62,16 @@ def compare(
         raise typer.Exit(3)
     if max_removed is not None:
         note(f"Gate passed: {counted(removed, 'page')} removed, and {max_removed:,} may be.")
+        _warn_of_a_new_host(result)
+
+
+def _warn_of_a_new_host(result: "Result") -> None:
+    from sitemon.model.address import host_of, without_www
+    from sitemon.report.phrases import counted
+
+    for rewrite in result.summary.rewrites:
+        old, new = (without_www(host_of(url).lower()) for url in rewrite.example)
+        if old != new:
+            advice = "If that is a preview's address, do not deploy this build, or give --ignore-host."
+            complain(f"But {counted(rewrite.count, 'page')} moved from {old} to {new}. {advice}")
+            return

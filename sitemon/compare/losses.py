@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sitemon.compare.changeset import ChangeSet
 from sitemon.compare.recovery import Recovery
 from sitemon.config.settings import Site
-from sitemon.model.address import glob_matcher, host_of, section_of
+from sitemon.model.address import glob_matcher, host_of, page_key, path_of, section_of
 from sitemon.model.change import Change, Kind, Silent, Verdict
 from sitemon.model.watch import Loss, LossGroup
 from sitemon.spool import Spool
@@ -32,6 +32,7 @@ class Lost:
     by_file: Counter[int] = field(default_factory=Counter)  # removals only
     by_rewrite: Counter[str] = field(default_factory=Counter)
     verdicts: Counter[Verdict] = field(default_factory=Counter)
+    sent_to_start_page: int = 0  # of the redirected
     protected: int = 0
     protected_examples: list[Change] = field(default_factory=list)
 
@@ -45,6 +46,8 @@ class Lost:
             self.by_file[change.file] += 1
         if change.verdict:
             self.verdicts[change.verdict] += 1
+        if change.verdict is Verdict.REDIRECTED and (target := page_key(change.target or "")):
+            self.sent_to_start_page += path_of(target) == "/"
         if is_protected:
             self.protected += 1
             if len(self.protected_examples) < _EXAMPLES:

@@ -79,6 +79,7 @@ def conclude(
         lost=lost,
         outstanding=recovery.outstanding,
         newly_ignored=recovery.ignored,
+        newly_redirected=bool(recovery.mended),
         since_peak=removals.steps_since_peak(before.watch.since_peak, step),
         section_sizes=before.section_sizes(list(lost.by_section)),
         hosts_before=before.hosts,

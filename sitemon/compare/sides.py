@@ -1,7 +1,7 @@
 """The changes between two whole lists of pages, neither of which is stored."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
@@ -40,6 +40,9 @@ class Sides:
             ("http://any" + path_of(key) if self._ignore_host else key, url, lastmod, details, self._files)
             for key, url, lastmod, details in listings
         )
+
+    def addresses(self) -> Iterator[str]:
+        return map(itemgetter(1), self._rows)
 
     def changes(self, old_is_whole: bool, new_is_whole: bool) -> ChangeSet:
         """A side that was not read whole proves no absence."""

@@ -33,6 +33,7 @@ class Discovery:
     scope: Scope
     learnt: Roots
     robots: FileRead
+    folder: Task | None  # `url`, if it is taken for a folder
 
 
 def sources_of(site: Site) -> set[str]:
@@ -86,7 +87,8 @@ class _Search:
         place = self._task(self._origin + "/robots.txt").place
         failure = self._robots.failure
         robots = FileRead(place, None if failure else Content(FileKind.ROBOTS), failure)
-        return Discovery([*roots, *typed], Scope(folder, site.ignore, site.ignore_sitemaps), learnt, robots)
+        scope = Scope(folder, site.ignore, site.ignore_sitemaps)
+        return Discovery([*roots, *typed], scope, learnt, robots, self._task(site.url) if folder else None)
 
     def _roots_of_url(self) -> tuple[list[Root], Roots, str | None]:
         path = path_of(self._key)

@@ -48,4 +48,5 @@ def survey(target: Target, clock: Clock, origin: str | None = None) -> Iterator[
         reader = Reader(client, clock.now(), {})
         found = discover(target, client, reader, Roots())
         robots = client.robots(origin_for(target) or "").text
-        yield Survey(Walk(reader, found.roots, found.scope), found.scope, robots, found.robots, client)
+        walk = Walk(reader, found.roots, found.scope, found.folder)
+        yield Survey(walk, found.scope, robots, found.robots, client)

@@ -18,8 +18,14 @@ _DOWNLOADS_AHEAD = 12  # each waits in a temporary file
 
 
 class Walk:
-    def __init__(self, reader: Reader, roots: list[Task | Arrival], scope: Scope) -> None:
+    def __init__(
+        self, reader: Reader, roots: list[Task | Arrival], scope: Scope, doubtful_folder: Task | None = None
+    ) -> None:
+        """A `doubtful_folder` fails if no page lies under it, since any mistyped path reads as a folder."""
         self._reader = reader
+        is_ignored = doubtful_folder and scope.skips_file(doubtful_folder.place.key)
+        self._doubtful_folder = None if is_ignored else doubtful_folder
+        self._pages_elsewhere = 0
         self._scope = scope
         self._seen: set[str] = set()
         self._waiting: deque[Task] = deque()
@@ -36,6 +42,23 @@ class Walk:
         return len(self._seen)
 
     def __iter__(self) -> Iterator[Arrival]:
+        for arrival in self._arrivals():
+            if self._doubtful_folder:
+                self._weigh_doubt(arrival)
+            yield arrival
+        if self._doubtful_folder and self._pages_elsewhere:
+            listed = f"{self._pages_elsewhere:,} listed"
+            cause = f"it is no sitemap, and none of the {listed} pages is under {self._scope.folder}/"
+            yield failed(self._doubtful_folder, Failure(f"{cause}. Check the address"))
+
+    def _weigh_doubt(self, arrival: Arrival) -> None:
+        is_inside = Scope(self._scope.folder).page_filter() or bool
+        keys = [listing[0] for listing in arrival.parsed.document.listings] if arrival.parsed else []
+        self._pages_elsewhere += len(keys)
+        if not arrival.parsed or any(map(is_inside, keys)):
+            self._doubtful_folder = None
+
+    def _arrivals(self) -> Iterator[Arrival]:
         while self._arrived:
             yield self._followed(self._arrived.popleft())
         pool = ThreadPoolExecutor(_THREADS, "download")

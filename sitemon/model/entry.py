@@ -11,7 +11,7 @@ from sitemon.model.dates import moment_of
 # (key, url, lastmod, details). A plain tuple, because every page of every changed file passes as one.
 Listing = tuple[str, str, str | None, str | None]
 
-_CHANGEFREQS = ("never", "yearly", "monthly", "weekly", "daily", "hourly", "always")
+CHANGEFREQS = ("never", "yearly", "monthly", "weekly", "daily", "hourly", "always")
 
 
 class Video(NamedTuple):
@@ -86,7 +86,7 @@ def merge(entries: Iterable[Entry]) -> Entry:
 
 def _changefreq_rank(text: str) -> tuple[int, str, str]:
     word = text.lower()
-    return _CHANGEFREQS.index(word) if word in _CHANGEFREQS else -1, word, text
+    return CHANGEFREQS.index(word) if word in CHANGEFREQS else -1, word, text
 
 
 def _priority_rank(text: str) -> tuple[float, str]:

@@ -46,6 +46,7 @@ class Check:
     unknown: int
     counts: dict[Kind, int] = field(default_factory=dict)
     raised: bool = False  # it raised an alert
+    resolved: bool = False  # it resolved one
 
 
 class NoChanges:
@@ -83,10 +84,11 @@ class Result:
         return self.baseline or bool(self.summary.counts) or any(alert.is_news for alert in self.alerts)
 
     def as_check(self) -> Check:
-        raised = any(alert.state is AlertState.RAISED for alert in self.alerts)
+        states = {alert.state for alert in self.alerts}
+        alerts = AlertState.RAISED in states, AlertState.RESOLVED in states
         sizes = self.pages, self.unknown
         return Check(
-            self.check or 0, self.at, self.baseline, self.complete, *sizes, self.summary.counts, raised
+            self.check or 0, self.at, self.baseline, self.complete, *sizes, self.summary.counts, *alerts
         )
 
 

@@ -147,7 +147,10 @@ def _story(result: Result, zone: tzinfo, limits: Limits) -> Story:
 def _site_headline(result: Result) -> str:
     if _needs_action(result):
         return words.ranked_alerts(result)[0].headline
-    return words.findings(result) if _activity(result) or not result.complete else words.headline(result)
+    if not _activity(result) and result.complete:
+        return words.headline(result)
+    resolved = len(words.ranked_alerts(result))
+    return words.findings(result) + (f"; {counted(resolved, 'alert')} resolved" if resolved else "")
 
 
 def _needs_action(result: Result) -> bool:

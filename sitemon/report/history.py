@@ -21,7 +21,7 @@ from sitemon.report.lists import row_of
 from sitemon.report.phrases import counts_phrase, timestamp
 from sitemon.report.text import row_line
 
-_CHECK_COLUMNS = ("check", "at", "baseline", "complete", "pages", "unknown", "raised")
+_CHECK_COLUMNS = ("check", "at", "baseline", "complete", "pages", "unknown", "raised", "resolved")
 _PAGE_COLUMNS = ("url", "lastmod", "changefreq", "priority", "images", "videos", "hreflang")
 
 
@@ -34,6 +34,7 @@ def check_json(check: Check) -> Json:
         "pages": check.pages,
         "unknown": check.unknown,
         "raised": check.raised,
+        "resolved": check.resolved,
         "counts": counts_json(check.counts),
     }
 
@@ -114,6 +115,8 @@ def _outcome(check: Check) -> str:
         parts.append(f"incomplete, {check.unknown:,} unknown" if check.unknown else "incomplete")
     if check.raised:
         parts.append("ALERT")
+    if check.resolved:
+        parts.append("alert resolved")
     return "; ".join(filter(None, parts)) or "none"
 
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from sitemon.model.address import resolve
 from sitemon.model.dates import moment_of
-from sitemon.model.entry import Entry, Video, priority_number, unpack
+from sitemon.model.entry import CHANGEFREQS, Entry, Video, priority_number, unpack
 from sitemon.model.errors import UsageError
 from sitemon.report.files import replacing
 from sitemon.spool import Spool
@@ -29,7 +29,6 @@ _START = (
 )
 _END = "</urlset>\n"
 _MAX_IMAGES = 1_000
-_CHANGEFREQS = {"always", "hourly", "daily", "weekly", "monthly", "yearly", "never"}
 _VALID_DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-3]):[0-5]\d))?").fullmatch
 _VALID_PRIORITY = re.compile(r"0(\.[0-9]+)?|1(\.0+)?").fullmatch
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -102,7 +101,7 @@ def _url_element(entry: Entry) -> str:
     parts = [
         _element("loc", _address(entry.url)),
         _element("lastmod", _lastmod(entry.lastmod)),
-        _element("changefreq", changefreq if changefreq in _CHANGEFREQS else ""),
+        _element("changefreq", changefreq if changefreq in CHANGEFREQS else ""),
         _element("priority", _priority(details.priority)),
     ]
     for language, url in details.hreflang:

@@ -72,7 +72,8 @@ def results(db: Database, site: StoredSite, upto: int, count: int, *, eventful: 
     """Checks without their changes, newest first. `eventful` leaves out those in which nothing happened."""
     query = CHECKS.add_columns(_check.report).where(_check.site_id == site.id, _check.number <= upto)
     if eventful:
-        query = query.where(or_(_check.counts.is_not(None), _check.raised, _check.baseline, ~_check.complete))
+        has_alert = _check.raised | _check.resolved
+        query = query.where(or_(_check.counts.is_not(None), has_alert, _check.baseline, ~_check.complete))
     with db.read() as connection:
         rows = connection.execute(query.order_by(_check.number.desc()).limit(count)).all()
     return [_as_result(site, row) for row in rows]

@@ -1,7 +1,7 @@
 """Stored checks."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
@@ -22,9 +22,7 @@ TREND_LENGTH = 120
 _FAILED_FILES_KEPT = 500
 
 _row = checks.c
-CHECKS = select(
-    _row.number, _row.at, _row.baseline, _row.complete, _row.pages, _row.unknown, _row.counts, _row.raised
-)
+CHECKS = select(*(_row[field.name] for field in fields(Check)))
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def save(connection: Connection, site: StoredSite, result: Result) -> None:
 def as_check(row: Any) -> Check:
     """A row that starts with the columns of CHECKS."""
     counts = {Kind(kind): count for kind, count in json.loads(row[6]).items()} if row[6] else {}
-    return Check(row[0], row[1], row[2], row[3], row[4], row[5], counts, row[7])
+    return Check(row[0], row[1], row[2], row[3], row[4], row[5], counts, row[7], row[8])
 
 
 def as_report(text: str | None) -> Report:

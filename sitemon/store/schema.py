@@ -68,6 +68,7 @@ checks = Table(
     Column("baseline", Boolean, nullable=False),
     Column("complete", Boolean, nullable=False),
     Column("raised", Boolean, nullable=False),
+    Column("resolved", Boolean, nullable=False),
     Column("pages", Integer, nullable=False),
     Column("unknown", Integer, nullable=False),
     Column("counts", Text),  # JSON: changes by kind; NULL if there were none

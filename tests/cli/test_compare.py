@@ -98,3 +98,18 @@ def test_what_the_config_ignores_is_left_out_of_both_sides(sitemon, website, bui
     website.deploy(a=["/", "/tag/a"])
     build(sitemap_xml=website.urlset(["/", "/tag/b"]))
     assert found(sitemon.json("compare", "shop", "public")) == {}
+
+
+def test_a_typo_never_passes_the_gate(sitemon, website, build):
+    website.deploy(a=paths("products", 10))
+    build(sitemap_xml=website.urlset(paths("products", 8)))
+    done = sitemon("compare", website.origin, "public", "--max-removed", "0", "--section", "product")
+    assert (done.returncode, "Did you mean /products?" in done.stderr) == (2, True)
+    assert sitemon("compare", website.url("/sitemap.xm"), "public", "--max-removed", "0").returncode == 3
+
+
+def test_a_build_on_another_host_passes_with_a_warning(sitemon, website, build):
+    website.deploy(a=paths("a", 3))
+    build(sitemap_xml=website.urlset([{"loc": PREVIEW + path} for path in paths("a", 3)]))
+    done = sitemon("compare", website.origin, "public", "--max-removed", "0")
+    assert (done.returncode, "to preview.test" in done.stderr) == (0, True)

@@ -133,13 +133,23 @@ def broken_migration(watched, website):
     website.routes.update(dict.fromkeys(paths("blog", 60), GONE))
     (alert,) = watched.check(a=paths("articles", 60)).alerts
     assert alert.headline == "60 pages moved without redirects"
+    assert "`sitemon diff shop --to 2 --kind moved --output redirects.csv`" in alert.advice
 
 
 @pytest.mark.both_databases
 def test_late_redirects_resolve_a_migration_from_a_sample(watched, website, broken_migration):
     assert alerts(watched.check()) == OPEN
     website.routes.update(zip(paths("blog", 60), map(redirect, paths("articles", 60)), strict=True))
-    assert alerts(watched.check()) == RESOLVED
+    (alert,) = watched.check().alerts
+    assert (alert.state, alert.headline) == ("resolved", "60 pages are back or redirected")
+
+
+def test_redirects_to_the_start_page_are_no_planned_clean_up(watched, website):
+    watched.configure(probe=10)
+    watched.check(a=["/", *paths("a", 30)])
+    website.routes.update(dict.fromkeys(paths("a", 30), redirect("/")))
+    (alert,) = watched.check(a=["/"]).alerts
+    assert "lead to the start page" in alert.message
 
 
 def test_rolling_a_broken_migration_back_resolves_it_and_raises_nothing(watched, website, broken_migration):
@@ -298,7 +308,16 @@ def test_new_addresses_mend_nothing_while_the_old_ones_are_gone(watched, website
     website.routes.update(dict.fromkeys(paths("blog", 20), GONE))
     assert alerts(watched.check(a=["/"], b=paths("articles", 20))) == OPEN
     website.routes.update(zip(paths("blog", 20), map(redirect, paths("articles", 20)), strict=True))
-    assert alerts(watched.check()) == RESOLVED
+    (alert,) = watched.check().alerts
+    assert (alert.state, alert.headline) == ("resolved", "20 pages are back or redirected")
+
+
+def test_redirects_to_the_start_page_are_no_planned_clean_up(watched, website):
+    watched.configure(probe=10)
+    watched.check(a=["/", *paths("a", 30)])
+    website.routes.update(dict.fromkeys(paths("a", 30), redirect("/")))
+    (alert,) = watched.check(a=["/"]).alerts
+    assert "lead to the start page" in alert.message
 
 
 def test_one_section_s_return_does_not_stand_in_for_its_lookalike(watched):

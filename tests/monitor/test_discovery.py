@@ -4,7 +4,7 @@ import pytest
 
 from sitemon.fetch import walk
 from sitemon.fetch.discovery import USUAL_PATHS
-from tests.support.watched import counts
+from tests.support.watched import alerts, counts
 from tests.support.website import Answer, one_after_another, page, paths, redirect
 
 
@@ -180,3 +180,15 @@ def test_an_endlessly_wide_index_ends_at_the_file_limit(watched, website, monkey
     website.fallback = lambda request: website.index(f"{request.path}-{n}.xml" for n in range(30))
     assert "100,000 files" in errors(watched.check())
     assert len(website.hits) < 30
+
+
+@pytest.mark.parametrize("typed", ["/sitemap.xm", "/prodcts/"])
+def test_a_mistyped_path_fails_until_a_page_is_under_it(watched, website, typed):
+    website[typed] = page(status=404)
+    watched.configure(url=website.url(typed))
+    (file,) = watched.check(a=["/", "/products/hat"]).failed_files
+    assert f"none of the 2 listed pages is under {typed.rstrip('/')}/" in file.error
+    assert alerts(watched.check()) == {"unreadable": "raised"}
+    first = watched.check(a=["/", f"{typed.rstrip('/')}/hat"])
+    assert (first.baseline, first.complete, alerts(first)) == (True, True, {"unreadable": "resolved"})
+    assert counts(watched.check(a=["/"])) == {"removed": 1}

@@ -78,6 +78,15 @@ def test_a_failing_file_shows_its_error(board):
     assert "Cannot read /b.xml: HTTP 503" in board.text("/")[0]
 
 
+def test_an_alert_that_ends_without_a_change_of_pages_is_shown_as_resolved(board, website):
+    board.check(products=paths("products", 5))
+    website["/products.xml"] = Answer(status=503)
+    board.check()
+    board.check()
+    board.check(products=paths("products", 5))
+    assert board.text("/sites/shop", EVENTS)[0] == "Resolved products.xml can be read again"
+
+
 def test_an_alert_that_is_over_asks_for_no_action(board):
     assert "close the alert with “Acknowledge”" in board.accident().text("/sites/shop/changes?to=3")[0]
     board.check(products=paths("products", 100), blog=paths("blog", 21))

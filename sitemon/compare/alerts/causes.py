@@ -1,5 +1,7 @@
 """Where a loss hit, its likely cause, and what to do about it."""
 
+import shlex
+
 from sitemon.compare.alerts.evidence import Evidence
 from sitemon.compare.alerts.words import count, file_name, if_intended, short, some_of, verb
 from sitemon.compare.trust import Standing
@@ -43,7 +45,11 @@ _CAUSE_AND_REMEDY = {
 }
 _MOVED_WITHOUT_REDIRECTS = (
     "The move went live without redirects, so links and rankings lead nowhere.",
-    "Add a permanent redirect from each old address; the report's CSV is a ready redirect map.",
+    "Add a permanent redirect from each old address. `{command}` writes the redirect map.",
+)
+_ALL_TO_THE_START_PAGE = (
+    "The redirects lead to the start page, which search engines treat like a 404.",
+    "Bring the pages back, or redirect each to its nearest replacement.",
 )
 
 
@@ -82,7 +88,11 @@ def diagnosis(evidence: Evidence) -> tuple[str, str]:
     verdicts = evidence.lost.verdicts
     cause, remedy = "", "Check the last deploy and the sitemap generator."
     if _is_a_migration(evidence):
-        cause, remedy = _MOVED_WITHOUT_REDIRECTS
+        site = shlex.quote(evidence.site.name)
+        command = f"sitemon diff {site} --to {evidence.check} --kind moved --output redirects.csv"
+        cause, remedy = (text.format(command=command) for text in _MOVED_WITHOUT_REDIRECTS)
+    elif 2 * evidence.lost.sent_to_start_page > verdicts.total():
+        cause, remedy = _ALL_TO_THE_START_PAGE
     elif verdicts and 2 * max(verdicts.values()) > verdicts.total():
         cause, remedy = _CAUSE_AND_REMEDY.get(verdicts.most_common(1)[0][0], (cause, remedy))
     found = [f"{pages:,} {verb(pages, *FOUND[verdict])}" for verdict, pages in verdicts.most_common()]

@@ -23,6 +23,7 @@ class Evidence:
     lost: Lost
     outstanding: Counter[LossGroup]  # earlier losses that are not back
     newly_ignored: int  # earlier losses that a config edit has just left out
+    newly_redirected: bool  # some earlier losses are made good without being listed again
     since_peak: tuple[Step, ...]  # this check included
     section_sizes: Mapping[str, int]  # before this check, of the sections that lost pages
     hosts_before: Mapping[str, int]

@@ -48,7 +48,7 @@ def follow(evidence: Evidence, known: Trouble) -> Trouble | Over:
     is_mended = mostly_back(evidence.still_lost(known.since, known.until), known.size)
     is_mended = is_mended and not _exceeds(evidence.site.max_removed, missing, evidence.pages_before)
     if is_mended or mostly_back(missing, known.total):
-        return _over(known.total - missing, known.total, evidence.newly_ignored)
+        return _over(evidence, known.total - missing, known.total)
     missing += len(evidence.lost.pages)
     total = max(missing, known.total + len(evidence.lost.pages) - evidence.lost.again)
     update = _update(total - known.size, total - missing)
@@ -61,15 +61,15 @@ def _update(further: int, back: int) -> str:
     return f"Since then, {' and '.join(news)}." if news else ""
 
 
-def _over(back: int, lost: int, ignored: int) -> Over:
-    if ignored:
+def _over(evidence: Evidence, back: int, lost: int) -> Over:
+    if ignored := evidence.newly_ignored:
         return Over(
             "the lost pages no longer count", f"The config now leaves out {count(ignored, 'lost page')}."
         )
     if lost == 1:
         return Over("the lost page is back", "The lost page is listed again, or now redirects.")
     which = f"All {lost:,}" if back == lost else f"{back:,} of the {lost:,}"
-    headline = f"{count(back)} {verb(back, 'is', 'are')} back"
+    headline = f"{count(back)} {verb(back, 'is', 'are')} back{' or redirected' * evidence.newly_redirected}"
     return Over(headline, f"{which} lost pages are listed again, or now redirect.")
 
 
