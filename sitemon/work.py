@@ -17,6 +17,7 @@ from sitemon.notify.sender import deliver, is_due
 from sitemon.progress import Progress, no_progress
 from sitemon.publish import publish_index, publish_report
 from sitemon.report.words import log_line
+from sitemon.status import idle_protection
 from sitemon.store import outbox
 from sitemon.store.database import Database
 
@@ -31,6 +32,8 @@ def check_and_log(
 ) -> Result:
     result = check_site(db, config.site(site), clock, partial(messages_for, config=config), progress)
     log_result(result)
+    if result.baseline and (warning := idle_protection(db, config.site(site), result)):
+        log.warning("%s", warning)
     return result
 
 

@@ -116,3 +116,10 @@ def test_a_restart_neither_starves_nor_repeats_a_check(
         stop.set()
         thread.join()
     assert work.checked == ["shop"] * checks
+
+
+def test_a_protect_glob_that_matches_nothing_is_logged(sitemon, website):
+    website.deploy(a=["/", "/pricing"])
+    sitemon.watch(website, 'protect = ["/prising"]')
+    with sitemon.running("run") as run:
+        assert eventually(lambda: "WARNING shop: no listed page matches '/prising'" in run.log())

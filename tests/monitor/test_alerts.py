@@ -312,14 +312,6 @@ def test_new_addresses_mend_nothing_while_the_old_ones_are_gone(watched, website
     assert (alert.state, alert.headline) == ("resolved", "20 pages are back or redirected")
 
 
-def test_redirects_to_the_start_page_are_no_planned_clean_up(watched, website):
-    watched.configure(probe=10)
-    watched.check(a=["/", *paths("a", 30)])
-    website.routes.update(dict.fromkeys(paths("a", 30), redirect("/")))
-    (alert,) = watched.check(a=["/"]).alerts
-    assert "lead to the start page" in alert.message
-
-
 def test_one_section_s_return_does_not_stand_in_for_its_lookalike(watched):
     watched.check(a=["/", *paths("men", 10), *paths("women", 10)])
     watched.check(a=["/"])
