@@ -12,9 +12,8 @@ from sitemon.model.dates import same_date
 from sitemon.model.page import Redate, Story
 from sitemon.spool import Spool, batched
 
-Hop = tuple[
-    str, str, str
-]  # a key that was only passed through, the address that it moved on to, and the rule
+# A key that a page only passed through, how it left, and for a move the next address and the rule
+Hop = tuple[str, Kind | Silent, str | None, str | None]
 
 
 def net_changes(blocks: Iterable[tuple[list[Story], list[Redate]]]) -> ChangeSet:
@@ -31,8 +30,8 @@ def net_changes(blocks: Iterable[tuple[list[Story], list[Redate]]]) -> ChangeSet
             else:
                 changes.add(change)
     pairing.by_target(_recorded_move).by_rules()
-    if hops and pairing.missing and pairing.new:
-        pairing.missing = Spool(_with_last_addresses(pairing.missing, hops))
+    if hops and pairing.missing:
+        pairing.missing = Spool(_as_they_ended(pairing.missing, hops))
         pairing.by_target(_recorded_move)
     for pair in pairing.pairs:
         changes.add_move(pair)
@@ -47,24 +46,32 @@ def _recorded_move(page: Change) -> tuple[str, str] | None:
 
 def _hop(story: Story) -> Hop | None:
     first, last = story.steps[0], story.steps[-1]
-    if first.kind is Silent.ARRIVED and last.kind is Kind.MOVED and last.new_url and last.rewrite:
-        return last.key, last.new_url, last.rewrite
+    if first.kind is Silent.ARRIVED and last.kind in (Kind.MOVED, Kind.EXPIRED, Silent.LEFT):
+        return last.key, last.kind, last.new_url, last.rewrite
     return None
 
 
-def _with_last_addresses(missing: Iterable[Change], hops: Spool[Hop]) -> Iterator[Change]:
-    """Follow each recorded move to its end: no rule need lead from a page's first address to its last."""
+def _as_they_ended(missing: Iterable[Change], hops: Spool[Hop]) -> Iterator[Change]:
+    """Follow each recorded move: no rule need lead from a page's first address to its last.
+
+    A page that then expired, or that the config then left out, was not removed.
+    """
     for travelling in batched(missing, 50_000):
         while travelling:
             wanted = {move[0] for move in map(_recorded_move, travelling) if move}
-            onward = {key: (url, rule) for key, url, rule in hops if key in wanted} if wanted else {}
+            onward = {hop[0]: hop for hop in hops if hop[0] in wanted} if wanted else {}
             pages, travelling = travelling, []
             for page in pages:
-                if (move := _recorded_move(page)) and (hop := onward.get(move[0])):
-                    rule = move[1] if move[1].endswith(hop[1]) else f"{move[1]}, then {hop[1]}"
-                    travelling.append(page._replace(new_url=hop[0], rewrite=rule))
-                else:
+                move = _recorded_move(page)
+                if move is None or move[0] not in onward:
                     yield page
+                    continue
+                _, fate, url, rule = onward[move[0]]
+                if fate is Kind.EXPIRED:
+                    yield page._replace(kind=fate)
+                elif fate is Kind.MOVED and rule:
+                    rules = move[1] if move[1].endswith(rule) else f"{move[1]}, then {rule}"
+                    travelling.append(page._replace(new_url=url, rewrite=rules))
 
 
 def _without_its_move(page: Change) -> Change:

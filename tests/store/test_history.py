@@ -156,3 +156,18 @@ def test_a_diff_follows_a_page_from_redirect_to_redirect(watched, website):
     diff = watched.diff(1, 4)
     assert counts(diff) == {"moved": 1}
     assert next(diff.changes.of_kind(Kind.MOVED)).to == website.url("/four")
+
+
+def test_a_page_that_moved_and_was_then_ignored_is_not_removed_in_a_diff(watched):
+    watched.check(pages=["/", "/deleted", *paths("blog", 3)])
+    watched.check(pages=["/", *paths("archive", 3)])
+    watched.configure(ignore=("/archive/*",))
+    watched.check()
+    assert counts(watched.diff(1, 3)) == {"removed": 1}
+
+
+def test_an_article_that_moved_and_then_expired_is_expired_in_a_diff(watched):
+    tag = "<news:news><news:title>Story</news:title></news:news>"
+    for path in ("/story", "/story/", "/Story/", "/another"):
+        watched.check(pages=["/"], news=[{"loc": path, "raw": tag}])
+    assert counts(watched.diff(1, 4)) == {"expired": 1, "added": 1}
