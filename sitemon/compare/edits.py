@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from functools import lru_cache
 
@@ -40,15 +40,24 @@ class Restamps:
 
     def __init__(self) -> None:
         self._by_file: defaultdict[int, Counter[Stamp | None]] = defaultdict(Counter)
+        self._repeats: Counter[Stamp | None] = Counter()  # of pages that count in several files
 
     def count(self, new_dates: Iterable[tuple[int, str | None]]) -> None:
         """Each is a file's number and a page's new lastmod."""
         for (file, lastmod), pages in Counter(new_dates).items():
             self._by_file[file][stamp_of(lastmod)] += pages
 
+    def count_page(self, files: Collection[int], lastmod: str | None) -> None:
+        """One page's new date, which all these files give."""
+        stamp = stamp_of(lastmod)
+        for file in files:
+            self._by_file[file][stamp] += 1
+        self._repeats[stamp] += len(files) - 1
+
     def update(self, other: "Restamps") -> None:
         for file, stamps in other._by_file.items():
             self._by_file[file].update(stamps)
+        self._repeats.update(other._repeats)
 
     def __len__(self) -> int:
         """The number of (file, stamp) pairs."""
@@ -59,6 +68,7 @@ class Restamps:
         everywhere: Counter[Stamp | None] = Counter()
         for stamps in self._by_file.values():
             everywhere.update(stamps)
+        everywhere.subtract(self._repeats)
         builds = _crowded_minutes(everywhere, PAGES_AT_ONE_TIME)
         found: set[tuple[int, Stamp | None]] = set()
         for file, stamps in self._by_file.items():

@@ -11,7 +11,6 @@ from sitemon.compare.findings import Findings
 from sitemon.compare.staging import Difference, Stage
 from sitemon.compare.trust import Standing
 from sitemon.model.change import Change, Kind, Silent
-from sitemon.model.dates import same_date
 from sitemon.model.entry import Entry, merge
 from sitemon.model.memory import Scope
 from sitemon.model.page import SEVERAL_FILES, PageRow, Snapshot, StoredPage, StoredRow
@@ -152,9 +151,8 @@ class _Examiner:
         if kind is Silent.RESPELLED or self._only_the_speaker_changed(before, after):
             self.found.silent.append(change._replace(kind=Silent.RESPELLED))
             return
-        self.found.edited.append(change)
-        if not same_date(page.lastmod, entry.lastmod):
-            self.found.restamps.count([(file, entry.lastmod)])
+        speakers = after.keys() - self._rolling or after
+        self.found.add_edit(change, tuple(n for n in speakers if after[n].lastmod == entry.lastmod))
 
     def _only_the_speaker_changed(self, before: Listings, after: Listings) -> bool:
         """The values differ because another file now gives them, not because the site edited the page."""

@@ -60,8 +60,9 @@ def settle(
 def add_edits(changes: ChangeSet, found: Findings, dated: Mapping[int, int]) -> None:
     """`dated` is the number of pages with a lastmod in each file."""
     builds = found.restamps.find({file: pages - found.newly_dated[file] for file, pages in dated.items()})
-    for page in found.edited:
-        by_build = page.kind is Kind.LASTMOD and (page.file, stamp_of(page.new_lastmod)) in builds
+    for page, dated_by in found.edited:
+        stamp = stamp_of(page.new_lastmod)
+        by_build = page.kind is Kind.LASTMOD and any((file, stamp) in builds for file in dated_by)
         changes.add(page._replace(kind=Kind.RESTAMPED) if by_build else page)
     if len(builds) == len(found.restamps):
         changes.restamped = found.redated

@@ -12,7 +12,6 @@ from sitemon.compare.moves import Pairing
 from sitemon.compare.settle import add_edits
 from sitemon.model.address import origin_of, page_key, path_of
 from sitemon.model.change import Change, Kind
-from sitemon.model.dates import same_date
 from sitemon.model.entry import Entry, Listing, merge
 from sitemon.spool import SortedSpool
 
@@ -72,18 +71,20 @@ class Sides:
             found.new.append(Change(Kind.ADDED, key, 0, file, None, None, None, *after))
             return
         before = self._entry(old)
-        self._dated[file] += bool(after.lastmod)
+        for row in new:
+            self._dated[row[4]] += bool(row[2])
         if self._ignore_host and before.details and before != after:
             # Its images and translations are on the other host too.
             hosts = (origin_of(page_key(entry.url) or key) for entry in (before, after))
             before = before._replace(details=before.details.replace(next(hosts), next(hosts)))
         if isinstance(edit := kind_of_edit(before, after), Kind):
-            found.edited.append(Change(edit, key, 0, file, *before, *after))
-            if not same_date(before.lastmod, after.lastmod):
-                found.restamps.count([(file, after.lastmod)])
+            dated_by = tuple(row[4] for row in self._speakers(new) if row[2] == after.lastmod)
+            found.add_edit(Change(edit, key, 0, file, *before, *after), dated_by)
 
     def _entry(self, rows: list[_Row]) -> Entry:
         if len(rows) == 1:
             return Entry(*rows[0][1:4])
-        ordinary = [row for row in rows if row[4] not in self._rolling]
-        return merge(Entry(*row[1:4]) for row in ordinary or rows)
+        return merge(Entry(*row[1:4]) for row in self._speakers(rows))
+
+    def _speakers(self, rows: list[_Row]) -> list[_Row]:
+        return [row for row in rows if row[4] not in self._rolling] or rows

@@ -144,3 +144,20 @@ def test_news_that_recurs_under_each_day_s_folder_has_not_moved(watched):
     assert counts(watched.check(news=columns("2026/03/02"))) == {"expired": 3, "added": 3}
     assert counts(watched.diff(1, 2)) == {"expired": 3, "added": 3}
     assert counts(watched.check(news=columns("news/2026/03/02"))) == {"moved": 3}
+
+
+@pytest.mark.parametrize(
+    ("stamp", "shared", "stamped", "kind"),
+    [
+        ("2026-02-01", 3, 30, "restamped"),
+        ("2026-02-01", 12, 30, "restamped"),
+        ("2026-02-01T10:00:00Z", 12, 9, "lastmod"),
+    ],
+)
+def test_a_page_counts_towards_a_restamp_in_each_of_its_files_and_once_in_the_site(
+    watched, stamp, shared, stamped, kind
+):
+    pages = [{"loc": path, "lastmod": "2026-01-01"} for path in paths("shop", 30)]
+    watched.check(featured=pages[:shared], everything=pages)
+    pages[:stamped] = [entry | {"lastmod": stamp} for entry in pages[:stamped]]
+    assert counts(watched.check(featured=pages[:shared], everything=pages)) == {kind: stamped}
