@@ -13,6 +13,8 @@ from sitemon.model.memory import Content, FileRead, FileRecord, Place, Scope
 
 Reading = Mapping[str, FileRead]  # one pass over a site's files, by key, each index before its children
 
+_NO_HEIR = ""  # as `replaced_by`: the file is dropped, and no later one can take its place
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -74,12 +76,12 @@ class _Scales:
         self._failures_dropped: Counter[str | None] = Counter()  # by the index that no longer lists them
         for key, record in stored.items():
             if record.failures and not record.joining and key not in self._readings[-1]:
-                self._failures_dropped |= Counter({record.place.parent: record.failures})
-        gone = [
-            record
-            for key, record in stored.items()
-            if not record.replaced_by and not any(key in reading for reading in self._readings)
-        ]
+                parent = record.place.parent
+                self._failures_dropped[parent] = max(self._failures_dropped[parent], record.failures)
+        self._unmet = [r for key, r in stored.items() if not any(key in met for met in self._readings)]
+        self._unmet_news = Lookalikes(record.place for record in self._unmet if record.is_rolling)
+        self._unmet_others = Lookalikes(r.place for r in self._unmet if r.content and not r.is_rolling)
+        gone = [record for record in self._unmet if record.replaced_by is None]
         # Where the name leaves doubt, a new file inherits the record that makes it hold back the most.
         gone.sort(key=lambda record: (record.joining, bool(record.failures), self._failing_for(record)))
         self._gone = Lookalikes(record.place for record in gone)
@@ -93,10 +95,9 @@ class _Scales:
             for key, read in reading.items():
                 if key not in self._standings:
                     self._standings[key] = self._met(read.place)
-        unmet = [record for key, record in self._stored.items() if key not in self._standings]
-        new = [s for s in self._standings.values() if unmet and not s.before and not s.joins_silently]
+        new = [s for s in self._standings.values() if self._unmet and not s.before and not s.joins_silently]
         heirs = Lookalikes(s.record.place for s in sorted(new, key=lambda s: not s.keeps_pages))
-        dropped = [self._dropped(record, heirs) for record in unmet]
+        dropped = [self._dropped(record, heirs) for record in self._unmet]
         return {standing.record.number: standing for standing in (*self._standings.values(), *dropped)}
 
     def _with_untried(self, reading: Reading) -> Reading:
@@ -143,7 +144,8 @@ class _Scales:
             content = replace(contents[-1], is_news=was_news or any(c.is_news for c in contents))
             record = replace(record, content=content)
         standing = Standing(record, versions, None, before, forerunner, joins_silently=joins)
-        standing = replace(standing, earlier_scopes=self._earlier_scopes(place))
+        scopes = self._earlier_scopes(place) + (self._earlier_scopes(forerunner.place) if forerunner else ())
+        standing = replace(standing, earlier_scopes=tuple(dict.fromkeys(scopes)))
         if failed := next((read for read in reads if read.failure), None):
             return self._failed(standing, failed)
         return self._healthy(standing)
@@ -175,6 +177,10 @@ class _Scales:
             record if versions == (STORED,) else stale(record),
             scopes=scopes,
             joining=standing.joins_silently,
+            # A failed index does not bring back the files that it had dropped.
+            replaced_by=standing.before.replaced_by
+            if standing.before and read.under and keeps_pages
+            else None,
             failing_since=since,
             failures=1 + (record.failures if standing.before else self._inherited_failures(standing)),
         )
@@ -187,10 +193,16 @@ class _Scales:
             error=_cause(read.failure, read.under),
             kind=record.content.kind if record.content else None,
             failing_since=since,
-            holds_back=not (given_up or record.joining or record.is_rolling),
+            holds_back=not (given_up or record.joining or self._is_news(record)),
             under=read.under,
         )
         return replace(standing, record=record, versions=versions, outcome=outcome, keeps_pages=keeps_pages)
+
+    def _is_news(self, record: FileRecord) -> bool:
+        """One that was never read may be a feed or news sitemap under a new name."""
+        if record.content:
+            return record.is_rolling
+        return bool(self._unmet_news.namesake(record.place)) and not self._unmet_others.namesake(record.place)
 
     def _failing_for(self, record: FileRecord) -> timedelta:
         return max(self._given.now - (record.failing_since or self._given.now), timedelta(0))
@@ -206,7 +218,8 @@ class _Scales:
         by_config = any(map(self._is_left_out, filter(None, (record, last_heir))))
         place = (last_heir or self._topmost_dropped(record)).place
         heir = self._standings.get(place.key) or self._standings.get(heirs.namesake_or_sibling(place) or "")
-        replaced_by = heir.record.place.key if heir and heir.keeps_pages else None
+        may_have_heir = record.replaced_by != _NO_HEIR
+        replaced_by = heir.record.place.key if may_have_heir and heir and heir.keeps_pages else _NO_HEIR
         versions = (self._stage.emptied(record.place.key),)
         after = replace(stale(record), replaced_by=replaced_by)
         return Standing(after, versions, before=record, leaves_silently=by_config)

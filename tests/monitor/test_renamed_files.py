@@ -92,3 +92,47 @@ def test_a_new_file_s_first_failure_does_not_keep_another_s_alert_open(watched, 
     watched.check(), watched.check()
     deploy_failing(website, "launch")
     assert alerts(watched.check()) == {"unreadable": "resolved"}
+
+
+def test_a_file_that_comes_later_does_not_take_the_place_of_a_dropped_one(watched, website):
+    watched.check(a=STEADY, old=SHARD, flaky=[])
+    deploy_failing(website, "flaky")
+    watched.check()
+    deploy_failing(website, "launch")
+    website["/index.xml"] = website.index(["/a.xml", "/flaky.xml", "/launch.xml"])
+    website["/flaky.xml"] = website.urlset([])
+    watched.check()
+    watched.configure(ignore_sitemaps=("/launch.xml",))
+    assert counts(watched.check()) == {"removed": 20}
+
+
+def test_it_keeps_its_old_pages_through_an_outage_of_its_index(watched, website):
+    watched.check(a=STEADY, old=SHARD)
+    deploy_failing(website, "new")
+    watched.check()
+    website["/index.xml"] = DOWN
+    watched.check()
+    deploy_failing(website, "new")
+    assert counts(watched.check(8 * DAY)) == {"unknown": 20, "failed": 1}
+    website["/index.xml"] = NOT_FOUND
+    watched.check()
+    assert counts(watched.check(8 * DAY))["removed"] == 50
+
+
+def test_a_news_sitemap_holds_nothing_back_under_a_new_name_either(watched, website):
+    story = {"loc": "/story", "raw": "<news:news><news:title>Story</news:title></news:news>"}
+    watched.check(a=STEADY, news20260301=[story])
+    for lost, name in enumerate(("news20260302", "news20260302", "news20260303"), 1):
+        deploy_failing(website, name, steady=STEADY[lost:])
+        assert counts(watched.check()) == {"removed": 1, "unknown": 1, "failed": 1}
+
+
+def test_pages_that_the_config_let_in_while_it_failed_join_silently(watched, website):
+    watched.configure(ignore=("/b/*",))
+    watched.check(a=STEADY, b1=SHARD)
+    watched.configure(ignore=())
+    for name in ("b1", "b2"):
+        deploy_failing(website, name)
+        watched.check()
+    result = watched.check(a=STEADY, b3=[*SHARD, "/new"])
+    assert (counts(result), result.pages) == ({"added": 1}, 51)
