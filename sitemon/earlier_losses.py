@@ -66,9 +66,9 @@ class EarlierLosses:
 
     def _stranded(self, settled: Settled, found: Findings) -> Iterator[Change]:
         """Without the pages that have just come back, or that count as lost already."""
-        watch, relisted = self._watch, set(found.relisted)
-        own_hosts = {*watch.former_hosts, *self._hosts}.difference(watch.leaked_hosts)
-        leaving = (c for c in settled.changes.rows(Kind.REMOVED) if host_of(c.key) in watch.leaked_hosts)
+        leaked, relisted = set(self._watch.leaked_hosts), set(found.relisted)
+        own_hosts = {*self._watch.former_hosts, *self._hosts} - leaked
+        leaving = (c for c in settled.changes.rows(Kind.REMOVED) if host_of(c.key) in leaked)
         originals = stranded(leaving, own_hosts, self._snapshot, partial(changes.moved_from, self._db))
         for batch in batched(originals, 5_000):
             counted = {loss.page for loss in losses.among_pages(self._db, (c.page for c in batch), since=0)}

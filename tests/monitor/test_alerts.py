@@ -348,3 +348,14 @@ def test_rules_that_a_challenge_page_hid_for_a_while_are_not_new(watched, websit
     watched.check(), watched.check(gap)
     website.robots("/a.xml", rules=rules)
     assert alerts(watched.check()) == told
+
+
+def test_a_foreign_host_that_the_config_comes_to_name_is_the_site_s_own(watched, new_website):
+    new_home, pages = new_website(), paths("shop", 20)
+    watched.check(pages=pages)
+    assert alerts(watched.check(pages=[*map(new_home.url, pages)])) == {"foreign_host": "raised"}
+    new_home.deploy(pages=pages, launch=paths("launch", 10))
+    watched.configure(url=new_home.origin)
+    assert alerts(watched.check()) == {"foreign_host": "resolved"}
+    new_home.deploy(pages=pages)
+    assert alerts(watched.check()) == {"removals": "raised"}

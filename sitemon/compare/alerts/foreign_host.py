@@ -1,5 +1,7 @@
 """Pages moved to, or appeared on, a new host that is not the site's."""
 
+from dataclasses import replace
+
 from sitemon.compare.alerts.evidence import Evidence, Over, mostly_back
 from sitemon.compare.alerts.words import count, if_intended, short, some_of, verb
 from sitemon.model.address import host_of, page_key, without_www
@@ -7,8 +9,7 @@ from sitemon.model.watch import Trouble
 
 
 def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
-    url = evidence.site.url
-    familiar = {host_of(page_key(url) or url), *evidence.watch.former_hosts, *evidence.hosts_before}
+    familiar = {_own_host(evidence), *evidence.watch.former_hosts, *evidence.hosts_before}
     familiar = set(map(without_www, familiar))
     strangers = [host for host in evidence.newcomers if without_www(host) not in familiar]
     hosts = (*(known.subjects if known else ()), *strangers)
@@ -27,21 +28,30 @@ def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
 
 
 def follow(evidence: Evidence, known: Trouble) -> Trouble | Over:
-    pages = _pages_on(evidence, known.subjects)
+    own = _own_host(evidence)  # after a real move to another domain, `url` is edited
+    hosts = tuple(host for host in known.subjects if without_www(host) != own)
+    if not hosts:
+        return Over("the new host is now the site's own", f"The site's `url` is now on {own}.")
+    pages = _pages_on(evidence, hosts)
     if not mostly_back(pages, known.size):
-        return known
-    names = some_of(known.subjects, shown=2)
+        return replace(known, subjects=hosts)
+    names = some_of(hosts, shown=2)
     left = f"Only {count(pages)} {verb(pages, 'is', 'are')} still" if pages else "No page is"
     return Over(f"{names} has left the sitemap", f"{left} listed under {names}.")
 
 
 def former_hosts(evidence: Evidence) -> tuple[str, ...]:
     """So that a return to the usual host is no alarm, while the same leak a second time is."""
-    leaked = evidence.watch.leaked_hosts
+    leaked = set(evidence.watch.leaked_hosts)
     emptied = (
         host for host in evidence.hosts_before if host not in evidence.hosts_now and host not in leaked
     )
     return tuple(dict.fromkeys((*evidence.watch.former_hosts, *emptied)))
+
+
+def _own_host(evidence: Evidence) -> str:
+    url = evidence.site.url
+    return without_www(host_of(page_key(url) or url))
 
 
 def _pages_on(evidence: Evidence, hosts: tuple[str, ...]) -> int:
