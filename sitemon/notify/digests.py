@@ -8,9 +8,10 @@ from sitemon.config.config import Config
 from sitemon.config.settings import Channel
 from sitemon.model.errors import UsageError
 from sitemon.model.message import Message, Period, Span
-from sitemon.store import outbox
+from sitemon.store import checks, outbox
 from sitemon.store.database import Database
-from sitemon.store.outbox import Cursor
+from sitemon.store.outbox import Cursor, Extent
+from sitemon.store.sites import find_site
 
 
 def next_digest(db: Database, config: Config, channel: str, clock: Clock) -> datetime:
@@ -32,8 +33,7 @@ def queue_digest(
         cursor, now = _cursor(db, channel, clock), clock.now()
         if only_if_due and now < settings.schedule.next_after(cursor.at, config.zone):
             return False
-        period = _period(db, settings.sites or config.site_names, cursor)
-        covered = (cursor.covered or {}) | {span.site_id: span.last for span in period.spans}
+        period, covered = _period(db, settings.sites or config.site_names, cursor)
         digest = Message(channel, secrets.token_hex(16), now, period=period)
         if not db.still_holds(f"digest {channel}"):  # another process may have queued this digest
             return False
@@ -56,14 +56,26 @@ def _cursor(db: Database, channel: str, clock: Clock) -> Cursor:
     return cursor
 
 
-def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> Period:
-    extents, covered = outbox.extents(db), cursor.covered or {}
+def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> tuple[Period, dict[int, int]]:
+    """With the last check of each of these sites. No other site's history need be kept for the channel."""
+    extents = outbox.extents(db)
     spans, unchecked = [], []
     for site in dict.fromkeys(sites):
         extent = extents.get(site)
-        told = covered.get(extent.site_id, 0) if extent else 0
+        told = _last_told(db, site, extent, cursor) if extent else 0
         if extent is None or extent.last <= told:
             unchecked.append(site)
         else:
             spans.append(Span(extent.site_id, site, told, max(told, extent.first), extent.last))
-    return Period(None if cursor.covered is None else cursor.at, tuple(spans), tuple(unchecked))
+    covered = {extents[site].site_id: extents[site].last for site in sites if site in extents}
+    return Period(None if cursor.covered is None else cursor.at, tuple(spans), tuple(unchecked)), covered
+
+
+def _last_told(db: Database, name: str, extent: Extent, cursor: Cursor) -> int:
+    if cursor.covered is None:
+        return 0
+    if extent.site_id in cursor.covered:
+        return cursor.covered[extent.site_id]
+    # The site is new to the channel, and its earlier history belongs to no period.
+    site = find_site(db, name)
+    return (checks.last_check_by(db, site, cursor.at) if site else None) or 0

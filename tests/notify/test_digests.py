@@ -143,3 +143,23 @@ def test_a_digest_that_lists_changes_also_says_that_an_alert_ended(config, deplo
         result = deploy(config, pages)
     limits = DigestLimits(1, 1, Limits(rows=1, width=100))
     assert digest_view(Digest(None, result.at, (result,)), UTC, limits).subject.endswith("; 1 alert resolved")
+
+
+def test_a_site_that_joins_a_channel_is_covered_since_the_last_digest(
+    db, configure, weekly, clock, website, change
+):
+    only_blog, both = configure(f'{weekly}sites = ["blog"]\n'), configure(weekly)
+    change(only_blog)
+    queue_digest(db, only_blog, "weekly", clock)
+    clock.advance(days=1)
+    change(both)
+    queue_digest(db, both, "weekly", clock)
+    deliver(db, both, clock)
+    assert changes(json.loads(website.hits[-1].body)) == {"shop": [("added", "page-1")]}
+
+
+def test_a_site_that_has_left_a_channel_can_be_pruned(db, configure, config, weekly, clock, change, digest):
+    change(config)
+    digest()
+    queue_digest(db, configure(f'{weekly}sites = ["blog"]\n'), "weekly", clock)
+    assert outbox.oldest_check_needed(db, find_site(db, "shop").id) is None
