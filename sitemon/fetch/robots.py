@@ -14,9 +14,7 @@ from sitemon.fetch.requester import Requester
 from sitemon.fetch.timing import Budget
 from sitemon.model.address import origin_of
 from sitemon.model.file import Failure
-from sitemon.parse.robots import Robots, robots_text
-
-MAX_ROBOTS_BYTES = 512 * 1024  # RFC 9309 asks for at least 500 KiB, and Google reads no more
+from sitemon.parse.robots import MAX_ROBOTS_BYTES, Robots, robots_text
 
 
 @dataclass(frozen=True)
@@ -97,8 +95,6 @@ class RobotsCache:
                 for chunk in unpacked(reply.chunks()):
                     body += chunk
                     if len(body) > MAX_ROBOTS_BYTES:
-                        # Half a line could be a wider rule than the whole one.
-                        del body[max(body.rfind(end, 0, MAX_ROBOTS_BYTES) for end in b"\r\n") + 1 :]
                         break
                 return reply.url, robots_text(bytes(body))
         except EndlessRedirects:  # RFC 9309 counts this as having no robots.txt

@@ -9,9 +9,9 @@ from sitemon.fetch.reader import Arrival, Reader, Reply, Task, failed
 from sitemon.model.address import page_key
 from sitemon.model.file import Failure
 from sitemon.model.memory import Place, Scope
+from sitemon.parse.collector import MAX_FILES
 
 MAX_DEPTH = 10
-MAX_FILES = 100_000
 
 _THREADS = 4
 _DOWNLOADS_AHEAD = 12  # each waits in a temporary file

@@ -9,6 +9,8 @@ from sitemon.model.entry import Details, Entry, Listing, merge
 from sitemon.model.file import Document, FileKind, Remark
 from sitemon.parse.faults import Damaged
 
+MAX_FILES = 100_000  # a site
+
 _MAX_REMARK_ADDRESS = 500
 _HOPELESS = 100_000  # unusable entries, after which a file that is mostly those is not read to its end
 _FILE_NAME = re.compile(r"[^\s:./?]*+[./?]\S*+").fullmatch
@@ -75,6 +77,8 @@ class Collector:
             self.remark("duplicate-url", self._children[key])
         else:
             self._children[key] = address
+        if len(self._children) > MAX_FILES:
+            raise Damaged(f"the index lists more than the limit of {MAX_FILES:,} files")
 
     def add_unusable(self, written: str) -> None:
         self.entries += 1

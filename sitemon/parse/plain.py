@@ -19,9 +19,9 @@ _MAX_FRAME_BYTES = 8_192
 _HEAD = re.compile(
     rb"""(?:\xef\xbb\xbf)?(?:<\?xml version=["']1\.0["'](?: encoding=["'](?i:utf-8)["'])?"""
     rb"""(?: standalone=["']\w+["'])? ?\?>)?"""
-    rb"""(?:\s++|<\?xml-stylesheet [^<>]*+>|<!--[^<>]*+>)*+<urlset(?:\s[^<>]*+)?>"""
+    rb"""(?:\s++|<\?xml-stylesheet [^<>]*\?>|<!--[^<>]*-->)*+<urlset(?:\s[^<>]*+)?>"""
 ).match
-_TAIL = re.compile(rb"\s*+</urlset>(?:\s++|<!--[^<>]*+>)*+").fullmatch
+_TAIL = re.compile(rb"\s*+</urlset>(?:\s++|<!--[^<>]*-->)*+").fullmatch
 _SPACE = r"[ \n\t\r]*+"
 # Anything but "<" is the quickest to match, so the values are vetted afterwards, a batch at a time.
 _SPLIT_AT_ENTRIES = re.compile(

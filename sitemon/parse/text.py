@@ -9,6 +9,7 @@ from sitemon.parse.collector import Collector
 from sitemon.parse.faults import Damaged, NotASitemap, line_at
 
 _OPENING_BYTES = 100_000
+_MAX_LINE_BYTES = 1_000_000
 _LINE = re.compile(rb"\s*+(\S[^\r\n]*+)").match
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf)?\s*+").fullmatch
 _ESCAPED_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*+&lt;\?xml").match
@@ -42,6 +43,10 @@ def _lines(body: bytes) -> Iterator[tuple[int, str]]:
     position = 0
     while found := _LINE(body, position):
         position = found.end()
+        if position - found.start(1) > _MAX_LINE_BYTES:
+            raise Damaged(
+                f"line {line_at(body, position)} is over the limit of {_MAX_LINE_BYTES // 10**6} MB"
+            )
         # Files that were joined end to end have a BOM at each seam.
         line = found[1].removeprefix(codecs.BOM_UTF8).decode(errors="replace").strip()
         if line and not line.startswith(("#", "<!--")):

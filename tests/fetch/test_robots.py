@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sitemon.fetch.client import RobotsFile
-from sitemon.fetch.robots import MAX_ROBOTS_BYTES
 from sitemon.model.file import Failure
+from sitemon.parse.robots import MAX_ROBOTS_BYTES
 from tests.fetch.clients import OK, client_for, content, endless, raw
 from tests.support.website import Answer, one_after_another, page, redirect
 

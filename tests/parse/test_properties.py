@@ -75,6 +75,12 @@ def test_the_fast_path_changes_no_outcome_for_a_damaged_file(body):
     assert parse(body) == without_fast_path(body)
 
 
+@pytest.mark.parametrize("start", ["<?xml-stylesheet a><!-- b ?>", "<!-- a ><?xml-stylesheet b -->"])
+def test_the_fast_path_leaves_markup_that_ends_at_a_later_bracket(start):
+    body = (start + f"<urlset>{entry('/a')}</urlset>").encode()
+    assert plain.read_plain_urlset(body, FILE) is None
+
+
 @given(spoiled() | st.lists(noise, max_size=12).map(b"".join))
 def test_any_bytes_give_a_value_that_can_be_stored(body):
     robots = Robots(robots_text(body), FILE)

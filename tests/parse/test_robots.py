@@ -26,7 +26,7 @@ def test_a_notice_before_the_rules_does_not_void_them():
 
 def test_a_huge_file_is_cut_between_rules():
     text = robots_text(b"Disallow: /abcdef\n" * 400_000)
-    assert len(text) <= 5_000_000
+    assert len(text) <= 512 * 1024
     assert text.endswith("/abcdef\n")
 
 
@@ -61,3 +61,19 @@ def test_each_agent_has_its_own_group():
 @pytest.mark.parametrize("value", ["", "soon", "-1", "nan", "inf"])
 def test_a_senseless_delay_is_none(value):
     assert robots(f"User-agent: *\nCrawl-delay: {value}").crawl_delay is None
+
+
+@pytest.mark.parametrize(
+    ("name", "barred"),
+    [
+        ("Googlebot/2.1", ["Googlebot"]),
+        ("googlebot*", ["Googlebot"]),
+        ("Sitemon/1.0 # ours", ["sitemon"]),
+        ("Google", []),
+        ("Googlebot-Image", []),
+        ("site", []),
+    ],
+)
+def test_a_group_binds_the_agent_of_its_whole_name(name, barred):
+    rules = robots(f"User-agent: {name}\nDisallow: /")
+    assert [agent for agent in ("Googlebot", "sitemon") if not rules.allows(SITE + "/", agent)] == barred

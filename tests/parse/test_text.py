@@ -47,3 +47,7 @@ def test_a_doubtful_list_fails_with_its_cause(body, cause):
     failure = refuse(body)
     assert cause in failure.cause
     assert not failure.not_a_sitemap
+
+
+def test_an_endless_line_is_refused_before_it_is_decoded():
+    assert "line 2 is over the limit of 1 MB" in refuse(f"{A}\n{B}{'x' * 1_000_000}").cause

@@ -200,3 +200,10 @@ def test_files_listed_with_the_wrong_tags_are_still_files(body):
 
 def test_a_urlset_of_both_pages_and_files_fails():
     assert "both pages and sitemaps" in refuse(urlset(entry("/a"), child(SITE + "/b.xml"))).cause
+
+
+def test_an_index_is_not_read_past_the_limit_of_files(monkeypatch):
+    monkeypatch.setattr("sitemon.parse.collector.MAX_FILES", 3)
+    children = [child(f"{SITE}/{number}.xml") for number in range(4)]
+    assert len(read(index(*children[:3])).children) == 3
+    assert "limit of 3 files" in refuse(index(*children)).cause
