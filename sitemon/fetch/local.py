@@ -1,14 +1,17 @@
 """Sitemaps in a build folder. Nothing is fetched: an address is looked up in the folder by its path."""
 
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from sitemon.fetch.body import receive
+from sitemon.fetch.body import Body, receive
 from sitemon.fetch.client import Download
 from sitemon.fetch.discovery import USUAL_PATHS
-from sitemon.model.address import page_key, path_of
+from sitemon.model.address import host_of, page_key, path_of, site_identity
 from sitemon.model.file import Failure, Validators
-from sitemon.parse.robots import Robots, robots_text
+from sitemon.parse.robots import MAX_ROBOTS_BYTES, Robots, robots_text
+from sitemon.parse.sitemap import parse_sitemap
 
 
 class LocalFiles:
@@ -19,17 +22,27 @@ class LocalFiles:
         self._folder = path if path.is_dir() else path.parent
         self._origin = origin
         self._served: dict[str, Path] = {}
+        self._addresses: dict[Path, str] = {}  # the one that each file stands for
+        self.robots = self._read_robots()  # None if there is none
+        self._named = Robots(self.robots or "", f"{origin}/robots.txt").sitemaps
 
-    def robots(self) -> str | None:
-        """The text of a build folder's robots.txt, if it has one."""
+    @cached_property
+    def _left_off(self) -> int:
+        """The site is published under one path, so its roots all leave off as many folders."""
+        return min((found[0] for url in self._named if (found := self._find(url))), default=0)
+
+    def _read_robots(self) -> str | None:
         path = self._path / "robots.txt"
-        return robots_text(path.read_bytes()) if path.is_file() else None
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return robots_text(file.read(MAX_ROBOTS_BYTES + 1))
 
     def roots(self) -> list[str]:
         if not self._path.is_dir():
             return [f"{self._origin}/{quote(self._path.name, errors='surrogateescape')}"]
-        if named := Robots(self.robots() or "", f"{self._origin}/robots.txt").sitemaps:
-            return named
+        if self._named:
+            return self._named
         for paths in USUAL_PATHS:
             if found := [self._origin + path for path in paths if (self._folder / path[1:]).is_file()]:
                 return found
@@ -42,27 +55,60 @@ class LocalFiles:
         self, url: str, validators: Validators | None = None, *, exempt: bool = False
     ) -> Download | Failure:
         try:
-            path = self._find(url)
-            if path is None:
+            found = self._find(url)
+            if found is None or (url in self._named and found[0] > self._left_off):
                 return Failure(f"no such file in {self._folder}")
+            path = found[1]
+            # A missing fr/sitemap.xml or sitemap.xml?page=2 must not pass for the sitemap.xml that lists it.
+            first = self._addresses.setdefault(path, url)
+            if not self._is_same_file(url, first, path):
+                return Failure(f"no such file in {self._folder}: {path.name} there has another address")
             self._served[url] = path
-            file = path.open("rb")
+            body = _read(path)
         except OSError as error:
             return Failure(f"it cannot be opened: {error.strerror}")
-        with file:
-            body = receive(iter(lambda: file.read(1 << 20), b""))
-        return body if isinstance(body, Failure) else Download(url, 200, body, Validators())
+        return body if isinstance(body, Failure) else Download(first, 200, body, Validators())
 
-    def _find(self, url: str) -> Path | None:
-        path = unquote(path_of(page_key(url) or url).partition("?")[0], errors="surrogateescape")
+    def _find(self, url: str) -> tuple[int, Path] | None:
+        """How many leading folders had to be left off, and the file."""
+        path = unquote(path_of(_key(url)).partition("?")[0], errors="surrogateescape")
         segments = [segment for segment in path.replace("\\", "/").split("/") if segment]
         if ".." in segments or "\0" in path:
             return None
         # A site that is published under /docs/ has no such folder in its build.
-        for skipped in range(len(segments)):
-            candidate = self._folder.joinpath(*segments[skipped:])
-            # But a missing fr/sitemap.xml must not pass for the sitemap.xml that lists it.
-            is_taken = skipped and candidate in list(self._served.values())
-            if not is_taken and candidate.exists() and not candidate.is_dir():
-                return candidate
+        for left_off in range(len(segments)):
+            candidate = self._folder.joinpath(*segments[left_off:])
+            if candidate.exists() and not candidate.is_dir():
+                return left_off, candidate
         return None
+
+    def _is_same_file(self, url: str, first: str, path: Path) -> bool:
+        if site_identity(url) == site_identity(first):
+            return True
+        made_up = [address for address in (url, first) if address.startswith(f"{self._origin}/")]
+        if not made_up or path_of(_key(url)) != path_of(_key(first)):
+            return False
+        # The host of one address is only assumed. What the file lists shows whether the other's is its own.
+        return _lists_its_host(path, first if url in made_up else url)
+
+
+def _key(url: str) -> str:
+    return page_key(url) or url
+
+
+def _read(path: Path) -> Body | Failure:
+    with path.open("rb") as file:
+        return receive(iter(lambda: file.read(1 << 20), b""))
+
+
+def _lists_its_host(path: Path, url: str) -> bool:
+    body = _read(path)
+    if isinstance(body, Failure):
+        return False
+    with closing(body):
+        document = parse_sitemap(body.read(), url)
+    if isinstance(document, Failure):
+        return False
+    own = _key(url)
+    listed = [*map(_key, document.children), *(listing[0] for listing in document.listings)]
+    return not listed or any(key != own and host_of(key) == host_of(own) for key in listed)

@@ -15,8 +15,8 @@ from sitemon.fetch.walk import Walk
 from sitemon.model.address import origin_of, page_key
 from sitemon.model.memory import FileRead, Place, Roots, Scope
 
-# Relative addresses in a local file need some origin to start from.
-STAND_IN_ORIGIN = "http://site.invalid"
+# Relative addresses in a local file need some origin to start from. `//host/path` takes its scheme.
+STAND_IN_ORIGIN = "https://site.invalid"
 
 Target = Site | Path
 
@@ -42,7 +42,7 @@ def survey(target: Target, clock: Clock, origin: str | None = None) -> Iterator[
         files = LocalFiles(target, origin or STAND_IN_ORIGIN)
         roots = [Task(Place(url, page_key(url) or url, str(target))) for url in files.roots()]
         walk = Walk(Reader(files, clock.now(), {}), [*roots], Scope())
-        yield Survey(walk, Scope(), files.robots(), name_of=files.name_of)
+        yield Survey(walk, Scope(), files.robots, name_of=files.name_of)
         return
     with Client(target, clock) as client:
         reader = Reader(client, clock.now(), {})

@@ -113,3 +113,37 @@ def test_a_build_on_another_host_passes_with_a_warning(sitemon, website, build):
     build(sitemap_xml=website.urlset([{"loc": PREVIEW + path} for path in paths("a", 3)]))
     done = sitemon("compare", website.origin, "public", "--max-removed", "0")
     assert (done.returncode, "to preview.test" in done.stderr) == (0, True)
+
+
+@pytest.mark.parametrize("missing", ["/sitemap.xml?page=2", "/a.xml?page=2", "https://blog.test/sitemap.xml"])
+def test_one_file_never_stands_in_for_a_second_address(sitemon, website, build, missing):
+    build(
+        old_xml=website.urlset(paths("a", 5)),
+        sitemap_xml=website.index(["/a.xml", missing]),
+        a_xml=website.urlset(paths("a", 3)),
+    )
+    assert sitemon("compare", "public/old.xml", "public", "--max-removed", "0").returncode == 3
+
+
+@pytest.mark.parametrize("missing", ["/fr/sitemap.xml", "https://blog.test/en/sitemap.xml"])
+def test_a_missing_root_is_not_taken_from_elsewhere_in_the_folder(sitemon, website, build, missing):
+    build(
+        old_xml=website.urlset(paths("a", 5)),
+        robots_txt=f"Sitemap: {missing}\nSitemap: /en/sitemap.xml",
+        sitemap_xml=website.index(["/en/sitemap.xml"]),
+        en__sitemap_xml=website.urlset(paths("a", 3)),
+    )
+    assert sitemon("compare", "public/old.xml", "public", "--max-removed", "0").returncode == 3
+
+
+def test_a_file_that_is_reached_twice_is_one_file(sitemon, website, build, tmp_path):
+    build(sitemap_xml=website.urlset(paths("a", 3)))
+    (tmp_path / "public/sitemap_index.xml").write_text(website.index(["/sitemap.xml", "/sitemap_index.xml"]))
+    assert sitemon("compare", "public", "public", "--max-removed", "0").returncode == 0
+    assert sitemon.json("audit", "public")[0]["findings"] == []
+
+
+def test_addresses_without_a_scheme_are_those_of_an_https_site(sitemon, website, build):
+    live = website.urlset([{"loc": PREVIEW + path} for path in paths("a", 3)])
+    build(old_xml=live, sitemap_xml=live.replace("https://preview", "//preview"))
+    assert found(sitemon.json("compare", "public/old.xml", "public")) == {}
