@@ -132,6 +132,8 @@ def _glob(value: object) -> str:
             f"{quoted(glob)} can never match: a glob covers the whole path, so it starts with / or *, "
             'as in "/tag/*" or "*.pdf"'
         )
+    if re.match(r"https?://[^/]*@", glob, re.IGNORECASE):
+        raise ValueError("a glob is stored and shown, so it cannot hold a login; leave out user:password@")
     if re.search(r"[,;]\s+[/*]|\*[,;]/", glob):
         raise ValueError(f'{quoted(glob)} would be one glob; give several as a list: ["/a/*", "/b/*"]')
     return glob
