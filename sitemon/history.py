@@ -7,6 +7,7 @@ from datetime import date, datetime, time, tzinfo
 
 from sitemon.compare.net import net_changes
 from sitemon.compare.selection import Selection
+from sitemon.config.secret import may_hold_a_login
 from sitemon.config.timing import parse_duration
 from sitemon.model.address import page_key, resolve
 from sitemon.model.change import Change, Kind, Silent
@@ -95,7 +96,8 @@ def page_history(db: Database, site: StoredSite, address: str) -> tuple[Check, l
             by_number = {check.number: check for check in checks.all_checks(db, site)}
             steps = [(by_number[number], told) for number, step in found[1] if (told := _as_told(step))]
             return by_number[max(found[0], min(by_number))], steps
-    raise UsageError(f"{site.name} has never listed {address}. `sitemon urls` shows the addresses as listed.")
+    shown = "that address" if may_hold_a_login(address) else address
+    raise UsageError(f"{site.name} has never listed {shown}. `sitemon urls` shows the addresses as listed.")
 
 
 def _spellings(site: StoredSite, address: str) -> Iterator[str]:

@@ -79,9 +79,10 @@ def prune(
         chosen = named or [site for site in all_sites(db) if site.last_check]
         if before.isdigit() and len(chosen) > 1:
             raise UsageError("A check's number belongs to one site. Name the site, or give a date or an age.")
+        digests = [name for name, channel in settings.channels.items() if channel.send == "digest"]
         for site in chosen:
             wanted = check_at(db, site, before, Clock().now(), settings.zone, or_first=True)
-            kept = min(wanted, outbox.oldest_check_needed(db, site.id, settings.channels) or wanted)
+            kept = min(wanted, outbox.oldest_check_needed(db, site.id, digests) or wanted)
             why = "; later ones are needed for a waiting message or the next digest" if kept < wanted else ""
             note(f"{site.name}: deleted {counted(upkeep.prune(db, site, kept), 'check')}{why}.")
         upkeep.give_space_back(db)

@@ -10,6 +10,7 @@ from sitemon.cli.output import note
 from sitemon.compare.selection import Selection, section_named
 from sitemon.config.config import Config
 from sitemon.config.load import load_config
+from sitemon.config.secret import may_hold_a_login
 from sitemon.config.values import suggestion
 from sitemon.model.change import Kind
 from sitemon.model.errors import SitemonError, UsageError
@@ -52,7 +53,7 @@ def stored_site(db: "Database", config: Config, word: str) -> "StoredSite":
     if site or name in config.site_names:
         raise UsageError(f"{name} has not been checked yet. Run `sitemon check {name}` first.")
     known = dict.fromkeys((*config.site_names, *(stored.name for stored in all_sites(db))))
-    shown = name if "@" not in name else "at that address"  # it may hold a password
+    shown = "at that address" if may_hold_a_login(name) else name
     raise UsageError(f"There is no site {shown}. {suggestion(name, known, 'Sites') if known else ''}".strip())
 
 
@@ -76,7 +77,8 @@ def target_of(config: Config, word: str) -> "Target":
                 return Path(word)
         if not _LOOKS_LIKE_AN_ADDRESS(word):
             sites = f" {suggestion(word, config.site_names, 'Sites')}" if config.site_names else ""
-            raise SitemonError(f"Cannot read {word}: there is no such file, folder or site.{sites}")
+            shown = "that" if may_hold_a_login(word) else word
+            raise SitemonError(f"Cannot read {shown}: there is no such file, folder or site.{sites}")
     site = config.find_site(word)
     site.require_secrets()
     return site

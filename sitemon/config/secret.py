@@ -25,7 +25,11 @@ def literal(text: str) -> str:
 
 def quoted(text: str) -> str:
     """A bad value for an error message, unless it looks like an address with a login."""
-    return "this" if re.search(r":.*@", text, re.DOTALL) else repr(text)
+    return "this" if may_hold_a_login(text) else repr(text)
+
+
+def may_hold_a_login(text: str) -> bool:
+    return re.search(r":.*@", text, re.DOTALL) is not None
 
 
 def _value_of(reference: re.Match[str]) -> str:

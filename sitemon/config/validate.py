@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from sitemon.config.addresses import typed_address
 from sitemon.config.config import Config, Draft
-from sitemon.config.secret import UnsetVariableError
+from sitemon.config.secret import UnsetVariableError, may_hold_a_login
 from sitemon.config.settings import Channel, Dashboard, General, SiteOptions, Smtp, Table
 from sitemon.config.values import as_written, suggestion
 from sitemon.model.errors import UsageError
@@ -94,7 +94,9 @@ class _Validation:
             return {}
         named = {}
         for name, table in tables.items():
-            if dotted := _dotted_name(name, table, KEYS[kind]):
+            if may_hold_a_login(name):
+                self.problems.append(f"{kind}: a name is stored and shown, so it must not hold a login")
+            elif dotted := _dotted_name(name, table, KEYS[kind]):
                 self.problems.append(f'{kind}.{dotted}: a name with dots needs quotes: [{kind}."{dotted}"]')
             elif not name or not name.isprintable() or name != name.strip():
                 self.problems.append(f"{kind}.{name!r}: a name must be visible text, with no space around it")

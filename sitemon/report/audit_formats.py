@@ -13,11 +13,10 @@ from sitemon.report.data import Json, file_json, write_table
 from sitemon.report.inert import code_span, markdown_prose
 from sitemon.report.markdown import MAX_CHARACTERS
 from sitemon.report.phrases import counted, timestamp
-from sitemon.report.words import Tone
+from sitemon.report.text import COLOURS, painted
 
 _EXAMPLES = 5
 _TEXT_WIDTH = 100
-_HUES = {Tone.ALERT: 31, Tone.WARNING: 33, Tone.GOOD: 32, Tone.NEUTRAL: 39}
 _SEE_ALL = "`--format csv` lists every address."
 
 
@@ -91,11 +90,11 @@ def _closing_remarks(view: AuditView, examples: int) -> list[str]:
 
 
 def _text_lines(view: AuditView, colour: bool) -> Iterator[str]:
-    yield _bold(f"{view.site}: {view.headline}", view.badge.tone, colour)
+    yield painted(f"{view.site}: {view.headline}", COLOURS[view.badge.tone], colour)
     yield view.standing
     for finding in view.findings:
         rule = finding.rule
-        label = _bold(finding.badge.label.upper(), finding.badge.tone, colour)
+        label = painted(finding.badge.label.upper(), COLOURS[finding.badge.tone], colour)
         yield f"\n{label} {rule.title}: {finding.extent} [{rule.code}]"
         for address, detail, _ in finding.examples[:_EXAMPLES]:
             yield f"    {address}  ({detail})" if detail else f"    {address}"
@@ -107,10 +106,6 @@ def _text_lines(view: AuditView, colour: bool) -> Iterator[str]:
             )
     yield ""
     yield from _closing_remarks(view, _EXAMPLES)
-
-
-def _bold(text: str, tone: Tone, colour: bool) -> str:
-    return f"\x1b[1;{_HUES[tone]}m{text}\x1b[0m" if colour else text
 
 
 def _markdown(views: Sequence[AuditView]) -> str:

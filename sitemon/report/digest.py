@@ -149,6 +149,10 @@ def _site_headline(result: Result) -> str:
         return words.ranked_alerts(result)[0].headline
     if not _activity(result) and result.complete:
         return words.headline(result)
+    # Edits and restamps would bury the pages that came and went.
+    listed = {kind: pages for kind, pages in result.summary.counts.items() if kind in _LISTED_KINDS}
+    if listed:
+        result = replace(result, summary=replace(result.summary, counts=listed))
     resolved = len(words.ranked_alerts(result))
     return words.findings(result) + (f"; {counted(resolved, 'alert')} resolved" if resolved else "")
 

@@ -13,7 +13,7 @@ from sitemon.report.words import Tone
 
 _LIMITS = Limits(rows=20)
 _BOLD = "1"
-_COLOURS = {Tone.ALERT: "1;31", Tone.WARNING: "1;33", Tone.GOOD: "1;32", Tone.NEUTRAL: _BOLD}
+COLOURS = {Tone.ALERT: "1;31", Tone.WARNING: "1;33", Tone.GOOD: "1;32", Tone.NEUTRAL: _BOLD}
 
 
 def write_text(results: Sequence[Result], out: TextIO, zone: tzinfo, *, colour: bool = False) -> None:
@@ -34,7 +34,7 @@ def write_text(results: Sequence[Result], out: TextIO, zone: tzinfo, *, colour: 
 
 
 def view_lines(view: View, *, colour: bool = False) -> Iterator[str]:
-    yield _painted(f"{view.site}: {view.headline}", _COLOURS[view.badge.tone], colour)
+    yield painted(f"{view.site}: {view.headline}", COLOURS[view.badge.tone], colour)
     yield view.occasion
     yield view.standing
     blocks = [alert_lines(alert, colour=colour) for alert in view.alerts]
@@ -52,20 +52,20 @@ def view_lines(view: View, *, colour: bool = False) -> Iterator[str]:
 
 def alert_lines(alert: AlertView, *, colour: bool = False) -> Iterator[str]:
     heading = alert.badge.label.upper() + ("" if alert.leads else f": {alert.headline}")
-    yield _painted(heading, _COLOURS[alert.badge.tone], colour)
+    yield painted(heading, COLOURS[alert.badge.tone], colour)
     yield f"  {alert.message} {alert.since}".rstrip()
     if alert.advice:
         yield f"  What to do: {alert.advice}"
 
 
 def unread_lines(unread: Unread, *, colour: bool = False) -> Iterator[str]:
-    yield _painted("Could not be read", _COLOURS[Tone.WARNING], colour)
+    yield painted("Could not be read", COLOURS[Tone.WARNING], colour)
     yield from _file_lines(unread.files, unread.left_out)
     yield f"  {unread.consequence}"
 
 
 def group_lines(group: Group, *, colour: bool = False) -> Iterator[str]:
-    title = _painted(f"{group.title} ({group.count:,})", _BOLD, colour)
+    title = painted(f"{group.title} ({group.count:,})", _BOLD, colour)
     if group.kind is Kind.RESTAMPED:
         yield f"{title}. {group.meaning}"
         return
@@ -110,5 +110,5 @@ def _file_lines(files: Iterable[FileLine], left_out: int) -> Iterator[str]:
         yield f"  … and {counted(left_out, 'more file')}"
 
 
-def _painted(text: str, code: str, colour: bool) -> str:
+def painted(text: str, code: str, colour: bool) -> str:
     return f"\x1b[{code}m{text}\x1b[0m" if colour else text

@@ -101,7 +101,7 @@ def discard(db: Database, channel: str) -> int:
 def oldest_check_needed(db: Database, site_id: int, channels: Collection[str] | None = None) -> int | None:
     """The oldest check that a waiting message or a coming digest reads.
 
-    With `channels`, the coming digests of all others do not count: those have left the config.
+    With `channels`, the coming digests of all others do not count: those send none any more.
     """
     with db.read() as connection:
         told = connection.scalar(select(func.min(outbox.c.check_number)).where(outbox.c.site_id == site_id))

@@ -110,8 +110,25 @@ def test_prune_gives_space_back(sitemon, watched, website, db):
     assert sitemon("urls", "shop", "--at", "2").returncode == 2
 
 
+def test_only_a_channel_that_still_sends_digests_holds_pruning_back(checked, watched, website, new_website):
+    channel = f'[channels.hook]\nwebhook = "{new_website().origin}/hook"\n'
+    checked.watch(website, tables=channel + 'send = "digest"')
+    assert checked("notify", "--digest", "hook").returncode == 0
+    watched.check()
+    assert "needed for a waiting message or the next digest" in checked("db", "prune", "--before", "4").stderr
+    checked.watch(website, tables=channel)
+    assert "deleted 1 check." in checked("db", "prune", "--before", "4").stderr
+
+
 def test_forget_asks_first(checked):
     assert [checked("db", "forget", "shop", input=answer).returncode for answer in ("", "n\n")] == [2, 2]
     assert len(checked.json("history", "shop")) == 3
     assert checked("db", "forget", "shop", input="y\n").returncode == 0
     assert "not been checked" in checked("history", "shop").stderr
+
+
+@pytest.mark.parametrize("command", [["audit"], ["compare", "shop"], ["diff"], ["history", "shop"]])
+def test_a_mistyped_address_is_not_repeated_with_its_password(checked, command):
+    done = checked(*command, "me:hunter2@nowhere:8080")
+    assert done.returncode in (2, 3)
+    assert "hunter2" not in done.stdout + done.stderr

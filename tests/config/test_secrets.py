@@ -96,6 +96,7 @@ def test_a_printed_config_shows_no_secret(load):
         SHOP + 'headers = "Authorization: hunter2"',
         SHOP + 'headers = { "Authorization: hunter2" = "" }',
         SHOP + 'ignore = "me:hunter2@a.example/*"',
+        '[sites."https://me:hunter2@a.example"]\nurl = "a.example"',
         SHOP + 'protect = "https://me:hunter2@a.example/pricing"',
         '[channels.a]\nwebhook = "htps://a.example/hunter2"',
         '[channels.a]\nwebhook = ["https://a.example/hunter2"]',
