@@ -8,7 +8,7 @@ from sitemon.compare.sides import Sides
 from sitemon.config.settings import Site
 from sitemon.config.values import suggestion
 from sitemon.fetch.survey import STAND_IN_ORIGIN, Target, origin_for, survey
-from sitemon.model.address import origin_of, page_key, section_of
+from sitemon.model.address import as_key, origin_of, section_of
 from sitemon.model.errors import UsageError
 from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.memory import FileRead, Scope
@@ -53,7 +53,7 @@ def compare_targets(
 
 def _require_a_page(sides: Sides, watched: Selection) -> None:
     if not any(map(watched.has_page, sides.addresses())):
-        sections = dict.fromkeys(section_of(page_key(url) or url) for url in sides.addresses())
+        sections = dict.fromkeys(section_of(as_key(url)) for url in sides.addresses())
         hint = suggestion(watched.sections[0], sections, "Sections") if watched.sections else ""
         raise UsageError(f"No page on either side matches the filter. {hint}".strip())
 

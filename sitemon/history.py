@@ -9,7 +9,7 @@ from sitemon.compare.net import net_changes
 from sitemon.compare.selection import Selection
 from sitemon.config.secret import may_hold_a_login
 from sitemon.config.timing import parse_duration
-from sitemon.model.address import page_key, resolve
+from sitemon.model.address import as_key, page_key, resolve
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.errors import UsageError
 from sitemon.model.result import Check, Result
@@ -84,7 +84,7 @@ def checks_with(db: Database, site: StoredSite, wanted: Selection) -> Iterator[C
 
 def folder_url(site: StoredSite) -> str:
     """Where the site keeps its sitemaps, as far as its address tells."""
-    key = page_key(site.url) or site.url
+    key = as_key(site.url)
     folder, _, last = key.partition("?")[0].rpartition("/")
     return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"
 

@@ -8,7 +8,7 @@ from sitemon.compare.alerts.life import acknowledge
 from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
-from sitemon.model.address import glob_matcher, page_key
+from sitemon.model.address import as_key, glob_matcher
 from sitemon.model.alert import Alert, Rule
 from sitemon.model.result import Result
 from sitemon.model.status import SiteStatus, Waiting
@@ -61,7 +61,7 @@ def idle_protection(db: Database, site: Site, result: Result) -> str | None:
         return None
     idle = list(site.protect)
     for entries in batched(snapshot(db, stored, stored.last_check), 1_000):
-        keys = [page_key(entry.url) or entry.url for entry in entries]
+        keys = [as_key(entry.url) for entry in entries]
         if not (idle := [glob for glob in idle if not any(map(glob_matcher((glob,)), keys))]):
             return None
     advice = "A glob matches the whole path as `sitemon urls` shows it, and only * is special."

@@ -17,7 +17,7 @@ from sitemon.model.address import page_key, resolve
 from sitemon.model.entry import CHANGEFREQS, unpack
 from sitemon.model.file import FileKind
 from sitemon.model.finding import Unit
-from sitemon.report.inert import shorten
+from sitemon.model.text import shorten
 
 MAX_ADDRESS = 2_047
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from sitemon.fetch.survey import STAND_IN_ORIGIN, Survey
-from sitemon.model.address import host_of, origin_of, page_key, path_of, site_identity, without_www
+from sitemon.model.address import as_key, host_of, origin_of, path_of, site_identity, without_www
 from sitemon.parse.robots import Robots
 
 _AGENT = "Googlebot"
@@ -49,7 +49,7 @@ class Home:
         """For the pages of the file at `url`, which was reached through the sitemap at `root_url`."""
         if self._survey.client is None:
             return None
-        places = [page_key(address) or address for address in (url, root_url)]
+        places = [as_key(address) for address in (url, root_url)]
         hosts = self._hosts | set(map(_site_of, places))
         is_secure = places[0].startswith("https:")
         # A sitemap that robots.txt names, itself or through an index, speaks for the whole host.

@@ -9,7 +9,7 @@ import pycountry
 from sitemon.audit import rules
 from sitemon.audit.ledger import Fault
 from sitemon.model.address import page_key
-from sitemon.report.inert import shorten
+from sitemon.model.text import shorten
 
 _SHAPE = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?", re.I | re.ASCII).fullmatch
 

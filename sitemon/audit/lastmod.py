@@ -9,8 +9,8 @@ from sitemon.audit import rules
 from sitemon.audit.ledger import Fault
 from sitemon.model.dates import Moment, moment_of
 from sitemon.model.finding import Age
+from sitemon.model.text import shorten
 from sitemon.parse.w3c import date_problem
-from sitemon.report.inert import shorten
 
 _EARLIEST_ZONE = timedelta(hours=14)
 _CLOCK_ERROR = timedelta(hours=1)

@@ -54,9 +54,9 @@ def notify(
     """Deliver waiting messages, a test message, or a digest now."""
     from sitemon.cli.lookup import opened
     from sitemon.cli.round import report_waiting
+    from sitemon.model.text import counted
     from sitemon.notify.digests import queue_digest
     from sitemon.notify.sender import deliver
-    from sitemon.report.phrases import counted
     from sitemon.store import outbox
 
     if test + bool(digest) + bool(discard) > 1:

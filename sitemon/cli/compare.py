@@ -43,7 +43,7 @@ def compare(
     from sitemon.config.load import load_config
     from sitemon.gate import compare_targets
     from sitemon.model.change import Kind
-    from sitemon.report.phrases import counted
+    from sitemon.model.text import counted
 
     settings, wanted = load_config(None), selection(kind, section, glob)
     targets = target_of(settings, old), target_of(settings, new)
@@ -67,7 +67,7 @@ def compare(
 
 def _warn_of_a_new_host(result: "Result") -> None:
     from sitemon.model.address import host_of, without_www
-    from sitemon.report.phrases import counted
+    from sitemon.model.text import counted
 
     for rewrite in result.summary.rewrites:
         old, new = (without_www(host_of(url).lower()) for url in rewrite.example)

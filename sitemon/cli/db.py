@@ -44,7 +44,7 @@ def copy(
     """Copy the whole history to another database, and verify it."""
     from sitemon.cli.lookup import opened
     from sitemon.config.secret import Secret, literal
-    from sitemon.report.phrases import counted
+    from sitemon.model.text import counted
     from sitemon.store.copy import copy_history
 
     is_address = target.startswith(("postgresql://", "postgres://"))
@@ -70,7 +70,7 @@ def prune(
     """Delete old history, and give its space back."""
     from sitemon.cli.lookup import opened, stored_site
     from sitemon.history import check_at
-    from sitemon.report.phrases import counted
+    from sitemon.model.text import counted
     from sitemon.store import outbox, upkeep
     from sitemon.store.sites import all_sites
 

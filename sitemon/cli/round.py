@@ -17,12 +17,12 @@ from sitemon.model.alert import AlertState, Rule
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.result import Result
 from sitemon.model.status import Waiting
+from sitemon.model.text import counted
 from sitemon.monitor import check_site
 from sitemon.notify.heartbeat import beat
 from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver
 from sitemon.publish import publish_index, publish_report
-from sitemon.report.phrases import counted
 from sitemon.status import idle_protection
 from sitemon.store.database import Database, open_database
 from sitemon.store.sites import all_sites

@@ -32,7 +32,7 @@ def run(
     from sitemon.clock import Clock
     from sitemon.config.live import LiveConfig
     from sitemon.config.load import load_config
-    from sitemon.report.phrases import counted
+    from sitemon.model.text import counted
     from sitemon.schedule import Scheduler
     from sitemon.store.database import open_database
     from sitemon.work import LocalWork

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
-from sitemon.model.address import host_of, page_key
+from sitemon.model.address import as_key, host_of
 from sitemon.model.change import Change
 from sitemon.model.page import Snapshot, StoredPage
 from sitemon.spool import batched
@@ -22,7 +22,7 @@ def stranded(
     for batch in batched(leaving, 5_000):
         trails = {change.page: change for change in batch}
         for _ in range(_MOST_HOPS):
-            sources = {page_key(url) or url: trails[page] for page, url in moved_from([*trails]).items()}
+            sources = {as_key(url): trails[page] for page, url in moved_from([*trails]).items()}
             trails = {}
             for page in (StoredPage(*row) for row in snapshot.find([*sources])):
                 change = sources[page.key]

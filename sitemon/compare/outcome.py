@@ -16,7 +16,7 @@ from sitemon.compare.settle import Settled
 from sitemon.compare.tallies import Tallies
 from sitemon.compare.trust import Standing, stale
 from sitemon.config.settings import Site
-from sitemon.model.address import host_of, origin_of, page_key
+from sitemon.model.address import as_key, host_of, origin_of
 from sitemon.model.alert import Alert
 from sitemon.model.change import Kind, Silent
 from sitemon.model.file import FileKind, FileOutcome
@@ -67,7 +67,7 @@ def conclude(
     changes, tallies = settled.changes, found.tallies
     tallies.add((change.key for change in chain(changes.dropped(), changes.rows(Silent.LEFT))), sign=-1)
     hosts = Counter(before.hosts) + tallies.hosts
-    origin = origin_of(page_key(site.url) or site.url)
+    origin = origin_of(as_key(site.url))
     step = Step(before.check + 1, now, _gain(changes, standings) - lost.removed)
     evidence = Evidence(
         site=site,

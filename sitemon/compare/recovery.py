@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sitemon.compare.moves import Pairing
-from sitemon.model.address import page_key
+from sitemon.model.address import as_key
 from sitemon.model.change import Change, Kind, Probe, Verdict
 from sitemon.model.watch import Loss, LossGroup
 from sitemon.spool import Spool
@@ -30,7 +30,7 @@ class Recovery:
 
     def take_ignored(self, losses: Iterable[Loss], counts: Callable[[str], bool]) -> None:
         for loss in filter(self._is_open, losses):
-            if not counts(_key(loss)):
+            if not counts(as_key(loss.url)):
                 self._mend(loss)
                 self.ignored += 1
 
@@ -81,7 +81,7 @@ def readdressed(losses: Iterable[Loss], new: Spool[Change]) -> Spool[Loss]:
     if not candidates:
         return candidates
     new = Spool(page for page in new if page.page not in returned)
-    missing = Spool(Change(Kind.REMOVED, _key(loss), loss.page) for loss in candidates)
+    missing = Spool(Change(Kind.REMOVED, as_key(loss.url), loss.page) for loss in candidates)
     paired = {old.page for old, _, _ in Pairing(missing, new).by_rules().pairs}
     return Spool(loss for loss in candidates if loss.page in paired)
 
@@ -90,7 +90,3 @@ def _is_back(loss: Loss, probe: Probe) -> bool:
     """A removed page that answers again is still missing from the sitemap; a moved one is listed already."""
     answers = probe.verdict in (Verdict.LIVE, Verdict.CANONICALISED)
     return probe.verdict is Verdict.REDIRECTED or (bool(loss.group.rewrite) and answers)
-
-
-def _key(loss: Loss) -> str:
-    return page_key(loss.url) or loss.url

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from sitemon.compare.changeset import ChangeSet
-from sitemon.model.address import glob_matcher, page_key, section_of
+from sitemon.model.address import as_key, glob_matcher, page_key, section_of
 from sitemon.model.change import Change, Kind
 from sitemon.model.result import Result
 
@@ -19,7 +19,7 @@ class Selection:
     def has_page(self, address: str) -> bool:
         if not self.sections and not self.globs:
             return True
-        key = page_key(address) or address
+        key = as_key(address)
         # A section's own page, such as /products, lies in no folder, but whoever names the section means it.
         sections = (section_of(key), section_of(key.partition("?")[0] + "/page"))
         if self.sections and not any(section in self.sections for section in sections):

@@ -9,7 +9,7 @@ from itertools import repeat
 from operator import add, itemgetter
 
 from sitemon.compare.redates import Redates
-from sitemon.model.address import page_key
+from sitemon.model.address import as_key
 from sitemon.model.dates import same_date
 from sitemon.model.entry import Listing
 from sitemon.model.memory import Content, FileRead, FileRecord, Scope
@@ -88,7 +88,7 @@ class Stage:
         if files or pages:
             taken = self._redates.take_out(lambda redate: redate[1] in files or redate[0] in pages)
             self._differences.extend(
-                (page_key(url) or url, url, lastmod, details, self._redated_in[file])
+                (as_key(url), url, lastmod, details, self._redated_in[file])
                 for _, file, url, _, lastmod, details in taken
             )
         return self._redates

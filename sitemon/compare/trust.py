@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from sitemon.compare.renames import Lookalikes
 from sitemon.compare.staging import STORED, Stage
-from sitemon.model.address import page_key
+from sitemon.model.address import as_key
 from sitemon.model.file import Failure, FileKind, FileOutcome, FileState
 from sitemon.model.memory import Content, FileRead, FileRecord, Place, Scope
 
@@ -126,7 +126,7 @@ class _Scales:
             if record.place.parent:
                 children[record.place.parent].append(key)
             if record.content:
-                children[key] += [page_key(url) or url for url in record.content.children]
+                children[key] += [as_key(url) for url in record.content.children]
         return children
 
     def _met(self, place: Place) -> Standing:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitemon.config.secret import Secret, expand, literal, quoted
-from sitemon.model.address import origin_of, page_key, resolve
+from sitemon.model.address import as_key, origin_of, page_key, resolve
 
 _LOGIN = re.compile(r"((?:[A-Za-z]+://)?)([^/?#]*)@")
 _BARE_HOST = re.compile(r"(?:localhost|[\w-]+(?:\.[\w-]+)+|\[[0-9A-Fa-f:]+\]|[\w-]+(?=:))(?::\d+)?(?:[/?]|$)")
@@ -21,7 +21,7 @@ class TypedAddress(NamedTuple):
 
     @property
     def origin(self) -> str:
-        return origin_of(page_key(self.url) or self.url)
+        return origin_of(as_key(self.url))
 
     def authorization(self, key: str) -> dict[str, Secret]:
         return {self.origin: Secret(self.login, key, basic_auth).checked()} if self.login else {}

@@ -1,6 +1,5 @@
 """The validated settings that the rest of the program reads: a model for each table of the file."""
 
-import ipaddress
 import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
@@ -22,6 +21,7 @@ from sitemon.config.addresses import Mailbox
 from sitemon.config.secret import Secret, UnsetVariableError, expand, literal
 from sitemon.config.timing import Schedule, parse_schedule
 from sitemon.config.values import Threshold
+from sitemon.model.address import is_loopback
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 
@@ -90,13 +90,6 @@ def _sender(value: object) -> Mailbox:
     return found[0]
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
 class Smtp(Table):
     host: Annotated[values.Text, AfterValidator(_mail_host)]
     port: Annotated[int, values.whole_number(1, 65_535)] | None = None
@@ -117,7 +110,7 @@ class Smtp(Table):
     def _login_is_whole_and_encrypted(self) -> Self:
         if (self.username is None) != (self.password is None):
             raise ValueError("give both username and password, or neither")
-        if self.password and self.security == "none" and not _is_loopback(self.host):
+        if self.password and self.security == "none" and not is_loopback(self.host):
             raise ValueError(
                 'security = "none" would send the password unencrypted to another machine; '
                 'use "starttls" or "tls"'

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sitemon.config.settings import Site
 from sitemon.fetch.client import Client
 from sitemon.fetch.reader import Arrival, Reader, Task, failed
-from sitemon.model.address import origin_of, page_key, path_of, site_identity
+from sitemon.model.address import as_key, origin_of, path_of, site_identity
 from sitemon.model.file import Failure, FileKind
 from sitemon.model.memory import Content, FileRead, Place, Roots, Scope
 from sitemon.parse.robots import Robots
@@ -54,7 +54,7 @@ def expected_scope(site: Site, remembered: Roots) -> Scope | None:
 
 
 def folder_of(site: Site) -> str | None:
-    return path_of(page_key(site.url) or site.url).partition("?")[0].rstrip("/") or None
+    return path_of(as_key(site.url)).partition("?")[0].rstrip("/") or None
 
 
 def discover(site: Site, client: Client, reader: Reader, remembered: Roots) -> Discovery:
@@ -67,7 +67,7 @@ class _Search:
         self._reader = reader
         self._source = site_identity(site.url)
         self._remembered = remembered if remembered.source == self._source else Roots()
-        self._key = page_key(site.url) or site.url
+        self._key = as_key(site.url)
         self._origin = origin_of(self._key)
         self._robots = client.robots(self._origin)
         self._named = Robots(self._robots.text or "", self._robots.url).sitemaps
@@ -111,7 +111,7 @@ class _Search:
     def _to_remember(self, roots: list[Root]) -> tuple[str, ...]:
         """With the ignored ones, since nothing else would lead to them once they are let in again."""
         earlier = () if self._named else self._remembered.urls
-        ignored = (url for url in earlier if self._scope.skips_file(page_key(url) or url))
+        ignored = (url for url in earlier if self._scope.skips_file(as_key(url)))
         return tuple(dict.fromkeys((*(_place(root).url for root in roots), *ignored)))
 
     def _site_roots(self, besides: str | None = None) -> list[Root]:
@@ -161,10 +161,10 @@ class _Search:
         return Failure(f"no sitemap was found: robots.txt names none, and none is at a usual path. {advice}")
 
     def _task(self, url: str, exempt: bool = False) -> Task:
-        return Task(Place(url, page_key(url) or url, self._source), exempt)
+        return Task(Place(url, as_key(url), self._source), exempt)
 
     def _typed(self, url: str, is_html: bool) -> Task:
-        return Task(Place(url, page_key(url) or url, _typed_source(url)), exempt=True, is_html=is_html)
+        return Task(Place(url, as_key(url), _typed_source(url)), exempt=True, is_html=is_html)
 
 
 def _place(root: Root) -> Place:

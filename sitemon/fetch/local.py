@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from sitemon.fetch.body import Body, receive
 from sitemon.fetch.client import Download
 from sitemon.fetch.discovery import USUAL_PATHS
-from sitemon.model.address import host_of, page_key, path_of, site_identity
+from sitemon.model.address import as_key, host_of, path_of, site_identity
 from sitemon.model.file import Failure, Validators
 from sitemon.parse.robots import MAX_ROBOTS_BYTES, Robots, robots_text
 from sitemon.parse.sitemap import parse_sitemap
@@ -71,7 +71,7 @@ class LocalFiles:
 
     def _find(self, url: str) -> tuple[int, Path] | None:
         """How many leading folders had to be left off, and the file."""
-        path = unquote(path_of(_key(url)).partition("?")[0], errors="surrogateescape")
+        path = unquote(path_of(as_key(url)).partition("?")[0], errors="surrogateescape")
         segments = [segment for segment in path.replace("\\", "/").split("/") if segment]
         if ".." in segments or "\0" in path:
             return None
@@ -86,14 +86,10 @@ class LocalFiles:
         if site_identity(url) == site_identity(first):
             return True
         made_up = [address for address in (url, first) if address.startswith(f"{self._origin}/")]
-        if not made_up or path_of(_key(url)) != path_of(_key(first)):
+        if not made_up or path_of(as_key(url)) != path_of(as_key(first)):
             return False
         # The host of one address is only assumed. What the file lists shows whether the other's is its own.
         return _lists_its_host(path, first if url in made_up else url)
-
-
-def _key(url: str) -> str:
-    return page_key(url) or url
 
 
 def _read(path: Path) -> Body | Failure:
@@ -109,6 +105,6 @@ def _lists_its_host(path: Path, url: str) -> bool:
         document = parse_sitemap(body.read(), url)
     if isinstance(document, Failure):
         return False
-    own = _key(url)
-    listed = [*map(_key, document.children), *(listing[0] for listing in document.listings)]
+    own = as_key(url)
+    listed = [*map(as_key, document.children), *(listing[0] for listing in document.listings)]
     return not listed or any(key != own and host_of(key) == host_of(own) for key in listed)

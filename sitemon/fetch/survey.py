@@ -12,7 +12,7 @@ from sitemon.fetch.discovery import discover
 from sitemon.fetch.local import LocalFiles
 from sitemon.fetch.reader import Reader, Task
 from sitemon.fetch.walk import Walk
-from sitemon.model.address import origin_of, page_key
+from sitemon.model.address import as_key, origin_of
 from sitemon.model.memory import FileRead, Place, Roots, Scope
 
 # Relative addresses in a local file need some origin to start from. `//host/path` takes its scheme.
@@ -32,7 +32,7 @@ class Survey:
 
 
 def origin_for(target: Target) -> str | None:
-    return origin_of(page_key(target.url) or target.url) if isinstance(target, Site) else None
+    return origin_of(as_key(target.url)) if isinstance(target, Site) else None
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def survey(target: Target, clock: Clock, origin: str | None = None) -> Iterator[
     """`origin` is the site that a local target was built for, if that is known."""
     if isinstance(target, Path):
         files = LocalFiles(target, origin or STAND_IN_ORIGIN)
-        roots = [Task(Place(url, page_key(url) or url, str(target))) for url in files.roots()]
+        roots = [Task(Place(url, as_key(url), str(target))) for url in files.roots()]
         walk = Walk(Reader(files, clock.now(), {}), [*roots], Scope())
         yield Survey(walk, Scope(), files.robots, name_of=files.name_of)
         return

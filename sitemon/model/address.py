@@ -4,6 +4,7 @@ A *key* is the one spelling that all equal addresses share. It is ASCII and alwa
 """
 
 import hashlib
+import ipaddress
 import re
 import string
 from collections.abc import Callable, Sequence
@@ -44,6 +45,11 @@ def page_key(address: str) -> str | None:
     if len(key) > _MAX_KEY_LENGTH:
         return _shortened(key)
     return key
+
+
+def as_key(address: str) -> str:
+    """For an address that was accepted before. If it has no key after all, it stands for itself."""
+    return page_key(address) or address
 
 
 def are_keys(addresses: Sequence[str]) -> bool:
@@ -101,6 +107,13 @@ def path_of(key: str) -> str:
 
 def without_www(host: str) -> str:
     return host.removeprefix("www.")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def site_identity(url: str) -> str:

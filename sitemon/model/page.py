@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol
 
-from sitemon.model.address import page_key
+from sitemon.model.address import as_key
 from sitemon.model.change import Change, Kind
 from sitemon.model.entry import Entry
 
@@ -23,7 +23,7 @@ StoredRow = tuple[str, int, str, str | None, str | None, int | None, bool, bool]
 
 def as_change(kind: Kind, redate: Redate) -> Change:
     page, file, url, old, new, details = redate
-    return Change(kind, page_key(url) or url, page, file, url, old, details, url, new, details)
+    return Change(kind, as_key(url), page, file, url, old, details, url, new, details)
 
 
 class Story(NamedTuple):

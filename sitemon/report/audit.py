@@ -8,8 +8,9 @@ from sitemon.model.address import origin_of, page_key
 from sitemon.model.change import Verdict
 from sitemon.model.file import FileKind, FileOutcome
 from sitemon.model.finding import Age, Audit, AuditRule, Case, Finding, Severity, Unit
-from sitemon.report.inert import plain, shorten
-from sitemon.report.phrases import counted, day_and_time, section_name
+from sitemon.model.text import counted, shorten
+from sitemon.report.inert import plain
+from sitemon.report.phrases import day_and_time, section_name
 from sitemon.report.view import FileLine
 from sitemon.report.words import Badge, Tone
 

@@ -8,11 +8,12 @@ from typing import TextIO
 
 from sitemon.model.change import Verdict
 from sitemon.model.finding import Audit, Finding
+from sitemon.model.text import counted
 from sitemon.report.audit import AuditView, FindingView, audit_view, extent
 from sitemon.report.data import Json, file_json, write_table
 from sitemon.report.inert import code_span, markdown_prose
 from sitemon.report.markdown import MAX_CHARACTERS
-from sitemon.report.phrases import counted, timestamp
+from sitemon.report.phrases import timestamp
 from sitemon.report.text import COLOURS, painted
 
 _EXAMPLES = 5

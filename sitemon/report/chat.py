@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 
 from sitemon.model.result import Digest, Result
+from sitemon.model.text import shorten
 from sitemon.report.digest import DigestLimits, digest_lines, digest_view
-from sitemon.report.inert import shorten
 from sitemon.report.lists import Limits
 from sitemon.report.text import alert_lines, group_lines, unread_lines
 from sitemon.report.view import View, view_of

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from sitemon.model.alert import AlertState
 from sitemon.model.change import Kind
 from sitemon.model.result import Digest, Result
+from sitemon.model.text import counted
 from sitemon.report import words
 from sitemon.report.lists import Group, Limits, Row
 from sitemon.report.phrases import (
     KINDS,
     ROUTINE_KINDS,
-    counted,
     counts_phrase,
     day,
     day_and_time,

@@ -22,10 +22,6 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(lambda found: " " if found[0] in "\t\n\r" else "\ufffd", text)
 
 
-def shorten(text: str, width: int | None) -> str:
-    return text if width is None or len(text) <= width else text[: width - 1] + "…"
-
-
 def is_link(address: str) -> bool:
     """Only http(s) is linked, and only if `shorten` and `plain` left it whole."""
     return bool(_WHOLE_WEB_ADDRESS(address))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sitemon.model.address import section_of
 from sitemon.model.change import Change, FieldValue, Kind, Verdict
 from sitemon.model.result import Result, Rewrite
-from sitemon.report.inert import plain, shorten
+from sitemon.model.text import shorten
+from sitemon.report.inert import plain
 from sitemon.report.phrases import KINDS, some_of
 
 _SMALLEST_RULE = 3  # fewer moves read better as rows

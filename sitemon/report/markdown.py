@@ -6,9 +6,9 @@ from typing import TextIO
 
 from sitemon.model.change import Kind
 from sitemon.model.result import Result
+from sitemon.model.text import counted
 from sitemon.report.inert import code_span, markdown_prose
 from sitemon.report.lists import Group, Limits, Row
-from sitemon.report.phrases import counted
 from sitemon.report.view import FileLine, SectionTable, View, view_of
 
 MAX_CHARACTERS = 64_000  # GitHub refuses a comment of more than 65,536

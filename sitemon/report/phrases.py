@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitemon.model.address import TOP_LEVEL
 from sitemon.model.change import Kind, Verdict
+from sitemon.model.text import counted
 
 
 class KindWords(NamedTuple):
@@ -41,10 +42,6 @@ VERDICT_MEANINGS = {
     Verdict.REDIRECTED: "it leads to another address",
     Verdict.LIVE: "the page answers normally",
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def capitalised(text: str) -> str:

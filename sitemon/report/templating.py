@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from sitemon import __version__
+from sitemon.model.text import counted
 from sitemon.report import phrases
 from sitemon.report.inert import code_pieces, is_link, plain
 
@@ -27,7 +28,7 @@ def environment() -> Environment:
     )
     jinja.filters.update(
         number="{:,}".format,
-        counted=phrases.counted,
+        counted=counted,
         capitalised=phrases.capitalised,
         day_and_time=phrases.day_and_time,
         plain=plain,

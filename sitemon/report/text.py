@@ -6,8 +6,8 @@ from typing import TextIO
 
 from sitemon.model.change import Kind
 from sitemon.model.result import Result
+from sitemon.model.text import counted
 from sitemon.report.lists import Group, Limits, Row
-from sitemon.report.phrases import counted
 from sitemon.report.view import AlertView, FileLine, SectionTable, Unread, View, view_of
 from sitemon.report.words import Tone
 

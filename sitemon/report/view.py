@@ -14,9 +14,10 @@ from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Kind
 from sitemon.model.file import FileKind, FileOutcome, FileState
 from sitemon.model.result import Result, Summary
+from sitemon.model.text import counted
 from sitemon.report import words
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, groups_of, tally_of
-from sitemon.report.phrases import KINDS, capitalised, counted, counts_phrase, day_and_time, section_name
+from sitemon.report.phrases import KINDS, capitalised, counts_phrase, day_and_time, section_name
 from sitemon.report.words import Badge
 
 _FEWEST_FILES = 3  # named even where lists have no room

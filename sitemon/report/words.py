@@ -7,8 +7,9 @@ from sitemon.model.address import TOP_LEVEL
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.result import Result, Summary
-from sitemon.report.inert import plain, shorten
-from sitemon.report.phrases import ROUTINE_KINDS, counted, counts_phrase
+from sitemon.model.text import counted, shorten
+from sitemon.report.inert import plain
+from sitemon.report.phrases import ROUTINE_KINDS, counts_phrase
 
 _SUBJECT_WIDTH = 160
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
-from sitemon.model.address import page_key
+from sitemon.model.address import as_key
 from sitemon.model.change import Change, Kind, Silent, Verdict
 from sitemon.model.entry import Entry
 from sitemon.model.page import Redate, Story, as_change
@@ -46,7 +46,18 @@ def as_step(row: Any) -> Step:
     """A row of STEPS."""
     url = row[4] or row[7]
     verdict = row[11] and Verdict(row[11])
-    return row[0], Change(_KINDS[row[1]], page_key(url) or url, *row[2:11], verdict, *row[12:])  # type: ignore[call-arg]
+    return row[0], Change(_KINDS[row[1]], as_key(url), *row[2:11], verdict, *row[12:])  # type: ignore[call-arg]
+
+
+def rows_of(site: StoredSite, check: int, kind: Kind | Silent) -> ColumnElement[bool]:
+    row = changes.c
+    return (row.site_id == site.id) & (row.check_number == check) & (row.kind == kind.value)
+
+
+def stretch(connection: Connection, rows: ColumnElement[bool], start: int, stop: int) -> list[Change]:
+    position = changes.c.position
+    query = STEPS.where(rows, position.between(start, stop - 1)).order_by(position)
+    return [as_step(values)[1] for values in bulk.tuples(connection, query)]
 
 
 class StoredChanges:
@@ -63,16 +74,11 @@ class StoredChanges:
             yield from self._plain_restamps()
 
     def _rows(self, kind: Kind) -> Iterator[Change]:
-        row = changes.c
-        query = STEPS.where(
-            row.site_id == self._site.id, row.check_number == self._check, row.kind == kind.value
-        )
         start, size = 0, 200  # most readers want only the first few
         while True:
             with self._db.read() as connection:
-                part = query.where(row.position.between(start, start + size - 1)).order_by(row.position)
-                rows = bulk.tuples(connection, part)
-            yield from (as_step(values)[1] for values in rows)
+                rows = stretch(connection, rows_of(self._site, self._check, kind), start, start + size)
+            yield from rows
             if len(rows) < size:
                 return
             start, size = start + size, _ROWS_AT_ONCE

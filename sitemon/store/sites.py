@@ -39,10 +39,6 @@ class SiteState:
     files: dict[str, FileRecord]  # by key
     hosts: dict[str, int]  # pages on each
 
-    @property
-    def pages(self) -> int:
-        return sum(self.hosts.values())
-
 
 def _stored_sites() -> Select[*tuple[Any, ...]]:
     last = select(func.coalesce(func.max(checks.c.number), 0)).where(checks.c.site_id == sites.c.id)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, select
 
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.page import as_change
 from sitemon.store import bulk, restamps
 from sitemon.store import schema as tables
-from sitemon.store.changes import STEPS, as_step
+from sitemon.store.changes import rows_of, stretch
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.sites import StoredSite
@@ -18,16 +18,11 @@ _row = tables.changes.c
 _ADDRESSES_AT_ONCE = 5_000
 
 
-def _of_kind(site: StoredSite, check: int, kind: Kind | Silent) -> ColumnElement[bool]:
-    return (_row.site_id == site.id) & (_row.check_number == check) & (_row.kind == kind.value)
-
-
 def of_kind(db: Database, site: StoredSite, check: int, kind: Kind, start: int, stop: int) -> list[Change]:
     """In the order of `StoredChanges.of_kind`."""
-    these = _of_kind(site, check, kind)
-    query = STEPS.where(these, _row.position.between(start, stop - 1)).order_by(_row.position)
+    these = rows_of(site, check, kind)
     with db.read() as connection:
-        found = [as_step(values)[1] for values in bulk.tuples(connection, query)]
+        found = stretch(connection, these, start, stop)
         if kind is Kind.RESTAMPED and len(found) < stop - start:
             with_rows = connection.scalar(select(func.max(_row.position) + 1).where(these)) or 0
             plain = _plain_restamps(connection, site, check, skip=max(0, start - with_rows))
@@ -60,5 +55,5 @@ def keys(db: Database, site: StoredSite, check: int, kind: Kind | Silent, count:
     for start in range(0, count, _ADDRESSES_AT_ONCE):
         batch = _row.position.between(start, start + _ADDRESSES_AT_ONCE - 1)
         with db.read() as connection:
-            text = connection.scalar(query.where(_of_kind(site, check, kind), batch))
+            text = connection.scalar(query.where(rows_of(site, check, kind), batch))
         yield text.split("\n") if text else []

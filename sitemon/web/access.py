@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from sitemon.config.config import Config
+from sitemon.model.address import is_loopback
 from sitemon.model.errors import UsageError
 
 log = logging.getLogger(__name__)
@@ -18,11 +19,6 @@ def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | Non
         return ipaddress.ip_address(host)
     except ValueError:
         return None
-
-
-def is_loopback(host: str) -> bool:
-    address = address_of(host)
-    return address.is_loopback if address else host == "localhost"
 
 
 def host_name(authority: str) -> str:

@@ -8,7 +8,8 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 
 from sitemon.model.errors import SitemonError, UsageError
-from sitemon.report.inert import plain, shorten
+from sitemon.model.text import shorten
+from sitemon.report.inert import plain
 from sitemon.report.templating import TEMPLATES
 from sitemon.web import guard
 from sitemon.web.mount import SiteName, mounted

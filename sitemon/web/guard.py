@@ -11,7 +11,8 @@ from flask.sessions import SecureCookieSessionInterface
 from werkzeug.exceptions import BadRequest, Forbidden, TooManyRequests, Unauthorized
 from werkzeug.wrappers import Response
 
-from sitemon.web.access import SET_A_PASSWORD, address_of, host_name, is_loopback
+from sitemon.model.address import is_loopback
+from sitemon.web.access import SET_A_PASSWORD, address_of, host_name
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
 from sitemon.web.throttle import TooManyGuesses

@@ -10,7 +10,7 @@ from sitemon.compare.selection import section_named
 from sitemon.model.address import MAX_ADDRESS_LENGTH
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
-from sitemon.report.inert import shorten
+from sitemon.model.text import shorten
 from sitemon.report.phrases import KINDS
 from sitemon.store.checks import first_check
 from sitemon.store.sites import StoredSite

@@ -11,7 +11,8 @@ from flask import Response, g, get_flashed_messages, session, url_for
 from jinja2 import Environment
 from markupsafe import Markup
 
-from sitemon.report.phrases import KINDS, counted, day, day_and_time, section_name, timestamp
+from sitemon.model.text import counted
+from sitemon.report.phrases import KINDS, day, day_and_time, section_name, timestamp
 from sitemon.report.templating import environment
 from sitemon.report.view import AlertView
 from sitemon.web.state import dashboard

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.result import Result
+from sitemon.model.text import shorten
 from sitemon.report import words
-from sitemon.report.inert import plain, shorten
+from sitemon.report.inert import plain
 from sitemon.report.phrases import capitalised
 from sitemon.report.words import Badge, Tone
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sitemon.compare.losses import Lost
 from sitemon.compare.trust import Standing
 from sitemon.config.settings import Site
+from sitemon.model.address import as_key, host_of, without_www
 from sitemon.model.watch import LossGroup, Step, Watch
 
 
@@ -33,6 +34,10 @@ class Evidence:
     robots_now: str | None
     listed_keys: Callable[[], Iterable[str]]  # as of now; walks the whole site
     pages_changed: bool
+
+    @property
+    def own_host(self) -> str:
+        return without_www(host_of(as_key(self.site.url)))
 
     def still_lost(self, since: int, until: int | None = None, only_protected: bool = False) -> int:
         """Pages that earlier checks lost and that are not back."""

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from sitemon.compare.alerts.evidence import Evidence, Over, mostly_back
 from sitemon.compare.alerts.words import count, if_intended, short, some_of, verb
-from sitemon.model.address import host_of, page_key, without_www
+from sitemon.model.address import without_www
 from sitemon.model.watch import Trouble
 
 
 def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
-    familiar = {_own_host(evidence), *evidence.watch.former_hosts, *evidence.hosts_before}
+    familiar = {evidence.own_host, *evidence.watch.former_hosts, *evidence.hosts_before}
     familiar = set(map(without_www, familiar))
     strangers = [host for host in evidence.newcomers if without_www(host) not in familiar]
     hosts = (*(known.subjects if known else ()), *strangers)
@@ -28,7 +28,7 @@ def detect(evidence: Evidence, known: Trouble | None) -> Trouble | None:
 
 
 def follow(evidence: Evidence, known: Trouble) -> Trouble | Over:
-    own = _own_host(evidence)  # after a real move to another domain, `url` is edited
+    own = evidence.own_host  # after a real move to another domain, `url` is edited
     hosts = tuple(host for host in known.subjects if without_www(host) != own)
     if not hosts:
         return Over("the new host is now the site's own", f"The site's `url` is now on {own}.")
@@ -47,11 +47,6 @@ def former_hosts(evidence: Evidence) -> tuple[str, ...]:
         host for host in evidence.hosts_before if host not in evidence.hosts_now and host not in leaked
     )
     return tuple(dict.fromkeys((*evidence.watch.former_hosts, *emptied)))
-
-
-def _own_host(evidence: Evidence) -> str:
-    url = evidence.site.url
-    return without_www(host_of(page_key(url) or url))
 
 
 def _pages_on(evidence: Evidence, hosts: tuple[str, ...]) -> int:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sitemon.compare.alerts.evidence import Evidence, Over, mostly_back
 from sitemon.compare.alerts.words import count, if_intended, some_of, verb
-from sitemon.model.address import host_of, page_key, path_of, without_www
+from sitemon.model.address import as_key, host_of, path_of, without_www
 from sitemon.model.alert import Rule
 from sitemon.model.watch import RobotsGap, Trouble
 from sitemon.parse.robots import Robots
@@ -64,7 +64,7 @@ def gap(evidence: Evidence) -> RobotsGap | None:
         return known if evidence.now - known.since <= LONGEST_GAP else None
     before, url = evidence.robots_before, evidence.site.url
     # A launch often deletes a file that barred everything, and its return is the classic accident.
-    if before and Robots(before, url).allows(page_key(url) or url, AGENT):
+    if before and Robots(before, url).allows(as_key(url), AGENT):
         return RobotsGap(evidence.now, before)
     return None
 
@@ -77,8 +77,7 @@ def _rules(text: str) -> list[str]:
 
 def _newly_barred(evidence: Evidence, *earlier: str) -> tuple[int, list[str]]:
     """How many listed pages are barred now that all these texts allowed, and the first few."""
-    url = evidence.site.url
-    host = without_www(host_of(page_key(url) or url))
+    url, host = evidence.site.url, evidence.own_host
     olds, new = [Robots(text, url) for text in earlier], Robots(evidence.robots_now or "", url)
     barred, examples = 0, []
     for key in evidence.listed_keys():

@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Sequence
 
 from sitemon.model.address import page_key, path_of
+from sitemon.model.text import counted, shorten
 
 
 def count(number: int, noun: str = "page") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return counted(number, noun)
 
 
 def verb(number: int, one: str, many: str) -> str:
@@ -23,7 +24,7 @@ def some_of(names: Sequence[str], total: int | None = None, shown: int = 3) -> s
 
 
 def short(text: str, limit: int = 120) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    return shorten(text, limit)
 
 
 def file_path(url: str) -> str:
