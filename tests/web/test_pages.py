@@ -87,6 +87,11 @@ def test_an_alert_that_ends_without_a_change_of_pages_is_shown_as_resolved(board
     assert board.text("/sites/shop", EVENTS)[0] == "Resolved products.xml can be read again"
 
 
+def test_the_overview_names_a_failing_folder_by_its_whole_address(board, website):
+    board.check(site=website.url("/prodcts/"), products=paths("products", 5))
+    assert f"Cannot read {website.url('/prodcts/')}: " in board.get("/").text
+
+
 def test_an_alert_that_is_over_asks_for_no_action(board):
     assert "close the alert with “Acknowledge”" in board.accident().text("/sites/shop/changes?to=3")[0]
     board.check(products=paths("products", 100), blog=paths("blog", 21))
