@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.queue.fleet import Fleet
+from tests.service.fleet import Fleet
 from tests.support.command import Sitemon, eventually
 from tests.support.postgres import PostgresServer, find_programs
 

@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from sitemon.compare.findings import Findings
-from sitemon.compare.leaks import stranded
-from sitemon.compare.losses import Lost, find_lost
-from sitemon.compare.moves import Pairing
-from sitemon.compare.recovery import Recovery, readdressed
-from sitemon.compare.settle import Settled
-from sitemon.compare.trust import Standing
+from sitemon.alerts.problems import Lost, Recovery, find_lost, readdressed, stranded
+from sitemon.diff.changes import Settled
+from sitemon.diff.files import FileStatus
+from sitemon.diff.moves import Pairing
+from sitemon.diff.pages import RawDiff
 from sitemon.model.address import host_of
 from sitemon.model.alert import Rule
 from sitemon.model.change import Change, Kind
@@ -41,19 +39,19 @@ class EarlierLosses:
             return Spool()
         return readdressed(losses.with_addresses(self._db, self._site, since), pairing.new)
 
-    def recovery(self, found: Findings, standings: Mapping[int, Standing], scope: Scope) -> Recovery:
+    def recovery(self, found: RawDiff, statuses: Mapping[int, FileStatus], scope: Scope) -> Recovery:
         since = self._watch.first_check_needed
         if since is None:
             return Recovery(Counter())
         recovery = Recovery(losses.outstanding(self._db, self._site, since))
         recovery.take_relisted(losses.among_pages(self._db, found.relisted, since))
         counts = scope.page_filter()
-        if counts and any(standing.earlier_scopes for standing in standings.values()):
+        if counts and any(status.earlier_scopes for status in statuses.values()):
             recovery.take_ignored(losses.with_addresses(self._db, self._site, since), counts)
         return recovery
 
     def new_losses(
-        self, settled: Settled, found: Findings, recovery: Recovery, is_protected: Callable[[str], bool]
+        self, settled: Settled, found: RawDiff, recovery: Recovery, is_protected: Callable[[str], bool]
     ) -> Lost:
         """This check's own, which depend on what is counted as lost already."""
         watch, number = self._watch, self._site.last_check + 1
@@ -64,7 +62,7 @@ class EarlierLosses:
             lost.again = changes.count_dropped(self._db, pages, incident.trouble.since)
         return lost
 
-    def _stranded(self, settled: Settled, found: Findings) -> Iterator[Change]:
+    def _stranded(self, settled: Settled, found: RawDiff) -> Iterator[Change]:
         """Without the pages that have just come back, or that count as lost already."""
         leaked, relisted = set(self._watch.leaked_hosts), set(found.relisted)
         own_hosts = {*self._watch.former_hosts, *self._hosts} - leaked

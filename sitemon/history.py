@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, datetime, time, tzinfo
 
-from sitemon.compare.net import net_changes
-from sitemon.compare.selection import Selection
 from sitemon.config.secret import may_hold_a_login
 from sitemon.config.timing import parse_duration
+from sitemon.diff.net import net_changes
+from sitemon.diff.selection import Selection
 from sitemon.model.address import as_key, page_key, resolve
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.errors import UsageError
@@ -57,7 +57,7 @@ def check_at(
 def diff(db: Database, site: StoredSite, first: int, last: int) -> Result:
     if first > last:
         raise UsageError(f"Check {first} is later than check {last}. Swap the two.")
-    net = net_changes(changes.stories(db, site, first, last))
+    net = net_changes(changes.histories(db, site, first, last))
     result = checks.load_result(db, site, last)
     return replace(
         result,

@@ -6,20 +6,18 @@ from datetime import timedelta
 from functools import partial
 from itertools import islice
 
+from sitemon.alerts.problems import protection
 from sitemon.clock import Clock
-from sitemon.compare import presence, trust
-from sitemon.compare.findings import Findings
-from sitemon.compare.losses import protection
-from sitemon.compare.moves import Pairing
-from sitemon.compare.outcome import Before, Outcome, conclude
-from sitemon.compare.probe_plan import plan_probes
-from sitemon.compare.settle import settle
-from sitemon.compare.staging import Stage
 from sitemon.config.settings import Site
+from sitemon.diff import files, pages
+from sitemon.diff.changes import settle
+from sitemon.diff.moves import Pairing
+from sitemon.diff.outcome import Before, Outcome, conclude
+from sitemon.diff.pages import RawDiff
+from sitemon.diff.staging import Stage
 from sitemon.earlier_losses import EarlierLosses
 from sitemon.fetch.client import Client
 from sitemon.fetch.discovery import discover, expected_scope, sources_of
-from sitemon.fetch.probes import probe_pages
 from sitemon.fetch.reader import Reader
 from sitemon.fetch.walk import Walk
 from sitemon.model.change import Probe
@@ -32,6 +30,8 @@ from sitemon.store import checks, sites
 from sitemon.store.commit import Overtaken, commit
 from sitemon.store.database import Database
 from sitemon.store.pages import StoredPages
+from sitemon.visits.fetch import probe_pages
+from sitemon.visits.plan import plan_probes
 
 PROBE_TIME = timedelta(seconds=30)  # for all visits of one check, so that a slow site delays no alert
 _ATTEMPTS = 10
@@ -77,7 +77,7 @@ class _Check:
         self._stage = Stage(self._snapshot, state.files, state.memory.files_numbered)
 
     def run(self) -> Outcome:
-        standings, found, roots = self._read_until_sure()
+        statuses, found, roots = self._read_until_sure()
         state, is_protected = self._state, protection(self._site, self._stage.scope.folder)
         number, earlier = state.site.last_check + 1, EarlierLosses(self._db, state, self._snapshot)
 
@@ -91,8 +91,8 @@ class _Check:
         visits = self._visit([*(page.url for page in planned), *(loss.url for loss in (*sample, *revisits))])
 
         probes = {page.key: visits[page.url] for page in planned if page.url in visits}
-        settled = settle(found, pairing, probes, standings)
-        recovery = earlier.recovery(found, standings, self._stage.scope)
+        settled = settle(found, pairing, probes, statuses)
+        recovery = earlier.recovery(found, statuses, self._stage.scope)
         recovery.take_readdressed(moved_late, visits)
         recovery.take_revisits(revisits, visits)
         lost = earlier.new_losses(settled, found, recovery, is_protected)
@@ -100,7 +100,7 @@ class _Check:
         section_sizes = partial(sites.section_sizes, self._db, state.site)
         before = Before(number - 1, state.memory, state.watch, state.hosts, self._snapshot, section_sizes)
         memory = self._memory(roots, found)
-        return conclude(self._site, self._now, before, memory, standings, found, settled, lost, recovery)
+        return conclude(self._site, self._now, before, memory, statuses, found, settled, lost, recovery)
 
     def result(self, outcome: Outcome) -> Result:
         stored = self._state.site
@@ -121,12 +121,12 @@ class _Check:
         )
         return replace(result, trend=(*earlier, result.as_check()))
 
-    def _read_until_sure(self) -> tuple[dict[int, trust.Standing], Findings, Roots]:
+    def _read_until_sure(self) -> tuple[dict[int, files.FileStatus], RawDiff, Roots]:
         """Read the site, and once more if pages are missing."""
         remembered = self._state.memory.roots
-        known = trust.known_contents(self._state.files, expected_scope(self._site, remembered))
+        known = files.known_contents(self._state.files, expected_scope(self._site, remembered))
         first, roots = self._read(known, remembered, is_first=True)
-        standings, found = self._compare([first])
+        statuses, found = self._compare([first])
         if found.missing:
             self._progress(f"{len(found.missing):,} missing; waiting to read again")
             self._client.clock.sleep(self._site.confirm_after.total_seconds())
@@ -135,13 +135,13 @@ class _Check:
             if remembered.source != roots.source:
                 remembered = roots
             second, roots = self._read(known, remembered, is_first=False)
-            if not trust.agree(first, second):
-                standings, found = self._compare([first, second])
-        return standings, found, roots
+            if not files.agree(first, second):
+                statuses, found = self._compare([first, second])
+        return statuses, found, roots
 
     def _read(
         self, known: Mapping[str, Content], remembered: Roots, is_first: bool
-    ) -> tuple[trust.Reading, Roots]:
+    ) -> tuple[files.Reading, Roots]:
         # The second read asks for every byte: a false 304 must not confirm a removal.
         reader = Reader(self._client, self._now, known, conditional=is_first)
         self._progress("finding sitemaps")
@@ -156,13 +156,13 @@ class _Check:
             self._progress("reading" if is_first else "reading again", len(reading) - 1, walk.files_found)
         return reading, discovery.learnt
 
-    def _compare(self, readings: list[trust.Reading]) -> tuple[dict[int, trust.Standing], Findings]:
+    def _compare(self, readings: list[files.Reading]) -> tuple[dict[int, files.FileStatus], RawDiff]:
         self._progress("comparing")
         site, memory = self._site, self._state.memory
-        given = trust.Circumstances(self._now, site.give_up_after, sources_of(site), memory.has_baseline)
-        standings = trust.weigh(self._state.files, readings, self._stage, given)
+        given = files.CheckContext(self._now, site.give_up_after, sources_of(site), memory.has_baseline)
+        statuses = files.classify_files(self._state.files, readings, self._stage, given)
         first_id = self._state.site.page_ids[memory.pages_numbered]
-        return standings, presence.examine(self._stage, standings, self._snapshot, first_id)
+        return statuses, pages.examine(self._stage, statuses, self._snapshot, first_id)
 
     def _visit(self, urls: list[str]) -> dict[str, Probe]:
         visited: list[None] = []
@@ -173,7 +173,7 @@ class _Check:
 
         return probe_pages(self._client, urls, budget=PROBE_TIME, progress=count_visit) if urls else {}
 
-    def _memory(self, roots: Roots, found: Findings) -> SiteMemory:
+    def _memory(self, roots: Roots, found: RawDiff) -> SiteMemory:
         before = self._state.memory
         return replace(
             before,

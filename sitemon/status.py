@@ -4,19 +4,18 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
-from sitemon.compare.alerts.life import acknowledge
+from sitemon.alerts.lifecycle import acknowledge
 from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
 from sitemon.model.address import as_key, glob_matcher
 from sitemon.model.alert import Alert, Rule
-from sitemon.model.result import Result
-from sitemon.model.status import SiteStatus, Waiting
+from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.spool import batched
 from sitemon.store import jobs, outbox
+from sitemon.store.browse import stored_statuses
 from sitemon.store.changes import snapshot
 from sitemon.store.database import Database
-from sitemon.store.overview import stored_statuses
 from sitemon.store.sites import StoredSite, change_watch, find_site
 
 OVERDUE_AFTER = timedelta(minutes=15)

@@ -1,23 +1,25 @@
 """The rules that one file's entries can be judged by on their own."""
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import accumulate
 
 from sitemon.audit import rules
-from sitemon.audit.home import ScopeTest
-from sitemon.audit.hreflang import read_links
-from sitemon.audit.lastmod import Lastmods
+from sitemon.audit.files import ScopeTest
 from sitemon.audit.ledger import Fault, Ledger, as_written
-from sitemon.audit.pages import Mention
+from sitemon.audit.pages import Mention, read_links
 from sitemon.fetch.reader import Parsed
 from sitemon.model.address import page_key, resolve
+from sitemon.model.dates import Moment, moment_of
 from sitemon.model.entry import CHANGEFREQS, unpack
 from sitemon.model.file import FileKind
-from sitemon.model.finding import Unit
+from sitemon.model.finding import Age, Unit
 from sitemon.model.text import shorten
+from sitemon.parse.collector import date_problem
 
 MAX_ADDRESS = 2_047
 
@@ -111,3 +113,53 @@ def _read_details(packed: str | None) -> tuple[tuple[str, ...], tuple[Fault, ...
         faults.append((rules.INVALID_CHANGEFREQ, f"it says “{shorten(details.changefreq, 60)}”{hint}"))
     extension = next((name for name in ("videos", "images", "hreflang") if getattr(details, name)), None)
     return targets, tuple(faults), extension
+
+
+_EARLIEST_ZONE = timedelta(hours=14)
+_CLOCK_ERROR = timedelta(hours=1)
+_AGES = ((7, Age.WEEK), (30, Age.MONTH), (365, Age.YEAR), (3 * 365, Age.THREE_YEARS))
+
+_ONE_BUILD = timedelta(minutes=5)
+_NEARLY_ALL = 0.9
+# A small site may well be written in a day, but hardly within minutes.
+_FEWEST_WITH_ONE_TIME = 20
+_FEWEST_WITH_ONE_DATE = 50
+
+
+class Lastmods:
+    """The lastmods of one file, each distinct text judged once."""
+
+    def __init__(self, texts: Counter[str | None], now: datetime) -> None:
+        self._now = now
+        self._dated: list[tuple[Moment, str, int]] = []
+        self.verdicts = {text: self._judge(text, pages) for text, pages in texts.items()}
+
+    def _judge(self, text: str | None, pages: int) -> tuple[Age, Fault | None]:
+        if text is None:
+            return Age.MISSING, None
+        moment, problem = moment_of(text), date_problem(text)
+        if problem or not moment:
+            return Age.UNUSABLE, (rules.INVALID_LASTMOD, problem or "")
+        age = self._now - moment.instant
+        if -age > (_EARLIEST_ZONE if moment.is_date else _CLOCK_ERROR):
+            return Age.UNUSABLE, (rules.FUTURE_LASTMOD, f"it says “{shorten(text, 60)}”")
+        self._dated.append((moment, text, pages))
+        return next((name for days, name in _AGES if age.days < days), Age.OLDER), None
+
+    def uniformity(self) -> Fault | None:
+        if not self._dated:
+            return None
+        self._dated.sort(key=lambda dated: dated[0].instant)
+        seconds = [moment.instant.timestamp() for moment, _, _ in self._dated]
+        before = [0, *accumulate(pages for _, _, pages in self._dated)]
+        window = _ONE_BUILD.total_seconds()
+        alike, first = max(
+            (before[bisect_right(seconds, start + window)] - before[position], position)
+            for position, start in enumerate(seconds)
+        )
+        moment, text, _ = self._dated[first]
+        fewest = _FEWEST_WITH_ONE_DATE if moment.is_date else _FEWEST_WITH_ONE_TIME
+        if alike < max(fewest, _NEARLY_ALL * before[-1]):
+            return None
+        when = shorten(text, 60) + ("" if moment.is_date else ", give or take minutes")
+        return rules.UNIFORM_LASTMOD, f"{alike:,} of {before[-1]:,} dated pages say {when}"

@@ -1,17 +1,71 @@
-"""The rules that need all that the site says about a page. Sorting on disk brings that together."""
+"""What only shows once all files are read: pages listed twice, barred pages, and hreflang."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
+import pycountry
+
 from sitemon.audit import rules
-from sitemon.audit.home import Home
+from sitemon.audit.files import Location
 from sitemon.audit.ledger import Fault, Ledger
-from sitemon.model.address import origin_of, section_of
+from sitemon.model.address import origin_of, page_key, section_of
 from sitemon.model.finding import Age
+from sitemon.model.text import shorten
 from sitemon.progress import Progress
 from sitemon.spool import SortedSpool, Spool
+
+_SHAPE = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?", re.I | re.ASCII).fullmatch
+
+
+def read_links(links: Sequence[tuple[str, str]]) -> tuple[tuple[str, ...], list[Fault]]:
+    """The keys that a page's links lead to, and what is wrong with the links."""
+    targets: dict[str, None] = {}
+    by_language: dict[str, str] = {}
+    problems = []
+    for language, address in links:
+        if problem := code_problem(language):
+            problems.append(f"{_quoted(language)} {problem}")
+        if key := page_key(address):
+            targets[key] = None
+            if by_language.setdefault(language.lower(), key) != key:
+                problems.append(f"{_quoted(language)} leads to more than one address")
+        else:
+            written = f", only “{shorten(address, 100)}”" if address else ""
+            problems.append(f"{_quoted(language)} has no full address{written}")
+    return tuple(targets), [(rules.HREFLANG_INVALID, problem) for problem in problems]
+
+
+def _quoted(language: str) -> str:
+    return f"“{shorten(language, 30)}”"
+
+
+@lru_cache(maxsize=1024)
+def code_problem(code: str) -> str | None:
+    """Why Google does not accept this hreflang value, in words that follow the value."""
+    if code.lower() == "x-default":
+        return None
+    shape = _SHAPE(code)
+    if not shape:
+        return (
+            "needs a hyphen, not an underscore" if _SHAPE(code.replace("_", "-")) else "is no language code"
+        )
+    language, script, region = shape.groups()
+    if not pycountry.languages.get(alpha_2=language):
+        is_country = pycountry.countries.get(alpha_2=language)
+        return "starts with a country, not a language" if is_country else "has no known two-letter language"
+    if script and not pycountry.scripts.get(alpha_4=script):
+        return "names no known script"
+    if region and region.isdigit():
+        # es-419 is a valid language tag elsewhere on the web.
+        return "has a numbered region, which Google does not support"
+    if region and not pycountry.countries.get(alpha_2=region):
+        return "names no known country" + (": the United Kingdom is GB" if region.upper() == "UK" else "")
+    return None
+
 
 # (key, url, file, age, the keys of its language links, faults): one file's entry for one page
 Mention = tuple[str, str, int, str, tuple[str, ...], tuple[Fault, ...]]
@@ -24,9 +78,9 @@ _AGE_RANKS = {age.value: rank for rank, age in enumerate(Age)}
 
 
 class Pages:
-    def __init__(self, ledger: Ledger, home: Home) -> None:
+    def __init__(self, ledger: Ledger, location: Location) -> None:
         self._ledger = ledger
-        self._home = home
+        self._location = location
         self._mentions: SortedSpool[Mention] = SortedSpool()
         self._links: SortedSpool[_Link] = SortedSpool()
         self._unreturned: SortedSpool[tuple[str, str, int, str]] = SortedSpool()
@@ -85,7 +139,7 @@ class Pages:
             )
         if targets and key not in targets and all(code != rules.HREFLANG_INVALID for code, _ in faults):
             faults += ((rules.HREFLANG_NO_SELF, ""),)
-        if self._home.bars(key):
+        if self._location.bars(key):
             faults += ((rules.BLOCKED_BY_ROBOTS, ""),)
         if faults:
             self._ledger.add_all(faults, url, self.files[file][0])

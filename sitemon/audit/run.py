@@ -6,8 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from sitemon.audit.entries import Entries
-from sitemon.audit.files import Files
-from sitemon.audit.home import Home
+from sitemon.audit.files import Files, Location
 from sitemon.audit.ledger import Ledger
 from sitemon.audit.pages import Pages
 from sitemon.audit.visits import sample, visit
@@ -48,9 +47,9 @@ class _Run:
         self._skip = tuple(dict.fromkeys(skip))
         self._progress = progress
         self._ledger = Ledger(skip)
-        self._home = Home(found, origin_for(target))
-        self._files = Files(self._ledger, self._home)
-        self._pages = Pages(self._ledger, self._home)
+        self._location = Location(found, origin_for(target))
+        self._files = Files(self._ledger, self._location)
+        self._pages = Pages(self._ledger, self._location)
         self._caveats: list[str] = []
 
     def audit(self, probe: int | None) -> Audit:
@@ -98,7 +97,7 @@ class _Run:
     def _read_file(self, place: Place, parsed: Parsed) -> None:
         name = self._survey.name_of(place.url)
         entries = Entries(parsed, name, self._survey.scope.page_filter(), self._ledger, self._clock.now())
-        scope_test = self._home.scope_test(parsed.url, self._files.root_url(place, parsed))
+        scope_test = self._location.scope_test(parsed.url, self._files.root_url(place, parsed))
         self._pages.add(entries.mentions(len(self._pages.files), scope_test))
         self._pages.files.append((name, entries.purpose()))
         self._files.add(place, name, parsed, len(entries.listings), entries.file_faults)
@@ -143,7 +142,7 @@ class _Run:
         self._caveats.append(f"What depends on where the files are published was not checked: {unknown}.")
         origin = self._pages.usual_origin() if has_robots or is_needed else None
         if origin:
-            self._home.adopt(origin)
+            self._location.adopt(origin)
         return origin
 
     def _visit(self, origin: str | None, sections: Collection[str], size: int | None) -> Counter[Verdict]:

@@ -8,12 +8,12 @@ from sitemon.audit import rules
 from sitemon.audit.ledger import Ledger
 from sitemon.audit.pages import Page
 from sitemon.fetch.client import Client
-from sitemon.fetch.probes import probe_pages
 from sitemon.fetch.survey import STAND_IN_ORIGIN
 from sitemon.model.address import origin_of, section_of
 from sitemon.model.change import Verdict
 from sitemon.progress import Progress
 from sitemon.spool import batched
+from sitemon.visits.fetch import probe_pages
 
 _BATCH = 1_000
 # A page that robots.txt keeps from sitemon is no finding: Googlebot's rules are judged without a visit.

@@ -55,7 +55,7 @@ def notify(
     from sitemon.cli.lookup import opened
     from sitemon.cli.round import report_waiting
     from sitemon.model.text import counted
-    from sitemon.notify.digests import queue_digest
+    from sitemon.notify.routing import queue_digest
     from sitemon.notify.sender import deliver
     from sitemon.store import outbox
 

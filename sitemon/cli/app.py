@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sitemon import __version__
-from sitemon.cli import alerts, audit, check, compare, db, demo, history, init, run, serve, worker
+from sitemon.cli import alerts, audit, check, compare, db, history, service, start
 from sitemon.cli.options import ConfigOption
 
 app = typer.Typer(
@@ -37,10 +37,10 @@ def sitemon(
 
 
 for command in (
-    init.init,
+    start.init,
     check.check,
-    run.run,
-    demo.demo,
+    service.run,
+    start.demo,
     alerts.status,
     history.diff,
     history.urls,
@@ -49,8 +49,8 @@ for command in (
     audit.audit,
     alerts.ack,
     alerts.notify,
-    serve.serve,
-    worker.worker,
+    service.serve,
+    service.worker,
 ):
     app.command()(command)
 

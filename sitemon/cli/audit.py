@@ -45,11 +45,11 @@ def audit(
 ) -> None:
     """Find what a search engine would object to in a sitemap."""
     from sitemon.audit.run import audit_target
-    from sitemon.cli.live import progress_display
     from sitemon.cli.lookup import target_of
+    from sitemon.cli.output import progress_display
     from sitemon.config.load import load_config
     from sitemon.report.audit_formats import write_audits
-    from sitemon.report.inert import plain
+    from sitemon.report.escaping import plain
 
     visits, codes = _visits(probe), _codes(skip or [])
     settings = load_config(None)

@@ -38,10 +38,10 @@ def compare(
     """Compare two sitemaps and store nothing: a gate before a deploy."""
     from dataclasses import replace
 
-    from sitemon.cli.live import progress_display
     from sitemon.cli.lookup import selection, target_of
+    from sitemon.cli.output import progress_display
     from sitemon.config.load import load_config
-    from sitemon.gate import compare_targets
+    from sitemon.migration.gate import compare_targets
     from sitemon.model.change import Kind
     from sitemon.model.text import counted
 

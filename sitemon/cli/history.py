@@ -48,8 +48,8 @@ def diff(
 ) -> None:
     """Show the net changes between two stored checks."""
     from sitemon import history
-    from sitemon.cli.live import progress_display
     from sitemon.cli.lookup import opened, point_out_typos, selection, stored_site
+    from sitemon.cli.output import progress_display
 
     wanted, now = selection(kind, section, glob), Clock().now()
     with opened() as (settings, db):

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sitemon.cli.output import note
-from sitemon.compare.selection import Selection, section_named
 from sitemon.config.config import Config
 from sitemon.config.load import load_config
 from sitemon.config.secret import may_hold_a_login
 from sitemon.config.values import suggestion
+from sitemon.diff.selection import Selection, section_named
 from sitemon.model.change import Kind
 from sitemon.model.errors import SitemonError, UsageError
 

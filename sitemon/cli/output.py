@@ -17,12 +17,19 @@ from sitemon.model.errors import SitemonError, UsageError
 if TYPE_CHECKING:
     from sitemon.model.result import Result
 
+from typing import TYPE_CHECKING
+
+from sitemon.progress import Progress, no_progress
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bars
+
 _FORMAT_OF_SUFFIX = {"htm": "html", "md": "markdown"}
 _NEVER_PLAIN_TEXT = {"html", "xml", "gz", "pdf", "xlsx", "xls", "ods", "docx"}
 
 
 def note(text: str) -> None:
-    from sitemon.report.inert import plain
+    from sitemon.report.escaping import plain
 
     print("\n".join(map(plain, text.split("\n"))), file=sys.stderr, flush=True)
 
@@ -91,3 +98,43 @@ def start_logging() -> None:
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
     logging.getLogger("sitemon").setLevel(logging.INFO)
+
+
+class Display:
+    def __init__(self, bars: "Bars | None") -> None:
+        self._bars = bars
+
+    @contextmanager
+    def line(self, name: str) -> Iterator[Progress]:
+        bars = self._bars
+        if bars is None:
+            yield no_progress
+            return
+        task = bars.add_task(name, count="")
+
+        def update(doing: str, done: int = 0, total: int = 0) -> None:
+            bars.update(task, description=f"{name}: {doing}", count=f"{done:,} of {total:,}" if total else "")
+
+        try:
+            yield update
+        finally:
+            bars.remove_task(task)
+
+
+@contextmanager
+def progress_display() -> Iterator[Display]:
+    if not sys.stderr.isatty():
+        yield Display(None)
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description} {task.fields[count]}", markup=False),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bars:
+        yield Display(bars)

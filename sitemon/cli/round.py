@@ -6,17 +6,15 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from sitemon.cli.live import Display, progress_display
 from sitemon.cli.options import ReportFormat
-from sitemon.cli.output import chosen_format, complain, note, show_results
+from sitemon.cli.output import Display, chosen_format, complain, note, progress_display, show_results
 from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.load import load_config
 from sitemon.config.settings import Site
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.errors import SitemonError, UsageError
-from sitemon.model.result import Result
-from sitemon.model.status import Waiting
+from sitemon.model.result import Result, Waiting
 from sitemon.model.text import counted
 from sitemon.monitor import check_site
 from sitemon.notify.heartbeat import beat

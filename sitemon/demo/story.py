@@ -1,5 +1,7 @@
-"""Sets the demo's stage, and checks the shop once for each of its days."""
+"""The demo: its shop and mailbox under real checks, day by day."""
 
+import email
+import email.policy
 import os
 import shutil
 import socketserver
@@ -9,23 +11,54 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
 from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.load import load_config
-from sitemon.demo.deploys import DAYS
-from sitemon.demo.inbox import Inbox
-from sitemon.demo.shop import Shop
+from sitemon.demo.shop import DAYS, Shop
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.monitor import check_site
-from sitemon.notify.digests import queue_digest
-from sitemon.notify.routing import messages_for
+from sitemon.notify.routing import messages_for, queue_digest
 from sitemon.notify.sender import deliver
 from sitemon.publish import publish_index, publish_report
 from sitemon.report.words import log_line
 from sitemon.store.database import Database, open_database
+
+
+class Inbox(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(("127.0.0.1", 0), _Session)
+        self.folder = folder
+        self.subjects: list[str] = []
+
+    def keep(self, raw: bytes) -> None:
+        """As it arrived, for a mail program, and its HTML part, for a browser."""
+        message = email.message_from_bytes(raw, policy=email.policy.default)
+        self.subjects.append(str(message["Subject"]))
+        self.folder.mkdir(exist_ok=True)
+        path = self.folder / f"{len(self.subjects):02}.eml"
+        path.write_bytes(raw)
+        if html := message.get_body(("html",)):
+            path.with_suffix(".html").write_text(html.get_content(), encoding="utf-8")
+
+
+class _Session(socketserver.StreamRequestHandler):
+    server: Inbox
+
+    def handle(self) -> None:
+        self.wfile.write(b"220 demo\r\n")
+        for command in self.rfile:
+            if command.upper().startswith(b"DATA"):
+                self.wfile.write(b"354 send it\r\n")
+                lines = takewhile(b".\r\n".__ne__, self.rfile)
+                self.server.keep(b"".join(line.removeprefix(b".") for line in lines))
+            self.wfile.write(b"221 bye\r\n" if command.upper().startswith(b"QUIT") else b"250 ok\r\n")
+
 
 _MARK = "# Written by `sitemon demo`, which replaces this folder's files each time it runs."
 _CONFIG = """{mark}

@@ -9,10 +9,9 @@ from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.fetch.body import Body, unpacked
 from sitemon.fetch.errors import FetchError
-from sitemon.fetch.manners import status_error, with_retries
+from sitemon.fetch.limits import Budget, status_error, with_retries
 from sitemon.fetch.requester import Requester
 from sitemon.fetch.robots import RobotsCache, RobotsFile
-from sitemon.fetch.timing import Budget
 from sitemon.fetch.transport import Reply
 from sitemon.model.address import origin_of, page_key
 from sitemon.model.file import Failure, Validators

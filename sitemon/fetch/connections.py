@@ -25,8 +25,8 @@ from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import create_urllib3_context
 
+from sitemon.fetch.limits import Deadline
 from sitemon.fetch.reach import Reach, look_up
-from sitemon.fetch.timing import Deadline
 from sitemon.model.errors import SitemonError
 
 _CONNECT_SECONDS_BEFORE_NEXT_ADDRESS = 5

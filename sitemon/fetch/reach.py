@@ -9,7 +9,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 import ada_url
 
 from sitemon.fetch.errors import OutOfReach
-from sitemon.fetch.timing import Deadline
+from sitemon.fetch.limits import Deadline
 from sitemon.model.address import page_key, without_www
 
 _NAT64 = ip_network("64:ff9b::/96")

@@ -15,13 +15,15 @@ from sitemon.parse.sitemap import parse_sitemap
 # Some servers answer 304 although the file changed.
 TRUST_VALIDATORS_FOR = timedelta(hours=23)
 
-Reply = Download | NotModified | Failure
+Fetched = Download | NotModified | Failure
 
 
 class Source(Protocol):
     """The web, or a folder."""
 
-    def download(self, url: str, validators: Validators | None = None, *, exempt: bool = False) -> Reply: ...
+    def download(
+        self, url: str, validators: Validators | None = None, *, exempt: bool = False
+    ) -> Fetched: ...
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Reader:
     def read(self, task: Task) -> Arrival:
         return self.interpret(task, self.download(task))
 
-    def download(self, task: Task) -> Reply:
+    def download(self, task: Task) -> Fetched:
         """Safe to call from several threads."""
         known = self._known.get(task.place.key)
         validators = None
@@ -69,7 +71,7 @@ class Reader:
             validators = known.validators if is_recent else None
         return self._source.download(task.place.url, validators, exempt=task.exempt)
 
-    def interpret(self, task: Task, reply: Reply) -> Arrival:
+    def interpret(self, task: Task, reply: Fetched) -> Arrival:
         known = self._known.get(task.place.key)
         if isinstance(reply, Failure):
             return failed(task, reply)

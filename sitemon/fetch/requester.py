@@ -14,9 +14,8 @@ from sitemon import __version__
 from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.fetch.errors import EndlessRedirects, FetchError
-from sitemon.fetch.manners import turn
+from sitemon.fetch.limits import Budget, Deadline, turn
 from sitemon.fetch.reach import Reach
-from sitemon.fetch.timing import Budget, Deadline
 from sitemon.fetch.transport import Reply, Transport, get_request
 from sitemon.model.address import origin_of, page_key, resolve
 from sitemon.model.file import Validators

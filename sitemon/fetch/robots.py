@@ -9,9 +9,8 @@ from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.fetch.body import unpacked
 from sitemon.fetch.errors import Barred, EndlessRedirects, FetchError, OutOfReach
-from sitemon.fetch.manners import status_error, with_retries
+from sitemon.fetch.limits import Budget, status_error, with_retries
 from sitemon.fetch.requester import Requester
-from sitemon.fetch.timing import Budget
 from sitemon.model.address import origin_of
 from sitemon.model.file import Failure
 from sitemon.parse.robots import MAX_ROBOTS_BYTES, Robots, robots_text

@@ -10,12 +10,10 @@ from requests.structures import CaseInsensitiveDict
 from requests.utils import get_environ_proxies, select_proxy
 
 from sitemon.fetch.body import CHUNK_BYTES
-from sitemon.fetch.causes import NETWORK_ERRORS, explain, is_hang_up
 from sitemon.fetch.connections import Exchange, GuardedAdapter
-from sitemon.fetch.errors import FetchError
-from sitemon.fetch.manners import REQUESTS_PER_HOST
+from sitemon.fetch.errors import NETWORK_ERRORS, FetchError, explain, is_hang_up
+from sitemon.fetch.limits import REQUESTS_PER_HOST, Deadline
 from sitemon.fetch.reach import Reach, host_and_port
-from sitemon.fetch.timing import Deadline
 from sitemon.model.address import origin_of
 
 _CONDITIONS = ("If-None-Match", "If-Modified-Since")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
-from sitemon.fetch.reader import Arrival, Reader, Reply, Task, failed
+from sitemon.fetch.reader import Arrival, Fetched, Reader, Task, failed
 from sitemon.model.address import page_key
 from sitemon.model.file import Failure
 from sitemon.model.memory import Place, Scope
@@ -44,14 +44,14 @@ class Walk:
     def __iter__(self) -> Iterator[Arrival]:
         for arrival in self._arrivals():
             if self._doubtful_folder:
-                self._weigh_doubt(arrival)
+                self._look_for_folder(arrival)
             yield arrival
         if self._doubtful_folder and self._pages_elsewhere:
             listed = f"{self._pages_elsewhere:,} listed"
             cause = f"it is no sitemap, and none of the {listed} pages is under {self._scope.folder}/"
             yield failed(self._doubtful_folder, Failure(f"{cause}. Check the address"))
 
-    def _weigh_doubt(self, arrival: Arrival) -> None:
+    def _look_for_folder(self, arrival: Arrival) -> None:
         is_inside = Scope(self._scope.folder).page_filter() or bool
         keys = [listing[0] for listing in arrival.parsed.document.listings] if arrival.parsed else []
         self._pages_elsewhere += len(keys)
@@ -62,7 +62,7 @@ class Walk:
         while self._arrived:
             yield self._followed(self._arrived.popleft())
         pool = ThreadPoolExecutor(_THREADS, "download")
-        running: deque[tuple[Task, Future[Reply]]] = deque()
+        running: deque[tuple[Task, Future[Fetched]]] = deque()
         try:
             while self._waiting or running:
                 while self._waiting and len(running) < _DOWNLOADS_AHEAD:

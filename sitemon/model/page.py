@@ -26,7 +26,7 @@ def as_change(kind: Kind, redate: Redate) -> Change:
     return Change(kind, as_key(url), page, file, url, old, details, url, new, details)
 
 
-class Story(NamedTuple):
+class PageHistory(NamedTuple):
     """What happened to one page between two checks."""
 
     steps: list[Change]  # oldest first, without plain restamps

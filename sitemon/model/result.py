@@ -1,4 +1,4 @@
-"""The outcome of a check, a diff or a comparison: everything that a report shows."""
+"""The outcome of a check, a diff or a comparison, and where a site stands now: all that a report shows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -100,3 +100,29 @@ class Digest:
     end: datetime
     results: tuple[Result, ...]
     unchecked: tuple[str, ...] = ()  # sites with no check in the period, which must not pass as quiet
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A message that has not been delivered yet."""
+
+    channel: str
+    site: str | None  # None for a digest
+    created_at: datetime
+    attempts: int
+    next_try: datetime
+    error: str | None
+
+
+@dataclass(frozen=True)
+class SiteStatus:
+    site: str
+    url: str
+    last_check: Check | None
+    last_change: Check | None = None
+    last_complete_at: datetime | None = None
+    next_check: datetime | None = None  # None if the site is not in the config
+    overdue: bool = False
+    failing_files: tuple[FileOutcome, ...] = ()
+    alerts: tuple[Alert, ...] = ()  # the open ones
+    waiting: tuple[Waiting, ...] = ()

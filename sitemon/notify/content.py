@@ -11,18 +11,17 @@ from sitemon.config.settings import Channel
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.message import Period, Queued, Span
 from sitemon.model.result import Digest, Result
-from sitemon.report.chat import check_chat, digest_chat
 from sitemon.report.data import result_json
-from sitemon.report.email import Email, check_email, digest_email, trial_email
-from sitemon.report.phrases import timestamp
+from sitemon.report.messages import Email, check_chat, check_email, digest_chat, digest_email, trial_email
+from sitemon.report.words import timestamp
 from sitemon.store import checks, sites
+from sitemon.store.browse import stored_statuses
 from sitemon.store.database import Database
-from sitemon.store.overview import stored_statuses
 
 WEBHOOK_CHANGES = 1_000
 
 
-class Content(Protocol):
+class MessageContent(Protocol):
     def as_email(self) -> Email: ...
 
     def as_chat(self) -> tuple[str, str]:
@@ -85,7 +84,7 @@ class TrialContent:
         return {"test": True, "channel": self.channel, "at": timestamp(self.at)}
 
 
-def load_content(db: Database, config: Config, channel: Channel, queued: Queued) -> Content:
+def load_content(db: Database, config: Config, channel: Channel, queued: Queued) -> MessageContent:
     message = queued.message
     if message.period is not None:
         digest = _digest(db, channel, message.period, message.created_at)

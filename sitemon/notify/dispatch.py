@@ -9,10 +9,9 @@ from sitemon.config.settings import Channel
 from sitemon.model.errors import StoreError, UsageError
 from sitemon.model.message import Message, Queued
 from sitemon.notify.chat import send_chat
-from sitemon.notify.content import Content, TrialContent, load_content
+from sitemon.notify.content import MessageContent, TrialContent, load_content
+from sitemon.notify.email import compose, send_email
 from sitemon.notify.failure import Blame, DeliveryError, run_bounded
-from sitemon.notify.mime import compose
-from sitemon.notify.smtp import send_email
 from sitemon.notify.web import post_json
 from sitemon.store.database import Database
 
@@ -26,7 +25,7 @@ def send_test(config: Config, channel: Channel, message: Message) -> None:
     _send(config, channel, message, partial(TrialContent, channel.name, message.created_at))
 
 
-def _send(config: Config, channel: Channel, message: Message, content: Callable[[], Content]) -> None:
+def _send(config: Config, channel: Channel, message: Message, content: Callable[[], MessageContent]) -> None:
     try:
         exchange = _prepare(config, channel, message, content)
     except (UsageError, StoreError) as error:  # an unset variable, a busy database
@@ -45,7 +44,7 @@ def _send(config: Config, channel: Channel, message: Message, content: Callable[
 
 
 def _prepare(
-    config: Config, channel: Channel, message: Message, content: Callable[[], Content]
+    config: Config, channel: Channel, message: Message, content: Callable[[], MessageContent]
 ) -> Callable[[], None]:
     """Everything but the network, so that slow rendering does not count as a slow receiver."""
     timeout = channel.timeout.total_seconds()

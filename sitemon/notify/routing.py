@@ -1,13 +1,20 @@
-"""Which channels hear of a check."""
+"""Which channels hear of a check, when a digest is due, and which checks it covers."""
 
 import hashlib
 import json
+import secrets
 from datetime import UTC, datetime
 
+from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
-from sitemon.model.message import Message
+from sitemon.model.errors import UsageError
+from sitemon.model.message import Message, Period, Span
 from sitemon.model.result import Result
+from sitemon.store import checks, outbox
+from sitemon.store.database import Database
+from sitemon.store.outbox import Cursor, Extent
+from sitemon.store.sites import find_site
 
 
 def messages_for(result: Result, config: Config) -> list[Message]:
@@ -43,3 +50,70 @@ def _message_id(channel: Channel, site: str, check: int | None, at: datetime) ->
     """Derived, so that a later message can name it. The microseconds set installations apart."""
     identity = json.dumps([channel.name, site, check, at.astimezone(UTC).isoformat()])
     return hashlib.sha256(identity.encode()).hexdigest()[:32]
+
+
+def next_digest(db: Database, config: Config, channel: str, clock: Clock) -> datetime:
+    """Now, if one was missed. The first call for a channel starts its schedule, so restarts do not."""
+    settings = _digest_channel(config, channel)
+    cursor = outbox.load_cursor(db, channel)
+    if cursor is None:
+        with db.exclusive(f"digest {channel}", wait=True):
+            cursor = _cursor(db, channel, clock)
+    return max(settings.schedule.next_after(cursor.at, config.zone), clock.now())
+
+
+def queue_digest(
+    db: Database, config: Config, channel: str, clock: Clock, *, only_if_due: bool = False
+) -> bool:
+    """Put a digest of everything since the last one in the outbox. Returns whether it did."""
+    settings = _digest_channel(config, channel)
+    with db.exclusive(f"digest {channel}", wait=True):
+        cursor, now = _cursor(db, channel, clock), clock.now()
+        if only_if_due and now < settings.schedule.next_after(cursor.at, config.zone):
+            return False
+        period, covered = _period(db, settings.sites or config.site_names, cursor)
+        digest = Message(channel, secrets.token_hex(16), now, period=period)
+        if not db.still_holds(f"digest {channel}"):  # another process may have queued this digest
+            return False
+        outbox.save_cursor(db, channel, Cursor(now, covered), digest)
+    return True
+
+
+def _digest_channel(config: Config, name: str) -> Channel:
+    channel = config.channel(name)
+    if channel.send != "digest":
+        raise UsageError(f'The channel {name} gets no digests. Give it send = "digest", or name another.')
+    return channel
+
+
+def _cursor(db: Database, channel: str, clock: Clock) -> Cursor:
+    cursor = outbox.load_cursor(db, channel)
+    if cursor is None:
+        cursor = Cursor(clock.now(), covered=None)
+        outbox.save_cursor(db, channel, cursor)
+    return cursor
+
+
+def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> tuple[Period, dict[int, int]]:
+    """With the last check of each of these sites. No other site's history need be kept for the channel."""
+    extents = outbox.extents(db)
+    spans, unchecked = [], []
+    for site in dict.fromkeys(sites):
+        extent = extents.get(site)
+        told = _last_told(db, site, extent, cursor) if extent else 0
+        if extent is None or extent.last <= told:
+            unchecked.append(site)
+        else:
+            spans.append(Span(extent.site_id, site, told, max(told, extent.first), extent.last))
+    covered = {extents[site].site_id: extents[site].last for site in sites if site in extents}
+    return Period(None if cursor.covered is None else cursor.at, tuple(spans), tuple(unchecked)), covered
+
+
+def _last_told(db: Database, name: str, extent: Extent, cursor: Cursor) -> int:
+    if cursor.covered is None:
+        return 0
+    if extent.site_id in cursor.covered:
+        return cursor.covered[extent.site_id]
+    # The site is new to the channel, and its earlier history belongs to no period.
+    site = find_site(db, name)
+    return (checks.last_check_by(db, site, cursor.at) if site else None) or 0

@@ -13,7 +13,7 @@ from sitemon.config.config import Config
 from sitemon.config.settings import Channel
 from sitemon.model.errors import UsageError
 from sitemon.model.message import Message, Queued
-from sitemon.model.status import Waiting
+from sitemon.model.result import Waiting
 from sitemon.notify.failure import Blame, DeliveryError
 from sitemon.store import outbox
 from sitemon.store.database import Database
@@ -47,12 +47,12 @@ def deliver(
     names = {message.channel for message in before if not due_only or is_due(message.next_try, now)}
     if not names:
         return before
-    courier = _Courier(db, config, clock, due_only, stop or Event())
+    sender = _Sender(db, config, clock, due_only, stop or Event())
     with ThreadPoolExecutor(len(names), "deliver") as pool:
         try:
-            list(pool.map(courier.serve, names))
+            list(pool.map(sender.serve, names))
         except KeyboardInterrupt:
-            courier.stop.set()
+            sender.stop.set()
             raise
     return waiting()
 
@@ -88,7 +88,7 @@ def _one_line(failure: DeliveryError) -> str:
 
 
 @dataclass(frozen=True)
-class _Courier:
+class _Sender:
     db: Database
     config: Config
     clock: Clock
@@ -125,11 +125,13 @@ class _Courier:
                 failed = self._after(failure, queued)
                 behind = [] if failed.message.set_aside else queue[position + 1 :]
                 numbers = [other.number for other in behind]
-                self.db.insist(partial(outbox.mark_failed, self.db, failed, _one_line(failure), numbers))
+                self.db.write_with_retries(
+                    partial(outbox.mark_failed, self.db, failed, _one_line(failure), numbers)
+                )
                 if behind:
                     return
             else:
-                self.db.insist(partial(outbox.mark_delivered, self.db, queued.number))
+                self.db.write_with_retries(partial(outbox.mark_delivered, self.db, queued.number))
 
     def _send(self, queued: Queued) -> None:
         from sitemon.notify import dispatch

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from sitemon.model.address import MAX_ADDRESS_LENGTH, page_key, resolve
+from sitemon.model.dates import moment_of
 from sitemon.model.entry import Details, Entry, Listing, merge
 from sitemon.model.file import Document, FileKind, Remark
-from sitemon.parse.faults import Damaged
 
 MAX_FILES = 100_000  # a site
 
@@ -133,3 +133,32 @@ class Collector:
 
 def _printable(text: str, limit: int) -> str:
     return _UNPRINTABLE.sub(" ", text[:limit]) + ("…" if len(text) > limit else "")
+
+
+class Damaged(Exception):
+    """The file is a sitemap, but there is doubt about what it lists."""
+
+
+class NotASitemap(Exception):
+    """The file is some other document."""
+
+
+def line_at(body: bytes, position: int) -> int:
+    return body.count(b"\n", 0, position) + 1
+
+
+_W3C_DATE = re.compile(
+    r"\d{4}(?:-\d\d(?:-\d\d(?:T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?P<zone>Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)?)?)?)?",
+    re.ASCII,
+).fullmatch
+_ZERO_DATES = ("0001-01-01", "1969-12-31", "1970-01-01")  # what programs write for no date at all
+
+
+def date_problem(text: str) -> str | None:
+    """Why a search engine cannot use this lastmod, or None if it can."""
+    form = _W3C_DATE(text)
+    if not form or not moment_of(text):
+        return f"it says “{text[:60]}”"
+    if "T" in text and not form["zone"]:
+        return f"“{text[:60]}” has no time zone"
+    return f"“{text[:60]}” is a placeholder" if text.startswith(_ZERO_DATES) else None

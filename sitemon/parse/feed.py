@@ -4,8 +4,7 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 
 from sitemon.model.address import page_key, resolve
-from sitemon.parse.collector import Collector
-from sitemon.parse.faults import NotASitemap
+from sitemon.parse.collector import Collector, NotASitemap
 from sitemon.parse.stream import Element, Stream, name_of, text_of
 
 _DATE_TAGS = ("updated", "modified", "pubdate", "date", "published", "issued")  # the best first

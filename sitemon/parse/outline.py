@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from sitemon.model.file import FileKind
-from sitemon.parse.faults import Damaged, NotASitemap, line_at
+from sitemon.parse.collector import Damaged, NotASitemap, line_at
 
 _KINDS = {
     "urlset": FileKind.URLSET,

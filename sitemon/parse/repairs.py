@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from html.entities import html5
 from itertools import islice
 
-from sitemon.parse.faults import line_at
+from sitemon.parse.collector import line_at
 from sitemon.parse.outline import Root
 from sitemon.parse.stream import PIECE_BYTES
 

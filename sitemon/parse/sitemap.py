@@ -5,8 +5,7 @@ import codecs
 from lxml import etree
 
 from sitemon.model.file import Document, Failure, FileKind
-from sitemon.parse.collector import Collector
-from sitemon.parse.faults import Damaged, NotASitemap
+from sitemon.parse.collector import Collector, Damaged, NotASitemap
 from sitemon.parse.feed import read_feed
 from sitemon.parse.outline import Outline, Root, outline_of
 from sitemon.parse.plain import read_plain_urlset

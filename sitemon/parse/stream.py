@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from sitemon.parse.faults import Damaged
+from sitemon.parse.collector import Damaged
 from sitemon.parse.outline import Root
 
 Element = etree._Element

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 
 from sitemon.model.file import Document, FileKind
-from sitemon.parse.collector import Collector
-from sitemon.parse.faults import Damaged, NotASitemap, line_at
+from sitemon.parse.collector import Collector, Damaged, NotASitemap, line_at
 
 _OPENING_BYTES = 100_000
 _MAX_LINE_BYTES = 1_000_000

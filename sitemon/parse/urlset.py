@@ -4,10 +4,8 @@ from functools import lru_cache
 
 from sitemon.model.entry import Details, Video
 from sitemon.model.file import FileKind
-from sitemon.parse.collector import Collector, plain_details
-from sitemon.parse.faults import Damaged
+from sitemon.parse.collector import Collector, Damaged, date_problem, plain_details
 from sitemon.parse.stream import Element, Stream, name_of, split_tag, text_of
-from sitemon.parse.w3c import date_problem
 
 _NAMESPACE = "http://www.sitemaps.org/schemas/sitemap/0.9"
 _FIELDS = frozenset({"loc", "lastmod", "changefreq", "priority"})

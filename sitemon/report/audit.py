@@ -9,10 +9,9 @@ from sitemon.model.change import Verdict
 from sitemon.model.file import FileKind, FileOutcome
 from sitemon.model.finding import Age, Audit, AuditRule, Case, Finding, Severity, Unit
 from sitemon.model.text import counted, shorten
-from sitemon.report.inert import plain
-from sitemon.report.phrases import day_and_time, section_name
+from sitemon.report.escaping import plain
 from sitemon.report.view import FileLine
-from sitemon.report.words import Badge, Tone
+from sitemon.report.words import Badge, Tone, day_and_time, section_name
 
 _SECTIONS = 6  # with a row for the others, as many as there are ages
 _FILES = 50

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sitemon.model.result import Check
 from sitemon.model.text import counted
-from sitemon.report.phrases import day, day_and_time
+from sitemon.report.words import day, day_and_time
 
 _BANDS = 3  # between the grid's lines
 _LEAST_SPAN = 0.1  # of the peak, so that one page more does not look like a cliff

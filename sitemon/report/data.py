@@ -13,9 +13,9 @@ from sitemon.model.alert import Alert
 from sitemon.model.change import Change, Kind
 from sitemon.model.file import FileOutcome
 from sitemon.model.result import Result
-from sitemon.report.inert import cell
+from sitemon.report.escaping import cell
 from sitemon.report.lists import edit_phrase
-from sitemon.report.phrases import KINDS, ROUTINE_KINDS, timestamp
+from sitemon.report.words import KINDS, ROUTINE_KINDS, timestamp
 from sitemon.spool import batched
 
 Json = dict[str, Any]

@@ -11,18 +11,19 @@ from sitemon.model.result import Digest, Result
 from sitemon.model.text import counted
 from sitemon.report import words
 from sitemon.report.lists import Group, Limits, Row
-from sitemon.report.phrases import (
+from sitemon.report.text import alert_lines, group_lines, row_line, unread_lines
+from sitemon.report.view import View, view_of
+from sitemon.report.words import (
     KINDS,
     ROUTINE_KINDS,
+    Badge,
+    Tone,
     counts_phrase,
     day,
     day_and_time,
     section_name,
     some_of,
 )
-from sitemon.report.text import alert_lines, group_lines, row_line, unread_lines
-from sitemon.report.view import View, view_of
-from sitemon.report.words import Badge, Tone
 
 _LISTED_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # the others are only counted
 _SUBJECT = Limits(rows=0, width=140)

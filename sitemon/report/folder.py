@@ -8,8 +8,7 @@ from datetime import date, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
-from sitemon.model.result import Check, Result
-from sitemon.model.status import SiteStatus
+from sitemon.model.result import Check, Result, SiteStatus
 from sitemon.report.files import replacing
 from sitemon.report.html import write_html
 from sitemon.report.status import status_views

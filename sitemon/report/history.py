@@ -16,10 +16,10 @@ from sitemon.report.data import (
     write_json_list,
     write_table,
 )
-from sitemon.report.inert import plain
+from sitemon.report.escaping import plain
 from sitemon.report.lists import row_of
-from sitemon.report.phrases import counts_phrase, timestamp
 from sitemon.report.text import row_line
+from sitemon.report.words import counts_phrase, timestamp
 
 _CHECK_COLUMNS = ("check", "at", "baseline", "complete", "pages", "unknown", "raised", "resolved")
 _PAGE_COLUMNS = ("url", "lastmod", "changefreq", "priority", "images", "videos", "hreflang")

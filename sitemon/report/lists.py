@@ -9,8 +9,8 @@ from sitemon.model.address import section_of
 from sitemon.model.change import Change, FieldValue, Kind, Verdict
 from sitemon.model.result import Result, Rewrite
 from sitemon.model.text import shorten
-from sitemon.report.inert import plain
-from sitemon.report.phrases import KINDS, some_of
+from sitemon.report.escaping import plain
+from sitemon.report.words import KINDS, some_of
 
 _SMALLEST_RULE = 3  # fewer moves read better as rows
 _FEW_ROWS = 3

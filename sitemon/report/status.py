@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import TextIO
 
-from sitemon.model.status import SiteStatus, Waiting
+from sitemon.model.result import SiteStatus, Waiting
 from sitemon.model.text import counted
 from sitemon.report.data import Json, alert_json, file_json, write_json_list, write_table
+from sitemon.report.escaping import plain
 from sitemon.report.history import check_json
-from sitemon.report.inert import plain
-from sitemon.report.phrases import counts_phrase, day, day_and_time, timestamp
 from sitemon.report.text import alert_lines, aligned
 from sitemon.report.view import AlertView, FileLine, alert_view, failure_line
-from sitemon.report.words import Badge, Tone
+from sitemon.report.words import Badge, Tone, counts_phrase, day, day_and_time, timestamp
 
 _LISTED = 5  # of a site's failing files and of its waiting messages
 _COLUMNS = (

@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from sitemon import __version__
 from sitemon.model.text import counted
-from sitemon.report import phrases
-from sitemon.report.inert import code_pieces, is_link, plain
+from sitemon.report import words
+from sitemon.report.escaping import code_pieces, is_link, plain
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel has the templates inside the package, a checkout beside it.
@@ -29,14 +29,14 @@ def environment() -> Environment:
     jinja.filters.update(
         number="{:,}".format,
         counted=counted,
-        capitalised=phrases.capitalised,
-        day_and_time=phrases.day_and_time,
+        capitalised=words.capitalised,
+        day_and_time=words.day_and_time,
         plain=plain,
         prose=_prose,
         script_json=_script_json,
     )
     jinja.tests["link"] = is_link
-    jinja.globals.update(asset=asset, version=__version__, verdict_meanings=phrases.VERDICT_MEANINGS)
+    jinja.globals.update(asset=asset, version=__version__, verdict_meanings=words.VERDICT_MEANINGS)
     return jinja
 
 

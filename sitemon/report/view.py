@@ -17,8 +17,7 @@ from sitemon.model.result import Result, Summary
 from sitemon.model.text import counted
 from sitemon.report import words
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, groups_of, tally_of
-from sitemon.report.phrases import KINDS, capitalised, counts_phrase, day_and_time, section_name
-from sitemon.report.words import Badge
+from sitemon.report.words import KINDS, Badge, capitalised, counts_phrase, day_and_time, section_name
 
 _FEWEST_FILES = 3  # named even where lists have no room
 _MOST_SECTIONS = 12

@@ -1,7 +1,7 @@
-"""Stored changes: of one check, of one page, and between two checks."""
+"""Stored changes: of one check, any stretch of those, of one page, and between two checks."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from sitemon.model.address import as_key
 from sitemon.model.change import Change, Kind, Silent, Verdict
 from sitemon.model.entry import Entry
-from sitemon.model.page import Redate, Story, as_change
+from sitemon.model.page import PageHistory, Redate, as_change
 from sitemon.spool import batched
 from sitemon.store import bulk, restamps
+from sitemon.store import schema as tables
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.restamps import BLOCK
@@ -28,7 +29,7 @@ _KINDS: dict[str, Kind | Silent] = {
 }
 _ROWS_AT_ONCE = 2_000
 
-Step = tuple[int, Change]  # with the number of its check
+NumberedChange = tuple[int, Change]  # with the number of its check
 
 
 def save(
@@ -42,7 +43,7 @@ def save(
     bulk.insert(connection, changes, ("site_id", "check_number", "kind", "position", *_FIELDS), values)
 
 
-def as_step(row: Any) -> Step:
+def as_step(row: Any) -> NumberedChange:
     """A row of STEPS."""
     url = row[4] or row[7]
     verdict = row[11] and Verdict(row[11])
@@ -105,9 +106,9 @@ def _redates(
     }
 
 
-def stories(
+def histories(
     db: Database, site: StoredSite, after: int, upto: int
-) -> Iterator[tuple[list[Story], list[Redate]]]:
+) -> Iterator[tuple[list[PageHistory], list[Redate]]]:
     """Block by block, the pages that changed in a span of checks: with steps, or only restamped."""
     row = changes.c
     query = STEPS.where(row.site_id == site.id, row.check_number.between(after + 1, upto))
@@ -118,14 +119,14 @@ def stories(
         for block, group in groupby(steps, lambda step: step[1].page // BLOCK):
             span = (after, upto) if block in stamped_blocks else None
             stamped_blocks.discard(block)
-            yield _block_stories(connection, block, group, span)
+            yield _block_histories(connection, block, group, span)
         for block in sorted(stamped_blocks):
-            yield _block_stories(connection, block, (), (after, upto))
+            yield _block_histories(connection, block, (), (after, upto))
 
 
-def _block_stories(
-    connection: Connection, block: int, steps: Iterable[Step], stamped_in: tuple[int, int] | None
-) -> tuple[list[Story], list[Redate]]:
+def _block_histories(
+    connection: Connection, block: int, steps: Iterable[NumberedChange], stamped_in: tuple[int, int] | None
+) -> tuple[list[PageHistory], list[Redate]]:
     first: restamps.Stamped = {}
     last: restamps.Stamped = {}
     redates: dict[int, Redate] = {}
@@ -139,11 +140,11 @@ def _block_stories(
         redate = redates.pop(page, None)
         earlier = redate if redate and first[page][0] < own[0][0] else None
         later = redate if redate and last[page][0] > own[-1][0] else None
-        told.append(Story([change for _, change in own], earlier, later))
+        told.append(PageHistory([change for _, change in own], earlier, later))
     return told, list(redates.values())
 
 
-def of_page(db: Database, site: StoredSite, key: str) -> tuple[int, list[Step]] | None:
+def of_page(db: Database, site: StoredSite, key: str) -> tuple[int, list[NumberedChange]] | None:
     """The check that first saw a page, and its steps, oldest first. None if the site never listed it."""
     this_page = (pages.c.site_id == site.id, pages.c.key == key)
     with db.read() as connection:
@@ -205,3 +206,48 @@ def snapshot(db: Database, site: StoredSite, check: int) -> Iterator[Entry]:
                     lastmod = stamp[1]
                 if url and (step or file is not None):
                     yield Entry(url, lastmod, details)
+
+
+_row = tables.changes.c
+_ADDRESSES_AT_ONCE = 5_000
+
+
+def of_kind(db: Database, site: StoredSite, check: int, kind: Kind, start: int, stop: int) -> list[Change]:
+    """In the order of `StoredChanges.of_kind`."""
+    these = rows_of(site, check, kind)
+    with db.read() as connection:
+        found = stretch(connection, these, start, stop)
+        if kind is Kind.RESTAMPED and len(found) < stop - start:
+            with_rows = connection.scalar(select(func.max(_row.position) + 1).where(these)) or 0
+            plain = _plain_restamps(connection, site, check, skip=max(0, start - with_rows))
+            found += islice(plain, stop - start - len(found))
+    return found
+
+
+def _plain_restamps(connection: Connection, site: StoredSite, check: int, skip: int) -> Iterator[Change]:
+    record, page = tables.restamps.c, tables.pages.c
+    query = select(record.block, record.members).where(restamps.of_site(site), record.check_number == check)
+    for block, members in bulk.tuples(connection, query.order_by(record.block)):
+        size = int.from_bytes(members).bit_count()
+        if skip < size:
+            stamped = restamps.edge(connection, block, check - 1, check)
+            wanted = bulk.among(connection, page.id, sorted(stamped)[skip:])
+            for number, url in bulk.tuples(
+                connection, select(page.id, PAGE_URL).where(wanted).order_by(page.id)
+            ):
+                yield as_change(Kind.RESTAMPED, (number, 0, url, *stamped[number][1:], None))
+        skip = max(0, skip - size)
+
+
+def keys(db: Database, site: StoredSite, check: int, kind: Kind | Silent, count: int) -> Iterator[list[str]]:
+    """The pages of the first `count` changes of a kind, in batches. For a move, the old address."""
+    page = tables.pages.c
+    # One text for a whole batch: fetching a row each takes several times as long. No key holds a line break.
+    query = select(func.aggregate_strings(page.key, "\n")).join_from(
+        tables.changes, tables.pages, page.id == _row.page_id
+    )
+    for start in range(0, count, _ADDRESSES_AT_ONCE):
+        batch = _row.position.between(start, start + _ADDRESSES_AT_ONCE - 1)
+        with db.read() as connection:
+            text = connection.scalar(query.where(rows_of(site, check, kind), batch))
+        yield text.split("\n") if text else []

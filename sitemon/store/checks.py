@@ -13,9 +13,8 @@ from sitemon.model.errors import UsageError
 from sitemon.model.file import FileOutcome
 from sitemon.model.result import Check, Result, Summary
 from sitemon.store.changes import StoredChanges
-from sitemon.store.codec import decode, encode
 from sitemon.store.database import Database
-from sitemon.store.schema import checks
+from sitemon.store.schema import checks, decode, encode
 from sitemon.store.sites import StoredSite
 
 TREND_LENGTH = 120

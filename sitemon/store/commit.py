@@ -5,16 +5,15 @@ from itertools import chain
 
 from sqlalchemy import Connection, delete, select, update
 
-from sitemon.compare.outcome import Outcome
+from sitemon.diff.outcome import Outcome
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.memory import FileRecord
 from sitemon.model.message import Message
 from sitemon.model.result import Result
 from sitemon.spool import batched
 from sitemon.store import bulk, changes, checks, losses, outbox, restamps
-from sitemon.store.codec import encode
 from sitemon.store.database import Database
-from sitemon.store.schema import files, pages, shared_listings, sites, tallies
+from sitemon.store.schema import encode, files, pages, shared_listings, sites, tallies
 from sitemon.store.sites import HOST, SECTION, SiteState, StoredSite
 
 _IDS_AT_ONCE = 5_000

@@ -8,8 +8,7 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from sitemon.model.errors import StoreError
-from sitemon.store.database import LOCK_WAIT_SECONDS, Database, SqliteDatabase
-from sitemon.store.failures import not_ours
+from sitemon.store.database import LOCK_WAIT_SECONDS, Database, SqliteDatabase, not_ours
 
 # The newest file in migrations/versions. Stated here so that opening a current database needs no Alembic.
 REVISION = "0001"

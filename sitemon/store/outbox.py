@@ -10,7 +10,7 @@ from sqlalchemy import Connection, case, delete, func, insert, select, update
 
 from sitemon.model.file import FileKind, FileOutcome, FileState
 from sitemon.model.message import Message, Period, Queued, Span
-from sitemon.model.status import Waiting
+from sitemon.model.result import Waiting
 from sitemon.store.database import Database
 from sitemon.store.schema import checks, digests, outbox, sites
 

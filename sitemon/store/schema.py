@@ -1,7 +1,13 @@
-"""The tables as they are today. A change here needs a migration; a test compares the two."""
+"""The tables as they are today. A change here needs a migration; a test compares the two.
+
+The field names of the values in JSON columns are part of the format too: renaming one needs a migration, and
+a new one needs a default.
+"""
 
 from datetime import UTC, datetime
+from typing import Any, TypeVar
 
+from pydantic import TypeAdapter
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -196,3 +202,24 @@ digests = Table(
     Column("at", UtcTime, nullable=False),
     Column("covered", Text, nullable=False),  # JSON: site id → the last check that it covered
 )
+
+
+T = TypeVar("T")
+
+
+_adapters: dict[type, TypeAdapter[Any]] = {}
+
+
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    if kind not in _adapters:
+        _adapters[kind] = TypeAdapter(kind)
+    return _adapters[kind]
+
+
+def encode(value: object) -> str:
+    return _adapter(type(value)).dump_json(value, exclude_defaults=True).decode()
+
+
+def decode(kind: type[T], text: str) -> T:
+    value: T = _adapter(kind).validate_json(text)
+    return value

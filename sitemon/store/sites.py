@@ -9,9 +9,8 @@ from sqlalchemy import Connection, Select, func, insert, select, update
 from sitemon.model.memory import FileRecord, SiteMemory
 from sitemon.model.watch import Watch
 from sitemon.store.bulk import among, tuples
-from sitemon.store.codec import decode, encode
 from sitemon.store.database import Database
-from sitemon.store.schema import checks, files, sites, tallies
+from sitemon.store.schema import checks, decode, encode, files, sites, tallies
 
 SECTION, HOST = "section", "host"
 

@@ -1,10 +1,15 @@
-"""Under which names the dashboard answers, and with which password."""
+"""Under which names the dashboard answers, with which password, and how often that may be guessed."""
 
+import hmac
 import ipaddress
 import logging
+import math
+import threading
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
+from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.model.address import is_loopback
 from sitemon.model.errors import UsageError
@@ -83,3 +88,43 @@ class Access:
         # Only a name can be pointed at this machine by a stranger's web page, so any number will do.
         is_number = address_of(host) is not None and not is_loopback(self.listens_on)
         return is_number or is_loopback(host) or host in self.names or host == self.listens_on
+
+
+WINDOW = timedelta(minutes=1)
+GUESSES_EACH = 5
+GUESSES_IN_ALL = 60
+_MOST_KNOWN = 1_000
+
+
+class TooManyGuesses(Exception):
+    def __init__(self, seconds: int) -> None:
+        super().__init__(f"Too many wrong passwords. Try again in {seconds} s.")
+        self.seconds = seconds
+
+
+class Throttle:
+    """The limit on all clients together spares those that have given the right password before."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._wrong: list[tuple[datetime, str]] = []
+        self._known: dict[str, None] = {}
+        self._lock = threading.Lock()
+
+    def is_right(self, client: str, given: str, password: str) -> bool:
+        with self._lock:
+            now = self._clock.now()
+            self._wrong = [(at, who) for at, who in self._wrong if now - WINDOW < at <= now]
+            limits = [([at for at, who in self._wrong if who == client], GUESSES_EACH)]
+            if client not in self._known:
+                limits.append(([at for at, _ in self._wrong], GUESSES_IN_ALL))
+            for times, most in limits:
+                if len(times) >= most:
+                    raise TooManyGuesses(math.ceil((times[-most] + WINDOW - now).total_seconds()))
+            if not hmac.compare_digest(given.encode(errors="replace"), password.encode(errors="replace")):
+                self._wrong.append((now, client))
+                return False
+            self._known[client] = None
+            if len(self._known) > _MOST_KNOWN:
+                del self._known[next(iter(self._known))]
+            return True

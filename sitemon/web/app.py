@@ -1,18 +1,21 @@
-"""The Flask application, and how it answers a failure."""
+"""The Flask application: from a request's path to a route, and how a failure is answered."""
 
 import secrets
+from collections.abc import Callable, Iterable
 from datetime import timedelta
+from urllib.parse import quote, unquote
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
+from werkzeug.routing import BaseConverter
 
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
-from sitemon.report.inert import plain
+from sitemon.report.escaping import plain
 from sitemon.report.templating import TEMPLATES
 from sitemon.web import guard
-from sitemon.web.mount import SiteName, mounted
 from sitemon.web.rendering import render, templates
 from sitemon.web.state import Dashboard
 from sitemon.web.views import api, audit, changes, feed, overview, page, site
@@ -73,3 +76,36 @@ def _failure(code: int, message: str) -> Response:
     title = _TITLES.get(code, HTTP_STATUS_CODES[code])
     site_name = None if code == 404 else (request.view_args or {}).get("name")
     return render("error.html", code, title=title, message=message, site_name=site_name)
+
+
+_SLASH = "\x1f"  # stands for %2F while the route is chosen; no site's name holds it
+
+
+class SiteName(BaseConverter):
+    """Written as one segment. Plain slashes are taken too, since some proxies decode them."""
+
+    regex = ".+?"
+    part_isolating = False
+    weight = 200
+
+    def to_python(self, value: str) -> str:
+        return value.replace(_SLASH, "/")
+
+    def to_url(self, value: str) -> str:
+        return quote(value, safe="")
+
+
+def mounted(app: WSGIApplication, prefix: Callable[[], str]) -> WSGIApplication:
+    """Links carry the prefix. A request may or may not, since a proxy may have taken it off."""
+
+    def route(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path, start = environ["PATH_INFO"], unquote(prefix(), "latin-1")
+        written = environ.get("REQUEST_URI", "").partition("?")[0]
+        if written.startswith("/") and "%2f" in written.lower():
+            path = "/".join(unquote(part, "latin-1").replace("/", _SLASH) for part in written.split("/"))
+        if start and f"{path}/".startswith(f"{start}/"):
+            path = path.removeprefix(start) or "/"
+        environ.update(SCRIPT_NAME=start, PATH_INFO=path)
+        return app(environ, start_response)
+
+    return route

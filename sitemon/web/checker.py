@@ -8,10 +8,10 @@ from functools import partial
 from sitemon.clock import Clock
 from sitemon.config.config import Config, Draft
 from sitemon.model.errors import UsageError
-from sitemon.model.status import SiteStatus
+from sitemon.model.result import SiteStatus
 from sitemon.progress import Progress
+from sitemon.service.local import LocalWork
 from sitemon.web.jobs import Job, Jobs
-from sitemon.work import LocalWork
 
 _ASKED_AT_ONCE = 4
 _MOST_SITES = 10_000
@@ -55,8 +55,8 @@ class Checker:
     def check(self, config: Config, site: str) -> None:
         self._jobs.run(site, partial(self._check, config, site))
 
-    def tend(self, config: Config) -> None:
-        self._work.tend(config)
+    def poll(self, config: Config) -> None:
+        self._work.poll(config)
 
     def finish(self, config: Config) -> None:
         self._work.finish(config)

@@ -3,11 +3,11 @@
 from collections import Counter
 from functools import partial
 
-from sitemon.compare.tallies import Tallies
+from sitemon.diff.pages import Tallies
 from sitemon.model.change import Kind, Silent
 from sitemon.model.result import Check
 from sitemon.progress import Progress
-from sitemon.store import browse, slices
+from sitemon.store import browse, changes
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
 from sitemon.web.jobs import Job, Jobs
@@ -49,7 +49,7 @@ class Growth:
         tallies = Tallies()
         for rows, kind, sign in _STEPS:
             if count := check.counts.get(kind):
-                for keys in slices.keys(self._db, site, check.number, rows, count):
+                for keys in changes.keys(self._db, site, check.number, rows, count):
                     tallies.add(keys, sign)
         found = {section: change for section, change in tallies.sections.items() if change}
         if self._numbers_kept > _MOST_NUMBERS_KEPT:

@@ -12,10 +12,9 @@ from werkzeug.exceptions import BadRequest, Forbidden, TooManyRequests, Unauthor
 from werkzeug.wrappers import Response
 
 from sitemon.model.address import is_loopback
-from sitemon.web.access import SET_A_PASSWORD, address_of, host_name
+from sitemon.web.access import SET_A_PASSWORD, TooManyGuesses, address_of, host_name
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
-from sitemon.web.throttle import TooManyGuesses
 
 log = logging.getLogger(__name__)
 routes = Blueprint("guard", __name__)

@@ -1,24 +1,28 @@
 """The changes that a request asks for. One check's come straight from the store; the rest take work."""
 
+import pickle
+import tempfile
+import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from urllib.parse import unquote
 
-from sitemon.compare.changeset import ChangeSet
-from sitemon.compare.net import net_changes
-from sitemon.compare.selection import Selection
+from sitemon.diff.changes import ChangeSet
+from sitemon.diff.net import net_changes
+from sitemon.diff.selection import Selection
 from sitemon.model.address import TOP_LEVEL
-from sitemon.model.change import Change, Kind
-from sitemon.model.page import Redate, Story
+from sitemon.model.change import Change, Changes, Kind
+from sitemon.model.page import PageHistory, Redate
 from sitemon.model.result import NoChanges, Result, Summary
 from sitemon.progress import Progress
 from sitemon.report.data import all_changes
-from sitemon.store import changes, checks, slices
+from sitemon.spool import batched
+from sitemon.store import changes, checks
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
 from sitemon.web.jobs import Job, Jobs
-from sitemon.web.shelf import Shelf
 
 _PATIENCE_SECONDS = 60
 _PROGRAM_WAIT_SECONDS = 2
@@ -38,7 +42,7 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Listing:
+class ChangeList:
     result: Result
     slice: Callable[[Kind, int, int], list[Change]]
 
@@ -56,19 +60,19 @@ class Listing:
         return found
 
 
-class Listings:
+class ChangeLists:
     """Stored checks never change, so what was worked out for them stays true."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._jobs = Jobs[Listing](at_once=3, kept=16, patience=_PATIENCE_SECONDS)
+        self._jobs = Jobs[ChangeList](at_once=3, kept=16, patience=_PATIENCE_SECONDS)
 
-    def find(self, site: StoredSite, query: Query) -> Listing | Job[Listing]:
+    def find(self, site: StoredSite, query: Query) -> ChangeList | Job[ChangeList]:
         """For a program or a download, which would rather wait a little than ask again."""
         whole = self.whole(site, query, _PROGRAM_WAIT_SECONDS)
         return whole if isinstance(whole, Job) else self.narrowed(site, query, whole, _PROGRAM_WAIT_SECONDS)
 
-    def whole(self, site: StoredSite, query: Query, seconds: float) -> Listing | Job[Listing]:
+    def whole(self, site: StoredSite, query: Query, seconds: float) -> ChangeList | Job[ChangeList]:
         """Without the query's filters. The job instead, if it takes longer than `seconds`."""
         if query.is_span:
             work = partial(_net, self._db, site, query.first, query.last)
@@ -76,31 +80,31 @@ class Listings:
         result = checks.load_result(self._db, site, query.last)
         if query.first == query.last:
             result = replace(result, summary=Summary(), changes=NoChanges(), since=None)
-        return Listing(result, partial(slices.of_kind, self._db, site, query.last))
+        return ChangeList(result, partial(changes.of_kind, self._db, site, query.last))
 
     def narrowed(
-        self, site: StoredSite, query: Query, whole: Listing, seconds: float
-    ) -> Listing | Job[Listing]:
+        self, site: StoredSite, query: Query, whole: ChangeList, seconds: float
+    ) -> ChangeList | Job[ChangeList]:
         if not query.section and not query.text:
             return whole
         return self._jobs.result((site.id, query), partial(_narrow, whole.result, query), seconds)
 
 
-def _net(db: Database, site: StoredSite, first: int, last: int, progress: Progress) -> Listing:
-    def blocks() -> Iterator[tuple[list[Story], list[Redate]]]:
+def _net(db: Database, site: StoredSite, first: int, last: int, progress: Progress) -> ChangeList:
+    def blocks() -> Iterator[tuple[list[PageHistory], list[Redate]]]:
         done = 0
-        for stories, redates in changes.stories(db, site, first, last):
-            done += len(stories) + len(redates)
+        for histories, redates in changes.histories(db, site, first, last):
+            done += len(histories) + len(redates)
             progress("comparing pages", done)
-            yield stories, redates
+            yield histories, redates
         progress("pairing moved pages")
 
     since = checks.recent_checks(db, site, first, 1)[0]
     result = replace(checks.load_result(db, site, last), baseline=False, since=since)
-    return _shelved(result, net_changes(blocks()), progress)
+    return _cached(result, net_changes(blocks()), progress)
 
 
-def _narrow(result: Result, query: Query, progress: Progress) -> Listing:
+def _narrow(result: Result, query: Query, progress: Progress) -> ChangeList:
     chosen, total = ChangeSet(), sum(result.summary.counts.values())
     selection, words = Selection(sections=(query.section,)), query.text.casefold().split()
     for done, change in enumerate(all_changes(result)):
@@ -110,7 +114,7 @@ def _narrow(result: Result, query: Query, progress: Progress) -> Listing:
             continue
         if not query.section or (_may_be_in(query.section, change) and selection.has_change(change)):
             chosen.add(change)
-    return _shelved(result, chosen, progress)
+    return _cached(result, chosen, progress)
 
 
 def _may_be_in(section: str, change: Change) -> bool:
@@ -124,7 +128,42 @@ def _mentions(change: Change, words: list[str]) -> bool:
     return all(word in text for word in words)
 
 
-def _shelved(result: Result, found: ChangeSet, progress: Progress) -> Listing:
+def _cached(result: Result, found: ChangeSet, progress: Progress) -> ChangeList:
     summary = found.summary()
-    shelf = Shelf(found, sum(summary.counts.values()), progress)
-    return Listing(replace(result, summary=summary, changes=shelf), shelf.slice)
+    cached = CachedChanges(found, sum(summary.counts.values()), progress)
+    return ChangeList(replace(result, summary=summary, changes=cached), cached.slice)
+
+
+_BLOCK = 500
+
+
+class CachedChanges:
+    """Unlike a Spool, it can be read from any position and by several threads."""
+
+    def __init__(self, changes: Changes, total: int, progress: Progress) -> None:
+        self._file = tempfile.SpooledTemporaryFile(max_size=1_000_000)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
+        self._offsets: dict[Kind, list[int]] = {kind: [] for kind in Kind}
+        done = 0
+        for kind in Kind:
+            for block in batched(changes.of_kind(kind), _BLOCK):
+                self._offsets[kind].append(self._file.tell())
+                pickle.dump(block, self._file, pickle.HIGHEST_PROTOCOL)
+                done += len(block)
+                progress("listing changes", done, total)
+
+    def of_kind(self, kind: Kind) -> Iterator[Change]:
+        for offset in self._offsets[kind]:
+            yield from self._block(offset)
+
+    def slice(self, kind: Kind, start: int, stop: int) -> list[Change]:
+        offsets = self._offsets[kind][start // _BLOCK : (stop - 1) // _BLOCK + 1]
+        found = [change for offset in offsets for change in self._block(offset)]
+        return found[start % _BLOCK :][: stop - start]
+
+    def _block(self, offset: int) -> list[Change]:
+        with self._lock:
+            self._file.seek(offset)
+            block: list[Change] = pickle.load(self._file)
+        return block

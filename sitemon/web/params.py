@@ -6,12 +6,12 @@ from typing import Any
 from flask import request, url_for
 
 from sitemon import history
-from sitemon.compare.selection import section_named
+from sitemon.diff.selection import section_named
 from sitemon.model.address import MAX_ADDRESS_LENGTH
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.text import shorten
-from sitemon.report.phrases import KINDS
+from sitemon.report.words import KINDS
 from sitemon.store.checks import first_check
 from sitemon.store.sites import StoredSite
 from sitemon.web.listings import Query

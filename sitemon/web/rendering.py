@@ -12,9 +12,9 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from sitemon.model.text import counted
-from sitemon.report.phrases import KINDS, day, day_and_time, section_name, timestamp
 from sitemon.report.templating import environment
 from sitemon.report.view import AlertView
+from sitemon.report.words import KINDS, day, day_and_time, section_name, timestamp
 from sitemon.web.state import dashboard
 
 _ACK_COMMAND = re.compile(r"`sitemon ack [^`]+`")

@@ -11,9 +11,9 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 import waitress
 
 from sitemon.clock import Clock
-from sitemon.config.live import LiveConfig
+from sitemon.config.load import LiveConfig
 from sitemon.model.errors import SitemonError, UsageError
-from sitemon.schedule import TICK_SECONDS
+from sitemon.service.scheduler import TICK_SECONDS
 from sitemon.store.database import Database
 from sitemon.web.access import SET_A_PASSWORD, Access
 from sitemon.web.app import create_app
@@ -42,7 +42,7 @@ class Server:
         """Serves in the background until the process ends."""
         dashboard = Dashboard(db, self._live, clock, self._access)
         server = waitress.create_server(
-            _Prompt(create_app(dashboard)),
+            _FastThreadSwitching(create_app(dashboard)),
             sockets=[self._socket],
             threads=_THREADS,
             ident="sitemon",
@@ -64,7 +64,7 @@ def attend(dashboard: Dashboard, stop: threading.Event) -> None:
         try:
             dashboard.live.refresh()
             if dashboard.checker.was_asked:
-                dashboard.checker.tend(dashboard.config)
+                dashboard.checker.poll(dashboard.config)
             last_complaint = ""
         except SitemonError as error:
             if str(error) != last_complaint:
@@ -86,7 +86,7 @@ def _listen(host: str, port: int) -> socket.socket:
         raise UsageError(f"Cannot listen on {host}, port {port}: {cause}. Check --host and --port.") from None
 
 
-class _Prompt:
+class _FastThreadSwitching:
     """Keeps pages quick while a check computes in another thread.
 
     A request gives up the interpreter's lock at every query, and would wait 5 ms to get it back each time.

@@ -8,19 +8,18 @@ from werkzeug.exceptions import NotFound
 
 from sitemon.clock import Clock
 from sitemon.config.config import Config
-from sitemon.config.live import LiveConfig
+from sitemon.config.load import LiveConfig
 from sitemon.model.finding import Audit
-from sitemon.model.status import SiteStatus
+from sitemon.model.result import SiteStatus
+from sitemon.service.local import LocalWork
 from sitemon.status import statuses
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, find_site
-from sitemon.web.access import Access
+from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
 from sitemon.web.growth import Growth
 from sitemon.web.jobs import Jobs
-from sitemon.web.listings import Listings
-from sitemon.web.throttle import Throttle
-from sitemon.work import LocalWork
+from sitemon.web.listings import ChangeLists
 
 # How long a page waits for background work before it shows the progress instead.
 BRIEF_WAIT = 0.08
@@ -38,7 +37,7 @@ class Dashboard:
         self.live = live
         self.clock = clock
         self.checker = Checker(LocalWork(db, clock), clock)
-        self.listings = Listings(db)
+        self.listings = ChangeLists(db)
         self.growth = Growth(db)
         self.audits = Jobs[Audited](at_once=2, kept=20)
         self.throttle = Throttle(clock)

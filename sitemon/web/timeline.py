@@ -6,9 +6,8 @@ from sitemon.model.alert import AlertState, Rule
 from sitemon.model.result import Result
 from sitemon.model.text import shorten
 from sitemon.report import words
-from sitemon.report.inert import plain
-from sitemon.report.phrases import capitalised
-from sitemon.report.words import Badge, Tone
+from sitemon.report.escaping import plain
+from sitemon.report.words import Badge, Tone, capitalised
 
 
 class Line(NamedTuple):

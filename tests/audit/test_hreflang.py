@@ -1,6 +1,6 @@
 import pytest
 
-from sitemon.audit.hreflang import code_problem
+from sitemon.audit.pages import code_problem
 from tests.support.website import Answer
 
 

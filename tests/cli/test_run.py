@@ -7,10 +7,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sitemon.clock import Clock
-from sitemon.config.live import LiveConfig
-from sitemon.config.load import load_config
-from sitemon.notify.digests import next_digest
-from sitemon.schedule import Scheduler
+from sitemon.config.load import LiveConfig, load_config
+from sitemon.notify.routing import next_digest
+from sitemon.service.scheduler import Scheduler
 from tests.support.command import eventually
 
 
@@ -83,7 +82,7 @@ class Recorder:
     def check(self, config, site):
         self.checked.append(site)
 
-    def tend(self, config):
+    def poll(self, config):
         self.ticks += 1
 
     def finish(self, config):

@@ -3,9 +3,9 @@ from datetime import timedelta
 
 import pytest
 
-from sitemon.fetch import manners
-from sitemon.fetch.probes import probe_pages
+from sitemon.fetch import limits
 from sitemon.model.change import Probe, Verdict
+from sitemon.visits.fetch import probe_pages
 from tests.fetch.clients import OK, SHORT, client_for, endless, raw
 from tests.support.website import Answer, page, paths, redirect
 
@@ -177,7 +177,7 @@ def test_the_budget_covers_robots_txt_and_leaves_it_unjudged(website):
 
 
 def test_the_budget_goes_to_the_first_pages_under_a_long_crawl_delay(website, clock, monkeypatch):
-    monkeypatch.setattr(manners, "_paces", {})
+    monkeypatch.setattr(limits, "_paces", {})
     website.robots(rules="Crawl-delay: 25")
     urls = [website.url(path) for path in paths("a", 50)]
     with client_for(website.origin, clock) as client:

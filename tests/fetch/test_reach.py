@@ -10,8 +10,8 @@ import trustme
 
 from sitemon.fetch import reach
 from sitemon.fetch.errors import OutOfReach
+from sitemon.fetch.limits import Deadline
 from sitemon.fetch.reach import Reach, is_public
-from sitemon.fetch.timing import Deadline
 from sitemon.model.errors import SitemonError
 from sitemon.model.file import Failure
 from tests.fetch.clients import OK, SHORT, client_for, content, download, endless

@@ -5,7 +5,7 @@ from datetime import UTC
 
 import pytest
 
-from sitemon.model.status import SiteStatus
+from sitemon.model.result import SiteStatus
 from sitemon.report.folder import save_index, save_report
 from tests.support import results as make
 

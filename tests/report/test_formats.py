@@ -182,6 +182,6 @@ def test_changes_are_streamed(format):
 
 
 def test_plain_formats_load_no_template_engine():
-    modules = "sitemon.report.formats, sitemon.report.status, sitemon.report.history, sitemon.report.chat"
+    modules = "sitemon.report.formats, sitemon.report.status, sitemon.report.history"
     code = f"import sys, {modules}; print(sorted({{'jinja2', 'css_inline', 'rich'}} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

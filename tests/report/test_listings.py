@@ -5,7 +5,7 @@ from datetime import UTC
 
 from sitemon.model.change import Kind
 from sitemon.model.entry import Details, Entry
-from sitemon.model.status import SiteStatus, Waiting
+from sitemon.model.result import SiteStatus, Waiting
 from sitemon.report.history import write_checks, write_page_history, write_pages
 from sitemon.report.status import write_status
 from tests.support import results as make

@@ -6,9 +6,8 @@ import pytest
 
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.change import Kind
-from sitemon.report import email
-from sitemon.report.chat import check_chat, digest_chat
-from sitemon.report.email import check_email, digest_email, trial_email
+from sitemon.report import messages
+from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email, trial_email
 from tests.support import results as make
 
 LINK = "https://sitemon.example/sites/shop"
@@ -62,7 +61,7 @@ def test_no_changes_no_attachment():
 
 
 def test_a_cut_attachment_is_announced(monkeypatch):
-    monkeypatch.setattr(email, "MAX_CSV_BYTES", 2000)
+    monkeypatch.setattr(messages, "MAX_CSV_BYTES", 2000)
     mail = check_email(make.accident(), UTC, None)
     rows = mail.csv.count(b"\n") - 1
     for body in (mail.text, mail.html):

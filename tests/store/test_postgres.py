@@ -21,9 +21,8 @@ from tests.support.watched import Watched, counts
 from tests.support.website import Answer, page, paths, redirect
 
 pytest.importorskip("psycopg")
-from sitemon.store import advisory
-from sitemon.store.postgres import CONNECTIONS
-from sitemon.store.stalls import end_stalled_transactions
+from sitemon.store import postgres
+from sitemon.store.postgres import CONNECTIONS, end_stalled_transactions
 
 
 @pytest.fixture
@@ -158,11 +157,11 @@ def test_after_a_restart_a_holder_keeps_others_out_but_knows_of_the_gap(
         postgres_server.stop()
         assert not holder.still_holds("mail")
         postgres_server.start()
-        monkeypatch.setattr(advisory, "HEAD_START_SECONDS", 600)
+        monkeypatch.setattr(postgres, "HEAD_START_SECONDS", 600)
         assert not is_free(connect(), "chat")
 
         eventually(lambda: sql(postgres_address, "SELECT true FROM pg_locks WHERE locktype = 'advisory'"))
-        monkeypatch.setattr(advisory, "HEAD_START_SECONDS", 0)
+        monkeypatch.setattr(postgres, "HEAD_START_SECONDS", 0)
         later = connect()
         assert (is_free(later, "mail"), is_free(later, "chat")) == (False, True)
         assert not holder.still_holds("mail")
@@ -173,8 +172,8 @@ def test_a_lock_outlasts_the_silence_only_while_its_holder_runs(connect, postgre
     program = """
 import time
 from sitemon.config.secret import Secret
-from sitemon.store import advisory, database
-advisory.SILENCE_SECONDS = 5
+from sitemon.store import postgres, database
+postgres.SILENCE_SECONDS = 5
 db = database.open_database(Secret(input()))
 with db.exclusive("mail", wait=True):
     time.sleep(6)

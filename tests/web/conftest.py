@@ -5,8 +5,7 @@ from functools import partial
 import lxml.html
 import pytest
 
-from sitemon.config.live import LiveConfig
-from sitemon.config.load import load_config
+from sitemon.config.load import LiveConfig, load_config
 from sitemon.monitor import check_site
 from sitemon.notify.routing import messages_for
 from sitemon.web.access import Access

@@ -1,7 +1,7 @@
 import pytest
 
 from sitemon.model.errors import UsageError
-from sitemon.web.throttle import GUESSES_EACH, GUESSES_IN_ALL
+from sitemon.web.access import GUESSES_EACH, GUESSES_IN_ALL
 
 PASSWORD = "open=sesame é"
 LOCKED = f'[dashboard]\npassword = "{PASSWORD}"'

@@ -62,14 +62,14 @@ def test_a_check_compared_with_itself_has_no_changes(board):
 
 
 def test_a_slow_span_answers_with_progress_and_is_worked_out_once(board, monkeypatch):
-    go, calls, stories = threading.Event(), [], changes.stories
+    go, calls, stories = threading.Event(), [], changes.histories
 
     def slow(*args):
         calls.append(go.wait())
         return stories(*args)
 
     board.accident()
-    monkeypatch.setattr(changes, "stories", slow)
+    monkeypatch.setattr(changes, "histories", slow)
     for _ in range(2):
         waiting = board.get("/sites/shop/changes?from=1")
         assert waiting.status_code == 202

@@ -7,8 +7,8 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from sitemon.model.errors import StoreError
 from sitemon.report.data import change_json, result_json
-from sitemon.report.phrases import KINDS
 from sitemon.report.status import status_json
+from sitemon.report.words import KINDS
 from sitemon.store import browse
 from sitemon.web import params
 from sitemon.web.jobs import Job

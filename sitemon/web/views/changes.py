@@ -15,15 +15,14 @@ from sitemon.model.result import NoChanges, Result
 from sitemon.report import words
 from sitemon.report.data import CHANGE_COLUMNS, all_changes, change_cells, write_table
 from sitemon.report.lists import Limits, row_of
-from sitemon.report.phrases import KINDS
 from sitemon.report.view import AlertView, View, alert_view, view_of
-from sitemon.report.words import Badge, Tone
+from sitemon.report.words import KINDS, Badge, Tone
 from sitemon.spool import batched
 from sitemon.store import checks
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.jobs import Job
-from sitemon.web.listings import Listing, Query
+from sitemon.web.listings import ChangeList, Query
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
 from sitemon.web.timeline import line_of
@@ -52,7 +51,7 @@ def changes(name: str) -> Response:
     return render("changes.html", **frame, **_heading(whole.result, query), **_list(listing, kinds))
 
 
-def _waiting(job: Job[Listing], site: StoredSite, query: Query, kinds: list[Kind]) -> Response:
+def _waiting(job: Job[ChangeList], site: StoredSite, query: Query, kinds: list[Kind]) -> Response:
     # It asks again by number, or each new check would start the work afresh.
     again = params.link(request.endpoint or "", site, query, kinds, page=params.text("page"))
     return render("changes_waiting.html", 202, job=job, again=again, **_frame(site, query, kinds))
@@ -103,7 +102,7 @@ def _alerts(result: Result) -> list[AlertView]:
     return views
 
 
-def _list(listing: Listing, kinds: list[Kind]) -> dict[str, Any]:
+def _list(listing: ChangeList, kinds: list[Kind]) -> dict[str, Any]:
     # A restamp is one line, unless it is asked for.
     listed = kinds or [kind for kind in KINDS if kind is not Kind.RESTAMPED]
     paging = params.paging(listing.count(listed), ROWS_A_PAGE)

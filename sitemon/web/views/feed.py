@@ -8,10 +8,10 @@ from flask import Blueprint, Response, request
 from sitemon.model.alert import AlertState
 from sitemon.model.result import Result
 from sitemon.report.lists import Limits, row_of
-from sitemon.report.phrases import KINDS, ROUTINE_KINDS, timestamp
-from sitemon.store import browse, slices
+from sitemon.report.words import KINDS, ROUTINE_KINDS, timestamp
+from sitemon.store import browse, changes
 from sitemon.store.sites import find_site
-from sitemon.web.listings import Listing
+from sitemon.web.listings import ChangeList
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
 from sitemon.web.timeline import line_of
@@ -31,7 +31,7 @@ def feed(name: str) -> Response:
     if site:
         results = browse.results(board.db, site, site.last_check, _CHECKS_SEARCHED, eventful=True)
         for result in [*filter(_is_news, results)][:_ENTRIES]:
-            listing = Listing(result, partial(slices.of_kind, board.db, site, result.check or 0))
+            listing = ChangeList(result, partial(changes.of_kind, board.db, site, result.check or 0))
             rows = [(change.kind, row_of(change, _LIMITS)) for change in listing.rows(_NOTABLE, 0, _ROWS)]
             entries.append((line_of(result), rows, listing.count(_NOTABLE) - len(rows)))
     base_url = board.access.base_url

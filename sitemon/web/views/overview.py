@@ -6,9 +6,8 @@ from flask import Blueprint, Response
 
 from sitemon.model.result import Check
 from sitemon.report.chart import Chart, chart_of
-from sitemon.report.phrases import counts_phrase
 from sitemon.report.status import StatusView, status_views
-from sitemon.report.words import Tone
+from sitemon.report.words import Tone, counts_phrase
 from sitemon.store.browse import recent_sizes
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard

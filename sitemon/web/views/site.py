@@ -14,10 +14,10 @@ from sitemon.model.alert import Alert
 from sitemon.model.errors import UsageError
 from sitemon.model.file import FileKind
 from sitemon.model.memory import FileRecord
-from sitemon.model.status import SiteStatus
+from sitemon.model.result import SiteStatus
 from sitemon.model.text import counted
 from sitemon.report.chart import chart_of
-from sitemon.report.inert import plain
+from sitemon.report.escaping import plain
 from sitemon.report.status import status_views
 from sitemon.report.view import failure_line
 from sitemon.status import close_alerts

@@ -1,1 +1,0 @@
-"""From what was read to changes and alerts. No network, clock or database: those come in as values."""

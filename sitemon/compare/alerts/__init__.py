@@ -1,1 +1,0 @@
-"""The alert rules. `life` gives them all one life cycle; each other module is one rule."""

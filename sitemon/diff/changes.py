@@ -1,0 +1,162 @@
+"""The final changes of a check, span or comparison, once moves are paired and pages are visited."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+from sitemon.diff.edits import stamp_of
+from sitemon.diff.files import FileStatus
+from sitemon.diff.moves import REDIRECTED, Pair, Pairing
+from sitemon.diff.pages import RawDiff
+from sitemon.model.address import page_key, section_of
+from sitemon.model.change import Change, Kind, Probe, Silent, Verdict
+from sitemon.model.page import Redate, as_change
+from sitemon.model.result import Rewrite, Summary
+from sitemon.spool import Spool
+
+SECTIONS_KEPT = 50
+REWRITES_KEPT = 50
+
+_WORST_FIRST = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+class ChangeSet:
+    def __init__(self) -> None:
+        self._probed: defaultdict[Kind | Silent, list[Change]] = defaultdict(list)
+        self._unprobed: defaultdict[Kind | Silent, Spool[Change]] = defaultdict(Spool)
+        self._sections: defaultdict[str, Counter[Kind]] = defaultdict(Counter)
+        self._rewrites: Counter[str] = Counter()
+        self._examples: dict[str, tuple[str, str]] = {}
+        self.restamped: Spool[Redate] = Spool()  # the plain ones, in the order of their ids
+
+    def add(self, change: Change) -> None:
+        kind = change.kind
+        (self._probed if change.verdict else self._unprobed)[kind].append(change)
+        if isinstance(kind, Kind) and kind is not Kind.RESTAMPED:
+            self._sections[section_of(change.key)][kind] += 1
+        if kind is Kind.MOVED and (rule := change.rewrite):
+            self._rewrites[rule] += 1
+            if rule not in self._examples:
+                self._examples[rule] = (change.url, change.to or "")
+
+    def add_all(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            self.add(change)
+
+    def add_move(self, pair: Pair) -> None:
+        old, new, rule = pair
+        # The old page's own fields, the new page's entry, and what a visit to the old address found.
+        self.add(Change(Kind.MOVED, *old[1:7], *new[7:10], rule, old.verdict, old.target))
+        self.add(Change(Silent.ARRIVED, *new[1:10], rule, None, old.old_url))
+
+    def rows(self, kind: Kind | Silent) -> Iterator[Change]:
+        """As `of_kind`, without the plain restamps."""
+        probed = sorted(self._probed[kind], key=lambda c: (_WORST_FIRST[c.verdict or Verdict.LIVE], c.key))
+        return chain(probed, self._unprobed[kind])
+
+    def dropped(self) -> Iterator[Change]:
+        """The addresses that the site took out."""
+        return chain.from_iterable(map(self.rows, (Kind.REMOVED, Kind.EXPIRED, Kind.MOVED)))
+
+    def arrived(self) -> Iterator[Change]:
+        """The addresses that the site put in."""
+        kinds: tuple[Kind | Silent, ...] = (Kind.ADDED, Kind.RESTORED, Silent.ARRIVED)
+        return chain.from_iterable(map(self.rows, kinds))
+
+    def probed(self, kind: Kind) -> list[Change]:
+        return self._probed[kind]
+
+    def of_kind(self, kind: Kind) -> Iterator[Change]:
+        if kind is not Kind.RESTAMPED:
+            return self.rows(kind)
+        return chain(self.rows(kind), (as_change(kind, redate) for redate in self.restamped))
+
+    def count(self, kind: Kind | Silent) -> int:
+        plain = len(self.restamped) if kind is Kind.RESTAMPED else 0
+        return len(self._probed[kind]) + len(self._unprobed[kind]) + plain
+
+    def summary(self) -> Summary:
+        busiest = sorted(self._sections.items(), key=lambda item: (-item[1].total(), item[0]))
+        restamp = next(self.of_kind(Kind.RESTAMPED), None)
+        return Summary(
+            counts={kind: count for kind in Kind if (count := self.count(kind))},
+            sections={name: dict(counts) for name, counts in busiest[:SECTIONS_KEPT]},
+            rewrites=tuple(
+                Rewrite(
+                    rule,
+                    count,
+                    self._examples[rule],
+                    _verdicts(change for change in self._probed[Kind.MOVED] if change.rewrite == rule),
+                )
+                for rule, count in self._rewrites.most_common(REWRITES_KEPT)
+            ),
+            verdicts={kind: _verdicts(self._probed[kind]) for kind in Kind if self._probed[kind]},
+            restamped_to=restamp.new_lastmod if restamp else None,
+        )
+
+
+def _verdicts(changes: Iterable[Change]) -> dict[Verdict, int]:
+    counts = Counter(change.verdict for change in changes if change.verdict)
+    return dict(sorted(counts.items(), key=lambda item: _WORST_FIRST[item[0]]))
+
+
+@dataclass(frozen=True)
+class Settled:
+    changes: ChangeSet
+    held: int  # missing pages that stay listed, since they may be in a file that failed
+
+
+def settle(
+    found: RawDiff, pairing: Pairing, probes: Mapping[str, Probe], statuses: Mapping[int, FileStatus]
+) -> Settled:
+    """`probes` is by key."""
+
+    def redirect_of(page: Change) -> tuple[str, str] | None:
+        probe = probes.get(page.key)
+        target = probe and probe.verdict is Verdict.REDIRECTED and page_key(probe.target or "")
+        return (target, REDIRECTED) if target else None
+
+    def visited(page: Change) -> Change:
+        probe = probes.get(page.key)
+        if probe is None:
+            return page
+        has_own_title = page.new_url and probe.verdict not in (Verdict.GONE, Verdict.ERROR)
+        title = probe.title if has_own_title else None
+        return page._replace(verdict=probe.verdict, target=probe.target, title=title)
+
+    if probes:
+        pairing.by_target(redirect_of)
+    holding = any(status.holds_back for status in statuses.values())
+    replaced = {file for file, status in statuses.items() if status.record.replaced_by}
+    changes, held = ChangeSet(), 0
+    for old, new, rule in pairing.pairs:
+        changes.add_move((visited(old), new, rule))
+    for page in map(visited, pairing.missing):
+        if (holding or page.file in replaced) and page.verdict is not Verdict.GONE:
+            held += 1
+        else:
+            changes.add(page)
+    changes.add_all(map(visited, pairing.new))
+    changes.add_all(found.silent)
+    dated = {file: s.record.content.dated for file, s in statuses.items() if s.record.content}
+    add_edits(changes, found, dated)
+    return Settled(changes, held)
+
+
+def add_edits(changes: ChangeSet, found: RawDiff, dated: Mapping[int, int]) -> None:
+    """`dated` is the number of pages with a lastmod in each file."""
+    builds = found.restamps.find({file: pages - found.newly_dated[file] for file, pages in dated.items()})
+    for page, dated_by in found.edited:
+        stamp = stamp_of(page.new_lastmod)
+        by_build = page.kind is Kind.LASTMOD and any((file, stamp) in builds for file in dated_by)
+        changes.add(page._replace(kind=Kind.RESTAMPED) if by_build else page)
+    if len(builds) == len(found.restamps):
+        changes.restamped = found.redated
+        return
+    for batch in found.redated.batches():
+        restamped = [redate for redate in batch if (redate[1], stamp_of(redate[4])) in builds]
+        changes.restamped.extend(restamped)
+        if len(restamped) < len(batch):
+            by_hand = (redate for redate in batch if (redate[1], stamp_of(redate[4])) not in builds)
+            changes.add_all(as_change(Kind.LASTMOD, redate) for redate in by_hand)

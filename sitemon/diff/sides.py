@@ -1,0 +1,89 @@
+"""The changes between two whole lists of pages, neither of which is stored."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from sitemon.diff.changes import ChangeSet, add_edits
+from sitemon.diff.edits import kind_of_edit
+from sitemon.diff.moves import Pairing
+from sitemon.diff.pages import RawDiff
+from sitemon.model.address import origin_of, page_key, path_of
+from sitemon.model.change import Change, Kind
+from sitemon.model.entry import Entry, Listing, merge
+from sitemon.spool import SortedSpool
+
+_Row = tuple[str, str, str | None, str | None, int]  # a Listing and its file
+
+
+class Sides:
+    def __init__(self, ignore_host: bool) -> None:
+        self._ignore_host = ignore_host
+        self._rows: SortedSpool[_Row] = SortedSpool()
+        self._files = 0
+        self._new_files: set[int] = set()
+        self._rolling: set[int] = set()
+        self._dated: Counter[int] = Counter()
+        self.pages = 0  # on the new side
+        self.unknown = 0
+
+    def add(self, listings: Iterable[Listing], is_new: bool, is_rolling: bool) -> None:
+        self._files += 1
+        if is_new:
+            self._new_files.add(self._files)
+        if is_rolling:
+            self._rolling.add(self._files)
+        self._rows.extend(
+            ("http://any" + path_of(key) if self._ignore_host else key, url, lastmod, details, self._files)
+            for key, url, lastmod, details in listings
+        )
+
+    def addresses(self) -> Iterator[str]:
+        return map(itemgetter(1), self._rows)
+
+    def changes(self, old_is_whole: bool, new_is_whole: bool) -> ChangeSet:
+        """A side that was not read whole proves no absence."""
+        found, changes = RawDiff(), ChangeSet()
+        for key, group in groupby(self._rows, itemgetter(0)):
+            sides: tuple[list[_Row], list[_Row]] = ([], [])
+            for row in group:
+                sides[row[4] in self._new_files].append(row)
+            self._compare(key, *sides, found)
+        pairing = Pairing(found.missing, found.new).by_rules()
+        for pair in pairing.pairs:
+            changes.add_move(pair)
+        changes.add_all(pairing.missing if new_is_whole else ())
+        changes.add_all(pairing.new if old_is_whole else ())
+        self.unknown = 0 if new_is_whole else len(pairing.missing)
+        add_edits(changes, found, self._dated)
+        return changes
+
+    def _compare(self, key: str, old: list[_Row], new: list[_Row], found: RawDiff) -> None:
+        if not new:
+            kind = Kind.EXPIRED if all(row[4] in self._rolling for row in old) else Kind.REMOVED
+            found.missing.append(Change(kind, key, 0, 0, *self._entry(old)))
+            return
+        self.pages += 1
+        after, file = self._entry(new), new[0][4]
+        if not old:
+            found.new.append(Change(Kind.ADDED, key, 0, file, None, None, None, *after))
+            return
+        before = self._entry(old)
+        for row in new:
+            self._dated[row[4]] += bool(row[2])
+        if self._ignore_host and before.details and before != after:
+            # Its images and translations are on the other host too.
+            hosts = (origin_of(page_key(entry.url) or key) for entry in (before, after))
+            before = before._replace(details=before.details.replace(next(hosts), next(hosts)))
+        if isinstance(edit := kind_of_edit(before, after), Kind):
+            dated_by = tuple(row[4] for row in self._sources(new) if row[2] == after.lastmod)
+            found.add_edit(Change(edit, key, 0, file, *before, *after), dated_by)
+
+    def _entry(self, rows: list[_Row]) -> Entry:
+        if len(rows) == 1:
+            return Entry(*rows[0][1:4])
+        return merge(Entry(*row[1:4]) for row in self._sources(rows))
+
+    def _sources(self, rows: list[_Row]) -> list[_Row]:
+        return [row for row in rows if row[4] not in self._rolling] or rows

@@ -1,0 +1,158 @@
+"""How each file that was read differs from the stored one, gathered over the whole site by page.
+
+A *version* is one list of pages that a file gave in this check. Only its differences are kept.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import repeat
+from operator import add, itemgetter
+
+from sitemon.diff.edits import Restamps
+from sitemon.model.address import as_key
+from sitemon.model.dates import same_date
+from sitemon.model.entry import Listing
+from sitemon.model.memory import Content, FileRead, FileRecord, Scope
+from sitemon.model.page import Redate, Snapshot, StoredListing
+from sitemon.spool import SortedSpool
+
+
+class Redates:
+    def __init__(self) -> None:
+        self.by_id: SortedSpool[Redate] = SortedSpool()
+        self.stamps = Restamps()
+
+    def extend(self, redates: list[Redate]) -> None:
+        self.by_id.extend(redates)
+        self.stamps.count(map(itemgetter(1, 4), redates))
+
+    def take_out(self, is_wanted: Callable[[Redate], bool]) -> Iterator[Redate]:
+        everything, self.by_id, self.stamps = self.by_id, SortedSpool(), Restamps()
+        for batch in everything.batches():
+            self.extend([redate for redate in batch if not is_wanted(redate)])
+            yield from filter(is_wanted, batch)
+
+
+STORED = 0  # the version that the database holds
+_MOST_IDS_HELD = 200_000
+
+# (key, url, lastmod, details, version). Without a url, the version no longer lists the page.
+Difference = tuple[str, str | None, str | None, str | None, int]
+
+
+class Stage:
+    def __init__(self, snapshot: Snapshot, stored: Mapping[str, FileRecord], files_numbered: int) -> None:
+        self._snapshot = snapshot
+        self._stored = stored
+        self._numbers = {key: record.number for key, record in stored.items()}
+        self._differences: SortedSpool[Difference] = SortedSpool()
+        self._versions: dict[tuple[str, str | None], int] = {}
+        self._redates = Redates()
+        self._redated_in: dict[int, int] = {}  # file → the version that its redates are from
+        self._counts: Callable[[str], bool] | None = None
+        self.files_numbered = files_numbered
+        self.file_of: dict[int, int] = {}  # by version
+        self.scope = Scope()
+
+    def limit_to(self, scope: Scope) -> None:
+        self.scope = scope
+        self._counts = scope.page_filter()
+
+    def number_of(self, key: str) -> int:
+        if key not in self._numbers:
+            self.files_numbered += 1
+            self._numbers[key] = self.files_numbered
+        return self._numbers[key]
+
+    def add(self, read: FileRead, listings: list[Listing]) -> FileRead:
+        """Take in a file's pages. The read that comes back counts them."""
+        assert read.content is not None
+        if self._counts:
+            listings = [listing for listing in listings if self._counts(listing[0])]
+        self._stage(read.place.key, read.content.digest, lambda _: listings)
+        dated = sum(map(bool, map(itemgetter(2), listings)))
+        return replace(read, content=replace(read.content, pages=len(listings), dated=dated))
+
+    def version_of(self, key: str, content: Content) -> int:
+        return self._versions.get((key, content.digest), STORED)
+
+    def emptied(self, key: str) -> int:
+        """The version of a file that lists nothing any more."""
+        return self._stage(key, "emptied", lambda _: [])
+
+    def narrowed(self, key: str) -> int:
+        """The stored version without the pages that the config no longer counts."""
+        counts = self._counts or bool
+        return self._stage(
+            key,
+            "narrowed",
+            lambda old: [(row[0], row[1] or row[0], row[2], row[3]) for row in old if counts(row[0])],
+        )
+
+    def batches(self) -> Iterator[list[Difference]]:
+        """Sorted by key. All differences of one page are in one batch."""
+        return self._differences.batches()
+
+    def settle_redates(self, versions: Mapping[int, tuple[int, ...]]) -> Redates:
+        """Make ordinary differences of the redates that are not the only word on their page.
+
+        `versions` are those that count, by file.
+        """
+        files = {file for file, version in self._redated_in.items() if versions.get(file) != (version,)}
+        pages = self._newly_shared() if self._redated_in.keys() - files else set()
+        if pages is None:
+            files, pages = set(self._redated_in), set()
+        if files or pages:
+            taken = self._redates.take_out(lambda redate: redate[1] in files or redate[0] in pages)
+            self._differences.extend(
+                (as_key(url), url, lastmod, details, self._redated_in[file])
+                for _, file, url, _, lastmod, details in taken
+            )
+        return self._redates
+
+    def _newly_shared(self) -> set[int] | None:
+        """Pages of a file with redates that another file lists too now. None if there are too many."""
+        pages: set[int] = set()
+        for batch in self.batches():
+            dropped = {(key, self.file_of[version]) for key, url, _, _, version in batch if not url}
+            listed = {(key, self.file_of[version]) for key, url, _, _, version in batch if url}
+            stored = self._snapshot.find(list({key for key, _ in listed}))
+            touched = dropped | listed
+            pages.update(
+                row[1] for row in stored if row[5] in self._redated_in and (row[0], row[5]) not in touched
+            )
+            if len(pages) > _MOST_IDS_HELD:
+                return None
+        return pages
+
+    def _stage(self, key: str, name: str | None, make: Callable[[list[StoredListing]], list[Listing]]) -> int:
+        if (key, name) in self._versions:
+            return self._versions[key, name]
+        version = self._versions[key, name] = len(self._versions) + 1
+        file = self.file_of[version] = self.number_of(key)
+        old = self._snapshot.listed_in(file) if key in self._stored else []
+        new = self._unlike(old, make(old), file, version) if old else make(old)
+        self._differences.extend(map(add, new, repeat((version,))))
+        return version
+
+    def _unlike(self, old: list[StoredListing], new: list[Listing], file: int, version: int) -> list[Listing]:
+        """Stage what is dropped or redated, and return the other listings that differ."""
+        unmatched = dict(zip(map(itemgetter(0), old), old, strict=True))
+        may_redate = file not in self._redated_in  # a second version would make them two words on a page
+        differing: list[Listing] = []
+        redated: list[Redate] = []
+        for listing in new:
+            key, url, lastmod, details = listing
+            was = unmatched.pop(key, None)
+            if was is None or (was[1] or key) != url or was[3] != details:
+                differing.append(listing)
+            elif was[2] != lastmod:
+                if may_redate and was[4] and not same_date(was[2], lastmod):
+                    redated.append((was[4], file, url, was[2], lastmod, details))
+                else:
+                    differing.append(listing)
+        self._differences.extend((key, None, None, None, version) for key in unmatched)
+        if redated:
+            self._redated_in[file] = version
+            self._redates.extend(redated)
+        return differing

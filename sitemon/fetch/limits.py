@@ -1,0 +1,143 @@
+"""Limits on time, and on how hard a server is pressed. The rate limits hold over all sites of the process."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from sitemon.clock import Clock
+from sitemon.fetch.errors import FetchError, OutOfTime
+from sitemon.model.address import host_of, origin_of
+
+
+class Deadline:
+    """When the network must have answered. In real time, because sockets know no other."""
+
+    def __init__(self, seconds: float) -> None:
+        self._end = time.monotonic() + seconds
+
+    def left(self) -> float:
+        """The seconds that the next wait may take. Raises TimeoutError if there are none."""
+        seconds = self._end - time.monotonic()
+        if seconds <= 0:
+            raise TimeoutError
+        return seconds
+
+    def shorten(self, seconds: float) -> None:
+        self._end = min(self._end, time.monotonic() + seconds)
+
+
+class Budget:
+    """The time for a batch of requests, waiting included. Raises OutOfTime rather than pass it."""
+
+    def __init__(self, clock: Clock, length: timedelta | None = None) -> None:
+        self._clock = clock
+        self._seconds = threading.TIMEOUT_MAX if length is None else length.total_seconds()
+        self._started = clock.now(), time.monotonic()
+
+    def left(self) -> float:
+        # Pauses pass on the clock and network waits in real time; and a clock can be set back.
+        on_the_clock = (self._clock.now() - self._started[0]).total_seconds()
+        seconds = self._seconds - max(on_the_clock, time.monotonic() - self._started[1])
+        if seconds <= 0:
+            raise OutOfTime
+        return seconds
+
+    def sleep(self, seconds: float) -> None:
+        if seconds >= self.left():
+            raise OutOfTime
+        self._clock.sleep(seconds)
+
+    def acquire(self, lock: "threading.Lock | threading.Semaphore") -> None:
+        while not lock.acquire(timeout=min(self.left(), 1)):
+            pass
+
+    def cancel(self) -> None:
+        self._seconds = 0
+
+
+REQUESTS_PER_HOST = 4
+MAX_CRAWL_DELAY = 30
+MAX_RETRY_AFTER = 60
+_MAX_BACK_OFF = 30
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Pace:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    last_start: datetime | None = None
+
+
+_registry_lock = threading.Lock()
+_slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()  # by host
+_paces: dict[str, _Pace] = {}  # by origin, for those that have a Crawl-delay
+
+
+@contextmanager
+def turn(url: str, crawl_delay: float, clock: Clock, budget: Budget) -> Iterator[None]:
+    """Wait until a request may start, and hold one of its host's slots."""
+    with _registry_lock:
+        slots = _slots.setdefault(host_of(url), threading.Semaphore(REQUESTS_PER_HOST))
+        pace = _paces.setdefault(origin_of(url), _Pace()) if crawl_delay > 0 else None
+    with _paced(pace, min(crawl_delay, MAX_CRAWL_DELAY), clock, budget) if pace else ExitStack():
+        budget.acquire(slots)
+    try:
+        yield
+    finally:
+        slots.release()
+
+
+@contextmanager
+def _paced(pace: _Pace, delay: float, clock: Clock, budget: Budget) -> Iterator[None]:
+    budget.acquire(pace.lock)
+    try:
+        if pace.last_start:
+            passed = max((clock.now() - pace.last_start).total_seconds(), 0)  # the clock may be set back
+            if passed < delay:
+                budget.sleep(delay - passed)
+        yield
+        pace.last_start = clock.now()
+    finally:
+        pace.lock.release()
+
+
+def with_retries(attempt: Callable[[], T], retries: int, clock: Clock) -> T:
+    for number in range(retries):
+        try:
+            return attempt()
+        except FetchError as error:
+            if not error.transient:
+                raise
+            pause = max(min(2**number, _MAX_BACK_OFF), error.retry_after)
+        clock.sleep(pause)
+    return attempt()
+
+
+def status_error(status: int, retry_after: str | None, now: datetime) -> FetchError:
+    if status != 429 and status < 500:
+        return FetchError(f"HTTP {status}", status=status)
+    pause = _seconds_until(retry_after.strip(), now) if retry_after else 0
+    if pause > MAX_RETRY_AFTER:
+        cause = (
+            f"HTTP {status}, and the server asks for a pause of more than {MAX_RETRY_AFTER} s (Retry-After)"
+        )
+        return FetchError(cause, status=status)
+    return FetchError(f"HTTP {status}", status=status, transient=True, retry_after=pause)
+
+
+def _seconds_until(retry_after: str, now: datetime) -> float:
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
+        return float(retry_after)
+    try:
+        moment = parsedate_to_datetime(retry_after)
+    except (ValueError, OverflowError):
+        return 0
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - now).total_seconds()

@@ -1,0 +1,1 @@
+"""Carrying a site through a migration."""

@@ -1,1 +1,0 @@
-"""On PostgreSQL, `run` fills a Procrastinate queue and any number of workers empty it."""

@@ -1,0 +1,149 @@
+"""What an email or a chat message says, cut to the size that its channel takes."""
+
+import binascii
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+
+import css_inline
+
+from sitemon.model.result import Digest, Result
+from sitemon.model.text import shorten
+from sitemon.report.data import changes_csv
+from sitemon.report.digest import DigestLimits, by_urgency, digest_lines, digest_view
+from sitemon.report.escaping import plain
+from sitemon.report.lists import Limits
+from sitemon.report.templating import environment
+from sitemon.report.text import alert_lines, group_lines, unread_lines, view_lines
+from sitemon.report.view import View, view_of
+from sitemon.report.words import subject
+
+MAX_BODY_BYTES = 95_000  # Gmail hides what follows about 102 kB; the rest is for headers
+MAX_CSV_BYTES = 5_000_000
+
+_CHECK_LIMITS = (Limits(15, 300), Limits(8, 200), Limits(3, 120), Limits(0, 60), Limits(0, 30))
+_DIGEST_LIMITS = (
+    DigestLimits(25, 50, Limits(10, 200)),
+    DigestLimits(15, 50, Limits(6, 200)),
+    DigestLimits(8, 50, Limits(4, 120)),
+    DigestLimits(4, 40, Limits(3, 120)),
+    DigestLimits(0, 30, Limits(0, 100)),
+    DigestLimits(0, 5, Limits(0, 60)),
+)
+
+
+@dataclass(frozen=True)
+class Email:
+    subject: str
+    text: str
+    html: str
+    csv: bytes | None = None
+
+
+def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
+    csv, about_csv = _attachment([result])
+    for limits in _CHECK_LIMITS:
+        view = view_of(result, zone, limits)
+        footnote = f"{about_csv} {view.see_all}" if _is_cut(csv, [result]) else about_csv
+        text = _text(view_lines(view), footnote, link)
+        html = _html("check.html", title=subject(result), view=view, footnote=footnote, link=link)
+        if _fits(text, html):
+            break
+    return Email(subject(result), text, html, csv)
+
+
+def digest_email(digest: Digest, zone: tzinfo, link: str | None = None) -> Email:
+    csv, footnote = _attachment(by_urgency(digest))
+    if _is_cut(csv, digest.results):
+        footnote += " `sitemon diff` lists the rest."
+    for limits in _DIGEST_LIMITS:
+        view = digest_view(digest, zone, limits)
+        text = _text([view.subject, *digest_lines(view)], footnote, link)
+        html = _html("digest.html", title=view.subject, digest=view, footnote=footnote, link=link)
+        if _fits(text, html):
+            break
+    return Email(view.subject, text, html, csv)
+
+
+def trial_email(channel: str) -> Email:
+    """The message that proves a channel's set-up."""
+    title = plain(f"sitemon: test message for {channel}")
+    message = plain(f"The channel `{channel}` works. Its messages about your sitemaps will arrive here.")
+    html = _html("trial.html", title=title, message=message, footnote="", link=None)
+    return Email(title, f"{message}\n", html)
+
+
+def _total(results: Sequence[Result]) -> int:
+    return sum(sum(result.summary.counts.values()) for result in results)
+
+
+def _rows(csv: bytes) -> int:
+    return csv.count(b"\n") - 1
+
+
+def _is_cut(csv: bytes | None, results: Sequence[Result]) -> bool:
+    return csv is not None and _rows(csv) < _total(results)
+
+
+def _attachment(results: Sequence[Result]) -> tuple[bytes | None, str]:
+    """The CSV file, and a sentence about it."""
+    if not _total(results):
+        return None, ""
+    csv = changes_csv(results, MAX_CSV_BYTES)
+    if not _is_cut(csv, results):
+        return csv, "The attached CSV file lists every change."
+    share = f"{_rows(csv):,} of {_total(results):,} changes"
+    return csv, f"The attached CSV file is cut at {MAX_CSV_BYTES // 1_000_000} MB and lists {share}."
+
+
+def _text(lines: Iterable[str], footnote: str, link: str | None) -> str:
+    paragraphs = ["\n".join(lines), footnote, f"Dashboard: {link}" if link else ""]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _html(template: str, **values: object) -> str:
+    page = environment().get_template(f"email/{template}").render(values)
+    inlined = css_inline.inline(page, load_remote_stylesheets=False, keep_at_rules=True)
+    return re.sub(r"\n\s+", "\n", inlined)
+
+
+def _fits(*bodies: str) -> bool:
+    """Whichever of the two transfer encodings the sender picks."""
+    encoded = [body.replace("\n", "\r\n").encode() for body in bodies]
+    return sum(max(len(binascii.b2a_qp(body)), len(body) * 1.37) for body in encoded) <= MAX_BODY_BYTES
+
+
+MAX_CHARACTERS = 1_790  # for title and body together; Discord takes 2,000
+
+_CHAT_LIMITS = (Limits(5, 200), Limits(2, 150), Limits(0, 100), Limits(0, 50))
+_DIGEST_SITES = (20, 12, 8, 4, 1)
+
+
+def check_chat(result: Result, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
+    bodies = ("\n".join(_check_lines(view_of(result, zone, limits))) for limits in _CHAT_LIMITS)
+    return _message(subject(result), bodies, link)
+
+
+def digest_chat(digest: Digest, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
+    views = [digest_view(digest, zone, DigestLimits(0, sites, Limits(0, 100))) for sites in _DIGEST_SITES]
+    return _message(views[0].subject, ("\n".join(digest_lines(view)) for view in views), link)
+
+
+def _check_lines(view: View) -> Iterator[str]:
+    for alert in view.alerts:
+        yield from alert_lines(alert)
+    yield view.standing
+    if view.unread:
+        yield from unread_lines(view.unread)
+    for group in view.groups:
+        yield from group_lines(group)
+
+
+def _message(title: str, ever_shorter_bodies: Iterable[str], link: str | None) -> tuple[str, str]:
+    ending = f"\n{link}" if link and len(link) < MAX_CHARACTERS // 2 else ""
+    room = MAX_CHARACTERS - len(title) - len(ending)
+    for body in ever_shorter_bodies:
+        if len(body) <= room:
+            break
+    return title, shorten(body, room) + ending

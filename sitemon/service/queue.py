@@ -1,0 +1,140 @@
+"""The scheduler's work on PostgreSQL: the kinds of job, and putting them in the queue.
+
+A job only says what to look at. Whether a site is due and which messages wait is read from sitemon's own
+tables, so a job that comes twice does no harm.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+
+from procrastinate import SyncPsycopgConnector
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
+from procrastinate.jobs import Job
+from procrastinate.manager import JobManager
+from procrastinate.schema import SchemaManager
+
+from sitemon.clock import Clock
+from sitemon.config.config import Config
+from sitemon.config.timing import Schedule
+from sitemon.model.errors import StoreError
+from sitemon.service.local import channels_due
+from sitemon.spool import batched
+from sitemon.status import missing_workers, next_due
+from sitemon.store import jobs
+from sitemon.store.bulk import driver_of
+from sitemon.store.database import Database, lock_digest
+from sitemon.store.jobs import last_checked
+
+# Each is a task and a queue of its own, so that slow sites hold up no alert.
+CHECK, DELIVERY = "check", "delivery"
+
+_CLOCK_DIFFERENCE = timedelta(seconds=10)  # between machines
+_JOBS_AT_ONCE = 500
+_manager = JobManager(SyncPsycopgConnector())  # never opened: it is lent the store's connections
+
+
+def install_queue(db: Database) -> None:
+    scripts = Path(SchemaManager.get_migrations_path()).glob("*.sql")
+    jobs.install(db, SchemaManager.get_schema(), {path.stem: path.read_text("utf-8") for path in scripts})
+
+
+def is_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzinfo) -> bool:
+    """A job may come early by as long as the one before it waited, and must not be dropped for that.
+
+    The slack is under half an interval, so two schedulers that are out of step cannot both get their way.
+    """
+    slack = schedule.interval / 3 if schedule.interval else _CLOCK_DIFFERENCE
+    return next_due(schedule, last, now, zone) <= now + slack
+
+
+def enqueue(db: Database, kind: str, names: Iterable[str]) -> None:
+    """A job for each site or channel, unless one waits for it already."""
+    # In one order everywhere, so that two processes cannot wait for each other.
+    for batch in batched(sorted(set(names)), _JOBS_AT_ONCE):
+        missing = {f"{kind} {lock_digest(name).hex()}": name for name in batch}
+        while missing := _without_waiting(db, missing):
+            with suppress(AlreadyEnqueued):  # another process was quicker with one of them
+                _defer(db, [_job(kind, name, lock) for lock, name in missing.items()])
+                break
+
+
+def _without_waiting(db: Database, names: dict[str, str]) -> dict[str, str]:
+    waiting = jobs.already_waiting(db, list(names))
+    return {lock: name for lock, name in names.items() if lock not in waiting}
+
+
+def _job(kind: str, name: str, lock: str) -> Job:
+    # `lock` lets one run at a time, and `queueing_lock` lets one wait.
+    return Job(queue=kind, task_name=kind, lock=lock, queueing_lock=lock, task_kwargs={"name": name})
+
+
+def _defer(db: Database, batch: list[Job]) -> None:
+    with db.write() as connection:
+        try:
+            _manager.batch_defer_jobs(batch, driver_of(connection))
+        except ConnectorException as error:
+            raise error.__cause__ or error from None  # the store explains the driver's errors
+
+
+log = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 2  # at the outbox and the workers; a worker queues a new message's delivery itself
+_REMINDER_SECONDS = 300
+
+
+class QueueWork:
+    def __init__(self, db: Database, clock: Clock) -> None:
+        install_queue(db)
+        self._db = db
+        self._clock = clock
+        self._mutex = threading.Lock()
+        self._planned: dict[str, datetime] = {}  # when to queue each site; kept while the database is away
+        self._next_look = time.monotonic() + _LOOK_SECONDS  # workers that start with us get a moment
+        self._next_reminder: float | None = None
+
+    def check(self, config: Config, site: str) -> None:
+        with self._mutex:
+            self._planned[site] = self._clock.now()
+
+    def poll(self, config: Config) -> None:
+        self._queue_checks(config)
+        if time.monotonic() >= self._next_look:
+            enqueue(self._db, DELIVERY, channels_due(self._db, self._clock))
+            self._watch_workers()
+            self._next_look = time.monotonic() + _LOOK_SECONDS
+
+    def finish(self, config: Config) -> None:
+        with suppress(StoreError):  # they are still due at the next start
+            self._queue_checks(config)
+
+    def _queue_checks(self, config: Config) -> None:
+        with self._mutex:
+            now = self._clock.now()
+            if ripe := [site for site, at in self._planned.items() if at <= now]:
+                early = self._too_early(config, ripe, now)
+                enqueue(self._db, CHECK, (ripe - early.keys()) & config.site_drafts.keys())
+                for site in ripe:
+                    del self._planned[site]
+                self._planned |= early
+
+    def _too_early(self, config: Config, sites: list[str], now: datetime) -> dict[str, datetime]:
+        """When those are due that were checked late or by hand. A worker would drop their jobs now."""
+        return {
+            site: next_due(schedule, last, now, config.zone)
+            for site, last in last_checked(self._db, sites).items()
+            if (schedule := config.schedule_of(site)) and not is_due(schedule, last, now, config.zone)
+        }
+
+    def _watch_workers(self) -> None:
+        complaint = missing_workers(self._db)
+        if complaint and time.monotonic() >= (self._next_reminder or 0):
+            log.warning("%s", complaint)
+            self._next_reminder = time.monotonic() + _REMINDER_SECONDS
+        elif not complaint and self._next_reminder:
+            log.info("A worker is taking jobs again")
+            self._next_reminder = None

@@ -1,0 +1,138 @@
+"""`run`: each site's check at its time, digests at theirs, and a config that may change meanwhile."""
+
+import logging
+import time
+from datetime import UTC, datetime, timedelta, tzinfo
+from threading import Event
+from typing import Protocol
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
+
+from sitemon.clock import Clock
+from sitemon.config.config import Config
+from sitemon.config.load import LiveConfig
+from sitemon.config.timing import Schedule
+from sitemon.model.errors import SitemonError
+from sitemon.notify.routing import next_digest, queue_digest
+from sitemon.status import next_due
+from sitemon.store.browse import stored_statuses
+from sitemon.store.database import Database
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+RETRY_AFTER = timedelta(seconds=15)  # a check that could not be stored
+_CLOCK_JUMP_SECONDS = 5
+
+
+class Work(Protocol):
+    """What is done at the scheduled times: here, or by workers."""
+
+    def check(self, config: Config, site: str) -> None:
+        """Raises SitemonError if it should be tried again soon."""
+
+    def poll(self, config: Config) -> None:
+        """Called on every tick, for deliveries and the like. Must not wait for the network."""
+
+    def finish(self, config: Config) -> None:
+        """Give what is under way a few seconds to end."""
+
+
+class _Trigger(BaseTrigger):  # type: ignore[misc]
+    """APScheduler's cron trigger counts weekdays from Monday, and its interval begins anew at each start."""
+
+    def __init__(self, schedule: Schedule, zone: tzinfo) -> None:
+        self.schedule = schedule
+        self.zone = zone
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        due = self.schedule.next_after(previous_fire_time or now, self.zone)
+        return due if due > now else self.schedule.next_after(now, self.zone)
+
+
+class Scheduler:
+    def __init__(self, db: Database, live: LiveConfig, work: Work, clock: Clock) -> None:
+        self._db = db
+        self._live = live
+        self._work = work
+        self._clock = clock
+        self._jobs = BackgroundScheduler(
+            timezone=UTC,
+            executors={"default": ThreadPoolExecutor(live.config.parallel_checks)},
+            # With any grace time, a check that waits for a free thread would be dropped as late.
+            job_defaults={"misfire_grace_time": None, "coalesce": True, "max_instances": 1},
+        )
+        self._stop = Event()
+        self._needs_planning = True
+        self._clock_offset = 0.0
+        self._digests_due: dict[str, datetime] = {}
+        self._last_complaint = ""
+
+    def run(self, stop: Event) -> None:
+        self._stop = stop
+        self._jobs.start()
+        try:
+            while not stop.is_set():
+                self._tick()
+                stop.wait(TICK_SECONDS)
+        finally:
+            self._jobs.shutdown(wait=False)
+            self._work.finish(self._live.config)
+
+    def _tick(self) -> None:
+        try:
+            self._needs_planning |= self._live.refresh() | self._clock_has_jumped()
+            if self._needs_planning:
+                self._plan(self._live.config)
+                self._needs_planning = False
+            self._queue_digests(self._live.config)
+            self._work.poll(self._live.config)
+        except SitemonError as error:
+            if str(error) != self._last_complaint:
+                log.error("%s", error)
+            self._last_complaint = str(error)
+        else:
+            self._last_complaint = ""
+
+    def _clock_has_jumped(self) -> bool:
+        before, self._clock_offset = self._clock_offset, self._clock.now().timestamp() - time.monotonic()
+        return abs(self._clock_offset - before) > _CLOCK_JUMP_SECONDS
+
+    def _plan(self, config: Config) -> None:
+        stored, now = stored_statuses(self._db), self._clock.now()
+        for job in self._jobs.get_jobs():
+            if job.id not in config.site_drafts:
+                job.remove()
+        for name in config.site_names:
+            schedule = config.site(name).schedule
+            last = stored[name].last_check if name in stored else None
+            self._jobs.add_job(
+                self._check,
+                _Trigger(schedule, config.zone),
+                args=[name],
+                id=name,
+                next_run_time=max(now, next_due(schedule, last.at if last else None, now, config.zone)),
+                replace_existing=True,
+            )
+        digests = (name for name, channel in config.channels.items() if channel.send == "digest")
+        self._digests_due = {name: next_digest(self._db, config, name, self._clock) for name in digests}
+
+    def _queue_digests(self, config: Config) -> None:
+        for channel, due in self._digests_due.items():
+            if due <= self._clock.now():
+                if queue_digest(self._db, config, channel, self._clock, only_if_due=True):
+                    log.info("digest for %s is on its way", channel)
+                self._digests_due[channel] = next_digest(self._db, config, channel, self._clock)
+
+    def _check(self, name: str) -> None:
+        config = self._live.config
+        if self._stop.is_set() or name not in config.site_drafts:
+            return
+        try:
+            self._work.check(config, name)
+        except SitemonError as error:
+            log.error("%s: %s", name, error)
+            if (job := self._jobs.get_job(name)) and not self._stop.is_set():
+                job.modify(next_run_time=min(job.next_run_time, self._clock.now() + RETRY_AFTER))

@@ -1,0 +1,201 @@
+"""`worker`: takes jobs from the queue and does them, until it is stopped."""
+
+import asyncio
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from procrastinate import JobContext
+from procrastinate.exceptions import ConnectorException, JobAborted
+from procrastinate.worker import Worker as Fetcher
+
+from sitemon.clock import Clock
+from sitemon.config.load import LiveConfig
+from sitemon.model.errors import SitemonError, StoreError
+from sitemon.model.message import Message
+from sitemon.model.result import Result
+from sitemon.monitor import check_site
+from sitemon.notify.routing import messages_for
+from sitemon.service.local import (
+    GRACE_SECONDS,
+    LONGEST_ROUND_SECONDS,
+    beat_and_log,
+    deliver_and_log,
+    log_result,
+)
+from sitemon.service.queue import CHECK, DELIVERY, enqueue, install_queue, is_due
+from sitemon.service.recovery import Rescuer, new_app
+from sitemon.service.scheduler import TICK_SECONDS
+from sitemon.store import jobs
+from sitemon.store.database import Database, explain_postgres
+from sitemon.store.postgres import PostgresDatabase, end_stalled_transactions
+
+log = logging.getLogger(__name__)
+
+_TRIES_FOR_AN_UNKNOWN_SITE = 20  # five minutes, for an edited config to reach this machine
+
+
+class _TakenOver(Exception):
+    """This worker seemed dead, and its job was given to another."""
+
+
+class Tasks:
+    """A SitemonError means that the job should be tried again."""
+
+    def __init__(self, db: Database, live: LiveConfig, clock: Clock) -> None:
+        self._db = db
+        self._live = live
+        self._clock = clock
+        self.has_checked = threading.Event()  # set by each stored check
+        self.stop_sending = threading.Event()
+
+    def check(self, job: int, name: str, tries: int) -> None:
+        config = self._live.config
+        if name not in config.site_drafts:
+            if tries < _TRIES_FOR_AN_UNKNOWN_SITE:
+                raise SitemonError("not in this worker's config. Give every machine the same one.")
+            return
+        site, last = config.site(name), jobs.last_checked(self._db, [name]).get(name)
+        if not is_due(site.schedule, last, self._clock.now(), config.zone):
+            return
+        messages: list[Message] = []
+
+        def route(result: Result) -> list[Message]:
+            # The last step before the commit. A stall after it is caught by the site's revision.
+            if not jobs.is_running(self._db, job):
+                raise _TakenOver
+            messages[:] = messages_for(result, config)
+            return messages
+
+        try:
+            log_result(check_site(self._db, site, self._clock, route))
+        except _TakenOver:
+            log.warning("%s: another worker took this check over, so its result was dropped", name)
+            return
+        self.has_checked.set()
+        with suppress(StoreError):  # `run` finds them in the outbox
+            enqueue(self._db, DELIVERY, (message.channel for message in messages))
+
+    def deliver(self, job: int, name: str, tries: int) -> None:
+        deliver_and_log(self._db, self._live.config, name, self._clock, self.stop_sending)
+
+
+DELIVERIES_AT_ONCE = 16
+_SIGN_OF_LIFE_SECONDS = 2
+_RESCUE_SECONDS = 2
+_STRIKE_OFF_SECONDS = 86_400  # a worker that wakes up sooner goes on under its old number
+
+
+class Worker:
+    def __init__(self, db: PostgresDatabase, live: LiveConfig, clock: Clock, concurrency: int) -> None:
+        install_queue(db)
+        db.patience_seconds = math.inf  # giving up on recording a delivery would send it twice
+        self._db = db
+        self._live = live
+        self._app = new_app(db)
+        self._tasks = Tasks(db, live, clock)
+        self._running: set[int] = set()
+        self._fetchers = [
+            self._fetcher(CHECK, self._tasks.check, concurrency),
+            self._fetcher(DELIVERY, self._tasks.deliver, DELIVERIES_AT_ONCE),
+        ]
+
+    def run(self, stop: threading.Event) -> None:
+        """A job that outlasts the drain is handed back, but its thread goes on until the process ends."""
+        asyncio.new_event_loop().run_until_complete(self._serve(stop))
+
+    def _fetcher(self, kind: str, task: Callable[[int, str, int], None], concurrency: int) -> Fetcher:
+        # Procrastinate would run a plain function in asyncio's own pool, which has only a few threads.
+        threads = ThreadPoolExecutor(concurrency, kind)
+
+        @self._app.task(name=kind, queue=kind, pass_context=True)
+        async def perform(context: JobContext, name: str, tries: int = 0, deaths: int = 0) -> None:
+            job = context.job.id
+            assert job is not None
+            self._running.add(job)
+            try:
+                await asyncio.wrap_future(threads.submit(task, job, name, tries))
+            except SitemonError as error:
+                log.error("%s: %s", name, error)
+                raise JobAborted from None
+            except Exception:  # a fault of sitemon's: trying again before its next time would not help
+                log.exception("%s: the %s failed", name, kind)
+            finally:
+                self._running.discard(job)
+
+        return Fetcher(
+            self._app,
+            queues=[kind],
+            concurrency=concurrency,
+            delete_jobs="always",
+            listen_notify=False,  # polling needs no connection of its own, and none to mend
+            fetch_job_polling_interval=TICK_SECONDS,
+            update_heartbeat_interval=_SIGN_OF_LIFE_SECONDS,
+            stalled_worker_timeout=_STRIKE_OFF_SECONDS,
+            shutdown_graceful_timeout=GRACE_SECONDS,
+            install_signal_handlers=False,
+        )
+
+    async def _serve(self, stop: threading.Event) -> None:
+        async with self._app.open_async():
+            fetching = [asyncio.create_task(self._fetch(fetcher, stop)) for fetcher in self._fetchers]
+            chores = [asyncio.create_task(chore) for chore in (self._rescue(), self._report_life())]
+            while not stop.is_set() and not any(task.done() for task in (*fetching, *chores)):
+                await asyncio.to_thread(self._live.refresh)
+                await asyncio.sleep(TICK_SECONDS)
+            stop.set()
+            self._tasks.stop_sending.set()
+            for fetcher in self._fetchers:
+                fetcher.stop()  # type: ignore[no-untyped-call]
+            log.info("Stopping. Jobs under way get %d s to end", GRACE_SECONDS)
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(fetching, timeout=GRACE_SECONDS + 2)
+        for task in (*fetching, *chores):
+            if task.done() and not task.cancelled():
+                task.result()  # a fault in one of them ends the process, which is better than half a worker
+
+    async def _fetch(self, fetcher: Fetcher, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                await fetcher.run()  # type: ignore[no-untyped-call]
+            except ConnectorException:
+                await asyncio.sleep(TICK_SECONDS)
+
+    async def _rescue(self) -> None:
+        rescuer, is_away = Rescuer(self._app.job_manager), False
+        while True:
+            try:
+                if ended := await asyncio.to_thread(end_stalled_transactions, self._db):
+                    log.warning("Ended transactions of a process that had stalled: %d", ended)
+                own = [fetcher.worker_id for fetcher in self._fetchers if fetcher.worker_id]
+                await rescuer.rescue(own, self._running)
+            except (StoreError, ConnectorException) as error:
+                rescuer.lost_touch()
+                if not is_away:
+                    is_explained = isinstance(error, StoreError)
+                    log.error(
+                        "%s",
+                        error if is_explained else explain_postgres(self._db.name, error.__cause__ or error),
+                    )
+                is_away = True
+            else:
+                if is_away:
+                    log.info("The database is back")
+                is_away = False
+            await asyncio.sleep(_RESCUE_SECONDS)
+
+    async def _report_life(self) -> None:
+        """The heartbeat follows stored checks, so it stops with `run`, the workers or the database."""
+        last_beat = -math.inf
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            is_time = not self._running or time.monotonic() - last_beat > LONGEST_ROUND_SECONDS
+            if is_time and self._tasks.has_checked.is_set():
+                self._tasks.has_checked.clear()
+                last_beat = time.monotonic()
+                await asyncio.to_thread(beat_and_log, self._live.config)

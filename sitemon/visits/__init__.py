@@ -1,0 +1,1 @@
+"""Which pages to visit, the visits themselves, and what they mean."""

@@ -1,0 +1,91 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitemon.diff.moves import Pairing
+from sitemon.model.address import page_key
+from sitemon.model.change import Change, Kind
+from sitemon.spool import Spool
+
+SLUGS = ["alpha", "beta", "gamma", "delta"]
+
+
+def pairing(old, new):
+    def changes(kind, addresses):
+        return Spool(Change(kind, page_key(a if "://" in a else "http://e.test" + a)) for a in addresses)
+
+    return Pairing(changes(Kind.REMOVED, old), changes(Kind.ADDED, new)).by_rules()
+
+
+def pairs(old, new):
+    found = pairing(old, new).pairs
+    return {a.key.removeprefix("http://e.test"): b.key.removeprefix("http://e.test") for a, b, _ in found}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rule"),
+    [
+        ("/a", "https://e.test/a", "http → https"),
+        ("/a", "https://www.e.test/a/", "http → https, e.test → www.e.test, trailing slash added"),
+        ("/a.html", "/a", ".html dropped"),
+        ("/a/index.html", "/a/", "/index.html → trailing slash"),
+        ("/About", "/about", "letter case changed"),
+        ("/", "http://default/", "e.test → default"),
+    ],
+)
+def test_one_respelled_address_is_a_move(old, new, rule):
+    assert [pair[2] for pair in pairing([old], [new]).pairs] == [rule]
+
+
+@pytest.mark.parametrize(("old", "new"), [("/p?id=1", "/p?id=2"), ("/p?id=a", "/p?id=A"), ("/a", "/a.php")])
+def test_addresses_that_only_look_alike_are_not(old, new):
+    assert pairs([old], [new]) == {}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("/blog/", "/articles/"), ("/", "/en/"), ("/en/docs/", "/docs/"), ("/en/a/", "/en/b/c/")]
+)
+def test_three_pages_make_a_rewrite_and_the_folder_follows(old, new):
+    wanted = {old + slug: new + slug for slug in [*SLUGS[:3], ""]}
+    assert pairs(wanted, wanted.values()) == wanted
+    assert pairs([old + slug for slug in SLUGS[:2]], [new + slug for slug in SLUGS[:2]]) == {}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("/de/", "/fr/"), ("/en-us/shop/", "/en-gb/store/"), ("/x/de/", "/x/it/")]
+)
+def test_another_language_is_another_page(old, new):
+    assert pairs([old + slug for slug in SLUGS], [new + slug for slug in SLUGS]) == {}
+
+
+def test_each_language_and_host_keeps_its_own_pages():
+    wanted = {f"/{lang}/blog/{slug}": f"/{lang}/news/{slug}" for lang in ("de", "en", "fr") for slug in SLUGS}
+    wanted |= {f"http://{host}.test/x": f"https://{host}.test/x" for host in "abc"}
+    assert pairs(wanted, reversed(wanted.values())) == wanted
+
+
+def test_thousands_of_pages_with_one_last_segment_find_their_own_partner():
+    wanted = {f"/old/{n}/reviews": f"/new/{n}/reviews" for n in range(3000)}
+    assert pairs([*wanted, "/old/x/reviews"], [*wanted.values(), "/new/y/reviews"]) == wanted
+
+
+def test_a_rewrite_keeps_one_name_when_its_folder_name_recurs_in_the_path():
+    wanted = {f"/docs/{slug}": f"/v2/docs/{slug}" for slug in SLUGS}
+    assert {pair[2] for pair in pairing(wanted, wanted.values()).pairs} == {"/ → /v2/"}
+
+
+addresses = st.builds(
+    lambda origin, segments, ending: origin + "/" + "/".join(segments) + ending,
+    st.sampled_from(["http://e.test", "https://e.test", "https://www.e.test"]),
+    st.lists(st.sampled_from(["a", "A", "b", "c", "de", "fr", "index", ""]), max_size=3),
+    st.sampled_from(["", "/", ".html", "?q=1"]),
+).map(page_key)
+
+
+@given(st.sets(addresses, max_size=40), st.sets(addresses, max_size=40), st.randoms())
+def test_pairs_are_one_to_one_lose_no_page_and_ignore_order(old, new, random):
+    old, new = sorted(old - new), sorted(new)
+    found = pairing(old, new)
+    assert sorted([*(pair[0].key for pair in found.pairs), *(page.key for page in found.missing)]) == old
+    assert sorted([*(pair[1].key for pair in found.pairs), *(page.key for page in found.new)]) == new
+    assert pairs(random.sample(old, len(old)), random.sample(new, len(new))) == pairs(old, new)

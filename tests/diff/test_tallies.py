@@ -1,0 +1,22 @@
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitemon.diff.pages import Tallies
+from sitemon.model.address import host_of, page_key, section_of
+
+pieces = st.sampled_from(["/", "/", "de", "en-GB", "js", "zh_hans", "es-419", "shop", "?", "#", "a/b", "é"])
+keys = st.builds(
+    lambda origin, parts: page_key(origin + "/" + "".join(parts)),
+    st.sampled_from(["http://e.test", "https://user@e.test:8443"]),
+    st.lists(pieces, max_size=8),
+)
+
+
+@given(st.lists(keys, max_size=30))
+def test_counting_in_bulk_agrees_with_asking_each_key(keys):
+    tallies = Tallies()
+    tallies.add(keys)
+    assert tallies.sections == Counter(map(section_of, keys))
+    assert tallies.hosts == Counter(map(host_of, keys))

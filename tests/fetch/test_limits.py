@@ -1,0 +1,117 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from sitemon.fetch import limits
+from sitemon.model.file import Failure
+from tests.fetch.clients import client_for, content, download
+from tests.support.website import Answer, one_after_another
+
+
+@pytest.fixture(autouse=True)
+def _no_pace_from_an_earlier_server_on_the_same_port(monkeypatch):
+    monkeypatch.setattr(limits, "_paces", {})
+
+
+def test_trouble_is_tried_again_with_growing_pauses(website, clock):
+    website["/a.xml"] = one_after_another(Answer(status=503), Answer(status=429), None, "list")
+    assert content(download(website.url("/a.xml"), clock, retries=3)) == b"list"
+    assert clock.slept == [1, 2, 4]
+
+
+def test_the_last_try_gives_the_cause(website, clock):
+    website["/a.xml"] = one_after_another(Answer(status=500), Answer(status=503))
+    assert download(website.url("/a.xml"), clock, retries=2) == Failure("HTTP 503", 503)
+    assert (len(website.hits), clock.slept) == (3, [1, 2])
+
+
+def test_a_refusal_is_not_tried_again(website):
+    website["/a.xml"] = Answer(status=403)
+    assert download(website.url("/a.xml"), retries=2) == Failure("HTTP 403", 403)
+    assert len(website.hits) == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "pause"),
+    [
+        ("60", 60),
+        ("1.5", 1.5),
+        ("Mon, 02 Mar 2026 08:00:20 GMT", 20),
+        ("Mon Mar  2 08:00:20 2026", 20),
+        ("Sun, 01 Mar 2026 08:00:00 GMT", 1),
+        ("soon", 1),
+        ("-5", 1),
+    ],
+)
+def test_retry_after_sets_the_pause(website, clock, header, pause):
+    website["/a.xml"] = one_after_another(Answer(status=429, headers={"Retry-After": header}), "list")
+    assert content(download(website.url("/a.xml"), clock, retries=1)) == b"list"
+    assert clock.slept == [pause]
+
+
+def test_a_long_retry_after_fails_at_once(website, clock):
+    website["/a.xml"] = Answer("<urlset> </urlset>", 503, {"Retry-After": "3600"})
+    got = download(website.url("/a.xml"), clock, retries=2)
+    assert (got.status, clock.slept, len(website.hits)) == (503, [], 1)
+    assert "Retry-After" in got.cause
+
+
+def test_two_sites_on_one_host_share_its_four_slots(website):
+    running, seen = [], []
+    four_together = threading.Barrier(4, timeout=10)
+
+    def slow(handler):
+        running.append(handler)
+        four_together.wait()
+        time.sleep(0.05)
+        seen.append(len(running))
+        running.remove(handler)
+        return "list"
+
+    website.fallback = slow
+    shop, blog = website.url("/shop/"), website.url("/blog/")
+    with client_for(shop) as first, client_for(blog) as second, ThreadPoolExecutor(12) as pool:
+        jobs = [pool.submit(client.download, client.site.url, exempt=True) for client in (first, second) * 6]
+        assert [content(job.result()) for job in jobs] == [b"list"] * 12
+    assert max(seen) == 4
+
+
+def test_waiting_for_a_slot_does_not_count_towards_the_timeout(website):
+    website.fallback = lambda handler: time.sleep(0.1) or "list"
+    with client_for(website.origin, timeout=timedelta(seconds=0.7)) as client, ThreadPoolExecutor(32) as pool:
+        got = pool.map(lambda _: client.download(website.origin, exempt=True), range(32))
+        assert set(map(content, got)) == {b"list"}
+
+
+def test_no_slot_is_held_during_a_pause(website, clock):
+    website.fallback = one_after_another(*[Answer(status=503)] * 5, "list")
+    five_pausing = threading.Barrier(5, timeout=10)
+    clock.sleep = lambda seconds: five_pausing.wait()
+    with client_for(website.origin, clock, retries=1) as client, ThreadPoolExecutor(5) as pool:
+        got = pool.map(lambda _: client.download(website.origin, exempt=True), range(5))
+        assert set(map(content, got)) == {b"list"}
+
+
+@pytest.mark.parametrize(
+    ("delay", "obey", "pauses"), [(2, True, [2, 2]), (3600, True, [30, 30]), (2, False, [])]
+)
+def test_crawl_delay_spaces_all_files_once_it_is_known(website, clock, delay, obey, pauses):
+    website.robots(rules=f"Crawl-delay: {delay}")
+    with client_for(website.origin, clock, obey_robots=obey) as client:
+        client.robots(website.origin)
+        for exempt in (True, False, True):
+            content(client.download(website.url("/a"), exempt=exempt))
+    assert clock.slept == pauses
+
+
+@pytest.mark.parametrize(("passed", "pauses"), [(3, [2]), (5, []), (-3600, [5])])
+def test_crawl_delay_runs_from_the_last_request_of_any_client(website, clock, passed, pauses):
+    website.robots(rules="Crawl-delay: 5")
+    for _ in range(2):
+        with client_for(website.origin, clock) as client:
+            content(client.download(website.url("/a")))
+        clock.advance(seconds=passed)
+    assert clock.slept == pauses
