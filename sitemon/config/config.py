@@ -146,7 +146,14 @@ class Config:
                 f"The site named {name} has another url than {address.url}, and the two would share a "
                 "history. Add this address to the config under a name of its own."
             )
-        own = {"name": name, "url": address.url, "logins": logins, "headers": {}, "html_sitemaps": ()}
+        own: dict[str, Any] = {
+            "name": name,
+            "url": address.url,
+            "logins": logins,
+            "headers": {},
+            "html_sitemaps": (),
+        }
+        own["follow_up"] = 0  # it may be a stranger's site
         draft = Draft(own).over(self.defaults)
         draft.require()
         return Site.model_construct(**draft.values)

@@ -37,6 +37,9 @@ __all__ = [
     "Threshold",
 ]
 
+EVERY_PAGE = 1_000_000_000  # `probe = "all"`
+EDITED = "edited"  # in a channel's `kinds`: a visit found that a page's content changed
+
 _USUAL_PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
@@ -44,6 +47,15 @@ class Table(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", arbitrary_types_allowed=True, hide_input_in_errors=True
     )
+
+
+def _probe(value: object) -> int:
+    written = expand(str(value)).strip().lower()
+    if written == "all":
+        return EVERY_PAGE
+    if not (written.isdecimal() and int(written) <= EVERY_PAGE):
+        raise ValueError(f'{written!r} is not a whole number of pages, or "all"')
+    return int(written)
 
 
 class SiteOptions(Table):
@@ -55,7 +67,8 @@ class SiteOptions(Table):
     ignore_sitemaps: values.Globs = ()
     protect: values.Globs | None = None  # None: the start page
     max_removed: values.Limit = Threshold(10, is_percentage=True)
-    probe: Annotated[int, values.whole_number(0, 1_000_000)] = 100
+    probe: Annotated[int, BeforeValidator(_probe)] = 100
+    follow_up: Annotated[int, values.whole_number(0, EVERY_PAGE)] = 10_000
     confirm_after: values.Duration = timedelta(seconds=5)
     give_up_after: values.Duration = timedelta(days=7)
     timeout: values.Timeout = timedelta(seconds=120)
@@ -141,9 +154,9 @@ class Channel(Table):
     ] = "changes"
     schedule: values.When = parse_schedule("0 8 * * mon")  # of a digest
     kinds: Annotated[
-        tuple[Annotated[Kind, values.one_of(kind.value for kind in Kind)], ...],
+        tuple[Annotated[str, values.one_of([*(kind.value for kind in Kind), EDITED])], ...],
         BeforeValidator(values.as_list),
-    ] = tuple(kind for kind in Kind if kind not in (Kind.RESTAMPED, Kind.EXPIRED))
+    ] = tuple(kind.value for kind in Kind if kind not in (Kind.RESTAMPED, Kind.EXPIRED))
     timeout: values.Timeout = timedelta(seconds=30)
 
     def covers(self, site: str) -> bool:

@@ -27,7 +27,7 @@ def _wants(channel: Channel, result: Result) -> bool:
         return False
     if any(alert.is_news for alert in result.alerts):
         return True
-    return channel.send == "changes" and any(map(result.summary.count, channel.kinds))
+    return channel.send == "changes" and any(kind in result.summary.counts for kind in channel.kinds)
 
 
 def _message(result: Result, channel: Channel) -> Message:
