@@ -9,6 +9,7 @@ import re
 import string
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
+from urllib.parse import quote, unquote
 
 import ada_url
 
@@ -28,6 +29,15 @@ _ESCAPE_OR_LOOSE_CHARACTER = re.compile(r"%[0-9A-Fa-f]{2}|[%\[\]|^`{}\\]")
 _HARMLESS = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~!*'(),:@")
 _NEVER_RESPELLED = (string.ascii_letters + string.digits + "-._~,+=:@&/?\n").encode()
 _LANGUAGE_SHAPE = re.compile(r"([a-z]{2})(?:[-_](?:([a-z]{2})|[a-z]{4}|[0-9]{3}))?", re.IGNORECASE).fullmatch
+_NON_ASCII_CHARACTER = re.compile(
+    r"(?i:%[CD][0-9A-F]|%E[0-9A-F]%[89AB][0-9A-F]|%F[0-4](?:%[89AB][0-9A-F]){2})%[89ABab][0-9A-Fa-f]"
+    r"|[^\x00-\x7f\ud800-\udfff]"
+)
+# Python calls these printable, but they show as nothing, as a blank or as a slash.
+_MISLEADING = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2044\u2215\u2800\u29f8\u3164\ufe00-\ufe0f\uff0f\uffa0"
+    r"\ufffc\ufffd\U0001d159\U000e0100-\U000e01ef]"
+).search
 
 
 def page_key(address: str) -> str | None:
@@ -81,6 +91,19 @@ def _one_spelling(match: re.Match[str]) -> str:
         return f"%{ord(found):02X}"
     character = chr(int(found[1:], 16))
     return character if character in _HARMLESS else found.upper()
+
+
+def decoded(text: str) -> str:
+    """An address or section, or a sentence with some, as people read it: `/k%C3%BCche` is `/küche`.
+
+    It stays the same address. Escapes of ASCII remain, and a character that cannot be seen is escaped.
+    """
+    return _NON_ASCII_CHARACTER.sub(_if_visible, text)
+
+
+def _if_visible(match: re.Match[str]) -> str:
+    character = unquote(match[0])
+    return character if character.isprintable() and not _MISLEADING(character) else quote(match[0], safe="%")
 
 
 def resolve(base: str, reference: str) -> str | None:
@@ -147,7 +170,7 @@ def is_language(segment: str) -> bool:
 def glob_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """A test for keys. A glob matches the whole path and query, or the whole address if it is one."""
     globs = [("://" in pattern.partition("?")[0], _glob_pieces(pattern)) for pattern in patterns]
-    return lambda key: any(_fits(key if whole else path_of(key), pieces) for whole, pieces in globs)
+    return lambda key: any(fits_glob(key if whole else path_of(key), pieces) for whole, pieces in globs)
 
 
 def _glob_pieces(pattern: str) -> list[str]:
@@ -158,7 +181,8 @@ def _glob_pieces(pattern: str) -> list[str]:
     return (path_of(spelled)[1:] if spelled else pattern).split("*")
 
 
-def _fits(text: str, pieces: list[str]) -> bool:
+def fits_glob(text: str, pieces: Sequence[str]) -> bool:
+    """`pieces` are the literal parts between the stars."""
     # Not a regular expression: one with several stars can take for ever on a long address.
     if len(pieces) == 1:
         return text == pieces[0]

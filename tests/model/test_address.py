@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sitemon.model import address
 from sitemon.model.address import (
     are_keys,
+    decoded,
     glob_matcher,
     host_of,
     is_language,
@@ -165,3 +166,25 @@ def test_a_glob_matches_the_whole_path_and_only_a_star_is_special(pattern, path,
 def test_a_batch_counts_as_keys_only_if_every_address_is_one():
     assert are_keys([SITE + "/", SITE + "/a?b=1"])
     assert not any(are_keys([SITE + "/", other]) for other in (SITE, SITE + "/é", SITE + "/" + "x" * 2_000))
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("https://e.test/k%C3%BCche/t%c3%b6pfe?q=%E2%82%AC", "https://e.test/küche/töpfe?q=€"),
+        ("/%D0%BD%D0%BE%D0%B2%D0%BE%D0%B5/%F0%9F%8D%B5", "/новое/🍵"),
+        ("/%C3%BC%E2%80%AE%2F%C3%BC", "/ü%E2%80%AE%2Fü"),
+        ("/a\u200bb\u202e", "/a%E2%80%8Bb%E2%80%AE"),
+    ],
+)
+def test_an_address_is_shown_decoded(written, shown):
+    assert decoded(written) == decoded(shown) == shown
+
+
+@pytest.mark.parametrize(
+    "escapes",
+    "%2F %3F %23 %25C3%25BC %20 %0A %1B %C2%9B %C2%A0 %C2%AD %E2%80%8B %E2%81%A6 %E3%85%A4 %EF%B8%8F "  # noqa: SIM905
+    "%EF%BC%8F %FC %C3 %C0%AF %ED%A0%80".split(),
+)
+def test_what_would_hide_or_change_the_meaning_stays_escaped(escapes):
+    assert decoded(f"/a{escapes}b") == f"/a{escapes}b"
