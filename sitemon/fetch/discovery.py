@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sitemon.config.settings import Site
 from sitemon.fetch.client import Client
-from sitemon.fetch.reader import Arrival, Reader, Task, failed
+from sitemon.fetch.reader import Attempt, Reader, Task, failed
 from sitemon.model.address import as_key, origin_of, path_of, site_identity
 from sitemon.model.file import Failure, FileKind
 from sitemon.model.memory import Content, FileRead, Place, Roots, Scope
@@ -24,7 +24,7 @@ USUAL_PATHS = (
 )
 _NAMES_A_FILE = re.compile(r"\.(xml|gz|txt|rss|atom)($|\?)", re.IGNORECASE).search
 
-Root = Task | Arrival  # an Arrival if discovery had to read it
+Root = Task | Attempt  # an Attempt if discovery had to read it
 
 
 @dataclass(frozen=True)
@@ -96,12 +96,12 @@ class _Search:
             roots = self._site_roots()
             return roots, Roots(self._source, "site", self._to_remember(roots)), None
         if self._remembered.url_is != "folder":
-            arrival = self._reader.read(self._task(self._site.url, exempt=True))
-            failure = arrival.read.failure
+            attempt = self._reader.read(self._task(self._site.url, exempt=True))
+            failure = attempt.read.failure
             if failure is None or self._remembered.url_is == "sitemap":
-                return [arrival], Roots(self._source, "sitemap"), None
+                return [attempt], Roots(self._source, "sitemap"), None
             if not failure.is_miss or _NAMES_A_FILE(path):
-                return [arrival], Roots(self._source), None
+                return [attempt], Roots(self._source), None
         folder = folder_of(self._site)
         own = self._reader.read(self._task(f"{self._origin}{folder or ''}/sitemap.xml"))
         roots = [own] if own.task.place.url in self._remembered.urls or self._is_hit(own) else []
@@ -119,12 +119,12 @@ class _Search:
             return [self._task(url, exempt=True) for url in self._named]
         tasks = [self._task(url) for url in self._remembered.urls if url != besides]
         tasks = [task for task in tasks if not self._scope.skips_file(task.place.key)]
-        missed: list[Arrival] = []
+        missed: list[Attempt] = []
         for position, task in enumerate(tasks):
-            arrival = self._reader.read(task)
-            if not (arrival.read.failure and arrival.read.failure.is_miss):
-                return [*missed, arrival, *tasks[position + 1 :]]
-            missed.append(arrival)
+            attempt = self._reader.read(task)
+            if not (attempt.read.failure and attempt.read.failure.is_miss):
+                return [*missed, attempt, *tasks[position + 1 :]]
+            missed.append(attempt)
         found = self._guesses(tried={task.place.key for task in tasks})
         # Only 404 and 410 show that a root was replaced. Any other answer may be hiding it.
         return [*(root for root in missed if not (found and _is_gone(root))), *found]
@@ -135,19 +135,19 @@ class _Search:
             for task in (self._task(self._origin + path) for path in paths):
                 if task.place.key in tried or self._scope.skips_file(task.place.key):
                     continue
-                arrival = self._reader.read(task)
-                if self._is_hit(arrival):
+                attempt = self._reader.read(task)
+                if self._is_hit(attempt):
                     # Guesses that redirect to one file have one digest, and count once.
-                    content = arrival.read.content
-                    hits.setdefault((content and content.digest) or task.place.key, arrival)
+                    content = attempt.read.content
+                    hits.setdefault((content and content.digest) or task.place.key, attempt)
             if hits or any(not miss.is_miss for miss in self._misses):
                 return list(hits.values())
         return []
 
-    def _is_hit(self, arrival: Arrival) -> bool:
+    def _is_hit(self, attempt: Attempt) -> bool:
         """A damaged sitemap is a hit too: its cause is what the user needs to hear."""
-        failure = arrival.read.failure
-        if failure is None or arrival.is_damaged:
+        failure = attempt.read.failure
+        if failure is None or attempt.is_damaged:
             return True
         self._misses.append(failure)
         return False
@@ -171,5 +171,5 @@ def _place(root: Root) -> Place:
     return root.place if isinstance(root, Task) else root.task.place
 
 
-def _is_gone(arrival: Arrival) -> bool:
-    return arrival.read.failure is not None and arrival.read.failure.is_gone
+def _is_gone(attempt: Attempt) -> bool:
+    return attempt.read.failure is not None and attempt.read.failure.is_gone

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol
 
 from sitemon.fetch.client import Download, NotModified
+from sitemon.model.address import site_identity
 from sitemon.model.file import Document, Failure, FileKind, Validators
 from sitemon.model.memory import Content, FileRead, Place
 from sitemon.parse.html import parse_html_sitemap
@@ -35,7 +36,7 @@ class Task:
 
 
 class Parsed(NamedTuple):
-    """A file's bytes, for those who look closer than a check does."""
+    """A file's document, with the details of its download that the audit needs."""
 
     document: Document
     status: int
@@ -43,7 +44,7 @@ class Parsed(NamedTuple):
     url: str  # after redirects
 
 
-class Arrival(NamedTuple):
+class Attempt(NamedTuple):
     task: Task
     read: FileRead
     parsed: Parsed | None = None  # None if it failed, or is what was known
@@ -52,14 +53,21 @@ class Arrival(NamedTuple):
 
 class Reader:
     def __init__(
-        self, source: Source, now: datetime, known: Mapping[str, Content], *, conditional: bool = True
+        self,
+        source: Source,
+        now: datetime,
+        known: Mapping[str, Content],
+        *,
+        conditional: bool = True,
+        is_local: bool = False,
     ) -> None:
         self._source = source
         self._now = now
         self._known = known
         self._conditional = conditional
+        self._is_local = is_local
 
-    def read(self, task: Task) -> Arrival:
+    def read(self, task: Task) -> Attempt:
         return self.interpret(task, self.download(task))
 
     def download(self, task: Task) -> Fetched:
@@ -71,24 +79,30 @@ class Reader:
             validators = known.validators if is_recent else None
         return self._source.download(task.place.url, validators, exempt=task.exempt)
 
-    def interpret(self, task: Task, reply: Fetched) -> Arrival:
+    def interpret(self, task: Task, reply: Fetched) -> Attempt:
         known = self._known.get(task.place.key)
         if isinstance(reply, Failure):
             return failed(task, reply)
         if isinstance(reply, NotModified):
-            return Arrival(task, FileRead(task.place, known))
+            return Attempt(task, FileRead(task.place, known))
+        target = None if self._is_local else _redirect_target(task.place.url, reply.url)
         with closing(reply.body):
             # The same bytes mean something else under another status, or if their links start elsewhere.
             digest = f"{reply.body.digest} {reply.status} {reply.url.partition('?')[0]}"
             if known and known.digest == digest:
-                return Arrival(task, FileRead(task.place, self._with_validators(known, reply)))
+                return Attempt(
+                    task, FileRead(task.place, self._with_validators(known, reply), redirected_to=target)
+                )
             document = _parse(task, reply)
         if isinstance(document, Failure):
-            return failed(task, document)._replace(is_damaged=not document.is_miss)
+            return failed(task, document.after_redirect(target))._replace(is_damaged=not document.is_miss)
+        is_another_file = target and _file_name(target) != _file_name(task.place.url)
+        if is_another_file and not document.entries and not (known and known.is_rolling):
+            return failed(task, Failure("that file lists nothing", not_a_sitemap=True).after_redirect(target))
         is_news = document.news_entries > 0 and 2 * document.news_entries >= document.entries
         content = Content(document.kind, digest, children=tuple(document.children), is_news=is_news)
-        read = FileRead(task.place, self._with_validators(content, reply))
-        return Arrival(task, read, Parsed(document, reply.status, reply.body.size, reply.url))
+        read = FileRead(task.place, self._with_validators(content, reply), redirected_to=target)
+        return Attempt(task, read, Parsed(document, reply.status, reply.body.size, reply.url))
 
     def _with_validators(self, content: Content, reply: Download) -> Content:
         if reply.validators == Validators():
@@ -96,8 +110,17 @@ class Reader:
         return replace(content, validators=reply.validators, fetched_at=self._now)
 
 
-def failed(task: Task, failure: Failure) -> Arrival:
-    return Arrival(task, FileRead(task.place, failure=failure))
+def failed(task: Task, failure: Failure) -> Attempt:
+    return Attempt(task, FileRead(task.place, failure=failure))
+
+
+def _redirect_target(asked: str, answered: str) -> str | None:
+    """None if only the spelling differs. The query is left off, since it may hold a signature."""
+    return None if site_identity(asked) == site_identity(answered) else answered.partition("?")[0]
+
+
+def _file_name(url: str) -> str:
+    return site_identity(url).partition("?")[0].rstrip("/").rpartition("/")[2]
 
 
 def _parse(task: Task, reply: Download) -> Document | Failure:

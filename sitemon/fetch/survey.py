@@ -46,7 +46,7 @@ def survey(target: Target, clock: Clock, origin: str | None = None) -> Iterator[
     if isinstance(target, Path):
         files = LocalFiles(target, origin or STAND_IN_ORIGIN)
         roots = [Task(Place(url, as_key(url), str(target))) for url in files.roots()]
-        walk = Walk(Reader(files, clock.now(), {}), [*roots], Scope())
+        walk = Walk(Reader(files, clock.now(), {}, is_local=True), [*roots], Scope())
         yield Survey(walk, Scope(), files.robots, name_of=files.name_of)
         return
     with Client(target, clock) as client:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
-from sitemon.fetch.reader import Arrival, Fetched, Reader, Task, failed
-from sitemon.model.address import page_key
+from sitemon.fetch.reader import Attempt, Fetched, Reader, Task, failed
+from sitemon.model.address import page_key, path_of
 from sitemon.model.file import Failure
-from sitemon.model.memory import Place, Scope
+from sitemon.model.memory import FileRead, Place, Scope
 from sitemon.parse.collector import MAX_FILES
 
 MAX_DEPTH = 10
@@ -19,7 +19,7 @@ _DOWNLOADS_AHEAD = 12  # each waits in a temporary file
 
 class Walk:
     def __init__(
-        self, reader: Reader, roots: list[Task | Arrival], scope: Scope, doubtful_folder: Task | None = None
+        self, reader: Reader, roots: list[Task | Attempt], scope: Scope, doubtful_folder: Task | None = None
     ) -> None:
         """A `doubtful_folder` fails if no page lies under it, since any mistyped path reads as a folder."""
         self._reader = reader
@@ -29,38 +29,38 @@ class Walk:
         self._scope = scope
         self._seen: set[str] = set()
         self._waiting: deque[Task] = deque()
-        self._arrived: deque[Arrival] = deque()
+        self._already_read: deque[Attempt] = deque()
         self._past_limit: str | None = None
         for root in roots:
             if isinstance(root, Task):
                 self._queue(root)
             elif self._is_wanted(root.task.place.key):
-                self._arrived.append(root)
+                self._already_read.append(root)
 
     @property
     def files_found(self) -> int:
         return len(self._seen)
 
-    def __iter__(self) -> Iterator[Arrival]:
-        for arrival in self._arrivals():
+    def __iter__(self) -> Iterator[Attempt]:
+        for attempt in self._attempts():
             if self._doubtful_folder:
-                self._look_for_folder(arrival)
-            yield arrival
+                self._look_for_folder(attempt)
+            yield attempt
         if self._doubtful_folder and self._pages_elsewhere:
             listed = f"{self._pages_elsewhere:,} listed"
             cause = f"it is no sitemap, and none of the {listed} pages is under {self._scope.folder}/"
             yield failed(self._doubtful_folder, Failure(f"{cause}. Check the address"))
 
-    def _look_for_folder(self, arrival: Arrival) -> None:
+    def _look_for_folder(self, attempt: Attempt) -> None:
         is_inside = Scope(self._scope.folder).page_filter() or bool
-        keys = [listing[0] for listing in arrival.parsed.document.listings] if arrival.parsed else []
+        keys = [listing[0] for listing in attempt.parsed.document.listings] if attempt.parsed else []
         self._pages_elsewhere += len(keys)
-        if not arrival.parsed or any(map(is_inside, keys)):
+        if not attempt.parsed or any(map(is_inside, keys)):
             self._doubtful_folder = None
 
-    def _arrivals(self) -> Iterator[Arrival]:
-        while self._arrived:
-            yield self._followed(self._arrived.popleft())
+    def _attempts(self) -> Iterator[Attempt]:
+        while self._already_read:
+            yield self._followed(self._already_read.popleft())
         pool = ThreadPoolExecutor(_THREADS, "download")
         running: deque[tuple[Task, Future[Fetched]]] = deque()
         try:
@@ -77,7 +77,7 @@ class Walk:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _refusal(self, task: Task) -> Arrival | None:
+    def _refusal(self, task: Task) -> Attempt | None:
         if task.depth > MAX_DEPTH:
             return failed(task, Failure(f"it lies deeper than the limit of {MAX_DEPTH} levels of index"))
         if self._past_limit:
@@ -85,17 +85,19 @@ class Walk:
             return refusal._replace(read=replace(refusal.read, under=self._past_limit))
         return None
 
-    def _followed(self, arrival: Arrival) -> Arrival:
-        task, content = arrival.task, arrival.read.content
+    def _followed(self, attempt: Attempt) -> Attempt:
+        task, content = attempt.task, attempt.read.content
         if content is None or not content.children:
-            return arrival
+            return attempt
         children = {key: url for url in content.children if (key := page_key(url)) and key not in self._seen}
+        if all(map(self._scope.skips_file, children)) and _is_an_index_in_its_place(attempt.read):
+            return failed(task, _NOTHING_OF_ITS_OWN.after_redirect(attempt.read.redirected_to))
         if len(self._seen) + len(children) > MAX_FILES:
             self._past_limit = task.place.url
-            return failed(task, _TOO_MANY)
+            return failed(task, _TOO_MANY.after_redirect(attempt.read.redirected_to))
         for key, url in children.items():
             self._queue(Task(Place(url, key, task.place.source, task.place.key), depth=task.depth + 1))
-        return arrival
+        return attempt
 
     def _queue(self, task: Task) -> None:
         if self._is_wanted(task.place.key):
@@ -108,4 +110,14 @@ class Walk:
         return True
 
 
+def _is_an_index_in_its_place(read: FileRead) -> bool:
+    """Whether a child's answer is another file's. Roots may well be several addresses of one index."""
+    place = read.place
+    if place.parent is None or read.content is None:
+        return False
+    lists_itself = place.key in map(page_key, read.content.children)
+    return bool(read.redirected_to) or (lists_itself and path_of(place.key) != path_of(place.parent))
+
+
+_NOTHING_OF_ITS_OWN = Failure("the answer is an index of the other sitemaps, with no pages of its own")
 _TOO_MANY = Failure(f"the site has more than the limit of {MAX_FILES:,} files")

@@ -1,6 +1,6 @@
 """A site's files: what one holds, why one failed, and what is remembered of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -26,6 +26,9 @@ class Failure:
     cause: str  # for the user: "HTTP 503", "the XML is cut off at line 12"
     status: int | None = None  # set if the server answered with an error status
     not_a_sitemap: bool = False  # the body arrived, and is some other document: a web page, zero bytes
+
+    def after_redirect(self, target: str | None) -> "Failure":
+        return replace(self, cause=f"it redirects to {target}: {self.cause}") if target else self
 
     @property
     def is_gone(self) -> bool:

@@ -50,7 +50,7 @@ class Content:
 
 @dataclass(frozen=True)
 class Place:
-    """Where a file hangs in the site."""
+    """A file's address, and what leads to it."""
 
     url: str
     key: str
@@ -82,6 +82,7 @@ class FileRead:
     content: Content | None = None
     failure: Failure | None = None
     under: str | None = None  # the address of the failed index that kept it from being tried
+    redirected_to: str | None = None  # set if the answer came from another file's address
 
 
 @dataclass(frozen=True)

@@ -212,3 +212,34 @@ def test_a_child_that_robots_txt_comes_to_bar_is_unknown_and_not_fetched(watched
     website.robots("/index.xml", rules="Disallow: /b.xml")
     assert counts(watched.check()) == {"unknown": 1, "failed": 1}
     assert len(website.hits_on("/b.xml")) == 1
+
+
+@pytest.mark.parametrize("target", ["/index.xml", "/top.xml", "/empty.xml", "/", "/lost.xml", "/cut.xml"])
+def test_a_file_that_redirects_to_no_pages_has_failed_and_names_the_redirect(watched, website, target):
+    website.sends_etags = True
+    website.deploy(a=["/"], b=paths("b", 6))
+    website.robots("/top.xml")
+    website["/top.xml"], website["/empty.xml"] = website.index(["/index.xml"]), website.urlset([])
+    website["/cut.xml"] = website["/b.xml"][:-40]
+    watched.check()
+    website["/b.xml"] = redirect(target)
+    for result in (watched.check(), watched.check()):
+        assert counts(result) == {"unknown": 6, "failed": 1}
+        assert result.failed_files[0].error.startswith(f"it redirects to {website.url(target)}: ")
+
+
+def test_a_file_that_answers_with_its_own_index_has_failed(watched, website):
+    watched.configure(ignore_sitemaps=("/tags.xml",))
+    watched.check(a=["/"], b=paths("b", 6), tags=[])
+    website["/b.xml"] = website["/index.xml"]
+    assert counts(watched.check()) == {"unknown": 6, "failed": 1}
+
+
+def test_a_redirect_to_the_same_file_elsewhere_or_to_its_parts_is_followed(watched, website):
+    watched.check(a=["/"], b=paths("b", 6), empty=[])
+    website["/empty.xml"], website["/cdn/empty.xml"] = redirect("/cdn/empty.xml"), website.urlset([])
+    website["/b.xml"], website["/parts.xml"] = redirect("/parts.xml"), website.index(["/b1.xml"])
+    website["/b1.xml"] = website.urlset(paths("b", 5))
+    website["/sitemap.xml"] = redirect("/index.xml")
+    website.robots("/index.xml", "/sitemap.xml")
+    assert counts(watched.check()) == {"removed": 1}
