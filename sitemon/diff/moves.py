@@ -4,6 +4,7 @@ Each pass sorts both sides by what a pair must share and looks only inside the g
 a sort.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,13 +14,17 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from sitemon.model.address import is_language
-from sitemon.model.change import Change, Kind
+from sitemon.model.change import Change, Kind, Silent
 from sitemon.spool import SortedSpool, Spool
 
 REDIRECTED = "redirected to a new page"
 
 _EXTENSIONS = (".html", ".htm")
 _INDEX_PAGES = ("/index.html", "/index.htm")
+_VERSION = re.compile(
+    r"(?:v|[a-z]+[-_]v?)?(\d+(?:[._-](?:\d+|x))*(?:[._-]?(?:a|b|rc|alpha|beta|dev|pre|lts)[.-]?\d*)?)"
+    r"|(latest|stable|current|next|nightly|dev|devel|main|master)"
+).fullmatch
 
 
 class Parts(NamedTuple):
@@ -73,6 +78,12 @@ class PrefixRule(NamedTuple):
             if old != new:
                 return is_language(old) and is_language(new)
         return False
+
+    @property
+    def swaps_version(self) -> bool:
+        """Then the two pages describe different releases, and one was retired while the other came out."""
+        old, new = ({found[1] or found[2] for found in map(_VERSION, side) if found} for side in self)
+        return bool(old - new and new - old)
 
     @property
     def swaps_date(self) -> bool:
@@ -269,9 +280,14 @@ def _candidates(group: Group) -> Iterator[tuple[Change, Change, PrefixRule]]:
             combinations = zip(*(sorted(side, key=_by_key) for side in rest), strict=False)
         for old, page in combinations:
             rule = PrefixRule.between(segments[old.key], segments[page.key])
-            # A daily column has one slug under each day's folder.
-            if not rule.swaps_language and not (old.kind is Kind.EXPIRED and rule.swaps_date):
+            if _is_a_move(rule, old.kind):
                 yield old, page, rule
+
+
+@lru_cache(maxsize=1024)
+def _is_a_move(rule: PrefixRule, kind: Kind | Silent) -> bool:
+    # A daily column has one slug under each day's folder.
+    return not (rule.swaps_language or rule.swaps_version or (kind is Kind.EXPIRED and rule.swaps_date))
 
 
 def _split(group: Group, segments: dict[str, list[str]], depth: int) -> tuple[list[Group], Group]:

@@ -89,3 +89,23 @@ def test_pairs_are_one_to_one_lose_no_page_and_ignore_order(old, new, random):
     assert sorted([*(pair[0].key for pair in found.pairs), *(page.key for page in found.missing)]) == old
     assert sorted([*(pair[1].key for pair in found.pairs), *(page.key for page in found.new)]) == new
     assert pairs(random.sample(old, len(old)), random.sample(new, len(new))) == pairs(old, new)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_move"),
+    [
+        ("/docs/1.5.2/", "/docs/1.7.0/", False),
+        ("/api/v1/", "/api/V2/", False),
+        ("/docs/16/", "/docs/17/", False),
+        ("/en/2.x/", "/en/latest/", False),
+        ("/docs/3.0.0-rc.1/", "/docs/3.0.0/", False),
+        ("/release-1.4/guide/", "/release-1.5/manual/", False),
+        ("/docs/1.5/", "/manual/1.7/", False),
+        ("/docs/1.5/", "/manual/v1.5/", True),
+        ("/docs/latest/", "/docs/", True),
+        ("/2020/01/", "/blog/2020/", True),
+    ],
+)
+def test_another_version_is_another_page(old, new, is_move):
+    wanted = {old + slug: new + slug for slug in [*SLUGS, ""]}
+    assert pairs(wanted, wanted.values()) == (wanted if is_move else {})
