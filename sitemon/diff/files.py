@@ -13,6 +13,7 @@ from sitemon.model.memory import Content, FileRead, FileRecord, Place, Scope
 
 _BUILD_MARK = re.compile(r"[0-9a-f]{8,}|\d{4,}")  # a hash or a time, unlike the number of a shard
 _NUMBER = re.compile(r"\d+")
+_ORDINARY_GAP = timedelta(days=1)  # between checks, however short `give_up_after` is
 
 
 class SimilarNames:
@@ -182,8 +183,8 @@ class _Classifier:
         return self._healthy(status)
 
     def _healthy(self, status: FileStatus) -> FileStatus:
-        record = replace(
-            status.record, scopes=(self._stage.scope,), joining=False, failing_since=None, failures=0
+        record = FileRecord(
+            status.record.number, status.record.place, status.record.content, (self._stage.scope,)
         )
         assert record.content is not None
         state = FileState.UNCHANGED if status.versions == (STORED,) else FileState.READ
@@ -193,7 +194,8 @@ class _Classifier:
     def _failed(self, status: FileStatus, read: FileRead) -> FileStatus:
         assert read.failure is not None
         record, scope, key = status.record, self._stage.scope, read.place.key
-        since = self._given.now - self._failing_for(status.predecessor or record)
+        earlier = status.predecessor or record
+        since = self._given.now - self._failing_for(earlier)
         given_up = self._given.now - since >= self._given.give_up_after
         keeps_pages = not (given_up and read.failure.is_gone)
         scopes = (*status.earlier_scopes, scope)
@@ -209,6 +211,8 @@ class _Classifier:
             # A failed index does not bring back the files that it had dropped.
             replaced_by=status.before.replaced_by if status.before and read.under and keeps_pages else None,
             failing_since=since,
+            failed_at=self._given.now,
+            after_long_gap=self._long_gap(earlier) > timedelta(0),
             failures=1 + (record.failures if status.before else self._inherited_failures(status)),
         )
         if record.content and not keeps_pages:
@@ -234,7 +238,15 @@ class _Classifier:
         )
 
     def _failing_for(self, record: FileRecord) -> timedelta:
-        return max(self._given.now - (record.failing_since or self._given.now), timedelta(0))
+        """A long gap may be a jump of the clock, so it counts only if the one before was long too."""
+        now, gap = self._given.now, self._long_gap(record)
+        skipped = timedelta(0) if record.after_long_gap and gap > timedelta(0) else gap
+        return max(now - (record.failing_since or now) - skipped, timedelta(0))
+
+    def _long_gap(self, record: FileRecord) -> timedelta:
+        """The time since the file last failed, forwards or back, if that alone could give it up. Else zero."""
+        gap = self._given.now - (record.failed_at or self._given.now)
+        return gap if abs(gap) >= max(self._given.give_up_after, _ORDINARY_GAP) else timedelta(0)
 
     def _inherited_failures(self, status: FileStatus) -> int:
         """A shard that gets a new name with every build would otherwise never fail twice."""

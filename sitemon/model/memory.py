@@ -68,6 +68,8 @@ class FileRecord:
     failing_since: datetime | None = None
     failures: int = 0  # checks in a row
     replaced_by: str | None = None  # the key of a failing file that came as this one went
+    failed_at: datetime | None = None  # the time of the last check, if it failed in that
+    after_long_gap: bool = False  # that check came so long after the one before that the clock may be wrong
 
     @property
     def is_rolling(self) -> bool:

@@ -243,3 +243,27 @@ def test_a_redirect_to_the_same_file_elsewhere_or_to_its_parts_is_followed(watch
     website["/sitemap.xml"] = redirect("/index.xml")
     website.robots("/index.xml", "/sitemap.xml")
     assert counts(watched.check()) == {"removed": 1}
+
+
+@pytest.mark.parametrize("wrong_check", [0, 1, 2])
+@pytest.mark.parametrize("days_off", [-365, -30, 8, 30])
+def test_a_clock_that_is_wrong_for_one_check_gives_up_no_file(watched, website, clock, wrong_check, days_off):
+    watched.check(a=["/"], b=paths("b", 3))
+    website["/b.xml"], start = page(status=404), clock.time
+    for check in range(4):
+        clock.time = start + timedelta(days=days_off if check == wrong_check else 0, seconds=check)
+        result = watched.check()
+        assert counts(result) == {"unknown": 3, "failed": 1}
+    assert timedelta(0) < clock.time - result.failed_files[0].failing_since < timedelta(minutes=1)
+    assert "removed" not in counts(watched.check(after=timedelta(days=6)))
+    assert counts(watched.check(after=timedelta(days=1)))["removed"] == 3
+
+
+def test_monthly_checks_give_a_file_up_at_its_third_failure(watched, website):
+    watched.check(a=["/"], b=paths("b", 3))
+    website["/b.xml"] = page(status=404)
+    assert [counts(watched.check(after=timedelta(days=30))).get("removed") for _ in range(3)] == [
+        None,
+        None,
+        3,
+    ]

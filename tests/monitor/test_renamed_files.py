@@ -18,6 +18,11 @@ def deploy_failing(website, name, answer=DOWN, steady=STEADY):
     website[f"/{name}.xml"] = answer
 
 
+def check_for_eight_days(watched):
+    watched.check(4 * DAY)
+    return watched.check(4 * DAY)
+
+
 @pytest.mark.parametrize(("answer", "fate"), [(DOWN, "unknown"), (NOT_FOUND, "removed")])
 def test_once_it_is_given_up_its_old_pages_leave_only_if_it_is_gone(watched, website, answer, fate):
     watched.check(a=STEADY, old=SHARD)
@@ -25,7 +30,7 @@ def test_once_it_is_given_up_its_old_pages_leave_only_if_it_is_gone(watched, web
     assert counts(watched.check()) == {"unknown": 21, "failed": 1}
     expected = {"removed": 1, "failed": 1}
     expected[fate] = expected.get(fate, 0) + 20
-    assert counts(watched.check(8 * DAY)) == expected
+    assert counts(check_for_eight_days(watched)) == expected
 
 
 def test_a_renamed_root_keeps_the_pages_under_the_old_one(watched, website):
@@ -33,7 +38,7 @@ def test_a_renamed_root_keeps_the_pages_under_the_old_one(watched, website):
     website.robots("/new-index.xml")
     website["/new-index.xml"] = page(status=403)
     watched.check()
-    assert counts(watched.check(8 * DAY)) == {"unknown": 30, "failed": 1}
+    assert counts(check_for_eight_days(watched)) == {"unknown": 30, "failed": 1}
     website["/new-index.xml"] = website["/index.xml"]
     website["/a.xml"] = website.urlset(STEADY[1:])
     assert counts(watched.check()) == {"removed": 1}
@@ -44,7 +49,7 @@ def test_a_shard_with_a_healthy_namesake_does_not_wait_for_a_stranger(watched, w
     website.deploy(a=STEADY, b2=SHARD[1:], stranger=[])
     website["/stranger.xml"] = DOWN
     watched.check()
-    assert counts(watched.check(8 * DAY)) == {"removed": 1, "failed": 1}
+    assert counts(check_for_eight_days(watched)) == {"removed": 1, "failed": 1}
 
 
 def test_ignoring_it_as_its_alert_advises_removes_nothing(watched, website):
@@ -113,10 +118,10 @@ def test_it_keeps_its_old_pages_through_an_outage_of_its_index(watched, website)
     website["/index.xml"] = DOWN
     watched.check()
     deploy_failing(website, "new")
-    assert counts(watched.check(8 * DAY)) == {"unknown": 20, "failed": 1}
+    assert counts(check_for_eight_days(watched)) == {"unknown": 20, "failed": 1}
     website["/index.xml"] = NOT_FOUND
     watched.check()
-    assert counts(watched.check(8 * DAY))["removed"] == 50
+    assert counts(check_for_eight_days(watched))["removed"] == 50
 
 
 def test_a_news_sitemap_holds_nothing_back_under_a_new_name_either(watched, website):
