@@ -76,6 +76,11 @@ class RawDiff:
     unknown: int = 0  # pages that only failed files list
     ids_used: int = 0
 
+    @property
+    def needs_second_read(self) -> bool:
+        """News that expires is no loss, and is too frequent to download the whole site again for."""
+        return any(page.kind is Kind.REMOVED for page in self.missing)
+
     def add_edit(self, change: Change, dated_by: tuple[int, ...]) -> None:
         self.edited.append((change, dated_by))
         if not same_date(change.old_lastmod, change.new_lastmod):

@@ -1,0 +1,14 @@
+import pytest
+
+from sitemon.diff.pages import RawDiff
+from sitemon.model.change import Change, Kind
+from sitemon.spool import Spool
+
+
+@pytest.mark.parametrize(
+    ("kinds", "needed"),
+    [([], False), ([Kind.EXPIRED] * 2, False), ([Kind.REMOVED], True), ([Kind.EXPIRED, Kind.REMOVED], True)],
+)
+def test_every_removal_needs_a_second_read_and_expired_news_does_not(kinds, needed):
+    missing = Spool(Change(kind, f"https://e.test/{n}") for n, kind in enumerate(kinds))
+    assert RawDiff(missing).needs_second_read is needed
