@@ -84,10 +84,10 @@ def known_contents(stored: Mapping[str, FileRecord], scope: Scope | None) -> dic
 
 
 def agree(first: Reading, second: Reading) -> bool:
-    def gist(reading: Reading) -> dict[str, object]:
+    def digests(reading: Reading) -> dict[str, object]:
         return {key: read.content.digest if read.content else read.failure for key, read in reading.items()}
 
-    return gist(first) == gist(second)
+    return digests(first) == digests(second)
 
 
 class _Classifier:
@@ -109,11 +109,9 @@ class _Classifier:
                 parent = record.place.parent
                 self._failures_dropped[parent] = max(self._failures_dropped[parent], record.failures)
         self._unmet = [r for key, r in stored.items() if not any(key in met for met in self._readings)]
-        self._unmet_news = SimilarNames(record.place for record in self._unmet if record.is_rolling)
-        self._unmet_others = SimilarNames(r.place for r in self._unmet if r.content and not r.is_rolling)
         gone = [record for record in self._unmet if record.replaced_by is None]
         # Where the name leaves doubt, a new file inherits the record that makes it hold back the most.
-        gone.sort(key=lambda record: (record.joining, bool(record.failures), self._failing_for(record)))
+        gone.sort(key=lambda r: (_may_be_rolling(r), r.joining, bool(r.failures), self._failing_for(r)))
         self._gone = SimilarNames(record.place for record in gone)
         kinds = [(record, record.content.kind) for record in stored.values() if record.content]
         self._settled_sources = {record.place.source for record, kind in kinds if kind is not FileKind.ROBOTS}
@@ -164,7 +162,7 @@ class _Classifier:
         reads = [reading[place.key] for reading in self._readings if place.key in reading]
         contents = [read.content for read in reads if read.content]
         versions = tuple(dict.fromkeys(self._stage.version_of(place.key, content) for content in contents))
-        joins = before.joining if before else self._is_owed_to_the_config(place)
+        joins = before.joining if before else self._is_let_in_by_config(place)
         predecessor = None if before else self._stored.get(self._gone.similar_name(place) or "")
         joins = joins or not self._given.has_baseline or bool(predecessor and predecessor.joining)
         record = before or FileRecord(self._stage.number_of(place.key), place)
@@ -211,6 +209,7 @@ class _Classifier:
             # A failed index does not bring back the files that it had dropped.
             replaced_by=status.before.replaced_by if status.before and read.under and keeps_pages else None,
             failing_since=since,
+            succeeds_rolling=not record.content and _may_be_rolling(earlier),
             failed_at=self._given.now,
             after_long_gap=self._long_gap(earlier) > timedelta(0),
             failures=1 + (record.failures if status.before else self._inherited_failures(status)),
@@ -224,18 +223,10 @@ class _Classifier:
             error=_cause(read.failure, read.under),
             kind=record.content.kind if record.content else None,
             failing_since=since,
-            holds_back=not (given_up or record.joining or self._is_news(record)),
+            holds_back=not (given_up or record.joining or _may_be_rolling(record)),
             under=read.under,
         )
         return replace(status, record=record, versions=versions, outcome=outcome, keeps_pages=keeps_pages)
-
-    def _is_news(self, record: FileRecord) -> bool:
-        """One that was never read may be a feed or news sitemap under a new name."""
-        if record.content:
-            return record.is_rolling
-        return bool(self._unmet_news.similar_name(record.place)) and not self._unmet_others.similar_name(
-            record.place
-        )
 
     def _failing_for(self, record: FileRecord) -> timedelta:
         """A long gap may be a jump of the clock, so it counts only if the one before was long too."""
@@ -254,7 +245,7 @@ class _Classifier:
         return max(of_predecessor, self._failures_dropped[status.record.place.parent])
 
     def _dropped(self, record: FileRecord, successors: SimilarNames) -> FileStatus:
-        """While the file that took its place fails, its pages share that file's fate."""
+        """While the file that took its place fails, its pages count as that file's."""
         last_successor = self._stored.get(record.replaced_by or "")
         by_config = any(map(self._is_left_out, filter(None, (record, last_successor))))
         place = (last_successor or self._topmost_dropped(record)).place
@@ -286,7 +277,7 @@ class _Classifier:
             record = self._stored[parent]
         return keys
 
-    def _is_owed_to_the_config(self, place: Place) -> bool:
+    def _is_let_in_by_config(self, place: Place) -> bool:
         """Whether a file is new to sitemon without being new to the site."""
         if any(scope.skips_file(place.key) for scope in self._earlier_scopes(place)):
             return True
@@ -302,6 +293,10 @@ class _Classifier:
         else:
             scopes = self._scopes_of_roots
         return tuple(scope for scope in scopes if scope != self._stage.scope)
+
+
+def _may_be_rolling(record: FileRecord) -> bool:
+    return record.is_rolling if record.content else record.succeeds_rolling
 
 
 def stale(record: FileRecord) -> FileRecord:

@@ -94,7 +94,7 @@ class Stage:
         return self._differences.batches()
 
     def settle_redates(self, versions: Mapping[int, tuple[int, ...]]) -> Redates:
-        """Make ordinary differences of the redates that are not the only word on their page.
+        """Make ordinary differences of the redates whose page another file or version lists too.
 
         `versions` are those that count, by file.
         """
@@ -138,7 +138,7 @@ class Stage:
     def _unlike(self, old: list[StoredListing], new: list[Listing], file: int, version: int) -> list[Listing]:
         """Stage what is dropped or redated, and return the other listings that differ."""
         unmatched = dict(zip(map(itemgetter(0), old), old, strict=True))
-        may_redate = file not in self._redated_in  # a second version would make them two words on a page
+        may_redate = file not in self._redated_in  # only one version of a file may have redates
         differing: list[Listing] = []
         redated: list[Redate] = []
         for listing in new:

@@ -68,6 +68,7 @@ class FileRecord:
     failing_since: datetime | None = None
     failures: int = 0  # checks in a row
     replaced_by: str | None = None  # the key of a failing file that came as this one went
+    succeeds_rolling: bool = False  # it has never been read, and is a feed or news sitemap under a new name
     failed_at: datetime | None = None  # the time of the last check, if it failed in that
     after_long_gap: bool = False  # that check came so long after the one before that the clock may be wrong
 

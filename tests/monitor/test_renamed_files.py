@@ -44,7 +44,7 @@ def test_a_renamed_root_keeps_the_pages_under_the_old_one(watched, website):
     assert counts(watched.check()) == {"removed": 1}
 
 
-def test_a_shard_with_a_healthy_namesake_does_not_wait_for_a_stranger(watched, website):
+def test_a_shard_with_a_healthy_successor_does_not_wait_for_an_unrelated_file(watched, website):
     watched.check(a=STEADY, b1=SHARD)
     website.deploy(a=STEADY, b2=SHARD[1:], stranger=[])
     website["/stranger.xml"] = DOWN
