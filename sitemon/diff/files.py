@@ -235,7 +235,7 @@ class _Classifier:
         return max(now - (record.failing_since or now) - skipped, timedelta(0))
 
     def _long_gap(self, record: FileRecord) -> timedelta:
-        """The time since the file last failed, forwards or back, if that alone could give it up. Else zero."""
+        """The time since the last failure, forwards or back, if that alone could give the file up."""
         gap = self._given.now - (record.failed_at or self._given.now)
         return gap if abs(gap) >= max(self._given.give_up_after, _ORDINARY_GAP) else timedelta(0)
 

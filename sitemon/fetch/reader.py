@@ -115,8 +115,8 @@ def failed(task: Task, failure: Failure) -> Attempt:
 
 
 def _redirect_target(asked: str, answered: str) -> str | None:
-    """None if only the spelling differs. The query is left off, since it may hold a signature."""
-    return None if site_identity(asked) == site_identity(answered) else answered.partition("?")[0]
+    """None if only the spelling differs."""
+    return None if site_identity(asked) == site_identity(answered) else answered
 
 
 def _file_name(url: str) -> str:

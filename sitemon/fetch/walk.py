@@ -1,7 +1,7 @@
 """Every file under a site's roots: downloaded in parallel, parsed and handed over one at a time."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -90,7 +90,7 @@ class Walk:
         if content is None or not content.children:
             return attempt
         children = {key: url for url in content.children if (key := page_key(url)) and key not in self._seen}
-        if all(map(self._scope.skips_file, children)) and _is_an_index_in_its_place(attempt.read):
+        if self._is_another_index(attempt.read, children):
             return failed(task, _NOTHING_OF_ITS_OWN.after_redirect(attempt.read.redirected_to))
         if len(self._seen) + len(children) > MAX_FILES:
             self._past_limit = task.place.url
@@ -98,6 +98,17 @@ class Walk:
         for key, url in children.items():
             self._queue(Task(Place(url, key, task.place.source, task.place.key), depth=task.depth + 1))
         return attempt
+
+    def _is_another_index(self, read: FileRead, new_children: Iterable[str]) -> bool:
+        """Whether a child answers with some other file's index. Roots may be several addresses of one."""
+        place = read.place
+        if place.parent is None or read.content is None:
+            return False
+        adds_nothing = all(map(self._scope.skips_file, new_children))
+        if read.redirected_to:
+            return adds_nothing or page_key(read.redirected_to) in self._seen
+        lists_itself = place.key in map(page_key, read.content.children)
+        return adds_nothing and lists_itself and path_of(place.key) != path_of(place.parent)
 
     def _queue(self, task: Task) -> None:
         if self._is_wanted(task.place.key):
@@ -108,15 +119,6 @@ class Walk:
             return False
         self._seen.add(key)
         return True
-
-
-def _is_an_index_in_its_place(read: FileRead) -> bool:
-    """Whether a child's answer is another file's. Roots may well be several addresses of one index."""
-    place = read.place
-    if place.parent is None or read.content is None:
-        return False
-    lists_itself = place.key in map(page_key, read.content.children)
-    return bool(read.redirected_to) or (lists_itself and path_of(place.key) != path_of(place.parent))
 
 
 _NOTHING_OF_ITS_OWN = Failure("the answer is an index of the other sitemaps, with no pages of its own")

@@ -28,7 +28,10 @@ class Failure:
     not_a_sitemap: bool = False  # the body arrived, and is some other document: a web page, zero bytes
 
     def after_redirect(self, target: str | None) -> "Failure":
-        return replace(self, cause=f"it redirects to {target}: {self.cause}") if target else self
+        """The target's query is left off, since it may hold a signature."""
+        if target is None:
+            return self
+        return replace(self, cause=f"it redirects to {target.partition('?')[0]}: {self.cause}")
 
     @property
     def is_gone(self) -> bool:

@@ -267,3 +267,11 @@ def test_monthly_checks_give_a_file_up_at_its_third_failure(watched, website):
         None,
         3,
     ]
+
+
+def test_a_file_that_redirects_to_an_index_beside_it_has_failed(watched, website):
+    website.deploy(b=paths("b", 6), inner=[])
+    website["/inner.xml"], website["/a.xml"] = website.index(["/a.xml"]), website.urlset(["/"])
+    watched.check()
+    website["/b.xml"] = redirect("/inner.xml")
+    assert counts(watched.check()) == {"unknown": 6, "failed": 1}
