@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from sitemon.diff.sessions import fail_varying_files
 from sitemon.diff.staging import STORED, Stage
 from sitemon.model.address import as_key
 from sitemon.model.file import Failure, FileKind, FileOutcome, FileState
@@ -75,7 +76,7 @@ def classify_files(
     stored: Mapping[str, FileRecord], readings: Sequence[Reading], stage: Stage, given: CheckContext
 ) -> dict[int, FileStatus]:
     """Every file that is stored or was met, by number."""
-    return _Classifier(stored, readings, stage, given).statuses()
+    return _Classifier(stored, fail_varying_files(readings, stage), stage, given).statuses()
 
 
 def known_contents(stored: Mapping[str, FileRecord], scope: Scope | None) -> dict[str, Content]:

@@ -13,6 +13,7 @@ from itertools import groupby, product
 from operator import itemgetter
 from typing import NamedTuple
 
+from sitemon.diff.sessions import without_session_id
 from sitemon.model.address import is_language
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.spool import SortedSpool, Spool
@@ -136,7 +137,7 @@ class Pairing:
     def by_rules(self) -> "Pairing":
         self._pair_respelled()
         self._pair_prefixes()
-        return self
+        return self.by_target(_without_session_id)
 
     def by_target(self, target_of: Callable[[Change], tuple[str, str] | None]) -> "Pairing":
         """Pair the missing pages whose new key is known. `target_of` gives that key and the rule's name."""
@@ -225,6 +226,11 @@ class Pairing:
                 self.pairs.append(
                     (old, new, describe(parts_of(old.key), parts_of(new.key), rule_for(old)[0]))
                 )
+
+
+def _without_session_id(page: Change) -> tuple[str, str] | None:
+    key = without_session_id(page.key)
+    return None if key == page.key else (key, "session id dropped")
 
 
 def _loose_signature(page: Change) -> str:
