@@ -10,8 +10,8 @@ from itertools import accumulate
 
 from sitemon.audit import rules
 from sitemon.audit.files import ScopeTest
-from sitemon.audit.ledger import Fault, Ledger, as_written
-from sitemon.audit.pages import Mention, read_links
+from sitemon.audit.findings import Fault, Findings, as_written
+from sitemon.audit.pages import PageEntry, read_links
 from sitemon.fetch.reader import Parsed
 from sitemon.model.address import page_key, resolve
 from sitemon.model.dates import Moment, moment_of
@@ -29,10 +29,15 @@ _MAX_NAME_SEARCHED = 300  # the search is quadratic
 
 
 class Entries:
-    """One file's entries. What concerns no listed page goes to the ledger at once."""
+    """One file's entries. What concerns no listed page becomes a finding at once."""
 
     def __init__(
-        self, parsed: Parsed, name: str, counts: Callable[[str], bool] | None, ledger: Ledger, now: datetime
+        self,
+        parsed: Parsed,
+        name: str,
+        counts: Callable[[str], bool] | None,
+        findings: Findings,
+        now: datetime,
     ) -> None:
         document = parsed.document
         self.listings = [entry for entry in document.listings if not counts or counts(entry[0])]
@@ -42,12 +47,12 @@ class Entries:
         self._extensions: Counter[str] = Counter()
         self._is_feed = document.kind is FileKind.FEED
         self._is_news = 2 * document.news_entries >= document.entries > 0
-        self._sort_remarks(parsed, name, counts, ledger)
+        self._sort_remarks(parsed, name, counts, findings)
         if not (self._is_feed or self._is_news) and (fault := self._lastmods.uniformity()):
             self.file_faults.append(fault)
 
     def _sort_remarks(
-        self, parsed: Parsed, name: str, counts: Callable[[str], bool] | None, ledger: Ledger
+        self, parsed: Parsed, name: str, counts: Callable[[str], bool] | None, findings: Findings
     ) -> None:
         document = parsed.document
         listed = {entry[0] for entry in document.listings} if document.remarks else set()
@@ -63,9 +68,9 @@ class Entries:
                 self._remarks[key].append((code, detail))
             else:
                 # An entry that has no address goes by its file's.
-                ledger.add(code, name if address == parsed.url else address, detail, name)
+                findings.add(code, name if address == parsed.url else address, detail, name)
 
-    def mentions(self, file: int, scope_problem: ScopeTest | None) -> Iterator[Mention]:
+    def page_entries(self, file: int, scope_problem: ScopeTest | None) -> Iterator[PageEntry]:
         verdicts, remarks = self._lastmods.verdicts, self._remarks
         for key, url, lastmod, details in self.listings:
             age, date_fault = verdicts[lastmod]
@@ -83,7 +88,7 @@ class Entries:
             yield key, url, file, age.value, targets, faults
 
     def purpose(self) -> str | None:
-        """Files of different purposes may list the same page. None for a feed. Ask after `mentions`."""
+        """Files of different purposes may list the same page. None for a feed. Ask after `page_entries`."""
         if self._is_feed or self._is_news:
             return None if self._is_feed else "news"
         return next(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from sitemon.audit import rules
-from sitemon.audit.ledger import Fault, Ledger, as_written
+from sitemon.audit.findings import Fault, Findings, as_written
 from sitemon.fetch.reader import Parsed
 from sitemon.fetch.survey import STAND_IN_ORIGIN, Survey
 from sitemon.model.address import as_key, host_of, origin_of, page_key, path_of, site_identity, without_www
@@ -89,8 +89,8 @@ MAX_NEWS = 1_000
 
 
 class Files:
-    def __init__(self, ledger: Ledger, location: Location) -> None:
-        self._ledger = ledger
+    def __init__(self, findings: Findings, location: Location) -> None:
+        self._findings = findings
         self._location = location
         self.outcomes: list[FileOutcome] = []
         self._names: dict[str, str] = {}  # by key, like the next
@@ -102,7 +102,7 @@ class Files:
     def add_failed(self, place: Place, name: str, failure: Failure, *, is_finding: bool = True) -> None:
         self.outcomes.append(FileOutcome(as_written(name), FileState.FAILED, 0, failure.cause))
         if is_finding:
-            self._ledger.add(rules.UNREADABLE, name, failure.cause, self._names.get(place.parent or "", ""))
+            self._findings.add(rules.UNREADABLE, name, failure.cause, self._names.get(place.parent or "", ""))
 
     def is_repeat(self, parsed: Parsed) -> bool:
         """Several addresses may redirect to one file."""
@@ -118,7 +118,7 @@ class Files:
         self._children.update(map(site_identity, document.children))
         if place.parent is None:
             self._roots[site_identity(place.url)] = name
-        self._ledger.add_all(
+        self._findings.add_all(
             [*faults, *_faults(place, parsed)], name, self._names.get(place.parent or "", "")
         )
 
@@ -128,13 +128,13 @@ class Files:
     def judge_with_robots(self) -> None:
         for key, name in self._names.items():
             if self._location.bars(key):
-                self._ledger.add(rules.SITEMAP_BLOCKED, name)
+                self._findings.add(rules.SITEMAP_BLOCKED, name)
         named = self._location.named
         # An index that robots.txt names and this audit did not read may list any of the roots.
         if named is not None and named <= self._roots.keys():
             for identity, name in self._roots.items():
                 if identity not in named and identity not in self._children:
-                    self._ledger.add(rules.NOT_IN_ROBOTS, name)
+                    self._findings.add(rules.NOT_IN_ROBOTS, name)
 
 
 def _faults(place: Place, parsed: Parsed) -> Iterator[Fault]:

@@ -11,7 +11,7 @@ import pycountry
 
 from sitemon.audit import rules
 from sitemon.audit.files import Location
-from sitemon.audit.ledger import Fault, Ledger
+from sitemon.audit.findings import Fault, Findings
 from sitemon.model.address import origin_of, page_key, section_of
 from sitemon.model.finding import Age
 from sitemon.model.text import shorten
@@ -68,7 +68,7 @@ def code_problem(code: str) -> str | None:
 
 
 # (key, url, file, age, the keys of its language links, faults): one file's entry for one page
-Mention = tuple[str, str, int, str, tuple[str, ...], tuple[Fault, ...]]
+PageEntry = tuple[str, str, int, str, tuple[str, ...], tuple[Fault, ...]]
 # (the target's key, the key of the page that links to it, that page's url, its file)
 _Link = tuple[str, str, str, int]
 Page = tuple[str, str, str]  # (key, url, the name of a file that lists it)
@@ -78,10 +78,10 @@ _AGE_RANKS = {age.value: rank for rank, age in enumerate(Age)}
 
 
 class Pages:
-    def __init__(self, ledger: Ledger, location: Location) -> None:
-        self._ledger = ledger
+    def __init__(self, findings: Findings, location: Location) -> None:
+        self._findings = findings
         self._location = location
-        self._mentions: SortedSpool[Mention] = SortedSpool()
+        self._entries: SortedSpool[PageEntry] = SortedSpool()
         self._links: SortedSpool[_Link] = SortedSpool()
         self._unreturned: SortedSpool[tuple[str, str, int, str]] = SortedSpool()
         self.files: list[tuple[str, str | None]] = []  # each one's name and purpose, by its number
@@ -94,65 +94,65 @@ class Pages:
     def has_language_links(self) -> bool:
         return len(self._links) > 0
 
-    def add(self, mentions: Iterable[Mention]) -> None:
-        for mention in mentions:
-            self._mentions.append(mention)
-            key, url, file, _, targets, _ = mention
+    def add(self, entries: Iterable[PageEntry]) -> None:
+        for entry in entries:
+            self._entries.append(entry)
+            key, url, file, _, targets, _ = entry
             for target in targets:
                 if target != key:
                     self._links.append((target, key, url, file))
 
     def usual_origin(self) -> str | None:
-        origins = groupby(origin_of(mention[0]) for mention in self._mentions)
+        origins = groupby(origin_of(entry[0]) for entry in self._entries)
         return max(((sum(1 for _ in run), origin) for origin, run in origins), default=(0, None))[1]
 
     def judge(self, progress: Progress, *, return_links: bool, keep_pages: bool) -> None:
         links = groupby(self._links if return_links else (), itemgetter(0))
         linked, inbound = next(links, (None, iter(())))
         done = 0
-        for batch in self._mentions.batches():
+        for batch in self._entries.batches():
             for key, group in groupby(batch, itemgetter(0)):
-                mentions = list(group)
-                targets = self._judge_page(key, mentions, keep_pages)
+                entries = list(group)
+                targets = self._judge_page(key, entries, keep_pages)
                 # Links to pages that are not listed are passed over: those pages may link back in their HTML.
                 while linked is not None and linked <= key:
                     if linked == key:
-                        self._note_unreturned(inbound, targets, mentions[0][1])
+                        self._note_unreturned(inbound, targets, entries[0][1])
                     linked, inbound = next(links, (None, iter(())))
             done += len(batch)
-            progress("judging pages", done, len(self._mentions))
+            progress("judging pages", done, len(self._entries))
         for _, group_of_links in groupby(self._unreturned, itemgetter(0)):
             found = list(group_of_links)
             faults = [(rules.HREFLANG_NO_RETURN, f"{target} does not link back") for *_, target in found]
-            self._ledger.add_all(faults, found[0][1], self.files[found[0][2]][0])
+            self._findings.add_all(faults, found[0][1], self.files[found[0][2]][0])
 
-    def _judge_page(self, key: str, mentions: list[Mention], keep: bool) -> tuple[str, ...]:
+    def _judge_page(self, key: str, entries: list[PageEntry], keep: bool) -> tuple[str, ...]:
         """Returns the keys that the page links to."""
-        _, url, file, age, targets, faults = mentions[0]
-        if len(mentions) > 1:
-            file = next((mention[2] for mention in mentions if mention[5]), file)
-            age = min((mention[3] for mention in mentions), key=_AGE_RANKS.__getitem__)
-            targets = tuple(target for mention in mentions for target in mention[4])
+        _, url, file, age, targets, faults = entries[0]
+        if len(entries) > 1:
+            file = next((entry[2] for entry in entries if entry[5]), file)
+            age = min((entry[3] for entry in entries), key=_AGE_RANKS.__getitem__)
+            targets = tuple(target for entry in entries for target in entry[4])
             faults = (
-                *(fault for mention in mentions for fault in mention[5]),
-                *self._repeats(mentions, file),
+                *(fault for entry in entries for fault in entry[5]),
+                *self._repeats(entries, file),
             )
         if targets and key not in targets and all(code != rules.HREFLANG_INVALID for code, _ in faults):
             faults += ((rules.HREFLANG_NO_SELF, ""),)
         if self._location.bars(key):
             faults += ((rules.BLOCKED_BY_ROBOTS, ""),)
         if faults:
-            self._ledger.add_all(faults, url, self.files[file][0])
+            self._findings.add_all(faults, url, self.files[file][0])
         if keep:
             self.distinct.append((key, url, self.files[file][0]))
         self._count(key, age)
         return targets
 
-    def _repeats(self, mentions: list[Mention], own_file: int) -> Iterator[Fault]:
-        purposes = Counter(self.files[mention[2]][1] for mention in mentions)
-        for mention in mentions:
-            name, purpose = self.files[mention[2]]
-            if purpose and purposes[purpose] > 1 and mention[2] != own_file:
+    def _repeats(self, entries: list[PageEntry], own_file: int) -> Iterator[Fault]:
+        purposes = Counter(self.files[entry[2]][1] for entry in entries)
+        for entry in entries:
+            name, purpose = self.files[entry[2]]
+            if purpose and purposes[purpose] > 1 and entry[2] != own_file:
                 yield rules.DUPLICATE_URL, f"also in {name}"
 
     def _note_unreturned(self, inbound: Iterable[_Link], targets: tuple[str, ...], url: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sitemon.audit.entries import Entries
 from sitemon.audit.files import Files, Location
-from sitemon.audit.ledger import Ledger
+from sitemon.audit.findings import Findings
 from sitemon.audit.pages import Pages
 from sitemon.audit.visits import sample, visit
 from sitemon.clock import Clock
@@ -46,10 +46,10 @@ class _Run:
         self._clock = clock
         self._skip = tuple(dict.fromkeys(skip))
         self._progress = progress
-        self._ledger = Ledger(skip)
+        self._findings = Findings(skip)
         self._location = Location(found, origin_for(target))
-        self._files = Files(self._ledger, self._location)
-        self._pages = Pages(self._ledger, self._location)
+        self._files = Files(self._findings, self._location)
+        self._pages = Pages(self._findings, self._location)
         self._caveats: list[str] = []
 
     def audit(self, probe: int | None) -> Audit:
@@ -68,7 +68,7 @@ class _Run:
             at=started,
             pages=pages.total,
             files=tuple(self._files.outcomes),
-            findings=self._ledger.findings(),
+            findings=self._findings.worst_first(),
             sections=sections,
             ages={age: pages.ages[age] for age in Age},
             visits=visits,
@@ -96,9 +96,9 @@ class _Run:
 
     def _read_file(self, place: Place, parsed: Parsed) -> None:
         name = self._survey.name_of(place.url)
-        entries = Entries(parsed, name, self._survey.scope.page_filter(), self._ledger, self._clock.now())
+        entries = Entries(parsed, name, self._survey.scope.page_filter(), self._findings, self._clock.now())
         scope_test = self._location.scope_test(parsed.url, self._files.root_url(place, parsed))
-        self._pages.add(entries.mentions(len(self._pages.files), scope_test))
+        self._pages.add(entries.page_entries(len(self._pages.files), scope_test))
         self._pages.files.append((name, entries.purpose()))
         self._files.add(place, name, parsed, len(entries.listings), entries.file_faults)
 
@@ -155,4 +155,4 @@ class _Run:
         with (
             nullcontext(shared) if shared else Client(Site(name="", url=f"{origin}/"), self._clock) as client
         ):
-            return visit(client, chosen, total, self._ledger, self._progress)
+            return visit(client, chosen, total, self._findings, self._progress)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 
 from sitemon.audit import rules
-from sitemon.audit.ledger import Ledger
+from sitemon.audit.findings import Findings
 from sitemon.audit.pages import Page
 from sitemon.fetch.client import Client
 from sitemon.fetch.survey import STAND_IN_ORIGIN
@@ -61,7 +61,7 @@ def _shares(sizes: Counter[str], size: int) -> Counter[str]:
 
 
 def visit(
-    client: Client, pages: Iterable[Page], total: int, ledger: Ledger, progress: Progress
+    client: Client, pages: Iterable[Page], total: int, findings: Findings, progress: Progress
 ) -> Counter[Verdict]:
     verdicts: Counter[Verdict] = Counter()
     done = count(1)
@@ -75,5 +75,5 @@ def visit(
             verdicts[verdict] += 1
             if verdict in _FINDINGS:
                 code, detail = _FINDINGS[verdict]
-                ledger.add(code, url, detail.format(target) if target else "", file)
+                findings.add(code, url, detail.format(target) if target else "", file)
     return verdicts

@@ -80,7 +80,7 @@ class AuditView:
     anchor: str  # starts the ids in a page
     badge: Badge
     headline: str
-    standing: str
+    size: str
     occasion: str
     severities: list[SeverityCount]
     sections: list[Bar]
@@ -106,7 +106,7 @@ def audit_view(audit: Audit, zone: tzinfo, anchor: str = "audit") -> AuditView:
         anchor=anchor,
         badge=_badge(audit),
         headline=_headline(audit),
-        standing=f"{counted(audit.pages, 'page')} in {counted(read, 'sitemap file')}{unread}.",
+        size=f"{counted(audit.pages, 'page')} in {counted(read, 'sitemap file')}{unread}.",
         occasion=f"Audited on {day_and_time(audit.at, zone)}",
         severities=[_severity_count(severity, audit.count(severity)) for severity in Severity],
         sections=_section_bars(audit),

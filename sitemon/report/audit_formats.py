@@ -92,7 +92,7 @@ def _closing_remarks(view: AuditView, examples: int) -> list[str]:
 
 def _text_lines(view: AuditView, colour: bool) -> Iterator[str]:
     yield painted(f"{view.site}: {view.headline}", COLOURS[view.badge.tone], colour)
-    yield view.standing
+    yield view.size
     for finding in view.findings:
         rule = finding.rule
         label = painted(finding.badge.label.upper(), COLOURS[finding.badge.tone], colour)
@@ -122,7 +122,7 @@ def _markdown(views: Sequence[AuditView]) -> str:
 
 def _markdown_blocks(view: AuditView, examples: int) -> Iterator[str]:
     yield "## " + markdown_prose(f"{view.site}: {view.headline}")
-    yield f"{view.occasion}. {view.standing}"
+    yield f"{view.occasion}. {view.size}"
     for finding in view.findings:
         rule = finding.rule
         yield f"### {finding.badge.label}: {rule.title}"

@@ -19,7 +19,7 @@ def as_written(text: str) -> str:
     return text.replace(STAND_IN_ORIGIN, "")
 
 
-class Ledger:
+class Findings:
     def __init__(self, skip: Collection[str]) -> None:
         self._skip = frozenset(skip)
         self._cases: defaultdict[str, Spool[tuple[str, str, str]]] = defaultdict(Spool)
@@ -44,7 +44,7 @@ class Ledger:
                 details[_DETAILS_IN_A_CASE:] = [f"and {more:,} more"]
             self.add(code, address, "; ".join(details), file)
 
-    def findings(self) -> tuple[Finding, ...]:
+    def worst_first(self) -> tuple[Finding, ...]:
         return tuple(
             Finding(rule, len(self._cases[code]), tuple(self._examples[code]), self._cases[code])
             for severity in Severity
