@@ -1,14 +1,17 @@
 """What is wrong with a file as a whole, and with where it is published."""
 
+import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 
 from sitemon.audit import rules
 from sitemon.audit.findings import Fault, Findings, as_written
 from sitemon.fetch.reader import Parsed
 from sitemon.fetch.survey import STAND_IN_ORIGIN, Survey
-from sitemon.model.address import as_key, host_of, origin_of, page_key, path_of, site_identity, without_www
+from sitemon.model.address import as_key, host_of, origin_of, path_of, site_identity, without_www
 from sitemon.model.file import Failure, FileKind, FileOutcome, FileState
-from sitemon.model.memory import Place
+from sitemon.model.freshness import stale_contents
+from sitemon.model.memory import Content, Place
 from sitemon.parse.robots import Robots
 
 _AGENT = "Googlebot"
@@ -87,6 +90,10 @@ MAX_ENTRIES = 50_000
 MAX_BYTES = 52_428_800
 MAX_NEWS = 1_000
 
+_NAMED_LIKE_NEWS = re.compile(
+    r"(?:(?<![a-z])|google|sitemap)news(?:(?![a-z])|sitemap|feed)", re.IGNORECASE
+).search
+
 
 class Files:
     def __init__(self, findings: Findings, location: Location) -> None:
@@ -125,6 +132,13 @@ class Files:
     def root_url(self, place: Place, parsed: Parsed) -> str:
         return self._root_urls.get(place.parent or "", parsed.url)
 
+    def judge_freshness(self, contents: dict[str, Content], now: datetime) -> None:
+        """`contents` is by key."""
+        for key, (since, usual_gap) in stale_contents(contents, now).items():
+            pace = "day" if usual_gap.days == 1 else f"{usual_gap.days:,} days"
+            detail = f"its newest lastmod is {since}; until then it had a new one about every {pace}"
+            self._findings.add(rules.STALE, self._names[key], detail)
+
     def judge_with_robots(self) -> None:
         for key, name in self._names.items():
             if self._location.bars(key):
@@ -150,6 +164,6 @@ def _faults(place: Place, parsed: Parsed) -> Iterator[Fault]:
     if document.kind is FileKind.INDEX and place.parent:
         yield rules.NESTED_INDEX, ""
     # A feed or news sitemap runs empty in a quiet week, and then only its name tells what it is.
-    is_rolling = document.kind is FileKind.FEED or "news" in path_of(page_key(place.url) or place.key).lower()
+    is_rolling = document.kind is FileKind.FEED or _NAMED_LIKE_NEWS(path_of(place.key))
     if not document.entries and not is_rolling:
         yield rules.EMPTY, ""

@@ -60,6 +60,13 @@ EMPTY = _rule(
     why="An empty sitemap often means that whatever writes it has failed, and its pages go unannounced.",
     fix="Find out why it is empty. If there is nothing to list, take it out of the index or of robots.txt.",
 )
+STALE = _rule(
+    "stale", _WARNING, _FILE, "Sitemap has stopped updating",
+    why="Its newest date is far older than its usual pace would have it. If the site has changed since, "
+    "search engines are not being told.",
+    fix="Check that whatever writes the file still runs, and that no cache serves an old copy. If nothing "
+    "has been published since, there is nothing to do.",
+)
 NESTED_INDEX = _rule(
     "nested-index", _ERROR, _FILE, "Index inside another index",
     why="Google does not follow an index that another index lists, so it misses the sitemaps under it.",

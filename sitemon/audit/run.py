@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from sitemon.audit.entries import Entries
@@ -18,7 +19,7 @@ from sitemon.fetch.survey import STAND_IN_ORIGIN, Survey, Target, origin_for, su
 from sitemon.model.change import Verdict
 from sitemon.model.file import Failure
 from sitemon.model.finding import Age, Audit
-from sitemon.model.memory import Place
+from sitemon.model.memory import Content, Place
 from sitemon.progress import Progress, no_progress
 
 _SECTIONS_KEPT = 100
@@ -50,6 +51,7 @@ class _Run:
         self._location = Location(found, origin_for(target))
         self._files = Files(self._findings, self._location)
         self._pages = Pages(self._findings, self._location)
+        self._contents: dict[str, Content] = {}  # by key
         self._caveats: list[str] = []
 
     def audit(self, probe: int | None) -> Audit:
@@ -58,6 +60,7 @@ class _Run:
         if not is_whole and pages.has_language_links:
             self._caveats.append("Return links were not checked, since an unread file may hold them.")
         origin = self._settle_origin(is_needed=probe != 0)
+        self._files.judge_freshness(self._contents, started)
         self._files.judge_with_robots()
         pages.judge(self._progress, return_links=is_whole, keep_pages=probe != 0)
         sections = tuple(pages.sections.most_common(_SECTIONS_KEPT))
@@ -87,20 +90,21 @@ class _Run:
                 continue
             if read.failure:
                 failures.append((task.place, read.failure))
-            elif parsed and not self._files.is_repeat(parsed):
-                self._read_file(task.place, parsed)
+            elif parsed and read.content and not self._files.is_repeat(parsed):
+                self._read_file(task.place, parsed, read.content)
             self._progress("reading sitemaps", done, found.walk.files_found)
         self._note_failures(failures)
         self._note_what_is_left_out()
         return not failures
 
-    def _read_file(self, place: Place, parsed: Parsed) -> None:
+    def _read_file(self, place: Place, parsed: Parsed, content: Content) -> None:
         name = self._survey.name_of(place.url)
         entries = Entries(parsed, name, self._survey.scope.page_filter(), self._findings, self._clock.now())
         scope_test = self._location.scope_test(parsed.url, self._files.root_url(place, parsed))
         self._pages.add(entries.page_entries(len(self._pages.files), scope_test))
         self._pages.files.append((name, entries.purpose()))
         self._files.add(place, name, parsed, len(entries.listings), entries.file_faults)
+        self._contents[place.key] = replace(content, dated=sum(bool(entry[2]) for entry in entries.listings))
 
     def _note_failures(self, failures: list[tuple[Place, Failure]]) -> None:
         name_of = self._survey.name_of

@@ -81,7 +81,11 @@ def classify_files(
 
 def known_contents(stored: Mapping[str, FileRecord], scope: Scope | None) -> dict[str, Content]:
     """The files that need no parsing if their bytes are the same."""
-    return {key: r.content for key, r in stored.items() if r.content and r.scopes == (scope,)}
+    known = {key: r.content for key, r in stored.items() if r.content and r.scopes == (scope,)}
+    # A stale file never changes, so one whose dates were not noted must be parsed once more.
+    return {
+        key: content for key, content in known.items() if content.recent_days is not None or not content.dated
+    }
 
 
 def agree(first: Reading, second: Reading) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from sitemon.fetch.client import Download, NotModified
 from sitemon.model.address import site_identity
 from sitemon.model.file import Document, Failure, FileKind, Validators
+from sitemon.model.freshness import recent_days
 from sitemon.model.memory import Content, FileRead, Place
 from sitemon.parse.html import parse_html_sitemap
 from sitemon.parse.sitemap import parse_sitemap
@@ -100,7 +101,13 @@ class Reader:
         if is_another_file and not document.entries and not (known and known.is_rolling):
             return failed(task, Failure("that file lists nothing", not_a_sitemap=True).after_redirect(target))
         is_news = document.news_entries > 0 and 2 * document.news_entries >= document.entries
-        content = Content(document.kind, digest, children=tuple(document.children), is_news=is_news)
+        content = Content(
+            document.kind,
+            digest,
+            children=tuple(document.children),
+            is_news=is_news,
+            recent_days=recent_days(document.listings, self._now),
+        )
         read = FileRead(task.place, self._with_validators(content, reply), redirected_to=target)
         return Attempt(task, read, Parsed(document, reply.status, reply.body.size, reply.url))
 

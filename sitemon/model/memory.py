@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from sitemon.model.address import glob_matcher, path_of
@@ -41,6 +41,7 @@ class Content:
     pages: int = 0
     dated: int = 0  # pages with a lastmod
     is_news: bool = False  # half its entries have had news tags, now or ever
+    recent_days: tuple[date, ...] | None = None  # see model.freshness. None if an older release read it
 
     @property
     def is_rolling(self) -> bool:

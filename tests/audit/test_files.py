@@ -154,3 +154,9 @@ def test_relative_addresses_of_a_local_file_get_no_made_up_host(audit, website, 
 def test_an_index_saved_on_its_own_is_incomplete_but_not_at_fault(audit, website, tmp_path):
     (tmp_path / "index.xml").write_text(website.index(["/a.xml", "/b.xml"]))
     assert (audit(tmp_path / "index.xml"), len(audit.last.failed_files)) == ({}, 2)
+
+
+def test_only_a_news_sitemap_may_be_empty(audit, website):
+    names = ["newsletter", "renewsale", "news-sitemap", "sitemap_news", "googlenews", "news/2026"]
+    website.deploy(a=["/"], **dict.fromkeys(names, ()))
+    assert audit() == {"empty": {"/newsletter.xml": "", "/renewsale.xml": ""}}
