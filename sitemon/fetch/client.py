@@ -13,12 +13,12 @@ from sitemon.fetch.limits import Budget, status_error, with_retries
 from sitemon.fetch.requester import Requester
 from sitemon.fetch.robots import RobotsCache, RobotsFile
 from sitemon.fetch.transport import Reply
-from sitemon.model.address import origin_of, page_key
+from sitemon.model.address import host_of, origin_of, page_key
 from sitemon.model.file import Failure, Validators
 
 __all__ = ["Client", "Download", "NotModified", "RobotsFile"]
 
-_MAX_PAGE_SECONDS = 20  # a few stalled pages must not use up the budget of all probes
+_MAX_PAGE_SECONDS = 20  # a few stalled pages must not use up the budget of all visits
 _MAX_VALIDATOR_LENGTH = 1000
 
 
@@ -61,10 +61,18 @@ class Client:
                 return replace(error.failure, cause=f"after a redirect: {error.failure.cause}")
             return error.failure
 
-    def visit(self, url: str, budget: Budget) -> AbstractContextManager[Reply]:
-        """One try at a page, for probes. Raises FetchError or OutOfTime."""
+    def visit(
+        self, url: str, budget: Budget, validators: Validators | None = None, *, fresh: bool = False
+    ) -> AbstractContextManager[Reply]:
+        """One try at a page. Raises FetchError or OutOfTime."""
         timeout = min(self.site.timeout.total_seconds(), _MAX_PAGE_SECONDS)
-        return self._requester.follow(url, budget, timeout, lambda hop: self._robots.admit(hop, budget, 0))
+        return self._requester.follow(
+            url, budget, timeout, lambda hop: self._robots.admit(hop, budget, 0), validators, fresh=fresh
+        )
+
+    def is_paused(self, url: str) -> bool:
+        key = page_key(url)
+        return bool(key and host_of(key) in self._requester.paused)
 
     def has_crawl_delay(self, url: str) -> bool:
         """As far as robots.txt has been read."""
@@ -78,9 +86,17 @@ class Client:
         """The latest text that each origin gave this client: the copies to store."""
         return dict(self._robots.fetched)
 
-    def forget_robots(self) -> None:
-        """Fetch each robots.txt afresh when it is next needed. What was read becomes the stored copy."""
+    def drop_connections(self) -> None:
+        """A balancer may lead new ones to another server."""
+        self._requester.close()
+
+    def start_afresh(self) -> None:
+        """From now on, rely on no earlier robots.txt, connection or cached copy."""
         self._robots.forget()
+        self.drop_connections()
+        self._requester.fresh = True
+
+    forget_robots = start_afresh
 
     def _try(self, url: str, validators: Validators | None, exempt: bool) -> Download | NotModified:
         budget = Budget(self.clock)
@@ -102,10 +118,10 @@ class Client:
                 if reply.status == 404:
                     raise FetchError("HTTP 404", status=404, transient=error.transient) from None
                 raise
-            return Download(reply.url, reply.status, body, _validators(reply))
+            return Download(reply.url, reply.status, body, validators_of(reply))
 
 
-def _validators(reply: Reply) -> Validators:
+def validators_of(reply: Reply) -> Validators:
     etag, last_modified = (
         _fit_to_send_back(reply.headers.get(name, "")) for name in ("ETag", "Last-Modified")
     )

@@ -24,6 +24,7 @@ class FetchError(Exception):
         self.transient = transient  # another try may succeed
         self.retry_after = retry_after
         self.redirected_to: str | None = None  # set if it was a later hop that failed
+        self.hops: tuple[int, ...] = ()  # the status of each redirect before it
 
 
 class OutOfReach(FetchError):

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -57,6 +58,10 @@ class Budget:
     def acquire(self, lock: "threading.Lock | threading.Semaphore") -> None:
         while not lock.acquire(timeout=min(self.left(), 1)):
             pass
+
+    def part(self) -> "Budget":
+        """The same time, for work that can be cancelled without ending this budget."""
+        return copy(self)
 
     def cancel(self) -> None:
         self._seconds = 0

@@ -17,13 +17,14 @@ from sitemon.fetch.errors import EndlessRedirects, FetchError
 from sitemon.fetch.limits import Budget, Deadline, turn
 from sitemon.fetch.reach import Reach
 from sitemon.fetch.transport import Reply, Transport, get_request
-from sitemon.model.address import origin_of, page_key, resolve
+from sitemon.model.address import host_of, origin_of, page_key, resolve
 from sitemon.model.file import Validators
 
 USER_AGENT = f"sitemon/{__version__} (sitemap monitor)"
 MAX_REDIRECTS = 10
 
 _REDIRECTS = (301, 302, 303, 307, 308)
+_NO_CACHE = {"Cache-Control": "no-cache", "Pragma": "no-cache"}
 
 
 def request_address(url: str) -> str | None:
@@ -43,6 +44,8 @@ class Requester:
         self._own_origin = own and origin_of(own)
         self._transport = Transport(Reach((site.url, *site.sitemaps, *site.html_sitemaps)))
         self.crawl_delays: dict[str, float] = {}  # by origin
+        self.fresh = False  # whether every request asks caches for a fresh copy
+        self.paused: set[str] = set()  # hosts that sent Retry-After
 
     def close(self) -> None:
         self._transport.close()
@@ -55,6 +58,8 @@ class Requester:
         timeout: float,
         admit: Callable[[str], None] = lambda hop: None,
         validators: Validators | None = None,
+        *,
+        fresh: bool = False,
     ) -> Iterator[Reply]:
         """The first answer that is no redirect. `admit` sees each hop first, and raises to refuse it.
 
@@ -66,38 +71,45 @@ class Requester:
         cookies = RequestsCookieJar()
         asked: set[tuple[str, object]] = set()
         seconds_left = timeout
-        for redirects in range(MAX_REDIRECTS + 1):
-            request = self._request(hop, cookies, _condition(validators, redirected=redirects > 0))
-            visit = hop, request.headers.get("Cookie")  # coming back with a new cookie is no loop
-            if visit in asked:
-                raise EndlessRedirects("the redirects go round in a loop")
-            asked.add(visit)
-            try:
+        hops: tuple[int, ...] = ()
+        try:
+            while len(hops) <= MAX_REDIRECTS:
+                headers = _condition(validators, redirected=bool(hops))
+                request = self._request(hop, cookies, headers | _NO_CACHE if fresh or self.fresh else headers)
+                visit = hop, request.headers.get("Cookie")  # coming back with a new cookie is no loop
+                if visit in asked:
+                    raise EndlessRedirects("the redirects go round in a loop")
+                asked.add(visit)
                 admit(hop)
                 with turn(hop, self.crawl_delays.get(origin_of(hop), 0), self._clock, budget):
                     started = time.monotonic()
                     deadline = Deadline(min(seconds_left, budget.left()))
                     with self._transport.send(request, deadline, timeout) as reply:
+                        if reply.status in (429, 503) and "Retry-After" in reply.headers:
+                            self.paused.add(host_of(hop))
                         if reply.status not in _REDIRECTS or not reply.headers.get("Location"):
+                            reply.hops = hops
                             yield reply
                             return
                     seconds_left -= time.monotonic() - started
-            except FetchError as error:
-                budget.left()  # if it was the budget that ended the request, the site is not to blame
-                error.redirected_to = hop if redirects else None
-                raise
-            cookies.update(reply.cookies)
-            hop = _redirect_target(reply)
-        raise EndlessRedirects(f"more than {MAX_REDIRECTS} redirects")
+                cookies.update(reply.cookies)
+                hop = _redirect_target(reply)
+                hops += (reply.status,)
+            raise EndlessRedirects(f"more than {MAX_REDIRECTS} redirects")
+        except FetchError as error:
+            budget.left()  # if it was the budget that ended the request, the site is not to blame
+            error.hops = hops
+            error.redirected_to = hop if hops and not isinstance(error, EndlessRedirects) else None
+            raise
 
-    def _request(self, url: str, cookies: RequestsCookieJar, condition: dict[str, str]) -> PreparedRequest:
+    def _request(self, url: str, cookies: RequestsCookieJar, extra: dict[str, str]) -> PreparedRequest:
         site, origin = self._site, origin_of(url)
         headers = {"User-Agent": site.user_agent or USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
         if origin == self._own_origin:
             headers |= {name: value.reveal() for name, value in site.headers.items()}
         if login := site.logins.get(origin):
             headers["Authorization"] = login.reveal()
-        return get_request(url, headers | condition, cookies)
+        return get_request(url, headers | extra, cookies)
 
 
 def _condition(validators: Validators | None, *, redirected: bool) -> dict[str, str]:

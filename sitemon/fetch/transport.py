@@ -1,4 +1,4 @@
-"""One request and its answer: no redirects, no retries, no manners."""
+"""One request and its answer: no redirects, no retries, no rate limit."""
 
 import urllib.request
 from collections.abc import Callable, Iterator, Mapping
@@ -33,6 +33,9 @@ class Reply:
         self.was_conditional = any(name in response.request.headers for name in _CONDITIONS)
         self.headers = response.raw.headers
         self.cookies = response.cookies
+        self.hops: tuple[int, ...] = ()  # the status of each redirect that led here
+        # Without a length or chunks, a body that was cut off looks whole.
+        self.ends_by_hanging_up = response.raw.length_remaining is None and not response.raw.chunked
         self._raw = response.raw
         self._explain = explain
 
@@ -58,6 +61,7 @@ class Transport:
         self._cleared_for_proxy: set[tuple[str, int]] = set()
 
     def close(self) -> None:
+        """Drop the idle connections. Later requests make new ones."""
         self._adapter.close()
 
     @contextmanager

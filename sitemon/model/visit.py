@@ -8,6 +8,7 @@ from sitemon.model.file import Validators
 PageEdits = dict[str, tuple[str | None, str | None]]
 
 PERMANENT_REDIRECTS = (301, 308)
+TEXT_CUT = "…"  # the last block of a text that was too long to keep whole
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
-"""Web pages: one that serves as a sitemap, and the head of one that a probe visits."""
+"""HTML: how its bytes are read, and a page that serves as a sitemap."""
 
+import codecs
 import re
-from collections.abc import Mapping
-from email.message import Message
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
 
 import webencodings
 from lxml import etree
@@ -13,9 +12,55 @@ from sitemon.model.entry import Listing
 from sitemon.model.file import Document, Failure, FileKind
 
 _MAX_HEADING = 10_000
+_MAX_TITLE = 300
+_FEED_BYTES = 16 * 1024
+_BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Control and direction characters, and halves of a pair that JSON can spell.
+_UNSAFE = re.compile(
+    r"[\x00-\x08\x0e-\x1b\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+_END_OF_HEAD = re.compile(rb"</head\s*+>", re.IGNORECASE).search
+_END_OF_PAGE = re.compile(rb"</(?:body|html)\s*+>", re.IGNORECASE).search
+
+TITLE_PARTS = re.compile(r" [-–—·»] |[|:]").split
 
 
-class Tags:
+def feed(target: object, body: bytes, charset: str | None, is_done: Callable[[], bool] = bool) -> None:
+    """Parse once, for a target. A BOM counts before the header's charset, and that before the page's own."""
+    given = webencodings.lookup(charset) if charset and charset.isascii() else None
+    if given or body.startswith(_BOMS):
+        # libxml2 would stop at the first byte that an older charset lacks.
+        body = webencodings.decode(body, given or "utf-8")[0].encode()
+    encoding = "utf-8" if _is_utf8(body) else None
+    parser = etree.HTMLParser(target=target, encoding=encoding, huge_tree=True)  # type: ignore[call-overload]
+    for start in range(0, len(body) or 1, _FEED_BYTES):
+        parser.feed(body[start : start + _FEED_BYTES].replace(b"\0", b"") or b" ")
+        if is_done():
+            break
+    parser.close()
+
+
+def _is_utf8(body: bytes) -> bool:
+    """Without a declaration, libxml2 would read UTF-8 as Latin-1."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(body)  # a cut may fall inside a character
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def one_line(text: str, length: int = _MAX_TITLE) -> str:
+    """A stranger's text, made safe to store and to show."""
+    return " ".join(_UNSAFE.sub("", text).split())[:length].rstrip()
+
+
+def is_cut_off(body: bytes) -> bool:
+    """End tags are optional, but a page that writes that of its head also writes the others."""
+    head = _END_OF_HEAD(body)
+    return bool(head and not _END_OF_PAGE(body, head.end()))
+
+
+class _Tags:
     """A parser target. No tree is built, so neither size nor unclosed tags can lose a link."""
 
     def __init__(self) -> None:
@@ -23,7 +68,6 @@ class Tags:
         self.metas: list[dict[str, str]] = []
         self.headings: dict[str, str] = {}  # the text of the first "title" and the first "h1"
         self.base: str | None = None
-        self.canonical: str | None = None
         self.asks_for_password = False
         self._open_heading: str | None = None
         self._svg_depth = 0  # a drawing has titles of its own
@@ -35,8 +79,6 @@ class Tags:
             self.metas.append(dict(attributes))
         elif tag == "base" and self.base is None:
             self.base = attributes.get("href")
-        elif tag == "link" and "canonical" in attributes.get("rel", "").lower().split():
-            self.canonical = self.canonical or attributes.get("href", "").strip()
         elif tag == "input" and attributes.get("type", "").lower() == "password":
             self.asks_for_password = True
         elif tag == "svg":
@@ -62,41 +104,8 @@ class Tags:
         return [m.get("content", "") for m in self.metas if m.get(attribute, "").strip().lower() in names]
 
 
-def tags_of(body: bytes, charset: str | None = None) -> Tags:
-    """As in a browser, a BOM counts before the header's charset, and that before the page's own."""
-    given = _encoding(charset)
-    tags = _parse(body, given or "utf-8")
-    declared = None if given else _declared_encoding(tags)
-    # A meta tag that could be read as ASCII is wrong about UTF-16.
-    return _parse(body, declared) if declared and not declared.startswith("utf-") else tags
-
-
-def _encoding(label: str | None) -> str | None:
-    encoding = webencodings.lookup(label) if label and label.isascii() else None
-    return encoding.name if encoding else None
-
-
-def _declared_encoding(tags: Tags) -> str | None:
-    header = Message()
-    header["Content-Type"] = next(iter(tags.meta("http-equiv", "content-type")), "")[:200]
-    labels = [meta.get("charset") for meta in tags.metas] + [header.get_content_charset()]
-    return next(filter(None, map(_encoding, labels)), None)
-
-
-def _parse(body: bytes, encoding: str) -> Tags:
-    text, _ = webencodings.decode(body, encoding)
-    tags = Tags()
-    parser = etree.HTMLParser(target=tags, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
-    etree.fromstring(text.replace("\0", "").encode() or b" ", parser)
-    return tags
-
-
-_MAX_TITLE = 300
 _FEW_LINKS = 5
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_DIRECTIVE = re.compile(r"[\w-]+(?:\s*+:\s*+[\w-]*)?").findall  # "max-image-preview: none" is one
 _GUARD_PATHS = ("/cdn-cgi/", "/_Incapsula_Resource", "/.well-known/", "/.within.website/")
-_TITLE_PARTS = re.compile(r" [-–—·»] |[|:]").split
 # The whole of a heading, or of one part of it, on a page that stands in for the real one.
 _STAND_IN = re.compile(
     r"\W*(?:(?:http |error )*[45]\d\d\W*)?(?:just a moment|one moment,? please|attention required"
@@ -115,46 +124,26 @@ _SUSPECT = re.compile(
     re.IGNORECASE,
 ).search
 _CALLS_ITSELF_A_SITEMAP = re.compile(r"site ?map", re.IGNORECASE).search
-_END_OF_HEAD = re.compile(rb"</head\s*+>", re.IGNORECASE).search
-_END_OF_PAGE = re.compile(rb"</(?:body|html)\s*+>", re.IGNORECASE).search
-
-
-class PageHead(NamedTuple):
-    title: str | None = None
-    noindex: bool = False
-    canonical: str | None = None  # absolute
-
-
-def parse_page_head(start: bytes, url: str, charset: str | None) -> PageHead:
-    """Read the first bytes of a page. `charset` is that of the Content-Type header."""
-    tags = tags_of(start, charset)
-    directives = _DIRECTIVE(",".join(tags.meta("name", "robots", "googlebot")).lower())
-    canonical = resolve(_base_of(tags, url), tags.canonical) if tags.canonical else None
-    return PageHead(
-        title=_heading(tags, "title") or None,
-        noindex="noindex" in directives or "none" in directives,
-        canonical=canonical if canonical and page_key(canonical) else None,
-    )
 
 
 def parse_html_sitemap(body: bytes, url: str) -> Document | Failure:
     """The pages of its own site that a page links to."""
     if not body:
         return Failure("the page is empty", not_a_sitemap=True)
-    tags = tags_of(body)
+    tags = _Tags()
+    feed(tags, body, None)
     listings = _same_site_links(tags, url)
     others = len(listings.keys() - {page_key(url)})
     if reason := _stand_in_reason(tags, others):
         return Failure(f"another page came in place of the sitemap: {reason}", not_a_sitemap=True)
     if not others:
         return Failure("the page has no links to other pages of its site", not_a_sitemap=True)
-    # End tags are optional, but a page that writes the one also writes the others.
-    if (head := _END_OF_HEAD(body)) and not _END_OF_PAGE(body, head.end()):
+    if is_cut_off(body):
         return Failure("the page is cut off before its closing </html>")
     return Document(FileKind.HTML, list(listings.values()), entries=len(listings))
 
 
-def _same_site_links(tags: Tags, url: str) -> dict[str, Listing]:
+def _same_site_links(tags: _Tags, url: str) -> dict[str, Listing]:
     own_key = page_key(url)
     site, base = own_key and without_www(host_of(own_key)), _base_of(tags, url)
     listings: dict[str, Listing] = {}
@@ -169,12 +158,12 @@ def _same_site_links(tags: Tags, url: str) -> dict[str, Listing]:
     return listings
 
 
-def _stand_in_reason(tags: Tags, links: int) -> str | None:
+def _stand_in_reason(tags: _Tags, links: int) -> str | None:
     """Why this looks like a challenge, login or error page, whose few links must not pass as the list."""
-    for heading in _heading(tags, "title"), _heading(tags, "h1"):
+    for heading in (one_line(tags.headings.get(name, "")) for name in ("title", "h1")):
         if _CALLS_ITSELF_A_SITEMAP(heading) and not _SUSPECT(heading):
             return None
-        if any(map(_STAND_IN, _TITLE_PARTS(heading))) or (links <= _FEW_LINKS and _SUSPECT(heading)):
+        if any(map(_STAND_IN, TITLE_PARTS(heading))) or (links <= _FEW_LINKS and _SUSPECT(heading)):
             return f'it says "{heading[:80]}"'
     if links <= _FEW_LINKS and tags.asks_for_password:
         return "it asks for a password"
@@ -183,10 +172,5 @@ def _stand_in_reason(tags: Tags, links: int) -> str | None:
     return None
 
 
-def _base_of(tags: Tags, url: str) -> str:
+def _base_of(tags: _Tags, url: str) -> str:
     return (tags.base and resolve(url, tags.base)) or url
-
-
-def _heading(tags: Tags, name: str) -> str:
-    words = (_CONTROL.sub("", word) for word in tags.headings.get(name, "").split())
-    return " ".join(filter(None, words))[:_MAX_TITLE].rstrip()

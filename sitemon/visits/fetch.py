@@ -1,33 +1,219 @@
-"""Visits pages to see what became of them."""
+"""Visits many pages, and settles what no single answer shows: a firewall, a soft 404, a host in trouble."""
 
 import re
+import secrets
 import threading
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
-from datetime import timedelta
-from email.message import Message
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from urllib.parse import unquote
 
-from requests.utils import parse_header_links
-
-from sitemon.fetch.body import unpacked
 from sitemon.fetch.client import Client
-from sitemon.fetch.errors import Barred, FetchError, OutOfTime
+from sitemon.fetch.errors import OutOfTime
 from sitemon.fetch.limits import REQUESTS_PER_HOST, Budget
-from sitemon.fetch.requester import header_address, request_address
-from sitemon.fetch.transport import Reply
-from sitemon.model.address import page_key
+from sitemon.model.address import host_of, origin_of, page_key, path_of
 from sitemon.model.change import Probe, Verdict
-from sitemon.parse.html import PageHead, parse_page_head
+from sitemon.model.visit import Visit
+from sitemon.visits.request import BARRED, OUT_OF_REACH, REFUSALS, request_page, same_page
 
-MAX_HEAD_BYTES = 1024 * 1024
+MAX_INCONCLUSIVE_IN_A_ROW = 10
 
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
-_HEAD_MARK = re.compile(rb"<title|</head>", re.IGNORECASE)
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_AGENTS_THAT_COUNT = ("", "*", "robots", "googlebot")
-_RULES_WITH_A_VALUE = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
-_AGENT_PREFIX = re.compile(r"\s*([a-z*][a-z0-9_-]*)\s*:(.*)", re.DOTALL).match
+
+@dataclass
+class _Batch:
+    """One call of `visit`."""
+
+    budget: Budget
+    known: Mapping[str, Visit]
+    fresh: bool
+    progress: Callable[[], None]
+    visits: dict[str, Visit] = field(default_factory=dict)
+    refused: dict[str, Visit] = field(default_factory=dict)  # waiting for a control request
+
+
+class Visitor:
+    """One for each check, or round of follow-up visits."""
+
+    def __init__(self, client: Client, start_page: str, given_up: Collection[str] = ()) -> None:
+        self.given_up = set(given_up)  # hosts that get no more visits
+        self._client = client
+        self._start_page = start_page
+        self._made_up_name = f"sitemon-no-such-page-{secrets.token_hex(6)}"
+        self._yardsticks: dict[str, Visit] = {}  # what made-up addresses and start pages gave
+        self._answered: dict[str, str] = {}  # by origin, the last page that gave 200
+        self._inconclusive: Counter[str] = Counter()  # by host, in a row
+        self._last_start: datetime | None = None
+        self._recording, self._comparing = threading.Lock(), threading.Lock()
+
+    def visit(
+        self,
+        urls: Sequence[str],
+        budget: Budget,
+        *,
+        known: Mapping[str, Visit] = {},
+        fresh: bool = False,
+        per_second: float | None = None,
+        progress: Callable[[], None] = lambda: None,
+    ) -> dict[str, Visit]:
+        """Visits start in the given order. Pages that the budget or their host did not allow are left out.
+
+        A page in `known` is requested conditionally. `fresh` takes new connections and bypasses caches.
+        """
+        if fresh and urls:
+            self._client.drop_connections()
+        batch = _Batch(budget.part(), known, fresh, progress)
+        waiting, taking = iter(dict.fromkeys(urls)), threading.Lock()
+
+        def next_to_visit_in_parallel() -> str | None:
+            with taking:
+                for url in waiting:
+                    if self._is_given_up(url):
+                        continue
+                    self._keep_pace(per_second, batch.budget)
+                    if not self._client.has_crawl_delay(url):
+                        return url
+                    self._visit(url, batch)  # if workers raced for the few turns, the first pages could lose
+            return None
+
+        def work() -> None:
+            with suppress(OutOfTime):
+                for url in iter(next_to_visit_in_parallel, None):
+                    self._visit(url, batch)
+
+        with ThreadPoolExecutor(REQUESTS_PER_HOST, "visit") as pool:
+            try:
+                workers = [pool.submit(work) for _ in urls[:REQUESTS_PER_HOST]]
+                for worker in wait(workers, return_when=FIRST_EXCEPTION).done:
+                    worker.result()
+                with suppress(OutOfTime):
+                    self._settle_refusals(batch)
+            finally:
+                batch.budget.cancel()  # after Ctrl-C or an error, the other workers start no further page
+        return {url: batch.visits[url] for url in urls if url in batch.visits}
+
+    def _is_given_up(self, url: str) -> bool:
+        with self._recording:  # which also waits for a control request that is under way
+            return _host(url) in self.given_up
+
+    def _keep_pace(self, per_second: float | None, budget: Budget) -> None:
+        clock = self._client.clock
+        if per_second and self._last_start:
+            passed = max((clock.now() - self._last_start).total_seconds(), 0)  # the clock may be set back
+            if passed < 1 / per_second:
+                budget.sleep(1 / per_second - passed)
+        self._last_start = clock.now()
+
+    def _visit(self, url: str, batch: _Batch) -> None:
+        known = batch.known.get(url)
+        visit, is_unchanged = request_page(self._client, url, batch.budget, known, fresh=batch.fresh)
+        address = visit.target or url
+        if _is_answer(visit):
+            self._answered[_origin(address)] = address
+            if same_page(url, self._start_of(url)):
+                self._yardsticks[self._start_of(url)] = visit
+            elif visit.is_html and not is_unchanged:
+                visit = self._with_soft_404(address, visit, batch.budget, known)
+        with self._recording:
+            self._record(url, visit, batch)
+            batch.progress()
+
+    def _record(self, url: str, visit: Visit, batch: _Batch) -> None:
+        host, is_refused = _host(url), visit.status in REFUSALS and not visit.inconclusive
+        (batch.refused if is_refused else batch.visits)[url] = visit
+        if not visit.inconclusive and not is_refused:
+            self._inconclusive[host] = 0
+        elif host and visit.inconclusive not in (BARRED, OUT_OF_REACH):
+            self._inconclusive[host] += 1
+        if self._inconclusive[host] >= MAX_INCONCLUSIVE_IN_A_ROW:
+            self._settle_refusals(batch)
+        if self._inconclusive[host] >= MAX_INCONCLUSIVE_IN_A_ROW or self._client.is_paused(url):
+            self.given_up.add(host)
+
+    def _settle_refusals(self, batch: _Batch) -> None:
+        """A 401 or 403 is the page's own only if another page answers after it."""
+        refused = {page_key(visit.target or url) for url, visit in batch.refused.items()}
+        answers: dict[str, bool] = {}
+        for url, visit in list(batch.refused.items()):
+            origin = _origin(visit.target or url)
+            if origin not in answers:
+                answers[origin] = self._still_answers(origin, refused, batch)
+            if answers[origin]:
+                self._inconclusive[_host(url)] = 0
+            else:
+                visit = replace(visit, inconclusive=f"HTTP {visit.status}, and no other page answers")
+            batch.visits[url] = visit
+            del batch.refused[url]
+
+    def _still_answers(self, origin: str, refused: Collection[str | None], batch: _Batch) -> bool:
+        if _host(origin) in self.given_up:
+            return False
+        # An ordinary page comes first, since firewalls and caches often let the start page through.
+        earlier = (url for url, visit in batch.known.items() if _is_answer(visit) and not visit.hops)
+        for url in (self._answered.get(origin), self._start_of(origin), *earlier):
+            if url and _origin(url) == origin and page_key(url) not in refused:
+                return _is_answer(request_page(self._client, url, batch.budget, fresh=True).visit)
+        return False
+
+    def _start_of(self, url: str) -> str:
+        origin = _origin(url)
+        return self._start_page if _origin(self._start_page) == origin else f"{origin}/"
+
+    def _with_soft_404(self, url: str, visit: Visit, budget: Budget, known: Visit | None) -> Visit:
+        made_up = self._yardstick(f"{_origin(url)}/{self._made_up_name}", budget)
+        if not made_up.inconclusive:
+            if made_up.hops or not self._looks_like(made_up, url, visit):
+                return visit
+            start = self._yardstick(self._start_of(url), budget)
+            if not start.inconclusive:
+                start_url = start.target or self._start_of(url)
+                return replace(visit, soft_404=not self._looks_like(made_up, start_url, start))
+        # It cannot be judged now. So it stays what it was, and its next visit reads it whole again.
+        was_soft = bool(known and known.soft_404 and _says(known) == _says(visit))
+        return visit if made_up.blocked else replace(visit, soft_404=was_soft, validators=None)
+
+    def _yardstick(self, url: str, budget: Budget) -> Visit:
+        if url not in self._yardsticks:
+            with self._comparing:
+                if url not in self._yardsticks:
+                    self._yardsticks[url] = request_page(self._client, url, budget, any_status=True).visit
+        return self._yardsticks[url]
+
+    def _looks_like(self, made_up: Visit, url: str, visit: Visit) -> bool:
+        """Whether a page says what the made-up address does, apart from quoting its own path."""
+        pieces, said = _says(made_up).split(self._made_up_name), _says(visit)
+        if not said.strip() or not said.startswith(pieces[0]) or not said.endswith(pieces[-1]):
+            return False
+        own_path = "(?:" + "|".join(map(re.escape, _spellings(url))) + ")"
+        return bool(re.fullmatch(own_path.join(map(re.escape, pieces)), said))
+
+
+def _is_answer(visit: Visit) -> bool:
+    return visit.status == 200 and not visit.inconclusive
+
+
+def _says(visit: Visit) -> str:
+    return "\n".join((visit.title or "", visit.h1 or "", *visit.text))
+
+
+def _spellings(url: str) -> Iterable[str]:
+    """How a not-found page may quote an address, after its origin and first slash."""
+    whole = path_of(page_key(url) or url)[1:]
+    path = whole.partition("?")[0]
+    forms = (whole, path, path.rstrip("/"), path.rstrip("/").rpartition("/")[2])
+    return {spelling for form in forms for spelling in (form, unquote(form))}
+
+
+def _host(url: str) -> str:
+    key = page_key(url)
+    return host_of(key) if key else ""
+
+
+def _origin(url: str) -> str:
+    key = page_key(url)
+    return origin_of(key) if key else ""
 
 
 def probe_pages(
@@ -37,110 +223,25 @@ def probe_pages(
     budget: timedelta | None,
     progress: Callable[[], None] = lambda: None,
 ) -> dict[str, Probe]:
-    """Visits start in the given order. A page that was not visited within the budget is left out."""
-    time = Budget(client.clock, budget)
-    waiting = iter(dict.fromkeys(urls))
-    probes: dict[str, Probe] = {}
-    taking, recording = threading.Lock(), threading.Lock()
-
-    def visit(url: str) -> None:
-        probe = _probe(client, url, time)
-        with recording:
-            probes[url] = probe
-            progress()
-
-    def next_to_visit_in_parallel() -> str | None:
-        with taking:
-            for url in waiting:
-                if not client.has_crawl_delay(url):
-                    return url
-                visit(url)  # one by one: if workers raced for the few turns, the first pages could lose
-        return None
-
-    def work() -> None:
-        with suppress(OutOfTime):
-            for url in iter(next_to_visit_in_parallel, None):
-                visit(url)
-
-    with ThreadPoolExecutor(REQUESTS_PER_HOST, "probe") as pool:
-        try:
-            workers = [pool.submit(work) for _ in urls[:REQUESTS_PER_HOST]]
-            for worker in wait(workers, return_when=FIRST_EXCEPTION).done:
-                worker.result()
-        finally:
-            time.cancel()  # after Ctrl-C or an error, the other workers start no further page
-    return {url: probes[url] for url in urls if url in probes}
+    """Visits as verdicts. A page that was not visited within the budget is left out."""
+    visitor = Visitor(client, f"{_origin(client.site.url)}/")
+    visits = visitor.visit(urls, Budget(client.clock, budget), progress=progress)
+    return {
+        url: _as_probe(url, visits.get(url, Visit()))
+        for url in urls
+        if url in visits or _host(url) in visitor.given_up
+    }
 
 
-def _probe(client: Client, url: str, budget: Budget) -> Probe:
-    try:
-        with client.visit(url, budget) as reply:
-            start = _start_of_page(reply) if reply.is_success else b""
-    except FetchError as error:
-        if error.redirected_to and not _same_page(url, error.redirected_to):
-            return Probe(Verdict.REDIRECTED, error.redirected_to)
-        return Probe(Verdict.BLOCKED if isinstance(error, Barred) else Verdict.ERROR)
-    return _judge(url, reply, parse_page_head(start, reply.url, _content_type(reply).get_content_charset()))
-
-
-def _judge(url: str, reply: Reply, head: PageHead) -> Probe:
-    target = None if _same_page(url, reply.url) else reply.url
-    title = " ".join(_CONTROL.sub(" ", head.title or "").split()) or None
-    if reply.status in (404, 410):
-        return Probe(Verdict.GONE, target)
-    if target:
-        return Probe(Verdict.REDIRECTED, target, title)
-    if not reply.is_success:
-        return Probe(Verdict.ERROR)
-    if head.noindex or any(map(_says_noindex, reply.headers.getlist("X-Robots-Tag"))):
-        return Probe(Verdict.NOINDEX, title=title)
-    for canonical in (head.canonical and request_address(head.canonical), _canonical_header(reply)):
-        if canonical and not _same_page(url, canonical):
-            return Probe(Verdict.CANONICALISED, canonical, title)
-    return Probe(Verdict.LIVE, title=title)
-
-
-def _same_page(url: str, other: str) -> bool:
-    return page_key(request_address(url) or url) == page_key(other)
-
-
-def _content_type(reply: Reply) -> Message:
-    parsed = Message()
-    parsed["Content-Type"] = (reply.headers.getlist("Content-Type") or ["text/html"])[0]
-    return parsed
-
-
-def _start_of_page(reply: Reply) -> bytes:
-    if _content_type(reply).get_content_type() not in _HTML_TYPES:
-        return b""
-    start = bytearray()
-    marks: set[bytes] = set()
-    for chunk in unpacked(reply.chunks()):
-        searched = max(len(start) - len(b"</head>"), 0)
-        start += chunk
-        marks.update(bytes(mark).lower() for mark in _HEAD_MARK.findall(start, searched))
-        # The end of the head alone is not enough: pages that are streamed send their tags after it.
-        if len(marks) == 2 or len(start) >= MAX_HEAD_BYTES:
-            break
-    return bytes(start[:MAX_HEAD_BYTES])
-
-
-def _says_noindex(header: str) -> bool:
-    """In `otherbot: noindex, nofollow`, the name holds for the rules that follow it."""
-    agent = ""
-    for rule in header.lower().split(","):
-        prefixed = _AGENT_PREFIX(rule)
-        if prefixed and prefixed[1] in _RULES_WITH_A_VALUE:
-            continue
-        if prefixed:
-            agent, rule = prefixed.groups()
-        if agent in _AGENTS_THAT_COUNT and ":" not in rule and {"noindex", "none"} & set(rule.split()):
-            return True
-    return False
-
-
-def _canonical_header(reply: Reply) -> str | None:
-    for link in parse_header_links(reply.headers.get("Link", "")):
-        if "canonical" in link.get("rel", "").lower().split():
-            return header_address(reply.url, link["url"])
-    return None
+def _as_probe(url: str, visit: Visit) -> Probe:
+    if visit.status in (404, 410):
+        return Probe(Verdict.GONE, visit.target)
+    if visit.target:
+        return Probe(Verdict.REDIRECTED, visit.target, visit.title)
+    if not _is_answer(visit):
+        return Probe(Verdict.BLOCKED if visit.blocked else Verdict.ERROR)
+    if visit.noindex:
+        return Probe(Verdict.NOINDEX, title=visit.title)
+    if visit.canonical and not same_page(url, visit.canonical):
+        return Probe(Verdict.CANONICALISED, visit.canonical, visit.title)
+    return Probe(Verdict.LIVE, title=visit.title)

@@ -9,7 +9,8 @@ from sitemon.model.address import page_key
 from sitemon.model.entry import Details
 from sitemon.model.file import Document, Failure
 from sitemon.parse import plain, sitemap, stream
-from sitemon.parse.html import parse_html_sitemap, parse_page_head
+from sitemon.parse.html import parse_html_sitemap
+from sitemon.parse.page import parse_page
 from sitemon.parse.robots import Robots, robots_text
 from tests.parse.samples import FILE, SITE, entry, index, parse, read, urlset
 
@@ -87,10 +88,10 @@ def test_any_bytes_give_a_value_that_can_be_stored(body):
     outcomes = [
         parse(body),
         parse_html_sitemap(body, FILE),
-        parse_page_head(body, FILE, None),
+        parse_page(body, FILE),
         robots.sitemaps,
     ]
-    texts = [*outcomes[2][::2], *robots.sitemaps]
+    texts = [*outcomes[2][:4], *outcomes[2].text, *outcomes[2].canonicals, *robots.sitemaps]
     for outcome in outcomes[:2]:
         if isinstance(outcome, Document):
             texts += [text for row in outcome.listings + outcome.remarks for text in row]

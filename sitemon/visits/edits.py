@@ -1,0 +1,149 @@
+"""What differs between two visits to a page."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from sitemon.model.text import shorten
+from sitemon.model.visit import TEXT_CUT, PageEdits, Visit
+
+MAX_MARKS = 40
+MAX_EDIT_CHARACTERS = 500
+
+_FIELDS = ("robots", "canonical", "title", "description", "h1", "price")
+_CONTEXT_WORDS = 4
+_MAX_COMPARISONS = 1_000_000  # matching takes quadratic time
+# Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
+_WORDS = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff] ?|[^ \u0e00-\u0e7f\u3000-\u9fff]+ ?").findall
+_EDGE = "-"  # in a mark, the start or the end of the text
+
+_Span = tuple[int, int, int, int]  # from and to in the old sequence, then in the new
+
+
+def edits_between(old: Visit, new: Visit, left_out: tuple[str, ...]) -> PageEdits:
+    """`left_out` holds the marks that `unstable_blocks` gave for this page."""
+    if old.inconclusive or new.inconclusive:
+        return {}
+    if not (_is_plain(old) and _is_plain(new)):
+        before, after = _status(old), _status(new)
+        return {} if before == after else {"status": (before, after)}
+    values = {name: (getattr(old, name), getattr(new, name)) for name in _FIELDS}
+    edits: PageEdits = {name: pair for name, pair in values.items() if pair[0] != pair[1]}
+    if old.text != new.text:
+        went, came = _text_edit(_stable(old.text, left_out), _stable(new.text, left_out))
+        if went or came:
+            edits["text"] = (went or None, came or None)
+    return edits
+
+
+def unstable_blocks(first: Visit, second: Visit, left_out: tuple[str, ...]) -> tuple[str, ...]:
+    """`left_out` with marks for the blocks that differ between two visits that were moments apart.
+
+    A block in which only numbers change is marked by its other words. Any other is marked by its
+    neighbours, as "before after count".
+    """
+    if not (_is_plain(first) and _is_plain(second)):
+        return left_out
+    one, two = _stable(first.text, left_out), _stable(second.text, left_out)
+    shapes = Counter(map(_shape, (*one, *two)))
+    differing = {_shape(block) for block in set(one) - set(two)}
+    ticking = differing & {_shape(block) for block in set(two) - set(one)}
+    marks = (*left_out, *sorted(shape for shape in ticking if shapes[shape] == 2))
+    one, two = _stable(first.text, marks), _stable(second.text, marks)
+    names = [_EDGE, *map(_digest, one), _EDGE]
+    places = [
+        f"{names[start]} {names[end + 1]} {max(end - start, other_end - other_start)}"
+        for start, end, other_start, other_end in _differences(one, two)
+    ]
+    return tuple(dict.fromkeys((*marks, *places)))[-MAX_MARKS:]
+
+
+def _is_plain(visit: Visit) -> bool:
+    return visit.status == 200 and not (visit.hops or visit.soft_404 or visit.inconclusive)
+
+
+def _status(visit: Visit) -> str:
+    if visit.hops:
+        return str(visit.hops[0])
+    return "soft 404" if visit.soft_404 else str(visit.status)
+
+
+def _digest(block: str) -> str:
+    return hashlib.blake2s(block.encode(), digest_size=4).hexdigest()
+
+
+def _shape(block: str) -> str:
+    return _digest(" ".join("#" if re.search(r"\d", word) else word for word in block.split()))
+
+
+def _stable(text: Sequence[str], marks: tuple[str, ...]) -> list[str]:
+    if not marks:
+        return list(text)
+    blocks = [block for block in text if _shape(block) not in marks]
+    names = [_EDGE, *map(_digest, blocks), _EDGE]
+    unstable = {index for mark in marks if " " in mark for index in _marked(names, *mark.split())}
+    return [block for index, block in enumerate(blocks, 1) if index not in unstable]
+
+
+def _marked(names: list[str], before: str, after: str, count: str) -> range:
+    """Where a mark's blocks are. One neighbour is enough, so that an edit of the other shows alone."""
+    most, last = int(count), len(names) - 1
+    starts = [index + 1 for index, name in enumerate(names[:last]) if name == before]
+    ends = [index for index, name in enumerate(names) if name == after and index]
+    for start in starts:
+        if after in (following := names[start : start + most + 1]):
+            return range(start, start + following.index(after))
+    if starts and not (ends and before == _EDGE):
+        return range(starts[0], starts[0] + most)
+    return range(ends[0] - most, ends[0]) if ends else range(0)
+
+
+def _text_edit(old: list[str], new: list[str]) -> tuple[str, str]:
+    """The words that went and those that came, each with a few around them."""
+    before, after = _words(old), _words(new)
+    spans = list(_word_differences(old, new))
+    if TEXT_CUT in (*old[-1:], *new[-1:]) and spans:
+        # An edit moves the place where a long text is cut, which is no edit of its end.
+        _, end, _, other_end = spans[-1]
+        if end >= len(before) - 1 and other_end >= len(after) - 1:
+            spans.pop()
+    went = _excerpts(before, [span[:2] for span in spans])
+    came = _excerpts(after, [span[2:] for span in spans])
+    return ("", "") if went == came else (went, came)
+
+
+def _words(blocks: Sequence[str]) -> list[str]:
+    return _WORDS("".join(f"{block} " for block in blocks))
+
+
+def _word_differences(old: list[str], new: list[str]) -> Iterator[_Span]:
+    """Blocks are matched first, which is quick. Words in other blocks than before are no difference."""
+    for start, end, other_start, other_end in _differences(old, new):
+        here, there = len(_words(old[:start])), len(_words(new[:other_start]))
+        for a, b, c, d in _differences(_words(old[start:end]), _words(new[other_start:other_end])):
+            yield here + a, here + b, there + c, there + d
+
+
+def _differences(old: list[str], new: list[str]) -> list[_Span]:
+    shorter = min(len(old), len(new))
+    start = next((index for index in range(shorter) if old[index] != new[index]), shorter)
+    tail = next((index for index in range(shorter - start) if old[~index] != new[~index]), shorter - start)
+    old, new = old[start : len(old) - tail], new[start : len(new) - tail]
+    counts = Counter(new)
+    if sum(counts[item] for item in old) * shorter > _MAX_COMPARISONS * 50:
+        return [(start, start + len(old), start, start + len(new))]
+    steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [(start + a, start + b, start + c, start + d) for step, a, b, c, d in steps if step != "equal"]
+
+
+def _excerpts(words: list[str], spans: list[tuple[int, int]]) -> str:
+    joined: list[list[int]] = []
+    for start, end in spans:
+        if joined and start - _CONTEXT_WORDS <= joined[-1][1]:
+            joined[-1][1] = end + _CONTEXT_WORDS
+        else:
+            joined.append([max(start - _CONTEXT_WORDS, 0), end + _CONTEXT_WORDS])
+    excerpts = ("".join(words[start:end]).strip() for start, end in joined)
+    return shorten(" … ".join(excerpts), MAX_EDIT_CHARACTERS)

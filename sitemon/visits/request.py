@@ -1,0 +1,180 @@
+"""One address, followed to its end, as a Visit."""
+
+import re
+from dataclasses import replace
+from email.message import Message
+from typing import NamedTuple
+
+from requests.utils import parse_header_links
+
+from sitemon.fetch.body import unpacked
+from sitemon.fetch.client import Client, validators_of
+from sitemon.fetch.errors import Barred, EndlessRedirects, FetchError, OutOfReach
+from sitemon.fetch.limits import Budget
+from sitemon.fetch.requester import MAX_REDIRECTS, header_address, request_address
+from sitemon.fetch.transport import Reply
+from sitemon.model.address import page_key
+from sitemon.model.file import Validators
+from sitemon.model.visit import Visit
+from sitemon.parse.html import is_cut_off, one_line
+from sitemon.parse.page import CHALLENGE, MAX_PAGE_BYTES, Page, directives_in, parse_page
+
+BARRED = "robots.txt bars it"
+OUT_OF_REACH = "a private or local address"
+REFUSALS = (401, 403)
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_AGENTS_THAT_COUNT = ("", "*", "robots", "googlebot")
+_RULES_WITH_A_VALUE = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
+_AGENT_PREFIX = re.compile(r"\s*([a-z*][a-z0-9_-]*)\s*:(.*)", re.DOTALL).match
+_NOINDEX = frozenset(("noindex", "none"))
+
+
+class Answer(NamedTuple):
+    visit: Visit
+    is_unchanged: bool = False  # the server said 304
+
+
+def request_page(
+    client: Client,
+    url: str,
+    budget: Budget,
+    known: Visit | None = None,
+    *,
+    fresh: bool = False,
+    any_status: bool = False,
+) -> Answer:
+    """A 401 or 403 and a soft 404 take other requests to judge, and are left to the caller.
+
+    What a page says is kept only for 200, unless `any_status` is set. Raises OutOfTime.
+    """
+    hops: tuple[int, ...] = ()
+    asked, address = {_key(url)}, url
+    validators = known.validators if known else None
+    while True:
+        try:
+            with client.visit(address, budget, validators, fresh=fresh) as reply:
+                page = _read(reply, any_status)
+        except FetchError as error:
+            return Answer(_failed(url, error, hops + error.hops, error.redirected_to or address))
+        validators = None
+        if reply.status == 304 and reply.was_conditional and known:
+            if same_page(url, reply.url):
+                return Answer(_with_headers(known, reply), is_unchanged=True)
+            continue  # the validators are those of another page than the one that it now leads to
+        hops += reply.hops
+        refresh = page.refresh if page and reply.status == 200 and not page.stand_in else None
+        if not refresh or same_page(reply.url, refresh.url):
+            visit = _as_visit(reply, page, any_status)
+            return Answer(visit if same_page(url, reply.url) else _redirected(visit, hops, reply.url))
+        hops += (301 if refresh.is_instant else 302,)
+        address = request_address(refresh.url) or refresh.url
+        if _key(address) in asked or len(hops) > MAX_REDIRECTS:
+            return Answer(Visit(hops=hops, loops=True))
+        asked.add(_key(address))
+
+
+def same_page(url: str, other: str) -> bool:
+    return url == other or _key(url) == _key(other)
+
+
+def _key(url: str) -> str | None:
+    return page_key(request_address(url) or url)
+
+
+def _redirected(visit: Visit, hops: tuple[int, ...], target: str) -> Visit:
+    return replace(visit, hops=hops, target=target, validators=None)
+
+
+def _failed(url: str, error: FetchError, hops: tuple[int, ...], stopped_at: str) -> Visit:
+    if isinstance(error, EndlessRedirects):
+        return Visit(hops=hops, loops=True)
+    cause = {Barred: BARRED, OutOfReach: OUT_OF_REACH}.get(type(error), one_line(error.failure.cause))
+    if same_page(url, stopped_at):
+        return Visit(inconclusive=cause, blocked=cause == BARRED)
+    return Visit(hops=hops, target=stopped_at, inconclusive=cause)
+
+
+def _read(reply: Reply, any_status: bool) -> Page | None:
+    """None if the answer is no HTML, or its status says all."""
+    header = Message()
+    header["Content-Type"] = (reply.headers.getlist("Content-Type") or ["text/html"])[0]
+    is_wanted = any_status or reply.status in (200, *REFUSALS) or _is_server_error(reply.status)
+    if not is_wanted or header.get_content_type() not in _HTML_TYPES:
+        return None
+    body = bytearray()
+    for chunk in unpacked(reply.chunks()):
+        body += chunk
+        if len(body) >= MAX_PAGE_BYTES:
+            break
+    else:
+        if reply.ends_by_hanging_up and is_cut_off(bytes(body)):
+            raise FetchError("the answer was cut off")
+    return parse_page(bytes(body), reply.url, header.get_content_charset(), reply.status)
+
+
+def _is_server_error(status: int) -> bool:
+    return 500 <= status < 600 and status != 503
+
+
+def _as_visit(reply: Reply, page: Page | None, any_status: bool) -> Visit:
+    status = reply.status
+    if reply.headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in reply.headers:
+        return Visit(status, inconclusive=CHALLENGE)
+    if page and page.stand_in:
+        return Visit(status, inconclusive=page.stand_in)
+    if status not in (200, 404, 410, *REFUSALS) and not _is_server_error(status):
+        return Visit(status, inconclusive=f"HTTP {status}")
+    if status != 200 and not any_status:
+        return Visit(status)
+    says = page or Page()
+    visit = Visit(
+        status,
+        is_html=page is not None,
+        noindex="meta tag" if _NOINDEX.intersection(says.directives) else None,
+        robots=", ".join(sorted(says.directives)) or None,
+        canonical=_canonical(reply.url, *says.canonicals),
+        title=says.title,
+        description=says.description,
+        h1=says.h1,
+        price=says.price,
+        text=says.text,
+        validators=validators if (validators := validators_of(reply)) != Validators() else None,
+    )
+    return _with_headers(visit, reply)
+
+
+def _with_headers(visit: Visit, reply: Reply) -> Visit:
+    directives = {rule for line in reply.headers.getlist("X-Robots-Tag") for rule in _for_googlebot(line)}
+    canonicals = [
+        header_address(reply.url, link["url"])
+        for link in parse_header_links(reply.headers.get("Link", ""))
+        if "canonical" in link.get("rel", "").lower().split()
+    ]
+    if not directives and not canonicals:
+        return visit
+    return replace(
+        visit,
+        noindex=visit.noindex or ("X-Robots-Tag header" if _NOINDEX & directives else None),
+        robots=", ".join(sorted(directives_in(",".join((*directives, visit.robots or ""))))) or None,
+        canonical=_canonical(reply.url, visit.canonical, *canonicals),
+        validators=None,  # a 304 would not show that these headers have gone
+    )
+
+
+def _canonical(url: str, *named: str | None) -> str | None:
+    """Of several, one that names another page."""
+    addresses = list(filter(None, (request_address(address) for address in named if address)))
+    return min(addresses, key=lambda address: same_page(url, address), default=None)
+
+
+def _for_googlebot(header: str) -> tuple[str, ...]:
+    """In `otherbot: noindex, nofollow`, the name holds for the rules that follow it."""
+    agent, rules = "", []
+    for rule in header.lower().split(","):
+        prefixed = _AGENT_PREFIX(rule)
+        if prefixed and prefixed[1] not in _RULES_WITH_A_VALUE:
+            agent, rule = prefixed.groups()
+        if agent in _AGENTS_THAT_COUNT:
+            rules.append(rule)
+    return directives_in(",".join(rules))

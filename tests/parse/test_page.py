@@ -1,0 +1,136 @@
+import json
+
+import pytest
+
+from sitemon.parse.page import CHALLENGE, MAINTENANCE, Page, Refresh, parse_page
+from tests.parse.samples import SITE
+
+PAGE = SITE + "/help/all"
+
+
+def read(text, status=200):
+    return parse_page(text.encode(), PAGE, None, status)
+
+
+@pytest.mark.parametrize(
+    ("page", "encoding", "charset"),
+    [
+        ("<title>Größe</title>", "utf-8", None),
+        ("<title>Größe</title>", "utf-8", "nonsense"),
+        ("<title>Größe</title>", "latin-1", "ISO-8859-1"),
+        ("<title>Größe</title>", "utf-16", "ISO-8859-1"),
+        ("<title>Größe</title><meta charset=latin1>", "latin-1", None),
+        ('<meta http-equiv="Content-Type" content="text/html; charset=cp1252"><title>Größe', "cp1252", None),
+        ("<meta charset=latin1><title>Größe</title>", "utf-8", "utf-8"),
+        ("<meta charset=utf-16><title>Größe</title>", "utf-8", None),
+        ('<?xml version="1.0" encoding="utf-8"?><html><title>Größe</title>', "utf-8", None),
+    ],
+)
+def test_the_title_is_decoded_as_a_browser_would(page, encoding, charset):
+    assert parse_page(page.encode(encoding), PAGE, charset).title == "Größe"
+
+
+def test_the_title_is_one_short_safe_line():
+    assert read("<title>\n Tea &amp;\t\x1b\0 c\x9bups </title>").title == "Tea & cups"
+    assert read(f"<title>{'x' * 999}</title>").title == "x" * 300
+
+
+@pytest.mark.parametrize("page", ["", "<title> </title>", "<svg><title>Icon</title></svg>", "<!-- <title>x"])
+def test_a_page_may_say_nothing(page):
+    assert read(page)._replace(text=()) == Page()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "noindex"),
+    [
+        ("ROBOTS", "NoIndex,follow", True),
+        ("googlebot", "none", True),
+        ("robots", "nofollow noindex", True),
+        ("robots", "index, max-image-preview: none", False),
+        ("description", "noindex", False),
+    ],
+)
+def test_noindex_comes_from_the_robots_tags(name, content, noindex):
+    assert (
+        bool({"noindex", "none"} & set(read(f'<meta name="{name}" content="{content}">').directives))
+        is noindex
+    )
+
+
+def test_the_canonical_address_is_absolute_or_missing():
+    assert read('<base href="/x/"><link rel="Canonical" href=" a ">').canonicals == (SITE + "/x/a",)
+    assert read('<link rel="canonical" href="javascript:a">').canonicals == ()
+
+
+def test_a_byte_that_the_charset_lacks_loses_nothing():
+    assert parse_page(b"<p>\x81<h1>Gr\xf6\xdfe</h1>", PAGE, "windows-1252").h1 == "Größe"
+
+
+def test_noindex_counts_anywhere_and_a_canonical_only_in_the_head():
+    tags = '<link rel="canonical" href="/b"><meta name="robots" content="noindex">'
+    for start in (
+        "<html><head></head><body>",
+        "<title>a</title><main>b</main>",
+        "<html><body>a</body></html>",
+    ):
+        assert (read(start + tags).directives, read(start + tags).canonicals) == (("noindex",), ())
+    assert read("<head><noscript><img src=a></noscript>" + tags).canonicals == (SITE + "/b",)
+
+
+def test_a_refresh_counts_unless_it_is_for_browsers_without_scripts():
+    tag = """<meta http-equiv="Refresh" content="0.0; url = 'b'">"""
+    assert read(tag).refresh == Refresh(SITE + "/help/b", is_instant=True)
+    assert read(f"<noscript>{tag}</noscript>").refresh is None
+
+
+def test_no_field_holds_control_or_direction_characters():
+    odd = "a\u202e\x1b&#x200f;\0b"
+    page = read(f'<title>{odd}</title><meta name=description content="{odd}"><h1>{odd}</h1><p>{odd}')
+    assert (page.title, page.description, page.h1, page.text) == ("ab", "ab", "ab", ("ab",))
+
+
+def json_ld(data):
+    return f'<script type="application/ld+json">{json.dumps(data)}</script>'
+
+
+@pytest.mark.parametrize(
+    ("page", "price"),
+    [
+        (json_ld({"offers": {"price": "49.00", "priceCurrency": "EUR"}}), "49 EUR"),
+        (json_ld({"@graph": [{}, {"offers": [{"lowPrice": 9.5, "priceCurrency": "USD"}]}]}), "9.50 USD"),
+        (json_ld({"offers": {"price": 0}}), "0"),
+        (json_ld({"itemListElement": [{"offers": {"price": 5}}]}), None),
+        (json_ld({"price": [1], "offers": {"price": "\ud800"}}), None),
+        ('<script type="application/ld+json">' + "[" * 99_999 + "price</script>", None),
+        ('<b itemprop="price" content="49">€49</b><meta itemprop="priceCurrency" content="EUR">', "49 EUR"),
+        ('<div class="related"><b itemprop="price">5</b></div><b itemprop="price">12,<i>50</i></b>', "12,50"),
+    ],
+    ids=range(8),
+)
+def test_the_price_is_that_of_the_pages_own_product(page, price):
+    assert read(page).price == price
+
+
+MENU = "<nav><a href=/a>A</a><a href=/b>B</a><a href=/c>C</a></nav>"
+
+
+@pytest.mark.parametrize(
+    ("page", "status", "found"),
+    [
+        ("<title>Just a moment...</title>", 200, CHALLENGE),
+        ("<title>Tea</title><p>Please verify you are a human", 200, CHALLENGE),
+        ("<script src='https://ct.captcha-delivery.com/c.js'></script>", 403, CHALLENGE),
+        (f"<title>Tea</title>{MENU}<h1>We’ll be back soon!</h1>", 200, MAINTENANCE),
+        (f"<title>Down for maintenance | Tea</title>{MENU}", 200, MAINTENANCE),
+        ("<p>Briefly unavailable for scheduled maintenance.", 500, MAINTENANCE),
+        ("<title>Page not found</title>", 200, None),
+        ("<title>Internal Server Error</title>", 500, None),
+        ("<title>403 Forbidden</title>", 403, None),
+        (f"<title>Maintenance | Tea</title>{MENU}<p>Descale the kettle.", 200, None),
+        ("<title>Bike maintenance: just a moment a day</title>", 200, None),
+        ("<title>Just a moment...</title><p>" + "A long poem. " * 200, 200, None),
+    ],
+    ids=range(12),
+)
+def test_challenge_and_maintenance_pages_are_told_from_real_ones(page, status, found):
+    assert read(page, status).stand_in == found

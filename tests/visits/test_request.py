@@ -1,0 +1,187 @@
+import gzip
+from dataclasses import replace
+
+import pytest
+
+from sitemon.model.visit import Visit
+from tests.fetch.clients import OK, SHORT, endless, raw
+from tests.support.website import Answer, page, redirect
+from tests.visits.visiting import visit, visit_all
+
+HTML = OK + b"Content-Type: text/html\r\n\r\n"
+SOUND = Visit(200, is_html=True, title="Page", text=("Text",))
+CHALLENGE = '<title>Just a moment...</title><meta name="robots" content="noindex">'
+
+
+def with_header(name, value, answer=None):
+    answer = answer or page()
+    answer.headers[name] = value
+    return answer
+
+
+def refresh(content):
+    return page(f'<meta http-equiv="refresh" content="{content}"><meta name="robots" content="noindex">')
+
+
+@pytest.mark.parametrize(
+    ("route", "found"),
+    [
+        (page(), SOUND),
+        (page(status=404), Visit(404)),
+        (page(status=410), Visit(410)),
+        (page(status=500), Visit(500)),
+        (page(status=403), Visit(403)),
+        (page(status=503), Visit(503, inconclusive="HTTP 503")),
+        (page(status=429), Visit(429, inconclusive="HTTP 429")),
+        (page(status=202), Visit(202, inconclusive="HTTP 202")),
+        (Answer(status=304), Visit(304, inconclusive="HTTP 304")),
+        (page(CHALLENGE), Visit(200, inconclusive="a challenge page")),
+        (page(CHALLENGE, 403), Visit(403, inconclusive="a challenge page")),
+        (page("<title>Maintenance</title>", 500), Visit(500, inconclusive="a maintenance page")),
+        (with_header("cf-mitigated", "challenge"), Visit(200, inconclusive="a challenge page")),
+        (raw(OK + b"Content-Length: 99\r\n\r\n<title>"), Visit(inconclusive="the answer was cut off")),
+        (raw(HTML + b"<head></head><body>Half"), Visit(inconclusive="the answer was cut off")),
+        (redirect("/a"), Visit(hops=(301,), loops=True)),
+        (page('<link rel="canonical" href="javascript:alert(1)"><title>Page</title>'), SOUND),
+        (endless(OK + b"Content-Type: application/pdf\r\n\r\n"), Visit(200)),
+    ],
+)
+def test_one_try_gives_the_visit(website, route, found):
+    assert visit(website, route, retries=2) == found
+    assert len(website.hits_on("/a")) == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "counts"),
+    [
+        ("NoIndex", True),
+        ("nofollow, none", True),
+        ("googlebot: noindex", True),
+        ("otherbot: nofollow, googlebot: nosnippet, noindex", True),
+        ("unavailable_after: Friday, 25 Jun 2100 15:00:00 GMT, noindex", True),
+        ("otherbot: nofollow, noindex", False),
+        ("max-image-preview: none", False),
+        ("googlebot: max-image-preview: none", False),
+    ],
+)
+def test_a_noindex_header_counts_unless_it_is_for_another_crawler(website, header, counts):
+    noindex = visit(website, with_header("X-Robots-Tag", header)).noindex
+    assert noindex == ("X-Robots-Tag header" if counts else None)
+
+
+def test_an_agent_holds_for_its_own_header_line_only(website):
+    sent = OK + b"X-Robots-Tag: otherbot: nofollow\r\nX-Robots-Tag: noindex\r\n\r\n"
+    assert visit(website, raw(sent)).robots == "noindex"
+
+
+def test_directives_of_tags_and_headers_are_joined(website):
+    answer = with_header("X-Robots-Tag", "nosnippet", page('<meta name="robots" content="NOINDEX,follow">'))
+    found = visit(website, answer)
+    assert (found.noindex, found.robots) == ("meta tag", "follow, noindex, nosnippet")
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        page('<link rel="canonical" href="/b#top">'),
+        with_header("Link", '</style.css>; rel=preload, </b>; rel="canonical"'),
+        with_header("Link", "</b>; rel=canonical", page('<link rel="canonical" href="/a">')),
+    ],
+)
+def test_the_canonical_comes_from_the_head_or_a_header(website, route):
+    assert visit(website, route).canonical == website.url("/b")
+
+
+def test_each_redirect_is_kept_and_a_refresh_is_one(website):
+    website["/b"], website["/c"], website["/d"] = (
+        refresh("0;url=/c"),
+        refresh("5; URL='d'"),
+        redirect("/e", 308),
+    )
+    found = visit(website, redirect("/b", 307))
+    assert found == replace(SOUND, hops=(307, 301, 302, 308), target=website.url("/e"))
+
+
+def test_refreshes_can_loop(website):
+    website["/b"] = refresh("0;url=/a")
+    assert visit(website, refresh("0;url=/b")) == Visit(hops=(301, 301), loops=True)
+
+
+@pytest.mark.parametrize("content", ["30", "30;url=/a#top"])
+def test_a_page_that_reloads_itself_does_not_redirect(website, content):
+    found = visit(website, refresh(content))
+    assert (found.status, found.hops, found.loops) == (200, (), False)
+
+
+def test_a_cookie_round_trip_is_no_redirect(website):
+    bounce = Answer(status=302, headers={"Location": "/a", "Set-Cookie": "seen=1"})
+    assert visit(website, lambda handler: page() if handler.headers["Cookie"] else bounce) == SOUND
+
+
+def test_pages_that_may_not_be_fetched_are_not(website, new_website):
+    inside = new_website()
+    barred, private = website.url("/barred"), inside.url("/admin")
+    website.robots(rules="Disallow: /barred")
+    website["/a"], website["/b"], website["/c"] = redirect(barred), redirect(private), refresh(f"0;{private}")
+    wanted = {
+        "/barred": Visit(inconclusive="robots.txt bars it", blocked=True),
+        private: Visit(inconclusive="a private or local address"),
+        "/a": Visit(hops=(301,), target=barred, inconclusive="robots.txt bars it"),
+        "/b": Visit(hops=(301,), target=private, inconclusive="a private or local address"),
+        "/c": Visit(hops=(301,), target=private, inconclusive="a private or local address"),
+    }
+    assert visit_all(website, wanted)[0] == wanted
+    assert not inside.hits and not website.hits_on("/barred")
+
+
+def test_an_unreachable_robots_txt_is_no_rule(website):
+    website["/robots.txt"] = Answer(status=503)
+    found = visit(website, page(), retries=2)
+    assert "robots.txt could not be read" in found.inconclusive and not found.blocked
+    assert len(website.hits) == 1
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        pytest.param(endless(HTML + b"<title>Page</title>", b" " * 9999, 0), id="a page without end"),
+        pytest.param(page(f"<style>{' ' * 800_000}</style><title>Page</title>"), id="a big head"),
+        pytest.param(
+            raw(HTML + gzip.compress(b"<title>Page</title>") + gzip.compress(b" " * 10**6) * 300), id="a bomb"
+        ),
+    ],
+)
+def test_only_the_start_of_a_huge_page_is_read(website, route):
+    assert visit(website, route).title == "Page"
+
+
+def test_the_charset_of_the_header_is_used(website):
+    headers = {"Content-Type": "text/html; charset=KOI8-R"}
+    assert visit(website, Answer("<title>Цена</title>".encode("koi8-r"), headers=headers)).title == "Цена"
+
+
+def test_a_page_that_passes_the_timeout_is_inconclusive(website):
+    assert "timeout" in visit(website, endless(HTML), timeout=SHORT, obey_robots=False).inconclusive
+
+
+def test_an_unchanged_page_costs_one_empty_answer(website):
+    website.sends_etags = True
+    known = replace(visit(website, page()), title="As it was stored")
+    website.hits.clear()
+    assert visit(website, page(), known, obey_robots=False) == known
+    assert len(website.hits) == 1
+
+
+def test_a_header_is_seen_to_come_and_go_although_the_body_stays(website):
+    website.sends_etags = True
+    sound = visit(website, page())
+    barred = visit(website, with_header("X-Robots-Tag", "noindex"), sound)
+    assert website.hits_on("/a")[-1].headers["If-None-Match"]
+    assert (barred.noindex, barred.title) == ("X-Robots-Tag header", "Page")
+    assert visit(website, page(), barred) == sound
+
+
+def test_a_304_from_the_target_of_a_new_redirect_does_not_hide_the_redirect(website):
+    website.sends_etags = True
+    found = visit(website, redirect("/b"), visit(website, page()))
+    assert found == replace(SOUND, hops=(301,), target=website.url("/b"))
