@@ -12,9 +12,8 @@ from sitemon.model.address import as_key, host_of, origin_of, path_of, site_iden
 from sitemon.model.file import Failure, FileKind, FileOutcome, FileState
 from sitemon.model.freshness import stale_contents
 from sitemon.model.memory import Content, Place
-from sitemon.parse.robots import Robots
-
-_AGENT = "Googlebot"
+from sitemon.model.text import shorten
+from sitemon.parse.robots import GOOGLEBOT, Robots
 
 ScopeTest = Callable[[str], str | None]  # from a key to why it is out of scope
 
@@ -22,7 +21,7 @@ ScopeTest = Callable[[str], str | None]  # from a key to why it is out of scope
 class Location:
     def __init__(self, survey: Survey, origin: str | None) -> None:
         self._survey = survey
-        self._rules: dict[str, Robots | None] = {}
+        self._rules: dict[str, Robots | None] = {}  # by origin
         robots_url = f"{origin or STAND_IN_ORIGIN}/robots.txt"
         self._hosts = {_site_of(robots_url)}
         if survey.client and origin:
@@ -37,14 +36,18 @@ class Location:
         self._hosts.add(_site_of(origin + "/"))
         self._rules.clear()
 
-    def bars(self, key: str) -> bool:
+    def bars_google(self, url: str, key: str) -> str | None:
+        """The line that does, in words. Rules match an address as it is written, and not its key."""
         origin = origin_of(key)
         if origin not in self._rules:
             if _site_of(key) not in self._hosts:
-                return False
+                return None
             self._rules[origin] = self._rules_of(origin)
-        rules = self._rules[origin]
-        return rules is not None and not rules.allows(key, _AGENT)
+        return _barring_line(self._rules[origin], url)
+
+    def bars_google_too(self, url: str) -> str | None:
+        """For an address on any host that robots.txt has kept sitemon from."""
+        return _barring_line(self._rules_of(origin_of(url)), url)
 
     def _rules_of(self, origin: str) -> Robots | None:
         if self._survey.client is None:
@@ -78,6 +81,11 @@ class Location:
         return problem
 
 
+def _barring_line(rules: Robots | None, url: str) -> str | None:
+    line = rules and rules.disallow_line(url, GOOGLEBOT)
+    return f"robots.txt says `{shorten(line, 100)}`" if line else None
+
+
 def _site_of(url: str) -> str:
     return without_www(host_of(url))
 
@@ -107,9 +115,14 @@ class Files:
         self._final_urls: set[str] = set()
 
     def add_failed(self, place: Place, name: str, failure: Failure, *, is_finding: bool = True) -> None:
-        self.outcomes.append(FileOutcome(as_written(name), FileState.FAILED, 0, failure.cause))
-        if is_finding:
-            self._findings.add(rules.UNREADABLE, name, failure.cause, self._names.get(place.parent or "", ""))
+        """A file that is barred for sitemon alone is no fault of the site."""
+        cause, index = failure.cause, self._names.get(place.parent or "", "")
+        if failure.barred and (line := self._location.bars_google_too(failure.barred)):
+            cause = line
+            self._findings.add(rules.SITEMAP_BLOCKED, name, line, index)
+        elif is_finding and not failure.barred:
+            self._findings.add(rules.UNREADABLE, name, cause, index)
+        self.outcomes.append(FileOutcome(as_written(name), FileState.FAILED, 0, cause))
 
     def is_repeat(self, parsed: Parsed) -> bool:
         """Several addresses may redirect to one file."""
@@ -141,8 +154,8 @@ class Files:
 
     def judge_with_robots(self) -> None:
         for key, name in self._names.items():
-            if self._location.bars(key):
-                self._findings.add(rules.SITEMAP_BLOCKED, name)
+            if line := self._location.bars_google(key, key):
+                self._findings.add(rules.SITEMAP_BLOCKED, name, line)
         named = self._location.named
         # An index that robots.txt names and this audit did not read may list any of the roots.
         if named is not None and named <= self._roots.keys():

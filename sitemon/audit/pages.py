@@ -139,8 +139,8 @@ class Pages:
             )
         if targets and key not in targets and all(code != rules.HREFLANG_INVALID for code, _ in faults):
             faults += ((rules.HREFLANG_NO_SELF, ""),)
-        if self._location.bars(key):
-            faults += ((rules.BLOCKED_BY_ROBOTS, ""),)
+        if line := self._location.bars_google(url, key):
+            faults += ((rules.BLOCKED_BY_ROBOTS, line),)
         if faults:
             self._findings.add_all(faults, url, self.files[file][0])
         if keep:

@@ -64,7 +64,7 @@ class _Run:
         self._files.judge_with_robots()
         pages.judge(self._progress, return_links=is_whole, keep_pages=probe != 0)
         sections = tuple(pages.sections.most_common(_SECTIONS_KEPT))
-        visits = None if probe == 0 else self._visit(origin, dict(sections), probe)
+        visits, barred_by = (None, None) if probe == 0 else self._visit(origin, dict(sections), probe)
         return Audit(
             site=target.name if isinstance(target, Site) else str(target),
             url=target.url if isinstance(target, Site) else None,
@@ -75,6 +75,7 @@ class _Run:
             sections=sections,
             ages={age: pages.ages[age] for age in Age},
             visits=visits,
+            visits_barred_by=barred_by,
             skipped=self._skip,
             caveats=tuple(self._caveats),
         )
@@ -149,11 +150,13 @@ class _Run:
             self._location.adopt(origin)
         return origin
 
-    def _visit(self, origin: str | None, sections: Collection[str], size: int | None) -> Counter[Verdict]:
+    def _visit(
+        self, origin: str | None, sections: Collection[str], size: int | None
+    ) -> tuple[Counter[Verdict], str | None]:
         if origin in (None, STAND_IN_ORIGIN):
             if self._pages.total:
                 self._caveats.append("Pages cannot be visited while their addresses have no domain.")
-            return Counter()
+            return Counter(), None
         total, chosen = sample(self._pages.distinct, sections, size)
         shared = self._survey.client
         with (

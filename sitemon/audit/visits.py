@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from itertools import count
 
 from sitemon.audit import rules
@@ -11,6 +12,7 @@ from sitemon.fetch.client import Client
 from sitemon.fetch.survey import STAND_IN_ORIGIN
 from sitemon.model.address import origin_of, section_of
 from sitemon.model.change import Verdict
+from sitemon.parse.robots import Robots
 from sitemon.progress import Progress
 from sitemon.spool import batched
 from sitemon.visits.fetch import probe_pages
@@ -62,18 +64,23 @@ def _shares(sizes: Counter[str], size: int) -> Counter[str]:
 
 def visit(
     client: Client, pages: Iterable[Page], total: int, findings: Findings, progress: Progress
-) -> Counter[Verdict]:
+) -> tuple[Counter[Verdict], str | None]:
+    """The verdicts, and the first Disallow line that kept sitemon from a page."""
     verdicts: Counter[Verdict] = Counter()
+    barred_by = None
+    rules_of = cache(lambda origin: Robots(client.robots(origin).text or "", origin))
     done = count(1)
     for batch in batched(pages, _BATCH):
         urls = [url for _, url, _ in batch]
         probes = probe_pages(
             client, urls, budget=None, progress=lambda: progress("visiting pages", next(done), total)
         )
-        for _, url, file in batch:
+        for key, url, file in batch:
             verdict, target, _ = probes[url]
             verdicts[verdict] += 1
+            if verdict is Verdict.BLOCKED and not barred_by:
+                barred_by = rules_of(origin_of(key)).disallow_line(url)
             if verdict in _FINDINGS:
                 code, detail = _FINDINGS[verdict]
                 findings.add(code, url, detail.format(target) if target else "", file)
-    return verdicts
+    return verdicts, barred_by

@@ -156,7 +156,8 @@ class _Search:
         trouble = next((miss for miss in self._misses if not miss.is_miss), None)
         refusal = next((miss for miss in self._misses if miss.status in (401, 403)), None)
         if failure := trouble or refusal:
-            return Failure(f"no sitemap could be read: {failure.cause}")
+            # The failure is filed under the first guess, so it is barred only if that one is.
+            return Failure(f"no sitemap could be read: {failure.cause}", barred=self._misses[0].barred)
         advice = "If the site has one, give its address as `url` or under `sitemaps`"
         return Failure(f"no sitemap was found: robots.txt names none, and none is at a usual path. {advice}")
 

@@ -1,8 +1,8 @@
-"""Each origin's robots.txt: fetched when first needed, and stood in for while it is unreachable."""
+"""Each origin's robots.txt: fetched when first needed, with the stored copy used while it is unreachable."""
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from sitemon.clock import Clock
@@ -13,6 +13,7 @@ from sitemon.fetch.limits import Budget, status_error, with_retries
 from sitemon.fetch.requester import Requester
 from sitemon.model.address import origin_of
 from sitemon.model.file import Failure
+from sitemon.model.text import shorten
 from sitemon.parse.robots import MAX_ROBOTS_BYTES, Robots, robots_text
 
 
@@ -51,8 +52,11 @@ class RobotsCache:
             return
         origin = origin_of(url)
         file, rules, out_of_reach = self._learn(origin, budget, retries)
-        if rules is not None and not rules.allows(url):
-            raise Barred(f"{origin}/robots.txt bars it; allow sitemon there, or set `obey_robots = false`")
+        if rules is not None and (line := rules.disallow_line(url)):
+            cause = f"{origin}/robots.txt bars it with `{shorten(line, 100)}`"
+            error = Barred(f"{cause}; allow sitemon there, or set `obey_robots = false`")
+            error.failure = replace(error.failure, barred=url)
+            raise error
         if rules is None and file.failure:
             cause = file.failure.cause
             raise OutOfReach(cause) if out_of_reach else FetchError(f"{file.url} could not be read: {cause}")

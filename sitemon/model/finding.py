@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sitemon.model.change import Verdict
 from sitemon.model.file import FileOutcome
+from sitemon.model.text import shorten
 
 
 class Severity(StrEnum):
@@ -74,6 +75,7 @@ class Audit:
     sections: tuple[tuple[str, int], ...]  # the largest first; the smallest of very many are left out
     ages: Mapping[Age, int]
     visits: Mapping[Verdict, int] | None  # None if no visits were asked for
+    visits_barred_by: str | None = None  # a Disallow line that kept sitemon from pages
     skipped: tuple[str, ...] = ()  # codes
     caveats: tuple[str, ...] = ()  # what could not be judged, a sentence each
 
@@ -88,6 +90,29 @@ class Audit:
     @property
     def sampled(self) -> int:
         return sum(self.visits.values()) if self.visits else 0
+
+    @property
+    def barred(self) -> int:
+        """How many of the sampled pages robots.txt kept sitemon from."""
+        return self.visits.get(Verdict.BLOCKED, 0) if self.visits else 0
+
+    @property
+    def visited_nothing(self) -> bool:
+        return 0 < self.barred == self.sampled
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.failed_files or self.visited_nothing)
+
+    @property
+    def cannot_pass(self) -> str | None:
+        """Why it is too incomplete to pass. Skipping `unreadable` excuses a file, if some pages were read."""
+        if self.saw_nothing or (self.failed_files and "unreadable" not in self.skipped):
+            return f"{self.failed_files[0].url}: {self.failed_files[0].error}"
+        if self.visited_nothing:
+            line = f" with `{shorten(self.visits_barred_by, 100)}`" if self.visits_barred_by else ""
+            return f"robots.txt bars sitemon from every sampled page{line}."
+        return None
 
     def count(self, severity: Severity) -> int:
         return sum(finding.rule.severity is severity for finding in self.findings)

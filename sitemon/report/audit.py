@@ -1,10 +1,11 @@
 """An audit in words and numbers, ready for any format. It holds no spool, so threads may share it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
 
-from sitemon.model.address import origin_of, page_key
+from sitemon.model.address import decoded, origin_of, page_key
 from sitemon.model.change import Verdict
 from sitemon.model.file import FileKind, FileOutcome
 from sitemon.model.finding import Age, Audit, AuditRule, Case, Finding, Severity, Unit
@@ -98,10 +99,9 @@ def audit_view(audit: Audit, zone: tzinfo, anchor: str = "audit") -> AuditView:
     read = len(audit.files) - len(audit.failed_files)
     unread = f"; {counted(len(audit.failed_files), 'file')} could not be read" if audit.failed_files else ""
     files = sorted(audit.files, key=lambda file: file.error is None)
-    skipped = [f"Left out on request: {', '.join(f'`{code}`' for code in audit.skipped)}."]
     return AuditView(
-        site=plain(audit.site),
-        url=audit.url and plain(audit.url),
+        site=plain(decoded(audit.site)),
+        url=audit.url and plain(decoded(audit.url)),
         origin=origin_of(key) if key else "",
         anchor=anchor,
         badge=_badge(audit),
@@ -113,7 +113,7 @@ def audit_view(audit: Audit, zone: tzinfo, anchor: str = "audit") -> AuditView:
         ages=_age_bars(audit),
         findings=[_finding_view(finding, audit) for finding in audit.findings],
         visits=_visits(audit),
-        caveats=[*map(plain, audit.caveats), *(skipped if audit.skipped else ())],
+        caveats=list(_caveats(audit)),
         files=[FileLine(_fit(file.url), _file_detail(file)) for file in files[:_FILES]],
         files_left_out=max(len(files) - _FILES, 0),
         names_files=len(audit.files) > 1,
@@ -121,8 +121,9 @@ def audit_view(audit: Audit, zone: tzinfo, anchor: str = "audit") -> AuditView:
 
 
 def extent(finding: Finding, audit: Audit) -> str:
-    if finding.rule.code.startswith("page-") and audit.sampled < audit.pages:
-        return f"{finding.count:,} of {audit.sampled:,} sampled"
+    visited = audit.sampled - audit.barred
+    if finding.rule.code.startswith("page-") and visited < audit.pages:
+        return f"{finding.count:,} of {visited:,} sampled"
     if finding.rule.unit is Unit.ADDRESS and finding.count != 1:
         return f"{finding.count:,} addresses"
     return counted(finding.count, finding.rule.unit)
@@ -131,7 +132,7 @@ def extent(finding: Finding, audit: Audit) -> str:
 def _badge(audit: Audit) -> Badge:
     if audit.count(Severity.ERROR):
         return Badge(Tone.ALERT, "Needs fixing")
-    if audit.failed_files:
+    if not audit.is_complete:
         return Badge(Tone.WARNING, "Incomplete")
     if audit.count(Severity.WARNING):
         return Badge(Tone.WARNING, "Could be better")
@@ -143,8 +144,12 @@ def _headline(audit: Audit) -> str:
         return "no list of pages could be read"
     *others, last = [counted(n, s) for s in Severity if (n := audit.count(s))] or [""]
     if not audit.reaches(Severity.WARNING):
-        return "no errors or warnings" + (f", {last}" if last else "")
-    return f"{', '.join(others)} and {last}" if others else last
+        verdict = "no errors or warnings" + (f", {last}" if last else "")
+    else:
+        verdict = f"{', '.join(others)} and {last}" if others else last
+    return (
+        verdict if audit.is_complete or audit.count(Severity.ERROR) else f"incomplete, with {verdict} so far"
+    )
 
 
 def _severity_count(severity: Severity, findings: int) -> SeverityCount:
@@ -180,11 +185,25 @@ def _finding_view(finding: Finding, audit: Audit) -> FindingView:
 def _visits(audit: Audit) -> Visits:
     if not audit.visits:
         return Visits("No page was visited, so dead, redirected and noindex pages would not show.", [])
-    if audit.sampled == audit.pages:
+    visited = audit.sampled - audit.barred
+    if not visited:
+        sample = "No page could be visited."
+    elif visited == audit.pages:
         sample = f"Sampled every page: {audit.pages:,} of {audit.pages:,}."
     else:
-        sample = f"Sampled {audit.sampled:,} of {counted(audit.pages, 'page')}, spread over the sections."
+        sample = f"Sampled {visited:,} of {counted(audit.pages, 'page')}, spread over the sections."
     return Visits(sample, [(verdict, n) for verdict in Verdict if (n := audit.visits.get(verdict))])
+
+
+def _caveats(audit: Audit) -> Iterator[str]:
+    if audit.barred:
+        line = f" with `{_fit(audit.visits_barred_by, 100)}`" if audit.visits_barred_by else ""
+        yield f"robots.txt kept sitemon from {counted(audit.barred, 'page')}{line}."
+    if not any(finding.rule.code in ("unreadable", "sitemap-blocked") for finding in audit.findings):
+        yield from (f"{_fit(file.url)} was {_file_detail(file)}." for file in audit.failed_files[:1])
+    yield from map(plain, map(decoded, audit.caveats))
+    if audit.skipped:
+        yield f"Left out on request: {', '.join(f'`{code}`' for code in audit.skipped)}."
 
 
 def _file_detail(file: FileOutcome) -> str:
@@ -194,4 +213,4 @@ def _file_detail(file: FileOutcome) -> str:
 
 
 def _fit(text: str, width: int = _ADDRESS_WIDTH) -> str:
-    return plain(shorten(text, width))
+    return plain(shorten(decoded(text), width))

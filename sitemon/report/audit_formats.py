@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from typing import TextIO
 
-from sitemon.model.change import Verdict
 from sitemon.model.finding import Audit, Finding
 from sitemon.model.text import counted
 from sitemon.report.audit import AuditView, FindingView, audit_view, extent
@@ -47,7 +46,7 @@ def audit_json(audit: Audit) -> Json:
         "site": audit.site,
         "url": audit.url,
         "at": timestamp(audit.at),
-        "complete": not audit.failed_files,
+        "complete": audit.is_complete,
         "pages": audit.pages,
         "sampled": audit.sampled,
         "findings": [_finding_json(finding, audit) for finding in audit.findings],
@@ -85,8 +84,6 @@ def _closing_remarks(view: AuditView, examples: int) -> list[str]:
     remarks = [view.visits.sample, *view.caveats]
     if view.sections and not view.visits.verdicts:
         remarks[0] += " `--probe 100` visits a sample."
-    if barred := dict(view.visits.verdicts).get(Verdict.BLOCKED):
-        remarks[0] += f" robots.txt kept sitemon from visiting {barred:,} of them."
     return [*remarks, _SEE_ALL] if any(finding.total > examples for finding in view.findings) else remarks
 
 

@@ -55,7 +55,10 @@ def test_the_rules_for_googlebot_count(audit, website):
     website.robots(
         "/index.xml", rules="Disallow: /open/\nUser-agent: Googlebot\nDisallow: /shut/\nDisallow: /a."
     )
-    assert audit() == {"sitemap-blocked": {"/a.xml": ""}, "blocked-by-robots": {"/shut/p": ""}}
+    assert audit() == {
+        "sitemap-blocked": {"/a.xml": "robots.txt says `Disallow: /a.`"},
+        "blocked-by-robots": {"/shut/p": "robots.txt says `Disallow: /shut/`"},
+    }
 
 
 def test_robots_txt_does_not_speak_for_another_host(audit, website, new_website):
@@ -136,7 +139,7 @@ def test_a_build_folder_is_judged_by_its_robots_txt(audit, website, tmp_path):
     (tmp_path / "robots.txt").write_text("User-agent: *\nDisallow: /shut")
     (tmp_path / "sitemap.xml").write_text(website.urlset(["/", "/shut", "https://other.example/shut"]))
     assert audit(tmp_path) == {
-        "blocked-by-robots": {"/shut": ""},
+        "blocked-by-robots": {"/shut": "robots.txt says `Disallow: /shut`"},
         "not-in-robots": {str(tmp_path / "sitemap.xml"): ""},
     }
 
@@ -160,3 +163,35 @@ def test_only_a_news_sitemap_may_be_empty(audit, website):
     names = ["newsletter", "renewsale", "news-sitemap", "sitemap_news", "googlenews", "news/2026"]
     website.deploy(a=["/"], **dict.fromkeys(names, ()))
     assert audit() == {"empty": {"/newsletter.xml": "", "/renewsale.xml": ""}}
+
+
+def test_a_rule_matches_the_address_as_it_is_listed(audit, website):
+    website.deploy(a=["/p?size[]=1", "/a%2Cb", "/a,c"])
+    website.robots("/index.xml", rules="Disallow: /*[\nDisallow: /*%2C")
+    assert list(audit()["blocked-by-robots"]) == ["/a%2Cb", "/p?size[]=1"]
+
+
+def test_a_sitemap_that_is_barred_for_all_is_blocked_and_not_unreadable(audit, website):
+    website.deploy(a=["/"], b=["/b"], c=[])
+    website["/c.xml"] = redirect("/maps/c.xml")
+    website.robots("/index.xml", rules="Disallow: /b.xml\nDisallow: /maps/")
+    assert audit() == {
+        "sitemap-blocked": {
+            "/b.xml": "robots.txt says `Disallow: /b.xml`",
+            "/c.xml": "robots.txt says `Disallow: /maps/`",
+        }
+    }
+    assert "obey_robots" not in repr(audit.last)
+
+
+@pytest.mark.parametrize(("agent", "codes"), [("*", ["sitemap-blocked"]), ("sitemon", [])])
+def test_a_barred_sitemap_at_a_usual_path_is_a_fault_only_if_google_is_barred(audit, website, agent, codes):
+    website["/robots.txt"] = f"User-agent: {agent}\nDisallow: /"
+    website["/sitemap.xml"] = website.urlset(["/"])
+    assert list(audit()) == codes
+    assert "`Disallow: /`" in audit.last.cannot_pass
+
+
+def test_a_rule_that_bars_only_an_unlikely_guess_blocks_no_sitemap(audit, website):
+    website.robots(rules="Disallow: /wp-")
+    assert list(audit()) == ["unreadable"]

@@ -86,3 +86,32 @@ def test_the_table_in_the_docs_matches_the_rules():
     docs = (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
     rows = re.findall(r"^\| `([a-z-]+)` \| (error|warning|note) \|", docs, re.MULTILINE)
     assert rows == [(rule.code, rule.severity) for rule in RULES.values()]
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+@pytest.mark.parametrize("barred", ["/a.xml", "/p/"])
+def test_a_site_that_bars_only_sitemon_is_incomplete_and_the_line_is_named(audit, website, format, barred):
+    website.deploy(a=paths("p", 3), b=[])
+    website["/index.xml"] = website.index(["/a.xml"])
+    website.robots("/index.xml", rules=f"Disallow: {barred}\nUser-agent: Googlebot\nAllow: /")
+    assert audit(probe=None) == {}
+    report = written([audit.last], format).split("<body>")[-1]
+    assert f"Disallow: {barred}" in report and f"Disallow: {barred}" in audit.last.cannot_pass
+    assert not re.search("Needs fixing|In good order|Sampled every page", report)
+    assert ("`" in report) == (format != "html")
+    assert not json.loads(written([audit.last], "json"))[0]["complete"]
+
+
+def test_barred_pages_do_not_count_as_visited(audit, website):
+    website.deploy(a=["/", *paths("p", 3)])
+    website.robots("/index.xml", rules="Disallow: /p/\nUser-agent: Googlebot\nAllow: /")
+    audit(probe=None)
+    assert "Sampled 1 of 4 pages" in written([audit.last], "text") and not audit.last.cannot_pass
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html", "json", "csv"])
+def test_people_get_addresses_decoded_and_programs_get_them_as_written(audit, website, format):
+    website.deploy(a=["/k%C3%BCche/t%C3%B6pfe"] * 2)
+    audit()
+    report = written([audit.last], format)
+    assert ("/k%C3%BCche/t%C3%B6pfe" if format in ("json", "csv") else "/küche/töpfe") in report
