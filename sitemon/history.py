@@ -2,20 +2,43 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, tzinfo
 
+from sitemon.config.config import Config
 from sitemon.config.secret import may_hold_a_login
 from sitemon.config.timing import parse_duration
+from sitemon.config.values import suggestion
 from sitemon.diff.net import net_changes
 from sitemon.diff.selection import Selection
 from sitemon.model.address import as_key, page_key, resolve
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.errors import UsageError
+from sitemon.model.page import PageHistory, Redate
 from sitemon.model.result import Check, Result
+from sitemon.progress import Progress, no_progress
 from sitemon.store import changes, checks
 from sitemon.store.database import Database
-from sitemon.store.sites import StoredSite
+from sitemon.store.sites import StoredSite, all_sites, find_site
+
+When = str | int | date  # as on the command line, a check's number, or a date or datetime
+
+
+def stored_site(db: Database, config: Config, word: str) -> StoredSite:
+    """A site with at least one check."""
+    site, name = find_site(db, word), word
+    if site is None and word not in config.site_names:
+        with suppress(UsageError):
+            name = config.find_site(word).name
+            site = find_site(db, name)
+    if site and site.last_check:
+        return site
+    if site or name in config.site_names:
+        raise UsageError(f"{name} has not been checked yet. Run `sitemon check {name}` first.")
+    known = dict.fromkeys((*config.site_names, *(stored.name for stored in all_sites(db))))
+    shown = "at that address" if may_hold_a_login(name) else name
+    raise UsageError(f"There is no site {shown}. {suggestion(name, known, 'Sites') if known else ''}".strip())
 
 
 def time_of(when: str, now: datetime, zone: tzinfo) -> datetime:
@@ -36,9 +59,10 @@ def time_of(when: str, now: datetime, zone: tzinfo) -> datetime:
 
 
 def check_at(
-    db: Database, site: StoredSite, when: str, now: datetime, zone: tzinfo, or_first: bool = False
+    db: Database, site: StoredSite, when: When | None, now: datetime, zone: tzinfo, or_first: bool = False
 ) -> int:
-    """The number of the last check at or before WHEN."""
+    """The number of the last check at or before WHEN. None means the last of all."""
+    when = str(site.last_check if when in (None, "") else when)
     first = checks.first_check(db, site)
     if when.isascii() and when.isdigit():
         number = int(when)
@@ -54,16 +78,34 @@ def check_at(
     )
 
 
-def diff(db: Database, site: StoredSite, first: int, last: int) -> Result:
+def span(
+    db: Database, site: StoredSite, start: When | None, end: When | None, now: datetime, zone: tzinfo
+) -> tuple[int, int]:
+    """The two checks that `--from` and `--to` mean."""
+    last = check_at(db, site, end, now, zone)
+    first = check_at(db, site, last - 1 if start in (None, "") else start, now, zone, or_first=True)
     if first > last:
         raise UsageError(f"Check {first} is later than check {last}. Swap the two.")
-    net = net_changes(changes.histories(db, site, first, last))
-    result = checks.load_result(db, site, last)
+    return first, last
+
+
+def diff(db: Database, site: StoredSite, first: int, last: int, progress: Progress = no_progress) -> Result:
+    def blocks() -> Iterator[tuple[list[PageHistory], list[Redate]]]:
+        done = 0
+        for histories, redates in changes.histories(db, site, first, last):
+            done += len(histories) + len(redates)
+            progress("comparing pages", done)
+            yield histories, redates
+        progress("pairing moved pages")
+
+    net, result = net_changes(blocks()), checks.load_result(db, site, last)
+    is_one_check = first == (result.since.number if result.since else last)
     return replace(
         result,
         baseline=result.baseline and first >= last - 1,
         summary=net.summary(),
         changes=net,
+        alerts=result.alerts if is_one_check else (),  # they speak of the last check, and of no other
         since=checks.recent_checks(db, site, first, 1)[0] if first < last else None,
     )
 

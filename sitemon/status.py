@@ -32,7 +32,7 @@ def statuses(db: Database, config: Config, now: datetime, name: str | None = Non
     for site in dict.fromkeys((*config.site_names, *stored)):
         if name not in (None, site):
             continue
-        status = stored.get(site) or SiteStatus(site, config.site_drafts[site].values.get("url", ""), None)
+        status = stored.get(site) or SiteStatus(site, config.url_of(site), None)
         digests = [digest for digest in waiting[None] if _covers(config, digest.channel, site)]
         status = replace(status, waiting=(*waiting[site], *digests))
         if schedule := config.schedule_of(site):

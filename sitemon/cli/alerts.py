@@ -1,13 +1,15 @@
 """`sitemon status`, `ack` and `notify`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sitemon.cli.options import ConfigOption, ListFormat, ListFormatOption, OutputOption, SiteArgument
-from sitemon.cli.output import chosen_format, complain, note, writing
-from sitemon.clock import Clock
+from sitemon.cli.options import ConfigOption, ListFormat, ListFormatOption, OutputOption, SiteArgument, opened
+from sitemon.cli.output import chosen_format, complain, note, report_waiting, writing
 from sitemon.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from sitemon.app import Sitemon
 
 
 def status(format: ListFormatOption = None, output: OutputOption = None, config: ConfigOption = None) -> None:
@@ -15,28 +17,23 @@ def status(format: ListFormatOption = None, output: OutputOption = None, config:
 
     Its pages, last and next check, failing files, open alerts and waiting messages.
     """
-    from sitemon.cli.lookup import opened
     from sitemon.report.status import write_status
-    from sitemon.status import missing_workers, statuses
+    from sitemon.status import missing_workers
 
     chosen = chosen_format(format, output, ListFormat)
-    with opened(create=True) as (settings, db), writing(output, chosen) as out:
-        write_status(statuses(db, settings, Clock().now()), chosen, out, settings.zone)
+    with opened(config) as app, writing(output, chosen) as out:
+        write_status([site.data for site in app.status()], chosen, out, app.config.zone)
         out.flush()
-        if settings.path is None:
-            note(f"There is no sitemon.toml here, so these are the sites in {db.name}.")
-        if complaint := missing_workers(db):
+        if app.config.path is None:
+            note(f"There is no sitemon.toml here, so these are the sites in {app.db.name}.")
+        if complaint := missing_workers(app.db):
             complain(complaint)
 
 
 def ack(site: SiteArgument, config: ConfigOption = None) -> None:
     """Close a site's open alerts as intended."""
-    from sitemon.cli.lookup import opened, stored_site
-    from sitemon.status import close_alerts
-
-    with opened() as (settings, db):
-        stored = stored_site(db, settings, site)
-        closed = close_alerts(db, stored)
+    with opened(config) as app:
+        stored, closed = app.stored(site), app.ack(site)
     lines = [f"{stored.name}: closed the {alert.rule} alert ({alert.headline})" for alert in closed]
     note("\n".join(lines) or f"{stored.name} has no open alert.")
 
@@ -52,25 +49,22 @@ def notify(
     config: ConfigOption = None,
 ) -> None:
     """Deliver waiting messages, a test message, or a digest now."""
-    from sitemon.cli.lookup import opened
-    from sitemon.cli.round import report_waiting
     from sitemon.model.text import counted
     from sitemon.notify.routing import queue_digest
-    from sitemon.notify.sender import deliver
     from sitemon.store import outbox
 
     if test + bool(digest) + bool(discard) > 1:
         raise UsageError("Give only one of --test, --digest and --discard.")
     if test:
-        raise typer.Exit(_send_test())
-    with opened(create=True) as (settings, db):
+        raise typer.Exit(_send_test(opened(config)))
+    with opened(config) as app:
         if discard:
-            note(f"Discarded {counted(outbox.discard(db, discard), 'message')}.")
+            note(f"Discarded {counted(outbox.discard(app.db, discard), 'message')}.")
             return
         if digest:
-            queue_digest(db, settings, digest, Clock())
-        before = len(outbox.waiting(db))
-        waiting = deliver(db, settings, Clock())
+            queue_digest(app.db, app.config, digest, app.clock)
+        before = len(outbox.waiting(app.db))
+        waiting = app.deliver()
     note(
         f"Delivered {counted(max(0, before - len(waiting)), 'message')}." if before else "Nothing is waiting."
     )
@@ -78,14 +72,12 @@ def notify(
     raise typer.Exit(3 if waiting else 0)
 
 
-def _send_test() -> int:
-    from sitemon.config.load import load_config
+def _send_test(app: "Sitemon") -> int:
     from sitemon.notify.sender import send_test
 
-    config = load_config(None)
-    if not config.channels:
+    if not app.config.channels:
         raise UsageError("There is no channel to test. Add a [channels.NAME] table to the config.")
-    errors = send_test(config, Clock())
+    errors = send_test(app.config, app.clock)
     for channel, error in errors.items():
         if error:
             complain(f"{channel}: {error}")

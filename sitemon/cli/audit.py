@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sitemon.cli.options import ConfigOption, OutputOption, ReportFormat, ReportFormatOption
-from sitemon.cli.output import chosen_format, complain, writing
-from sitemon.clock import Clock
+from sitemon.cli.options import ConfigOption, OutputOption, ReportFormat, ReportFormatOption, opened
+from sitemon.cli.output import chosen_format, complain, progress_display, writing
 from sitemon.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -44,24 +43,20 @@ def audit(
     config: ConfigOption = None,
 ) -> None:
     """Find what a search engine would object to in a sitemap."""
-    from sitemon.audit.run import audit_target
-    from sitemon.cli.lookup import target_of
-    from sitemon.cli.output import progress_display
-    from sitemon.config.load import load_config
     from sitemon.report.audit_formats import write_audits
     from sitemon.report.escaping import plain
 
-    visits, codes = _visits(probe), _codes(skip or [])
-    settings = load_config(None)
-    zone = settings.zone
-    chosen = [target_of(settings, word) for word in dict.fromkeys(targets or settings.site_names)]
+    visits, app = _visits(probe), opened(config)
+    zone = app.config.zone
+    # Looked up first, so that a mistake in the last one shows at once.
+    chosen = {word: app.config.find_target(word).name for word in targets or app.config.site_names}
     if not chosen:
         raise UsageError("No site is configured. Try `sitemon audit example.com`, or name a sitemap file.")
     audits = []
     with progress_display() as display:
-        for target in chosen:
-            with display.line(plain(target.name)) as progress:
-                audits.append(audit_target(target, Clock(), probe=visits, skip=codes, progress=progress))
+        for target, name in chosen.items():
+            with display.line(plain(name)) as progress:
+                audits.append(app.audit(target, probe=visits, skip=skip or (), progress=progress).data)
     written_as = chosen_format(format, output, ReportFormat)
     with writing(output, written_as) as out:
         write_audits(audits, written_as, out, zone, colour=out.isatty() and not os.environ.get("NO_COLOR"))
@@ -74,19 +69,6 @@ def _visits(probe: str) -> int | None:
     if not (probe.isascii() and probe.isdigit() and len(probe) < 16):
         raise UsageError(f"--probe takes a number of pages or `all`, not {probe!r}.")
     return int(probe)
-
-
-def _codes(skip: list[str]) -> list[str]:
-    from sitemon.audit.rules import RULES
-    from sitemon.config.values import nearest
-
-    codes = [code.strip().lower() for given in skip for code in given.split(",")]
-    for code in codes:
-        if code not in RULES:
-            close = nearest(code, RULES)
-            hint = f"Did you mean {close}?" if close else f"Codes: {', '.join(RULES)}"
-            raise UsageError(f"The audit has no code {code!r}. {hint}")
-    return codes
 
 
 def _exit_status(audits: list["Audit"], fail_on: FailOn) -> int:

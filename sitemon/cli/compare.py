@@ -11,9 +11,9 @@ from sitemon.cli.options import (
     OutputOption,
     ReportFormatOption,
     SectionOption,
+    opened,
 )
-from sitemon.cli.output import complain, note, show_results
-from sitemon.clock import Clock
+from sitemon.cli.output import complain, note, progress_display, show_results
 
 if TYPE_CHECKING:
     from sitemon.model.result import Result
@@ -36,23 +36,18 @@ def compare(
     config: ConfigOption = None,
 ) -> None:
     """Compare two sitemaps and store nothing: a gate before a deploy."""
-    from dataclasses import replace
-
-    from sitemon.cli.lookup import selection, target_of
-    from sitemon.cli.output import progress_display
-    from sitemon.config.load import load_config
-    from sitemon.migration.gate import compare_targets
+    from sitemon.diff.selection import selection
     from sitemon.model.change import Kind
     from sitemon.model.text import counted
 
-    settings, wanted = load_config(None), selection(kind, section, glob)
-    targets = target_of(settings, old), target_of(settings, new)
-    with progress_display() as display, display.line("compare") as progress:
-        result = compare_targets(*targets, Clock(), ignore_host, progress, wanted)
     # --kind chooses what is shown. It must not hide removals from the gate.
-    result = replace(wanted, kinds=()).of(result)
+    app, shown = opened(config), selection(kind, None, None)
+    with progress_display() as display, display.line("compare") as progress:
+        result = app.compare(
+            old, new, ignore_host=ignore_host, section=section, glob=glob, progress=progress
+        ).data
     removed = result.summary.count(Kind.REMOVED)
-    show_results([replace(wanted, sections=(), globs=()).of(result)], format, output, settings.zone)
+    show_results([shown.of(result)], format, output, app.config.zone)
     if max_removed is not None and removed > max_removed:
         complain(f"Gate failed: {counted(removed, 'page')} removed, and at most {max_removed:,} may be.")
         raise typer.Exit(1)

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from sitemon.cli.options import ConfigOption, SiteArgument
+from sitemon.cli.options import ConfigOption, SiteArgument, opened
 from sitemon.cli.output import failing_to_write, note
-from sitemon.clock import Clock
 from sitemon.model.errors import UsageError
 
 
@@ -17,14 +16,14 @@ def backup(
     config: ConfigOption = None,
 ) -> None:
     """Copy the database to a SQLite file. Checks may run meanwhile."""
-    from sitemon.cli.lookup import opened
+    from sitemon.store.connection import SqliteDatabase
     from sitemon.store.copy import copy_history
-    from sitemon.store.database import SqliteDatabase
     from sitemon.store.lifecycle import backup_sqlite
 
     if file.exists():
         raise UsageError(f"{file} exists and was left as it is. Name a new file.")
-    with opened() as (_, db), failing_to_write(file):
+    with opened(config) as app, failing_to_write(file):
+        db = app.existing_db()
         if isinstance(db, SqliteDatabase):
             backup_sqlite(db, file)
         else:
@@ -42,7 +41,6 @@ def copy(
     config: ConfigOption = None,
 ) -> None:
     """Copy the whole history to another database, and verify it."""
-    from sitemon.cli.lookup import opened
     from sitemon.config.secret import Secret, literal
     from sitemon.model.text import counted
     from sitemon.store.copy import copy_history
@@ -53,7 +51,8 @@ def copy(
     file = None if is_address else Path(target)
     if file and file.is_dir():
         raise UsageError(f"{file} is a folder. Name a new file, such as {file / 'copy.db'}.")
-    with opened() as (_, db), failing_to_write(file):
+    with opened(config) as app, failing_to_write(file):
+        db = app.existing_db()
         rows = copy_history(db, file or Secret(literal(target), "TARGET"))
     nouns = {"sites": "site", "checks": "check", "pages": "page", "outbox": "waiting message"}
     note(f"Copied and verified {', '.join(counted(rows[table], noun) for table, noun in nouns.items())}.")
@@ -68,20 +67,20 @@ def prune(
     config: ConfigOption = None,
 ) -> None:
     """Delete old history, and give its space back."""
-    from sitemon.cli.lookup import opened, stored_site
     from sitemon.history import check_at
     from sitemon.model.text import counted
     from sitemon.store import outbox, upkeep
     from sitemon.store.sites import all_sites
 
-    with opened() as (settings, db):
-        named = [stored_site(db, settings, word) for word in sites or ()]
+    with opened(config) as app:
+        settings, db = app.config, app.existing_db()
+        named = [app.stored(word) for word in sites or ()]
         chosen = named or [site for site in all_sites(db) if site.last_check]
         if before.isdigit() and len(chosen) > 1:
             raise UsageError("A check's number belongs to one site. Name the site, or give a date or an age.")
         digests = [name for name, channel in settings.channels.items() if channel.send == "digest"]
         for site in chosen:
-            wanted = check_at(db, site, before, Clock().now(), settings.zone, or_first=True)
+            wanted = check_at(db, site, before, app.clock.now(), settings.zone, or_first=True)
             kept = min(wanted, outbox.oldest_check_needed(db, site.id, digests) or wanted)
             why = "; later ones are needed for a waiting message or the next digest" if kept < wanted else ""
             note(f"{site.name}: deleted {counted(upkeep.prune(db, site, kept), 'check')}{why}.")
@@ -94,12 +93,12 @@ def forget(
     config: ConfigOption = None,
 ) -> None:
     """Delete a site's whole history, after asking."""
-    from sitemon.cli.lookup import opened, stored_site
     from sitemon.store import upkeep
     from sitemon.store.sites import find_site
 
-    with opened() as (settings, db):
-        stored = find_site(db, site) or stored_site(db, settings, site)
+    with opened(config) as app:
+        settings, db = app.config, app.existing_db()
+        stored = find_site(db, site) or app.stored(site)
         if not yes:
             question = f"Delete all history, alerts and waiting messages of {stored.name}? [y/N] "
             print(question, end="", file=sys.stderr, flush=True)

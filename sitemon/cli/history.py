@@ -1,10 +1,8 @@
 """`sitemon diff`, `urls` and `history`"""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from enum import StrEnum
 from itertools import chain
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,11 +16,15 @@ from sitemon.cli.options import (
     ReportFormatOption,
     SectionOption,
     SiteArgument,
+    opened,
 )
-from sitemon.cli.output import chosen_format, note, show_results, writing
-from sitemon.clock import Clock
+from sitemon.cli.output import chosen_format, failing_to_write, note, progress_display, show_results, writing
 from sitemon.model.errors import UsageError
 
+if TYPE_CHECKING:
+    from sitemon.app import Sitemon
+
+_SECTIONS_OFFERED = 200
 _WHEN = "A check's number, a date, a time or an age such as 7d."
 
 
@@ -47,24 +49,11 @@ def diff(
     config: ConfigOption = None,
 ) -> None:
     """Show the net changes between two stored checks."""
-    from sitemon import history
-    from sitemon.cli.lookup import opened, point_out_typos, selection, stored_site
-    from sitemon.cli.output import progress_display
-
-    wanted, now = selection(kind, section, glob), Clock().now()
-    with opened() as (settings, db):
-        stored = stored_site(db, settings, site)
-        point_out_typos(db, stored, wanted)
-        last = history.check_at(db, stored, end or str(stored.last_check), now, settings.zone)
-        first = history.check_at(db, stored, start or str(last - 1), now, settings.zone, or_first=True)
-        with (
-            progress_display() as display,
-            display.line(f"{stored.name}: comparing checks {first} and {last}"),
-        ):
-            result = wanted.of(history.diff(db, stored, first, last))
-        if first < last - 1 or kind or section or glob:
-            result = replace(result, alerts=())  # they speak of the whole of the last check, and of no other
-        show_results([result], format, output, settings.zone)
+    with opened(config) as app:
+        _point_out_typos(app, site, section)
+        with progress_display() as display, display.line(f"{app.stored(site).name}: comparing checks"):
+            result = app.diff(site, start, end, kind=kind, section=section, glob=glob)
+        show_results([result.data], format, output, app.config.zone)
 
 
 def urls(
@@ -83,27 +72,21 @@ def urls(
     config: ConfigOption = None,
 ) -> None:
     """List the pages that a site had at some time."""
-    from sitemon import history
-    from sitemon.cli.lookup import opened, point_out_typos, selection, stored_site
-    from sitemon.cli.output import failing_to_write
-    from sitemon.model.entry import Entry
+    from sitemon.history import folder_url
     from sitemon.report.history import write_pages
     from sitemon.report.sitemap_xml import save_sitemap, write_sitemap
-    from sitemon.store.changes import snapshot
 
-    wanted, chosen = selection(None, section, glob), chosen_format(format, output, PageFormat)
-    with opened() as (settings, db):
-        stored = stored_site(db, settings, site)
-        point_out_typos(db, stored, wanted)
-        check = history.check_at(db, stored, at or str(stored.last_check), Clock().now(), settings.zone)
-        entries: Iterator[Entry] = (e for e in snapshot(db, stored, check) if wanted.has_page(e.url))
+    chosen = chosen_format(format, output, PageFormat)
+    with opened(config) as app:
+        _point_out_typos(app, site, section)
+        entries = app.urls(site, at, section=section, glob=glob)
         if chosen == "xml" and (section or glob):
             if (first := next(entries, None)) is None:
                 raise UsageError("No page matches the filter, so no sitemap was written.")
             entries = chain([first], entries)
         if chosen == "xml" and output and (output.is_file() or not output.exists()):
             with failing_to_write(output):
-                written = save_sitemap(entries, output, base_url or history.folder_url(stored))
+                written = save_sitemap(entries, output, base_url or folder_url(app.stored(site)))
             note("\n".join(f"Wrote {path}" for path in written))
             return
         with writing(output, chosen) as out:
@@ -124,21 +107,35 @@ def history(
     config: ConfigOption = None,
 ) -> None:
     """List a site's checks, or one page's changes, oldest first."""
-    from sitemon.cli.lookup import opened, point_out_typos, selection, stored_site
+    from sitemon.diff.selection import selection
     from sitemon.history import checks_with, page_history
     from sitemon.report.history import write_checks, write_page_history
 
     wanted, chosen = selection(kind, section, glob), chosen_format(format, output, ListFormat)
-    with opened() as (settings, db), writing(output, chosen) as out:
-        stored = stored_site(db, settings, site)
-        point_out_typos(db, stored, wanted)
+    with opened(config) as app, writing(output, chosen) as out:
+        stored, db, zone = app.stored(site), app.db, app.config.zone
+        _point_out_typos(app, site, section)
         if url is None:
-            write_checks(stored.name, checks_with(db, stored, wanted), chosen, out, settings.zone)
+            write_checks(stored.name, checks_with(db, stored, wanted), chosen, out, zone)
             return
         first, steps = page_history(db, stored, url)
         if chosen == "text":
             print(
-                f"First seen in check {first.number}, on {first.at.astimezone(settings.zone):%Y-%m-%d}.",
+                f"First seen in check {first.number}, on {first.at.astimezone(zone):%Y-%m-%d}.",
                 file=out,
             )
-        write_page_history((step for step in steps if wanted.has_change(step[1])), chosen, out, settings.zone)
+        write_page_history((step for step in steps if wanted.has_change(step[1])), chosen, out, zone)
+
+
+def _point_out_typos(app: "Sitemon", site: str, section: list[str] | None) -> None:
+    """Only a note, because a section that is empty now may be just the one that the user is looking for."""
+    from sitemon.config.values import suggestion
+    from sitemon.diff.selection import section_named
+    from sitemon.store.browse import sections
+    from sitemon.store.sites import section_sizes
+
+    stored = app.stored(site)
+    for name in map(section_named, section or ()):
+        if not section_sizes(app.db, stored, [name]):
+            known = sections(app.db, stored, _SECTIONS_OFFERED).largest
+            note(f"{stored.name} lists no page in {name} now. {suggestion(name, known, 'Sections')}")

@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from sitemon.app import Sitemon
 
 
 class ListFormat(StrEnum):
@@ -22,10 +24,15 @@ class ReportFormat(StrEnum):
     MARKDOWN = "markdown"
 
 
-def _use_config(path: Path | None) -> None:
-    """The option may stand before or after the command, so both places set the variable that it overrides."""
-    if path is not None:
-        os.environ["SITEMON_CONFIG"] = str(path)
+def opened(config: Path | None) -> "Sitemon":
+    from sitemon.app import Sitemon
+
+    return Sitemon(config)
+
+
+def _here_or_before(context: typer.Context, path: Path | None) -> Path | None:
+    """The option may stand before or after the command."""
+    return path or context.find_root().params.get("config")
 
 
 ConfigOption = Annotated[
@@ -34,7 +41,7 @@ ConfigOption = Annotated[
         "--config",
         "-c",
         metavar="FILE",
-        callback=_use_config,
+        callback=_here_or_before,
         help="The config. Default: $SITEMON_CONFIG, else ./sitemon.toml.",
     ),
 ]

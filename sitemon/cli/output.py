@@ -13,16 +13,13 @@ from typing import TYPE_CHECKING, TextIO
 
 from sitemon.cli.options import ReportFormat
 from sitemon.model.errors import SitemonError, UsageError
-
-if TYPE_CHECKING:
-    from sitemon.model.result import Result
-
-from typing import TYPE_CHECKING
-
+from sitemon.model.text import counted
 from sitemon.progress import Progress, no_progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars
+
+    from sitemon.model.result import Result, Waiting
 
 _FORMAT_OF_SUFFIX = {"htm": "html", "md": "markdown"}
 _NEVER_PLAIN_TEXT = {"html", "xml", "gz", "pdf", "xlsx", "xls", "ods", "docx"}
@@ -36,6 +33,13 @@ def note(text: str) -> None:
 
 def complain(problem: object) -> None:
     note(f"sitemon: {problem}")
+
+
+def report_waiting(waiting: list["Waiting"]) -> None:
+    for channel in dict.fromkeys(message.channel for message in waiting):
+        messages = [message for message in waiting if message.channel == channel]
+        reason = (messages[0].error or "not tried yet").rstrip(".")
+        complain(f"{counted(len(messages), 'message')} for {channel} will be tried again: {reason}.")
 
 
 def chosen_format(given: StrEnum | None, output: Path | None, formats: type[StrEnum]) -> str:

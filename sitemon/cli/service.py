@@ -4,20 +4,20 @@ import logging
 import os
 import signal
 import threading
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from sitemon.cli.options import ConfigOption
+from sitemon.cli.options import ConfigOption, opened
 from sitemon.cli.output import start_logging
 from sitemon.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from sitemon.clock import Clock
+    from sitemon.app import Sitemon
     from sitemon.service.scheduler import Work
-    from sitemon.store.database import Database
 
-from pathlib import Path
+log = logging.getLogger(__name__)
 
 USUAL_HOST, USUAL_PORT = "127.0.0.1", 8080
 
@@ -37,23 +37,14 @@ PortOption = Annotated[
 
 def serve(host: HostOption = USUAL_HOST, port: PortOption = USUAL_PORT, config: ConfigOption = None) -> None:
     """Show the stored history in a browser, until stopped."""
-
     stop = stop_on_signal()
-    from sitemon.clock import Clock
-    from sitemon.config.load import LiveConfig, load_config
-    from sitemon.store.database import open_database
     from sitemon.web.server import Server, attend
 
-    live = LiveConfig(load_config(None), needs_secrets=False)
-    server = Server(live, host, port)
-    db = open_database(live.config.database)
-    start_logging()
-    attend(server.start(db, Clock()), stop)
-    db.close()
+    with opened(config) as app:
+        server = Server(app, host, port)
+        start_logging()
+        attend(server.start(), stop)
     end_process()
-
-
-log = logging.getLogger(__name__)
 
 
 def run(
@@ -64,43 +55,37 @@ def run(
 ) -> None:
     """Check each site on its schedule and send digests, until stopped."""
     stop = stop_on_signal()
-    from sitemon.clock import Clock
-    from sitemon.config.load import LiveConfig, load_config
     from sitemon.model.text import counted
-    from sitemon.service.local import LocalWork
     from sitemon.service.scheduler import Scheduler
-    from sitemon.store.database import open_database
 
-    live, clock = LiveConfig(load_config(None)), Clock()
-    if live.config.path is None:
-        raise UsageError("There is no sitemon.toml here. Write one with `sitemon init example.com`.")
-    if not serve and (host, port) != (USUAL_HOST, USUAL_PORT):
-        raise UsageError("--host and --port are the dashboard's. Add --serve.")
-    db = open_database(live.config.database)
-    start_logging()
-    log.info("Watching %s from %s", counted(len(live.config.site_names), "site"), live.config.path)
-    work = _work(db, clock)
-    if serve:
-        from sitemon.web.server import Server
+    with opened(config) as app:
+        app.live.require_secrets()
+        if app.config.path is None:
+            raise UsageError("There is no sitemon.toml here. Write one with `sitemon init example.com`.")
+        if not serve and (host, port) != (USUAL_HOST, USUAL_PORT):
+            raise UsageError("--host and --port are the dashboard's. Add --serve.")
+        _ = app.db  # one that cannot be used must show before anything begins
+        start_logging()
+        log.info("Watching %s from %s", counted(len(app.config.site_names), "site"), app.config.path)
+        checker = None
+        if serve:
+            from sitemon.web.server import Server
 
-        dashboard = Server(live, host, port).start(db, clock)
-        if isinstance(work, LocalWork):  # the dashboard shows the progress of checks in this process
-            work = dashboard.checker
-    Scheduler(db, live, work, clock).run(stop)
-    db.close()
+            checker = Server(app, host, port).start().checker
+        Scheduler(app, _work(app, checker)).run(stop)
     end_process()
 
 
-def _work(db: "Database", clock: "Clock") -> "Work":
+def _work(app: "Sitemon", checker: "Work | None") -> "Work":
+    """The dashboard's checker, if there is one, shows the progress of checks in this process."""
     from sitemon.service.local import LocalWork
-    from sitemon.store.database import SqliteDatabase
 
-    if isinstance(db, SqliteDatabase):
-        return LocalWork(db, clock)
+    if isinstance(app.config.database, Path):
+        return checker or LocalWork(app)
     from sitemon.service.queue import QueueWork
 
     log.info("Checks and deliveries go to the queue, where `sitemon worker` takes them")
-    return QueueWork(db, clock)
+    return QueueWork(app)
 
 
 def stop_on_signal() -> threading.Event:
@@ -127,22 +112,18 @@ def worker(
 ) -> None:
     """With PostgreSQL: do the checks and deliveries that `run` queues, until stopped."""
     stop = stop_on_signal()
-    from sitemon.clock import Clock
-    from sitemon.config.load import LiveConfig, load_config
-    from sitemon.store.database import open_postgres
-
-    settings = load_config(None)
-    if isinstance(settings.database, Path):
+    app = opened(config)
+    if isinstance(app.config.database, Path):
         raise UsageError(
             "Workers need a database that they can share: set `database` to a postgresql:// address. "
             "On SQLite, `sitemon run` does the checks itself."
         )
-    live = LiveConfig(settings)
-    db = open_postgres(settings.database)
+    app.live.require_secrets()
+    db = app.db  # says so if the extra that the next line needs is missing
     from sitemon.service.worker import Worker
 
-    concurrency = concurrency or settings.parallel_checks
-    ready = Worker(db, live, Clock(), concurrency)
+    concurrency = concurrency or app.config.parallel_checks
+    ready = Worker(app, concurrency)
     start_logging()
     log.info("Taking jobs from the %s, up to %d checks at once", db.name, concurrency)
     ready.run(stop)

@@ -19,7 +19,7 @@ def init(
     from sitemon.config.load import DEFAULT_PATH, named_path
     from sitemon.config.starter import starter_config
 
-    path = named_path(None) or DEFAULT_PATH
+    path = named_path(config) or DEFAULT_PATH
     text = starter_config(urls or [])
     try:
         with path.open("x", encoding="utf-8") as file:
@@ -53,13 +53,11 @@ def demo(
             print("Or in a browser:       sitemon demo --serve")
             return
         from sitemon.cli.service import stop_on_signal
-        from sitemon.clock import Clock
-        from sitemon.config.load import LiveConfig
         from sitemon.web.server import Server, attend
 
-        server = Server(LiveConfig(stage.config), USUAL_HOST, port)
+        server = Server(stage.app, USUAL_HOST, port)
         tell(stage, print)
-        stop, dashboard = stop_on_signal(), server.start(stage.db, Clock())
+        stop, dashboard = stop_on_signal(), server.start()
         print(f"\nThe dashboard:         {server.url} (Ctrl-C stops it and the shop)", flush=True)
         start_logging()
         attend(dashboard, stop)

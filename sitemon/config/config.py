@@ -1,6 +1,9 @@
 """The whole config, and the look-up of a site in it."""
 
+import os
+import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,12 +11,17 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from sitemon.config.addresses import TypedAddress, typed_address
-from sitemon.config.secret import Secret, literal
+from sitemon.config.secret import Secret, literal, may_hold_a_login
 from sitemon.config.settings import Channel, Dashboard, General, Site, Smtp
 from sitemon.config.timing import Schedule
 from sitemon.config.values import suggestion
 from sitemon.model.address import page_key, site_identity
-from sitemon.model.errors import UsageError
+from sitemon.model.errors import SitemonError, UsageError
+
+_LOOKS_LIKE_AN_ADDRESS = re.compile(
+    r"\w+://|(?![^/]*\.(xml|gz|txt|rss|atom|html?)$)([^/.\s]+(\.[^/.\s]+)+|localhost(:\d+)?)(/|$)",
+    re.IGNORECASE,
+).match
 
 
 @dataclass(frozen=True)
@@ -103,6 +111,13 @@ class Config:
     def site_names(self) -> tuple[str, ...]:
         return tuple(self.site_drafts)
 
+    def has_site(self, name: str) -> bool:
+        return name in self.site_drafts
+
+    def url_of(self, name: str) -> str:
+        """Of a configured site. Empty while it names an unset variable."""
+        return str(self.site_drafts[name].values.get("url", ""))
+
     def site(self, name: str) -> Site:
         """A configured site. Its headers and logins may still lack variables: see Site.require_secrets."""
         if name not in self.site_drafts:
@@ -157,6 +172,30 @@ class Config:
         draft = Draft(own).over(self.defaults)
         draft.require()
         return Site.model_construct(**draft.values)
+
+    def site_stored_as(self, name: str, url: str) -> Site | None:
+        """The settings for a stored site, also one known only by its address. None if it was taken out."""
+        if self.has_site(name):
+            return self.site(name)
+        with suppress(UsageError):
+            if (site := self.find_site(url)).name == name:
+                return site
+        return None
+
+    def find_target(self, given: str | os.PathLike[str]) -> Site | Path:
+        """A configured site, a file or folder, or an address."""
+        word = os.fspath(given)
+        if not (isinstance(given, str) and self.has_site(word)):
+            with suppress(OSError):
+                if Path(word).exists():
+                    return Path(word)
+            if not (isinstance(given, str) and _LOOKS_LIKE_AN_ADDRESS(word)):
+                sites = f" {suggestion(word, self.site_names, 'Sites')}" if self.site_names else ""
+                shown = "that" if may_hold_a_login(word) else word
+                raise SitemonError(f"Cannot read {shown}: there is no such file, folder or site.{sites}")
+        site = self.find_site(word)
+        site.require_secrets()
+        return site
 
     def _address(self, word: str) -> TypedAddress:
         try:

@@ -15,7 +15,7 @@ from sitemon.config.secret import Secret
 from sitemon.config.validate import validate
 from sitemon.model.errors import UsageError
 
-__all__ = ["DEFAULT_PATH", "Config", "load_config", "named_path"]
+__all__ = ["DEFAULT_PATH", "Config", "LiveConfig", "load_config", "named_path"]
 
 DEFAULT_PATH = Path("sitemon.toml")
 
@@ -90,10 +90,15 @@ log = logging.getLogger(__name__)
 class LiveConfig:
     """Follows edits of the file. An edit that is broken is logged, and the last good config stays."""
 
-    def __init__(self, config: Config, needs_secrets: bool = True) -> None:
-        self._needs_secrets = needs_secrets
-        self.config = self._checked(config)
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._needs_secrets = False
         self._loaded = self._seen = self._signature()
+
+    def require_secrets(self) -> None:
+        """Of each edit too. Better to refuse a missing variable now than when an alert is due."""
+        self.config.require_secrets()
+        self._needs_secrets = True
 
     def refresh(self) -> bool:
         """Returns whether the config changed."""
@@ -104,7 +109,9 @@ class LiveConfig:
             return False
         self._loaded = signature
         try:
-            edited = self._checked(load_config(self.config.path))
+            edited = load_config(self.config.path)
+            if self._needs_secrets:
+                edited.require_secrets()
             if _database(edited) != _database(self.config):
                 raise UsageError("A new `database` takes effect only after a restart.")
         except UsageError as error:
@@ -113,12 +120,6 @@ class LiveConfig:
         self.config = edited
         log.info("Picked up the edited config")
         return True
-
-    def _checked(self, config: Config) -> Config:
-        """Better to refuse a missing variable now than when an alert is due."""
-        if self._needs_secrets:
-            config.require_secrets()
-        return config
 
     def _signature(self) -> tuple[int, int, int] | None:
         try:

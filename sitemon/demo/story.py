@@ -7,25 +7,20 @@ import shutil
 import socketserver
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
+from sitemon.app import Sitemon
 from sitemon.clock import Clock
-from sitemon.config.config import Config
-from sitemon.config.load import load_config
 from sitemon.demo.shop import DAYS, Shop
 from sitemon.model.errors import SitemonError, UsageError
-from sitemon.monitor import check_site
-from sitemon.notify.routing import messages_for, queue_digest
-from sitemon.notify.sender import deliver
-from sitemon.publish import publish_index, publish_report
+from sitemon.notify.routing import queue_digest
+from sitemon.report.folder import INDEX
 from sitemon.report.words import log_line
-from sitemon.store.database import Database, open_database
 
 
 class Inbox(socketserver.ThreadingTCPServer):
@@ -95,9 +90,7 @@ class _Rewound(Clock):
 
 @dataclass(frozen=True)
 class Stage:
-    folder: Path
-    config: Config
-    db: Database
+    app: Sitemon
     shop: Shop
     inbox: Inbox
 
@@ -112,34 +105,32 @@ def staged(folder: Path) -> Iterator[Stage]:
         inbox = stack.enter_context(_serving(Inbox(folder / "emails")))
         path = folder / "sitemon.toml"
         path.write_text(_CONFIG.format(mark=_MARK, shop=shop, inbox=inbox), encoding="utf-8")
-        config = load_config(path)
-        yield Stage(folder, config, stack.enter_context(closing(open_database(config.database))), shop, inbox)
+        yield Stage(stack.enter_context(Sitemon(path)), shop, inbox)
 
 
 def tell(stage: Stage, say: Callable[[str], None]) -> None:
-    config, db, alarm = stage.config, stage.db, None
+    app, subjects, alarm = stage.app, stage.inbox.subjects, None
     say(f"A shop is running at {stage.shop.origin}. sitemon checks it once for each of {len(DAYS)} days.")
     for day, (event, deploy) in enumerate(DAYS, 1):
-        clock = _Rewound(len(DAYS) - day)
-        deploy(stage.shop, clock.now())
-        result = check_site(db, config.site("shop"), clock, partial(messages_for, config=config))
-        report = publish_report(db, config, result)
-        alarm = report if result.as_check().raised else alarm
-        say(f"\nDay {day}. {event}\n  {log_line(result)}\n  {_mail(stage, clock)}")
-    queue_digest(db, config, "weekly", Clock())
-    say(f"\nThe digest is due.\n  {_mail(stage, Clock())}")
-    say(
-        f"\nThe accident's report: {alarm}\nAll reports:           {publish_index(db, config, Clock().now())}"
-    )
-    say(f"The emails:            {stage.inbox.folder.absolute()}")
-    say(f"Look back with:        sitemon history shop --config {config.path}")
-
-
-def _mail(stage: Stage, clock: Clock) -> str:
-    received = len(stage.inbox.subjects)
-    if waiting := deliver(stage.db, stage.config, clock):
+        app.clock, seen = _Rewound(len(DAYS) - day), len(subjects)
+        deploy(stage.shop, app.clock.now())
+        result = app.check("shop")
+        if result.errors:
+            raise SitemonError(result.errors[0])
+        alarm = result.report if result.data.as_check().raised else alarm
+        say(f"\nDay {day}. {event}\n  {log_line(result.data)}\n  {_emails(subjects[seen:])}")
+    seen = len(subjects)
+    queue_digest(app.db, app.config, "weekly", app.clock)
+    if waiting := app.deliver():
         raise SitemonError(f"The demo's mail was not delivered: {waiting[0].error}")
-    return "\n  ".join(f"Email: {subject}" for subject in stage.inbox.subjects[received:]) or "No email."
+    say(f"\nThe digest is due.\n  {_emails(subjects[seen:])}")
+    say(f"\nThe accident's report: {alarm}\nAll reports:           {app.config.report_dir / INDEX}")
+    say(f"The emails:            {stage.inbox.folder.absolute()}")
+    say(f"Look back with:        sitemon history shop --config {app.config.path}")
+
+
+def _emails(subjects: list[str]) -> str:
+    return "\n  ".join(f"Email: {subject}" for subject in subjects) or "No email."
 
 
 def _clear(folder: Path) -> None:

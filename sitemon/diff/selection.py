@@ -1,11 +1,16 @@
 """Narrowing pages and changes to what the reader asked for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from sitemon.config.values import suggestion
 from sitemon.diff.changes import ChangeSet
 from sitemon.model.address import as_key, glob_matcher, page_key, section_of
-from sitemon.model.change import Change, Kind
-from sitemon.model.result import Result
+from sitemon.model.change import Change, Changes, Kind
+from sitemon.model.errors import UsageError
+from sitemon.model.result import Result, Summary
+
+Words = str | Iterable[str] | None  # one value of an option, or several
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,32 @@ class Selection:
         chosen = ChangeSet()
         for kind in dict.fromkeys(self.kinds or Kind):
             chosen.add_all(filter(self.has_change, result.changes.of_kind(kind)))
-        return replace(result, summary=chosen.summary(), changes=chosen)
+        return filtered(result, chosen, chosen.summary())
+
+
+def filtered(result: Result, changes: Changes, summary: Summary) -> Result:
+    """A part of a result. It has no alerts, since they speak of the whole check."""
+    return replace(result, summary=summary, changes=changes, alerts=())
+
+
+def selection(kinds: Words, sections: Words, globs: Words) -> Selection:
+    """From filters as a user types them."""
+    names = [name.strip().lower() for given in _each(kinds) for name in given.split(",")]
+    for name in names:
+        if name not in list(Kind):
+            raise UsageError(
+                f"There is no kind of change {name!r}. {suggestion(name, list(map(str, Kind)), 'Kinds')}"
+            )
+    globs = _each(globs)
+    for glob in globs:
+        if not glob.startswith(("/", "*", "http://", "https://")):
+            meant = f"/{glob}" if "*" in glob else f"*{glob}*"
+            raise UsageError(f"A glob matches the whole path, so it starts with / or *. Try '{meant}'.")
+    return Selection(tuple(map(Kind, names)), tuple(map(section_named, _each(sections))), globs)
+
+
+def _each(words: Words) -> tuple[str, ...]:
+    return (words,) if isinstance(words, str) else tuple(words or ())
 
 
 def section_named(name: str) -> str:

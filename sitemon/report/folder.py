@@ -3,11 +3,13 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
+from sitemon.model.errors import SitemonError
 from sitemon.model.result import Check, Result, SiteStatus
 from sitemon.report.files import replacing
 from sitemon.report.html import write_html
@@ -36,16 +38,28 @@ def report_path(folder: Path, site: str, check: Check, zone: tzinfo) -> Path:
 
 def save_report(folder: Path, result: Result, zone: tzinfo) -> Path:
     path = report_path(folder, result.site, result.as_check(), zone)
-    with replacing(path) as out:
+    with _writing(folder), replacing(path) as out:
         write_html([result], out, zone)
     return path
 
 
 def save_index(folder: Path, statuses: Sequence[SiteStatus], zone: tzinfo) -> Path:
-    sites = [(view, _recent_reports(folder, view.status.site)) for view in status_views(statuses, zone)]
-    with replacing(folder / INDEX) as out:
+    with _writing(folder), replacing(folder / INDEX) as out:
+        sites = [(view, _recent_reports(folder, view.status.site)) for view in status_views(statuses, zone)]
         out.writelines(environment().get_template("index.html").generate(sites=sites))
     return folder / INDEX
+
+
+def unwritten_reports(folder: Path, result: Result, zone: tzinfo) -> list[int]:
+    """The earlier checks with news that are later than the site's newest report, oldest first."""
+    numbers = []
+    with _writing(folder):
+        for check in reversed(result.trend[:-1]):
+            if check.baseline or check.counts or check.raised or check.resolved:
+                if report_path(folder, result.site, check, zone).exists():
+                    break
+                numbers.append(check.number)
+    return numbers[::-1]
 
 
 def site_folder(site: str) -> str:
@@ -73,3 +87,14 @@ def _recent_reports(folder: Path, site: str) -> list[_Link]:
         if len(links) == _RECENT:
             break
     return links
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SitemonError(
+            f"Cannot write reports to {folder}: {error.strerror}. Make the folder writable or set "
+            "`report_dir`. The check is stored, and the next one will write its report."
+        ) from error

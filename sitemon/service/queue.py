@@ -7,7 +7,7 @@ tables, so a job that comes twice does no harm.
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
@@ -18,17 +18,19 @@ from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
 
-from sitemon.clock import Clock
-from sitemon.config.config import Config
+from sitemon.app import Sitemon
+from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
 from sitemon.model.errors import StoreError
+from sitemon.progress import Progress, no_progress
 from sitemon.service.local import channels_due
 from sitemon.spool import batched
 from sitemon.status import missing_workers, next_due
 from sitemon.store import jobs
 from sitemon.store.bulk import driver_of
-from sitemon.store.database import Database, lock_digest
-from sitemon.store.jobs import last_checked
+from sitemon.store.connection import Database, lock_digest
+
+log = logging.getLogger(__name__)
 
 # Each is a task and a queue of its own, so that slow sites hold up no alert.
 CHECK, DELIVERY = "check", "delivery"
@@ -50,6 +52,16 @@ def is_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzinf
     """
     slack = schedule.interval / 3 if schedule.interval else _CLOCK_DIFFERENCE
     return next_due(schedule, last, now, zone) <= now + slack
+
+
+def too_early(app: Sitemon, sites: Sequence[str]) -> dict[str, datetime]:
+    """Those of the sites that were checked late or by hand, and when they are due."""
+    config, now = app.config, app.clock.now()
+    return {
+        site: next_due(schedule, last, now, config.zone)
+        for site, last in jobs.last_checked(app.db, sites).items()
+        if (schedule := config.schedule_of(site)) and not is_due(schedule, last, now, config.zone)
+    }
 
 
 def enqueue(db: Database, kind: str, names: Iterable[str]) -> None:
@@ -81,57 +93,46 @@ def _defer(db: Database, batch: list[Job]) -> None:
             raise error.__cause__ or error from None  # the store explains the driver's errors
 
 
-log = logging.getLogger(__name__)
-
 _LOOK_SECONDS = 2  # at the outbox and the workers; a worker queues a new message's delivery itself
 _REMINDER_SECONDS = 300
 
 
 class QueueWork:
-    def __init__(self, db: Database, clock: Clock) -> None:
-        install_queue(db)
-        self._db = db
-        self._clock = clock
+    def __init__(self, app: Sitemon) -> None:
+        install_queue(app.db)
+        self._app = app
         self._mutex = threading.Lock()
         self._planned: dict[str, datetime] = {}  # when to queue each site; kept while the database is away
         self._next_look = time.monotonic() + _LOOK_SECONDS  # workers that start with us get a moment
         self._next_reminder: float | None = None
 
-    def check(self, config: Config, site: str) -> None:
+    def check(self, site: Site, progress: Progress = no_progress) -> None:
         with self._mutex:
-            self._planned[site] = self._clock.now()
+            self._planned[site.name] = self._app.clock.now()
 
-    def poll(self, config: Config) -> None:
-        self._queue_checks(config)
+    def poll(self) -> None:
+        self._queue_checks()
         if time.monotonic() >= self._next_look:
-            enqueue(self._db, DELIVERY, channels_due(self._db, self._clock))
+            enqueue(self._app.db, DELIVERY, channels_due(self._app))
             self._watch_workers()
             self._next_look = time.monotonic() + _LOOK_SECONDS
 
-    def finish(self, config: Config) -> None:
+    def finish(self) -> None:
         with suppress(StoreError):  # they are still due at the next start
-            self._queue_checks(config)
+            self._queue_checks()
 
-    def _queue_checks(self, config: Config) -> None:
+    def _queue_checks(self) -> None:
         with self._mutex:
-            now = self._clock.now()
+            now = self._app.clock.now()
             if ripe := [site for site, at in self._planned.items() if at <= now]:
-                early = self._too_early(config, ripe, now)
-                enqueue(self._db, CHECK, (ripe - early.keys()) & config.site_drafts.keys())
+                early = too_early(self._app, ripe)  # a worker would drop their jobs now
+                enqueue(self._app.db, CHECK, filter(self._app.config.has_site, ripe - early.keys()))
                 for site in ripe:
                     del self._planned[site]
                 self._planned |= early
 
-    def _too_early(self, config: Config, sites: list[str], now: datetime) -> dict[str, datetime]:
-        """When those are due that were checked late or by hand. A worker would drop their jobs now."""
-        return {
-            site: next_due(schedule, last, now, config.zone)
-            for site, last in last_checked(self._db, sites).items()
-            if (schedule := config.schedule_of(site)) and not is_due(schedule, last, now, config.zone)
-        }
-
     def _watch_workers(self) -> None:
-        complaint = missing_workers(self._db)
+        complaint = missing_workers(self._app.db)
         if complaint and time.monotonic() >= (self._next_reminder or 0):
             log.warning("%s", complaint)
             self._next_reminder = time.monotonic() + _REMINDER_SECONDS

@@ -20,7 +20,7 @@ from psycopg.errors import ForeignKeyViolation
 
 from sitemon.service.queue import CHECK
 from sitemon.service.scheduler import RETRY_AFTER
-from sitemon.store.database import SILENCE_SECONDS
+from sitemon.store.connection import SILENCE_SECONDS
 from sitemon.store.jobs import FETCH_SETTINGS
 from sitemon.store.postgres import PostgresDatabase
 

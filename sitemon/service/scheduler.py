@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from threading import Event
 from typing import Protocol
@@ -10,15 +11,15 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from sitemon.clock import Clock
+from sitemon.app import Sitemon
 from sitemon.config.config import Config
-from sitemon.config.load import LiveConfig
+from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
 from sitemon.model.errors import SitemonError
 from sitemon.notify.routing import next_digest, queue_digest
+from sitemon.progress import Progress, no_progress
 from sitemon.status import next_due
 from sitemon.store.browse import stored_statuses
-from sitemon.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +31,28 @@ _CLOCK_JUMP_SECONDS = 5
 class Work(Protocol):
     """What is done at the scheduled times: here, or by workers."""
 
-    def check(self, config: Config, site: str) -> None:
+    def check(self, site: Site, progress: Progress = no_progress) -> None:
         """Raises SitemonError if it should be tried again soon."""
 
-    def poll(self, config: Config) -> None:
+    def poll(self) -> None:
         """Called on every tick, for deliveries and the like. Must not wait for the network."""
 
-    def finish(self, config: Config) -> None:
+    def finish(self) -> None:
         """Give what is under way a few seconds to end."""
+
+
+def tick_until(stop: Event, tick: Callable[[], None]) -> None:
+    """A failure that lasts is logged once."""
+    last_error = ""
+    while not stop.is_set():
+        try:
+            tick()
+            last_error = ""
+        except SitemonError as error:
+            if str(error) != last_error:
+                log.error("%s", error)
+            last_error = str(error)
+        stop.wait(TICK_SECONDS)
 
 
 class _Trigger(BaseTrigger):  # type: ignore[misc]
@@ -53,14 +68,12 @@ class _Trigger(BaseTrigger):  # type: ignore[misc]
 
 
 class Scheduler:
-    def __init__(self, db: Database, live: LiveConfig, work: Work, clock: Clock) -> None:
-        self._db = db
-        self._live = live
+    def __init__(self, app: Sitemon, work: Work) -> None:
+        self._app = app
         self._work = work
-        self._clock = clock
         self._jobs = BackgroundScheduler(
             timezone=UTC,
-            executors={"default": ThreadPoolExecutor(live.config.parallel_checks)},
+            executors={"default": ThreadPoolExecutor(app.config.parallel_checks)},
             # With any grace time, a check that waits for a free thread would be dropped as late.
             job_defaults={"misfire_grace_time": None, "coalesce": True, "max_instances": 1},
         )
@@ -68,42 +81,32 @@ class Scheduler:
         self._needs_planning = True
         self._clock_offset = 0.0
         self._digests_due: dict[str, datetime] = {}
-        self._last_complaint = ""
 
     def run(self, stop: Event) -> None:
         self._stop = stop
         self._jobs.start()
         try:
-            while not stop.is_set():
-                self._tick()
-                stop.wait(TICK_SECONDS)
+            tick_until(stop, self._tick)
         finally:
             self._jobs.shutdown(wait=False)
-            self._work.finish(self._live.config)
+            self._work.finish()
 
     def _tick(self) -> None:
-        try:
-            self._needs_planning |= self._live.refresh() | self._clock_has_jumped()
-            if self._needs_planning:
-                self._plan(self._live.config)
-                self._needs_planning = False
-            self._queue_digests(self._live.config)
-            self._work.poll(self._live.config)
-        except SitemonError as error:
-            if str(error) != self._last_complaint:
-                log.error("%s", error)
-            self._last_complaint = str(error)
-        else:
-            self._last_complaint = ""
+        self._needs_planning |= self._app.live.refresh() | self._clock_has_jumped()
+        if self._needs_planning:
+            self._plan(self._app.config)
+            self._needs_planning = False
+        self._queue_digests(self._app.config)
+        self._work.poll()
 
     def _clock_has_jumped(self) -> bool:
-        before, self._clock_offset = self._clock_offset, self._clock.now().timestamp() - time.monotonic()
+        before, self._clock_offset = self._clock_offset, self._app.clock.now().timestamp() - time.monotonic()
         return abs(self._clock_offset - before) > _CLOCK_JUMP_SECONDS
 
     def _plan(self, config: Config) -> None:
-        stored, now = stored_statuses(self._db), self._clock.now()
+        stored, now = stored_statuses(self._app.db), self._app.clock.now()
         for job in self._jobs.get_jobs():
-            if job.id not in config.site_drafts:
+            if not config.has_site(job.id):
                 job.remove()
         for name in config.site_names:
             schedule = config.site(name).schedule
@@ -117,22 +120,24 @@ class Scheduler:
                 replace_existing=True,
             )
         digests = (name for name, channel in config.channels.items() if channel.send == "digest")
-        self._digests_due = {name: next_digest(self._db, config, name, self._clock) for name in digests}
+        self._digests_due = {
+            name: next_digest(self._app.db, config, name, self._app.clock) for name in digests
+        }
 
     def _queue_digests(self, config: Config) -> None:
         for channel, due in self._digests_due.items():
-            if due <= self._clock.now():
-                if queue_digest(self._db, config, channel, self._clock, only_if_due=True):
+            if due <= self._app.clock.now():
+                if queue_digest(self._app.db, config, channel, self._app.clock, only_if_due=True):
                     log.info("digest for %s is on its way", channel)
-                self._digests_due[channel] = next_digest(self._db, config, channel, self._clock)
+                self._digests_due[channel] = next_digest(self._app.db, config, channel, self._app.clock)
 
     def _check(self, name: str) -> None:
-        config = self._live.config
-        if self._stop.is_set() or name not in config.site_drafts:
+        config = self._app.config
+        if self._stop.is_set() or not config.has_site(name):
             return
         try:
-            self._work.check(config, name)
+            self._work.check(config.site(name))
         except SitemonError as error:
             log.error("%s: %s", name, error)
             if (job := self._jobs.get_job(name)) and not self._stop.is_set():
-                job.modify(next_run_time=min(job.next_run_time, self._clock.now() + RETRY_AFTER))
+                job.modify(next_run_time=min(job.next_run_time, self._app.clock.now() + RETRY_AFTER))

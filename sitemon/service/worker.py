@@ -7,31 +7,20 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 
 from procrastinate import JobContext
 from procrastinate.exceptions import ConnectorException, JobAborted
 from procrastinate.worker import Worker as Fetcher
 
-from sitemon.clock import Clock
-from sitemon.config.load import LiveConfig
+from sitemon.app import Sitemon
 from sitemon.model.errors import SitemonError, StoreError
-from sitemon.model.message import Message
-from sitemon.model.result import Result
-from sitemon.monitor import check_site
-from sitemon.notify.routing import messages_for
-from sitemon.service.local import (
-    GRACE_SECONDS,
-    LONGEST_ROUND_SECONDS,
-    beat_and_log,
-    deliver_and_log,
-    log_result,
-)
-from sitemon.service.queue import CHECK, DELIVERY, enqueue, install_queue, is_due
+from sitemon.service.local import GRACE_SECONDS, LONGEST_ROUND_SECONDS
+from sitemon.service.queue import CHECK, DELIVERY, enqueue, install_queue, too_early
 from sitemon.service.recovery import Rescuer, new_app
 from sitemon.service.scheduler import TICK_SECONDS
 from sitemon.store import jobs
-from sitemon.store.database import Database, explain_postgres
+from sitemon.store.connection import explain_postgres
 from sitemon.store.postgres import PostgresDatabase, end_stalled_transactions
 
 log = logging.getLogger(__name__)
@@ -46,42 +35,36 @@ class _TakenOver(Exception):
 class Tasks:
     """A SitemonError means that the job should be tried again."""
 
-    def __init__(self, db: Database, live: LiveConfig, clock: Clock) -> None:
-        self._db = db
-        self._live = live
-        self._clock = clock
+    def __init__(self, app: Sitemon) -> None:
+        self._app = app
         self.has_checked = threading.Event()  # set by each stored check
         self.stop_sending = threading.Event()
 
     def check(self, job: int, name: str, tries: int) -> None:
-        config = self._live.config
-        if name not in config.site_drafts:
+        app, config = self._app, self._app.config
+        if not config.has_site(name):
             if tries < _TRIES_FOR_AN_UNKNOWN_SITE:
                 raise SitemonError("not in this worker's config. Give every machine the same one.")
             return
-        site, last = config.site(name), jobs.last_checked(self._db, [name]).get(name)
-        if not is_due(site.schedule, last, self._clock.now(), config.zone):
+        if too_early(app, [name]):
             return
-        messages: list[Message] = []
 
-        def route(result: Result) -> list[Message]:
-            # The last step before the commit. A stall after it is caught by the site's revision.
-            if not jobs.is_running(self._db, job):
+        def still_ours() -> None:
+            # A stall after this is caught by the site's revision.
+            if not jobs.is_running(app.db, job):
                 raise _TakenOver
-            messages[:] = messages_for(result, config)
-            return messages
 
+        send = partial(enqueue, app.db, DELIVERY)  # if this fails, `run` finds the messages in the outbox
         try:
-            log_result(check_site(self._db, site, self._clock, route))
+            # Workers share no folder, so they write no reports.
+            app.run_check(config.site(name), send=send, before_commit=still_ours, write_report=False)
         except _TakenOver:
             log.warning("%s: another worker took this check over, so its result was dropped", name)
             return
         self.has_checked.set()
-        with suppress(StoreError):  # `run` finds them in the outbox
-            enqueue(self._db, DELIVERY, (message.channel for message in messages))
 
     def deliver(self, job: int, name: str, tries: int) -> None:
-        deliver_and_log(self._db, self._live.config, name, self._clock, self.stop_sending)
+        self._app.deliver(name, due_only=True, stop=self.stop_sending)
 
 
 DELIVERIES_AT_ONCE = 16
@@ -91,13 +74,15 @@ _STRIKE_OFF_SECONDS = 86_400  # a worker that wakes up sooner goes on under its 
 
 
 class Worker:
-    def __init__(self, db: PostgresDatabase, live: LiveConfig, clock: Clock, concurrency: int) -> None:
+    def __init__(self, app: Sitemon, concurrency: int) -> None:
+        db = app.db
+        assert isinstance(db, PostgresDatabase)
         install_queue(db)
         db.patience_seconds = math.inf  # giving up on recording a delivery would send it twice
         self._db = db
-        self._live = live
-        self._app = new_app(db)
-        self._tasks = Tasks(db, live, clock)
+        self._app = app
+        self._queue = new_app(db)
+        self._tasks = Tasks(app)
         self._running: set[int] = set()
         self._fetchers = [
             self._fetcher(CHECK, self._tasks.check, concurrency),
@@ -112,7 +97,7 @@ class Worker:
         # Procrastinate would run a plain function in asyncio's own pool, which has only a few threads.
         threads = ThreadPoolExecutor(concurrency, kind)
 
-        @self._app.task(name=kind, queue=kind, pass_context=True)
+        @self._queue.task(name=kind, queue=kind, pass_context=True)
         async def perform(context: JobContext, name: str, tries: int = 0, deaths: int = 0) -> None:
             job = context.job.id
             assert job is not None
@@ -128,7 +113,7 @@ class Worker:
                 self._running.discard(job)
 
         return Fetcher(
-            self._app,
+            self._queue,
             queues=[kind],
             concurrency=concurrency,
             delete_jobs="always",
@@ -141,11 +126,11 @@ class Worker:
         )
 
     async def _serve(self, stop: threading.Event) -> None:
-        async with self._app.open_async():
+        async with self._queue.open_async():
             fetching = [asyncio.create_task(self._fetch(fetcher, stop)) for fetcher in self._fetchers]
             chores = [asyncio.create_task(chore) for chore in (self._rescue(), self._report_life())]
             while not stop.is_set() and not any(task.done() for task in (*fetching, *chores)):
-                await asyncio.to_thread(self._live.refresh)
+                await asyncio.to_thread(self._app.live.refresh)
                 await asyncio.sleep(TICK_SECONDS)
             stop.set()
             self._tasks.stop_sending.set()
@@ -167,7 +152,7 @@ class Worker:
                 await asyncio.sleep(TICK_SECONDS)
 
     async def _rescue(self) -> None:
-        rescuer, is_away = Rescuer(self._app.job_manager), False
+        rescuer, is_away = Rescuer(self._queue.job_manager), False
         while True:
             try:
                 if ended := await asyncio.to_thread(end_stalled_transactions, self._db):
@@ -198,4 +183,4 @@ class Worker:
             if is_time and self._tasks.has_checked.is_set():
                 self._tasks.has_checked.clear()
                 last_beat = time.monotonic()
-                await asyncio.to_thread(beat_and_log, self._live.config)
+                await asyncio.to_thread(self._app.end_round, write_index=False)

@@ -8,7 +8,7 @@ from sqlalchemy import select, text
 
 from sitemon.model.errors import StoreError
 from sitemon.store import bulk
-from sitemon.store.database import SILENCE_SECONDS, Database
+from sitemon.store.connection import SILENCE_SECONDS, Database
 from sitemon.store.schema import checks, sites
 
 # The queue fills in bursts, so its statistics are mostly wrong. Left to them, the planner weighs every job

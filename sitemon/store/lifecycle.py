@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from sitemon.model.errors import StoreError
-from sitemon.store.database import LOCK_WAIT_SECONDS, Database, SqliteDatabase, not_ours
+from sitemon.store.connection import LOCK_WAIT_SECONDS, Database, SqliteDatabase, not_ours
 
 # The newest file in migrations/versions. Stated here so that opening a current database needs no Alembic.
 REVISION = "0001"
@@ -89,7 +89,7 @@ def _create_sqlite(db: SqliteDatabase) -> None:
 
 def _refuse_foreign(path: Path) -> None:
     address = f"{path.absolute().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(address, LOCK_WAIT_SECONDS, uri=True)) as connection:
+    with closing(sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, uri=True)) as connection:
         if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise StoreError(not_ours(str(path)))
 

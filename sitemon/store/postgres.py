@@ -19,7 +19,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sitemon.config.secret import Secret
 from sitemon.model.errors import StoreError, UsageError
-from sitemon.store.database import SILENCE_SECONDS, Database, explain_postgres, lock_digest
+from sitemon.store.connection import SILENCE_SECONDS, Database, explain_postgres, lock_digest
 
 APPLICATION_NAME = "sitemon"
 # Threads take turns at these. A server allows 100 connections by default, and a worker has 32 threads.

@@ -1,15 +1,12 @@
 """Checks that the dashboard can show: those that someone asks for, and the scheduler's in this process."""
 
-from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from sitemon.clock import Clock
-from sitemon.config.config import Config, Draft
-from sitemon.model.errors import UsageError
+from sitemon.app import Sitemon
+from sitemon.config.settings import Site
 from sitemon.model.result import SiteStatus
-from sitemon.progress import Progress
+from sitemon.progress import Progress, no_progress
 from sitemon.service.local import LocalWork
 from sitemon.web.jobs import Job, Jobs
 
@@ -17,22 +14,11 @@ _ASKED_AT_ONCE = 4
 _MOST_SITES = 10_000
 
 
-def config_with(config: Config, name: str, url: str) -> Config | None:
-    """A config that has the site, also if only `sitemon check URL` knows it. None if it was taken out."""
-    if name in config.site_drafts:
-        return config
-    with suppress(UsageError):
-        if (site := config.find_site(url)).name == name:
-            return replace(config, site_drafts={**config.site_drafts, name: Draft(dict(site))})
-    return None
+class Checker(LocalWork):
+    """A site has one check at a time, whoever starts it."""
 
-
-class Checker:
-    """A schedule.Work. A site has one check at a time, whoever starts it."""
-
-    def __init__(self, work: LocalWork, clock: Clock) -> None:
-        self._work = work
-        self._clock = clock
+    def __init__(self, app: Sitemon) -> None:
+        super().__init__(app)
         self._began: dict[str, datetime] = {}
         self._jobs = Jobs[None](_ASKED_AT_ONCE, _MOST_SITES)
         self.was_asked = False
@@ -48,20 +34,17 @@ class Checker:
             return None
         return job.error
 
-    def ask(self, config: Config, site: str) -> None:
+    def ask(self, site: Site) -> None:
         self.was_asked = True
-        self._jobs.start(site, partial(self._check, config, site))
+        self._jobs.start(site.name, partial(self._check, site, no_progress))
 
-    def check(self, config: Config, site: str) -> None:
-        self._jobs.run(site, partial(self._check, config, site))
+    def check(self, site: Site, progress: Progress = no_progress) -> None:
+        self._jobs.run(site.name, partial(self._check, site, progress))
 
-    def poll(self, config: Config) -> None:
-        self._work.poll(config)
+    def _check(self, site: Site, progress: Progress, shown: Progress) -> None:
+        def tell_both(doing: str, done: int = 0, total: int = 0) -> None:
+            progress(doing, done, total)
+            shown(doing, done, total)
 
-    def finish(self, config: Config) -> None:
-        self._work.finish(config)
-
-    def _check(self, config: Config, site: str, progress: Progress) -> None:
-        self._began[site] = self._clock.now()
-        config.site(site).require_secrets()
-        self._work.check(config, site, progress)
+        self._began[site.name] = self._app.clock.now()
+        super().check(site, tell_both)

@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from urllib.parse import unquote
 
+from sitemon import history
 from sitemon.diff.changes import ChangeSet
-from sitemon.diff.net import net_changes
-from sitemon.diff.selection import Selection
+from sitemon.diff.selection import Selection, filtered
 from sitemon.model.address import TOP_LEVEL
 from sitemon.model.change import Change, Changes, Kind
-from sitemon.model.page import PageHistory, Redate
-from sitemon.model.result import NoChanges, Result, Summary
+from sitemon.model.result import Result
 from sitemon.progress import Progress
 from sitemon.report.data import all_changes
 from sitemon.spool import batched
@@ -38,7 +37,7 @@ class Query:
 
     @property
     def is_span(self) -> bool:
-        return self.last - self.first > 1
+        return self.last - self.first != 1
 
 
 @dataclass(frozen=True)
@@ -75,11 +74,9 @@ class ChangeLists:
     def whole(self, site: StoredSite, query: Query, seconds: float) -> ChangeList | Job[ChangeList]:
         """Without the query's filters. The job instead, if it takes longer than `seconds`."""
         if query.is_span:
-            work = partial(_net, self._db, site, query.first, query.last)
+            work = partial(_span, self._db, site, query.first, query.last)
             return self._jobs.result((site.id, query.first, query.last), work, seconds)
         result = checks.load_result(self._db, site, query.last)
-        if query.first == query.last:
-            result = replace(result, summary=Summary(), changes=NoChanges(), since=None)
         return ChangeList(result, partial(changes.of_kind, self._db, site, query.last))
 
     def narrowed(
@@ -90,18 +87,8 @@ class ChangeLists:
         return self._jobs.result((site.id, query), partial(_narrow, whole.result, query), seconds)
 
 
-def _net(db: Database, site: StoredSite, first: int, last: int, progress: Progress) -> ChangeList:
-    def blocks() -> Iterator[tuple[list[PageHistory], list[Redate]]]:
-        done = 0
-        for histories, redates in changes.histories(db, site, first, last):
-            done += len(histories) + len(redates)
-            progress("comparing pages", done)
-            yield histories, redates
-        progress("pairing moved pages")
-
-    since = checks.recent_checks(db, site, first, 1)[0]
-    result = replace(checks.load_result(db, site, last), baseline=False, since=since)
-    return _cached(result, net_changes(blocks()), progress)
+def _span(db: Database, site: StoredSite, first: int, last: int, progress: Progress) -> ChangeList:
+    return _cached(history.diff(db, site, first, last, progress), progress)
 
 
 def _narrow(result: Result, query: Query, progress: Progress) -> ChangeList:
@@ -114,7 +101,7 @@ def _narrow(result: Result, query: Query, progress: Progress) -> ChangeList:
             continue
         if not query.section or (_may_be_in(query.section, change) and selection.has_change(change)):
             chosen.add(change)
-    return _cached(result, chosen, progress)
+    return _cached(filtered(result, chosen, chosen.summary()), progress)
 
 
 def _may_be_in(section: str, change: Change) -> bool:
@@ -128,10 +115,9 @@ def _mentions(change: Change, words: list[str]) -> bool:
     return all(word in text for word in words)
 
 
-def _cached(result: Result, found: ChangeSet, progress: Progress) -> ChangeList:
-    summary = found.summary()
-    cached = CachedChanges(found, sum(summary.counts.values()), progress)
-    return ChangeList(replace(result, summary=summary, changes=cached), cached.slice)
+def _cached(result: Result, progress: Progress) -> ChangeList:
+    cached = CachedChanges(result.changes, sum(result.summary.counts.values()), progress)
+    return ChangeList(replace(result, changes=cached), cached.slice)
 
 
 _BLOCK = 500

@@ -52,12 +52,7 @@ def kinds() -> list[Kind]:
 def query(site: StoredSite) -> Query:
     """`from` and `to` mean what they mean to `sitemon diff`."""
     db, now, zone = dashboard().db, dashboard().clock.now(), dashboard().config.zone
-    last = history.check_at(db, site, text("to") or str(site.last_check), now, zone)
-    first = last - 1
-    if (start := text("from")) and start != str(first):
-        first = history.check_at(db, site, start, now, zone, or_first=True)
-    if first > last:
-        raise UsageError(f"Check {first} is later than check {last}. Swap the two.")
+    first, last = history.span(db, site, text("from"), text("to"), now, zone)
     if first == last == first_check(db, site):
         first -= 1  # nothing lies before the first check, so it stands for itself
     return Query(first, last, _section(text("section")), text("q"))

@@ -10,11 +10,9 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import waitress
 
-from sitemon.clock import Clock
-from sitemon.config.load import LiveConfig
-from sitemon.model.errors import SitemonError, UsageError
-from sitemon.service.scheduler import TICK_SECONDS
-from sitemon.store.database import Database
+from sitemon.app import Sitemon
+from sitemon.model.errors import UsageError
+from sitemon.service.scheduler import tick_until
 from sitemon.web.access import SET_A_PASSWORD, Access
 from sitemon.web.app import create_app
 from sitemon.web.state import Dashboard
@@ -26,10 +24,10 @@ _QUICK_SWITCH_SECONDS = 0.0002
 
 
 class Server:
-    def __init__(self, live: LiveConfig, host: str, port: int) -> None:
+    def __init__(self, app: Sitemon, host: str, port: int) -> None:
         """Takes the port at once, so that a mistake shows before anything else has begun."""
-        self._live = live
-        self._access = Access.at_start(live.config, host)
+        self._app = app
+        self._access = Access.at_start(app.config, host)
         self._socket = _listen(host, port)
 
     @property
@@ -38,9 +36,9 @@ class Server:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         return f"http://{f'[{host}]' if ':' in host else host}:{port}{self._access.prefix}/"
 
-    def start(self, db: Database, clock: Clock) -> Dashboard:
+    def start(self) -> Dashboard:
         """Serves in the background until the process ends."""
-        dashboard = Dashboard(db, self._live, clock, self._access)
+        dashboard = Dashboard(self._app, self._access)
         server = waitress.create_server(
             _FastThreadSwitching(create_app(dashboard)),
             sockets=[self._socket],
@@ -59,19 +57,15 @@ class Server:
 
 def attend(dashboard: Dashboard, stop: threading.Event) -> None:
     """Do what a scheduler would for "check now", until `stop`. Only looking sends nothing."""
-    last_complaint = ""
-    while not stop.wait(TICK_SECONDS):
-        try:
-            dashboard.live.refresh()
-            if dashboard.checker.was_asked:
-                dashboard.checker.poll(dashboard.config)
-            last_complaint = ""
-        except SitemonError as error:
-            if str(error) != last_complaint:
-                log.error("%s", error)
-            last_complaint = str(error)
+
+    def tick() -> None:
+        dashboard.app.live.refresh()
+        if dashboard.checker.was_asked:
+            dashboard.checker.poll()
+
+    tick_until(stop, tick)
     if dashboard.checker.was_asked:
-        dashboard.checker.finish(dashboard.config)
+        dashboard.checker.finish()
 
 
 def _listen(host: str, port: int) -> socket.socket:

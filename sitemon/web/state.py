@@ -6,14 +6,10 @@ from dataclasses import dataclass, field
 from flask import current_app
 from werkzeug.exceptions import NotFound
 
-from sitemon.clock import Clock
+from sitemon.app import Sitemon
 from sitemon.config.config import Config
-from sitemon.config.load import LiveConfig
 from sitemon.model.finding import Audit
 from sitemon.model.result import SiteStatus
-from sitemon.service.local import LocalWork
-from sitemon.status import statuses
-from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, find_site
 from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
@@ -32,20 +28,20 @@ class Audited:
 
 
 class Dashboard:
-    def __init__(self, db: Database, live: LiveConfig, clock: Clock, access: Access) -> None:
-        self.db = db
-        self.live = live
-        self.clock = clock
-        self.checker = Checker(LocalWork(db, clock), clock)
-        self.listings = ChangeLists(db)
-        self.growth = Growth(db)
+    def __init__(self, app: Sitemon, access: Access) -> None:
+        self.app = app
+        self.db = app.db
+        self.clock = app.clock
+        self.checker = Checker(app)
+        self.listings = ChangeLists(app.db)
+        self.growth = Growth(app.db)
         self.audits = Jobs[Audited](at_once=2, kept=20)
-        self.throttle = Throttle(clock)
-        self._access = live.config, access
+        self.throttle = Throttle(app.clock)
+        self._access = app.config, access
 
     @property
     def config(self) -> Config:
-        return self.live.config
+        return self.app.config
 
     @property
     def access(self) -> Access:
@@ -56,7 +52,7 @@ class Dashboard:
         return access
 
     def statuses(self, name: str | None = None) -> list[SiteStatus]:
-        return statuses(self.db, self.config, self.clock.now(), name)
+        return [site.data for site in self.app.status(name)]
 
     def status(self, name: str) -> SiteStatus:
         """Of a site that is configured or stored."""

@@ -17,7 +17,7 @@ from datetime import timedelta
 import pytest
 
 from sitemon.model.errors import StoreError
-from sitemon.store import database, lifecycle
+from sitemon.store import connection, lifecycle
 from sitemon.store.database import open_database
 from tests.support.command import eventually
 from tests.support.watched import Watched, alerts, counts
@@ -139,7 +139,7 @@ def test_a_read_only_folder_is_named(sitemon, website, tmp_path, exists):
 
 
 def test_a_locked_database_is_named_and_works_again_afterwards(tmp_path, website, clock, monkeypatch):
-    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(connection, "LOCK_WAIT_SECONDS", 0.05)
     with closing(open_database(tmp_path / "sitemon.db")) as db:
         watched = Watched(db, website, clock)
         watched.check(a=["/"])

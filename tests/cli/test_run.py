@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sitemon.clock import Clock
-from sitemon.config.load import LiveConfig, load_config
+from sitemon import Sitemon
+from sitemon.config.load import load_config
 from sitemon.notify.routing import next_digest
 from sitemon.service.scheduler import Scheduler
 from tests.support.command import eventually
@@ -79,13 +79,13 @@ class Recorder:
     def __init__(self):
         self.checked, self.ticks = [], 0
 
-    def check(self, config, site):
-        self.checked.append(site)
+    def check(self, site, progress=None):
+        self.checked.append(site.name)
 
-    def poll(self, config):
+    def poll(self):
         self.ticks += 1
 
-    def finish(self, config):
+    def finish(self):
         pass
 
 
@@ -106,7 +106,8 @@ def test_a_restart_neither_starves_nor_repeats_a_check(
     watched.clock.time = datetime.now(UTC)
     watched.check(last_check, a=["/"])
     work, stop = Recorder(), threading.Event()
-    scheduler = Scheduler(watched.db, LiveConfig(load_config(sitemon.folder / "sitemon.toml")), work, Clock())
+    app = Sitemon(sitemon.folder / "sitemon.toml")
+    scheduler = Scheduler(app, work)
     thread = threading.Thread(target=scheduler.run, args=[stop])
     thread.start()
     try:
@@ -114,6 +115,7 @@ def test_a_restart_neither_starves_nor_repeats_a_check(
     finally:
         stop.set()
         thread.join()
+        app.close()
     assert work.checked == ["shop"] * checks
 
 

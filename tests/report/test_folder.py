@@ -5,6 +5,7 @@ from datetime import UTC
 
 import pytest
 
+from sitemon.model.errors import SitemonError
 from sitemon.model.result import SiteStatus
 from sitemon.report.folder import save_index, save_report
 from tests.support import results as make
@@ -59,11 +60,11 @@ def test_the_index_puts_trouble_first(tmp_path):
 def test_a_failed_write_leaves_the_old_report_and_nothing_else(tmp_path):
     class FullDisk:
         def of_kind(self, kind):
-            raise OSError("No space left on device")
+            raise OSError(28, "No space left on device")
 
     path = save_report(tmp_path, make.accident(), UTC)
     before = path.read_bytes()
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(SitemonError, match="No space"):
         save_report(tmp_path, replace(make.accident(), changes=FullDisk()), UTC)
     assert list(path.parent.iterdir()) == [path] and path.read_bytes() == before
 

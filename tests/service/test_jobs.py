@@ -4,10 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sitemon.config.load import LiveConfig, load_config
+from sitemon import Sitemon
 from sitemon.config.timing import parse_schedule
 from sitemon.model.errors import SitemonError
-from sitemon.service.local import check_and_log
 from tests.support.postgres import sql
 from tests.support.website import paths
 
@@ -124,15 +123,16 @@ def test_a_job_that_a_living_worker_lost_is_tried_again(db, queue, start_job):
 
 
 @pytest.fixture
-def config(sitemon, website, postgres_address):
+def app(sitemon, website, postgres_address, clock):
     website.deploy(main=paths("a", 5))
     sitemon.watch(website, general=f'database = "{postgres_address}"')
-    return load_config(sitemon.folder / "sitemon.toml")
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        yield app
 
 
 @pytest.fixture
-def tasks(db, config, clock):
-    return Tasks(db, LiveConfig(config), clock)
+def tasks(app):
+    return Tasks(app)
 
 
 def test_a_second_job_for_a_fresh_check_asks_the_site_nothing(tasks, start_job, website):
@@ -151,20 +151,20 @@ def test_a_site_that_this_config_lacks_is_tried_for_a_while(tasks, start_job):
 
 
 @pytest.fixture
-def tick(db, config, clock):
+def tick(app):
     """Fills the queue as `run` does, for the sites whose time has come."""
-    work = QueueWork(db, clock)
+    work = QueueWork(app)
 
     def tick(*names):
         for name in names:
-            work.check(config, name)
-        work.poll(config)
+            work.check(app.config.site("shop").model_copy(update={"name": name}))
+        work.poll()
 
     return tick
 
 
-def test_a_check_out_of_turn_delays_the_next_one_by_no_more_than_its_interval(db, config, clock, tick, queue):
-    check_and_log(db, config, "shop", clock)
+def test_a_check_out_of_turn_delays_the_next_one_by_no_more_than_its_interval(app, clock, tick, queue):
+    app.check("shop")
     clock.advance(hours=3)
     tick("shop")
     assert queue() == []  # a worker would drop it, and the site would wait for nine hours

@@ -1,13 +1,10 @@
 import json
 from datetime import timedelta
-from functools import partial
 
 import lxml.html
 import pytest
 
-from sitemon.config.load import LiveConfig, load_config
-from sitemon.monitor import check_site
-from sitemon.notify.routing import messages_for
+from sitemon import Sitemon
 from sitemon.web.access import Access
 from sitemon.web.app import create_app
 from sitemon.web.state import Dashboard
@@ -29,8 +26,9 @@ class Board:
     def start(self, name="shop", host="127.0.0.1", **config):
         self.name = name
         self.write_config(name, **config)
-        self.live = LiveConfig(load_config(self.path), needs_secrets=False)
-        self.state = Dashboard(self.db, self.live, self.clock, Access.at_start(self.live.config, host))
+        self.sitemon = Sitemon(self.path, clock=self.clock)
+        self.sitemon.db, self.live = self.db, self.sitemon.live
+        self.state = Dashboard(self.sitemon, Access.at_start(self.live.config, host))
         self.app = create_app(self.state)
         self.client = self.app.test_client()
         self.get = self.client.get
@@ -44,9 +42,7 @@ class Board:
         if files:
             self.website.deploy(**files)
         self.clock.time += timedelta(hours=1)
-        config = self.live.config
-        route = partial(messages_for, config=config)
-        return check_site(self.db, config.find_site(site or self.name), self.clock, route)
+        return self.sitemon.run_check(self.live.config.find_site(site or self.name), write_report=False).data
 
     def accident(self):
         """Check 2 adds a post, and check 3 loses 60 of 100 products."""

@@ -25,7 +25,7 @@ def test_check_now_shows_progress_and_does_not_pile_up(board, tmp_path):
     go = hold(board.website, "/pages.xml")
     for _ in range(3):
         assert board.submit("/sites/shop", "/check").location == "/sites/shop"
-    board.state.checker.check(board.live.config, "shop")  # as the scheduler would
+    board.state.checker.check(board.live.config.site("shop"))  # as the scheduler would
     eventually(lambda: "Reading: 1 of 2" in board.get("/sites/shop").text)
     assert board.now("/sites/shop").xpath("//noscript/meta[@http-equiv='refresh']")
     go.set()

@@ -149,3 +149,19 @@ def test_metrics_describe_each_site(new_board, website):
         "sitemon_overdue": 0,
         "sitemon_waiting_messages": 1,
     }
+
+
+@pytest.mark.parametrize(
+    ("query", "options", "alerts"),
+    [
+        ("to=3", {}, 1),
+        ("from=1", {"start": 1}, 0),
+        ("from=3", {"start": 3}, 0),
+        ("section=blog", {"section": "blog"}, 0),
+        ("kind=added", {"kind": "added"}, 0),
+    ],
+)
+def test_the_api_and_diff_have_alerts_only_for_one_whole_check(board, query, options, alerts):
+    served = finished(board.accident(), f"/api/sites/shop/changes?{query}").json[0]
+    assert served["alerts"] == board.sitemon.diff("shop", **options).to_dict()["alerts"]
+    assert len(served["alerts"]) == alerts

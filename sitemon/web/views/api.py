@@ -5,6 +5,7 @@ from collections.abc import Callable
 from flask import Blueprint, Response, jsonify, url_for
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
+from sitemon.diff.selection import filtered
 from sitemon.model.errors import StoreError
 from sitemon.report.data import change_json, result_json
 from sitemon.report.status import status_json
@@ -51,7 +52,10 @@ def changes(name: str) -> Response:
         return response
     paging = _paging(listing.count(kinds or KINDS))
     rows = listing.rows(kinds or KINDS, paging.start, paging.size)
-    response = jsonify([result_json(listing.result, 0) | {"changes": [*map(change_json, rows)]}])
+    result = listing.result
+    if kinds:
+        result = filtered(result, result.changes, result.summary)
+    response = jsonify([result_json(result, 0) | {"changes": [*map(change_json, rows)]}])
     return _paged(
         response,
         paging,

@@ -8,9 +8,7 @@ from flask import Blueprint, redirect, request, send_file, url_for
 from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Response
 
-from sitemon.audit.run import audit_target
-from sitemon.clock import Clock
-from sitemon.config.settings import Site
+from sitemon.app import Sitemon
 from sitemon.progress import Progress
 from sitemon.report.audit import audit_view
 from sitemon.report.audit_formats import write_audits
@@ -42,14 +40,13 @@ def audit(name: str) -> Response:
 def start(name: str) -> Response:
     board = dashboard()
     url = board.status(name).url
-    site = board.config.find_site(name if name in board.config.site_drafts else url)
-    board.audits.start(name, partial(_run, site, board.clock, _VISITS if "visit" in request.form else 0))
+    site = name if board.config.has_site(name) else url
+    board.audits.start(name, partial(_run, board.app, site, _VISITS if "visit" in request.form else 0))
     return redirect(url_for(".audit", name=name), 303)
 
 
-def _run(site: Site, clock: Clock, visits: int, progress: Progress) -> Audited:
-    site.require_secrets()
-    return Audited(audit_target(site, clock, probe=visits, progress=progress))
+def _run(app: Sitemon, site: str, visits: int, progress: Progress) -> Audited:
+    return Audited(app.audit(site, probe=visits, progress=progress).data)
 
 
 @routes.get("/sites/<site:name>/audit.csv")

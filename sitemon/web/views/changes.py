@@ -48,7 +48,7 @@ def changes(name: str) -> Response:
     if isinstance(listing, Job):
         return _waiting(listing, site, query, kinds)
     frame = _frame(site, query, kinds)
-    return render("changes.html", **frame, **_heading(whole.result, query), **_list(listing, kinds))
+    return render("changes.html", **frame, **_heading(whole.result), **_list(listing, kinds))
 
 
 def _waiting(job: Job[ChangeList], site: StoredSite, query: Query, kinds: list[Kind]) -> Response:
@@ -74,9 +74,7 @@ def _view(result: Result) -> View:
     return view_of(replace(result, changes=NoChanges()), dashboard().config.zone, _LIMITS)
 
 
-def _heading(result: Result, query: Query) -> dict[str, Any]:
-    if query.last - query.first != 1:
-        result = replace(result, alerts=())  # they belong to the last check, not to the span
+def _heading(result: Result) -> dict[str, Any]:
     line, alerts = line_of(result), _alerts(result)
     if alerts and alerts[0].badge == _CLOSED:
         line = line._replace(badge=_CLOSED)

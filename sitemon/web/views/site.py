@@ -20,11 +20,9 @@ from sitemon.report.chart import chart_of
 from sitemon.report.escaping import plain
 from sitemon.report.status import status_views
 from sitemon.report.view import failure_line
-from sitemon.status import close_alerts
 from sitemon.store import browse, checks, sites
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
-from sitemon.web.checker import config_with
 from sitemon.web.jobs import Job
 from sitemon.web.rendering import render
 from sitemon.web.state import BRIEF_WAIT, dashboard
@@ -65,7 +63,7 @@ def site(name: str) -> Response:
         view=status_views([status], board.config.zone)[0],
         running=running,
         failure=board.checker.failure(status),
-        can_check=config_with(board.config, name, status.url) is not None,
+        can_check=board.config.has_site(name) or board.config.site_stored_as(name, status.url) is not None,
         seen=_fingerprint(status.alerts),
         period=period,
         periods=PERIODS,
@@ -144,10 +142,10 @@ def files(name: str) -> Response:
 @routes.post("/sites/<site:name>/check")
 def check(name: str) -> Response:
     board = dashboard()
-    config = config_with(board.config, name, board.status(name).url)
-    if config is None:
+    site = board.config.site_stored_as(name, board.status(name).url)
+    if site is None:
         raise Conflict(f"{name} is no longer in the config. Add it again to check it.")
-    board.checker.ask(config, name)
+    board.checker.ask(site)
     return redirect(url_for(".site", name=name), 303)
 
 
@@ -158,7 +156,7 @@ def acknowledge(name: str) -> Response:
     if alerts and request.form.get("seen") != _fingerprint(alerts):
         flash("Nothing was acknowledged: the alerts have changed since you saw them. Read them again.")
     else:
-        closed = close_alerts(board.db, site) if alerts else []
+        closed = board.app.ack(site.name) if alerts else []
         flash(f"Acknowledged {counted(len(closed), 'alert')}." if closed else "No alert is open any more.")
     return redirect(url_for(".site", name=name), 303)
 

@@ -1,0 +1,322 @@
+"""`Sitemon`: the one way in, for the commands, the dashboard, the scheduler, workers and Python.
+
+Each method imports what it needs, so that `compare` loads no database and `status` no HTTP client.
+"""
+
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Self
+
+from sitemon.clock import Clock
+from sitemon.config.load import Config, LiveConfig, load_config
+from sitemon.config.settings import Site
+from sitemon.model.alert import Alert
+from sitemon.model.entry import Entry
+from sitemon.model.errors import SitemonError, UsageError
+from sitemon.model.message import Message
+from sitemon.model.result import Result, Waiting
+from sitemon.progress import Progress, no_progress
+from sitemon.report.words import log_line
+from sitemon.results import AuditResult, CheckResult, DiffResult, Round, StatusResult
+
+if TYPE_CHECKING:
+    from sitemon.diff.selection import Words
+    from sitemon.history import When
+    from sitemon.store.database import Database
+    from sitemon.store.sites import StoredSite
+
+log = logging.getLogger(__name__)
+
+_NO_OUTPUT = logging.NullHandler()
+
+
+class Sitemon:
+    """A config and its database, which is opened on first use. Expected failures raise SitemonError."""
+
+    def __init__(self, config: str | PathLike[str] | None = None, *, clock: Clock | None = None) -> None:
+        self.live = LiveConfig(load_config(None if config is None else Path(config)))
+        self.clock = clock or Clock()
+        self._protect_tested: set[tuple[str, tuple[str, ...] | None]] = set()
+        log.addHandler(_NO_OUTPUT)  # or a program that sets up no logging gets warnings on stderr
+
+    @property
+    def config(self) -> Config:
+        return self.live.config
+
+    @cached_property
+    def db(self) -> "Database":
+        from sitemon.store.database import open_database
+
+        return open_database(self.config.database)
+
+    def close(self) -> None:
+        if db := vars(self).pop("db", None):
+            db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Checking
+
+    def check(self, site: str) -> CheckResult:
+        """Check a site, given by name or address: store, report and deliver what changed."""
+        done = self.check_all([site])
+        if not done.results:
+            raise SitemonError(done.errors[0])
+        undelivered = (f"{message.channel}: {message.error}" for message in done.waiting if message.error)
+        return replace(done.results[0], errors=tuple(dict.fromkeys((*done.errors, *undelivered))))
+
+    def check_all(
+        self,
+        sites: Sequence[str] = (),
+        progress_of: Callable[[str], AbstractContextManager[Progress]] = lambda _: nullcontext(no_progress),
+    ) -> Round:
+        """Check these sites, or all, side by side. One site's failure does not stop the others."""
+        chosen, done = self._sites_to_check(sites), Round()
+        unfinished = {site.name for site in chosen}
+
+        def send_early(_: Collection[str]) -> None:
+            if len(unfinished) > 1:  # a slow site must not hold up this one's alert
+                self.deliver(due_only=True)
+
+        def check(site: Site) -> CheckResult | None:
+            result = None
+            with _collecting(done.errors), progress_of(site.name) as progress:
+                result = self.run_check(site, progress, send=send_early)
+                done.errors += result.errors
+            unfinished.remove(site.name)
+            return result
+
+        pool = ThreadPoolExecutor(self.config.parallel_checks, "check")
+        done.results += filter(None, pool.map(check, chosen))
+        pool.shutdown()  # not by `with`, which would make Ctrl-C wait for the checks
+        with _collecting(done.errors):
+            done.waiting = self.deliver()
+        if done.results:
+            done.index, errors = self.end_round(heartbeat=len(done.results) == len(chosen))
+            done.errors += errors
+        return done
+
+    def run_check(
+        self,
+        site: Site,
+        progress: Progress = no_progress,
+        *,
+        send: Callable[[Collection[str]], None] = lambda channels: None,
+        before_commit: Callable[[], None] = lambda: None,
+        write_report: bool = True,
+    ) -> CheckResult:
+        """One check and the steps that follow each, whoever starts it. Raises only if nothing was stored.
+
+        `send` is told which channels have new messages. `before_commit` may raise to drop the check.
+        """
+        from sitemon.monitor import check_site
+        from sitemon.notify.routing import messages_for
+
+        config, messages = self.config, list[Message]()
+
+        def route(result: Result) -> list[Message]:
+            before_commit()
+            messages[:] = messages_for(result, config)
+            return messages
+
+        site.require_secrets()
+        result = check_site(self.db, site, self.clock, route, progress)
+        log.log(logging.INFO if result.complete else logging.WARNING, "%s", log_line(result))
+        report, warnings, errors = None, list[str](), list[str]()
+        if messages:
+            with _collecting(errors):
+                send({message.channel for message in messages})
+        if write_report:
+            with _collecting(errors):
+                report = self._write_reports(result)
+        with _collecting(errors):
+            warnings += self._test_protect(site, result)
+        return CheckResult(result, report, tuple(warnings), tuple(errors))
+
+    def end_round(self, *, write_index: bool = True, heartbeat: bool = True) -> tuple[Path | None, list[str]]:
+        """The steps that follow a batch of checks. Returns the index of reports, and what went wrong."""
+        from sitemon.notify.heartbeat import beat
+        from sitemon.report.folder import save_index
+
+        config, index, errors = self.config, None, list[str]()
+        if write_index:
+            with _collecting(errors):
+                index = save_index(config.report_dir, [site.data for site in self.status()], config.zone)
+        with _collecting(errors):
+            if heartbeat and (problem := beat(config)):
+                raise SitemonError(f"heartbeat: {problem}")
+        return index, errors
+
+    def deliver(
+        self, channel: str | None = None, *, due_only: bool = False, stop: Event | None = None
+    ) -> list[Waiting]:
+        """Send the messages that wait, for one channel or all, and return those that still do."""
+        from sitemon.notify.sender import deliver
+
+        channels = None if channel is None else [channel]
+        waiting = deliver(self.db, self.config, self.clock, due_only=due_only, channels=channels, stop=stop)
+        if failed := next((message for message in waiting if message.error), None):
+            log.warning("%d waiting for %s: %s", len(waiting), channel or "delivery", failed.error)
+        return waiting
+
+    def _sites_to_check(self, words: Sequence[str]) -> list[Site]:
+        from sitemon.store.sites import all_sites
+
+        config = self.config
+        if not words and config.path is None and self._has_database():
+            words = [site.url for site in all_sites(self.db)]
+        sites = {site.name: site for site in map(config.find_site, words or config.site_names)}
+        if not sites:
+            where = f"{config.path} names no site" if config.path else "There is no sitemon.toml here"
+            advice = "Try `sitemon check example.com`, or `sitemon init example.com` to keep watching."
+            raise UsageError(f"{where}. {advice}")
+        # An unset variable or an unusable database must show now, before anything is stored.
+        for site in sites.values():
+            site.require_secrets()
+        _ = config.channels, config.zone, config.report_dir, config.heartbeat, self.db
+        return list(sites.values())
+
+    def _write_reports(self, result: Result) -> Path | None:
+        """The report of a check that has news, after those that a kill or a full disk left unwritten."""
+        from sitemon.report.folder import save_report, unwritten_reports
+        from sitemon.store.checks import load_result
+
+        folder, zone = self.config.report_dir, self.config.zone
+        for number in unwritten_reports(folder, result, zone):
+            save_report(folder, load_result(self.db, self.stored(result.site), number), zone)
+        return save_report(folder, result, zone) if result.has_news else None
+
+    def _test_protect(self, site: Site, result: Result) -> list[str]:
+        """Once for each value of `protect`, so that a service does not repeat the warning at every check."""
+        from sitemon.status import idle_protection
+
+        if not result.pages or (site.name, site.protect) in self._protect_tested:
+            return []
+        self._protect_tested.add((site.name, site.protect))
+        if warning := idle_protection(self.db, site, result):
+            log.warning("%s", warning)
+        return [warning] if warning else []
+
+    # What is stored
+
+    def status(self, site: str | None = None) -> list[StatusResult]:
+        """Where each site stands, or just the one of that name."""
+        from sitemon.status import statuses
+
+        return [*map(StatusResult, statuses(self.db, self.config, self.clock.now(), site))]
+
+    def ack(self, site: str) -> list[Alert]:
+        """Close a site's open alerts as intended, and return them."""
+        from sitemon.status import close_alerts
+
+        stored = self.stored(site)
+        return close_alerts(self.db, stored)
+
+    def diff(
+        self,
+        site: str,
+        start: "When | None" = None,
+        end: "When | None" = None,
+        *,
+        kind: "Words" = None,
+        section: "Words" = None,
+        glob: "Words" = None,
+    ) -> DiffResult:
+        """The net changes between two stored checks. By default, those of the last check."""
+        from sitemon import history
+        from sitemon.diff.selection import selection
+
+        wanted, stored = selection(kind, section, glob), self.stored(site)
+        first, last = history.span(self.db, stored, start, end, self.clock.now(), self.config.zone)
+        return DiffResult(wanted.of(history.diff(self.db, stored, first, last)))
+
+    def urls(
+        self, site: str, at: "When | None" = None, *, section: "Words" = None, glob: "Words" = None
+    ) -> Iterator[Entry]:
+        """The pages that a site listed at some time, by default at its last check."""
+        from sitemon import history
+        from sitemon.diff.selection import selection
+        from sitemon.store.changes import snapshot
+
+        wanted, stored = selection(None, section, glob), self.stored(site)
+        check = history.check_at(self.db, stored, at, self.clock.now(), self.config.zone)
+        return (entry for entry in snapshot(self.db, stored, check) if wanted.has_page(entry.url))
+
+    def stored(self, site: str) -> "StoredSite":
+        """The site with this name or address, which must have been checked."""
+        from sitemon.history import stored_site
+
+        return stored_site(self.existing_db(), self.config, site)
+
+    def existing_db(self) -> "Database":
+        """For work that only looks back, and so must not create a database."""
+        if not self._has_database():
+            missing = self.config.database
+            raise UsageError(f"Nothing is stored yet: {missing} does not exist. Run `sitemon check` first.")
+        return self.db
+
+    def _has_database(self) -> bool:
+        return "db" in vars(self) or not isinstance(target := self.config.database, Path) or target.exists()
+
+    # Reading without storing
+
+    def compare(
+        self,
+        old: str | PathLike[str],
+        new: str | PathLike[str],
+        *,
+        ignore_host: bool = False,
+        section: "Words" = None,
+        glob: "Words" = None,
+        progress: Progress = no_progress,
+    ) -> DiffResult:
+        """The changes between two sitemap files, build folders, addresses or sites."""
+        from sitemon.diff.selection import selection
+        from sitemon.migration.gate import compare_targets
+
+        wanted = selection(None, section, glob)
+        targets = self.config.find_target(old), self.config.find_target(new)
+        return DiffResult(wanted.of(compare_targets(*targets, self.clock, ignore_host, progress, wanted)))
+
+    def audit(
+        self,
+        target: str | PathLike[str],
+        *,
+        probe: int | None = 0,
+        skip: Iterable[str] = (),
+        progress: Progress = no_progress,
+    ) -> AuditResult:
+        """What a search engine would object to. `probe` is how many pages to visit, and None visits all."""
+        from sitemon.audit.rules import RULES
+        from sitemon.audit.run import audit_target
+        from sitemon.config.values import nearest
+
+        codes = [code.strip().lower() for given in skip for code in given.split(",")]
+        for code in codes:
+            if code not in RULES:
+                close = nearest(code, RULES)
+                hint = f"Did you mean {close}?" if close else f"Codes: {', '.join(RULES)}"
+                raise UsageError(f"The audit has no code {code!r}. {hint}")
+        found = self.config.find_target(target)
+        return AuditResult(audit_target(found, self.clock, probe=probe, skip=codes, progress=progress))
+
+
+@contextmanager
+def _collecting(errors: list[str]) -> Iterator[None]:
+    """Log and keep an expected failure, so that the next step still runs."""
+    try:
+        yield
+    except SitemonError as error:
+        log.error("%s", error)
+        errors.append(str(error))

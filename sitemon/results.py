@@ -1,0 +1,82 @@
+"""What `Sitemon` returns. `to_dict()` gives the object that the command prints as JSON."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sitemon.model.change import Change
+from sitemon.model.finding import Audit, Finding
+from sitemon.model.result import Result, SiteStatus, Waiting
+from sitemon.report.data import Json, all_changes, counts_json, result_json
+
+
+@dataclass(frozen=True)
+class DiffResult:
+    data: Result
+
+    @property
+    def site(self) -> str:
+        return self.data.site
+
+    @property
+    def complete(self) -> bool:
+        return self.data.complete
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return counts_json(self.data.summary.counts)
+
+    @property
+    def changes(self) -> Iterator[Change]:
+        """Worst kind first. There may be millions, so they are streamed; each use starts afresh."""
+        return all_changes(self.data)
+
+    def to_dict(self) -> Json:
+        return result_json(self.data)
+
+
+@dataclass(frozen=True)
+class CheckResult(DiffResult):
+    report: Path | None = None
+    warnings: tuple[str, ...] = ()  # about the config
+    errors: tuple[str, ...] = ()  # of the steps after the check was stored
+
+
+@dataclass
+class Round:
+    """Checks of several sites. One that could not be stored has an error and no result."""
+
+    results: list[CheckResult] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    waiting: list[Waiting] = field(default_factory=list)
+    index: Path | None = None
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    data: Audit
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.data.findings
+
+    def to_dict(self) -> Json:
+        from sitemon.report.audit_formats import audit_json
+
+        found: Json = json.loads(json.dumps(audit_json(self.data)))  # as lists and plain strings
+        return found
+
+
+@dataclass(frozen=True)
+class StatusResult:
+    data: SiteStatus
+
+    @property
+    def site(self) -> str:
+        return self.data.site
+
+    def to_dict(self) -> Json:
+        from sitemon.report.status import status_json
+
+        return status_json(self.data)
