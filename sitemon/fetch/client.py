@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Self
 
 from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.fetch.body import Body, unpacked
-from sitemon.fetch.errors import FetchError
-from sitemon.fetch.limits import Budget, status_error, with_retries
+from sitemon.fetch.errors import FetchError, OutOfTime, TimedOut
+from sitemon.fetch.limits import MAX_CRAWL_DELAY, Budget, status_error, with_retries
 from sitemon.fetch.requester import Requester
 from sitemon.fetch.robots import RobotsCache, RobotsFile
 from sitemon.fetch.transport import Reply
@@ -17,6 +18,11 @@ from sitemon.model.address import host_of, origin_of, page_key
 from sitemon.model.file import Failure, Validators
 
 __all__ = ["Client", "Download", "NotModified", "RobotsFile"]
+
+# Each file that arrives adds to the time, so that only a site that is slow runs out of it, not a large one.
+READING_TIME = timedelta(minutes=10)
+_SECONDS_PER_FILE = 5
+MAX_TIMEOUTS_IN_A_ROW = 6  # files. More than are requested at once, so that a few that hang hide no others
 
 _MAX_PAGE_SECONDS = 20  # a few stalled pages must not use up the budget of all visits
 _MAX_VALIDATOR_LENGTH = 1000
@@ -43,6 +49,7 @@ class Client:
         self.clock = clock
         self._requester = Requester(site, clock)
         self._robots = RobotsCache(site, clock, self._requester, stored_robots)
+        self._start_reading()
 
     def __enter__(self) -> Self:
         return self
@@ -55,11 +62,13 @@ class Client:
     ) -> Download | NotModified | Failure:
         """A whole file. robots.txt does not bind an `exempt` request or its redirects."""
         try:
-            return with_retries(lambda: self._try(url, validators, exempt), self.site.retries, self.clock)
+            outcome = with_retries(lambda: self._try(url, validators, exempt), self.site.retries, self.clock)
         except FetchError as error:
-            if error.redirected_to and error.failure.status is None:
-                return replace(error.failure, cause=f"after a redirect: {error.failure.cause}")
-            return error.failure
+            return error.failure.after_redirect(error.redirected_to)
+        except OutOfTime:
+            return Failure("not read: the check ran out of time, since the site answers too slowly")
+        self._reading_time.extend(_SECONDS_PER_FILE + min(self._crawl_delay(url), MAX_CRAWL_DELAY))
+        return outcome
 
     def visit(
         self, url: str, budget: Budget, validators: Validators | None = None, *, fresh: bool = False
@@ -71,13 +80,13 @@ class Client:
         )
 
     def is_paused(self, url: str) -> bool:
+        """Whether the host has asked for a pause that is not over."""
         key = page_key(url)
-        return bool(key and host_of(key) in self._requester.paused)
+        return bool(key and self._requester.pauses.left(key))
 
     def has_crawl_delay(self, url: str) -> bool:
         """As far as robots.txt has been read."""
-        key = page_key(url)
-        return bool(key and self._requester.crawl_delays.get(origin_of(key)))
+        return self._crawl_delay(url) > 0
 
     def robots(self, origin: str) -> RobotsFile:
         return self._robots.file(origin)
@@ -91,15 +100,42 @@ class Client:
         self._requester.close()
 
     def start_afresh(self) -> None:
-        """From now on, rely on no earlier robots.txt, connection or cached copy."""
+        """Begin another reading, which relies on no earlier robots.txt, connection or cached copy."""
         self._robots.forget()
         self.drop_connections()
         self._requester.fresh = True
+        self._start_reading()
 
     forget_robots = start_afresh
 
+    def _start_reading(self) -> None:
+        self._reading_time = Budget(self.clock, READING_TIME + self.site.timeout)
+        self._timed_out: dict[str, set[str]] = {}  # by host, the files since its last answer
+
+    def _crawl_delay(self, url: str) -> float:
+        key = page_key(url)
+        return self._requester.crawl_delays.get(origin_of(key), 0) if key else 0
+
     def _try(self, url: str, validators: Validators | None, exempt: bool) -> Download | NotModified:
-        budget = Budget(self.clock)
+        key = page_key(url)
+        timed_out = self._timed_out.setdefault(host_of(key) if key else "", set())
+        if len(timed_out) >= MAX_TIMEOUTS_IN_A_ROW and url not in timed_out:
+            raise FetchError(f"not requested: {MAX_TIMEOUTS_IN_A_ROW} files in a row got no answer (timeout)")
+        try:
+            outcome = self._get(url, validators, exempt)
+        except TimedOut as error:
+            timed_out.add(url)
+            error.transient = len(timed_out) < MAX_TIMEOUTS_IN_A_ROW
+            raise
+        except FetchError as error:
+            if error.failure.status:
+                timed_out.clear()
+            raise
+        timed_out.clear()
+        return outcome
+
+    def _get(self, url: str, validators: Validators | None, exempt: bool) -> Download | NotModified:
+        budget = self._reading_time
 
         def admit(hop: str) -> None:
             if not exempt:

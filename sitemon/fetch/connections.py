@@ -30,6 +30,10 @@ from sitemon.fetch.reach import Reach, look_up
 from sitemon.model.errors import SitemonError
 
 _CONNECT_SECONDS_BEFORE_NEXT_ADDRESS = 5
+_UNGUARDED = (
+    "With the installed urllib3, sitemon cannot keep requests away from private addresses. "
+    "Install sitemon again, so that it gets a version that it supports."
+)
 
 
 @dataclass
@@ -79,12 +83,21 @@ class _TimedResponse(http.client.HTTPResponse):
 
     def begin(self) -> None:
         super().begin()
+        while self.status < 200:  # http.client takes 103 Early Hints for the answer, and leaves that unread
+            self.headers = None  # type: ignore[assignment]
+            super().begin()
         if self._reader.ended:  # http.client takes headers that were cut off for a whole, empty answer
             raise http.client.IncompleteRead(b"")
 
 
 class _GuardedConnection(HTTPConnection):
     response_class = _TimedResponse
+
+    def connect(self) -> None:
+        super().connect()
+        if not _exchange.get().connected:  # `_new_conn` is private to urllib3, which may stop calling it
+            self.close()
+            raise SitemonError(_UNGUARDED)
 
     def _new_conn(self) -> socket.socket:
         exchange = _exchange.get()
@@ -136,16 +149,20 @@ class GuardedAdapter(HTTPAdapter):
         token = _exchange.set(exchange)
         try:
             proxies = {"all": proxy} if proxy else {}
-            return self.send(request, stream=True, timeout=exchange.deadline.left(), proxies=proxies)
+            response = self.send(request, stream=True, timeout=exchange.deadline.left(), proxies=proxies)
         finally:
             _exchange.reset(token)
+        if not exchange.answered and not (proxy and _is_socks(proxy)):  # not one of our connections
+            response.close()
+            raise SitemonError(_UNGUARDED)
+        return response
 
     def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
         if proxy.lower().startswith("https:"):
             options["proxy_ssl_context"] = _tls_context()
         with self._lock:
             manager = super().proxy_manager_for(proxy, **options)
-            if not proxy.lower().startswith("socks"):  # SOCKS needs its own kind of connection
+            if not _is_socks(proxy):
                 _guard(manager)
         return manager
 
@@ -159,6 +176,11 @@ class GuardedAdapter(HTTPAdapter):
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
         """The shared context verifies. requests would have each connection load the CA bundle again."""
+
+
+def _is_socks(proxy: str) -> bool:
+    """SOCKS needs its own kind of connection."""
+    return proxy.lower().startswith("socks")
 
 
 def _guard(manager: PoolManager) -> None:

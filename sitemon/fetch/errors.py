@@ -12,6 +12,7 @@ import ssl
 import requests
 import urllib3
 
+from sitemon.model.errors import SitemonError
 from sitemon.model.file import Failure
 
 
@@ -39,6 +40,10 @@ class EndlessRedirects(FetchError):
     """The redirects go round in a loop or pass the limit."""
 
 
+class TimedOut(FetchError):
+    """No whole answer came within the site's `timeout`."""
+
+
 class OutOfTime(Exception):
     """The caller's budget ran out, which says nothing about the site."""
 
@@ -46,7 +51,7 @@ class OutOfTime(Exception):
 # requests' errors are OSErrors. A ValueError is http.client's refusal of a header or an address.
 NETWORK_ERRORS = (OSError, ValueError, http.client.HTTPException, urllib3.exceptions.HTTPError)
 
-_LOCAL_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+_LOCAL_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
 _HANG_UPS = (ConnectionResetError, ConnectionAbortedError, BrokenPipeError, ssl.SSLEOFError)
 _TUNNEL_REFUSAL = re.compile(r"Tunnel connection failed: (\d{3})").match
 # By OpenSSL's verification code.
@@ -66,14 +71,17 @@ def is_hang_up(error: BaseException) -> bool:
 
 
 def explain(error: BaseException, host: str, timeout: float, *, proxied: bool) -> Exception:
-    """The error to raise in its place: a FetchError, unless the fault is this machine's."""
+    """The error to raise in its place: a FetchError, or a SitemonError if the fault is this machine's."""
     chain = _chain(error)
     at_proxy = proxied and any(isinstance(link, urllib3.exceptions.ProxyError) for link in chain)
     for link in reversed(chain):
         if isinstance(link, OSError) and link.errno in _LOCAL_SHORTAGES:
-            return link
+            return SitemonError(
+                f"This machine has run out of sockets: {link.strerror}. "
+                "Raise the limit on open files (ulimit -n), or check fewer sites at once."
+            )
         if isinstance(link, TimeoutError | urllib3.exceptions.ReadTimeoutError):
-            return FetchError(f"no whole answer within {timeout:g} s (timeout)", transient=True)
+            return TimedOut(f"no whole answer within {timeout:g} s (timeout)", transient=True)
         if known := (
             _of_lookup(link, "of the proxy" if proxied else host)
             or _of_tls(link, "the proxy" if at_proxy else host)

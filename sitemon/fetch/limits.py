@@ -59,6 +59,9 @@ class Budget:
         while not lock.acquire(timeout=min(self.left(), 1)):
             pass
 
+    def extend(self, seconds: float) -> None:
+        self._seconds += seconds
+
     def part(self) -> "Budget":
         """The same time, for work that can be cancelled without ending this budget."""
         return copy(self)
@@ -71,6 +74,7 @@ REQUESTS_PER_HOST = 4
 MAX_CRAWL_DELAY = 30
 MAX_RETRY_AFTER = 60
 _MAX_BACK_OFF = 30
+_LONG_PAUSE = f"the server asks for a pause of more than {MAX_RETRY_AFTER} s (Retry-After)"
 
 T = TypeVar("T")
 
@@ -114,6 +118,34 @@ def _paced(pace: _Pace, delay: float, clock: Clock, budget: Budget) -> Iterator[
         pace.lock.release()
 
 
+class Pauses:
+    """The hosts that have asked for a pause with Retry-After."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._asked: dict[str, tuple[datetime, float]] = {}  # when it was asked for, and its length
+
+    def note(self, url: str, status: int, retry_after: str | None) -> None:
+        if status in (429, 503) and retry_after:
+            now = self._clock.now()
+            seconds = _seconds_until(retry_after.strip(), now)
+            if seconds > self.left(url):
+                self._asked[host_of(url)] = now, seconds
+
+    def left(self, url: str) -> float:
+        if (pause := self._asked.get(host_of(url))) is None:
+            return 0
+        passed = max((self._clock.now() - pause[0]).total_seconds(), 0)  # the clock may be set back
+        return max(pause[1] - passed, 0)
+
+    def wait(self, url: str, budget: Budget) -> None:
+        seconds = self.left(url)
+        if seconds > MAX_RETRY_AFTER:
+            raise FetchError(f"not requested: {_LONG_PAUSE}")
+        if seconds:
+            budget.sleep(seconds)
+
+
 def with_retries(attempt: Callable[[], T], retries: int, clock: Clock) -> T:
     for number in range(retries):
         try:
@@ -131,10 +163,7 @@ def status_error(status: int, retry_after: str | None, now: datetime) -> FetchEr
         return FetchError(f"HTTP {status}", status=status)
     pause = _seconds_until(retry_after.strip(), now) if retry_after else 0
     if pause > MAX_RETRY_AFTER:
-        cause = (
-            f"HTTP {status}, and the server asks for a pause of more than {MAX_RETRY_AFTER} s (Retry-After)"
-        )
-        return FetchError(cause, status=status)
+        return FetchError(f"HTTP {status}, and {_LONG_PAUSE}", status=status)
     return FetchError(f"HTTP {status}", status=status, transient=True, retry_after=pause)
 
 

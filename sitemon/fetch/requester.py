@@ -14,10 +14,10 @@ from sitemon import __version__
 from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.fetch.errors import EndlessRedirects, FetchError
-from sitemon.fetch.limits import Budget, Deadline, turn
+from sitemon.fetch.limits import Budget, Deadline, Pauses, turn
 from sitemon.fetch.reach import Reach
 from sitemon.fetch.transport import Reply, Transport, get_request
-from sitemon.model.address import host_of, origin_of, page_key, resolve
+from sitemon.model.address import origin_of, page_key, resolve
 from sitemon.model.file import Validators
 
 USER_AGENT = f"sitemon/{__version__} (sitemap monitor)"
@@ -45,7 +45,7 @@ class Requester:
         self._transport = Transport(Reach((site.url, *site.sitemaps, *site.html_sitemaps)))
         self.crawl_delays: dict[str, float] = {}  # by origin
         self.fresh = False  # whether every request asks caches for a fresh copy
-        self.paused: set[str] = set()  # hosts that sent Retry-After
+        self.pauses = Pauses(clock)
 
     def close(self) -> None:
         self._transport.close()
@@ -82,11 +82,11 @@ class Requester:
                 asked.add(visit)
                 admit(hop)
                 with turn(hop, self.crawl_delays.get(origin_of(hop), 0), self._clock, budget):
+                    self.pauses.wait(hop, budget)  # only now, since one may begin during the wait for a turn
                     started = time.monotonic()
                     deadline = Deadline(min(seconds_left, budget.left()))
                     with self._transport.send(request, deadline, timeout) as reply:
-                        if reply.status in (429, 503) and "Retry-After" in reply.headers:
-                            self.paused.add(host_of(hop))
+                        self.pauses.note(hop, reply.status, reply.headers.get("Retry-After"))
                         if reply.status not in _REDIRECTS or not reply.headers.get("Location"):
                             reply.hops = hops
                             yield reply

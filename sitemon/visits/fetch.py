@@ -96,6 +96,8 @@ class Visitor:
 
     def _is_given_up(self, url: str) -> bool:
         with self._recording:  # which also waits for a control request that is under way
+            if self._client.is_paused(url):
+                self.given_up.add(_host(url))
             return _host(url) in self.given_up
 
     def _keep_pace(self, per_second: float | None, budget: Budget) -> None:

@@ -9,7 +9,9 @@ import pytest
 
 from sitemon import __version__
 from sitemon.config.settings import Secret
+from sitemon.fetch import connections
 from sitemon.fetch.client import NotModified
+from sitemon.model.errors import SitemonError
 from sitemon.model.file import Failure, Validators
 from tests.fetch.clients import OK, SHORT, client_for, content, download, endless, raw
 from tests.support.website import Answer, one_after_another, redirect
@@ -260,13 +262,59 @@ def test_a_header_that_cannot_be_sent_is_not_shown(website, value):
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "code"),
-    [(tempfile, "TemporaryFile", errno.ENOSPC), (socket, "create_connection", errno.EMFILE)],
+    ("module", "name", "code", "raised", "words"),
+    [
+        (tempfile, "TemporaryFile", errno.ENOSPC, OSError, "none left"),
+        (socket, "create_connection", errno.EMFILE, SitemonError, "out of sockets: none left.*ulimit"),
+    ],
 )
-def test_a_shortage_on_this_machine_is_not_the_sites_failure(website, monkeypatch, module, name, code):
+def test_a_shortage_on_this_machine_is_not_the_sites_failure(
+    website, monkeypatch, module, name, code, raised, words
+):
     def short(*args, **options):
         raise OSError(code, "none left")
 
     monkeypatch.setattr(module, name, short)
-    with pytest.raises(OSError, match="none left"):
+    with pytest.raises(raised, match=words):
         answer_of(website, b"x" * 2_000_000)
+
+
+def test_early_hints_are_not_taken_for_the_answer(website):
+    def hinting(handler):
+        handler.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>; rel=preload\r\n\r\n" * 2)
+        return handler.path
+
+    website.fallback = hinting
+    with client_for(website.origin, obey_robots=False) as client:
+        assert [content(client.download(website.url(path))) for path in ("/a", "/b")] == [b"/a", b"/b"]
+
+
+@pytest.mark.parametrize("end", [Answer(status=403), raw(b"")])
+def test_a_failure_after_a_redirect_names_it_without_its_query(website, end):
+    website["/login?key=s3cret"] = end
+    cause = answer_of(website, redirect("/login?key=s3cret")).cause
+    assert cause.startswith(f"it redirects to {website.url('/login')}: ")
+
+
+def test_a_fresh_start_takes_a_new_connection_and_bypasses_caches(website):
+    ports = []
+    website["/a.xml"] = lambda handler: ports.append(handler.client_address[1]) or "list"
+    with client_for(website.origin) as client:
+        content(client.download(website.url("/a.xml")))
+        client.start_afresh()
+        content(client.download(website.url("/a.xml")))
+    assert ports[0] != ports[1]
+    assert [hit.headers["Cache-Control"] for hit in website.hits] == [None, None, "no-cache", "no-cache"]
+
+
+def test_nothing_is_sent_on_a_connection_that_the_guard_did_not_make(website, monkeypatch):
+    monkeypatch.delattr(connections._GuardedConnection, "_new_conn")
+    with pytest.raises(SitemonError, match="urllib3"):
+        answer_of(website, "list")
+    assert not website.hits
+
+
+def test_an_answer_that_came_past_the_guard_is_refused(website, monkeypatch):
+    monkeypatch.setattr(connections, "_guard", lambda manager: None)
+    with pytest.raises(SitemonError, match="urllib3"):
+        answer_of(website, "list")

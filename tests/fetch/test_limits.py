@@ -6,9 +6,10 @@ from datetime import timedelta
 import pytest
 
 from sitemon.fetch import limits
-from sitemon.model.file import Failure
-from tests.fetch.clients import client_for, content, download
-from tests.support.website import Answer, one_after_another
+from sitemon.fetch.client import NotModified
+from sitemon.model.file import Failure, Validators
+from tests.fetch.clients import SHORT, client_for, content, download
+from tests.support.website import Answer, one_after_another, paths
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +58,56 @@ def test_a_long_retry_after_fails_at_once(website, clock):
     got = download(website.url("/a.xml"), clock, retries=2)
     assert (got.status, clock.slept, len(website.hits)) == (503, [], 1)
     assert "Retry-After" in got.cause
+
+
+def test_retry_after_pauses_every_request_to_its_host_and_no_other(website, new_website, clock):
+    other = new_website()
+    website["/a"] = Answer(status=429, headers={"Retry-After": "20"})
+    with client_for(website.origin, clock, sitemaps=(other.origin,), obey_robots=False) as client:
+        client.download(website.url("/a"))
+        content(client.download(other.url("/b")))
+        assert clock.slept == []
+        for path in ("/b", "/c"):
+            content(client.download(website.url(path)))
+    assert clock.slept == [20]
+
+
+@pytest.mark.parametrize("seconds", ["3600", "9" * 400])
+def test_a_long_pause_fails_the_hosts_other_files_without_a_request(website, clock, seconds):
+    website["/a"] = Answer(status=503, headers={"Retry-After": seconds})
+    with client_for(website.origin, clock, obey_robots=False, retries=2) as client:
+        client.download(website.url("/a"))
+        got = client.download(website.url("/b"))
+    assert "Retry-After" in got.cause and not got.is_miss
+    assert (len(website.hits), clock.slept) == (1, [])
+
+
+def test_a_host_is_given_up_after_six_files_in_a_row_time_out(website):
+    website.fallback, website["/sound"] = lambda handler: handler.rfile.read() or None, "list"
+    with (
+        client_for(website.origin, timeout=SHORT, obey_robots=False) as client,
+        ThreadPoolExecutor(4) as pool,
+    ):
+
+        def read(count):
+            return list(pool.map(client.download, map(website.url, paths("a", count))))
+
+        read(4)
+        assert content(client.download(website.url("/sound"))) == b"list"
+        failures = read(50)
+        assert all("timeout" in failure.cause and not failure.is_miss for failure in failures)
+        assert 5 + 6 <= len(website.hits) <= 5 + 9
+        client.start_afresh()
+        assert content(client.download(website.url("/sound"))) == b"list"
+
+
+@pytest.mark.parametrize(("seconds_each", "read"), [(4, 200), (25, 31)])
+def test_a_slow_site_runs_out_of_time_and_a_large_one_does_not(website, clock, seconds_each, read):
+    website.fallback = lambda handler: clock.advance(seconds=seconds_each) or Answer(status=304)
+    with client_for(website.origin, clock, obey_robots=False, timeout=timedelta(seconds=10)) as client:
+        got = [client.download(website.url(path), Validators('"1"')) for path in paths("a", 200)]
+    assert got[:read] == [NotModified()] * read and len(website.hits) == read
+    assert all("out of time" in failure.cause and not failure.is_miss for failure in got[read:])
 
 
 def test_two_sites_on_one_host_share_its_four_slots(website):
