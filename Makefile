@@ -1,22 +1,29 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+QUICK_TESTS := tests/model tests/parse tests/config tests/store/test_commit.py tests/notify/test_email.py \
+	tests/web/test_pages.py tests/cli/test_check.py tests/test_python.py
 
-.PHONY: demo test lint bench pins
+.PHONY: demo test quick-test lint bench pins
 
-demo: .venv/installed
+demo: $(VENV)/installed
 	$(BIN)/sitemon demo
 
-test: .venv/installed
+test: $(VENV)/installed
 	$(BIN)/pytest -q -n auto
 
-lint: .venv/installed
+# A part that needs no browser or database server. The variable reaches the commands that tests start.
+quick-test: $(VENV)/installed
+	PYTHONWARNINGS=error::DeprecationWarning $(BIN)/pytest -q -n auto -k "not postgres" $(QUICK_TESTS)
+
+lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # The peer gets an environment of its own, so that its dependencies cannot move ours.
-bench: .venv/installed .venv/peer/installed
+bench: $(VENV)/installed .venv/peer/installed
 	$(BIN)/python -m bench --peer .venv/peer/bin/python $(ONLY)
 
 # Move constraints.txt to the newest versions that pyproject.toml allows.
@@ -25,8 +32,8 @@ pins:
 	.venv/pins/bin/pip install --quiet ".[chat,postgres,dev]"
 	.venv/pins/bin/pip freeze --exclude sitemon > constraints.txt
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[chat,postgres,dev]"
 	touch $@
 

@@ -25,6 +25,7 @@ from sitemon.model.result import Result, Waiting
 from sitemon.progress import Progress, no_progress
 from sitemon.report.words import log_line
 from sitemon.results import AuditResult, CheckResult, DiffResult, Round, StatusResult
+from sitemon.turns import OUT_OF_MEMORY, Turns, both
 
 if TYPE_CHECKING:
     from sitemon.diff.selection import Words
@@ -83,7 +84,7 @@ class Sitemon:
     ) -> Round:
         """Check these sites, or all, side by side. One site's failure does not stop the others."""
         chosen, done = self._sites_to_check(sites), Round()
-        unfinished = {site.name for site in chosen}
+        unfinished, turns = {site.name for site in chosen}, Turns(self.config.parallel_checks)
 
         def send_early(_: Collection[str]) -> None:
             if len(unfinished) > 1:  # a slow site must not hold up this one's alert
@@ -91,13 +92,13 @@ class Sitemon:
 
         def check(site: Site) -> CheckResult | None:
             result = None
-            with _collecting(done.errors), progress_of(site.name) as progress:
-                result = self.run_check(site, progress, send=send_early)
+            with _collecting(done.errors), turns.take() as turn, progress_of(site.name) as shown:
+                result = self.run_check(site, both(turn, shown), send=send_early)
                 done.errors += result.errors
             unfinished.remove(site.name)
             return result
 
-        pool = ThreadPoolExecutor(self.config.parallel_checks, "check")
+        pool = ThreadPoolExecutor(turns.threads, "check")
         done.results += filter(None, pool.map(check, chosen))
         pool.shutdown()  # not by `with`, which would make Ctrl-C wait for the checks
         with _collecting(done.errors):
@@ -320,3 +321,6 @@ def _collecting(errors: list[str]) -> Iterator[None]:
     except SitemonError as error:
         log.error("%s", error)
         errors.append(str(error))
+    except MemoryError:
+        log.error("%s", OUT_OF_MEMORY)
+        errors.append(OUT_OF_MEMORY)

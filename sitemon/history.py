@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime, time, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 
 from sitemon.config.config import Config
 from sitemon.config.secret import may_hold_a_login
@@ -41,12 +41,14 @@ def stored_site(db: Database, config: Config, word: str) -> StoredSite:
     raise UsageError(f"There is no site {shown}. {suggestion(name, known, 'Sites') if known else ''}".strip())
 
 
-def time_of(when: str, now: datetime, zone: tzinfo) -> datetime:
-    """An ISO date (its end), an ISO time, or an age."""
+def time_of(when: str, now: datetime, zone: tzinfo, starts_span: bool = False) -> datetime:
+    """An ISO date, an ISO time, or an age. A date means its end, unless it starts a span."""
     when = when.strip()
     try:
         if re.fullmatch(r"\d{4}-\d\d-\d\d", when):
-            return datetime.combine(date.fromisoformat(when), time.max, zone).astimezone(now.tzinfo)
+            # The end of the day before, so that a check at midnight belongs to the span.
+            day = date.fromisoformat(when) - timedelta(days=1 if starts_span else 0)
+            return datetime.combine(day, time.max, zone).astimezone(now.tzinfo)
         if re.match(r"\d{4}-", when):
             moment = datetime.fromisoformat(when)
             # Times are shown without their fraction, and one that is copied from a report means that check.
@@ -59,7 +61,13 @@ def time_of(when: str, now: datetime, zone: tzinfo) -> datetime:
 
 
 def check_at(
-    db: Database, site: StoredSite, when: When | None, now: datetime, zone: tzinfo, or_first: bool = False
+    db: Database,
+    site: StoredSite,
+    when: When | None,
+    now: datetime,
+    zone: tzinfo,
+    or_first: bool = False,
+    starts_span: bool = False,
 ) -> int:
     """The number of the last check at or before WHEN. None means the last of all."""
     when = str(site.last_check if when in (None, "") else when)
@@ -69,7 +77,7 @@ def check_at(
         if number > site.last_check:
             raise UsageError(f"{site.name} has no check {number}. Its last is {site.last_check}.")
     else:
-        number = checks.last_check_by(db, site, time_of(when, now, zone)) or 0
+        number = checks.last_check_by(db, site, time_of(when, now, zone, starts_span)) or 0
     if number >= first or or_first:
         return max(number, first)
     at = checks.recent_checks(db, site, first, 1)[0].at.astimezone(zone)
@@ -83,7 +91,9 @@ def span(
 ) -> tuple[int, int]:
     """The two checks that `--from` and `--to` mean."""
     last = check_at(db, site, end, now, zone)
-    first = check_at(db, site, last - 1 if start in (None, "") else start, now, zone, or_first=True)
+    first = check_at(
+        db, site, last - 1 if start in (None, "") else start, now, zone, or_first=True, starts_span=True
+    )
     if first > last:
         raise UsageError(f"Check {first} is later than check {last}. Swap the two.")
     return first, last

@@ -19,6 +19,7 @@ from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, change_watch, find_site
 
 OVERDUE_AFTER = timedelta(minutes=15)
+REPEAT_AFTER = timedelta(minutes=5)  # a check in which a file began to fail
 _QUICKLY_SEARCHED = 50_000  # pages
 
 
@@ -37,7 +38,10 @@ def statuses(db: Database, config: Config, now: datetime, name: str | None = Non
         status = replace(status, waiting=(*waiting[site], *digests))
         if schedule := config.schedule_of(site):
             due = next_due(schedule, status.last_check.at if status.last_check else None, now, config.zone)
-            status = replace(status, next_check=due, overdue=now - due > OVERDUE_AFTER)
+            # A repeat that is long past will not come: only `run` makes one.
+            repeat = repeat_at(status)
+            planned = min(due, repeat) if repeat and now - repeat <= OVERDUE_AFTER else due
+            status = replace(status, next_check=planned, overdue=now - due > OVERDUE_AFTER)
         found.append(status)
     return found
 
@@ -70,6 +74,19 @@ def idle_protection(db: Database, site: Site, result: Result) -> str | None:
 def next_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzinfo) -> datetime:
     """In the past if the check is late. A last check that lies in the future means the clock was set back."""
     return now if last is None or last > now else schedule.next_after(last, zone)
+
+
+def repeat_at(status: SiteStatus) -> datetime | None:
+    """When the last check is to be repeated, if a file newly failed in it."""
+    last = status.last_check
+    if last and any(file.failing_since and file.failing_since >= last.at for file in status.failing_files):
+        return last.at + REPEAT_AFTER
+    return None
+
+
+def stored_repeat(db: Database, site: str) -> datetime | None:
+    status = stored_statuses(db, site).get(site)
+    return repeat_at(status) if status else None
 
 
 def close_alerts(db: Database, site: StoredSite) -> list[Alert]:

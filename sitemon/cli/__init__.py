@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import gc
+import io
 import os
 import sys
 
@@ -11,12 +12,21 @@ def main() -> None:
     from sitemon.cli.app import app
     from sitemon.cli.output import complain
     from sitemon.model.errors import SitemonError
+    from sitemon.turns import OUT_OF_MEMORY
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack characters such as →
     try:
         app(prog_name="sitemon")
     except SitemonError as error:
         complain(error)
         sys.exit(error.exit_status)
+    except MemoryError:
+        complain(OUT_OF_MEMORY)
+        sys.exit(SitemonError.exit_status)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        sys.exit(SitemonError.exit_status)  # Python's own status would be 1, which means an alert
     except SystemExit as stop:
         if stop.code == 130:
             os._exit(130)  # Ctrl-C: threads that wait on a slow server must not keep the process alive

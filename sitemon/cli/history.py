@@ -38,7 +38,10 @@ class PageFormat(StrEnum):
 def diff(
     site: SiteArgument,
     start: Annotated[
-        str | None, typer.Option("--from", metavar="WHEN", help=f"{_WHEN} Default: the check before --to.")
+        str | None,
+        typer.Option(
+            "--from", metavar="WHEN", help=f"{_WHEN} A date means its start. Default: the check before --to."
+        ),
     ] = None,
     end: Annotated[str | None, typer.Option("--to", metavar="WHEN", help="Default: the last check.")] = None,
     kind: KindOption = None,

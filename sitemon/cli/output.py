@@ -72,9 +72,8 @@ def writing(output: Path | None, format: str = "text") -> Iterator[TextIO]:
 
     with failing_to_write(output):
         if output is None or str(output) == "-":
-            if isinstance(sys.stdout, io.TextIOWrapper):
-                encoding = sys.stdout.encoding if format == "text" else "utf-8"
-                sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+            if format != "text" and isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
             yield sys.stdout
             sys.stdout.flush()
             return

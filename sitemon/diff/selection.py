@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sitemon.config.values import suggestion
 from sitemon.diff.changes import ChangeSet
-from sitemon.model.address import as_key, glob_matcher, page_key, section_of
+from sitemon.model.address import as_key, glob_matcher, is_language, page_key, section_of
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.result import Result, Summary
@@ -72,4 +72,10 @@ def _each(words: Words) -> tuple[str, ...]:
 
 def section_named(name: str) -> str:
     """A section as a user may type it: `products`, `/products/` or `/en/products`."""
-    return section_of(page_key(f"http://site/{name.strip('/')}/page") or "http://site/")
+    folder = name.strip("/")
+    key = page_key(f"http://site/{folder}/page") or "http://site/"
+    section, steps = section_of(key), [step for step in folder.split("/") if step]
+    if len(steps) > (2 if steps and is_language(steps[0]) else 1):
+        advice = f"For the pages under /{folder}, give the commands --glob '/{folder}/*'."
+        raise UsageError(f"A section is one folder, such as {section}. {advice}")
+    return section

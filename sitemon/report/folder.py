@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sitemon.model.errors import SitemonError
 from sitemon.model.result import Check, Result, SiteStatus
-from sitemon.report.files import replacing
+from sitemon.report.files import remove_leftovers, replacing
 from sitemon.report.html import write_html
 from sitemon.report.status import status_views
 from sitemon.report.templating import environment
@@ -77,6 +77,7 @@ def _recent_reports(folder: Path, site: str) -> list[_Link]:
         names = os.listdir(folder / subfolder)  # noqa: PTH208 (a Path for each name is ten times slower)
     except (FileNotFoundError, NotADirectoryError):
         return []
+    remove_leftovers(folder / subfolder, names)  # here too, since a quiet site gets no new report
     links: list[_Link] = []
     for found in filter(None, map(_REPORT_NAME, sorted(names, reverse=True))):
         try:

@@ -25,7 +25,7 @@ from sitemon.model.errors import StoreError
 from sitemon.progress import Progress, no_progress
 from sitemon.service.local import channels_due
 from sitemon.spool import batched
-from sitemon.status import missing_workers, next_due
+from sitemon.status import missing_workers, next_due, stored_repeat
 from sitemon.store import jobs
 from sitemon.store.bulk import driver_of
 from sitemon.store.connection import Database, lock_digest
@@ -56,12 +56,14 @@ def is_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzinf
 
 def too_early(app: Sitemon, sites: Sequence[str]) -> dict[str, datetime]:
     """Those of the sites that were checked late or by hand, and when they are due."""
-    config, now = app.config, app.clock.now()
-    return {
-        site: next_due(schedule, last, now, config.zone)
-        for site, last in jobs.last_checked(app.db, sites).items()
-        if (schedule := config.schedule_of(site)) and not is_due(schedule, last, now, config.zone)
-    }
+    config, now, early = app.config, app.clock.now(), {}
+    for site, last in jobs.last_checked(app.db, sites).items():
+        if (schedule := config.schedule_of(site)) and not is_due(schedule, last, now, config.zone):
+            due = next_due(schedule, last, now, config.zone)
+            due = min(due, stored_repeat(app.db, site) or due)
+            if due > now + _CLOCK_DIFFERENCE:
+                early[site] = due
+    return early
 
 
 def enqueue(db: Database, kind: str, names: Iterable[str]) -> None:

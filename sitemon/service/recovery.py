@@ -6,7 +6,7 @@ nobody runs it blocks its site or channel.
 
 import logging
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -25,7 +25,7 @@ from sitemon.store.jobs import FETCH_SETTINGS
 from sitemon.store.postgres import PostgresDatabase
 
 
-def new_app(db: PostgresDatabase) -> App:
+def new_app(db: PostgresDatabase, room_for_a_check: Callable[[], Awaitable[bool]] | None = None) -> App:
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # the worker reports an outage once
     connector = PsycopgConnector(
         kwargs=db.settings | {"prepare_threshold": None},
@@ -36,7 +36,7 @@ def new_app(db: PostgresDatabase) -> App:
         reconnect_timeout=1,  # or the pauses between tries grow to minutes; the next query tries anew
     )
     app = App(connector=connector)
-    app.job_manager = _LastingManager(connector)
+    app.job_manager = _LastingManager(connector, room_for_a_check)
     return app
 
 
@@ -49,7 +49,14 @@ async def _configure(connection: AsyncConnection[Any]) -> None:
 class _LastingManager(JobManager):
     """A job that a failure here leaves marked as running is put right by `Rescuer`."""
 
+    def __init__(self, connector: PsycopgConnector, room: Callable[[], Awaitable[bool]] | None) -> None:
+        super().__init__(connector)
+        self._room_for_a_check = room
+
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
+        # A check that this worker cannot begin stays in the queue, for the others.
+        if self._room_for_a_check and CHECK in (queues or ()) and not await self._room_for_a_check():
+            return None
         try:
             return await super().fetch_job(queues, worker_id)
         except ConnectorException as error:

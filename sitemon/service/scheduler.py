@@ -18,13 +18,16 @@ from sitemon.config.timing import Schedule
 from sitemon.model.errors import SitemonError
 from sitemon.notify.routing import next_digest, queue_digest
 from sitemon.progress import Progress, no_progress
-from sitemon.status import next_due
+from sitemon.status import next_due, stored_repeat
 from sitemon.store.browse import stored_statuses
+from sitemon.store.jobs import incomplete_checks
+from sitemon.turns import OUT_OF_MEMORY, Turns
 
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
 RETRY_AFTER = timedelta(seconds=15)  # a check that could not be stored
+LOOK_FOR_REPEATS_EVERY = timedelta(seconds=10)
 _CLOCK_JUMP_SECONDS = 5
 
 
@@ -71,9 +74,10 @@ class Scheduler:
     def __init__(self, app: Sitemon, work: Work) -> None:
         self._app = app
         self._work = work
+        self._turns = Turns(app.config.parallel_checks)
         self._jobs = BackgroundScheduler(
             timezone=UTC,
-            executors={"default": ThreadPoolExecutor(app.config.parallel_checks)},
+            executors={"default": ThreadPoolExecutor(self._turns.threads)},
             # With any grace time, a check that waits for a free thread would be dropped as late.
             job_defaults={"misfire_grace_time": None, "coalesce": True, "max_instances": 1},
         )
@@ -81,6 +85,8 @@ class Scheduler:
         self._needs_planning = True
         self._clock_offset = 0.0
         self._digests_due: dict[str, datetime] = {}
+        self._incomplete: dict[str, int] = {}  # the checks that `_plan_repeats` has seen
+        self._next_look = app.clock.now()
 
     def run(self, stop: Event) -> None:
         self._stop = stop
@@ -96,6 +102,8 @@ class Scheduler:
         if self._needs_planning:
             self._plan(self._app.config)
             self._needs_planning = False
+        if self._app.clock.now() >= self._next_look:
+            self._plan_repeats()
         self._queue_digests(self._app.config)
         self._work.poll()
 
@@ -119,10 +127,23 @@ class Scheduler:
                 next_run_time=max(now, next_due(schedule, last.at if last else None, now, config.zone)),
                 replace_existing=True,
             )
+        self._incomplete, self._next_look = {}, now
         digests = (name for name, channel in config.channels.items() if channel.send == "digest")
         self._digests_due = {
             name: next_digest(self._app.db, config, name, self._app.clock) for name in digests
         }
+
+    def _plan_repeats(self) -> None:
+        """From the database, because a worker, the dashboard or a command may have made the check."""
+        incomplete = incomplete_checks(self._app.db)
+        for name, _ in incomplete.items() - self._incomplete.items():
+            if repeat := stored_repeat(self._app.db, name):
+                self._bring_forward(name, repeat)
+        self._incomplete, self._next_look = incomplete, self._app.clock.now() + LOOK_FOR_REPEATS_EVERY
+
+    def _bring_forward(self, name: str, to: datetime) -> None:
+        if (job := self._jobs.get_job(name)) and not self._stop.is_set():
+            job.modify(next_run_time=min(job.next_run_time, max(to, self._app.clock.now())))
 
     def _queue_digests(self, config: Config) -> None:
         for channel, due in self._digests_due.items():
@@ -132,12 +153,13 @@ class Scheduler:
                 self._digests_due[channel] = next_digest(self._app.db, config, channel, self._app.clock)
 
     def _check(self, name: str) -> None:
-        config = self._app.config
-        if self._stop.is_set() or not config.has_site(name):
-            return
         try:
-            self._work.check(config.site(name))
+            with self._turns.take() as progress:
+                config = self._app.config
+                if config.has_site(name) and not self._stop.is_set():
+                    self._work.check(config.site(name), progress)
         except SitemonError as error:
             log.error("%s: %s", name, error)
-            if (job := self._jobs.get_job(name)) and not self._stop.is_set():
-                job.modify(next_run_time=min(job.next_run_time, self._app.clock.now() + RETRY_AFTER))
+            self._bring_forward(name, self._app.clock.now() + RETRY_AFTER)
+        except MemoryError:  # trying again soon would only load the site
+            log.error("%s: %s", name, OUT_OF_MEMORY)

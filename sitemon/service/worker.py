@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 
 from procrastinate import JobContext
@@ -15,6 +16,7 @@ from procrastinate.worker import Worker as Fetcher
 
 from sitemon.app import Sitemon
 from sitemon.model.errors import SitemonError, StoreError
+from sitemon.progress import Progress, no_progress
 from sitemon.service.local import GRACE_SECONDS, LONGEST_ROUND_SECONDS
 from sitemon.service.queue import CHECK, DELIVERY, enqueue, install_queue, too_early
 from sitemon.service.recovery import Rescuer, new_app
@@ -22,6 +24,7 @@ from sitemon.service.scheduler import TICK_SECONDS
 from sitemon.store import jobs
 from sitemon.store.connection import explain_postgres
 from sitemon.store.postgres import PostgresDatabase, end_stalled_transactions
+from sitemon.turns import OUT_OF_MEMORY, Turns
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +43,7 @@ class Tasks:
         self.has_checked = threading.Event()  # set by each stored check
         self.stop_sending = threading.Event()
 
-    def check(self, job: int, name: str, tries: int) -> None:
+    def check(self, job: int, name: str, tries: int, progress: Progress = no_progress) -> None:
         app, config = self._app, self._app.config
         if not config.has_site(name):
             if tries < _TRIES_FOR_AN_UNKNOWN_SITE:
@@ -57,19 +60,22 @@ class Tasks:
         send = partial(enqueue, app.db, DELIVERY)  # if this fails, `run` finds the messages in the outbox
         try:
             # Workers share no folder, so they write no reports.
-            app.run_check(config.site(name), send=send, before_commit=still_ours, write_report=False)
+            app.run_check(
+                config.site(name), progress, send=send, before_commit=still_ours, write_report=False
+            )
         except _TakenOver:
             log.warning("%s: another worker took this check over, so its result was dropped", name)
             return
         self.has_checked.set()
 
-    def deliver(self, job: int, name: str, tries: int) -> None:
+    def deliver(self, job: int, name: str, tries: int, progress: Progress = no_progress) -> None:
         self._app.deliver(name, due_only=True, stop=self.stop_sending)
 
 
 DELIVERIES_AT_ONCE = 16
 _SIGN_OF_LIFE_SECONDS = 2
 _RESCUE_SECONDS = 2
+_ROOM_SECONDS = 0.02
 _STRIKE_OFF_SECONDS = 86_400  # a worker that wakes up sooner goes on under its old number
 
 
@@ -81,19 +87,31 @@ class Worker:
         db.patience_seconds = math.inf  # giving up on recording a delivery would send it twice
         self._db = db
         self._app = app
-        self._queue = new_app(db)
+        self._turns = Turns(concurrency)
+        self._queue = new_app(db, self._room_for_a_check)
         self._tasks = Tasks(app)
         self._running: set[int] = set()
         self._fetchers = [
-            self._fetcher(CHECK, self._tasks.check, concurrency),
+            self._fetcher(CHECK, self._tasks.check, self._turns.threads),
             self._fetcher(DELIVERY, self._tasks.deliver, DELIVERIES_AT_ONCE),
         ]
 
     def run(self, stop: threading.Event) -> None:
         """A job that outlasts the drain is handed back, but its thread goes on until the process ends."""
-        asyncio.new_event_loop().run_until_complete(self._serve(stop))
+        # psycopg cannot work with the loop that is the default on Windows.
+        asyncio.SelectorEventLoop().run_until_complete(self._serve(stop))
 
-    def _fetcher(self, kind: str, task: Callable[[int, str, int], None], concurrency: int) -> Fetcher:
+    async def _room_for_a_check(self) -> bool:
+        """Waits for it. False if the worker is stopped first."""
+        while not self._turns.has_room():
+            if self._tasks.stop_sending.is_set():
+                return False
+            await asyncio.sleep(_ROOM_SECONDS)
+        return True
+
+    def _fetcher(
+        self, kind: str, task: Callable[[int, str, int, Progress], None], concurrency: int
+    ) -> Fetcher:
         # Procrastinate would run a plain function in asyncio's own pool, which has only a few threads.
         threads = ThreadPoolExecutor(concurrency, kind)
 
@@ -103,10 +121,13 @@ class Worker:
             assert job is not None
             self._running.add(job)
             try:
-                await asyncio.wrap_future(threads.submit(task, job, name, tries))
+                with self._turns.take_now() if kind == CHECK else nullcontext(no_progress) as progress:
+                    await asyncio.wrap_future(threads.submit(task, job, name, tries, progress))
             except SitemonError as error:
                 log.error("%s: %s", name, error)
                 raise JobAborted from None
+            except MemoryError:
+                log.error("%s: %s", name, OUT_OF_MEMORY)
             except Exception:  # a fault of sitemon's: trying again before its next time would not help
                 log.exception("%s: the %s failed", name, kind)
             finally:

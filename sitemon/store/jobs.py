@@ -1,10 +1,10 @@
-"""What sitemon itself asks of Procrastinate's tables, and of the server that workers share."""
+"""What the scheduler and the workers ask of the database, Procrastinate's tables included."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Final
 
-from sqlalchemy import select, text
+from sqlalchemy import func, select, text
 
 from sitemon.model.errors import StoreError
 from sitemon.store import bulk
@@ -46,6 +46,16 @@ def last_checked(db: Database, names: Sequence[str]) -> dict[str, datetime | Non
     with db.read() as connection:
         wanted = bulk.among(connection, sites.c.name, names)
         return dict(connection.execute(select(sites.c.name, last.scalar_subquery()).where(wanted)).all())
+
+
+def incomplete_checks(db: Database) -> dict[str, int]:
+    """The number of each site's last check, if a file failed in it."""
+    earlier = checks.alias()
+    last = select(func.max(earlier.c.number)).where(earlier.c.site_id == sites.c.id).correlate(sites)
+    is_last = (checks.c.site_id == sites.c.id) & (checks.c.number == last.scalar_subquery())
+    query = select(sites.c.name, checks.c.number).join_from(sites, checks, is_last).where(~checks.c.complete)
+    with db.read() as connection:
+        return dict(connection.execute(query).all())
 
 
 def already_waiting(db: Database, locks: Sequence[str]) -> set[str]:

@@ -8,6 +8,7 @@ from sitemon.config.settings import Site
 from sitemon.model.result import SiteStatus
 from sitemon.progress import Progress, no_progress
 from sitemon.service.local import LocalWork
+from sitemon.turns import both
 from sitemon.web.jobs import Job, Jobs
 
 _ASKED_AT_ONCE = 4
@@ -42,9 +43,5 @@ class Checker(LocalWork):
         self._jobs.run(site.name, partial(self._check, site, progress))
 
     def _check(self, site: Site, progress: Progress, shown: Progress) -> None:
-        def tell_both(doing: str, done: int = 0, total: int = 0) -> None:
-            progress(doing, done, total)
-            shown(doing, done, total)
-
         self._began[site.name] = self._app.clock.now()
-        super().check(site, tell_both)
+        super().check(site, both(progress, shown))

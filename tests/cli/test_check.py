@@ -190,3 +190,34 @@ def test_an_output_that_cannot_be_written_as_named_is_refused_before_the_check(s
     sitemon.watch(website)
     assert sitemon("check", "--output", "report.pdf").returncode == 2
     assert website.hits == []
+
+
+def test_the_demo_runs_on_a_console_that_lacks_some_characters(sitemon):
+    sitemon.env["PYTHONIOENCODING"] = "cp1252"
+    done = sitemon("demo", encoding="cp1252")
+    assert (done.returncode, "The emails:" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "fault", "told"),
+    [
+        ("check", "MemoryError", "sitemon: Ran out of memory"),
+        ("audit", "MemoryError", "sitemon: Ran out of memory"),
+        ("check", "ZeroDivisionError", "Traceback"),
+    ],
+)
+def test_no_crash_exits_as_an_alert_does(sitemon, website, command, fault, told):
+    sitemon.watch(website)
+    website.deploy(a=["/"])
+    program = f"""
+from sitemon import cli
+from sitemon.fetch.walk import Walk
+def fail(self):
+    raise {fault}
+Walk.__iter__ = fail
+cli.main()
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program, command], cwd=sitemon.folder, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr[: len(told)]) == (3, told)

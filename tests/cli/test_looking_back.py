@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
 
@@ -43,6 +44,8 @@ def test_diff_takes_a_span_and_filters(checked, website, options, told):
         (["urls", "shop", "--glob", "blog"], "*blog*"),
         (["urls", "shop", "--glob", "blog/*"], "'/blog/*'"),
         (["urls", "shop", "--section", "shpo", "--format", "xml"], "Did you mean /shop?"),
+        (["diff", "shop", "--section", "shop/hats"], "--glob '/shop/hats/*'"),
+        (["urls", "shop", "--section", "/en/shop/hats/"], "one folder, such as /shop"),
         (["diff", "shop", "--output", "changes.xlsx"], "csv"),
         (["history", "shop", "/never"], "never listed"),
     ],
@@ -132,3 +135,12 @@ def test_a_mistyped_address_is_not_repeated_with_its_password(checked, command):
     done = checked(*command, "me:hunter2@nowhere:8080")
     assert done.returncode in (2, 3)
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_a_date_in_from_takes_in_that_whole_day(sitemon, watched, website):
+    sitemon.watch(website)
+    # 23:00 on 2 March, midnight and 23:00 on the 3rd, and midnight on the 4th.
+    for pages, hours in enumerate((15, 1, 23, 1), 1):
+        watched.check(timedelta(hours=hours), a=paths("a", pages))
+    (result,) = sitemon.json("diff", "shop", "--from", "2026-03-03", "--to", "2026-03-03")
+    assert (result["since"], result["check"], result["counts"]["added"]) == (1, 3, 2)

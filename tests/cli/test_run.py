@@ -6,11 +6,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sitemon import Sitemon
+from sitemon import Sitemon, status
 from sitemon.config.load import load_config
 from sitemon.notify.routing import next_digest
+from sitemon.service import scheduler
+from sitemon.service.local import LocalWork
 from sitemon.service.scheduler import Scheduler
 from tests.support.command import eventually
+from tests.support.website import page
 
 
 def site_table(name, website, schedule="1h"):
@@ -107,8 +110,7 @@ def test_a_restart_neither_starves_nor_repeats_a_check(
     watched.check(last_check, a=["/"])
     work, stop = Recorder(), threading.Event()
     app = Sitemon(sitemon.folder / "sitemon.toml")
-    scheduler = Scheduler(app, work)
-    thread = threading.Thread(target=scheduler.run, args=[stop])
+    thread = threading.Thread(target=Scheduler(app, work).run, args=[stop])
     thread.start()
     try:
         eventually(lambda: work.ticks >= 3 and len(work.checked) >= checks)
@@ -124,3 +126,55 @@ def test_a_protect_glob_that_matches_nothing_is_logged(sitemon, website):
     sitemon.watch(website, 'protect = ["/prising"]')
     with sitemon.running("run") as run:
         assert eventually(lambda: "WARNING shop: no listed page matches '/prising'" in run.log())
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_hanging_sites_leave_room_for_a_healthy_sites_alert(sitemon, website, new_website, mail, command):
+    website.deploy(a=["/", "/a"])
+    sitemon.watch(website)
+    sitemon("check")
+    website.deploy(a=["/a"])
+    website["/"] = page(status=404)
+    hanging, release = new_website(), threading.Event()
+    hanging.fallback = lambda request: release.wait(120) and None
+    first = "parallel_checks = 2\n" + site_table("h1", hanging) + site_table("h2", hanging)
+    sitemon.watch(website, 'schedule = "1s"', first, mail.channel)
+    with sitemon.running(command):
+        assert eventually(lambda: mail.received)
+    release.set()
+
+
+def test_a_check_with_a_newly_failed_file_is_repeated_once(sitemon, website, monkeypatch):
+    monkeypatch.setattr(status, "REPEAT_AFTER", timedelta(seconds=1))
+    monkeypatch.setattr(scheduler, "LOOK_FOR_REPEATS_EVERY", timedelta(0))
+    sitemon.watch(website)
+    website.deploy(a=["/"], b=["/b"])
+    website["/b.xml"] = page(status=500)
+    with Sitemon(sitemon.folder / "sitemon.toml") as app:
+        assert app.status()[0].data.last_check is None
+        stop = threading.Event()
+        thread = threading.Thread(target=Scheduler(app, LocalWork(app)).run, args=[stop])
+        thread.start()
+        try:
+            eventually(lambda: (last := app.status()[0].data.last_check) and last.number == 2)
+        finally:
+            stop.set()
+            thread.join()
+        site = app.status()[0].data
+    assert site.next_check - site.last_check.at == timedelta(hours=6)
+
+
+@pytest.mark.parametrize(
+    ("minutes_later", "next_check"), [(1, timedelta(minutes=5)), (60, timedelta(hours=6))]
+)
+def test_status_shows_the_repeat_and_does_not_call_a_site_overdue_without_it(
+    sitemon, watched, website, clock, minutes_later, next_check
+):
+    sitemon.watch(website)
+    watched.check(a=["/"])
+    website["/a.xml"] = page(status=500)
+    failed = watched.check()
+    clock.advance(minutes=minutes_later)
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        site = app.status()[0].data
+    assert (site.next_check - failed.at, site.overdue) == (next_check, False)

@@ -1,3 +1,4 @@
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -75,3 +76,15 @@ def test_writers_at_the_same_time_leave_one_whole_index(tmp_path):
         list(pool.map(lambda _: save_index(tmp_path, statuses, UTC), range(8)))
     (index,) = tmp_path.iterdir()
     assert index.read_text(encoding="utf-8").count("<h2>site-") == 100
+
+
+def test_what_a_killed_writer_left_is_removed_and_a_file_being_written_is_not(tmp_path):
+    (tmp_path / "shop").mkdir()
+    left = [tmp_path / f".{'a' * 16}.partial", tmp_path / f"shop/.{'b' * 16}.partial"]
+    foreign, in_use = tmp_path / ".notes.partial", tmp_path / f"shop/.{'c' * 16}.partial"
+    for path in (*left, foreign):
+        path.touch()
+        os.utime(path, (0, 0))
+    in_use.touch()
+    save_index(tmp_path, [status()], UTC)
+    assert set(tmp_path.rglob("*.partial")) == {foreign, in_use}

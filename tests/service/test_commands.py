@@ -139,3 +139,18 @@ def test_a_message_sent_while_the_database_is_away_is_not_sent_again(
         website.deploy(main=paths("a", 22))
         eventually(lambda: any(b"page-21" in hit.body for hit in receiver.hits_on("/hook")))
     assert len(receiver.hits_on("/hook")) == 2
+
+
+def test_a_worker_keeps_room_beside_a_hanging_site_and_warns_of_a_mistyped_protect(
+    sitemon, watch, new_website
+):
+    hanging = new_website()
+    hanging.fallback = gate = Gate(None)
+    table = f'[sites.hanging]\nurl = "{hanging.origin}"'
+    watch('protect = ["/prising"]', tables=table)
+    with sitemon.running("run"), sitemon.running("worker", "--concurrency", "1") as worker:
+        assert gate.reached.wait(60)
+        watch('protect = ["/later"]\nschedule = "1s"', tables=table)
+        eventually(lambda: "WARNING shop: no listed page matches '/later'" in worker.log())
+        assert "hanging #" not in worker.log()
+    gate.opened.set()

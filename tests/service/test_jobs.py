@@ -1,4 +1,5 @@
 import asyncio
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -8,13 +9,13 @@ from sitemon import Sitemon
 from sitemon.config.timing import parse_schedule
 from sitemon.model.errors import SitemonError
 from tests.support.postgres import sql
-from tests.support.website import paths
+from tests.support.website import page, paths
 
 pytest.importorskip("procrastinate")
 from sitemon.service import recovery
 from sitemon.service.queue import CHECK, QueueWork, enqueue, install_queue, is_due
 from sitemon.service.recovery import new_app
-from sitemon.service.worker import Tasks
+from sitemon.service.worker import Tasks, Worker
 
 EIGHT = datetime(2026, 3, 2, 8, tzinfo=UTC)
 
@@ -176,3 +177,32 @@ def test_a_check_out_of_turn_delays_the_next_one_by_no_more_than_its_interval(ap
 def test_a_site_that_left_the_config_is_not_queued(tick, queue):
     tick("shop", "gone")
     assert queue() == [("shop", "todo", False)]
+
+
+def test_a_repeat_after_a_failed_file_is_queued_and_done(app, clock, website, tick, queue, tasks, start_job):
+    website["/main.xml"] = page(status=500)
+    app.check("shop")
+    tick("shop")
+    assert queue() == []
+    clock.advance(minutes=5)
+    tick()
+    assert queue() == [("shop", "todo", False)]
+    job, _ = start_job()
+    for _ in range(2):
+        tasks.check(job, "shop", 0)
+        clock.advance(minutes=5)
+    assert app.stored("shop").last_check == 2
+
+
+def test_a_worker_does_not_use_the_systems_default_event_loop(app, monkeypatch):
+    """The default of Windows is one that psycopg refuses."""
+    loops = []
+
+    async def serve(self, stop):
+        loops.append(asyncio.get_running_loop())
+
+    monkeypatch.setattr(asyncio, "new_event_loop", asyncio.BaseEventLoop)
+    monkeypatch.setattr(Worker, "_serve", serve)
+    Worker(app, 1).run(threading.Event())
+    assert isinstance(loops[0], asyncio.SelectorEventLoop)
+    loops[0].close()

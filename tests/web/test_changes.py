@@ -165,3 +165,8 @@ def test_the_api_and_diff_have_alerts_only_for_one_whole_check(board, query, opt
     served = finished(board.accident(), f"/api/sites/shop/changes?{query}").json[0]
     assert served["alerts"] == board.sitemon.diff("shop", **options).to_dict()["alerts"]
     assert len(served["alerts"]) == alerts
+
+
+def test_a_date_in_from_takes_in_that_day(board):
+    (result,) = finished(board.accident(), "/api/sites/shop/changes?from=2026-03-02&to=2026-03-02").json
+    assert (result["counts"]["added"], result["counts"]["removed"]) == (1, 60)
