@@ -4,11 +4,14 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sitemon.model.change import Change
-from sitemon.model.finding import Audit, Finding
 from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.report.data import Json, all_changes, counts_json, result_json
+
+if TYPE_CHECKING:
+    from sitemon.model.finding import Audit, Finding
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,10 @@ class Round:
 
 @dataclass(frozen=True)
 class AuditResult:
-    data: Audit
+    data: "Audit"
 
     @property
-    def findings(self) -> tuple[Finding, ...]:
+    def findings(self) -> tuple["Finding", ...]:
         return self.data.findings
 
     def to_dict(self) -> Json:

@@ -21,11 +21,11 @@ def main() -> None:
     except SitemonError as error:
         complain(error)
         sys.exit(error.exit_status)
-    except MemoryError:
-        complain(OUT_OF_MEMORY)
-        sys.exit(SitemonError.exit_status)
-    except Exception:
-        sys.excepthook(*sys.exc_info())
+    except Exception as error:
+        if isinstance(error, MemoryError) or str(error) == "can't start new thread":
+            complain(OUT_OF_MEMORY)
+        else:
+            sys.excepthook(*sys.exc_info())
         sys.exit(SitemonError.exit_status)  # Python's own status would be 1, which means an alert
     except SystemExit as stop:
         if stop.code == 130:

@@ -203,6 +203,7 @@ def test_the_demo_runs_on_a_console_that_lacks_some_characters(sitemon):
     [
         ("check", "MemoryError", "sitemon: Ran out of memory"),
         ("audit", "MemoryError", "sitemon: Ran out of memory"),
+        ("check", """RuntimeError("can't start new thread")""", "sitemon: Ran out of memory"),
         ("check", "ZeroDivisionError", "Traceback"),
     ],
 )
