@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import dashboard, large, many, workers
+from bench import dashboard, large, many, visits, workers
 from bench.command import SITEMON, timed
 
 
@@ -19,10 +19,12 @@ def main() -> None:
     parser.add_argument("--peer", required=True, help="a Python that has advertools")
     parser.add_argument("only", nargs="*", help="parts to run; default: all")
     options = parser.parse_args()
-    beside_the_peer = partial(large.beside_the_peer, peer=str(Path(options.peer).absolute()))
+    peer = str(Path(options.peer).absolute())
+    beside_the_peer = partial(large.beside_the_peer, peer=peer)
     parts = {
         "peer": beside_the_peer,
         "shuffled": partial(beside_the_peer, shuffled=True),
+        "visits": partial(visits.measure, peer=peer),
         "start": start_up,
         "upheavals": large.upheavals,
         "huge": large.ten_million,
