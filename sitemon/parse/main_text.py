@@ -56,10 +56,13 @@ _STAMP = re.compile(
     rf"|(?:zuletzt )?aktualisiert|mis à jour)(?: (?:on|at|from|am|le))?:? (?:{_DATE}|{_HASH})",
     re.IGNORECASE,
 )
-_ONLY_A_STAMP = re.compile(rf"\W*(?:{_DATE}|last (?:updated?|modified))?\W*", re.IGNORECASE).fullmatch
+_ONLY_A_STAMP = re.compile(
+    rf"(?:copyright )?©.*|\W*(?:{_DATE}|last (?:updated?|modified))?\W*", re.IGNORECASE
+).fullmatch
 _MAX_STAMP_BLOCK = 160
 _MAX_CARD_CHARACTERS = 200
 _CARDS_IN_A_ROW = 3
+_MAX_ROW_HEADING = 60
 
 
 @dataclass(slots=True)
@@ -77,6 +80,7 @@ class _Open:
     prices: int
     had_h1: bool
     cards: int = 0  # children that are a linked picture with a few words
+    card_characters: int = 0
     related: "_Open | None" = None  # a child heading that announces related pages
 
 
@@ -145,6 +149,7 @@ class MainText:
         characters = self._characters - element.characters
         if self._linked_images > element.linked_images and characters <= _MAX_CARD_CHARACTERS and self._open:
             self._open[-1].cards += 1
+            self._open[-1].card_characters += characters
         if element.kind or element.cards or self.links > element.links:
             self._judge(element, characters)
         if tag not in _INLINE:
@@ -186,7 +191,7 @@ class MainText:
         elif element.kind == "main" or (self.h1 is not None and not element.had_h1):
             pass  # whatever its name, what holds the page's heading is content
         elif element.kind == "related" or (
-            element.cards >= _CARDS_IN_A_ROW and characters <= element.cards * _MAX_CARD_CHARACTERS
+            element.cards >= _CARDS_IN_A_ROW and characters - element.card_characters <= _MAX_ROW_HEADING
         ):
             self._take_back(element)
             del self.prices[element.prices :]
@@ -197,13 +202,17 @@ class MainText:
         """Only links, on a page that does not say where its content is."""
         return (
             element.pieces is self._outer
+            and not self._open_articles
             and element.tag not in _INLINE
             and characters == self._link_characters - element.link_characters
         )
 
     def _end_heading(self, heading: _Open) -> None:
-        text = one_line("".join(heading.pieces[heading.start :]).replace(_BREAK, " "))
-        if heading.tag == "h1" and self.h1 is None:
+        is_first_h1 = heading.tag == "h1" and self.h1 is None
+        if not is_first_h1 and self._characters - heading.characters > _MAX_ROW_HEADING:
+            return
+        text = one_line("".join(heading.pieces[heading.start : heading.start + 200]).replace(_BREAK, " "))
+        if is_first_h1:
             self.h1 = text
             self._take_back(heading)  # it is a field of its own
         elif self._open and _RELATED_HEADING(text):

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import accumulate
 
 from sitemon.model.text import shorten
 from sitemon.model.visit import TEXT_CUT, PageEdits, Visit
@@ -14,7 +15,7 @@ MAX_EDIT_CHARACTERS = 500
 
 _FIELDS = ("robots", "canonical", "title", "description", "h1", "price")
 _CONTEXT_WORDS = 4
-_MAX_COMPARISONS = 1_000_000  # matching takes quadratic time
+_MAX_COMPARISONS = 50_000_000  # beyond this, all from the first difference to the last counts as one
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
 _WORDS = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff] ?|[^ \u0e00-\u0e7f\u3000-\u9fff]+ ?").findall
 _EDGE = "-"  # in a mark, the start or the end of the text
@@ -104,14 +105,17 @@ def _text_edit(old: list[str], new: list[str]) -> tuple[str, str]:
     """The words that went and those that came, each with a few around them."""
     before, after = _words(old), _words(new)
     spans = list(_word_differences(old, new))
-    if TEXT_CUT in (*old[-1:], *new[-1:]) and spans:
-        # An edit moves the place where a long text is cut, which is no edit of its end.
-        _, end, _, other_end = spans[-1]
-        if end >= len(before) - 1 and other_end >= len(after) - 1:
-            spans.pop()
+    # An edit moves the place where a long text is cut, which is no edit of its end.
+    if spans and (_is_only_the_cut(before, spans[-1][0]) or _is_only_the_cut(after, spans[-1][2])):
+        spans.pop()
     went = _excerpts(before, [span[:2] for span in spans])
     came = _excerpts(after, [span[2:] for span in spans])
     return ("", "") if went == came else (went, came)
+
+
+def _is_only_the_cut(words: list[str], start: int) -> bool:
+    """Whether nothing follows but the sign of the cut, and perhaps a part of a word."""
+    return words[-1:] == [f"{TEXT_CUT} "] and start >= len(words) - 2
 
 
 def _words(blocks: Sequence[str]) -> list[str]:
@@ -120,8 +124,9 @@ def _words(blocks: Sequence[str]) -> list[str]:
 
 def _word_differences(old: list[str], new: list[str]) -> Iterator[_Span]:
     """Blocks are matched first, which is quick. Words in other blocks than before are no difference."""
+    in_old, in_new = ([0, *accumulate(len(_words([block])) for block in text)] for text in (old, new))
     for start, end, other_start, other_end in _differences(old, new):
-        here, there = len(_words(old[:start])), len(_words(new[:other_start]))
+        here, there = in_old[start], in_new[other_start]
         for a, b, c, d in _differences(_words(old[start:end]), _words(new[other_start:other_end])):
             yield here + a, here + b, there + c, there + d
 
@@ -132,7 +137,7 @@ def _differences(old: list[str], new: list[str]) -> list[_Span]:
     tail = next((index for index in range(shorter - start) if old[~index] != new[~index]), shorter - start)
     old, new = old[start : len(old) - tail], new[start : len(new) - tail]
     counts = Counter(new)
-    if sum(counts[item] for item in old) * shorter > _MAX_COMPARISONS * 50:
+    if sum(counts[item] for item in old) * shorter > _MAX_COMPARISONS:
         return [(start, start + len(old), start, start + len(new))]
     steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return [(start + a, start + b, start + c, start + d) for step, a, b, c, d in steps if step != "equal"]

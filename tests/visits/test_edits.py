@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from sitemon.model.visit import Visit
+from sitemon.model.visit import TEXT_CUT, Visit
 from sitemon.parse.page import parse_page
 from sitemon.visits.edits import MAX_EDIT_CHARACTERS, MAX_MARKS, edits_between, unstable_blocks
 
@@ -65,6 +65,11 @@ def test_an_edit_of_a_text_that_is_too_long_to_keep_shows_alone():
         "Hello Paragraph 0 of a",
         "Hello and welcome Paragraph 0 of a",
     )
+
+
+def test_a_text_that_grows_past_the_limit_or_is_rewritten_there_is_edited():
+    assert text_edit(["One two"], ["One two", "three four five", TEXT_CUT])
+    assert text_edit(["One two three", TEXT_CUT], ["One four five", TEXT_CUT])
 
 
 @pytest.mark.parametrize(
