@@ -131,7 +131,8 @@ def test_visits_keep_to_their_budget_with_protected_pages_first_and_every_sectio
     watched.check(a=["/", "/pricing", *paths("large", 300), *paths("small", 2)])
     website.hits.clear()
     watched.check(a=["/", *paths("fresh", 500, 400)])
-    visited = [hit.path for hit in website.hits if not hit.path.endswith((".xml", ".txt"))]
+    # The start page and a made-up address are asked for too, to recognise a soft 404.
+    visited = [hit.path for hit in website.hits if hit.path == "/pricing" or "/page-" in hit.path]
     assert len(visited) == 8
     assert {path.split("/")[1] for path in visited} == {"pricing", "large", "small", "fresh"}
 
