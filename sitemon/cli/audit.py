@@ -72,15 +72,12 @@ def _visits(probe: str) -> int | None:
 
 
 def _exit_status(audits: list["Audit"], fail_on: FailOn) -> int:
-    from sitemon.audit.rules import UNREADABLE
     from sitemon.model.finding import Severity
 
     if fail_on is not FailOn.NEVER and any(audit.reaches(Severity(fail_on)) for audit in audits):
         return 1
     for audit in audits:
-        # Skipping `unreadable` excuses a failing file, but an audit that saw no page never passes.
-        if audit.saw_nothing or (audit.failed_files and UNREADABLE not in audit.skipped):
-            file = audit.failed_files[0]
-            complain(f"The audit of {audit.site} is incomplete. {file.url}: {file.error}")
+        if reason := audit.cannot_pass:
+            complain(f"The audit of {audit.site} is incomplete. {reason}")
             return 3
     return 0

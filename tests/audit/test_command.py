@@ -68,3 +68,10 @@ def test_the_name_of_the_output_chooses_the_format(sitemon, website, tmp_path):
     website.deploy(a=["/"])
     assert sitemon("audit", "-o", "audit.html").stdout == ""
     assert "<h1>No errors or warnings</h1>" in (tmp_path / "audit.html").read_text()
+
+
+def test_an_audit_that_may_visit_nothing_is_incomplete(sitemon, website):
+    website["/sitemap.xml"] = website.urlset(["/", "/p"])
+    website.robots("/sitemap.xml", rules="Disallow: /\nUser-agent: Googlebot\nAllow: /")
+    done = sitemon("audit", "--probe", "all")
+    assert done.returncode == 3 and "`Disallow: /`" in done.stderr
