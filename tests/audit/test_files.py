@@ -1,11 +1,12 @@
 import gzip
+from types import SimpleNamespace
 
 import pytest
-import responses
 
-from sitemon.audit.files import MAX_BYTES
-from sitemon.audit.run import audit_target
-from sitemon.config.settings import Site
+from sitemon.audit.files import MAX_BYTES, Location
+from sitemon.fetch.robots import RobotsFile
+from sitemon.fetch.survey import Survey
+from sitemon.model.memory import Scope
 from tests.support.website import Answer, page, paths, redirect
 
 
@@ -102,18 +103,14 @@ def test_a_configured_sitemap_that_nothing_points_to_is_noted(audit, website):
     assert audit(sitemaps=typed) == {"not-in-robots": {"/extra.xml": ""}}
 
 
-@responses.activate
-def test_the_www_twin_is_in_scope_under_its_own_robots_txt_and_http_is_not(website, clock):
-    listed = ["https://www.shop.example/a", "https://www.shop.example/b", "http://shop.example/c"]
-    responses.get("https://shop.example/robots.txt", "User-agent: *\nDisallow: /a\nSitemap: /map.xml")
-    responses.get("https://www.shop.example/robots.txt", "User-agent: *\nDisallow: /b")
-    responses.get("http://shop.example/robots.txt", status=404)
-    responses.get("https://shop.example/map.xml", website.urlset(listed))
-    found = audit_target(Site(name="shop", url="https://shop.example", retries=0), clock).findings
-    assert [(f.rule.code, f.count, f.examples[0].address) for f in found] == [
-        ("blocked-by-robots", 1, listed[1]),
-        ("out-of-scope", 1, listed[2]),
-    ]
+def test_the_www_twin_is_in_scope_under_its_own_robots_txt_and_http_is_not():
+    own, twin, insecure = "https://shop.example", "https://www.shop.example", "http://shop.example"
+    texts = {own: "User-agent: *\nDisallow: /a\nSitemap: /map.xml", twin: "User-agent: *\nDisallow: /b"}
+    client = SimpleNamespace(robots=lambda origin: RobotsFile(f"{origin}/robots.txt", texts.get(origin, "")))
+    location = Location(Survey(None, Scope(), texts[own], client=client), own)
+    listed = [f"{twin}/a", f"{twin}/b", f"{insecure}/a"]
+    assert [url for url in listed if location.bars_google(url, url)] == [f"{twin}/b"]
+    assert list(filter(location.scope_test(f"{own}/map.xml", f"{own}/map.xml"), listed)) == [f"{insecure}/a"]
 
 
 def test_the_links_of_an_html_sitemap_are_left_out(audit, website):
