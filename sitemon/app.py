@@ -8,7 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from datetime import timedelta
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -17,24 +18,27 @@ from typing import TYPE_CHECKING, Self
 from sitemon.clock import Clock
 from sitemon.config.load import Config, LiveConfig, load_config
 from sitemon.config.settings import Site
-from sitemon.model.alert import Alert
+from sitemon.model.alert import Rule
 from sitemon.model.entry import Entry
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.message import Message
+from sitemon.model.problem import Problem
 from sitemon.model.result import Result, Waiting
 from sitemon.progress import Progress, no_progress
 from sitemon.report.words import log_line
-from sitemon.results import AuditResult, CheckResult, DiffResult, Round, StatusResult
+from sitemon.results import Acknowledged, AuditResult, CheckResult, DiffResult, Round, StatusResult
 from sitemon.turns import OUT_OF_MEMORY, Turns, both
 
 if TYPE_CHECKING:
     from sitemon.diff.selection import Words
+    from sitemon.fetch.limits import Budget
     from sitemon.history import When
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
 
 log = logging.getLogger(__name__)
 
+FOLLOW_UP_TIME = timedelta(minutes=10)  # that `check` waits for visits after it has stored a site
 _NO_OUTPUT = logging.NullHandler()
 
 
@@ -83,12 +87,17 @@ class Sitemon:
         progress_of: Callable[[str], AbstractContextManager[Progress]] = lambda _: nullcontext(no_progress),
     ) -> Round:
         """Check these sites, or all, side by side. One site's failure does not stop the others."""
+        from sitemon.fetch.limits import Budget
+
         chosen, done = self._sites_to_check(sites), Round()
         unfinished, turns = {site.name for site in chosen}, Turns(self.config.parallel_checks)
 
+        def send_now(_: Collection[str] = ()) -> None:
+            self.deliver(due_only=True)
+
         def send_early(_: Collection[str]) -> None:
             if len(unfinished) > 1:  # a slow site must not hold up this one's alert
-                self.deliver(due_only=True)
+                send_now()
 
         def check(site: Site) -> CheckResult | None:
             result = None
@@ -96,6 +105,13 @@ class Sitemon:
                 result = self.run_check(site, both(turn, shown), send=send_early)
                 done.errors += result.errors
             unfinished.remove(site.name)
+            if result and self.has_visits_left(site.name):
+                with _collecting(done.errors), progress_of(site.name) as shown:
+                    send_now()
+                    later = self.follow_up(site, Budget(self.clock, FOLLOW_UP_TIME), shown, send=send_now)
+                    if later and later.data.check == result.data.check:
+                        data = replace(later.data, files=result.data.files)
+                        result = replace(result, data=data, report=later.report)
             return result
 
         pool = ThreadPoolExecutor(turns.threads, "check")
@@ -144,6 +160,56 @@ class Sitemon:
         with _collecting(errors):
             warnings += self._test_protect(site, result)
         return CheckResult(result, report, tuple(warnings), tuple(errors))
+
+    def has_visits_left(self, name: str) -> bool:
+        from sitemon.store.sites import with_visits_left
+
+        return name in with_visits_left(self.db)
+
+    def follow_up(
+        self,
+        site: Site,
+        budget: "Budget",
+        progress: Progress = no_progress,
+        *,
+        send: Callable[[Collection[str]], None] = lambda channels: None,
+        write_report: bool = True,
+        is_recheck: bool = False,
+    ) -> CheckResult | None:
+        """Make the visits that the site's last check left, until the budget ends or is cancelled.
+
+        Returns that check as it stands afterwards, or None if there was nothing to do here.
+        """
+        from sitemon import monitor
+        from sitemon.notify.routing import messages_for
+        from sitemon.store.checks import load_result
+
+        config, last = self.config, None
+        site.require_secrets()
+        route = partial(messages_for, config=config)
+        for last in monitor.follow_up(self.db, site, self.clock, route, budget, progress, is_recheck):
+            if last.has_news:
+                log.info("%s", log_line(last))
+                send({message.channel for message in route(last)})
+        if last is None or last.check is None:
+            return None
+        result = load_result(self.db, self.stored(site.name), last.check)
+        return CheckResult(result, self._write_reports(result) if write_report else None)
+
+    def recheck(self, site: str, progress: Progress = no_progress) -> None:
+        """Visit all of a site's open problems now, and update its alerts as a check would."""
+        from sitemon.fetch.limits import Budget
+        from sitemon.store.commit import begin_recheck
+
+        stored = self.stored(site)
+        settings = self.config.find_site(stored.name if stored.name in self.config.site_names else stored.url)
+        if settings.name != stored.name:
+            raise UsageError(f"{stored.name} is no longer in the config. Add it again to visit its pages.")
+        if not settings.probe:
+            raise UsageError(f"{stored.name} has `probe = 0`, so its pages are not visited.")
+        begin_recheck(self.db, stored)
+        self.follow_up(settings, Budget(self.clock), progress, is_recheck=True)
+        self.deliver()
 
     def end_round(self, *, write_index: bool = True, heartbeat: bool = True) -> tuple[Path | None, list[str]]:
         """The steps that follow a batch of checks. Returns the index of reports, and what went wrong."""
@@ -217,12 +283,28 @@ class Sitemon:
 
         return [*map(StatusResult, statuses(self.db, self.config, self.clock.now(), site))]
 
-    def ack(self, site: str) -> list[Alert]:
-        """Close a site's open alerts as intended, and return them."""
-        from sitemon.status import close_alerts
+    def problems(self, site: str, *, all: bool = False) -> Iterator[Problem]:
+        """A site's open problems, most important first. `all` adds the acknowledged ones."""
+        from sitemon.store import problems
 
-        stored = self.stored(site)
-        return close_alerts(self.db, stored)
+        return problems.listing(self.db, self.stored(site), *(() if all else [problems.IS_UNACKNOWLEDGED]))
+
+    def ack(self, site: str, *urls: str, rule: str | None = None) -> Acknowledged:
+        """Accept a site's problems and alerts as intended: all, those of one rule, or these pages'."""
+        from sitemon.history import find_page
+        from sitemon.store.commit import commit_acknowledgement
+
+        if rule is not None and (urls or rule not in list(Rule)):
+            raise UsageError(
+                "Name pages or a rule, not both."
+                if urls
+                else f"There is no rule {rule!r}. Rules: {', '.join(Rule)}"
+            )
+        stored, rules = self.stored(site), [Rule(rule)] if rule else []
+        pages = [find_page(self.db, stored, url).id for url in urls]
+        settings = self.config.site(stored.name) if stored.name in self.config.site_names else None
+        settings = settings or Site(name=stored.name, url=stored.url)
+        return Acknowledged(*commit_acknowledgement(self.db, settings, self.clock.now(), rules, pages))
 
     def diff(
         self,

@@ -15,10 +15,10 @@ from sitemon.diff.selection import Selection
 from sitemon.model.address import as_key, page_key, resolve
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.errors import UsageError
-from sitemon.model.page import PageHistory, Redate
+from sitemon.model.page import PageHistory, Redate, StoredPage
 from sitemon.model.result import Check, Result
 from sitemon.progress import Progress, no_progress
-from sitemon.store import changes, checks
+from sitemon.store import browse, changes, checks
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites, find_site
 
@@ -110,6 +110,8 @@ def diff(db: Database, site: StoredSite, first: int, last: int, progress: Progre
 
     net, result = net_changes(blocks()), checks.load_result(db, site, last)
     is_one_check = first == (result.since.number if result.since else last)
+    if not is_one_check:
+        result = checks.with_edits(db, site, result, first)
     return replace(
         result,
         baseline=result.baseline and first >= last - 1,
@@ -143,11 +145,17 @@ def folder_url(site: StoredSite) -> str:
 
 def page_history(db: Database, site: StoredSite, address: str) -> tuple[Check, list[tuple[Check, Change]]]:
     """The oldest check known to list a page, and its changes. `address` may be a path."""
+    first, found = changes.of_page(db, find_page(db, site, address))
+    by_number = {check.number: check for check in checks.all_checks(db, site)}
+    steps = [(by_number[number], told) for number, step in found if (told := _as_told(step))]
+    return by_number[max(first, min(by_number))], steps
+
+
+def find_page(db: Database, site: StoredSite, address: str) -> StoredPage:
+    """`address` may be a path."""
     for key in _spellings(site, address):
-        if found := changes.of_page(db, site, key):
-            by_number = {check.number: check for check in checks.all_checks(db, site)}
-            steps = [(by_number[number], told) for number, step in found[1] if (told := _as_told(step))]
-            return by_number[max(found[0], min(by_number))], steps
+        if page := browse.find_page(db, site, key):
+            return page
     shown = "that address" if may_hold_a_login(address) else address
     raise UsageError(f"{site.name} has never listed {shown}. `sitemon urls` shows the addresses as listed.")
 

@@ -1,42 +1,38 @@
-"""One check of one site: read, compare, confirm, visit, judge, store. The rules are all in `compare`."""
+"""One check of one site, and the visits that follow it. The rules are in `diff`, `visits` and `alerts`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
-from itertools import islice
 
-from sitemon.alerts.problems import protection
+from sitemon.alerts.site_rules import SiteCheck, robots_changes
 from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.diff import files, pages
-from sitemon.diff.changes import settle
+from sitemon.diff.changes import ChangeSet, add_edits, settle
 from sitemon.diff.moves import Pairing
-from sitemon.diff.outcome import Before, Outcome, conclude
+from sitemon.diff.outcome import Outcome
 from sitemon.diff.pages import RawDiff
 from sitemon.diff.staging import Stage
-from sitemon.earlier_losses import EarlierLosses
 from sitemon.fetch.client import Client
 from sitemon.fetch.discovery import discover, expected_scope, sources_of
+from sitemon.fetch.limits import Budget
 from sitemon.fetch.reader import Reader
 from sitemon.fetch.walk import Walk
-from sitemon.model.change import Probe
+from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import Content, Roots, SiteMemory
-from sitemon.model.message import Message
+from sitemon.model.observation import VisitTotals
 from sitemon.model.result import Result
 from sitemon.progress import Progress, no_progress
-from sitemon.store import checks, sites
-from sitemon.store.commit import Overtaken, commit
+from sitemon.store import alerts, checks, problems, sites
+from sitemon.store.commit import Checked, Overtaken, Routing, commit_check, commit_visits
 from sitemon.store.database import Database
 from sitemon.store.pages import StoredPages
-from sitemon.visits.fetch import probe_pages
-from sitemon.visits.plan import plan_probes
+from sitemon.store.visits import StoredPageChanges
+from sitemon.visiting import Unstored, VisitRound
 
-PROBE_TIME = timedelta(seconds=30)  # for all visits of one check, so that a slow site delays no alert
+VISIT_TIME = timedelta(seconds=30)  # before a check is stored, so that a slow site delays no alert
 _ATTEMPTS = 10
-
-Routing = Callable[[Result], list[Message]]
 
 
 def check_site(
@@ -47,11 +43,9 @@ def check_site(
         state = sites.load_state(db, site.name, site.url)
         try:
             with Client(site, clock, state.memory.robots) as client:
-                check = _Check(db, state, client, progress)
-                outcome = check.run()
-            result = check.result(outcome)
+                checked = _Check(db, state, client, progress).run()
             progress("storing")
-            commit(db, state, outcome, result, route(result))
+            return commit_check(db, state, site, checked, route)
         except (Overtaken, LookupError):
             # If another check committed meanwhile, this one saw half of each snapshot, perhaps a page of
             # a file that it does not know, and starts again. Otherwise the error is a bug.
@@ -60,9 +54,45 @@ def check_site(
         except OSError as error:
             advice = "Free some space there, or set TMPDIR to another folder."
             raise SitemonError(f"Cannot write a temporary file: {error.strerror}. {advice}") from error
-        else:
-            return result
     raise SitemonError(f"Other checks of {site.name} kept finishing first. Run fewer of them at once.")
+
+
+def follow_up(
+    db: Database,
+    site: Site,
+    clock: Clock,
+    route: Routing,
+    budget: Budget,
+    progress: Progress = no_progress,
+    is_recheck: bool = False,
+) -> Iterator[Result]:
+    """Make the visits that the last check left, until none is left or the budget ends.
+
+    Yields what each stored batch did to the alerts. Only a recheck waits if this is being done elsewhere.
+    """
+    with db.exclusive(f"visits {site.name}", wait=is_recheck) as held:
+        while held and budget.has_time() and sites.find_site(db, site.name):
+            state = sites.load_state(db, site.name, site.url)
+            scope = expected_scope(site, state.memory.roots)
+            folder = scope.folder if scope else None
+            if not (state.visits_left or is_recheck) or not site.probe:
+                return
+            try:
+                with Client(site, clock, state.memory.robots) as client:
+                    visits = VisitRound(
+                        db, state, alerts.latest_of(db, state.site).values(), client, folder, progress
+                    )
+                    while budget.has_time():
+                        visited = visits.next_batch(budget, is_recheck)
+                        if not visited.observations and not budget.has_time():
+                            return
+                        yield commit_visits(
+                            db, state.site, site, folder, visited, clock.now(), route, is_recheck
+                        )
+                        if not visited.observations:
+                            return
+            except Overtaken:  # a check has come between, and has left its own visits
+                continue
 
 
 class _Check:
@@ -76,50 +106,57 @@ class _Check:
         self._snapshot = StoredPages(db, state.site, state.memory.pages_numbered)
         self._stage = Stage(self._snapshot, state.files, state.memory.files_numbered)
 
-    def run(self) -> Outcome:
+    def run(self) -> Checked:
+        db, state, site = self._db, self._state, self._site
         statuses, found, roots = self._read_until_sure()
-        state, is_protected = self._state, protection(self._site, self._stage.scope.folder)
-        number, earlier = state.site.last_check + 1, EarlierLosses(self._db, state, self._snapshot)
+        changes, pairing = ChangeSet(), Pairing(found.missing, found.new).by_rules()
+        contents = {number: status.record.content for number, status in statuses.items()}
+        add_edits(changes, found, {number: content.dated for number, content in contents.items() if content})
 
-        pairing = Pairing(found.missing, found.new).by_rules()
-        planned = plan_probes(pairing, self._site.probe, is_protected, seed=number)
-        moved_late = earlier.readdressed(pairing)
-        # Old addresses decide whether an alert ends, so they get up to half of the visits.
-        sample = list(islice(moved_late, self._site.probe // 2))
-        planned = planned[: self._site.probe - len(sample)]
-        revisits = earlier.due_for_a_visit(spare=self._site.probe - len(planned) - len(sample))
-        visits = self._visit([*(page.url for page in planned), *(loss.url for loss in (*sample, *revisits))])
+        latest, scope = alerts.latest_of(db, state.site), self._stage.scope
+        unstored = Unstored(found, pairing, changes)
+        visits = VisitRound(db, state, latest.values(), self._client, scope.folder, self._progress, unstored)
+        visited = visits.during_check(Budget(self._client.clock, VISIT_TIME))
+        probes = {**(problems.held_and_gone(db, state.site) if found.missing else {}), **visited.probes}
+        held = settle(changes, found, pairing, probes, statuses)
 
-        probes = {page.key: visits[page.url] for page in planned if page.url in visits}
-        settled = settle(found, pairing, probes, statuses)
-        recovery = earlier.recovery(found, statuses, self._stage.scope)
-        recovery.take_readdressed(moved_late, visits)
-        recovery.take_revisits(revisits, visits)
-        lost = earlier.new_losses(settled, found, recovery, is_protected)
+        outcome = Outcome(found, changes, held, statuses, scope, state.hosts)
+        memory = outcome.remembered(self._memory(roots, found))
+        origin = origin_of(as_key(site.url))
+        whole_site = SiteCheck(
+            site,
+            self._now,
+            state.watch,
+            latest,
+            outcome,
+            VisitTotals().including(visited.observations),
+            state.memory.robots.get(origin) if state.memory.has_baseline else None,
+            memory.robots.get(origin),
+            outcome.listed_keys(self._snapshot),
+        )
+        result = self._result(outcome, memory, whole_site)
+        return Checked(result, outcome, memory, whole_site.remembered(), whole_site.assess(), visited)
 
-        section_sizes = partial(sites.section_sizes, self._db, state.site)
-        before = Before(number - 1, state.memory, state.watch, state.hosts, self._snapshot, section_sizes)
-        memory = self._memory(roots, found)
-        return conclude(self._site, self._now, before, memory, statuses, found, settled, lost, recovery)
-
-    def result(self, outcome: Outcome) -> Result:
+    def _result(self, outcome: Outcome, memory: SiteMemory, whole_site: SiteCheck) -> Result:
         stored = self._state.site
         earlier = checks.recent_checks(self._db, stored, stored.last_check, checks.TREND_LENGTH - 1)
-        result = Result(
+        return Result(
             self._site.name,
             self._site.url,
             stored.last_check + 1,
             self._now,
-            outcome.pages,
+            outcome.hosts.total(),
             outcome.unknown,
-            baseline=outcome.memory.has_baseline and not self._state.memory.has_baseline,
+            baseline=memory.has_baseline and not self._state.memory.has_baseline,
             summary=outcome.changes.summary(),
             changes=outcome.changes,
-            files=outcome.file_outcomes,
-            alerts=outcome.alerts,
+            files=outcome.files,
             since=earlier[-1] if earlier else None,
+            trend=earlier,
+            visits=whole_site.visits,
+            page_changes=StoredPageChanges(self._db, stored, stored.last_check, stored.last_check + 1),
+            robots_changes=robots_changes(whole_site.robots_before, whole_site.robots_now),
         )
-        return replace(result, trend=(*earlier, result.as_check()))
 
     def _read_until_sure(self) -> tuple[dict[int, files.FileStatus], RawDiff, Roots]:
         """Read the site, and once more if pages are missing."""
@@ -127,10 +164,10 @@ class _Check:
         known = files.known_contents(self._state.files, expected_scope(self._site, remembered))
         first, roots = self._read(known, remembered, is_first=True)
         statuses, found = self._compare([first])
-        if found.missing:
+        if found.needs_second_read:
             self._progress(f"{len(found.missing):,} missing; waiting to read again")
             self._client.clock.sleep(self._site.confirm_after.total_seconds())
-            self._client.forget_robots()
+            self._client.start_afresh()
             known |= {key: read.content for key, read in first.items() if read.content}
             if remembered.source != roots.source:
                 remembered = roots
@@ -163,15 +200,6 @@ class _Check:
         statuses = files.classify_files(self._state.files, readings, self._stage, given)
         first_id = self._state.site.page_ids[memory.pages_numbered]
         return statuses, pages.examine(self._stage, statuses, self._snapshot, first_id)
-
-    def _visit(self, urls: list[str]) -> dict[str, Probe]:
-        visited: list[None] = []
-
-        def count_visit() -> None:
-            visited.append(None)
-            self._progress("visiting pages", len(visited), len(urls))
-
-        return probe_pages(self._client, urls, budget=PROBE_TIME, progress=count_visit) if urls else {}
 
     def _memory(self, roots: Roots, found: RawDiff) -> SiteMemory:
         before = self._state.memory

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sitemon.model.alert import Alert
 from sitemon.model.change import Change
 from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.report.data import Json, all_changes, counts_json, result_json
@@ -83,3 +84,9 @@ class StatusResult:
         from sitemon.report.status import status_json
 
         return status_json(self.data)
+
+
+@dataclass(frozen=True)
+class Acknowledged:
+    alerts: tuple[Alert, ...]  # those that it closed, and those that stay open with fewer pages
+    problems: int

@@ -4,19 +4,18 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
-from sitemon.alerts.lifecycle import acknowledge
 from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
 from sitemon.model.address import as_key, glob_matcher
-from sitemon.model.alert import Alert, Rule
+from sitemon.model.alert import Rule
 from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.spool import batched
 from sitemon.store import jobs, outbox
 from sitemon.store.browse import stored_statuses
 from sitemon.store.changes import snapshot
 from sitemon.store.database import Database
-from sitemon.store.sites import StoredSite, change_watch, find_site
+from sitemon.store.sites import find_site
 
 OVERDUE_AFTER = timedelta(minutes=15)
 REPEAT_AFTER = timedelta(minutes=5)  # a check in which a file began to fail
@@ -87,12 +86,6 @@ def repeat_at(status: SiteStatus) -> datetime | None:
 def stored_repeat(db: Database, site: str) -> datetime | None:
     status = stored_statuses(db, site).get(site)
     return repeat_at(status) if status else None
-
-
-def close_alerts(db: Database, site: StoredSite) -> list[Alert]:
-    """Acknowledge a site's open alerts as intended, and return them."""
-    before = change_watch(db, site, acknowledge)
-    return [incident.as_alert() for incident in before.incidents]
 
 
 def _covers(config: Config, channel: str, site: str) -> bool:

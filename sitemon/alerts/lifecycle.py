@@ -1,71 +1,84 @@
-"""The life of an alert: raised, open, reminded, resolved or acknowledged."""
+"""The life of an alert, the same for every rule: raised, open, worse, and resolved or acknowledged."""
 
 from dataclasses import replace
 from datetime import timedelta
-from typing import Protocol
+from typing import NamedTuple
 
-from sitemon.alerts import foreign_host, protected, removals, robots, unreadable
-from sitemon.alerts.evidence import Evidence, Over
-from sitemon.model.alert import Alert, AlertState, Rule
-from sitemon.model.watch import Incident, Trouble, Watch
+from sitemon.alerts.problems import Occasion
+from sitemon.model.alert import AlertEvent, AlertRecord, EventKind, Facts, Rule, Subjects
 
 REMINDERS = 3
 # A little under a day, so that a daily check that ends a few seconds early does not skip its reminder.
 REMIND_AFTER = timedelta(hours=23, minutes=50)
+FLAPS_WITHIN = timedelta(days=1)
+CLEAR_CHECKS_AFTER_FLAPPING = 3
 
 
-class RuleModule(Protocol):
-    def detect(self, evidence: Evidence, known: Trouble | None) -> Trouble | None:
-        """Trouble that deserves a message now: new, or much worse than what is `known`."""
+class Claim(NamedTuple):
+    """The problems that join an alert: those of its rule that began in these checks."""
 
-    def follow(self, evidence: Evidence, known: Trouble) -> Trouble | Over:
-        """Whether known trouble still holds."""
-
-
-RULES: dict[Rule, RuleModule] = {
-    Rule.REMOVALS: removals,
-    Rule.PROTECTED: protected,
-    Rule.ROBOTS: robots,
-    Rule.FOREIGN_HOST: foreign_host,
-    Rule.UNREADABLE: unreadable,
-}
+    checks: tuple[int, ...] = ()
+    estimated: tuple[int, ...] = ()  # checks whose unvisited pages join too
 
 
-def assess(evidence: Evidence) -> tuple[tuple[Alert, ...], Watch]:
-    steps = [_step(rule, evidence) for rule in RULES]
-    alerts = tuple(alert for alert, _ in steps if alert)
-    watch = replace(evidence.watch, incidents=tuple(incident for _, incident in steps if incident))
-    return alerts, replace(
-        watch,
-        # An alert about removals answers for every loss up to its end, so the peak starts afresh.
-        since_peak=() if any(alert.rule is Rule.REMOVALS for alert in alerts) else evidence.since_peak,
-        accepted_files=unreadable.still_accepted(evidence),
-        former_hosts=foreign_host.former_hosts(evidence),
-        robots_gap=robots.gap(evidence),
-    )
+class Assessment(NamedTuple):
+    """What a rule finds."""
+
+    facts: Facts
+    raises: bool = False  # it is new, or much worse
+    is_over: bool = False
+    size: int = 0
+    returns: bool = False  # it concerns the same pages or files as the rule's last alert
+    subjects: Subjects = Subjects()
+    claim: Claim = Claim()
 
 
-def acknowledge(watch: Watch) -> Watch:
-    """Close every open alert as intended, so that the same cause raises nothing again."""
-    failing = watch.incident(Rule.UNREADABLE)
-    accepted = (*watch.accepted_files, *(failing.trouble.subjects if failing else ()))
-    return replace(watch, incidents=(), since_peak=(), accepted_files=accepted)
+def mostly_back(remaining: float, of: float) -> bool:
+    return 10 * remaining <= of
 
 
-def _step(rule: Rule, evidence: Evidence) -> tuple[Alert | None, Incident | None]:
-    module, now = RULES[rule], evidence.now
-    incident = evidence.watch.incident(rule)
-    state = module.follow(evidence, incident.trouble) if incident else None
-    known = state if isinstance(state, Trouble) else None
-    if trouble := module.detect(evidence, known):
-        opened = (incident.opened_in, incident.opened_at) if incident and known else (evidence.check, now)
-        raised = Incident(rule, trouble, *opened, told_at=now)
-        return raised.as_alert(AlertState.RAISED), raised
-    if incident is None or state is None:
-        return None, None
-    if isinstance(state, Over):
-        return Alert(rule, AlertState.RESOLVED, *state, "", incident.opened_in, incident.opened_at), None
-    incident = replace(incident, trouble=state, told_at=min(incident.told_at, now))
-    if is_due := incident.reminders < REMINDERS and now - incident.told_at >= REMIND_AFTER:
-        incident = replace(incident, told_at=now, reminders=incident.reminders + 1)
-    return incident.as_alert(reminder=is_due), incident
+def raised(
+    rule: Rule, found: Assessment, last: AlertRecord | None, number: int, occasion: Occasion
+) -> AlertEvent:
+    """For a rule with no open alert. `last` is the one that closed last, and `number` is free."""
+    now = occasion.now
+    is_recent = last and last.closed_at and timedelta(0) <= now - last.closed_at <= FLAPS_WITHIN
+    if last and is_recent and found.returns and not (last.acknowledged or last.facts.by_config):
+        again = replace(last, closed_at=None, flapping=True, clear_checks=0)
+        return _told(again, EventKind.FLAPPING, found, occasion)
+    return _told(AlertRecord(number, rule, occasion.check, now, now, 0), EventKind.RAISED, found, occasion)
+
+
+def followed(alert: AlertRecord, found: Assessment, occasion: Occasion, by_check: bool) -> AlertEvent:
+    now = occasion.now
+    if found.raises:
+        return _told(replace(alert, clear_checks=0), EventKind.WORSE, found, occasion)
+    if found.is_over:
+        alert = replace(alert, clear_checks=alert.clear_checks + by_check)
+        if alert.flapping and alert.clear_checks < CLEAR_CHECKS_AFTER_FLAPPING and not found.facts.by_config:
+            return _event(alert, EventKind.OPEN, replace(found.facts, is_clear=True), occasion)
+        return _event(replace(alert, closed_at=now), EventKind.RESOLVED, found.facts, occasion)
+    alert = replace(alert, subjects=found.subjects, clear_checks=0, told_at=min(alert.told_at, now))
+    if by_check and alert.reminders < REMINDERS and now - alert.told_at >= REMIND_AFTER:
+        alert = replace(alert, told_at=now, reminders=alert.reminders + 1)
+        return _event(alert, EventKind.REMINDER, found.facts, occasion)
+    return _event(alert, EventKind.OPEN, found.facts, occasion)
+
+
+def acknowledged(alert: AlertRecord, occasion: Occasion) -> AlertEvent:
+    """With the facts that were accepted."""
+    closed = replace(alert, closed_at=occasion.now, acknowledged=True)
+    return _event(closed, EventKind.ACKNOWLEDGED, alert.facts, occasion)
+
+
+def partly_acknowledged(alert: AlertRecord, facts: Facts, occasion: Occasion) -> AlertEvent:
+    return _event(alert, EventKind.PAGES_ACKNOWLEDGED, facts, occasion)
+
+
+def _told(alert: AlertRecord, kind: EventKind, found: Assessment, occasion: Occasion) -> AlertEvent:
+    alert = replace(alert, told_at=occasion.now, reminders=0, size=found.size, subjects=found.subjects)
+    return _event(alert, kind, found.facts, occasion)
+
+
+def _event(alert: AlertRecord, kind: EventKind, facts: Facts, occasion: Occasion) -> AlertEvent:
+    return AlertEvent(replace(alert, facts=facts), kind, occasion.now, occasion.check, facts)

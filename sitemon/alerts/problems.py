@@ -1,203 +1,220 @@
-"""Which pages a check lost, and which earlier losses are made good."""
+"""How a page's problem follows from what the sitemap says about the page and what a visit saw."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 from sitemon.config.settings import Site
-from sitemon.diff.changes import ChangeSet
-from sitemon.diff.moves import Pairing
-from sitemon.model.address import as_key, glob_matcher, host_of, page_key, path_of, section_of
-from sitemon.model.change import Change, Kind, Probe, Silent, Verdict
-from sitemon.model.page import Snapshot, StoredPage
-from sitemon.model.watch import Loss, LossGroup
-from sitemon.spool import Spool, batched
+from sitemon.diff.moves import Pairing, loose_path
+from sitemon.model.address import as_key, glob_matcher, section_of
+from sitemon.model.alert import Rule
+from sitemon.model.change import Change, Kind
+from sitemon.model.observation import Observation
+from sitemon.model.problem import ONLY_WHEN_LISTED, Ending, Presence, Problem, ProblemKind
+from sitemon.spool import Spool
+from sitemon.visits.judge import PageContext, detail_of, problem_of, target_of
 
 
-@dataclass
-class Recovery:
-    """What became of the pages that were lost before this check."""
-
-    outstanding: Counter[LossGroup]  # still lost
-    relisted: set[int] = field(default_factory=set)
-    mended: set[int] = field(default_factory=set)  # not listed, but no longer lost
-    mended_rewrites: set[LossGroup] = field(default_factory=set)  # all their pages are back, but `still_gone`
-    still_gone: set[int] = field(default_factory=set)
-    newly_gone: set[int] = field(default_factory=set)
-    ignored: int = 0  # of the mended
-
-    def take_relisted(self, relisted: Iterable[Loss]) -> None:
-        for loss in relisted:
-            self.relisted.add(loss.page)
-            self.outstanding[loss.group] -= 1
-
-    def take_ignored(self, losses: Iterable[Loss], counts: Callable[[str], bool]) -> None:
-        for loss in filter(self._is_open, losses):
-            if not counts(as_key(loss.url)):
-                self._mend(loss)
-                self.ignored += 1
-
-    def take_readdressed(self, losses: Iterable[Loss], visits: Mapping[str, Probe]) -> None:
-        """They have moved in two steps, so they are back unless their old address is gone."""
-        seen = [visits[loss.url].verdict is Verdict.GONE for loss in losses if loss.url in visits]
-        mostly_gone = 2 * sum(seen) > len(seen)
-        for loss in filter(self._is_open, losses):
-            if visits[loss.url].verdict is Verdict.GONE if loss.url in visits else mostly_gone:
-                self.newly_gone.add(loss.page)
-            else:
-                self._mend(loss)
-
-    def take_revisits(self, losses: Iterable[Loss], visits: Mapping[str, Probe]) -> None:
-        visited: defaultdict[LossGroup, list[bool]] = defaultdict(list)
-        for loss in filter(self._is_open, losses):
-            if loss.url not in visits:
-                continue
-            if is_back := _is_back(loss, visits[loss.url]):
-                self._mend(loss)
-            else:
-                self.still_gone.add(loss.page)
-            visited[loss.group].append(is_back)
-        for group, back in visited.items():
-            # It was judged gone by a sample, so a sample can clear it. Each protected page must be seen.
-            if group.rewrite and not group.protected and 10 * sum(back) >= 9 * len(back):
-                self.mended_rewrites.add(group)
-                self.outstanding[group] = back.count(False)
-
-    def _is_open(self, loss: Loss) -> bool:
-        return loss.page not in self.relisted and loss.page not in self.mended
-
-    def _mend(self, loss: Loss) -> None:
-        self.mended.add(loss.page)
-        self.outstanding[loss.group] -= 1
+def protection(site: Site, folder: str | None) -> tuple[str, ...]:
+    """The globs of the protected pages. Unless the config names any, that is the start page."""
+    if site.protect is not None:
+        return site.protect
+    return (f"{folder}/", folder) if folder else ("/",)
 
 
-def readdressed(losses: Iterable[Loss], new: Spool[Change]) -> Spool[Loss]:
-    """The losses that pair with a new page as a move. Gone ones are left to their revisits."""
-    arriving = {page.page for page in new if page.kind is Kind.RESTORED}
-    candidates: Spool[Loss] = Spool()
-    returned = set()  # a lost page that is back stands for itself alone
-    for loss in losses:
-        if loss.page in arriving:
-            returned.add(loss.page)
-        elif not loss.gone:
-            candidates.append(loss)
-    if not candidates:
-        return candidates
-    new = Spool(page for page in new if page.page not in returned)
-    missing = Spool(Change(Kind.REMOVED, as_key(loss.url), loss.page) for loss in candidates)
-    paired = {old.page for old, _, _ in Pairing(missing, new).by_rules().pairs}
-    return Spool(loss for loss in candidates if loss.page in paired)
+@dataclass(frozen=True)
+class Occasion:
+    """A check, a batch of follow-up visits or an acknowledgement."""
+
+    site: Site
+    folder: str | None
+    check: int
+    now: datetime
+    open_alerts: Mapping[int, Rule]
+
+    @property
+    def is_protected(self) -> Callable[[str], bool]:
+        return glob_matcher(protection(self.site, self.folder))
 
 
-def _is_back(loss: Loss, probe: Probe) -> bool:
-    """A removed page that answers again is still missing from the sitemap; a moved one is listed already."""
-    answers = probe.verdict in (Verdict.LIVE, Verdict.CANONICALISED)
-    return probe.verdict is Verdict.REDIRECTED or (bool(loss.group.rewrite) and answers)
+class Departure(NamedTuple):
+    change: Change
+    presence: Presence
+    section: str
+    section_size: int
+    site_size: int
+    protected: bool
+    accepted: bool = False  # its file was acknowledged as retired
 
 
-_MOST_HOPS = 20  # each preview build may bring a host of its own
-
-MovedFrom = Callable[
-    [list[int]], Mapping[int, str]
-]  # by id: the old address of each page that a move brought
-
-
-def stranded(
-    leaving: Iterable[Change], own_hosts: Collection[str], snapshot: Snapshot, moved_from: MovedFrom
-) -> Iterator[Change]:
-    """The removals of those that stood in for an unlisted page, told under that page's own address."""
-    told: set[int] = set()  # a page may have leaked to several hosts
-    for batch in batched(leaving, 5_000):
-        trails = {change.page: change for change in batch}
-        for _ in range(_MOST_HOPS):
-            sources = {as_key(url): trails[page] for page, url in moved_from([*trails]).items()}
-            trails = {}
-            for page in (StoredPage(*row) for row in snapshot.find([*sources])):
-                change = sources[page.key]
-                if host_of(page.key) not in own_hosts:
-                    trails[page.id] = change
-                elif page.file is None and page.id not in told:
-                    told.add(page.id)
-                    yield Change(change.kind, page.key, page.id, change.file, *page.entry)
-            if not trails:
-                break
-
-
-_EXAMPLES = 5
-
-
-def protection(site: Site, folder: str | None) -> Callable[[str], bool]:
-    """A test for the keys of protected pages. Unless the config names any, that is the start page."""
-    start_page = (f"{folder}/", folder) if folder else ("/",)
-    return glob_matcher(start_page if site.protect is None else site.protect)
-
-
-@dataclass
-class Lost:
-    """One check's lost pages: the removed ones, and moved ones whose old address is gone."""
-
-    pages: Spool[Loss] = field(default_factory=Spool)
-    removed: int = 0
-    again: int = 0  # those that the open alert has counted before
-    by_section: Counter[str] = field(default_factory=Counter)
-    by_file: Counter[int] = field(default_factory=Counter)  # removals only
-    by_rewrite: Counter[str] = field(default_factory=Counter)
-    verdicts: Counter[Verdict] = field(default_factory=Counter)
-    sent_to_start_page: int = 0  # of the redirected
-    protected: int = 0
-    protected_examples: list[Change] = field(default_factory=list)
-
-    def add(self, change: Change, check: int, is_protected: bool, gone: bool) -> None:
-        self.pages.append(Loss(change.page, LossGroup(check, is_protected, change.rewrite or ""), gone))
-        self.by_section[section_of(change.key)] += 1
-        if change.rewrite:
-            self.by_rewrite[change.rewrite] += 1
-        else:
-            self.removed += 1
-            self.by_file[change.file] += 1
-        if change.verdict:
-            self.verdicts[change.verdict] += 1
-        if change.verdict is Verdict.REDIRECTED and (target := page_key(change.target or "")):
-            self.sent_to_start_page += path_of(target) == "/"
-        if is_protected:
-            self.protected += 1
-            if len(self.protected_examples) < _EXAMPLES:
-                self.protected_examples.append(change)
+def after_leaving(before: Problem | None, left: Departure, occasion: Occasion) -> Problem:
+    change, visits = left.change, occasion.site.probe > 0
+    fresh = Problem(
+        change.page,
+        left.presence,
+        ProblemKind.UNLISTED if left.presence is Presence.REMOVED else None,
+        left.section,
+        occasion.now,
+        occasion.check,
+        True,
+        False,
+        left.protected,
+        left.section_size,
+        left.site_size,
+        change.file,
+        change.rewrite,
+        change.to,
+        due=visits,
+        acknowledged_at=occasion.now if left.accepted else None,
+    )
+    if before is None or not before.is_open:
+        return _following(before, fresh, occasion)
+    if left.presence is Presence.HELD:
+        return before
+    if before.presence is Presence.LISTED and _is_clean_up(before, change.key):
+        return closed(before, Ending.CLEANED_UP, occasion)
+    # It stays in its alert, and keeps what was seen of it until the next visit.
+    kept = fresh._replace(
+        alert=before.alert,
+        told=before.told,
+        protected_alert=before.protected_alert,
+        acknowledged_at=before.acknowledged_at or fresh.acknowledged_at,
+    )
+    if before.kind is None or before.kind in ONLY_WHEN_LISTED:
+        return kept
+    seen = {
+        name: getattr(before, name) for name in ("kind", "visited_at", "status", "hops", "target", "detail")
+    }
+    return kept._replace(since=before.since, check=before.check if before.told else kept.check, **seen)
 
 
-def find_lost(
-    changes: ChangeSet,
-    check: int,
-    is_protected: Callable[[str], bool],
-    recovery: Recovery,
-    leaked_hosts: Iterable[str],
-    stranded: Iterable[Change],
-) -> Lost:
-    """Neither undoing a bad migration nor taking out leaked addresses loses anything.
-
-    `stranded` are the pages that had moved to those addresses.
-    """
-    lost, leaked = Lost(), set(leaked_hosts)
-    removals_gone = _mostly_gone(changes.probed(Kind.REMOVED))[None]
-    for change in changes.rows(Kind.REMOVED):
-        if host_of(change.key) not in leaked:
-            gone = change.verdict is Verdict.GONE if change.verdict else removals_gone
-            lost.add(change, check, is_protected(change.key), gone)
-    for change in stranded:
-        lost.add(change, check, is_protected(change.key), gone=False)
-    if not any(change.verdict is Verdict.GONE for change in changes.probed(Kind.MOVED)):
-        return lost
-    rewrite_gone = _mostly_gone(changes.probed(Kind.MOVED))
-    undone = {arrival.target for arrival in changes.rows(Silent.ARRIVED) if arrival.page in recovery.relisted}
-    for change in changes.rows(Kind.MOVED):
-        gone = change.verdict is Verdict.GONE if change.verdict else rewrite_gone[change.rewrite]
-        if gone and change.old_url not in undone and host_of(change.key) not in leaked:
-            lost.add(change, check, is_protected(change.key), gone=True)
-    return lost
+def after_relisting(before: Problem, occasion: Occasion) -> Problem:
+    if not before.is_open or before.presence is Presence.LISTED:
+        return before
+    was_broken = occasion.open_alerts.get(before.alert or 0) is Rule.BROKEN_PAGES
+    if was_broken and before.is_serious and before.kind is not ProblemKind.UNLISTED:
+        return before._replace(presence=Presence.LISTED, rewrite=None, moved_to=None, file=0, due=True)
+    return closed(before, Ending.RELISTED, occasion)
 
 
-def _mostly_gone(probed: list[Change]) -> Mapping[str | None, bool]:
-    balance: Counter[str | None] = Counter()
-    for change in probed:
-        balance[change.rewrite] += 1 if change.verdict is Verdict.GONE else -1
-    return defaultdict(bool, {rewrite: lead > 0 for rewrite, lead in balance.items()})
+def after_late_move(before: Problem, to: str, rewrite: str, occasion: Occasion) -> Problem:
+    """The new address of a removed page has come in a later check."""
+    moved = before._replace(
+        presence=Presence.MOVED, moved_to=to, rewrite=rewrite, due=occasion.site.probe > 0
+    )
+    if before.kind is not ProblemKind.UNLISTED:
+        return moved
+    return moved._replace(kind=None) if moved.due else closed(moved, Ending.RELISTED, occasion)
+
+
+def late_moves(lost: Iterable[Problem], new: Iterable[Change]) -> Iterator[tuple[int, str, str]]:
+    """The removed pages that pair with new ones, each with its new address and the rewrite."""
+    missing = Spool(Change(Kind.REMOVED, as_key(problem.url), problem.page) for problem in lost)
+    if missing:
+        for old, page, rewrite in Pairing(missing, Spool(new)).by_rules().pairs:
+            yield old.page, page.url, rewrite
+
+
+def after_visit(
+    before: Problem | None, seen: Observation, occasion: Occasion, like: Problem | None = None
+) -> Problem | None:
+    """`like` is a problem of the same cause whose alert has estimated this one, or was acknowledged."""
+    is_open = before is not None and before.is_open
+    if before and is_open and seen.page.listed != (before.presence is Presence.LISTED):
+        return before
+    if before and before.visited_at and before.visited_at > seen.at:
+        return before
+    if seen.visit.inconclusive:
+        if before is None or not is_open:
+            return before
+        try_again = before.due and not before.tried_in and not seen.visit.blocked
+        return before._replace(inconclusive=seen.visit.inconclusive, tried_in=occasion.check, due=try_again)
+    if seen.page.listed:
+        return _of_listed(before, seen, occasion, like)
+    return _of_left(before, seen, occasion) if before and is_open else before
+
+
+def closed(before: Problem, ending: Ending, occasion: Occasion) -> Problem:
+    return before._replace(closed_at=occasion.now, ending=ending, due=False)
+
+
+def _of_left(before: Problem, seen: Observation, occasion: Occasion) -> Problem:
+    page = PageContext(
+        seen.page.key, before.presence, before.moved_to, False, seen.target_is_listed, occasion.folder
+    )
+    after = _with_visit(before, problem_of(page, seen.visit), seen, occasion)
+    if after.is_serious and seen.is_usual and not before.visited_at:
+        return closed(after._replace(alert=None), Ending.CLEANED_UP, occasion)
+    if after.is_serious and before.visited_at and not before.is_serious:
+        accepted = before.acknowledged_at if before.presence is Presence.HELD else None
+        lost = after._replace(since=occasion.now, check=occasion.check, acknowledged_at=accepted)
+        return _following(before, lost, occasion)
+    if before.kind is None and not before.visited_at and not after.is_serious:
+        after = after._replace(alert=None, told=False)  # an alert only estimated it
+    if after.kind is not None or before.presence is Presence.HELD:
+        return after
+    return closed(after, Ending.REDIRECTED if seen.visit.target else Ending.SOUND, occasion)
+
+
+def _of_listed(
+    before: Problem | None, seen: Observation, occasion: Occasion, like: Problem | None
+) -> Problem | None:
+    assert seen.record is not None
+    kind, key = seen.record.problem, seen.page.key
+    if before and before.is_open:
+        after = _with_visit(before, kind, seen, occasion)
+        if kind is None:
+            return closed(after, Ending.SOUND, occasion)
+        # One new problem in place of another is the same incident.
+        if kind is before.kind or (before.is_new and seen.is_new and not before.acknowledged_at):
+            return after
+    if kind is None:
+        return before
+    fresh = Problem(seen.page.id, Presence.LISTED, kind, section_of(key), occasion.now, occasion.check)
+    fresh = _with_visit(fresh, kind, seen, occasion)._replace(
+        is_new=seen.is_new, came_with_page=seen.came_with_page, protected=occasion.is_protected(key)
+    )
+    if like and seen.is_new:
+        return fresh._replace(alert=like.alert, told=True, acknowledged_at=like.acknowledged_at)
+    return _following(before, fresh, occasion)
+
+
+def _with_visit(before: Problem, kind: ProblemKind | None, seen: Observation, occasion: Occasion) -> Problem:
+    key, visit = seen.page.key, seen.visit
+    return before._replace(
+        kind=kind,
+        visited_at=seen.at,
+        status=visit.status,
+        hops=" ".join(map(str, visit.hops)) or None,
+        target=target_of(key, visit),
+        detail=detail_of(key, kind, visit),
+        inconclusive=None,
+        tried_in=occasion.check,
+        due=False,
+    )
+
+
+def _following(before: Problem | None, fresh: Problem, occasion: Occasion) -> Problem:
+    """A page's next problem remembers its alerts: an open one counts it once, and a closed one may flap."""
+    if before is None:
+        return fresh
+    rule = occasion.open_alerts.get(before.alert or 0)
+    own_rule = Rule.BROKEN_PAGES if fresh.presence is Presence.LISTED else Rule.REMOVALS
+    return fresh._replace(
+        alert=before.alert if rule in (None, own_rule) else None,
+        told=before.told and rule is own_rule and not before.acknowledged_at,
+        protected_alert=before.protected_alert,
+    )
+
+
+def _is_clean_up(problem: Problem, key: str) -> bool:
+    """Whether a page with this problem did not belong in the sitemap."""
+    if problem.is_new and not problem.came_with_page:
+        return False
+    return not points_to_itself(key, problem.kind, problem.target)
+
+
+def points_to_itself(key: str, kind: ProblemKind | None, target: str | None) -> bool:
+    """A site that lists every page without its `www.` or last slash has real pages all the same."""
+    return kind in ONLY_WHEN_LISTED and target is not None and loose_path(as_key(target)) == loose_path(key)

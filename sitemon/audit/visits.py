@@ -76,7 +76,7 @@ def visit(
             client, urls, budget=None, progress=lambda: progress("visiting pages", next(done), total)
         )
         for key, url, file in batch:
-            verdict, target, _ = probes[url]
+            verdict, target, *_ = probes[url]
             verdicts[verdict] += 1
             if verdict is Verdict.BLOCKED and not barred_by:
                 barred_by = rules_of(origin_of(key)).disallow_line(url)

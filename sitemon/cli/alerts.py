@@ -1,4 +1,4 @@
-"""`sitemon status`, `ack` and `notify`"""
+"""`sitemon status`, `problems`, `ack` and `notify`"""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,12 +30,48 @@ def status(format: ListFormatOption = None, output: OutputOption = None, config:
             complain(complaint)
 
 
-def ack(site: SiteArgument, config: ConfigOption = None) -> None:
-    """Close a site's open alerts as intended."""
+def problems(
+    site: SiteArgument,
+    all: Annotated[bool, typer.Option("--all", help="Also the acknowledged ones.")] = False,
+    recheck: Annotated[bool, typer.Option("--recheck", help="Visit them all first.")] = False,
+    format: ListFormatOption = None,
+    output: OutputOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """List what is wrong with a site's pages now, most important first."""
+    from sitemon.report.problems import write_problems
+
+    chosen = chosen_format(format, output, ListFormat)
     with opened(config) as app:
-        stored, closed = app.stored(site), app.ack(site)
-    lines = [f"{stored.name}: closed the {alert.rule} alert ({alert.headline})" for alert in closed]
-    note("\n".join(lines) or f"{stored.name} has no open alert.")
+        if recheck:
+            app.recheck(site)
+        found = app.problems(site, all=all)
+        with writing(output, chosen) as out:
+            write_problems(found, chosen, out)
+
+
+def ack(
+    site: SiteArgument,
+    urls: Annotated[
+        list[str] | None, typer.Argument(metavar="URL", help="Only these pages: addresses or paths.")
+    ] = None,
+    rule: Annotated[
+        str | None, typer.Option("--rule", metavar="RULE", help="Only this rule's alert.")
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Accept a site's open alerts and problems as intended."""
+    from sitemon.model.text import counted
+
+    with opened(config) as app:
+        name, done = app.stored(site).name, app.ack(site, *urls or (), rule=rule)
+    lines = [
+        f"{name}: {'still open is' if alert.is_open else 'acknowledged'} the {alert.rule} alert "
+        f"({alert.headline})"
+        for alert in done.alerts
+    ]
+    lines += [f"{name}: acknowledged {counted(done.problems, 'problem')}"] if done.problems else []
+    note("\n".join(lines) or f"{name} has no such open {'problem' if urls else 'alert'}.")
 
 
 def notify(

@@ -42,6 +42,7 @@ for command in (
     service.run,
     start.demo,
     alerts.status,
+    alerts.problems,
     history.diff,
     history.urls,
     history.history,

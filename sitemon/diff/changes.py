@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import chain
 
 from sitemon.diff.edits import stamp_of
@@ -46,9 +45,9 @@ class ChangeSet:
 
     def add_move(self, pair: Pair) -> None:
         old, new, rule = pair
-        # The old page's own fields, the new page's entry, and what a visit to the old address found.
-        self.add(Change(Kind.MOVED, *old[1:7], *new[7:10], rule, old.verdict, old.target))
-        self.add(Change(Silent.ARRIVED, *new[1:10], rule, None, old.old_url))
+        listing = {"new_url": new.new_url, "new_lastmod": new.new_lastmod, "new_details": new.new_details}
+        self.add(old._replace(kind=Kind.MOVED, rewrite=rule, **listing))  # type: ignore[arg-type]
+        self.add(Change(Silent.ARRIVED, *new[1:10], rule, target=old.old_url))
 
     def rows(self, kind: Kind | Silent) -> Iterator[Change]:
         """As `of_kind`, without the plain restamps."""
@@ -63,9 +62,6 @@ class ChangeSet:
         """The addresses that the site put in."""
         kinds: tuple[Kind | Silent, ...] = (Kind.ADDED, Kind.RESTORED, Silent.ARRIVED)
         return chain.from_iterable(map(self.rows, kinds))
-
-    def probed(self, kind: Kind) -> list[Change]:
-        return self._probed[kind]
 
     def of_kind(self, kind: Kind) -> Iterator[Change]:
         if kind is not Kind.RESTAMPED:
@@ -101,16 +97,17 @@ def _verdicts(changes: Iterable[Change]) -> dict[Verdict, int]:
     return dict(sorted(counts.items(), key=lambda item: _WORST_FIRST[item[0]]))
 
 
-@dataclass(frozen=True)
-class Settled:
-    changes: ChangeSet
-    held: int  # missing pages that stay listed, since they may be in a file that failed
-
-
 def settle(
-    found: RawDiff, pairing: Pairing, probes: Mapping[str, Probe], statuses: Mapping[int, FileStatus]
-) -> Settled:
-    """`probes` is by key."""
+    changes: ChangeSet,
+    found: RawDiff,
+    pairing: Pairing,
+    probes: Mapping[str, Probe],
+    statuses: Mapping[int, FileStatus],
+) -> Spool[Change]:
+    """Add the pages that came and went. `probes` is by key.
+
+    Returns the missing pages that stay listed, since they may be in a file that failed.
+    """
 
     def redirect_of(page: Change) -> tuple[str, str] | None:
         probe = probes.get(page.key)
@@ -119,29 +116,23 @@ def settle(
 
     def visited(page: Change) -> Change:
         probe = probes.get(page.key)
-        if probe is None:
-            return page
-        has_own_title = page.new_url and probe.verdict not in (Verdict.GONE, Verdict.ERROR)
-        title = probe.title if has_own_title else None
-        return page._replace(verdict=probe.verdict, target=probe.target, title=title)
+        return page._replace(**probe._asdict()) if probe else page
 
     if probes:
         pairing.by_target(redirect_of)
     holding = any(status.holds_back for status in statuses.values())
     replaced = {file for file, status in statuses.items() if status.record.replaced_by}
-    changes, held = ChangeSet(), 0
+    held: Spool[Change] = Spool()
     for old, new, rule in pairing.pairs:
         changes.add_move((visited(old), new, rule))
     for page in map(visited, pairing.missing):
         if (holding or page.file in replaced) and page.verdict is not Verdict.GONE:
-            held += 1
+            held.append(page)
         else:
             changes.add(page)
     changes.add_all(map(visited, pairing.new))
     changes.add_all(found.silent)
-    dated = {file: s.record.content.dated for file, s in statuses.items() if s.record.content}
-    add_edits(changes, found, dated)
-    return Settled(changes, held)
+    return held
 
 
 def add_edits(changes: ChangeSet, found: RawDiff, dated: Mapping[int, int]) -> None:

@@ -1,149 +1,93 @@
-"""From settled changes to everything that a check stores."""
+"""All that a check has found in the sitemaps, ready to be stored."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
+from functools import cached_property
 from itertools import chain
 
-from sitemon.alerts import lifecycle, removals
-from sitemon.alerts.evidence import Evidence
-from sitemon.alerts.problems import Lost, Recovery
-from sitemon.config.settings import Site
-from sitemon.diff.changes import ChangeSet, Settled
+from sitemon.diff.changes import ChangeSet
 from sitemon.diff.files import FileStatus, stale
-from sitemon.diff.pages import PageWrites, RawDiff, Tallies
-from sitemon.model.address import as_key, host_of, origin_of
-from sitemon.model.alert import Alert
-from sitemon.model.change import Kind, Silent
+from sitemon.diff.pages import RawDiff, Tallies
+from sitemon.model.address import host_of
+from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.file import FileKind, FileOutcome
-from sitemon.model.memory import FileRecord, SiteMemory
+from sitemon.model.memory import FileRecord, Scope, SiteMemory
 from sitemon.model.page import Snapshot
-from sitemon.model.watch import Loss, Step, Watch
-
-
-@dataclass(frozen=True)
-class Before:
-    """The site as the last check left it."""
-
-    check: int
-    memory: SiteMemory
-    watch: Watch
-    hosts: Mapping[str, int]
-    snapshot: Snapshot
-    section_sizes: Callable[[list[str]], Mapping[str, int]]
+from sitemon.spool import Spool
 
 
 @dataclass(frozen=True)
 class Outcome:
+    found: RawDiff
     changes: ChangeSet
-    writes: PageWrites
-    tallies: Tallies
-    files: dict[int, FileRecord]
-    file_outcomes: tuple[FileOutcome, ...]
-    pages: int
-    unknown: int
-    lost: Iterable[Loss]
-    recovery: Recovery
-    alerts: tuple[Alert, ...]
-    watch: Watch
-    memory: SiteMemory
+    held: Spool[Change]  # missing pages that stay listed, since they may be in a file that failed
+    statuses: Mapping[int, FileStatus]
+    scope: Scope
+    hosts_before: Mapping[str, int]
 
+    def leaving(self) -> Iterator[Change]:
+        return chain(self.changes.dropped(), self.changes.rows(Silent.LEFT))
 
-def conclude(
-    site: Site,
-    now: datetime,
-    before: Before,
-    memory: SiteMemory,
-    statuses: Mapping[int, FileStatus],
-    found: RawDiff,
-    settled: Settled,
-    lost: Lost,
-    recovery: Recovery,
-) -> Outcome:
-    changes, tallies = settled.changes, found.tallies
-    tallies.add((change.key for change in chain(changes.dropped(), changes.rows(Silent.LEFT))), sign=-1)
-    hosts = Counter(before.hosts) + tallies.hosts
-    origin = origin_of(as_key(site.url))
-    step = Step(before.check + 1, now, _gain(changes, statuses) - lost.removed)
-    evidence = Evidence(
-        site=site,
-        check=before.check + 1,
-        now=now,
-        watch=before.watch,
-        pages_before=sum(before.hosts.values()),
-        statuses=statuses,
-        lost=lost,
-        outstanding=recovery.outstanding,
-        newly_ignored=recovery.ignored,
-        newly_redirected=bool(recovery.mended),
-        since_peak=removals.steps_since_peak(before.watch.since_peak, step),
-        section_sizes=before.section_sizes(list(lost.by_section)),
-        hosts_before=before.hosts,
-        hosts_now=hosts,
-        newcomers=_newcomers(changes, hosts.keys() - before.hosts.keys()),
-        robots_before=before.memory.robots.get(origin) if before.memory.has_baseline else None,
-        robots_now=memory.robots.get(origin),
-        listed_keys=lambda: _listed_keys(before.snapshot, changes),
-        pages_changed=any(tallies.sections.values()),
-    )
-    alerts, watch = lifecycle.assess(evidence)
-    return Outcome(
-        changes=changes,
-        writes=found.writes,
-        tallies=tallies,
-        files=_records(statuses, found.missing_from if settled.held else set()),
-        file_outcomes=tuple(filter(_is_worth_listing, (s.outcome for s in statuses.values() if s.outcome))),
-        pages=hosts.total(),
-        unknown=found.unknown + settled.held,
-        lost=lost.pages,
-        recovery=recovery,
-        alerts=alerts,
-        watch=watch,
-        memory=_settled_memory(memory, hosts.total()),
-    )
+    @cached_property
+    def growth(self) -> tuple[Counter[str], Counter[str]]:
+        """Of each section, and of each host."""
+        tallies = Tallies()
+        tallies.add((change.key for change in self.leaving()), sign=-1)
+        tallies.sections.update(self.found.tallies.sections)
+        tallies.hosts.update(self.found.tallies.hosts)
+        return tallies.sections, tallies.hosts
 
+    @cached_property
+    def hosts(self) -> Counter[str]:
+        return Counter(self.hosts_before) + self.growth[1]
 
-def _settled_memory(memory: SiteMemory, pages: int) -> SiteMemory:
-    if pages:
-        return replace(memory, has_baseline=True)
-    # A sitemap behind a challenge page looks like a folder, so only pages prove that `url` is one.
-    is_guess = memory.roots.url_is == "folder"
-    return replace(memory, roots=replace(memory.roots, url_is=None)) if is_guess else memory
+    @property
+    def unknown(self) -> int:
+        return self.found.unknown + len(self.held)
 
+    @property
+    def records(self) -> dict[int, FileRecord]:
+        """A held page stays stored under its old file, so that the next check finds it missing again."""
+        holding = self.found.missing_from if self.held else set()
+        return {
+            number: stale(status.record) if number in holding else status.record
+            for number, status in self.statuses.items()
+            if status.outcome or number in holding
+        }
 
-def _records(statuses: Mapping[int, FileStatus], holding: set[int]) -> dict[int, FileRecord]:
-    """A held page stays stored under its old file, so that the next check finds it missing again."""
-    return {
-        number: stale(status.record) if number in holding else status.record
-        for number, status in statuses.items()
-        if status.outcome or number in holding
-    }
+    @property
+    def files(self) -> tuple[FileOutcome, ...]:
+        outcomes = filter(None, (status.outcome for status in self.statuses.values()))
+        return tuple(file for file in outcomes if file.kind is not FileKind.ROBOTS or file.error)
 
+    @property
+    def came(self) -> int:
+        """News is left out: it comes and expires without saying anything about the size of the site."""
+        if not any(status.record.is_rolling for status in self.statuses.values()):
+            return self.changes.count(Kind.ADDED) + self.changes.count(Kind.RESTORED)
+        came = chain(self.changes.rows(Kind.ADDED), self.changes.rows(Kind.RESTORED))
+        return sum(not self.statuses[change.file].record.is_rolling for change in came)
 
-def _is_worth_listing(file: FileOutcome) -> bool:
-    return file.kind is not FileKind.ROBOTS or file.error is not None
+    @cached_property
+    def newcomers(self) -> dict[str, str]:
+        """Each new host that pages were added or moved to, with one of them."""
+        new_hosts, examples = self.hosts.keys() - self.hosts_before.keys(), dict[str, str]()
+        for change in self.changes.arrived():
+            if len(examples) == len(new_hosts):
+                break
+            if (host := host_of(change.key)) in new_hosts:
+                examples.setdefault(host, change.url)
+        return examples
 
+    def listed_keys(self, snapshot: Snapshot) -> Iterable[str]:
+        leaving = {change.page for change in self.leaving()}
+        yield from (key for page, key in snapshot.listed_keys() if page not in leaving)
+        yield from (change.key for change in self.changes.arrived())
 
-def _gain(changes: ChangeSet, statuses: Mapping[int, FileStatus]) -> int:
-    """News is left out: it comes and expires without saying anything about the size of the site."""
-    if not any(status.record.is_rolling for status in statuses.values()):
-        return changes.count(Kind.ADDED) + changes.count(Kind.RESTORED)
-    came = chain(changes.rows(Kind.ADDED), changes.rows(Kind.RESTORED))
-    return sum(not statuses[change.file].record.is_rolling for change in came)
-
-
-def _newcomers(changes: ChangeSet, new_hosts: set[str]) -> dict[str, str]:
-    examples: dict[str, str] = {}
-    for change in changes.arrived():
-        if len(examples) == len(new_hosts):
-            break
-        if (host := host_of(change.key)) in new_hosts:
-            examples.setdefault(host, change.url)
-    return examples
-
-
-def _listed_keys(snapshot: Snapshot, changes: ChangeSet) -> Iterator[str]:
-    leaving = {change.page for change in chain(changes.dropped(), changes.rows(Silent.LEFT))}
-    yield from (key for page, key in snapshot.listed_keys() if page not in leaving)
-    yield from (change.key for change in changes.arrived())
+    def remembered(self, memory: SiteMemory) -> SiteMemory:
+        if self.hosts:
+            return replace(memory, has_baseline=True)
+        # A sitemap behind a challenge page looks like a folder, so only pages prove that `url` is one.
+        is_guess = memory.roots.url_is == "folder"
+        return replace(memory, roots=replace(memory.roots, url_is=None)) if is_guess else memory

@@ -106,8 +106,6 @@ class Client:
         self._requester.fresh = True
         self._start_reading()
 
-    forget_robots = start_afresh
-
     def _start_reading(self) -> None:
         self._reading_time = Budget(self.clock, READING_TIME + self.site.timeout)
         self._timed_out: dict[str, set[str]] = {}  # by host, the files since its last answer

@@ -66,6 +66,12 @@ class Budget:
         """The same time, for work that can be cancelled without ending this budget."""
         return copy(self)
 
+    def has_time(self) -> bool:
+        try:
+            return self.left() > 0
+        except OutOfTime:
+            return False
+
     def cancel(self) -> None:
         self._seconds = 0
 

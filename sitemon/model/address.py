@@ -169,11 +169,11 @@ def is_language(segment: str) -> bool:
 @cache
 def glob_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """A test for keys. A glob matches the whole path and query, or the whole address if it is one."""
-    globs = [("://" in pattern.partition("?")[0], _glob_pieces(pattern)) for pattern in patterns]
+    globs = [("://" in pattern.partition("?")[0], glob_pieces(pattern)) for pattern in patterns]
     return lambda key: any(fits_glob(key if whole else path_of(key), pieces) for whole, pieces in globs)
 
 
-def _glob_pieces(pattern: str) -> list[str]:
+def glob_pieces(pattern: str) -> list[str]:
     """The literal parts of a glob, spelled as in a key so that `/café/*` matches `/caf%C3%A9/a`."""
     if whole := page_key(pattern):
         return whole.split("*")

@@ -1,37 +1,194 @@
-"""Alerts, as reports and channels see them."""
+"""Alerts: the facts that are stored about one, and the words that are made of them when it is shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
+
+from sitemon.model.problem import Ending, Presence, ProblemKind
 
 
 class Rule(StrEnum):
     REMOVALS = "removals"
+    BROKEN_PAGES = "broken_pages"
     PROTECTED = "protected"
+    MISSING = "missing"
     ROBOTS = "robots"
     FOREIGN_HOST = "foreign_host"
     UNREADABLE = "unreadable"
+
+
+PROBLEM_RULES = (Rule.REMOVALS, Rule.BROKEN_PAGES, Rule.PROTECTED, Rule.MISSING)
 
 
 class AlertState(StrEnum):
     RAISED = "raised"
     OPEN = "open"
     RESOLVED = "resolved"
+    ACKNOWLEDGED = "acknowledged"
+
+
+class EventKind(StrEnum):
+    RAISED = "raised"
+    WORSE = "worse"
+    FLAPPING = "flapping"
+    OPEN = "open"  # only its facts are news
+    REMINDER = "reminder"
+    PAGES_ACKNOWLEDGED = "pages-acknowledged"  # some, and the alert stays open
+    RESOLVED = "resolved"
+    ACKNOWLEDGED = "acknowledged"
+
+    @property
+    def state(self) -> AlertState:
+        if self in (EventKind.RAISED, EventKind.WORSE, EventKind.FLAPPING):
+            return AlertState.RAISED
+        return AlertState(self.value) if self.value in list(AlertState) else AlertState.OPEN
+
+
+@dataclass(frozen=True)
+class Count:
+    presence: Presence
+    kind: ProblemKind | None  # None: no conclusive visit yet
+    pages: int
+    detail: str | None = None  # if nearly all of them share it
+
+
+@dataclass(frozen=True)
+class Share:
+    """How many of a section's, a rewrite's or a file's pages are hit."""
+
+    name: str
+    pages: int
+    of: int = 0  # 0 if that is not known
+    fate: str | None = None  # of a file: "empty", "failing", "not in its index" or "not in robots.txt"
+
+
+@dataclass(frozen=True)
+class Example:
+    url: str
+    presence: Presence
+    kind: ProblemKind | None
+    detail: str | None = None
+    target: str | None = None
+    moved_to: str | None = None
+
+
+@dataclass(frozen=True)
+class ProblemFacts:
+    """Only numbers that were counted. Each list has the largest first."""
+
+    counts: tuple[Count, ...] = ()
+    sections: tuple[Share, ...] = ()
+    other_sections: int = 0
+    rewrites: tuple[Share, ...] = ()
+    files: tuple[Share, ...] = ()
+    other_files: int = 0
+    examples: tuple[Example, ...] = ()
+    site_size: int = 0  # 0 if the pages left in several checks
+    checks: tuple[int, int] = (0, 0)  # the first and last in which they began
+    came_with_page: int = 0
+    more_expected: bool = False  # visits that are still to come will probably find more
+    due: int = 0  # pages whose last visit is about to be repeated
+    ended: dict[Ending, int] = field(default_factory=dict)
+    acknowledged: int = 0
+    below_peak: int = 0  # if small losses added up to the alert
+
+
+@dataclass(frozen=True)
+class FileFacts:
+    failing: tuple[tuple[str, str], ...] = ()  # the first few, each with its error
+    count: int = 0
+    holds_back: bool = False
+    sees_nothing: bool = False  # no page of the site can be read
+    is_down: bool = False  # robots.txt cannot be had either
+    visits_fail: str | None = None  # why most visits are inconclusive
+    ended: tuple[str, ...] = ()  # the first few that failed before
+    ended_count: int = 0
+    read_again: int = 0
+
+
+@dataclass(frozen=True)
+class RobotsFacts:
+    examples: tuple[str, ...] = ()  # paths
+    new_rules: tuple[str, ...] = ()
+    pages_left: bool = False  # it ended because they did, and the rules are the same
+
+
+@dataclass(frozen=True)
+class HostFacts:
+    hosts: tuple[str, ...] = ()
+    example: str | None = None
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What an alert concerns at one moment. A rule fills in the part that is its own."""
+
+    pages: int = 0
+    problems: ProblemFacts = ProblemFacts()
+    files: FileFacts = FileFacts()
+    robots: RobotsFacts = RobotsFacts()
+    hosts: HostFacts = HostFacts()
+    by_config: bool = False  # an edit of the config ended it
+    is_clear: bool = False  # it would be resolved if it were not flapping
+    words: tuple[str, str, str] | None = None  # all that format 0001 kept: headline, message and advice
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """What a rule needs to follow its alert, besides the problems."""
+
+    names: tuple[str, ...] = ()  # hosts or files
+    good_robots: str = ""  # robots.txt as it was before
+    visits: bool = False  # most are inconclusive
+
+
+@dataclass(frozen=True)
+class AlertRecord:
+    number: int
+    rule: Rule
+    opened_in: int
+    opened_at: datetime
+    told_at: datetime
+    size: int  # pages or files, estimates included, when it was last raised
+    reminders: int = 0
+    flapping: bool = False
+    clear_checks: int = 0  # in a row, while it is flapping
+    closed_at: datetime | None = None
+    acknowledged: bool = False
+    subjects: Subjects = Subjects()
+    facts: Facts = Facts()  # those of its last event
+
+
+class AlertEvent(NamedTuple):
+    alert: AlertRecord
+    kind: EventKind
+    at: datetime
+    check: int  # the site's last at that time
+    facts: Facts
+    number: int = 0  # among the site's events
 
 
 @dataclass(frozen=True)
 class Alert:
-    """Where one rule stands in one check."""
+    """Where one alert stands, in words."""
 
     rule: Rule
     state: AlertState
     headline: str  # fits a subject line: "212 pages removed from /products (180 gone)"
     message: str  # whole sentences: what was hit, and the likely cause
-    advice: str  # what to do; empty once resolved. Commands and config keys are in `backticks`
+    advice: str  # what to do; empty once it is closed. Commands and config keys are in `backticks`
     opened_in: int  # the number of the check that first raised it
     opened_at: datetime
     reminder: bool = False  # still open, and the daily reminder is due
+    pages: int = 0  # how many it concerns
+    number: int = 0  # among the site's alerts
+    facts: Facts = Facts()
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in (AlertState.RAISED, AlertState.OPEN)
 
     @property
     def is_news(self) -> bool:
-        return self.state is not AlertState.OPEN or self.reminder
+        return self.state in (AlertState.RAISED, AlertState.RESOLVED) or self.reminder

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from sitemon.model.address import page_key
 from sitemon.model.dates import same_date
 from sitemon.model.entry import Details, Entry, priority_number, unpack
+from sitemon.model.problem import ProblemKind
 
 
 class Kind(StrEnum):
@@ -42,9 +43,14 @@ class Verdict(StrEnum):
 
 
 class Probe(NamedTuple):
+    """What a change keeps of the visit to its page."""
+
     verdict: Verdict
     target: str | None = None  # where a redirect ends, or the canonical address
     title: str | None = None
+    problem: ProblemKind | None = None
+    status: int | None = None
+    hops: str | None = None  # each redirect's status: "301 308"
 
 
 FieldValue = str | list[str] | None
@@ -67,6 +73,9 @@ class Change(NamedTuple):
     verdict: Verdict | None = None  # for a move, of the old address
     target: str | None = None
     title: str | None = None
+    problem: ProblemKind | None = None
+    status: int | None = None
+    hops: str | None = None
 
     @property
     def url(self) -> str:

@@ -33,6 +33,7 @@ class Message:
     created_at: datetime
     check: int | None = None  # None for a digest
     period: Period | None = None  # set for a digest
+    after_check: bool = False  # it tells of the alert events at `created_at`, and not of the check
     files: tuple[FileOutcome, ...] = ()  # for a webhook: a stored check keeps only the failed ones
     follows: tuple[str, ...] = ()  # the ids of the messages that raised its alerts, oldest first
     reached: tuple[str, ...] = ()  # the recipients that have it already

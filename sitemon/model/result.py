@@ -1,12 +1,13 @@
 """The outcome of a check, a diff or a comparison, and where a site stands now: all that a report shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Change, Changes, Kind, Verdict
 from sitemon.model.file import FileOutcome, FileState
+from sitemon.model.observation import PageChange, VisitTotals
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Check:
     counts: dict[Kind, int] = field(default_factory=dict)
     raised: bool = False  # it raised an alert
     resolved: bool = False  # it resolved one
+    edited: bool = False  # it found that robots.txt, or the content of a page, has changed
+    # Of the listed pages at that time: those that had ever been visited, and those of them with a problem.
+    known: int = 0
+    unsound: int = 0
 
 
 class NoChanges:
@@ -70,6 +75,10 @@ class Result:
     since: Check | None = None  # the check that this one is compared with
     trend: tuple[Check, ...] = ()  # recent checks up to this one, oldest first
     compared_with: str | None = None  # a comparison's old side; `url` is the new one
+    visits: VisitTotals = field(default_factory=VisitTotals)
+    page_changes: Iterable[PageChange] = ()  # can be gone through any number of times
+    robots_changes: tuple[str, ...] = ()  # lines of robots.txt, each after "+ " or "- "
+    is_update: bool = False  # only alerts, which visits after the check have raised or resolved
 
     @property
     def failed_files(self) -> list[FileOutcome]:
@@ -81,14 +90,26 @@ class Result:
 
     @property
     def has_news(self) -> bool:
-        return self.baseline or bool(self.summary.counts) or any(alert.is_news for alert in self.alerts)
+        has_changes = self.baseline or bool(self.summary.counts) or self.has_edits
+        return has_changes or any(alert.is_news for alert in self.alerts)
+
+    @property
+    def has_edits(self) -> bool:
+        return bool(self.visits.edited or self.robots_changes)
 
     def as_check(self) -> Check:
         states = {alert.state for alert in self.alerts}
         alerts = AlertState.RAISED in states, AlertState.RESOLVED in states
         sizes = self.pages, self.unknown
         return Check(
-            self.check or 0, self.at, self.baseline, self.complete, *sizes, self.summary.counts, *alerts
+            self.check or 0,
+            self.at,
+            self.baseline,
+            self.complete,
+            *sizes,
+            self.summary.counts,
+            *alerts,
+            self.has_edits,
         )
 
 
@@ -126,3 +147,5 @@ class SiteStatus:
     failing_files: tuple[FileOutcome, ...] = ()
     alerts: tuple[Alert, ...] = ()  # the open ones
     waiting: tuple[Waiting, ...] = ()
+    problems: int = 0  # open, and not acknowledged
+    visits_left: bool = False

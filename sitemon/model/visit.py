@@ -36,3 +36,7 @@ class Visit:
     @property
     def is_gone(self) -> bool:
         return self.status in (404, 410) or self.soft_404
+
+    @property
+    def is_temporary(self) -> bool:
+        return any(hop not in PERMANENT_REDIRECTS for hop in self.hops)

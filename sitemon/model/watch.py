@@ -1,52 +1,16 @@
-"""What the alert rules remember from one check to the next."""
+"""What the alert rules remember of a site from one check to the next, besides its alerts and problems."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
-
-from sitemon.model.alert import Alert, AlertState, Rule
-
-
-@dataclass(frozen=True)
-class Trouble:
-    """What a rule found, in words and in the numbers that it needs to follow it up."""
-
-    headline: str
-    message: str
-    advice: str
-    size: int  # pages or files when it was last raised
-    since: int = 0  # the first check whose lost pages belong to it
-    until: int = 0  # the check that last raised it
-    total: int = 0  # `size`, and the smaller losses since
-    subjects: tuple[str, ...] = ()  # hosts, or files
-    good_robots: str = ""  # robots.txt as it was before
-    update: str = ""  # what has happened since `message` was written
-
-
-@dataclass(frozen=True)
-class Incident:
-    """An open alert."""
-
-    rule: Rule
-    trouble: Trouble
-    opened_in: int
-    opened_at: datetime
-    told_at: datetime
-    reminders: int = 0
-
-    def as_alert(self, state: AlertState = AlertState.OPEN, reminder: bool = False) -> Alert:
-        message = f"{self.trouble.message} {self.trouble.update}".strip()
-        words = (self.trouble.headline, message, self.trouble.advice)
-        return Alert(self.rule, state, *words, self.opened_in, self.opened_at, reminder)
 
 
 @dataclass(frozen=True)
 class Step:
-    """A check after the site's recent peak that changed its size."""
+    """A check after the site's recent peak in which pages came or left."""
 
     check: int
     at: datetime
-    gain: int  # negative for a net loss
+    came: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,42 +23,13 @@ class RobotsGap:
 
 @dataclass(frozen=True)
 class Watch:
-    incidents: tuple[Incident, ...] = ()
     since_peak: tuple[Step, ...] = ()
     accepted_files: tuple[str, ...] = ()  # failing, and acknowledged
-    former_hosts: tuple[str, ...] = ()  # had pages once, and were no cause for alarm
+    barred_files: tuple[str, ...] = ()  # failing because robots.txt bars sitemon from them
+    dropped_files: dict[int, tuple[str, bool]] = field(default_factory=dict)  # address, and had an index
+    former_hosts: tuple[str, ...] = ()  # the site's own, whose pages have leaked or are lost
     robots_gap: RobotsGap | None = None
-
-    def incident(self, rule: Rule) -> Incident | None:
-        return next((incident for incident in self.incidents if incident.rule is rule), None)
-
-    @property
-    def leaked_hosts(self) -> tuple[str, ...]:
-        incident = self.incident(Rule.FOREIGN_HOST)
-        return incident.trouble.subjects if incident else ()
-
-    @property
-    def first_check_of_alerts(self) -> int | None:
-        """The first check whose lost pages an open alert waits for."""
-        return min(filter(None, (incident.trouble.since for incident in self.incidents)), default=None)
-
-    @property
-    def first_check_needed(self) -> int | None:
-        """The losses of earlier checks can be forgotten."""
-        checks = (self.first_check_of_alerts, *(step.check for step in self.since_peak))
-        return min(filter(None, checks), default=None)
-
-
-class LossGroup(NamedTuple):
-    check: int
-    protected: bool
-    rewrite: str  # empty for removals
-
-
-class Loss(NamedTuple):
-    """A lost page that is not back."""
-
-    page: int
-    group: LossGroup
-    gone: bool  # it answered 404 or 410, or most of those visited with it did
-    url: str = ""
+    visits_worked: bool = False  # most were conclusive in some check
+    inconclusive_checks: int = 0  # in a row since then
+    settings: str = ""  # those that decide what raises an alert, to notice an edit
+    tidied_at: datetime | None = None

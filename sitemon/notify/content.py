@@ -8,14 +8,12 @@ from urllib.parse import quote
 from sitemon import history
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
-from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.message import Period, Queued, Span
 from sitemon.model.result import Digest, Result
 from sitemon.report.data import result_json
 from sitemon.report.messages import Email, check_chat, check_email, digest_chat, digest_email, trial_email
 from sitemon.report.words import timestamp
-from sitemon.store import checks, sites
-from sitemon.store.browse import stored_statuses
+from sitemon.store import alerts, checks, sites
 from sitemon.store.database import Database
 
 WEBHOOK_CHANGES = 1_000
@@ -93,48 +91,34 @@ def load_content(db: Database, config: Config, channel: Channel, queued: Queued)
     if site is None or message.check is None:
         raise LookupError("its site is no longer in the database")
     result = checks.load_result(db, site, message.check)
+    result = replace(result, alerts=alerts.of_message(db, site, message.check, message.created_at))
+    if message.after_check:
+        sizes = result.pages, result.unknown
+        result = Result(
+            site.name,
+            site.url,
+            message.check,
+            message.created_at,
+            *sizes,
+            alerts=result.alerts,
+            is_update=True,
+        )
     link = config.base_url and f"{config.base_url}/sites/{quote(site.name, safe='')}"
     return CheckContent(replace(result, files=message.files or result.files), config.zone, link)
 
 
 def _digest(db: Database, channel: Channel, period: Period, end: datetime) -> Digest:
     """The channel's `sites` count as they are now: one may have been taken out while the digest waited."""
-    results = (_net_result(db, span) for span in period.spans if channel.covers(span.site))
+    results = (_net_result(db, span, period.start) for span in period.spans if channel.covers(span.site))
     unchecked = tuple(filter(channel.covers, period.unchecked))
     return Digest(period.start, end, tuple(filter(None, results)), unchecked)
 
 
-def _net_result(db: Database, span: Span) -> Result | None:
+def _net_result(db: Database, span: Span, start: datetime | None) -> Result | None:
     site = sites.find_site(db, span.site)
     if site is None or site.id != span.site_id:  # forgotten meanwhile
         return None
-    alerts = _without_repeats(checks.alerts_between(db, site, span.alerts_after, span.last))
-    alerts += _acknowledged(alerts, stored_statuses(db, site.name)[site.name].alerts)
-    return replace(history.diff(db, site, span.first, span.last), alerts=tuple(alerts))
-
-
-def _without_repeats(seen: list[Alert]) -> list[Alert]:
-    """An alert that was raised in the period is news to a digest's reader, even if later checks saw it."""
-    told: list[Alert] = []
-    position: dict[tuple[Rule, int], int] = {}
-    for alert in seen:
-        identity = (alert.rule, alert.opened_in)
-        if alert.state is not AlertState.OPEN or identity not in position:
-            position[identity] = len(told)
-            told.append(alert)
-            continue
-        earlier = told[position[identity]]
-        is_new = earlier.state is AlertState.RAISED
-        told[position[identity]] = replace(earlier, message=alert.message) if is_new else alert
-    return told
-
-
-def _acknowledged(of_period: list[Alert], open_now: tuple[Alert, ...]) -> list[Alert]:
-    """An end for each alert that was closed by hand, which no check records."""
-    latest = {(alert.rule, alert.opened_in): alert for alert in of_period}
-    still_open = {(alert.rule, alert.opened_in) for alert in open_now}
-    return [
-        replace(alert, state=AlertState.RESOLVED, headline=f"closed: {alert.headline}", advice="")
-        for identity, alert in latest.items()
-        if alert.state is not AlertState.RESOLVED and identity not in still_open
-    ]
+    result = history.diff(db, site, span.first, span.last)
+    # Visits may have gone on after the last digest had told of their check.
+    result = checks.with_edits(db, site, result, span.first, late=start)
+    return replace(result, alerts=tuple(alerts.of_period(db, site, span.alerts_after, span.last, start)))

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from sitemon.clock import Clock
 from sitemon.config.config import Config
-from sitemon.config.settings import Channel
+from sitemon.config.settings import EDITED, Channel
 from sitemon.model.errors import UsageError
 from sitemon.model.message import Message, Period, Span
 from sitemon.model.result import Result
@@ -27,20 +27,22 @@ def _wants(channel: Channel, result: Result) -> bool:
         return False
     if any(alert.is_news for alert in result.alerts):
         return True
-    return channel.send == "changes" and any(kind in result.summary.counts for kind in channel.kinds)
+    found = {*result.summary.counts, *([EDITED] if result.visits.edited else ())}
+    return channel.send == "changes" and any(kind in found for kind in channel.kinds)
 
 
 def _message(result: Result, channel: Channel) -> Message:
     openings = {
         (alert.opened_in, alert.opened_at)
         for alert in result.alerts
-        if alert.is_news and alert.opened_in != result.check
+        if alert.is_news and alert.opened_at != result.at
     }
     return Message(
         channel.name,
         _message_id(channel, result.site, result.check, result.at),
         result.at,
         result.check,
+        after_check=result.is_update,
         files=result.files if channel.webhook else (),
         follows=tuple(_message_id(channel, result.site, number, at) for number, at in sorted(openings)),
     )

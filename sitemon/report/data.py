@@ -50,7 +50,8 @@ def change_json(change: Change) -> Json:
     elif fields := change.fields:
         found["fields"] = {name: list(values) for name, values in fields.items()}
     if change.verdict:
-        found["verdict"] = str(change.verdict)
+        problem, hops = change.problem and str(change.problem), [*map(int, (change.hops or "").split())]
+        found.update(verdict=str(change.verdict), problem=problem, status=change.status, hops=hops)
     if change.target:
         found["target"] = change.target
     if change.title:
@@ -65,6 +66,8 @@ def alert_json(alert: Alert) -> Json:
         "message": alert.message,
         "headline": alert.headline,
         "advice": alert.advice,
+        "pages": alert.pages,
+        "number": alert.number,
         "opened_in": alert.opened_in,
         "opened_at": timestamp(alert.opened_at),
         "reminder": alert.reminder,
@@ -81,7 +84,14 @@ def counts_json(counts: dict[Kind, int]) -> dict[str, int]:
 
 def result_json(result: Result, limit: int | None = None) -> Json:
     """One site's object with its first `limit` changes. `counts` covers all of them."""
-    return {**_outline(result), "changes": list(map(change_json, islice(all_changes(result), limit)))}
+    lists = {"changes": map(change_json, all_changes(result)), "page_changes": _page_changes(result)}
+    return _outline(result) | {name: list(islice(items, limit)) for name, items in lists.items()}
+
+
+def _page_changes(result: Result) -> Iterator[Json]:
+    for url, fields in result.page_changes if result.visits.edited else ():
+        if fields:
+            yield {"url": url, "fields": {name: list(values) for name, values in fields.items()}}
 
 
 def _outline(result: Result) -> Json:
@@ -97,6 +107,9 @@ def _outline(result: Result) -> Json:
         "pages": result.pages,
         "unknown": result.unknown,
         "counts": counts_json(result.summary.counts),
+        "visited": result.visits.visited,
+        "inconclusive": sum(result.visits.inconclusive.values()),
+        "robots_changes": list(result.robots_changes),
         "alerts": list(map(alert_json, result.alerts)),
         "files": list(map(file_json, result.files)),
     }
@@ -107,7 +120,8 @@ def write_json(results: Sequence[Result], out: TextIO) -> None:
     for position, result in enumerate(results):
         opened = json.dumps(_outline(result)).removesuffix("}")
         out.write(f'{"," if position else ""}\n{opened}, "changes": ')
-        write_json_list(map(change_json, all_changes(result)), out, end="}")
+        write_json_list(map(change_json, all_changes(result)), out, end=', "page_changes": ')
+        write_json_list(_page_changes(result), out, end="}")
     out.write("\n]\n")
 
 

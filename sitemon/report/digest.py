@@ -1,5 +1,6 @@
 """What a digest says: the sites that need action, then the busiest, then one line for the quiet ones."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import tzinfo
@@ -148,18 +149,20 @@ def _story(result: Result, zone: tzinfo, limits: Limits) -> Story:
 def _site_headline(result: Result) -> str:
     if _needs_action(result):
         return words.ranked_alerts(result)[0].headline
-    if not _activity(result) and result.complete:
+    if not _activity(result) and result.complete and words.leading_alert(result):
         return words.headline(result)
     # Edits and restamps would bury the pages that came and went.
     listed = {kind: pages for kind, pages in result.summary.counts.items() if kind in _LISTED_KINDS}
     if listed:
         result = replace(result, summary=replace(result.summary, counts=listed))
-    resolved = len(words.ranked_alerts(result))
-    return words.findings(result) + (f"; {counted(resolved, 'alert')} resolved" if resolved else "")
+    closed = Counter(alert.state for alert in words.ranked_alerts(result))
+    return "; ".join(
+        [words.findings(result), *(f"{counted(n, 'alert')} {state}" for state, n in closed.items())]
+    )
 
 
 def _needs_action(result: Result) -> bool:
-    return any(alert.state is not AlertState.RESOLVED for alert in words.ranked_alerts(result))
+    return any(alert.is_open for alert in words.ranked_alerts(result))
 
 
 def _activity(result: Result) -> int:
@@ -176,11 +179,14 @@ def _standings(results: list[Result]) -> list[tuple[int, str, str]]:
     read = [result for result in calm if result.complete]
     changed = sum(bool(_activity(result)) for result in read)
     new = sum(result.baseline and not _activity(result) for result in read)
+    unchanged = [result for result in read if not (result.baseline or _activity(result))]
+    accepted = sum(any(a.state is AlertState.ACKNOWLEDGED for a in result.alerts) for result in unchanged)
     return [
         (len(results) - len(calm), "needs action", "need action"),
         (len(calm) - len(read), "not fully read", "not fully read"),
         (changed, "changed", "changed"),
-        (len(read) - changed - new, "recovered", "recovered"),
+        (len(unchanged) - accepted, "recovered", "recovered"),
+        (accepted, "had an alert acknowledged", "had alerts acknowledged"),
         (new, "newly watched", "newly watched"),
     ]
 

@@ -121,7 +121,7 @@ def log_line(result: Result) -> str:
 def headline(result: Result) -> str:
     alerts = ranked_alerts(result)
     leading = leading_alert(result)
-    others = sum(alert.state is not AlertState.RESOLVED for alert in alerts if alert is not leading)
+    others = sum(alert.is_open for alert in alerts if alert is not leading)
     if leading is None:
         return findings(result) + (f"; {counted(others, 'alert')} still open" if others else "")
     if leading.state is AlertState.RESOLVED:
@@ -167,8 +167,8 @@ def _changes_phrase(summary: Summary) -> str:
 def ranked_alerts(result: Result) -> list[Alert]:
     """The most urgent first. Over a period, an alert's end replaces its start."""
     latest: dict[tuple[Rule, int], Alert] = {}
-    for alert in sorted(result.alerts, key=lambda alert: alert.state is AlertState.RESOLVED):
-        latest[alert.rule, alert.opened_in] = alert
+    for alert in sorted(result.alerts, key=lambda alert: not alert.is_open):
+        latest[alert.rule, alert.number] = alert
     states, rules = list(AlertState), list(Rule)
     return sorted(latest.values(), key=lambda alert: (states.index(alert.state), rules.index(alert.rule)))
 
@@ -181,13 +181,15 @@ def leading_alert(result: Result) -> Alert | None:
 def alert_badge(alert: Alert) -> Badge:
     if alert.state is AlertState.RESOLVED:
         return Badge(Tone.GOOD, "Resolved")
+    if alert.state is AlertState.ACKNOWLEDGED:
+        return Badge(Tone.NEUTRAL, "Acknowledged")
     tone = Tone.WARNING if alert.rule is Rule.UNREADABLE else Tone.ALERT
     return Badge(tone, "Action needed" if alert.state is AlertState.RAISED else "Still open")
 
 
 def result_badge(result: Result) -> Badge:
     alerts = ranked_alerts(result)
-    if alerts and alerts[0].state is not AlertState.RESOLVED:
+    if alerts and alerts[0].is_open:
         return alert_badge(alerts[0])
     if not result.complete:
         return Badge(Tone.WARNING, "Incomplete")

@@ -7,10 +7,9 @@ from sqlalchemy import ColumnElement, Select, Text, cast, func, or_, select, tru
 
 from sitemon.model.memory import FileRecord
 from sitemon.model.page import StoredPage
-from sitemon.model.result import Check, Result, SiteStatus, Summary
-from sitemon.model.watch import Watch
-from sitemon.store import bulk
-from sitemon.store.checks import CHECKS, as_check, as_report
+from sitemon.model.result import Check, Result, SiteStatus
+from sitemon.store import alerts, bulk
+from sitemon.store.checks import CHECKS, as_check, as_report, as_result
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.schema import checks, decode, files, pages, sites, tallies
@@ -59,10 +58,10 @@ def course(db: Database, site: StoredSite, first: int, stretches: int) -> list[C
         func.row_number().over(partition_by=stretch, order_by=highest).label("high"),
     ).where(*in_span)
     ranks = ranked.subquery().c
-    alerts = select(_check.number).where(*in_span, _check.raised).order_by(_check.number.desc())
+    raised = select(_check.number).where(*in_span, _check.raised).order_by(_check.number.desc())
     shaping = or_(
         _check.number.in_(select(ranks.number).where((ranks.low == 1) | (ranks.high == 1))),
-        _check.number.in_(alerts.limit(_MOST_MARKS).correlate(None)),
+        _check.number.in_(raised.limit(_MOST_MARKS).correlate(None)),
         _check.number.in_((first, site.last_check)),
     )
     with db.read() as connection:
@@ -73,19 +72,12 @@ def results(db: Database, site: StoredSite, upto: int, count: int, *, eventful: 
     """Checks without their changes, newest first. `eventful` leaves out those in which nothing happened."""
     query = CHECKS.add_columns(_check.report).where(_check.site_id == site.id, _check.number <= upto)
     if eventful:
-        has_alert = _check.raised | _check.resolved
-        query = query.where(or_(_check.counts.is_not(None), has_alert, _check.baseline, ~_check.complete))
+        is_notable = _check.raised | _check.resolved | _check.edited
+        query = query.where(or_(_check.counts.is_not(None), is_notable, _check.baseline, ~_check.complete))
     with db.read() as connection:
         rows = connection.execute(query.order_by(_check.number.desc()).limit(count)).all()
-    return [_as_result(site, row) for row in rows]
-
-
-def _as_result(site: StoredSite, row: Any) -> Result:
-    check, report = as_check(row), as_report(row.report)
-    sizes = check.pages, check.unknown, check.baseline, report.summary or Summary()
-    return Result(
-        site.name, site.url, check.number, check.at, *sizes, files=report.failed_files, alerts=report.alerts
-    )
+        told = alerts.of_checks(connection, site, [row.number for row in rows])
+    return [as_result(site, as_check(row), as_report(row.report), told.get(row.number, ())) for row in rows]
 
 
 def changed_checks(db: Database, site: StoredSite, after: int, upto: int) -> list[Check]:
@@ -150,8 +142,11 @@ def stored_statuses(db: Database, name: str | None = None) -> dict[str, SiteStat
             row.name: as_check(row) for row in connection.execute(_last(_earlier.counts.is_not(None), wanted))
         }
         complete = {row.name: row.at for row in connection.execute(_last(_earlier.complete, wanted))}
+        still_open = alerts.open_by_site(connection, wanted)
         last = connection.execute(
-            _last(true(), wanted).add_columns(sites.c.url, sites.c.watch, checks.c.report)
+            _last(true(), wanted).add_columns(
+                sites.c.id, sites.c.url, sites.c.problems, sites.c.visits_left, checks.c.report
+            )
         )
         statuses = {
             row.name: SiteStatus(
@@ -159,7 +154,9 @@ def stored_statuses(db: Database, name: str | None = None) -> dict[str, SiteStat
                 row.url,
                 as_check(row),
                 failing_files=() if row.complete else as_report(row.report).failed_files,
-                alerts=tuple(incident.as_alert() for incident in decode(Watch, row.watch).incidents),
+                alerts=tuple(still_open[row.id]),
+                problems=row.problems,
+                visits_left=row.visits_left,
             )
             for row in last
         }

@@ -4,13 +4,25 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import iadd
 from typing import Any
 
-from sqlalchemy import ARRAY, ColumnElement, Connection, Executable, Table, any_, func, literal, select
+from sqlalchemy import (
+    ARRAY,
+    Column,
+    ColumnElement,
+    Connection,
+    Executable,
+    Table,
+    any_,
+    func,
+    literal,
+    select,
+)
 
 from sitemon.spool import batched
+from sitemon.store.schema import UtcTime
 
 Row = Sequence[Any]
 
@@ -78,6 +90,21 @@ def _with_values(driver: Any, statement: str, cells: list[str], rows: Iterable[R
             following = helper.submit(next, batches, None) if count == _ROWS_PER_STATEMENT else None
             driver.execute(for_rows(count), values)
             values = following.result() if following else None
+
+
+def converted(connection: Connection, columns: Iterable[Column[Any]], rows: Iterable[Row]) -> Iterator[Row]:
+    """Rows as the driver takes them. Only a time needs converting, and many rows share one."""
+    converters = {
+        place: lru_cache(256)(column.type.dialect_impl(connection.dialect).bind_processor(connection.dialect))  # type: ignore[arg-type]
+        for place, column in enumerate(columns)
+        if isinstance(column.type, UtcTime)
+    }
+    for row in rows:
+        values = list(row) if converters else row
+        for place, convert in converters.items():
+            if values[place] is not None:
+                values[place] = convert(values[place])  # type: ignore[index]
+        yield values
 
 
 def among(connection: Connection, column: ColumnElement[Any], values: Sequence[Any]) -> ColumnElement[bool]:

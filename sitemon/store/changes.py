@@ -1,15 +1,16 @@
 """Stored changes: of one check, any stretch of those, of one page, and between two checks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby, islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from sitemon.model.address import as_key
-from sitemon.model.change import Change, Kind, Silent, Verdict
+from sitemon.model.change import Change, Kind, Probe, Silent, Verdict
 from sitemon.model.entry import Entry
-from sitemon.model.page import PageHistory, Redate, as_change
+from sitemon.model.page import PageHistory, Redate, StoredPage, as_change
+from sitemon.model.problem import ProblemKind
 from sitemon.spool import batched
 from sitemon.store import bulk, restamps
 from sitemon.store import schema as tables
@@ -28,6 +29,7 @@ _KINDS: dict[str, Kind | Silent] = {
     **{kind.value: kind for kind in Silent},
 }
 _ROWS_AT_ONCE = 2_000
+_MOST_LEAKS = 20  # in a row: each preview build may bring a host of its own
 
 NumberedChange = tuple[int, Change]  # with the number of its check
 
@@ -37,17 +39,48 @@ def save(
 ) -> None:
     head = (site.id, check, kind.value)
     values = (
-        (*head, position, *change[2:11], change.verdict and change.verdict.value, *change[12:])
+        (*head, position, *change[2:11], *(_plain(change[11:]) if change.verdict else change[11:]))
         for position, change in enumerate(rows)
     )
     bulk.insert(connection, changes, ("site_id", "check_number", "kind", "position", *_FIELDS), values)
 
 
+def _plain(values: Iterable[Any]) -> list[Any]:
+    return [str(value) if isinstance(value, str) else value for value in values]
+
+
+def add_probes(
+    connection: Connection, probes: Mapping[int, Probe], kinds: Iterable[Kind], since: int
+) -> list[tuple[int, Change, Probe]]:
+    """Put later visits, by page, into the last of its changes that has had no conclusive one.
+
+    Returns each of those as it was, with its check and the visit.
+    """
+    row = changes.c
+    query = STEPS.where(bulk.among(connection, row.page_id, [*probes]), row.check_number >= since)
+    query = query.where(row.kind.in_(map(str, kinds))).order_by(row.check_number)
+    latest = {change.page: (check, change) for check, change in map(as_step, bulk.tuples(connection, query))}
+    found = []
+    for page, (check, change) in latest.items():
+        if change.verdict is None or (
+            change.verdict in (Verdict.ERROR, Verdict.BLOCKED) and not change.problem
+        ):
+            values = dict(zip(Probe._fields, _plain(probes[page]), strict=True))
+            connection.execute(
+                update(changes).where(row.page_id == page, row.check_number == check).values(values)
+            )
+            found.append((check, change, probes[page]))
+    return found
+
+
 def as_step(row: Any) -> NumberedChange:
     """A row of STEPS."""
     url = row[4] or row[7]
-    verdict = row[11] and Verdict(row[11])
-    return row[0], Change(_KINDS[row[1]], as_key(url), *row[2:11], verdict, *row[12:])  # type: ignore[call-arg]
+    change = Change(_KINDS[row[1]], as_key(url), *row[2:])
+    if change.verdict:
+        problem = ProblemKind(change.problem) if change.problem else None
+        change = change._replace(verdict=Verdict(change.verdict), problem=problem)
+    return row[0], change
 
 
 def rows_of(site: StoredSite, check: int, kind: Kind | Silent) -> ColumnElement[bool]:
@@ -144,42 +177,51 @@ def _block_histories(
     return told, list(redates.values())
 
 
-def of_page(db: Database, site: StoredSite, key: str) -> tuple[int, list[NumberedChange]] | None:
-    """The check that first saw a page, and its steps, oldest first. None if the site never listed it."""
-    this_page = (pages.c.site_id == site.id, pages.c.key == key)
+def of_page(db: Database, stored: StoredPage) -> tuple[int, list[NumberedChange]]:
+    """The check that first saw a page, and its steps, oldest first."""
+    page, url = stored.id, stored.url
     with db.read() as connection:
-        found = connection.execute(
-            select(pages.c.id, PAGE_URL, pages.c.first_check).where(*this_page)
-        ).first()
-        if found is None:
-            return None
-        page, url, first_check = found
+        first_check = connection.execute(select(pages.c.first_check).where(pages.c.id == page)).scalar_one()
         steps = [*map(as_step, bulk.tuples(connection, STEPS.where(changes.c.page_id == page)))]
         for check, old, new in restamps.of_page(connection, page):
             steps.append((check, as_change(Kind.RESTAMPED, (page, 0, url, old, new, None))))
     return first_check, sorted(steps, key=lambda step: step[0])
 
 
-def moved_from(db: Database, ids: list[int]) -> dict[int, str]:
-    """The old address of each of these pages that last came through a move."""
-    row = changes.c
-    query = select(row.page_id, row.kind, row.target).where(row.old_url.is_(None)).order_by(row.check_number)
+def came_since(db: Database, ids: list[int], check: int) -> set[int]:
+    """Those of these pages that were added, restored or moved to in that check or later."""
+    row, kinds = changes.c, map(str, (Kind.ADDED, Kind.RESTORED, Silent.ARRIVED))
+    query = select(row.page_id).where(row.check_number >= check, row.kind.in_(kinds))
     with db.read() as connection:
-        rows = bulk.tuples(connection, query.where(bulk.among(connection, row.page_id, ids)))
-    latest = {page: (kind, target) for page, kind, target in rows}
-    return {page: target for page, (kind, target) in latest.items() if kind == Silent.ARRIVED}
+        return set(connection.scalars(query.where(bulk.among(connection, row.page_id, ids))))
 
 
-def count_dropped(db: Database, ids: Iterable[int], since: int) -> int:
-    """How many of these pages were removed or moved in check `since` or later."""
-    row, found = changes.c, 0
-    query = select(func.count(row.page_id.distinct())).where(
-        row.check_number >= since, row.kind.in_([Kind.REMOVED.value, Kind.MOVED.value])
+def stranded(
+    connection: Connection, site: StoredSite, leaving: Iterable[Change], is_own: Callable[[str], bool]
+) -> Iterator[Change]:
+    """The site's own pages that had moved to these leaked addresses, and are not listed again."""
+    row, page, told = changes.c, pages.c, set[int]()  # a page may have leaked to several hosts
+    arrivals = (
+        select(row.page_id, row.kind, row.target).where(row.old_url.is_(None)).order_by(row.check_number)
     )
-    for batch in batched(ids, _ROWS_AT_ONCE):
-        with db.read() as connection:
-            found += connection.scalar(query.where(bulk.among(connection, row.page_id, batch))) or 0
-    return found
+    originals = select(page.id, page.key, PAGE_URL, page.file).where(page.site_id == site.id)
+    for batch in batched(leaving, _ROWS_AT_ONCE):
+        files = {change.page: change.file for change in batch}
+        for _ in range(_MOST_LEAKS):
+            rows = bulk.tuples(connection, arrivals.where(bulk.among(connection, row.page_id, [*files])))
+            latest = {number: (kind, source) for number, kind, source in rows}
+            sources = {as_key(url): files[n] for n, (kind, url) in latest.items() if kind == Silent.ARRIVED}
+            files = {}
+            for number, key, url, file in bulk.tuples(
+                connection, originals.where(bulk.among(connection, page.key, [*sources]))
+            ):
+                if not is_own(key):
+                    files[number] = sources[key]
+                elif file is None and number not in told:
+                    told.add(number)
+                    yield Change(Kind.REMOVED, key, number, sources[key], url)
+            if not files:
+                break
 
 
 def snapshot(db: Database, site: StoredSite, check: int) -> Iterator[Entry]:

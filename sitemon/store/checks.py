@@ -1,17 +1,21 @@
 """Stored checks."""
 
 import json
-from dataclasses import dataclass, fields
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, insert, select
+from sqlalchemy import Connection, Select, func, insert, select, update
 
 from sitemon.model.alert import Alert
-from sitemon.model.change import Kind
+from sitemon.model.change import Change, Kind, Probe, Verdict
 from sitemon.model.errors import UsageError
 from sitemon.model.file import FileOutcome
+from sitemon.model.observation import VisitTotals
 from sitemon.model.result import Check, Result, Summary
+from sitemon.store import alerts, visits
 from sitemon.store.changes import StoredChanges
 from sitemon.store.database import Database
 from sitemon.store.schema import checks, decode, encode
@@ -21,20 +25,23 @@ TREND_LENGTH = 120
 _FAILED_FILES_KEPT = 500
 
 _row = checks.c
-CHECKS = select(*(_row[field.name] for field in fields(Check)))
+CHECKS = select(*(_row[column.name] for column in fields(Check)))
 
 
 @dataclass(frozen=True)
 class Report:
     summary: Summary | None = None
     failed_files: tuple[FileOutcome, ...] = ()
-    alerts: tuple[Alert, ...] = ()
+    visits: VisitTotals = field(default_factory=VisitTotals)
+    robots_changes: tuple[str, ...] = ()
 
 
 def save(connection: Connection, site: StoredSite, result: Result) -> None:
-    check = result.as_check()
+    check = result.trend[-1]
     failed = sorted(result.failed_files, key=lambda file: file.under is not None)[:_FAILED_FILES_KEPT]
-    report = Report(result.summary if check.counts else None, tuple(failed), result.alerts)
+    report = Report(
+        result.summary if check.counts else None, tuple(failed), result.visits, result.robots_changes
+    )
     texts = {
         "counts": json.dumps(check.counts) if check.counts else None,
         "report": None if report == Report() else encode(report),
@@ -42,10 +49,73 @@ def save(connection: Connection, site: StoredSite, result: Result) -> None:
     connection.execute(insert(checks).values(vars(check) | texts | {"site_id": site.id}))
 
 
+def load(connection: Connection, site: StoredSite, number: int) -> tuple[Check, Report] | None:
+    row = connection.execute(_of(site).add_columns(_row.report).where(_row.number == number)).first()
+    return (as_check(row), as_report(row.report)) if row else None
+
+
+def amend(connection: Connection, site: StoredSite, check: Check, report: Report) -> None:
+    """Store what visits after a check have found out."""
+    values = vars(check) | {"report": encode(report)}
+    del values["counts"]
+    connection.execute(
+        update(checks).where(_row.site_id == site.id, _row.number == check.number).values(values)
+    )
+
+
+def count_verdicts(
+    connection: Connection, site: StoredSite, probed: Iterable[tuple[int, Change, Probe]]
+) -> None:
+    """Bring summaries up to date with later visits. Each change is as it was before its visit."""
+    by_check: dict[int, list[tuple[Change, Probe]]] = {}
+    for number, change, probe in probed:
+        by_check.setdefault(number, []).append((change, probe))
+    for number, found in by_check.items():
+        if not (stored := load(connection, site, number)) or not (summary := stored[1].summary):
+            continue
+        verdicts = {
+            kind: _recounted(summary.verdicts.get(kind, {}), (seen for seen in found if seen[0].kind is kind))
+            for kind in Kind
+        }
+        rewrites = tuple(
+            replace(rule, verdicts=_recounted(rule.verdicts, (s for s in found if s[0].rewrite == rule.rule)))
+            for rule in summary.rewrites
+        )
+        summary = replace(summary, verdicts={k: v for k, v in verdicts.items() if v}, rewrites=rewrites)
+        amend(connection, site, stored[0], replace(stored[1], summary=summary))
+
+
+def _recounted(before: dict[Verdict, int], found: Iterable[tuple[Change, Probe]]) -> dict[Verdict, int]:
+    counts: Counter[Verdict | None] = Counter({**before})
+    for change, probe in found:
+        counts[change.verdict] -= 1
+        counts[probe.verdict] += 1
+    return {verdict: counts[verdict] for verdict in Verdict if counts[verdict]}
+
+
 def as_check(row: Any) -> Check:
     """A row that starts with the columns of CHECKS."""
     counts = {Kind(kind): count for kind, count in json.loads(row[6]).items()} if row[6] else {}
-    return Check(row[0], row[1], row[2], row[3], row[4], row[5], counts, row[7], row[8])
+    values = dict(zip((column.name for column in fields(Check)), row, strict=False))
+    return replace(Check(**values), counts=counts)
+
+
+def as_result(site: StoredSite, check: Check, report: Report, told: tuple[Alert, ...]) -> Result:
+    """Without its changes."""
+    return Result(
+        site.name,
+        site.url,
+        check.number,
+        check.at,
+        check.pages,
+        check.unknown,
+        check.baseline,
+        report.summary or Summary(),
+        files=report.failed_files,
+        alerts=told,
+        visits=report.visits,
+        robots_changes=report.robots_changes,
+    )
 
 
 def as_report(text: str | None) -> Report:
@@ -82,36 +152,35 @@ def last_check_by(db: Database, site: StoredSite, time: datetime) -> int | None:
 
 
 def load_result(db: Database, site: StoredSite, number: int) -> Result:
+    """With all that later visits have found out before the next check."""
     trend = recent_checks(db, site, number)
-    if not trend or trend[-1].number != number:
-        raise UsageError(f"{site.name} has no check {number}.")
     with db.read() as connection:
-        report = as_report(
-            connection.scalar(select(_row.report).where(_row.site_id == site.id, _row.number == number))
-        )
-    check = trend[-1]
-    return Result(
-        site.name,
-        site.url,
-        number,
-        check.at,
-        check.pages,
-        check.unknown,
-        check.baseline,
-        report.summary or Summary(),
-        StoredChanges(db, site, number),
-        report.failed_files,
-        report.alerts,
+        if not trend or not (stored := load(connection, site, number)):
+            raise UsageError(f"{site.name} has no check {number}.")
+        told = alerts.of_checks(connection, site, [number]).get(number, ())
+    return replace(
+        as_result(site, *stored, told),
+        changes=StoredChanges(db, site, number),
+        page_changes=visits.StoredPageChanges(db, site, number - 1, number),
         since=trend[-2] if len(trend) > 1 else None,
         trend=trend,
     )
 
 
-def alerts_between(db: Database, site: StoredSite, after: int, upto: int) -> list[Alert]:
-    """Each alert as every check in the span saw it, oldest first."""
-    query = select(_row.report).where(
-        _row.site_id == site.id, _row.number.between(after + 1, upto), _row.report.is_not(None)
-    )
+def with_edits(
+    db: Database, site: StoredSite, result: Result, after: int, late: datetime | None = None
+) -> Result:
+    """A span's result with its visits and its net edits. `late`: also what check `after` has found since."""
+    upto = result.check or 0
+    query = select(_row.report).where(_row.site_id == site.id, _row.number.between(after + 1, upto))
+    visited, inconclusive, lines = 0, Counter[str](), Counter[str]()
     with db.read() as connection:
-        texts = connection.scalars(query.order_by(_row.number))
-        return [alert for text in texts for alert in as_report(text).alerts]
+        for report in map(as_report, connection.scalars(query.order_by(_row.number))):
+            visited += report.visits.visited
+            inconclusive.update(report.visits.inconclusive)
+            for line in report.robots_changes:
+                lines[line[2:]] += 1 if line.startswith("+") else -1
+    edits = visits.StoredPageChanges(db, site, after, upto, late)
+    totals = VisitTotals(visited, dict(inconclusive), edited=sum(bool(edit.fields) for edit in edits))
+    robots = tuple(f"{'+' if net > 0 else '-'} {line}" for line, net in lines.items() if net)
+    return replace(result, visits=totals, page_changes=edits, robots_changes=robots)

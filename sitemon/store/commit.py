@@ -1,47 +1,184 @@
-"""Everything that a check found, stored together or not at all."""
+"""The three writes to a site, each whole or not at all: a check, a batch of visits, an acknowledgement."""
 
-from collections.abc import Iterable, Mapping
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, select, update
 
+from sitemon.alerts.lifecycle import Assessment
+from sitemon.config.settings import Site
 from sitemon.diff.outcome import Outcome
-from sitemon.model.change import Change, Kind, Silent
-from sitemon.model.memory import FileRecord
+from sitemon.model.alert import Alert, AlertState, Rule
+from sitemon.model.change import Change, Kind, Probe, Silent
+from sitemon.model.memory import FileRecord, SiteMemory
 from sitemon.model.message import Message
-from sitemon.model.result import Result
+from sitemon.model.observation import Observation, Visiting
+from sitemon.model.result import Check, Result
+from sitemon.model.watch import Watch
 from sitemon.spool import batched
-from sitemon.store import bulk, changes, checks, losses, outbox, restamps
+from sitemon.store import alerts, bulk, changes, checks, outbox, problems, restamps, visits
 from sitemon.store.database import Database
+from sitemon.store.incidents import Incidents
 from sitemon.store.schema import encode, files, pages, shared_listings, sites, tallies
-from sitemon.store.sites import HOST, SECTION, SiteState, StoredSite
+from sitemon.store.sites import HOST, SECTION, SiteState, StoredSite, locked
 
 _IDS_AT_ONCE = 5_000
 
+Routing = Callable[[Result], list[Message]]
+
 
 class Overtaken(Exception):
-    """Something else wrote to the site since this check read its state."""
+    """Something else wrote to the site since this work read its state."""
 
 
-def commit(
-    db: Database, state: SiteState, outcome: Outcome, result: Result, messages: Iterable[Message]
-) -> None:
-    site, check = state.site, state.site.last_check + 1
-    row = {"url": result.url, "memory": encode(outcome.memory), "watch": encode(outcome.watch)}
-    untouched = (sites.c.id == site.id, sites.c.revision == site.revision)
+@dataclass(frozen=True)
+class Visited:
+    """What a round of visits has seen, and what it leaves to the next."""
+
+    observations: Sequence[Observation]
+    probes: Mapping[str, Probe]  # by key
+    visiting: Visiting
+    has_more: bool  # apart from problems that are due
+
+
+@dataclass(frozen=True)
+class Checked:
+    result: Result  # without its alerts
+    outcome: Outcome
+    memory: SiteMemory
+    watch: Watch
+    assessments: Mapping[Rule, Assessment]  # of the rules that need no problems
+    visited: Visited
+
+
+def commit_check(db: Database, state: SiteState, site: Site, checked: Checked, route: Routing) -> Result:
+    """Returns the result with its alerts. The messages that `route` makes of that are stored with it."""
+    stored, check, outcome = state.site, state.site.last_check + 1, checked.outcome
+    row = {"url": site.url, "memory": encode(checked.memory), "revision": stored.revision + 1}
+    untouched = (sites.c.id == stored.id, sites.c.revision == stored.revision)
     with db.write() as connection:
-        if not connection.execute(
-            update(sites).where(*untouched).values(revision=site.revision + 1, **row)
-        ).rowcount:
+        if not connection.execute(update(sites).where(*untouched).values(row)).rowcount:
             raise Overtaken
-        checks.save(connection, site, result)
-        _save_files(connection, site, state.files.values(), outcome.files)
-        _save_pages(connection, site, check, outcome)
-        _save_changes(connection, site, check, outcome)
-        _save_tallies(connection, site, SECTION, outcome.tallies.sections)
-        _save_tallies(connection, site, HOST, outcome.tallies.hosts)
-        _save_losses(connection, site, check, outcome)
-        outbox.enqueue(connection, site.id, messages)
+        _save_files(connection, stored, state.files.values(), outcome.records)
+        _save_pages(connection, stored, check, outcome)
+        _save_changes(connection, stored, check, outcome)
+        incidents = Incidents(connection, stored, site, outcome.scope.folder, check, checked.result.at)
+        incidents.take_listing(outcome, checked.watch)
+        _save_tallies(connection, stored, SECTION, outcome.growth[0])
+        _save_tallies(connection, stored, HOST, outcome.growth[1])
+        visiting = checked.visited.visiting
+        incidents.take_visits(checked.visited.observations, visiting.sweeps)
+        told = alerts.in_words(site.name, incidents.assess(visiting.sweeps, checked.assessments))
+        _finish(connection, stored, site, check, incidents, checked.visited)
+        result = replace(checked.result, alerts=told)
+        result = replace(result, trend=(*result.trend, _with_health(connection, stored, result.as_check())))
+        checks.save(connection, stored, result)
+        outbox.enqueue(connection, stored.id, route(result))
+    return result
+
+
+def commit_visits(
+    db: Database,
+    stored: StoredSite,
+    site: Site,
+    folder: str | None,
+    visited: Visited,
+    now: datetime,
+    route: Routing,
+    is_recheck: bool = False,
+) -> Result:
+    """Store visits that came after the site's last check. This restarts no check that is under way."""
+    with db.write() as connection:
+        current, number = locked(connection, stored.name), stored.last_check
+        found = checks.load(connection, stored, number)
+        if current is None or (current.id, current.last_check) != (stored.id, number) or not found:
+            raise Overtaken
+        # Its time tells this moment's events, and its messages, from all others.
+        latest = max(found[0].at, alerts.last_event_at(connection, stored) or found[0].at)
+        now = max(now, latest + timedelta(microseconds=1))
+        _add_probes(connection, stored, visited)
+        incidents = Incidents(connection, stored, site, folder, number, now)
+        incidents.take_visits(visited.observations, visited.visiting.sweeps)
+        told = alerts.in_words(site.name, incidents.assess(visited.visiting.sweeps))
+        _finish(connection, stored, site, number, incidents, visited, is_recheck)
+        check, report = checks.load(connection, stored, number) or found
+        totals = report.visits.including(visited.observations)
+        # A recheck sees the same pages again, which would count them twice.
+        report = replace(
+            report, visits=replace(report.visits, edited=totals.edited) if is_recheck else totals
+        )
+        states = {alert.state for alert in told}
+        check = replace(
+            _with_health(connection, stored, check),
+            raised=check.raised or AlertState.RAISED in states,
+            resolved=check.resolved or AlertState.RESOLVED in states,
+            edited=check.edited or totals.edited > 0,
+        )
+        checks.amend(connection, stored, check, report)
+        result = Result(
+            site.name, site.url, number, now, check.pages, check.unknown, alerts=told, is_update=True
+        )
+        outbox.enqueue(connection, stored.id, route(result))
+    return result
+
+
+def begin_recheck(db: Database, site: StoredSite) -> None:
+    with db.write() as connection:
+        locked(connection, site.name)
+        problems.mark_all_due(connection, site)
+        connection.execute(update(sites).where(sites.c.id == site.id).values(visits_left=True))
+
+
+def commit_acknowledgement(
+    db: Database, site: Site, now: datetime, rules: Collection[Rule] = (), pages: Sequence[int] = ()
+) -> tuple[tuple[Alert, ...], int]:
+    """Returns the alerts that it concerns, and the number of problems. A check under way starts again."""
+    with db.write() as connection:
+        if (stored := locked(connection, site.name)) is None:
+            return (), 0
+        incidents = Incidents(connection, stored, site, None, stored.last_check, now)
+        events, number = incidents.acknowledge(rules, pages)
+        incidents.finish(revision=stored.revision + 1)
+    return alerts.in_words(site.name, events), number
+
+
+def _finish(
+    connection: Connection,
+    stored: StoredSite,
+    site: Site,
+    check: int,
+    incidents: Incidents,
+    visited: Visited,
+    is_recheck: bool = False,
+) -> None:
+    visiting = replace(visited.visiting, sweeps=tuple(s for s in visited.visiting.sweeps if not s.finished))
+    # A batch that saw nothing has found nothing left that it can visit.
+    may_go_on = (is_recheck or visiting.follow_ups < site.follow_up) and (
+        check > stored.last_check or visited.observations
+    )
+    is_due = site.probe and may_go_on and problems.count(connection, stored, problems.is_due(check))
+    incidents.finish(visiting=encode(visiting), visits_left=bool(visited.has_more or is_due))
+
+
+def _with_health(connection: Connection, site: StoredSite, check: Check) -> Check:
+    unsound = problems.count(connection, site, ~problems.HAS_LEFT)
+    return replace(check, known=max(visits.count_known(connection, site), unsound), unsound=unsound)
+
+
+def _add_probes(connection: Connection, site: StoredSite, visited: Visited) -> None:
+    conclusive = [seen.page for seen in visited.observations if not seen.visit.inconclusive]
+    left = {page.id: visited.probes[page.key] for page in conclusive if not page.listed}
+    # What a first visit saw belongs to the removal. What later ones see belongs to the problem.
+    left = {
+        page: left[page]
+        for page, problem in problems.of_pages(connection, [*left]).items()
+        if not problem.visited_at
+    }
+    listed = {page.id: visited.probes[page.key] for page in conclusive if page.listed}
+    probed = changes.add_probes(connection, left, (Kind.REMOVED, Kind.MOVED), 0)
+    probed += changes.add_probes(connection, listed, (Kind.ADDED, Kind.RESTORED), site.last_check)
+    checks.count_verdicts(connection, site, probed)
 
 
 def _save_files(
@@ -60,7 +197,7 @@ def _save_files(
 
 
 def _save_pages(connection: Connection, site: StoredSite, check: int, outcome: Outcome) -> None:
-    writes, values = outcome.writes, ("written", "lastmod", "details", "file", "ordinary")
+    writes, values = outcome.found.writes, ("written", "lastmod", "details", "file", "ordinary")
     bulk.insert(connection, pages, ("id", "key", *values), writes.new, site_id=site.id, first_check=check)
     rewritten = ((page, *rest, False) for page, _, *rest in writes.rewritten)
     bulk.update(connection, pages, (*values, "dropped"), rewritten)
@@ -71,6 +208,8 @@ def _save_pages(connection: Connection, site: StoredSite, check: int, outcome: O
     bulk.insert(connection, shared_listings, columns, writes.shared, site_id=site.id)
     _unlist(connection, outcome.changes.dropped(), dropped=True)
     _unlist(connection, outcome.changes.rows(Silent.LEFT), dropped=False)
+    visits.mark_listed(connection, site, (change.page for change in outcome.leaving()), False)
+    visits.mark_listed(connection, site, outcome.found.relisted, True)
 
 
 def _unlist(connection: Connection, leaving: Iterable[Change], dropped: bool) -> None:
@@ -109,13 +248,3 @@ def _save_tallies(
         bulk.insert(
             connection, tallies, ("site_id", "facet", "name", "pages"), (row for row in rows if row[3])
         )
-
-
-def _save_losses(connection: Connection, site: StoredSite, check: int, outcome: Outcome) -> None:
-    recovery, needed = outcome.recovery, outcome.watch.first_check_needed
-    losses.forget_before(connection, site, needed or check)
-    if needed:
-        losses.forget_pages(connection, chain(recovery.relisted, recovery.mended))
-        losses.mark_gone(connection, recovery.newly_gone)
-        losses.note_visits(connection, site, check, recovery.still_gone, recovery.mended_rewrites)
-        losses.add(connection, site, outcome.lost)

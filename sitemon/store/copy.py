@@ -54,7 +54,8 @@ def _copy_into(source: Database, target: Path | Secret) -> dict[str, int]:
         tallies = {table: _Tally() for table in tables}
         with closing(_contents(source)) as contents:
             for table, rows, last_id in contents:
-                _insert(writing, table, tallies[table].counting(rows))
+                counted = tallies[table].counting(rows)
+                bulk.insert(writing, table, table.c.keys(), bulk.converted(writing, table.c, counted))
                 if last_id:
                     _continue_after(writing, table, last_id)
         for table, tally in tallies.items():
@@ -78,18 +79,6 @@ def _rows(connection: Connection, table: Table) -> Iterator[bulk.Row]:
     query = select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
     with connection.execute(query) as result:
         yield from map(tuple, result)
-
-
-def _insert(connection: Connection, table: Table, rows: Iterator[bulk.Row]) -> None:
-    if any(isinstance(column.type, schema.UtcTime) for column in table.c):
-        # Only a time needs converting for the driver.
-        kinds = (column.type.dialect_impl(connection.dialect) for column in table.c)
-        converters = [kind.bind_processor(connection.dialect) for kind in kinds]
-        rows = (
-            [convert(value) if convert else value for convert, value in zip(converters, row, strict=True)]
-            for row in rows
-        )
-    bulk.insert(connection, table, table.c.keys(), rows)
 
 
 def _verify(connection: Connection, table: Table, read: _Tally) -> None:

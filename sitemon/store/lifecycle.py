@@ -11,7 +11,7 @@ from sitemon.model.errors import StoreError
 from sitemon.store.connection import LOCK_WAIT_SECONDS, Database, SqliteDatabase, not_ours
 
 # The newest file in migrations/versions. Stated here so that opening a current database needs no Alembic.
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "sitemon_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
 

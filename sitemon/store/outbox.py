@@ -155,6 +155,7 @@ def _payload(message: Message) -> str:
     payload = {
         "period": message.period and asdict(message.period),
         "files": [vars(file) for file in message.files],
+        "after_check": message.after_check,
         "follows": message.follows,
         "reached": message.reached,
         "set_aside": message.set_aside,
@@ -171,6 +172,7 @@ def _message(row: Any) -> Message:
         row.check_number,
         period=payload["period"] and _period(**payload["period"]),
         files=tuple(_file(**file) for file in payload["files"]),
+        after_check=payload.get("after_check", False),
         follows=tuple(payload["follows"]),
         reached=tuple(payload["reached"]),
         set_aside=payload["set_aside"],

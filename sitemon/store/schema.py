@@ -61,7 +61,10 @@ sites = Table(
     # Grows with every write to the site, so that a check that began before one cannot commit after it.
     Column("revision", Integer, nullable=False),
     Column("memory", Text, nullable=False),  # JSON: what reading the site remembers
-    Column("watch", Text, nullable=False),  # JSON: the open alerts, and what the rules remember
+    Column("watch", Text, nullable=False),  # JSON: what the alert rules remember
+    Column("visiting", Text, nullable=False, server_default="{}"),  # JSON: what the visits have left to do
+    Column("visits_left", Boolean, nullable=False, server_default=text("false")),
+    Column("problems", Integer, nullable=False, server_default=text("0")),  # open and not acknowledged
     sqlite_autoincrement=True,
 )
 
@@ -78,7 +81,10 @@ checks = Table(
     Column("pages", Integer, nullable=False),
     Column("unknown", Integer, nullable=False),
     Column("counts", Text),  # JSON: changes by kind; NULL if there were none
-    Column("report", Text),  # JSON: the summary, failed files and alerts; NULL if there were none
+    Column("report", Text),  # JSON: the summary, failed files and visits; NULL if there were none
+    Column("edited", Boolean, nullable=False, server_default=text("false")),  # a page's content or robots.txt
+    Column("known", Integer, nullable=False, server_default=text("0")),  # listed pages that were ever visited
+    Column("unsound", Integer, nullable=False, server_default=text("0")),  # those of them with a problem
 )
 
 files = Table(
@@ -140,6 +146,9 @@ changes = Table(
     Column("verdict", Text),
     Column("target", Text),
     Column("title", Text),
+    Column("problem", Text),
+    Column("status", Integer),
+    Column("hops", Text),
     Index("changes_by_page", "page_id", "check_number"),
 )
 
@@ -164,18 +173,101 @@ tallies = Table(
     Column("pages", Integer, nullable=False),
 )
 
-# Lost pages that are not back, for as long as an alert may need them.
-losses = Table(
-    "losses",
+# The last conclusive visit to each page while it was listed.
+visits = Table(
+    "visits",
     metadata,
     Column("page_id", PageId, primary_key=True, autoincrement=False),
     Column("site_id", Integer, nullable=False),
+    Column("listed", Boolean, nullable=False),
+    Column("section", Key, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("check_number", Integer, nullable=False),
+    Column("problem", Text),
+    Column("usual", Text),  # "sound", or the problem that the page has when nothing new is wrong
+    Column("title", Text),
+    Column("left_out", Text),  # JSON: marks of the blocks of text that change by themselves
+    Column("seen", LargeBinary),  # JSON of the whole visit, compressed with zlib
+    Index("visits_by_section", "site_id", "listed", "section", "at"),
+)
+
+page_changes = Table(
+    "page_changes",
+    metadata,
+    Column("site_id", Integer, primary_key=True),
+    Column("check_number", Integer, primary_key=True),
+    Column("page_id", PageId, primary_key=True),
+    Column("at", UtcTime, nullable=False),
+    Column("fields", Text, nullable=False),  # JSON: old and new values; {} for a new lastmod and no edit
+    Index("page_changes_by_page", "page_id"),
+)
+
+# Each page's latest problem. The columns are those of model.problem.Problem, in their order.
+problems = Table(
+    "problems",
+    metadata,
+    Column("page_id", PageId, primary_key=True, autoincrement=False),
+    Column("presence", Text, nullable=False),
+    Column("kind", Text),
+    Column("section", Key, nullable=False),
+    Column("since", UtcTime, nullable=False),
+    Column("check_number", Integer, nullable=False),
+    Column("is_new", Boolean, nullable=False),
+    Column("came_with_page", Boolean, nullable=False),
     Column("protected", Boolean, nullable=False),
-    Column("rewrite", Text, nullable=False),  # empty for a removal
-    Column("gone", Boolean, nullable=False),
-    Column("visited_in", Integer, nullable=False),
-    Index("losses_by_check", "site_id", "check_number", "protected"),
+    Column("section_size", Integer, nullable=False),
+    Column("site_size", Integer, nullable=False),
+    Column("file", Integer, nullable=False),
+    Column("rewrite", Text),
+    Column("moved_to", Text),
+    Column("visited_at", UtcTime),
+    Column("status", Integer),
+    Column("hops", Text),
+    Column("target", Text),
+    Column("detail", Text),
+    Column("inconclusive", Text),
+    Column("tried_in", Integer, nullable=False),
+    Column("due", Boolean, nullable=False),
+    Column("alert", Integer),
+    Column("told", Boolean, nullable=False),
+    Column("protected_alert", Integer),
+    Column("acknowledged_at", UtcTime),
+    Column("closed_at", UtcTime),
+    Column("ending", Text),
+    Column("site_id", Integer, nullable=False),
+)
+
+# One incident. The columns after `site_id` are those of model.alert.AlertRecord.
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("site_id", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("rule", Text, nullable=False),
+    Column("opened_in", Integer, nullable=False),
+    Column("opened_at", UtcTime, nullable=False),
+    Column("told_at", UtcTime, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("reminders", Integer, nullable=False),
+    Column("flapping", Boolean, nullable=False),
+    Column("clear_checks", Integer, nullable=False),
+    Column("closed_at", UtcTime),
+    Column("acknowledged", Boolean, nullable=False),
+    Column("subjects", Text, nullable=False),  # JSON: the hosts, files or robots.txt that it follows
+    Column("facts", Text, nullable=False),  # JSON: what it concerns now
+)
+
+alert_events = Table(
+    "alert_events",
+    metadata,
+    Column("site_id", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("alert", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("at", UtcTime, nullable=False),  # that of the check, if it was the check itself
+    Column("check_number", Integer, nullable=False),
+    Column("facts", Text, nullable=False),  # JSON: what the alert concerned then
+    Index("alert_events_by_check", "site_id", "check_number"),
 )
 
 outbox = Table(

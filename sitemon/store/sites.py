@@ -1,12 +1,13 @@
 """Sites, and what a check needs to know about the one before it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, insert, select, update
+from sqlalchemy import Connection, Select, func, insert, select
 
 from sitemon.model.memory import FileRecord, SiteMemory
+from sitemon.model.observation import Visiting
 from sitemon.model.watch import Watch
 from sitemon.store.bulk import among, tuples
 from sitemon.store.database import Database
@@ -35,6 +36,8 @@ class SiteState:
     site: StoredSite
     memory: SiteMemory
     watch: Watch
+    visiting: Visiting
+    visits_left: bool
     files: dict[str, FileRecord]  # by key
     hosts: dict[str, int]  # pages on each
 
@@ -75,17 +78,17 @@ def load_state(db: Database, name: str, url: str) -> SiteState:
 
 
 def _state(connection: Connection, site: StoredSite) -> SiteState:
-    memory, watch = connection.execute(
-        select(sites.c.memory, sites.c.watch).where(sites.c.id == site.id)
-    ).one()
+    row = connection.execute(select(sites).where(sites.c.id == site.id)).one()
     texts = connection.scalars(
         select(files.c.record).where(files.c.site_id == site.id).order_by(files.c.number)
     )
     records = (decode(FileRecord, text) for text in texts)
     return SiteState(
         site,
-        decode(SiteMemory, memory),
-        decode(Watch, watch),
+        decode(SiteMemory, row.memory),
+        decode(Watch, row.watch),
+        decode(Visiting, row.visiting),
+        row.visits_left,
         {record.place.key: record for record in records},
         dict(tuples(connection, _tallies(site, HOST))),
     )
@@ -98,19 +101,27 @@ def _tallies(site: StoredSite, facet: str) -> Select[*tuple[Any, ...]]:
 
 
 def section_sizes(db: Database, site: StoredSite, names: Sequence[str]) -> dict[str, int]:
-    if not names:
-        return {}
     with db.read() as connection:
-        query = _tallies(site, SECTION).where(among(connection, tallies.c.name, names))
-        return dict(tuples(connection, query))
+        return sizes_of(connection, site, names)
 
 
-def change_watch(db: Database, site: StoredSite, change: Callable[[Watch], Watch]) -> Watch:
-    """Returns the watch as it was. A check that is under way will start again."""
-    this_site = sites.c.id == site.id
-    with db.write() as connection:
-        text = connection.execute(select(sites.c.watch).where(this_site).with_for_update()).scalar_one()
-        before = decode(Watch, text)
-        values = {"watch": encode(change(before)), "revision": sites.c.revision + 1}
-        connection.execute(update(sites).where(this_site).values(values))
-    return before
+def sizes_of(connection: Connection, site: StoredSite, sections: Sequence[str]) -> dict[str, int]:
+    query = _tallies(site, SECTION).where(among(connection, tallies.c.name, sections))
+    return dict(tuples(connection, query)) if sections else {}
+
+
+def size_of(connection: Connection, site: StoredSite) -> int:
+    return sum(pages for _, pages in tuples(connection, _tallies(site, HOST)))
+
+
+def with_visits_left(db: Database) -> list[str]:
+    with db.read() as connection:
+        return list(
+            connection.scalars(select(sites.c.name).where(sites.c.visits_left).order_by(sites.c.name))
+        )
+
+
+def locked(connection: Connection, name: str) -> StoredSite | None:
+    """The site as it is now. Other writers wait until the transaction ends."""
+    connection.execute(select(sites.c.id).where(sites.c.name == name).with_for_update())
+    return _find(connection, name)

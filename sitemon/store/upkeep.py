@@ -1,10 +1,11 @@
 """Removing history, and giving its space back."""
 
-from sqlalchemy import Connection, delete, exists, update
+from sqlalchemy import Connection, delete, exists, func, select, update
 
 from sitemon.store import bulk, restamps
 from sitemon.store import schema as tables
 from sitemon.store.database import Database
+from sitemon.store.problems import HAS_LEFT, IS_OPEN, IS_UNACKNOWLEDGED, of_site
 from sitemon.store.sites import StoredSite
 
 
@@ -21,14 +22,42 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
                 restamps.of_site(site), tables.restamps.c.check_number < oldest_kept
             )
         )
-        # A page that left before then is in no snapshot that remains, but an alert may still wait for it.
+        for table in (tables.page_changes, tables.alert_events):
+            connection.execute(
+                delete(table).where(table.c.site_id == site.id, table.c.check_number < oldest_kept)
+            )
+        alerts, events, visits = tables.alerts.c, tables.alert_events.c, tables.visits.c
+        has_events = exists().where(events.site_id == site.id, events.alert == alerts.number)
+        # The newest stays, so that no later alert gets a number that a problem still names.
+        newest = select(func.max(alerts.number)).where(alerts.site_id == site.id).scalar_subquery()
+        connection.execute(
+            delete(tables.alerts).where(
+                alerts.site_id == site.id, alerts.closed_at.is_not(None), ~has_events, alerts.number < newest
+            )
+        )
+        problems = tables.problems.c
+        open_alerts = select(alerts.number).where(alerts.site_id == site.id, alerts.closed_at.is_(None))
+        connection.execute(
+            delete(tables.problems).where(
+                of_site(site),
+                HAS_LEFT & (~IS_OPEN | ~IS_UNACKNOWLEDGED),
+                problems.check_number < oldest_kept,
+                ~func.coalesce(problems.alert.in_(open_alerts), False),
+            )
+        )
+        old_visits = (visits.site_id == site.id, visits.check_number < oldest_kept)
+        connection.execute(update(tables.visits).where(*old_visits).values(seen=None))
+        # A page that left before then is in no snapshot that remains, but it may still have a problem.
         connection.execute(
             delete(tables.pages).where(
                 pages.site_id == site.id,
                 pages.file.is_(None),
                 ~exists().where(changes.page_id == pages.id),
-                ~exists().where(tables.losses.c.page_id == pages.id),
+                ~exists().where(tables.problems.c.page_id == pages.id),
             )
+        )
+        connection.execute(
+            delete(tables.visits).where(*old_visits, ~exists().where(pages.id == visits.page_id))
         )
         old = delete(tables.checks).where(checks.site_id == site.id, checks.number < oldest_kept)
         return connection.execute(old).rowcount

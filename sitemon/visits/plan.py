@@ -1,47 +1,31 @@
-"""Which pages are worth a visit: protected ones first, then spread over kinds and sections."""
+"""Which pages get a visit, so that no group starves another and every page gets its turn."""
 
 import heapq
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
-from sitemon.diff.moves import Pairing
+from sitemon.diff.pages import Tallies
 from sitemon.model.address import section_of
-from sitemon.model.change import Change, Kind
+from sitemon.model.observation import Page
 
+PER_SECTION = 3  # pages that were visited before
 _MOST_GROUPS = 1_000  # a site with a folder for every page has no sections to speak of
 
 
-def plan_probes(
-    pairing: Pairing, budget: int, is_protected: Callable[[str], bool], seed: int
-) -> list[Change]:
-    """The pages in the order of their visits. Another `seed` picks others, so long outages see them all."""
-    if budget == 0:
-        return []
-    protected, removed, moved, added = (_Sample(budget, seed) for _ in range(4))
-    for page in pairing.missing:
-        if page.kind is Kind.REMOVED:
-            (protected if is_protected(page.key) else removed).offer(page, section_of(page.key))
-    for page, _, rule in pairing.pairs:
-        (protected if is_protected(page.key) else moved).offer(page, f"{rule} {section_of(page.key)}")
-    for page in pairing.new:
-        added.offer(page, section_of(page.key))
-    # Removals take every other visit: theirs are the verdicts that decide what the reader must do.
-    removals = iter(removed)
-    return list(islice(chain(protected, _in_turn([removals, moved, removals, added])), budget))
-
-
-class _Sample:
+class Sample:
     """A random few from each group, in memory that does not grow with the number of pages."""
 
     def __init__(self, size: int, seed: int) -> None:
+        """Another `seed` picks others."""
         self._size = size
         self._seed = seed
-        self._groups: defaultdict[str, list[tuple[int, Change]]] = defaultdict(list)
-        self._offered: defaultdict[str, int] = defaultdict(int)
+        self._groups: defaultdict[str, list[tuple[int, Page]]] = defaultdict(list)
+        self._offered: Counter[str] = Counter()
 
-    def offer(self, page: Change, group: str) -> None:
+    def offer(self, page: Page, group: str = "") -> None:
         if len(self._groups) >= _MOST_GROUPS and group not in self._groups:
             group = ""
         self._offered[group] += 1
@@ -52,10 +36,97 @@ class _Sample:
         elif lot > kept[0][0]:
             heapq.heapreplace(kept, (lot, page))
 
-    def __iter__(self) -> Iterator[Change]:
-        largest_first = sorted(self._groups, key=lambda group: (-self._offered[group], group))
-        return _in_turn([page for _, page in sorted(self._groups[group])] for group in largest_first)
+    def of(self, group: str) -> list[Page]:
+        return [page for _, page in sorted(self._groups.get(group, ()))]
+
+    def __iter__(self) -> Iterator[Page]:
+        """One from each group in turn, the largest first."""
+        return in_turn(self.of(group) for group, _ in self._offered.most_common())
 
 
-def _in_turn(groups: Iterable[Iterable[Change]]) -> Iterator[Change]:
+class Groups(NamedTuple):
+    """The pages that a check may visit as a routine, each group in its own order."""
+
+    protected: Sequence[Page]
+    left: Iterable[Page]  # removed, moved and held back
+    came: Iterable[Page]
+    redated: Iterable[Page]
+    in_alerts: Iterable[Page]
+    other_problems: Iterable[Page]
+    waiting: Iterable[Page]
+    by_section: Iterable[Page]  # visited before, or the first of their section
+    in_order: Iterable[Page]
+
+
+def routine(groups: Groups, budget: int) -> list[Page]:
+    """In the order of their visits."""
+    first, protected = groups.protected[: (budget + 1) // 2], groups.protected[(budget + 1) // 2 :]
+    # These two get more turns: they decide in this check whether pages left or broke.
+    left, by_section = iter(groups.left), iter(groups.by_section)
+    rest = in_turn(
+        [
+            *(left, by_section, groups.came, left, by_section, groups.in_alerts, groups.redated),
+            *(by_section, protected, groups.waiting, groups.other_problems, groups.in_order),
+        ]
+    )
+    return list(islice(distinct(chain(first, rest)), budget))
+
+
+def sections_to_watch(largest_first: Sequence[str], budget: int, check: int) -> list[str]:
+    """All, if half the budget covers them. Otherwise the largest, and the others by turns."""
+    room = max(budget // 2, 1)
+    always, others = largest_first[: room // 2], largest_first[room // 2 :]
+    turns = min(room - len(always), len(others))
+    return [*always, *(others[(check * turns + place) % len(others)] for place in range(turns))]
+
+
+def spread(batches: Iterable[Sequence[tuple[int, str, str]]], count: int) -> list[Page]:
+    """The first visits to a site: a few to each section, and the rest by the sections' sizes.
+
+    Each row is a page's id, key and address, which may be empty if it is the key.
+    """
+    by_section, sizes = Sample(count, 0), Counter[str]()
+    for rows in batches:
+        tallies = Tallies()
+        tallies.add(row[1] for row in rows)
+        sizes.update(tallies.sections)
+        # Most batches lie in one section, and a sample of them serves.
+        for page, key, url in rows[:: len(rows) // count + 1] if len(tallies.sections) == 1 else rows:
+            by_section.offer(Page(page, key, url or key, is_random=True), section_of(key))
+    samples = {section: by_section.of(section) for section, _ in sizes.most_common(count)}
+    few = islice(in_turn(pages[:PER_SECTION] for pages in samples.values()), count * 3 // 4)
+    by_size = sorted(
+        (place / sizes[name], page) for name, own in samples.items() for place, page in enumerate(own)
+    )
+    return list(islice(distinct(chain(few, (page for _, page in by_size))), count))
+
+
+def turn_order(ids: range, start: int, count: int) -> list[tuple[int, int]]:
+    """From place `start` on, in an endless order that has every id once in each cycle and is spread evenly.
+
+    Each is an id and the place after it.
+    """
+    bits = max(len(ids) - 1, 1).bit_length()
+    places = range(start, start + min(count, 1 << bits))
+    reversed_bits = ((int(f"{place % (1 << bits):0{bits}b}"[::-1], 2), place + 1) for place in places)
+    return [(ids[index], after) for index, after in reversed_bits if index < len(ids)]
+
+
+def in_turn(groups: Iterable[Iterable[Page]]) -> Iterator[Page]:
     return (page for turn in zip_longest(*groups) for page in turn if page is not None)
+
+
+def distinct(pages: Iterable[Page]) -> Iterator[Page]:
+    seen = set()
+    for page in pages:
+        if page.id not in seen:
+            seen.add(page.id)
+            yield page
+
+
+def usual_problem(states: Mapping[str, int], share: float = 0.5, least: int = 1) -> str | None:
+    """The problem that more than `share` of a section's visited pages usually have."""
+    total = sum(states.values())
+    return next(
+        (s for s, pages in states.items() if s != "sound" and pages > share * total and pages >= least), None
+    )

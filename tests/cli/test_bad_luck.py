@@ -264,7 +264,7 @@ HOSTILE = {
 @linux_only
 @pytest.mark.parametrize("named", HOSTILE)
 def test_input_past_a_limit_fails_its_file_by_name_in_little_memory(sitemon, website, named):
-    sitemon.watch(website, f'timeout = "{1 if named == "timeout" else 60}s"')
+    sitemon.watch(website, f'timeout = "{1 if named == "timeout" else 60}s"\nprotect = []')
     website.deploy(a=["/"], b=["/b"])
     website["/robots.txt"] += "\nDisallow: /filler" * 500_000
     sitemon("check")

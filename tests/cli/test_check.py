@@ -55,7 +55,7 @@ def test_exit_statuses_and_that_an_alert_wins_over_a_failure(sitemon, website, n
     website.deploy(a=paths("a", 2))
     assert [sitemon("check", *sites).returncode for sites in ([], ["shop"])] == [1, 0]
     assert "removals" in str(sitemon.json("status")[0])
-    assert "closed the removals alert" in sitemon("ack", "shop").stderr
+    assert "acknowledged the removals alert" in sitemon("ack", "shop").stderr
     assert "removals" not in str(sitemon.json("status")[0])
 
 

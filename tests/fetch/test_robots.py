@@ -88,7 +88,7 @@ def test_after_forgetting_it_is_read_afresh_with_the_last_read_as_the_stored_cop
     website["/robots.txt"] = one_after_another(RULES, Answer(status=500))
     with client_for(website.origin, stored_robots={website.origin: "older"}) as client:
         client.robots(website.origin)
-        client.forget_robots()
+        client.start_afresh()
         robots = client.robots(website.origin)
         assert (robots.text, robots.failure) == (RULES, Failure("HTTP 500", 500))
         assert client.fetched_robots() == {website.origin: RULES}

@@ -1,11 +1,10 @@
-"""The five rules and their life, over days and weeks of a fake clock."""
+"""The rules and their life, over days and weeks of a fake clock."""
 
 from datetime import timedelta
 
 import pytest
 
 from sitemon.config.settings import Threshold
-from sitemon.status import close_alerts
 from tests.support.watched import alerts
 from tests.support.website import Answer, page, paths, redirect
 
@@ -19,7 +18,7 @@ def sized(watched, *sizes, after=timedelta(hours=1)):
 
 
 def ack(watched):
-    return close_alerts(watched.db, watched.stored)
+    return watched.ack()
 
 
 @pytest.mark.both_databases
@@ -101,12 +100,12 @@ def test_half_of_a_small_section_is_enough_and_the_message_names_section_and_fil
     ],
 )
 def test_the_likely_cause_follows_the_verdicts(watched, website, answer, cause):
-    watched.configure(probe=5)
+    watched.configure(probe=5, follow_up=0)
     watched.check(a=["/"], b=paths("b", 20))
     website.routes.update(dict.fromkeys(paths("b", 20), answer))
     (alert,) = watched.check(a=["/"]).alerts
     assert "its index no longer names" in alert.message
-    assert "Of 5 visited" in alert.message
+    assert "Of 3 visited" in alert.message
     assert cause in alert.message
 
 
@@ -121,6 +120,7 @@ def test_every_protected_page_must_be_back_and_a_redirect_counts(watched, websit
     watched.check(a=["/pricing", "/pricing-teams", *paths("a", 50)])
     website["/pricing"] = website["/pricing-teams"] = GONE
     assert alerts(watched.check(a=paths("a", 50))) == {"protected": "raised"}
+    del website.routes["/pricing"]
     assert alerts(watched.check(a=["/pricing", *paths("a", 50)])) == {"protected": "open"}
     website["/pricing-teams"] = redirect("/plans")
     assert alerts(watched.check()) == {"protected": "resolved"}
@@ -133,15 +133,15 @@ def broken_migration(watched, website):
     website.routes.update(dict.fromkeys(paths("blog", 60), GONE))
     (alert,) = watched.check(a=paths("articles", 60)).alerts
     assert alert.headline == "60 pages moved without redirects"
-    assert "`sitemon diff shop --to 2 --kind moved --output redirects.csv`" in alert.advice
+    assert "`sitemon problems shop --output redirects.csv`" in alert.advice
 
 
 @pytest.mark.both_databases
-def test_late_redirects_resolve_a_migration_from_a_sample(watched, website, broken_migration):
+def test_late_redirects_resolve_a_migration(watched, website, broken_migration):
     assert alerts(watched.check()) == OPEN
     website.routes.update(zip(paths("blog", 60), map(redirect, paths("articles", 60)), strict=True))
     (alert,) = watched.check().alerts
-    assert (alert.state, alert.headline) == ("resolved", "60 pages are back or redirected")
+    assert (alert.state, alert.headline) == ("resolved", "60 pages now redirect")
 
 
 def test_redirects_to_the_start_page_are_no_planned_clean_up(watched, website):
@@ -149,7 +149,7 @@ def test_redirects_to_the_start_page_are_no_planned_clean_up(watched, website):
     watched.check(a=["/", *paths("a", 30)])
     website.routes.update(dict.fromkeys(paths("a", 30), redirect("/")))
     (alert,) = watched.check(a=["/"]).alerts
-    assert "lead to the start page" in alert.message
+    assert "All 30 redirect to the start page" in alert.message
 
 
 def test_rolling_a_broken_migration_back_resolves_it_and_raises_nothing(watched, website, broken_migration):
@@ -164,13 +164,13 @@ def test_a_migration_with_redirects_is_no_alert(watched, website):
     assert alerts(watched.check(a=paths("articles", 60))) == {}
 
 
-def test_redirects_for_more_removed_pages_than_one_check_can_visit_resolve_in_time(watched, website):
-    watched.configure(probe=10)
+def test_without_follow_up_visits_redirects_resolve_an_alert_over_several_checks(watched, website):
+    watched.configure(probe=20, follow_up=0)
     watched.check(a=["/", *paths("a", 30)])
     website.routes.update(dict.fromkeys(paths("a", 30), GONE))
     watched.check(a=["/"])
-    website.routes.update(dict.fromkeys(paths("a", 30), redirect("/")))
-    assert [alerts(watched.check()) for _ in range(3)] == [OPEN, OPEN, RESOLVED]
+    website.routes.update(dict.fromkeys(paths("a", 30), redirect("/shop")))
+    assert [alerts(watched.check()) for _ in range(2)] == [OPEN, RESOLVED]
 
 
 def test_a_file_is_unreadable_after_two_checks_and_the_message_says_how_to_leave_it_out(watched, website):
@@ -226,7 +226,9 @@ def test_robots_txt_alerts_only_when_it_newly_bars_googlebot_from_listed_pages(w
 def test_a_leaked_host_alerts_each_time_and_its_removal_is_no_loss(watched):
     own = paths("a", 20)
     leaked = [f"https://staging.test{path}" for path in own]
-    told = [alerts(watched.check(a=listed)) for listed in (own, leaked, leaked, own, own + leaked, own)]
+    told = [
+        alerts(watched.check(2 * DAY, a=listed)) for listed in (own, leaked, leaked, own, own + leaked, own)
+    ]
     assert [state.get("foreign_host") for state in told] == [
         None,
         "raised",
@@ -260,13 +262,13 @@ def test_a_failing_robots_txt_can_only_be_acknowledged(watched, website):
     watched.check()
     (alert,) = watched.check().alerts
     assert "cannot be left out" in alert.message
-    assert "sitemon ack shop" in alert.message
+    assert "sitemon ack shop --rule unreadable" in alert.advice
 
 
 def test_pages_that_keep_coming_and_going_are_counted_once(watched):
     assert sized(watched, 100, 70) == [{}, RAISED]
     assert sized(watched, *(75, 70) * 7) == [OPEN] * 14
-    assert sized(watched, *(90, 70) * 4, 90) == [OPEN, RAISED] * 4 + [OPEN]
+    assert sized(watched, *(90, 70) * 4, 90) == [OPEN] * 9
     (alert,) = watched.check(a=paths("a", 100)).alerts
     assert alert.headline == "30 pages are back"
 
@@ -274,8 +276,8 @@ def test_pages_that_keep_coming_and_going_are_counted_once(watched):
 def test_an_open_alert_says_what_has_happened_since(watched):
     sized(watched, 100, 60)
     (alert,) = watched.check(a=paths("a", 85, start=2)).alerts
-    assert alert.headline == "17 pages still missing"
-    assert alert.message.endswith("Since then, 2 more pages were lost and 25 pages are back.")
+    assert alert.headline == "17 pages still missing from /a"
+    assert alert.message.endswith("25 other pages are listed again.")
 
 
 @pytest.mark.both_databases
@@ -291,13 +293,12 @@ def test_ignoring_the_lost_pages_ends_their_alerts(watched):
     assert result.alerts[0].message == "The config now leaves out 20 lost pages."
 
 
-@pytest.mark.parametrize("probe", [0, 6])
-def test_a_migration_that_a_check_caught_halfway_resolves_with_its_new_addresses(watched, website, probe):
+@pytest.mark.parametrize(("probe", "told"), [(0, [RAISED, RESOLVED]), (6, [{}, {}])])
+def test_a_migration_that_a_check_caught_halfway_ends_with_its_new_addresses(watched, website, probe, told):
     watched.configure(probe=probe)
     watched.check(a=["/"], b=paths("blog", 20))
     website.routes.update(zip(paths("blog", 20), map(redirect, paths("articles", 20)), strict=True))
-    assert alerts(watched.check(a=["/"], b=[])) == RAISED
-    assert alerts(watched.check(a=["/"], b=paths("articles", 20))) == RESOLVED
+    assert [alerts(watched.check(a=["/"], b=listed)) for listed in ([], paths("articles", 20))] == told
 
 
 @pytest.mark.both_databases
@@ -309,7 +310,7 @@ def test_new_addresses_mend_nothing_while_the_old_ones_are_gone(watched, website
     assert alerts(watched.check(a=["/"], b=paths("articles", 20))) == OPEN
     website.routes.update(zip(paths("blog", 20), map(redirect, paths("articles", 20)), strict=True))
     (alert,) = watched.check().alerts
-    assert (alert.state, alert.headline) == ("resolved", "20 pages are back or redirected")
+    assert (alert.state, alert.headline) == ("resolved", "20 pages now redirect")
 
 
 def test_one_section_s_return_does_not_stand_in_for_its_lookalike(watched):

@@ -275,3 +275,10 @@ def test_a_file_that_redirects_to_an_index_beside_it_has_failed(watched, website
     watched.check()
     website["/b.xml"] = redirect("/inner.xml")
     assert counts(watched.check()) == {"unknown": 6, "failed": 1}
+
+
+def test_news_that_expires_is_not_read_twice(watched, website, clock):
+    watched.check(a=["/"], news=news("/old", "/story"))
+    website.hits.clear()
+    assert counts(watched.check(a=["/"], news=news("/story"))) == {"expired": 1}
+    assert (len(website.hits_on("/a.xml")), clock.slept) == (1, [])

@@ -127,13 +127,13 @@ def test_a_redirect_pairs_one_old_page_with_a_new_one_and_new_pages_get_titles(w
 
 
 def test_visits_keep_to_their_budget_with_protected_pages_first_and_every_section_seen(watched, website):
-    watched.configure(probe=8, protect=("/pricing",))
+    watched.configure(probe=8, follow_up=0, protect=("/pricing",))
     watched.check(a=["/", "/pricing", *paths("large", 300), *paths("small", 2)])
     website.hits.clear()
     watched.check(a=["/", *paths("fresh", 500, 400)])
     # The start page and a made-up address are asked for too, to recognise a soft 404.
     visited = [hit.path for hit in website.hits if hit.path == "/pricing" or "/page-" in hit.path]
-    assert len(visited) == 8
+    assert len(visited) == 7  # and the start page, which stands for the top level
     assert {path.split("/")[1] for path in visited} == {"pricing", "large", "small", "fresh"}
 
 

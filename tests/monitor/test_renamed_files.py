@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from sitemon.status import close_alerts
 from tests.support.watched import alerts, counts
 from tests.support.website import Answer, page, paths
 
@@ -87,7 +86,7 @@ def test_it_stays_acknowledged(watched, website):
     for name in ("b1", "b2", "b3", "b4"):
         deploy_failing(website, name)
         told.append(alerts(watched.check()))
-        close_alerts(watched.db, watched.stored)
+        watched.ack()
     assert told == [{}, {"unreadable": "raised"}, {}, {}]
 
 

@@ -37,7 +37,14 @@ def test_json_has_all_counts_and_every_change():
     assert (shown["at"], shown["complete"], quiet["changes"]) == ("2026-12-30T08:00:00Z", False, [])
     assert shown["counts"] == dict.fromkeys(Kind, 0) | {"removed": 1, "moved": 1, "lastmod": 1}
     assert shown["changes"] == [
-        {"kind": "removed", "url": make.url("/a"), "verdict": "gone"},
+        {
+            "kind": "removed",
+            "url": make.url("/a"),
+            "verdict": "gone",
+            "problem": None,
+            "status": None,
+            "hops": [],
+        },
         {"kind": "moved", "url": make.url("/b"), "to": make.url("/b/"), "rewrite": "trailing slash added"},
         {"kind": "lastmod", "url": make.url("/c"), "fields": {"lastmod": ["2026-01-02", None]}},
     ]

@@ -9,7 +9,6 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import func, select, text
 
 from sitemon.model.errors import StoreError
-from sitemon.status import close_alerts
 from sitemon.store import lifecycle, outbox, schema
 from sitemon.store.database import open_database
 from tests.support.watched import alerts, counts
@@ -89,5 +88,5 @@ def test_a_check_that_is_overtaken_starts_again_and_repeats_nothing(watched, web
 def test_an_ack_in_the_middle_of_a_check_is_not_undone(watched, website):
     watched.check(a=paths("a", 20))
     watched.check(a=paths("a", 5))
-    meanwhile(website, "/a.xml", lambda: close_alerts(watched.db, watched.stored))
+    meanwhile(website, "/a.xml", watched.ack)
     assert alerts(watched.check()) == {}

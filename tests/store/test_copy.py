@@ -11,7 +11,7 @@ from sitemon.store import bulk, outbox, schema, upkeep
 from sitemon.store.copy import copy_history
 from sitemon.store.database import open_database
 from tests.support.watched import Watched, counts
-from tests.support.website import paths
+from tests.support.website import page, paths
 
 
 @pytest.fixture
@@ -35,7 +35,9 @@ def history(watched, db, clock):
         entries = [{"loc": path, "lastmod": stamp} for path in listed]
         watched.check(main=entries, extra=[*entries[-2:], "/café\\tab"])
 
+    watched.configure(probe=30)
     deploy(paths("a", 40), "2026-01-01T10:00:00Z")
+    watched.website.fallback = page("<title>Edited</title>")
     deploy(paths("a", 45, 25), "2026-01-02T11:00:00Z")
     now = clock.now() + timedelta(microseconds=123)
     outbox.save_cursor(db, "weekly", outbox.Cursor(now, {1: 2}), Message("weekly", "id-1", now))

@@ -156,7 +156,7 @@ def acknowledge(name: str) -> Response:
     if alerts and request.form.get("seen") != _fingerprint(alerts):
         flash("Nothing was acknowledged: the alerts have changed since you saw them. Read them again.")
     else:
-        closed = board.app.ack(site.name) if alerts else []
+        closed = board.app.ack(site.name).alerts if alerts else ()
         flash(f"Acknowledged {counted(len(closed), 'alert')}." if closed else "No alert is open any more.")
     return redirect(url_for(".site", name=name), 303)
 

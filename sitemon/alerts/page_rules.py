@@ -1,0 +1,335 @@
+"""The rules whose alerts are sets of problems: `removals`, `broken_pages`, `protected` and `missing`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property
+from itertools import accumulate
+from typing import TypeVar
+
+from sitemon.alerts.lifecycle import Assessment, Claim, mostly_back
+from sitemon.alerts.problems import Occasion
+from sitemon.config.settings import Threshold
+from sitemon.model.address import TOP_LEVEL
+from sitemon.model.alert import AlertRecord, Count, Facts, ProblemFacts, Rule, Share
+from sitemon.model.observation import Sweep
+from sitemon.model.problem import BY_IMPORTANCE, Ending, Presence, ProblemGroup
+from sitemon.model.watch import Step
+
+K = TypeVar("K", bound=Hashable)
+Groups = Sequence[ProblemGroup]
+
+PEAK_LASTS = timedelta(days=7)
+LEAST_FOR_A_PERCENTAGE = 3
+LEAST_SECTION = 10
+LEAST_SAMPLE = 10
+_NAMED = 3  # sections, rewrites or files in an alert
+
+
+@dataclass(frozen=True)
+class Problems:
+    """All that these rules look at."""
+
+    occasion: Occasion
+    groups: Groups
+    touched: Collection[int]  # the checks whose problems have just changed
+    steps: tuple[Step, ...]
+    sweeps: tuple[Sweep, ...]
+    files: Mapping[int, Share]  # by number: each one's address and fate
+    settings_edited: bool = False
+
+    def assess(self, rule: Rule, alert: AlertRecord | None, last: AlertRecord | None) -> Assessment:
+        if rule is Rule.PROTECTED:
+            return self._protected(alert, last)
+        if rule is Rule.MISSING:
+            return self._missing(alert)
+        if alert:
+            return self._follow(alert)
+        return self._detect(rule, last)
+
+    def steps_since_peak(self) -> tuple[Step, ...]:
+        """What happened after the site was last at its largest within PEAK_LASTS."""
+        recent = [step for step in self.steps if self.occasion.now - step.at <= PEAK_LASTS]
+        sizes = list(accumulate(map(self._gain, recent), initial=0.0))
+        return tuple(recent[max(range(len(sizes)), key=lambda position: (sizes[position], position)) :])
+
+    def _detect(self, rule: Rule, last: AlertRecord | None) -> Assessment:
+        untold, below = self._untold(rule), 0
+        if rule is Rule.BROKEN_PAGES:
+            # Each check visits only some of a large site, so a week's findings count together.
+            recent = [group for group in untold if self.occasion.now - group.since <= PEAK_LASTS]
+            is_news = any(group.check in self.touched for group in recent)
+            cause = recent if is_news and self._is_enough(recent) else []
+        elif not (cause := self._enough_in_one_check(untold)):
+            cause, below = self._slow_leak(untold)
+        if not cause:
+            return Assessment(Facts())
+        size = self._weight(cause)
+        again = sum(group.pages for group in cause if last and group.alert == last.number)
+        facts = self._facts(cause)
+        facts = replace(facts, problems=replace(facts.problems, below_peak=below))
+        return Assessment(facts, True, False, round(size), 2 * again >= size, claim=self._claim(cause))
+
+    def _follow(self, alert: AlertRecord) -> Assessment:
+        members = [group for group in self.groups if group.alert == alert.number]
+        since = {*range(alert.opened_in, self.occasion.check + 1), *self.touched}
+        joining = [g for g in self._untold(alert.rule) if g.alert != alert.number and g.check in since]
+        if self.settings_edited and not self._would_have_been_raised(members):
+            return Assessment(replace(self._facts(members), by_config=True), is_over=True)
+        untold = [group for group in (*members, *joining) if not group.told and self._may_count(group)]
+        is_enough = bool(self._enough_in_one_check(untold))
+        if is_enough and not alert.flapping and self._is_mended(members):
+            return Assessment(self._facts(members), is_over=True)  # the new loss gets an alert of its own
+        is_news = any(group.check in self.touched for group in untold)
+        is_worse = is_enough or (is_news and self._weight(untold) >= alert.size)
+        if not is_worse and self._is_mended([*members, *joining]):
+            return Assessment(self._facts(members), is_over=True)
+        members += joining
+        size = round(self._weight([group for group in members if self._may_count(group)]))
+        return Assessment(self._facts(members), is_worse, False, size, claim=self._claim(untold))
+
+    def _protected(self, alert: AlertRecord | None, last: AlertRecord | None) -> Assessment:
+        hit = [group for group in self.groups if group.protected and group.counts]
+        untold = [group for group in hit if alert is None or group.protected_alert != alert.number]
+        members = [group for group in self.groups if alert and group.protected_alert == alert.number]
+        facts = self._facts([*untold, *(group for group in members if group.protected)])
+        if self.settings_edited and not hit:
+            is_left_out = any(not group.protected or group.ending is Ending.IGNORED for group in members)
+            facts = replace(facts, by_config=is_left_out)
+        returns = last is not None and all(group.protected_alert == last.number for group in untold)
+        return Assessment(facts, bool(untold), not hit, facts.pages, returns)
+
+    def _missing(self, alert: AlertRecord | None) -> Assessment:
+        held = [group for group in self.groups if group.presence is Presence.HELD]
+        unknown = [
+            group
+            for group in held
+            if not (group.ending or group.is_serious or group.acknowledged or group.told)
+            and group.check < self.occasion.check
+        ]
+        pages = sum(group.pages for group in unknown)
+        sections, others = _sections(unknown)
+        problems = ProblemFacts(sections=sections, other_sections=others)
+        is_enough = self._is_enough(unknown, lambda group: group.pages)
+        if alert is None:
+            return Assessment(Facts(pages, problems), is_enough, size=pages, returns=True)
+        # What is no longer held back has come back, or counts as removed now.
+        ended = _totals((g for g in held if g.check >= alert.opened_in - 1), lambda group: group.ending)
+        if 2 * (back := ended[Ending.RELISTED]) >= alert.size:
+            problems = replace(problems, ended={Ending.RELISTED: back})
+        by_config = self.settings_edited and not is_enough and pages + ended[Ending.IGNORED] >= alert.size
+        facts, is_over = (
+            Facts(pages, problems, by_config=by_config),
+            by_config or mostly_back(pages, alert.size),
+        )
+        return Assessment(facts, pages >= 2 * alert.size, is_over, pages)
+
+    def _untold(self, rule: Rule) -> list[ProblemGroup]:
+        listed = rule is Rule.BROKEN_PAGES
+        return [
+            group
+            for group in self.groups
+            if (group.presence is Presence.LISTED) == listed and not group.told and self._may_count(group)
+        ]
+
+    def _may_count(self, group: ProblemGroup) -> bool:
+        return group.counts or (group.awaits_visit and self._share_lost(group) > 0)
+
+    def _claim(self, groups: Groups) -> Claim:
+        checks, estimated = {g.check for g in groups}, {g.check for g in groups if not g.counts}
+        return Claim(tuple(checks), tuple(estimated))
+
+    def _enough_in_one_check(self, groups: Groups) -> list[ProblemGroup]:
+        by_check = _grouped(groups, lambda group: group.check)
+        enough = [check for check in self.touched if self._is_enough(by_check.get(check, []))]
+        return [group for check in enough for group in by_check[check]]
+
+    def _slow_leak(self, untold: Groups) -> tuple[list[ProblemGroup], int]:
+        steps = self.steps_since_peak()
+        checks = {step.check for step in steps}
+        lost, below = [group for group in untold if group.check in checks], -sum(map(self._gain, steps))
+        if not any(group.check in self.touched for group in lost):
+            return [], 0
+        peak = max(group.site_size for group in lost)
+        return (lost, round(below)) if _exceeds(self.occasion.site.max_removed, below, peak) else ([], 0)
+
+    def _gain(self, step: Step) -> float:
+        return step.came - self._losses[step.check]
+
+    @cached_property
+    def _losses(self) -> Mapping[int, float]:
+        """By check. A page that has come back still left in its check, and came in another."""
+        losses: defaultdict[int, float] = defaultdict(float)
+        for group in self._untold(Rule.REMOVALS):
+            losses[group.check] += self._pages(group)
+        for group in self.groups:
+            if group.presence is Presence.REMOVED and group.ending is Ending.RELISTED and not group.told:
+                losses[group.check] += group.pages
+        return losses
+
+    def _is_mended(self, members: Groups) -> bool:
+        """Nine in ten are. Neither everyday removals nor a second, larger accident may blur that."""
+        members = [group for group in members if not group.acknowledged]
+        told = [group for group in members if group.told]
+        remaining = [group for group in members if self._may_count(group)]
+        if _halved(remaining, self._pages):
+            return False
+        for accident in _grouped(told, lambda group: group.check).values():
+            if not self._is_mostly_back(accident) and self._is_enough([*filter(self._may_count, accident)]):
+                return False
+        return self._is_mostly_back(members) or (
+            self._is_mostly_back(told) and not self._is_enough(remaining)
+        )
+
+    def _is_mostly_back(self, groups: Groups) -> bool:
+        remaining = sum(g.pages if g.counts else self._pages(g) for g in groups if self._may_count(g))
+        mended = sum(g.pages for g in groups if not g.counts and not g.awaits_visit)
+        return mostly_back(remaining, remaining + mended)
+
+    def _would_have_been_raised(self, members: Groups) -> bool:
+        kept = [group for group in members if group.told and group.ending is not Ending.IGNORED]
+        return self._is_enough(kept, lambda group: group.pages + self._unseen(group))
+
+    def _is_enough(self, groups: Groups, pages: Callable[[ProblemGroup], float] | None = None) -> bool:
+        pages = pages or self._pages
+        size = max((group.site_size for group in groups), default=0)
+        return _exceeds(self.occasion.site.max_removed, sum(map(pages, groups)), size) or _halved(
+            groups, pages
+        )
+
+    def _weight(self, groups: Groups) -> float:
+        return sum(map(self._pages, groups))
+
+    def _pages(self, group: ProblemGroup) -> float:
+        """How many pages a group stands for while visits are outstanding."""
+        if group.presence is Presence.LISTED:
+            return group.pages + self._unseen(group)
+        return group.pages * self._share_lost(group) if group.awaits_visit else group.pages
+
+    def _share_lost(self, group: ProblemGroup) -> float:
+        """Of unvisited pages that left: as their section or rewrite did, or else as all of their check."""
+        for sample in _samples_of(group):
+            visited, lost = self._samples.get(sample, (0, 0))
+            if visited >= LEAST_SAMPLE:
+                return lost / visited
+        return group.is_serious
+
+    @cached_property
+    def _samples(self) -> dict[Hashable, tuple[int, int]]:
+        visited: Counter[Hashable] = Counter()
+        lost: Counter[Hashable] = Counter()
+        for group in self.groups:
+            # Protected pages are visited first, and so not at random.
+            if group.visited and not group.protected and group.presence is not Presence.LISTED:
+                for sample in _samples_of(group):
+                    visited[sample] += group.pages
+                    lost[sample] += group.pages * group.is_serious
+        return {sample: (pages, lost[sample]) for sample, pages in visited.items()}
+
+    def _unseen(self, group: ProblemGroup) -> float:
+        """A listed group's part of the pages that its sweep will yet find with the problem."""
+        sweep = self._sweep_of(group)
+        if sweep is None or sweep.sampled_hits < LEAST_SAMPLE:
+            return 0
+        unseen = max(group.section_size - sweep.seen, 0) * sweep.sampled_hits / sweep.sampled
+        return unseen * group.pages / self._found_by_sweep[sweep]
+
+    @cached_property
+    def _found_by_sweep(self) -> Counter[Sweep | None]:
+        return _totals(self.groups, self._sweep_of)
+
+    def _sweep_of(self, group: ProblemGroup) -> Sweep | None:
+        if group.presence is not Presence.LISTED or not group.is_serious:
+            return None
+        going = (sweep for sweep in self.sweeps if not sweep.finished and group.check >= sweep.check)
+        return next((s for s in going if (s.section, s.kind) == (group.section, group.kind)), None)
+
+    def _facts(self, members: Groups) -> Facts:
+        hit = [group for group in members if group.counts]
+        removed = [group for group in hit if group.presence in (Presence.REMOVED, Presence.HELD)]
+        files = _totals(removed, lambda group: group.file).most_common()
+        rewrites = _totals((group for group in hit if group.rewrite), lambda group: group.rewrite or "")
+        checks = [group.check for group in hit] or [0]
+        is_one_moment = min(checks) == max(checks) or all(g.presence is Presence.LISTED for g in hit)
+        sections, other_sections = _sections(hit)
+        mended = (g for g in members if not (g.counts or g.acknowledged or g.awaits_visit))
+        problems = ProblemFacts(
+            counts=_counts(hit),
+            sections=sections,
+            other_sections=other_sections,
+            rewrites=tuple(Share(*rewrite) for rewrite in rewrites.most_common(_NAMED)),
+            files=tuple(replace(self.files[n], pages=pages) for n, pages in files[:2] if n in self.files),
+            other_files=max(len(files) - 2, 0),
+            site_size=max((group.site_size for group in hit), default=0) if is_one_moment else 0,
+            checks=(min(checks), max(checks)),
+            came_with_page=sum(group.pages for group in hit if group.came_with_page),
+            more_expected=any(self._sweep_of(g) or (not g.counts and self._may_count(g)) for g in members),
+            due=sum(group.pages for group in hit if group.due and group.visited),
+            ended=dict(_totals(mended, _ending)),
+            acknowledged=sum(group.pages for group in members if group.acknowledged and group.is_serious),
+        )
+        return Facts(sum(group.pages for group in hit), problems)
+
+
+def _exceeds(limit: Threshold, lost: float, of: int) -> bool:
+    if limit.is_percentage:
+        return lost >= LEAST_FOR_A_PERCENTAGE and 100 * lost > limit.amount * of
+    return lost > limit.amount
+
+
+def _halved(groups: Groups, pages: Callable[[ProblemGroup], float]) -> bool:
+    return any(
+        LEAST_SECTION <= max(group.section_size for group in own) <= 2 * sum(map(pages, own))
+        for section, own in _grouped(groups, lambda group: group.section).items()
+        if section not in ("", TOP_LEVEL)
+    )
+
+
+def _samples_of(group: ProblemGroup) -> tuple[Hashable, Hashable]:
+    is_move = group.presence is Presence.MOVED
+    return (group.check, is_move, group.rewrite or group.section), (group.check, is_move)
+
+
+def _ending(group: ProblemGroup) -> Ending:
+    """A problem that has become minor, or is an old one again, is over as far as its alert goes."""
+    if group.ending:
+        return group.ending
+    if group.presence is Presence.LISTED or group.kind is None:
+        return Ending.SOUND
+    return Ending.REDIRECTED
+
+
+def _counts(groups: Groups) -> tuple[Count, ...]:
+    counts = []
+    for (presence, kind), alike in _grouped(
+        groups, lambda g: (g.presence, g.kind if g.visited else None)
+    ).items():
+        details = _totals(alike, lambda group: group.detail)
+        detail, sharing = details.most_common(1)[0]
+        counts.append(Count(presence, kind, details.total(), detail if sharing == details.total() else None))
+    ranks = [*BY_IMPORTANCE, None]
+    return tuple(sorted(counts, key=lambda count: (-count.pages, ranks.index(count.kind))))
+
+
+def _sections(groups: Groups) -> tuple[tuple[Share, ...], int]:
+    shares = []
+    for name, own in _grouped((group for group in groups if group.section), lambda g: g.section).items():
+        pages = sum(group.pages for group in own)
+        shares.append(Share(name, pages, max(pages, *(group.section_size for group in own))))
+    shares.sort(key=lambda share: (-share.pages, share.name))
+    return tuple(shares[:_NAMED]), max(len(shares) - _NAMED, 0)
+
+
+def _grouped(groups: Iterable[ProblemGroup], key: Callable[[ProblemGroup], K]) -> dict[K, list[ProblemGroup]]:
+    found = defaultdict(list)
+    for group in groups:
+        found[key(group)].append(group)
+    return found
+
+
+def _totals(groups: Iterable[ProblemGroup], key: Callable[[ProblemGroup], K]) -> Counter[K]:
+    totals: Counter[K] = Counter()
+    for group in groups:
+        totals[key(group)] += group.pages
+    return totals

@@ -1,0 +1,251 @@
+"""The rules that look at a site's files and hosts: `robots`, `foreign_host` and `unreadable`."""
+
+import difflib
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from sitemon.alerts.lifecycle import Assessment, mostly_back
+from sitemon.config.settings import Site
+from sitemon.diff.outcome import Outcome
+from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
+from sitemon.model.alert import AlertRecord, Facts, FileFacts, HostFacts, RobotsFacts, Rule, Subjects
+from sitemon.model.file import FileOutcome
+from sitemon.model.observation import VisitTotals
+from sitemon.model.watch import RobotsGap, Watch
+from sitemon.parse.robots import Robots
+
+AGENT = "Googlebot"
+LONGEST_GAP = timedelta(days=1)
+CHECKS_IN_A_ROW = 2
+_NAMED = 3
+_MOST_LINES, _LONGEST_LINE = 200, 300  # of robots.txt in one check
+
+
+def own_hosts(site: Site, watch: Watch, hosts: Iterable[str], leaked: Collection[str]) -> set[str]:
+    """Without their `www.`. `hosts` are those that had pages."""
+    named = (host_of(as_key(url)) for url in (site.url, *site.sitemaps, *site.html_sitemaps))
+    return {*map(without_www, (*named, *watch.former_hosts, *(host for host in hosts if host not in leaked)))}
+
+
+def robots_changes(before: str | None, now: str | None) -> tuple[str, ...]:
+    """The lines that went and came."""
+    if before is None or now is None or before == now:
+        return ()
+    old, new = _lines(before), _lines(now)
+    changed = [f"- {line}" for line in (Counter(old) - Counter(new)).elements()]
+    changed += [f"+ {line}" for line in (Counter(new) - Counter(old)).elements()]
+    if not changed and _rules(before) != _rules(now):  # a line that moves may change its group
+        changed = [line for line in difflib.ndiff(old, new) if line[0] in "+-"]
+    return tuple(line[:_LONGEST_LINE] for line in changed[:_MOST_LINES])
+
+
+@dataclass(frozen=True)
+class SiteCheck:
+    """All that these rules look at. `alerts` has each rule's latest, open or closed."""
+
+    site: Site
+    now: datetime
+    watch: Watch
+    alerts: Mapping[Rule, AlertRecord]
+    outcome: Outcome
+    visits: VisitTotals
+    robots_before: str | None
+    robots_now: str | None
+    listed_keys: Iterable[str]  # as of now. Going through them walks the whole site
+
+    def assess(self) -> dict[Rule, Assessment]:
+        return {
+            Rule.ROBOTS: self._robots(),
+            Rule.FOREIGN_HOST: self._foreign_host(),
+            Rule.UNREADABLE: self._unreadable(),
+        }
+
+    def remembered(self) -> Watch:
+        leaked = self._subjects(Rule.FOREIGN_HOST).names
+        emptied = (
+            host
+            for host in self.outcome.hosts_before
+            if host not in self.outcome.hosts and host not in leaked
+        )
+        rules = Robots(self.robots_now or "", self.site.url) if self._failed else None
+        own_origin = origin_of(as_key(self.site.url))
+        barred = (
+            u for u in self._failed if rules and origin_of(as_key(u)) == own_origin and not rules.allows(u)
+        )
+        return replace(
+            self.watch,
+            accepted_files=self._accepted,
+            barred_files=tuple(barred),
+            former_hosts=tuple(dict.fromkeys((*self.watch.former_hosts, *emptied))),
+            robots_gap=self._robots_gap(),
+            visits_worked=self.watch.visits_worked or self.visits.visited > self._inconclusive.total(),
+            inconclusive_checks=self._inconclusive_checks,
+        )
+
+    def _open(self, rule: Rule) -> AlertRecord | None:
+        alert = self.alerts.get(rule)
+        return alert if alert and alert.closed_at is None else None
+
+    def _subjects(self, rule: Rule) -> Subjects:
+        return alert.subjects if (alert := self._open(rule)) else Subjects()
+
+    def _returns(self, rule: Rule, subjects: Subjects) -> bool:
+        last = self.alerts.get(rule)
+        return last is not None and subjects == last.subjects
+
+    def _robots(self) -> Assessment:
+        alert, before, now = self._open(Rule.ROBOTS), self.robots_before, self.robots_now
+        is_edited = before is not None and now is not None and _rules(before) != _rules(now)
+        if now is None or not (
+            is_edited or (alert and (any(self.outcome.growth[0].values()) or alert.facts.words))
+        ):
+            if alert is None:
+                return Assessment(Facts())
+            return Assessment(alert.facts, is_over=alert.clear_checks > 0, subjects=alert.subjects)
+        good = alert.subjects.good_robots if alert else before or ""
+        # Going back to the good file bars again what only the bad one let through. That is no news.
+        earlier = [before or "", *([self.watch.robots_gap.last_text] if self.watch.robots_gap else ())]
+        barred, newly, examples = self._barred(good, earlier)
+        raises = newly > 0 and not (alert and alert.flapping and barred <= alert.size)
+        old_rules = set(_rules(good))
+        new_rules = [line for line in _rules(now) if line not in old_rules and "disallow" in line.lower()]
+        facts = Facts(barred, robots=RobotsFacts(tuple(examples), tuple(new_rules[:10]), not is_edited))
+        is_over = alert is not None and mostly_back(barred, alert.size)
+        subjects = Subjects(good_robots=good)
+        return Assessment(facts, raises, is_over, barred, self._returns(Rule.ROBOTS, subjects), subjects)
+
+    def _barred(self, good: str, earlier: list[str]) -> tuple[int, int, list[str]]:
+        """How many barred pages `good` allowed, how many `earlier` did too, and the first few."""
+        url = self.site.url
+        new, old = Robots(self.robots_now or "", url), Robots(good, url)
+        others = [Robots(text, url) for text in earlier if text != good]
+        host = without_www(host_of(as_key(url)))
+        barred, newly, examples = 0, 0, list[str]()
+        for key in self.listed_keys:
+            if without_www(host_of(key)) == host and not new.allows(key, AGENT) and old.allows(key, AGENT):
+                barred += 1
+                newly += all(other.allows(key, AGENT) for other in others)
+                if len(examples) < _NAMED:
+                    examples.append(path_of(key))
+        return barred, newly, examples
+
+    def _robots_gap(self) -> RobotsGap | None:
+        """Rules that come back after a short gap are not new, unless they were a cause for alarm."""
+        if self.robots_now or self._open(Rule.ROBOTS):
+            return None
+        if known := self.watch.robots_gap:
+            return known if self.now - known.since <= LONGEST_GAP else None
+        before, url = self.robots_before, self.site.url
+        # A launch often deletes a file that barred everything, and its return is the classic accident.
+        if before and Robots(before, url).allows(as_key(url), AGENT):
+            return RobotsGap(self.now, before)
+        return None
+
+    def _foreign_host(self) -> Assessment:
+        alert, leaked = self._open(Rule.FOREIGN_HOST), self._subjects(Rule.FOREIGN_HOST).names
+        own = own_hosts(self.site, self.watch, self.outcome.hosts_before, leaked)
+        strangers = [
+            host for host in self.outcome.newcomers if without_www(host) not in own and host not in leaked
+        ]
+        known = [host for host in leaked if without_www(host) not in own]
+        subjects = Subjects((*known, *strangers))
+        pages = sum(self.outcome.hosts.get(host, 0) for host in subjects.names)
+        present = tuple(host for host in subjects.names if host in self.outcome.hosts)
+        examples = (self.outcome.newcomers[host] for host in present if host in self.outcome.newcomers)
+        hosts = HostFacts(present or subjects.names or leaked, next(examples, None))
+        facts = Facts(pages, hosts=hosts, by_config=bool(leaked) and not subjects.names)
+        raises = bool(strangers) or (alert is not None and pages >= 2 * alert.size)
+        is_over = alert is not None and mostly_back(pages, alert.size)
+        return Assessment(facts, raises, is_over, pages, self._returns(Rule.FOREIGN_HOST, subjects), subjects)
+
+    def _unreadable(self) -> Assessment:
+        alert, known = self._open(Rule.UNREADABLE), self._subjects(Rule.UNREADABLE)
+        failing = [
+            (status.outcome, status)
+            for status in self.outcome.statuses.values()
+            if status.outcome and status.outcome.error and status.outcome.url not in self._accepted
+            if status.outcome.url in known.names
+            or (not status.outcome.under and status.record.failures >= CHECKS_IN_A_ROW)
+        ]
+        files = [outcome for outcome, _ in failing]
+        # A shard that is renamed in each build fails under a new name, which is no news.
+        is_new = any(file.url not in known.names and (s.before or not alert) for file, s in failing)
+        visits_fail = self._inconclusive_checks >= CHECKS_IN_A_ROW and not files
+        is_over = not files and not visits_fail
+        subjects = Subjects(tuple(file.url for file in files), visits=visits_fail)
+        raises = is_new or (visits_fail and not known.visits)
+        if alert and alert.flapping and subjects == alert.subjects:
+            raises = False
+        facts = self._after_recovery(alert) if is_over else self._failures(files, visits_fail)
+        return Assessment(
+            facts, raises, is_over, len(files), self._returns(Rule.UNREADABLE, subjects), subjects
+        )
+
+    def _failures(self, files: list[FileOutcome], visits_fail: bool) -> Facts:
+        outcomes = [status.outcome for status in self.outcome.statuses.values() if status.outcome]
+        sees_nothing = not any(file.pages and not file.error for file in outcomes)
+        robots = origin_of(as_key(self.site.url)) + "/robots.txt"
+        urls = {file.url for file in files}
+        causes = self._inconclusive.most_common(1)
+        facts = FileFacts(
+            failing=tuple((file.url, file.error or "") for file in files[:_NAMED]),
+            count=len(files),
+            holds_back=any(file.holds_back for file in files),
+            sees_nothing=bool(files) and sees_nothing,
+            is_down=robots in urls and all(file.error for file in outcomes),
+            visits_fail=(causes[0][0] if causes else "no answer") if visits_fail else None,
+        )
+        return Facts(sum(file.pages for file in outcomes if {file.url, file.under} & urls), files=facts)
+
+    def _after_recovery(self, alert: AlertRecord | None) -> Facts:
+        if alert is None:
+            return Facts()
+        names = alert.subjects.names
+        read = {status.outcome.url for status in self.outcome.statuses.values() if status.outcome}
+        ended = FileFacts(
+            ended=names[:_NAMED], ended_count=len(names), read_again=len(read.intersection(names))
+        )
+        return Facts(files=replace(ended, is_down=alert.facts.files.is_down))
+
+    @cached_property
+    def _failed(self) -> list[str]:
+        return [
+            status.outcome.url
+            for status in self.outcome.statuses.values()
+            if status.outcome and status.outcome.error
+        ]
+
+    @cached_property
+    def _accepted(self) -> tuple[str, ...]:
+        """The acknowledged files that still fail, perhaps under a new name."""
+        accepted = set(self.watch.accepted_files)
+        return tuple(
+            status.outcome.url
+            for status in self.outcome.statuses.values()
+            if status.outcome and status.outcome.error
+            if (status.predecessor or status.record).place.url in accepted
+        )
+
+    @cached_property
+    def _inconclusive(self) -> Counter[str]:
+        return Counter(self.visits.inconclusive)
+
+    @cached_property
+    def _inconclusive_checks(self) -> int:
+        if not self.watch.visits_worked or not self.site.probe:
+            return 0
+        if not self.visits.visited and not self._inconclusive:
+            return self.watch.inconclusive_checks
+        return self.watch.inconclusive_checks + 1 if self._inconclusive.total() > self.visits.visited else 0
+
+
+def _rules(text: str) -> list[str]:
+    """Without the lines that cannot bar anything, so that editing those does not walk the whole site."""
+    return [line for line in _lines(text) if not line.lower().startswith("sitemap")]
+
+
+def _lines(text: str) -> list[str]:
+    return [*filter(None, (line.partition("#")[0].strip() for line in text.splitlines()))]

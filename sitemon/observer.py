@@ -1,0 +1,230 @@
+"""Visits the pages that it is given, looks twice at what must not be believed at once, and judges them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from functools import cache
+from typing import Protocol
+
+from sitemon.alerts.problems import points_to_itself
+from sitemon.fetch.client import Client
+from sitemon.fetch.limits import Budget
+from sitemon.model.address import as_key, section_of
+from sitemon.model.change import Probe
+from sitemon.model.observation import LastVisit, Observation, Page, Sweep
+from sitemon.model.problem import Presence, ProblemKind
+from sitemon.model.visit import Visit
+from sitemon.store import visits
+from sitemon.store.database import Database
+from sitemon.store.sites import StoredSite
+from sitemon.visits.edits import edits_between, unstable_blocks
+from sitemon.visits.fetch import Visitor
+from sitemon.visits.judge import PageContext, probe_of, problem_of, target_of
+from sitemon.visits.novelty import Sighting, classify
+from sitemon.visits.plan import usual_problem
+
+CONFIRMED_BY = 3  # pages of a section. After them, one visit is enough
+SECOND_LOOK_TIME = timedelta(seconds=20)
+_UNSTEADY = "two visits got different answers"
+
+
+class Listed(Protocol):
+    def listed_among(self, keys: list[str]) -> set[str]: ...
+
+    def just_came(self, ids: list[int]) -> set[int]:
+        """Those that have just been added, restored or moved to."""
+
+
+class Observer:
+    def __init__(
+        self,
+        db: Database,
+        site: StoredSite,
+        client: Client,
+        visitor: Visitor,
+        listed: Listed,
+        folder: str | None,
+        check: int,
+        sweeps: Iterable[Sweep],
+    ) -> None:
+        self._db, self._client, self._visitor, self._listed = db, client, visitor, listed
+        self._folder, self._check = folder, check
+        self._usual_states = cache(lambda section: visits.usual_states(db, site, section))
+        self._confirmed: Counter[tuple[str, ProblemKind]] = Counter()
+        self.sweeps = {(sweep.section, sweep.kind): sweep for sweep in sweeps}
+
+    def observe(
+        self, pages: Sequence[Page], budget: Budget, per_second: float | None, progress: Callable[[], None]
+    ) -> list[Observation]:
+        """Pages for which there was no time, for the first look or the second, are left out."""
+        last = visits.last_visits(self._db, [page.id for page in pages])
+        known = {
+            page.url: _known(page, last[page.id]) for page in pages if page.id in last and last[page.id].visit
+        }
+        urls = [page.url for page in pages]
+        by_url = self._visitor.visit(urls, budget, known=known, per_second=per_second, progress=progress)
+        first = {page: by_url[page.url] for page in pages if page.url in by_url}
+        came = self._listed.just_came([page.id for page in first if page.listed])
+        seen, marks = self._with_second_looks(first, last)
+        targets = self._listed_targets(seen.values())
+        kinds = {page: self._problem(page, visit, last, targets) for page, visit in seen.items()}
+        sightings = [
+            Sighting(
+                page, kind, last.get(page.id), page.id in came, kind and usual_problem(self._usual(page))
+            )
+            for page, kind in kinds.items()
+            if page.listed and not seen[page].inconclusive
+        ]
+        is_new, self.sweeps = classify(sightings, self.sweeps, self._check)
+        observations = []
+        for page, visit in seen.items():
+            found = Observation(page, self._client.clock.now(), visit, as_key(visit.target or "") in targets)
+            if page.id in is_new:
+                before, left_out = last.get(page.id), marks.get(page.id)
+                found = self._of_listed(found, kinds[page], is_new[page.id], before, left_out)
+                found = found._replace(came_with_page=page.id in came)
+            elif page.id not in last and not visit.inconclusive:
+                found = found._replace(is_usual=self._is_usual(page, visit))
+            observations.append(found)
+        return observations
+
+    def probes_of(self, observations: Iterable[Observation]) -> dict[str, Probe]:
+        """By key."""
+        return {
+            seen.page.key: probe_of(self._context(seen.page, False, seen.target_is_listed), seen.visit)
+            for seen in observations
+        }
+
+    def finish_sweeps(self, section: str) -> None:
+        self.sweeps |= {
+            key: replace(sweep, finished=True) for key, sweep in self.sweeps.items() if key[0] == section
+        }
+
+    def _with_second_looks(
+        self, first: Mapping[Page, Visit], last: Mapping[int, LastVisit]
+    ) -> tuple[dict[Page, Visit], dict[int, tuple[str, ...]]]:
+        """The visits that can be believed, and by page the marks of text that changes by itself."""
+        doubts = self._doubts(first, last)
+        rewritten = [page for page, visit in first.items() if _has_new_text(page, visit, last.get(page.id))]
+        if not doubts and not rewritten:
+            return dict(first), {}
+        self._client.clock.sleep(self._client.site.confirm_after.total_seconds())
+        budget = Budget(self._client.clock, SECOND_LOOK_TIME)
+        second = self._look_again(
+            [*(p for pages in doubts.values() for p in pages[:CONFIRMED_BY]), *rewritten], budget
+        )
+
+        def is_confirmed(page: Page, kind: ProblemKind) -> bool:
+            return page in second and self._problem(page, second[page], last) is kind
+
+        for (section, kind), pages in doubts.items():
+            if all(is_confirmed(page, kind) for page in pages[:CONFIRMED_BY]):
+                self._confirmed[section, kind] += len(pages[:CONFIRMED_BY])
+        unsure = {
+            p: cause[1]
+            for cause, pages in doubts.items()
+            if self._confirmed[cause] < CONFIRMED_BY
+            for p in pages
+        }
+        second |= self._look_again([page for page in unsure if page not in second], budget)
+        seen = {
+            page: visit
+            for page, visit in first.items()
+            if page in second or page not in (*unsure, *rewritten)
+        }
+        for page in unsure.keys() & second.keys():
+            is_steady = is_confirmed(page, unsure[page]) or self._problem(page, second[page], last) is None
+            seen[page] = second[page] if is_steady else replace(second[page], inconclusive=_UNSTEADY)
+        marks = {}
+        for page in second.keys() & {*rewritten}:
+            if second[page].status == first[page].status and not second[page].inconclusive:
+                marks[page.id] = unstable_blocks(first[page], second[page], last[page.id].left_out)
+            else:
+                seen[page] = replace(first[page], inconclusive=second[page].inconclusive or _UNSTEADY)
+        return seen, marks
+
+    def _doubts(
+        self, first: Mapping[Page, Visit], last: Mapping[int, LastVisit]
+    ) -> dict[tuple[str, ProblemKind], list[Page]]:
+        """By cause: the listed pages whose problem has changed, and the others that the server failed on."""
+        doubts = defaultdict(list)
+        for page, visit in first.items():
+            kind, before = self._problem(page, visit, last), last.get(page.id)
+            if page.listed:
+                is_doubtful = before is None or before.problem is not kind
+            else:
+                is_doubtful = (visit.status or 0) >= 400 and not visit.is_gone
+            if kind and is_doubtful and self._confirmed[section_of(page.key), kind] < CONFIRMED_BY:
+                doubts[section_of(page.key), kind].append(page)
+        return doubts
+
+    def _look_again(self, pages: Sequence[Page], budget: Budget) -> dict[Page, Visit]:
+        by_url = self._visitor.visit([page.url for page in pages], budget, fresh=True)
+        return {page: by_url[page.url] for page in pages if page.url in by_url}
+
+    def _of_listed(
+        self,
+        found: Observation,
+        kind: ProblemKind | None,
+        is_new: bool,
+        last: LastVisit | None,
+        marks: tuple[str, ...] | None,
+    ) -> Observation:
+        visit, before = found.visit, last or LastVisit(None, found.at, 0)
+        left_out = before.left_out if marks is None else marks
+        usual = (before.usual if before.usual != kind else None) if is_new else kind or "sound"
+        title = visit.title if kind is None else before.title or visit.title
+        record = LastVisit(visit, found.at, self._check, kind, usual, title, left_out)
+        edits = edits_between(before.visit, visit, left_out) if before.visit else None
+        return found._replace(record=record, edits=edits if edits or found.page.is_redated else None)
+
+    def _problem(
+        self, page: Page, visit: Visit, last: Mapping[int, LastVisit], targets: set[str] | None = None
+    ) -> ProblemKind | None:
+        if visit.inconclusive:
+            return None
+        before, cause = last.get(page.id), (section_of(page.key), ProblemKind.UNTITLED)
+        if before:
+            had_title = bool(before.title) or before.problem is ProblemKind.UNTITLED
+        else:  # it will have had one, if the pages beside it have lost theirs
+            had_title = cause in self.sweeps and self.sweeps[cause].is_widespread
+        is_listed = as_key(visit.target or "") in (
+            self._listed_targets([visit]) if targets is None else targets
+        )
+        return problem_of(self._context(page, had_title, is_listed), visit)
+
+    def _context(self, page: Page, had_title: bool, target_is_listed: bool) -> PageContext:
+        presence = Presence.LISTED if page.listed else Presence.MOVED if page.moved_to else Presence.REMOVED
+        return PageContext(page.key, presence, page.moved_to, had_title, target_is_listed, self._folder)
+
+    def _listed_targets(self, seen: Iterable[Visit]) -> set[str]:
+        """Only for a temporary redirect, or one with a query, does it matter."""
+        keys = [
+            as_key(visit.target)
+            for visit in seen
+            if visit.target and (visit.is_temporary or "?" in visit.target)
+        ]
+        return self._listed.listed_among(keys) if keys else set()
+
+    def _usual(self, page: Page) -> Mapping[str, int]:
+        return self._usual_states(section_of(page.key))
+
+    def _is_usual(self, page: Page, visit: Visit) -> bool:
+        """For a page that left without ever having been visited."""
+        kind = problem_of(PageContext(page.key, folder=self._folder), visit)
+        if kind is None or points_to_itself(page.key, kind, target_of(page.key, visit)):
+            return False
+        return kind == usual_problem(self._usual(page), share=0.8, least=CONFIRMED_BY)
+
+
+def _known(page: Page, last: LastVisit) -> Visit:
+    """Only a sound page in its ordinary turn is asked for conditionally: a 304 hides a change of headers."""
+    assert last.visit is not None
+    return last.visit if page.is_in_turn and last.problem is None else replace(last.visit, validators=None)
+
+
+def _has_new_text(page: Page, visit: Visit, last: LastVisit | None) -> bool:
+    if not page.listed or visit.inconclusive or last is None or last.visit is None:
+        return False
+    return visit.text != last.visit.text and "text" in edits_between(last.visit, visit, last.left_out)

@@ -1,0 +1,361 @@
+"""A round of visits: those of a check, or those that follow it. It chooses pages, and stores nothing."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice, takewhile
+
+from sitemon.alerts.problems import Occasion, after_visit, protection
+from sitemon.alerts.site_rules import own_hosts
+from sitemon.diff.changes import ChangeSet
+from sitemon.diff.moves import Pairing
+from sitemon.diff.pages import RawDiff
+from sitemon.fetch.client import Client
+from sitemon.fetch.limits import Budget
+from sitemon.model.address import as_key, glob_pieces, host_of, origin_of, section_of, without_www
+from sitemon.model.alert import AlertRecord, Rule
+from sitemon.model.change import Change, Kind, Silent
+from sitemon.model.observation import Observation, Page, Sweep, Visiting
+from sitemon.model.problem import Presence, Problem
+from sitemon.observer import Observer
+from sitemon.progress import Progress
+from sitemon.store import browse, changes, problems, visits
+from sitemon.store.commit import Visited
+from sitemon.store.database import Database
+from sitemon.store.sites import SiteState
+from sitemon.visits import plan
+from sitemon.visits.fetch import Visitor
+from sitemon.visits.novelty import SWEEP_STEP
+from sitemon.visits.plan import Sample
+
+UNPACED_FOLLOW_UPS = 1_000
+FOLLOW_UPS_A_SECOND = 5
+_MOST_ROUTINE = 1_000  # before a check is stored. Further ones are owed
+_BATCH = 60
+_QUEUED = 5_000  # pages that one look-up fetches
+_MOST_PLACES = 20_000  # of the order of turns, in one look-up
+
+
+@dataclass(frozen=True)
+class Unstored:
+    """What a check has found in the sitemaps, which the database does not know yet."""
+
+    found: RawDiff
+    pairing: Pairing
+    edits: ChangeSet
+
+    @cached_property
+    def leaving(self) -> set[int]:
+        silently = (change for change in self.found.silent if change.kind is Silent.LEFT)
+        return {change.page for change in chain(self.found.missing, silently)}
+
+    @cached_property
+    def came(self) -> set[int]:
+        return {change.page for change in self.found.new}
+
+    @cached_property
+    def keys_that_came(self) -> set[str]:
+        return {change.key for change in self.found.new}
+
+
+class VisitRound:
+    """Also the `Listed` of its Observer: it knows the site's pages as they are now."""
+
+    def __init__(
+        self,
+        db: Database,
+        state: SiteState,
+        alerts: Iterable[AlertRecord],
+        client: Client,
+        folder: str | None,
+        progress: Progress,
+        unstored: Unstored | None = None,
+    ) -> None:
+        self._db, self._state, self._site, self._folder = db, state, client.site, folder
+        self._progress, self._unstored = progress, unstored
+        self._ids = state.site.page_ids[: state.memory.pages_numbered]
+        self._open_alerts = {alert.number: alert for alert in alerts if alert.closed_at is None}
+        self._check = state.site.last_check + (unstored is not None)
+        self._occasion = Occasion(self._site, folder, self._check, client.clock.now(), {})
+        self._todo = state.visiting
+        if unstored:
+            self._todo = replace(self._todo, follow_ups=0, given_up=tuple(self._foreign_hosts(unstored)))
+        start_page = f"{origin_of(as_key(self._site.url))}{folder or ''}/"
+        self._visitor = Visitor(client, start_page, self._todo.given_up)
+        self._observer = Observer(
+            db, state.site, client, self._visitor, self, folder, self._check, self._todo.sweeps
+        )
+        self._taken: set[int] = set()  # no page is visited twice
+        self._queue: Iterator[Page] = iter(())  # pages that left, and problems that are due
+        self._sweep_queues: dict[str, Iterator[Page]] = {}  # by section
+        self._alerts_changed: set[int] = set()
+        self._offered: dict[int, int] = {}  # pages whose turn has come, each with the place after it
+        self._done = self._expected = 0
+
+    def during_check(self, budget: Budget) -> Visited:
+        """The routine visits, and as many follow-up visits as there is time for."""
+        assert self._unstored is not None
+        if not self._site.probe:
+            return Visited([], {}, Visiting(turn=self._todo.turn), has_more=False)
+        pages = self._routine(self._unstored)
+        self._expected = len(pages)
+        seen = self._visit(pages, budget)
+        unseen = {page.id for page in pages if page.listed} - {found.page.id for found in seen}
+        self._todo = replace(self._todo, waiting=tuple(unseen))
+        self._queue = chain(self._queue, self._due())
+        latest = seen
+        while latest and budget.has_time():
+            self._queue_changed_alerts(latest)
+            latest = self._follow_up(budget, self._site.follow_up - self._todo.follow_ups)
+            seen += latest
+        return self._visited(seen)
+
+    def next_batch(self, budget: Budget, is_recheck: bool = False) -> Visited:
+        """Some of the visits that are left after a check. It has no observations once none can be made."""
+        if is_recheck and not self._done:
+            self._visitor.given_up.intersection_update(self._leaked_hosts())
+        room = _BATCH if is_recheck else self._site.follow_up - self._todo.follow_ups
+        seen = self._follow_up(budget, room)
+        if not seen and room > 0:
+            self._queue = self._due()
+            seen = self._follow_up(budget, room)
+        while not seen and budget.has_time() and (self._todo.waiting or self._todo.turns_owed):
+            seen = self._owed(budget)
+        return self._visited(seen)
+
+    def listed_among(self, keys: list[str]) -> set[str]:
+        stored = visits.listed_among(self._db, self._state.site, keys)
+        if not self._unstored:
+            return set(stored)
+        staying = {key for key, page in stored.items() if page not in self._unstored.leaving}
+        return staying | self._unstored.keys_that_came.intersection(keys)
+
+    def just_came(self, ids: list[int]) -> set[int]:
+        if self._unstored:
+            return self._unstored.came.intersection(ids)
+        since = min((sweep.check for sweep in self._going()), default=self._check)
+        return changes.came_since(self._db, ids, since)
+
+    def _visited(self, seen: list[Observation]) -> Visited:
+        sweeps = tuple(self._observer.sweeps.values())
+        self._todo = replace(self._todo, sweeps=sweeps, given_up=tuple(self._visitor.given_up))
+        may_sweep = bool(self._going()) and self._todo.follow_ups < self._site.follow_up
+        has_more = may_sweep or bool(self._todo.waiting or self._todo.turns_owed)
+        return Visited(seen, self._observer.probes_of(seen), self._todo, has_more)
+
+    def _routine(self, unstored: Unstored) -> list[Page]:
+        db, stored, budget = self._db, self._state.site, min(self._site.probe, _MOST_ROUTINE)
+        protected, left, came, redated = self._changed_pages(unstored, budget)
+        with_problems = problems.to_visit(db, stored, budget, problems.in_alerts(self._open_alerts))
+        other_problems = problems.to_visit(db, stored, budget, ~problems.IS_HELD)
+        globs = protection(self._site, self._folder)
+        protected += self._as_stored(_page_of(problem) for problem in with_problems if problem.protected)
+        protected += self._as_stored(visits.matching(db, stored, globs, self._state.hosts))
+        if self._todo.has_begun:
+            sections = plan.sections_to_watch(
+                [*browse.sections(db, stored, _QUEUED).largest], budget, self._check
+            )
+            known = plan.in_turn(visits.visited_before(db, stored, sections, plan.PER_SECTION))
+            by_section, in_order = self._as_stored(islice(known, max(budget // 2, 1))), self._in_order()
+        else:
+            new = ([row[:3] for row in batch] for batch in unstored.found.writes.new.batches())
+            by_section, in_order = iter(plan.spread(chain(self._stored_pages(), new), budget)), iter(())
+            protected += self._protected_among_new(unstored)
+        groups = plan.Groups(
+            [page for page in protected if self._may_visit(page)],
+            filter(self._may_visit, left),
+            filter(self._may_visit, came),
+            filter(self._may_visit, redated),
+            self._as_stored(map(_page_of, with_problems)),
+            self._as_stored(map(_page_of, other_problems)),
+            self._as_stored(visits.not_visited_in(db, self._todo.waiting, self._check)),
+            filter(self._may_visit, by_section),
+            in_order,
+        )
+        pages = plan.routine(groups, budget)
+        self._move_turn_on(pages)
+        self._queue = chain((page for page in protected if not page.listed), left)
+        owed = self._site.probe - budget if len(pages) == budget else 0
+        self._todo = replace(self._todo, has_begun=self._todo.has_begun or bool(pages), turns_owed=owed)
+        return pages
+
+    def _changed_pages(self, unstored: Unstored, budget: int) -> tuple[list[Page], Sample, Sample, Sample]:
+        """The protected ones, those that left, those that came, and those with a new lastmod."""
+        is_protected, most = (
+            self._occasion.is_protected,
+            budget + min(self._site.follow_up, 2 * UNPACED_FOLLOW_UPS),
+        )
+        protected, left = Sample(most, self._check), Sample(most, self._check)
+        came, redated = Sample(budget, self._check), Sample(budget, self._check)
+
+        def offer(sample: Sample, page: Page, group: str | None = None) -> None:
+            (protected if is_protected(page.key) else sample).offer(page, group or section_of(page.key))
+
+        for old in unstored.pairing.missing:
+            if old.kind is Kind.REMOVED:
+                offer(left, Page(old.page, old.key, old.url, listed=False))
+        for old, new, rewrite in unstored.pairing.pairs:
+            offer(left, Page(old.page, old.key, old.url, listed=False, moved_to=new.url), rewrite)
+        for new in unstored.found.new:
+            offer(came, _listed(new))
+        for edit in chain(unstored.edits.rows(Kind.LASTMOD), unstored.edits.rows(Kind.MODIFIED)):
+            if "lastmod" in edit.fields:
+                offer(redated, _listed(edit)._replace(is_redated=True))
+        return list(protected), left, came, redated
+
+    def _protected_among_new(self, unstored: Unstored) -> Iterator[Page]:
+        is_protected = self._occasion.is_protected
+        endings = tuple(glob_pieces(glob)[-1] for glob in protection(self._site, self._folder))
+        for batch in unstored.found.writes.new.batches() if endings else ():
+            likely = [row for row in batch if row[1].endswith(endings)]  # far quicker than the whole test
+            yield from (Page(row[0], row[1], row[2] or row[1]) for row in likely if is_protected(row[1]))
+
+    def _in_order(self) -> Iterator[Page]:
+        """Every listed page in its turn. `_move_turn_on` must be told which were taken."""
+        start, count, self._offered = self._todo.turn, 2 * _BATCH, {}
+        end = start + min(_MOST_PLACES, 2 * len(self._ids))
+        while start < end:
+            places = dict(plan.turn_order(self._ids, start, count))
+            for page in self._as_stored(visits.not_visited_in(self._db, [*places], self._check)):
+                self._offered.setdefault(page.id, places[page.id])
+                yield page._replace(is_random=True, is_in_turn=True)
+            start, count = max(places.values(), default=start + count), min(2 * count, _QUEUED)
+            if not self._offered:
+                self._todo = replace(self._todo, turn=start)
+
+    def _move_turn_on(self, taken: list[Page]) -> None:
+        ids = {page.id for page in taken}
+        for page in takewhile(ids.__contains__, self._offered):
+            self._todo = replace(self._todo, turn=self._offered[page])
+
+    def _owed(self, budget: Budget) -> list[Observation]:
+        """Routine visits for which the check had no time."""
+        todo = self._todo
+        if todo.waiting:
+            ids, rest = todo.waiting[:_BATCH], todo.waiting[_BATCH:]
+            pages = [*self._as_stored(visits.not_visited_in(self._db, ids, self._check))]
+        else:
+            pages, rest = [*islice(plan.distinct(self._in_order()), min(todo.turns_owed, _BATCH))], ()
+            self._move_turn_on(pages)
+            self._todo = replace(self._todo, turns_owed=todo.turns_owed - len(pages) if pages else 0)
+        seen = self._visit(pages, budget)
+        unseen = () if budget.has_time() else {page.id for page in pages} - {found.page.id for found in seen}
+        self._todo = replace(self._todo, waiting=(*unseen, *rest))
+        return seen
+
+    def _follow_up(self, budget: Budget, room: int) -> list[Observation]:
+        """One batch, unless it proves to have no page that can be visited."""
+        while room > 0 and budget.has_time():
+            swept = self._swept_pages()
+            queued = islice(filter(self._may_visit, self._queue), _BATCH)
+            if not (pages := [*islice(plan.distinct(plan.in_turn([queued, swept])), room)]):
+                break
+            made = self._todo.follow_ups
+            unpaced = UNPACED_FOLLOW_UPS - made
+            seen = self._visit(pages[: max(unpaced, 0)], budget)
+            seen += self._visit(pages[max(unpaced, 0) :], budget, FOLLOW_UPS_A_SECOND)
+            self._todo = replace(self._todo, follow_ups=made + len(seen))
+            if seen:
+                return seen
+        return []
+
+    def _due(self) -> Iterator[Page]:
+        due = problems.is_due(self._check)
+        with self._db.read() as connection:
+            self._expected = self._done + problems.count(connection, self._state.site, due)
+        yield from self._as_stored(map(_page_of, problems.to_visit(self._db, self._state.site, _QUEUED, due)))
+
+    def _queue_changed_alerts(self, seen: list[Observation]) -> None:
+        """The rest of an alert's problems, once one has changed. After the check, the store marks them."""
+        if not self._open_alerts:
+            return
+        with self._db.read() as connection:
+            stored = problems.of_pages(connection, [found.page.id for found in seen])
+        changed: set[int | None] = set()
+        for found in seen:
+            if before := stored.get(found.page.id):
+                changed |= before.alerts_to_revisit(after_visit(before, found, self._occasion))
+        if numbers := {number for number in self._open_alerts if number in changed} - self._alerts_changed:
+            self._alerts_changed |= numbers
+            rest = problems.to_visit(self._db, self._state.site, _QUEUED, problems.in_alerts(numbers))
+            self._queue = chain(self._queue, self._as_stored(map(_page_of, rest)))
+
+    def _going(self) -> list[Sweep]:
+        return [sweep for sweep in self._observer.sweeps.values() if not sweep.finished]
+
+    def _swept_pages(self) -> list[Page]:
+        """The next few of the sections that have been looked into the least."""
+        since: dict[str, int] = {}
+        for sweep in sorted(self._going(), key=lambda sweep: sweep.seen):
+            since[sweep.section] = max(since.get(sweep.section, 0), sweep.check)
+        self._queue_sections({name: check for name, check in since.items() if name not in self._sweep_queues})
+        pages: list[Page] = []
+        for section in since:
+            if len(pages) >= _BATCH:
+                break
+            if some := [*islice(filter(self._may_visit, self._sweep_queues[section]), SWEEP_STEP)]:
+                pages += some
+            else:
+                self._observer.finish_sweeps(section)
+        return pages
+
+    def _queue_sections(self, since: dict[str, int]) -> None:
+        """Their pages in random order, those that were visited before first. This is the one scan."""
+        if not since:
+            return
+        visited = visits.checks_of_visits(self._db, self._state.site, [*since])
+        size = min(self._site.follow_up, 100_000 // len(since)) + SWEEP_STEP
+        again, first = Sample(size, self._check), Sample(size, self._check)
+        came = ((new.page, new.key, new.url) for new in self._unstored.found.new) if self._unstored else ()
+        for page, key, url in chain(chain.from_iterable(self._stored_pages()), came):
+            if (section := section_of(key)) in since and visited.get(page, 0) < since[section]:
+                (again if page in visited else first).offer(Page(page, key, url, is_random=True), section)
+        self._sweep_queues |= {section: chain(again.of(section), first.of(section)) for section in since}
+
+    def _stored_pages(self) -> Iterator[list[tuple[int, str, str]]]:
+        leaving = self._unstored.leaving if self._unstored else ()
+        return (
+            [row for row in rows if row[0] not in leaving]
+            for rows in visits.listed_pages(self._db, self._ids)
+        )
+
+    def _as_stored(self, pages: Iterable[Page]) -> Iterator[Page]:
+        """Those that can be visited, and of which the database's word still holds."""
+        unstored = self._unstored
+        for page in filter(self._may_visit, pages):
+            if not unstored or page.id not in (unstored.leaving if page.listed else unstored.came):
+                yield page
+
+    def _may_visit(self, page: Page) -> bool:
+        return page.id not in self._taken and host_of(page.key) not in self._visitor.given_up
+
+    def _visit(self, pages: list[Page], budget: Budget, per_second: float | None = None) -> list[Observation]:
+        def count() -> None:
+            self._done += 1
+            self._progress(
+                "visiting pages", self._done, self._expected if self._done <= self._expected else 0
+            )
+
+        self._taken.update(page.id for page in pages)
+        return self._observer.observe(pages, budget, per_second, count) if pages else []
+
+    def _leaked_hosts(self) -> tuple[str, ...]:
+        leaks = (alert for alert in self._open_alerts.values() if alert.rule is Rule.FOREIGN_HOST)
+        return next((alert.subjects.names for alert in leaks), ())
+
+    def _foreign_hosts(self, unstored: Unstored) -> Iterator[str]:
+        """Their pages are told of by `foreign_host`, and sitemon has no business there."""
+        leaked = self._leaked_hosts()
+        own = own_hosts(self._site, self._state.watch, self._state.hosts, leaked)
+        new = unstored.found.tallies.hosts if self._state.memory.has_baseline and unstored.found.new else ()
+        return (host for host in (*leaked, *new) if without_www(host) not in own)
+
+
+def _listed(change: Change) -> Page:
+    return Page(change.page, change.key, change.url)
+
+
+def _page_of(problem: Problem) -> Page:
+    return Page(
+        problem.page, as_key(problem.url), problem.url, problem.presence is Presence.LISTED, problem.moved_to
+    )

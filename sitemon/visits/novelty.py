@@ -1,0 +1,95 @@
+"""Whether a listed page's problem is new, and how far a new one has spread through its section."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sitemon.model.address import section_of
+from sitemon.model.observation import LastVisit, Page, Sweep
+from sitemon.model.problem import ProblemKind
+from sitemon.visits.judge import PageContext, problems_of
+
+SWEEP_STEP = 20
+
+Sweeps = dict[tuple[str, ProblemKind], Sweep]
+
+
+class Sighting(NamedTuple):
+    """A conclusive visit to a listed page, with what is known from before."""
+
+    page: Page
+    kind: ProblemKind | None
+    last: LastVisit | None
+    just_came: bool  # it has just been added, restored or moved to
+    usual_in_section: str | None
+
+    @property
+    def section(self) -> str:
+        return section_of(self.page.key)
+
+    @property
+    def is_first(self) -> bool:
+        return self.last is None and not self.just_came
+
+
+def classify(sightings: Sequence[Sighting], sweeps: Sweeps, check: int) -> tuple[dict[int, bool], Sweeps]:
+    """Whether each page's problem is new, by page, and the sweeps with these visits counted."""
+    is_new = {found.page.id: _is_new(found) for found in sightings}
+    sweeps = dict(sweeps)
+    for found in sightings:
+        has_changed = found.just_came or (found.last and found.last.problem is not found.kind)
+        if found.kind and is_new[found.page.id] and has_changed:
+            known = sweeps.get((found.section, found.kind))
+            if known is None or known.finished:
+                sweeps[found.section, found.kind] = Sweep(found.section, found.kind, check)
+    for key, sweep in sweeps.items():
+        own = [found for found in sightings if found.section == sweep.section]
+        revisited = [found for found in own if found.last and not found.just_came]
+        sweep = replace(
+            sweep,
+            revisited=sweep.revisited + len(revisited),
+            revisited_hits=sweep.revisited_hits + _hits(revisited, sweep, is_new),
+        )
+        if sweep.is_widespread:
+            first = (f for f in own if f.is_first and f.kind is sweep.kind and f.usual_in_section != f.kind)
+            is_new |= dict.fromkeys((found.page.id for found in first), True)
+        sweeps[key] = _counted(sweep, own, is_new)
+    return is_new, sweeps
+
+
+def _is_new(found: Sighting) -> bool:
+    kind, last = found.kind, found.last
+    if kind is None:
+        return False
+    if last is None or found.just_came:
+        return found.just_came and kind != found.usual_in_section
+    if last.usual is None:  # first seen in the midst of an accident, which may hide an old fault
+        return kind is last.problem or kind != found.usual_in_section
+    was_hidden = (
+        last.visit
+        and last.usual == last.problem
+        and kind in problems_of(PageContext(found.page.key), last.visit)
+    )
+    return kind != last.usual and not was_hidden
+
+
+def _counted(sweep: Sweep, own: Sequence[Sighting], is_new: Mapping[int, bool]) -> Sweep:
+    random = [found for found in own if found.page.is_random]
+    sampled = [found for found in random if sweep.is_widespread or not found.is_first]
+    sweep = replace(
+        sweep,
+        seen=sweep.seen + len(own),
+        sampled=sweep.sampled + len(sampled),
+        sampled_hits=sweep.sampled_hits + _hits(sampled, sweep, is_new),
+        recent=sweep.recent + len(random),
+        recent_hits=sweep.recent_hits + sum(found.kind is sweep.kind for found in random),
+    )
+    if sweep.recent < SWEEP_STEP:
+        return sweep
+    return replace(
+        sweep, recent=0, recent_hits=0, finished=sweep.finished or 10 * sweep.recent_hits < sweep.recent
+    )
+
+
+def _hits(sightings: Iterable[Sighting], sweep: Sweep, is_new: Mapping[int, bool]) -> int:
+    return sum(found.kind is sweep.kind and is_new[found.page.id] for found in sightings)
