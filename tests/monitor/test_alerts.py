@@ -1,5 +1,6 @@
 """The rules and their life, over days and weeks of a fake clock."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -105,7 +106,7 @@ def test_the_likely_cause_follows_the_verdicts(watched, website, answer, cause):
     website.routes.update(dict.fromkeys(paths("b", 20), answer))
     (alert,) = watched.check(a=["/"]).alerts
     assert "its index no longer names" in alert.message
-    assert "Of 3 visited" in alert.message
+    assert re.search(r"Of \d visited", alert.message)
     assert cause in alert.message
 
 

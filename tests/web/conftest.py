@@ -20,7 +20,7 @@ class Board:
 
     def write_config(self, name="shop", general="", tables="", settings=""):
         site = f'[sites.{json.dumps(name)}]\nurl = "{self.website.origin}"\n{settings}' if name else ""
-        defaults = '[defaults]\nconfirm_after = "0s"\nretries = 0\nprobe = 5\nfollow_up = 0'
+        defaults = '[defaults]\nconfirm_after = "0s"\nretries = 0\nprobe = 5'
         self.path.write_text(f'timezone = "UTC"\n{general}\n{defaults}\n{site}\n{tables}\n')
 
     def start(self, name="shop", host="127.0.0.1", **config):

@@ -46,7 +46,7 @@ def test_filters_combine(board):
     board.accident()
     assert listed(board, "from=1&kind=added") == listed(board, "from=1&section=blog") == ["/blog/page-20"]
     assert sorted(listed(board, "from=1&section=/products&q=PAGE-9")) == paths("products", 100, 90)
-    assert len(listed(board, "q=gone")) == 3
+    assert len(listed(board, "q=gone")) == 50  # one page of the 60
     assert "No change matches" in board.text("/sites/shop/changes?from=1&kind=added&section=products")[0]
 
 

@@ -42,7 +42,7 @@ def test_a_site_that_was_never_checked_offers_its_first_check(board):
 def test_the_site_shows_its_alert_its_course_and_what_happened(board):
     board.accident().check()
     assert board.text("/sites/shop", EVENTS) == [
-        "Alert 60 pages removed from /products (at least 3 gone)",
+        "Alert 60 pages removed from /products (60 gone)",
         "1 page added to /blog",
         "Baseline First check, 120 pages found",
     ]
