@@ -1,0 +1,288 @@
+"""Tables of addresses, clicks, redirects or sites.
+
+Headings come in any language, so columns are found by their content. A heading only decides between columns
+that are alike. Every function takes a file's bytes, and raises TableError.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import NamedTuple
+
+from sitemon.model.address import page_key
+from sitemon.model.text import shorten
+from sitemon.parse.sheets import (
+    OLD_EXCEL_START,
+    ZIP_START,
+    Row,
+    Sheet,
+    TableError,
+    find_delimiter,
+    opening_lines,
+    read_sheets,
+)
+
+_Test = Callable[[str], object]
+
+_IS_ADDRESS = re.compile(r"https?://|/(?!/)", re.IGNORECASE).match
+_IS_SITE = re.compile(
+    r"https?://.+|(?:[\w\u0300-\u036f-]+\.)+[^\W\d][\w-]+\.?(?::\d+)?(?:/\S*)?", re.IGNORECASE
+).fullmatch
+_MEANT_AS_ADDRESS = re.compile(r"\S*(?://|[^\W\d]\.[^\W\d]{2}|[^\W\d]{2}/)").match
+_ANCHOR = re.compile(r"#(?![!/]).*")  # `#/` and `#!` name the pages of a single-page application
+_IS_FIGURE = re.compile(r"[-+]?\d[\d.,'’\s]*").fullmatch
+_WHOLE_NUMBER = re.compile(r"(\d{1,15}|[1-9]\d{0,2}([.,'’\s])(?:\d{2,3}\2){0,3}\d{3})(?:[.,]00?)?").fullmatch
+_NO_VALUE = ("", "-", "–", "—")
+_STATUSES = {str(status.value) for status in HTTPStatus}
+
+_PAGE_HEADING = re.compile(r"(?:page )?(?:url|address|page|loc)s?").fullmatch
+_CLICKS_HEADING = re.compile(
+    "cli[cq]|kli[kc]|клик|клік|κλικ|クリック|点击|點擊|클릭|t[ıi]klama|kattint|napsaut|نقر|קליק|คลิก|nhấp|क्लिक"
+).search
+_OTHER_HEADING = re.compile("impres|posi[tcz]i|priorit|status|ctr|words|size|depth").search
+_OLD_HEADING = re.compile(
+    r"\b(?:old|from|source|origin\w*|alte?|von|quelle?|ancien\w*|antig\w+|origen|vecchi\w|oude?)\b|旧"
+).search
+_NEW_HEADING = re.compile(
+    r"\b(?:new|to|target|destin\w+|final|neue?|nach|ziel|nouve\w+|cible|nuev\w|nuov\w|nov\w|nieuwe?)\b|新"
+).search
+
+
+class Record(NamedTuple):
+    row: int  # its number, for messages
+    values: dict[str, str]  # without the empty ones
+
+
+@dataclass(frozen=True)
+class _Table:
+    header: Row  # it has no cells if there is none
+    rows: list[Row]
+    columns: list[int]  # those of addresses
+
+    def heading(self, column: int) -> str:
+        """In lower case, with a space between its words."""
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.header.cell(column))
+        return " ".join(re.split(r"[\s_:*-]+", spaced.casefold())).strip()
+
+    def names(self, columns: Sequence[int]) -> str:
+        return ", ".join(_quoted(self.header.cell(c) or f"column {c + 1}") for c in columns)
+
+
+def is_table(body: bytes) -> bool:
+    """False for XML, and for a text sitemap: one address a line, with no heading."""
+    if body.startswith((ZIP_START, OLD_EXCEL_START)):
+        return True
+    lines = opening_lines(body)
+    if not lines or lines[0].startswith(("<", "{")) or any(line.startswith(("<?", "<url")) for line in lines):
+        return False
+    try:
+        return bool(find_delimiter(lines)) or not _IS_ADDRESS(lines[0].lstrip('"'))
+    except TableError:
+        return True  # so that reading it names the doubt
+
+
+def read_addresses(body: bytes) -> list[str]:
+    """Each page once, as written: an address or a path."""
+    table = _find_table(read_sheets(body), _IS_ADDRESS)
+    return list(dict.fromkeys(address for _, address in _addresses(table, _page_column(table))))
+
+
+def read_clicks(body: bytes, origin: str) -> dict[str, int]:
+    """Clicks by page key. Paths are taken to be at `origin`. Of two periods, the first is read."""
+    table = _find_table(read_sheets(body, has_figures=True), _IS_ADDRESS)
+    pages = list(_addresses(table, _page_column(table)))
+    column = _clicks_column(table, [row for row, _ in pages])
+    clicks: Counter[str] = Counter()
+    for row, address in pages:
+        number = _whole_number(row.cell(column))
+        if number is None:
+            raise _bad_cell(row, column, "is not a whole number of clicks")
+        clicks[_key(address, origin)] += number
+    return dict(clicks)
+
+
+def read_redirect_map(body: bytes, origin: str) -> dict[str, str]:
+    """The new key by the old. Paths are at `origin`. A row with no target, or with 410, is left out."""
+    table = _find_table(read_sheets(body), _IS_ADDRESS)
+    old, new = _map_columns(table)
+    targets: dict[str, str] = {}
+    for row, address in _addresses(table, old):
+        if row.cell(new) in (*_NO_VALUE, "404", "410"):
+            continue
+        target = _key(_address(row, new), origin)
+        if targets.setdefault(_key(address, origin), target) != target:
+            raise _bad_cell(row, old, "has another target in an earlier row; keep one of the two")
+    return targets
+
+
+def read_records(body: bytes, columns: Sequence[str] = ()) -> list[Record]:
+    """Rows of sites. Each has `url`, an address or a domain, and those of `columns` that headings name."""
+    table = _find_table(read_sheets(body), _IS_SITE)
+    headings = {table.heading(c).replace(" ", ""): c for c in reversed(range(len(table.header.cells)))}
+    named = {name: headings[name] for name in ("url", *columns) if name in headings}
+    if "url" not in named:
+        unnamed = [column for column in table.columns if column not in named.values()]
+        if len(unnamed) != 1:
+            raise TableError('it is not clear which column has the sites; give it the heading "url"')
+        named["url"] = unnamed[0]
+    records = []
+    for row in table.rows:
+        if row.cells != table.header.cells:
+            if not _IS_SITE(_text(row, named["url"])):
+                raise _bad_cell(row, named["url"], "is neither an address nor a domain")
+            records.append(Record(row.number, {n: _text(row, c) for n, c in named.items() if row.cell(c)}))
+    return records
+
+
+def _find_table(sheets: list[Sheet], is_wanted: _Test) -> _Table:
+    found = [(sheet, table) for sheet in sheets if (table := _table_in(sheet, is_wanted))]
+    if len(found) > 1:
+        # Search Console's lists of queries and of filters may mention an address.
+        found = [(sheet, table) for sheet, table in found if 2 * len(table.rows) >= len(sheet.rows)] or found
+    if len(found) > 1:
+        names = ", ".join(_quoted(sheet.name) for sheet, _ in found[:5])
+        raise TableError(f"several sheets or files in it have addresses ({names}); save one of them alone")
+    if not found:
+        wanted = "addresses that start with https://, http:// or /" if is_wanted is _IS_ADDRESS else "domains"
+        raise TableError(f"the table has no column of {wanted}")
+    return found[0][1]
+
+
+def _table_in(sheet: Sheet, is_wanted: _Test) -> _Table | None:
+    rows = [row for row in sheet.rows if not row.cells[0].startswith("#") or row.cells[0] == "#"]
+    counts = Counter(column for row in rows for column, cell in enumerate(row.cells) if is_wanted(cell))
+    if not counts:
+        return None
+    main = max(counts, key=counts.__getitem__)
+    header = _header_position(rows, [n for n, row in enumerate(rows) if is_wanted(row.cell(main))], main)
+    data = rows[header + 1 :]
+    columns = [
+        column
+        for column in sorted(counts)
+        if 2 * sum(bool(is_wanted(row.cell(column))) for row in data)
+        >= max(1, sum(row.cell(column) not in _NO_VALUE for row in data))
+    ]
+    return _Table(rows[header] if header >= 0 else Row(0, []), data, columns) if columns else None
+
+
+def _header_position(rows: list[Row], with_address: list[int], column: int) -> int:
+    """-1 if there is no header. A title may stand above it, and a total or a mistyped address below."""
+    first, *later = with_address
+    if later and not any(map(_IS_FIGURE, rows[first].cells)):
+        # The first address may be the site's, in the title.
+        for position in range(first + 1, later[0]):
+            if _has_only_words(rows[position], column) and len(list(filter(None, rows[position].cells))) > 1:
+                return position
+    above = [position for position in range(first) if _has_only_words(rows[position], column)]
+    named = [position for position in above if _PAGE_HEADING(rows[position].cell(column).lower())]
+    if above:
+        return (named or above)[-1]
+    return -1 if first and _MEANT_AS_ADDRESS(rows[first - 1].cell(column)) else first - 1
+
+
+def _has_only_words(row: Row, column: int) -> bool:
+    is_value = (_IS_ADDRESS(cell) or _IS_SITE(cell) or _IS_FIGURE(cell) for cell in row.cells)
+    return bool(row.cell(column)) and not any(is_value)
+
+
+def _page_column(table: _Table) -> int:
+    """A crawler's export also has canonicals and the targets of redirects, which repeat or have gaps."""
+
+    def rank(column: int) -> tuple[bool, int]:
+        heading = table.heading(column)
+        distinct = {row.cell(column) for row in table.rows if _IS_ADDRESS(row.cell(column))}
+        return bool(_PAGE_HEADING(heading) or _OLD_HEADING(heading)), len(distinct)
+
+    return max(table.columns, key=rank)
+
+
+def _map_columns(table: _Table) -> tuple[int, int]:
+    if len(table.columns) < 2:
+        raise TableError("a redirect map needs two columns of addresses or paths: the old and the new")
+    headings = {column: table.heading(column) for column in table.columns}
+    new = [column for column, heading in headings.items() if _NEW_HEADING(heading)]
+    old = [column for column, heading in headings.items() if _OLD_HEADING(heading) or _PAGE_HEADING(heading)]
+    old = old or [column for column in table.columns if column not in new]
+    new = new or [column for column in table.columns if column not in old]
+    if len(old) == len(new) == 1 and old != new:
+        return old[0], new[0]
+    if len(table.columns) == 2:
+        return table.columns[0], table.columns[1]
+    raise TableError(
+        f'several columns have addresses ({table.names(table.columns)}); head two of them "old" and "new"'
+    )
+
+
+def _clicks_column(table: _Table, rows: list[Row]) -> int:
+    width = max(len(row.cells) for row in rows)
+    cells = {column: [row.cell(column) for row in rows] for column in range(width)}
+    named = [column for column in cells if _CLICKS_HEADING(table.heading(column))]
+    for column in named:
+        if not any("%" in cell for cell in cells[column]):
+            return column
+    # In Search Console's order, clicks are the first figure after the address, and never exceed impressions.
+    figures = [c for c in range(_page_column(table) + 1, width) if any(map(_IS_FIGURE, cells[c]))]
+    if not figures or _OTHER_HEADING(table.heading(figures[0])) or _STATUSES.issuperset(cells[figures[0]]):
+        raise TableError(
+            "the table has no column of clicks; export the pages of Search Console's Performance"
+        )
+    first, *others = ([_whole_number(cell) or 0 for cell in cells[column]] for column in figures)
+    if not others or any(all(map(int.__le__, first, other)) for other in others):
+        return figures[0]
+    raise TableError(f'it is not clear which of {table.names(figures)} has the clicks; head it "Clicks"')
+
+
+def _addresses(table: _Table, column: int) -> Iterator[tuple[Row, str]]:
+    """Rows with no address, such as a total, are passed over. One with a mistyped address is refused."""
+    width = len(table.header.cells)
+    for row in table.rows:
+        cell = row.cell(column)
+        if _IS_ADDRESS(cell) or _MEANT_AS_ADDRESS(cell):
+            if width > 1 and any(row.cells[width:]):
+                raise TableError(
+                    f"row {row.number:,} has more cells than the headings; "
+                    "put quotation marks around an address or a number that has a comma"
+                )
+            yield row, _address(row, column)
+
+
+def _address(row: Row, column: int) -> str:
+    address = _ANCHOR.sub("", _text(row, column))
+    if not _IS_ADDRESS(address) or not page_key(_absolute(address, "https://site.invalid")):
+        raise _bad_cell(row, column, "is not an address that starts with https://, http:// or /")
+    if re.search(r"\s(?:https?:/)?/", address):
+        raise _bad_cell(row, column, "has more than one address; give each a cell of its own")
+    return address
+
+
+def _text(row: Row, column: int) -> str:
+    if "\ufffd" in row.cell(column):
+        raise _bad_cell(row, column, "is not UTF-8 text; save the table as .xlsx or as CSV UTF-8")
+    return row.cell(column)
+
+
+def _absolute(address: str, origin: str) -> str:
+    return origin + address if address.startswith("/") else address
+
+
+def _key(address: str, origin: str) -> str:
+    whole = _absolute(address, origin)
+    return page_key(whole) or whole
+
+
+def _whole_number(cell: str) -> int | None:
+    """Clicks have no fractions, so a point or comma before three digits marks thousands."""
+    if cell in _NO_VALUE:
+        return 0
+    found = _WHOLE_NUMBER(cell)
+    return int(re.sub(r"\D", "", found[1])) if found else None
+
+
+def _quoted(text: str) -> str:
+    return '"' + "".join(c if c.isprintable() else " " for c in shorten(text, 80)) + '"'
+
+
+def _bad_cell(row: Row, column: int, fault: str) -> TableError:
+    return TableError(f"row {row.number:,}: {_quoted(row.cell(column))} {fault}")

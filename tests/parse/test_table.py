@@ -1,0 +1,212 @@
+import io
+import zipfile
+from html import escape
+
+import pytest
+
+from sitemon.parse import sheets
+from sitemon.parse.sheets import TableError
+from sitemon.parse.table import is_table, read_addresses, read_clicks, read_records, read_redirect_map
+
+SITE = "https://shop.test"
+A, B = f"{SITE}/a", f"{SITE}/b"
+CLICKS = {A: 9204, B: 12}
+EXPORT = f"Top pages,Clicks,Impressions,CTR,Position\n{A},9204,20000,46%,3.2\n{B},12,1500,0.8%,7\n"
+GERMAN = f"Die häufigsten Seiten;Klicks;Impressionen;CTR\r\n{A};9.204;20.000;46,0%\r\n{B};12;1.500;0,8%\r\n"
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def workbook(**tabs):
+    """Each tab is a list of rows, or its XML."""
+
+    def cell(place, value):
+        if isinstance(value, str):
+            return f'<c r="{place}" t="inlineStr"><is><t>{escape(value)}</t></is></c>'
+        return f'<c r="{place}"><v>{value}</v></c>'
+
+    def xml(rows):
+        cells = ([cell(f"{chr(65 + c)}{n}", v) for c, v in enumerate(row)] for n, row in enumerate(rows, 1))
+        return "".join(f"<row>{''.join(row)}</row>" for row in cells)
+
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    names = "".join(f'<sheet name="{name}" sheetId="{n}" r:id="{name}"/>' for n, name in enumerate(tabs, 1))
+    links = "".join(
+        f'<Relationship Id="{t}" Type="{kind}/worksheet" Target="worksheets/{t}.xml"/>' for t in tabs
+    )
+    main = f'<Relationship Id="w" Type="{kind}/officeDocument" Target="xl/workbook.xml"/>'
+    files = {
+        "_rels/.rels": f"<Relationships>{main}</Relationships>",
+        "xl/workbook.xml": f'<workbook xmlns:r="{kind}"><sheets>{names}</sheets></workbook>',
+        "xl/_rels/workbook.xml.rels": f"<Relationships>{links}</Relationships>",
+    }
+    for name, rows in tabs.items():
+        data = rows if isinstance(rows, str) else xml(rows)
+        files[f"xl/worksheets/{name}.xml"] = f"<worksheet><sheetData>{data}</sheetData></worksheet>"
+    return zipped(files)
+
+
+def as_bytes(body):
+    return body.encode() if isinstance(body, str) else body
+
+
+EXPORTS = {
+    "as downloaded": EXPORT,
+    "Excel in German": GERMAN.encode("cp1252"),
+    "with a BOM and sep": f"sep=;\r\n{GERMAN}".encode("utf-8-sig"),
+    "Unicode text": EXPORT.replace(",", "\t").encode("utf-16"),
+    "old Mac": EXPORT.replace("\n", "\r"),
+    "no headings": EXPORT.partition("\n")[2],
+    "unknown language": f"Kurasa,Mibofyo,Maonyesho,CTR\n{A},9204,20000,46%\n{B},12,1500,1%",
+    "title and total": f'Site:,{SITE}/\n,\nPage,Clicks\n{A},"9,204"\n,\n{B},12\nTotal,"9,216"\n',
+    "total first": f"{SITE}/,,\nPage,Impressions,Clicks\nTotal,30,9216\n{A},10,9204\n{B},20,12",
+    "comments": f'# "March, 2026\n# {SITE}/\n\n{EXPORT}',
+    "other order": f"#,Impressions,Clics,Page\n1,20000,9\u202f204,{A}\n2,1500,12.0,{B}",
+    "two periods": f"Page,May Clicks,April Clicks,Impressions\n{A},9204,1,20000\n{B},12,99,1500",
+    "anchors": f"Page,Clicks\n{A},9200\n{B},12\n{A}#sizes,4",
+    "zip": zipped(
+        {
+            "クエリ.csv": f"クエリ,クリック数\nテント,5\n{A},1\n靴,1\n傘,1\n山,1",
+            "ページ.csv": EXPORT.replace("Top pages,Clicks", "上位のページ,クリック数"),
+            "フィルタ.csv": f"フィルタ,値\nタイプ,ウェブ\nページ,{SITE}/",
+            "__MACOSX/._ページ.csv": b"\0\5",
+        }
+    ),
+    "workbook": workbook(
+        Queries=[["Query", "Clicks"], ["tent", 5]],
+        Pages=[["Kurasa", "Mibofyo", "Maonyesho", "CTR"], [A, 9204.0, 20000, 0.46], [B, 12, 1500, 0.008]],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_export_however_it_was_saved(name):
+    body = as_bytes(EXPORTS[name])
+    assert (is_table(body), read_addresses(body), read_clicks(body, SITE)) == (True, [A, B], CLICKS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        f"{A}\n{B}\n",
+        f"# pages, all\n{A}\n{B},1\n",
+        f"{A},red.html\n{B},blue.html",
+        f'"{A},1"\n"{B},2"',
+        f"{A};jsessionid=1\n{B};jsessionid=2",
+        f"<urlset><url><loc>{A},1</loc></url></urlset>",
+        f"Warning: a, b\n<?xml version='1.0'?>\n<urlset><url><loc>{A}</loc></url></urlset>",
+    ],
+)
+def test_a_sitemap_is_no_table(text):
+    assert not is_table(text.encode())
+
+
+@pytest.mark.parametrize(
+    ("text", "addresses"),
+    [
+        (f"URL\n{A},1\n{B},2", [f"{A},1", f"{B},2"]),
+        (f"Canonical,Address,Type\n{A},{A},text/html; utf-8\n{A},{B},text/html; utf-8", [A, B]),
+        (f'Titel;Ziel;Adresse\n"Two\nlines";;{A}\nb;{A};{B}', [A, B]),
+        (f"{A},2026-01-02\n{B},2026-01-03", [A, B]),
+        ("Page path,Views\n/a,5\n(not set),3\n/küche,1\n/a,1", ["/a", "/küche"]),
+    ],
+)
+def test_addresses(text, addresses):
+    assert (is_table(text.encode()), read_addresses(text.encode())) == (True, addresses)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "From;To\r\n/a;/b\r\n",
+        f"/a,{B}",
+        f"New URL,Old URL\n/b,{A}\n",
+        "from,to,status\n/a,/b,301\n/dropped,,\n/gone,410,\n/a,/b,301",
+        f"site,kind,url,to,section\n{SITE},moved,{A},{B},/\n{SITE},removed,{SITE}/c,,/",
+        f"url,to,confidence,alternatives\n{A},{B},sure,{SITE}/c {SITE}/d",
+    ],
+)
+def test_a_redirect_map(text):
+    assert read_redirect_map(text.encode(), SITE) == {A: B}
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("a.test\nhttps://b.test/de/\n", [{"url": "a.test"}, {"url": "https://b.test/de/"}]),
+        ("Domain\na.test", [{"url": "a.test"}]),
+        (
+            'Name;URL;E-Mail;Notes\nb.test;a.test;x@a.test;"1;2"',
+            [{"url": "a.test", "name": "b.test", "email": "x@a.test"}],
+        ),
+        ("name,Website\n,a.test\nb,müller.test", [{"url": "a.test"}, {"url": "müller.test", "name": "b"}]),
+    ],
+)
+def test_rows_of_sites(text, values):
+    assert [record.values for record in read_records(text.encode(), ["name", "email"])] == values
+
+
+def clicks(body):
+    return read_clicks(body, SITE)
+
+
+def redirects(body):
+    return read_redirect_map(body, SITE)
+
+
+@pytest.mark.parametrize(
+    ("read", "body", "cause"),
+    [
+        (read_addresses, f"{A},10\n{B},20", "may be columns or the end of the address"),
+        (read_addresses, "Page,Clicks\nshop.test/a,1", "no column of addresses that start with https://"),
+        (read_addresses, f"Page,Clicks\n{A},1\nshop.test/b,1", 'row 3: "shop.test/b" is not an address'),
+        (read_addresses, f"Page,Clicks\nshop.test/b,1\n{A},1", 'row 2: "shop.test/b" is not an address'),
+        (read_addresses, f"Page,Clicks\n{A},b,1", "row 2 has more cells"),
+        (read_addresses, f'Page,Title\n{A},"Open\n{B},b', "row 2 has a quotation mark"),
+        (read_addresses, f"Page,Clicks\n{A}ü,1".encode("cp1252"), "row 2: .* is not UTF-8"),
+        (read_addresses, workbook(Old=[[A]], New=[[B]]), '"Old", "New"'),
+        (read_addresses, b"\xd0\xcf\x11\xe0 and so on", "save it as .xlsx"),
+        (read_addresses, zipped({"a.csv": EXPORT})[:-30], "damaged or cut off"),
+        (read_addresses, zipped({"xl/workbook.xml": "<"}), "workbook is damaged"),
+        (read_addresses, zipped({"a.pdf": "a"}), "without a CSV file"),
+        (clicks, f"Page,Clicks,Impressions\n{A},1.2K,5000", 'row 2: "1.2K" is not a whole number'),
+        (clicks, workbook(Pages=[["Page", "Clicks"], [A, 1.234]]), "not a whole number"),
+        (clicks, f"Address,Status Code\n{A},200\n{B},404", "no column of clicks"),
+        (clicks, f"Address,Status Code,Words,Size\n{A},200,350,9000", "no column of clicks"),
+        (clicks, f"Page,Impressions,Position\n{A},350,3\n{B},2,14", "clicks"),
+        (clicks, f"Kurasa,Maonyesho,Mibofyo\n{A},900,5", 'head it "Clicks"'),
+        (redirects, EXPORT, "two columns"),
+        (redirects, "a,b,c\n/a,/b,/c", 'head two of them "old" and "new"'),
+        (redirects, f"/a,/b\n{A},/c", "row 2: .* another target"),
+        (redirects, "/a,/b\n/c,boots\n/d,/e", 'row 2: "boots" is not an address'),
+        (read_records, "url,name\na.test,a\nb,b", 'row 3: "b" is neither'),
+        (read_records, "url,name\nb,b\na.test,a", 'row 2: "b" is neither'),
+        (read_records, "a.test,b.test", 'give it the heading "url"'),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_doubt_is_named(read, body, cause):
+    with pytest.raises(TableError, match=cause):
+        read(as_bytes(body))
+
+
+def test_limits(monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_TABLE_BYTES", 10_000)
+    monkeypatch.setattr(sheets, "MAX_ROWS", 100)
+    bomb = zipped({"a.csv": "0" * 20_000})
+    far_apart = workbook(A='<row><c r="A1"><v>1</v></c></row><row><c r="XFD1048576"><v>1</v></c></row>')
+    for body in (b"0" * 10_001, bomb, b"/a\n" * 101, far_apart):
+        with pytest.raises(TableError, match="the limit of"):
+            read_addresses(body)
+    understated = bomb.replace((20_000).to_bytes(4, "little"), (20).to_bytes(4, "little"))
+    with pytest.raises(TableError, match="damaged"):
+        read_addresses(understated)
+    with pytest.raises(TableError, match="unusual compression"):
+        read_addresses(zipped({"a.csv": EXPORT}, zipfile.ZIP_BZIP2))
