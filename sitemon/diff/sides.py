@@ -1,17 +1,18 @@
 """The changes between two whole lists of pages, neither of which is stored."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
 from sitemon.diff.changes import ChangeSet, add_edits
 from sitemon.diff.edits import kind_of_edit
-from sitemon.diff.moves import Pairing
+from sitemon.diff.moves import REDIRECTED, Pairing
 from sitemon.diff.pages import RawDiff
 from sitemon.model.address import origin_of, page_key, path_of
 from sitemon.model.change import Change, Kind
 from sitemon.model.entry import Entry, Listing, merge
+from sitemon.model.valid import valid_entry
 from sitemon.spool import SortedSpool
 
 _Row = tuple[str, str, str | None, str | None, int]  # a Listing and its file
@@ -35,15 +36,25 @@ class Sides:
         if is_rolling:
             self._rolling.add(self._files)
         self._rows.extend(
-            ("http://any" + path_of(key) if self._ignore_host else key, url, lastmod, details, self._files)
-            for key, url, lastmod, details in listings
+            (self.key_of(key), url, lastmod, details, self._files) for key, url, lastmod, details in listings
+        )
+
+    def key_of(self, key: str) -> str:
+        """What a page is compared by."""
+        return "http://any" + path_of(key) if self._ignore_host else key
+
+    def listed_now(self, keys: Collection[str]) -> set[str]:
+        return (
+            {row[0] for row in self._rows if row[0] in keys and row[4] in self._new_files} if keys else set()
         )
 
     def addresses(self) -> Iterator[str]:
         return map(itemgetter(1), self._rows)
 
-    def changes(self, old_is_whole: bool, new_is_whole: bool) -> ChangeSet:
-        """A side that was not read whole proves no absence."""
+    def changes(
+        self, old_is_whole: bool, new_is_whole: bool, redirect_of: Callable[[str], str | None] | None = None
+    ) -> ChangeSet:
+        """A side that was not read whole proves no absence. `redirect_of` turns an address into a key."""
         found, changes = RawDiff(), ChangeSet()
         for key, group in groupby(self._rows, itemgetter(0)):
             sides: tuple[list[_Row], list[_Row]] = ([], [])
@@ -51,6 +62,10 @@ class Sides:
                 sides[row[4] in self._new_files].append(row)
             self._compare(key, *sides, found)
         pairing = Pairing(found.missing, found.new).by_rules()
+        if redirect_of:
+            pairing.by_target(
+                lambda page: (self.key_of(to), REDIRECTED) if (to := redirect_of(page.url)) else None
+            )
         for pair in pairing.pairs:
             changes.add_move(pair)
         changes.add_all(pairing.missing if new_is_whole else ())
@@ -76,7 +91,8 @@ class Sides:
             # Its images and translations are on the other host too.
             hosts = (origin_of(page_key(entry.url) or key) for entry in (before, after))
             before = before._replace(details=before.details.replace(next(hosts), next(hosts)))
-        if isinstance(edit := kind_of_edit(before, after), Kind):
+        edit = kind_of_edit(before, after)
+        if isinstance(edit, Kind) and not _is_only_mended(before, after, edit):
             dated_by = tuple(row[4] for row in self._sources(new) if row[2] == after.lastmod)
             found.add_edit(Change(edit, key, 0, file, *before, *after), dated_by)
 
@@ -87,3 +103,10 @@ class Sides:
 
     def _sources(self, rows: list[_Row]) -> list[_Row]:
         return [row for row in rows if row[4] not in self._rolling] or rows
+
+
+def _is_only_mended(one: Entry, other: Entry, edit: Kind) -> bool:
+    """Whether the entries differ only in invalid values, which `urls --format xml` mends or leaves out."""
+    if edit is Kind.LASTMOD and one.lastmod and other.lastmod:
+        return False  # a mended date means the same, and a build may redate a million pages
+    return not isinstance(kind_of_edit(valid_entry(one), valid_entry(other)), Kind)

@@ -1,6 +1,8 @@
-"""`compare`: two sitemaps side by side, with nothing stored."""
+"""`compare`: two sitemaps side by side, with nothing stored, and the gate that counts what they lose."""
 
 from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 
 from sitemon.clock import Clock
 from sitemon.config.settings import Site
@@ -8,9 +10,12 @@ from sitemon.config.values import suggestion
 from sitemon.diff.selection import Selection
 from sitemon.diff.sides import Sides
 from sitemon.fetch.survey import STAND_IN_ORIGIN, Target, origin_for, survey
-from sitemon.model.address import as_key, origin_of, section_of
+from sitemon.migration.build import BuildRedirects
+from sitemon.model.address import as_key, host_of, is_language, origin_of, path_of, section_of, without_www
+from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.file import FileOutcome, FileState
+from sitemon.model.gate import Gate
 from sitemon.model.memory import FileRead, Scope
 from sitemon.model.result import Result
 from sitemon.progress import Progress, no_progress
@@ -25,6 +30,60 @@ def compare_targets(
     watched: Selection | None = None,
 ) -> Result:
     """A `watched` part with no page on either side is refused, or a typo would pass a gate."""
+    return _compare(old, new, clock, ignore_host, progress, watched)[0]
+
+
+def run_gate(
+    old: Target,
+    new: Target,
+    clock: Clock,
+    max_removed: int,
+    *,
+    allow_moves: bool = False,
+    ignore_host: bool = False,
+    progress: Progress = no_progress,
+    watched: Selection | None = None,
+) -> tuple[Result, Gate]:
+    """The whole comparison, and the count of its `watched` sections and globs."""
+    result, sides, build = _compare(old, new, clock, ignore_host, progress, watched)
+    # The kinds choose what is shown. They must not hide removals from the gate.
+    counts = replace(watched or Selection(), kinds=()).has_change
+    other_hosts: Counter[tuple[str, str]] = Counter()
+    # The moves that the build does not lead to their new address, by the addresses that it leads them to.
+    astray: Counter[tuple[str, ...]] = Counter()
+    examples: dict[tuple[str, ...], tuple[str, str]] = {}
+    for move in filter(counts, result.changes.of_kind(Kind.MOVED)):
+        before, after = as_key(move.url), as_key(move.to or "")
+        if not ignore_host and without_www(host_of(before)) != without_www(host_of(after)):
+            other_hosts[host_of(before), host_of(after)] += 1
+        elif not allow_moves:
+            hops = [sides.key_of(hop) for hop in build.hops(before)] if build else []
+            if sides.key_of(after) not in hops:
+                pages = tuple(hop for hop in hops if not _is_start_page(hop))
+                astray[pages] += 1
+                examples.setdefault(pages, (move.url, move.to or ""))
+    listed = sides.listed_now({page for pages in astray for page in pages})
+    unredirected = [pages for pages in astray if listed.isdisjoint(pages)]
+    return result, Gate(
+        max_removed,
+        removed=sum(map(counts, result.changes.of_kind(Kind.REMOVED))),
+        moved=sum(astray[pages] for pages in unredirected),
+        moved_to_other_hosts=other_hosts.total(),
+        example=examples[unredirected[0]] if unredirected else None,
+        hosts=other_hosts.most_common(1)[0][0] if other_hosts else None,
+        is_of_a_build=build is not None,
+        complete=result.complete,
+    )
+
+
+def _is_start_page(key: str) -> bool:
+    path = path_of(key).strip("/")
+    return not path or is_language(path)
+
+
+def _compare(
+    old: Target, new: Target, clock: Clock, ignore_host: bool, progress: Progress, watched: Selection | None
+) -> tuple[Result, Sides, BuildRedirects | None]:
     sides = Sides(ignore_host)
     files, origins = _read(old, new, sides, origin_for(old) or origin_for(new), clock, progress)
     if STAND_IN_ORIGIN in origins and len(origins) > 1:
@@ -36,8 +95,9 @@ def compare_targets(
     are_whole = [all(file.error is None for file in side) for side in files]
     if watched and (watched.sections or watched.globs) and all(are_whole):
         _require_a_page(sides, watched)
-    changes = sides.changes(*are_whole)
-    return Result(
+    build = BuildRedirects(new, sides.addresses()) if isinstance(new, Path) and new.is_dir() else None
+    changes = sides.changes(are_whole[0], are_whole[1], build.end_of if build else None)
+    result = Result(
         site=new.name if isinstance(new, Site) else str(new),
         url=_name(new),
         check=None,
@@ -49,6 +109,7 @@ def compare_targets(
         files=(*files[0], *files[1]),
         compared_with=_name(old),
     )
+    return result, sides, build
 
 
 def _require_a_page(sides: Sides, watched: Selection) -> None:

@@ -1,6 +1,5 @@
 """A snapshot as a valid sitemap, so that it can be put back after an accident."""
 
-import re
 from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import chain, count, groupby
@@ -9,10 +8,9 @@ from pathlib import Path
 from typing import TextIO
 from urllib.parse import quote
 
-from sitemon.model.address import resolve
-from sitemon.model.dates import moment_of
-from sitemon.model.entry import CHANGEFREQS, Entry, Video, priority_number, unpack
+from sitemon.model.entry import Entry
 from sitemon.model.errors import UsageError
+from sitemon.model.valid import valid_address, valid_details, valid_lastmod
 from sitemon.report.files import replacing
 from sitemon.spool import Spool
 
@@ -28,11 +26,13 @@ _START = (
     ' xmlns:xhtml="http://www.w3.org/1999/xhtml">\n'
 )
 _END = "</urlset>\n"
-_MAX_IMAGES = 1_000
-_VALID_DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-3]):[0-5]\d))?").fullmatch
-_VALID_PRIORITY = re.compile(r"0(\.[0-9]+)?|1(\.0+)?").fullmatch
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_DATE_LENGTH = len("2026-01-02")
+_VIDEO_ELEMENTS = (
+    "thumbnail_loc",
+    "title",
+    "description",
+    "content_loc",
+    "player_loc",
+)  # in the schema's order
 
 
 def write_sitemap(entries: Iterable[Entry], out: TextIO) -> None:
@@ -64,7 +64,7 @@ def save_sitemap(entries: Iterable[Entry], path: Path, base_url: str) -> list[Pa
     with replacing(path) as out:
         out.write(f'{_DECLARATION}<sitemapindex xmlns="{_NAMESPACE}">\n')
         for child in children:
-            address = _address(f"{base_url.rstrip('/')}/{quote(child.name)}")
+            address = valid_address(f"{base_url.rstrip('/')}/{quote(child.name)}")
             out.write(f"<sitemap>{_element('loc', address)}</sitemap>\n")
         out.write("</sitemapindex>\n")
     return [path, *children]
@@ -96,70 +96,21 @@ def _first_file(elements: Iterator[tuple[int, str]]) -> tuple[Spool[str], tuple[
 
 
 def _url_element(entry: Entry) -> str:
-    details = unpack(entry.details)
-    changefreq = (details.changefreq or "").lower()
+    details = valid_details(entry)
     parts = [
-        _element("loc", _address(entry.url)),
-        _element("lastmod", _lastmod(entry.lastmod)),
-        _element("changefreq", changefreq if changefreq in CHANGEFREQS else ""),
-        _element("priority", _priority(details.priority)),
+        _element("loc", valid_address(entry.url)),
+        _element("lastmod", valid_lastmod(entry.lastmod)),
+        _element("changefreq", details.changefreq),
+        _element("priority", details.priority),
     ]
     for language, url in details.hreflang:
-        if language and (href := _link(entry.url, url)):
-            parts.append(f'<xhtml:link rel="alternate" hreflang="{_text(language)}" href="{_text(href)}"/>')
-    for image in details.images[:_MAX_IMAGES]:
-        if location := _link(entry.url, image):
-            parts.append(f"<image:image>{_element('image:loc', location)}</image:image>")
-    parts += [_video_element(entry.url, video) for video in details.videos]
+        parts.append(f'<xhtml:link rel="alternate" hreflang="{escape(language)}" href="{escape(url)}"/>')
+    parts += [f"<image:image>{_element('image:loc', image)}</image:image>" for image in details.images]
+    for video in details.videos:
+        children = "".join(_element(f"video:{name}", getattr(video, name)) for name in _VIDEO_ELEMENTS)
+        parts.append(f"<video:video>{children}</video:video>")
     return f"<url>{''.join(parts)}</url>\n"
 
 
-def _video_element(page: str, video: Video) -> str:
-    """Empty if a required part is missing."""
-    required = {
-        "thumbnail_loc": _link(page, video.thumbnail_loc),
-        "title": video.title,
-        "description": video.description,
-    }
-    either = {"content_loc": _link(page, video.content_loc), "player_loc": _link(page, video.player_loc)}
-    if not all(required.values()) or not any(either.values()):
-        return ""
-    children = "".join(_element(f"video:{name}", text) for name, text in (required | either).items())
-    return f"<video:video>{children}</video:video>"
-
-
-def _element(name: str, text: str) -> str:
-    return f"<{name}>{_text(text)}</{name}>" if text else ""
-
-
-def _text(text: str) -> str:
-    return escape(_NOT_IN_XML.sub("", text))
-
-
-def _address(url: str) -> str:
-    """As written, unless it has characters that the protocol wants escaped."""
-    return url if url.isascii() and " " not in url else resolve(url, url) or url
-
-
-def _link(page: str, reference: str) -> str:
-    """An absolute http(s) address, or nothing."""
-    if reference.startswith(("http://", "https://")):
-        return _address(reference)
-    absolute = (resolve(page, reference) if reference else None) or ""
-    return absolute if absolute.startswith(("http://", "https://")) else ""
-
-
-def _lastmod(text: str | None) -> str:
-    moment = moment_of(text) if text else None
-    if not text or not moment:
-        return ""
-    if _VALID_DATE(text):
-        return text
-    return moment.local.date().isoformat() if moment.precision <= _DATE_LENGTH else moment.instant.isoformat()
-
-
-def _priority(text: str | None) -> str:
-    if not text or _VALID_PRIORITY(text):
-        return text or ""
-    number = priority_number(text)
-    return str(round(abs(number), 4)) if number is not None and 0 <= number <= 1 else ""
+def _element(name: str, text: str | None) -> str:
+    return f"<{name}>{escape(text)}</{name}>" if text else ""

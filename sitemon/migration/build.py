@@ -1,0 +1,158 @@
+"""The redirects of a build folder: the `_redirects` of Netlify and Cloudflare, and refresh pages."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
+
+from sitemon.model.address import as_key, host_of, origin_of, page_key, path_of, resolve, without_www
+from sitemon.model.errors import SitemonError
+from sitemon.parse.page import parse_page
+
+_MAX_HOPS = 5
+_REFRESH_PAGE_BYTES = 65_536
+# The source, the pairs of its query, the target and the status. A rule with a condition is not for everyone.
+_RULE = re.compile(
+    r"\s*+((?:/|https?://)\S*+)((?:\s++[^\s/=]++=\S*+)*+)\s++((?:/|https?://)\S*+)(?:\s++(\d{3})!?)?\s*+(?:#.*)?"
+).fullmatch
+_PLACEHOLDER = re.compile(r":([A-Za-z_]\w*)")
+_REDIRECT_STATUSES = (None, "301", "302", "303", "307", "308")
+
+
+class _Rule(NamedTuple):
+    number: int
+    origin: str  # empty for any
+    segments: list[str]
+    query: list[tuple[str, str]]
+    target: str | None  # None for a rewrite or an error page, which hides the later rules
+
+    def values(self, key: str) -> dict[str, str] | None:
+        """Those of the placeholders, if the rule matches."""
+        path, _, query = path_of(key).partition("?")
+        given, segments = dict(parse_qsl(query)), _segments(path)
+        values, wanted = {}, self.segments
+        if wanted and wanted[-1].endswith("*"):
+            *wanted, last = wanted
+            start, rest = last[:-1], "/".join(path.split("/")[1 + len(wanted) :])
+            if not rest.startswith(start):
+                return None
+            values["splat"], segments = rest.removeprefix(start), segments[: len(wanted)]
+        if len(segments) != len(wanted) or self.origin not in ("", origin_of(key)):
+            return None
+        pairs = [
+            *zip(wanted, segments, strict=True),
+            *((want, given.get(name, "")) for name, want in self.query),
+        ]
+        for pattern, value in pairs:
+            if value and _PLACEHOLDER.fullmatch(pattern):
+                values[pattern[1:]] = value
+            elif unquote(pattern) != unquote(value):
+                return None
+        return values
+
+
+class BuildRedirects:
+    def __init__(self, folder: Path, addresses: Iterable[str]) -> None:
+        """`addresses` are the site's pages."""
+        self._folder = folder
+        self._base = _base_path(folder, addresses)
+        self._rules: defaultdict[str, list[_Rule]] = defaultdict(list)  # by the path before any placeholder
+        for rule in _read_rules(folder / "_redirects"):
+            fixed = next((n for n, s in enumerate(rule.segments) if s[:1] == ":" or s[-1:] == "*"), None)
+            self._rules[unquote("/".join(rule.segments[:fixed]))].append(rule)
+
+    def end_of(self, address: str) -> str | None:
+        hops = self.hops(as_key(address))
+        return hops[-1] if hops else None
+
+    def hops(self, key: str) -> list[str]:
+        """The keys that a page's redirects lead through. Empty if they never end."""
+        seen = [key]
+        while without_www(host_of(seen[-1])) == without_www(host_of(key)):
+            # A target that the build has is served, even under a rule such as `/* /en/:splat`.
+            is_served = len(seen) > 1 and self._page(seen[-1]) is not None
+            target = (None if is_served else self._by_rule(seen[-1])) or self._by_page(seen[-1])
+            if target is None:
+                break
+            if target in seen or len(seen) > _MAX_HOPS:
+                return []
+            seen.append(target)
+        return seen[1:]
+
+    def _by_rule(self, key: str) -> str | None:
+        segments = _segments(path_of(key).partition("?")[0])
+        starts = {unquote("/".join(segments[:end])) for end in range(len(segments) + 1)}
+        for rule in sorted(rule for start in starts for rule in self._rules.get(start, ())):
+            if (values := rule.values(key)) is not None:
+                return _page_at(key, _filled(rule.target, values)) if rule.target else None
+        return None
+
+    def _by_page(self, key: str) -> str | None:
+        start = self._page(key)
+        refresh = parse_page(start, key).refresh if start and b"refresh" in start.lower() else None
+        target = _page_at(key, refresh.url) if refresh else None
+        return None if target == key else target
+
+    def _page(self, key: str) -> bytes | None:
+        """The start of the file that is served at an address."""
+        path = unquote(path_of(key).partition("?")[0], errors="surrogateescape")
+        if ".." in path.replace("\\", "/").split("/") or "\0" in path:
+            return None
+        name = path.removeprefix(self._base).strip("/")
+        for candidate in (name, f"{name}/index.html".lstrip("/"), f"{name}.html"):
+            with suppress(OSError), (self._folder / candidate).open("rb") as file:
+                return file.read(_REFRESH_PAGE_BYTES)
+        return None
+
+
+def _base_path(folder: Path, addresses: Iterable[str]) -> str:
+    """A site that is published under /docs/ has no such folder in its build."""
+    shared: list[str] | None = None
+    for address in addresses:
+        folders = path_of(as_key(address)).partition("?")[0].split("/")[1:-1]
+        shared = folders if shared is None else shared
+        while shared != folders[: len(shared)]:
+            shared.pop()
+        if not shared:
+            break
+    present = {path.name for path in folder.iterdir()}
+    absent = takewhile(lambda name: name not in present, map(unquote, shared or ()))
+    return "".join(f"/{name}" for name in absent) + "/"
+
+
+def _read_rules(path: Path) -> Iterator[_Rule]:
+    try:
+        text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    except OSError as error:
+        raise SitemonError(f"Cannot read {path}: {error.strerror}.") from None
+    for number, line in enumerate(text.splitlines()):
+        if found := _RULE(line):
+            source, query, target, status = found.groups()
+            key = page_key("http://any" + source if source.startswith("/") else source)
+            if key and "?" not in key:
+                origin = "" if source.startswith("/") else origin_of(key)
+                pairs = parse_qsl("&".join(query.split()))
+                yield _Rule(
+                    number,
+                    origin,
+                    _segments(path_of(key)),
+                    pairs,
+                    target if status in _REDIRECT_STATUSES else None,
+                )
+
+
+def _segments(path: str) -> list[str]:
+    """A last slash makes no difference to a rule."""
+    return path.rstrip("/").split("/")[1:]
+
+
+def _filled(target: str, values: dict[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), target)
+
+
+def _page_at(base: str, link: str) -> str | None:
+    return page_key(resolve(base, link.partition("#")[0]) or "")
