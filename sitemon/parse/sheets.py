@@ -27,7 +27,7 @@ _HAS_ADDRESS = re.compile(r"""(?:^|[\t;,|])[ "']*(?:https?://|/)""", re.IGNORECA
 # Nothing, an address, a date, a percentage, or text with a space or a quote.
 _NO_PART_OF_AN_ADDRESS = re.compile(r'$|https?://|/|\d{4}-\d\d-\d\d($|T)|[\d.,]+%$|.*[\s"]').match
 _FIGURE = re.compile(r"[\d.,]+").fullmatch
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*(?<!/)>""")
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*(?<!/)>(?!</)""")
 
 
 class TableError(UsageError):

@@ -197,6 +197,13 @@ def test_a_doubt_is_named(read, body, cause):
         read(as_bytes(body))
 
 
+def test_a_distant_cell_with_only_a_format_does_not_count():
+    page = f'<row><c r="A1" t="inlineStr"><is><t>{A}</t></is></c></row>'
+    assert read_addresses(
+        workbook(A=page + '<row><c r="XFC9000" s="0"/><c r="XFD9000" s="0"></c></row>')
+    ) == [A]
+
+
 def test_limits(monkeypatch):
     monkeypatch.setattr(sheets, "MAX_TABLE_BYTES", 10_000)
     monkeypatch.setattr(sheets, "MAX_ROWS", 100)
