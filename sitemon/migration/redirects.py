@@ -161,7 +161,7 @@ class _Matcher:
     def _new_folders(self, name: Name) -> Iterator[tuple[Folder, tuple[int, float]]]:
         """Where the page's folder may have gone, with the number and share of the pages that went there."""
         folder = _folder(name)
-        own = set(self._moves_of(name))  # a page is no witness for itself
+        own = set(self._moves_of(name))  # only the other pages count
         for end in _ends(folder):
             if moves := self._moves.get(folder[:end]):
                 total = moves.total()
@@ -198,14 +198,14 @@ class _Matcher:
         if stayed:
             score *= 0.9
         # /blog/page/2 is not /shop/2, and of two lost /about pages at most one is the listed one.
-        is_telling = not stayed and not all(map(str.isdigit, old.slug))
-        is_telling = is_telling and self._lost_slugs[old.language, slug] == 1
+        is_unique = self._lost_slugs[old.language, slug] == 1 and not all(map(str.isdigit, old.slug))
         # One word may name unrelated pages, so it proves nothing if the page also left its folder's subject.
-        is_telling = is_telling and (len(old.slug) > 1 or not old.folders or folders_kept > 0.5 or moved > 0)
+        is_specific = len(old.slug) > 1 or not old.folders or folders_kept > 0.5 or moved > 0
+        slug_is_proof = is_unique and is_specific and not stayed
         follows_folder = moved >= _OTHERS_FOR_A_MOVE and (share > 0.5 or not stayed)
         is_same_page = (
             is_only_title
-            or (same_slug and (is_telling or follows_folder))
-            or (is_telling and like.slug >= 0.9 and numbers == new_numbers)
+            or (same_slug and (slug_is_proof or follows_folder))
+            or (slug_is_proof and like.slug >= 0.9 and numbers == new_numbers)
         )
         return _Candidate(score, page, is_same_page and not is_translation)
