@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import dashboard, large, many, visits, workers
+from bench import dashboard, large, many, redirects, visits, workers
 from bench.command import SITEMON, timed
 
 
@@ -31,6 +31,7 @@ def main() -> None:
         "sites": many.small_sites,
         "year": many.a_year,
         "dashboard": partial(dashboard.measure, pages=large.MILLION, checks=1_000),
+        "redirects": redirects.measure,
         "workers": workers.measure,
     }
     if unknown := set(options.only) - parts.keys():

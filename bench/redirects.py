@@ -2,7 +2,6 @@
 
 import random
 import sys
-import tempfile
 from itertools import accumulate, product
 from pathlib import Path
 
@@ -59,9 +58,3 @@ def _write_shop(folder: Path, titles: bool) -> dict[str, str]:
     (folder / "lost.tsv").write_text("\n".join(lost))
     (folder / "listed.tsv").write_text("\n".join(listed))
     return successors
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="sitemon-bench-") as folder:
-        for label, figure in measure(Path(folder)):
-            print(f"| {label} | {figure} |", flush=True)

@@ -26,7 +26,15 @@ from sitemon.model.problem import Problem
 from sitemon.model.result import Result, Waiting
 from sitemon.progress import Progress, no_progress
 from sitemon.report.words import log_line
-from sitemon.results import Acknowledged, AuditResult, CheckResult, DiffResult, Round, StatusResult
+from sitemon.results import (
+    Acknowledged,
+    AuditResult,
+    CheckResult,
+    CompareResult,
+    DiffResult,
+    Round,
+    StatusResult,
+)
 from sitemon.turns import OUT_OF_MEMORY, Turns, both
 
 if TYPE_CHECKING:
@@ -360,17 +368,28 @@ class Sitemon:
         new: str | PathLike[str],
         *,
         ignore_host: bool = False,
+        max_removed: int | None = None,
+        allow_moves: bool = False,
         section: "Words" = None,
         glob: "Words" = None,
         progress: Progress = no_progress,
-    ) -> DiffResult:
-        """The changes between two sitemap files, build folders, addresses or sites."""
+    ) -> CompareResult:
+        """The changes between two sitemap files, build folders, addresses or sites, and the gate's count."""
         from sitemon.diff.selection import selection
-        from sitemon.migration.gate import compare_targets
+        from sitemon.migration.gate import run_gate
 
         wanted = selection(None, section, glob)
-        targets = self.config.find_target(old), self.config.find_target(new)
-        return DiffResult(wanted.of(compare_targets(*targets, self.clock, ignore_host, progress, wanted)))
+        result, gate = run_gate(
+            self.config.find_target(old),
+            self.config.find_target(new),
+            self.clock,
+            max_removed,
+            allow_moves=allow_moves,
+            ignore_host=ignore_host,
+            progress=progress,
+            watched=wanted,
+        )
+        return CompareResult(wanted.of(result), gate)
 
     def audit(
         self,

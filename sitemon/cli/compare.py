@@ -1,6 +1,6 @@
 """`sitemon compare`"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,12 +15,9 @@ from sitemon.cli.options import (
 )
 from sitemon.cli.output import complain, note, progress_display, show_results
 
-if TYPE_CHECKING:
-    from sitemon.model.result import Result
-
 
 def compare(
-    old: Annotated[str, typer.Argument(metavar="OLD", help="A sitemap file, a build folder or an address.")],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A sitemap, table, build folder or address.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="Likewise.")],
     ignore_host: Annotated[
         bool, typer.Option("--ignore-host", help="Compare paths, not hosts or schemes.")
@@ -28,6 +25,9 @@ def compare(
     max_removed: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="Exit with 1 if more pages than this are removed.")
     ] = None,
+    allow_moves: Annotated[
+        bool, typer.Option("--allow-moves", help="Do not count moves within the host as removed.")
+    ] = False,
     kind: KindOption = None,
     section: SectionOption = None,
     glob: GlobOption = None,
@@ -37,36 +37,27 @@ def compare(
 ) -> None:
     """Compare two sitemaps and store nothing: a gate before a deploy."""
     from sitemon.diff.selection import selection
-    from sitemon.model.change import Kind
-    from sitemon.model.text import counted
+    from sitemon.report.gate import gate_lines
 
     # --kind chooses what is shown. It must not hide removals from the gate.
     app, shown = opened(config), selection(kind, None, None)
     with progress_display() as display, display.line("compare") as progress:
-        result = app.compare(
-            old, new, ignore_host=ignore_host, section=section, glob=glob, progress=progress
-        ).data
-    removed = result.summary.count(Kind.REMOVED)
+        compared = app.compare(
+            old,
+            new,
+            ignore_host=ignore_host,
+            max_removed=max_removed,
+            allow_moves=allow_moves,
+            section=section,
+            glob=glob,
+            progress=progress,
+        )
+    result, gate = compared.data, compared.gate
     show_results([shown.of(result)], format, output, app.config.zone)
-    if max_removed is not None and removed > max_removed:
-        complain(f"Gate failed: {counted(removed, 'page')} removed, and at most {max_removed:,} may be.")
-        raise typer.Exit(1)
+    status = gate.exit_status if gate else 0 if result.complete else 3
+    for line in gate_lines(gate) if gate else ():
+        (complain if status else note)(line)
     if not result.complete:
         file = result.failed_files[0]
         complain(f"The comparison is incomplete. {file.url}: {file.error}")
-        raise typer.Exit(3)
-    if max_removed is not None:
-        note(f"Gate passed: {counted(removed, 'page')} removed, and {max_removed:,} may be.")
-        _warn_of_a_new_host(result)
-
-
-def _warn_of_a_new_host(result: "Result") -> None:
-    from sitemon.model.address import host_of, without_www
-    from sitemon.model.text import counted
-
-    for rewrite in result.summary.rewrites:
-        old, new = (without_www(host_of(url).lower()) for url in rewrite.example)
-        if old != new:
-            advice = "If that is a preview's address, do not deploy this build, or give --ignore-host."
-            complain(f"But {counted(rewrite.count, 'page')} moved from {old} to {new}. {advice}")
-            return
+    raise typer.Exit(status)

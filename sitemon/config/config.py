@@ -19,7 +19,8 @@ from sitemon.model.address import page_key, site_identity
 from sitemon.model.errors import SitemonError, UsageError
 
 _LOOKS_LIKE_AN_ADDRESS = re.compile(
-    r"\w+://|(?![^/]*\.(xml|gz|txt|rss|atom|html?)$)([^/.\s]+(\.[^/.\s]+)+|localhost(:\d+)?)(/|$)",
+    r"\w+://|(?![^/]*\.(xml|gz|txt|rss|atom|html?|[ct]sv|xlsx?|zip)$)"
+    r"([^/.\s]+(\.[^/.\s]+)+|localhost(:\d+)?)(/|$)",
     re.IGNORECASE,
 ).match
 

@@ -13,6 +13,7 @@ from sitemon.model.freshness import recent_days
 from sitemon.model.memory import Content, FileRead, Place
 from sitemon.parse.html import parse_html_sitemap
 from sitemon.parse.sitemap import parse_sitemap
+from sitemon.parse.table import is_table, parse_table
 
 # Some servers answer 304 although the file changed.
 TRUST_VALIDATORS_FOR = timedelta(hours=23)
@@ -94,7 +95,7 @@ class Reader:
                 return Attempt(
                     task, FileRead(task.place, self._with_validators(known, reply), redirected_to=target)
                 )
-            document = _parse(task, reply)
+            document = _parse(task, reply, self._is_local)
         if isinstance(document, Failure):
             return failed(task, document.after_redirect(target))._replace(is_damaged=not document.is_miss)
         is_another_file = target and _file_name(target) != _file_name(task.place.url)
@@ -130,8 +131,12 @@ def _file_name(url: str) -> str:
     return site_identity(url).partition("?")[0].rstrip("/").rpartition("/")[2]
 
 
-def _parse(task: Task, reply: Download) -> Document | Failure:
-    document = (parse_html_sitemap if task.is_html else parse_sitemap)(reply.body.read(), reply.url)
+def _parse(task: Task, reply: Download, is_local: bool) -> Document | Failure:
+    body = reply.body.read()
+    # A server's error text would pass for a table.
+    if is_local and not task.depth and is_table(body):
+        return parse_table(body, reply.url)
+    document = (parse_html_sitemap if task.is_html else parse_sitemap)(body, reply.url)
     if reply.status != 404:
         return document
     # WordPress sends whole sitemaps with 404.

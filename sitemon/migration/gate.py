@@ -21,31 +21,24 @@ from sitemon.model.result import Result
 from sitemon.progress import Progress, no_progress
 
 
-def compare_targets(
-    old: Target,
-    new: Target,
-    clock: Clock,
-    ignore_host: bool = False,
-    progress: Progress = no_progress,
-    watched: Selection | None = None,
-) -> Result:
-    """A `watched` part with no page on either side is refused, or a typo would pass a gate."""
-    return _compare(old, new, clock, ignore_host, progress, watched)[0]
-
-
 def run_gate(
     old: Target,
     new: Target,
     clock: Clock,
-    max_removed: int,
+    max_removed: int | None = None,
     *,
     allow_moves: bool = False,
     ignore_host: bool = False,
     progress: Progress = no_progress,
     watched: Selection | None = None,
-) -> tuple[Result, Gate]:
-    """The whole comparison, and the count of its `watched` sections and globs."""
+) -> tuple[Result, Gate | None]:
+    """The whole comparison, and the count of its `watched` sections and globs.
+
+    A `watched` part with no page on either side is refused, or a typo would pass a gate.
+    """
     result, sides, build = _compare(old, new, clock, ignore_host, progress, watched)
+    if max_removed is None:
+        return result, None
     # The kinds choose what is shown. They must not hide removals from the gate.
     counts = replace(watched or Selection(), kinds=()).has_change
     other_hosts: Counter[tuple[str, str]] = Counter()
@@ -122,7 +115,7 @@ def _require_a_page(sides: Sides, watched: Selection) -> None:
 def _read(
     old: Target, new: Target, sides: Sides, origin: str | None, clock: Clock, progress: Progress
 ) -> tuple[tuple[list[FileOutcome], list[FileOutcome]], Counter[str]]:
-    """Fill `sides`. Returns each side's files, and the pages by the origin that their file starts with."""
+    """Fill `sides`. Returns each side's files, and the pages by origin if `origin` is not known."""
     files: tuple[list[FileOutcome], list[FileOutcome]] = ([], [])
     origins: Counter[str] = Counter()
     with survey(old, clock, origin) as before, survey(new, clock, origin) as after:
@@ -135,8 +128,8 @@ def _read(
             for _, read, parsed, _ in side.walk:
                 listings = parsed.document.listings if parsed else []
                 listings = [listing for listing in listings if counts(listing[0])] if counts else listings
-                if listings:
-                    origins[origin_of(listings[0][0])] += len(listings)
+                if origin is None:
+                    origins.update(origin_of(listing[0]) for listing in listings)
                 sides.add(listings, bool(is_new), bool(read.content and read.content.is_rolling))
                 files[is_new].append(_outcome(read, side.name_of(read.place.url), len(listings)))
                 progress(

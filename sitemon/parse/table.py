@@ -12,7 +12,9 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from sitemon.model.address import page_key
+from sitemon.model.file import Document, Failure, FileKind
 from sitemon.model.text import shorten
+from sitemon.parse.collector import Collector, Damaged
 from sitemon.parse.sheets import (
     OLD_EXCEL_START,
     ZIP_START,
@@ -87,6 +89,17 @@ def read_addresses(body: bytes) -> list[str]:
     """Each page once, as written: an address or a path."""
     table = _find_table(read_sheets(body), _IS_ADDRESS)
     return list(dict.fromkeys(address for _, address in _addresses(table, _page_column(table))))
+
+
+def parse_table(body: bytes, url: str) -> Document | Failure:
+    """The table as a sitemap at `url`. This one function returns its error."""
+    collector = Collector(url)
+    try:
+        for address in read_addresses(body):
+            collector.add_page(address)
+        return collector.document(FileKind.TEXT)
+    except (TableError, Damaged) as error:
+        return Failure(str(error))
 
 
 def read_clicks(body: bytes, origin: str) -> dict[str, int]:

@@ -78,7 +78,7 @@ def test_a_side_that_cannot_be_read_never_passes_and_removes_nothing(
     assert website.hits == []
 
 
-@pytest.mark.parametrize("missing", ["public", "public/", "sitemap.xml", "dist/sitemap.xml"])
+@pytest.mark.parametrize("missing", ["public", "public/", "sitemap.xml", "dist/sitemap.xml", "export.zip"])
 def test_a_missing_build_is_not_taken_for_a_domain(sitemon, missing):
     done = sitemon("compare", missing, missing)
     assert (done.returncode, "no such file" in done.stderr) == (3, True)
@@ -108,11 +108,29 @@ def test_a_typo_never_passes_the_gate(sitemon, website, build):
     assert sitemon("compare", website.url("/sitemap.xm"), "public", "--max-removed", "0").returncode == 3
 
 
-def test_a_build_on_another_host_passes_with_a_warning(sitemon, website, build):
+def test_a_build_on_another_host_fails_even_if_moves_are_allowed(sitemon, website, build):
     website.deploy(a=paths("a", 3))
     build(sitemap_xml=website.urlset([{"loc": PREVIEW + path} for path in paths("a", 3)]))
-    done = sitemon("compare", website.origin, "public", "--max-removed", "0")
-    assert (done.returncode, "to preview.test" in done.stderr) == (0, True)
+    done = sitemon("compare", website.origin, "public", "--max-removed", "0", "--allow-moves")
+    assert (done.returncode, "to preview.test" in done.stderr) == (1, True)
+
+
+def test_a_move_fails_the_gate_until_it_is_allowed(sitemon, website, build):
+    build(old_xml=website.urlset(paths("blog", 3)), sitemap_xml=website.urlset(paths("news", 3)))
+    gate = ["compare", "public/old.xml", "public", "--max-removed", "0"]
+    assert (sitemon(*gate).returncode, sitemon(*gate, "--allow-moves").returncode) == (1, 0)
+
+
+def test_a_table_is_read_as_a_sitemap_and_a_bad_one_names_its_fault(sitemon, website, build):
+    build(
+        pages_csv=f"Top pages,Clicks,CTR\n{website.url('/a')},10,3%\n/b,2,1%\n",
+        bad_csv="Queries,Clicks\ntents,10\n",
+        sitemap_xml=website.urlset(["/a"]),
+    )
+    (result,) = sitemon.json("compare", "public/pages.csv", "public")
+    assert [change["url"] for change in result["changes"]] == [website.url("/b")]
+    done = sitemon("compare", "public/bad.csv", "public")
+    assert (done.returncode, "no column of addresses" in done.stderr) == (3, True)
 
 
 @pytest.mark.parametrize("missing", ["/sitemap.xml?page=2", "/a.xml?page=2", "https://blog.test/sitemap.xml"])

@@ -1,6 +1,6 @@
 """Two local builds side by side."""
 
-from sitemon.migration.gate import compare_targets
+from sitemon.migration.gate import run_gate
 
 PATHS = ["/", "/about", "/pricing"]
 
@@ -14,7 +14,7 @@ def test_relative_addresses_belong_to_the_site_that_the_other_file_names(tmp_pat
     whole.write_text(urlset(f"https://shop.test{path}" for path in PATHS))
     relative.write_text(urlset(PATHS))
     for sides in ((whole, relative), (relative, whole)):
-        result = compare_targets(*sides, clock)
+        result = run_gate(*sides, clock)[0]
         assert (result.summary.counts, result.pages) == ({}, 3)
 
 
@@ -23,12 +23,12 @@ def test_an_index_in_a_sitemap_folder_is_found_without_robots_txt(tmp_path, cloc
     child = "<sitemap><loc>https://shop.test/sitemap/sitemap-0.xml</loc></sitemap>"
     (tmp_path / "sitemap/sitemap-index.xml").write_text(f"<sitemapindex>{child}</sitemapindex>")
     (tmp_path / "sitemap/sitemap-0.xml").write_text(urlset(f"https://shop.test{path}" for path in PATHS))
-    result = compare_targets(tmp_path, tmp_path, clock)
+    result = run_gate(tmp_path, tmp_path, clock)[0]
     assert (result.complete, result.pages) == (True, 3)
 
 
 def test_a_build_without_a_sitemap_names_no_made_up_host(tmp_path, clock):
-    result = compare_targets(tmp_path, tmp_path, clock)
+    result = run_gate(tmp_path, tmp_path, clock)[0]
     assert {file.url for file in result.failed_files} == {"/sitemap.xml"}
 
 
@@ -42,4 +42,4 @@ def test_a_build_s_date_is_a_restamp_on_pages_that_two_files_list(tmp_path, cloc
         (tmp_path / day / "b.xml").write_text(f"<urlset>{''.join(entries)}</urlset>")
         children = "".join(f"<sitemap><loc>https://shop.test/{name}.xml</loc></sitemap>" for name in "ab")
         (tmp_path / day / "sitemap.xml").write_text(f"<sitemapindex>{children}</sitemapindex>")
-    assert compare_targets(tmp_path / "01", tmp_path / "02", clock).summary.counts == {"restamped": 9}
+    assert run_gate(tmp_path / "01", tmp_path / "02", clock)[0].summary.counts == {"restamped": 9}

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from sitemon.diff.selection import Selection
-from sitemon.migration.gate import compare_targets, run_gate
+from sitemon.migration.gate import run_gate
 from sitemon.migration.redirects import lost_and_listed, propose
 from sitemon.migration.rules import plan_rules
 from sitemon.model.change import Kind
@@ -152,7 +152,7 @@ def test_a_sitemap_that_was_written_back_shows_no_change(tmp_path, clock):
     live.write_text(f"<urlset>{entries}</urlset>")
     save_sitemap([Entry(*row[1:]) for row in parse_sitemap(live.read_bytes(), SITE).listings], written, SITE)
     for sides in ((live, written), (written, live)):
-        result = compare_targets(*sides, clock)
+        result = run_gate(*sides, clock)[0]
         assert (result.summary.counts, result.pages) == ({}, len(flaws))
     written.write_text(written.read_text().replace("daily", "weekly").replace("2026-03-01", "2026-04-01"))
-    assert compare_targets(live, written, clock).summary.counts == {Kind.MODIFIED: 1, Kind.LASTMOD: 1}
+    assert run_gate(live, written, clock)[0].summary.counts == {Kind.MODIFIED: 1, Kind.LASTMOD: 1}
