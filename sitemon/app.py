@@ -251,8 +251,8 @@ class Sitemon:
         config = self.config
         if not words and config.path is None and self._has_database():
             words = [site.url for site in all_sites(self.db)]
-        sites = {site.name: site for site in map(config.find_site, words or config.site_names)}
-        if not sites:
+        sites = {site.name: site for site in map(config.find_site, words or config.scheduled_names)}
+        if not sites and not config.site_names:
             where = f"{config.path} names no site" if config.path else "There is no sitemon.toml here"
             advice = "Try `sitemon check example.com`, or `sitemon init example.com` to keep watching."
             raise UsageError(f"{where}. {advice}")

@@ -31,14 +31,17 @@ def check(
         with progress_display() as display:
             done = app.check_all(sites or (), display.line)
         results, errors = [result.data for result in done.results], list(done.errors)
-        if results:
+        if results or not errors:
             try:
                 show_results(results, format, output, app.config.zone)
             except SitemonError as error:
                 errors.append(str(error))
             _say_where(app, done)
     errors += (_nothing_read(result) for result in results if result.failed_files == list(result.files) != [])
-    warnings = (warning for result in done.results for warning in result.warnings)
+    warnings = [warning for result in done.results for warning in result.warnings]
+    warnings += app.config.idle_channels()
+    if not sites and app.config.site_names and not app.config.scheduled_names:
+        warnings.append("Every site is paused. Name one to check it, or run `sitemon site resume SITE`.")
     for problem in dict.fromkeys((*warnings, *errors)):
         complain(problem)
     report_waiting(done.waiting)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,8 @@ from sitemon.config.timing import Schedule
 from sitemon.config.values import suggestion
 from sitemon.model.address import page_key, site_identity
 from sitemon.model.errors import SitemonError, UsageError
+
+TAG_PREFIX = "tag:"
 
 _LOOKS_LIKE_AN_ADDRESS = re.compile(
     r"\w+://|(?![^/]*\.(xml|gz|txt|rss|atom|html?|[ct]sv|xlsx?|zip)$)"
@@ -99,9 +102,45 @@ class Config:
 
     @cached_property
     def channels(self) -> dict[str, Channel]:
-        for draft in self.channel_drafts.values():
+        channels = {}
+        for name, draft in self.channel_drafts.items():
             draft.require()
-        return {name: Channel.model_construct(**draft.values) for name, draft in self.channel_drafts.items()}
+            values = dict(draft.values)
+            if "sites" in values:
+                values["sites"] = self.select(values["sites"])
+            channels[name] = Channel.model_construct(**values)
+        return channels
+
+    def sites_of(self, channel: Channel) -> tuple[str, ...]:
+        return self.site_names if channel.sites is None else channel.sites
+
+    def idle_channels(self) -> list[str]:
+        """A warning for each channel that hears of no site, since a typo in a tag would silence it."""
+        return [
+            f"The channel {name} hears of no site: none matches its `sites`."
+            for name, channel in self.channels.items()
+            if channel.sites == ()
+        ]
+
+    def select(self, words: Iterable[str]) -> tuple[str, ...]:
+        """The configured sites that these names, globs and `tag:NAME` stand for."""
+        return tuple(dict.fromkeys(name for word in words for name in self._matching(word)))
+
+    def _matching(self, word: str) -> Iterable[str]:
+        if self.has_site(word):
+            return [word]
+        if word.lower().startswith(TAG_PREFIX):
+            return self.tags.get(" ".join(word[len(TAG_PREFIX) :].lower().split()), ())
+        return filter(re.compile(".*".join(map(re.escape, word.split("*")))).fullmatch, self.site_names)
+
+    @cached_property
+    def tags(self) -> dict[str, list[str]]:
+        """Each tag, in lower case, with the names of its sites."""
+        names = defaultdict(list)
+        for name in self.site_names:
+            for tag in dict.fromkeys(self.tags_of(name)):
+                names[tag].append(name)
+        return dict(sorted(names.items()))
 
     def channel(self, name: str) -> Channel:
         if name not in self.channels:
@@ -130,7 +169,7 @@ class Config:
     def require_secrets(self) -> None:
         """Raise UsageError now for any unset variable that checking and delivering will need."""
         self.general.require()
-        for name in self.site_names:
+        for name in self.scheduled_names:
             self.site(name).require_secrets()
         secrets = [self.heartbeat]
         for channel in self.channels.values():
@@ -140,12 +179,32 @@ class Config:
         for secret in filter(None, secrets):
             secret.reveal()
 
+    def _option(self, name: str, key: str) -> Any:
+        """Needs no variable of the site's other keys. A site that is not configured has the usual value."""
+        draft = self.site_drafts.get(name, Draft())
+        draft.require(key)
+        return draft.values.get(key, Site.model_fields[key].default)
+
+    def tags_of(self, name: str) -> tuple[str, ...]:
+        return tuple(self._option(name, "tags"))
+
+    def role_of(self, name: str) -> str:
+        return str(self._option(name, "role"))
+
+    def is_paused(self, name: str) -> bool:
+        return bool(self._option(name, "paused"))
+
+    def is_scheduled(self, name: str) -> bool:
+        return self.has_site(name) and not self.is_paused(name)
+
+    @cached_property
+    def scheduled_names(self) -> tuple[str, ...]:
+        """The sites that are checked without being named."""
+        return tuple(filter(self.is_scheduled, self.site_names))
+
     def schedule_of(self, name: str) -> Schedule | None:
-        """None if the site is not configured. Needs no variable of the site's other keys."""
-        if name not in self.site_drafts:
-            return None
-        self.site_drafts[name].require("schedule")
-        return Site.model_construct(**self.site_drafts[name].values).schedule
+        """None if the site is paused or not configured."""
+        return self._option(name, "schedule") if self.is_scheduled(name) else None
 
     def find_site(self, name_or_address: str) -> Site:
         """The site that a word on the command line means, configured or not."""
@@ -220,6 +279,11 @@ class Config:
             if "url" in draft.values:
                 names[site_identity(draft.values["url"])].append(name)
         return names
+
+
+def is_pattern(word: str) -> bool:
+    """Whether a word of a channel's `sites` is a glob or a tag, which may match no site for now."""
+    return "*" in word or word.lower().startswith(TAG_PREFIX)
 
 
 def _machine_zone() -> ZoneInfo:

@@ -12,7 +12,6 @@ from pydantic import (
     ConfigDict,
     PlainValidator,
     ValidationInfo,
-    field_validator,
     model_validator,
 )
 
@@ -40,6 +39,8 @@ __all__ = [
 EVERY_PAGE = 1_000_000_000  # `probe = "all"`
 EDITED = "edited"  # in a channel's `kinds`: a visit found that a page's content changed
 
+ROLES = ("own", "competitor")
+
 _USUAL_PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
@@ -61,6 +62,9 @@ def _probe(value: object) -> int:
 class SiteOptions(Table):
     """The keys of a site that [defaults] may set too."""
 
+    role: Annotated[Literal["own", "competitor"], values.one_of(ROLES)] = "own"
+    tags: values.Tags = ()
+    paused: values.Flag = False
     schedule: values.When = parse_schedule("6h")
     html_sitemaps: tuple[str, ...] = ()
     ignore: values.Globs = ()
@@ -83,6 +87,10 @@ class Site(SiteOptions):
     url: str  # absolute, and without any password that the user typed into it
     sitemaps: tuple[str, ...] = ()  # likewise, as are the html_sitemaps
     logins: dict[str, Secret] = {}  # origin → Authorization value, from a password typed into an address
+
+    @property
+    def is_competitor(self) -> bool:
+        return self.role == "competitor"
 
     def require_secrets(self) -> None:
         """Raise UsageError now, and not halfway through a check, if a variable is unset."""
@@ -148,7 +156,8 @@ class Channel(Table):
     ] = ()
     webhook: Annotated[Secret, values.secret(addresses.secret_web_address)] | None = None
     apprise: Annotated[Secret, values.secret(addresses.apprise_address)] | None = None
-    sites: values.Texts | None = None  # None: all
+    # None: all. Empty: none. `Config.channels` has replaced globs and tags by the names that they match.
+    sites: values.Texts | None = None
     send: Annotated[
         Literal["alerts", "changes", "digest"], values.one_of(("alerts", "changes", "digest"))
     ] = "changes"
@@ -168,13 +177,6 @@ class Channel(Table):
         except ValueError as error:
             raise UsageError(f"channels.{self.name}.email: {error}") from None
         return list({mailbox.address: mailbox for mailbox in found}.values())
-
-    @field_validator("sites")
-    @classmethod
-    def _names_a_site(cls, sites: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        if sites == ():
-            raise ValueError("this names no site; leave the key out for all sites")
-        return sites
 
     @model_validator(mode="after")
     def _has_one_destination(self) -> Self:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from sitemon.config.addresses import typed_address
-from sitemon.config.config import Config, Draft
+from sitemon.config.config import Config, Draft, is_pattern
 from sitemon.config.secret import UnsetVariableError, may_hold_a_login
 from sitemon.config.settings import Channel, Dashboard, General, SiteOptions, Smtp, Table
 from sitemon.config.values import as_written, suggestion
@@ -61,7 +61,7 @@ class _Validation:
         shared = self._known(top.get("defaults", {}), "defaults", "defaults.")
         defaults = self._site_options(shared, "defaults.")
         sites = {
-            name: self._site(name, table, shared).over(defaults)
+            name: _with_defaults(self._site(name, table, shared), defaults)
             for name, table in self._named_tables(top, "sites").items()
         }
         channels = {
@@ -156,10 +156,20 @@ class _Validation:
         if table.get("email") and not has_smtp:
             self.problems.append(f"{prefix}email: this needs an [smtp] table with host and sender")
         for site in draft.values.get("sites", ()):
-            if site not in sites:
+            if site not in sites and not is_pattern(site):
                 hint = suggestion(site, sites, "Sites")
                 self.problems.append(f"{prefix}sites: there is no site {site!r}. {hint}")
         return draft
+
+
+def _with_defaults(own: Draft, defaults: Draft) -> Draft:
+    """A `follow_up` in [defaults] is meant for one's own sites, unless [defaults] makes competitors."""
+    site = own.over(defaults)
+    if site.values.get("role") != "competitor":
+        return site
+    if defaults.values.get("role") == "competitor":
+        return site.over(Draft({"follow_up": 0}))
+    return own.over(Draft({"follow_up": 0})).over(defaults)
 
 
 def _add_addresses(draft: Draft, key: str, value: object, prefix: str) -> None:

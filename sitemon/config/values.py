@@ -139,6 +139,14 @@ def _glob(value: object) -> str:
     return glob
 
 
+def _tag(value: object) -> str:
+    """In lower case, so that `Acme` and `acme` are one tag."""
+    tag = " ".join(text(value).lower().split())
+    if not tag.isprintable() or re.search("[,;*]", tag):
+        raise ValueError(f'{quoted(tag)} is not a tag, which has no , ; or *. Give several as ["a", "b"]')
+    return tag
+
+
 def _header_value(value: str) -> str:
     if not _HEADER_VALUE(value.strip()):
         raise ValueError("a header value cannot hold line breaks, control or non-Latin characters")
@@ -170,4 +178,5 @@ Timeout = Annotated[Duration, AfterValidator(_above_zero)]
 When = Annotated[Schedule, PlainValidator(_schedule)]
 Limit = Annotated[Threshold, PlainValidator(_threshold)]
 Globs = Annotated[tuple[Annotated[str, BeforeValidator(_glob)], ...], BeforeValidator(as_list)]
+Tags = Annotated[tuple[Annotated[str, BeforeValidator(_tag)], ...], BeforeValidator(as_list)]
 Headers = Annotated[dict[str, Secret], PlainValidator(_headers)]

@@ -142,10 +142,13 @@ class SiteStatus:
     last_check: Check | None
     last_change: Check | None = None
     last_complete_at: datetime | None = None
-    next_check: datetime | None = None  # None if the site is not in the config
+    next_check: datetime | None = None  # None if the site is paused, or not in the config
     overdue: bool = False
     failing_files: tuple[FileOutcome, ...] = ()
     alerts: tuple[Alert, ...] = ()  # the open ones
     waiting: tuple[Waiting, ...] = ()
     problems: int = 0  # open, and not acknowledged
     visits_left: bool = False
+    paused: bool = False
+    tags: tuple[str, ...] = ()
+    role: str = "own"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from sitemon.clock import Clock
@@ -73,7 +74,8 @@ def queue_digest(
         cursor, now = _cursor(db, channel, clock), clock.now()
         if only_if_due and now < settings.schedule.next_after(cursor.at, config.zone):
             return False
-        period, covered = _period(db, settings.sites or config.site_names, cursor)
+        period, covered = _period(db, config.sites_of(settings), cursor)
+        period = replace(period, unchecked=tuple(filter(config.is_scheduled, period.unchecked)))
         digest = Message(channel, secrets.token_hex(16), now, period=period)
         if not db.still_holds(f"digest {channel}"):  # another process may have queued this digest
             return False

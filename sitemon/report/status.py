@@ -46,6 +46,8 @@ class StatusView:
 def status_badge(status: SiteStatus) -> Badge:
     if status.alerts:
         return Badge(Tone.ALERT, "Alert")
+    if status.paused and not status.waiting:
+        return Badge(Tone.NEUTRAL, "Paused")
     if status.failing_files:
         return Badge(Tone.WARNING, "Incomplete")
     if status.overdue:
@@ -76,6 +78,9 @@ def status_json(status: SiteStatus) -> Json:
         "last_complete_at": _timestamp(status.last_complete_at),
         "next_check": _timestamp(status.next_check),
         "overdue": status.overdue,
+        "paused": status.paused,
+        "role": status.role,
+        "tags": list(status.tags),
         "failing_files": [
             {**file_json(file), "failing_since": _timestamp(file.failing_since)}
             for file in status.failing_files
@@ -119,7 +124,8 @@ def _cells(status: SiteStatus) -> list[object]:
 
 def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
     last, change = status.last_check, status.last_change
-    next_check = day_and_time(status.next_check, zone) if status.next_check else "not scheduled"
+    unscheduled = "paused" if status.paused else "not scheduled"
+    next_check = day_and_time(status.next_check, zone) if status.next_check else unscheduled
     changed = counts_phrase(change.counts) if change else ""
     return StatusView(
         status,

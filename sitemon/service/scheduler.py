@@ -114,9 +114,11 @@ class Scheduler:
     def _plan(self, config: Config) -> None:
         stored, now = stored_statuses(self._app.db), self._app.clock.now()
         for job in self._jobs.get_jobs():
-            if not config.has_site(job.id):
+            if not config.is_scheduled(job.id):
                 job.remove()
-        for name in config.site_names:
+        for warning in config.idle_channels():
+            log.warning("%s", warning)
+        for name in config.scheduled_names:
             schedule = config.site(name).schedule
             last = stored[name].last_check if name in stored else None
             self._jobs.add_job(
@@ -156,7 +158,7 @@ class Scheduler:
         try:
             with self._turns.take() as progress:
                 config = self._app.config
-                if config.has_site(name) and not self._stop.is_set():
+                if config.is_scheduled(name) and not self._stop.is_set():
                     self._work.check(config.site(name), progress)
         except SitemonError as error:
             log.error("%s: %s", name, error)

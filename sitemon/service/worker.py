@@ -49,7 +49,7 @@ class Tasks:
             if tries < _TRIES_FOR_AN_UNKNOWN_SITE:
                 raise SitemonError("not in this worker's config. Give every machine the same one.")
             return
-        if too_early(app, [name]):
+        if config.is_paused(name) or too_early(app, [name]):
             return
 
         def still_ours() -> None:

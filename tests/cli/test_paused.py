@@ -1,0 +1,37 @@
+import json
+from datetime import timedelta
+
+from sitemon import Sitemon
+from sitemon.notify.routing import queue_digest
+
+
+def test_a_paused_site_is_checked_only_when_named(sitemon, website):
+    website.deploy(pages=["/"])
+    sitemon.watch(website, "paused = true")
+    done = sitemon("check", "--format", "json")
+    assert (done.returncode, json.loads(done.stdout), website.hits) == (0, [], [])
+    assert "Every site is paused" in done.stderr
+    assert [result["site"] for result in sitemon.json("check", "shop")] == ["shop"]
+    assert "Paused" in sitemon("status").stdout
+
+
+def test_a_paused_site_is_neither_overdue_nor_missed_in_a_digest(sitemon, website, clock):
+    website.deploy(pages=["/"])
+    tables = f"""
+        [sites.late]
+        url = "{website.origin}/late"
+        [channels]
+        all = {{ webhook = "{website.origin}/all", send = "digest" }}
+        none = {{ webhook = "{website.origin}/none", send = "digest", sites = "tag:gone" }}
+    """
+    sitemon.watch(website, "paused = true", tables=tables)
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        for channel in ("all", "none"):
+            queue_digest(app.db, app.config, channel, clock)
+        app.deliver()
+        digests = {hit.path: json.loads(hit.body)["unchecked"] for hit in website.hits}
+        assert digests == {"/all": ["late"], "/none": []}
+        app.check("shop")
+        clock.time += timedelta(days=30)
+        status = app.status("shop")[0].to_dict()
+    assert (status["state"], status["overdue"], status["next_check"]) == ("paused", False, None)
