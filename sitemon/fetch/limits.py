@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -41,6 +40,7 @@ class Budget:
         self._clock = clock
         self._seconds = threading.TIMEOUT_MAX if length is None else length.total_seconds()
         self._started = clock.now(), time.monotonic()
+        self._whole: Budget | None = None
 
     def left(self) -> float:
         # Pauses pass on the clock and network waits in real time; and a clock can be set back.
@@ -48,7 +48,7 @@ class Budget:
         seconds = self._seconds - max(on_the_clock, time.monotonic() - self._started[1])
         if seconds <= 0:
             raise OutOfTime
-        return seconds
+        return min(seconds, self._whole.left()) if self._whole else seconds
 
     def sleep(self, seconds: float) -> None:
         if seconds >= self.left():
@@ -63,8 +63,10 @@ class Budget:
         self._seconds += seconds
 
     def part(self) -> "Budget":
-        """The same time, for work that can be cancelled without ending this budget."""
-        return copy(self)
+        """Ends with this budget, but can be cancelled without ending it."""
+        part = Budget(self._clock)
+        part._whole = self
+        return part
 
     def has_time(self) -> bool:
         try:

@@ -1,4 +1,4 @@
-"""The scheduler's work, done in this process: checks, their reports, deliveries and the heartbeat."""
+"""The scheduler's work, done in this process: checks, follow-up visits, deliveries and the heartbeat."""
 
 import logging
 import threading
@@ -8,9 +8,11 @@ from functools import partial
 
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
+from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError
 from sitemon.notify.sender import is_due
 from sitemon.progress import Progress, no_progress
+from sitemon.service.follow_ups import FollowUps
 from sitemon.store import outbox
 
 log = logging.getLogger(__name__)
@@ -31,11 +33,14 @@ class LocalWork:
         self._round_began: float | None = None  # when the first check since the last round was stored
         self._threads: dict[str, threading.Thread] = {}
         self._stop = threading.Event()
+        self._follow_ups = FollowUps(app, self._follow_up)
+        self._index_is_stale = False
 
     def check(self, site: Site, progress: Progress = no_progress) -> None:
         self._running.append(site.name)
         try:
-            self._app.run_check(site, progress)  # `poll` finds its messages in the outbox
+            with self._follow_ups.paused_for_check(site.name):
+                self._app.run_check(site, progress)  # `poll` finds its messages in the outbox
             self._round_began = self._round_began or time.monotonic()
         finally:
             self._running.remove(site.name)
@@ -50,15 +55,26 @@ class LocalWork:
             self._round_began = None
             if not self._start("end of round", self._app.end_round):
                 self._round_began = began
+        elif self._index_is_stale:
+            self._index_is_stale = False
+            if not self._start("end of round", partial(self._app.end_round, heartbeat=False)):
+                self._index_is_stale = True
+        self._follow_ups.poll()
 
     def finish(self) -> None:
         deadline = time.monotonic() + GRACE_SECONDS
+        self._follow_ups.stop()
+        self._follow_ups.wait(GRACE_SECONDS / 2)
         while self._running and time.monotonic() < deadline - GRACE_SECONDS / 2:
             time.sleep(0.05)
         _logging_failure(self.poll)
         for thread in self._threads.values():
             thread.join(max(0, deadline - time.monotonic()))
         self._stop.set()
+
+    def _follow_up(self, site: Site, budget: Budget) -> None:
+        if self._app.follow_up(site, budget):
+            self._index_is_stale = True
 
     def _start(self, name: str, job: Callable[[], object]) -> bool:
         """Run a job in the background, unless the last one of that name is still at it."""

@@ -5,18 +5,20 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from functools import partial
+from contextlib import nullcontext, suppress
 
 from procrastinate import JobContext
 from procrastinate.exceptions import ConnectorException, JobAborted
 from procrastinate.worker import Worker as Fetcher
 
 from sitemon.app import Sitemon
+from sitemon.config.settings import Site
+from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError, StoreError
 from sitemon.progress import Progress, no_progress
+from sitemon.service.follow_ups import FollowUps
 from sitemon.service.local import GRACE_SECONDS, LONGEST_ROUND_SECONDS
 from sitemon.service.queue import CHECK, DELIVERY, enqueue, install_queue, too_early
 from sitemon.service.recovery import Rescuer, new_app
@@ -42,6 +44,7 @@ class Tasks:
         self._app = app
         self.has_checked = threading.Event()  # set by each stored check
         self.stop_sending = threading.Event()
+        self.follow_ups = FollowUps(app, self._follow_up)
 
     def check(self, job: int, name: str, tries: int, progress: Progress = no_progress) -> None:
         app, config = self._app, self._app.config
@@ -57,12 +60,12 @@ class Tasks:
             if not jobs.is_running(app.db, job):
                 raise _TakenOver
 
-        send = partial(enqueue, app.db, DELIVERY)  # if this fails, `run` finds the messages in the outbox
         try:
-            # Workers share no folder, so they write no reports.
-            app.run_check(
-                config.site(name), progress, send=send, before_commit=still_ours, write_report=False
-            )
+            with self.follow_ups.paused_for_check(name):
+                # Workers share no folder, so they write no reports.
+                app.run_check(
+                    config.site(name), progress, send=self._send, before_commit=still_ours, write_report=False
+                )
         except _TakenOver:
             log.warning("%s: another worker took this check over, so its result was dropped", name)
             return
@@ -71,10 +74,17 @@ class Tasks:
     def deliver(self, job: int, name: str, tries: int, progress: Progress = no_progress) -> None:
         self._app.deliver(name, due_only=True, stop=self.stop_sending)
 
+    def _follow_up(self, site: Site, budget: Budget) -> None:
+        self._app.follow_up(site, budget, send=self._send, write_report=False)
+
+    def _send(self, channels: Collection[str]) -> None:
+        enqueue(self._app.db, DELIVERY, channels)  # if this fails, `run` finds the messages in the outbox
+
 
 DELIVERIES_AT_ONCE = 16
 _SIGN_OF_LIFE_SECONDS = 2
 _RESCUE_SECONDS = 2
+_FOLLOW_UP_SECONDS = 1
 _ROOM_SECONDS = 0.02
 _STRIKE_OFF_SECONDS = 86_400  # a worker that wakes up sooner goes on under its old number
 
@@ -149,18 +159,22 @@ class Worker:
     async def _serve(self, stop: threading.Event) -> None:
         async with self._queue.open_async():
             fetching = [asyncio.create_task(self._fetch(fetcher, stop)) for fetcher in self._fetchers]
-            chores = [asyncio.create_task(chore) for chore in (self._rescue(), self._report_life())]
+            chores = [*map(asyncio.create_task, (self._rescue(), self._report_life(), self._follow_up()))]
             while not stop.is_set() and not any(task.done() for task in (*fetching, *chores)):
                 await asyncio.to_thread(self._app.live.refresh)
                 await asyncio.sleep(TICK_SECONDS)
             stop.set()
             self._tasks.stop_sending.set()
+            self._tasks.follow_ups.stop()
             for fetcher in self._fetchers:
                 fetcher.stop()  # type: ignore[no-untyped-call]
             log.info("Stopping. Jobs under way get %d s to end", GRACE_SECONDS)
             for chore in chores:
                 chore.cancel()
-            await asyncio.wait(fetching, timeout=GRACE_SECONDS + 2)
+            await asyncio.gather(
+                asyncio.wait(fetching, timeout=GRACE_SECONDS + 2),
+                asyncio.to_thread(self._tasks.follow_ups.wait, GRACE_SECONDS),
+            )
         for task in (*fetching, *chores):
             if task.done() and not task.cancelled():
                 task.result()  # a fault in one of them ends the process, which is better than half a worker
@@ -194,6 +208,13 @@ class Worker:
                     log.info("The database is back")
                 is_away = False
             await asyncio.sleep(_RESCUE_SECONDS)
+
+    async def _follow_up(self) -> None:
+        """These need no job: every worker looks for them, and a lock gives each site to one."""
+        while True:
+            with suppress(StoreError):  # `_rescue` reports it
+                await asyncio.to_thread(self._tasks.follow_ups.poll)
+            await asyncio.sleep(_FOLLOW_UP_SECONDS)
 
     async def _report_life(self) -> None:
         """The heartbeat follows stored checks, so it stops with `run`, the workers or the database."""

@@ -1,0 +1,168 @@
+"""Visits that go on after their check is stored."""
+
+import json
+import threading
+import time
+from contextlib import contextmanager
+from datetime import timedelta
+
+import pytest
+
+from sitemon import Sitemon, monitor
+from sitemon.fetch.limits import Budget
+from sitemon.model.errors import SitemonError
+from sitemon.service import follow_ups
+from sitemon.service.follow_ups import FollowUps
+from sitemon.service.scheduler import tick_until
+from sitemon.store.sites import with_visits_left
+from sitemon.web.checker import Checker
+from tests.support.command import eventually
+from tests.support.website import page, paths, redirect
+
+KEPT, LOST = paths("kept", 5), paths("old", 200)
+
+
+@pytest.fixture
+def receiver(new_website):
+    return new_website()
+
+
+@pytest.fixture
+def app(sitemon, website, receiver, database_kind, request, monkeypatch):
+    """200 pages have just left the sitemap. A check in this process has no time for visits."""
+    postgres = database_kind == "postgres" and request.getfixturevalue("postgres_address")
+    hook = f'[channels.hook]\nwebhook = "{receiver.origin}/hook"\nsend = "alerts"'
+    sitemon.watch(website, "probe = 5", f'database = "{postgres}"' if postgres else "", hook)
+    website.deploy(a=KEPT + LOST)
+    with Sitemon(sitemon.folder / "sitemon.toml") as app:
+        app.check("shop")
+        website.deploy(a=KEPT)
+        website.routes |= dict.fromkeys(LOST, redirect(KEPT[0]))
+        website.hits.clear()
+        monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(0))
+        yield app
+
+
+def states(receiver):
+    return [alert["state"] for hit in receiver.hits for alert in json.loads(hit.body)["alerts"]]
+
+
+@contextmanager
+def polling(work):
+    stop = threading.Event()
+    thread = threading.Thread(target=tick_until, args=[stop, work.poll])
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+        work.finish()
+
+
+def slowly(answer):
+    return lambda handler: time.sleep(0.05) or answer
+
+
+@pytest.mark.parametrize(("database_kind", "command"), [("sqlite", "run"), ("postgres", "worker")])
+@pytest.mark.parametrize("ending", ["kill", "terminate"])
+def test_a_restart_finishes_the_visits_and_tells_what_they_found(
+    app, sitemon, website, receiver, command, ending
+):
+    app.run_check(app.config.site("shop"))
+    app.deliver()
+    website.routes |= dict.fromkeys(LOST, slowly(redirect(KEPT[0])))
+    with sitemon.running(command) as first:
+        eventually(lambda: len(list(app.problems("shop"))) < len(LOST))
+        getattr(first, ending)()
+        assert first.wait(30) == (0 if ending == "terminate" else -9)
+    still_open = {problem.url for problem in app.problems("shop")}
+    website.hits.clear()
+    with sitemon.running(command):
+        eventually(lambda: states(receiver) == ["raised", "resolved"] and not app.has_visits_left("shop"))
+    assert {website.url(hit.path) for hit in website.hits if hit.path in LOST} == still_open != set()
+    assert (list(app.problems("shop")), app.stored("shop").last_check) == ([], 2)
+
+
+def test_check_now_goes_on_visiting_and_rewrites_the_report(app, website, receiver):
+    website[LOST[7]] = page(status=404)
+    checker = Checker(app)
+    checker.ask(app.config.site("shop"))
+    with polling(checker):
+        eventually(lambda: states(receiver) == ["raised", "resolved"] and not app.has_visits_left("shop"))
+    assert [problem.url for problem in app.problems("shop")] == [website.url(LOST[7])]
+    report = max(app.config.report_dir.glob("shop/*.html")).read_text()
+    assert website.url(KEPT[0]) in report  # where the pages redirect to
+
+
+def test_a_cancelled_budget_ends_the_batch_that_is_under_way(app, website):
+    site, budget = app.config.site("shop"), Budget(app.clock)
+    app.run_check(site)
+    website.routes |= dict.fromkeys(LOST, lambda handler: budget.cancel() or page(status=404))
+    app.follow_up(site, budget)
+    assert 1 <= sum(hit.path in LOST for hit in website.hits) <= 4
+    assert with_visits_left(app.db) == ["shop"]
+
+
+class Visits:
+    """Stands for visits that go on until they are cancelled."""
+
+    def __init__(self):
+        self.begun, self.going = [], set()
+
+    def __call__(self, site, budget):
+        self.going.add(site.name)
+        self.begun.append(site.name)
+        eventually(lambda: not budget.has_time())
+        self.going.remove(site.name)
+
+
+@pytest.fixture
+def three_sites(sitemon, website, monkeypatch):
+    sitemon.configure("".join(f'[sites.{name}]\nurl = "{website.origin}"\n' for name in "abc"))
+    monkeypatch.setattr(follow_ups, "with_visits_left", lambda db: ["a", "b", "c", "unconfigured"])
+    with Sitemon(sitemon.folder / "sitemon.toml") as app:
+        yield app
+
+
+def test_sites_take_turns(three_sites, monkeypatch):
+    monkeypatch.setattr(follow_ups, "SITES_AT_ONCE", 1)
+    monkeypatch.setattr(follow_ups, "TURN_SECONDS", 0)
+    work = FollowUps(three_sites, visits := Visits())
+    eventually(lambda: work.poll() or len(visits.begun) >= 6)
+    work.stop()
+    assert visits.begun[:6] == [*"abcabc"]
+
+
+def test_a_check_pauses_the_visits_of_its_own_site(three_sites):
+    work = FollowUps(three_sites, visits := Visits())
+    eventually(lambda: work.poll() or len(visits.going) == 3)
+    with work.paused_for_check("b"):
+        eventually(lambda: visits.going == {"a", "c"})
+        for _ in range(5):
+            time.sleep(0.02)
+            work.poll()
+        assert len(visits.begun) == 3
+    eventually(lambda: work.poll() or len(visits.going) == 3)
+    work.stop()
+    work.wait(60)
+    assert not visits.going
+
+
+@pytest.mark.parametrize("error", [None, SitemonError("the disk is full"), ZeroDivisionError()])
+def test_a_turn_without_progress_is_not_repeated_until_a_pause_or_a_check(three_sites, monkeypatch, error):
+    def visit(site, budget):
+        begun.append(site.name)
+        if error:
+            raise error
+
+    monkeypatch.setattr(follow_ups, "FIRST_PAUSE_SECONDS", 60)
+    begun, work = [], FollowUps(three_sites, visit)
+    for _ in range(5):
+        work.poll()
+        work.wait(60)
+    with work.paused_for_check("b"):
+        assert sorted(begun) == [*"abc"]
+    work.poll()
+    work.wait(60)
+    assert begun[3:] == ["b"]
