@@ -10,7 +10,7 @@ from typing import Protocol
 from sitemon.alerts.problems import points_to_itself
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
-from sitemon.model.address import as_key, section_of
+from sitemon.model.address import as_key, host_of, section_of
 from sitemon.model.change import Probe
 from sitemon.model.observation import LastVisit, Observation, Page, Sweep
 from sitemon.model.problem import Presence, ProblemKind
@@ -65,6 +65,8 @@ class Observer:
         urls = [page.url for page in pages]
         by_url = self._visitor.visit(urls, budget, known=known, per_second=per_second, progress=progress)
         first = {page: by_url[page.url] for page in pages if page.url in by_url}
+        if any(page not in first and host_of(page.key) not in self._visitor.given_up for page in pages):
+            budget.cancel()  # what is left of it is too little for another visit
         came = self._listed.just_came([page.id for page in first if page.listed])
         seen, marks = self._with_second_looks(first, last)
         targets = self._listed_targets(seen.values())

@@ -88,6 +88,7 @@ class VisitRound:
         self._taken: set[int] = set()  # no page is visited twice
         self._queue: Iterator[Page] = iter(())  # pages that left, and problems that are due
         self._sweep_queues: dict[str, Iterator[Page]] = {}  # by section
+        self._stalled: set[str] = set()  # sections whose host gets no more visits before the next check
         self._alerts_changed: set[int] = set()
         self._offered: dict[int, int] = {}  # pages whose turn has come, each with the place after it
         self._done = self._expected = 0
@@ -281,7 +282,11 @@ class VisitRound:
             self._queue = chain(self._queue, self._as_stored(map(_page_of, rest)))
 
     def _going(self) -> list[Sweep]:
-        return [sweep for sweep in self._observer.sweeps.values() if not sweep.finished]
+        return [
+            sweep
+            for sweep in self._observer.sweeps.values()
+            if not sweep.finished and sweep.section not in self._stalled
+        ]
 
     def _swept_pages(self) -> list[Page]:
         """The next few of the sections that have been looked into the least."""
@@ -293,10 +298,12 @@ class VisitRound:
         for section in since:
             if len(pages) >= _BATCH:
                 break
-            if some := [*islice(filter(self._may_visit, self._sweep_queues[section]), SWEEP_STEP)]:
-                pages += some
-            else:
+            rest = (page for page in self._sweep_queues[section] if page.id not in self._taken)
+            if not (some := [*islice(rest, SWEEP_STEP)]):
                 self._observer.finish_sweeps(section)
+            elif not any(map(self._may_visit, some)):
+                self._stalled.add(section)
+            pages += filter(self._may_visit, some)
         return pages
 
     def _queue_sections(self, since: dict[str, int]) -> None:
@@ -305,10 +312,15 @@ class VisitRound:
             return
         visited = visits.checks_of_visits(self._db, self._state.site, [*since])
         size = min(self._site.follow_up, 100_000 // len(since)) + SWEEP_STEP
+        leaked = self._leaked_hosts()
         again, first = Sample(size, self._check), Sample(size, self._check)
         came = ((new.page, new.key, new.url) for new in self._unstored.found.new) if self._unstored else ()
         for page, key, url in chain(chain.from_iterable(self._stored_pages()), came):
-            if (section := section_of(key)) in since and visited.get(page, 0) < since[section]:
+            if (
+                (section := section_of(key)) in since
+                and visited.get(page, 0) < since[section]
+                and host_of(key) not in leaked
+            ):
                 (again if page in visited else first).offer(Page(page, key, url, is_random=True), section)
         self._sweep_queues |= {section: chain(again.of(section), first.of(section)) for section in since}
 

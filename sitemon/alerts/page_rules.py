@@ -245,6 +245,11 @@ class Problems:
         going = (sweep for sweep in self.sweeps if not sweep.finished and group.check >= sweep.check)
         return next((s for s in going if (s.section, s.kind) == (group.section, group.kind)), None)
 
+    def _will_grow(self, group: ProblemGroup) -> bool:
+        if sweep := self._sweep_of(group):
+            return group.counts and sweep.seen < group.section_size
+        return not group.counts and self._may_count(group)
+
     def _facts(self, members: Groups) -> Facts:
         hit = [group for group in members if group.counts]
         removed = [group for group in hit if group.presence in (Presence.REMOVED, Presence.HELD)]
@@ -264,7 +269,7 @@ class Problems:
             site_size=max((group.site_size for group in hit), default=0) if is_one_moment else 0,
             checks=(min(checks), max(checks)),
             came_with_page=sum(group.pages for group in hit if group.came_with_page),
-            more_expected=any(self._sweep_of(g) or (not g.counts and self._may_count(g)) for g in members),
+            more_expected=any(map(self._will_grow, members)),
             due=sum(group.pages for group in hit if group.due and group.visited),
             ended=dict(_totals(mended, _ending)),
             acknowledged=sum(group.pages for group in members if group.acknowledged and group.is_serious),

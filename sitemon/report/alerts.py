@@ -29,6 +29,16 @@ _FLAPPING = (
     "The alert now stays open, with no further message about these pages, until three checks in a row "
     "are clear."
 )
+_ENDINGS = {
+    Ending.RELISTED: ("is listed again", "are listed again"),
+    Ending.REDIRECTED: ("now redirects", "now redirect"),
+    Ending.SOUND: ("works again", "work again"),
+    Ending.CLEANED_UP: (
+        "did not belong in the sitemap and has left it",
+        "did not belong in the sitemap and have left it",
+    ),
+    Ending.IGNORED: ("is now left out by the config", "are now left out by the config"),
+}
 _FILE_FATES = {
     "empty": ", which is now empty",
     "failing": ", which has long been failing",
@@ -79,7 +89,10 @@ def _removals(site: str, facts: Facts, is_old: bool) -> Words:
     if removed:
         section = _main_section(facts)
         where = f" from {section}" if section else ""
-        parts.append(f"{_pages(_total(removed))} {'still missing' if is_old else 'removed'}{where}")
+        number = _total(removed)
+        # Pages that are held back count only once a visit has found them gone.
+        some = at_least if any(count.presence is Presence.HELD for count in removed) or not moved else ""
+        parts.append(f"{some}{_pages(number)} {'still missing' if is_old else 'removed'}{where}")
         if not moved:
             parts[0] += _in_brackets(removed)
         of_site = (
@@ -179,13 +192,15 @@ def _broken_end(facts: Facts) -> Words:
     if facts.by_config or _mostly(broken, Ending.IGNORED):
         message = "The config now leaves them out, or allows that many."
         return Words("the broken pages no longer count", _joined([message, _what_remains(facts)]))
-    mended, dropped = broken.ended.get(Ending.SOUND, 0), broken.ended.get(Ending.CLEANED_UP, 0)
-    if dropped > mended:
-        headline = f"{counted(dropped, 'faulty page')} {verb(dropped, 'has', 'have')} left the sitemap"
-    elif mended:
-        headline = f"{_pages(mended)} {verb(mended, 'works', 'work')} again"
+    pages, ending = max(((n, end) for end, n in broken.ended.items()), default=(0, None))
+    if ending is Ending.CLEANED_UP:
+        headline = f"{counted(pages, 'faulty page')} {verb(pages, 'has', 'have')} left the sitemap"
+    elif ending and len(broken.ended) == 1:
+        headline = f"{_pages(pages)} {verb(pages, *_ENDINGS[ending])}"
     else:
-        headline = "the broken pages are mended"
+        headline = (
+            f"{_pages(sum(broken.ended.values()))} are mended" if ending else "no listed page is still broken"
+        )
     return Words(
         headline + _still(facts, "broken"),
         _joined([_endings(broken), _what_remains(facts)]) or _sentence(headline),
@@ -483,17 +498,7 @@ def _since_then(hit: ProblemFacts) -> str:
 
 
 def _endings(hit: ProblemFacts, other: str = "") -> str:
-    phrases = {
-        Ending.RELISTED: ("is listed again", "are listed again"),
-        Ending.REDIRECTED: ("now redirects", "now redirect"),
-        Ending.SOUND: ("works again", "work again"),
-        Ending.CLEANED_UP: (
-            "did not belong in the sitemap and has left it",
-            "did not belong in the sitemap and have left it",
-        ),
-        Ending.IGNORED: ("is now left out by the config", "are now left out by the config"),
-    }
-    states = [(hit.ended.get(ending, 0), words) for ending, words in phrases.items()]
+    states = [(hit.ended.get(ending, 0), words) for ending, words in _ENDINGS.items()]
     states.append((hit.acknowledged, ("was acknowledged", "were acknowledged")))
     parts = [f"{counted(pages, f'{other}page')} {verb(pages, *words)}" for pages, words in states if pages]
     return f"{_listing(parts, len(parts))}." if parts else ""

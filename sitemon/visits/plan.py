@@ -91,7 +91,7 @@ def spread(batches: Iterable[Sequence[tuple[int, str, str]]], count: int) -> lis
         tallies.add(row[1] for row in rows)
         sizes.update(tallies.sections)
         # Most batches lie in one section, and a sample of them serves.
-        for page, key, url in rows[:: len(rows) // count + 1] if len(tallies.sections) == 1 else rows:
+        for page, key, url in rows[:: len(rows) // count or 1] if len(tallies.sections) == 1 else rows:
             by_section.offer(Page(page, key, url or key, is_random=True), section_of(key))
     samples = {section: by_section.of(section) for section, _ in sizes.most_common(count)}
     few = islice(in_turn(pages[:PER_SECTION] for pages in samples.values()), count * 3 // 4)

@@ -1,0 +1,252 @@
+"""Pages that break or change while the sitemap lists them."""
+
+from datetime import timedelta
+from itertools import count
+
+import pytest
+
+from sitemon import monitor, visiting
+from sitemon.config.settings import EVERY_PAGE
+from sitemon.store.checks import load_result
+from tests.support.watched import alerts
+from tests.support.website import Answer, one_after_another, page, paths, redirect
+
+GONE, PRODUCTS, BLOG = page(status=404), paths("products", 30), paths("blog", 30)
+LISTED = ["/", *PRODUCTS, *BLOG]
+NOINDEX = '<meta name="robots" content="noindex">'
+STAGING = '<link rel="canonical" href="https://staging.test/">'
+
+
+@pytest.fixture(autouse=True)
+def _with_visits(watched):
+    watched.configure(probe=100)
+
+
+def titled(head=""):
+    return page(f"<title>Page</title>{head}")
+
+
+def article(text, title="Article"):
+    return Answer(
+        f"<title>{title}</title><main><p>Intro</p><p>{text}</p></main>", 200, {"Content-Type": "text/html"}
+    )
+
+
+def answer(website, pages, route):
+    website.routes.update(dict.fromkeys(pages, route))
+
+
+def mend(website, pages):
+    for path in pages:
+        del website.routes[path]
+
+
+def visited(website, pages):
+    return {hit.path for hit in website.hits} & set(pages)
+
+
+def only(result):
+    (alert,) = result.alerts
+    return alert
+
+
+def edits(result):
+    return {url.partition("/blog/")[2]: fields for url, fields in result.page_changes}
+
+
+@pytest.mark.parametrize(
+    ("route", "words"),
+    [
+        (GONE, "are now gone (HTTP 404)"),
+        (page(status=500), "now give an error (HTTP 500)"),
+        (Answer(titled().body, 200, {"X-Robots-Tag": "noindex"}), "now have noindex (X-Robots-Tag header)"),
+        (titled(STAGING), "now name another canonical (staging.test)"),
+        (redirect("/login", 302), "now redirect elsewhere"),
+        (page(""), "now have no title"),
+    ],
+)
+def test_a_broken_template_is_one_alert_and_so_is_its_end(watched, website, route, words):
+    watched.check(a=LISTED)
+    answer(website, PRODUCTS, route)
+    assert only(watched.check()).headline == f"/products: 30 of 30 pages {words}"
+    assert only(watched.check()).state == "open"
+    mend(website, PRODUCTS)
+    alert = only(watched.check())
+    assert (alert.state, alert.headline, watched.problems()) == ("resolved", "30 pages work again", {})
+
+
+@pytest.mark.both_databases
+def test_a_small_section_of_a_large_site_is_found_in_the_next_check(watched, website):
+    big, small = paths("products", 5_000), paths("guides", 25)
+    watched.check(a=["/", *big, *small])
+    answer(website, small, page(status=500))
+    website.hits.clear()
+    assert only(watched.check(a=["/", *big, *small, *paths("products", 5_300, 5_000)])).pages == 25
+    assert len(website.hits) < 200
+
+
+def test_a_large_section_is_estimated_at_once_and_counted_later_without_a_second_message(
+    watched, website, monkeypatch
+):
+    monkeypatch.setattr(visiting, "UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=9))
+    watched.configure(probe=20)
+    watched.check(a=["/", *paths("products", 600)])
+    answer(website, paths("products", 600), titled(NOINDEX))
+    alert = only(watched.check())
+    assert alert.headline == f"/products: at least {alert.pages} of 600 pages now have noindex (meta tag)"
+    assert alert.pages < 60
+    assert watched.follow_up() == []
+    assert only(watched.check()).headline == "/products: 600 of 600 pages still have noindex (meta tag)"
+
+
+def test_an_acknowledgement_covers_the_pages_that_are_found_after_it(watched, website, monkeypatch):
+    monkeypatch.setattr(visiting, "UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=9))
+    watched.configure(probe=20)
+    watched.check(a=["/", *paths("tag", 300)])
+    answer(website, paths("tag", 300), titled(NOINDEX))
+    watched.check(), watched.ack()
+    assert (watched.follow_up(), watched.problems()) == ([], {})
+    answer(website, paths("tag", 400, 300), titled(NOINDEX))
+    assert alerts(watched.check(a=["/", *paths("tag", 400)])) == {}
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("probe", [6, 40])
+def test_every_page_gets_its_turn_within_the_budget(watched, website, probe):
+    listed, checks = ["/", *paths("a", probe * 2)], 9
+    watched.configure(probe=probe)
+    for _ in range(checks):
+        watched.check(a=listed)
+    assert visited(website, listed) == set(listed)
+    assert sum(hit.path in listed[1:] for hit in website.hits) <= checks * probe
+
+
+def test_all_covers_every_page_also_past_what_a_check_has_time_for(watched, website, monkeypatch):
+    monkeypatch.setattr(visiting, "_MOST_ROUTINE", 20)
+    watched.configure(probe=EVERY_PAGE, follow_up=0)
+    for _ in range(2):
+        website.hits.clear()
+        watched.check(a=paths("a", 200)), watched.follow_up()
+        assert sorted(hit.path for hit in website.hits if "/a/" in hit.path) == sorted(paths("a", 200))
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("glob", ["/pricing", "/pri*", "*cing"])
+def test_a_protected_page_is_visited_in_every_check(watched, website, glob):
+    watched.configure(protect=(glob,), probe=6)
+    watched.check(a=["/pricing", *paths("a", 300), *(f"/top-{n}" for n in range(50))])
+    website["/pricing"] = GONE
+    assert only(watched.check()).headline == "protected page /pricing is now gone (HTTP 404)"
+    mend(website, ["/pricing"])
+    alert = only(watched.check())
+    assert (alert.headline, "/pricing" in alert.message) == ("the protected page works again", True)
+
+
+def test_one_bad_moment_is_looked_at_again_after_a_pause_and_on_a_new_connection(watched, website, clock):
+    watched.check(a=LISTED)
+    for path in LISTED:
+        website[path] = one_after_another(page(status=500), page())
+    assert (alerts(watched.check()), watched.problems(), clock.slept) == ({}, {}, [5])
+
+
+def test_faults_of_the_baseline_are_listed_raise_nothing_and_may_leave(watched, website):
+    tags = paths("tag", 300)
+    answer(website, tags, titled(NOINDEX))
+    assert watched.check(a=LISTED + tags).visits.problems.keys() == {"noindex"}
+    assert (alerts(watched.check()), set(watched.problems().values())) == ({}, {"noindex"})
+    assert (alerts(watched.check(a=LISTED)), watched.problems()) == ({}, {})
+
+
+def test_an_old_fault_neither_hides_a_new_one_nor_keeps_its_alert_open(watched, website):
+    pages = paths("a", 300)
+    answer(website, pages, titled(STAGING))
+    watched.check(a=pages)
+    answer(website, pages, titled(STAGING + NOINDEX))
+    assert only(watched.check()).pages == 300
+    answer(website, pages, titled(STAGING))
+    assert only(watched.check()).state == "resolved"
+
+
+def test_half_a_fix_is_no_resolution(watched, website):
+    watched.check(a=LISTED)
+    answer(website, PRODUCTS, titled(STAGING + NOINDEX))
+    watched.check()
+    answer(website, PRODUCTS, titled(STAGING))
+    alert = only(watched.check())
+    assert (alert.state, "canonical" in alert.headline) == ("open", True)
+
+
+def test_pages_whose_canonical_only_adds_www_are_lost_like_any_others(watched, website):
+    for path in LISTED:
+        website[path] = titled(f'<link rel="canonical" href="https://www.shop.test{path}">')
+    watched.check(a=LISTED)
+    answer(website, PRODUCTS, GONE)
+    assert only(watched.check(a=["/", *BLOG])).headline == "30 pages removed from /products (30 gone)"
+
+
+def test_addresses_that_never_worked_are_an_alert_and_their_repair_is_none(watched, website):
+    good = paths("en/guide", 20)
+    watched.check(a=["/", *good])
+    answer(website, [f"/en{path}" for path in good], GONE)
+    assert (
+        "came into the sitemap with the fault"
+        in only(watched.check(a=["/", *(f"/en{p}" for p in good)])).message
+    )
+    assert only(watched.check(a=["/", *good])).headline == "20 faulty pages have left the sitemap"
+
+
+def test_dropping_broken_pages_keeps_them_in_their_alert_and_raises_no_other(watched, website):
+    watched.check(a=LISTED)
+    answer(website, PRODUCTS, GONE)
+    watched.check()
+    alert = only(watched.check(a=["/", *BLOG]))
+    assert (alert.rule, alert.state, alert.pages) == ("broken_pages", "open", 30)
+    answer(website, PRODUCTS, redirect("/blog/page-1"))
+    assert only(watched.check()).headline == "30 pages now redirect"
+
+
+def test_a_site_that_stops_letting_sitemon_in_is_unreadable_and_one_that_never_did_is_not(watched, website):
+    answer(website, LISTED, page(status=403))
+    assert [alerts(watched.check(a=LISTED)) for _ in range(3)] == [{}] * 3
+    mend(website, LISTED)
+    watched.check()
+    answer(website, LISTED, page(status=403))
+    assert [alerts(watched.check()) for _ in range(2)] == [{}, {"unreadable": "raised"}]
+    mend(website, LISTED)
+    assert only(watched.check()).headline == "the pages can be visited again"
+
+
+@pytest.mark.both_databases
+def test_edits_are_stored_once_and_net_out_over_a_span(watched, website):
+    ticks = count(1000)
+    website[BLOG[0]], website[BLOG[1]] = article("three seats"), article("same", "Old")
+    website[BLOG[2]] = lambda _: article(f"Visitor {next(ticks)}")
+    watched.check(a=LISTED)
+    website[BLOG[0]], website[BLOG[1]] = article("ten seats"), article("same", "New")
+    found = edits(watched.check())
+    assert found.keys() == {"page-0", "page-1"} and found["page-1"] == {"title": ("Old", "New")}
+    assert edits(watched.check()) == {}
+    website[BLOG[1]] = article("same", "Old")
+    watched.check()
+    assert {name for name, fields in edits(watched.diff(1, 4)).items() if fields} == {"page-0"}
+    assert edits(load_result(watched.db, watched.stored, 2)) == found
+
+
+def test_a_new_lastmod_is_visited_and_says_that_nothing_changed(watched, website):
+    entries = [{"loc": path, "lastmod": f"2026-01-{n + 1:02}"} for n, path in enumerate(BLOG)]
+    watched.check(a=entries)
+    watched.configure(probe=6)
+    entries[17]["lastmod"] = "2026-02-20"
+    result = watched.check(a=entries)
+    assert (edits(result), result.visits.edited) == ({"page-17": {}}, 0)
+
+
+def test_only_a_sound_page_in_its_turn_is_requested_conditionally(watched, website):
+    website.sends_etags = True
+    watched.check(a=LISTED)
+    website.hits.clear()
+    assert watched.check().visits.visited == len(LISTED)
+    conditional = {hit.path for hit in website.hits if hit.headers["If-None-Match"]} & set(LISTED)
+    assert "/" not in conditional and 50 < len(conditional) < 60
