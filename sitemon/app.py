@@ -5,11 +5,12 @@ Each method imports what it needs, so that `compare` loads no database and `stat
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property, partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -107,23 +108,29 @@ class Sitemon:
             if len(unfinished) > 1:  # a slow site must not hold up this one's alert
                 send_now()
 
-        def check(site: Site) -> CheckResult | None:
-            result = None
+        def check(site: Site) -> None:
             with _collecting(done.errors), turns.take() as turn, progress_of(site.name) as shown:
-                result = self.run_check(site, both(turn, shown), send=send_early)
-                done.errors += result.errors
+                results[site.name] = self.run_check(site, both(turn, shown), send=send_early)
+                done.errors += results[site.name].errors
             unfinished.remove(site.name)
-            if result and self.has_visits_left(site.name):
-                with _collecting(done.errors), progress_of(site.name) as shown:
+            with _collecting(done.errors):
+                if site.name in results and self.has_visits_left(site.name):
                     send_now()
-                    later = self.follow_up(site, Budget(self.clock, FOLLOW_UP_TIME), shown, send=send_now)
-                    if later and later.data.check == result.data.check:
-                        data = replace(later.data, files=result.data.files)
-                        result = replace(result, data=data, report=later.report)
-            return result
+                    follow_ups.append(pool.submit(follow_up, site))  # behind every site's check
 
+        def follow_up(site: Site) -> None:
+            result, budget = results[site.name], Budget(self.clock, FOLLOW_UP_TIME)
+            with _collecting(done.errors), turns.take() as turn, progress_of(site.name) as shown:
+                later = self.follow_up(site, budget, both(turn, shown), send=send_now)
+                if later and later.data.check == result.data.check:
+                    data = replace(later.data, files=result.data.files)
+                    results[site.name] = replace(result, data=data, report=later.report)
+
+        results, follow_ups = dict[str, CheckResult](), list[Future[None]]()
         pool = ThreadPoolExecutor(turns.threads, "check")
-        done.results += filter(None, pool.map(check, chosen))
+        for job in chain([pool.submit(check, site) for site in chosen], follow_ups):
+            job.result()
+        done.results += (results[site.name] for site in chosen if site.name in results)
         pool.shutdown()  # not by `with`, which would make Ctrl-C wait for the checks
         with _collecting(done.errors):
             done.waiting = self.deliver()

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 
-from sitemon import Sitemon, monitor
+from sitemon import Sitemon, monitor, turns
 from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError
 from sitemon.service import follow_ups
@@ -166,3 +166,15 @@ def test_a_turn_without_progress_is_not_repeated_until_a_pause_or_a_check(three_
     work.poll()
     work.wait(60)
     assert begun[3:] == ["b"]
+
+
+def test_in_check_the_visits_of_one_site_hold_up_no_other_sites_check(app, sitemon, website, monkeypatch):
+    monkeypatch.setattr(turns, "MOST_STALLED", 0)  # as if many more sites were making visits
+    config = sitemon.folder / "sitemon.toml"
+    other = f'[sites.other]\nurl = "{website.url("/other.xml")}"\nprobe = 0\n'
+    sitemon.configure(f"parallel_checks = 1\n{config.read_text()}{other}")
+    website["/other.xml"] = website.urlset(["/"])
+    with Sitemon(config) as many:
+        assert [result.data.site for result in many.check_all().results] == ["shop", "other"]
+    order = [hit.path for hit in website.hits if hit.path in (*LOST, "/other.xml")]
+    assert (order[0], len(order)) == ("/other.xml", 1 + len(LOST))
