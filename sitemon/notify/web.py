@@ -1,11 +1,17 @@
 """One HTTP request to a secret address of the user's own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+
 import requests
 from requests.utils import get_auth_from_url
 
 from sitemon import __version__
 from sitemon.config.addresses import basic_auth
 from sitemon.notify.failure import Blame, DeliveryError, blame_for_status, network_cause
+
+_MOST_BYTES = 65_536
 
 
 def post_json(address: str, body: bytes, message_id: str, timeout: float) -> None:
@@ -16,7 +22,16 @@ def post_json(address: str, body: bytes, message_id: str, timeout: float) -> Non
 def request(
     who: str, address: str, timeout: float, body: bytes | None = None, headers: dict[str, str] | None = None
 ) -> None:
-    """GET, or POST if there is a body. Raises DeliveryError unless the answer is 2xx."""
+    """Raises DeliveryError unless the answer is 2xx. Its body is not waited for."""
+    with exchange(who, address, timeout, body, headers) as response:
+        require_success(who, response.status_code)
+
+
+@contextmanager
+def exchange(
+    who: str, address: str, timeout: float, body: bytes | None = None, headers: dict[str, str] | None = None
+) -> Iterator[requests.Response]:
+    """GET, or POST if there is a body."""
     try:
         with requests.request(
             "GET" if body is None else "POST",
@@ -29,9 +44,16 @@ def request(
             allow_redirects=False,  # a redirected POST becomes a GET, which delivers nothing
             stream=True,
         ) as response:
-            status = response.status_code
+            yield response
     except (OSError, ValueError) as error:
         raise DeliveryError(f"{who} cannot be reached: {network_cause(error)}", Blame.CHANNEL) from None
+
+
+def first_bytes(response: requests.Response) -> bytes:
+    return bytes(islice(chain.from_iterable(response.iter_content(_MOST_BYTES)), _MOST_BYTES))
+
+
+def require_success(who: str, status: int) -> None:
     if 300 <= status < 400:
         cause = f"{who} answered with a redirect (HTTP {status}); put its final address in the config"
         raise DeliveryError(cause, Blame.CHANNEL)
