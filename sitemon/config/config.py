@@ -175,7 +175,7 @@ class Config:
         for channel in self.channels.values():
             secrets += [channel.webhook, channel.apprise]
             if channel.recipients() and self.smtp:
-                secrets.append(self.smtp.password)
+                secrets += self.smtp.password, self.smtp.client_secret
         for secret in filter(None, secrets):
             secret.reveal()
 

@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import (
@@ -111,12 +112,24 @@ def _sender(value: object) -> Mailbox:
     return found[0]
 
 
+def _token_url(value: object) -> str:
+    url = addresses.secret_web_address(values.text(value))
+    parts = urlsplit(url)
+    if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
+        raise ValueError("this would send client_secret unencrypted to another machine; use https://")
+    return url
+
+
 class Smtp(Table):
     host: Annotated[values.Text, AfterValidator(_mail_host)]
     port: Annotated[int, values.whole_number(1, 65_535)] | None = None
     security: Annotated[Literal["starttls", "tls", "none"], values.one_of(_USUAL_PORTS)] | None = None
     username: values.Text | None = None
     password: Annotated[Secret, values.secret()] | None = None
+    token_url: Annotated[str, PlainValidator(_token_url)] | None = None
+    client_id: values.Text | None = None
+    client_secret: Annotated[Secret, values.secret()] | None = None
+    scope: values.Text = "https://outlook.office365.com/.default"
     sender: Annotated[Mailbox, PlainValidator(_sender)]
 
     @property
@@ -129,11 +142,16 @@ class Smtp(Table):
 
     @model_validator(mode="after")
     def _login_is_whole_and_encrypted(self) -> Self:
-        if (self.username is None) != (self.password is None):
+        if any(oauth := (self.token_url, self.client_id, self.client_secret)):
+            if not (all(oauth) and self.username) or self.password:
+                raise ValueError(
+                    "OAuth needs username, token_url, client_id and client_secret, and no password"
+                )
+        elif (self.username is None) != (self.password is None):
             raise ValueError("give both username and password, or neither")
-        if self.password and self.security == "none" and not is_loopback(self.host):
+        if self.username and self.security == "none" and not is_loopback(self.host):
             raise ValueError(
-                'security = "none" would send the password unencrypted to another machine; '
+                'security = "none" would send the login unencrypted to another machine; '
                 'use "starttls" or "tls"'
             )
         return self

@@ -14,6 +14,7 @@ from sitemon.config.addresses import Mailbox
 from sitemon.config.settings import Smtp
 from sitemon.model.message import Message
 from sitemon.notify.failure import Blame, DeliveryError, network_cause
+from sitemon.notify.oauth import access_token
 from sitemon.report.messages import Email
 
 # Not the sender's domain: a message keeps its id when the config is corrected between two tries.
@@ -54,12 +55,15 @@ def _bracketed(message_id: str) -> str:
     return f"<{message_id}@{_ID_DOMAIN}>"
 
 
-_CLOSING = 421
+_LOGGED_IN, _GO_ON, _CLOSING = 235, 334, 421
 
 
 def send_email(server: Smtp, email: bytes, recipients: Sequence[str], timeout: float) -> None:
     """Raises DeliveryError unless the server takes it for every recipient."""
-    password = server.password.reveal() if server.password else ""
+    if server.client_secret:
+        password = access_token(server, timeout)
+    else:
+        password = server.password.reveal() if server.password else ""
     try:
         refused = _hand_over(server, password, email, recipients, timeout)
     except OSError as error:  # SMTPException is one too
@@ -67,7 +71,8 @@ def send_email(server: Smtp, email: bytes, recipients: Sequence[str], timeout: f
         raise DeliveryError(_without_password(cause, server, password), blame) from None
     if refused:
         reached = tuple(address for address in recipients if address not in refused)
-        raise DeliveryError(_without_password(_refusals(refused), server, password), Blame.MESSAGE, reached)
+        cause = _without_password(_refusals(refused), server, password)
+        raise DeliveryError(cause, _blame_for_refusals(refused), reached)
 
 
 def _hand_over(
@@ -77,7 +82,9 @@ def _hand_over(
         if server.chosen_security == "starttls":
             # Without a context, smtplib accepts any certificate.
             session.starttls(context=ssl.create_default_context())
-        if server.username:
+        if server.client_secret:
+            _authenticate(session, "XOAUTH2", _bearer(server, password))
+        elif server.username:
             _log_in(session, server.username, password)
         refused = session.sendmail(server.sender.address, recipients, email)
         with suppress(OSError):  # the message is delivered, however the goodbye goes
@@ -97,21 +104,33 @@ def _log_in(session: smtplib.SMTP, username: str, password: str) -> None:
         session.login(username, password)
         return
     # smtplib's login knows only ASCII, although AUTH PLAIN is defined as UTF-8.
+    _authenticate(session, "PLAIN", f"\0{username}\0{password}")
+
+
+def _bearer(server: Smtp, token: str) -> str:
+    return f"user={server.username}\1auth=Bearer {token}\1\1"
+
+
+def _authenticate(session: smtplib.SMTP, mechanism: str, login: str) -> None:
     session.ehlo_or_helo_if_needed()
-    code, reply = session.docmd("AUTH", "PLAIN " + _base64(f"\0{username}\0{password}"))
-    if code != 235:
+    code, reply = session.docmd("AUTH", mechanism)  # a token is too long for this line
+    if code == _GO_ON:
+        code, reply = session.docmd(_base64(login))
+    if code == _GO_ON:  # XOAUTH2 sends details of a refusal, and waits for an empty line
+        code, reply = session.docmd("")
+    if code != _LOGGED_IN:
         raise smtplib.SMTPAuthenticationError(code, reply)
 
 
 def _explain(error: OSError, server: Smtp) -> tuple[str, Blame]:
     who = f"the mail server {server.host}:{server.chosen_port}"
     if isinstance(error, smtplib.SMTPRecipientsRefused):
-        closed = any(code == _CLOSING for code, _ in error.recipients.values())
-        return _refusals(error.recipients), Blame.CHANNEL if closed else Blame.MESSAGE
+        return _refusals(error.recipients), _blame_for_refusals(error.recipients)
     if isinstance(error, smtplib.SMTPResponseException):
         reply = _reply(error.smtp_code, error.smtp_error)
         if isinstance(error, smtplib.SMTPAuthenticationError):
-            return f"{who} refused the login ({reply}); check smtp.username and smtp.password", Blame.CHANNEL
+            right = "that the application may send as it" if server.client_secret else "smtp.password"
+            return f"{who} refused the login ({reply}); check smtp.username and {right}", Blame.CHANNEL
         # A server that knows the size beforehand refuses a large message in its answer to MAIL.
         if isinstance(error, smtplib.SMTPDataError) or error.smtp_code == 552:
             blame = Blame.MESSAGE if error.smtp_code >= 500 else Blame.UNCLEAR
@@ -124,6 +143,10 @@ def _explain(error: OSError, server: Smtp) -> tuple[str, Blame]:
     if "certificate" in cause:
         advice = "check smtp.host, or name a private CA in SSL_CERT_FILE"
     return f"{who} cannot be reached: {cause}; {advice}", Blame.CHANNEL
+
+
+def _blame_for_refusals(refused: Mapping[str, tuple[int, bytes]]) -> Blame:
+    return Blame.CHANNEL if any(code == _CLOSING for code, _ in refused.values()) else Blame.MESSAGE
 
 
 def _refusals(refused: Mapping[str, tuple[int, bytes]]) -> str:
@@ -139,7 +162,8 @@ def _reply(code: int, text: bytes | str) -> str:
 def _without_password(cause: str, server: Smtp, password: str) -> str:
     """Some servers quote the line that they did not understand."""
     if password:
-        for spelling in (_base64(f"\0{server.username}\0{password}"), _base64(password), password):
+        logins = f"\0{server.username}\0{password}", _bearer(server, password), password
+        for spelling in (*map(_base64, logins), password):
             cause = cause.replace(spelling, "***")
     return cause
 

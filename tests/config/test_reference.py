@@ -18,7 +18,8 @@ def test_the_example_loads_with_no_variable_set_and_shows_the_true_defaults():
 
 
 def test_the_example_uses_every_key():
-    example = tomllib.loads(EXAMPLE.read_text(encoding="utf-8"))
+    text = EXAMPLE.read_text(encoding="utf-8")
+    example = tomllib.loads(re.sub(r'(?m)^# (\w+ = ".*")$', r"\1", text))  # some keys exclude each other
     tables = {
         "": [example],
         "sites": [example["defaults"], *example["sites"].values()],
