@@ -1,7 +1,8 @@
 """Visits, problems, alerts and their events, in place of losses and of alerts kept as sentences."""
 
 import json
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from sitemon.model.address import section_of
+from sitemon.store import bulk
 
 revision = "0002"
 down_revision = "0001"
@@ -35,7 +37,8 @@ def upgrade() -> None:
     for site, text in connection.execute(sa.select(_sites.c.id, _sites.c.watch)).all():
         watch = json.loads(text)
         numbers = _convert_alerts(connection, site, watch.get("incidents", []), alerts, events)
-        problems = _convert_losses(connection, site, watch.pop("incidents", []), numbers)
+        problems = _convert_losses(connection, site, watch, numbers)
+        watch.pop("incidents", None)
         watch["since_peak"] = [
             {"check": step["check"], "at": step["at"], "came": _came(connection, site, step)}
             for step in watch.get("since_peak", [])
@@ -167,6 +170,8 @@ def _convert_alerts(
     for identity, incident in still_open.items():
         record = records.setdefault(identity, _record(site, len(records) + 1, incident))
         record |= _open_alert(connection, site, incident)
+        for latest in [row for row in rows if row["alert"] == record["number"]][-1:]:
+            latest["facts"] = record["facts"]
     for identity, record in records.items():
         # An acknowledgement was not stored: the alert just appears in no later check.
         if record["closed_at"] is None and identity not in still_open:
@@ -201,15 +206,21 @@ def _record(site: int, number: int, alert: Json) -> Json:
     }
 
 
+_LOST = "SELECT count(*) FROM losses WHERE site_id = :site AND check_number >= :since"
+_PAGES_NOW = {
+    "removals": _LOST,
+    "protected": f"{_LOST} AND protected",
+    "unreadable": 'SELECT "unknown" FROM checks WHERE site_id = :site ORDER BY number DESC LIMIT 1',
+}
+
+
 def _open_alert(connection: sa.Connection, site: int, incident: Json) -> Json:
     """Its words serve until the next check has worked out its facts."""
     trouble, rule = incident["trouble"], incident["rule"]
     message = f"{trouble['message']} {trouble.get('update', '')}".strip()
-    pages = 0 if rule == "unreadable" else trouble["size"]
-    if rule in ("removals", "protected"):
-        query = "SELECT count(*) FROM losses WHERE site_id = :site AND check_number >= :since"
-        query += " AND protected" * (rule == "protected")
-        pages = connection.scalar(sa.text(query), {"site": site, "since": trouble["since"]})
+    pages, values = trouble["size"], {"site": site, "since": trouble.get("since", 0)}
+    if rule in _PAGES_NOW:
+        pages = connection.scalar(sa.text(_PAGES_NOW[rule]), values)
     names = trouble.get("subjects", []) if rule != "protected" else []
     return {
         "told_at": _time(incident["told_at"]),
@@ -220,76 +231,96 @@ def _open_alert(connection: sa.Connection, site: int, incident: Json) -> Json:
     }
 
 
-def _convert_losses(
-    connection: sa.Connection, site: int, incidents: list[Json], numbers: dict[str, int]
-) -> int:
-    """Each lost page becomes a problem that is due for a visit. Returns how many there are."""
-    troubles = {incident["rule"]: incident["trouble"] for incident in incidents}
-    removals, never = troubles.get("removals", {}), 2**31 - 1
-    connection.execute(sa.text("CREATE TEMPORARY TABLE sections (page_id BIGINT PRIMARY KEY, name TEXT)"))
-    keys = "SELECT id, key FROM losses JOIN pages ON id = page_id WHERE page_id > :last"
-    sections, last = sa.table("sections", sa.column("page_id"), sa.column("name")), (site << 32) - 1
-    query = sa.text(f"{keys} AND page_id < :end ORDER BY page_id LIMIT {_ROWS_AT_ONCE}")
-    while rows := connection.execute(query, {"last": last, "end": (site + 1) << 32}).all():
-        connection.execute(
-            sections.insert(), [{"page_id": page, "name": section_of(key)} for page, key in rows]
-        )
-        last = rows[-1][0]
-    values = {
-        "site": site,
-        "removals": numbers.get("removals"),
-        "since": removals.get("since", never),
-        "until": removals.get("until", 0),
-        "protected": numbers.get("protected"),
-        "protected_since": troubles.get("protected", {}).get("since", never),
-        "now": datetime.now(UTC).replace(tzinfo=None),
-    }
-    converted = connection.execute(
-        sa.text(_PROBLEMS_OF_LOSSES).bindparams(sa.bindparam("now", type_=sa.DateTime)), values
-    )
-    connection.execute(sa.text("DROP TABLE sections"))
-    return converted.rowcount
-
-
-# The sizes from before a loss were not stored. Today's, with the lost pages, come nearest.
-_PROBLEMS_OF_LOSSES = """
-    WITH lost AS (SELECT name, count(*) AS pages FROM sections GROUP BY name)
-    INSERT INTO problems (
-        page_id, presence, kind, section, since, check_number, is_new, came_with_page, protected,
-        section_size, site_size, file, rewrite, moved_to, visited_at, tried_in, due, alert, told,
-        protected_alert, site_id)
-    SELECT
-        losses.page_id,
-        CASE WHEN losses.rewrite = '' THEN 'removed' ELSE 'moved' END,
-        CASE WHEN losses.gone THEN 'gone' ELSE 'unlisted' END,
-        sections.name,
-        coalesce(checks.at, :now),
-        losses.check_number,
-        true,
-        false,
-        losses.protected AND losses.check_number >= :protected_since,
-        lost.pages + coalesce(tallies.pages, 0),
-        (SELECT sum(pages) FROM lost)
-            + (SELECT coalesce(sum(pages), 0) FROM tallies WHERE site_id = :site AND facet = 'host'),
-        coalesce(changes.file, 0),
-        nullif(losses.rewrite, ''),
-        changes.new_url,
-        CASE WHEN changes.verdict = 'gone' THEN checks.at END,
-        0,
-        true,
-        CASE WHEN losses.check_number >= :since THEN CAST(:removals AS INTEGER) END,
-        losses.check_number BETWEEN :since AND :until,
-        CASE WHEN losses.protected AND losses.check_number >= :protected_since
-            THEN CAST(:protected AS INTEGER) END,
-        losses.site_id
-    FROM sections
-    JOIN losses ON losses.page_id = sections.page_id
-    JOIN lost ON lost.name = sections.name
-    LEFT JOIN tallies
-        ON tallies.site_id = losses.site_id AND tallies.facet = 'section' AND tallies.name = sections.name
-    LEFT JOIN checks ON checks.site_id = losses.site_id AND checks.number = losses.check_number
+_PROBLEM_COLUMNS = (
+    *("page_id", "presence", "kind", "section", "since", "check_number", "is_new", "came_with_page"),
+    *("section_size", "site_size", "file", "rewrite", "moved_to", "visited_at", "protected", "due"),
+    *("alert", "told", "protected_alert", "acknowledged_at", "closed_at", "ending"),
+)
+_LOSSES = """
+    SELECT losses.page_id, key, losses.check_number, protected, losses.rewrite, new_url, verdict, changes.file
+    FROM losses JOIN pages ON id = losses.page_id
     LEFT JOIN changes ON changes.page_id = losses.page_id AND changes.check_number = losses.check_number
+    WHERE losses.site_id = :site
 """
+# A loss was deleted when its page came back. An alert ends at nine in ten of all that it ever had.
+_BACK = """
+    SELECT page_id, key, max(check_number), false, max(rewrite), max(new_url), NULL, 0
+    FROM changes JOIN pages ON id = page_id
+    WHERE changes.site_id = :site AND check_number >= :since AND pages.file IS NOT NULL
+        AND (kind = 'removed' OR (kind = 'moved' AND verdict = 'gone'))
+        AND NOT EXISTS (SELECT 1 FROM losses WHERE losses.page_id = id)
+    GROUP BY page_id, key
+"""
+_CAME_AND_LEFT = """
+    SELECT check_number, key, CASE WHEN kind IN ('removed', 'moved', 'expired', 'left') THEN -1 ELSE 1 END
+    FROM changes JOIN pages ON id = page_id
+    WHERE changes.site_id = :site AND check_number >= :since
+        AND kind IN ('removed', 'moved', 'expired', 'left', 'added', 'restored', 'arrived', 'joined')
+"""
+
+
+def _convert_losses(connection: sa.Connection, site: int, watch: Json, numbers: dict[str, int]) -> int:
+    """Each lost page becomes a problem that is due for a visit. Returns how many are known to be wrong."""
+    query = "SELECT min(check_number) FROM losses WHERE site_id = :site"
+    if (first := connection.scalar(sa.text(query), {"site": site})) is None:
+        return 0
+    troubles = {incident["rule"]: incident["trouble"] for incident in watch.get("incidents", [])}
+    removals, never = troubles.get("removals", {}), 2**31 - 1
+    since, until = removals.get("since", never), removals.get("until", 0)
+    protected_since = troubles.get("protected", {}).get("since", never)
+    leak = {step["check"] for step in watch.get("since_peak", [])}
+    # An acknowledgement emptied these lists, and left the losses for the next check to delete.
+    accepted = not troubles and not leak
+    sections = _section_sizes(connection, site, min(first, since))
+    query = "SELECT number, at, pages FROM checks WHERE site_id = :site"
+    checks = {row.number: row for row in connection.execute(sa.text(query), {"site": site})}
+    oldest, now = checks[min(checks)], checks[max(checks)].at  # the oldest stands in for those pruned
+
+    def problem(loss: bulk.Row, is_back: bool) -> bulk.Row:
+        page, key, check, protected, rewrite, moved_to, verdict, file = loss
+        section, at, in_alert = section_of(key), checks.get(check, oldest).at, check >= since
+        # Only a visit's own verdict is kept, and not what was concluded from those of other pages.
+        kind = "gone" if verdict == "gone" else None if rewrite else "unlisted"
+        protected = bool(protected) and check >= protected_since
+        return (
+            *(page, "moved" if rewrite else "removed", kind, section, at, check, True, False),
+            *(sections.get((check, section), 0), checks.get(check - 1, oldest).pages, file or 0),
+            *(rewrite or None, moved_to, at if kind == "gone" else None, protected),
+            not (accepted or is_back),
+            numbers["removals"] if in_alert else None,
+            check <= until if in_alert else check not in leak,
+            numbers["protected"] if protected else None,
+            now if accepted else None,
+            *((now, "relisted") if is_back else (None, None)),
+        )
+
+    wrong = 0
+    for query, is_back in ((_LOSSES, False), (_BACK, True)):
+        for losses in _batches(connection, query, site=site, since=since):
+            rows = [problem(loss, is_back) for loss in losses]
+            bulk.insert(connection, "problems", _PROBLEM_COLUMNS, rows, site_id=site, tried_in=0)
+            wrong += 0 if accepted or is_back else sum(row[2] is not None for row in rows)
+    return wrong
+
+
+def _section_sizes(connection: sa.Connection, site: int, since: int) -> dict[tuple[int, str], int]:
+    """Before each check in which they changed, counted back from today's."""
+    growth: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for rows in _batches(connection, _CAME_AND_LEFT, site=site, since=since):
+        for check, key, step in rows:
+            growth[check][section_of(key)] += step
+    query = sa.text("SELECT name, pages FROM tallies WHERE site_id = :site AND facet = 'section'")
+    sizes = Counter[str](dict(connection.execute(query, {"site": site}).all()))
+    before: dict[tuple[int, str], int] = {}
+    for check in sorted(growth, reverse=True):
+        sizes.subtract(growth[check])
+        before |= {(check, section): sizes[section] for section in growth[check]}
+    return before
+
+
+def _batches(connection: sa.Connection, query: str, **values: int) -> Iterator[Sequence[bulk.Row]]:
+    with connection.execute(sa.text(query).execution_options(stream_results=True), values) as result:
+        yield from result.partitions(_ROWS_AT_ONCE)
 
 
 def _came(connection: sa.Connection, site: int, step: Json) -> int:

@@ -1,0 +1,265 @@
+"""A database that the first release wrote goes on as if nothing had happened."""
+
+import gzip
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+
+from sitemon.app import Sitemon
+from sitemon.config.secret import Secret
+from sitemon.notify.routing import queue_digest
+from sitemon.store import lifecycle, schema, upkeep
+from sitemon.store.copy import copy_history
+from sitemon.store.database import open_database
+from tests.store.format_0001 import story
+from tests.support.mailserver import MailServer
+from tests.support.watched import alerts
+from tests.support.website import page, redirect
+
+FIVE_RULES = ("removals", "protected", "robots", "foreign_host", "unreadable")
+
+
+class Upgraded:
+    """The stored sites as they were at the last check, and a monitor that has not yet opened the database."""
+
+    def __init__(self, folder, target, websites, mailserver, clock):
+        self.target, self.websites, self.mailserver, self.clock = target, websites, mailserver, clock
+        self.seen = json.loads(self._read("seen.json.gz"))
+        _restore(self._read("database.sql.gz"), target, folder)
+        for name, deploy in story.STORIES.items():
+            deploy(websites[name], story.CHECKS)
+        clock.time = datetime(2026, 3, 2, 20, tzinfo=UTC)
+        self.config = folder / "sitemon.toml"
+        database = target.reveal() if isinstance(target, Secret) else target.name
+        self.config.write_text(story.config(websites, mailserver, websites["receiver"], database))
+        self.app = Sitemon(self.config, clock=clock)
+
+    def _read(self, name):
+        packed = Path(story.__file__).with_name(name).read_bytes()
+        return story.with_ports(gzip.decompress(packed).decode(), self.websites)
+
+    def configure(self, old, new):
+        self.app.close()
+        self.config.write_text(self.config.read_text().replace(old, new))
+        self.app = Sitemon(self.config, clock=self.clock)
+
+    def check(self, site):
+        self.clock.advance(minutes=10)
+        return self.app.check(site).data
+
+    def history(self, db=None):
+        return json.loads(json.dumps(story.as_seen(db or self.app.db)))
+
+    def problems(self, site, **options):
+        origin = self.websites[site].origin
+        return {problem.url.removeprefix(origin): problem for problem in self.app.problems(site, **options)}
+
+    def new_mail(self):
+        known = self.seen["waiting"]["mail"]
+        return [m for m in self.mailserver.to("team@example.test") if _id(m) not in known]
+
+
+def _id(mail, header="Message-ID"):
+    return mail.message[header].strip("<>").partition("@")[0]
+
+
+def _restore(dump, target, folder):
+    path = folder / "dump.db" if isinstance(target, Secret) else target
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute(f"PRAGMA application_id = {int.from_bytes(b'SMON')}")
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.executescript(dump)
+    if not isinstance(target, Secret):
+        return
+    source, postgres, tables = _engine(path), _engine(target), sa.MetaData()
+    tables.reflect(source, only=lambda name, _: name != lifecycle.VERSION_TABLE)
+    with source.connect() as reading, postgres.begin() as writing:
+        config = Config(attributes={"connection": writing, "version_table": lifecycle.VERSION_TABLE})
+        config.set_main_option("script_location", str(lifecycle.MIGRATIONS))
+        command.upgrade(config, "0001")
+        for table in tables.sorted_tables:
+            if rows := reading.execute(sa.select(table)).mappings().all():
+                writing.execute(sa.Table(table.name, sa.MetaData(), autoload_with=writing).insert(), rows)
+        for name, last in reading.exec_driver_sql("SELECT name, seq FROM sqlite_sequence"):
+            writing.exec_driver_sql(f"SELECT setval(pg_get_serial_sequence('{name}', 'id'), {last})")
+
+
+def _engine(target):
+    is_postgres = isinstance(target, Secret)
+    address = target.reveal().replace(":", "+psycopg:", 1) if is_postgres else f"sqlite:///{target}"
+    return sa.create_engine(address, poolclass=sa.NullPool)
+
+
+def _rows(engine):
+    tables = sa.MetaData()
+    tables.reflect(engine)
+    with engine.connect() as connection:
+        return {name: set(connection.execute(sa.select(table))) for name, table in tables.tables.items()}
+
+
+@pytest.fixture
+def upgraded(tmp_path, database_target, new_website, clock):
+    websites = {name: new_website() for name in (*story.STORIES, "receiver")}
+    with closing(MailServer()) as mailserver:
+        upgraded = Upgraded(tmp_path, database_target, websites, mailserver, clock)
+        yield upgraded
+        upgraded.app.close()
+
+
+def test_snapshots_diffs_and_histories_are_those_that_the_first_release_read(upgraded):
+    assert upgraded.history() == upgraded.seen["history"]
+    open_alerts = {
+        site.data.site: {a.rule: a.pages for a in site.data.alerts} for site in upgraded.app.status()
+    }
+    assert open_alerts == {
+        "shop": {"removals": 21, "protected": 1, "robots": 24, "foreign_host": 4, "unreadable": 1},
+        "docs": {"removals": 40},
+        **{name: {} for name in ("cafe", "blog", "wiki")},
+    }
+
+
+def test_a_page_counts_as_gone_only_if_a_visit_found_it_so(upgraded):
+    kinds = [problem.kind for problem in upgraded.problems("docs").values()]
+    assert kinds == ["gone"] * 15
+
+
+@pytest.mark.parametrize("probe", [15, 0])
+def test_open_alerts_go_on_with_true_numbers_and_nothing_is_raised(upgraded, probe):
+    upgraded.configure("probe = 15", f"probe = {probe}")
+    for _ in range(2):
+        results = {name: upgraded.check(name) for name in story.STORIES}
+        assert {name: alerts(result) for name, result in results.items()} == {
+            "shop": dict.fromkeys(FIVE_RULES, "open"),
+            "docs": {"removals": "open"},
+            **{name: {} for name in ("cafe", "blog", "wiki")},
+        }
+        assert [alert.pages for alert in results["shop"].alerts] == [21, 1, 24, 4, 1]
+        assert results["docs"].alerts[0].pages == (40 if probe else 15)
+    assert upgraded.new_mail() == []
+    assert "/pricing" in results["shop"].alerts[1].headline
+    if probe:
+        assert {upgraded.problems("shop")[path].kind for path in ("/pricing", *story.PRODUCTS[:20])} == {
+            "gone"
+        }
+        old_faults = [problem for problem in upgraded.problems("shop").values() if problem.kind == "noindex"]
+        assert old_faults and not any(problem.is_new for problem in old_faults)
+
+
+def test_a_loss_keeps_the_sizes_from_before_it(upgraded):
+    lost = upgraded.problems("shop")[story.PRODUCTS[0]], upgraded.problems("docs").popitem()[1]
+    assert [(problem.section_size, problem.site_size) for problem in lost] == [(40, 85), (40, 42)]
+
+
+def test_the_end_of_an_old_alert_is_told_under_the_email_that_raised_it(upgraded):
+    story.shop(upgraded.websites["shop"], 4)
+    result = upgraded.check("shop")
+    assert alerts(result) == dict.fromkeys(FIVE_RULES, "resolved")
+    assert result.alerts[0].facts.problems.ended == {"relisted": 31}
+    (mail,) = upgraded.new_mail()
+    referenced = {word.strip("<>").partition("@")[0] for word in mail.message["References"].split()}
+    assert referenced == {upgraded.seen["raised_by"][f"shop {rule}"] for rule in FIVE_RULES}
+
+    website = upgraded.websites["docs"]
+    website.routes |= {f"{path}.html": redirect(path) for path in story.GUIDES}
+    assert alerts(upgraded.check("docs")) == {"removals": "resolved"}
+    assert _id(upgraded.new_mail()[1], "In-Reply-To") == upgraded.seen["raised_by"]["docs removals"]
+
+
+@pytest.mark.parametrize(("left", "state"), [(3, "open"), (2, "resolved")])
+def test_pages_that_came_back_before_the_upgrade_count_towards_nine_in_ten(upgraded, left, state):
+    website = upgraded.websites["shop"]
+    website.routes |= dict.fromkeys(story.PRODUCTS[left:20], redirect("/new"))
+    assert alerts(upgraded.check("shop"))["removals"] == state
+
+
+def test_acknowledged_losses_are_listed_as_such_and_add_to_no_later_loss(upgraded):
+    assert (len(upgraded.problems("cafe")), len(upgraded.problems("cafe", all=True))) == (0, 21)
+    website = upgraded.websites["cafe"]
+    website["/main.xml"] = website["/main.xml"].replace(
+        f"<url><loc>{website.url(story.PRODUCTS[39])}</loc></url>", ""
+    )
+    website[story.PRODUCTS[39]] = page(status=404)
+    assert alerts(upgraded.check("cafe")) == {}
+    assert list(upgraded.problems("cafe")) == [story.PRODUCTS[39]]
+
+
+def test_a_slow_leak_goes_on_from_where_it_was(upgraded):
+    assert alerts(upgraded.check("wiki")) == {}
+    story.wiki(upgraded.websites["wiki"], story.CHECKS + 1)
+    (alert,) = upgraded.check("wiki").alerts
+    assert (alert.state, alert.pages, alert.facts.problems.below_peak) == ("raised", 12, 12)
+
+
+def test_waiting_messages_keep_their_ids_and_the_next_digest_repeats_and_skips_nothing(upgraded):
+    app, waiting, mailserver = upgraded.app, upgraded.seen["waiting"], upgraded.mailserver
+    assert app.deliver() == []
+    assert [*map(_id, mailserver.to("team@example.test"))] == waiting["mail"]
+    hits = upgraded.websites["receiver"].hits
+    assert [hit.headers["Sitemon-Message-Id"] for hit in hits] == waiting["hook"]
+    assert queue_digest(app.db, app.config, "weekly", upgraded.clock) and app.deliver() == []
+    earlier, later = mailserver.to("boss@example.test")
+    assert [_id(earlier)] == waiting["weekly"]
+    news = {
+        "of checks 4 to 6": ("/topics/page-0", "/guides/page-0.html", "21 pages are back"),
+        "of checks 7 and 8": (
+            "/topics/page-3",
+            "/topics/page-8",
+            "/guides/install",
+            "extra.xml cannot be read",
+        ),
+    }
+    for mail, (own, other) in zip((earlier, later), (news.values(), reversed(news.values())), strict=True):
+        assert [words for words in (*own, *other) if words in mail.body()] == list(own)
+    assert "Acknowledged" in later.body("html")
+
+
+def test_copy_prune_and_forget_cover_what_was_converted(upgraded, tmp_path):
+    app = upgraded.app
+    copy_history(app.db, tmp_path / "copy.db")
+    with closing(open_database(tmp_path / "copy.db")) as copy:
+        assert upgraded.history(copy) == upgraded.seen["history"]
+
+    for name in story.STORIES:
+        upkeep.prune(app.db, app.stored(name), upgraded.check(name).check)
+    assert (len(upgraded.problems("docs")), upgraded.problems("cafe", all=True)) == (40, {})
+    story.shop(upgraded.websites["shop"], 4)
+    assert alerts(upgraded.check("shop")) == dict.fromkeys(FIVE_RULES, "resolved")
+
+    for name in story.STORIES:
+        upkeep.forget(app.db, app.stored(name))
+    rows = _rows(_engine(upgraded.target))
+    assert [name for name in schema.metadata.tables if rows[name]] == ["digests"]
+
+
+_KILLED_NEAR_THE_END = """
+import os, signal, sys
+from sqlalchemy import Engine, event
+from sitemon import Sitemon
+
+@event.listens_for(Engine, "after_cursor_execute")
+def kill(connection, cursor, statement, *_):
+    if "DROP TABLE losses" in statement:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+Sitemon(sys.argv[1]).status()
+"""
+
+
+def test_a_kill_midway_leaves_the_old_database_and_the_next_start_upgrades_it(upgraded):
+    before = _rows(_engine(upgraded.target))
+    killed = subprocess.run([sys.executable, "-c", _KILLED_NEAR_THE_END, upgraded.config], timeout=120)
+    assert killed.returncode == -signal.SIGKILL
+    assert _rows(_engine(upgraded.target)) == before
+    assert upgraded.history() == upgraded.seen["history"]
+    if isinstance(upgraded.target, Path):
+        assert _rows(_engine(f"{upgraded.target}.format-0001.backup")) == before
