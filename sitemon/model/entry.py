@@ -1,10 +1,11 @@
 """What a sitemap says about one page."""
 
-import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
+
+from pydantic_core import from_json, to_json
 
 from sitemon.model.dates import moment_of
 
@@ -32,18 +33,34 @@ class Details(NamedTuple):
     hreflang: tuple[tuple[str, str], ...] = ()  # (language, address)
 
     def pack(self) -> str | None:
-        """One JSON text that does not depend on the order of the extensions. None if there is nothing."""
-        given = {
-            name: sorted(dict.fromkeys(value), key=str) if isinstance(value, tuple) else value
-            for name, value in zip(self._fields, self, strict=True)
-            if value
-        }
-        return json.dumps(given, separators=(",", ":"), ensure_ascii=False) if given else None
+        return pack(*self)
+
+
+def pack(
+    changefreq: str | None,
+    priority: str | None,
+    images: Collection[str] = (),
+    videos: Collection[tuple[str, ...]] = (),
+    hreflang: Collection[tuple[str, str]] = (),
+) -> str | None:
+    """One JSON text that does not depend on the order of the extensions. None if there is nothing."""
+    given: dict[str, object] = {}
+    if changefreq:
+        given["changefreq"] = changefreq
+    if priority:
+        given["priority"] = priority
+    if images:
+        given["images"] = sorted(set(images))
+    if videos:
+        given["videos"] = sorted(set(videos))
+    if hreflang:
+        given["hreflang"] = sorted(set(hreflang))
+    return to_json(given).decode() if given else None  # as `json` writes it, in a fraction of the time
 
 
 @lru_cache(maxsize=1024)
 def unpack(details: str | None) -> Details:
-    given = json.loads(details) if details else {}
+    given = from_json(details) if details else {}
     return Details(
         given.get("changefreq"),
         given.get("priority"),

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from sitemon.model.address import MAX_ADDRESS_LENGTH, page_key, resolve
 from sitemon.model.dates import moment_of
-from sitemon.model.entry import Details, Entry, Listing, merge
+from sitemon.model.entry import Entry, Listing, merge, pack
 from sitemon.model.file import Document, FileKind, Remark
 
 MAX_FILES = 100_000  # a site
@@ -20,7 +20,7 @@ _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 @lru_cache(maxsize=512)
 def plain_details(changefreq: str | None, priority: str | None) -> str | None:
     """Most files have a handful of these pairs, so their pages share one text."""
-    return Details(changefreq, priority).pack()
+    return pack(changefreq, priority)
 
 
 class Collector:

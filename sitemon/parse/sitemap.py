@@ -7,8 +7,8 @@ from lxml import etree
 from sitemon.model.file import Document, Failure, FileKind
 from sitemon.parse.collector import Collector, Damaged, NotASitemap
 from sitemon.parse.feed import read_feed
+from sitemon.parse.layouts import read_by_layouts
 from sitemon.parse.outline import Outline, Root, outline_of
-from sitemon.parse.plain import read_plain_urlset
 from sitemon.parse.repairs import Repairs
 from sitemon.parse.stream import Stream, explain, pieces_of
 from sitemon.parse.text import read_text
@@ -18,7 +18,7 @@ from sitemon.parse.urlset import read_entries, remark_on_namespace
 def parse_sitemap(body: bytes, url: str) -> Document | Failure:
     """Read an unpacked file whole. `url` is its final address, the base of relative entries."""
     try:
-        return _read(body, url)
+        return read_by_layouts(body, url, _read) or _read(body, url)
     except Damaged as damage:
         return Failure(str(damage))
     except NotASitemap as other:
@@ -30,8 +30,6 @@ def _read(body: bytes, url: str) -> Document:
     if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         # Markup is located and repaired as ASCII bytes.
         body, encoding = _from_utf16(body), "utf-8"
-    if not encoding and (document := read_plain_urlset(body, url)):
-        return document
     outline = outline_of(body)
     if outline is None:
         return read_text(body, url)

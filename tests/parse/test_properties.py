@@ -1,14 +1,15 @@
+import json
 from unittest.mock import patch
 from xml.sax.saxutils import escape
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from sitemon.model.address import page_key
-from sitemon.model.entry import Details
+from sitemon.model.entry import Details, Video
 from sitemon.model.file import Document, Failure
-from sitemon.parse import plain, sitemap, stream
+from sitemon.parse import layouts, sitemap, stream
 from sitemon.parse.html import parse_html_sitemap
 from sitemon.parse.page import parse_page
 from sitemon.parse.robots import Robots, robots_text
@@ -40,17 +41,67 @@ def written(listed, space=""):
     return urlset(*(f"<url>{space}{tags(page)}{space}</url>" for page in listed)).encode()
 
 
+values = st.text("ab &<>]'\"é\x85\r\n", max_size=4)
+attributes = st.text("ab &'é", max_size=3).map(escape)
+texts = st.one_of(
+    values.map(escape),
+    values.filter(lambda value: "]]>" not in value).map(" <![CDATA[{}]]>".format),
+    values.map(lambda value: "".join(f"&#{ord(character)};" for character in value)),
+)
+words = texts.map("w{}".format).filter(lambda text: "CDATA" not in text) | st.just("<![CDATA[<b>&amp;]]>")
+
+
+def markup(template, *parts):
+    return st.builds(template.format, *parts)
+
+
+whole_parts = st.one_of(
+    markup("<lastmod>{}</lastmod>", texts),
+    markup("<priority>{}</priority>", texts),
+    markup("<image:image><image:loc>{}</image:loc><image:title>{}</image:title></image:image>", words, texts),
+    markup('<xhtml:link rel="alternate" hreflang="{}" href="{}"/>', attributes, attributes),
+    markup("<xhtml:link\n href='/a'\n rel='{}' hreflang='de' />", st.sampled_from(["alternate", "amphtml"])),
+    markup(
+        "<video:video><video:thumbnail_loc>{}</video:thumbnail_loc><video:title>{}</video:title><video:description>"
+        'd</video:description><video:player_loc allow_embed="yes">p</video:player_loc></video:video>',
+        words,
+        words,
+    ),
+    markup(
+        "<news:news><news:publication><news:name>n</news:name><news:language>en</news:language></news:publication>"
+        "<news:publication_date>2025</news:publication_date><news:title>{}</news:title></news:news>",
+        words,
+    ),
+    st.sampled_from(["\r\n\t", "<mobile/>"]),
+)
+flawed_parts = st.sampled_from(["<image:image/>", "<loc>/b</loc>", "<lastmod>a<![CDATA[b]]></lastmod>", "x"])
+
+
+def with_extensions(parts):
+    entries = markup(
+        "<url><loc>{}</loc>{}</url>", addresses.map(escape), st.lists(parts, max_size=4).map("".join)
+    )
+    # Repeats, so that damage also meets a layout that is already known.
+    return st.lists(entries, min_size=1, max_size=4).map(lambda found: urlset(*found, *found[-2:]).encode())
+
+
+def by_layouts(body):
+    return layouts.read_by_layouts(body, FILE, sitemap._read)
+
+
 @st.composite
 def spoiled(draw):
-    body = written(draw(st.lists(pages, min_size=1, max_size=4)))
+    body = draw(
+        st.lists(pages, min_size=1, max_size=4).map(written) | with_extensions(whole_parts | flawed_parts)
+    )
     for piece in draw(st.lists(noise, max_size=2)):
-        at = draw(st.sampled_from([n for n in range(len(body)) if body[n - 1] in b">/" or body[n] in b"<"]))
+        at = draw(st.sampled_from([n for n in range(len(body)) if body[n - 1] in b'>/"[' or body[n] in b"<"]))
         body = body[:at] + piece + body[at + draw(st.integers(0, 1)) :]
     return body
 
 
 def without_fast_path(body):
-    with patch.object(sitemap, "read_plain_urlset", return_value=None):
+    with patch.object(sitemap, "read_by_layouts", return_value=None):
         return parse(body)
 
 
@@ -66,8 +117,46 @@ def test_what_is_written_is_read_back_wherever_the_pieces_end(listed, piece_byte
 @given(st.lists(pages, min_size=1, max_size=8), st.sampled_from(["", "\r\n\t"]), st.integers(250, 900))
 def test_the_fast_path_takes_plain_files_and_agrees_with_the_general_one(listed, space, batch_bytes):
     body = written(listed, space)
-    with patch.object(plain, "_BATCH_BYTES", batch_bytes):
-        assert plain.read_plain_urlset(body, FILE) == without_fast_path(body)
+    with patch.object(layouts, "_BATCH_BYTES", batch_bytes):
+        assert by_layouts(body) == without_fast_path(body)
+
+
+@settings(max_examples=200)
+@given(with_extensions(whole_parts))
+def test_the_fast_path_takes_extensions_and_agrees_with_the_general_one(body):
+    document = by_layouts(body)
+    assume(document or b"&#" not in body)  # a reference to a space is no value, which only the parser sees
+    assert document == without_fast_path(body)
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["&", "&nbsp;", "&#0;", "&#xD800;", "&#9999999;", "&#32;", "]]>", "<", "a\tb", "\x0b", "\uffff", '"'],
+)
+@pytest.mark.parametrize(
+    "part", ["<priority>{}</priority>", "<a>{}</a>", '<xhtml:link hreflang="de" href="{}"/>']
+)
+def test_a_known_layout_lets_no_odd_value_pass(part, value):
+    body = urlset(entry("/a", part.format("sound")), entry("/b", part.format(value)))
+    assert parse(body) == without_fast_path(body)
+
+
+def test_a_file_of_ever_new_layouts_is_left_to_the_parser():
+    body = urlset(*(entry(f"/{number}", f"<a{number}/>") for number in range(100))).encode()
+    assert (by_layouts(body), read(body).entries) == (None, 100)
+
+
+@given(st.text(), st.lists(st.text(), max_size=3, unique=True).map(sorted))
+def test_details_are_spelled_as_the_first_format_stored_them(text, images):
+    stored = {
+        "priority": "1",
+        "images": images,
+        "videos": [[text, "", "", "", ""]],
+        "hreflang": [["de", text]],
+    }
+    stored = {name: value for name, value in stored.items() if value}
+    details = Details(None, "1", tuple(images), (Video(text),), (("de", text),))
+    assert details.pack() == json.dumps(stored, separators=(",", ":"), ensure_ascii=False)
 
 
 @settings(max_examples=400)
@@ -79,7 +168,7 @@ def test_the_fast_path_changes_no_outcome_for_a_damaged_file(body):
 @pytest.mark.parametrize("start", ["<?xml-stylesheet a><!-- b ?>", "<!-- a ><?xml-stylesheet b -->"])
 def test_the_fast_path_leaves_markup_that_ends_at_a_later_bracket(start):
     body = (start + f"<urlset>{entry('/a')}</urlset>").encode()
-    assert plain.read_plain_urlset(body, FILE) is None
+    assert by_layouts(body) is None
 
 
 @given(spoiled() | st.lists(noise, max_size=12).map(b"".join))
