@@ -15,13 +15,14 @@ import json, resource, subprocess, sys, time
 start = time.perf_counter()
 status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(json.dumps([status, time.perf_counter() - start, used.ru_maxrss]))
+print(json.dumps([status, time.perf_counter() - start, used.ru_maxrss, used.ru_utime + used.ru_stime]))
 """
 
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    processor_seconds: float
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
@@ -35,10 +36,10 @@ def timed(command: list[str], folder: Path, allowed: tuple[int, ...] = (0,)) -> 
         capture_output=True,
         text=True,
     )
-    status, seconds, peak = json.loads(done.stdout)
+    status, seconds, peak, processor_seconds = json.loads(done.stdout)
     if status not in allowed or "Traceback" in done.stderr:
         raise SystemExit(f"{command} ended with {status}:\n{done.stderr}")
-    return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+    return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), processor_seconds)
 
 
 def environment() -> dict[str, str]:
@@ -47,13 +48,13 @@ def environment() -> dict[str, str]:
 
 
 class Monitor:
-    """sitemon with one site, in a folder of its own."""
+    """sitemon with one site, in a folder of its own. It makes no visits unless `settings` say so."""
 
-    def __init__(self, folder: Path, url: str) -> None:
+    def __init__(self, folder: Path, url: str, settings: str = "probe = 0") -> None:
         self.folder = folder
         folder.mkdir(parents=True)
         (folder / "sitemon.toml").write_text(
-            f'[sites.large]\nurl = "{url}"\nprobe = 0\nconfirm_after = "0s"\n'
+            f'[sites.large]\nurl = "{url}"\n{settings}\nconfirm_after = "0s"\n'
         )
 
     def run(self, *args: str) -> Cost:

@@ -18,6 +18,10 @@ Rows = Iterator[tuple[str, str]]
 _PEER = "import sys, advertools; assert len(advertools.sitemap_to_df(sys.argv[1])) == int(sys.argv[2])"
 
 
+def peer_reads(peer: str, origin: str, entries: int, workdir: Path) -> Cost:
+    return timed([peer, "-c", _PEER, f"{origin}/sitemap.xml", str(entries)], workdir)
+
+
 def beside_the_peer(workdir: Path, peer: str, shuffled: bool = False) -> Rows:
     costs: defaultdict[str, list[Cost]] = defaultdict(list)
     with served(workdir / "site") as origin:
@@ -25,9 +29,7 @@ def beside_the_peer(workdir: Path, peer: str, shuffled: bool = False) -> Rows:
             site = LargeSite(workdir / "site", origin, MILLION, shuffled=shuffled)
             monitor = Monitor(workdir / str(turn), origin)
             size = sum(path.stat().st_size for path in site.folder.iterdir())
-            costs["advertools"].append(
-                timed([peer, "-c", _PEER, f"{origin}/sitemap.xml", str(MILLION)], workdir)
-            )
+            costs["advertools"].append(peer_reads(peer, origin, MILLION, workdir))
             for name, cost in _everyday_checks(site, monitor, MILLION):
                 costs[name].append(cost)
                 if name != "every page restamped":
