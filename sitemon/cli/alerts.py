@@ -4,8 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sitemon.cli.options import ConfigOption, ListFormat, ListFormatOption, OutputOption, SiteArgument, opened
-from sitemon.cli.output import chosen_format, complain, note, report_waiting, writing
+from sitemon.cli.options import (
+    ConfigOption,
+    ListFormat,
+    ListFormatOption,
+    OutputOption,
+    ReportFormat,
+    ReportFormatOption,
+    SiteArgument,
+    opened,
+)
+from sitemon.cli.output import chosen_format, complain, note, progress_display, report_waiting, writing
 from sitemon.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -34,20 +43,29 @@ def problems(
     site: SiteArgument,
     all: Annotated[bool, typer.Option("--all", help="Also the acknowledged ones.")] = False,
     recheck: Annotated[bool, typer.Option("--recheck", help="Visit them all first.")] = False,
-    format: ListFormatOption = None,
+    format: ReportFormatOption = None,
     output: OutputOption = None,
     config: ConfigOption = None,
 ) -> None:
     """List what is wrong with a site's pages now, most important first."""
-    from sitemon.report.problems import write_problems
+    from sitemon.report.data import write_json_list
+    from sitemon.report.problems import pieces, problem_json
+    from sitemon.store.fix_list import Wanted, fix_list
 
-    chosen = chosen_format(format, output, ListFormat)
+    chosen = chosen_format(format, output, ReportFormat)
     with opened(config) as app:
+        stored = app.stored(site)
         if recheck:
-            app.recheck(site)
-        found = app.problems(site, all=all)
+            with progress_display() as display, display.line(stored.name) as progress:
+                app.recheck(site, progress)
         with writing(output, chosen) as out:
-            write_problems(found, chosen, out)
+            if chosen == "json":
+                write_json_list(map(problem_json, app.problems(site, all=all)), out)
+            else:
+                listing = fix_list(app.db, stored, Wanted(acknowledged=None if all else False))
+                out.writelines(pieces(listing, chosen, app.clock.now(), app.config.zone))
+        if app.has_visits_left(stored.name):
+            note("Visits are not finished, so the list may change. --recheck visits every page on it now.")
 
 
 def ack(

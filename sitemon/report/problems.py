@@ -1,14 +1,108 @@
-"""A site's open problems as a fix list."""
+"""A site's open problems as a fix list: what a consultant hands to a developer."""
 
-from collections.abc import Iterable
-from typing import TextIO
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from datetime import datetime, tzinfo
+from typing import NamedTuple
 
-from sitemon.model.problem import Presence, Problem
-from sitemon.report.data import Json, write_json_list, write_table
-from sitemon.report.escaping import plain
-from sitemon.report.words import timestamp
+from sitemon.model.address import decoded
+from sitemon.model.alert import Count, ProblemFacts
+from sitemon.model.fix_list import Cause, FixList
+from sitemon.model.problem import MINOR, Presence, Problem, ProblemKind
+from sitemon.model.text import counted, shorten
+from sitemon.report.causes import cause_of, found, verb
+from sitemon.report.data import Json
+from sitemon.report.escaping import cell, code_span, markdown_prose, plain
+from sitemon.report.words import Badge, Tone, day_and_time, timestamp
+from sitemon.spool import batched
 
-_COLUMNS = ("url", "problem", "listed", "since", "status", "hops", "target", "moved_to", "acknowledged")
+_COLUMNS = (
+    *("url", "problem", "listed", "since", "status", "hops", "target", "moved_to", "acknowledged"),
+    *("detail", "minor", "new", "protected", "visited_at", "inconclusive", "cause", "remedy"),
+)
+_HTML_ROWS, _MARKDOWN_ROWS = 5_000, 25  # of each cause
+_PAGES = {
+    Presence.LISTED: "listed page",
+    Presence.REMOVED: "removed page",
+    Presence.MOVED: "moved page",
+    Presence.HELD: "held-back page",
+}
+_REASONS = 3
+
+
+class Heading(NamedTuple):
+    title: str
+    badge: Badge
+    meaning: str
+    remedy: str
+
+
+def heading(site: str, cause: Cause, pages: int) -> Heading:
+    who, count = counted(pages, _PAGES[cause.presence]), Count(cause.presence, cause.kind, pages)
+    if cause.presence is Presence.HELD and cause.kind in (None, ProblemKind.UNLISTED):
+        meaning = "They are missing from the files that can be read, and may be in one that fails."
+        return Heading(who, Badge(Tone.WARNING, "unknown"), meaning, "Mend the files that fail.")
+    if not cause.visited or cause.kind is None:
+        return Heading(
+            f"{who} {verb(pages, 'has', 'have')} had no conclusive visit",
+            Badge(Tone.WARNING, cause.kind or "unvisited"),
+            "Their addresses have left the sitemap. Whether they still answer, or redirect, is not known.",
+            "Recheck them. If the visits are refused, let sitemon through the firewall.",
+        )
+    if cause.presence is Presence.MOVED:
+        who = f"The old {verb(pages, 'address', 'addresses')} of {who}"
+    meaning, remedy = cause_of(ProblemFacts((count,), came_with_page=pages * cause.came_with_page), site)
+    remedy = remedy.partition(" `sitemon problems")[0]  # it points to this very list
+    tone = Tone.ALERT
+    if cause.kind in MINOR:
+        tone, meaning = Tone.NEUTRAL, f"{meaning} This is minor, and counts for no alert."
+    elif not cause.is_new:
+        tone, meaning = Tone.WARNING, "As far as sitemon knows this was always there, so it raises no alert."
+    return Heading(f"{who} {found(count)}", Badge(tone, cause.kind), meaning, remedy)
+
+
+def answer(problem: Problem) -> str:
+    """What the last conclusive visit got, such as `301 → 200`, and why a later one proved nothing."""
+    if not problem.visited_at:
+        return f"no conclusive visit ({problem.inconclusive})" if problem.inconclusive else "not visited yet"
+    parts = [" → ".join(str(status) for status in (*problem.hop_statuses, problem.status) if status)]
+    if problem.detail and problem.detail != f"HTTP {problem.status}" and not _repeats_target(problem):
+        parts.append(problem.detail)
+    if problem.inconclusive:
+        parts.append(f"a later visit was inconclusive ({problem.inconclusive})")
+    return ", ".join(filter(None, parts))
+
+
+def _repeats_target(problem: Problem) -> bool:
+    return bool(problem.target and problem.detail and problem.detail.split()[-1] in problem.target)
+
+
+def addresses(problem: Problem) -> list[tuple[str, str]]:
+    """The other addresses that a fix needs, each with its label."""
+    target = "canonical" if problem.kind is ProblemKind.CANONICALISED else "leads to"
+    labelled = (target, problem.target), ("new address", problem.moved_to)
+    return [(label, url) for label, url in labelled if url]
+
+
+def marks(problem: Problem) -> list[str]:
+    return ["protected"] * problem.protected + ["acknowledged"] * bool(problem.acknowledged_at)
+
+
+def unvisited_note(listing: FixList) -> str:
+    if not (total := listing.unvisited.total()):
+        return ""
+    reasons = [
+        f"{shorten(why or 'not tried yet', 80)}: {number:,}"
+        for why, number in listing.unvisited.most_common(_REASONS)
+    ]
+    had = verb(total, "has", "have")
+    return f"{counted(total, 'page')} that left {had} had no conclusive visit ({'; '.join(reasons)})."
+
+
+def title(listing: FixList) -> str:
+    acknowledged = f", {listing.acknowledged:,} of them acknowledged" * bool(listing.acknowledged)
+    return counted(listing.total, "open problem") + acknowledged if listing.total else "no open problems"
 
 
 def problem_json(problem: Problem) -> Json:
@@ -22,14 +116,90 @@ def problem_json(problem: Problem) -> Json:
         "target": problem.target,
         "moved_to": problem.moved_to,
         "acknowledged": problem.acknowledged_at is not None,
+        "detail": problem.detail,
+        "minor": problem.kind in MINOR,
+        "new": problem.is_new,
+        "protected": problem.protected,
+        "visited_at": timestamp(problem.visited_at) if problem.visited_at else None,
+        "inconclusive": problem.inconclusive,
     }
 
 
-def write_problems(problems: Iterable[Problem], format: str, out: TextIO) -> None:
-    if format == "json":
-        write_json_list(map(problem_json, problems), out)
-    elif format == "csv":
-        rows = (problem_json(problem) | {"hops": problem.hops} for problem in problems)
-        write_table(_COLUMNS, ([row[name] for name in _COLUMNS] for row in rows), out)
-    else:
-        out.writelines(f"{problem.kind}  {plain(problem.url)}\n" for problem in problems)
+def pieces(listing: FixList, format: str, now: datetime, zone: tzinfo) -> Iterator[str]:
+    """The list as text, csv, markdown or html. In pieces, since it can have a million rows."""
+    as_of = f"As of {day_and_time(now, zone)}."
+    if format == "csv":
+        return _csv(listing)
+    if format == "html":
+        return _html(listing, as_of)
+    lines = _markdown(listing, as_of) if format == "markdown" else map(_readable, _text(listing))
+    return (f"{line}\n" for line in lines)
+
+
+def _groups(listing: FixList, most: int | None = None) -> Iterator[tuple[Heading, Iterator[Problem], int]]:
+    """Each cause with its first rows, and how many those leave out."""
+    for cause, ids in listing.groups.items():
+        shown = ids[:most]
+        yield heading(listing.site, cause, len(ids)), listing.load(shown), len(ids) - len(shown)
+
+
+def _readable(text: str) -> str:
+    return plain(decoded(text))
+
+
+def _text(listing: FixList) -> Iterator[str]:
+    yield f"{listing.site}: {title(listing)}"
+    yield from filter(None, [unvisited_note(listing)])
+    for head, rows, _ in _groups(listing):
+        yield from ("", f"{head.title} [{head.badge.label}]", f"  {head.meaning}")
+        yield f"  What to do: {head.remedy}"
+        for problem in rows:
+            others = (f"{label} {url}" for label, url in addresses(problem))
+            yield f"    {problem.url}  {', '.join((answer(problem), *others, *marks(problem)))}"
+
+
+def _markdown(listing: FixList, as_of: str) -> Iterator[str]:
+    yield from (f"## {markdown_prose(f'{listing.site}: {title(listing)}')}", "")
+    yield markdown_prose(f"{as_of} {unvisited_note(listing)}")
+    for head, rows, left_out in _groups(listing, _MARKDOWN_ROWS):
+        yield from ("", f"### {head.title} ({code_span(head.badge.label)})", "")
+        yield from (f"{markdown_prose(head.meaning)} **What to do:** {markdown_prose(head.remedy)}", "")
+        for problem in rows:
+            others = (f"{label} {code_span(decoded(url))}" for label, url in addresses(problem))
+            facts = ", ".join((markdown_prose(answer(problem)), *others, *marks(problem)))
+            yield f"- {code_span(decoded(problem.url))}: {facts}"
+        if left_out:
+            yield f"- … and {left_out:,} more: use `--format csv`."
+
+
+def _csv(listing: FixList) -> Iterator[str]:
+    yield _csv_lines([_COLUMNS])
+    for head, rows, _ in _groups(listing):
+        words = {"cause": head.meaning, "remedy": head.remedy}
+        for batch in batched(rows, 1_000):
+            records = (problem_json(problem) | words | {"hops": problem.hops} for problem in batch)
+            yield _csv_lines([record[name] for name in _COLUMNS] for record in records)
+
+
+def _csv_lines(rows: Iterable[Iterable[object]]) -> str:
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return out.getvalue()
+
+
+def _html(listing: FixList, as_of: str) -> Iterator[str]:
+    from sitemon.report.templating import environment  # Jinja is slow to load
+
+    page = environment().get_template("problems.html")
+    return page.generate(
+        site=listing.site,
+        title=title(listing),
+        as_of=as_of,
+        note=unvisited_note(listing),
+        groups=[*_groups(listing, _HTML_ROWS)],
+        **ROW_WORDS,
+    )
+
+
+# What templates/problem_rows.html needs in its context.
+ROW_WORDS = {"answer": answer, "addresses": addresses, "marks": marks, "readable": _readable}

@@ -1,19 +1,25 @@
 """Where the sites stand, and their history in pieces that fit a screen. Few rows leave the database."""
 
+import re
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from datetime import datetime
+from itertools import islice
 from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from sqlalchemy import ColumnElement, Select, Text, cast, func, or_, select, true
 
+from sitemon.model.alert import AlertRecord
 from sitemon.model.memory import FileRecord
 from sitemon.model.page import StoredPage
 from sitemon.model.result import Check, Result, SiteStatus
-from sitemon.store import alerts, bulk
+from sitemon.store import alerts, bulk, problems, schema
 from sitemon.store.checks import CHECKS, as_check, as_report, as_result
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
-from sitemon.store.schema import checks, decode, files, pages, sites, tallies
-from sitemon.store.sites import SECTION, StoredSite
+from sitemon.store.schema import checks, decode, files, pages, sites, tallies, visits
+from sitemon.store.sites import SECTION, StoredSite, sizes_of
 
 _check, _page = checks.c, pages.c
 _MOST_MARKS = 60  # of alerts in one chart
@@ -22,6 +28,37 @@ _MOST_MARKS = 60  # of alerts in one chart
 class Sections(NamedTuple):
     largest: dict[str, int]  # largest first
     total: int  # how many sections there are
+
+
+class Health(NamedTuple):
+    """Of one section's listed pages."""
+
+    section: str
+    pages: int
+    visited: int
+    unsound: int
+    last_visit: datetime | None
+
+
+def version(db: Database, site: StoredSite) -> Hashable:
+    """Differs after a check, and after each batch of the visits that amend stored checks and problems."""
+    query = select(_check.report, sites.c.visiting, sites.c.problems).where(
+        sites.c.id == site.id, _check.site_id == sites.c.id, _check.number == site.last_check
+    )
+    with db.read() as connection:
+        return site.last_check, hash(tuple(connection.execute(query).first() or ()))
+
+
+def word_finder(words: str) -> Callable[[Iterable[str | None]], bool]:
+    """Whether some texts hold all the words: in any case, and percent-encoded or not."""
+    wanted = [(word.casefold(), unquote(word).casefold()) for word in words.split()]
+
+    def has_words(texts: Iterable[str | None]) -> bool:
+        text = " ".join(filter(None, texts))
+        text = (f"{text} {unquote(text)}" if "%" in text else text).casefold()
+        return all(typed in text or read in text for typed, read in wanted)
+
+    return has_words
 
 
 def ping(db: Database) -> None:
@@ -46,12 +83,12 @@ def recent_sizes(db: Database, count: int) -> dict[str, list[int]]:
     }
 
 
-def course(db: Database, site: StoredSite, first: int, stretches: int) -> list[Check]:
-    """The checks that shape a chart: its ends, its alerts, and each stretch's lowest and highest."""
+def course(db: Database, site: StoredSite, first: int, stretches: int, of: str = "pages") -> list[Check]:
+    """The checks that shape a chart of a column: its ends, its alerts, and each stretch's extremes."""
     in_span = (_check.site_id == site.id, _check.number.between(first, site.last_check))
     stretch = _check.number // ((site.last_check - first) // stretches + 1)
-    lowest = (_check.pages, _check.complete, _check.number)
-    highest = (_check.pages.desc(), _check.number.desc())
+    lowest = (_check[of], _check.complete, _check.number)
+    highest = (_check[of].desc(), _check.number.desc())
     ranked = select(
         _check.number,
         func.row_number().over(partition_by=stretch, order_by=lowest).label("low"),
@@ -97,6 +134,45 @@ def sections(db: Database, site: StoredSite, count: int) -> Sections:
         return Sections(dict(bulk.tuples(connection, largest)), total)
 
 
+def health(db: Database, site: StoredSite, largest: Iterable[str], count: int) -> list[Health]:
+    """These sections, after the `count` with the most problems."""
+    row, visit = schema.problems.c, visits.c
+    unsound = select(row.section, func.count()).where(
+        problems.of_site(site), problems.IS_OPEN, ~problems.HAS_LEFT
+    )
+    seen = select(visit.section, func.count(), func.max(visit.at)).where(
+        visit.site_id == site.id, visit.listed
+    )
+    with db.read() as connection:
+        hit = dict(bulk.tuples(connection, unsound.group_by(row.section)))
+        names = [*dict.fromkeys([*sorted(hit, key=lambda name: (-hit[name], name))[:count], *largest])]
+        rows = connection.execute(seen.where(visit.section.in_(names)).group_by(visit.section))
+        known = {name: (number, at) for name, number, at in rows}
+        sizes = sizes_of(connection, site, names)
+    found = []
+    for name in names:
+        (visited, at), wrong = known.get(name, (0, None)), hit.get(name, 0)
+        found.append(Health(name, sizes.get(name, 0), max(visited, wrong), wrong, at))
+    return found
+
+
+def closed_alerts(db: Database, site: StoredSite, count: int) -> list[AlertRecord]:
+    """The last to have been acknowledged or resolved, newest first."""
+    row = schema.alerts.c
+    query = select(row.number).where(row.site_id == site.id, row.closed_at.is_not(None))
+    with db.read() as connection:
+        numbers = connection.scalars(
+            query.order_by(row.closed_at.desc(), row.number.desc()).limit(count)
+        ).all()
+    return [record for number in numbers if (record := alerts.find(db, site, number))]
+
+
+def checks_numbered(db: Database, site: StoredSite, numbers: Iterable[int]) -> list[Check]:
+    with db.read() as connection:
+        query = CHECKS.where(_check.site_id == site.id, bulk.among(connection, _check.number, [*numbers]))
+        return [*map(as_check, connection.execute(query))]
+
+
 def file_records(db: Database, site: StoredSite, start: int, count: int) -> tuple[list[FileRecord], int]:
     """Some of a site's files in the order they were found, and how many it has."""
     of_site = files.c.site_id == site.id
@@ -118,10 +194,18 @@ def find_page(db: Database, site: StoredSite, key: str) -> StoredPage | None:
 
 
 def search_pages(db: Database, site: StoredSite, text: str, count: int) -> list[StoredPage]:
-    """The first pages, listed now or once, whose key holds the text in any case."""
-    query = _pages_of(site).where(_page.key.icontains(text, autoescape=True)).order_by(_page.key)
+    """The first pages, listed now or once, whose key holds the text: in any case, encoded or not."""
+    wanted = unquote(text)
+    # The database knows no case of an escaped letter, so it only narrows the search down.
+    pieces = [{piece} for piece in re.findall("[A-Za-z0-9/._-]+", wanted)]
+    letters = dict.fromkeys(letter for letter in wanted if not letter.isascii())
+    pieces += [{*map(quote, (letter, letter.lower(), letter.upper()))} for letter in letters]
+    holds = (or_(*(_page.key.icontains(form, autoescape=True) for form in forms)) for forms in pieces[:20])
     with db.read() as connection:
-        return [StoredPage(*row) for row in connection.execute(query.limit(count))]
+        rows = connection.execute(_pages_of(site).where(*holds).order_by(_page.key))
+        found = (row for row in rows if wanted.casefold() in unquote(row.key).casefold())
+        with rows:
+            return [StoredPage(*row) for row in islice(found, count)]
 
 
 def file_address(db: Database, site: StoredSite, number: int) -> str | None:

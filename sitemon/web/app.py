@@ -18,7 +18,7 @@ from sitemon.report.templating import TEMPLATES
 from sitemon.web import guard
 from sitemon.web.rendering import render, templates
 from sitemon.web.state import Dashboard
-from sitemon.web.views import api, audit, changes, feed, overview, page, site
+from sitemon.web.views import api, audit, changes, feed, overview, page, problems, site
 
 _TITLES = {
     400: "That does not work",
@@ -42,14 +42,14 @@ def create_app(dashboard: Dashboard) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.converters["site"] = SiteName
     app.url_map.merge_slashes = False
-    for module in (guard, overview, site, changes, page, audit, feed, api):
+    for module in (guard, overview, site, problems, changes, page, audit, feed, api):
         app.register_blueprint(module.routes)
     app.register_error_handler(SitemonError, _expected_failure)
     app.register_error_handler(HTTPException, _refusal)
     app.wsgi_app = mounted(app.wsgi_app, lambda: dashboard.access.prefix)  # type: ignore[method-assign,assignment]
     # Compiled now, so that the first visitor does not wait for it.
     for name in templates().list_templates(
-        filter_func=lambda name: name.startswith(("web/", "base", "macros", "audit_"))
+        filter_func=lambda name: name.startswith(("web/", "base", "macros", "audit_", "problem_"))
     ):
         templates().get_template(name)
     return app

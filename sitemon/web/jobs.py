@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+_POLLED_WITHIN_SECONDS = 3
+
 
 class Busy(SitemonError):
     """Too much work is waiting already."""
@@ -28,6 +30,8 @@ class Job(Generic[T]):
         self.step = ("waiting for its turn", 0, 0)
         self.value: T | None = None
         self.error: str | None = None
+        self.version: Hashable = None  # of what the work reads
+        self.was_taken = False
         self._patience = patience
         self._wanted_at = time.monotonic()
         self._ended = threading.Event()
@@ -35,6 +39,11 @@ class Job(Generic[T]):
     @property
     def is_running(self) -> bool:
         return not self._ended.is_set()
+
+    def is_outdated(self, version: Hashable) -> bool:
+        """Whoever is waiting gets the value once even so, or steady writes would keep them waiting."""
+        is_awaited = not self.was_taken and time.monotonic() - self._wanted_at < _POLLED_WITHIN_SECONDS
+        return version != self.version and not self.is_running and not is_awaited
 
     def wait(self, seconds: float | None) -> T | None:
         self._wanted_at = time.monotonic()
@@ -89,14 +98,22 @@ class Jobs(Generic[T]):
         if is_new:
             job.run(work)
 
-    def result(self, key: Hashable, work: Callable[[Progress], T], seconds: float) -> T | Job[T]:
-        """The work's value if it is kept or comes in time, else its job. A failure is raised once."""
+    def result(
+        self, key: Hashable, work: Callable[[Progress], T], seconds: float, version: Hashable = None
+    ) -> T | Job[T]:
+        """The value if this version's is kept or comes in time, else its job. A failure is raised once."""
         with self._lock:
             if job := self._jobs.pop(key, None):
                 self._jobs[key] = job
-        if job is None or not (job.is_running or job.error or job.value is not None):
+        if (
+            job is None
+            or job.is_outdated(version)
+            or not (job.is_running or job.error or job.value is not None)
+        ):
             job = self.start(key, work)
+            job.version = version
         if (value := job.wait(seconds)) is not None:
+            job.was_taken = True
             return value
         if job.error:
             with self._lock:

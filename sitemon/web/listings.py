@@ -4,10 +4,9 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from urllib.parse import unquote
 
 from sitemon import history
 from sitemon.diff.changes import ChangeSet
@@ -18,7 +17,7 @@ from sitemon.model.result import Result
 from sitemon.progress import Progress
 from sitemon.report.data import all_changes
 from sitemon.spool import batched
-from sitemon.store import changes, checks
+from sitemon.store import browse, changes, checks
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
 from sitemon.web.jobs import Job, Jobs
@@ -44,6 +43,7 @@ class Query:
 class ChangeList:
     result: Result
     slice: Callable[[Kind, int, int], list[Change]]
+    version: Hashable = None  # of the store, when the list was read
 
     def count(self, kinds: Iterable[Kind]) -> int:
         return sum(map(self.result.summary.count, kinds))
@@ -60,7 +60,7 @@ class ChangeList:
 
 
 class ChangeLists:
-    """Stored checks never change, so what was worked out for them stays true."""
+    """What was worked out is kept until the site is next checked or visited: visits amend stored checks."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -73,31 +73,36 @@ class ChangeLists:
 
     def whole(self, site: StoredSite, query: Query, seconds: float) -> ChangeList | Job[ChangeList]:
         """Without the query's filters. The job instead, if it takes longer than `seconds`."""
+        version = browse.version(self._db, site)
         if query.is_span:
-            work = partial(_span, self._db, site, query.first, query.last)
-            return self._jobs.result((site.id, query.first, query.last), work, seconds)
+            work = partial(_span, self._db, site, query.first, query.last, version)
+            return self._jobs.result((site.id, query.first, query.last), work, seconds, version)
         result = checks.load_result(self._db, site, query.last)
-        return ChangeList(result, partial(changes.of_kind, self._db, site, query.last))
+        return ChangeList(result, partial(changes.of_kind, self._db, site, query.last), version)
 
     def narrowed(
         self, site: StoredSite, query: Query, whole: ChangeList, seconds: float
     ) -> ChangeList | Job[ChangeList]:
         if not query.section and not query.text:
             return whole
-        return self._jobs.result((site.id, query), partial(_narrow, whole.result, query), seconds)
+        return self._jobs.result(
+            (site.id, query), partial(_narrow, whole.result, query), seconds, whole.version
+        )
 
 
-def _span(db: Database, site: StoredSite, first: int, last: int, progress: Progress) -> ChangeList:
-    return _cached(history.diff(db, site, first, last, progress), progress)
+def _span(
+    db: Database, site: StoredSite, first: int, last: int, version: Hashable, progress: Progress
+) -> ChangeList:
+    return replace(_cached(history.diff(db, site, first, last, progress), progress), version=version)
 
 
 def _narrow(result: Result, query: Query, progress: Progress) -> ChangeList:
     chosen, total = ChangeSet(), sum(result.summary.counts.values())
-    selection, words = Selection(sections=(query.section,)), query.text.casefold().split()
+    selection, has_words = Selection(sections=(query.section,)), browse.word_finder(query.text)
     for done, change in enumerate(all_changes(result)):
         if done % _REPORT_EVERY == 0:
             progress("searching changes", done, total)
-        if words and not _mentions(change, words):
+        if query.text and not has_words((change.url, change.to, change.title, change.verdict)):
             continue
         if not query.section or (_may_be_in(query.section, change) and selection.has_change(change)):
             chosen.add(change)
@@ -107,12 +112,6 @@ def _narrow(result: Result, query: Query, progress: Progress) -> ChangeList:
 def _may_be_in(section: str, change: Change) -> bool:
     """Far quicker than the exact test, and rules out most."""
     return section == TOP_LEVEL or section in change.key or change.to is not None
-
-
-def _mentions(change: Change, words: list[str]) -> bool:
-    text = " ".join(filter(None, (change.url, change.to, change.title, change.verdict)))
-    text = (f"{text} {unquote(text)}" if "%" in text else text).casefold()
-    return all(word in text for word in words)
 
 
 def _cached(result: Result, progress: Progress) -> ChangeList:

@@ -10,13 +10,16 @@ from sitemon.diff.selection import section_named
 from sitemon.model.address import MAX_ADDRESS_LENGTH
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
+from sitemon.model.problem import ProblemKind
 from sitemon.model.text import shorten
 from sitemon.report.words import KINDS
 from sitemon.store.checks import first_check
+from sitemon.store.fix_list import UNVISITED, Wanted
 from sitemon.store.sites import StoredSite
 from sitemon.web.listings import Query
 from sitemon.web.state import dashboard
 
+PROBLEM_FILTERS = ("alert", "problem", "section", "listed", "acknowledged", "q")
 _LONGEST_WORDS = 200
 _LARGEST_NUMBER = 1_000_000
 
@@ -56,6 +59,22 @@ def query(site: StoredSite) -> Query:
     if first == last == first_check(db, site):
         first -= 1  # nothing lies before the first check, so it stands for itself
     return Query(first, last, _section(text("section")), text("q"))
+
+
+def problems() -> Wanted:
+    problem = text("problem").lower()
+    if problem not in ("", UNVISITED, *ProblemKind):
+        raise UsageError(f"There is no problem “{shorten(problem, 40)}”. Problems: {', '.join(ProblemKind)}.")
+    alert = number("alert", 1) if text("alert") else None
+    listed, acknowledged = _yes_or_no("listed", "all"), _yes_or_no("acknowledged", "no")
+    return Wanted(alert, problem, _section(text("section")), listed, acknowledged, text("q"))
+
+
+def _yes_or_no(name: str, default: str) -> bool | None:
+    value = text(name).lower() or default
+    if value not in ("yes", "no", "all"):
+        raise UsageError(f"`{name}` must be yes, no or all.")
+    return None if value == "all" else value == "yes"
 
 
 def _section(name: str) -> str:

@@ -11,7 +11,10 @@ from flask import Response, g, get_flashed_messages, session, url_for
 from jinja2 import Environment
 from markupsafe import Markup
 
+from sitemon.model.address import decoded
+from sitemon.model.alert import PROBLEM_RULES
 from sitemon.model.text import counted
+from sitemon.report.escaping import plain
 from sitemon.report.templating import environment
 from sitemon.report.view import AlertView
 from sitemon.report.words import KINDS, day, day_and_time, section_name, timestamp
@@ -26,6 +29,7 @@ def templates() -> Environment:
     jinja = environment().overlay(auto_reload=False)
     jinja.filters = {
         **jinja.filters,
+        "plain": readable,
         "for_browser": _for_browser,
         "day": _day,
         "when": _when,
@@ -40,12 +44,17 @@ def templates() -> Environment:
         "session": session,
         "g": g,
         "kind_words": KINDS,
+        "problem_rules": PROBLEM_RULES,
     }
     return jinja
 
 
 def render(template: str, code: int = 200, /, **values: Any) -> Response:
     return Response(templates().get_template(f"web/{template}").render(values), code)
+
+
+def readable(text: str) -> str:
+    return plain(decoded(text))
 
 
 def file_stem(site: str) -> str:

@@ -9,6 +9,7 @@ from werkzeug.exceptions import NotFound
 from sitemon.app import Sitemon
 from sitemon.config.config import Config
 from sitemon.model.finding import Audit
+from sitemon.model.fix_list import FixList
 from sitemon.model.result import SiteStatus
 from sitemon.store.sites import StoredSite, find_site
 from sitemon.web.access import Access, Throttle
@@ -36,6 +37,8 @@ class Dashboard:
         self.listings = ChangeLists(app.db)
         self.growth = Growth(app.db)
         self.audits = Jobs[Audited](at_once=2, kept=20)
+        self.fix_lists = Jobs[FixList](at_once=3, kept=12, patience=60)
+        self.rechecks = Jobs[None](at_once=4, kept=1_000)
         self.throttle = Throttle(app.clock)
         self._access = app.config, access
 
@@ -59,6 +62,10 @@ class Dashboard:
         if name.isprintable() and (found := self.statuses(name)):
             return found[0]
         raise NotFound(f"There is no site {name}.")
+
+    def can_visit(self, status: SiteStatus) -> bool:
+        site = self.config.site_stored_as(status.site, status.url)
+        return site is not None and site.probe != 0
 
     def stored(self, name: str) -> StoredSite:
         """A site with at least one check."""

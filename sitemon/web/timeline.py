@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sitemon.model.address import decoded
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.result import Result
 from sitemon.model.text import shorten
@@ -31,4 +32,4 @@ def line_of(result: Result) -> Line:
         badge = Badge(Tone.WARNING, "Incomplete")
     else:
         badge = Badge(Tone.NEUTRAL, "Baseline") if result.baseline else None
-    return Line(result, badge, plain(shorten(capitalised(text), 300)))
+    return Line(result, badge, plain(shorten(capitalised(decoded(text)), 300)))

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.command import Sitemon
-from tests.support.website import paths
+from tests.support.website import Answer, paths, redirect
 from tests.web.served import serving
 
 expect.set_options(timeout=30_000)
@@ -76,6 +76,8 @@ def test_every_page_fits_a_phone_in_the_dark(tab, demo):
         "",
         "/changes?from=1",
         "/changes?to=9",
+        "/problems?acknowledged=all",
+        "/problems?alert=1",
         "/checks",
         "/files",
         "/audit",
@@ -100,6 +102,31 @@ def test_an_alert_is_acknowledged_with_the_keyboard_after_signing_in(tab, sitemo
         press(tab, "Sign in")
         press(tab, "Acknowledge")
         expect(tab.locator("h1")).to_have_text("shop OK")
+
+
+def test_lost_pages_are_seen_partly_fixed_rechecked_and_the_rest_acknowledged(tab, sitemon, website):
+    sitemon.watch(website)
+    website.deploy(pages=paths("a", 30))
+    sitemon("check")
+    for path in paths("a", 30, 10):
+        website[path] = Answer(status=404)
+    website.deploy(pages=paths("a", 10))
+    sitemon("check")
+    with serving(sitemon, "serve") as process:
+        tab.goto(f"{process.url}/sites/shop")
+        tab.get_by_role("link", name="See its pages").click()
+        expect(tab.locator(".fixes li")).to_have_count(20)
+        for path in paths("a", 25, 10):
+            website[path] = redirect("/a/page-1")
+        tab.get_by_role("button", name="Recheck").click()
+        expect(tab.locator("h1")).to_contain_text("5 pages still missing")
+        expect(tab.get_by_role("button", name="Recheck")).to_be_enabled()
+        for box in tab.get_by_role("checkbox").all():
+            box.check()
+        tab.get_by_role("button", name="Acknowledge the ticked pages").click()
+        expect(tab.locator(".events .badge")).to_have_text(["Raised", "Acknowledged"])
+        expect(tab.locator(".fixes li")).to_have_count(5)
+    assert sitemon.json("problems", "shop") == []
 
 
 @pytest.mark.parametrize("scripts", [True, False])

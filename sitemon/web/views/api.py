@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from sitemon.diff.selection import filtered
 from sitemon.model.errors import StoreError
 from sitemon.report.data import change_json, result_json
+from sitemon.report.problems import problem_json
 from sitemon.report.status import status_json
 from sitemon.report.words import KINDS
 from sitemon.store import browse
@@ -15,6 +16,7 @@ from sitemon.web import params
 from sitemon.web.jobs import Job
 from sitemon.web.params import Paging
 from sitemon.web.state import dashboard
+from sitemon.web.views.problems import link, listing_of, wanted_of
 
 routes = Blueprint("api", __name__)
 
@@ -23,6 +25,10 @@ _GAUGES = {
     "pages": "Pages listed at the last check, the unknown ones included.",
     "unknown_pages": "Pages that a failing file leaves in doubt.",
     "open_alerts": "Alerts that are neither resolved nor acknowledged.",
+    "open_problems": "Pages with a problem that is not acknowledged.",
+    "visited_pages": "Listed pages that have had a conclusive visit.",
+    "unsound_pages": "Listed pages that had a problem at their last visit, acknowledged or not.",
+    "visits_left": "1 if follow-up visits are not finished.",
     "failing_files": "Files that the last check could not read.",
     "last_complete_check_age_seconds": "Time since the last check that read every file.",
     "overdue": "1 if the next check is late.",
@@ -44,12 +50,8 @@ def changes(name: str) -> Response:
     query, kinds = params.query(site), params.kinds()
     listing = dashboard().listings.find(site, query)
     if isinstance(listing, Job):
-        response = jsonify(dict(zip(("doing", "done", "total"), listing.step, strict=True)))
-        response.status_code, response.headers["Retry-After"] = 202, "1"
-        response.headers["Location"] = params.link(
-            ".changes", site, query, kinds, page=params.text("page"), per_page=params.text("per_page")
-        )
-        return response
+        place = {"page": params.text("page"), "per_page": params.text("per_page")}
+        return _not_ready(listing.step, params.link(".changes", site, query, kinds, **place))
     paging = _paging(listing.count(kinds or KINDS))
     rows = listing.rows(kinds or KINDS, paging.start, paging.size)
     result = listing.result
@@ -63,15 +65,35 @@ def changes(name: str) -> Response:
     )
 
 
+@routes.get("/api/sites/<site:name>/problems")
+def problems(name: str) -> Response:
+    site = dashboard().stored(name)
+    listing = listing_of(site, wanted_of(site))
+    if isinstance(listing, Job):
+        place = {"page": params.text("page"), "per_page": params.text("per_page")}
+        return _not_ready(listing.step, link(".problems", name, **place))
+    paging = _paging(listing.total)
+    response = jsonify(
+        [problem_json(row) for _, rows in listing.rows(paging.start, paging.size) for row in rows]
+    )
+    return _paged(response, paging, lambda page: link(".problems", name, page=page, per_page=paging.size))
+
+
+def _not_ready(step: tuple[str, int, int], again: str) -> Response:
+    response = jsonify(dict(zip(("doing", "done", "total"), step, strict=True)))
+    response.status_code, response.headers["Retry-After"], response.headers["Location"] = 202, "1", again
+    return response
+
+
 def _paging(total: int) -> Paging:
     return Paging(params.number("page", 1), params.number("per_page", _USUAL_PAGE, _LARGEST_PAGE), total)
 
 
-def _paged(response: Response, paging: Paging, link: Callable[[int], str]) -> Response:
+def _paged(response: Response, paging: Paging, link_to: Callable[[int], str]) -> Response:
     """In headers, so that the body is what the commands print."""
     response.headers["X-Total-Count"] = str(paging.total)
     if paging.page < paging.pages:
-        response.headers["Link"] = f'<{link(paging.page + 1)}>; rel="next"'
+        response.headers["Link"] = f'<{link_to(paging.page + 1)}>; rel="next"'
     return response
 
 
@@ -85,11 +107,14 @@ def metrics() -> Response:
         values: dict[str, float] = {
             "open_alerts": len(status.alerts),
             "failing_files": len(status.failing_files),
+            "open_problems": status.problems,
+            "visits_left": status.visits_left,
             "overdue": status.overdue,
             "waiting_messages": len(status.waiting),
         }
         if status.last_check:
             values |= {"pages": status.last_check.pages, "unknown_pages": status.last_check.unknown}
+            values |= {"visited_pages": status.last_check.known, "unsound_pages": status.last_check.unsound}
         if status.last_complete_at:
             values["last_complete_check_age_seconds"] = (now - status.last_complete_at).total_seconds()
         for name, value in values.items():

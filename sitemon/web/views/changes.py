@@ -11,7 +11,7 @@ from flask import Blueprint, Response, request
 
 from sitemon.model.alert import AlertState
 from sitemon.model.change import Kind
-from sitemon.model.result import NoChanges, Result
+from sitemon.model.result import NoChanges, Result, SiteStatus
 from sitemon.report import words
 from sitemon.report.data import CHANGE_COLUMNS, all_changes, change_cells, write_table
 from sitemon.report.lists import Limits, row_of
@@ -19,6 +19,7 @@ from sitemon.report.view import AlertView, View, alert_view, view_of
 from sitemon.report.words import KINDS, Badge, Tone
 from sitemon.spool import batched
 from sitemon.store import checks
+from sitemon.store.alerts import find as find_alert
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.jobs import Job
@@ -75,28 +76,32 @@ def _view(result: Result) -> View:
 
 
 def _heading(result: Result) -> dict[str, Any]:
-    line, alerts = line_of(result), _alerts(result)
-    if alerts and alerts[0].badge == _CLOSED:
+    status = dashboard().status(result.site)
+    line, alerts = line_of(result), _alerts(result, status)
+    if alerts and alerts[0][1].badge == _CLOSED:
         line = line._replace(badge=_CLOSED)
     return {
         "view": _view(result),
         "line": line,
         "alerts": alerts,
+        "visits_left": status.visits_left,
         "sections": result.summary.sections,
     }
 
 
-def _alerts(result: Result) -> list[AlertView]:
+def _alerts(result: Result, status: SiteStatus) -> list[tuple[int, AlertView]]:
+    """Each with its number."""
     board = dashboard()
     news = [alert for alert in words.ranked_alerts(result) if alert.state is not AlertState.OPEN]
-    still_open = {(alert.rule, alert.opened_in) for alert in board.status(result.site).alerts} if news else ()
+    still_open = {alert.number for alert in status.alerts}
     views = []
     for alert in news:
         view = alert_view(alert, board.config.zone, _LIMITS, leads=len(news) == 1)
-        if alert.state is AlertState.RAISED and (alert.rule, alert.opened_in) not in still_open:
-            over = "This alert has since been resolved or acknowledged."
-            view = replace(view, badge=_CLOSED, advice="", since=over)
-        views.append(view)
+        if alert.state is AlertState.RAISED and alert.number not in still_open:
+            record = find_alert(board.db, board.stored(result.site), alert.number)
+            ended = "acknowledged" if record and record.acknowledged else "resolved"
+            view = replace(view, badge=_CLOSED, advice="", since=f"This alert has since been {ended}.")
+        views.append((alert.number, view))
     return views
 
 

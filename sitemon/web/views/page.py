@@ -1,17 +1,21 @@
 """One page's life, and finding a page by part of its address."""
 
-from urllib.parse import quote
+from typing import Any
 
 from flask import Blueprint, Response
 
 from sitemon.history import page_history
 from sitemon.model.address import origin_of, page_key, resolve
-from sitemon.model.change import Kind
+from sitemon.model.change import Change, Kind
 from sitemon.model.entry import unpack
+from sitemon.model.fix_list import Cause
 from sitemon.model.page import StoredPage
+from sitemon.model.result import Check
 from sitemon.report.lists import row_of
+from sitemon.report.problems import ROW_WORDS, heading
 from sitemon.report.words import Badge, Tone
-from sitemon.store import browse
+from sitemon.store import browse, visits
+from sitemon.store.fix_list import open_among
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.rendering import render
@@ -30,7 +34,7 @@ def page(name: str) -> Response:
     key = page_key(wanted) or (page_key(resolve(site.url, wanted) or "") if wanted[:1] == "/" else None)
     if key and (found := browse.find_page(board.db, site, key)):
         return _life(site, found)
-    part = quote(wanted.partition("://")[2] or wanted, safe="%/:?=&,+@!*'();$#").rstrip("/")
+    part = (wanted.partition("://")[2] or wanted).rstrip("/")
     matches = browse.search_pages(board.db, site, part, _ROWS + 1) if wanted else []
     return render(
         "find.html",
@@ -47,23 +51,37 @@ def _life(site: StoredSite, page: StoredPage) -> Response:
     db = dashboard().db
     first, steps = page_history(db, site, page.key)
     steps.reverse()
-    paging = params.paging(len(steps), _ROWS)
+    edits = visits.edits_of_page(db, page.id)
+    events: list[tuple[Check, dict[str, Any]]] = [
+        *((check, {"edits": edits[check.number]}) for check in browse.checks_numbered(db, site, edits)),
+        *((check, _step(change)) for check, change in steps),
+    ]
+    events.sort(key=lambda event: -event[0].number)
+    paging = params.paging(len(events), _ROWS)
+    visit = visits.last_visits(db, [page.id]).get(page.id)
+    problem = next(open_among(db, [page.id]), None)
     return render(
         "page.html",
         name=site.name,
         page=page,
         origin=origin_of(page.key),
         badge=_standing(page, steps[0][1].kind if steps else None),
-        title=next((change.title for _, change in steps if change.title), None),
+        title=(visit and visit.title) or next((change.title for _, change in steps if change.title), None),
         details=unpack(page.details),
         file=browse.file_address(db, site, page.file) if page.file else None,
         first=None if steps and steps[-1][0].number == first.number else first,
-        steps=[
-            (check, change, row_of(change), change.kind is Kind.MOVED and change.key != page_key(change.url))
-            for check, change in steps[paging.start : paging.stop]
-        ],
+        events=events[paging.start : paging.stop],
         paging=paging,
+        visit=visit,
+        problem=problem,
+        head=problem and heading(site.name, Cause.of(problem), 1),
+        **ROW_WORDS,
     )
+
+
+def _step(change: Change) -> dict[str, Any]:
+    has_arrived = change.kind is Kind.MOVED and change.key != page_key(change.url)
+    return {"change": change, "row": row_of(change), "has_arrived": has_arrived}
 
 
 def _standing(page: StoredPage, last_change: object) -> Badge:

@@ -1,38 +1,39 @@
-"""One site: where it stands, its checks and files, and the two things that can be done to it."""
+"""One site: where it stands, its checks and files, and checking it now."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from flask import Blueprint, flash, redirect, request, url_for
+from flask import Blueprint, redirect, url_for
 from werkzeug.exceptions import Conflict
 from werkzeug.wrappers import Response
 
-from sitemon.model.alert import Alert
 from sitemon.model.errors import UsageError
 from sitemon.model.file import FileKind
 from sitemon.model.memory import FileRecord
 from sitemon.model.result import SiteStatus
 from sitemon.model.text import counted
-from sitemon.report.chart import chart_of
-from sitemon.report.escaping import plain
+from sitemon.report.chart import Chart, chart_of
 from sitemon.report.status import status_views
 from sitemon.report.view import failure_line
-from sitemon.store import browse, checks, sites
+from sitemon.report.words import alert_badge
+from sitemon.store import alerts, browse, checks, sites
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.jobs import Job
-from sitemon.web.rendering import render
+from sitemon.web.rendering import readable, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
 from sitemon.web.timeline import line_of
+from sitemon.web.views.problems import fingerprint
 
 routes = Blueprint("site", __name__)
 
 PERIODS = {"7d": ("7 days", 7), "30d": ("30 days", 30), "1y": ("1 year", 365), "all": ("All", None)}
 _CHART_STRETCHES = 80
 _SECTIONS, _EVENTS, _FILES, _ROWS_A_PAGE = 8, 12, 8, 50
+_CLOSED_ALERTS = 5
 _FILE_KINDS = {
     FileKind.ROBOTS: "Rules",
     FileKind.INDEX: "Index",
@@ -64,7 +65,8 @@ def site(name: str) -> Response:
         running=running,
         failure=board.checker.failure(status),
         can_check=board.config.has_site(name) or board.config.site_stored_as(name, status.url) is not None,
-        seen=_fingerprint(status.alerts),
+        can_visit=board.can_visit(status),
+        fingerprint=fingerprint,
         period=period,
         periods=PERIODS,
         **_history(board.stored(name), status, PERIODS[period][1]) if status.last_check else {},
@@ -86,11 +88,25 @@ def _history(site: StoredSite, status: SiteStatus, days: int | None) -> dict[str
         "files": _files(records, status),
         "file_count": file_count,
         "section_count": section_count,
+        "closed": [
+            (record.closed_at, alert := alerts.as_it_stands(site.name, record), alert_badge(alert))
+            for record in browse.closed_alerts(board.db, site, _CLOSED_ALERTS)
+        ],
+        "visits": browse.results(board.db, site, site.last_check, 1, eventful=False)[0].visits,
+        "health": browse.health(board.db, site, largest, _SECTIONS // 2),
+        "health_chart": _health_chart(site, first),
     }
     growth = board.growth.since(site, first, BRIEF_WAIT / 2)
     if isinstance(growth, Job):
         return values | {"sections": [(*section, None) for section in largest.items()], "counting": growth}
     return values | {"sections": _sections(site, largest, growth), "counting": None}
+
+
+def _health_chart(site: StoredSite, first: int) -> Chart | None:
+    """None if no listed page had a problem in the period."""
+    course = [c for c in browse.course(dashboard().db, site, first, _CHART_STRETCHES, "unsound") if c.known]
+    trend = [replace(check, pages=check.unsound, unknown=0, complete=True, raised=False) for check in course]
+    return chart_of(trend, dashboard().config.zone) if any(check.unsound for check in course) else None
 
 
 def _sections(site: StoredSite, largest: dict[str, int], growth: Counter[str]) -> list[tuple[str, int, int]]:
@@ -116,7 +132,7 @@ def _files(records: Sequence[FileRecord], status: SiteStatus) -> list[_File]:
             elif content.kind is not FileKind.ROBOTS:
                 holds += f" with {counted(content.pages, 'page')}"
         failure = failure_line(failed[url], zone).detail if url in failed else ""
-        found.append(_File(plain(url), holds, failure or ("not read" if record.failing_since else "")))
+        found.append(_File(readable(url), holds, failure or ("not read" if record.failing_since else "")))
     return found
 
 
@@ -147,20 +163,3 @@ def check(name: str) -> Response:
         raise Conflict(f"{name} is no longer in the config. Add it again to check it.")
     board.checker.ask(site)
     return redirect(url_for(".site", name=name), 303)
-
-
-@routes.post("/sites/<site:name>/acknowledge")
-def acknowledge(name: str) -> Response:
-    board = dashboard()
-    site, alerts = board.stored(name), board.status(name).alerts
-    if alerts and request.form.get("seen") != _fingerprint(alerts):
-        flash("Nothing was acknowledged: the alerts have changed since you saw them. Read them again.")
-    else:
-        closed = board.app.ack(site.name).alerts if alerts else ()
-        flash(f"Acknowledged {counted(len(closed), 'alert')}." if closed else "No alert is open any more.")
-    return redirect(url_for(".site", name=name), 303)
-
-
-def _fingerprint(alerts: Sequence[Alert]) -> str:
-    told = ascii([(alert.rule, alert.opened_in, alert.headline) for alert in alerts])
-    return hashlib.sha256(told.encode()).hexdigest()[:16]

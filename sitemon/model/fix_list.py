@@ -1,0 +1,49 @@
+"""A site's open problems, grouped by cause."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sitemon.model.problem import Presence, Problem, ProblemKind
+
+
+class Cause(NamedTuple):
+    """What pages share that need the same fix."""
+
+    kind: ProblemKind | None
+    presence: Presence
+    is_new: bool
+    came_with_page: bool
+    visited: bool  # conclusively
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Cause":
+        visited = problem.visited_at is not None
+        return cls(problem.kind, problem.presence, problem.is_new, problem.came_with_page, visited)
+
+
+@dataclass(frozen=True)
+class FixList:
+    """Only the pages' ids are held, so a million take little room."""
+
+    site: str
+    groups: dict[Cause, Sequence[int]]  # most important first
+    load: Callable[[Sequence[int]], Iterator[Problem]]
+    acknowledged: int = 0  # of those in the groups
+    # These three are counted before a filter by problem, section, place or words.
+    kinds: Counter[ProblemKind] = field(default_factory=Counter)
+    sections: Counter[str] = field(default_factory=Counter)
+    unvisited: Counter[str | None] = field(default_factory=Counter)  # by why; None if there was no attempt
+
+    @property
+    def total(self) -> int:
+        return sum(map(len, self.groups.values()))
+
+    def rows(self, start: int = 0, count: int | None = None) -> Iterator[tuple[Cause, Iterator[Problem]]]:
+        """A stretch of the list, group by group."""
+        stop = self.total if count is None else start + count
+        for cause, ids in self.groups.items():
+            if start < len(ids) and stop > 0:
+                yield cause, self.load(ids[max(start, 0) : stop])
+            start, stop = start - len(ids), stop - len(ids)
