@@ -56,7 +56,7 @@ def _prepare(
     server, recipients = config.smtp, channel.recipients()
     assert server is not None, "the config is refused if an email channel has no server"
     pending = [recipient.address for recipient in recipients if recipient.address not in message.reached]
-    if not pending:  # those that were refused have left the config
+    if not pending:  # those that were refused have left the config, or must get earlier mail first
         return lambda: None
     mail = compose(content().as_email(), message, server.sender, recipients)
     return partial(send_email, server, mail, pending, timeout)

@@ -66,13 +66,19 @@ def send_email(server: Smtp, email: bytes, recipients: Sequence[str], timeout: f
         password = server.password.reveal() if server.password else ""
     try:
         refused = _hand_over(server, password, email, recipients, timeout)
+    except smtplib.SMTPRecipientsRefused as error:
+        refused, reached = error.recipients, tuple[str, ...]()
     except OSError as error:  # SMTPException is one too
         cause, blame = _explain(error, server)
         raise DeliveryError(_without_password(cause, server, password), blame) from None
-    if refused:
+    else:
         reached = tuple(address for address in recipients if address not in refused)
+    if refused:
         cause = _without_password(_refusals(refused), server, password)
-        raise DeliveryError(cause, _blame_for_refusals(refused), reached)
+        if any(code == _CLOSING for code, _ in refused.values()):
+            raise DeliveryError(cause, Blame.CHANNEL, reached)
+        put_off = tuple(address for address, (code, _) in refused.items() if code < 500)
+        raise DeliveryError(cause, Blame.MESSAGE, reached, put_off)
 
 
 def _hand_over(
@@ -124,8 +130,6 @@ def _authenticate(session: smtplib.SMTP, mechanism: str, login: str) -> None:
 
 def _explain(error: OSError, server: Smtp) -> tuple[str, Blame]:
     who = f"the mail server {server.host}:{server.chosen_port}"
-    if isinstance(error, smtplib.SMTPRecipientsRefused):
-        return _refusals(error.recipients), _blame_for_refusals(error.recipients)
     if isinstance(error, smtplib.SMTPResponseException):
         reply = _reply(error.smtp_code, error.smtp_error)
         if isinstance(error, smtplib.SMTPAuthenticationError):
@@ -143,10 +147,6 @@ def _explain(error: OSError, server: Smtp) -> tuple[str, Blame]:
     if "certificate" in cause:
         advice = "check smtp.host, or name a private CA in SSL_CERT_FILE"
     return f"{who} cannot be reached: {cause}; {advice}", Blame.CHANNEL
-
-
-def _blame_for_refusals(refused: Mapping[str, tuple[int, bytes]]) -> Blame:
-    return Blame.CHANNEL if any(code == _CLOSING for code, _ in refused.values()) else Blame.MESSAGE
 
 
 def _refusals(refused: Mapping[str, tuple[int, bytes]]) -> str:

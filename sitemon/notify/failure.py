@@ -18,10 +18,13 @@ class Blame(Enum):
 
 
 class DeliveryError(SitemonError):
-    def __init__(self, cause: str, blame: Blame, reached: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, cause: str, blame: Blame, reached: tuple[str, ...] = (), put_off: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(cause)
         self.blame = blame
         self.reached = reached  # the recipients that got the message all the same
+        self.put_off = put_off  # those refused only for now. Their later mail must wait too
 
 
 def blame_for_status(status: int) -> Blame:

@@ -115,15 +115,17 @@ class _Sender:
         return [queued for queued in queue if due and (queued.number in due or not queued.message.set_aside)]
 
     def _send_in_order(self, queue: list[Queued]) -> None:
+        put_off: dict[str, str] = {}  # recipients that still lack an earlier message, and why
         for position, queued in enumerate(queue):
             # Whoever had the lock in between may have sent the rest.
             if self.stop.is_set() or not self.db.still_holds(_lock_of(queued.message.channel)):
                 return
             try:
-                self._send(queued)
+                self._send_but_to(put_off, queued)
             except DeliveryError as failure:
+                put_off |= {address: str(failure) for address in failure.put_off}
                 failed = self._after(failure, queued)
-                behind = [] if failed.message.set_aside else queue[position + 1 :]
+                behind = [] if failed.message.set_aside or failure.put_off else queue[position + 1 :]
                 numbers = [other.number for other in behind]
                 self.db.write_with_retries(
                     partial(outbox.mark_failed, self.db, failed, _one_line(failure), numbers)
@@ -132,6 +134,16 @@ class _Sender:
                     return
             else:
                 self.db.write_with_retries(partial(outbox.mark_delivered, self.db, queued.number))
+
+    def _send_but_to(self, put_off: dict[str, str], queued: Queued) -> None:
+        """So that each recipient's mail keeps its order, and a full mailbox holds up no other."""
+        message = queued.message
+        left_out = tuple(address for address in put_off if address not in message.reached)
+        self._send(queued._replace(message=replace(message, reached=message.reached + left_out)))
+        if left_out:
+            recipients = self.config.channel(message.channel).recipients()
+            reached = {box.address for box in recipients}.difference(message.reached, left_out)
+            raise DeliveryError(put_off[left_out[0]], Blame.MESSAGE, tuple(reached), left_out)
 
     def _send(self, queued: Queued) -> None:
         from sitemon.notify import dispatch
@@ -154,6 +166,6 @@ class _Sender:
         message = replace(
             queued.message,
             reached=queued.message.reached + failure.reached,
-            set_aside=suspect or failure.blame is Blame.MESSAGE,
+            set_aside=suspect or (failure.blame is Blame.MESSAGE and not failure.put_off),
         )
         return queued._replace(message=message, attempts=attempts, next_try=self.clock.now() + pause)

@@ -1,6 +1,7 @@
 import email
 import email.policy
 import ssl
+from collections import Counter
 
 import pytest
 import trustme
@@ -107,6 +108,33 @@ def test_a_refused_recipient_is_retried_alone(db, configure, clock, mailserver, 
     assert deliver(db, config, clock) == []
     assert [mail.recipients for mail in mailserver.received] == [["a@example.test"], ["b@example.test"]]
     assert len({mail.message["Message-ID"] for mail in mailserver.received}) == 1
+
+
+@pytest.mark.parametrize("put_off", [["b@example.test"], ["a@example.test", "b@example.test"]])
+def test_mail_that_is_put_off_keeps_its_order_and_holds_up_no_other_recipient(
+    db, configure, clock, mailserver, deploy, put_off
+):
+    class Twice(dict):
+        """Refuses each address in its first two tries."""
+
+        def __contains__(self, address):
+            tries[address] += 1
+            return address in put_off and tries[address] <= 2
+
+    def resolved(address):
+        return ["resolved" in mail.message["Subject"].lower() for mail in mailserver.to(address)]
+
+    config, tries = configure(mailserver.table + TEAM), Counter()
+    mailserver.refused_recipients = Twice.fromkeys(put_off, "450 greylisted")
+    for pages in (["/", "/a"], ["/a"], ["/", "/a"]):
+        clock.advance(seconds=1)
+        deploy(config, pages)
+        waiting = deliver(db, config, clock, due_only=True)
+    assert ["450 greylisted" in message.error for message in waiting] == [True, True]
+    assert resolved("a@example.test") == ([] if "a@example.test" in put_off else [False, True])
+    clock.advance(seconds=5)  # only the second is due
+    assert deliver(db, config, clock, due_only=True) == []
+    assert resolved("a@example.test") == resolved("b@example.test") == [False, True]
 
 
 def test_taking_a_dead_address_out_of_the_config_ends_the_wait(db, configure, clock, mailserver, change):
