@@ -3,12 +3,19 @@
 import logging
 import re
 
+from sitemon.model.text import shorten
 from sitemon.notify.failure import Blame, DeliveryError, blame_for_status
 
 _ADDRESS_OR_MARKUP = re.compile(r"(https?://[^\s<>]+)|[@<>]|\](?=[(\[:])")
 _IN_ADDRESS = str.maketrans({"@": "%40", "[": "%5B", "]": "%5D"})
 _IN_TEXT = {"@": "@\N{ZERO WIDTH SPACE}", "<": "‹", ">": "›", "]": "]\N{ZERO WIDTH SPACE}"}
+_LEAST_BODY = 40
 _STATUS_IN_LOG = re.compile(r"error=([1-5][0-9][0-9])\b")
+_OLD_TEAMS = re.compile(r"msteams://|https://([\w.-]+\.webhook|outlook)\.office(365)?\.com/", re.IGNORECASE)
+_NEW_TEAMS = (
+    "Microsoft has retired this kind of Teams address (Office 365 connectors); "
+    "add a webhook in the Workflows app of Teams, and give its address"
+)
 
 
 def defuse(text: str) -> str:
@@ -16,6 +23,17 @@ def defuse(text: str) -> str:
     return _ADDRESS_OR_MARKUP.sub(
         lambda found: found[1].translate(_IN_ADDRESS) if found[1] else _IN_TEXT[found[0]], text
     )
+
+
+def _cut(body: str, room: int) -> str:
+    """Leaves out whole lines if it can, and keeps a link at the end."""
+    if len(body) <= room:
+        return body
+    last = body.rpartition("\n")[2]
+    link = f"\n{last}" if last.startswith(("http://", "https://")) and len(last) < room // 2 else ""
+    room -= len(link)
+    lines = body[: room - 1].rpartition("\n")[0]
+    return (f"{lines}\n…" if len(lines) > room // 2 else shorten(body, room)) + link
 
 
 def send_chat(address: str, title: str, body: str, timeout: float) -> None:
@@ -32,10 +50,15 @@ def send_chat(address: str, title: str, body: str, timeout: float) -> None:
     services = apprise.Apprise(asset=asset)
     if not services.add(address):
         cause = "Apprise cannot use this address; see its documentation for the form that the service needs"
-        raise DeliveryError(cause, Blame.CHANNEL)
+        raise DeliveryError(_NEW_TEAMS if _OLD_TEAMS.match(address) else cause, Blame.CHANNEL)
+    title, body = defuse(title), defuse(body)
     for service in services:
         service.socket_connect_timeout = service.socket_read_timeout = timeout
-    with services.notify(defuse(body), defuse(title), body_format="text") as outcome:
+        # Apprise sends more than a service takes. Some count the title and a line break.
+        body = _cut(body, max(service.body_maxlen - len(title) - 2, _LEAST_BODY))
+    # Apprise would escape text for Google Chat with backslashes, which it shows.
+    is_google = all(service.service_name == "Google Chat" for service in services)
+    with services.notify(body, title, body_format=None if is_google else "text") as outcome:
         if outcome:
             return
         answer = _STATUS_IN_LOG.search(" ".join(entry.message for entry in outcome.logs()))

@@ -1,9 +1,12 @@
 import json
 import sys
+from urllib.parse import parse_qs
 
 import pytest
+from apprise.plugins.google_chat import NotifyGoogleChat
+from apprise.plugins.pushover import NotifyPushover
 
-from sitemon.notify.chat import defuse
+from sitemon.notify.chat import defuse, send_chat
 from sitemon.notify.sender import deliver, send_test
 from tests.support.website import Answer, redirect
 
@@ -61,3 +64,25 @@ def test_an_unknown_service_is_an_error(configure, clock):
 def test_without_the_extra_the_error_says_how_to_install_it(configure, clock, website, monkeypatch):
     monkeypatch.setitem(sys.modules, "apprise", None)
     assert 'pip install ".[chat]"' in send_test(configure(chat(website.origin)), clock)["chat"]
+
+
+def test_pushover_gets_whole_lines_within_its_limit_and_the_link(website, monkeypatch):
+    monkeypatch.setattr(NotifyPushover, "notify_url", website.url("/in"))
+    lines = [f"/products/page-{number}" for number in range(90)]
+    send_chat(f"pover://{'u' * 30}@{'a' * 30}", "shop", "\n".join([*lines, "https://watch.example/shop"]), 20)
+    (sent,) = parse_qs(website.hits[0].body.decode())["message"]
+    *kept, mark, link = sent.splitlines()
+    assert 950 < len(sent) <= 1024
+    assert (kept, mark, link) == (lines[: len(kept)], "…", "https://watch.example/shop")
+
+
+def test_google_chat_gets_addresses_as_they_are(website, monkeypatch):
+    monkeypatch.setattr(NotifyGoogleChat, "notify_url", website.url("/in"))
+    send_chat("gchat://space/key/token", "shop", "https://a.example/a_b~c?d=1&e=2 <users/all>", 20)
+    text = json.loads(website.hits[0].body)["text"]
+    assert text.splitlines() == ["shop", "https://a.example/a_b~c?d=1&e=2 ‹users/all›"]
+
+
+@pytest.mark.parametrize("address", ["msteams://a/b/c", "https://team.webhook.office.com/webhookb2/a@b/c"])
+def test_an_old_teams_address_is_told_its_successor(configure, clock, address):
+    assert "Workflows" in send_test(configure(f'[channels.chat]\napprise = "{address}"'), clock)["chat"]

@@ -74,6 +74,14 @@ def test_the_heartbeat_is_requested_and_its_failure_told_without_the_address(con
     assert beat(config) == "the heartbeat address answered HTTP 404"
 
 
+@pytest.mark.parametrize(
+    ("body", "cause"), [("OK (not found)", "no such check"), ("OK (rate limited)", "too many")]
+)
+def test_a_heartbeat_that_was_not_recorded_is_a_failure(configure, website, body, cause):
+    website[PATH] = body
+    assert cause in beat(configure("", top=f'heartbeat = "{website.url(PATH)}"'))
+
+
 def test_a_heartbeat_is_optional_and_its_unset_variable_is_an_error_text(configure):
     assert beat(configure("")) is None
     assert "UNSET" in beat(configure("", top='heartbeat = "${UNSET}"'))
