@@ -42,6 +42,7 @@ class FollowUps:
         self._line: dict[str, float] = {}  # in order, each with the time before which it must not begin
         self._idle_turns: Counter[str] = Counter()  # in a row: they ended early, and left visits
         self._checking: Counter[str] = Counter()
+        self._checked_while_paused: set[str] = set()
         self._is_stopped = False
 
     def poll(self) -> None:
@@ -49,7 +50,7 @@ class FollowUps:
         with self._mutex:
             self._end_turns()
         config, now = self._app.config, time.monotonic()
-        left = dict.fromkeys(filter(config.has_site, with_visits_left(self._app.db)))
+        left = dict.fromkeys(filter(self._is_wanted, with_visits_left(self._app.db)))
         with self._mutex:
             self._line = {name: self._line.get(name, now) for name in (*self._line, *left) if name in left}
             self._idle_turns = Counter({name: self._idle_turns[name] for name in self._line})
@@ -64,6 +65,8 @@ class FollowUps:
         """The check gets all of the requests that its host allows. This does not wait."""
         with self._mutex:
             self._checking[name] += 1
+            if self._app.config.is_paused(name):
+                self._checked_while_paused.add(name)
             if turn := self._turns.get(name):
                 turn.budget.cancel()
         try:
@@ -86,6 +89,10 @@ class FollowUps:
         for turn in list(self._turns.values()):
             turn.thread.join(max(0, deadline - time.monotonic()))
 
+    def _is_wanted(self, name: str) -> bool:
+        config = self._app.config
+        return config.is_scheduled(name) or (config.has_site(name) and name in self._checked_while_paused)
+
     def _end_turns(self) -> None:
         now = time.monotonic()
         for name, turn in list(self._turns.items()):
@@ -93,7 +100,7 @@ class FollowUps:
                 del self._turns[name]
                 self._line.pop(name, None)
                 self._line[name] = now + self._pause_after(name, turn)
-            elif now - turn.began > TURN_SECONDS or not self._app.config.has_site(name):
+            elif now - turn.began > TURN_SECONDS or not self._is_wanted(name):
                 turn.budget.cancel()
 
     def _pause_after(self, name: str, turn: _Turn) -> float:

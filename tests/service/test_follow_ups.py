@@ -134,6 +134,19 @@ def test_sites_take_turns(three_sites, monkeypatch):
     assert visits.begun[:6] == [*"abcabc"]
 
 
+def test_a_paused_site_is_visited_only_after_a_check_by_hand(three_sites, sitemon):
+    config = sitemon.folder / "sitemon.toml"
+    sitemon.configure(config.read_text() + "paused = true")
+    with Sitemon(config) as app:
+        work = FollowUps(app, visits := Visits())
+        work.poll()
+        eventually(lambda: visits.going == {"a", "b"})
+        with work.paused_for_check("c"):
+            assert "c" not in visits.begun
+        eventually(lambda: work.poll() or "c" in visits.going)
+        work.stop()
+
+
 def test_a_check_pauses_the_visits_of_its_own_site(three_sites):
     work = FollowUps(three_sites, visits := Visits())
     eventually(lambda: work.poll() or len(visits.going) == 3)
