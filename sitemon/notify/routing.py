@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from sitemon.clock import Clock
 from sitemon.config.config import Config
@@ -16,6 +16,8 @@ from sitemon.store import checks, outbox
 from sitemon.store.database import Database
 from sitemon.store.outbox import Cursor, Extent
 from sitemon.store.sites import find_site
+
+_CLOCK_DIFFERENCE = timedelta(minutes=10)  # less is no reason to make a digest again
 
 
 def messages_for(result: Result, config: Config) -> list[Message]:
@@ -59,7 +61,7 @@ def next_digest(db: Database, config: Config, channel: str, clock: Clock) -> dat
     """Now, if one was missed. The first call for a channel starts its schedule, so restarts do not."""
     settings = _digest_channel(config, channel)
     cursor = outbox.load_cursor(db, channel)
-    if cursor is None:
+    if cursor is None or _is_ahead(cursor, clock):
         with db.exclusive(f"digest {channel}", wait=True):
             cursor = _cursor(db, channel, clock)
     return max(settings.schedule.next_after(cursor.at, config.zone), clock.now())
@@ -95,7 +97,16 @@ def _cursor(db: Database, channel: str, clock: Clock) -> Cursor:
     if cursor is None:
         cursor = Cursor(clock.now(), covered=None)
         outbox.save_cursor(db, channel, cursor)
+    elif _is_ahead(cursor, clock):
+        now = clock.now()
+        cursor = cursor._replace(at=outbox.last_covered_at(db, cursor, now) or now)
+        outbox.save_cursor(db, channel, cursor)
     return cursor
+
+
+def _is_ahead(cursor: Cursor, clock: Clock) -> bool:
+    """Whether the last digest was made by a clock that ran far ahead. The next would wait for that date."""
+    return cursor.at > clock.now() + _CLOCK_DIFFERENCE
 
 
 def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> tuple[Period, dict[int, int]]:

@@ -79,6 +79,8 @@ def enqueue(db: Database, kind: str, names: Iterable[str]) -> None:
 
 def _without_waiting(db: Database, names: dict[str, str]) -> dict[str, str]:
     waiting = jobs.already_waiting(db, list(names))
+    if waiting:
+        jobs.end_long_waits(db, list(waiting))
     return {lock: name for lock, name in names.items() if lock not in waiting}
 
 

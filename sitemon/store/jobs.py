@@ -66,6 +66,16 @@ def already_waiting(db: Database, locks: Sequence[str]) -> set[str]:
         return set(connection.scalars(text(query), {"locks": list(locks)}))
 
 
+def end_long_waits(db: Database, locks: Sequence[str]) -> None:
+    """No job is put off for an hour, unless by a machine whose clock ran ahead."""
+    query = """
+        UPDATE procrastinate_jobs SET scheduled_at = NULL
+        WHERE status = 'todo' AND queueing_lock = ANY(:locks) AND scheduled_at > now() + interval '1 hour'
+    """
+    with db.write() as connection:
+        connection.execute(text(query), {"locks": list(locks)})
+
+
 def is_running(db: Database, job: int) -> bool:
     query = text("SELECT true FROM procrastinate_jobs WHERE id = :job AND status = 'doing'")
     with db.read() as connection:

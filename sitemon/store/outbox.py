@@ -133,6 +133,20 @@ def save_cursor(db: Database, channel: str, cursor: Cursor, digest: Message | No
         enqueue(connection, None, [digest] if digest else [])
 
 
+def last_covered_at(db: Database, cursor: Cursor, now: datetime) -> datetime | None:
+    """When the last check that the cursor covers was made, of those that do not lie in the future."""
+    with db.read() as connection:
+        times = [
+            connection.scalar(
+                select(func.max(checks.c.at)).where(
+                    checks.c.site_id == site_id, checks.c.number <= number, checks.c.at <= now
+                )
+            )
+            for site_id, number in (cursor.covered or {}).items()
+        ]
+    return max(filter(None, times), default=None)
+
+
 def extents(db: Database) -> dict[str, Extent]:
     """By site name. Checks before a baseline saw no pages, so nothing is compared with them."""
     number = checks.c.number

@@ -7,11 +7,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sitemon import Sitemon, status
+from sitemon.clock import Clock
 from sitemon.config.load import load_config
 from sitemon.notify.routing import next_digest
 from sitemon.service import scheduler
 from sitemon.service.local import LocalWork
 from sitemon.service.scheduler import Scheduler
+from sitemon.store.outbox import load_cursor
 from tests.support.command import eventually
 from tests.support.website import page
 
@@ -178,3 +180,35 @@ def test_status_shows_the_repeat_and_does_not_call_a_site_overdue_without_it(
     with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
         site = app.status()[0].data
     assert (site.next_check - failed.at, site.overdue) == (next_check, False)
+
+
+def test_a_clock_that_was_a_year_ahead_stops_neither_checks_nor_digests(sitemon, website, mail):
+    class Jumping(Clock):
+        ahead = timedelta(0)
+
+        def now(self):
+            return super().now() + self.ahead
+
+    def last_check():
+        last = app.status()[0].data.last_check
+        return last.at if last else started
+
+    website.deploy(a=["/"])
+    sitemon.watch(website, 'schedule = "1s"', tables=mail.channel + 'send = "digest"\nschedule = "2s"')
+    clock, stop, started = Jumping(), threading.Event(), datetime.now(UTC)
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        thread = threading.Thread(target=Scheduler(app, LocalWork(app)).run, args=[stop])
+        assert last_check() == started
+        thread.start()
+        try:
+            eventually(lambda: last_check() > started)
+            clock.ahead = timedelta(days=365)
+            app.check("shop")
+            eventually(lambda: (cursor := load_cursor(app.db, "team")) and cursor.at > started + clock.ahead)
+            clock.ahead, back = timedelta(0), datetime.now(UTC)
+            day_later = back + timedelta(days=1)
+            eventually(lambda: back < last_check() < day_later)
+            eventually(lambda: any(back < got.message["Date"].datetime < day_later for got in mail.received))
+        finally:
+            stop.set()
+            thread.join()

@@ -163,3 +163,26 @@ def test_a_site_that_has_left_a_channel_can_be_pruned(db, configure, config, wee
     digest()
     queue_digest(db, configure(f'{weekly}sites = ["blog"]\n'), "weekly", clock)
     assert outbox.oldest_check_needed(db, find_site(db, "shop").id) is None
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("has_checks", [True, False])
+def test_a_clock_that_was_a_year_ahead_stops_no_digest(db, config, clock, deploy, digest, has_checks):
+    if has_checks:
+        deploy(config, ["/"])
+    true_time, monday = clock.time, next_digest(db, config, "weekly", clock)
+    clock.advance(days=365)
+    digest()
+    clock.time = true_time
+    assert next_digest(db, config, "weekly", clock) == monday
+    clock.time = monday
+    assert queue_digest(db, config, "weekly", clock, only_if_due=True)
+    assert not queue_digest(db, config, "weekly", clock, only_if_due=True)
+
+
+def test_a_clock_that_is_a_little_behind_repeats_no_digest(db, config, clock, deploy, digest):
+    deploy(config, ["/"])
+    clock.time = next_digest(db, config, "weekly", clock)
+    digest()
+    clock.advance(seconds=-10)
+    assert next_digest(db, config, "weekly", clock).date() > clock.time.date()

@@ -206,3 +206,17 @@ def test_a_worker_does_not_use_the_systems_default_event_loop(app, monkeypatch):
     Worker(app, 1).run(threading.Event())
     assert isinstance(loops[0], asyncio.SelectorEventLoop)
     loops[0].close()
+
+
+@pytest.mark.parametrize(("wait", "is_put_off"), [("15 minutes", True), ("1 year", False)])
+def test_a_job_that_a_wrong_clock_put_off_does_not_block_its_site(
+    db, queue, postgres_address, wait, is_put_off
+):
+    enqueue(db, CHECK, ["shop"])
+    sql(
+        postgres_address,
+        "UPDATE procrastinate_jobs SET scheduled_at = now() + %s::interval RETURNING id",
+        wait,
+    )
+    enqueue(db, CHECK, ["shop"])
+    assert queue() == [("shop", "todo", is_put_off)]
