@@ -15,10 +15,11 @@ from sitemon.diff.selection import Selection
 from sitemon.model.address import as_key, page_key, resolve
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.errors import UsageError
+from sitemon.model.observation import PageChange
 from sitemon.model.page import PageHistory, Redate, StoredPage
 from sitemon.model.result import Check, Result
 from sitemon.progress import Progress, no_progress
-from sitemon.store import browse, changes, checks
+from sitemon.store import browse, changes, checks, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites, find_site
 
@@ -128,12 +129,15 @@ def checks_with(db: Database, site: StoredSite, wanted: Selection) -> Iterator[C
         if wanted == Selection():
             yield check
             continue
-        counts = {kind: count for kind, count in check.counts.items() if kind in (wanted.kinds or Kind)}
+        counts = {kind: count for kind, count in check.counts.items() if wanted.has_kind(kind)}
         if wanted.sections or wanted.globs:
             stored = changes.StoredChanges(db, site, check.number)
             counts = {kind: sum(map(wanted.has_change, stored.of_kind(kind))) for kind in counts}
-        if counts := {kind: count for kind, count in counts.items() if count}:
-            yield replace(check, counts=counts)
+        counts = {kind: count for kind, count in counts.items() if count}
+        edits = visits.StoredPageChanges(db, site, check.number - 1, check.number)
+        edited = check.edited and any(map(wanted.has_edit, edits))
+        if counts or edited:
+            yield replace(check, counts=counts, edited=edited)
 
 
 def folder_url(site: StoredSite) -> str:
@@ -149,6 +153,14 @@ def page_history(db: Database, site: StoredSite, address: str) -> tuple[Check, l
     by_number = {check.number: check for check in checks.all_checks(db, site)}
     steps = [(by_number[number], told) for number, step in found if (told := _as_told(step))]
     return by_number[max(first, min(by_number))], steps
+
+
+def page_edits(db: Database, site: StoredSite, address: str) -> list[tuple[Check, PageChange]]:
+    """What visits found changed on a page, oldest first. No fields: only its lastmod had."""
+    page = find_page(db, site, address)
+    edits = visits.edits_of_page(db, page.id)
+    found = (check for check in (checks.all_checks(db, site) if edits else ()) if check.number in edits)
+    return [(check, PageChange(page.url, edits[check.number])) for check in found]
 
 
 def find_page(db: Database, site: StoredSite, address: str) -> StoredPage:

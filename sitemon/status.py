@@ -11,7 +11,7 @@ from sitemon.model.address import as_key, glob_matcher
 from sitemon.model.alert import Rule
 from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.spool import batched
-from sitemon.store import jobs, outbox
+from sitemon.store import freshness, jobs, outbox
 from sitemon.store.browse import stored_statuses
 from sitemon.store.changes import snapshot
 from sitemon.store.database import Database
@@ -28,6 +28,8 @@ def statuses(db: Database, config: Config, now: datetime, name: str | None = Non
     waiting: defaultdict[str | None, list[Waiting]] = defaultdict(list)
     for message in outbox.waiting(db):
         waiting[message.site].append(message)
+    checked_at = {site: status.last_check.at for site, status in stored.items() if status.last_check}
+    stale = defaultdict(dict, freshness.stale_by_site(db, checked_at))
     found = []
     for site in dict.fromkeys((*config.site_names, *stored)):
         if name not in (None, site):
@@ -35,7 +37,7 @@ def statuses(db: Database, config: Config, now: datetime, name: str | None = Non
         status = stored.get(site) or SiteStatus(site, config.url_of(site), None)
         digests = [digest for digest in waiting[None] if _covers(config, digest.channel, site)]
         status = replace(status, waiting=(*waiting[site], *digests), paused=config.is_paused(site))
-        status = replace(status, tags=config.tags_of(site), role=config.role_of(site))
+        status = replace(status, tags=config.tags_of(site), role=config.role_of(site), stale=stale[site])
         if schedule := config.schedule_of(site):
             due = next_due(schedule, status.last_check.at if status.last_check else None, now, config.zone)
             # A repeat that is long past will not come: only `run` makes one.

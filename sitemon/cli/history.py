@@ -111,7 +111,7 @@ def history(
 ) -> None:
     """List a site's checks, or one page's changes, oldest first."""
     from sitemon.diff.selection import selection
-    from sitemon.history import checks_with, page_history
+    from sitemon.history import checks_with, page_edits, page_history
     from sitemon.report.history import write_checks, write_page_history
 
     wanted, chosen = selection(kind, section, glob), chosen_format(format, output, ListFormat)
@@ -127,7 +127,10 @@ def history(
                 f"First seen in check {first.number}, on {first.at.astimezone(zone):%Y-%m-%d}.",
                 file=out,
             )
-        write_page_history((step for step in steps if wanted.has_change(step[1])), chosen, out, zone)
+        edits = [
+            (c, edit) for c, edit in page_edits(db, stored, url) if wanted.has_edit(edit) or not edit.fields
+        ]
+        write_page_history((step for step in steps if wanted.has_change(step[1])), chosen, out, zone, edits)
 
 
 def _point_out_typos(app: "Sitemon", site: str, section: list[str] | None) -> None:

@@ -89,6 +89,7 @@ class ChangeSet:
             ),
             verdicts={kind: _verdicts(self._probed[kind]) for kind in Kind if self._probed[kind]},
             restamped_to=restamp.new_lastmod if restamp else None,
+            undated=sum(change.new_lastmod is None for change in self.rows(Kind.LASTMOD)),
         )
 
 

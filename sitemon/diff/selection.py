@@ -1,13 +1,15 @@
 """Narrowing pages and changes to what the reader asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from sitemon.config.settings import EDITED
 from sitemon.config.values import suggestion
 from sitemon.diff.changes import ChangeSet
 from sitemon.model.address import as_key, glob_matcher, is_language, page_key, section_of
-from sitemon.model.change import Change, Changes, Kind
+from sitemon.model.change import Change, Changes, Kind, Silent
 from sitemon.model.errors import UsageError
+from sitemon.model.observation import PageChange
 from sitemon.model.result import Result, Summary
 
 Words = str | Iterable[str] | None  # one value of an option, or several
@@ -20,6 +22,13 @@ class Selection:
     kinds: tuple[Kind, ...] = ()
     sections: tuple[str, ...] = ()  # "/products"
     globs: tuple[str, ...] = ()
+    edited: bool = False  # page changes are named among the kinds
+
+    def has_kind(self, kind: Kind | Silent) -> bool:
+        return kind in self.kinds or not (self.kinds or self.edited)
+
+    def has_edit(self, edit: PageChange) -> bool:
+        return bool(edit.fields) and (self.edited or not self.kinds) and self.has_page(edit.url)
 
     def has_page(self, address: str) -> bool:
         if not self.sections and not self.globs:
@@ -32,7 +41,7 @@ class Selection:
         return not self.globs or glob_matcher(self.globs)(key)
 
     def has_change(self, change: Change) -> bool:
-        if self.kinds and change.kind not in self.kinds:
+        if not self.has_kind(change.kind):
             return False
         return self.has_page(change.url) or (change.to is not None and self.has_page(change.to))
 
@@ -40,30 +49,47 @@ class Selection:
         if self == Selection():
             return result
         chosen = ChangeSet()
-        for kind in dict.fromkeys(self.kinds or Kind):
+        for kind in filter(self.has_kind, Kind):
             chosen.add_all(filter(self.has_change, result.changes.of_kind(kind)))
-        return filtered(result, chosen, chosen.summary())
+        return filtered(result, chosen, chosen.summary(), self.has_edit)
 
 
-def filtered(result: Result, changes: Changes, summary: Summary) -> Result:
-    """A part of a result. It has no alerts, since they speak of the whole check."""
-    return replace(result, summary=summary, changes=changes, alerts=())
+def filtered(
+    result: Result,
+    changes: Changes,
+    summary: Summary,
+    has_edit: Callable[[PageChange], bool] = lambda edit: False,
+) -> Result:
+    """A part of a result. It has no alerts and no robots.txt, since they speak of the whole check."""
+    # If none is listed, they all stay, so that each lastmod's row can still say what changed.
+    listed = sum(map(has_edit, result.page_changes))
+    edits = tuple(edit for edit in result.page_changes if not (listed and edit.fields) or has_edit(edit))
+    visits = replace(result.visits, edited=listed)
+    return replace(
+        result,
+        summary=summary,
+        changes=changes,
+        alerts=(),
+        visits=visits,
+        page_changes=edits,
+        robots_changes=(),
+    )
 
 
 def selection(kinds: Words, sections: Words, globs: Words) -> Selection:
     """From filters as a user types them."""
     names = [name.strip().lower() for given in _each(kinds) for name in given.split(",")]
+    known = [*map(str, Kind), EDITED]
     for name in names:
-        if name not in list(Kind):
-            raise UsageError(
-                f"There is no kind of change {name!r}. {suggestion(name, list(map(str, Kind)), 'Kinds')}"
-            )
+        if name not in known:
+            raise UsageError(f"There is no kind of change {name!r}. {suggestion(name, known, 'Kinds')}")
     globs = _each(globs)
     for glob in globs:
         if not glob.startswith(("/", "*", "http://", "https://")):
             meant = f"/{glob}" if "*" in glob else f"*{glob}*"
             raise UsageError(f"A glob matches the whole path, so it starts with / or *. Try '{meant}'.")
-    return Selection(tuple(map(Kind, names)), tuple(map(section_named, _each(sections))), globs)
+    chosen = tuple(Kind(name) for name in names if name != EDITED)
+    return Selection(chosen, tuple(map(section_named, _each(sections))), globs, EDITED in names)
 
 
 def _each(words: Words) -> tuple[str, ...]:

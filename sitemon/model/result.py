@@ -7,6 +7,7 @@ from datetime import datetime
 from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Change, Changes, Kind, Verdict
 from sitemon.model.file import FileOutcome, FileState
+from sitemon.model.freshness import Stale
 from sitemon.model.observation import PageChange, VisitTotals
 
 
@@ -30,6 +31,7 @@ class Summary:
     rewrites: tuple[Rewrite, ...] = ()  # the largest, largest first
     verdicts: dict[Kind, dict[Verdict, int]] = field(default_factory=dict)
     restamped_to: str | None = None  # one of the new lastmods of a restamp
+    undated: int = 0  # of the changes of lastmod, those that left the page without one
 
     def count(self, kind: Kind) -> int:
         return self.counts.get(kind, 0)
@@ -79,6 +81,9 @@ class Result:
     page_changes: Iterable[PageChange] = ()  # can be gone through any number of times
     robots_changes: tuple[str, ...] = ()  # lines of robots.txt, each after "+ " or "- "
     is_update: bool = False  # only alerts, which visits after the check have raised or resolved
+    stale: dict[str, Stale] = field(
+        default_factory=dict
+    )  # sitemaps, by address. Only a digest looks for them
 
     @property
     def failed_files(self) -> list[FileOutcome]:
@@ -149,6 +154,7 @@ class SiteStatus:
     waiting: tuple[Waiting, ...] = ()
     problems: int = 0  # open, and not acknowledged
     visits_left: bool = False
+    stale: dict[str, Stale] = field(default_factory=dict)  # sitemaps, by address
     paused: bool = False
     tags: tuple[str, ...] = ()
     role: str = "own"

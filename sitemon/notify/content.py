@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from typing import Any, Protocol
-from urllib.parse import quote
 
 from sitemon import history
 from sitemon.config.config import Config
@@ -11,9 +10,10 @@ from sitemon.config.settings import Channel
 from sitemon.model.message import Period, Queued, Span
 from sitemon.model.result import Digest, Result
 from sitemon.report.data import result_json
+from sitemon.report.links import result_link
 from sitemon.report.messages import Email, check_chat, check_email, digest_chat, digest_email, trial_email
-from sitemon.report.words import timestamp
-from sitemon.store import alerts, checks, sites
+from sitemon.report.words import leading_alert, timestamp
+from sitemon.store import alerts, checks, freshness, sites
 from sitemon.store.database import Database
 
 WEBHOOK_CHANGES = 1_000
@@ -103,7 +103,7 @@ def load_content(db: Database, config: Config, channel: Channel, queued: Queued)
             alerts=result.alerts,
             is_update=True,
         )
-    link = config.base_url and f"{config.base_url}/sites/{quote(site.name, safe='')}"
+    link = result_link(config.base_url, result, leading_alert(result))
     return CheckContent(replace(result, files=message.files or result.files), config.zone, link)
 
 
@@ -121,4 +121,5 @@ def _net_result(db: Database, span: Span, start: datetime | None) -> Result | No
     result = history.diff(db, site, span.first, span.last)
     # Visits may have gone on after the last digest had told of their check.
     result = checks.with_edits(db, site, result, span.first, late=start)
-    return replace(result, alerts=tuple(alerts.of_period(db, site, span.alerts_after, span.last, start)))
+    told = tuple(alerts.of_period(db, site, span.alerts_after, span.last, start))
+    return replace(result, alerts=told, stale=freshness.stale_by_site(db, {site.name: result.at})[site.name])

@@ -8,14 +8,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from sitemon.model.address import section_of
+from sitemon.model.address import as_key, section_of
 from sitemon.model.alert import Alert
 from sitemon.model.change import Change, Kind
 from sitemon.model.file import FileOutcome
+from sitemon.model.observation import PageChange
 from sitemon.model.result import Result
+from sitemon.report.edits import edited_pages
 from sitemon.report.escaping import cell
 from sitemon.report.lists import edit_phrase
-from sitemon.report.words import KINDS, ROUTINE_KINDS, timestamp
+from sitemon.report.words import EDITED, KINDS, ROUTINE_KINDS, timestamp
 from sitemon.spool import batched
 
 Json = dict[str, Any]
@@ -32,6 +34,9 @@ CHANGE_COLUMNS = (
     "target",
     "title",
     "rewrite",
+    "problem",
+    "status",
+    "hops",
 )
 _VALUES_IN_A_CELL = 100  # a spreadsheet's cell holds 32,767 characters
 
@@ -88,10 +93,12 @@ def result_json(result: Result, limit: int | None = None) -> Json:
     return _outline(result) | {name: list(islice(items, limit)) for name, items in lists.items()}
 
 
+def edit_json(edit: PageChange) -> Json:
+    return {"url": edit.url, "fields": {name: list(values) for name, values in edit.fields.items()}}
+
+
 def _page_changes(result: Result) -> Iterator[Json]:
-    for url, fields in result.page_changes if result.visits.edited else ():
-        if fields:
-            yield {"url": url, "fields": {name: list(values) for name, values in fields.items()}}
+    return map(edit_json, edited_pages(result))
 
 
 def _outline(result: Result) -> Json:
@@ -149,7 +156,17 @@ def change_cells(change: Change) -> tuple[str | None, ...]:
         change.target,
         change.title,
         change.rewrite,
+        change.problem,
+        str(change.status) if change.status else None,
+        change.hops,
     )
+
+
+def edit_cells(edit: PageChange) -> tuple[str | None, ...]:
+    """The values of CHANGE_COLUMNS for what changed on a page."""
+    fields = " | ".join(f"{name}: {edit_phrase(*values)}" for name, values in edit.fields.items())
+    cells = {"kind": EDITED, "url": edit.url, "section": section_of(as_key(edit.url)), "fields": fields}
+    return tuple(map(cells.get, CHANGE_COLUMNS))
 
 
 def write_table(columns: Sequence[str], rows: Iterable[Sequence[object]], out: TextIO) -> None:
@@ -159,7 +176,7 @@ def write_table(columns: Sequence[str], rows: Iterable[Sequence[object]], out: T
 
 
 def write_csv(results: Sequence[Result], out: TextIO) -> None:
-    write_table(("site", *CHANGE_COLUMNS), _change_rows(results, KINDS), out)
+    write_table(("site", *CHANGE_COLUMNS), chain(_change_rows(results, KINDS), _edit_rows(results)), out)
 
 
 def changes_csv(results: Sequence[Result], max_bytes: int) -> bytes:
@@ -168,7 +185,9 @@ def changes_csv(results: Sequence[Result], max_bytes: int) -> bytes:
     writer = csv.writer(line, lineterminator="\r\n")
     # One site's restamp must not crowd out the next site's removals.
     notable = _change_rows(results, [kind for kind in KINDS if kind not in ROUTINE_KINDS])
-    for row in chain([("site", *CHANGE_COLUMNS)], notable, _change_rows(results, ROUTINE_KINDS)):
+    for row in chain(
+        [("site", *CHANGE_COLUMNS)], notable, _edit_rows(results), _change_rows(results, ROUTINE_KINDS)
+    ):
         writer.writerow(map(cell, row))
         encoded = line.getvalue().encode()
         if len(content) + len(encoded) > max_bytes:
@@ -177,6 +196,10 @@ def changes_csv(results: Sequence[Result], max_bytes: int) -> bytes:
         line.seek(0)
         line.truncate()
     return bytes(content)
+
+
+def _edit_rows(results: Sequence[Result]) -> Iterator[tuple[str | None, ...]]:
+    return ((result.site, *edit_cells(edit)) for result in results for edit in edited_pages(result))
 
 
 def _change_rows(results: Sequence[Result], kinds: Collection[Kind]) -> Iterator[tuple[str | None, ...]]:

@@ -1,7 +1,7 @@
 """What a digest says: the sites that need action, then the busiest, then one line for the quiet ones."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import NamedTuple
@@ -11,11 +11,13 @@ from sitemon.model.change import Kind
 from sitemon.model.result import Digest, Result
 from sitemon.model.text import counted
 from sitemon.report import words
+from sitemon.report.links import result_link, site_link
 from sitemon.report.lists import Group, Limits, Row
-from sitemon.report.text import alert_lines, group_lines, row_line, unread_lines
+from sitemon.report.text import alert_lines, group_lines, robots_lines, row_line, unread_lines
 from sitemon.report.view import View, view_of
 from sitemon.report.words import (
     KINDS,
+    LISTING_KINDS,
     ROUTINE_KINDS,
     Badge,
     Tone,
@@ -23,10 +25,8 @@ from sitemon.report.words import (
     day,
     day_and_time,
     section_name,
-    some_of,
 )
 
-_LISTED_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # the others are only counted
 _SUBJECT = Limits(rows=0, width=140)
 
 
@@ -40,10 +40,23 @@ class Brief(NamedTuple):
     site: str
     badge: Badge
     headline: str
+    link: str | None
+
+
+class Closing(NamedTuple):
+    """A sentence that may end in names of sites, each with its link."""
+
+    start: str
+    sites: tuple[tuple[str, str | None], ...] = ()
+    end: str = "."
+
+    def __str__(self) -> str:
+        return self.start + ", ".join(site for site, _ in self.sites) + self.end
 
 
 @dataclass(frozen=True)
 class Story:
+    link: str | None
     view: View
     findings: str
     new_pages: tuple[tuple[str, tuple[Row, ...]], ...]  # the added rows under a heading for each section
@@ -56,7 +69,7 @@ class DigestView:
     totals: str
     period: str
     briefs: tuple[Brief, ...]  # a line for each site, ahead of the stories
-    closing: tuple[str, ...]  # a sentence each for the sites left out, the unchecked and the quiet
+    closing: tuple[Closing, ...]  # a sentence each for the sites left out, the unchecked and the quiet
     stories: tuple[Story, ...]
 
     @property
@@ -64,29 +77,42 @@ class DigestView:
         return f"Sitemap digest: {self.headline}"
 
 
-def digest_view(digest: Digest, zone: tzinfo, limits: DigestLimits) -> DigestView:
+def digest_view(
+    digest: Digest, zone: tzinfo, limits: DigestLimits, base_url: str | None = None
+) -> DigestView:
+    def naming(start: str, sites: Sequence[str]) -> Closing:
+        shown = tuple((fit(site), site_link(base_url, site)) for site in sites[: max(limits.names, 3)])
+        more = len(sites) - len(shown)
+        return Closing(start, shown, f" and {more:,} more." if more else ".")
+
+    def link(result: Result) -> str | None:
+        return result_link(base_url, result, next(iter(words.ranked_alerts(result)), None))
+
     fit = limits.each.fit
     eventful = [result for result in by_urgency(digest) if not _is_quiet(result)]
-    quiet = [fit(result.site) for result in digest.results if _is_quiet(result)]
+    quiet = [result.site for result in digest.results if _is_quiet(result)]
     briefed = eventful[: limits.names] if len(eventful) > 1 or not limits.stories else []
     closing = []
     if left_out := eventful[limits.names :]:
-        closing.append(f"Not shown: {_overview(left_out)}.")
+        closing.append(Closing(f"Not shown: {_overview(left_out)}"))
     if digest.unchecked:
-        names = some_of(list(map(fit, digest.unchecked)), max(limits.names, 3))
-        closing.append(f"Not checked in this period: {names}.")
+        closing.append(naming("Not checked in this period: ", digest.unchecked))
     if quiet:
-        closing.append(f"{counted(len(quiet), 'quiet site')}: {some_of(quiet, max(limits.names, 3))}.")
+        closing.append(naming(f"{counted(len(quiet), 'quiet site')}: ", quiet))
     end = day_and_time(digest.end, zone)
-    totals = {kind: sum(result.summary.count(kind) for result in eventful) for kind in _LISTED_KINDS}
+    totals = {kind: sum(result.summary.count(kind) for result in eventful) for kind in LISTING_KINDS}
     return DigestView(
         badge=_badge(digest, eventful),
         headline=_headline(digest, eventful),
         totals=counts_phrase(totals) if len(eventful) > 1 else "",
         period=f"{day(digest.start, zone)} to {end}" if digest.start else f"Up to {end}",
-        briefs=tuple(Brief(fit(r.site), words.result_badge(r), fit(_site_headline(r))) for r in briefed),
+        briefs=tuple(
+            Brief(fit(r.site), words.result_badge(r), fit(_site_headline(r)), link(r)) for r in briefed
+        ),
         closing=tuple(closing),
-        stories=tuple(_story(result, zone, limits.each) for result in eventful[: limits.stories]),
+        stories=tuple(
+            _story(result, zone, limits.each, link(result)) for result in eventful[: limits.stories]
+        ),
     )
 
 
@@ -107,14 +133,19 @@ def digest_lines(view: DigestView) -> Iterator[str]:
     for brief in view.briefs:
         state = "" if brief.badge.tone is Tone.NEUTRAL else f" [{brief.badge.label}]"
         yield f"{brief.site}{state}: {brief.headline}"
-    yield from view.closing
+        if brief.link:
+            yield f"  {brief.link}"
+    yield from map(str, view.closing)
     for story in view.stories:
         yield from ("", f"== {story.view.site}: {story.findings}", story.view.standing)
+        yield from filter(None, (story.link, *story.view.stale))
         for alert in story.view.alerts:
             yield from alert_lines(alert)
         if story.view.unread:
             yield from unread_lines(story.view.unread)
-        for group in story.view.groups:
+        if story.view.robots:
+            yield from robots_lines(story.view)
+        for group in story.view.lists:
             yield from _new_page_lines(story, group) if group.kind is Kind.ADDED else group_lines(group)
 
 
@@ -127,9 +158,9 @@ def _new_page_lines(story: Story, group: Group) -> Iterator[str]:
         yield f"  … and {group.left_out:,} more"
 
 
-def _story(result: Result, zone: tzinfo, limits: Limits) -> Story:
+def _story(result: Result, zone: tzinfo, limits: Limits, link: str | None) -> Story:
     view = view_of(result, zone, limits)
-    groups = tuple(group for group in view.groups if group.kind in _LISTED_KINDS)
+    groups = tuple(group for group in view.groups if group.kind in LISTING_KINDS)
     by_section: dict[str, list[Row]] = {section: [] for section in result.summary.sections}
     for group in groups:
         if group.kind is Kind.ADDED:
@@ -142,8 +173,8 @@ def _story(result: Result, zone: tzinfo, limits: Limits) -> Story:
             heading = limits.fit(section_name(section)) + (f" ({total:,})" if total else "")
             new_pages.append((heading, tuple(rows)))
     alerts = tuple(replace(alert, leads=False) for alert in view.alerts)
-    findings = limits.fit(words.findings(result))
-    return Story(replace(view, groups=groups, alerts=alerts), findings, tuple(new_pages))
+    findings = limits.fit(_findings(result))
+    return Story(link, replace(view, groups=groups, alerts=alerts), findings, tuple(new_pages))
 
 
 def _site_headline(result: Result) -> str:
@@ -152,13 +183,16 @@ def _site_headline(result: Result) -> str:
     if not _activity(result) and result.complete and words.leading_alert(result):
         return words.headline(result)
     # Edits and restamps would bury the pages that came and went.
-    listed = {kind: pages for kind, pages in result.summary.counts.items() if kind in _LISTED_KINDS}
+    listed = {kind: pages for kind, pages in result.summary.counts.items() if kind in LISTING_KINDS}
     if listed:
         result = replace(result, summary=replace(result.summary, counts=listed))
     closed = Counter(alert.state for alert in words.ranked_alerts(result))
-    return "; ".join(
-        [words.findings(result), *(f"{counted(n, 'alert')} {state}" for state, n in closed.items())]
-    )
+    return "; ".join([_findings(result), *(f"{counted(n, 'alert')} {state}" for state, n in closed.items())])
+
+
+def _findings(result: Result) -> str:
+    stale = f"; {counted(len(result.stale), 'stale sitemap')}" if result.stale else ""
+    return words.findings(result) + stale
 
 
 def _needs_action(result: Result) -> bool:
@@ -166,11 +200,12 @@ def _needs_action(result: Result) -> bool:
 
 
 def _activity(result: Result) -> int:
-    return sum(result.summary.count(kind) for kind in KINDS if kind not in ROUTINE_KINDS)
+    listed = sum(result.summary.count(kind) for kind in KINDS if kind not in ROUTINE_KINDS)
+    return listed + result.visits.edited + bool(result.robots_changes)
 
 
 def _is_quiet(result: Result) -> bool:
-    return result.complete and not (result.alerts or result.baseline or _activity(result))
+    return result.complete and not (result.alerts or result.baseline or result.stale or _activity(result))
 
 
 def _standings(results: list[Result]) -> list[tuple[int, str, str]]:
@@ -181,11 +216,13 @@ def _standings(results: list[Result]) -> list[tuple[int, str, str]]:
     new = sum(result.baseline and not _activity(result) for result in read)
     unchanged = [result for result in read if not (result.baseline or _activity(result))]
     accepted = sum(any(a.state is AlertState.ACKNOWLEDGED for a in result.alerts) for result in unchanged)
+    stale = sum(not result.alerts for result in unchanged)  # nothing else keeps such a site from being quiet
     return [
         (len(results) - len(calm), "needs action", "need action"),
         (len(calm) - len(read), "not fully read", "not fully read"),
         (changed, "changed", "changed"),
-        (len(unchanged) - accepted, "recovered", "recovered"),
+        (stale, "has a stale sitemap", "have stale sitemaps"),
+        (len(unchanged) - accepted - stale, "recovered", "recovered"),
         (accepted, "had an alert acknowledged", "had alerts acknowledged"),
         (new, "newly watched", "newly watched"),
     ]
@@ -213,4 +250,8 @@ def _badge(digest: Digest, eventful: list[Result]) -> Badge:
         return Badge(Tone.ALERT, "Action needed")
     if digest.unchecked or not all(result.complete for result in eventful):
         return Badge(Tone.WARNING, "Incomplete")
+    if any(result.stale for result in eventful):
+        return Badge(Tone.WARNING, "Stale")
+    if len(eventful) == 1 and not _activity(eventful[0]):
+        return words.result_badge(eventful[0])
     return Badge(Tone.NEUTRAL, "Changed") if eventful else Badge(Tone.GOOD, "All quiet")

@@ -31,6 +31,12 @@ class _Link(NamedTuple):
     raised: bool
 
 
+class _Reports(NamedTuple):
+    folder: str
+    recent: list[_Link]
+    older: int
+
+
 def report_path(folder: Path, site: str, check: Check, zone: tzinfo) -> Path:
     name = f"{check.at.astimezone(zone):%Y-%m-%d}-{check.number:06}{'-alert' if check.raised else ''}.html"
     return folder / site_folder(site) / name
@@ -55,7 +61,7 @@ def unwritten_reports(folder: Path, result: Result, zone: tzinfo) -> list[int]:
     numbers = []
     with _writing(folder):
         for check in reversed(result.trend[:-1]):
-            if check.baseline or check.counts or check.raised or check.resolved:
+            if check.baseline or check.counts or check.raised or check.resolved or check.edited:
                 if report_path(folder, result.site, check, zone).exists():
                     break
                 numbers.append(check.number)
@@ -70,16 +76,17 @@ def site_folder(site: str) -> str:
     return f"{readable}~{hashlib.sha256(site.encode(errors='backslashreplace')).hexdigest()[:12]}"
 
 
-def _recent_reports(folder: Path, site: str) -> list[_Link]:
+def _recent_reports(folder: Path, site: str) -> _Reports:
     """Names alone tell all that the index shows, so no report is opened."""
     subfolder = site_folder(site)
     try:
         names = os.listdir(folder / subfolder)  # noqa: PTH208 (a Path for each name is ten times slower)
     except (FileNotFoundError, NotADirectoryError):
-        return []
+        return _Reports(subfolder, [], 0)
     remove_leftovers(folder / subfolder, names)  # here too, since a quiet site gets no new report
     links: list[_Link] = []
-    for found in filter(None, map(_REPORT_NAME, sorted(names, reverse=True))):
+    reports = list(filter(None, map(_REPORT_NAME, sorted(names, reverse=True))))
+    for found in reports:
         try:
             day = date.fromisoformat(found[1])
         except ValueError:
@@ -87,7 +94,7 @@ def _recent_reports(folder: Path, site: str) -> list[_Link]:
         links.append(_Link(f"{subfolder}/{found[0]}", int(found[2]), f"{day.day} {day:%b}", bool(found[3])))
         if len(links) == _RECENT:
             break
-    return links
+    return _Reports(subfolder, links, len(reports) - len(links) if len(links) == _RECENT else 0)
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """Stored history: a site's checks, one page's life, and the pages of a snapshot. As text, JSON or CSV."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import tzinfo
 from typing import TextIO
 
 from sitemon.model.change import Change, Kind
 from sitemon.model.entry import Entry, unpack
+from sitemon.model.observation import PageChange
 from sitemon.model.result import Check
 from sitemon.report.data import (
     CHANGE_COLUMNS,
@@ -13,13 +14,16 @@ from sitemon.report.data import (
     change_cells,
     change_json,
     counts_json,
+    edit_cells,
+    edit_json,
     write_json_list,
     write_table,
 )
+from sitemon.report.edits import edit_row
 from sitemon.report.escaping import plain
 from sitemon.report.lists import row_of
-from sitemon.report.text import row_line
-from sitemon.report.words import counts_phrase, timestamp
+from sitemon.report.text import diff_lines, row_line
+from sitemon.report.words import EDITED, counts_phrase, timestamp
 
 _CHECK_COLUMNS = ("check", "at", "baseline", "complete", "pages", "unknown", "raised", "resolved")
 _PAGE_COLUMNS = ("url", "lastmod", "changefreq", "priority", "images", "videos", "hreflang")
@@ -36,6 +40,7 @@ def check_json(check: Check) -> Json:
         "raised": check.raised,
         "resolved": check.resolved,
         "counts": counts_json(check.counts),
+        "edited": check.edited,
     }
 
 
@@ -67,20 +72,45 @@ def write_checks(site: str, checks: Iterable[Check], format: str, out: TextIO, z
         _write_lines(heading, lines, f"No check of {plain(site)} found such a change.", out)
 
 
-def write_page_history(steps: Iterable[tuple[Check, Change]], format: str, out: TextIO, zone: tzinfo) -> None:
+def write_page_history(
+    steps: Iterable[tuple[Check, Change]],
+    format: str,
+    out: TextIO,
+    zone: tzinfo,
+    edits: Sequence[tuple[Check, PageChange]] = (),
+) -> None:
+    """`edits` has what visits found, also where that is nothing."""
+    events: list[tuple[Check, Change | PageChange]] = [*steps, *(found for found in edits if found[1].fields)]
+    events.sort(key=lambda event: event[0].number)
     if format == "json":
-        objects = ({"check": c.number, "at": timestamp(c.at), **change_json(change)} for c, change in steps)
+        objects = ({"check": c.number, "at": timestamp(c.at), **_event_json(event)} for c, event in events)
         write_json_list(objects, out)
     elif format == "csv":
-        rows = ((check.number, timestamp(check.at), *change_cells(change)) for check, change in steps)
+        rows = ((check.number, timestamp(check.at), *_event_cells(event)) for check, event in events)
         write_table(("check", "at", *CHANGE_COLUMNS), rows, out)
     else:
+        compared = {check.number: edit.fields for check, edit in edits}
         lines = (
-            f"{_check_columns(check, zone)}  {change.kind:<9}  {row_line(row_of(change))}"
-            for check, change in steps
+            f"{_check_columns(check, zone)}  {_event_text(event, compared.get(check.number))}"
+            for check, event in events
         )
         heading = f"{'Check':>6}  {'Time':<22}  Change"
         _write_lines(heading, lines, "No change of this page is on record.", out)
+
+
+def _event_json(event: Change | PageChange) -> Json:
+    return change_json(event) if isinstance(event, Change) else {"kind": EDITED, **edit_json(event)}
+
+
+def _event_cells(event: Change | PageChange) -> tuple[str | None, ...]:
+    return change_cells(event) if isinstance(event, Change) else edit_cells(event)
+
+
+def _event_text(event: Change | PageChange, on_page: Collection[str] | None) -> str:
+    if isinstance(event, Change):
+        return f"{event.kind:<9}  {row_line(row_of(event, on_page=on_page))}"
+    row = edit_row(event)
+    return "\n".join([f"{EDITED:<9}  {row.url}", *diff_lines(row.diffs, indent=8)])
 
 
 def write_pages(entries: Iterable[Entry], format: str, out: TextIO) -> None:
@@ -111,6 +141,8 @@ def _check_columns(check: Check, zone: tzinfo) -> str:
 
 def _outcome(check: Check) -> str:
     parts = ["baseline" if check.baseline else counts_phrase(check.counts)]
+    if check.edited:
+        parts.append("changes on pages or in robots.txt")
     if not check.complete:
         parts.append(f"incomplete, {check.unknown:,} unknown" if check.unknown else "incomplete")
     if check.raised:

@@ -12,10 +12,11 @@ from typing import TextIO
 from sitemon.model.change import Kind
 from sitemon.model.result import Result
 from sitemon.report.chart import Chart, chart_of
-from sitemon.report.lists import Limits, Row, folded_rewrites, row_of
+from sitemon.report.edits import Edits
+from sitemon.report.lists import Limits, Row, compared_pages, folded_rewrites, row_of
 from sitemon.report.templating import environment
 from sitemon.report.view import View, view_of
-from sitemon.report.words import subject
+from sitemon.report.words import EDITED, subject
 from sitemon.spool import batched
 
 MAX_ROWS = 50_000  # of each kind
@@ -28,11 +29,16 @@ class _Report:
     view: View
     chart: Chart | None
 
-    def batches(self, kind: Kind) -> Iterator[list[tuple[int, Row]]]:
+    def batches(self, kind: str) -> Iterator[list[tuple[int, Row]]]:
         """Each row with the number of the rule that it belongs under, or 0."""
+        rows = Edits(self.result, _LIMITS).rows() if kind == EDITED else self._rows(Kind(kind))
+        return batched(islice(rows, MAX_ROWS), 500)
+
+    def _rows(self, kind: Kind) -> Iterator[tuple[int, Row]]:
         rules = {rewrite.rule: n for n, rewrite in enumerate(folded_rewrites(self.result, _LIMITS), 1)}
-        changes = islice(self.result.changes.of_kind(kind), MAX_ROWS)
-        return batched(((rules.get(change.rewrite or "", 0), row_of(change)) for change in changes), 500)
+        compared = compared_pages(self.result, kind)
+        for change in self.result.changes.of_kind(kind):
+            yield rules.get(change.rewrite or "", 0), row_of(change, on_page=compared.get(change.url))
 
 
 def write_html(results: Sequence[Result], out: TextIO, zone: tzinfo) -> None:

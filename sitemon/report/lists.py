@@ -1,21 +1,24 @@
 """A result's changes as the lists that a person reads: worst first, a rewrite or a restamp as one line."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from sitemon.model.address import section_of
+from sitemon.model.address import decoded, section_of
 from sitemon.model.change import Change, FieldValue, Kind, Verdict
+from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result, Rewrite
 from sitemon.model.text import shorten
 from sitemon.report.escaping import plain
 from sitemon.report.words import KINDS, some_of
 
-_SMALLEST_RULE = 3  # fewer moves read better as rows
+SMALLEST_RULE = 3  # fewer moves or edits read better as rows
 _FEW_ROWS = 3
 _LIST_VALUES = 3  # of a page's images, videos or hreflang links
-_MOVES_SEARCHED = 100_000  # for the few that follow no rule
+_MOST_SEARCHED = 100_000  # changes of one kind, for the few that stand out
+_ONE_LINE = 60  # characters of an old and a new value together
 _VISITED = {Kind.MOVED: ("old address", "old addresses"), Kind.REMOVED: ("removed page", "removed pages")}
 
 
@@ -26,21 +29,38 @@ class Limits(NamedTuple):
     width: int | None = None  # of an address or title; None leaves them whole
 
     def fit(self, text: str) -> str:
-        return plain(shorten(text, self.width))
+        return plain(shorten(decoded(text), self.width))
 
     def fit_prose(self, text: str) -> str:
-        return plain(shorten(text, self.width and self.width * 4))
+        return plain(shorten(decoded(text), self.width and self.width * 4))
 
 
 WHOLE = Limits(rows=0)
 
 
+class FieldDiff(NamedTuple):
+    """A field's two values, each in pieces. Every second piece is one that the other value lacks."""
+
+    name: str
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+    @property
+    def values(self) -> tuple[str, str]:
+        return "".join(self.old), "".join(self.new)
+
+    @property
+    def is_short(self) -> bool:
+        return sum(map(len, self.values)) <= _ONE_LINE
+
+
 class Row(NamedTuple):
     url: str
-    verdict: Verdict | None
+    verdict: Verdict | ProblemKind | None  # the problem, where that says more
     to: str | None
     title: str | None
     notes: tuple[tuple[str, str], ...]  # (label, text), such as ("priority", "0.5 → 0.9")
+    diffs: tuple[FieldDiff, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +68,7 @@ class Tally:
     """What the visits to some of a list's pages found."""
 
     sample: str  # "Visited 100 of 212 removed pages"
-    verdicts: tuple[tuple[Verdict, int], ...]
+    verdicts: tuple[tuple[Verdict | ProblemKind, int], ...]
 
     def __str__(self) -> str:
         return f"{self.sample}: " + ", ".join(f"{number:,} {verdict}" for verdict, number in self.verdicts)
@@ -56,7 +76,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class RuleLine:
-    """Moves that share a rewrite."""
+    """Moves that share a rewrite, or pages that share an edit."""
 
     rule: str
     count: int
@@ -68,7 +88,7 @@ class RuleLine:
 class Group:
     """The changes of one kind."""
 
-    kind: Kind
+    kind: Kind | Literal["edited"]
     title: str
     meaning: str
     count: int
@@ -77,6 +97,7 @@ class Group:
     rows: tuple[Row, ...]
     sections: tuple[str, ...]  # of each row
     listable: int  # the changes that no single line stands for
+    note: str = ""
 
     @property
     def left_out(self) -> int:
@@ -89,22 +110,35 @@ def groups_of(result: Result, limits: Limits) -> tuple[Group, ...]:
 
 def folded_rewrites(result: Result, limits: Limits) -> list[Rewrite]:
     """The rewrites that are shown as one line each."""
-    large = [rewrite for rewrite in result.summary.rewrites if rewrite.count >= _SMALLEST_RULE]
+    large = [rewrite for rewrite in result.summary.rewrites if rewrite.count >= SMALLEST_RULE]
     return large[: max(limits.rows, 1)]
 
 
-def row_of(change: Change, limits: Limits = WHOLE) -> Row:
+def row_of(change: Change, limits: Limits = WHOLE, on_page: Collection[str] | None = None) -> Row:
+    """`on_page` names what a visit found changed, if one could tell."""
     notes = [(name, limits.fit(edit_phrase(*values))) for name, values in change.fields.items()]
     if change.target and change.target != change.to:
-        label = "canonical is" if change.verdict is Verdict.CANONICALISED else "redirects to"
-        notes.insert(0, (label, limits.fit(change.target)))
+        is_redirect = change.hops or change.verdict is not Verdict.CANONICALISED
+        notes.insert(0, ("redirects to" if is_redirect else "canonical is", limits.fit(change.target)))
+    answers = [*(change.hops or "").split(), *([str(change.status)] if change.status else [])]
+    if answers and (change.kind in _VISITED or change.verdict is not Verdict.LIVE):
+        notes.append(("status", limits.fit(" → ".join(answers))))
+    if on_page is not None and "lastmod" in change.fields:
+        notes.append(("on the page:", f"{', '.join(on_page)} changed" if on_page else "nothing changed"))
     return Row(
         limits.fit(change.url),
-        change.verdict,
+        # That a removed page is unlisted goes without saying.
+        change.verdict if change.problem in (None, ProblemKind.UNLISTED) else change.problem,
         change.to and limits.fit(change.to),
         change.title and limits.fit(change.title),
         tuple(notes),
     )
+
+
+def compared_pages(result: Result, kind: Kind) -> dict[str, tuple[str, ...]]:
+    """By address, the fields that visits found changed. Only for the kinds that can have a new lastmod."""
+    edits = result.page_changes if kind in (Kind.LASTMOD, Kind.MODIFIED) else ()
+    return {url: tuple(fields) for url, fields in edits}
 
 
 def edit_phrase(old: FieldValue, new: FieldValue, values: int = _LIST_VALUES) -> str:
@@ -124,39 +158,73 @@ def _group(result: Result, kind: Kind, limits: Limits) -> Group:
         meaning = meaning.replace("lastmod", f"lastmod (such as {limits.fit(result.summary.restamped_to)})")
     # Rules have their own tallies, and a few rows show their own verdicts.
     is_told = not listable or count == len(changes) <= _FEW_ROWS
-    tally = None if is_told else tally_of(result.summary.verdicts.get(kind, {}), count, kind)
+    faults, compared = faulty_redirects(result, kind), compared_pages(result, kind)
+    tally = None if is_told else tally_of(result.summary.verdicts.get(kind, {}), count, kind, faults)
     return Group(
         kind,
         words.title,
         meaning,
         count,
         tally,
-        tuple(_rule_line(rewrite, limits) for rewrite in rewrites),
-        tuple(row_of(change, limits) for change in changes),
+        tuple(_rule_line(rewrite, limits, faults) for rewrite in rewrites),
+        tuple(row_of(change, limits, compared.get(change.url)) for change in changes),
         tuple(section_of(change.key) for change in changes),
         listable,
+        _lastmod_note(result, compared) if kind is Kind.LASTMOD and count > _FEW_ROWS else "",
     )
+
+
+def _lastmod_note(result: Result, compared: Mapping[str, tuple[str, ...]]) -> str:
+    changes = islice(result.changes.of_kind(Kind.LASTMOD), _MOST_SEARCHED) if compared else ()
+    edited = Counter(bool(compared[change.url]) for change in changes if change.url in compared)
+    sentences = [f"The date vanished from {result.summary.undated:,}."] if result.summary.undated else []
+    if edited:
+        found = f"{edited[True]:,} changed, {edited[False]:,} did not"
+        sentences.append(f"Visits compared {edited.total():,} of these pages: {found}.")
+    return " ".join(sentences)
+
+
+def faulty_redirects(result: Result, kind: Kind) -> list[Change]:
+    """The redirects that have a problem, which a summary counts with the sound ones."""
+    expected = result.summary.verdicts.get(kind, {}).get(Verdict.REDIRECTED, 0)
+    changes = islice(result.changes.of_kind(kind), _MOST_SEARCHED)
+    redirects = islice((change for change in changes if change.verdict is Verdict.REDIRECTED), expected)
+    return [
+        change
+        for change in redirects
+        if change.problem not in (None, ProblemKind.REDIRECTED, ProblemKind.UNLISTED)
+    ]
 
 
 def _unfolded(result: Result, kind: Kind, rewrites: list[Rewrite]) -> Iterator[Change]:
     rules = {rewrite.rule for rewrite in rewrites}
-    for change in islice(result.changes.of_kind(kind), _MOVES_SEARCHED):
+    for change in islice(result.changes.of_kind(kind), _MOST_SEARCHED):
         if change.rewrite not in rules:
             yield change
 
 
-def _rule_line(rewrite: Rewrite, limits: Limits) -> RuleLine:
+def _rule_line(rewrite: Rewrite, limits: Limits, faults: list[Change]) -> RuleLine:
     old, new = map(limits.fit, rewrite.example)
-    tally = tally_of(rewrite.verdicts, rewrite.count, Kind.MOVED)
+    own = (change for change in faults if change.rewrite == rewrite.rule)
+    tally = tally_of(rewrite.verdicts, rewrite.count, Kind.MOVED, own)
     return RuleLine(limits.fit(rewrite.rule), rewrite.count, Row(old, None, new, None, ()), tally)
 
 
-def tally_of(verdicts: Mapping[Verdict, int], count: int, kind: Kind) -> Tally | None:
+def tally_of(
+    verdicts: Mapping[Verdict, int], count: int, kind: Kind, faults: Iterable[Change] = ()
+) -> Tally | None:
     visited = sum(verdicts.values())
     if not visited:
         return None
     one, several = _VISITED.get(kind, ("page", "pages"))
     share = f"{visited:,} of" if visited < count else "all"
     sample = f"{share} {count:,} {several}" if count > 1 else f"the {one}"
-    found = tuple((verdict, verdicts[verdict]) for verdict in Verdict if verdicts.get(verdict))
-    return Tally(f"Visited {sample}", found)
+    problems = Counter(change.problem for change in faults if change.problem)
+    found: list[tuple[Verdict | ProblemKind, int]] = []
+    for verdict in Verdict:
+        number = verdicts.get(verdict, 0)
+        if verdict is Verdict.REDIRECTED:
+            found += problems.most_common()
+            number -= problems.total()
+        found += [(verdict, number)] if number else []
+    return Tally(f"Visited {sample}", tuple(found))

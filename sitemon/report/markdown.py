@@ -39,7 +39,7 @@ def _parts_that_fit(results: Sequence[Result], zone: tzinfo, limits: Limits) -> 
 
 def _blocks(view: View) -> Iterator[str]:
     yield "## " + markdown_prose(f"{view.site}: {view.headline}")
-    yield markdown_prose(f"{view.occasion}. {view.standing}")
+    yield markdown_prose(f"{view.occasion}. {view.standing} {view.visited}")
     for alert in view.alerts:
         heading = alert.badge.label + ("" if alert.leads else f": {markdown_prose(alert.headline)}")
         lines = [f"**{heading}**", markdown_prose(f"{alert.message} {alert.since}")]
@@ -49,11 +49,15 @@ def _blocks(view: View) -> Iterator[str]:
     if view.unread:
         yield f"**Not everything could be read.** {view.unread.consequence}"
         yield _files(view.unread.files, view.unread.left_out)
+    if view.robots:
+        more = [f"- … and {counted(view.robots_left_out, 'more line')}"] if view.robots_left_out else []
+        yield "### `robots.txt` changed"
+        yield "\n".join([f"- {code_span(line)}" for line in view.robots] + more)
     if view.sources:
         yield _files(view.sources, view.sources_left_out)
     if view.sections:
         yield _table(view.sections)
-    for group in view.groups:
+    for group in view.lists:
         yield from _group_blocks(group)
     if view.is_cut:
         yield markdown_prose(view.see_all)
@@ -77,6 +81,8 @@ def _group_blocks(group: Group) -> Iterator[str]:
         yield markdown_prose(group.meaning)
     if group.tally:
         yield f"{group.tally}."
+    if group.note:
+        yield group.note
     lines = [
         f"- {code_span(rule.rule)}: {counted(rule.count, 'page')}, such as {_row(rule.example)}"
         + (f". {rule.tally}." if rule.tally else "")
@@ -97,4 +103,7 @@ def _row(row: Row) -> str:
         parts.append(f"**{row.verdict}**")
     if row.title:
         parts.append(code_span(row.title))
-    return " · ".join(parts + [f"{label} {code_span(text)}" for label, text in row.notes])
+    line = " · ".join(parts + [f"{label} {code_span(text)}" for label, text in row.notes])
+    return line + "".join(
+        f"\n  - {diff.name}: {' → '.join(map(code_span, diff.values))}" for diff in row.diffs
+    )

@@ -12,10 +12,11 @@ from sitemon.model.result import Digest, Result
 from sitemon.model.text import shorten
 from sitemon.report.data import changes_csv
 from sitemon.report.digest import DigestLimits, by_urgency, digest_lines, digest_view
+from sitemon.report.edits import edited_pages
 from sitemon.report.escaping import plain
 from sitemon.report.lists import Limits
 from sitemon.report.templating import environment
-from sitemon.report.text import alert_lines, group_lines, unread_lines, view_lines
+from sitemon.report.text import alert_lines, group_lines, robots_lines, unread_lines, view_lines
 from sitemon.report.view import View, view_of
 from sitemon.report.words import subject
 
@@ -43,9 +44,10 @@ class Email:
 
 def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
     csv, about_csv = _attachment([result])
+    is_cut = _is_cut(csv, [result])
     for limits in _CHECK_LIMITS:
         view = view_of(result, zone, limits)
-        footnote = f"{about_csv} {view.see_all}" if _is_cut(csv, [result]) else about_csv
+        footnote = f"{about_csv} {view.see_all}" if is_cut else about_csv
         text = _text(view_lines(view), footnote, link)
         html = _html("check.html", title=subject(result), view=view, footnote=footnote, link=link)
         if _fits(text, html):
@@ -58,7 +60,7 @@ def digest_email(digest: Digest, zone: tzinfo, link: str | None = None) -> Email
     if _is_cut(csv, digest.results):
         footnote += " `sitemon diff` lists the rest."
     for limits in _DIGEST_LIMITS:
-        view = digest_view(digest, zone, limits)
+        view = digest_view(digest, zone, limits, link)
         text = _text([view.subject, *digest_lines(view)], footnote, link)
         html = _html("digest.html", title=view.subject, digest=view, footnote=footnote, link=link)
         if _fits(text, html):
@@ -75,7 +77,7 @@ def trial_email(channel: str) -> Email:
 
 
 def _total(results: Sequence[Result]) -> int:
-    return sum(sum(result.summary.counts.values()) for result in results)
+    return sum(sum(r.summary.counts.values()) + sum(1 for _ in edited_pages(r)) for r in results)
 
 
 def _rows(csv: bytes) -> int:
@@ -126,17 +128,21 @@ def check_chat(result: Result, zone: tzinfo, link: str | None = None) -> tuple[s
 
 
 def digest_chat(digest: Digest, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
-    views = [digest_view(digest, zone, DigestLimits(0, sites, Limits(0, 100))) for sites in _DIGEST_SITES]
+    views = [
+        digest_view(digest, zone, DigestLimits(0, sites, Limits(0, 100)), link) for sites in _DIGEST_SITES
+    ]
     return _message(views[0].subject, ("\n".join(digest_lines(view)) for view in views), link)
 
 
 def _check_lines(view: View) -> Iterator[str]:
     for alert in view.alerts:
         yield from alert_lines(alert)
-    yield view.standing
+    yield f"{view.standing} {view.visited}".rstrip()
     if view.unread:
         yield from unread_lines(view.unread)
-    for group in view.groups:
+    if view.robots:
+        yield from robots_lines(view)
+    for group in view.lists:
         yield from group_lines(group)
 
 

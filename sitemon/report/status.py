@@ -11,7 +11,7 @@ from sitemon.report.data import Json, alert_json, file_json, write_json_list, wr
 from sitemon.report.escaping import plain
 from sitemon.report.history import check_json
 from sitemon.report.text import alert_lines, aligned
-from sitemon.report.view import AlertView, FileLine, alert_view, failure_line
+from sitemon.report.view import AlertView, FileLine, alert_view, failure_line, stale_lines
 from sitemon.report.words import Badge, Tone, counts_phrase, day, day_and_time, timestamp
 
 _LISTED = 5  # of a site's failing files and of its waiting messages
@@ -26,6 +26,9 @@ _COLUMNS = (
     "failing_files",
     "open_alerts",
     "undelivered",
+    "problems",
+    "visits_left",
+    "stale_files",
 )
 
 
@@ -41,6 +44,8 @@ class StatusView:
     alerts: tuple[AlertView, ...]
     failures: tuple[FileLine, ...]
     undelivered: tuple[str, ...]
+    problems: str  # "7", "7, visits under way"
+    stale: tuple[str, ...]
 
 
 def status_badge(status: SiteStatus) -> Badge:
@@ -56,6 +61,8 @@ def status_badge(status: SiteStatus) -> Badge:
         return Badge(Tone.WARNING, "Undelivered")
     if status.last_check and not status.last_check.pages:
         return Badge(Tone.WARNING, "No pages")
+    if status.stale:
+        return Badge(Tone.WARNING, "Stale")
     return Badge(Tone.GOOD, "OK") if status.last_check else Badge(Tone.NEUTRAL, "Not checked")
 
 
@@ -96,6 +103,11 @@ def status_json(status: SiteStatus) -> Json:
             }
             for message in status.waiting
         ],
+        "problems": status.problems,
+        "visits_left": status.visits_left,
+        "stale_files": [
+            {"url": url, "since": stale.since.isoformat()} for url, stale in status.stale.items()
+        ],
     }
 
 
@@ -118,6 +130,7 @@ def _cells(status: SiteStatus) -> list[object]:
         "failing_files": len(status.failing_files),
         "open_alerts": " ".join(alert.rule for alert in status.alerts),
         "undelivered": len(status.waiting),
+        "stale_files": len(status.stale),
     }
     return [values[column] for column in _COLUMNS]
 
@@ -138,6 +151,9 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
         tuple(alert_view(alert, zone) for alert in status.alerts),
         tuple(failure_line(file, zone) for file in status.failing_files[:_LISTED]),
         tuple(_undelivered(message, zone) for message in status.waiting[:_LISTED]),
+        (f"{status.problems:,}" if status.problems or (last and last.known) else "–")
+        + (", visits under way" if status.visits_left else ""),
+        stale_lines(status.stale),
     )
 
 
@@ -153,8 +169,15 @@ def _lines(views: Sequence[StatusView]) -> Iterator[str]:
     if not views:
         yield "No sites yet. Start with `sitemon init URL` or `sitemon check URL`."
         return
-    rows = [(view.site, view.badge.label, view.pages, view.last_check, view.next_check) for view in views]
-    yield from aligned([("Site", "State", "Pages", "Last check", "Next check"), *rows], right=[2])
+    rows = [
+        (view.site, view.badge.label, view.pages, view.last_check, view.next_check, view.problems)
+        for view in views
+    ]
+    yield from aligned(
+        [("Site", "State", "Pages", "Last check", "Next check", "Open problems"), *rows], right=[2]
+    )
+    if any(view.status.problems for view in views):
+        yield "`sitemon problems SITE` lists the problems."
     for view in views:
         if trouble := list(_trouble_lines(view)):
             yield from ("", view.site)
@@ -170,6 +193,7 @@ def _trouble_lines(view: StatusView) -> Iterator[str]:
         yield f"… and {counted(more, 'more file')}"
     if view.status.last_check and not view.status.last_check.pages and not view.failures:
         yield "No page is listed. Check the sitemap, and `ignore` and `ignore_sitemaps` in the config."
+    yield from view.stale
     for message in view.undelivered:
         yield f"Undelivered {message}"
     if more := len(view.status.waiting) - len(view.undelivered):

@@ -7,7 +7,7 @@ from typing import TextIO
 from sitemon.model.change import Kind
 from sitemon.model.result import Result
 from sitemon.model.text import counted
-from sitemon.report.lists import Group, Limits, Row
+from sitemon.report.lists import FieldDiff, Group, Limits, Row
 from sitemon.report.view import AlertView, FileLine, SectionTable, Unread, View, view_of
 from sitemon.report.words import Tone
 
@@ -26,7 +26,7 @@ def write_text(results: Sequence[Result], out: TextIO, zone: tzinfo, *, colour: 
         previous_was_long = is_long
         if not is_long:
             period = f" from check {result.since.number} to {result.check}" if result.since else ""
-            out.write(f"{view.site}: {view.headline}{period}. {view.standing}\n")
+            out.write(f"{view.site}: {view.headline}{period}. {view.standing} {view.visited}".rstrip() + "\n")
             continue
         out.writelines(f"{line}\n" for line in view_lines(view, colour=colour))
         if view.is_cut:
@@ -36,15 +36,17 @@ def write_text(results: Sequence[Result], out: TextIO, zone: tzinfo, *, colour: 
 def view_lines(view: View, *, colour: bool = False) -> Iterator[str]:
     yield painted(f"{view.site}: {view.headline}", COLOURS[view.badge.tone], colour)
     yield view.occasion
-    yield view.standing
+    yield f"{view.standing} {view.visited}".rstrip()
     blocks = [alert_lines(alert, colour=colour) for alert in view.alerts]
     if view.unread:
         blocks.append(unread_lines(view.unread, colour=colour))
+    if view.robots:
+        blocks.append(robots_lines(view, colour=colour))
     if view.sources:
         blocks.append(_file_lines(view.sources, view.sources_left_out))
     if view.sections:
         blocks.append(_section_lines(view.sections))
-    blocks += [group_lines(group, colour=colour) for group in view.groups]
+    blocks += [group_lines(group, colour=colour) for group in view.lists]
     for block in blocks:
         yield ""
         yield from block
@@ -64,17 +66,26 @@ def unread_lines(unread: Unread, *, colour: bool = False) -> Iterator[str]:
     yield f"  {unread.consequence}"
 
 
+def robots_lines(view: View, *, colour: bool = False) -> Iterator[str]:
+    yield painted("robots.txt changed", _BOLD, colour)
+    yield from (f"  {line}" for line in view.robots)
+    if view.robots_left_out:
+        yield f"  … and {counted(view.robots_left_out, 'more line')}"
+
+
 def group_lines(group: Group, *, colour: bool = False) -> Iterator[str]:
     title = painted(f"{group.title} ({group.count:,})", _BOLD, colour)
     if group.kind is Kind.RESTAMPED:
         yield f"{title}. {group.meaning}"
         return
-    yield f"{title}. {group.tally}" if group.tally else title
+    yield ". ".join(map(str, filter(None, (title, group.tally, group.note))))
     for rule in group.rules:
         yield f"  {rule.rule}: {counted(rule.count, 'page')}" + (f". {rule.tally}" if rule.tally else "")
         yield f"    such as {row_line(rule.example)}"
+        yield from diff_lines(rule.example.diffs, indent=6)
     for row in group.rows:
         yield f"  {row_line(row)}"
+        yield from diff_lines(row.diffs, indent=4)
     if group.left_out and (group.rows or group.rules):
         yield f"  … and {group.left_out:,} more"
 
@@ -86,6 +97,15 @@ def row_line(row: Row) -> str:
     if row.title:
         parts.append(f"“{row.title}”")
     return "  ".join(parts + [f"{label} {text}" for label, text in row.notes])
+
+
+def diff_lines(diffs: Iterable[FieldDiff], indent: int) -> Iterator[str]:
+    for diff in diffs:
+        (old, new), label = diff.values, f"{' ' * indent}{diff.name}:"
+        if diff.is_short:
+            yield f"{label} {old} → {new}"
+        else:
+            yield from (f"{label} - {old}", f"{' ' * len(label)} + {new}")
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> Iterator[str]:

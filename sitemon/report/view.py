@@ -5,6 +5,7 @@ A view's size is bounded by its limits, and its text holds no control characters
 
 import shlex
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
@@ -13,11 +14,22 @@ from sitemon.model.address import origin_of, page_key
 from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Kind
 from sitemon.model.file import FileKind, FileOutcome, FileState
-from sitemon.model.result import Result, Summary
+from sitemon.model.freshness import Stale
+from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.report import words
-from sitemon.report.lists import WHOLE, Group, Limits, Tally, groups_of, tally_of
-from sitemon.report.words import KINDS, Badge, capitalised, counts_phrase, day_and_time, section_name
+from sitemon.report.edits import Edits
+from sitemon.report.lists import WHOLE, Group, Limits, Tally, faulty_redirects, groups_of, tally_of
+from sitemon.report.visits import visits_line
+from sitemon.report.words import (
+    KINDS,
+    LISTING_KINDS,
+    Badge,
+    capitalised,
+    counts_phrase,
+    day_and_time,
+    section_name,
+)
 
 _FEWEST_FILES = 3  # named even where lists have no room
 _MOST_SECTIONS = 12
@@ -63,12 +75,17 @@ class View:
     headline: str
     occasion: str  # which check, when, and against what
     standing: str  # how many pages are listed now
+    visited: str  # the check's visits, if it made any
     counts: str
     visits: Tally | None  # what became of the addresses that left, which tells whether it matters
     alerts: tuple[AlertView, ...]
     unread: Unread | None
     sections: SectionTable | None
-    groups: tuple[Group, ...]
+    groups: tuple[Group, ...]  # of the sitemap's changes
+    edits: Group | None  # what changed on the pages
+    robots: tuple[str, ...]  # changed lines of robots.txt, each after "+ " or "- "
+    robots_left_out: int
+    stale: tuple[str, ...]  # a sentence for each sitemap that has stopped updating
     sources: tuple[FileLine, ...]  # for a baseline, the files that list pages
     sources_left_out: int
     see_all: str  # how to get every change; the command is in `backticks`
@@ -79,14 +96,21 @@ class View:
         return capitalised(self.headline.removeprefix(f"{self.badge.label.lower()}: "))
 
     @property
+    def lists(self) -> tuple[Group, ...]:
+        """The groups with the page changes, which go before the kinds that only concern a sitemap's entry."""
+        first = tuple(group for group in self.groups if group.kind in LISTING_KINDS)
+        return (*first, *([self.edits] if self.edits else []), *self.groups[len(first) :])
+
+    @property
     def is_cut(self) -> bool:
-        return any(group.left_out or group.rules for group in self.groups)
+        return any(group.left_out or group.rules for group in self.lists)
 
 
 def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
     alerts, key = words.ranked_alerts(result), page_key(result.url)
     sources = _sources(result) if result.baseline else []
     shown_sources = sources[: max(limits.rows, _FEWEST_FILES)]
+    robots = result.robots_changes[: max(limits.rows, _FEWEST_FILES)]
     return View(
         site=limits.fit(result.site),
         url=limits.fit(result.url),
@@ -95,12 +119,17 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         headline=limits.fit_prose(words.headline(result)),
         occasion=limits.fit_prose(_occasion(result, zone)),
         standing=_standing(result),
+        visited=limits.fit_prose(visits_line(result)),
         counts=counts_phrase(result.summary.counts),
-        visits=_visits(result.summary),
+        visits=_visits(result),
         alerts=tuple(alert_view(a, zone, limits, leads=len(alerts) == 1 and a.is_news) for a in alerts),
         unread=_unread(result, zone, limits),
         sections=_section_table(result, limits),
         groups=groups_of(result, limits),
+        edits=Edits(result, limits).group(),
+        robots=tuple(map(limits.fit, robots)),
+        robots_left_out=len(result.robots_changes) - len(robots),
+        stale=stale_lines(result.stale, limits),
         sources=tuple(FileLine(limits.fit(file.url), counted(file.pages, "page")) for file in shown_sources),
         sources_left_out=len(sources) - len(shown_sources),
         see_all=limits.fit_prose(_see_all(result)),
@@ -130,8 +159,21 @@ def failure_line(file: FileOutcome, zone: tzinfo, limits: Limits = WHOLE, childr
     return FileLine(limits.fit(file.url), "; ".join(facts))
 
 
+def stale_lines(files: Mapping[str, Stale], limits: Limits = WHOLE) -> tuple[str, ...]:
+    lines = [
+        f"{limits.fit(url)} looks stale: its newest lastmod is {since.day} {since:%b %Y}, and until then "
+        f"it had a new one every {'day' if gap.days == 1 else counted(gap.days, 'day')}."
+        for url, (since, gap) in list(files.items())[:_FEWEST_FILES]
+    ]
+    if more := len(files) - len(lines):
+        lines.append(f"The same goes for {counted(more, 'more file')}.")
+    return tuple(lines)
+
+
 def _occasion(result: Result, zone: tzinfo) -> str:
     now = day_and_time(result.at, zone)
+    if result.is_update:
+        return f"Found by visits after check {result.check}, on {now}"
     if result.check is None:
         return f"{result.compared_with} (old) against {result.url} (new), {now}"
     if result.since is None or result.since.number == result.check:
@@ -154,9 +196,10 @@ def _standing(result: Result) -> str:
     return f"{listed}{files}. Later checks report what changes from here."
 
 
-def _visits(summary: Summary) -> Tally | None:
+def _visits(result: Result) -> Tally | None:
+    summary = result.summary
     kind = max((Kind.REMOVED, Kind.MOVED), key=summary.count)
-    return tally_of(summary.verdicts.get(kind, {}), summary.count(kind), kind)
+    return tally_of(summary.verdicts.get(kind, {}), summary.count(kind), kind, faulty_redirects(result, kind))
 
 
 def _sources(result: Result) -> list[FileOutcome]:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-from sitemon.model.address import TOP_LEVEL
+from sitemon.model.address import TOP_LEVEL, decoded
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Kind, Verdict
+from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result, Summary
 from sitemon.model.text import counted, shorten
 from sitemon.report.escaping import plain
@@ -28,16 +29,20 @@ KINDS = {
     Kind.MODIFIED: KindWords(
         "Modified", "modified", "Priority, changefreq, images, videos or hreflang changed."
     ),
-    Kind.LASTMOD: KindWords("New lastmod", "with a new lastmod", "Only the lastmod date changed."),
+    Kind.LASTMOD: KindWords(
+        "Lastmod", "with a changed lastmod", "In the sitemap, only their lastmod changed."
+    ),
     Kind.EXPIRED: KindWords("Expired", "expired", "Aged out of a feed or news sitemap, as is normal."),
     Kind.RESTAMPED: KindWords(
         "Restamped", "restamped", "A build set their lastmod, which says nothing about their content."
     ),
 }
 
+EDITED: Final = "edited"  # beside the kinds: a visit found a change on the page itself
+LISTING_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # pages that came or went
 ROUTINE_KINDS = (Kind.EXPIRED, Kind.RESTAMPED)  # no sign that anyone touched the site
 
-VERDICT_MEANINGS = {
+VERDICT_MEANINGS: dict[Verdict | ProblemKind, str] = {
     Verdict.GONE: "the address answers 404 or 410",
     Verdict.ERROR: "the page could not be loaded",
     Verdict.NOINDEX: "search engines are told not to index it",
@@ -45,6 +50,12 @@ VERDICT_MEANINGS = {
     Verdict.CANONICALISED: "it names another address as the original",
     Verdict.REDIRECTED: "it leads to another address",
     Verdict.LIVE: "the page answers normally",
+    ProblemKind.REDIRECT_LOOP: "its redirects never end",
+    ProblemKind.REDIRECTS_TO_START: "search engines treat that like a 404",
+    ProblemKind.REDIRECTS_TO_BROKEN: "its redirects end at a page that cannot be indexed",
+    ProblemKind.WRONG_TARGET: "it does not lead to its new address",
+    ProblemKind.TEMPORARY_REDIRECT: "search engines may keep the old address",
+    ProblemKind.REDIRECT_CHAIN: "it takes two hops or more",
 }
 
 
@@ -59,7 +70,7 @@ def some_of(names: Sequence[str], limit: int) -> str:
 
 
 def section_name(section: str) -> str:
-    return "top level" if section == TOP_LEVEL else section
+    return "top level" if section == TOP_LEVEL else decoded(section)
 
 
 def counts_phrase(counts: Mapping[Kind, int]) -> str:
@@ -86,6 +97,7 @@ def timestamp(moment: datetime) -> str:
 
 
 _SUBJECT_WIDTH = 160
+_UPDATE = "follow-up visits"
 
 
 class Tone(StrEnum):
@@ -103,19 +115,20 @@ class Badge(NamedTuple):
 
 
 def subject(result: Result) -> str:
-    return shorten(plain(f"{result.site}: {headline(result)}"), _SUBJECT_WIDTH)
+    return shorten(plain(decoded(f"{result.site}: {headline(result)}")), _SUBJECT_WIDTH)
 
 
 def log_line(result: Result) -> str:
     facts = [counted(result.pages, "page")]
     if result.unknown:
         facts.append(f"{result.unknown:,} unknown")
-    parts = ["baseline" if result.baseline else counts_phrase(result.summary.counts) or "no changes"]
+    found = "; ".join(filter(None, (counts_phrase(result.summary.counts), *_edit_phrases(result))))
+    parts = [_UPDATE if result.is_update else "baseline" if result.baseline else found or "no changes"]
     if failed := result.failed_files:
         parts.append(f"{_unread_phrase(result)} ({failed[0].url}: {failed[0].error})")
     parts += [f"alert {alert.state} ({alert.rule}): {alert.headline}" for alert in ranked_alerts(result)]
     number = "" if result.check is None else f" #{result.check}"
-    return plain(f"{result.site}{number} ({', '.join(facts)}): {'; '.join(parts)}")
+    return plain(decoded(f"{result.site}{number} ({', '.join(facts)}): {'; '.join(parts)}"))
 
 
 def headline(result: Result) -> str:
@@ -123,7 +136,9 @@ def headline(result: Result) -> str:
     leading = leading_alert(result)
     others = sum(alert.is_open for alert in alerts if alert is not leading)
     if leading is None:
-        return findings(result) + (f"; {counted(others, 'alert')} still open" if others else "")
+        accepted = sum(alert.state is AlertState.ACKNOWLEDGED for alert in alerts)
+        states = ((others, "still open"), (accepted, "acknowledged"))
+        return findings(result) + "".join(f"; {counted(n, 'alert')} {state}" for n, state in states if n)
     if leading.state is AlertState.RESOLVED:
         still_open = f"; {counted(others, 'alert')} still open" if others else ""
         return f"resolved: {leading.headline}{still_open}"
@@ -133,15 +148,23 @@ def headline(result: Result) -> str:
 
 def findings(result: Result) -> str:
     """What the check saw, alerts aside."""
+    if result.is_update:
+        return _UPDATE
     if not result.complete and not result.pages and not result.summary.counts:
         return "no sitemap could be read"
     if result.baseline:
         found = f"first check, {counted(result.pages, 'page')} found"
     else:
         found = _changes_phrase(result.summary)
+    found = "; ".join(filter(None, (found, *_edit_phrases(result))))
     if result.complete:
         return found or ("no changes" if result.pages else "no pages are listed")
     return f"{found}; {_unread_phrase(result)}" if found else _unread_phrase(result)
+
+
+def _edit_phrases(result: Result) -> list[str]:
+    pages = [f"changes on {counted(result.visits.edited, 'page')}"] if result.visits.edited else []
+    return pages + (["robots.txt changed"] if result.robots_changes else [])
 
 
 def _unread_phrase(result: Result) -> str:
@@ -155,6 +178,8 @@ def _changes_phrase(summary: Summary) -> str:
     (kind,) = summary.counts
     if kind is Kind.MOVED and summary.rewrites and summary.rewrites[0].count == summary.count(kind):
         return f"{phrase} ({summary.rewrites[0].rule})"
+    if kind is Kind.LASTMOD and summary.undated == summary.count(kind):
+        return f"lastmod vanished from {counted(summary.undated, 'page')}"
     if kind is Kind.RESTAMPED:
         return f"{phrase} by a build"
     if len(summary.sections) == 1 and TOP_LEVEL not in summary.sections:
@@ -193,10 +218,12 @@ def result_badge(result: Result) -> Badge:
         return alert_badge(alerts[0])
     if not result.complete:
         return Badge(Tone.WARNING, "Incomplete")
+    if result.stale:
+        return Badge(Tone.WARNING, "Stale")
     if alerts:
-        return alert_badge(alerts[0])
+        return alert_badge(alerts[-1])  # an acknowledged one, if there is one: then not all is mended
     if result.baseline:
         return Badge(Tone.NEUTRAL, "Baseline")
-    if all(kind in ROUTINE_KINDS for kind in result.summary.counts):
+    if not result.has_edits and all(kind in ROUTINE_KINDS for kind in result.summary.counts):
         return Badge(Tone.GOOD, "All quiet")
     return Badge(Tone.NEUTRAL, "Changed")

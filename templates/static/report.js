@@ -4,8 +4,21 @@
 
   const FIRST_ROWS = 15;
   const MORE_ROWS = 200;
+  const PRINTED_ROWS = 5000;
   const isLink = (url) => /^https?:\/\/[^…\ufffd]+$/i.test(url);
   const number = (value) => value.toLocaleString("en-US");
+
+  // Addresses are shown decoded, so a pasted one is too. Escapes of ASCII stay, as they do there.
+  function searchable(text) {
+    const decoded = text.replace(/(%[89a-f][0-9a-f])+/gi, (escapes) => {
+      try {
+        return decodeURIComponent(escapes);
+      } catch {
+        return escapes;
+      }
+    });
+    return decoded.normalize().toLowerCase();
+  }
 
   function element(tag, className, ...children) {
     const made = document.createElement(tag);
@@ -21,8 +34,12 @@
     return Object.assign(element("a", "address", ...parts), { href: url, rel: "noreferrer" });
   }
 
+  function marked(pieces, tag) {
+    return element("bdi", "", ...pieces.map((piece, index) => (index % 2 && piece ? element(tag, "", piece) : piece)));
+  }
+
   // The same markup as the change_row macro.
-  function rowElement([url, verdict, to, title, notes], origin) {
+  function rowElement([url, verdict, to, title, notes, diffs], origin) {
     const shared = !to || [url, to].every((end) => end.startsWith(origin + "/")) ? origin : "";
     const label = (text) => element("span", "label", text);
     const text = element("div", "");
@@ -30,6 +47,10 @@
     text.append(element("p", "", address(url, shared)));
     if (to) text.append(element("p", "", label("→"), " ", address(to, shared)));
     for (const [name, note] of notes) text.append(element("p", "note", label(name), " ", note));
+    for (const [name, went, came] of diffs) {
+      const sides = [element("span", "old", marked(went, "del")), " ", element("span", "new", marked(came, "ins"))];
+      text.append(element("p", "diff", label(name), " ", ...sides));
+    }
     return element("li", "", text, verdict ? element("span", `verdict ${verdict}`, verdict) : "");
   }
 
@@ -50,7 +71,7 @@
     filter(words) {
       const wasFiltered = this.isFiltered;
       this.isFiltered = words.length > 0;
-      if (this.isFiltered) this.texts ??= this.rows.map((row) => row.flat(2).join(" ").toLowerCase());
+      if (this.isFiltered) this.texts ??= this.rows.map((row) => searchable(row.flat(3).join(" ")));
       const fits = (_, index) => words.every((word) => this.texts[index].includes(word));
       this.matches = this.isFiltered ? this.rows.filter(fits) : this.rows;
       (this.rule ?? this.root).hidden = this.isFiltered && !this.matches.length;
@@ -59,6 +80,18 @@
       if (this.rows.length) this.items.replaceChildren();
       this.extend(FIRST_ROWS);
       return this.matches.length;
+    }
+
+    // Paper has no "Show more", and nothing on it can be unfolded. Returns what undoes this.
+    unfold() {
+      const [shown, wasOpen] = [this.items.children.length, this.rule?.open];
+      this.extend(Math.max(0, PRINTED_ROWS - shown));
+      if (this.rule) this.rule.open = true;
+      return () => {
+        this.items.replaceChildren(...[...this.items.children].slice(0, shown));
+        this.extend(0);
+        if (this.rule) this.rule.open = wasOpen;
+      };
     }
 
     extend(count) {
@@ -86,13 +119,13 @@
     const filter = report.querySelector(".filter");
     if (!filter) continue;
     const groups = [...report.querySelectorAll(".group")].map((group) => [group, listsOf(group, report.dataset.origin)]);
-    // Paper has no "Show more".
     addEventListener("beforeprint", () => {
-      for (const list of groups.flatMap(([, lists]) => lists)) list.extend(Math.max(0, MORE_ROWS - list.items.children.length));
+      const undo = groups.flatMap(([, lists]) => lists).map((list) => list.unfold());
+      addEventListener("afterprint", () => undo.forEach((fold) => fold()), { once: true });
     });
     filter.hidden = false;
     filter.addEventListener("input", (event) => {
-      const words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
+      const words = searchable(event.target.value).split(/\s+/).filter(Boolean);
       let total = 0;
       for (const [group, lists] of groups) {
         const found = lists.reduce((sum, list) => sum + list.filter(words), 0);
@@ -100,7 +133,9 @@
         group.hidden = words.length > 0 && !found && !group.querySelector(":scope > .cut");
         total += found;
       }
-      filter.querySelector("output").value = words.length ? `${number(total)} ${total === 1 ? "match" : "matches"}` : "";
+      const matches = words.length ? `${number(total)} ${total === 1 ? "match" : "matches"}` : "";
+      filter.querySelector("output").value = matches;
+      report.querySelector(".printed-filter").textContent = matches && `Filtered by “${event.target.value.trim()}”: ${matches}`;
     });
   }
 })();

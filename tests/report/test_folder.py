@@ -49,7 +49,8 @@ def test_the_index_links_the_latest_reports_and_ignores_other_files(tmp_path):
     (tmp_path / "shop" / "notes.html").touch()
     save_index(tmp_path, [status()], UTC)
     assert links(tmp_path)[:2] == ["shop/2026-12-30-000012-alert.html", "shop/2026-12-30-000011.html"]
-    assert len(links(tmp_path)) == 6
+    assert links(tmp_path)[6:] == ["shop/"]
+    assert "and 6 older reports" in (tmp_path / "index.html").read_text(encoding="utf-8")
 
 
 def test_the_index_puts_trouble_first(tmp_path):

@@ -105,7 +105,7 @@ def test_the_page_follows_the_dark_theme_but_prints_on_white_with_more_rows(page
     assert page.evaluate(background) != "rgb(255, 255, 255)"
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert page.evaluate(background) == "rgb(255, 255, 255)" and rows(page).count() == 200
+    assert page.evaluate(background) == "rgb(255, 255, 255)" and rows(page).count() == 212
 
 
 def test_shared_macros_work_under_a_content_security_policy():

@@ -1,0 +1,210 @@
+"""What changed on pages, as a list that a person reads: one edit to many pages is one line."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from itertools import islice, pairwise, takewhile
+
+from sitemon.model.address import as_key, origin_of, page_key
+from sitemon.model.alert import AlertState, Rule
+from sitemon.model.observation import PageChange
+from sitemon.model.problem import Presence, ProblemKind
+from sitemon.model.result import Result
+from sitemon.model.text import counted
+from sitemon.model.visit import PageEdits
+from sitemon.report.lists import SMALLEST_RULE, WHOLE, FieldDiff, Group, Limits, Row, RuleLine
+from sitemon.report.words import EDITED, ranked_alerts
+
+_PROSE = ("title", "description", "h1", "text")
+_FIRST_FIELDS = ("status", "robots", "canonical")  # they decide whether a page is indexed
+_FEWEST_RULES = 3  # named even where lists have no room
+_GAP = " … "  # between the excerpts of a text
+# Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
+_WORDS = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff]|[^\s\u0e00-\u0e7f\u3000-\u9fff]+|\s+").findall
+_STEPS = re.compile(r"[/?&.]|[^/?&.]+").findall  # of an address
+_REDIRECTS = (
+    ProblemKind.REDIRECTED,
+    ProblemKind.REDIRECTS_TO_START,
+    ProblemKind.REDIRECTS_TO_BROKEN,
+    ProblemKind.REDIRECT_LOOP,
+)
+
+
+class Edits:
+    """A result's page changes. They are read anew for each question, since there may be very many."""
+
+    def __init__(self, result: Result, limits: Limits) -> None:
+        self._result, self._limits = result, limits
+        raised = [alert for alert in ranked_alerts(result) if alert.state is AlertState.RAISED]
+        self._told_kinds = {
+            count.kind
+            for alert in raised
+            for count in alert.facts.problems.counts
+            if alert.rule is Rule.BROKEN_PAGES and count.presence is Presence.LISTED and count.kind
+        }
+        self._told_pages = {(page.url, page.kind) for a in raised for page in a.facts.problems.examples}
+        self._shared = Counter(
+            wording
+            for edit in edited_pages(result)
+            for name, values in self._untold(edit).items()
+            for wording in _wordings(name, *values)
+        )
+        chosen = Counter(rule for edit in edited_pages(result) for rule, _ in self._parts(edit))
+        self._rules = {
+            rule: count
+            for rule, count in chosen.most_common(max(limits.rows, _FEWEST_RULES))
+            if count >= SMALLEST_RULE
+        }
+
+    def group(self) -> Group | None:
+        """None if there is nothing that an alert has not said."""
+        examples: dict[str, Row] = {}
+        pages, told, listable = 0, 0, 0
+        grave: list[PageChange] = []
+        others: list[PageChange] = []
+        for edit in edited_pages(self._result):
+            pages, told = pages + 1, told + (len(self._untold(edit)) < len(edit.fields))
+            for rule, part in self._folded(edit):
+                if rule is None:
+                    listable += 1
+                    rows = grave if any(name in part.fields for name in _FIRST_FIELDS) else others
+                    if len(rows) < self._limits.rows:
+                        rows.append(part)
+                elif rule not in examples:
+                    examples[rule] = edit_row(part, self._limits)
+        if not (examples or listable):
+            return None
+        return Group(
+            kind=EDITED,
+            title="Page changes",
+            meaning="What differs from each page’s visit before.",
+            count=pages,
+            tally=None,
+            rules=tuple(
+                RuleLine(self._limits.fit(rule), count, examples[rule], None)
+                for rule, count in self._rules.items()
+                if rule in examples
+            ),
+            rows=tuple(edit_row(part, self._limits) for part in islice(grave + others, self._limits.rows)),
+            sections=(),
+            listable=listable,
+            note=f"What the alert says of {counted(told, 'page')} is not repeated here." if told else "",
+        )
+
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        """Every row, with the number of the line that it belongs under, or 0."""
+        numbers = {rule: number for number, rule in enumerate(self._rules, 1)}
+        for edit in edited_pages(self._result):
+            yield from ((numbers.get(rule or "", 0), edit_row(part)) for rule, part in self._folded(edit))
+
+    def _untold(self, edit: PageChange) -> PageEdits:
+        return {
+            name: (old, new)
+            for name, (old, new) in edit.fields.items()
+            if not any(
+                kind in self._told_kinds or (edit.url, kind) in self._told_pages
+                for kind in _problems_shown(edit.url, name, new)
+            )
+        }
+
+    def _parts(self, edit: PageChange) -> Iterator[tuple[str, str]]:
+        """Each field's name, after the wording that it shares with the most pages."""
+        for name, values in self._untold(edit).items():
+            yield max(_wordings(name, *values), key=self._shared.__getitem__), name
+
+    def _folded(self, edit: PageChange) -> Iterator[tuple[str | None, PageChange]]:
+        """Each field that a line stands for, and then the page's own changes."""
+        own: PageEdits = {}
+        for rule, name in self._parts(edit):
+            if rule in self._rules:
+                yield rule, PageChange(edit.url, {name: edit.fields[name]})
+            else:
+                own[name] = edit.fields[name]
+        if own:
+            yield None, PageChange(edit.url, own)
+
+
+def edited_pages(result: Result) -> Iterator[PageChange]:
+    return (edit for edit in (result.page_changes if result.visits.edited else ()) if edit.fields)
+
+
+def edit_row(edit: PageChange, limits: Limits = WHOLE) -> Row:
+    diffs = tuple(_field_diff(name, old, new, limits) for name, (old, new) in edit.fields.items())
+    return Row(limits.fit(edit.url), None, None, None, (), diffs)
+
+
+def _field_diff(name: str, old: str | None, new: str | None, limits: Limits) -> FieldDiff:
+    before, after = limits.fit_prose(old or ""), limits.fit_prose(new or "")
+    if not (before and after and name in _PROSE):
+        return FieldDiff(name, ("", before) if before else ("none",), ("", after) if after else ("none",))
+    went, came = _WORDS(before), _WORDS(after)
+    # A lone space in common is no reason to break a changed phrase in two.
+    same = [
+        block
+        for block in SequenceMatcher(None, went, came, autojunk=False).get_matching_blocks()
+        if "".join(went[block.a : block.a + block.size]).strip()
+    ]
+    return FieldDiff(
+        name,
+        _pieces(went, [(a, size) for a, _, size in same]),
+        _pieces(came, [(b, size) for _, b, size in same]),
+    )
+
+
+def _pieces(words: list[str], same: list[tuple[int, int]]) -> tuple[str, ...]:
+    cuts = [0, 0, *(cut for start, size in same for cut in (start, start + size)), len(words)]
+    return tuple("".join(words[start:end]) for start, end in pairwise(cuts))
+
+
+def _problems_shown(url: str, name: str, new: str | None) -> tuple[ProblemKind, ...]:
+    """The problems that a field's new value may be the sign of."""
+    if name == "robots" and re.search(r"\b(noindex|none)\b(?<!:none)", new or "", re.IGNORECASE):
+        return (ProblemKind.NOINDEX,)
+    if name == "canonical" and new and as_key(new) != as_key(url):
+        return (ProblemKind.CANONICALISED,)
+    if name == "title" and not new:
+        return (ProblemKind.UNTITLED,)
+    if name != "status" or new in (None, "200"):
+        return ()
+    if new in ("404", "410", "soft 404"):
+        return (ProblemKind.GONE,)
+    return _REDIRECTS if str(new).startswith("3") else (ProblemKind.ERROR,)
+
+
+def _wordings(name: str, old: str | None, new: str | None) -> list[str]:
+    """The ways to say an edit that other pages may share, the most exact first."""
+    label = name.capitalize()
+    if name == "text":
+        before, after = (old or "").split(_GAP), (new or "").split(_GAP)
+        pairs = zip(before, after, strict=True) if len(before) == len(after) else [(old or "", new or "")]
+        return [f"{label} " + "; ".join(dict.fromkeys(_difference(*pair) for pair in pairs))]
+    if name not in (*_PROSE, "canonical"):
+        return [f"{label} {old or 'none'} → {new or 'none'}"]
+    if not new:
+        return [f"{label} removed"]
+    now = f"{label} is now “{new}”"
+    if name in _PROSE:
+        return [f"{label} {_difference(old, new)}", now] if old else [now]
+    if not (key := page_key(new)):
+        return [now]
+    if not old or not (old_key := page_key(old)):
+        return [now, f"{label} added, on {origin_of(key)}"]
+    if origin_of(old_key) != origin_of(key):
+        return [now, f"{label} {origin_of(old_key)} → {origin_of(key)}"]
+    return [now, f"{label} {_difference(old, new, _STEPS)}"]
+
+
+def _difference(old: str, new: str, split: Callable[[str], list[str]] = _WORDS) -> str:
+    """What lies between the start and the end that both have."""
+    before, after = split(old), split(new)
+    start = _common(before, after)
+    end = _common(before[start:][::-1], after[start:][::-1])
+    went, came = ("".join(words[start : len(words) - end]).strip() for words in (before, after))
+    if went and came:
+        return f"“{went}” → “{came}”"
+    return f"gained “{came}”" if came else f"lost “{went}”"
+
+
+def _common(one: list[str], two: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, two)))

@@ -1,0 +1,47 @@
+"""The visits of a check in a sentence or two."""
+
+from collections import Counter
+
+from sitemon.model.alert import Count
+from sitemon.model.problem import BY_IMPORTANCE, Presence, ProblemKind
+from sitemon.model.result import Result
+from sitemon.model.text import counted, shorten
+from sitemon.report.causes import found, verb
+from sitemon.report.words import some_of
+
+_CAUSES = 3
+_CAUSE_WIDTH = 80
+
+
+def visits_line(result: Result) -> str:
+    """Such as `100 of 2,400 pages visited: 3 have noindex.` Empty if there were none."""
+    return " ".join(filter(None, (_conclusive(result), _inconclusive(result.visits.inconclusive))))
+
+
+def _conclusive(result: Result) -> str:
+    visits = result.visits
+    # A span's totals do not tell listed pages apart, and may have the same page many times.
+    if not 0 < visits.listed <= result.pages:
+        return f"{counted(visits.visited, 'page visit')}." if visits.visited else ""
+    problems = [_found(kind, visits.problems[kind]) for kind in BY_IMPORTANCE if visits.problems.get(kind)]
+    said = f"{visits.listed:,} of {counted(result.pages, 'page')} visited: "
+    said += f"{', '.join(problems) or 'no problem found'}."
+    if left := visits.visited - visits.listed:
+        said += f" Also visited: {counted(left, 'page')} that left the sitemap."
+    return said
+
+
+def _found(kind: ProblemKind, pages: int) -> str:
+    if kind is ProblemKind.GONE:
+        return f"{pages:,} {verb(pages, 'is', 'are')} 404 or otherwise gone"
+    return f"{pages:,} {found(Count(Presence.LISTED, kind, pages))}"
+
+
+def _inconclusive(causes: dict[str, int]) -> str:
+    if not (total := sum(causes.values())):
+        return ""
+    named = [
+        shorten(cause, _CAUSE_WIDTH) + (f" ({number:,})" if len(causes) > 1 else "")
+        for cause, number in Counter(causes).most_common()
+    ]
+    return f"{counted(total, 'visit')} {verb(total, 'was', 'were')} inconclusive: {some_of(named, _CAUSES)}."
