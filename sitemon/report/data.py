@@ -14,7 +14,7 @@ from sitemon.model.change import Change, Kind
 from sitemon.model.file import FileOutcome
 from sitemon.model.observation import PageChange
 from sitemon.model.result import Result
-from sitemon.report.edits import edited_pages
+from sitemon.report.edits import NOT_SET, edited_pages
 from sitemon.report.escaping import cell
 from sitemon.report.lists import edit_phrase
 from sitemon.report.words import EDITED, KINDS, ROUTINE_KINDS, timestamp
@@ -164,7 +164,9 @@ def change_cells(change: Change) -> tuple[str | None, ...]:
 
 def edit_cells(edit: PageChange) -> tuple[str | None, ...]:
     """The values of CHANGE_COLUMNS for what changed on a page."""
-    fields = " | ".join(f"{name}: {edit_phrase(*values)}" for name, values in edit.fields.items())
+    fields = " | ".join(
+        f"{name}: {old or NOT_SET} → {new or NOT_SET}" for name, (old, new) in edit.fields.items()
+    )
     cells = {"kind": EDITED, "url": edit.url, "section": section_of(as_key(edit.url)), "fields": fields}
     return tuple(map(cells.get, CHANGE_COLUMNS))
 

@@ -16,6 +16,8 @@ from sitemon.model.visit import PageEdits
 from sitemon.report.lists import SMALLEST_RULE, WHOLE, FieldDiff, Group, Limits, Row, RuleLine
 from sitemon.report.words import EDITED, ranked_alerts
 
+NOT_SET = "(nothing)"  # not "none", which in a robots tag means noindex
+
 _PROSE = ("title", "description", "h1", "text")
 _FIRST_FIELDS = ("status", "robots", "canonical")  # they decide whether a page is indexed
 _FEWEST_RULES = 3  # named even where lists have no room
@@ -137,7 +139,7 @@ def edit_row(edit: PageChange, limits: Limits = WHOLE) -> Row:
 def _field_diff(name: str, old: str | None, new: str | None, limits: Limits) -> FieldDiff:
     before, after = limits.fit_prose(old or ""), limits.fit_prose(new or "")
     if not (before and after and name in _PROSE):
-        return FieldDiff(name, ("", before) if before else ("none",), ("", after) if after else ("none",))
+        return FieldDiff(name, ("", before) if before else (NOT_SET,), ("", after) if after else (NOT_SET,))
     went, came = _WORDS(before), _WORDS(after)
     # A lone space in common is no reason to break a changed phrase in two.
     same = [
@@ -179,8 +181,10 @@ def _wordings(name: str, old: str | None, new: str | None) -> list[str]:
         before, after = (old or "").split(_GAP), (new or "").split(_GAP)
         pairs = zip(before, after, strict=True) if len(before) == len(after) else [(old or "", new or "")]
         return [f"{label} " + "; ".join(dict.fromkeys(_difference(*pair) for pair in pairs))]
+    if old and not new and name in ("robots", "price"):
+        return [f"{label} “{old}” removed"]
     if name not in (*_PROSE, "canonical"):
-        return [f"{label} {old or 'none'} → {new or 'none'}"]
+        return [f"{label} {old or NOT_SET} → {new or NOT_SET}"]
     if not new:
         return [f"{label} removed"]
     now = f"{label} is now “{new}”"
