@@ -1,5 +1,6 @@
 """A small shop on loopback, and its deploys day by day."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ _GOODS = (
 )
 _VARIANTS = ("classic", "light", "pro")
 _TOPICS = ("packing-list", "winter-tips", "best-routes", "gear-care")
+_PROMISE = "Made for long days outdoors. We repair it free of charge for {} after you buy it."
 _XMLNS = "http://www.sitemaps.org/schemas/sitemap/0.9"
 
 
@@ -33,6 +35,9 @@ class Page:
     priority: str = "0.5"
     is_listed: bool = True
     status: int = 200
+    noindex: bool = False
+    price: int | None = None
+    text: str = ""
 
 
 class Shop(ThreadingHTTPServer):
@@ -54,6 +59,8 @@ class Shop(ThreadingHTTPServer):
         self.pages = {
             path: Page(file, now - timedelta(hours=19 * age)) for age, (path, file) in enumerate(listed, 1)
         }
+        for path in goods:
+            self.pages[path].price, self.pages[path].text = 249, _PROMISE.format("two years")
 
     def pages_of(self, file: str) -> list[Page]:
         return [page for page in self.pages.values() if page.file == file]
@@ -70,7 +77,8 @@ class Shop(ThreadingHTTPServer):
         if name in self.files:
             return 200, f'<urlset xmlns="{_XMLNS}">\n{"".join(self._entries(name))}</urlset>\n'
         if path in self.pages and self.pages[path].status == 200:
-            return 200, _html(path.rpartition("/")[2].replace("-", " ").title() or "Outdoor shop")
+            title, page = path.rpartition("/")[2].replace("-", " ").title(), self.pages[path]
+            return 200, _html(title or "Outdoor shop", _head(page), page.text)
         return 404, _html("Not found")
 
     def _entries(self, file: str) -> list[str]:
@@ -82,8 +90,18 @@ class Shop(ThreadingHTTPServer):
         ]
 
 
-def _html(title: str) -> str:
-    return f"<!doctype html><html><head><title>{escape(title)}</title></head><body></body></html>"
+def _html(title: str, head: str = "", text: str = "") -> str:
+    body = f"<main><h1>{escape(title)}</h1><p>{escape(text)}</p></main>"
+    return f"<!doctype html><html><head><title>{escape(title)}</title>{head}</head><body>{body}</body></html>"
+
+
+def _head(page: Page) -> str:
+    tags = '<meta name="robots" content="noindex">' if page.noindex else ""
+    if page.price:
+        offer = {"@type": "Offer", "price": page.price, "priceCurrency": "EUR"}
+        data = {"@context": "https://schema.org", "@type": "Product", "offers": offer}
+        tags += f'<script type="application/ld+json">{json.dumps(data)}</script>'
+    return tags
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -162,6 +180,19 @@ def _repair(shop: Shop, now: datetime) -> None:
         page.is_listed, page.status = True, 200
 
 
+def _set_noindex(noindex: bool) -> Deploy:
+    def deploy(shop: Shop, now: datetime) -> None:
+        for page in shop.pages_of("articles.xml"):
+            page.noindex = noindex
+
+    return deploy
+
+
+def _new_offer(shop: Shop, now: datetime) -> None:
+    page = shop.pages["/products/alpine-tent-pro"]
+    page.price, page.text, page.lastmod = 199, _PROMISE.format("five years"), now - timedelta(hours=1)
+
+
 DAYS: tuple[tuple[str, Deploy], ...] = (
     ("The first check is the baseline.", _nothing),
     ("Three products are launched.", _launch("glacier-parka", "glacier-mittens", "glacier-crampons")),
@@ -174,4 +205,7 @@ DAYS: tuple[tuple[str, Deploy], ...] = (
     ("A deploy drops 120 products by accident.", _accident),
     ("The deploy is rolled back.", _repair),
     ("Two more products are launched.", _launch("river-kayak", "river-dry-bag")),
+    ("A deploy ships noindex on the journal. The sitemap stays as it was.", _set_noindex(True)),
+    ("The noindex is taken off.", _set_noindex(False)),
+    ("A tent gets a new price, and a paragraph about it is edited.", _new_offer),
 )

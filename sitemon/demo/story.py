@@ -117,7 +117,7 @@ def tell(stage: Stage, say: Callable[[str], None]) -> None:
         result = app.check("shop")
         if result.errors:
             raise SitemonError(result.errors[0])
-        alarm = result.report if result.data.as_check().raised else alarm
+        alarm = alarm or (result.report if result.data.as_check().raised else None)
         say(f"\nDay {day}. {event}\n  {log_line(result.data)}\n  {_emails(subjects[seen:])}")
     seen = len(subjects)
     queue_digest(app.db, app.config, "weekly", app.clock)
