@@ -33,8 +33,10 @@ from sitemon.results import (
     CheckResult,
     CompareResult,
     DiffResult,
+    RedirectsResult,
     Round,
     StatusResult,
+    VerifyResult,
 )
 from sitemon.turns import OUT_OF_MEMORY, Turns, both
 
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from sitemon.diff.selection import Words
     from sitemon.fetch.limits import Budget
     from sitemon.history import When
+    from sitemon.migration.sides import Past
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
 
@@ -387,7 +390,7 @@ class Sitemon:
 
         wanted = selection(None, section, glob)
         result, gate = run_gate(
-            self.config.find_target(old),
+            self._old_side(old),
             self.config.find_target(new),
             self.clock,
             max_removed,
@@ -397,6 +400,53 @@ class Sitemon:
             watched=wanted,
         )
         return CompareResult(wanted.of(result), gate)
+
+    def redirects(
+        self,
+        old: str | PathLike[str],
+        new: str | PathLike[str] | None = None,
+        *,
+        ignore_host: bool = False,
+        progress: Progress = no_progress,
+    ) -> RedirectsResult:
+        """A proposed target for each page that a site has lost, or that `old` lists and `new` does not."""
+        from sitemon.migration.redirects import redirects_between
+        from sitemon.migration.sides import read_sides
+
+        if new is None:
+            from sitemon.migration.losses import redirects_for_site
+
+            site = self.stored(str(old))
+            return RedirectsResult(redirects_for_site(self.db, site, progress))
+        targets = self._old_side(old), self.config.find_target(new)
+        sides = read_sides(*targets, self.clock, progress, may_be_staging=ignore_host)
+        return RedirectsResult(redirects_between(sides, ignore_host, progress))
+
+    def verify(
+        self,
+        old: str | PathLike[str],
+        new: str,
+        *,
+        map: str | PathLike[str] | None = None,
+        previous: str | PathLike[str] | None = None,
+        progress: Progress = no_progress,
+    ) -> VerifyResult:
+        """Request every page of `old` from the site at `new`. `previous` is an earlier result as JSON."""
+        from sitemon.migration.verify import verify
+
+        table, earlier = (Path(file) if file else None for file in (map, previous))
+        targets = self._old_side(old), self.config.find_target(new)
+        return VerifyResult(verify(*targets, self.clock, table, earlier, progress))
+
+    def _old_side(self, given: str | PathLike[str]) -> "Site | Path | Past":
+        from sitemon.migration.sides import Past, site_and_when
+
+        if (parts := site_and_when(given, self.config)) is None:
+            return self.config.find_target(given)
+        stored = self.stored(parts[0])
+        settings = self.config.site_stored_as(stored.name, stored.url)
+        name, ignore = f"{stored.name}@{parts[1]}", settings.ignore if settings else ()
+        return Past(name, stored.url, ignore, partial(self.urls, *parts))
 
     def audit(
         self,

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sitemon import __version__
-from sitemon.cli import alerts, audit, check, compare, db, history, service, start
+from sitemon.cli import alerts, audit, check, compare, db, history, migration, service, start
 from sitemon.cli.options import ConfigOption
 
 app = typer.Typer(
@@ -47,6 +47,8 @@ for command in (
     history.urls,
     history.history,
     compare.compare,
+    migration.redirects,
+    migration.verify,
     audit.audit,
     alerts.ack,
     alerts.notify,

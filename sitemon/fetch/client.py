@@ -1,6 +1,6 @@
 """The one way to the network for a check."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -44,10 +44,18 @@ class NotModified:
 class Client:
     """One per check. Safe to use from several threads."""
 
-    def __init__(self, site: Site, clock: Clock, stored_robots: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self,
+        site: Site,
+        clock: Clock,
+        stored_robots: Mapping[str, str] = {},
+        *,
+        aliases: Mapping[str, str] = {},
+    ) -> None:
+        """`aliases` has the origin to ask in place of a host, which is given without `www.`."""
         self.site = site
         self.clock = clock
-        self._requester = Requester(site, clock)
+        self._requester = Requester(site, clock, aliases)
         self._robots = RobotsCache(site, clock, self._requester, stored_robots)
         self._start_reading()
 
@@ -71,18 +79,30 @@ class Client:
         return outcome
 
     def visit(
-        self, url: str, budget: Budget, validators: Validators | None = None, *, fresh: bool = False
+        self,
+        url: str,
+        budget: Budget,
+        validators: Validators | None = None,
+        *,
+        fresh: bool = False,
+        on_hop: Callable[[str], None] = lambda hop: None,
     ) -> AbstractContextManager[Reply]:
         """One try at a page. Raises FetchError or OutOfTime."""
         timeout = min(self.site.timeout.total_seconds(), _MAX_PAGE_SECONDS)
-        return self._requester.follow(
-            url, budget, timeout, lambda hop: self._robots.admit(hop, budget, 0), validators, fresh=fresh
-        )
+
+        def admit(hop: str) -> None:
+            on_hop(hop)
+            self._robots.admit(hop, budget, 0)
+
+        return self._requester.follow(url, budget, timeout, admit, validators, fresh=fresh)
+
+    def pause_left(self, url: str) -> float:
+        """The seconds that remain of a pause that the host has asked for."""
+        key = page_key(url)
+        return self._requester.pauses.left(key) if key else 0
 
     def is_paused(self, url: str) -> bool:
-        """Whether the host has asked for a pause that is not over."""
-        key = page_key(url)
-        return bool(key and self._requester.pauses.left(key))
+        return self.pause_left(url) > 0
 
     def has_crawl_delay(self, url: str) -> bool:
         """As far as robots.txt has been read."""

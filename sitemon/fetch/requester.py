@@ -2,7 +2,7 @@
 
 import string
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from urllib.parse import quote
 
@@ -17,7 +17,7 @@ from sitemon.fetch.errors import EndlessRedirects, FetchError
 from sitemon.fetch.limits import Budget, Deadline, Pauses, turn
 from sitemon.fetch.reach import Reach
 from sitemon.fetch.transport import Reply, Transport, get_request
-from sitemon.model.address import origin_of, page_key, resolve
+from sitemon.model.address import host_of, origin_of, page_key, path_of, resolve, without_www
 from sitemon.model.file import Validators
 
 USER_AGENT = f"sitemon/{__version__} (sitemap monitor)"
@@ -36,8 +36,16 @@ def request_address(url: str) -> str | None:
     return parts.href
 
 
+def at_alias(url: str, aliases: Mapping[str, str]) -> str:
+    """The address at the origin that stands in for its host, if one does."""
+    address = request_address(url) if aliases else None
+    origin = address and aliases.get(without_www(host_of(address)))
+    return origin + path_of(address) if address and origin else url
+
+
 class Requester:
-    def __init__(self, site: Site, clock: Clock) -> None:
+    def __init__(self, site: Site, clock: Clock, aliases: Mapping[str, str] = {}) -> None:
+        self._aliases = aliases
         self._site = site
         self._clock = clock
         own = request_address(site.url)
@@ -65,7 +73,7 @@ class Requester:
 
         `timeout` covers all hops and the reading of the body, but not the waits for a turn.
         """
-        hop = request_address(url)
+        hop = request_address(at_alias(url, self._aliases))
         if hop is None:
             raise FetchError("the address is not a valid http or https address")
         cookies = RequestsCookieJar()
@@ -93,7 +101,7 @@ class Requester:
                             return
                     seconds_left -= time.monotonic() - started
                 cookies.update(reply.cookies)
-                hop = _redirect_target(reply)
+                hop = at_alias(_redirect_target(reply), self._aliases)
                 hops += (reply.status,)
             raise EndlessRedirects(f"more than {MAX_REDIRECTS} redirects")
         except FetchError as error:

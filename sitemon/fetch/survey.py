@@ -1,6 +1,6 @@
 """One read of a site, a build folder or a file, with no past to compare it with."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,7 +41,9 @@ def origin_for(target: Target) -> str | None:
 
 
 @contextmanager
-def survey(target: Target, clock: Clock, origin: str | None = None) -> Iterator[Survey]:
+def survey(
+    target: Target, clock: Clock, origin: str | None = None, aliases: Mapping[str, str] = {}
+) -> Iterator[Survey]:
     """`origin` is the site that a local target was built for, if that is known."""
     if isinstance(target, Path):
         files = LocalFiles(target, origin or STAND_IN_ORIGIN)
@@ -49,7 +51,7 @@ def survey(target: Target, clock: Clock, origin: str | None = None) -> Iterator[
         walk = Walk(Reader(files, clock.now(), {}, is_local=True), [*roots], Scope())
         yield Survey(walk, Scope(), files.robots, name_of=files.name_of)
         return
-    with Client(target, clock) as client:
+    with Client(target, clock, aliases=aliases) as client:
         reader = Reader(client, clock.now(), {})
         found = discover(target, client, reader, Roots())
         robots = client.robots(origin_for(target) or "").text

@@ -9,9 +9,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from sitemon.migration.sides import OldAndNew
 from sitemon.migration.similarity import Index, Name, name_of, own_titles
 from sitemon.model.address import as_key, host_of, path_of
-from sitemon.model.redirect import Confidence, Proposal
+from sitemon.model.memory import Scope
+from sitemon.model.redirect import Confidence, Proposal, Redirects
 from sitemon.progress import Progress, no_progress
 
 ALTERNATIVES = 3
@@ -57,11 +59,25 @@ def propose(lost: Iterable[Page], listed: Iterable[Page], progress: Progress = n
     return proposals
 
 
-def lost_and_listed(old: Iterable[str], new: Iterable[str]) -> tuple[list[Page], list[Page]]:
+def redirects_between(sides: OldAndNew, ignore_host: bool, progress: Progress = no_progress) -> Redirects:
+    """For what NEW does not list. A page in a file that failed would seem lost, so both must be whole."""
+    sides.old.require_whole()
+    sides.new.require_whole()
+    old = sides.old.by_file(Scope((sides.old.scope or Scope()).folder, sides.ignore).page_filter())
+    listed = [listing[1] for listing in sides.new.listings]
+    # An article that has left a feed is not lost.
+    before = (listing[1] for listings, is_rolling in old if not is_rolling for listing in listings)
+    return Redirects(sides.old.name, propose(*lost_and_listed(before, listed, ignore_host), progress), listed)
+
+
+def lost_and_listed(
+    old: Iterable[str], new: Iterable[str], ignore_host: bool = False
+) -> tuple[list[Page], list[Page]]:
     """The arguments of `propose` for two lists of addresses."""
     before, after = ({as_key(url): url for url in side} for side in (old, new))
     paths = set(map(path_of, before))
-    lost = [Page(url) for key, url in before.items() if key not in after]
+    kept = set(map(path_of, after)) if ignore_host else set()
+    lost = [Page(url) for key, url in before.items() if key not in after and path_of(key) not in kept]
     return lost, [Page(url, stayed=path_of(key) in paths) for key, url in after.items()]
 
 

@@ -18,6 +18,12 @@ class Proposal(NamedTuple):
     clicks: int | None = None
 
 
+class Redirects(NamedTuple):
+    site: str
+    proposals: list[Proposal]
+    listed: list[str]  # every address that is listed now, which no rule may catch
+
+
 class Server(StrEnum):
     NGINX = "nginx"
     APACHE = "apache"

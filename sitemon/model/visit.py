@@ -1,6 +1,6 @@
 """What a request for one page saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sitemon.model.file import Validators
 
@@ -13,7 +13,7 @@ TEXT_CUT = "…"  # the last block of a text that was too long to keep whole
 
 @dataclass(frozen=True)
 class Visit:
-    """All but `hops` describe the answer at the end of the redirects. Stored as JSON."""
+    """All but `hops` and `via` describe the answer at the end of the redirects. Stored as JSON."""
 
     status: int | None = None  # None if no answer came, or the redirects never end
     hops: tuple[int, ...] = ()  # each redirect's status. A meta refresh is 301 if instant, else 302
@@ -32,6 +32,7 @@ class Visit:
     price: str | None = None  # "49 EUR"
     text: tuple[str, ...] = ()  # the main text, block by block
     validators: Validators | None = None
+    via: tuple[str, ...] = field(default=(), compare=False)  # where each hop led, apart from `target`
 
     @property
     def is_gone(self) -> bool:

@@ -48,12 +48,29 @@ def request_page(
 
     What a page says is kept only for 200, unless `any_status` is set. Raises OutOfTime.
     """
+    requested: list[str] = []
+    answer = _follow(client, url, budget, known, fresh, any_status, requested)
+    visit = answer.visit
+    if via := requested[1:] if visit.loops else requested[1 : len(visit.hops)]:
+        return answer._replace(visit=replace(visit, via=tuple(via)))
+    return answer
+
+
+def _follow(
+    client: Client,
+    url: str,
+    budget: Budget,
+    known: Visit | None,
+    fresh: bool,
+    any_status: bool,
+    requested: list[str],
+) -> Answer:
     hops: tuple[int, ...] = ()
     asked, address = {_key(url)}, url
     validators = known.validators if known else None
     while True:
         try:
-            with client.visit(address, budget, validators, fresh=fresh) as reply:
+            with client.visit(address, budget, validators, fresh=fresh, on_hop=requested.append) as reply:
                 page = _read(reply, any_status)
         except FetchError as error:
             return Answer(_failed(url, error, hops + error.hops, error.redirected_to or address))
@@ -61,6 +78,7 @@ def request_page(
         if reply.status == 304 and reply.was_conditional and known:
             if same_page(url, reply.url):
                 return Answer(_with_headers(known, reply), is_unchanged=True)
+            requested.clear()
             continue  # the validators are those of another page than the one that it now leads to
         hops += reply.hops
         refresh = page.refresh if page and reply.status == 200 and not page.stand_in else None

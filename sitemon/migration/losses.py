@@ -1,0 +1,56 @@
+"""Proposals for the pages that a stored site has lost."""
+
+from sitemon.migration.gate import is_start_page
+from sitemon.migration.redirects import Page, propose
+from sitemon.model.address import as_key
+from sitemon.model.problem import MINOR, Presence, Problem, ProblemKind
+from sitemon.model.redirect import Confidence, Proposal, Redirects
+from sitemon.progress import Progress, no_progress
+from sitemon.store import problems, titles
+from sitemon.store.database import Database
+from sitemon.store.sites import StoredSite
+
+
+def redirects_for_site(db: Database, site: StoredSite, progress: Progress = no_progress) -> Redirects:
+    """Acknowledged losses get none."""
+    found = [*problems.listing(db, site)]
+    lost = [
+        problem
+        for problem in found
+        if problem.presence is not Presence.LISTED
+        and problem.kind not in MINOR
+        and not problem.acknowledged_at
+    ]
+    if not lost:
+        return Redirects(site.name, [], [])
+    listed, known = titles.listed(db, site), titles.titles(db, site)
+    unsound = {problem.page for problem in found}
+    sound = [row for row in listed if row[0] not in unsound]
+    first_checks = {as_key(url): check for _, url, check in sound}
+    moves = {p.url: p.moved_to for p in lost if p.moved_to and as_key(p.moved_to) in first_checks}
+    earliest = min(problem.check for problem in lost)
+    proposals = propose(
+        (Page(problem.url, known.get(problem.page)) for problem in lost),
+        (Page(url, known.get(page), stayed=check < earliest) for page, url, check in sound),
+        progress,
+    )
+    by_url = {problem.url: problem for problem in lost}
+
+    def settled(proposal: Proposal) -> Proposal:
+        problem = by_url[proposal.url]
+        if (moved_to := moves.get(proposal.url)) and not is_start_page(as_key(moved_to)):
+            return proposal._replace(to=moved_to, confidence=Confidence.SURE, alternatives=())
+        if proposal.confidence is not Confidence.SURE or not proposal.to:
+            return proposal
+        # A page that came between two losses was listed beside the later one, so it may be no successor.
+        stood_beside = earliest <= first_checks[as_key(proposal.to)] < problem.check
+        return (
+            proposal._replace(confidence=Confidence.LIKELY) if stood_beside or _is_live(problem) else proposal
+        )
+
+    return Redirects(site.name, [*map(settled, proposals)], [url for _, url, _ in listed])
+
+
+def _is_live(problem: Problem) -> bool:
+    """Then the fault may be the sitemap's, and a rule would hide a page that works."""
+    return problem.kind is ProblemKind.UNLISTED and problem.visited_at is not None

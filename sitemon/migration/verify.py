@@ -1,0 +1,342 @@
+"""`verify`: requests every page of OLD from the site at NEW, and judges the answers as a check would."""
+
+import json
+import zlib
+from array import array
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from sitemon.clock import Clock
+from sitemon.config.settings import Site
+from sitemon.diff.sides import Sides
+from sitemon.fetch.client import Client
+from sitemon.fetch.limits import MAX_RETRY_AFTER, Budget
+from sitemon.fetch.requester import at_alias
+from sitemon.fetch.survey import Target
+from sitemon.migration.sides import OldAndNew, Past, aliases_of, is_same_host, read_sides, without_robots
+from sitemon.model.address import as_key, host_of, origin_of, path_of
+from sitemon.model.change import Kind
+from sitemon.model.errors import UsageError
+from sitemon.model.memory import Scope
+from sitemon.model.problem import BY_IMPORTANCE, Presence
+from sitemon.model.verification import Cause, SincePrevious, Verification, VerifiedPage
+from sitemon.model.visit import Visit
+from sitemon.parse.sheets import MAX_TABLE_BYTES, TableError
+from sitemon.parse.table import read_redirect_map
+from sitemon.progress import Progress, no_progress
+from sitemon.spool import SortedSpool, Spool, batched
+from sitemon.visits.fetch import Visitor
+from sitemon.visits.judge import PageContext, detail_of, problem_of, target_of
+
+LOOKS = 3  # at one page, at most
+_BATCH = 500
+_TRIES = 3  # in a row, at a host that gives no conclusive answer
+_UNSTEADY = "its visits got different answers"
+_NOT_REQUESTED = "not requested, since the host stopped answering"
+_MAY_BE_LISTED = "it may be in a sitemap that could not be read"
+
+T = TypeVar("T")
+
+
+class _Page(NamedTuple):
+    url: str
+    presence: Presence
+    expected: str | None = None
+    looks: tuple[VerifiedPage, ...] = ()
+
+
+def verify(
+    old: Target | Past,
+    new: Target,
+    clock: Clock,
+    redirect_map: Path | None = None,
+    previous: Path | None = None,
+    progress: Progress = no_progress,
+) -> Verification:
+    if not isinstance(new, Site):
+        raise UsageError(f"{new} is a file or folder. Give the address of the site that is to be visited.")
+    targets = _read_map(redirect_map, origin_of(as_key(new.url))) if redirect_map else None
+    was_broken = _broken_in(previous) if previous else None
+    sides = read_sides(old, new, clock, progress, may_be_staging=True)
+    sides.old.require_whole()
+    run = _Run(sides, without_robots(new), clock, targets, progress)
+    pages: SortedSpool[VerifiedPage] = _Results(key=_place)
+    causes, since_previous, not_redirected = Counter[Cause](), Counter[SincePrevious](), 0
+    for page in run.verified():
+        if was_broken is not None and (change := _since_previous(page, page.url in was_broken)):
+            page = page._replace(since_previous=change)
+            since_previous[change] += 1
+        if page.cause:
+            causes[page.cause] += 1
+        not_redirected += bool(page.expected and not page.cause and not page.hops)
+        pages.append(page)
+    return Verification(
+        sides.old.name,
+        new.url,
+        clock.now(),
+        pages,
+        len(pages),
+        causes,
+        None if was_broken is None else since_previous,
+        run.ignores_noindex,
+        sides.new.failure,
+        not_redirected,
+        run.only_in_map,
+    )
+
+
+class _Results(SortedSpool[T]):
+    capacity = 10_000  # the rows are wide
+
+
+class _Run:
+    def __init__(
+        self,
+        sides: OldAndNew,
+        site: Site,
+        clock: Clock,
+        targets: Mapping[str, str] | None,
+        progress: Progress,
+    ) -> None:
+        self._sides, self._site, self._clock, self._progress = sides, site, clock, progress
+        # On OLD's own host, addresses are taken as they are, so that a change of scheme or domain is tested.
+        self._is_live = is_same_host(sides.old_origin, site.url)
+        self._origin = origin_of(as_key(site.url))
+        self._folder = sides.new.scope.folder if sides.new.scope else None
+        self._listed = array("q", sorted(hash(self._identity(row[0])) for row in sides.new.listings))
+        self._targets = None if targets is None else {path_of(old): new for old, new in targets.items()}
+        self._aliases = self._find_aliases()
+        self._fruitless = 0
+        self.ignores_noindex = False
+        self.only_in_map = 0
+
+    def verified(self) -> Iterator[VerifiedPage]:
+        """A page is sound if one visit finds it so. A problem must be seen twice."""
+        waiting: Spool[_Page] = self._pages()
+        self._look_at_start_page()
+        for look in range(LOOKS):
+            doubtful, unanswered, has_answers = Spool[_Page](), Spool[_Page](), False
+            for page, found in self._look_at(waiting, is_first=not look):
+                has_answers |= not found.inconclusive
+                if _is_settled(found, page.looks):
+                    yield found
+                else:
+                    page = page._replace(looks=(*page.looks, found))
+                    (doubtful if found.problem else unanswered).append(page)
+            waiting = Spool(chain(doubtful, unanswered))
+            if not waiting or look == LOOKS - 1 or (self._fruitless >= _TRIES and not has_answers):
+                break
+            self._progress(f"{len(waiting):,} in doubt; waiting to look again")
+            self._clock.sleep(self._site.confirm_after.total_seconds())
+        for page in waiting:
+            last = page.looks[-1]
+            yield last._replace(problem=None, detail=None, inconclusive=last.inconclusive or _UNSTEADY)
+
+    def _identity(self, key: str) -> str:
+        return key if self._is_live else path_of(key)
+
+    def _is_listed(self, key: str) -> bool:
+        wanted = hash(self._identity(key))
+        place = bisect_left(self._listed, wanted)
+        return place < len(self._listed) and self._listed[place] == wanted
+
+    def _find_aliases(self) -> dict[str, str]:
+        """The hosts that NEW stands in for: OLD's, and those at which it will go live."""
+        if self._is_live:
+            return {}
+        mapped = (
+            key for key in (self._targets or {}).values() if path_of(key) != "/" and self._is_listed(key)
+        )
+        return aliases_of(
+            {*self._sides.old.hosts, *self._sides.new.hosts, *map(host_of, mapped)}, self._origin
+        )
+
+    def _at_new(self, url: str) -> str:
+        key = as_key(url)
+        is_own = not self._is_live and is_same_host(key, self._origin)
+        return self._origin + path_of(key) if is_own else at_alias(url, self._aliases)
+
+    def _pages(self) -> Spool[_Page]:
+        """Shuffled, so that a section which fails does not look like a host that is down."""
+        pages: Spool[_Page] = _Results(key=lambda page: zlib.crc32(page.url.encode(errors="replace")))
+        unused = set(self._targets or ())
+        for page in self._paired():
+            if self._targets is not None:
+                path = path_of(as_key(page.url))
+                unused.discard(path)
+                if page.presence is not Presence.LISTED and path in self._targets:
+                    page = _Page(page.url, Presence.MOVED, self._targets[path])
+            pages.append(page)
+        if not pages:
+            raise UsageError(f"{self._sides.old.name} lists no page, so there is nothing to verify.")
+        if self._targets is not None and len(unused) == len(self._targets):
+            raise UsageError(f"The map has no address of {self._sides.old.name} in its column of old ones.")
+        self.only_in_map = len(unused)
+        return pages
+
+    def _paired(self) -> Iterator[_Page]:
+        old, new = self._sides.old, self._sides.new
+        both, stayed = Sides(ignore_host=not self._is_live), _Results[tuple[str, str]]()
+        for side in (old, new):
+            folder = side.scope.folder if side.scope else None
+            for listings, is_rolling in side.by_file(Scope(folder, self._sides.ignore).page_filter()):
+                both.add(((key, url, None, None) for key, url, _, _ in listings), side is new, is_rolling)
+                if side is old:
+                    stayed.extend(
+                        (self._identity(row[0]), row[1]) for row in listings if self._is_listed(row[0])
+                    )
+        for _, (first, *_) in groupby(stayed, itemgetter(0)):
+            yield _Page(first[1], Presence.LISTED)
+        self._progress("pairing moved pages")
+        changes = both.changes(True, True)
+        for change in changes.dropped():
+            if self._is_listed(as_key(change.url)):  # outside NEW's folder
+                continue
+            if new.failure:
+                yield _Page(change.url, Presence.HELD)
+            elif change.kind is Kind.REMOVED:
+                yield _Page(change.url, Presence.REMOVED)
+            else:  # like a move's old address, an article that has expired from a feed may stay live
+                yield _Page(change.url, Presence.MOVED, change.to if self._targets is None else None)
+
+    def _look_at_start_page(self) -> None:
+        """It shows whether NEW is at http or https and with `www.`, and whether all of it has noindex."""
+        if self._is_live:
+            return
+        start, visit = self._start_page(), Visit()
+        with Client(self._site, self._clock, aliases=self._aliases) as client:
+            for look in range(LOOKS):
+                visit = Visitor(client, start).visit([start], Budget(self._clock)).get(start, visit)
+                if visit.status == 200 and not visit.inconclusive:
+                    break
+                if visit.is_gone or look == LOOKS - 1:
+                    return
+                self._wait(client)
+        self.ignores_noindex = bool(visit.noindex and self._sides.old_origin)
+        if visit.target and is_same_host(visit.target, start):
+            self._origin = origin_of(as_key(visit.target))
+            self._aliases = self._find_aliases()
+
+    def _start_page(self) -> str:
+        return f"{self._origin}{self._folder or ''}/"
+
+    def _look_at(self, pages: Spool[_Page], is_first: bool) -> Iterator[tuple[_Page, VerifiedPage]]:
+        done, self._fruitless = 0, 0
+
+        def count() -> None:
+            nonlocal done
+            done += 1
+            self._progress("visiting" if is_first else "looking again", done, len(pages))
+
+        with Client(self._site, self._clock, aliases=self._aliases) as client:
+            for batch in batched(pages, _BATCH):
+                urls = [self._at_new(page.url) for page in batch]
+                visits = self._visit(client, urls, not is_first, count)
+                for page, url in zip(batch, urls, strict=True):
+                    visit = visits.get(url, Visit(inconclusive=_NOT_REQUESTED))
+                    is_missed = url not in visits and page.looks and page.looks[-1].inconclusive
+                    yield page, page.looks[-1] if is_missed else self._judged(page, url, visit)
+
+    def _visit(
+        self, client: Client, urls: list[str], fresh: bool, count: Callable[[], None]
+    ) -> dict[str, Visit]:
+        """A Visitor gives up on a host that fails or asks for a pause. Here there is time to wait for it."""
+        visits: dict[str, Visit] = {}
+        while urls and self._fruitless < _TRIES:
+            seen = Visitor(client, self._start_page()).visit(
+                urls, Budget(self._clock), fresh=fresh, progress=count
+            )
+            visits |= seen
+            self._fruitless = self._fruitless + 1 if all(v.inconclusive for v in seen.values()) else 0
+            urls = [url for url in urls if url not in seen]
+            if urls and self._fruitless < _TRIES:
+                self._wait(client)
+        return visits
+
+    def _wait(self, client: Client) -> None:
+        pause = min(client.pause_left(self._start_page()), MAX_RETRY_AFTER)
+        self._clock.sleep(max(pause, self._site.confirm_after.total_seconds()))
+
+    def _judged(self, page: _Page, url: str, visit: Visit) -> VerifiedPage:
+        key, expected = as_key(url), page.expected and self._at_new(page.expected)
+        visit = replace(
+            visit,
+            noindex=None if self.ignores_noindex else visit.noindex,
+            canonical=visit.canonical and at_alias(visit.canonical, self._aliases),
+        )
+        target = as_key(visit.target or url)
+        is_listed = (self._is_live or is_same_host(target, self._origin)) and self._is_listed(target)
+        may_be_listed = is_listed or self._sides.new.failure is not None
+        context = PageContext(
+            key, page.presence, expected, target_is_listed=may_be_listed, folder=self._folder
+        )
+        problem = None if visit.inconclusive else problem_of(context, visit)
+        is_open = page.presence is Presence.HELD and not problem
+        return VerifiedPage(
+            page.url,
+            url,
+            page.presence is Presence.LISTED,
+            expected,
+            problem,
+            detail_of(key, problem, visit),
+            visit.inconclusive or (_MAY_BE_LISTED if is_open else None),
+            visit.status,
+            visit.hops,
+            visit.via,
+            target_of(key, visit),
+        )
+
+
+def _is_settled(found: VerifiedPage, earlier: Iterable[VerifiedPage]) -> bool:
+    if found.problem:
+        return any(look.problem is found.problem for look in earlier)
+    return found.inconclusive in (None, _MAY_BE_LISTED)
+
+
+def _place(page: VerifiedPage) -> tuple[int, bool, str, bool, str]:
+    cause = page.cause or Cause(None, True, None)
+    rank = BY_IMPORTANCE.index(cause.problem) if cause.problem else len(BY_IMPORTANCE)
+    is_old = page.since_previous is not SincePrevious.NEWLY_BROKEN
+    return rank, cause.listed, cause.detail or "", is_old, page.url
+
+
+def _since_previous(page: VerifiedPage, was_broken: bool) -> SincePrevious | None:
+    if page.problem:
+        return SincePrevious.STILL_BROKEN if was_broken else SincePrevious.NEWLY_BROKEN
+    return SincePrevious.FIXED if was_broken and not page.inconclusive else None
+
+
+def _read_map(path: Path, origin: str) -> dict[str, str]:
+    try:
+        with path.open("rb") as file:
+            return read_redirect_map(file.read(MAX_TABLE_BYTES + 1), origin)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except TableError as error:
+        raise UsageError(f"Cannot read {path}: {error}.") from None
+
+
+def _broken_in(path: Path) -> set[str]:
+    broken: set[str] = set()
+
+    def take(found: dict[str, Any]) -> bool:
+        """Keeps only the addresses, and says whether this is the whole result."""
+        if found.get("problem"):
+            broken.add(str(found.get("url")))
+        return isinstance(found.get("pages"), list) and "counts" in found
+
+    try:
+        is_result = json.loads(path.read_bytes(), object_hook=take) == [True]
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        is_result = False
+    if not is_result:
+        raise UsageError(f"{path} is not a result of `sitemon verify --format json`.")
+    return broken

@@ -1,0 +1,80 @@
+"""What `verify` found."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from sitemon.model.problem import ProblemKind
+
+TOLERATED = frozenset({ProblemKind.TEMPORARY_REDIRECT, ProblemKind.REDIRECT_CHAIN})
+
+
+class SincePrevious(StrEnum):
+    NEWLY_BROKEN = "newly-broken"
+    STILL_BROKEN = "still-broken"
+    FIXED = "fixed"
+
+
+class VerifiedPage(NamedTuple):
+    url: str  # OLD's address
+    requested: str
+    listed: bool
+    expected: str | None = None
+    problem: ProblemKind | None = None
+    detail: str | None = None  # what pages with one cause share
+    inconclusive: str | None = None  # why its visits proved nothing
+    status: int | None = None
+    hops: tuple[int, ...] = ()
+    via: tuple[str, ...] = ()  # where each hop led, apart from `target`
+    target: str | None = None  # where its redirects end, or its canonical
+    since_previous: SincePrevious | None = None
+    clicks: int | None = None
+
+    @property
+    def cause(self) -> "Cause | None":
+        """None if it is sound."""
+        if self.problem:
+            return Cause(self.problem, self.listed, self.detail)
+        return Cause(None, False, self.inconclusive) if self.inconclusive else None
+
+
+class Cause(NamedTuple):
+    problem: ProblemKind | None  # None if the visits were inconclusive
+    listed: bool
+    detail: str | None
+
+
+@dataclass(frozen=True)
+class Verification:
+    old: str
+    new: str
+    at: datetime
+    pages: Iterable[VerifiedPage]  # by cause, worst first. They are streamed; each use starts afresh
+    total: int
+    causes: Counter[Cause]
+    since_previous: Counter[SincePrevious] | None
+    ignores_noindex: bool
+    sitemap_failure: str | None  # of NEW
+    not_redirected: int  # sound pages that have a new address, and answer at the old one
+    only_in_map: int
+
+    @property
+    def counts(self) -> Counter[ProblemKind]:
+        counts: Counter[ProblemKind] = Counter()
+        for cause, pages in self.causes.items():
+            if cause.problem:
+                counts[cause.problem] += pages
+        return counts
+
+    @property
+    def inconclusive(self) -> int:
+        return self.causes.total() - self.counts.total()
+
+    @property
+    def exit_status(self) -> int:
+        if self.counts.keys() - TOLERATED:
+            return 1
+        return 3 if self.inconclusive else 0
