@@ -14,7 +14,7 @@ from itertools import chain
 from os import PathLike
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from sitemon.clock import Clock
 from sitemon.config.load import Config, LiveConfig, load_config
@@ -452,11 +452,11 @@ class Sitemon:
         self,
         target: str | PathLike[str],
         *,
-        probe: int | None = 0,
+        probe: int | Literal["all"] | None = None,
         skip: Iterable[str] = (),
         progress: Progress = no_progress,
     ) -> AuditResult:
-        """What a search engine would object to. `probe` is how many pages to visit, and None visits all."""
+        """What a search engine would object to. It visits `probe` pages: by default a site's, or none."""
         from sitemon.audit.rules import RULES
         from sitemon.audit.run import audit_target
         from sitemon.config.values import nearest

@@ -188,7 +188,8 @@ TOO_MANY_NEWS = _rule(
 
 PAGE_GONE = _rule(
     "page-gone", _ERROR, _PAGE, "Page does not exist",
-    why="The address answers 404 or 410, so search engines drop it and visitors reach an error.",
+    why="The address answers 404 or 410, or shows a not-found page, so search engines drop it and "
+    "visitors reach an error.",
     fix="Bring the page back, or take it out of the sitemap and redirect it to its successor.",
 )
 PAGE_NOINDEX = _rule(
@@ -199,8 +200,8 @@ PAGE_NOINDEX = _rule(
 )
 PAGE_ERROR = _rule(
     "page-error", _WARNING, _PAGE, "Page could not be loaded",
-    why="The one visit failed. If that happens to search engines too, they crawl less and in the end drop "
-    "the page.",
+    why="The server failed on two visits, or its redirects never end. If that happens to search engines "
+    "too, they crawl less and in the end drop the page.",
     fix="Open the page and look at the server's log. If it works for you, check that no firewall or rate "
     "limit turns crawlers away.",
 )
@@ -214,5 +215,16 @@ PAGE_CANONICALISED = _rule(
     why="The sitemap and the page's canonical link disagree, so search engines choose for themselves, and "
     "mostly take the other address.",
     fix="List the canonical address in place of this one, or correct the page's canonical link.",
+)
+MISSING_TITLE = _rule(
+    "missing-title", _WARNING, _PAGE, "Page has no title",
+    why="The title is the headline of a search result. Without one, search engines make one up.",
+    fix="Have the template print a `<title>` that says what the page is about.",
+)
+DUPLICATE_TITLE = _rule(
+    "duplicate-title", _NOTE, _PAGE, "Pages share a title",
+    why="People cannot tell these pages apart in search results, and search engines may rewrite the title.",
+    fix="Give each page a title of its own. If the pages are the same, list only one and make it the "
+    "canonical of the others.",
 )
 # fmt: on

@@ -1,24 +1,23 @@
 """One audit, from the first file to the last visit. Memory holds one file at a time."""
 
-from collections import Counter
 from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from sitemon.audit.entries import Entries
 from sitemon.audit.files import Files, Location
 from sitemon.audit.findings import Findings
 from sitemon.audit.pages import Pages
-from sitemon.audit.visits import sample, visit
+from sitemon.audit.visits import PageVisits, sample
 from sitemon.clock import Clock
-from sitemon.config.settings import Site
+from sitemon.config.settings import EVERY_PAGE, Site
 from sitemon.fetch.client import Client
 from sitemon.fetch.reader import Parsed
 from sitemon.fetch.survey import STAND_IN_ORIGIN, Survey, Target, origin_for, survey
-from sitemon.model.change import Verdict
 from sitemon.model.file import Failure
-from sitemon.model.finding import Age, Audit
+from sitemon.model.finding import Age, Audit, Sample
 from sitemon.model.memory import Content, Place
 from sitemon.progress import Progress, no_progress
 
@@ -29,13 +28,15 @@ def audit_target(
     target: Target,
     clock: Clock,
     *,
-    probe: int | None = 0,
+    probe: int | Literal["all"] | None = None,
     skip: Collection[str] = (),
     progress: Progress = no_progress,
 ) -> Audit:
-    """`probe` is how many pages to visit, and None visits all. `skip` has the codes to leave out."""
+    """`probe` is how many pages to visit. `skip` has the codes to leave out."""
+    if probe is None:
+        probe = target.probe if isinstance(target, Site) else 0
     with survey(target, clock) as found:
-        return _Run(target, found, clock, skip, progress).audit(probe)
+        return _Run(target, found, clock, skip, progress).audit(EVERY_PAGE if probe == "all" else probe)
 
 
 class _Run:
@@ -54,7 +55,7 @@ class _Run:
         self._contents: dict[str, Content] = {}  # by key
         self._caveats: list[str] = []
 
-    def audit(self, probe: int | None) -> Audit:
+    def audit(self, probe: int) -> Audit:
         target, pages, started = self._target, self._pages, self._clock.now()
         is_whole = self._read_files()
         if not is_whole and pages.has_language_links:
@@ -64,7 +65,7 @@ class _Run:
         self._files.judge_with_robots()
         pages.judge(self._progress, return_links=is_whole, keep_pages=probe != 0)
         sections = tuple(pages.sections.most_common(_SECTIONS_KEPT))
-        visits, barred_by = (None, None) if probe == 0 else self._visit(origin, dict(sections), probe)
+        visits = self._visit(origin, dict(sections), probe) if probe else Sample()
         return Audit(
             site=target.name if isinstance(target, Site) else str(target),
             url=target.url if isinstance(target, Site) else None,
@@ -74,8 +75,7 @@ class _Run:
             findings=self._findings.worst_first(),
             sections=sections,
             ages={age: pages.ages[age] for age in Age},
-            visits=visits,
-            visits_barred_by=barred_by,
+            sample=visits,
             skipped=self._skip,
             caveats=tuple(self._caveats),
         )
@@ -150,16 +150,16 @@ class _Run:
             self._location.adopt(origin)
         return origin
 
-    def _visit(
-        self, origin: str | None, sections: Collection[str], size: int | None
-    ) -> tuple[Counter[Verdict], str | None]:
+    def _visit(self, origin: str | None, sections: Collection[str], size: int) -> Sample:
         if origin in (None, STAND_IN_ORIGIN):
             if self._pages.total:
                 self._caveats.append("Pages cannot be visited while their addresses have no domain.")
-            return Counter(), None
+            return Sample()
         total, chosen = sample(self._pages.distinct, sections, size)
         shared = self._survey.client
         with (
             nullcontext(shared) if shared else Client(Site(name="", url=f"{origin}/"), self._clock) as client
         ):
-            return visit(client, chosen, total, self._findings, self._progress)
+            return PageVisits(client, self._survey.scope.folder, self._findings, self._progress).run(
+                chosen, total
+            )

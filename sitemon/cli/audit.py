@@ -2,7 +2,7 @@
 
 import os
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -30,8 +30,12 @@ def audit(
         ),
     ] = None,
     probe: Annotated[
-        str, typer.Option(metavar="N|all", help="Visit this many pages, spread over the sections.")
-    ] = "0",
+        str | None,
+        typer.Option(
+            metavar="N|all",
+            help="Pages to visit, spread over the sections. Default: the site's `probe`; 0 for a file.",
+        ),
+    ] = None,
     fail_on: Annotated[
         FailOn, typer.Option(help="Exit with 1 on a finding that is this severe or worse.")
     ] = FailOn.ERROR,
@@ -63,9 +67,11 @@ def audit(
     raise typer.Exit(_exit_status(audits, fail_on))
 
 
-def _visits(probe: str) -> int | None:
-    if probe.lower() == "all":
+def _visits(probe: str | None) -> int | Literal["all"] | None:
+    if probe is None:
         return None
+    if probe.lower() == "all":
+        return "all"
     if not (probe.isascii() and probe.isdigit() and len(probe) < 16):
         raise UsageError(f"--probe takes a number of pages or `all`, not {probe!r}.")
     return int(probe)

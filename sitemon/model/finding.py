@@ -1,7 +1,7 @@
 """What an audit found."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -64,6 +64,44 @@ class Age(StrEnum):
     MISSING = "missing"
 
 
+class Inconclusive(NamedTuple):
+    """Visits that proved nothing, for one cause."""
+
+    cause: str
+    pages: int
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The pages that an audit chose to visit."""
+
+    verdicts: Mapping[Verdict, int] = field(default_factory=dict)  # of conclusive visits, and `blocked`
+    inconclusive: tuple[Inconclusive, ...] = ()  # the commonest first
+    barred_by: str | None = None  # a Disallow line that kept sitemon from pages
+
+    @property
+    def size(self) -> int:
+        return self.visited + sum(found.pages for found in self.inconclusive)
+
+    @property
+    def barred(self) -> int:
+        return self.verdicts.get(Verdict.BLOCKED, 0)
+
+    @property
+    def visited(self) -> int:
+        """Conclusively."""
+        return sum(self.verdicts.values()) - self.barred
+
+    @property
+    def not_indexable(self) -> int:
+        return self.visited - self.verdicts.get(Verdict.LIVE, 0)
+
+    @property
+    def proves_little(self) -> bool:
+        return 2 * self.visited < self.size
+
+
 @dataclass(frozen=True)
 class Audit:
     site: str
@@ -74,8 +112,7 @@ class Audit:
     findings: tuple[Finding, ...]  # worst first
     sections: tuple[tuple[str, int], ...]  # the largest first; the smallest of very many are left out
     ages: Mapping[Age, int]
-    visits: Mapping[Verdict, int] | None  # None if no visits were asked for
-    visits_barred_by: str | None = None  # a Disallow line that kept sitemon from pages
+    sample: Sample
     skipped: tuple[str, ...] = ()  # codes
     caveats: tuple[str, ...] = ()  # what could not be judged, a sentence each
 
@@ -88,31 +125,21 @@ class Audit:
         return not self.pages and bool(self.failed_files)
 
     @property
-    def sampled(self) -> int:
-        return sum(self.visits.values()) if self.visits else 0
-
-    @property
-    def barred(self) -> int:
-        """How many of the sampled pages robots.txt kept sitemon from."""
-        return self.visits.get(Verdict.BLOCKED, 0) if self.visits else 0
-
-    @property
-    def visited_nothing(self) -> bool:
-        return 0 < self.barred == self.sampled
-
-    @property
     def is_complete(self) -> bool:
-        return not (self.failed_files or self.visited_nothing)
+        return not (self.failed_files or self.sample.proves_little)
 
     @property
     def cannot_pass(self) -> str | None:
         """Why it is too incomplete to pass. Skipping `unreadable` excuses a file, if some pages were read."""
         if self.saw_nothing or (self.failed_files and "unreadable" not in self.skipped):
             return f"{self.failed_files[0].url}: {self.failed_files[0].error}"
-        if self.visited_nothing:
-            line = f" with `{shorten(self.visits_barred_by, 100)}`" if self.visits_barred_by else ""
-            return f"robots.txt bars sitemon from every sampled page{line}."
-        return None
+        sample = self.sample
+        if not sample.proves_little:
+            return None
+        cause = sample.inconclusive[0].cause
+        if sample.barred_by and sample.barred == sample.inconclusive[0].pages:
+            cause = f"robots.txt bars sitemon with `{shorten(sample.barred_by, 100)}`"
+        return f"{sample.size - sample.visited:,} of {sample.size:,} visits proved nothing: {cause}."
 
     def count(self, severity: Severity) -> int:
         return sum(finding.rule.severity is severity for finding in self.findings)

@@ -16,6 +16,7 @@ from sitemon.report.words import Badge, Tone, day_and_time, section_name
 
 _SECTIONS = 6  # with a row for the others, as many as there are ages
 _FILES = 50
+_FOUND_BY_VISITS = ("page-", "missing-title", "duplicate-title")
 _ADDRESS_WIDTH = 300
 _DETAIL_WIDTH = 600
 
@@ -48,9 +49,7 @@ class Bar(NamedTuple):
 
     @property
     def share(self) -> str:
-        if 0 < self.percent < 1 or 99 < self.percent < 100:
-            return "<1%" if self.percent < 1 else ">99%"
-        return f"{self.percent:.0f}%"
+        return _share(self.percent)
 
 
 class SeverityCount(NamedTuple):
@@ -71,6 +70,7 @@ class FindingView(NamedTuple):
 class Visits(NamedTuple):
     sample: str
     verdicts: list[tuple[Verdict, int]]
+    inconclusive: list[tuple[str, str]]  # a sentence for each cause, and the first of its addresses
 
 
 @dataclass(frozen=True)
@@ -121,8 +121,8 @@ def audit_view(audit: Audit, zone: tzinfo, anchor: str = "audit") -> AuditView:
 
 
 def extent(finding: Finding, audit: Audit) -> str:
-    visited = audit.sampled - audit.barred
-    if finding.rule.code.startswith("page-") and visited < audit.pages:
+    visited = audit.sample.visited
+    if finding.rule.code.startswith(_FOUND_BY_VISITS) and visited < audit.pages:
         return f"{finding.count:,} of {visited:,} sampled"
     if finding.rule.unit is Unit.ADDRESS and finding.count != 1:
         return f"{finding.count:,} addresses"
@@ -147,9 +147,19 @@ def _headline(audit: Audit) -> str:
         verdict = "no errors or warnings" + (f", {last}" if last else "")
     else:
         verdict = f"{', '.join(others)} and {last}" if others else last
-    return (
-        verdict if audit.is_complete or audit.count(Severity.ERROR) else f"incomplete, with {verdict} so far"
-    )
+    if not audit.is_complete and not audit.count(Severity.ERROR):
+        verdict = f"incomplete, with {verdict} so far"
+    sample = audit.sample
+    if not sample.not_indexable or sample.proves_little:
+        return verdict
+    share = _share(100 * sample.not_indexable / sample.visited)
+    return f"{share} of the visited pages cannot be indexed; {verdict}"
+
+
+def _share(percent: float) -> str:
+    if 0 < percent < 1 or 99 < percent < 100:
+        return "<1%" if percent < 1 else ">99%"
+    return f"{percent:.0f}%"
 
 
 def _severity_count(severity: Severity, findings: int) -> SeverityCount:
@@ -183,22 +193,30 @@ def _finding_view(finding: Finding, audit: Audit) -> FindingView:
 
 
 def _visits(audit: Audit) -> Visits:
-    if not audit.visits:
-        return Visits("No page was visited, so dead, redirected and noindex pages would not show.", [])
-    visited = audit.sampled - audit.barred
-    if not visited:
-        sample = "No page could be visited."
+    sample, visited = audit.sample, audit.sample.visited
+    if not sample.size:
+        size = "No page was visited, so dead, redirected and noindex pages would not show."
+    elif not visited:
+        size = "No page could be visited."
     elif visited == audit.pages:
-        sample = f"Sampled every page: {audit.pages:,} of {audit.pages:,}."
+        size = f"Sampled every page: {audit.pages:,} of {audit.pages:,}."
+    elif sample.inconclusive:
+        others = counted(sample.size - visited, "more visit")
+        size = f"Sampled {visited:,} of {counted(audit.pages, 'page')}; {others} proved nothing."
     else:
-        sample = f"Sampled {visited:,} of {counted(audit.pages, 'page')}, spread over the sections."
-    return Visits(sample, [(verdict, n) for verdict in Verdict if (n := audit.visits.get(verdict))])
+        size = f"Sampled {visited:,} of {counted(audit.pages, 'page')}, spread over the sections."
+    conclusive = sample.verdicts.keys() - {Verdict.BLOCKED}
+    verdicts = [(verdict, sample.verdicts[verdict]) for verdict in Verdict if verdict in conclusive]
+    inconclusive = [
+        (f"{counted(pages, 'inconclusive visit')}: {_fit(cause).rstrip('.')}.", _fit(examples[0]))
+        for cause, pages, examples in sample.inconclusive
+    ]
+    return Visits(size, verdicts, inconclusive)
 
 
 def _caveats(audit: Audit) -> Iterator[str]:
-    if audit.barred:
-        line = f" with `{_fit(audit.visits_barred_by, 100)}`" if audit.visits_barred_by else ""
-        yield f"robots.txt kept sitemon from {counted(audit.barred, 'page')}{line}."
+    if line := audit.sample.barred_by:
+        yield f"robots.txt keeps sitemon out with `{_fit(line, 100)}`."
     if not any(finding.rule.code in ("unreadable", "sitemap-blocked") for finding in audit.findings):
         yield from (f"{_fit(file.url)} was {_file_detail(file)}." for file in audit.failed_files[:1])
     yield from map(plain, map(decoded, audit.caveats))

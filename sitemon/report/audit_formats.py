@@ -48,9 +48,15 @@ def audit_json(audit: Audit) -> Json:
         "at": timestamp(audit.at),
         "complete": audit.is_complete,
         "pages": audit.pages,
-        "sampled": audit.sampled,
+        "sampled": audit.sample.size,
+        "visited": audit.sample.visited,
+        "not_indexable": audit.sample.not_indexable,
+        "inconclusive": [
+            {"cause": cause, "count": pages, "examples": list(examples)}
+            for cause, pages, examples in audit.sample.inconclusive
+        ],
         "findings": [_finding_json(finding, audit) for finding in audit.findings],
-        "verdicts": dict(audit.visits or {}),
+        "verdicts": dict(audit.sample.verdicts),
         "sections": dict(audit.sections),
         "lastmod_ages": dict(audit.ages),
         "files": list(map(file_json, audit.files)),
@@ -81,8 +87,9 @@ def _rows(audits: Sequence[Audit]) -> Iterator[tuple[str, ...]]:
 
 
 def _closing_remarks(view: AuditView, examples: int) -> list[str]:
-    remarks = [view.visits.sample, *view.caveats]
-    if view.sections and not view.visits.verdicts:
+    causes = (f"{cause} For example {code_span(address)}." for cause, address in view.visits.inconclusive)
+    remarks = [view.visits.sample, *causes, *view.caveats]
+    if view.sections and not view.visits.verdicts and not view.visits.inconclusive:
         remarks[0] += " `--probe 100` visits a sample."
     return [*remarks, _SEE_ALL] if any(finding.total > examples for finding in view.findings) else remarks
 

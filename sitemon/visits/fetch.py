@@ -8,14 +8,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from urllib.parse import unquote
 
 from sitemon.fetch.client import Client
 from sitemon.fetch.errors import OutOfTime
 from sitemon.fetch.limits import REQUESTS_PER_HOST, Budget
 from sitemon.model.address import host_of, origin_of, page_key, path_of
-from sitemon.model.change import Probe, Verdict
 from sitemon.model.visit import Visit
 from sitemon.visits.request import BARRED, OUT_OF_REACH, REFUSALS, request_page, same_page
 
@@ -216,34 +215,3 @@ def _host(url: str) -> str:
 def _origin(url: str) -> str:
     key = page_key(url)
     return origin_of(key) if key else ""
-
-
-def probe_pages(
-    client: Client,
-    urls: Sequence[str],
-    *,
-    budget: timedelta | None,
-    progress: Callable[[], None] = lambda: None,
-) -> dict[str, Probe]:
-    """Visits as verdicts. A page that was not visited within the budget is left out."""
-    visitor = Visitor(client, f"{_origin(client.site.url)}/")
-    visits = visitor.visit(urls, Budget(client.clock, budget), progress=progress)
-    return {
-        url: _as_probe(url, visits.get(url, Visit()))
-        for url in urls
-        if url in visits or _host(url) in visitor.given_up
-    }
-
-
-def _as_probe(url: str, visit: Visit) -> Probe:
-    if visit.status in (404, 410):
-        return Probe(Verdict.GONE, visit.target)
-    if visit.target:
-        return Probe(Verdict.REDIRECTED, visit.target, visit.title)
-    if not _is_answer(visit):
-        return Probe(Verdict.BLOCKED if visit.blocked else Verdict.ERROR)
-    if visit.noindex:
-        return Probe(Verdict.NOINDEX, title=visit.title)
-    if visit.canonical and not same_page(url, visit.canonical):
-        return Probe(Verdict.CANONICALISED, visit.canonical, visit.title)
-    return Probe(Verdict.LIVE, title=visit.title)

@@ -94,7 +94,7 @@ def test_a_site_that_bars_only_sitemon_is_incomplete_and_the_line_is_named(audit
     website.deploy(a=paths("p", 3), b=[])
     website["/index.xml"] = website.index(["/a.xml"])
     website.robots("/index.xml", rules=f"Disallow: {barred}\nUser-agent: Googlebot\nAllow: /")
-    assert audit(probe=None) == {}
+    assert audit(probe="all") == {}
     report = written([audit.last], format).split("<body>")[-1]
     assert f"Disallow: {barred}" in report and f"Disallow: {barred}" in audit.last.cannot_pass
     assert not re.search("Needs fixing|In good order|Sampled every page", report)
@@ -105,8 +105,23 @@ def test_a_site_that_bars_only_sitemon_is_incomplete_and_the_line_is_named(audit
 def test_barred_pages_do_not_count_as_visited(audit, website):
     website.deploy(a=["/", *paths("p", 3)])
     website.robots("/index.xml", rules="Disallow: /p/\nUser-agent: Googlebot\nAllow: /")
-    audit(probe=None)
-    assert "Sampled 1 of 4 pages" in written([audit.last], "text") and not audit.last.cannot_pass
+    audit(probe="all")
+    assert "Sampled 1 of 4 pages" in written([audit.last], "text")
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+def test_a_report_leads_with_the_share_and_gives_inconclusive_visits_apart(audit, website, format):
+    website.deploy(a=paths("p", 12))
+    website.routes |= dict.fromkeys(paths("p", 2), Answer(status=404)) | {"/p/page-11": Answer(status=503)}
+    audit(probe="all", skip=["duplicate-title"])
+    report = written([audit.last], format)
+    assert "18% of the visited pages cannot be indexed; 1 error" in report
+    assert "1 inconclusive visit: HTTP 503." in report and "/p/page-11" in report
+    (site,) = json.loads(written([audit.last], "json"))
+    assert (site["sampled"], site["visited"], site["not_indexable"]) == (12, 11, 2)
+    assert site["inconclusive"] == [
+        {"cause": "HTTP 503", "count": 1, "examples": [website.url("/p/page-11")]}
+    ]
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "html", "json", "csv"])

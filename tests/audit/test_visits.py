@@ -1,12 +1,21 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sitemon.audit.run import audit_target
 from sitemon.audit.visits import sample
 from sitemon.config.settings import Site
-from tests.support.website import Answer, page, paths, redirect
+from tests.support.website import Answer, one_after_another, page, paths, redirect
+
+
+@pytest.fixture(autouse=True)
+def _own_titles(website):
+    def answer(handler):
+        return page(f"<title>{handler.path}</title>", 404 if "sitemon-" in handler.path else 200)
+
+    website.fallback = answer
 
 
 def sampled(sizes, size):
@@ -33,26 +42,27 @@ def test_each_verdict_has_its_finding(audit, website):
     website["/old"], website["/dead-end"] = redirect("/"), redirect("/gone")
     website["/hidden"] = page('<meta name="robots" content="noindex">')
     website["/copy"] = page('<link rel="canonical" href="/">')
-    assert audit(probe=None) == {
-        "page-gone": {"/gone": "", "/dead-end": "it redirects to /gone, which does not exist"},
-        "page-noindex": {"/hidden": ""},
-        "page-error": {"/down": ""},
-        "page-redirected": {"/old": "it leads to /"},
+    assert audit(probe="all") == {
+        "page-gone": {"/gone": "HTTP 404", "/dead-end": "it redirects to /gone, which does not exist"},
+        "page-noindex": {"/hidden": "meta tag"},
+        "page-error": {"/down": "HTTP 500"},
+        "page-redirected": {"/old": "it leads to the start page, /"},
         "page-canonicalised": {"/copy": "it names /"},
     }
-    assert audit.last.sampled == 7
+    assert audit.last.sample.size == 7
 
 
 def test_a_page_that_only_sitemon_may_not_visit_is_no_finding(audit, website):
     website.deploy(a=["/p"])
     website.robots("/index.xml", rules="Allow: /\nUser-agent: sitemon\nDisallow: /p")
-    assert (audit(probe=None), audit.last.visits, website.hits_on("/p")) == ({}, {"blocked": 1}, [])
+    assert (audit(probe="all"), audit.last.sample.verdicts, website.hits_on("/p")) == ({}, {"blocked": 1}, [])
 
 
 def test_the_pages_of_a_local_file_are_visited_on_request(audit, website, tmp_path):
     (tmp_path / "map.xml").write_text(website.urlset(["/", "/gone"]))
     website["/gone"] = page(status=410)
-    assert audit(tmp_path / "map.xml", probe=2) == {"page-gone": {"/gone": ""}}
+    assert audit(tmp_path / "map.xml", probe=None) == {} and not website.hits
+    assert audit(tmp_path / "map.xml", probe=2) == {"page-gone": {"/gone": "HTTP 410"}}
 
 
 def test_progress_counts_the_visits(website, clock):
@@ -66,5 +76,70 @@ def test_progress_counts_the_visits(website, clock):
 def test_visits_keep_to_the_crawl_delay_however_long_they_take(audit, website, clock):
     website.deploy(a=paths("p", 30))
     website.robots("/index.xml", rules="Crawl-delay: 10")
-    assert (audit(probe=None), audit.last.sampled) == ({}, 30)
+    assert (audit(probe="all"), audit.last.sample.size) == ({}, 30)
     assert sum(clock.slept) >= 290
+
+
+def test_a_live_site_gets_the_visits_of_its_probe(website, clock):
+    website.deploy(a=paths("p", 9))
+    assert audit_target(Site(name="shop", url=website.origin, probe=4), clock).sample.visited == 4
+
+
+def test_loops_dead_ends_and_not_found_pages_with_200_are_named(audit, website):
+    website.deploy(a=["/", "/loop", "/old", "/soft"])
+    website.fallback = page("<title>Not found</title>")
+    website["/"], website["/en/"] = redirect("/en/"), page("<title>Start</title>")
+    website["/loop"], website["/old"], website["/down"] = (
+        redirect("/loop"),
+        redirect("/down"),
+        page(status=500),
+    )
+    assert audit(probe="all") == {
+        "page-gone": {"/soft": "a not-found page sent with 200"},
+        "page-error": {"/loop": "its redirects never end"},
+        "page-redirected": {"/old": "it leads to /down, which gives HTTP 500"},
+    }
+
+
+def test_a_server_error_is_believed_only_the_second_time(audit, website, clock):
+    website.deploy(a=["/", "/blip", "/down", "/busy"])
+    website["/blip"] = one_after_another(Answer(status=500), page())
+    website["/busy"] = one_after_another(Answer(status=500), Answer(status=503))
+    website["/down"] = Answer(status=502)
+    assert audit(probe="all", confirm_after="7s") == {"page-error": {"/down": "HTTP 502"}}
+    assert (clock.slept.count(7), len(website.hits_on("/down"))) == (1, 2)
+    assert [found[:2] for found in audit.last.sample.inconclusive] == [
+        ("an error at first, and then: HTTP 503", 1)
+    ]
+
+
+@pytest.mark.parametrize(("busy", "is_complete"), [(2, True), (3, False)])
+def test_inconclusive_visits_are_no_findings_and_most_of_them_leave_it_incomplete(
+    audit, website, busy, is_complete
+):
+    website.deploy(a=paths("p", 4))
+    website.routes |= dict.fromkeys(paths("p", busy), Answer(status=503))
+    assert audit(probe="all") == {}
+    assert (audit.last.sample.visited, audit.last.is_complete) == (4 - busy, is_complete)
+    assert audit.last.cannot_pass == (None if is_complete else "3 of 4 visits proved nothing: HTTP 503.")
+
+
+def test_a_host_that_keeps_failing_is_left_alone_in_later_batches_too(audit, website):
+    website.deploy(a=paths("p", 450))
+    website.fallback = Answer(status=503)
+    assert (audit(probe="all"), audit.last.sample.size) == ({}, 450)
+    assert len(website.hits) < 30 and "not requested" in audit.last.sample.inconclusive[0].cause
+
+
+def test_titles_are_judged_on_html_pages_that_can_be_indexed(audit, website):
+    website.deploy(a=["/", "/a", "/b", "/c", "/hidden", "/bare", "/manual.pdf"])
+    website.routes |= dict.fromkeys(["/a", "/b", "/c"], page("<title>Tents</title>"))
+    website["/hidden"] = page('<title>/</title><meta name="robots" content="noindex">')
+    website["/bare"], website["/manual.pdf"] = (
+        page(""),
+        Answer("%PDF", headers={"Content-Type": "application/pdf"}),
+    )
+    assert audit(probe="all", skip=["page-noindex"]) == {
+        "missing-title": {"/bare": ""},
+        "duplicate-title": dict.fromkeys(["/a", "/b", "/c"], "“Tents”"),
+    }
