@@ -137,6 +137,7 @@ def _point_out_typos(app: "Sitemon", site: str, section: list[str] | None) -> No
     """Only a note, because a section that is empty now may be just the one that the user is looking for."""
     from sitemon.config.values import suggestion
     from sitemon.diff.selection import section_named
+    from sitemon.model.address import decoded
     from sitemon.store.browse import sections
     from sitemon.store.sites import section_sizes
 
@@ -144,4 +145,4 @@ def _point_out_typos(app: "Sitemon", site: str, section: list[str] | None) -> No
     for name in map(section_named, section or ()):
         if not section_sizes(app.db, stored, [name]):
             known = sections(app.db, stored, _SECTIONS_OFFERED).largest
-            note(f"{stored.name} lists no page in {name} now. {suggestion(name, known, 'Sections')}")
+            note(decoded(f"{stored.name} lists no page in {name} now. {suggestion(name, known, 'Sections')}"))

@@ -137,7 +137,8 @@ def digest_lines(view: DigestView) -> Iterator[str]:
             yield f"  {brief.link}"
     yield from map(str, view.closing)
     for story in view.stories:
-        yield from ("", f"== {story.view.site}: {story.findings}", story.view.standing)
+        yield from ("", f"== {story.view.site}: {story.findings}")
+        yield f"{story.view.standing} {story.view.visited}".rstrip()
         yield from filter(None, (story.link, *story.view.stale))
         for alert in story.view.alerts:
             yield from alert_lines(alert)

@@ -80,13 +80,12 @@ class Edits:
         return Group(
             kind=EDITED,
             title="Page changes",
-            meaning="What differs from each page’s visit before.",
+            meaning="What visits found changed on the pages themselves.",
             count=pages,
             tally=None,
             rules=tuple(
                 RuleLine(self._limits.fit(rule), count, examples[rule], None)
                 for rule, count in self._rules.items()
-                if rule in examples
             ),
             rows=tuple(edit_row(part, self._limits) for part in islice(grave + others, self._limits.rows)),
             sections=(),
@@ -180,7 +179,7 @@ def _wordings(name: str, old: str | None, new: str | None) -> list[str]:
     if name == "text":
         before, after = (old or "").split(_GAP), (new or "").split(_GAP)
         pairs = zip(before, after, strict=True) if len(before) == len(after) else [(old or "", new or "")]
-        return [f"{label} " + "; ".join(dict.fromkeys(_difference(*pair) for pair in pairs))]
+        return [f"{label} " + "; ".join(dict.fromkeys(_difference(a, b) for a, b in pairs if a != b))]
     if old and not new and name in ("robots", "price"):
         return [f"{label} “{old}” removed"]
     if name not in (*_PROSE, "canonical"):

@@ -8,6 +8,7 @@ from sitemon.model.change import Verdict
 from sitemon.report import html
 from sitemon.report.chart import chart_of
 from sitemon.report.templating import TEMPLATES, environment
+from tests.report.edited import edit, edited
 from tests.support import results as make
 from tests.support.browser import browser, page  # noqa: F401
 
@@ -124,3 +125,28 @@ def test_a_sparkline_survives_a_clock_that_stood_still_and_is_described_in_words
     chart = chart_of([make.check(1, 5, at=make.NOW), make.check(2, 7, at=make.NOW)], UTC)
     drawn = environment().get_template("macros.html").module.sparkline(chart)
     assert 'd="M0 ' in drawn and "lowest 5, highest 7" in drawn
+
+
+def test_the_filter_finds_an_address_in_either_form_and_an_edits_words(page, show):
+    changes = [make.added("/k%C3%BCche/topf"), make.added("/bad/wanne")]
+    show(edited(edit("/plans", text=("with three seats", "with eleven seats")), changes=changes))
+    for typed in ("KÜCHE", "k%c3%bcche", "K%C3%9CCHE"):
+        page.fill("input", typed)
+        assert rows(page).all_inner_texts() == [make.url("/küche/topf")]
+    page.fill("input", "eleven")
+    assert (rows(page).count(), page.inner_text("del"), page.inner_text("ins")) == (1, "three", "eleven")
+
+
+def test_a_print_has_every_filtered_row_the_filter_and_the_moved_addresses(page, show):
+    changes = [make.removed(f"/{name}/{n}") for name in ("tents", "boots") for n in range(1_500)]
+    changes += [make.moved(f"/tents/old-{n}", f"/camp/old-{n}", "/tents/ → /camp/") for n in range(20)]
+    show(make.result(changes))
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.get_by_text("/camp/old-19").is_visible()
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert rows(page).count() == 15
+    page.fill("input", "tents")
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert rows(page).count() == 1_520
+    assert page.get_by_text("Filtered by “tents”: 1,520 matches").is_visible()
