@@ -13,12 +13,24 @@ from typing import IO, Any, Generic, TypeVar
 T = TypeVar("T")
 
 _BLOCK = 500  # items in one piece of the file; a merge holds one piece of each sorted run
+_USUAL_TEXT = 250  # characters in an item. A longer one counts as several
+_WEIGH_EVERY = 100  # items
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def _text_in(item: object) -> int:
+    return (
+        sum(map(_text_in, item))
+        if isinstance(item, tuple | list)
+        else len(item)
+        if isinstance(item, str)
+        else 0
+    )
 
 
 def _pack(block: list[Any]) -> bytes:
@@ -57,18 +69,23 @@ class Spool(Generic[T]):
         self._runs: list[list[tuple[int, int]]] = []  # each run's blocks, as (offset, length)
         self._file: IO[bytes] | None = None
         self._spilled = 0
+        self._load = 0  # the items in memory, with long ones counted as several
+        self._weighed = 0
         self.extend(items)
 
     def append(self, item: T) -> None:
         self._memory.append(item)
-        if len(self._memory) >= self.capacity:
-            self._spill()
+        if len(self._memory) - self._weighed >= _WEIGH_EVERY or len(self._memory) >= self.capacity:
+            self._spill_if_full()
 
     def extend(self, items: Iterable[T]) -> None:
-        for batch in batched(items, self.capacity):
+        runs = len(self._runs)
+        for batch in batched(items, min(_WEIGH_EVERY * 5, self.capacity)):
             self._memory += batch
-            if len(self._memory) >= self.capacity:
-                self._spill()
+            self._spill_if_full()
+        # The rest of a large lot goes too, since many sites' spools may wait side by side.
+        if len(self._runs) > runs and self._load > self.capacity // 10:
+            self._spill()
 
     def __len__(self) -> int:
         return self._spilled + len(self._memory)
@@ -82,22 +99,28 @@ class Spool(Generic[T]):
         if self._memory:
             yield self._memory
 
+    def _spill_if_full(self) -> None:
+        """The newest item stands for all since the last look."""
+        unweighed, self._weighed = len(self._memory) - self._weighed, len(self._memory)
+        self._load += unweighed * max(_text_in(self._memory[-1]), _USUAL_TEXT) // _USUAL_TEXT
+        if self._load >= self.capacity:
+            self._spill()
+
     def _spill(self) -> None:
         if self._file is None:
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         offset = self._file.seek(0, 2)
-        pieces = [_pack(block) for block in batched(self._memory, _BLOCK)]
-        unwritten = memoryview(b"".join(pieces))
-        while unwritten:
-            unwritten = unwritten[self._file.write(unwritten) :]
         run = []
-        for piece in pieces:
+        for piece in map(_pack, batched(self._memory, max(1, _BLOCK * self._weighed // self._load))):
+            unwritten = memoryview(piece)
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
             run.append((offset, len(piece)))
             offset += len(piece)
         self._runs.append(run)
         self._spilled += len(self._memory)
-        self._memory = []
+        self._memory, self._load, self._weighed = [], 0, 0
 
     def _blocks(self, run: list[tuple[int, int]]) -> Iterator[list[T]]:
         assert self._file is not None

@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import pairwise
 
 from hypothesis import given
@@ -53,3 +54,14 @@ def test_named_tuples_come_back_as_they_went_in(items):
         [item for item in items if len(item) == 3],
     ):
         assert repr(list(small(Spool, run))) == repr(run[::2] + run[1::2])
+
+
+def test_long_items_do_not_pile_up_in_memory():
+    tracemalloc.start()
+    try:
+        made = SortedSpool((number, str(number).ljust(10_000)) for number in range(5_000))
+        count = sum(1 for _ in made)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (count, peak < 25_000_000) == (5_000, True)
