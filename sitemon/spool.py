@@ -24,13 +24,9 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def _text_in(item: object) -> int:
-    return (
-        sum(map(_text_in, item))
-        if isinstance(item, tuple | list)
-        else len(item)
-        if isinstance(item, str)
-        else 0
-    )
+    if isinstance(item, tuple | list):
+        return sum(map(_text_in, item))
+    return len(item) if isinstance(item, str | bytes) else 0
 
 
 def _pack(block: list[Any]) -> bytes:

@@ -1,18 +1,18 @@
 """The final changes of a check, span or comparison, once moves are paired and pages are visited."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 
 from sitemon.diff.edits import stamp_of
 from sitemon.diff.files import FileStatus
-from sitemon.diff.moves import REDIRECTED, Pair, Pairing
+from sitemon.diff.moves import REDIRECTED, Pairing
 from sitemon.diff.pages import RawDiff
 from sitemon.model.address import page_key, section_of
-from sitemon.model.change import Change, Kind, Probe, Silent, Verdict
+from sitemon.model.change import NEW, RULE, VISIT, Change, Kind, Probe, Silent, Verdict
 from sitemon.model.page import Redate, as_change
 from sitemon.model.result import Rewrite, Summary
-from sitemon.spool import Spool
+from sitemon.spool import SortedSpool, Spool
 
 SECTIONS_KEPT = 50
 REWRITES_KEPT = 50
@@ -27,7 +27,7 @@ class ChangeSet:
         self._sections: defaultdict[str, Counter[Kind]] = defaultdict(Counter)
         self._rewrites: Counter[str] = Counter()
         self._examples: dict[str, tuple[str, str]] = {}
-        self.restamped: Spool[Redate] = Spool()  # the plain ones, in the order of their ids
+        self.restamped: SortedSpool[Redate] = SortedSpool()  # those with nothing else new, by their ids
 
     def add(self, change: Change) -> None:
         kind = change.kind
@@ -43,11 +43,22 @@ class ChangeSet:
         for change in changes:
             self.add(change)
 
-    def add_move(self, pair: Pair) -> None:
-        old, new, rule = pair
-        listing = {"new_url": new.new_url, "new_lastmod": new.new_lastmod, "new_details": new.new_details}
-        self.add(old._replace(kind=Kind.MOVED, rewrite=rule, **listing))  # type: ignore[arg-type]
-        self.add(Change(Silent.ARRIVED, *new[1:10], rule, target=old.old_url))
+    def add_paired(
+        self,
+        pairing: Pairing,
+        finished: Callable[[Change], Change] = lambda page: page,
+        is_unknown: Callable[[Change], bool] = lambda page: False,
+    ) -> Spool[Change]:
+        """Add the pages that moved, went and came. Returns the missing ones that may still be there."""
+        unknown: Spool[Change] = Spool()
+        for old, new, rule in pairing.pairs:
+            old = finished(old)
+            self.add(Change._make((Kind.MOVED, *old[1:NEW], *new[NEW:RULE], rule, *old[VISIT:])))
+            self.add(Change(Silent.ARRIVED, *new[1:RULE], rule, target=old.old_url))
+        for page in map(finished, pairing.missing):
+            (unknown.append if is_unknown(page) else self.add)(page)
+        self.add_all(map(finished, pairing.new))
+        return unknown
 
     def rows(self, kind: Kind | Silent) -> Iterator[Change]:
         """As `of_kind`, without the plain restamps."""
@@ -123,27 +134,24 @@ def settle(
         pairing.by_target(redirect_of)
     holding = any(status.holds_back for status in statuses.values())
     replaced = {file for file, status in statuses.items() if status.record.replaced_by}
-    held: Spool[Change] = Spool()
-    for old, new, rule in pairing.pairs:
-        changes.add_move((visited(old), new, rule))
-    for page in map(visited, pairing.missing):
-        if (holding or page.file in replaced) and page.verdict is not Verdict.GONE:
-            held.append(page)
-        else:
-            changes.add(page)
-    changes.add_all(map(visited, pairing.new))
     changes.add_all(found.silent)
-    return held
+    return changes.add_paired(
+        pairing, visited, lambda page: (holding or page.file in replaced) and page.verdict is not Verdict.GONE
+    )
 
 
 def add_edits(changes: ChangeSet, found: RawDiff, dated: Mapping[int, int]) -> None:
     """`dated` is the number of pages with a lastmod in each file."""
     builds = found.restamps.find({file: pages - found.newly_dated[file] for file, pages in dated.items()})
-    for page, dated_by in found.edited:
-        stamp = stamp_of(page.new_lastmod)
-        by_build = page.kind is Kind.LASTMOD and any((file, stamp) in builds for file in dated_by)
-        changes.add(page._replace(kind=Kind.RESTAMPED) if by_build else page)
-    if len(builds) == len(found.restamps):
+    for change, dated_by in found.edited:
+        _, _, page, file, url, old, details, new_url, new, new_details = change[:RULE]
+        if change.kind is not Kind.LASTMOD or not any((n, stamp_of(new)) in builds for n in dated_by):
+            changes.add(change)
+        elif page and url and (url, details) == (new_url, new_details):
+            changes.restamped.append((page, file, url, old, new, details))
+        else:
+            changes.add(change._replace(kind=Kind.RESTAMPED))
+    if len(builds) == len(found.restamps) and not changes.restamped:
         changes.restamped = found.redated
         return
     for batch in found.redated.batches():

@@ -1,4 +1,4 @@
-"""What kind of change a page that stayed has had, and which new dates a build made."""
+"""What kind of change a page has had, and which new dates a build made."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from functools import lru_cache
 
-from sitemon.model.change import Kind, Silent, changed_details
+from sitemon.model.change import Change, Kind, Silent, details_differ
 from sitemon.model.dates import moment_of, same_date
 from sitemon.model.entry import Entry
 
@@ -18,10 +18,22 @@ Stamp = int | date  # a minute since the epoch, or a bare date
 _FRACTION = re.compile(r"(?<=:\d\d)[.,]\d+")
 
 
+def change_between(
+    key: str, page: int, file: int, before: Entry | None, after: Entry | None, expires: bool = False
+) -> Change | None:
+    """One page's change, before moves are paired and builds are found. A page that `expires` is only news."""
+    if before and after:
+        kind = kind_of_edit(before, after)
+        return Change(kind, key, page, file, *before, *after) if kind else None
+    if before:
+        return Change(Kind.EXPIRED if expires else Kind.REMOVED, key, page, file, *before)
+    return Change(Kind.ADDED, key, page, file, None, None, None, *after) if after else None
+
+
 def kind_of_edit(old: Entry, new: Entry) -> Kind | Silent | None:
     if old == new:
         return None
-    if changed_details(old.details, new.details):
+    if details_differ(old.details, new.details):
         return Kind.MODIFIED
     return Silent.RESPELLED if same_date(old.lastmod, new.lastmod) else Kind.LASTMOD
 

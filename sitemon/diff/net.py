@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
-from sitemon.diff.changes import ChangeSet
-from sitemon.diff.edits import kind_of_edit
+from sitemon.diff.changes import ChangeSet, add_edits
+from sitemon.diff.edits import change_between
 from sitemon.diff.moves import Pairing
+from sitemon.diff.pages import RawDiff
 from sitemon.model.address import page_key
-from sitemon.model.change import Change, Kind, Silent
+from sitemon.model.change import NEW, Change, Kind, Silent
 from sitemon.model.dates import same_date
 from sitemon.model.page import PageHistory, Redate
 from sitemon.spool import Spool, batched
@@ -17,26 +18,19 @@ Hop = tuple[str, Kind | Silent, str | None, str | None]
 
 
 def net_changes(blocks: Iterable[tuple[list[PageHistory], list[Redate]]]) -> ChangeSet:
-    changes, pairing = ChangeSet(), Pairing(Spool(), Spool())
+    changes, found = ChangeSet(), RawDiff()
     hops: Spool[Hop] = Spool()
     for histories, redates in blocks:
         hops.extend(filter(None, map(_hop, histories)))
-        changes.restamped.extend(redate for redate in redates if not same_date(redate[3], redate[4]))
+        found.redated.extend(redate for redate in redates if not same_date(redate[3], redate[4]))
         for change in filter(None, map(_net, histories)):
-            if change.kind is Kind.ADDED:
-                pairing.new.append(change)
-            elif change.kind in (Kind.REMOVED, Kind.EXPIRED):
-                pairing.missing.append(change)
-            else:
-                changes.add(change)
-    pairing.by_target(_recorded_move).by_rules()
+            found.add(change)
+    add_edits(changes, found, {})
+    pairing = Pairing(found.missing, found.new).by_target(_recorded_move).by_rules()
     if hops and pairing.missing:
         pairing.missing = Spool(_as_they_ended(pairing.missing, hops))
         pairing.by_target(_recorded_move)
-    for pair in pairing.pairs:
-        changes.add_move(pair)
-    changes.add_all(map(_without_its_move, pairing.missing))
-    changes.add_all(pairing.new)
+    changes.add_paired(pairing, _without_its_move)
     return changes
 
 
@@ -95,23 +89,21 @@ def _net(history: PageHistory) -> Change | None:
         before = before._replace(lastmod=history.earlier[3])
     if after and history.later:
         after = after._replace(lastmod=history.later[4])
-    if before and after:
-        edits = [step for step in steps if step.kind not in (Silent.RESPELLED, Silent.JOINED, Silent.LEFT)]
-        kind = kind_of_edit(before, after)
-        if kind is Kind.LASTMOD and not _is_redated_by_hand(edits):
-            kind = Kind.RESTAMPED
-        is_news = isinstance(kind, Kind) and bool(edits or history.earlier or history.later)
-        return Change(kind, last.key, last.page, last.file, *before, *after) if kind and is_news else None
-    if before:
-        kind = Kind.EXPIRED if last.kind is Kind.EXPIRED else Kind.REMOVED
-        return last._replace(
-            kind=kind, old_url=before.url, old_lastmod=before.lastmod, old_details=before.details
-        )
-    if after:
+    change = change_between(last.key, last.page, last.file, before, after, last.kind is Kind.EXPIRED)
+    if change is None:
+        return None
+    if not after:  # with its visit, and the move that was recorded
+        return Change._make(change[:NEW] + last[NEW:])
+    if not before:
         came = next(step for step in reversed(steps) if step.old_url is None)
-        found = (None, None, None) if came.kind is Silent.ARRIVED else (came.verdict, came.target, came.title)
-        return Change(Kind.ADDED, last.key, last.page, last.file, None, None, None, *after, None, *found)
-    return None
+        is_move = came.kind is Silent.ARRIVED
+        return (
+            change if is_move else change._replace(verdict=came.verdict, target=came.target, title=came.title)
+        )
+    edits = [step for step in steps if step.kind not in (Silent.RESPELLED, Silent.JOINED, Silent.LEFT)]
+    if change.kind is Kind.LASTMOD and not _is_redated_by_hand(edits):
+        change = change._replace(kind=Kind.RESTAMPED)
+    return change if edits or history.earlier or history.later else None
 
 
 def _is_redated_by_hand(steps: list[Change]) -> bool:

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import groupby
 from operator import itemgetter
 
-from sitemon.diff.edits import Restamps, kind_of_edit
+from sitemon.diff.edits import Restamps, change_between
 from sitemon.diff.files import FileStatus
 from sitemon.diff.staging import Difference, Stage
 from sitemon.model.address import TOP_LEVEL, host_of, section_of
@@ -81,10 +81,18 @@ class RawDiff:
         """News that expires is no loss, and is too frequent to download the whole site again for."""
         return any(page.kind is Kind.REMOVED for page in self.missing)
 
-    def add_edit(self, change: Change, dated_by: tuple[int, ...]) -> None:
-        self.edited.append((change, dated_by))
-        if not same_date(change.old_lastmod, change.new_lastmod):
-            self.restamps.count_page(dated_by, change.new_lastmod)
+    def add(self, change: Change, dated_by: tuple[int, ...] = ()) -> None:
+        """`dated_by` are the files that give an edited page its date, if a build may have made that."""
+        if isinstance(change.kind, Silent):
+            self.silent.append(change)
+        elif change.old_url is None:
+            self.new.append(change)
+        elif change.kind in (Kind.REMOVED, Kind.EXPIRED):
+            self.missing.append(change)
+        else:
+            self.edited.append((change, dated_by))
+            if dated_by and not same_date(change.old_lastmod, change.new_lastmod):
+                self.restamps.count_page(dated_by, change.new_lastmod)
 
 
 Listings = dict[int, Entry]  # what each file says about one page, by the file's number
@@ -162,12 +170,9 @@ class _Examiner:
             before = listings[page.id] if page else {}
             after = self._after(before, list(group))
             self.found.unknown += self._is_unknown(after) - self._is_unknown(before)
-            if page and before and not after:
-                self._went(page, before)
-            elif page and before and after != before:
-                self._stayed(page, before, after)
-            elif after and not before:
-                self._came(key, page, after)
+            if after != before:
+                self._take_page(key, page, before, after)
+            if after and not before:
                 came.append(key)
         self.found.tallies.add(came)
 
@@ -188,43 +193,42 @@ class _Examiner:
                     after[file] = entry
         return after
 
-    def _came(self, key: str, page: StoredPage | None, after: Listings) -> None:
-        found = self.found
-        if page:
-            page_id = page.id
-            found.relisted.append(page_id)
+    def _take_page(self, key: str, page: StoredPage | None, before: Listings, after: Listings) -> None:
+        found, page_id = self.found, page.id if page else self._take_ids(1)
+        entry, file = self._write(key, page_id, page, after) if after else (None, self._main_file(before))
+        expires = not (page and page.ordinary) and self._rolling.issuperset(before)
+        change = change_between(key, page_id, file, page.entry if page and before else None, entry, expires)
+        if change is None:
+            return
+        dated_by: tuple[int, ...] = ()
+        if not before:
+            found.newly_dated.update(number for number, listing in after.items() if listing.lastmod)
+            if page:
+                found.relisted.append(page_id)
+            if any(self._joins_silently(key, number) for number in after):
+                if not page:
+                    return  # its row tells when it was first listed
+                change = change._replace(kind=Silent.JOINED)
+            elif page and page.dropped:
+                change = change._replace(kind=Kind.RESTORED)
+        elif not after:
+            if self._leaves_silently(key, before):
+                change = change._replace(kind=Silent.LEFT, file=min(before))
+            else:
+                found.missing_from.update(before)
+        elif self._only_source_file_changed(before, after):
+            change = change._replace(kind=Silent.RESPELLED)
         else:
-            page_id = self._take_ids(1)
-        entry, file = self._write(key, page_id, page, after)
-        found.newly_dated.update(number for number, listing in after.items() if listing.lastmod)
-        change = Change(Kind.ADDED, key, page_id, file, None, None, None, *entry)
-        if not any(self._joins_silently(key, number) for number in after):
-            found.new.append(change._replace(kind=Kind.RESTORED) if page and page.dropped else change)
-        elif page:
-            found.silent.append(change._replace(kind=Silent.JOINED))
+            sources = after.keys() - self._rolling or after
+            dated_by = tuple(number for number in sources if after[number].lastmod == change.new_lastmod)
+        found.add(change, dated_by)
 
-    def _went(self, page: StoredPage, before: Listings) -> None:
+    def _leaves_silently(self, key: str, before: Listings) -> bool:
         counts = _page_filter(self._scope)
-        dropped_by = [file for file in before if not self._statuses[file].leaves_silently]
         # A file that is no longer read may well list the page still.
-        if len(dropped_by) < len(before) or (counts and not counts(page.key)):
-            self.found.silent.append(Change(Silent.LEFT, page.key, page.id, min(before), *page.entry))
-            return
-        kind = Kind.REMOVED if page.ordinary or not self._rolling.issuperset(before) else Kind.EXPIRED
-        self.found.missing.append(Change(kind, page.key, page.id, self._main_file(before), *page.entry))
-        self.found.missing_from.update(before)
-
-    def _stayed(self, page: StoredPage, before: Listings, after: Listings) -> None:
-        entry, file = self._write(page.key, page.id, page, after)
-        kind = kind_of_edit(page.entry, entry)
-        if kind is None:
-            return
-        change = Change(kind, page.key, page.id, file, *page.entry, *entry)
-        if kind is Silent.RESPELLED or self._only_source_file_changed(before, after):
-            self.found.silent.append(change._replace(kind=Silent.RESPELLED))
-            return
-        sources = after.keys() - self._rolling or after
-        self.found.add_edit(change, tuple(n for n in sources if after[n].lastmod == entry.lastmod))
+        return any(self._statuses[file].leaves_silently for file in before) or bool(
+            counts and not counts(key)
+        )
 
     def _only_source_file_changed(self, before: Listings, after: Listings) -> bool:
         """The values differ because another file now gives them, not because the site edited the page."""

@@ -6,14 +6,14 @@ from itertools import groupby
 from operator import itemgetter
 
 from sitemon.diff.changes import ChangeSet, add_edits
-from sitemon.diff.edits import kind_of_edit
+from sitemon.diff.edits import change_between, kind_of_edit
 from sitemon.diff.moves import REDIRECTED, Pairing
 from sitemon.diff.pages import RawDiff
 from sitemon.model.address import origin_of, page_key, path_of
-from sitemon.model.change import Change, Kind
+from sitemon.model.change import Kind, Silent
 from sitemon.model.entry import Entry, Listing, merge
 from sitemon.model.valid import valid_entry
-from sitemon.spool import SortedSpool
+from sitemon.spool import SortedSpool, Spool
 
 _Row = tuple[str, str, str | None, str | None, int]  # a Listing and its file
 
@@ -66,46 +66,37 @@ class Sides:
             pairing.by_target(
                 lambda page: (self.key_of(to), REDIRECTED) if (to := redirect_of(page.url)) else None
             )
-        for pair in pairing.pairs:
-            changes.add_move(pair)
-        changes.add_all(pairing.missing if new_is_whole else ())
-        changes.add_all(pairing.new if old_is_whole else ())
-        self.unknown = 0 if new_is_whole else len(pairing.missing)
+        if not old_is_whole:
+            pairing.new = Spool()
+        self.unknown = len(changes.add_paired(pairing, is_unknown=lambda page: not new_is_whole))
         add_edits(changes, found, self._dated)
         return changes
 
     def _compare(self, key: str, old: list[_Row], new: list[_Row], found: RawDiff) -> None:
-        if not new:
-            kind = Kind.EXPIRED if all(row[4] in self._rolling for row in old) else Kind.REMOVED
-            found.missing.append(Change(kind, key, 0, 0, *self._entry(old)))
-            return
-        self.pages += 1
-        after, file = self._entry(new), new[0][4]
-        if not old:
-            found.new.append(Change(Kind.ADDED, key, 0, file, None, None, None, *after))
-            return
-        before = self._entry(old)
-        for row in new:
-            self._dated[row[4]] += bool(row[2])
-        if self._ignore_host and before.details and before != after:
-            # Its images and translations are on the other host too.
-            hosts = (origin_of(page_key(entry.url) or key) for entry in (before, after))
-            before = before._replace(details=before.details.replace(next(hosts), next(hosts)))
-        edit = kind_of_edit(before, after)
-        if isinstance(edit, Kind) and not _is_only_mended(before, after, edit):
-            dated_by = tuple(row[4] for row in self._sources(new) if row[2] == after.lastmod)
-            found.add_edit(Change(edit, key, 0, file, *before, *after), dated_by)
+        before, after = self._entry(old), self._entry(new)
+        self.pages += bool(new)
+        if before and after:
+            for row in new:
+                self._dated[row[4]] += bool(row[2])
+            if self._ignore_host and before.details and before != after:
+                # Its images and translations are on the other host too.
+                hosts = (origin_of(page_key(entry.url) or key) for entry in (before, after))
+                before = before._replace(details=before.details.replace(next(hosts), next(hosts)))
+        expires = not new and all(row[4] in self._rolling for row in old)
+        change = change_between(key, 0, new[0][4] if new else 0, before, after, expires)
+        if change and not (before and after and _is_only_mended(before, after, change.kind)):
+            found.add(change, tuple(row[4] for row in self._sources(new) if row[2] == change.new_lastmod))
 
-    def _entry(self, rows: list[_Row]) -> Entry:
-        if len(rows) == 1:
-            return Entry(*rows[0][1:4])
+    def _entry(self, rows: list[_Row]) -> Entry | None:
+        if len(rows) <= 1:
+            return Entry(*rows[0][1:4]) if rows else None
         return merge(Entry(*row[1:4]) for row in self._sources(rows))
 
     def _sources(self, rows: list[_Row]) -> list[_Row]:
         return [row for row in rows if row[4] not in self._rolling] or rows
 
 
-def _is_only_mended(one: Entry, other: Entry, edit: Kind) -> bool:
+def _is_only_mended(one: Entry, other: Entry, edit: Kind | Silent) -> bool:
     """Whether the entries differ only in invalid values, which `urls --format xml` mends or leaves out."""
     if edit is Kind.LASTMOD and one.lastmod and other.lastmod:
         return False  # a mended date means the same, and a build may redate a million pages

@@ -18,7 +18,10 @@ from sitemon.spool import SortedSpool
 
 
 class Redates:
+    """Pages that one file alone lists, with nothing new but the date. A build makes these by the million."""
+
     def __init__(self) -> None:
+        self.versions: dict[int, int] = {}  # by file: the one that its dates are from
         self.by_id: SortedSpool[Redate] = SortedSpool()
         self.stamps = Restamps()
 
@@ -47,8 +50,8 @@ class Stage:
         self._numbers = {key: record.number for key, record in stored.items()}
         self._differences: SortedSpool[Difference] = SortedSpool()
         self._versions: dict[tuple[str, str | None], int] = {}
-        self._redates = Redates()
-        self._redated_in: dict[int, int] = {}  # file → the version that its redates are from
+        self._redates = (Redates(), Redates())  # a file may give other dates in each of the two reads
+        self._dropped: dict[int, int] = {}  # by version: a hash of the pages that it no longer lists
         self._counts: Callable[[str], bool] | None = None
         self.files_numbered = files_numbered
         self.file_of: dict[int, int] = {}  # by version
@@ -94,32 +97,43 @@ class Stage:
         return self._differences.batches()
 
     def settle_redates(self, versions: Mapping[int, tuple[int, ...]]) -> Redates:
-        """Make ordinary differences of the redates whose page another file or version lists too.
+        """The redates of each file's last version. Those of pages that others list too become differences.
 
         `versions` are those that count, by file.
         """
-        files = {file for file, version in self._redated_in.items() if versions.get(file) != (version,)}
-        pages = self._newly_shared() if self._redated_in.keys() - files else set()
-        if pages is None:
-            files, pages = set(self._redated_in), set()
-        if files or pages:
-            taken = self._redates.take_out(lambda redate: redate[1] in files or redate[0] in pages)
-            self._differences.extend(
-                (as_key(url), url, lastmod, details, self._redated_in[file])
-                for _, file, url, _, lastmod, details in taken
-            )
-        return self._redates
+        last = {file: counted[-1] for file, counted in versions.items()}
+        first, second = self._redates
+        shared = self._newly_shared(set(last.values())) if first.versions else set()
+        for redates in self._redates:
+            self._make_differences(redates, last, shared)
+        if not second.versions:
+            return first
+        for batch in first.by_id.batches():
+            second.extend(batch)
+        return second
 
-    def _newly_shared(self) -> set[int] | None:
+    def _make_differences(self, redates: Redates, last: Mapping[int, int], shared: set[int] | None) -> None:
+        earlier = {file: version for file, version in redates.versions.items() if last.get(file) != version}
+        if not earlier and shared == set():
+            return
+        # An earlier version dates only those pages that the last one lacks.
+        void = {f for f, v in earlier.items() if self._dropped[v] == self._dropped.get(last.get(f, STORED))}
+        taken = redates.take_out(lambda redate: shared is None or redate[1] in earlier or redate[0] in shared)
+        self._differences.extend(
+            (as_key(url), url, lastmod, details, redates.versions[file])
+            for _, file, url, _, lastmod, details in taken
+            if file not in void
+        )
+
+    def _newly_shared(self, last_versions: set[int]) -> set[int] | None:
         """Pages of a file with redates that another file lists too now. None if there are too many."""
         pages: set[int] = set()
+        redated_files = self._redates[0].versions
         for batch in self.batches():
-            dropped = {(key, self.file_of[version]) for key, url, _, _, version in batch if not url}
-            listed = {(key, self.file_of[version]) for key, url, _, _, version in batch if url}
-            stored = self._snapshot.find(list({key for key, _ in listed}))
-            touched = dropped | listed
+            touched = {(d[0], self.file_of[d[4]]) for d in batch if d[4] in last_versions}
+            stored = self._snapshot.find(list({key for key, url, _, _, _ in batch if url}))
             pages.update(
-                row[1] for row in stored if row[5] in self._redated_in and (row[0], row[5]) not in touched
+                row[1] for row in stored if row[5] in redated_files and (row[0], row[5]) not in touched
             )
             if len(pages) > _MOST_IDS_HELD:
                 return None
@@ -138,7 +152,6 @@ class Stage:
     def _unlike(self, old: list[StoredListing], new: list[Listing], file: int, version: int) -> list[Listing]:
         """Stage what is dropped or redated, and return the other listings that differ."""
         unmatched = dict(zip(map(itemgetter(0), old), old, strict=True))
-        may_redate = file not in self._redated_in  # only one version of a file may have redates
         differing: list[Listing] = []
         redated: list[Redate] = []
         for listing in new:
@@ -147,12 +160,14 @@ class Stage:
             if was is None or (was[1] or key) != url or was[3] != details:
                 differing.append(listing)
             elif was[2] != lastmod:
-                if may_redate and was[4] and not same_date(was[2], lastmod):
+                if was[4] and not same_date(was[2], lastmod):
                     redated.append((was[4], file, url, was[2], lastmod, details))
                 else:
                     differing.append(listing)
         self._differences.extend((key, None, None, None, version) for key in unmatched)
+        self._dropped[version] = hash(frozenset(unmatched))
         if redated:
-            self._redated_in[file] = version
-            self._redates.extend(redated)
+            redates = self._redates[file in self._redates[0].versions]
+            redates.versions[file] = version
+            redates.extend(redated)
         return differing

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from functools import lru_cache
+from typing import Any, Final, NamedTuple, Protocol
 
 from sitemon.model.address import page_key
 from sitemon.model.dates import same_date
@@ -105,6 +106,12 @@ class Change(NamedTuple):
         return {"lastmod": (self.old_lastmod, self.new_lastmod), **fields}
 
 
+# Where the new listing, the rule and the visit start in a Change. Slices are many times quicker than names.
+NEW: Final = 7
+RULE: Final = 10
+VISIT: Final = 11
+
+
 class Changes(Protocol):
     """A result's changes. There may be millions, so they are streamed; each call starts afresh."""
 
@@ -116,25 +123,33 @@ def changed_details(old: str | None, new: str | None) -> dict[str, tuple[FieldVa
     if old == new:
         return {}
     before, after = unpack(old), unpack(new)
-    meant_before, meant_after = _meaning(before), _meaning(after)
-    return {
-        name: (_shown(before, name), _shown(after, name))
-        for name in Details._fields
-        if meant_before[name] != meant_after[name]
-    }
+    return {name: (_shown(before, name), _shown(after, name)) for name in _differing(before, after)}
 
 
-def _meaning(details: Details) -> dict[str, object]:
-    priority = priority_number(details.priority)
-    return {
-        "changefreq": details.changefreq and details.changefreq.lower(),
-        "priority": details.priority if priority is None else priority,
-        "images": set(map(_key_or_text, details.images)),
-        "videos": {tuple(map(_key_or_text, video)) for video in details.videos},
-        "hreflang": {(language.lower(), _key_or_text(address)) for language, address in details.hreflang},
-    }
+def details_differ(old: str | None, new: str | None) -> bool:
+    """In meaning."""
+    return old != new and any(_differing(unpack(old), unpack(new)))
 
 
+def _differing(before: Details, after: Details) -> Iterator[str]:
+    for name, old, new in zip(Details._fields, before, after, strict=True):
+        if old != new and _meaning(name, old) != _meaning(name, new):
+            yield name
+
+
+def _meaning(name: str, value: Any) -> object:
+    if name == "changefreq":
+        return value and value.lower()
+    if name == "priority":
+        return value if (number := priority_number(value)) is None else number
+    if name == "images":
+        return set(map(_key_or_text, value))
+    if name == "videos":
+        return {tuple(map(_key_or_text, video)) for video in value}
+    return {(language.lower(), _key_or_text(address)) for language, address in value}
+
+
+@lru_cache(maxsize=1024)  # most links are the same before and after
 def _key_or_text(text: str) -> str:
     return page_key(text) or " ".join(text.split())
 

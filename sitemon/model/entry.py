@@ -66,7 +66,7 @@ def unpack(details: str | None) -> Details:
         given.get("priority"),
         tuple(given.get("images", ())),
         tuple(Video(*video) for video in given.get("videos", ())),
-        tuple((language, address) for language, address in given.get("hreflang", ())),
+        tuple(map(tuple, given.get("hreflang", ()))),
     )
 
 
