@@ -1,8 +1,10 @@
 """A file's bytes, unpacked as they arrive and kept out of memory."""
 
 import hashlib
+import threading
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 
@@ -15,7 +17,10 @@ _GZIP_START = b"\x1f\x8b"
 _GZIP_MEMBER_START = _GZIP_START + b"\x08"
 _MAX_LAYERS = 8
 _MAX_MEMBERS = 100_000  # empty members unpack to nothing, so the size limit alone would not stop them
-_IN_MEMORY_BYTES = 1024 * 1024
+_IN_MEMORY_BYTES = 256 * 1024
+_LARGE_BYTES = 1_000_000
+
+_one_large_file = threading.Lock()
 
 
 class Body:
@@ -37,6 +42,12 @@ class Body:
     def read(self) -> bytes:
         self._file.seek(0)
         return self._file.read()
+
+    @contextmanager
+    def for_parsing(self) -> Iterator[bytes]:
+        """Large files of all sites take turns: side by side they need more memory, and no less time."""
+        with _one_large_file if self.size > _LARGE_BYTES else nullcontext():
+            yield self.read()
 
     def close(self) -> None:
         self._file.close()

@@ -132,11 +132,11 @@ def _file_name(url: str) -> str:
 
 
 def _parse(task: Task, reply: Download, is_local: bool) -> Document | Failure:
-    body = reply.body.read()
-    # A server's error text would pass for a table.
-    if is_local and not task.depth and is_table(body):
-        return parse_table(body, reply.url)
-    document = (parse_html_sitemap if task.is_html else parse_sitemap)(body, reply.url)
+    with reply.body.for_parsing() as body:
+        # A server's error text would pass for a table.
+        if is_local and not task.depth and is_table(body):
+            return parse_table(body, reply.url)
+        document = (parse_html_sitemap if task.is_html else parse_sitemap)(body, reply.url)
     if reply.status != 404:
         return document
     # WordPress sends whole sitemaps with 404.

@@ -42,10 +42,13 @@ class Walk:
         return len(self._seen)
 
     def __iter__(self) -> Iterator[Attempt]:
+        """A file's listings are emptied when the next is asked for, so that no site waits with them."""
         for attempt in self._attempts():
             if self._doubtful_folder:
                 self._look_for_folder(attempt)
             yield attempt
+            if attempt.parsed:
+                attempt.parsed.document.listings.clear()
         if self._doubtful_folder and self._pages_elsewhere:
             listed = f"{self._pages_elsewhere:,} listed"
             cause = f"it is no sitemap, and none of the {listed} pages is under {self._scope.folder}/"
