@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sitemon.model.errors import StoreError
 
-LOCK_WAIT_SECONDS = 30.0
+LOCK_WAIT_SECONDS = 30.0  # for a lock whose holder writes nothing
 # On PostgreSQL, a process that is silent for this long loses its jobs, its locks and its transactions.
 SILENCE_SECONDS = 20
 
@@ -82,8 +82,27 @@ class SqliteDatabase(Database):
     @contextmanager
     def _transaction(self, begin: str, turn: AbstractContextManager[Any]) -> Iterator[Connection]:
         with self.explained(), turn, self.engine.begin() as connection:
-            connection.exec_driver_sql(begin)
+            while not self._begins(connection, begin):
+                pass
             yield connection
+
+    def _begins(self, connection: Connection, begin: str) -> bool:
+        """A process that holds the lock is waited for as long as it keeps writing."""
+        before = self._last_write()
+        try:
+            connection.exec_driver_sql(begin)
+        except DBAPIError as error:
+            if _code_of(error.orig) != sqlite3.SQLITE_BUSY or self._last_write() == before:
+                raise
+            return False
+        return True
+
+    def _last_write(self) -> tuple[int, int] | None:
+        try:
+            log = Path(f"{self.path}-wal").stat()
+        except OSError:
+            return None
+        return log.st_size, log.st_mtime_ns
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -135,8 +154,12 @@ _POSTGRES_ADVICE = {
 }
 
 
+def _code_of(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def explain_sqlite(path: Path, error: BaseException) -> str:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    code = _code_of(error)
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return f"{path} is locked by another program. Close that program or wait for it, then try again."
     if code == sqlite3.SQLITE_FULL:
