@@ -47,8 +47,8 @@ def heading(site: str, cause: Cause, pages: int) -> Heading:
         return Heading(
             f"{who} {verb(pages, 'has', 'have')} had no conclusive visit",
             Badge(Tone.WARNING, cause.kind or "unvisited"),
-            "Their addresses have left the sitemap. Whether they still answer, or redirect, is not known.",
-            "Recheck them. If the visits are refused, let sitemon through the firewall.",
+            "Whether an address that left the sitemap still answers, or redirects, is not known without one.",
+            "Recheck. If the visits are refused, let sitemon through the firewall.",
         )
     if cause.presence is Presence.MOVED:
         who = f"The old {verb(pages, 'address', 'addresses')} of {who}"
@@ -63,12 +63,13 @@ def heading(site: str, cause: Cause, pages: int) -> Heading:
 
 
 def answer(problem: Problem) -> str:
-    """What the last conclusive visit got, such as `301 → 200`, and why a later one proved nothing."""
+    """What the last conclusive visit got, such as `HTTP 301 → 200`, and why a later one proved nothing."""
     if not problem.visited_at:
         return f"no conclusive visit ({problem.inconclusive})" if problem.inconclusive else "not visited yet"
-    parts = [" → ".join(str(status) for status in (*problem.hop_statuses, problem.status) if status)]
+    statuses = " → ".join(str(status) for status in (*problem.hop_statuses, problem.status) if status)
+    parts = [statuses and f"HTTP {statuses}"]
     if problem.detail and problem.detail != f"HTTP {problem.status}" and not _repeats_target(problem):
-        parts.append(problem.detail)
+        parts.append("noindex by " * (problem.kind is ProblemKind.NOINDEX) + problem.detail)
     if problem.inconclusive:
         parts.append(f"a later visit was inconclusive ({problem.inconclusive})")
     return ", ".join(filter(None, parts))
@@ -80,6 +81,8 @@ def _repeats_target(problem: Problem) -> bool:
 
 def addresses(problem: Problem) -> list[tuple[str, str]]:
     """The other addresses that a fix needs, each with its label."""
+    if problem.target and problem.target == problem.moved_to:
+        return [("leads to its new address", problem.target)]
     target = "canonical" if problem.kind is ProblemKind.CANONICALISED else "leads to"
     labelled = (target, problem.target), ("new address", problem.moved_to)
     return [(label, url) for label, url in labelled if url]

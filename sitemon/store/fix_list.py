@@ -62,8 +62,10 @@ def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress 
         ):
             (protected if is_protected else others)[cause].append(page)
             acknowledged += is_acknowledged
-    order = sorted({*protected, *others}, key=lambda key: _importance(_cause(*key), key in protected))
-    groups: dict[Cause, Sequence[int]] = {_cause(*k): array("q", protected[k]) + others[k] for k in order}
+    ids = {_cause(*key): array("q", protected[key]) + others[key] for key in {*protected, *others}}
+    urgent = {_cause(*key) for key, pages in protected.items() if pages}
+    order = sorted(ids, key=lambda cause: _importance(cause, cause in urgent, len(ids[cause])))
+    groups: dict[Cause, Sequence[int]] = {cause: ids[cause] for cause in order}
     by_kind = Counter({kind: kinds[kind] for kind in BY_IMPORTANCE if kinds[kind]})
     return FixList(site.name, groups, partial(open_among, db), acknowledged, by_kind, sections, unvisited)
 
@@ -104,10 +106,10 @@ def _cause(kind: str | None, presence: str, *flags: int) -> Cause:
     return Cause(ProblemKind(kind) if kind else None, Presence(presence), *map(bool, flags))
 
 
-def _importance(cause: Cause, has_protected: bool) -> tuple[object, ...]:
+def _importance(cause: Cause, has_protected: bool, pages: int) -> tuple[object, ...]:
     rank = BY_IMPORTANCE.index(cause.kind) if cause.kind else len(BY_IMPORTANCE)
     is_minor = cause.kind is None or cause.kind in MINOR
-    return is_minor, not has_protected, not cause.is_new, rank, not cause.visited, cause[1:]
+    return is_minor, not has_protected, not cause.is_new, rank, not cause.visited, -pages, cause[1:]
 
 
 def open_among(db: Database, ids: Sequence[int]) -> Iterator[Problem]:

@@ -21,6 +21,7 @@ from sitemon.report.words import KINDS, day, day_and_time, section_name, timesta
 from sitemon.web.state import dashboard
 
 _ACK_COMMAND = re.compile(r"`sitemon ack [^`]+`")
+_LIST_COMMAND = re.compile(r" ?`sitemon problems [^`]+` lists [^.]*\.")
 _UNITS = ((2 * 86_400, 86_400, "day"), (3_600, 3_600, "hour"), (60, 60, "minute"))  # (from, length, name)
 
 
@@ -67,8 +68,8 @@ def csrf_token() -> str:
 
 
 def _for_browser(alert: AlertView) -> AlertView:
-    """Its advice names a command, and here there is a button."""
-    return replace(alert, advice=_ACK_COMMAND.sub("“Acknowledge”", alert.advice))
+    """Its advice names commands, and here there are a list and a button."""
+    return replace(alert, advice=_ACK_COMMAND.sub("“Acknowledge”", _LIST_COMMAND.sub("", alert.advice)))
 
 
 def _day(moment: datetime) -> str:
