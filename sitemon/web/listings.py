@@ -7,12 +7,14 @@ import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 from sitemon import history
 from sitemon.diff.changes import ChangeSet
 from sitemon.diff.selection import Selection, filtered
 from sitemon.model.address import TOP_LEVEL
 from sitemon.model.change import Change, Changes, Kind
+from sitemon.model.observation import PageChange
 from sitemon.model.result import Result
 from sitemon.progress import Progress
 from sitemon.report.data import all_changes
@@ -102,11 +104,18 @@ def _narrow(result: Result, query: Query, progress: Progress) -> ChangeList:
     for done, change in enumerate(all_changes(result)):
         if done % _REPORT_EVERY == 0:
             progress("searching changes", done, total)
-        if query.text and not has_words((change.url, change.to, change.title, change.verdict)):
+        if query.text and not has_words(
+            (change.url, change.to, change.title, change.verdict, change.problem)
+        ):
             continue
         if not query.section or (_may_be_in(query.section, change) and selection.has_change(change)):
             chosen.add(change)
-    return _cached(filtered(result, chosen, chosen.summary()), progress)
+
+    def has_edit(edit: PageChange) -> bool:
+        in_section = selection.has_edit(edit) if query.section else bool(edit.fields)
+        return in_section and has_words((edit.url, *chain(*edit.fields.values())))
+
+    return _cached(filtered(result, chosen, chosen.summary(), has_edit), progress)
 
 
 def _may_be_in(section: str, change: Change) -> bool:

@@ -57,6 +57,7 @@ def test_pages_without_a_conclusive_visit_are_not_called_live(board):
     assert len(shown(board, "problem=unvisited")) == 10
 
 
+@pytest.mark.both_databases
 def test_filters_and_searches_find_either_spelling_in_any_case(board):
     for path in (quote("/Küche/Топор"), "/blog/old"):
         board.website[path] = page(status=404)
@@ -77,6 +78,7 @@ def test_a_bad_filter_is_named(board, query):
     assert board.get(f"{LIST}?alert=7").status_code == 404
 
 
+@pytest.mark.both_databases
 def test_a_recheck_shows_progress_and_resolves_the_alert(lost):
     for path in paths("products", 100, 40):
         lost.website[path] = redirect("/products/page-1")
@@ -89,6 +91,7 @@ def test_a_recheck_shows_progress_and_resolves_the_alert(lost):
     assert events == ["Raised", "Resolved"]
 
 
+@pytest.mark.both_databases
 def test_only_ticked_pages_are_acknowledged(lost):
     target, fields = tick(lost, 0)
     assert "Tick the pages first" in lost.client.post(target, data=fields, follow_redirects=True).text
@@ -145,6 +148,7 @@ def test_downloads_the_api_and_metrics_carry_the_problems(lost):
     assert 'sitemon_open_problems{site="shop"} 60.0' in lost.get("/metrics").text
 
 
+@pytest.mark.both_databases
 def test_health_and_a_pages_own_problem_and_edits(board):
     listed = ["/", "/a/1", "/a/2"]
     board.website["/a/2"] = page("<title>Old name</title>")
@@ -158,6 +162,28 @@ def test_health_and_a_pages_own_problem_and_edits(board):
     assert "Problem: gone" in board.text("/sites/shop/page?url=/a/1")[0]
     went, came = board.text("/sites/shop/page?url=/a/2", "//del | //ins")
     assert "Old" in went and "New" in came
+
+
+def test_a_checks_page_shows_edits_and_changed_lines_of_robots_txt(board):
+    listed = ["/", "/a/1", "/b/1"]
+    board.check(pages=listed)
+    board.website["/a/1"] = page("<title>Axe</title>")
+    board.website["/b/1"] = page("<title>Saw</title>")
+    board.website.robots("/index.xml", rules="Disallow: /cart")
+    board.check()
+    assert board.text("/sites/shop/changes?to=2", "//ins") == ["Disallow: /cart", "Axe", "Saw"]
+    assert board.text("/sites/shop/edits?to=2&q=axe", "//ins") == ["Axe"]
+    assert board.text("/sites/shop/changes?to=2&section=/b", "//*[@id='edited']//ins") == ["Saw"]
+    assert len(board.get("/api/sites/shop/changes").json[0]["page_changes"]) == 2
+    assert board.get("/sites/shop/changes.csv").text.count(",edited,") == 2
+
+
+def test_a_checks_tally_tells_faulty_redirects_apart(board):
+    board.check(pages=["/", *paths("a", 9)])
+    for path in paths("a", 9, 4):
+        board.website[path] = redirect("/")
+    board.check(pages=["/", *paths("a", 4)])
+    assert board.text("/sites/shop/changes", "//*[@class='tally']//li")[0].startswith("5 redirects-to-start")
 
 
 def test_the_command_gives_a_developer_each_cause_with_its_rows(sitemon, website):

@@ -7,7 +7,8 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from sitemon.diff.selection import filtered
 from sitemon.model.errors import StoreError
-from sitemon.report.data import change_json, result_json
+from sitemon.report.data import change_json, edit_json, result_json
+from sitemon.report.edits import edited_pages
 from sitemon.report.problems import problem_json
 from sitemon.report.status import status_json
 from sitemon.report.words import KINDS
@@ -57,7 +58,10 @@ def changes(name: str) -> Response:
     result = listing.result
     if kinds:
         result = filtered(result, result.changes, result.summary)
-    response = jsonify([result_json(result, 0) | {"changes": [*map(change_json, rows)]}])
+    edits = map(edit_json, edited_pages(result) if paging.page == 1 else ())
+    response = jsonify(
+        [result_json(result, 0) | {"changes": [*map(change_json, rows)], "page_changes": [*edits]}]
+    )
     return _paged(
         response,
         paging,

@@ -2,18 +2,20 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 from flask import Blueprint, Response, request
 
+from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import AlertState
-from sitemon.model.change import Kind
-from sitemon.model.result import NoChanges, Result, SiteStatus
+from sitemon.model.change import Change, Kind, Verdict
+from sitemon.model.result import Result, SiteStatus
 from sitemon.report import words
-from sitemon.report.data import CHANGE_COLUMNS, all_changes, change_cells, write_table
+from sitemon.report.data import CHANGE_COLUMNS, all_changes, change_cells, edit_cells, write_table
+from sitemon.report.edits import edit_row, edited_pages
 from sitemon.report.lists import Limits, row_of
 from sitemon.report.view import AlertView, View, alert_view, view_of
 from sitemon.report.words import KINDS, Badge, Tone
@@ -48,8 +50,24 @@ def changes(name: str) -> Response:
     listing = board.listings.narrowed(site, query, whole, BRIEF_WAIT / 2 if query.is_span else BRIEF_WAIT)
     if isinstance(listing, Job):
         return _waiting(listing, site, query, kinds)
+    view = _view(whole.result)
+    part = view if listing is whole else _view(listing.result)
     frame = _frame(site, query, kinds)
-    return render("changes.html", **frame, **_heading(whole.result), **_list(listing, kinds))
+    return render("changes.html", **frame, **_heading(whole.result, view), **_list(listing, part, kinds))
+
+
+@routes.get("/sites/<site:name>/edits")
+def edits(name: str) -> Response:
+    board = dashboard()
+    site = board.stored(name)
+    query = params.query(site)
+    listing = board.listings.find(site, query)
+    if isinstance(listing, Job):
+        return _waiting(listing, site, query, [])
+    paging = params.paging(sum(1 for _ in edited_pages(listing.result)), ROWS_A_PAGE)
+    rows = [*map(edit_row, islice(edited_pages(listing.result), paging.start, paging.stop))]
+    origin = origin_of(as_key(f"{site.url}/"))
+    return render("edits.html", rows=rows, paging=paging, origin=origin, **_frame(site, query, []))
 
 
 def _waiting(job: Job[ChangeList], site: StoredSite, query: Query, kinds: list[Kind]) -> Response:
@@ -66,22 +84,34 @@ def _frame(site: StoredSite, query: Query, kinds: list[Kind]) -> dict[str, Any]:
         "first_check": checks.first_check(dashboard().db, site),
         "last_check": site.last_check,
         "link": partial(params.link, ".changes", site, query, kinds),
+        "edits_link": partial(params.link, ".edits", site, query, []),
         "csv_link": params.link(".download", site, query, kinds),
     }
 
 
+@dataclass(frozen=True)
+class _KindsWithRedirects:
+    """A tally needs the changes only to tell faulty redirects from sound ones."""
+
+    result: Result
+
+    def of_kind(self, kind: Kind) -> Iterator[Change]:
+        has_any = Verdict.REDIRECTED in self.result.summary.verdicts.get(kind, {})
+        return self.result.changes.of_kind(kind) if has_any else iter(())
+
+
 def _view(result: Result) -> View:
     """Without its rows, which come a page at a time."""
-    return view_of(replace(result, changes=NoChanges()), dashboard().config.zone, _LIMITS)
+    return view_of(replace(result, changes=_KindsWithRedirects(result)), dashboard().config.zone, _LIMITS)
 
 
-def _heading(result: Result) -> dict[str, Any]:
+def _heading(result: Result, view: View) -> dict[str, Any]:
     status = dashboard().status(result.site)
     line, alerts = line_of(result), _alerts(result, status)
     if alerts and alerts[0][1].badge == _CLOSED:
         line = line._replace(badge=_CLOSED)
     return {
-        "view": _view(result),
+        "view": view,
         "line": line,
         "alerts": alerts,
         "visits_left": status.visits_left,
@@ -105,13 +135,14 @@ def _alerts(result: Result, status: SiteStatus) -> list[tuple[int, AlertView]]:
     return views
 
 
-def _list(listing: ChangeList, kinds: list[Kind]) -> dict[str, Any]:
+def _list(listing: ChangeList, view: View, kinds: list[Kind]) -> dict[str, Any]:
     # A restamp is one line, unless it is asked for.
     listed = kinds or [kind for kind in KINDS if kind is not Kind.RESTAMPED]
     paging = params.paging(listing.count(listed), ROWS_A_PAGE)
     found = listing.rows(listed, paging.start, paging.size)
     return {
-        "groups": {group.kind: group for group in _view(listing.result).groups},
+        "groups": {group.kind: group for group in view.groups},
+        "edits": view.edits,
         "rows": [
             (kind, [(change.key, row_of(change, _LIMITS)) for change in group])
             for kind, group in groupby(found, lambda change: change.kind)
@@ -129,7 +160,7 @@ def download(name: str) -> Response:
     if isinstance(listing, Job):
         return _waiting(listing, site, query, kinds)
     attachment = f'attachment; filename="{file_stem(name)}-{query.first}-{query.last}.csv"'
-    lines = _csv(listing.result, kinds or list(KINDS))
+    lines = _csv(listing.result, kinds)
     return Response(lines, mimetype="text/csv", headers={"Content-Disposition": attachment})
 
 
@@ -141,5 +172,7 @@ def _csv(result: Result, kinds: list[Kind]) -> Iterator[str]:
 
     heading = table([])
     yield "\ufeff" + heading  # or Excel takes it for a legacy encoding
-    for batch in batched(all_changes(result, kinds), 1_000):
-        yield table([(result.site, *change_cells(change)) for change in batch]).removeprefix(heading)
+    changed = map(change_cells, all_changes(result, kinds or list(KINDS)))
+    edited = map(edit_cells, () if kinds else edited_pages(result))
+    for batch in batched(chain(changed, edited), 1_000):
+        yield table([(result.site, *cells) for cells in batch]).removeprefix(heading)

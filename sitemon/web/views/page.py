@@ -9,8 +9,11 @@ from sitemon.model.address import origin_of, page_key, resolve
 from sitemon.model.change import Change, Kind
 from sitemon.model.entry import unpack
 from sitemon.model.fix_list import Cause
+from sitemon.model.observation import PageChange
 from sitemon.model.page import StoredPage
 from sitemon.model.result import Check
+from sitemon.model.visit import PageEdits
+from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading
 from sitemon.report.words import Badge, Tone
@@ -52,9 +55,10 @@ def _life(site: StoredSite, page: StoredPage) -> Response:
     first, steps = page_history(db, site, page.key)
     steps.reverse()
     edits = visits.edits_of_page(db, page.id)
+    diffs = {check: edit_row(PageChange(page.url, fields)).diffs for check, fields in edits.items() if fields}
     events: list[tuple[Check, dict[str, Any]]] = [
-        *((check, {"edits": edits[check.number]}) for check in browse.checks_numbered(db, site, edits)),
-        *((check, _step(change)) for check, change in steps),
+        *((check, {"diffs": diffs[check.number]}) for check in browse.checks_numbered(db, site, diffs)),
+        *((check, _step(change, edits.get(check.number))) for check, change in steps),
     ]
     events.sort(key=lambda event: -event[0].number)
     paging = params.paging(len(events), _ROWS)
@@ -79,9 +83,9 @@ def _life(site: StoredSite, page: StoredPage) -> Response:
     )
 
 
-def _step(change: Change) -> dict[str, Any]:
+def _step(change: Change, edits: PageEdits | None) -> dict[str, Any]:
     has_arrived = change.kind is Kind.MOVED and change.key != page_key(change.url)
-    return {"change": change, "row": row_of(change), "has_arrived": has_arrived}
+    return {"change": change, "row": row_of(change, on_page=edits), "has_arrived": has_arrived}
 
 
 def _standing(page: StoredPage, last_change: object) -> Badge:

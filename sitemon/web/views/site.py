@@ -18,6 +18,7 @@ from sitemon.model.text import counted
 from sitemon.report.chart import Chart, chart_of
 from sitemon.report.status import status_views
 from sitemon.report.view import failure_line
+from sitemon.report.visits import visits_line
 from sitemon.report.words import alert_badge
 from sitemon.store import alerts, browse, checks, sites
 from sitemon.store.sites import StoredSite
@@ -92,7 +93,7 @@ def _history(site: StoredSite, status: SiteStatus, days: int | None) -> dict[str
             (record.closed_at, alert := alerts.as_it_stands(site.name, record), alert_badge(alert))
             for record in browse.closed_alerts(board.db, site, _CLOSED_ALERTS)
         ],
-        "visits": browse.results(board.db, site, site.last_check, 1, eventful=False)[0].visits,
+        "visited": visits_line(*browse.results(board.db, site, site.last_check, 1, eventful=False)),
         "health": browse.health(board.db, site, largest, _SECTIONS // 2),
         "health_chart": _health_chart(site, first),
     }
