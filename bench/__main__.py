@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import dashboard, large, many, redirects, visits, workers
+from bench import dashboard, gaps, large, many, redirects, visits, workers
 from bench.command import SITEMON, timed
 
 
@@ -25,6 +25,7 @@ def main() -> None:
         "peer": beside_the_peer,
         "shuffled": partial(beside_the_peer, shuffled=True),
         "visits": partial(visits.measure, peer=peer),
+        "gaps": gaps.measure,
         "start": start_up,
         "upheavals": large.upheavals,
         "huge": large.ten_million,

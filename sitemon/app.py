@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     from sitemon.fetch.limits import Budget
     from sitemon.history import When
     from sitemon.migration.sides import Past
+    from sitemon.model.period import Period
+    from sitemon.model.topic import Gaps
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
 
@@ -353,6 +355,23 @@ class Sitemon:
         wanted, stored = selection(None, section, glob), self.stored(site)
         check = history.check_at(self.db, stored, at, self.clock.now(), self.config.zone)
         return (entry for entry in snapshot(self.db, stored, check) if wanted.has_page(entry.url))
+
+    def report(
+        self, start: "When", end: "When | None" = None, *, sites: Sequence[str] = (), tag: str | None = None
+    ) -> "Period":
+        """What happened in a period to these sites and those with the tag, or else to all."""
+        from sitemon.period import period_of
+
+        return period_of(self.existing_db(), self.config, self.clock.now(), start, end, sites=sites, tag=tag)
+
+    def gaps(
+        self, site: str, *rivals: str, start: "When" = "30d", limit: int = 50, only_new: bool = False
+    ) -> "Gaps":
+        """The topics that rivals cover and a site does not. Pages added since `start` are new."""
+        from sitemon.period import gaps_of
+
+        db, now = self.existing_db(), self.clock.now()
+        return gaps_of(db, self.config, now, site, rivals, start=start, limit=limit, only_new=only_new)
 
     def stored(self, site: str) -> "StoredSite":
         """The site with this name or address, which must have been checked."""

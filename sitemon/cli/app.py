@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sitemon import __version__
-from sitemon.cli import alerts, audit, check, compare, db, history, migration, service, start
+from sitemon.cli import alerts, audit, check, compare, db, history, insights, migration, service, start
 from sitemon.cli.options import ConfigOption
 
 app = typer.Typer(
@@ -46,6 +46,8 @@ for command in (
     history.diff,
     history.urls,
     history.history,
+    insights.report,
+    insights.gaps,
     compare.compare,
     migration.redirects,
     migration.verify,

@@ -1,0 +1,84 @@
+"""What happened to some sites in a period: all that its report shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from sitemon.model.alert import Alert, AlertState, Count
+from sitemon.model.change import Change, Kind
+from sitemon.model.problem import Problem
+from sitemon.model.result import Check, Result
+from sitemon.model.topic import Gaps, PageGroup
+
+
+@dataclass(frozen=True)
+class Incident:
+    alert: Alert  # at its worst, or as it stands if it is open now
+    raised: datetime
+    closed: datetime | None = None
+    ending: Alert | None = None
+
+    @property
+    def outcome(self) -> AlertState:
+        return self.ending.state if self.ending else AlertState.OPEN
+
+
+class ShortLived(NamedTuple):
+    url: str
+    title: str | None
+    came: datetime
+    went: datetime
+
+
+class Removal(NamedTuple):
+    change: Change  # with the page's last title
+    problem: Problem | None  # its latest, open or closed
+
+
+class Cause(NamedTuple):
+    """Open problems that are alike."""
+
+    alike: Count
+    since: datetime
+    examples: list[str]
+
+
+class Earlier(NamedTuple):
+    """The period of the same length before."""
+
+    counts: dict[Kind, int]
+    incidents: int
+
+
+@dataclass(frozen=True)
+class SitePeriod:
+    result: Result  # the net changes
+    is_competitor: bool
+    checks: tuple[Check, ...]  # from the one that the period starts from, to its last
+    is_checked: bool  # within the period
+    earlier: Earlier | None  # None if the site was not watched all through that
+    incidents: tuple[Incident, ...]
+    launches: Sequence[Change]  # added or restored, the most important first
+    launch_groups: Sequence[PageGroup]
+    removals: Sequence[Removal]  # the most important few
+    came_and_went: Sequence[ShortLived]
+    causes: Sequence[Cause]  # the most important first; none if the period is past
+
+
+@dataclass(frozen=True)
+class Period:
+    start: datetime
+    end: datetime
+    sites: tuple[SitePeriod, ...]  # those that were asked for
+    rivals: tuple[SitePeriod, ...]  # further competitors that share a tag with one of them
+    gaps: tuple[Gaps, ...]
+    unchecked: tuple[str, ...]  # sites with no check by the end
+
+
+class Branding(NamedTuple):
+    """What makes a report its sender's own."""
+
+    title: str | None = None
+    note: str | None = None
+    logo: str | None = None  # a data: address

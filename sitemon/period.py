@@ -1,0 +1,264 @@
+"""Gathers a period's report, and the gaps between a site and its rivals, from what is stored."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import chain, islice
+
+from sitemon import history
+from sitemon.config.config import TAG_PREFIX, Config
+from sitemon.config.values import suggestion
+from sitemon.history import When
+from sitemon.insights.topics import find_gaps, group_by_topic
+from sitemon.insights.words import without_brand
+from sitemon.model.alert import Alert, AlertEvent, AlertState, Count
+from sitemon.model.change import Change, Kind
+from sitemon.model.errors import UsageError
+from sitemon.model.period import Cause, Earlier, Incident, Period, Removal, ShortLived, SitePeriod
+from sitemon.model.result import Check
+from sitemon.model.topic import Gaps, SitePages, TitledPage
+from sitemon.store import alerts, checks, period, problems
+from sitemon.store.database import Database
+from sitemon.store.sites import StoredSite, all_sites
+
+_TOPICS_IN_A_REPORT = 10
+_PAGES_LOOKED_UP = 20
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class _Span:
+    """From one check of a site to another, with the times that were asked for."""
+
+    site: StoredSite
+    first: Check
+    last: Check
+    start: datetime
+    end: datetime | None  # None: all that followed the last check, until the next
+
+    def began_after(self, event: AlertEvent) -> bool:
+        return event.at <= self.start and event.check <= self.first.number
+
+    def ended_before(self, event: AlertEvent) -> bool:
+        return event.check > self.last.number or (self.end is not None and event.at > self.end)
+
+
+def ranked(changes: Iterable[Change]) -> Iterator[Change]:
+    """The order of a report's launches and removals: visited pages first, the worst finding first."""
+    return iter(changes)
+
+
+def period_of(
+    db: Database,
+    config: Config,
+    now: datetime,
+    start: When,
+    end: When | None = None,
+    *,
+    sites: Sequence[str] = (),
+    tag: str | None = None,
+) -> Period:
+    """For these sites and those with the tag, or else for all. `report.period.write_period` writes it."""
+    named = [history.stored_site(db, config, word) for word in sites]
+    stored = {site.name: site for site in all_sites(db) if site.last_check}
+    names = list(dict.fromkeys([site.name for site in named] + _tagged(config, tag)))
+    names = names or list(config.scheduled_names or stored)
+    spans = {
+        name: _span(db, config, now, stored[name], start, end)
+        for name in names
+        if name in stored and (stored[name] in named or _is_checked_by(db, config, now, stored[name], end))
+    }
+    if not spans:
+        raise UsageError("None of these sites was checked by then. Run `sitemon check` first.")
+    since = min(span.start for span in spans.values())
+    until = max(span.end or (now if end is None else span.last.at) for span in spans.values())
+    rivals_by_site = {name: rivals_of(config, name) for name in spans if not _is_competitor(config, name)}
+    wanted = dict.fromkeys(chain(names, *rivals_by_site.values()))
+    for name in wanted:
+        if name not in spans and name in stored and _is_checked_by(db, config, now, stored[name], until):
+            spans[name] = _span(db, config, now, stored[name], since, end and until)
+    told = {name: _site_period(db, span, _is_competitor(config, name), now) for name, span in spans.items()}
+    gaps = (
+        _gaps(db, [spans[name], *known], _TOPICS_IN_A_REPORT)
+        for name, rivals in rivals_by_site.items()
+        if (known := [spans[rival] for rival in rivals if rival in spans])
+    )
+    return Period(
+        max(since, min(span.first.at for span in spans.values())),
+        min(until, now),
+        tuple(site for name, site in told.items() if name in names),
+        tuple(site for name, site in told.items() if name not in names),
+        tuple(gaps),
+        tuple(name for name in wanted if name not in spans),
+    )
+
+
+def gaps_of(
+    db: Database,
+    config: Config,
+    now: datetime,
+    site: str,
+    rivals: Sequence[str] = (),
+    *,
+    start: When = "30d",
+    limit: int = 50,
+    only_new: bool = False,
+) -> Gaps:
+    """By default against the competitors that share a tag with the site."""
+    own = history.stored_site(db, config, site)
+    checked = {stored.name for stored in all_sites(db) if stored.last_check}
+    words = rivals or [name for name in rivals_of(config, own.name) if name in checked]
+    others = dict.fromkeys(history.stored_site(db, config, word) for word in words)
+    others.pop(own, None)
+    if not others:
+        raise UsageError(
+            f"{own.name} has no rival that was checked. Name other sites after it, "
+            'or give them `role = "competitor"` and one of its tags.'
+        )
+    span = _span(db, config, now, own, start, None)
+    return _gaps(db, [span, *(_span(db, config, now, o, span.start, None) for o in others)], limit, only_new)
+
+
+def rivals_of(config: Config, name: str) -> list[str]:
+    """The competitors that share a tag with a site. For a site without tags, those without."""
+    tags = set(config.tags_of(name) or [""])
+    return [
+        other
+        for other in config.site_names
+        if other != name
+        and _is_competitor(config, other)
+        and tags.intersection(config.tags_of(other) or [""])
+    ]
+
+
+def _is_competitor(config: Config, name: str) -> bool:
+    return config.role_of(name) == "competitor"
+
+
+def _tagged(config: Config, tag: str | None) -> list[str]:
+    if tag is None:
+        return []
+    if names := config.select([TAG_PREFIX + tag]):
+        return list(names)
+    hint = f" {suggestion(tag, config.tags, 'Tags')}" if config.tags else ""
+    raise UsageError(f"No site has the tag {tag!r}.{hint}")
+
+
+def _time_of(when: When | None, config: Config, now: datetime, starts: bool = False) -> datetime | None:
+    """None for a check's number."""
+    if when is None or str(when).isdigit():
+        return None
+    return history.time_of(str(when), now, config.zone, starts)
+
+
+def _is_checked_by(db: Database, config: Config, now: datetime, site: StoredSite, end: When | None) -> bool:
+    time = _time_of(end, config, now)
+    return time is None or checks.last_check_by(db, site, time) is not None
+
+
+def _span(
+    db: Database, config: Config, now: datetime, site: StoredSite, start: When, end: When | None
+) -> _Span:
+    numbers = history.span(db, site, start, end, now, config.zone)
+    first, last = (checks.recent_checks(db, site, number, 1)[0] for number in numbers)
+    since, until = _time_of(start, config, now, starts=True), _time_of(end, config, now)
+    if since and since > (until or now):
+        raise UsageError(f"The period would start after its end: {start} is later than {end or 'now'}.")
+    return _Span(site, first, last, since or first.at, until)
+
+
+def _gaps(db: Database, spans: Sequence[_Span], limit: int, only_new: bool = False) -> Gaps:
+    site, *rivals = sites = [
+        SitePages(s.site.name, s.site.url, period.listed_pages(db, s.site, s.first.number, s.last.number))
+        for s in spans
+    ]
+    wanted = (topic for topic in find_gaps(site, rivals) if not only_new or any(topic.new.values()))
+    topics = tuple(islice(wanted, limit + 1))
+    at = max(checks.recent_checks(db, span.site, span.site.last_check, 1)[0].at for span in spans)
+    sizes = {each.name: len(each.pages) for each in sites}
+    return Gaps(site.name, sizes, spans[0].start, at, topics[:limit], len(topics) > limit)
+
+
+def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) -> SitePeriod:
+    site, first, last = span.site, span.first.number, span.last.number
+    result, titles = history.diff(db, site, first, last), without_brand(period.titles(db, site))
+    trend = checks.recent_checks(db, site, last, last - first + 1)
+    times = {check.number: check.at for check in trend}
+
+    def with_titles(*kinds: Kind) -> Iterator[Change]:
+        changes = ranked(chain.from_iterable(map(result.changes.of_kind, kinds)))
+        return (change._replace(title=titles.get(change.page)) for change in changes)
+
+    launches = list(with_titles(Kind.ADDED, Kind.RESTORED))
+    removed = list(islice(with_titles(Kind.REMOVED), _PAGES_LOOKED_UP))
+    with db.read() as connection:
+        latest = problems.of_pages(connection, [change.page for change in removed])
+    events, is_current = alerts.timeline(db, site), last == site.last_check
+    return SitePeriod(
+        result,
+        is_competitor,
+        trend,
+        span.last.at >= span.start,
+        None if is_competitor else _earlier(db, span, events, now),
+        tuple(_incidents(span, events, is_current)),
+        launches,
+        group_by_topic(SitePages(site.name, site.url, [TitledPage(c.url, c.title) for c in launches])),
+        [Removal(change, latest.get(change.page)) for change in removed],
+        [
+            ShortLived(url, titles.get(page), times[came], times[went])
+            for page, url, came, went in period.came_and_went(db, site, first, last)
+        ],
+        _causes(db, site) if is_current and not is_competitor else (),
+    )
+
+
+def _causes(db: Database, site: StoredSite) -> list[Cause]:
+    causes: dict[Count, Cause] = {}
+    pages = Counter[Count]()
+    for problem in problems.listing(db, site, problems.IS_UNACKNOWLEDGED):
+        alike = Count(problem.presence, problem.kind, 0, problem.detail)
+        cause = causes.setdefault(alike, Cause(alike, problem.since, []))
+        pages[alike] += 1
+        if len(cause.examples) < _EXAMPLES:
+            cause.examples.append(problem.url)
+        if problem.since < cause.since:
+            causes[alike] = cause._replace(since=problem.since)
+    return [cause._replace(alike=replace(alike, pages=pages[alike])) for alike, cause in causes.items()]
+
+
+def _earlier(
+    db: Database, span: _Span, events: Sequence[tuple[AlertEvent, Alert]], now: datetime
+) -> Earlier | None:
+    is_until_now = span.end is None and span.last.number == span.site.last_check
+    length = min(now if is_until_now else span.end or span.last.at, now) - span.start
+    if span.first.at > span.start or not (number := checks.last_check_by(db, span.site, span.start - length)):
+        return None
+    first = checks.recent_checks(db, span.site, number, 1)[0]
+    incidents = _incidents(
+        _Span(span.site, first, span.first, span.start - length, span.start), events, False
+    )
+    return Earlier(history.diff(db, span.site, number, span.first.number).summary.counts, len(incidents))
+
+
+def _incidents(span: _Span, events: Sequence[tuple[AlertEvent, Alert]], is_current: bool) -> list[Incident]:
+    """Each time from a raising to its end that reaches into the span, oldest first."""
+    ended: list[Incident] = []
+    going_on: dict[int, tuple[Incident, AlertEvent]] = {}
+    for event, alert in events:
+        if span.ended_before(event):
+            continue
+        incident, _ = going_on.get(alert.number, (None, None))
+        if alert.state is AlertState.RAISED:
+            going_on[alert.number] = Incident(alert, incident.raised if incident else event.at), event
+        elif incident and not alert.is_open:
+            del going_on[alert.number]
+            if not span.began_after(event):
+                ended.append(Incident(incident.alert, incident.raised, event.at, alert))
+    still_open = [
+        Incident(alerts.as_it_stands(span.site.name, event.alert), incident.raised)
+        if is_current and event.alert.closed_at is None
+        else incident
+        for incident, event in going_on.values()
+    ]
+    return sorted(ended + still_open, key=lambda incident: incident.raised)

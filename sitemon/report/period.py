@@ -1,0 +1,187 @@
+"""A period's report as text, Markdown, JSON or one HTML file."""
+
+import base64
+import json
+from collections.abc import Iterator
+from datetime import tzinfo
+from pathlib import Path
+from typing import TextIO
+
+from sitemon.model.errors import UsageError
+from sitemon.model.period import Branding, Incident, Period, SitePeriod
+from sitemon.model.text import counted
+from sitemon.report.data import Json, all_changes, change_json, result_json, write_json_list
+from sitemon.report.escaping import code_span, markdown_prose
+from sitemon.report.gaps import GapsView, gaps_lines, topic_json
+from sitemon.report.period_view import PeriodView, SiteView, period_view, summary_of
+from sitemon.report.words import timestamp
+
+NO_BRANDING = Branding()
+
+_MOST_BYTES = 2_000_000  # of a logo or a note
+_IMAGES = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "webp": "webp", "svg": "svg+xml"}
+
+
+def read_branding(title: str | None, note: Path | None, logo: Path | None) -> Branding:
+    text = image = None
+    if note:
+        try:
+            text = _read(note, "note").decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise UsageError(f"The note {note} is not plain text in UTF-8. Save it as that.") from None
+    if logo:
+        if not (kind := _IMAGES.get(logo.suffix.lower().lstrip("."))):
+            raise UsageError(f"The logo {logo} must be one of these: {', '.join(_IMAGES)}.")
+        image = f"data:image/{kind};base64,{base64.b64encode(_read(logo, 'logo')).decode()}"
+    return Branding(title, text, image)
+
+
+def _read(path: Path, what: str) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read the {what} {path}: {error.strerror}.") from None
+    if len(content) > _MOST_BYTES:
+        raise UsageError(f"The {what} {path} is larger than {_MOST_BYTES // 1_000_000} MB.")
+    return content
+
+
+def write_period(
+    period: Period, format: str, out: TextIO, zone: tzinfo, branding: Branding = NO_BRANDING
+) -> None:
+    if format == "json":
+        _write_json(period, out, zone)
+        return
+    view = period_view(period, zone, branding)
+    if format == "html":
+        from sitemon.report.templating import environment  # Jinja is slow to load
+
+        out.writelines(environment().get_template("period.html").generate(view=view))
+    elif format == "markdown":
+        out.write("\n\n".join(filter(None, _markdown(view))) + "\n")
+    else:
+        out.write("\n\n".join(filter(None, _text(view))) + "\n")
+
+
+def _write_json(period: Period, out: TextIO, zone: tzinfo) -> None:
+    gaps = {found.site: found for found in period.gaps}
+    everyone = {site.result.site: site for site in (*period.sites, *period.rivals)}
+    out.write("[")
+    for position, site in enumerate(period.sites):
+        own = gaps.get(site.result.site)
+        outline = _site_json(site, zone) | {
+            "rivals": [_site_json(everyone[name], zone) for name in own.rivals] if own else [],
+            "gaps": list(map(topic_json, own.topics)) if own else [],
+        }
+        out.write(f'{"," * bool(position)}\n{json.dumps(outline).removesuffix("}")}, "changes": ')
+        write_json_list(map(change_json, all_changes(site.result)), out, end="}")
+    out.write("\n]\n")
+
+
+def _site_json(site: SitePeriod, zone: tzinfo) -> Json:
+    """Without its changes, which may be millions."""
+    first, last = site.checks[0], site.checks[-1]
+    found = result_json(site.result, limit=site.result.visits.edited)
+    del found["changes"]
+    return found | {
+        "summary": list(summary_of(site, zone)),
+        "incidents": list(map(_incident_json, site.incidents)),
+        "came_and_went": [page.url for page in site.came_and_went],
+        "health": {"visited": [first.known, last.known], "with_problem": [first.unsound, last.unsound]},
+    }
+
+
+def _incident_json(incident: Incident) -> Json:
+    return {
+        "rule": str(incident.alert.rule),
+        "headline": incident.alert.headline,
+        "pages": incident.alert.pages,
+        "raised": timestamp(incident.raised),
+        "closed": incident.closed and timestamp(incident.closed),
+        "outcome": str(incident.outcome),
+    }
+
+
+def _text(view: PeriodView) -> Iterator[str]:
+    yield f"{view.title}\n{view.dates}"
+    yield from view.note
+    for site in view.sites:
+        yield from _site_text(site, site.name)
+    for site in view.rivals:
+        yield from _site_text(site, f"Competitor: {site.name}")
+    for gaps in view.gaps:
+        yield _underlined(f"Topic gaps: {gaps.site}") + "\n".join(gaps_lines(gaps))
+    yield view.unchecked
+
+
+def _underlined(heading: str) -> str:
+    return f"{heading}\n{'=' * len(heading)}\n"
+
+
+def _site_text(site: SiteView, heading: str) -> Iterator[str]:
+    yield _underlined(heading) + "\n".join(site.summary)
+    yield "\n".join(f"{label}: {value}" + f" ({was})" * bool(was) for label, value, was in site.figures)
+    if site.incidents:
+        lines = ["Incidents"]
+        for badge, headline, course, details in site.incidents:
+            lines += [f"  {badge.label}: {headline}", f"    {course} {details}".rstrip()]
+        yield "\n".join(lines + _more("  ", site.incidents_left_out, "incident"))
+    for section in site.sections:
+        lines = [f"{section.title}: {section.intro}"]
+        lines += (
+            "  " + "  ".join(filter(None, (line.title, line.path, line.note))) for line in section.lines
+        )
+        yield "\n".join(lines + _more("  ", section.more, "page"))
+
+
+def _more(start: str, number: int, noun: str) -> list[str]:
+    return [f"{start}… and {counted(number, f'more {noun}')}"] if number else []
+
+
+def _markdown(view: PeriodView) -> Iterator[str]:
+    yield f"# {view.title}"
+    yield view.dates
+    yield from view.note  # the sender's own words, which may be Markdown
+    for site in view.sites:
+        yield from _site_markdown(site, site.name)
+    for site in view.rivals:
+        yield from _site_markdown(site, f"Competitor: {site.name}")
+    for gaps in view.gaps:
+        yield from _gaps_markdown(gaps)
+    yield markdown_prose(view.unchecked)
+
+
+def _site_markdown(site: SiteView, heading: str) -> Iterator[str]:
+    yield f"## {markdown_prose(heading)}"
+    yield markdown_prose(" ".join(site.summary))
+    yield "\n".join(f"- {label}: **{value}**" + f" ({was})" * bool(was) for label, value, was in site.figures)
+    if site.incidents:
+        yield "### Incidents"
+        lines = [
+            f"- **{badge.label}:** {markdown_prose(f'{headline}. {course} {details}')}"
+            for badge, headline, course, details in site.incidents
+        ]
+        yield "\n".join(lines + _more("- ", site.incidents_left_out, "incident"))
+    for section in site.sections:
+        yield f"### {section.title}"
+        yield markdown_prose(section.intro)
+        parts = (
+            (markdown_prose(line.title or ""), line.path and code_span(line.path), markdown_prose(line.note))
+            for line in section.lines
+        )
+        lines = ["- " + " · ".join(filter(None, part)) for part in parts]
+        yield "\n".join(lines + _more("- ", section.more, "page"))
+
+
+def _gaps_markdown(view: GapsView) -> Iterator[str]:
+    yield f"## Topic gaps: {markdown_prose(view.site)}"
+    yield markdown_prose(f"{view.headline}. {view.basis} {view.news}")
+    table = [
+        ["Topic", *map(markdown_prose, view.rivals), "Such as"],
+        [":--", *["--:"] * len(view.rivals), ":--"],
+    ]
+    for row in view.rows:
+        table.append([markdown_prose(row.name), *map(str, row.cells), code_span(row.examples[0].url)])
+    if view.rows:
+        yield "\n".join(f"| {' | '.join(cell.replace('|', '%7C') for cell in cells)} |" for cells in table)

@@ -1,0 +1,177 @@
+"""The lists of pages in a period's report. Pages that are alike share a line."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta, tzinfo
+from typing import NamedTuple
+
+from sitemon.model.address import decoded
+from sitemon.model.alert import Count
+from sitemon.model.change import Kind, Verdict
+from sitemon.model.period import Removal, SitePeriod
+from sitemon.model.problem import Ending, Presence, ProblemKind
+from sitemon.model.text import counted, shorten
+from sitemon.report.causes import found, verb
+from sitemon.report.edits import Edits
+from sitemon.report.escaping import plain
+from sitemon.report.gaps import shown_path
+from sitemon.report.lists import FieldDiff, Limits
+from sitemon.report.words import capitalised, day, section_name
+
+_ROWS, _ROWS_OF_A_RIVAL = 8, 5
+_EDIT_WIDTH = 2_000  # a shortened address could not be linked
+
+
+class Line(NamedTuple):
+    """A page, or many that are alike."""
+
+    title: str | None = None
+    url: str | None = None
+    note: str = ""
+
+    @property
+    def path(self) -> str:
+        return shown_path(self.url) if self.url else ""
+
+
+class Section(NamedTuple):
+    title: str
+    intro: str
+    lines: Sequence[Line]
+    more: int = 0  # pages that the lines leave out
+
+
+def sections_of(site: SitePeriod, zone: tzinfo) -> tuple[Section, ...]:
+    rows = _ROWS_OF_A_RIVAL if site.is_competitor else _ROWS
+    sections = (
+        _problems(site, zone),
+        _launches(site, rows),
+        _removals(site, rows),
+        _moves(site, rows),
+        _came_and_went(site, rows, zone),
+        _edits(site, rows),
+    )
+    return tuple(_escaped(section) for section in sections if section.lines)
+
+
+def _escaped(section: Section) -> Section:
+    lines = [
+        Line(title and plain(shorten(title, 200)), url and plain(url), plain(note))
+        for title, url, note in section.lines
+    ]
+    return section._replace(intro=plain(section.intro), lines=lines)
+
+
+def duration(time: timedelta, round_up: bool = False) -> str:
+    seconds = time.total_seconds()
+    unit, size = (
+        ("day", 86_400) if seconds >= 172_800 else ("hour", 3_600) if seconds >= 7_200 else ("minute", 60)
+    )
+    return counted(max(1, int(seconds / size + (0.99 if round_up else 0.5))), unit)
+
+
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def _problems(site: SitePeriod, zone: tzinfo) -> Section:
+    lines = []
+    for cause in site.causes[:_ROWS]:
+        count, pages = cause.alike, counted(cause.alike.pages, "page")
+        subject = {
+            Presence.LISTED: counted(count.pages, "listed page"),
+            Presence.MOVED: f"{pages} moved, and the old {verb(count.pages, 'address', 'addresses')}",
+        }.get(count.presence, f"{pages} left the sitemap and")
+        title = f"{subject} {found(count)}"
+        such_as = "Such as " * (count.pages > len(cause.examples))
+        paths = joined([*map(shown_path, cause.examples)])
+        lines.append(Line(title, None, f"{such_as}{paths}. Since {day(cause.since, zone)}."))
+    total, rest = (
+        sum(cause.alike.pages for cause in causes) for causes in (site.causes, site.causes[_ROWS:])
+    )
+    return Section("Still to fix", f"{counted(total, 'page')}.", lines, rest)
+
+
+def _launches(site: SitePeriod, rows: int) -> Section:
+    patterns = [group for group in site.launch_groups if group.glob]
+    in_a_pattern = {page.url for group in patterns for page in group.pages}
+    singles = [change for change in site.launches if change.url not in in_a_pattern]
+    patterns = patterns[: max(rows // 2, rows - len(singles))]
+    lines = [Line(change.title, change.url) for change in singles[: rows - len(patterns)]]
+    shown = len(lines) + sum(len(group.pages) for group in patterns)
+    lines += (
+        Line(f"{len(group.pages):,} pages like {shown_path(group.glob or '')}", group.pages[0].url)
+        for group in patterns
+    )
+    topics = [f"“{group.topic}” ({len(group.pages):,})" for group in site.launch_groups if group.topic]
+    intro = counted(len(site.launches), "page") + (
+        f", with topics such as {joined(topics[:4])}" if topics else ""
+    )
+    return Section("Launched", f"{intro}.", lines, len(site.launches) - shown)
+
+
+def _removals(site: SitePeriod, rows: int) -> Section:
+    summary = site.result.summary
+    total, lines = summary.count(Kind.REMOVED), [*map(_removal, site.removals[:rows])]
+    by_section = sorted((-counts.get(Kind.REMOVED, 0), name) for name, counts in summary.sections.items())
+    shares = [f"{-minus:,} from {decoded(section_name(name))}" for minus, name in by_section[:3] if minus]
+    intro = counted(total, "page") + (f": {joined(shares)}" if total > rows and shares else "")
+    return Section("Removed", f"{intro}.".replace("from top", "from the top"), lines, total - len(lines))
+
+
+def _removal(removal: Removal) -> Line:
+    change, problem = removal
+    if problem and problem.is_open and problem.visited_at and problem.kind:
+        target, state = None, found(Count(problem.presence, problem.kind, 1, problem.detail))
+    elif problem and problem.ending is Ending.REDIRECTED:
+        target, state = problem.target, "redirects"
+    elif change.problem and change.problem is not ProblemKind.UNLISTED:
+        target, state = None, found(Count(Presence.REMOVED, change.problem, 1))
+    else:
+        target, state = change.target, "redirects" * (change.verdict is Verdict.REDIRECTED)
+    where = f" to {shown_path(target)}" if target and state else ""
+    return Line(change.title, change.url, capitalised(state.removeprefix("is ")) + where if state else "")
+
+
+def _moves(site: SitePeriod, rows: int) -> Section:
+    summary = site.result.summary
+    total, rules = summary.count(Kind.MOVED), summary.rewrites[:rows]
+    lines = [
+        Line(
+            f"{counted(rule.count, 'page')}: {decoded(rule.rule)}" if rule.count > 1 else None,
+            rule.example[0],
+            f"Now at {shorten(decoded(rule.example[1]), 120)}",
+        )
+        for rule in rules
+    ]
+    return Section("Moved", f"{counted(total, 'page')}.", lines, total - sum(rule.count for rule in rules))
+
+
+def _came_and_went(site: SitePeriod, rows: int, zone: tzinfo) -> Section:
+    pages = site.came_and_went
+    lines = [
+        Line(
+            page.title, page.url, f"Listed from {day(page.came, zone)}, for {duration(page.went - page.came)}"
+        )
+        for page in sorted(pages, key=lambda page: page.came - page.went)[:rows]
+    ]
+    intro = f"{counted(len(pages), 'page')} appeared and left again within the period."
+    return Section("Came and went", intro, lines, len(pages) - len(lines))
+
+
+def _edits(site: SitePeriod, rows: int) -> Section:
+    group = Edits(replace(site.result, alerts=()), Limits(rows, _EDIT_WIDTH)).group()
+    if group is None:
+        return Section("Edited", "", ())
+    lines = [
+        Line(f"{shorten(rule.rule, 160)} on {rule.count:,} pages, such as", rule.example.url)
+        for rule in group.rules
+    ]
+    lines += (Line(None, row.url, "; ".join(map(_edit_note, row.diffs))) for row in group.rows)
+    intro = f"{counted(group.count, 'page')}, among those that were visited before and after."
+    return Section("Edited", intro, lines, group.left_out)
+
+
+def _edit_note(diff: FieldDiff) -> str:
+    old, new = (value if value == "none" else f"“{shorten(value, 110)}”" for value in diff.values)
+    return f"{diff.name.capitalize()}: {old} → {new}"

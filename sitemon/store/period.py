@@ -1,0 +1,67 @@
+"""What gaps and a period's report read: titles, new pages, and pages that came and went."""
+
+from itertools import groupby
+
+from sqlalchemy import select
+
+from sitemon.model.change import Kind, Silent, Verdict
+from sitemon.model.topic import TitledPage
+from sitemon.store import bulk
+from sitemon.store.database import Database
+from sitemon.store.pages import PAGE_URL
+from sitemon.store.schema import changes, pages, visits
+from sitemon.store.sites import StoredSite
+
+_change = changes.c
+_COMING = (Kind.ADDED.value, Kind.RESTORED.value)
+_COMING_OR_GOING = (*_COMING, *map(str, (Kind.REMOVED, Kind.MOVED, Kind.EXPIRED, Silent.ARRIVED)))
+
+
+def titles(db: Database, site: StoredSite) -> dict[int, str]:
+    """By page, the last title that was seen while it was sound."""
+    on_arrival = select(_change.page_id, _change.title).where(
+        _change.site_id == site.id,
+        _change.kind.in_(_COMING),
+        _change.verdict == Verdict.LIVE.value,
+        _change.title.is_not(None),
+    )
+    visited = select(visits.c.page_id, visits.c.title).where(
+        visits.c.site_id == site.id, visits.c.problem.is_(None), visits.c.title.is_not(None)
+    )
+    with db.read() as connection:
+        earlier = bulk.tuples(connection, on_arrival.order_by(_change.check_number))
+        return dict(earlier + bulk.tuples(connection, visited))
+
+
+def listed_pages(db: Database, site: StoredSite, new_after: int, new_upto: int) -> list[TitledPage]:
+    """The pages of now. Those that were added in the span of checks are new."""
+    known = titles(db, site)
+    added = select(_change.page_id).where(
+        _change.site_id == site.id,
+        _change.check_number.between(new_after + 1, new_upto),
+        _change.kind == Kind.ADDED.value,
+    )
+    listed = select(pages.c.id, PAGE_URL).where(
+        pages.c.id.between(site.page_ids[0], site.page_ids[-1]), pages.c.file.is_not(None)
+    )
+    with db.read() as connection:
+        new = set(connection.scalars(added))
+        rows = bulk.tuples(connection, listed.order_by(pages.c.id))
+    return [TitledPage(url, known.get(page), page in new) for page, url in rows]
+
+
+def came_and_went(db: Database, site: StoredSite, after: int, upto: int) -> list[tuple[int, str, int, int]]:
+    """Pages that were listed only within a span: each one's id, address, and the checks of both events."""
+    in_span = _change.site_id == site.id, _change.check_number.between(after + 1, upto)
+    removed = select(_change.page_id).where(*in_span, _change.kind == Kind.REMOVED.value)
+    query = select(_change.page_id, _change.kind, _change.check_number, _change.old_url).where(
+        *in_span, _change.kind.in_(_COMING_OR_GOING), _change.page_id.in_(removed.correlate(None))
+    )
+    with db.read() as connection:
+        rows = bulk.tuples(connection, query.order_by(_change.page_id, _change.check_number))
+    lives = (list(steps) for _, steps in groupby(rows, lambda row: row[0]))
+    return [
+        (steps[0][0], steps[-1][3], steps[0][2], steps[-1][2])
+        for steps in lives
+        if steps[0][1] in _COMING and steps[-1][1] == Kind.REMOVED
+    ]
