@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sitemon.model.file import FileOutcome
 
@@ -27,12 +27,27 @@ class Period:
 
 
 @dataclass(frozen=True)
+class Outage:
+    """Many sites that cannot be reached at once. It names only those of one channel."""
+
+    since: datetime
+    sites: tuple[str, ...]
+    is_sample: bool = False  # there were too many to ask them all
+    spared: tuple[str, ...] = ()  # those that were seen to answer meanwhile
+    ended: datetime | None = None
+    still_down: tuple[str, ...] = ()  # when it ended
+
+
+@dataclass(frozen=True)
 class Message:
     channel: str
     id: str  # the same in every try
     created_at: datetime
-    check: int | None = None  # None for a digest
+    check: int | None = None  # None for a digest or an outage
     period: Period | None = None  # set for a digest
+    outage: Outage | None = None
+    site_is: Literal["down", "back"] | None = None  # if that is all it tells, an outage may stand for it
+    answered_at: datetime | None = None  # when the outage that holds it back ended, and its site answered
     after_check: bool = False  # it tells of the alert events at `created_at`, and not of the check
     files: tuple[FileOutcome, ...] = ()  # for a webhook: a stored check keeps only the failed ones
     follows: tuple[str, ...] = ()  # the ids of the messages that raised its alerts, oldest first
@@ -44,7 +59,7 @@ class Queued(NamedTuple):
     """A message in the outbox."""
 
     number: int
-    site: str | None  # None for a digest
+    site: str | None  # None for a digest or an outage
     message: Message
     attempts: int
     next_try: datetime

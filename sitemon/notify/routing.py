@@ -5,13 +5,16 @@ import json
 import secrets
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.settings import EDITED, Channel
+from sitemon.model.alert import Rule
 from sitemon.model.errors import UsageError
 from sitemon.model.message import Message, Period, Span
 from sitemon.model.result import Result
+from sitemon.notify.reachability import is_network_error
 from sitemon.store import checks, outbox
 from sitemon.store.database import Database
 from sitemon.store.outbox import Cursor, Extent
@@ -45,10 +48,22 @@ def _message(result: Result, channel: Channel) -> Message:
         _message_id(channel, result.site, result.check, result.at),
         result.at,
         result.check,
+        site_is=_site_is(result, channel),
         after_check=result.is_update,
         files=result.files if channel.webhook else (),
         follows=tuple(_message_id(channel, result.site, number, at) for number, at in sorted(openings)),
     )
+
+
+def _site_is(result: Result, channel: Channel) -> Literal["down", "back"] | None:
+    alert = next((alert for alert in result.alerts if alert.rule is Rule.UNREADABLE), None)
+    others = tuple(other for other in result.alerts if other is not alert)
+    if alert is None or _wants(channel, replace(result, alerts=others)):
+        return None
+    if not alert.is_open:
+        return "back"
+    files = alert.facts.files
+    return "down" if files.is_down and any(is_network_error(error) for _, error in files.failing) else None
 
 
 def _message_id(channel: Channel, site: str, check: int | None, at: datetime) -> str:

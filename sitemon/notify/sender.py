@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import takewhile
 from threading import Event
 
 from sitemon.clock import Clock
@@ -15,6 +16,7 @@ from sitemon.model.errors import UsageError
 from sitemon.model.message import Message, Queued
 from sitemon.model.result import Waiting
 from sitemon.notify.failure import Blame, DeliveryError
+from sitemon.notify.outages import Review
 from sitemon.store import outbox
 from sitemon.store.database import Database
 
@@ -45,6 +47,7 @@ def deliver(
 
     before, now = waiting(), clock.now()
     names = {message.channel for message in before if not due_only or is_due(message.next_try, now)}
+    names |= {name for name in _due_for_review(db, now) if channels is None or name in channels}
     if not names:
         return before
     sender = _Sender(db, config, clock, due_only, stop or Event())
@@ -71,6 +74,15 @@ def send_test(config: Config, clock: Clock, channels: Collection[str] | None = N
     chosen = {name: config.channel(name) for name in (config.channels if channels is None else channels)}
     with ThreadPoolExecutor(max(len(chosen), 1), "deliver") as pool:
         return dict(zip(chosen, pool.map(try_one, chosen.values()), strict=True))
+
+
+def channels_due(db: Database, now: datetime) -> set[str]:
+    due = {message.channel for message in outbox.waiting(db) if is_due(message.next_try, now)}
+    return due | _due_for_review(db, now)
+
+
+def _due_for_review(db: Database, now: datetime) -> set[str]:
+    return {channel for channel, look in outbox.next_looks(db).items() if is_due(look, now)}
 
 
 def is_due(next_try: datetime, now: datetime) -> bool:
@@ -101,12 +113,39 @@ class _Sender:
             with self.db.exclusive(_lock_of(channel), wait=not self.due_only) as held:
                 if not held:
                     return
-                queue = outbox.queued(self.db, channel)
+                queue = self._reviewed_queue(channel)
                 self._send_in_order(self._due(queue) if self.due_only or seen else queue)
             # Whoever queued a message meanwhile may have found the lock taken, and left it to its holder.
             seen.update(queued.number for queued in queue)
             if all(queued.number in seen for queued in outbox.queued(self.db, channel)):
                 return
+
+    def _reviewed_queue(self, name: str) -> list[Queued]:
+        """The messages to send, after those of an outage have been merged."""
+        queue, held = outbox.queued(self.db, name), outbox.queued(self.db, name, held=True)
+        if not held and not any(queued.message.site_is == "down" for queued in queue):
+            return queue
+        now = self.clock.now()
+        try:
+            channel = self.config.channel(name)
+        except UsageError:  # they wait like any other message whose channel has left the config
+            edits = outbox.Edits()
+            for queued in held:
+                edits.release(queued, now)
+                if queued.message.outage:
+                    edits.drop(queued)
+            outbox.edit(self.db, edits)
+            return outbox.queued(self.db, name)
+        review = Review(self.db, self.config, self.clock, channel)
+        review.run(
+            is_time_to_ask=any(is_due(queued.next_try, now) for queued in held if queued.message.outage)
+        )
+        if not self.db.still_holds(_lock_of(name)):
+            return []
+        outbox.edit(self.db, review.edits)
+        # One that has come since needs a review of its own, and must not be overtaken.
+        queue = outbox.queued(self.db, name)
+        return [*takewhile(lambda queued: queued.number in review.seen or not queued.message.site_is, queue)]
 
     def _due(self, queue: list[Queued]) -> list[Queued]:
         """A message that is due takes the earlier ones along, or it would overtake them."""

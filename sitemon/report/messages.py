@@ -49,7 +49,7 @@ def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
         view = view_of(result, zone, limits)
         footnote = f"{about_csv} {view.see_all}" if is_cut else about_csv
         text = _text(view_lines(view), footnote, link)
-        html = _html("check.html", title=subject(result), view=view, footnote=footnote, link=link)
+        html = email_html("check.html", title=subject(result), view=view, footnote=footnote, link=link)
         if _fits(text, html):
             break
     return Email(subject(result), text, html, csv)
@@ -62,7 +62,7 @@ def digest_email(digest: Digest, zone: tzinfo, link: str | None = None) -> Email
     for limits in _DIGEST_LIMITS:
         view = digest_view(digest, zone, limits, link)
         text = _text([view.subject, *digest_lines(view)], footnote, link)
-        html = _html("digest.html", title=view.subject, digest=view, footnote=footnote, link=link)
+        html = email_html("digest.html", title=view.subject, digest=view, footnote=footnote, link=link)
         if _fits(text, html):
             break
     return Email(view.subject, text, html, csv)
@@ -72,7 +72,7 @@ def trial_email(channel: str) -> Email:
     """The message that proves a channel's set-up."""
     title = plain(f"sitemon: test message for {channel}")
     message = plain(f"The channel `{channel}` works. Its messages about your sitemaps will arrive here.")
-    html = _html("trial.html", title=title, message=message, footnote="", link=None)
+    html = email_html("trial.html", title=title, message=message, footnote="", link=None)
     return Email(title, f"{message}\n", html)
 
 
@@ -104,7 +104,7 @@ def _text(lines: Iterable[str], footnote: str, link: str | None) -> str:
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _html(template: str, **values: object) -> str:
+def email_html(template: str, **values: object) -> str:
     page = environment().get_template(f"email/{template}").render(values)
     inlined = css_inline.inline(page, load_remote_stylesheets=False, keep_at_rules=True)
     return re.sub(r"\n\s+", "\n", inlined)

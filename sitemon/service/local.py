@@ -10,20 +10,14 @@ from sitemon.app import Sitemon
 from sitemon.config.settings import Site
 from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError
-from sitemon.notify.sender import is_due
+from sitemon.notify.sender import channels_due
 from sitemon.progress import Progress, no_progress
 from sitemon.service.follow_ups import FollowUps
-from sitemon.store import outbox
 
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 8  # a check that takes longer is abandoned, which loses nothing
 LONGEST_ROUND_SECONDS = 30  # with many sites some check is always running
-
-
-def channels_due(app: Sitemon) -> set[str]:
-    now = app.clock.now()
-    return {message.channel for message in outbox.waiting(app.db) if is_due(message.next_try, now)}
 
 
 class LocalWork:
@@ -46,7 +40,7 @@ class LocalWork:
             self._running.remove(site.name)
 
     def poll(self) -> None:
-        for channel in channels_due(self._app):
+        for channel in channels_due(self._app.db, self._app.clock.now()):
             self._start(
                 f"deliver {channel}", partial(self._app.deliver, channel, due_only=True, stop=self._stop)
             )

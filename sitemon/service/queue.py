@@ -22,8 +22,8 @@ from sitemon.app import Sitemon
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
 from sitemon.model.errors import StoreError
+from sitemon.notify.sender import channels_due
 from sitemon.progress import Progress, no_progress
-from sitemon.service.local import channels_due
 from sitemon.spool import batched
 from sitemon.status import missing_workers, next_due, stored_repeat
 from sitemon.store import jobs
@@ -117,7 +117,7 @@ class QueueWork:
     def poll(self) -> None:
         self._queue_checks()
         if time.monotonic() >= self._next_look:
-            enqueue(self._app.db, DELIVERY, channels_due(self._app))
+            enqueue(self._app.db, DELIVERY, channels_due(self._app.db, self._app.clock.now()))
             self._watch_workers()
             self._next_look = time.monotonic() + _LOOK_SECONDS
 

@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, case, delete, func, insert, select, update
 
 from sitemon.model.file import FileKind, FileOutcome, FileState
-from sitemon.model.message import Message, Period, Queued, Span
+from sitemon.model.message import Message, Outage, Period, Queued, Span
 from sitemon.model.result import Waiting
 from sitemon.store.database import Database
-from sitemon.store.schema import checks, digests, outbox, sites
+from sitemon.store.schema import checks, decode, digests, encode, outbox, sites
 
 _WITH_SITE = outbox.outerjoin(sites, sites.c.id == outbox.c.site_id)
 
@@ -32,40 +32,85 @@ class Extent(NamedTuple):
     last: int
 
 
+@dataclass
+class Edits:
+    """Changes to a channel's messages, for one transaction. A held message is not sent, only looked at."""
+
+    added: list[tuple[Message, datetime | None]] = field(default_factory=list)
+    changed: dict[int, dict[str, object]] = field(default_factory=dict)
+    dropped: list[int] = field(default_factory=list)
+
+    def add(self, message: Message, held_until: datetime | None = None) -> None:
+        self.added.append((message, held_until))
+
+    def hold(self, queued: Queued, until: datetime) -> None:
+        values = {"payload": _payload(queued.message), "created_at": queued.message.created_at}
+        self.changed[queued.number] = values | {"held": True, "next_try": until, "attempts": 0, "error": None}
+
+    def release(self, queued: Queued, now: datetime) -> None:
+        self.hold(queued, now)
+        self.changed[queued.number]["held"] = False
+
+    def drop(self, queued: Queued) -> None:
+        self.dropped.append(queued.number)
+
+
+def edit(db: Database, edits: Edits) -> None:
+    if edits == Edits():
+        return
+    with db.write() as connection:
+        for message, until in edits.added:
+            held = {"held": True, "next_try": until} if until else {}
+            connection.execute(insert(outbox).values(_row(None, message) | held))
+        for number, values in edits.changed.items():
+            connection.execute(update(outbox).where(outbox.c.id == number).values(values))
+        for number in edits.dropped:
+            connection.execute(delete(outbox).where(outbox.c.id == number))
+
+
 def enqueue(connection: Connection, site_id: int | None, messages: Iterable[Message]) -> None:
     """Store messages in the caller's transaction."""
-    rows = [
-        {
-            "channel": message.channel,
-            "site_id": site_id,
-            "check_number": message.check,
-            "message_id": message.id,
-            "payload": _payload(message),
-            "created_at": message.created_at,
-            "attempts": 0,
-            "next_try": message.created_at,
-        }
-        for message in messages
-    ]
-    if rows:
+    if rows := [_row(site_id, message) for message in messages]:
         connection.execute(insert(outbox), rows)
 
 
+def _row(site_id: int | None, message: Message) -> dict[str, object]:
+    return {
+        "channel": message.channel,
+        "site_id": site_id,
+        "check_number": message.check,
+        "message_id": message.id,
+        "payload": _payload(message),
+        "created_at": message.created_at,
+        "attempts": 0,
+        "next_try": message.created_at,
+    }
+
+
+def next_looks(db: Database) -> dict[str, datetime]:
+    """By channel, when its held messages are to be looked at."""
+    query = (
+        select(outbox.c.channel, func.min(outbox.c.next_try)).where(outbox.c.held).group_by(outbox.c.channel)
+    )
+    with db.read() as connection:
+        return dict(connection.execute(query).all())
+
+
 def waiting(db: Database) -> list[Waiting]:
-    """Oldest first."""
+    """Oldest first, without the held ones."""
     row = outbox.c
     columns = row.channel, sites.c.name, row.created_at, row.attempts, row.next_try, row.error
     with db.read() as connection:
-        found = connection.execute(select(*columns).select_from(_WITH_SITE).order_by(row.id))
+        found = connection.execute(select(*columns).select_from(_WITH_SITE).where(~row.held).order_by(row.id))
         return [Waiting(*values) for values in found]
 
 
-def queued(db: Database, channel: str) -> list[Queued]:
+def queued(db: Database, channel: str, *, held: bool = False) -> list[Queued]:
     """A channel's messages, oldest first."""
     query = (
         select(outbox, sites.c.name)
         .select_from(_WITH_SITE)
-        .where(outbox.c.channel == channel)
+        .where(outbox.c.channel == channel, outbox.c.held == held)
         .order_by(outbox.c.id)
     )
     with db.read() as connection:
@@ -168,6 +213,9 @@ def _cursor(row: Any) -> Cursor:
 def _payload(message: Message) -> str:
     payload = {
         "period": message.period and asdict(message.period),
+        "outage": message.outage and encode(message.outage),
+        "site_is": message.site_is,
+        "answered_at": message.answered_at,
         "files": [vars(file) for file in message.files],
         "after_check": message.after_check,
         "follows": message.follows,
@@ -185,6 +233,9 @@ def _message(row: Any) -> Message:
         row.created_at,
         row.check_number,
         period=payload["period"] and _period(**payload["period"]),
+        outage=decode(Outage, payload["outage"]) if payload.get("outage") else None,
+        site_is=payload.get("site_is"),
+        answered_at=_time(payload.get("answered_at")),
         files=tuple(_file(**file) for file in payload["files"]),
         after_check=payload.get("after_check", False),
         follows=tuple(payload["follows"]),

@@ -283,6 +283,7 @@ outbox = Table(
     Column("attempts", Integer, nullable=False),
     Column("next_try", UtcTime, nullable=False),
     Column("error", Prose),
+    Column("held", Boolean, nullable=False, server_default=text("false")),  # an outage stands for it
     sqlite_autoincrement=True,
 )
 

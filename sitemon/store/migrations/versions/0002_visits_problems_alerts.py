@@ -63,6 +63,7 @@ def _add_columns() -> None:
     op.add_column("changes", sa.Column("problem", sa.Text))
     op.add_column("changes", sa.Column("status", sa.Integer))
     op.add_column("changes", sa.Column("hops", sa.Text))
+    op.add_column("outbox", _required("held", sa.Boolean, server_default=_FALSE))
 
 
 def _create_visits() -> None:
