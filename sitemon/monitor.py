@@ -24,7 +24,7 @@ from sitemon.model.memory import Content, Roots, SiteMemory
 from sitemon.model.observation import VisitTotals
 from sitemon.model.result import Result
 from sitemon.progress import Progress, no_progress
-from sitemon.store import alerts, checks, problems, sites
+from sitemon.store import alerts, checks, clicks, problems, sites
 from sitemon.store.commit import Checked, Overtaken, Routing, commit_check, commit_visits
 from sitemon.store.database import Database
 from sitemon.store.pages import StoredPages
@@ -114,11 +114,11 @@ class _Check:
         add_edits(changes, found, {number: content.dated for number, content in contents.items() if content})
 
         latest, scope = alerts.latest_of(db, state.site), self._stage.scope
-        unstored = Unstored(found, pairing, changes)
+        unstored = Unstored(found, pairing, changes, clicks.of_pages(db, state.site, found.missing))
         visits = VisitRound(db, state, latest.values(), self._client, scope.folder, self._progress, unstored)
         visited = visits.during_check(Budget(self._client.clock, VISIT_TIME))
         probes = {**(problems.held_and_gone(db, state.site) if found.missing else {}), **visited.probes}
-        held = settle(changes, found, pairing, probes, statuses)
+        held = settle(changes, found, pairing, probes, unstored.clicks, statuses)
 
         outcome = Outcome(found, changes, held, statuses, scope, state.hosts)
         memory = outcome.remembered(self._memory(roots, found))

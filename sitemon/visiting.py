@@ -1,6 +1,6 @@
 """A round of visits: those of a check, or those that follow it. It chooses pages, and stores nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, takewhile
@@ -19,7 +19,7 @@ from sitemon.model.observation import Observation, Page, Sweep, Visiting
 from sitemon.model.problem import Presence, Problem
 from sitemon.observer import Observer
 from sitemon.progress import Progress
-from sitemon.store import browse, changes, problems, visits
+from sitemon.store import browse, changes, clicks, problems, visits
 from sitemon.store.commit import Visited
 from sitemon.store.database import Database
 from sitemon.store.sites import SiteState
@@ -43,6 +43,7 @@ class Unstored:
     found: RawDiff
     pairing: Pairing
     edits: ChangeSet
+    clicks: Mapping[str, int]  # of the missing pages, by key
 
     @cached_property
     def leaving(self) -> set[int]:
@@ -76,7 +77,9 @@ class VisitRound:
         self._ids = state.site.page_ids[: state.memory.pages_numbered]
         self._open_alerts = {alert.number: alert for alert in alerts if alert.closed_at is None}
         self._check = state.site.last_check + (unstored is not None)
-        self._occasion = Occasion(self._site, folder, self._check, client.clock.now(), {})
+        with db.read() as connection:
+            self._top_pages = clicks.top_pages(connection, state.site) if self._site.protect != () else {}
+        self._occasion = Occasion(self._site, folder, self._check, client.clock.now(), {}, self._top_pages)
         self._todo = state.visiting
         if unstored:
             self._todo = replace(self._todo, follow_ups=0, given_up=tuple(self._foreign_hosts(unstored)))
@@ -151,7 +154,9 @@ class VisitRound:
         other_problems = problems.to_visit(db, stored, budget, ~problems.IS_HELD)
         globs = protection(self._site, self._folder)
         protected += self._as_stored(_page_of(problem) for problem in with_problems if problem.protected)
-        protected += self._as_stored(visits.matching(db, stored, globs, self._state.hosts))
+        protected += self._as_stored(
+            visits.matching(db, stored, globs, self._state.hosts, [*self._top_pages.values()])
+        )
         if self._todo.has_begun:
             sections = plan.sections_to_watch(
                 [*browse.sections(db, stored, _QUEUED).largest], budget, self._check
@@ -182,15 +187,14 @@ class VisitRound:
 
     def _changed_pages(self, unstored: Unstored, budget: int) -> tuple[list[Page], Sample, Sample, Sample]:
         """The protected ones, those that left, those that came, and those with a new lastmod."""
-        is_protected, most = (
-            self._occasion.is_protected,
-            budget + min(self._site.follow_up, 2 * UNPACED_FOLLOW_UPS),
-        )
+        most = budget + min(self._site.follow_up, 2 * UNPACED_FOLLOW_UPS)
         protected, left = Sample(most, self._check), Sample(most, self._check)
         came, redated = Sample(budget, self._check), Sample(budget, self._check)
 
         def offer(sample: Sample, page: Page, group: str | None = None) -> None:
-            (protected if is_protected(page.key) else sample).offer(page, group or section_of(page.key))
+            (protected if self._occasion.is_protected(page.key) else sample).offer(
+                page, group or section_of(page.key)
+            )
 
         for old in unstored.pairing.missing:
             if old.kind is Kind.REMOVED:
@@ -202,7 +206,7 @@ class VisitRound:
         for edit in chain(unstored.edits.rows(Kind.LASTMOD), unstored.edits.rows(Kind.MODIFIED)):
             if "lastmod" in edit.fields:
                 offer(redated, _listed(edit)._replace(is_redated=True))
-        return list(protected), left, came, redated
+        return sorted(protected, key=lambda page: -unstored.clicks.get(page.key, 0)), left, came, redated
 
     def _protected_among_new(self, unstored: Unstored) -> Iterator[Page]:
         is_protected = self._occasion.is_protected

@@ -56,29 +56,25 @@ def followed(alert: AlertRecord, found: Assessment, occasion: Occasion, by_check
     if found.is_over:
         alert = replace(alert, clear_checks=alert.clear_checks + by_check)
         if alert.flapping and alert.clear_checks < CLEAR_CHECKS_AFTER_FLAPPING and not found.facts.by_config:
-            return _event(alert, EventKind.OPEN, replace(found.facts, is_clear=True), occasion)
-        return _event(replace(alert, closed_at=now), EventKind.RESOLVED, found.facts, occasion)
+            return event(alert, EventKind.OPEN, replace(found.facts, is_clear=True), occasion)
+        return event(replace(alert, closed_at=now), EventKind.RESOLVED, found.facts, occasion)
     alert = replace(alert, subjects=found.subjects, clear_checks=0, told_at=min(alert.told_at, now))
     if by_check and alert.reminders < REMINDERS and now - alert.told_at >= REMIND_AFTER:
         alert = replace(alert, told_at=now, reminders=alert.reminders + 1)
-        return _event(alert, EventKind.REMINDER, found.facts, occasion)
-    return _event(alert, EventKind.OPEN, found.facts, occasion)
+        return event(alert, EventKind.REMINDER, found.facts, occasion)
+    return event(alert, EventKind.OPEN, found.facts, occasion)
 
 
 def acknowledged(alert: AlertRecord, occasion: Occasion) -> AlertEvent:
     """With the facts that were accepted."""
     closed = replace(alert, closed_at=occasion.now, acknowledged=True)
-    return _event(closed, EventKind.ACKNOWLEDGED, alert.facts, occasion)
-
-
-def partly_acknowledged(alert: AlertRecord, facts: Facts, occasion: Occasion) -> AlertEvent:
-    return _event(alert, EventKind.PAGES_ACKNOWLEDGED, facts, occasion)
+    return event(closed, EventKind.ACKNOWLEDGED, alert.facts, occasion)
 
 
 def _told(alert: AlertRecord, kind: EventKind, found: Assessment, occasion: Occasion) -> AlertEvent:
     alert = replace(alert, told_at=occasion.now, reminders=0, size=found.size, subjects=found.subjects)
-    return _event(alert, kind, found.facts, occasion)
+    return event(alert, kind, found.facts, occasion)
 
 
-def _event(alert: AlertRecord, kind: EventKind, facts: Facts, occasion: Occasion) -> AlertEvent:
+def event(alert: AlertRecord, kind: EventKind, facts: Facts, occasion: Occasion) -> AlertEvent:
     return AlertEvent(replace(alert, facts=facts), kind, occasion.now, occasion.check, facts)

@@ -221,7 +221,12 @@ class Problems:
         lost: Counter[Hashable] = Counter()
         for group in self.groups:
             # Protected pages are visited first, and so not at random.
-            if group.visited and not group.protected and group.presence is not Presence.LISTED:
+            if (
+                group.visited
+                and group.is_new
+                and not group.protected
+                and group.presence is not Presence.LISTED
+            ):
                 for sample in _samples_of(group):
                     visited[sample] += group.pages
                     lost[sample] += group.pages * group.is_serious
@@ -274,7 +279,7 @@ class Problems:
             ended=dict(_totals(mended, _ending)),
             acknowledged=sum(group.pages for group in members if group.acknowledged and group.is_serious),
         )
-        return Facts(sum(group.pages for group in hit), problems)
+        return Facts(sum(group.pages for group in hit), problems, clicks=sum(group.clicks for group in hit))
 
 
 def _exceeds(limit: Threshold, lost: float, of: int) -> bool:

@@ -1,8 +1,9 @@
 """How a page's problem follows from what the sitemap says about the page and what a visit saw."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from sitemon.config.settings import Site
@@ -32,10 +33,16 @@ class Occasion:
     check: int
     now: datetime
     open_alerts: Mapping[int, Rule]
+    top_pages: Collection[str] = ()  # the keys of those that bring half of all clicks
 
-    @property
+    @cached_property
     def is_protected(self) -> Callable[[str], bool]:
-        return glob_matcher(protection(self.site, self.folder))
+        matches, top_pages = glob_matcher(protection(self.site, self.folder)), self.top_pages
+        return (
+            (lambda key: key in top_pages or matches(key))
+            if top_pages and self.site.protect != ()
+            else matches
+        )
 
 
 class Departure(NamedTuple):
@@ -106,6 +113,15 @@ def after_late_move(before: Problem, to: str, rewrite: str, occasion: Occasion) 
     if before.kind is not ProblemKind.UNLISTED:
         return moved
     return moved._replace(kind=None) if moved.due else closed(moved, Ending.RELISTED, occasion)
+
+
+def after_import(page: int, key: str, before: Problem | None, occasion: Occasion) -> Problem:
+    """For an address with clicks that no sitemap lists."""
+    if before and (before.is_open or before.alert in occasion.open_alerts):
+        return before
+    return Problem(
+        page, Presence.CLICKED, None, section_of(key), occasion.now, occasion.check, False, due=True
+    )
 
 
 def late_moves(lost: Iterable[Problem], new: Iterable[Change]) -> Iterator[tuple[int, str, str]]:

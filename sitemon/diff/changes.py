@@ -31,7 +31,7 @@ class ChangeSet:
 
     def add(self, change: Change) -> None:
         kind = change.kind
-        (self._probed if change.verdict else self._unprobed)[kind].append(change)
+        (self._probed if change.verdict or change.clicks else self._unprobed)[kind].append(change)
         if isinstance(kind, Kind) and kind is not Kind.RESTAMPED:
             self._sections[section_of(change.key)][kind] += 1
         if kind is Kind.MOVED and (rule := change.rewrite):
@@ -62,7 +62,10 @@ class ChangeSet:
 
     def rows(self, kind: Kind | Silent) -> Iterator[Change]:
         """As `of_kind`, without the plain restamps."""
-        probed = sorted(self._probed[kind], key=lambda c: (_WORST_FIRST[c.verdict or Verdict.LIVE], c.key))
+        probed = sorted(
+            self._probed[kind],
+            key=lambda c: (-(c.clicks or 0), _WORST_FIRST[c.verdict or Verdict.LIVE], c.key),
+        )
         return chain(probed, self._unprobed[kind])
 
     def dropped(self) -> Iterator[Change]:
@@ -98,7 +101,11 @@ class ChangeSet:
                 )
                 for rule, count in self._rewrites.most_common(REWRITES_KEPT)
             ),
-            verdicts={kind: _verdicts(self._probed[kind]) for kind in Kind if self._probed[kind]},
+            verdicts={
+                kind: _verdicts(self._probed[kind])
+                for kind in Kind
+                if any(c.verdict for c in self._probed[kind])
+            },
             restamped_to=restamp.new_lastmod if restamp else None,
             undated=sum(change.new_lastmod is None for change in self.rows(Kind.LASTMOD)),
         )
@@ -114,9 +121,10 @@ def settle(
     found: RawDiff,
     pairing: Pairing,
     probes: Mapping[str, Probe],
+    clicks: Mapping[str, int],
     statuses: Mapping[int, FileStatus],
 ) -> Spool[Change]:
-    """Add the pages that came and went. `probes` is by key.
+    """Add the pages that came and went. `probes` and `clicks` are by key.
 
     Returns the missing pages that stay listed, since they may be in a file that failed.
     """
@@ -128,6 +136,7 @@ def settle(
 
     def visited(page: Change) -> Change:
         probe = probes.get(page.key)
+        page = page._replace(clicks=clicks[page.key]) if page.key in clicks else page
         return page._replace(**probe._asdict()) if probe else page
 
     if probes:

@@ -129,6 +129,10 @@ class Facts:
     files: FileFacts = FileFacts()
     robots: RobotsFacts = RobotsFacts()
     hosts: HostFacts = HostFacts()
+    clicks: int = 0  # of those pages
+    site_clicks: int = 0
+    clicks_at: datetime | None = None  # when they were imported
+    is_competitor: bool = False  # then there is nothing to advise
     by_config: bool = False  # an edit of the config ended it
     is_clear: bool = False  # it would be resolved if it were not flapping
     words: tuple[str, str, str] | None = None  # all that format 0001 kept: headline, message and advice

@@ -77,6 +77,7 @@ class Change(NamedTuple):
     problem: ProblemKind | None = None
     status: int | None = None
     hops: str | None = None
+    clicks: int | None = None  # of a page that left, if clicks are imported
 
     @property
     def url(self) -> str:
@@ -116,7 +117,7 @@ class Changes(Protocol):
     """A result's changes. There may be millions, so they are streamed; each call starts afresh."""
 
     def of_kind(self, kind: Kind) -> Iterator[Change]:
-        """Probed pages come first, worst verdict first."""
+        """The most clicks first, then the visited pages with the worst verdict first."""
 
 
 def changed_details(old: str | None, new: str | None) -> dict[str, tuple[FieldValue, FieldValue]]:

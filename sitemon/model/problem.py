@@ -42,6 +42,7 @@ class Presence(StrEnum):
     REMOVED = "removed"
     MOVED = "moved"  # the old address of a move
     HELD = "held"  # missing from the files that were read, but it may be in one that failed
+    CLICKED = "clicked"  # in no sitemap, and known from imported clicks. Its problem is never new
 
 
 class Ending(StrEnum):
@@ -86,7 +87,9 @@ class Problem(NamedTuple):
     acknowledged_at: datetime | None = None
     closed_at: datetime | None = None
     ending: Ending | None = None
-    url: str = ""  # from the page's own row
+    # These two are not stored with it.
+    url: str = ""
+    clicks: int | None = None
 
     @property
     def is_open(self) -> bool:
@@ -136,6 +139,7 @@ class ProblemGroup(NamedTuple):
     since: datetime
     section_size: int  # for listed pages, the sizes are those of now
     site_size: int
+    clicks: int
 
     @property
     def is_serious(self) -> bool:
@@ -148,4 +152,4 @@ class ProblemGroup(NamedTuple):
 
     @property
     def awaits_visit(self) -> bool:
-        return self.ending is None and self.due and not self.visited and not self.acknowledged
+        return self.ending is None and self.is_new and self.due and not self.visited and not self.acknowledged

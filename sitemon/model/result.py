@@ -155,6 +155,8 @@ class SiteStatus:
     problems: int = 0  # open, and not acknowledged
     visits_left: bool = False
     stale: dict[str, Stale] = field(default_factory=dict)  # sitemaps, by address
+    clicks: int = 0  # of the last import
+    clicks_at: datetime | None = None
     paused: bool = False
     tags: tuple[str, ...] = ()
     role: str = "own"

@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Callable, Sequence
+from datetime import UTC
 from typing import NamedTuple
 
 from sitemon.model.address import TOP_LEVEL, decoded, page_key, path_of
@@ -21,7 +22,7 @@ from sitemon.model.alert import (
 from sitemon.model.problem import Ending, Presence, ProblemKind
 from sitemon.model.text import counted, shorten
 from sitemon.report.causes import cause_of, found, verb
-from sitemon.report.words import section_name
+from sitemon.report.words import day, section_name
 
 _LEFT_THE_SITEMAP = (Presence.REMOVED, Presence.HELD)
 _FLAPPING = (
@@ -70,10 +71,21 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
         headline, message, advice = of_trouble(site, facts, state is AlertState.OPEN)
         command = f"sitemon ack {shlex.quote(site)} --rule {record.rule}"
         advice = f"{advice} If this was intended, close the alert with `{command}`."
+        if facts.clicks and facts.clicks_at:
+            share = 100 * facts.clicks / facts.site_clicks
+            at_risk = (
+                f"{counted(facts.clicks, 'click')} ({'<1' if share < 1 else f'{share:.0f}'}% of the site's)"
+            )
+            headline += f", with {at_risk}"
+            message += f" At risk are {at_risk}, by the import of {day(facts.clicks_at, UTC)}."
         if event is EventKind.FLAPPING:
             headline, message = f"flapping: {headline}", f"{message} {_FLAPPING}"
     if state is AlertState.ACKNOWLEDGED:
         message, advice = f"It was accepted as it stood. {message}", ""
+    if facts.is_competitor:
+        advice = ""
+        if facts.by_config:
+            headline, message = "the site is now watched as a competitor", "Its pages raise no alerts."
     opened = record.opened_in, record.opened_at
     reminder = event is EventKind.REMINDER
     return Alert(

@@ -229,7 +229,13 @@ def stored_statuses(db: Database, name: str | None = None) -> dict[str, SiteStat
         still_open = alerts.open_by_site(connection, wanted)
         last = connection.execute(
             _last(true(), wanted).add_columns(
-                sites.c.id, sites.c.url, sites.c.problems, sites.c.visits_left, checks.c.report
+                sites.c.id,
+                sites.c.url,
+                sites.c.problems,
+                sites.c.clicks,
+                sites.c.clicks_at,
+                sites.c.visits_left,
+                checks.c.report,
             )
         )
         statuses = {
@@ -240,6 +246,8 @@ def stored_statuses(db: Database, name: str | None = None) -> dict[str, SiteStat
                 failing_files=() if row.complete else as_report(row.report).failed_files,
                 alerts=tuple(still_open[row.id]),
                 problems=row.problems,
+                clicks=row.clicks,
+                clicks_at=row.clicks_at,
                 visits_left=row.visits_left,
             )
             for row in last

@@ -1,4 +1,4 @@
-"""The three writes to a site, each whole or not at all: a check, a batch of visits, an acknowledgement."""
+"""The writes to a site, each whole or not at all: a check, a batch of visits, an acknowledgement, clicks."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from sitemon.model.observation import Observation, Visiting
 from sitemon.model.result import Check, Result
 from sitemon.model.watch import Watch
 from sitemon.spool import batched
-from sitemon.store import alerts, bulk, changes, checks, outbox, problems, restamps, visits
+from sitemon.store import alerts, bulk, changes, checks, clicks, outbox, problems, restamps, visits
 from sitemon.store.database import Database
 from sitemon.store.incidents import Incidents
 from sitemon.store.schema import encode, files, pages, shared_listings, sites, tallies
@@ -141,6 +141,18 @@ def commit_acknowledgement(
         events, number = incidents.acknowledge(rules, pages)
         incidents.finish(revision=stored.revision + 1)
     return alerts.in_words(site.name, events), number
+
+
+def commit_clicks(db: Database, site: Site, by_key: Mapping[str, int], now: datetime) -> tuple[int, int]:
+    """Returns how many pages that protects, and how many are not listed. A check under way starts again."""
+    with db.write() as connection:
+        if (stored := locked(connection, site.name)) is None:
+            raise Overtaken
+        unlisted = clicks.save(connection, stored, by_key, now)
+        incidents = Incidents(connection, stored, site, None, stored.last_check, now)
+        incidents.take_clicks(unlisted)
+        incidents.finish(revision=stored.revision + 1)
+        return len(clicks.top_pages(connection, stored)) if site.protect != () else 0, len(unlisted)
 
 
 def _finish(

@@ -17,6 +17,7 @@ from sitemon.alerts.page_rules import PEAK_LASTS, Problems
 from sitemon.alerts.problems import (
     Departure,
     Occasion,
+    after_import,
     after_late_move,
     after_leaving,
     after_relisting,
@@ -34,6 +35,7 @@ from sitemon.model.alert import (
     AlertRecord,
     AlertState,
     EventKind,
+    Facts,
     Rule,
     Share,
 )
@@ -43,7 +45,7 @@ from sitemon.model.observation import Observation, Sweep
 from sitemon.model.problem import Ending, Presence, Problem, ProblemGroup
 from sitemon.model.watch import Step, Watch
 from sitemon.spool import batched
-from sitemon.store import alerts, bulk, changes, problems, schema, sites, visits
+from sitemon.store import alerts, bulk, changes, clicks, problems, schema, sites, visits
 from sitemon.store.schema import decode, encode
 from sitemon.store.sites import StoredSite
 
@@ -70,13 +72,12 @@ class Incidents:
         self._stored = stored
         self._alerts = alerts.latest(connection, stored)
         numbers = {alert.number: rule for rule, alert in self._alerts.items() if alert.closed_at is None}
-        self._occasion = Occasion(site, folder, check, now, numbers)
+        self._occasion = Occasion(site, folder, check, now, numbers, clicks.top_pages(connection, stored))
         self._touched: set[int] = set()  # the checks whose problems have changed
         self._settings_edited = False
         self._had_problems = problems.exist(connection, stored)
-        text = connection.execute(
-            select(schema.sites.c.watch).where(schema.sites.c.id == stored.id)
-        ).scalar_one()
+        columns = schema.sites.c.watch, schema.sites.c.clicks, schema.sites.c.clicks_at
+        text, *self._clicks = connection.execute(select(*columns).where(schema.sites.c.id == stored.id)).one()
         self.watch = decode(Watch, text)
 
     def take_listing(self, outcome: Outcome, watch: Watch) -> None:
@@ -179,13 +180,29 @@ class Incidents:
             and set(unreadable.subjects.names) <= set(self.watch.accepted_files)
         ):
             events.append(self._accept(unreadable))
-        found = self._problems(())
-        for alert in filter(None, map(self._open, PROBLEM_RULES)):
-            facts = found.assess(alert.rule, alert, None).facts
+        for alert, facts in self._current_facts():
             if facts.pages < alert.facts.pages:
-                partly = lifecycle.partly_acknowledged(alert, facts, self._occasion)
+                partly = lifecycle.event(alert, EventKind.PAGES_ACKNOWLEDGED, facts, self._occasion)
                 events.append(self._store(partly) if facts.pages else self._accept(alert))
         return events, number
+
+    def take_clicks(self, unlisted: Iterable[tuple[int, str]]) -> None:
+        """Follow an import. It changes what the open alerts say, and raises or closes none."""
+        connection, occasion = self._connection, self._occasion
+        earlier = problems.IS_OPEN, _row.presence == Presence.CLICKED.value, ~problems.HAS_CLICKS
+        problems.close(
+            connection,
+            (p.page for p in problems.where(connection, self._stored, *earlier)),
+            Ending.IGNORED,
+            occasion.now,
+        )
+        for batch in batched(unlisted if occasion.site.probe else (), _ROWS_AT_ONCE):
+            stored = problems.of_pages(connection, [page for page, _ in batch])
+            self._save(
+                (stored.get(page), after_import(page, key, stored.get(page), occasion)) for page, key in batch
+            )
+        for alert, facts in self._current_facts():
+            self._store(lifecycle.event(alert, EventKind.OPEN, facts, occasion))
 
     def finish(self, **columns: object) -> None:
         """Store what the rules remember, with these columns of the site's row."""
@@ -198,9 +215,16 @@ class Incidents:
             update(schema.sites).where(schema.sites.c.id == self._stored.id).values(values | columns)
         )
 
+    def _current_facts(self) -> list[tuple[AlertRecord, Facts]]:
+        still_open = [alert for alert in map(self._open, PROBLEM_RULES) if alert and not alert.facts.is_clear]
+        found = self._problems(()) if still_open else None
+        return [(alert, found.assess(alert.rule, alert, None).facts) for alert in still_open if found]
+
     def _take_settings(self, scope: Scope) -> None:
         site, counts = self._occasion.site, scope.page_filter()
-        settings = repr((protection(site, scope.folder), scope.folder, site.ignore, site.max_removed))
+        settings = repr(
+            (protection(site, scope.folder), scope.folder, site.ignore, site.max_removed, self._clicks[1])
+        )
         self._settings_edited = self.watch.settings not in ("", settings)
         if self._had_problems and self.watch.settings != settings:
             is_protected = self._occasion.is_protected
@@ -362,7 +386,7 @@ class Incidents:
         return found
 
     def _raise(self, rule: Rule, found: Assessment) -> list[AlertEvent]:
-        if not found.raises:
+        if not found.raises or self._is_muted(rule):
             return []
         number = 1 + max((alert.number for alert in self._alerts.values()), default=0)
         return [
@@ -370,7 +394,13 @@ class Incidents:
         ]
 
     def _follow(self, alert: AlertRecord, found: Assessment, by_check: bool) -> list[AlertEvent]:
+        if self._is_muted(alert.rule):
+            found = Assessment(Facts(by_config=True), is_over=True)
         return [self._store(lifecycle.followed(alert, found, self._occasion, by_check), found)]
+
+    def _is_muted(self, rule: Rule) -> bool:
+        """What happens to a competitor's pages is news, and no cause for alarm."""
+        return self._occasion.site.is_competitor and rule is not Rule.UNREADABLE
 
     def _accept(self, alert: AlertRecord) -> AlertEvent:
         """One acknowledgement covers its consequences."""
@@ -387,6 +417,9 @@ class Incidents:
 
     def _store(self, event: AlertEvent, found: Assessment | None = None) -> AlertEvent:
         connection, site, alert = self._connection, self._stored, event.alert
+        facts = replace(event.facts, is_competitor=self._occasion.site.is_competitor)
+        if facts.clicks:
+            facts = replace(facts, site_clicks=self._clicks[0], clicks_at=self._clicks[1])
         if alert.rule in PROBLEM_RULES:
             if found:
                 problems.claim(
@@ -394,12 +427,12 @@ class Incidents:
                 )
             if alert.closed_at:
                 problems.mark_told(connection, site, alert)
-            if event.kind is not EventKind.ACKNOWLEDGED and (
-                event.facts.pages or alert.rule is Rule.PROTECTED
-            ):
-                named = replace(event.facts.problems, examples=problems.examples(connection, site, alert))
-                facts = replace(event.facts, problems=named)
-                event = event._replace(alert=replace(alert, facts=facts), facts=facts)
+            if event.kind is not EventKind.ACKNOWLEDGED and (facts.pages or alert.rule is Rule.PROTECTED):
+                facts = replace(
+                    facts,
+                    problems=replace(facts.problems, examples=problems.examples(connection, site, alert)),
+                )
+        event = event._replace(alert=replace(alert, facts=facts), facts=facts)
         alerts.save(connection, site, event)
         self._alerts[alert.rule] = event.alert
         return event

@@ -4,7 +4,20 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, delete, func, or_, select, true, update
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    case,
+    cast,
+    delete,
+    exists,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from sitemon.model.address import as_key
 from sitemon.model.alert import AlertRecord, Example, Rule
@@ -15,19 +28,24 @@ from sitemon.spool import batched
 from sitemon.store import bulk, sites
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
-from sitemon.store.schema import pages, problems
+from sitemon.store.schema import clicks, pages, problems
 from sitemon.store.sites import StoredSite
 
 Condition = ColumnElement[bool]
 
 _row = problems.c
 _COLUMNS = list(_row)[:-1]  # without site_id
-PROBLEMS = select(*_COLUMNS, PAGE_URL).join_from(problems, pages, pages.c.id == _row.page_id)
+_WITH_CLICKS = problems.outerjoin(clicks, clicks.c.page_id == _row.page_id)
+_MOST_CLICKS_FIRST = func.coalesce(clicks.c.clicks, 0).desc()
+PROBLEMS = select(*_COLUMNS, PAGE_URL, clicks.c.clicks).select_from(
+    _WITH_CLICKS.join(pages, pages.c.id == _row.page_id)
+)
 IS_OPEN = _row.closed_at.is_(None)
 HAS_LEFT = _row.presence != Presence.LISTED.value
 IS_SERIOUS = IS_OPEN & _row.is_new & _row.kind.not_in(map(str, MINOR))
 IS_UNACKNOWLEDGED = _row.acknowledged_at.is_(None)
 IS_HELD = IS_OPEN & (_row.presence == Presence.HELD.value)
+HAS_CLICKS = exists().where(clicks.c.page_id == _row.page_id).correlate(problems)
 _SHUFFLED = _row.page_id % 65_521 * 40_503 % 65_521
 _IDS_AT_ONCE = 5_000
 _SMALLEST_NAMED_SECTION = 3  # a site with a folder for each page would have as many groups as problems
@@ -77,7 +95,10 @@ def save(connection: Connection, site: StoredSite, changed: Sequence[Problem]) -
     connection.execute(
         delete(problems).where(bulk.among(connection, _row.page_id, [row.page for row in changed]))
     )
-    rows = ((p[0], p[1].value, p[2] and p[2].value, *p[3:-2], p[-2] and p[-2].value) for p in changed)
+    rows = (
+        (p.page, p.presence.value, p.kind and p.kind.value, *p[3:-3], p.ending and p.ending.value)
+        for p in changed
+    )
     names = [column.name for column in _COLUMNS]
     bulk.insert(connection, problems, names, bulk.converted(connection, _COLUMNS, rows), site_id=site.id)
 
@@ -112,7 +133,10 @@ def groups(connection: Connection, site: StoredSite) -> list[ProblemGroup]:
         _row.ending,
     )
     totals = func.count(), func.max(_row.since), func.max(_row.section_size), func.max(_row.site_size)
-    rows = connection.execute(select(*alike, *totals).where(of_site(site)).group_by(*alike))
+    at_risk = cast(func.coalesce(func.sum(clicks.c.clicks), 0), BigInteger)
+    rows = connection.execute(
+        select(*alike, *totals, at_risk).select_from(_WITH_CLICKS).where(of_site(site)).group_by(*alike)
+    )
     found = [*map(ProblemGroup._make, rows)]
     listed = [*{group.section for group in found if group.presence == Presence.LISTED}]
     sizes, total = sites.sizes_of(connection, site, listed), sites.size_of(connection, site)
@@ -140,7 +164,9 @@ def claim(
         connection.execute(these.where(IS_SERIOUS, _row.protected).values(protected_alert=alert.number))
     elif checks:
         serious = IS_SERIOUS & _row.check_number.in_(checks)
-        unvisited = IS_OPEN & _row.due & _row.visited_at.is_(None) & _row.check_number.in_(estimated)
+        unvisited = (
+            IS_OPEN & _row.is_new & _row.due & _row.visited_at.is_(None) & _row.check_number.in_(estimated)
+        )
         own = HAS_LEFT if alert.rule is Rule.REMOVALS else ~HAS_LEFT
         connection.execute(
             these.where(own, ~_row.told, serious | unvisited).values(alert=alert.number, told=told)
@@ -154,10 +180,16 @@ def mark_told(connection: Connection, site: StoredSite, alert: AlertRecord) -> N
 
 
 def examples(connection: Connection, site: StoredSite, alert: AlertRecord) -> tuple[Example, ...]:
-    """Protected pages first, then those with the commonest problem."""
+    """By their clicks, then protected pages, then those with the commonest problem."""
     counts = alert.facts.problems.counts
     is_typical = _row.kind == counts[0].kind.value if counts and counts[0].kind else true()
-    order = _row.protected.desc(), _row.visited_at.is_(None), case((is_typical, 0), else_=1), _row.page_id
+    order = (
+        _MOST_CLICKS_FIRST,
+        _row.protected.desc(),
+        _row.visited_at.is_(None),
+        case((is_typical, 0), else_=1),
+        _row.page_id,
+    )
     # Once all are mended, it is they that the alert's last message names.
     these = of_alert(alert) if alert.facts.pages else _row.protected_alert == alert.number
     query = PROBLEMS.where(of_site(site), these, IS_UNACKNOWLEDGED).order_by(*order).limit(_EXAMPLES)
@@ -211,7 +243,7 @@ def is_due(check: int) -> Condition:
 
 def to_visit(db: Database, site: StoredSite, count: int, *conditions: Condition) -> list[Problem]:
     """Protected pages first, then the longest unvisited, in no order that follows their paths."""
-    order = _row.protected.desc(), _row.tried_in, _SHUFFLED
+    order = _row.protected.desc(), _row.tried_in, _MOST_CLICKS_FIRST, _SHUFFLED
     with db.read() as connection:
         query = PROBLEMS.where(of_site(site), IS_OPEN, *conditions).order_by(*order).limit(count)
         return [*map(as_problem, connection.execute(query))]
@@ -220,9 +252,15 @@ def to_visit(db: Database, site: StoredSite, count: int, *conditions: Condition)
 def listing(db: Database, site: StoredSite, *conditions: Condition) -> Iterator[Problem]:
     """The open problems, most important first. No transaction stays open while a slow reader takes them."""
     rank = case({kind.value: place for place, kind in enumerate(BY_IMPORTANCE)}, value=_row.kind)
-    query = select(_row.page_id).where(of_site(site), IS_OPEN, _row.kind.is_not(None), *conditions)
+    query = (
+        select(_row.page_id)
+        .select_from(_WITH_CLICKS)
+        .where(of_site(site), IS_OPEN, _row.kind.is_not(None), *conditions)
+    )
     with db.read() as connection:
-        ids = connection.scalars(query.order_by(_row.protected.desc(), rank, _row.page_id)).all()
+        ids = connection.scalars(
+            query.order_by(_MOST_CLICKS_FIRST, _row.protected.desc(), rank, _row.page_id)
+        ).all()
     for batch in batched(ids, 1_000):
         with db.read() as connection:
             found = of_pages(connection, batch)
@@ -252,5 +290,5 @@ def tidy(
 ) -> None:
     free = of_site(site) & ~func.coalesce(in_alerts(open_alerts), False)
     connection.execute(delete(problems).where(free, _row.closed_at < forgotten))
-    old = update(problems).where(free, IS_OPEN, HAS_LEFT, ~IS_HELD, _row.since < lapsed)
+    old = update(problems).where(free, IS_OPEN, HAS_LEFT, ~IS_HELD, ~HAS_CLICKS, _row.since < lapsed)
     connection.execute(old.values(closed_at=now, ending=Ending.LAPSED.value, due=False))

@@ -65,6 +65,8 @@ sites = Table(
     Column("visiting", Text, nullable=False, server_default="{}"),  # JSON: what the visits have left to do
     Column("visits_left", Boolean, nullable=False, server_default=text("false")),
     Column("problems", Integer, nullable=False, server_default=text("0")),  # open and not acknowledged
+    Column("clicks", BigInteger, nullable=False, server_default=text("0")),  # of the last import
+    Column("clicks_at", UtcTime),
     sqlite_autoincrement=True,
 )
 
@@ -149,6 +151,7 @@ changes = Table(
     Column("problem", Text),
     Column("status", Integer),
     Column("hops", Text),
+    Column("clicks", BigInteger),  # as of that check
     Index("changes_by_page", "page_id", "check_number"),
 )
 
@@ -235,6 +238,16 @@ problems = Table(
     Column("closed_at", UtcTime),
     Column("ending", Text),
     Column("site_id", Integer, nullable=False),
+)
+
+clicks = Table(
+    "clicks",
+    metadata,
+    Column("page_id", PageId, primary_key=True, autoincrement=False),
+    Column("site_id", Integer, nullable=False),
+    Column("clicks", BigInteger, nullable=False),
+    Column("is_top", Boolean, nullable=False),  # one of the pages that together bring half of all clicks
+    Index("clicks_by_site", "site_id", "is_top"),
 )
 
 # One incident. The columns after `site_id` are those of model.alert.AlertRecord.

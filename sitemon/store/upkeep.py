@@ -54,6 +54,7 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
                 pages.file.is_(None),
                 ~exists().where(changes.page_id == pages.id),
                 ~exists().where(tables.problems.c.page_id == pages.id),
+                ~exists().where(tables.clicks.c.page_id == pages.id),
             )
         )
         connection.execute(

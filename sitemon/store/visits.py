@@ -172,18 +172,21 @@ def visited_before(db: Database, site: StoredSite, sections: Iterable[str], coun
     return [[Page(*row)._replace(is_random=True) for row in rows] for rows in found]
 
 
-def matching(db: Database, site: StoredSite, globs: tuple[str, ...], hosts: Collection[str]) -> list[Page]:
-    """Listed pages that match a glob, longest unvisited first. Only a leading * needs a scan."""
-    found: dict[int, tuple[int, Page]] = {}
+def matching(
+    db: Database, site: StoredSite, globs: tuple[str, ...], hosts: Collection[str], ids: Sequence[int]
+) -> list[Page]:
+    """Listed pages among `ids` or matching a glob, longest unvisited first. A leading * needs a scan."""
+    listed = _with_visit().add_columns(func.coalesce(_visit.check_number, 0))
     origins = [f"{scheme}://{host}" for host in hosts for scheme in ("http", "https")]
     matches = glob_matcher(globs)
     with db.read() as connection:
+        rows = bulk.tuples(connection, listed.where(bulk.among(connection, _page.id, ids)))
+        found = {page: (check, Page(page, key, url)) for page, key, url, check in rows}
         for first, *rest in map(glob_pieces, globs):
             for start in (
                 [first] if first.startswith("http") or not first else (origin + first for origin in origins)
             ):
-                query = _with_visit().add_columns(func.coalesce(_visit.check_number, 0))
-                query = query.where(
+                query = listed.where(
                     _page.site_id == site.id, _page.key >= start, _page.key <= start + "\x7f" * bool(rest)
                 )
                 query = query.where(*(_page.key.contains(piece, autoescape=True) for piece in rest if piece))

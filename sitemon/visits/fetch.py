@@ -84,7 +84,10 @@ class Visitor:
 
         with ThreadPoolExecutor(REQUESTS_PER_HOST, "visit") as pool:
             try:
-                workers = [pool.submit(work) for _ in urls[:REQUESTS_PER_HOST]]
+                workers = [
+                    pool.submit(work)
+                    for _ in urls[: 1 if self._client.site.is_competitor else REQUESTS_PER_HOST]
+                ]
                 for worker in wait(workers, return_when=FIRST_EXCEPTION).done:
                     worker.result()
                 with suppress(OutOfTime):

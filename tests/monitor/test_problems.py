@@ -331,3 +331,16 @@ def test_a_site_that_is_down_is_called_that(watched, website):
         "the site is down or cannot be reached",
         False,
     )
+
+
+def test_a_competitor_has_no_alert_but_unreadable_and_that_without_advice(watched, website):
+    lose(watched, paths("old", 30))
+    watched.configure(role="competitor")
+    assert only(watched.check()).headline == "the site is now watched as a competitor"
+    website.robots("/index.xml", rules="Allow: /\nUser-agent: Googlebot\nDisallow: /")
+    website["/a.xml"] = website.urlset(["https://staging.test/a"])
+    assert alerts(watched.check()) == {}
+    website["/a.xml"] = Answer(status=500)
+    watched.check()
+    alert = only(watched.check())
+    assert (alert.rule, alert.advice) == ("unreadable", "")

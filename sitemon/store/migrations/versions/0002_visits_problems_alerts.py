@@ -31,6 +31,7 @@ _checks = sa.table(
 def upgrade() -> None:
     _add_columns()
     _create_visits()
+    _create_clicks()
     _create_problems()
     alerts, events = _create_alerts()
     connection = op.get_bind()
@@ -57,6 +58,8 @@ def _add_columns() -> None:
     op.add_column("sites", _required("visiting", sa.Text, server_default="{}"))
     op.add_column("sites", _required("visits_left", sa.Boolean, server_default=_FALSE))
     op.add_column("sites", _required("problems", server_default=_ZERO))
+    op.add_column("sites", _required("clicks", sa.BigInteger, server_default=_ZERO))
+    op.add_column("sites", sa.Column("clicks_at", sa.DateTime))
     op.add_column("checks", _required("edited", sa.Boolean, server_default=_FALSE))
     op.add_column("checks", _required("known", server_default=_ZERO))
     op.add_column("checks", _required("unsound", server_default=_ZERO))
@@ -64,6 +67,7 @@ def _add_columns() -> None:
     op.add_column("changes", sa.Column("status", sa.Integer))
     op.add_column("changes", sa.Column("hops", sa.Text))
     op.add_column("outbox", _required("held", sa.Boolean, server_default=_FALSE))
+    op.add_column("changes", sa.Column("clicks", sa.BigInteger))
 
 
 def _create_visits() -> None:
@@ -88,6 +92,17 @@ def _create_visits() -> None:
         _required("fields", sa.Text),
     )
     op.create_index("page_changes_by_page", "page_changes", ["page_id"])
+
+
+def _create_clicks() -> None:
+    op.create_table(
+        "clicks",
+        _required("page_id", _PAGE_ID, primary_key=True, autoincrement=False),
+        _required("site_id"),
+        _required("clicks", sa.BigInteger),
+        _required("is_top", sa.Boolean),
+    )
+    op.create_index("clicks_by_site", "clicks", ["site_id", "is_top"])
 
 
 def _create_problems() -> None:
