@@ -263,7 +263,8 @@ class Problems:
         checks = [group.check for group in hit] or [0]
         is_one_moment = min(checks) == max(checks) or all(g.presence is Presence.LISTED for g in hit)
         sections, other_sections = _sections(hit)
-        mended = (g for g in members if not (g.counts or g.acknowledged or g.awaits_visit))
+        mended = [g for g in members if not (g.counts or g.acknowledged or g.awaits_visit)]
+        ended_in = {group.section for group in mended}
         problems = ProblemFacts(
             counts=_counts(hit),
             sections=sections,
@@ -277,6 +278,7 @@ class Problems:
             more_expected=any(map(self._will_grow, members)),
             due=sum(group.pages for group in hit if group.due and group.visited),
             ended=dict(_totals(mended, _ending)),
+            ended_in=ended_in.pop() if len(ended_in) == 1 and not ended_in & {"", TOP_LEVEL} else None,
             acknowledged=sum(group.pages for group in members if group.acknowledged and group.is_serious),
         )
         return Facts(sum(group.pages for group in hit), problems, clicks=sum(group.clicks for group in hit))

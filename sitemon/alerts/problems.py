@@ -188,10 +188,16 @@ def _of_listed(
     if kind is None:
         return before
     fresh = Problem(seen.page.id, Presence.LISTED, kind, section_of(key), occasion.now, occasion.check)
-    fresh = _with_visit(fresh, kind, seen, occasion)._replace(
-        is_new=seen.is_new, came_with_page=seen.came_with_page, protected=occasion.is_protected(key)
+    # A lost page that is listed again and still broken was a real page, and taking it out again mends nothing.
+    was_lost = (
+        before is not None and before.ending is Ending.RELISTED and before.is_new and before.kind is kind
     )
-    if like and seen.is_new:
+    fresh = _with_visit(fresh, kind, seen, occasion)._replace(
+        is_new=seen.is_new,
+        came_with_page=seen.came_with_page and not was_lost,
+        protected=occasion.is_protected(key),
+    )
+    if like and (seen.is_new or like.acknowledged_at):
         return fresh._replace(alert=like.alert, told=True, acknowledged_at=like.acknowledged_at)
     return _following(before, fresh, occasion)
 

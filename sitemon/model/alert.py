@@ -90,6 +90,7 @@ class ProblemFacts:
     more_expected: bool = False  # visits that are still to come will probably find more
     due: int = 0  # pages whose last visit is about to be repeated
     ended: dict[Ending, int] = field(default_factory=dict)
+    ended_in: str | None = None  # the section, if those are all in one
     acknowledged: int = 0
     below_peak: int = 0  # if small losses added up to the alert
 

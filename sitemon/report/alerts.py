@@ -25,6 +25,7 @@ from sitemon.report.causes import cause_of, found, verb
 from sitemon.report.words import day, section_name
 
 _LEFT_THE_SITEMAP = (Presence.REMOVED, Presence.HELD)
+_LISTED_AGAIN = "They are in the sitemap again, and count as broken pages from now on."
 _FLAPPING = (
     "This came back within a day of being resolved, so it is flapping: perhaps servers or builds differ. "
     "The alert now stays open, with no further message about these pages, until three checks in a row "
@@ -100,17 +101,19 @@ def _removals(site: str, facts: Facts, is_old: bool) -> Words:
     at_least, parts, sentences = "at least " * lost.more_expected, [], []
     if removed:
         section = _main_section(facts)
-        where = f" from {section}" if section else ""
+        is_whole = lost.sections and lost.sections[0].pages == facts.pages
+        where = f"{'' if is_whole else ', mostly'} from {section}" if section and not moved else ""
         number = _total(removed)
         # Pages that are held back count only once a visit has found them gone.
         some = at_least if any(count.presence is Presence.HELD for count in removed) or not moved else ""
         parts.append(f"{some}{_pages(number)} {'still missing' if is_old else 'removed'}{where}")
         if not moved:
             parts[0] += _in_brackets(removed)
-        of_site = (
-            f"{_total(removed):,} of {_pages(lost.site_size)}" if lost.site_size else _pages(_total(removed))
-        )
-        sentences.append(f"{of_site} left the sitemap{_files(lost)}.")
+        if lost.ended or lost.acknowledged:
+            left = f"{_pages(number)} {verb(number, 'is', 'are')} still missing from the sitemap"
+        else:
+            left = f"{f'{number:,} of {_pages(lost.site_size)}' if lost.site_size else _pages(number)} left the sitemap"
+        sentences.append(f"{some.capitalize()}{left}{_files(lost)}.")
     if moved:
         number = _total(moved)
         how = (
@@ -121,14 +124,22 @@ def _removals(site: str, facts: Facts, is_old: bool) -> Words:
         parts.append(f"{at_least}{f'{number:,}' if removed else _pages(number)} moved {how}")
         rules = _listing([decoded(rule.name) for rule in lost.rewrites[:2]])
         addresses = verb(number, "its old address does", "their old addresses do")
-        sentences.append(f"{_pages(number)} moved ({rules}), and {addresses} not lead to a working page.")
+        sentences.append(
+            f"{at_least.capitalize()}{_pages(number)} moved ({rules}), and {addresses} not lead to a working page."
+        )
     if lost.below_peak:
         sentences.insert(
             0, f"Small losses have put the site {_pages(lost.below_peak)} below its peak of the last 7 days."
         )
         parts = [f"{_pages(lost.below_peak)} fewer than at this week's peak"]
     cause, remedy = cause_of(lost, site)
-    sentences += [_by_section(lost, "lost"), _visited(lost.counts), cause, _such_as(facts), _since_then(lost)]
+    sentences += [
+        _by_section(lost, "still lacks" if lost.ended or lost.acknowledged else "lost"),
+        _visited(lost.counts),
+        cause,
+        _such_as(facts),
+        _since_then(lost),
+    ]
     return Words(
         ", and ".join(parts) or "pages were probably lost",
         _joined(sentences),
@@ -150,9 +161,11 @@ def _removals_end(facts: Facts) -> Words:
         headline = f"{_pages(back + redirected)} are back or redirected"
     elif redirected:
         headline = f"{_pages(redirected)} now {verb(redirected, 'redirects', 'redirect')}"
-    else:
-        headline = (
-            f"{_pages(back)} {verb(back, 'is', 'are')} back" if back else "no page that left is still lost"
+    elif back:
+        headline = f"{_pages(back)} {verb(back, 'is', 'are')} back"
+    else:  # they have all gone over to `broken_pages`
+        return Words(
+            "the lost pages are listed again, but do not work", _joined([_LISTED_AGAIN, _what_remains(facts)])
         )
     return Words(
         headline + _still(facts, "lost"),
@@ -179,14 +192,13 @@ def _broken(site: str, facts: Facts, is_old: bool) -> Words:
     if len(by_kind) == 1:
         opening = f"{counted(pages, 'page' if left else 'listed page')} {found(by_kind[0])}."
     else:
-        opening = (
-            f"Of {counted(pages, 'page' if left else 'listed page')}, {_listing(_findings(by_kind), 4)}."
-        )
+        opening = f"Of {counted(pages, 'page' if left else 'listed page')}, {_listing(_findings(by_kind), len(by_kind))}."
     sentences = [
         opening,
         f"{left:,} of them {verb(left, 'has', 'have')} left the sitemap since, which mends nothing."
         if left
         else "",
+        _shared_target(broken),
         "" if section else _by_section(broken, "has"),
         cause,
         _such_as(facts),
@@ -262,7 +274,8 @@ def _protected_end(facts: Facts) -> Words:
     headline = f"{which} {state}" if not hit.acknowledged else "no protected page needs attention"
     names = _listing([_path(example.url) for example in hit.examples], total=mended)
     return Words(
-        headline, _joined([f"This was {names}." if names else "", _endings(hit)]) or _sentence(headline)
+        headline,
+        f"{names} {state}." if names and not hit.acknowledged else _endings(hit) or _sentence(headline),
     )
 
 
@@ -444,7 +457,7 @@ def _visited(counts: Sequence[Count]) -> str:
     if len(seen) == 1 and not unseen:
         return f"{verb(seen[0].pages, 'It', f'All {seen[0].pages:,}')} {found(seen[0])}."
     rest = f" {unseen:,} {verb(unseen, 'has', 'have')} had no conclusive visit yet." if unseen else ""
-    return f"Of {_total(seen):,} visited, {_listing(_findings(seen), 5)}.{rest}"
+    return f"Of {_total(seen):,} visited, {_listing(_findings(seen), len(seen))}.{rest}"
 
 
 def _findings(counts: Sequence[Count]) -> list[str]:
@@ -475,7 +488,7 @@ def _by_section(hit: ProblemFacts, does: str) -> str:
         f"{decoded(section_name(share.name))} {does} {share.pages:,} of {share.of:,}"
         for share in hit.sections
     ]
-    return f"By section: {_listing(shares, total=len(shares) + hit.other_sections)}."
+    return f"By section{', so far' * hit.more_expected}: {_listing(shares, total=len(shares) + hit.other_sections)}."
 
 
 def _files(lost: ProblemFacts) -> str:
@@ -488,6 +501,14 @@ def _files(lost: ProblemFacts) -> str:
         return f", from {_file_name(lost.files[0].name)}"
     others = f"; and pages of {counted(lost.other_files, 'other file')}" if lost.other_files else ""
     return f": {'; '.join(map(share, lost.files))}{others}" if lost.files else ""
+
+
+def _shared_target(hit: ProblemFacts) -> str:
+    """Such as a login, whatever its query."""
+    targets = {(example.target or "").partition("?")[0] for example in hit.examples}
+    if len(targets) != 1 or "" in targets:
+        return ""
+    return f"{verb(len(hit.examples), 'It points', 'Those named here all point')} to {_short(targets.pop())}."
 
 
 def _such_as(facts: Facts) -> str:
@@ -512,7 +533,10 @@ def _since_then(hit: ProblemFacts) -> str:
 def _endings(hit: ProblemFacts, other: str = "") -> str:
     states = [(hit.ended.get(ending, 0), words) for ending, words in _ENDINGS.items()]
     states.append((hit.acknowledged, ("was acknowledged", "were acknowledged")))
-    parts = [f"{counted(pages, f'{other}page')} {verb(pages, *words)}" for pages, words in states if pages]
+    where = f" in {_short(hit.ended_in)}" if hit.ended_in and not hit.acknowledged else ""
+    parts = [
+        f"{counted(pages, f'{other}page')}{where} {verb(pages, *words)}" for pages, words in states if pages
+    ]
     return f"{_listing(parts, len(parts))}." if parts else ""
 
 

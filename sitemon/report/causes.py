@@ -42,8 +42,8 @@ _OF_ANY = {
         "Point each redirect at a page that works, and make it permanent.",
     ),
     ProblemKind.ERROR: (
-        "The part of the site that serves them is probably failing.",
-        "Check the server's log for these pages, and the last deploy.",
+        "A part of the site is probably failing.",
+        "Check the server's log and the last deploy.",
     ),
     ProblemKind.NOINDEX: (
         "A noindex setting was probably switched on, or came along from staging. "
@@ -72,11 +72,11 @@ _OF_LEFT = _OF_ANY | {
 }
 _OF_LISTED = _OF_ANY | {
     ProblemKind.GONE: (
-        "The sitemap still lists them, so a deploy probably broke their route or left their files out.",
-        "Check the last deploy. If the pages are meant to go, redirect them and stop listing them.",
+        "A deploy probably broke a route or left files out.",
+        "Check the last deploy. Redirect whatever is meant to go, and stop listing it.",
     ),
     ProblemKind.REDIRECTED: (
-        "A new redirect rule or a login is probably in front of them.",
+        "A new redirect rule or a login is probably in the way.",
         "Take the redirect out, or list the addresses that it leads to.",
     ),
     ProblemKind.CANONICALISED: (

@@ -180,14 +180,16 @@ def mark_told(connection: Connection, site: StoredSite, alert: AlertRecord) -> N
 
 
 def examples(connection: Connection, site: StoredSite, alert: AlertRecord) -> tuple[Example, ...]:
-    """By their clicks, then protected pages, then those with the commonest problem."""
+    """By their clicks, then protected pages, then those with the commonest problem and section."""
     counts = alert.facts.problems.counts
     is_typical = _row.kind == counts[0].kind.value if counts and counts[0].kind else true()
+    main = [share.name for share in alert.facts.problems.sections[:1]]
     order = (
         _MOST_CLICKS_FIRST,
         _row.protected.desc(),
         _row.visited_at.is_(None),
         case((is_typical, 0), else_=1),
+        case((_row.section.in_(main), 0), else_=1),
         _row.page_id,
     )
     # Once all are mended, it is they that the alert's last message names.

@@ -278,7 +278,7 @@ def test_an_open_alert_says_what_has_happened_since(watched):
     sized(watched, 100, 60)
     (alert,) = watched.check(a=paths("a", 85, start=2)).alerts
     assert alert.headline == "17 pages still missing from /a"
-    assert alert.message.endswith("25 other pages are listed again.")
+    assert alert.message.endswith("25 other pages in /a are listed again.")
 
 
 @pytest.mark.both_databases
@@ -329,7 +329,7 @@ def test_pages_that_do_not_return_from_a_leaked_host_are_lost(watched, hosts):
         watched.check(a=[f"https://{host}{path}" for path in own])
     result = watched.check(a=paths("a", 20))
     assert alerts(result) == {"removals": "raised", "protected": "raised", "foreign_host": "resolved"}
-    assert result.alerts[0].headline == "21 pages removed from /b"
+    assert result.alerts[0].headline == "21 pages removed, mostly from /b"
     assert alerts(watched.check(a=own)) == {"removals": "resolved", "protected": "resolved"}
 
 

@@ -101,7 +101,7 @@ def test_a_mended_second_accident_does_not_resolve_the_first(watched):
     blog, products = paths("blog", 100), paths("products", 1000)
     watched.check(a=blog + products)
     watched.check(a=blog[20:] + products)
-    assert only(watched.check(a=blog[20:])).headline == "1,020 pages removed from /products"
+    assert only(watched.check(a=blog[20:])).headline == "1,020 pages removed, mostly from /products"
     alert = only(watched.check(a=blog[20:] + products))
     assert (alert.state, alert.headline) == ("open", "20 pages still missing from /blog")
     assert "/products" not in alert.message
@@ -130,7 +130,8 @@ def test_pages_that_are_listed_again_and_still_gone_are_not_called_back(watched)
     lose(watched, paths("old", 40))
     result = watched.check(a=KEPT + paths("old", 40))
     assert alerts(result) == {"removals": "resolved", "broken_pages": "raised"}
-    assert not any("are back" in alert.headline for alert in result.alerts)
+    assert result.alerts[0].headline == "the lost pages are listed again, but do not work"
+    assert alerts(watched.check(a=KEPT)) == {"broken_pages": "open"}
 
 
 @pytest.mark.both_databases
