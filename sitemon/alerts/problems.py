@@ -188,7 +188,7 @@ def _of_listed(
     if kind is None:
         return before
     fresh = Problem(seen.page.id, Presence.LISTED, kind, section_of(key), occasion.now, occasion.check)
-    # A lost page that is listed again and still broken was a real page, and taking it out again mends nothing.
+    # A lost page that is listed again and still broken was a real one: taking it out mends nothing.
     was_lost = (
         before is not None and before.ending is Ending.RELISTED and before.is_new and before.kind is kind
     )

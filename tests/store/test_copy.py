@@ -5,9 +5,11 @@ import pytest
 from sqlalchemy import select
 
 from sitemon.config.secret import Secret
+from sitemon.config.settings import Site
 from sitemon.model.errors import StoreError, UsageError
 from sitemon.model.message import Message
 from sitemon.store import bulk, outbox, schema, upkeep
+from sitemon.store.commit import commit_clicks
 from sitemon.store.copy import copy_history
 from sitemon.store.database import open_database
 from tests.support.watched import Watched, counts
@@ -39,6 +41,7 @@ def history(watched, db, clock):
     deploy(paths("a", 40), "2026-01-01T10:00:00Z")
     watched.website.fallback = page("<title>Edited</title>")
     deploy(paths("a", 45, 25), "2026-01-02T11:00:00Z")
+    commit_clicks(db, Site(**watched.settings), {watched.website.url("/a/page-30"): 5}, clock.now())
     now = clock.now() + timedelta(microseconds=123)
     outbox.save_cursor(db, "weekly", outbox.Cursor(now, {1: 2}), Message("weekly", "id-1", now))
     assert all(contents(db).values())

@@ -1,0 +1,49 @@
+"""The small phrases that the sentences of all alerts are made of."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sitemon.model.address import decoded, page_key, path_of
+from sitemon.model.text import counted, shorten
+
+
+class Words(NamedTuple):
+    headline: str
+    message: str
+    advice: str = ""
+
+
+def listing(names: Sequence[str], shown: int = 3, total: int = 0) -> str:
+    """`a`, `a and b`, or `a, b, c and 4 more`."""
+    parts = [shorten(name, 120) for name in names[:shown]]
+    if parts and (more := max(total, len(names)) - len(parts)) > 0:
+        parts.append(f"{more:,} more")
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def page_count(number: int) -> str:
+    return counted(number, "page")
+
+
+def joined(sentences: Sequence[str]) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def as_sentence(headline: str) -> str:
+    return f"{headline[0].upper()}{headline[1:]}."
+
+
+def address(url: str) -> str:
+    return shorten(decoded(url), 120)
+
+
+def raw_path(url: str) -> str:
+    return path_of(key) if (key := page_key(url)) else url
+
+
+def short_path(url: str) -> str:
+    return address(raw_path(url))
+
+
+def file_name(url: str) -> str:
+    return address(raw_path(url).lstrip("/") or url)
