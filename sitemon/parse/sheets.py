@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
+from xml.parsers import expat
 
 import webencodings
 
@@ -20,6 +21,7 @@ MAX_CELLS = 10_000_000
 ZIP_START = b"PK\x03\x04"
 OLD_EXCEL_START = b"\xd0\xcf\x11\xe0"
 
+_DAMAGED = "the workbook is damaged; save it again as .xlsx or CSV"
 _MAX_ZIP_MEMBERS = 1_000
 _SAMPLE_CHARACTERS = 200_000
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\w\s]|\t)').match
@@ -28,6 +30,9 @@ _HAS_ADDRESS = re.compile(r"""(?:^|[\t;,|])[ "']*(?:https?://|/)""", re.IGNORECA
 _NO_PART_OF_AN_ADDRESS = re.compile(r'$|https?://|/|\d{4}-\d\d-\d\d($|T)|[\d.,]+%$|.*[\s"]').match
 _FIGURE = re.compile(r"[\d.,]+").fullmatch
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*(?<!/)>(?!</)""")
+_SHARED_CELL = re.compile(
+    rb"""\bt\s*=\s*["']s["'](?:[^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})</(?:\w+:)?v>\s*</)?"""
+)
 
 
 class TableError(UsageError):
@@ -163,6 +168,11 @@ def _workbook_sheets(files: dict[str, bytes]) -> Iterator[Sheet]:
 
     if sum(map(_cells_spanned, files.values())) > MAX_CELLS:
         raise _too_many_cells()
+    shared = [xml for name, xml in files.items() if name.lower().endswith("sharedstrings.xml")]
+    if len(shared) > 1:
+        raise TableError(_DAMAGED)
+    if shared and _shared_text(files.values(), _string_lengths(shared[0])) > MAX_TABLE_BYTES:
+        raise _too_large()
     # Packed anew, so that calamine gets only the bytes that were counted.
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -179,7 +189,7 @@ def _workbook_sheets(files: dict[str, bytes]) -> Iterator[Sheet]:
                 rows = (_row(number, map(_as_text, cells)) for number, cells in enumerate(values, 1))
                 yield Sheet(sheet.name, list(filter(None, rows)))
     except CalamineError:
-        raise TableError("the workbook is damaged; save it again as .xlsx or CSV") from None
+        raise TableError(_DAMAGED) from None
 
 
 def _cells_spanned(xml: bytes) -> int:
@@ -191,6 +201,32 @@ def _cells_spanned(xml: bytes) -> int:
             column = 26 * column + letter - ord("A") + 1
         width, height = max(width, column), max(height, int(cell[2]))
     return width * height
+
+
+def _string_lengths(xml: bytes) -> list[int]:
+    """Of a workbook's shared strings, in their order."""
+    lengths, parser = [0], expat.ParserCreate()
+
+    def start(tag: str, _: object) -> None:
+        if tag.rpartition(":")[2] == "si":
+            lengths.append(0)
+
+    def text(characters: str) -> None:
+        lengths[-1] += len(characters)
+
+    parser.StartElementHandler, parser.CharacterDataHandler = start, text
+    try:
+        parser.Parse(xml, True)
+    except expat.ExpatError:
+        raise TableError(_DAMAGED) from None
+    return lengths[1:]
+
+
+def _shared_text(files: Iterable[bytes], lengths: list[int]) -> int:
+    """calamine copies a shared string into every cell that names it. An unclear one counts as the longest."""
+    longest = max(lengths, default=0)
+    named = (int(cell[1] or len(lengths)) for xml in files for cell in _SHARED_CELL.finditer(xml))
+    return sum(lengths[number] if number < len(lengths) else longest for number in named)
 
 
 def _as_text(value: object) -> str:

@@ -23,7 +23,7 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
     return packed.getvalue()
 
 
-def workbook(**tabs):
+def workbook(shared=(), **tabs):
     """Each tab is a list of rows, or its XML."""
 
     def cell(place, value):
@@ -46,6 +46,8 @@ def workbook(**tabs):
         "xl/workbook.xml": f'<workbook xmlns:r="{kind}"><sheets>{names}</sheets></workbook>',
         "xl/_rels/workbook.xml.rels": f"<Relationships>{links}</Relationships>",
     }
+    if shared:
+        files["xl/sharedStrings.xml"] = f"<sst>{''.join(f'<si><t>{text}</t></si>' for text in shared)}</sst>"
     for name, rows in tabs.items():
         data = rows if isinstance(rows, str) else xml(rows)
         files[f"xl/worksheets/{name}.xml"] = f"<worksheet><sheetData>{data}</sheetData></worksheet>"
@@ -202,6 +204,16 @@ def test_a_distant_cell_with_only_a_format_does_not_count():
     assert read_addresses(
         workbook(A=page + '<row><c r="XFC9000" s="0"/><c r="XFD9000" s="0"></c></row>')
     ) == [A]
+
+
+def test_a_shared_string_counts_for_each_cell_that_has_it():
+    def rows(string):
+        return f'<row><c t="s"><v>0</v></c><c t="s"><v>{string}</v></c></row>' * 4_000
+
+    shared = [A, "text", "long" * 8_000]
+    assert read_addresses(workbook(shared, A=rows(1))) == [A]
+    with pytest.raises(TableError, match="the limit of"):
+        read_addresses(workbook(shared, A=rows(2)))
 
 
 def test_limits(monkeypatch):
