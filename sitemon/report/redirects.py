@@ -34,9 +34,10 @@ class _View:
             if (members := [p for p in proposals if (p.confidence if p.to else None) is level])
         ]
         counts = ", ".join(f"{group.title.lower()}: {len(group.proposals):,}" for group in self.groups)
-        self.headline = f"redirects for {counted(len(proposals), 'page')} ({counts})"
+        self.subject = f"redirects for {counted(len(proposals), 'page')}"
+        self.headline = f"{self.subject} ({counts})"
         if not proposals:
-            self.headline = "no page needs a redirect"
+            self.subject = self.headline = "no page needs a redirect"
         self.next_step = _NEXT_STEP if any(p.confidence is Confidence.SURE for p in proposals) else ""
         origins = {origin_of(as_key(url)) for p in proposals for url in (p.url, p.to, *p.alternatives) if url}
         self._shows_paths = len(origins) == 1
