@@ -23,7 +23,6 @@ from sitemon.model.alert import Rule
 from sitemon.model.entry import Entry
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.message import Message
-from sitemon.model.problem import Problem
 from sitemon.model.result import Result, Waiting
 from sitemon.progress import Progress, no_progress
 from sitemon.report.words import log_line
@@ -33,6 +32,7 @@ from sitemon.results import (
     CheckResult,
     CompareResult,
     DiffResult,
+    ProblemResult,
     RedirectsResult,
     Round,
     StatusResult,
@@ -303,11 +303,12 @@ class Sitemon:
 
         return [*map(StatusResult, statuses(self.db, self.config, self.clock.now(), site))]
 
-    def problems(self, site: str, *, all: bool = False) -> Iterator[Problem]:
+    def problems(self, site: str, *, all: bool = False) -> Iterator[ProblemResult]:
         """A site's open problems, most important first. `all` adds the acknowledged ones."""
         from sitemon.store import problems
 
-        return problems.listing(self.db, self.stored(site), *(() if all else [problems.IS_UNACKNOWLEDGED]))
+        found = problems.listing(self.db, self.stored(site), *(() if all else [problems.IS_UNACKNOWLEDGED]))
+        return (ProblemResult(*problem) for problem in found)
 
     def ack(self, site: str, *urls: str, rule: str | None = None) -> Acknowledged:
         """Accept a site's problems and alerts as intended: all, those of one rule, or these pages'."""

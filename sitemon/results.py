@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sitemon.model.alert import Alert
 from sitemon.model.change import Change
 from sitemon.model.gate import Gate
+from sitemon.model.problem import Problem
 from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.report.data import Json, all_changes, counts_json, result_json
 
@@ -136,6 +137,13 @@ class StatusResult:
         from sitemon.report.status import status_json
 
         return status_json(self.data)
+
+
+class ProblemResult(Problem):
+    def to_dict(self) -> Json:
+        from sitemon.report.problems import problem_json
+
+        return problem_json(self)
 
 
 @dataclass(frozen=True)

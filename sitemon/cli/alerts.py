@@ -49,7 +49,7 @@ def problems(
 ) -> None:
     """List what is wrong with a site's pages now, most important first."""
     from sitemon.report.data import write_json_list
-    from sitemon.report.problems import pieces, problem_json
+    from sitemon.report.problems import pieces
     from sitemon.store.fix_list import Wanted, fix_list
 
     chosen = chosen_format(format, output, ReportFormat)
@@ -60,7 +60,7 @@ def problems(
                 app.recheck(site, progress)
         with writing(output, chosen) as out:
             if chosen == "json":
-                write_json_list(map(problem_json, app.problems(site, all=all)), out)
+                write_json_list((problem.to_dict() for problem in app.problems(site, all=all)), out)
             else:
                 listing = fix_list(app.db, stored, Wanted(acknowledged=None if all else False))
                 out.writelines(pieces(listing, chosen, app.clock.now(), app.config.zone))

@@ -145,6 +145,7 @@ def test_downloads_the_api_and_metrics_carry_the_problems(lost):
     answer = lost.get("/api/sites/shop/problems?per_page=40&problem=gone")
     rest = lost.get(answer.headers["Link"][1:].partition(">")[0]).json
     assert (answer.headers["X-Total-Count"], len(answer.json), len(rest)) == ("60", 40, 20)
+    assert [problem.to_dict() for problem in lost.sitemon.problems("shop")] == answer.json + rest
     assert 'sitemon_open_problems{site="shop"} 60.0' in lost.get("/metrics").text
 
 
