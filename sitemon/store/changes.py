@@ -7,12 +7,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from sitemon.model.address import as_key
-from sitemon.model.change import Change, Kind, Probe, Silent, Verdict
+from sitemon.model.change import VISIT, Change, Kind, Probe, Silent, Verdict
 from sitemon.model.entry import Entry
 from sitemon.model.page import PageHistory, Redate, StoredPage, as_change
 from sitemon.model.problem import ProblemKind
 from sitemon.spool import batched
-from sitemon.store import bulk, restamps
+from sitemon.store import bulk, long_details, restamps
 from sitemon.store import schema as tables
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
@@ -37,12 +37,15 @@ NumberedChange = tuple[int, Change]  # with the number of its check
 def save(
     connection: Connection, site: StoredSite, check: int, kind: Kind | Silent, rows: Iterable[Change]
 ) -> None:
-    head = (site.id, check, kind.value)
+    writer, name = long_details.Writer(), kind.value
     values = (
-        (*head, position, *change[2:11], *(_plain(change[11:]) if change.verdict else change[11:]))
-        for position, change in enumerate(rows)
+        (name, position, *change[2:VISIT], *(_plain(change[VISIT:]) if change.verdict else change[VISIT:]))
+        for position, change in enumerate(writer.shortened(rows))
     )
-    bulk.insert(connection, changes, ("site_id", "check_number", "kind", "position", *_FIELDS), values)
+    bulk.insert(
+        connection, changes, ("kind", "position", *_FIELDS), values, site_id=site.id, check_number=check
+    )
+    writer.save(connection, site.id, check)
 
 
 def _plain(values: Iterable[Any]) -> list[Any]:
@@ -59,7 +62,9 @@ def add_probes(
     row = changes.c
     query = STEPS.where(bulk.among(connection, row.page_id, [*probes]), row.check_number >= since)
     query = query.where(row.kind.in_(map(str, kinds))).order_by(row.check_number)
-    latest = {change.page: (check, change) for check, change in map(as_step, bulk.tuples(connection, query))}
+    latest = {
+        change.page: (check, change) for check, change in as_steps(connection, bulk.tuples(connection, query))
+    }
     found = []
     for page, (check, change) in latest.items():
         if change.verdict is None or (
@@ -73,14 +78,16 @@ def add_probes(
     return found
 
 
-def as_step(row: Any) -> NumberedChange:
-    """A row of STEPS."""
-    url = row[4] or row[7]
-    change = Change(_KINDS[row[1]], as_key(url), *row[2:])
-    if change.verdict:
-        problem = ProblemKind(change.problem) if change.problem else None
-        change = change._replace(verdict=Verdict(change.verdict), problem=problem)
-    return row[0], change
+def as_steps(connection: Connection, rows: Iterable[Any]) -> Iterator[NumberedChange]:
+    """Rows of STEPS."""
+    details = long_details.Reader(connection).details
+    for check, kind, *fields in rows:
+        fields[4], fields[7] = details(check, fields[4]), details(check, fields[7])
+        change = Change(_KINDS[kind], as_key(fields[2] or fields[5]), *fields)
+        if change.verdict:
+            problem = ProblemKind(change.problem) if change.problem else None
+            change = change._replace(verdict=Verdict(change.verdict), problem=problem)
+        yield check, change
 
 
 def rows_of(site: StoredSite, check: int, kind: Kind | Silent) -> ColumnElement[bool]:
@@ -91,7 +98,7 @@ def rows_of(site: StoredSite, check: int, kind: Kind | Silent) -> ColumnElement[
 def stretch(connection: Connection, rows: ColumnElement[bool], start: int, stop: int) -> list[Change]:
     position = changes.c.position
     query = STEPS.where(rows, position.between(start, stop - 1)).order_by(position)
-    return [as_step(values)[1] for values in bulk.tuples(connection, query)]
+    return [change for _, change in as_steps(connection, bulk.tuples(connection, query))]
 
 
 class StoredChanges:
@@ -148,7 +155,7 @@ def histories(
     query = query.order_by(row.page_id, row.check_number).execution_options(yield_per=_ROWS_AT_ONCE)
     with db.read() as connection:
         stamped_blocks = set(restamps.blocks_touched(connection, site, after, upto))
-        steps = map(as_step, connection.execute(query))
+        steps = as_steps(connection, connection.execute(query))
         for block, group in groupby(steps, lambda step: step[1].page // BLOCK):
             span = (after, upto) if block in stamped_blocks else None
             stamped_blocks.discard(block)
@@ -182,7 +189,7 @@ def of_page(db: Database, stored: StoredPage) -> tuple[int, list[NumberedChange]
     page, url = stored.id, stored.url
     with db.read() as connection:
         first_check = connection.execute(select(pages.c.first_check).where(pages.c.id == page)).scalar_one()
-        steps = [*map(as_step, bulk.tuples(connection, STEPS.where(changes.c.page_id == page)))]
+        steps = [*as_steps(connection, bulk.tuples(connection, STEPS.where(changes.c.page_id == page)))]
         for check, old, new in restamps.of_page(connection, page):
             steps.append((check, as_change(Kind.RESTAMPED, (page, 0, url, old, new, None))))
     return first_check, sorted(steps, key=lambda step: step[0])
@@ -232,6 +239,7 @@ def snapshot(db: Database, site: StoredSite, check: int) -> Iterator[Entry]:
     )
     undo = select(row.page_id, row.check_number, row.old_url, row.old_lastmod, row.old_details)
     with db.read() as connection:
+        stored = long_details.Reader(connection)
         of_site = page.id.between(site.page_ids[0], site.page_ids[-1])
         last_id = connection.scalar(select(page.id).where(of_site).order_by(page.id.desc()).limit(1))
         for start in range(site.page_ids[0], (last_id or 0) + 1, BLOCK):
@@ -243,7 +251,7 @@ def snapshot(db: Database, site: StoredSite, check: int) -> Iterator[Entry]:
             today = bulk.tuples(connection, columns.where(page.id.between(*span)).order_by(page.id))
             for number, file, url, lastmod, details in today:
                 if step := next_step.get(number):
-                    url, lastmod, details = step[2:]
+                    url, lastmod, details = step[2], step[3], stored.details(step[1], step[4])
                 if (stamp := stamped.get(number)) and not (step and step[1] < stamp[0]):
                     lastmod = stamp[1]
                 if url and (step or file is not None):

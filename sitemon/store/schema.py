@@ -155,6 +155,16 @@ changes = Table(
     Index("changes_by_page", "page_id", "check_number"),
 )
 
+# The long details that rows of `changes` refer to.
+change_details = Table(
+    "change_details",
+    metadata,
+    Column("block", PageId, primary_key=True),
+    Column("check_number", Integer, primary_key=True),
+    Column("site_id", Integer, nullable=False),
+    Column("texts", LargeBinary, nullable=False),  # JSON texts, one a line, compressed with zlib
+)
+
 # A restamp's old and new dates, compressed, for one block of consecutive page ids.
 restamps = Table(
     "restamps",

@@ -22,7 +22,7 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
                 restamps.of_site(site), tables.restamps.c.check_number < oldest_kept
             )
         )
-        for table in (tables.page_changes, tables.alert_events):
+        for table in (tables.change_details, tables.page_changes, tables.alert_events):
             connection.execute(
                 delete(table).where(table.c.site_id == site.id, table.c.check_number < oldest_kept)
             )

@@ -68,6 +68,13 @@ def _add_columns() -> None:
     op.add_column("changes", sa.Column("hops", sa.Text))
     op.add_column("outbox", _required("held", sa.Boolean, server_default=_FALSE))
     op.add_column("changes", sa.Column("clicks", sa.BigInteger))
+    op.create_table(
+        "change_details",
+        _required("block", _PAGE_ID, primary_key=True),
+        _required("check_number", primary_key=True),
+        _required("site_id"),
+        _required("texts", sa.LargeBinary),
+    )
 
 
 def _create_visits() -> None:

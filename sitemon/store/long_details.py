@@ -1,0 +1,72 @@
+"""The long details of stored changes, compressed in blocks.
+
+Images and hreflang links are most of a change's bytes, and nearly the same before, after and for the next
+page. In their place the change's row has `@BLOCK:PLACE`. Any other text in a row is the details themselves.
+"""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from sqlalchemy import Connection, select
+
+from sitemon.model.change import Change
+from sitemon.spool import Spool
+from sitemon.store import bulk
+from sitemon.store.schema import change_details
+
+_LONGEST_IN_A_ROW = 60  # a changefreq with a priority
+_BLOCK_CHARACTERS = 65_536
+_BLOCKS_HELD = 64
+
+
+class Writer:
+    def __init__(self) -> None:
+        self._blocks: Spool[tuple[int, bytes]] = Spool()
+        self._places: dict[str, int] = {}
+        self._block = self._size = 0
+
+    def shortened(self, changes: Iterable[Change]) -> Iterator[Change]:
+        for change in changes:
+            old, new = change.old_details, change.new_details
+            if (old and len(old) > _LONGEST_IN_A_ROW) or (new and len(new) > _LONGEST_IN_A_ROW):
+                # A page has one change in a check, so its id is a number that no other block has.
+                self._block = self._block or change.page
+                change = change._replace(old_details=self._refer_to(old), new_details=self._refer_to(new))
+                if self._size > _BLOCK_CHARACTERS:
+                    self._end_block()
+            yield change
+
+    def save(self, connection: Connection, site: int, check: int) -> None:
+        self._end_block()
+        bulk.insert(
+            connection, change_details, ("block", "texts"), self._blocks, site_id=site, check_number=check
+        )
+
+    def _refer_to(self, details: str | None) -> str | None:
+        if details is None:
+            return None
+        self._size += len(details)
+        return f"@{self._block}:{self._places.setdefault(details, len(self._places))}"
+
+    def _end_block(self) -> None:
+        if self._places:
+            self._blocks.append((self._block, zlib.compress("\n".join(self._places).encode(), 1)))
+        self._places, self._block, self._size = {}, 0, 0
+
+
+class Reader:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._texts = lru_cache(_BLOCKS_HELD)(self._load)
+
+    def details(self, check: int, stored: str | None) -> str | None:
+        if not stored or stored[0] != "@":
+            return stored
+        block, place = map(int, stored[1:].split(":"))
+        return self._texts(block, check)[place]
+
+    def _load(self, block: int, check: int) -> list[str]:
+        row = change_details.c
+        query = select(row.texts).where(row.block == block, row.check_number == check)
+        return zlib.decompress(self._connection.execute(query).scalar_one()).decode().split("\n")
