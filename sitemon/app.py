@@ -32,6 +32,7 @@ from sitemon.results import (
     CheckResult,
     CompareResult,
     DiffResult,
+    Imported,
     ProblemResult,
     RedirectsResult,
     Round,
@@ -294,6 +295,27 @@ class Sitemon:
         if warning := idle_protection(self.db, site, result):
             log.warning("%s", warning)
         return [warning] if warning else []
+
+    def import_sitemap(
+        self,
+        site: str,
+        file: str | PathLike[str],
+        *,
+        at: "When | None" = None,
+        git: bool = False,
+        progress: Progress = no_progress,
+    ) -> Imported:
+        """Store an old sitemap as a check of the time `at`, or with `git` one for each of its commits."""
+        from sitemon.migration.importing import Importer
+
+        if git == (at is not None):
+            raise UsageError("Give either --at WHEN or --git.")
+        settings, path = self.config.find_site(site), Path(file)
+        if not (git or path.exists()):
+            raise SitemonError(f"Cannot read {path}: there is no such file.")
+        importer = Importer(self.db, settings, self.clock, self.config.zone)
+        checks = [*importer.from_git(path, progress)] if at is None else [importer.at(path, at)]
+        return Imported(checks, importer.warnings)
 
     # What is stored
 

@@ -123,10 +123,14 @@ class _Check:
         outcome = Outcome(found, changes, held, statuses, scope, state.hosts)
         memory = outcome.remembered(self._memory(roots, found))
         origin = origin_of(as_key(site.url))
+        # An imported sitemap may be one of several, so the first reading shows the site's own hosts.
+        watch = (
+            state.watch if state.memory.roots.source else replace(state.watch, former_hosts=(*outcome.hosts,))
+        )
         whole_site = SiteCheck(
             site,
             self._now,
-            state.watch,
+            watch,
             latest,
             outcome,
             VisitTotals().including(visited.observations),

@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 from sitemon import __version__
-from sitemon.cli import alerts, audit, check, compare, db, history, insights, migration, service, start
+from sitemon.cli import (
+    alerts,
+    audit,
+    check,
+    compare,
+    db,
+    history,
+    imports,
+    insights,
+    migration,
+    service,
+    start,
+)
 from sitemon.cli.options import ConfigOption
 
 app = typer.Typer(
@@ -58,6 +70,12 @@ for command in (
     service.worker,
 ):
     app.command()(command)
+
+importing = typer.Typer(
+    help="Store what you have from elsewhere.", rich_markup_mode=None, no_args_is_help=True
+)
+importing.command()(imports.sitemap)
+app.add_typer(importing, name="import")
 
 upkeep = typer.Typer(help="Back up, prune or copy the database.", rich_markup_mode=None, no_args_is_help=True)
 for task in (db.backup, db.prune, db.forget, db.copy):

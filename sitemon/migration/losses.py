@@ -30,7 +30,7 @@ def redirects_for_site(db: Database, site: StoredSite, progress: Progress = no_p
     moves = {p.url: p.moved_to for p in lost if p.moved_to and as_key(p.moved_to) in first_checks}
     earliest = min(problem.check for problem in lost)
     proposals = propose(
-        (Page(problem.url, known.get(problem.page)) for problem in lost),
+        (Page(problem.url, known.get(problem.page), problem.clicks) for problem in lost),
         (Page(url, known.get(page), stayed=check < earliest) for page, url, check in sound),
         progress,
     )

@@ -1,4 +1,4 @@
-"""The writes to a site, each whole or not at all: a check, a batch of visits, an acknowledgement, clicks."""
+"""The writes to a site, each whole or not at all: a check, a batch of visits, an acknowledgement, imports."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ from sitemon.model.change import Change, Kind, Probe, Silent
 from sitemon.model.memory import FileRecord, SiteMemory
 from sitemon.model.message import Message
 from sitemon.model.observation import Observation, Visiting
+from sitemon.model.problem import Ending
 from sitemon.model.result import Check, Result
 from sitemon.model.watch import Watch
 from sitemon.spool import batched
@@ -55,14 +56,8 @@ class Checked:
 def commit_check(db: Database, state: SiteState, site: Site, checked: Checked, route: Routing) -> Result:
     """Returns the result with its alerts. The messages that `route` makes of that are stored with it."""
     stored, check, outcome = state.site, state.site.last_check + 1, checked.outcome
-    row = {"url": site.url, "memory": encode(checked.memory), "revision": stored.revision + 1}
-    untouched = (sites.c.id == stored.id, sites.c.revision == stored.revision)
     with db.write() as connection:
-        if not connection.execute(update(sites).where(*untouched).values(row)).rowcount:
-            raise Overtaken
-        _save_files(connection, stored, state.files.values(), outcome.records)
-        _save_pages(connection, stored, check, outcome)
-        _save_changes(connection, stored, check, outcome)
+        _save_listing(connection, state, site, outcome, checked.memory)
         incidents = Incidents(connection, stored, site, outcome.scope.folder, check, checked.result.at)
         incidents.take_listing(outcome, checked.watch)
         _save_tallies(connection, stored, SECTION, outcome.growth[0])
@@ -76,6 +71,24 @@ def commit_check(db: Database, state: SiteState, site: Site, checked: Checked, r
         checks.save(connection, stored, result)
         outbox.enqueue(connection, stored.id, route(result))
     return result
+
+
+def commit_import(
+    db: Database, state: SiteState, site: Site, result: Result, outcome: Outcome, memory: SiteMemory
+) -> None:
+    """A check that opens no problem and tells nobody. It ends the problems of pages that come or go."""
+    stored = state.site
+    with db.write() as connection:
+        _save_listing(connection, state, site, outcome, memory)
+        _save_tallies(connection, stored, SECTION, outcome.growth[0])
+        _save_tallies(connection, stored, HOST, outcome.growth[1])
+        problems.close(connection, outcome.found.relisted, Ending.RELISTED, result.at)
+        problems.close(
+            connection, (change.page for change in outcome.leaving()), Ending.CLEANED_UP, result.at
+        )
+        Incidents(connection, stored, site, outcome.scope.folder, stored.last_check + 1, result.at).finish()
+        check = _with_health(connection, stored, result.as_check())
+        checks.save(connection, stored, replace(result, trend=(*result.trend, check)))
 
 
 def commit_visits(
@@ -191,6 +204,19 @@ def _add_probes(connection: Connection, site: StoredSite, visited: Visited) -> N
     probed = changes.add_probes(connection, left, (Kind.REMOVED, Kind.MOVED), 0)
     probed += changes.add_probes(connection, listed, (Kind.ADDED, Kind.RESTORED), site.last_check)
     checks.count_verdicts(connection, site, probed)
+
+
+def _save_listing(
+    connection: Connection, state: SiteState, site: Site, outcome: Outcome, memory: SiteMemory
+) -> None:
+    stored, check = state.site, state.site.last_check + 1
+    row = {"url": site.url, "memory": encode(memory), "revision": stored.revision + 1}
+    untouched = (sites.c.id == stored.id, sites.c.revision == stored.revision)
+    if not connection.execute(update(sites).where(*untouched).values(row)).rowcount:
+        raise Overtaken
+    _save_files(connection, stored, state.files.values(), outcome.records)
+    _save_pages(connection, stored, check, outcome)
+    _save_changes(connection, stored, check, outcome)
 
 
 def _save_files(

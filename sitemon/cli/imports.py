@@ -1,0 +1,34 @@
+"""`sitemon import`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sitemon.cli.options import ConfigOption, SiteArgument, opened
+from sitemon.cli.output import note, progress_display, writing
+
+
+def sitemap(
+    site: SiteArgument,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A sitemap, an index or a table of addresses.")
+    ],
+    at: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="When it was published: a date, a time or an age.")
+    ] = None,
+    git: Annotated[bool, typer.Option("--git", help="Import each commit that changed the file.")] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Store an old sitemap as a check of its time, with no visit or message."""
+    from sitemon.report.escaping import plain
+    from sitemon.report.words import day_and_time, log_line
+
+    app = opened(config)
+    with progress_display() as display, display.line("import") as progress:
+        imported = app.import_sitemap(site, file, at=at, git=git, progress=progress)
+    with writing(None) as out:
+        for result in imported.checks:
+            print(plain(f"{day_and_time(result.at, app.config.zone)}  {log_line(result)}"), file=out)
+    for warning in imported.warnings:
+        note(warning)
