@@ -72,9 +72,13 @@ class Sitemon:
 
     @cached_property
     def db(self) -> "Database":
+        from sitemon.renames import follow_renames
         from sitemon.store.database import open_database
 
-        return open_database(self.config.database)
+        db = open_database(self.config.database)
+        with _collecting([]):  # a database that can only be read is still of use
+            follow_renames(db, self.live)
+        return db
 
     def close(self) -> None:
         if db := vars(self).pop("db", None):
@@ -160,15 +164,17 @@ class Sitemon:
         """
         from sitemon.monitor import check_site
         from sitemon.notify.routing import messages_for
+        from sitemon.renames import prepare_check
 
         config, messages = self.config, list[Message]()
 
         def route(result: Result) -> list[Message]:
             before_commit()
-            messages[:] = messages_for(result, config)
+            messages[:] = messages_for(result, config, first_name)
             return messages
 
         site.require_secrets()
+        first_name = prepare_check(self.db, self.live, site)
         result = check_site(self.db, site, self.clock, route, progress)
         log.log(logging.INFO if result.complete else logging.WARNING, "%s", log_line(result))
         report, warnings, errors = None, list[str](), list[str]()
@@ -204,10 +210,11 @@ class Sitemon:
         from sitemon import monitor
         from sitemon.notify.routing import messages_for
         from sitemon.store.checks import load_result
+        from sitemon.store.sites import first_name
 
         config, last = self.config, None
         site.require_secrets()
-        route = partial(messages_for, config=config)
+        route = partial(messages_for, config=config, first_name=first_name(self.db, site.name))
         for last in monitor.follow_up(self.db, site, self.clock, route, budget, progress, is_recheck):
             if last.has_news:
                 log.info("%s", log_line(last))
@@ -395,6 +402,12 @@ class Sitemon:
 
         db, now = self.existing_db(), self.clock.now()
         return gaps_of(db, self.config, now, site, rivals, start=start, limit=limit, only_new=only_new)
+
+    def rename_site(self, old: str, new: str, version: str | None = None) -> list[str]:
+        """In the config, the database and the report folder. Returns notes for the user."""
+        from sitemon.renames import rename_site
+
+        return rename_site(self.db if self._has_database() else None, self.live, old, new, version)
 
     def stored(self, site: str) -> "StoredSite":
         """The site with this name or address, which must have been checked."""

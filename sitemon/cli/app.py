@@ -16,6 +16,7 @@ from sitemon.cli import (
     insights,
     migration,
     service,
+    site,
     start,
 )
 from sitemon.cli.options import ConfigOption
@@ -76,6 +77,7 @@ importing = typer.Typer(
 )
 importing.command()(imports.sitemap)
 app.add_typer(importing, name="import")
+app.add_typer(site.commands, name="site")
 
 upkeep = typer.Typer(help="Back up, prune or copy the database.", rich_markup_mode=None, no_args_is_help=True)
 for task in (db.backup, db.prune, db.forget, db.copy):

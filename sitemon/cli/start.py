@@ -25,7 +25,9 @@ def init(
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
-        raise UsageError(f"{path} exists and was left as it is. Add sites by editing it.") from None
+        raise UsageError(
+            f"{path} exists and was left as it is. Add sites with `sitemon site add URL`."
+        ) from None
     except OSError as error:
         raise SitemonError(
             f"Cannot write {path}: {error.strerror}. Name another file with --config."

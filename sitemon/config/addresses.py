@@ -6,7 +6,7 @@ from email.utils import getaddresses
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitemon.config.secret import Secret, expand, literal, quoted
+from sitemon.config.secret import Secret, between_variables, expand, literal, quoted
 from sitemon.model.address import as_key, origin_of, page_key, resolve
 
 _LOGIN = re.compile(r"((?:[A-Za-z]+://)?)([^/?#]*)@")
@@ -29,8 +29,8 @@ class TypedAddress(NamedTuple):
 
 def typed_address(text: str, base: str | None = None) -> TypedAddress:
     """A URL, a bare domain (which means https), or a path on `base`. Raises ValueError."""
-    address, login = _without_login(text.strip())
-    address, login_in_variable = _without_login(expand(address).strip())
+    address, login = _split_login(text.strip())
+    address, login_in_variable = _split_login(expand(address).strip())
     address = address.partition("#")[0]
     if base and address.startswith("/"):
         address = resolve(base, address) or address
@@ -39,15 +39,27 @@ def typed_address(text: str, base: str | None = None) -> TypedAddress:
     if page_key(address) is None:
         hint = "; in a password, write / as %2F, ? as %3F and # as %23" if re.search(":.*@", text) else ""
         raise ValueError(f'{quoted(text)} is not an http(s) address such as "https://shop.example"{hint}')
-    return TypedAddress(address, login or literal(login_in_variable) or None)
+    login = between_variables(login, unquote) or literal(unquote(login_in_variable))
+    return TypedAddress(address, login or None)
 
 
-def _without_login(address: str) -> tuple[str, str]:
+def _split_login(address: str) -> tuple[str, str]:
     found = _LOGIN.match(address)
     # Without a scheme or a password, name@host is a mail address.
     if not found or not (found[1] or ":" in found[2]):
         return address, ""
-    return found[1] + address[found.end() :], unquote(found[2])
+    return found[1] + address[found.end() :], found[2]
+
+
+def without_login(address: str) -> str:
+    """Of an address as the file has it."""
+    rest, login = _split_login(address.strip())
+    return rest if login else address
+
+
+def with_login(url: str, other: str) -> str:
+    """An absolute address, with the login that is written in another."""
+    return url.replace("://", f"://{_split_login(other.strip())[1]}@", 1)
 
 
 def basic_auth(login: str) -> str:

@@ -3,9 +3,12 @@
 import logging
 import os
 import re
+import threading
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 import webencodings
@@ -14,6 +17,9 @@ from sitemon.config.config import Config
 from sitemon.config.secret import Secret
 from sitemon.config.validate import validate
 from sitemon.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from sitemon.config.edit import Editor
 
 __all__ = ["DEFAULT_PATH", "Config", "LiveConfig", "load_config", "named_path"]
 
@@ -91,9 +97,11 @@ class LiveConfig:
     """Follows edits of the file. An edit that is broken is logged, and the last good config stays."""
 
     def __init__(self, config: Config) -> None:
-        self.config = config
+        self.config = self._announced = config
+        self.rejected: str | None = None  # why the file as it is now is not used
         self._needs_secrets = False
         self._loaded = self._seen = self._signature()
+        self._lock = threading.RLock()
 
     def require_secrets(self) -> None:
         """Of each edit too. Better to refuse a missing variable now than when an alert is due."""
@@ -101,34 +109,75 @@ class LiveConfig:
         self._needs_secrets = True
 
     def refresh(self) -> bool:
-        """Returns whether the config changed."""
-        signature = self._signature()
-        # An editor may have written only part of the file, so it must look the same twice.
-        is_settled, self._seen = signature == self._seen, signature
-        if signature == self._loaded or not is_settled:
-            return False
-        self._loaded = signature
+        """Returns whether the config changed since the last call."""
+        with self._lock:
+            signature = self._signature()
+            # An editor may have written only part of the file, so it must look the same twice.
+            is_settled, self._seen = signature == self._seen, signature
+            if signature != self._loaded and is_settled:
+                self._load(self.config.path)
+            before, self._announced = self._announced, self.config
+            return self.config is not before
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the file has an edit that `refresh` has not looked at yet."""
+        return self._signature() != self._loaded
+
+    def newest(self) -> Config:
+        """The file as it is now, if that can be used."""
+        with self._lock:
+            if self.is_behind:
+                with suppress(UsageError):
+                    return self._usable(load_config(self.config.path))
+            return self.config
+
+    @contextmanager
+    def editing(self, version: str | None = None) -> Iterator["Editor"]:
+        """Edit the file, or create it. The saved config is in use at once."""
+        from sitemon.config.edit import editing
+
+        config = self.config
+        with editing(config.path, version, self._usable) as editor:
+            if config.path is None and not editor.file.exists:  # the history stays where it is
+                editor.set_general({"database": str(config.database), "report_dir": str(config.report_dir)})
+            yield editor
+        with self._lock:
+            self._load(editor.file.path)
+
+    def _load(self, path: Path | None) -> None:
+        self._loaded = _signature(path)
         try:
-            edited = load_config(self.config.path)
-            if self._needs_secrets:
-                edited.require_secrets()
-            if _database(edited) != _database(self.config):
-                raise UsageError("A new `database` takes effect only after a restart.")
+            self.config, self.rejected = self._usable(load_config(path)), None
         except UsageError as error:
+            self.rejected = str(error)
             log.error("The edited config is not used, and the old one stays. %s", error)
-            return False
-        self.config = edited
-        log.info("Picked up the edited config")
-        return True
+        else:
+            log.info("Picked up the edited config")
+
+    def _usable(self, edited: Config) -> Config:
+        if self._needs_secrets:
+            edited.require_secrets()
+        if _database(edited) != _database(self.config):
+            raise UsageError("A new `database` takes effect only after a restart.")
+        return edited
 
     def _signature(self) -> tuple[int, int, int] | None:
-        try:
-            status = self.config.path.stat() if self.config.path else None
-        except OSError:
-            return None
-        return status and (status.st_mtime_ns, status.st_size, status.st_ino)
+        return _signature(self.config.path)
 
 
-def _database(config: Config) -> str:
-    target = config.database
+def _signature(path: Path | None) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat() if path else None
+    except OSError:
+        return None
+    return status and (status.st_mtime_ns, status.st_size, status.st_ino)
+
+
+def _database(config: Config) -> str | None:
+    """None while it names an unset variable."""
+    try:
+        target = config.database
+    except UsageError:
+        return None
     return target.reveal() if isinstance(target, Secret) else str(target)

@@ -23,6 +23,12 @@ def literal(text: str) -> str:
     return text.replace("${", "$${")
 
 
+def between_variables(text: str, change: Callable[[str], str]) -> str:
+    """Change the text around the variables. What the change brings forth is never a variable."""
+    parts = re.split(r"(\$\$\{|\$\{\w*\}?)", text)
+    return "".join(part if number % 2 else literal(change(part)) for number, part in enumerate(parts))
+
+
 def quoted(text: str) -> str:
     """A bad value for an error message, unless it looks like an address with a login."""
     return "this" if may_hold_a_login(text) else repr(text)

@@ -57,13 +57,18 @@ def starter_config(urls: Sequence[str]) -> str:
         raise UsageError(f"{error}.") from None
     tables: dict[str, str] = {}
     for address in {site_identity(address.url): address for address in addresses}.values():
-        name = _free_name(address.url, tables)
+        name = free_name(address.url, tables)
         tables[name] = _site_table(name, address)
     first, *others = tables.values() or [_EXAMPLE_SITE]
     return "\n".join([_HEAD, first + _SITE_OPTIONS, *others, _CHANNELS])
 
 
-def _free_name(url: str, taken: Collection[str]) -> str:
+def empty_config() -> str:
+    """For a first edit to add to."""
+    return "\n".join([_HEAD, _CHANNELS])
+
+
+def free_name(url: str, taken: Collection[str]) -> str:
     parts = urlsplit(url)
     host = without_www(parts.hostname or "")
     if re.fullmatch(r"[0-9.]+|.*:.*", host):

@@ -30,21 +30,42 @@ _HOMES = {
     "channels": "under [channels.NAME]",
     "dashboard": "under [dashboard]",
 }
-_ADDRESS_KEYS = ("url", "sitemaps", "html_sitemaps")
+ADDRESS_KEYS = ("url", "sitemaps", "html_sitemaps")
 _MOST_PROBLEMS_SHOWN = 50
 
 
+class InvalidConfigError(UsageError):
+    def __init__(self, path: Path | None, problems: list[str]) -> None:
+        self.problems = problems  # each starts with its key, as in "sites.shop.role: …"
+        lines = [f"{path} has {len(problems)} problems:", *problems[:_MOST_PROBLEMS_SHOWN]]
+        lines += ["…"] * (len(problems) > _MOST_PROBLEMS_SHOWN)
+        super().__init__("\n  ".join(lines) if len(problems) > 1 else f"{path}: {problems[0]}")
+
+
 def validate(document: dict[str, Any], path: Path | None, folder: Path) -> Config:
-    """Raises one UsageError that lists all faults."""
+    """Raises one InvalidConfigError that lists all faults."""
     validation = _Validation()
     config = validation.config(document, path, folder)
-    problems = list(dict.fromkeys(validation.problems))
-    if len(problems) == 1:
-        raise UsageError(f"{path}: {problems[0]}")
-    if problems:
-        lines = [f"{path} has {len(problems)} problems:", *problems[:_MOST_PROBLEMS_SHOWN]]
-        raise UsageError("\n  ".join(lines + ["…"] * (len(problems) > _MOST_PROBLEMS_SHOWN)))
+    if validation.problems:
+        raise InvalidConfigError(path, list(dict.fromkeys(validation.problems)))
     return config
+
+
+def site_options(table: dict[str, Any]) -> SiteOptions:
+    """Some keys of a site by themselves. Raises ValueError."""
+    validation = _Validation()
+    draft = validation.site_options(table, "")
+    if validation.problems:
+        raise ValueError(validation.problems[0])
+    return SiteOptions.model_construct(**draft.values)
+
+
+def check_name(name: str) -> None:
+    """Of a site or a channel. Raises ValueError."""
+    if may_hold_a_login(name):
+        raise ValueError("a name is stored and shown, so it must not hold a login")
+    if not name or not name.isprintable() or name != name.strip():
+        raise ValueError(f"a name must be visible text, with no space around it, and {name!r} is not")
 
 
 def toml_key(name: str) -> str:
@@ -59,7 +80,7 @@ class _Validation:
         top = self._known(document, "", "")
         general = self._draft(General, {key: top[key] for key in General.model_fields if key in top}, "")
         shared = self._known(top.get("defaults", {}), "defaults", "defaults.")
-        defaults = self._site_options(shared, "defaults.")
+        defaults = self.site_options(shared, "defaults.")
         sites = {
             name: _with_defaults(self._site(name, table, shared), defaults)
             for name, table in self._named_tables(top, "sites").items()
@@ -94,12 +115,13 @@ class _Validation:
             return {}
         named = {}
         for name, table in tables.items():
-            if may_hold_a_login(name):
-                self.problems.append(f"{kind}: a name is stored and shown, so it must not hold a login")
-            elif dotted := _dotted_name(name, table, KEYS[kind]):
+            try:
+                check_name(name)
+            except ValueError as error:
+                self.problems.append(f"{kind}: {error}")
+                continue
+            if dotted := _dotted_name(name, table, KEYS[kind]):
                 self.problems.append(f'{kind}.{dotted}: a name with dots needs quotes: [{kind}."{dotted}"]')
-            elif not name or not name.isprintable() or name != name.strip():
-                self.problems.append(f"{kind}.{name!r}: a name must be visible text, with no space around it")
             else:
                 named[name] = self._known(table, kind, f"{kind}.{toml_key(name)}.")
         return named
@@ -129,17 +151,17 @@ class _Validation:
         else:
             self.problems.append(problem)
 
-    def _site_options(self, table: dict[str, Any], prefix: str) -> Draft:
-        return self._draft(SiteOptions, {k: v for k, v in table.items() if k not in _ADDRESS_KEYS}, prefix)
+    def site_options(self, table: dict[str, Any], prefix: str) -> Draft:
+        return self._draft(SiteOptions, {k: v for k, v in table.items() if k not in ADDRESS_KEYS}, prefix)
 
     def _site(self, name: str, table: dict[str, Any], defaults: dict[str, Any]) -> Draft:
         prefix = f"sites.{toml_key(name)}."
-        draft = self._site_options(table, prefix)
+        draft = self.site_options(table, prefix)
         draft.values.update(name=name, logins={})
         if "url" not in table:
             self.problems.append(f'{prefix}url: this key is required, such as url = "https://shop.example"')
             return draft
-        for key in _ADDRESS_KEYS:
+        for key in ADDRESS_KEYS:
             if key in table or key in defaults:
                 where = prefix if key in table else "defaults."
                 try:

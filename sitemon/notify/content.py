@@ -109,8 +109,10 @@ def load_content(db: Database, config: Config, channel: Channel, queued: Queued)
 
 def _digest(db: Database, channel: Channel, period: Period, end: datetime) -> Digest:
     """The channel's `sites` count as they are now: one may have been taken out while the digest waited."""
-    results = (_net_result(db, span, period.start) for span in period.spans if channel.covers(span.site))
-    unchecked = tuple(filter(channel.covers, period.unchecked))
+    names, renamed = {site.id: site.name for site in sites.all_sites(db)}, sites.current_names(db)
+    spans = (span._replace(site=names.get(span.site_id, span.site)) for span in period.spans)
+    results = (_net_result(db, span, period.start) for span in spans if channel.covers(span.site))
+    unchecked = tuple(filter(channel.covers, (renamed.get(name, name) for name in period.unchecked)))
     return Digest(period.start, end, tuple(filter(None, results)), unchecked)
 
 

@@ -23,9 +23,10 @@ from sitemon.store.sites import find_site
 _CLOCK_DIFFERENCE = timedelta(minutes=10)  # less is no reason to make a digest again
 
 
-def messages_for(result: Result, config: Config) -> list[Message]:
-    """At most one message for each channel."""
-    return [_message(result, channel) for channel in config.channels.values() if _wants(channel, result)]
+def messages_for(result: Result, config: Config, first_name: str | None = None) -> list[Message]:
+    """At most one message for each channel. Ids go by a site's first name, so a rename breaks no thread."""
+    threaded = replace(result, site=first_name or result.site)
+    return [_message(threaded, channel) for channel in config.channels.values() if _wants(channel, result)]
 
 
 def _wants(channel: Channel, result: Result) -> bool:
@@ -96,8 +97,8 @@ def queue_digest(
         digest = Message(channel, secrets.token_hex(16), now, period=period)
         if not db.still_holds(f"digest {channel}"):  # another process may have queued this digest
             return False
-        outbox.save_cursor(db, channel, Cursor(now, covered), digest)
-    return True
+        outbox.save_cursor(db, channel, Cursor(now, covered), None if settings.sites == () else digest)
+    return settings.sites != ()
 
 
 def _digest_channel(config: Config, name: str) -> Channel:

@@ -18,6 +18,7 @@ from sitemon.config.timing import Schedule
 from sitemon.model.errors import SitemonError
 from sitemon.notify.routing import next_digest, queue_digest
 from sitemon.progress import Progress, no_progress
+from sitemon.renames import follow_renames
 from sitemon.status import next_due, stored_repeat
 from sitemon.store.browse import stored_statuses
 from sitemon.store.jobs import incomplete_checks
@@ -100,11 +101,13 @@ class Scheduler:
     def _tick(self) -> None:
         self._needs_planning |= self._app.live.refresh() | self._clock_has_jumped()
         if self._needs_planning:
+            follow_renames(self._app.db, self._app.live)
             self._plan(self._app.config)
             self._needs_planning = False
         if self._app.clock.now() >= self._next_look:
             self._plan_repeats()
-        self._queue_digests(self._app.config)
+        if not self._app.live.is_behind:  # a digest would miss a site that has just been renamed
+            self._queue_digests(self._app.config)
         self._work.poll()
 
     def _clock_has_jumped(self) -> bool:

@@ -57,6 +57,8 @@ sites = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
+    Column("former_names", Text, nullable=False, server_default="[]"),  # JSON, oldest first
+    Column("next_name", Text),  # set before a rename edits the config, so that it survives a kill
     Column("url", Text, nullable=False),
     # Grows with every write to the site, so that a check that began before one cannot commit after it.
     Column("revision", Integer, nullable=False),

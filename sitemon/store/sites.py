@@ -1,11 +1,13 @@
 """Sites, and what a check needs to know about the one before it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, update
 
+from sitemon.model.errors import SitemonError
 from sitemon.model.memory import FileRecord, SiteMemory
 from sitemon.model.observation import Visiting
 from sitemon.model.watch import Watch
@@ -29,6 +31,18 @@ class StoredSite:
     @property
     def page_ids(self) -> range:
         return range(self.id * _PAGES_PER_SITE, (self.id + 1) * _PAGES_PER_SITE)
+
+
+@dataclass(frozen=True)
+class Naming:
+    name: str
+    url: str
+    former_names: list[str]  # oldest first
+    next_name: str | None  # that a rename is about to write into the config
+
+    @property
+    def first_name(self) -> str:
+        return (self.former_names or [self.name])[0]
 
 
 @dataclass(frozen=True)
@@ -67,14 +81,75 @@ def load_state(db: Database, name: str, url: str) -> SiteState:
     with db.read() as connection:
         if site := _find(connection, name):
             return _state(connection, site)
+    # A check that was under way during a rename must not begin a second history.
+    if renamed := current_names(db).get(name):
+        raise SitemonError(f"{name} is now called {renamed}, so this check was dropped.")
+    add(db, name, url)
+    return load_state(db, name, url)
+
+
+def add(db: Database, name: str, url: str) -> Naming:
+    """Unless it is there."""
     with db.write() as connection:
-        if connection.dialect.name == "postgresql":
-            # Two may both find it new.
-            connection.execute(select(func.pg_advisory_xact_lock(2, func.hashtext(name))))
+        _lock_name(connection, name)
         if _find(connection, name) is None:
             blank = {"revision": 0, "memory": encode(SiteMemory()), "watch": encode(Watch())}
             connection.execute(insert(sites).values(name=name, url=url, **blank))
-    return load_state(db, name, url)
+        return _namings(connection, sites.c.name == name)[0]
+
+
+def _lock_name(connection: Connection, name: str) -> None:
+    """Two may both find a name free."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(2, func.hashtext(name))))
+
+
+def _namings(connection: Connection, *conditions: ColumnElement[bool]) -> list[Naming]:
+    last = select(checks.c.at).where(checks.c.site_id == sites.c.id).order_by(checks.c.number.desc()).limit(1)
+    query = select(sites.c.name, sites.c.url, sites.c.former_names, sites.c.next_name).where(*conditions)
+    rows = connection.execute(query.order_by(last.scalar_subquery().nulls_first()))
+    return [Naming(name, url, json.loads(former), next_name) for name, url, former, next_name in rows]
+
+
+def namings(db: Database) -> list[Naming]:
+    """The site that was checked last comes last."""
+    with db.read() as connection:
+        return _namings(connection)
+
+
+def naming_of(db: Database, name: str) -> Naming | None:
+    with db.read() as connection:
+        return next(iter(_namings(connection, sites.c.name == name)), None)
+
+
+def first_name(db: Database, name: str) -> str:
+    naming = naming_of(db, name)
+    return naming.first_name if naming else name
+
+
+def current_names(db: Database) -> dict[str, str]:
+    """What each name that no site has any more has become."""
+    found = namings(db)
+    taken = {site.name for site in found}
+    return {former: site.name for site in found for former in site.former_names if former not in taken}
+
+
+def announce_rename(db: Database, old: str, new: str) -> None:
+    with db.write() as connection:
+        connection.execute(update(sites).where(sites.c.name == old).values(next_name=new))
+
+
+def rename(db: Database, old: str, new: str) -> bool:
+    """False if another process was quicker."""
+    with db.write() as connection:
+        _lock_name(connection, new)
+        site = locked(connection, old)
+        if site is None or _find(connection, new):
+            return False
+        former = json.dumps([*_namings(connection, sites.c.id == site.id)[0].former_names, old])
+        values = {"name": new, "former_names": former, "next_name": None, "revision": site.revision + 1}
+        connection.execute(update(sites).where(sites.c.id == site.id).values(values))
+        return True
 
 
 def _state(connection: Connection, site: StoredSite) -> SiteState:

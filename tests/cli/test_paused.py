@@ -30,7 +30,7 @@ def test_a_paused_site_is_neither_overdue_nor_missed_in_a_digest(sitemon, websit
             queue_digest(app.db, app.config, channel, clock)
         app.deliver()
         digests = {hit.path: json.loads(hit.body)["unchecked"] for hit in website.hits}
-        assert digests == {"/all": ["late"], "/none": []}
+        assert digests == {"/all": ["late"]}
         app.check("shop")
         clock.time += timedelta(days=30)
         status = app.status("shop")[0].to_dict()

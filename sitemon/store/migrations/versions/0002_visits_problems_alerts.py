@@ -55,6 +55,8 @@ def _required(name: str, kind: Any = sa.Integer, **options: Any) -> "sa.Column[A
 
 
 def _add_columns() -> None:
+    op.add_column("sites", _required("former_names", sa.Text, server_default="[]"))
+    op.add_column("sites", sa.Column("next_name", sa.Text))
     op.add_column("sites", _required("visiting", sa.Text, server_default="{}"))
     op.add_column("sites", _required("visits_left", sa.Boolean, server_default=_FALSE))
     op.add_column("sites", _required("problems", server_default=_ZERO))

@@ -1,0 +1,344 @@
+"""Edits of the config, for the commands and the dashboard's forms.
+
+Every value given here was typed by someone, so it never names a variable. A key that is left out of
+`changes` stays as it is, which is how a secret is kept. None or empty text removes a key.
+"""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+from sitemon.config.addresses import typed_address, with_login, without_login
+from sitemon.config.config import Config, is_pattern
+from sitemon.config.document import Document, KeyPath
+from sitemon.config.file import ConfigFile, EditedElsewhereError
+from sitemon.config.load import DEFAULT_PATH, load_config, named_path
+from sitemon.config.secret import expand, literal, may_hold_a_login
+from sitemon.config.starter import empty_config, free_name
+from sitemon.config.validate import ADDRESS_KEYS, KEYS, check_name, validate
+from sitemon.config.values import suggestion
+from sitemon.model.address import site_identity
+from sitemon.model.errors import UsageError
+
+Changes = Mapping[str, Any]
+
+_SECRET_KEYS = ("password", "client_secret", "webhook", "apprise", "heartbeat")
+# The keys of [smtp] that say where each of its secrets goes, or the token that it fetches.
+_SMTP_RECEIVERS = {"password": ("host", "port"), "client_secret": ("host", "port", "token_url")}
+_DESTINATIONS = ("email", "webhook", "apprise")
+
+
+class Hidden(Enum):
+    SECRET = "secret"
+
+
+SECRET = Hidden.SECRET  # shown in place of a stored secret. Given back, it keeps that secret
+
+
+def config_file(path: Path | None) -> ConfigFile:
+    """The file that the commands would read."""
+    return ConfigFile(named_path(path) or DEFAULT_PATH)
+
+
+@contextmanager
+def editing(
+    path: Path | None, version: str | None = None, check: Callable[[Config], object] = lambda config: None
+) -> Iterator["Editor"]:
+    """Saves all edits at the end, or none. `version` is that of the file when a form was shown.
+
+    `check` may refuse the edited config by raising.
+    """
+    with config_file(path).locked() as file:
+        if version not in (None, file.version):
+            raise EditedElsewhereError(file.path)
+        editor = Editor(file)
+        yield editor
+        check(editor.validated())
+        if editor.has_changes:
+            file.replace(str(editor.document), private=editor.got_a_secret)
+
+
+class Editor:
+    """Outside `editing` it saves nothing, and serves to fill a form or to preview an edit."""
+
+    def __init__(self, file: ConfigFile) -> None:
+        self.file = file
+        self.before = load_config(file.path) if file.exists else validate({}, file.path, file.path.parent)
+        self.document = Document(file.text if file.exists else empty_config())
+        self.notes: list[str] = []  # consequences that the user should hear of
+        self.got_a_secret = False
+        self._original = str(self.document)
+        self._identities = {name: site_identity(self.before.url_of(name)) for name in self.before.site_names}
+
+    @property
+    def has_changes(self) -> bool:
+        return str(self.document) != self._original
+
+    def validated(self) -> Config:
+        """The config as it would be saved. Raises InvalidConfigError."""
+        try:
+            data = tomllib.loads(str(self.document))
+        except tomllib.TOMLDecodeError:
+            data = None
+        if data is None or _without_empty_tables(data) != _without_empty_tables(self.document.data):
+            raise UsageError(f"This edit cannot be written to {self.file.path}. Make it in a text editor.")
+        return validate(data, self.file.path, self.file.path.parent)
+
+    def shown(self, *table: str) -> dict[str, Any]:
+        """The keys that the file has in a table such as ("sites", "shop"), with no secret or login."""
+        values = self.document.get(table) or {}
+        return {key: _shown(key, value) for key, value in values.items() if table or key not in KEYS}
+
+    # Sites
+
+    def sites_at(self, url: str) -> list[str]:
+        """The names of the sites that have this address."""
+        identity = site_identity(_typed_url(url))
+        return [name for name, other in self._identities.items() if other == identity]
+
+    def name_of(self, name_or_address: str) -> str:
+        if name_or_address not in self._identities:
+            with suppress(UsageError):
+                if len(names := self.sites_at(name_or_address)) == 1:
+                    return names[0]
+        return self._existing("sites", name_or_address)[1]
+
+    def add_site(self, url: str, name: str | None = None, settings: Changes | None = None) -> str:
+        """Returns its name. A second site at one address needs a name."""
+        address = _typed_url(url)
+        if not name and (others := self.sites_at(url)):
+            raise UsageError(f"{address} is watched already, as {others[0]}.")
+        name = self._new_name("sites", name or free_name(address, self._identities))
+        values = self._written(("sites", name), {"url": url, **(settings or {})})
+        self._withhold_default_headers(name, values)
+        self.document.add_table(("sites", name), {k: v for k, v in values.items() if v is not None})
+        self._identities[name] = site_identity(address)
+        return name
+
+    def edit_site(self, name: str, changes: Changes) -> None:
+        """An address keeps the login of its origin, unless `changes` has "login": None."""
+        table = self._existing("sites", name)
+        values = self._written(table, {key: value for key, value in changes.items() if key != "login"})
+        old = self.document.get(table)
+        if changes.get("login", SECRET) in (None, ""):
+            for key in ADDRESS_KEYS:
+                if kept := values.get(key, old.get(key)):
+                    values[key] = _each(without_login, kept)
+        url = values.get("url") or old["url"]
+        has_moved = url != old["url"] and (_origin(url) or "unknown") != _origin(old["url"])
+        if has_moved and old.get("headers") and _keeps_a_header(changes):
+            raise UsageError(
+                f"The headers of {name} are not sent to a new host. Enter them again, or remove them."
+            )
+        if values.get("headers", old.get("headers")) is None and (has_moved or "headers" in old):
+            self._withhold_default_headers(name, values)
+        self._set(table, values)
+        with suppress(ValueError):  # saving names a bad address
+            self._identities[name] = site_identity(typed_address(url).url)
+
+    def pause(self, name: str, paused: bool = True) -> None:
+        table = self._existing("sites", name)
+        is_needed = paused or self.document.get(("defaults", "paused"))
+        self._set(table, {"paused": paused if is_needed else None})
+
+    def rename_site(self, old: str, new: str) -> str:
+        """The config's part of a rename; `Sitemon.rename_site` does the whole."""
+        table, new = self._existing("sites", old), self._new_name("sites", new)
+        before = self.validated().channels
+        self.document.rename(table, new)
+        self._identities[new] = self._identities.pop(old)
+        self._replace_in_channels(old, [new])
+        for name, channel in self.validated().channels.items():
+            if before[name].covers(old) and not channel.covers(new):
+                self.add_to_channel(name, new)
+            elif channel.covers(new) and not before[name].covers(old):
+                self.notes.append(f"The channel {name} now hears of {new}, which matches its `sites`.")
+        return new
+
+    def remove_site(self, name: str) -> None:
+        self.document.remove(self._existing("sites", name))
+        del self._identities[name]
+        self._replace_in_channels(name, [])
+        with suppress(UsageError):  # a channel may need a variable that is not set here
+            self.notes += self.validated().idle_channels()
+
+    def _withhold_default_headers(self, name: str, values: dict[str, Any]) -> None:
+        if self.document.get(("defaults", "headers")) and not values.get("headers"):
+            values["headers"] = {}
+            self.notes.append(
+                f"{name} does not get the headers of [defaults]. To send them, delete its `headers = {{}}`."
+            )
+
+    # Channels and the rest
+
+    def add_channel(self, name: str, settings: Changes) -> None:
+        table = ("channels", self._new_name("channels", name))
+        values = self._written(table, settings)
+        self.document.add_table(table, {key: value for key, value in values.items() if value is not None})
+
+    def edit_channel(self, name: str, changes: Changes) -> None:
+        """A new kind of destination replaces the old one. `sites`: None means all, and [] none."""
+        table = self._existing("channels", name)
+        values = self._written(table, changes)
+        is_given = any(values.get(key) for key in _DESTINATIONS)
+        self._set(table, values | {key: None for key in _DESTINATIONS if is_given and not values.get(key)})
+
+    def add_to_channel(self, channel: str, *sites: str) -> None:
+        if sites and (words := self._sites_of(channel)) is not None:
+            self.document.set(("channels", channel, "sites"), [*words, *map(literal, sites)])
+
+    def remove_channel(self, name: str) -> None:
+        self.document.remove(self._existing("channels", name))
+
+    def set_smtp(self, changes: Changes) -> None:
+        old, values = dict(self.document.get(("smtp",)) or {}), self._written(("smtp",), changes)
+        for secret, receivers in _SMTP_RECEIVERS.items():
+            has_moved = any(str(values.get(key, old.get(key))) != str(old.get(key)) for key in receivers)
+            if has_moved and secret in old and changes.get(secret, SECRET) is SECRET:
+                raise UsageError(f"The stored {secret} is not sent to another server. Enter it again.")
+        self._set(("smtp",), values)
+
+    def remove_smtp(self) -> None:
+        self.document.remove(("smtp",))
+
+    def set_general(self, changes: Changes) -> None:
+        self._set((), self._written((), changes))
+
+    def set_dashboard(self, changes: Changes) -> None:
+        self._set(("dashboard",), self._written(("dashboard",), changes))
+
+    def _sites_of(self, channel: str) -> list[str] | None:
+        words = self.document.get(("channels", channel, "sites"))
+        return [words] if isinstance(words, str) else words
+
+    def _replace_in_channels(self, site: str, others: list[str]) -> None:
+        for channel in self.document.get(("channels",)) or {}:
+            words = self._sites_of(channel) or []
+            found = [[*map(literal, others)] if _value(word) == site else [word] for word in words]
+            if (edited := [word for some in found for word in some]) != words:
+                self.document.set(("channels", channel, "sites"), edited)
+
+    def _existing(self, kind: str, name: str) -> KeyPath:
+        names = self.document.get((kind,)) or {}
+        if name not in names:
+            shown = "of that name" if may_hold_a_login(name) else repr(name)
+            raise UsageError(f"There is no {kind[:-1]} {shown}. {suggestion(name, names, kind.title())}")
+        return kind, name
+
+    def _new_name(self, kind: str, name: str) -> str:
+        name = name.strip()
+        try:
+            check_name(name)
+        except ValueError as error:
+            raise UsageError(f"{kind}: {error}.") from None
+        if is_pattern(name):
+            raise UsageError(f"{name!r} would be read as a glob or a tag. Choose another name.")
+        if self.document.get((kind, name)) is not None:
+            raise UsageError(f"There is a {kind[:-1]} named {name} already. Choose another name.")
+        return name
+
+    def _set(self, table: KeyPath, values: Changes) -> None:
+        for key, value in values.items():
+            if value is None:
+                self.document.remove((*table, key))
+            else:
+                self.document.set((*table, key), value)
+
+    def _written(self, table: KeyPath, changes: Changes) -> dict[str, Any]:
+        """The changes as the file is to have them."""
+        old, values = self.document.get(table) or {}, {}
+        for key, typed in changes.items():
+            if key not in KEYS[table[0] if table else ""] or (not table and key in KEYS):
+                raise UsageError(f"There is no setting {key!r} here.")
+            values[key] = _as_written(key, typed, old.get(key))
+            self.got_a_secret |= values[key] != old.get(key) and _is_secret(key, values[key])
+        return values
+
+
+def _is_secret(key: str, value: Any) -> bool:
+    if key in ADDRESS_KEYS:
+        return bool(_each(without_login, value) != value)
+    return bool(value) and (key in (*_SECRET_KEYS, "headers") or (key == "database" and "://" in str(value)))
+
+
+def _shown(key: str, value: Any) -> Any:
+    if key == "headers":
+        return dict.fromkeys(value, SECRET)
+    if key in ADDRESS_KEYS:
+        value = _each(without_login, value)
+    elif _is_secret(key, value):
+        return SECRET
+    return _each(lambda text: text.replace("$${", "${"), value)
+
+
+def _as_written(key: str, typed: Any, old: Any) -> Any:
+    """What comes back from a form as it was shown stays as it is, with any variable that it names."""
+    if typed is SECRET or (old is not None and str(typed) == str(_shown(key, old))):
+        return old
+    if typed is None or typed == "":
+        return None
+    if isinstance(typed, Mapping):
+        headers = {name: _as_written("password", typed[name], (old or {}).get(name)) for name in typed}
+        return {name: value for name, value in headers.items() if value is not None}
+    olds = [text for text in (old if isinstance(old, list) else [old]) if isinstance(text, str)]
+    unchanged = {_shown(key, text): text for text in olds}
+
+    def written(text: str) -> str:
+        if re.search(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", text):
+            raise UsageError(f"{key}: this holds a control character, or is not UTF-8 text.")
+        if text in unchanged:
+            return unchanged[text]
+        return _keeping_login(literal(text.strip()), olds) if key in ADDRESS_KEYS else literal(text)
+
+    return _each(written, typed)
+
+
+def _keeping_login(address: str, olds: list[str]) -> str:
+    if without_login(address) == address and (origin := _origin(address)):
+        for old in olds:
+            if without_login(old) != old and _origin(old) == origin:
+                return with_login(literal(typed_address(address).url), old)
+    return address
+
+
+def _keeps_a_header(changes: Changes) -> bool:
+    headers = changes.get("headers", SECRET)
+    return headers is SECRET or SECRET in (headers or {}).values()
+
+
+def _each(change: Callable[[str], str], value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_each(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _typed_url(url: str) -> str:
+    try:
+        return typed_address(literal(url)).url
+    except ValueError as error:
+        raise UsageError(f"{error}.") from None
+
+
+def _origin(written: str) -> str | None:
+    """None for a path, a bad address, and one with an unset variable."""
+    try:
+        return typed_address(written).origin
+    except ValueError:
+        return None
+
+
+def _value(written: str) -> str | None:
+    try:
+        return expand(written).strip()
+    except ValueError:
+        return None
+
+
+def _without_empty_tables(table: dict[str, Any]) -> dict[str, Any]:
+    """A table that has no header of its own is gone with its last key."""
+    values = {k: _without_empty_tables(v) if isinstance(v, dict) else v for k, v in table.items()}
+    return {key: value for key, value in values.items() if value != {}}
