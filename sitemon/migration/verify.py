@@ -18,9 +18,9 @@ from sitemon.diff.sides import Sides
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import MAX_RETRY_AFTER, Budget
 from sitemon.fetch.requester import at_alias
-from sitemon.fetch.survey import Target
+from sitemon.fetch.survey import STAND_IN_ORIGIN, Target
 from sitemon.migration.sides import OldAndNew, Past, aliases_of, is_same_host, read_sides, without_robots
-from sitemon.model.address import as_key, host_of, origin_of, path_of
+from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.memory import Scope
@@ -61,7 +61,7 @@ def verify(
 ) -> Verification:
     if not isinstance(new, Site):
         raise UsageError(f"{new} is a file or folder. Give the address of the site that is to be visited.")
-    targets = _read_map(redirect_map, origin_of(as_key(new.url))) if redirect_map else None
+    targets = _read_map(redirect_map) if redirect_map else None
     was_broken = _broken_in(previous) if previous else None
     sides = read_sides(old, new, clock, progress, may_be_staging=True)
     sides.old.require_whole()
@@ -85,6 +85,7 @@ def verify(
         causes,
         None if was_broken is None else since_previous,
         run.ignores_noindex,
+        run.assumed_hosts,
         sides.new.failure,
         not_redirected,
         run.only_in_map,
@@ -110,7 +111,12 @@ class _Run:
         self._origin = origin_of(as_key(site.url))
         self._folder = sides.new.scope.folder if sides.new.scope else None
         self._listed = array("q", sorted(hash(self._identity(row[0])) for row in sides.new.listings))
-        self._targets = None if targets is None else {path_of(old): new for old, new in targets.items()}
+        # A path in the map is where NEW lists its pages, which may differ from the address that was typed.
+        home = sides.new.origin or self._origin
+        self._targets = targets and {
+            path_of(old): home + path_of(new) if origin_of(new) == STAND_IN_ORIGIN else new
+            for old, new in targets.items()
+        }
         self._aliases = self._find_aliases()
         self._fruitless = 0
         self.ignores_noindex = False
@@ -137,6 +143,11 @@ class _Run:
         for page in waiting:
             last = page.looks[-1]
             yield last._replace(problem=None, detail=None, inconclusive=last.inconclusive or _UNSTEADY)
+
+    @property
+    def assumed_hosts(self) -> tuple[str, ...]:
+        old = self._sides.old.hosts if self._sides.old_origin else ()
+        return tuple(sorted(self._aliases.keys() - set(map(without_www, old))))
 
     def _identity(self, key: str) -> str:
         return key if self._is_live else path_of(key)
@@ -312,10 +323,10 @@ def _since_previous(page: VerifiedPage, was_broken: bool) -> SincePrevious | Non
     return SincePrevious.FIXED if was_broken and not page.inconclusive else None
 
 
-def _read_map(path: Path, origin: str) -> dict[str, str]:
+def _read_map(path: Path) -> dict[str, str]:
     try:
         with path.open("rb") as file:
-            return read_redirect_map(file.read(MAX_TABLE_BYTES + 1), origin)
+            return read_redirect_map(file.read(MAX_TABLE_BYTES + 1), STAND_IN_ORIGIN)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     except TableError as error:

@@ -57,6 +57,7 @@ class Verification:
     causes: Counter[Cause]
     since_previous: Counter[SincePrevious] | None
     ignores_noindex: bool
+    assumed_hosts: tuple[str, ...]  # that NEW stood in for, apart from OLD's
     sitemap_failure: str | None  # of NEW
     not_redirected: int  # sound pages that have a new address, and answer at the old one
     only_in_map: int

@@ -15,7 +15,7 @@ from sitemon.report import causes
 from sitemon.report.data import Json, write_json_list, write_table
 from sitemon.report.escaping import code_span, markdown_prose, plain
 from sitemon.report.markdown import MAX_CHARACTERS
-from sitemon.report.words import Badge, Tone, day_and_time, timestamp
+from sitemon.report.words import Badge, Tone, day_and_time, some_of, timestamp
 
 _MOST_CAUSES = 50
 _ROWS = {"text": 20, "markdown": 100, "html": 1_000}  # of one cause
@@ -165,6 +165,9 @@ def _notes(found: Verification) -> Iterator[str]:
         yield f"Since the previous result: {', '.join(counts)}."
     if found.ignores_noindex:
         yield "The start page has noindex, as on staging, so noindex is not judged. Take it off at launch."
+    if found.assumed_hosts:
+        hosts = some_of(found.assumed_hosts, 3)
+        yield plain(f"The new sitemap or the map names {hosts}, which is taken for this site's live address.")
     if found.sitemap_failure:
         yield plain(f"The new sitemap could not be read whole. {found.sitemap_failure}")
     if number := found.not_redirected:

@@ -98,6 +98,16 @@ def test_on_the_live_host_noindex_counts_and_a_move_to_another_domain_is_followe
     live["/new.xml"] = live.urlset(moved)
     result = verify([website.url(path) for path in ("/", *moved)], ["/"])
     assert problems(result) == {"/": "noindex", "/b": "wrong-target"}
+    (tmp_path / "map.csv").write_text("old,new\n/b,/a\n")
+    assert problems(verify([website.url("/b")], [], map="map.csv")) == {}
+
+
+def test_staging_stands_in_for_the_new_domain_that_it_lists(verify, website, new_website):
+    future = new_website()
+    website.routes |= {"/": page(), "/boots": page(), "/shoes": redirect(future.url("/boots"))}
+    result = verify(["/", "/shoes"], [future.url("/"), future.url("/boots")])
+    assert (result.passed, future.hits) == (True, [])
+    assert str(future.server_port) in result.to_dict()["notes"][0]
 
 
 @pytest.mark.parametrize("status", [404, 500, 503, 403])
