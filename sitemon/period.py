@@ -64,9 +64,11 @@ def period_of(
     stored = {site.name: site for site in all_sites(db) if site.last_check}
     names = list(dict.fromkeys([site.name for site in named] + _tagged(config, tag)))
     names = names or list(config.scheduled_names or stored)
+    # Competitors follow by time, since their checks have other numbers.
+    leading = [name for name in names if not _is_competitor(config, name)] or names
     spans = {
         name: _span(db, config, now, stored[name], start, end)
-        for name in names
+        for name in leading
         if name in stored and (stored[name] in named or _is_checked_by(db, config, now, stored[name], end))
     }
     if not spans:
@@ -147,6 +149,8 @@ def _tagged(config: Config, tag: str | None) -> list[str]:
 
 def _time_of(when: When | None, config: Config, now: datetime, starts: bool = False) -> datetime | None:
     """None for a check's number."""
+    if isinstance(when, datetime) and when.tzinfo:
+        return when
     if when is None or str(when).isdigit():
         return None
     return history.time_of(str(when), now, config.zone, starts)

@@ -1,19 +1,19 @@
 """Finds many addresses that differ in one word."""
 
 import re
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from sitemon.model.topic import Pattern
 
 FEWEST = 12
-# Where the word is a whole step of the path, a short list is more likely a menu, such as /services/*.
-FEWEST_WHOLE_STEPS = 30
+# A short list may be a menu, such as /services/*, or just the short names among a blog's posts.
+_FEWEST_IN_DOUBT = 30
 
 _SEPARATORS = "-/_.+?=&"
-_NEXT_SEPARATOR = re.compile(f"[{_SEPARATORS}]|$").search
-_UP_TO_LAST_SEPARATOR = re.compile(f"(?s:.*[{_SEPARATORS}])?").match
+_WORD_AND_SEPARATOR = re.compile(f"[^{_SEPARATORS}]*+.").match
 _LONGER_NAME = re.compile(r"[^-/_.+?=&]+(?:[-_+][^-/_.+?=&]+){1,3}").fullmatch  # stoke-on-trent
 _LONGER_NAMES_SOUGHT = 20  # patterns with one start, the largest first: each needs a pass over its neighbours
 
@@ -32,36 +32,46 @@ def find_patterns(addresses: Sequence[str]) -> list[Pattern]:
 
 def _candidates(addresses: Sequence[str]) -> Iterator[Pattern]:
     """Goes word by word from the left, and follows only starts that enough addresses share."""
-    groups: list[Sequence[int]] = [range(len(addresses))] if len(addresses) >= FEWEST else []
+    order = sorted(range(len(addresses)), key=addresses.__getitem__)
+    groups = [([addresses[place] for place in order], order)] if len(order) >= FEWEST else []
     while groups:
-        places = groups.pop()
-        texts = [addresses[place] for place in places]
-        first = min(texts)
-        shared = _UP_TO_LAST_SEPARATOR(first, 0, sum(takewhile(bool, map(str.__eq__, first, max(texts)))))
-        start = shared[0] if shared else ""
-        size = len(start)
-        by_end: defaultdict[str, list[int]] = defaultdict(list)
-        by_word: defaultdict[str, list[int]] = defaultdict(list)
-        for place, text in zip(places, texts, strict=True):
-            cut = _NEXT_SEPARATOR(text, size).start()  # type: ignore[union-attr]
-            if cut > size:
-                by_end[text[cut:]].append(place)
-            if cut < len(text):
-                by_word[text[size : cut + 1]].append(place)
-        groups += (group for group in by_word.values() if len(group) >= FEWEST)
-        ends = [end for end, members in by_end.items() if len(members) >= _fewest(start, end)]
-        for rank, end in enumerate(sorted(ends, key=lambda end: -len(by_end[end]))):
-            members, longer = by_end[end], []
-            if rank < _LONGER_NAMES_SOUGHT:
-                longer = [
-                    place
-                    for place, text in zip(places, texts, strict=True)
-                    if text.endswith(end) and _LONGER_NAME(text, size, len(text) - len(end))
-                ]
-            if 2 * len(longer) <= len(members):
-                yield Pattern(start, end, members + longer)
-            elif not _is_whole_step(start, end):  # or they are just the short names among a blog's posts
-                yield Pattern(start, end, members)
+        texts, places = groups.pop()
+        shared = sum(takewhile(bool, map(str.__eq__, texts[0], texts[-1])))
+        start = texts[0][: 1 + max(texts[0].rfind(separator, 0, shared) for separator in _SEPARATORS)]
+        yield from _starting_with(start, texts, places)
+        probe = FEWEST - 1  # a run of FEWEST or more cannot lie between two probes
+        while probe < len(texts):
+            if word := _WORD_AND_SEPARATOR(texts[probe], len(start)):
+                longer = texts[probe][: word.end()]
+                first, stop = bisect_left(texts, longer), bisect_left(texts, longer + "\U0010ffff")
+                if stop - first >= FEWEST:
+                    groups.append((texts[first:stop], places[first:stop]))
+                probe = max(probe, stop - 1)
+            probe += FEWEST
+
+
+def _starting_with(start: str, texts: list[str], places: list[int]) -> Iterator[Pattern]:
+    """The patterns whose word follows `start`, which all the texts have."""
+    size = len(start)
+    # One search of all is quicker than one for each. No address holds a line break.
+    ends = re.findall(f"(?m)^.{{{size}}}[^{_SEPARATORS}\n]*+(.*)", "\n".join(texts))
+    counts = Counter(ends)
+    if max(counts.values()) < FEWEST:
+        return
+    by_end = defaultdict(list)
+    for place, text, end in zip(places, texts, ends, strict=True):
+        if counts[end] >= FEWEST and len(text) > size + len(end):
+            by_end[end].append(place)
+    for rank, (end, members) in enumerate(sorted(by_end.items(), key=lambda item: -len(item[1]))):
+        if len(members) < _fewest(start, end):
+            continue
+        with_end = (pair for pair in zip(places, texts, strict=True) if pair[1].endswith(end))
+        found = (place for place, text in with_end if _LONGER_NAME(text, size, len(text) - len(end)))
+        longer = list(islice(found, len(members))) if rank < _LONGER_NAMES_SOUGHT else []
+        if 2 * len(longer) <= len(members):
+            yield Pattern(start, end, members + longer)
+        elif len(members) >= _FEWEST_IN_DOUBT and not _is_whole_step(start, end):
+            yield Pattern(start, end, members)
 
 
 def _is_whole_step(start: str, end: str) -> bool:
@@ -69,4 +79,4 @@ def _is_whole_step(start: str, end: str) -> bool:
 
 
 def _fewest(start: str, end: str) -> int:
-    return FEWEST_WHOLE_STEPS if _is_whole_step(start, end) else FEWEST
+    return _FEWEST_IN_DOUBT if _is_whole_step(start, end) else FEWEST

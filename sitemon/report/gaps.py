@@ -86,7 +86,7 @@ def topic_json(topic: Topic) -> Json:
 
 def gaps_lines(view: GapsView) -> Iterator[str]:
     yield f"{view.headline}."
-    yield f"{view.basis} {view.news}".rstrip()
+    yield f"{view.news} {view.basis}".lstrip()
     if view.rows:
         table = [["Topic", *view.rivals], *([row.name, *map(str, row.cells)] for row in view.rows)]
         heading, *lines = aligned(table, right=range(1, len(view.rivals) + 1))

@@ -176,7 +176,7 @@ def _site_markdown(site: SiteView, heading: str) -> Iterator[str]:
 
 def _gaps_markdown(view: GapsView) -> Iterator[str]:
     yield f"## Topic gaps: {markdown_prose(view.site)}"
-    yield markdown_prose(f"{view.headline}. {view.basis} {view.news}")
+    yield markdown_prose(f"{view.headline}. {view.news} {view.basis}")
     table = [
         ["Topic", *map(markdown_prose, view.rivals), "Such as"],
         [":--", *["--:"] * len(view.rivals), ":--"],

@@ -31,7 +31,8 @@ class Line(NamedTuple):
 
     @property
     def path(self) -> str:
-        return shown_path(self.url) if self.url else ""
+        path = shown_path(self.url) if self.url else ""
+        return "/ (the start page)" if path == "/" else path
 
 
 class Section(NamedTuple):

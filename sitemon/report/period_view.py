@@ -136,7 +136,8 @@ def _changes_sentence(site: SitePeriod, zone: tzinfo) -> str:
     result, before = site.result, site.checks[0].pages
     unread = "" if result.complete else ", though some of its sitemaps could not be read at the last check"
     if len(site.checks) == 1:
-        return f"The first check, on {day(result.at, zone)}, found {counted(result.pages, 'page')}{unread}."
+        which = "first" if site.checks[0].baseline else "only"
+        return f"The {which} check, on {day(result.at, zone)}, found {counted(result.pages, 'page')}{unread}."
     counts = {
         "launched": len(site.launches),
         "removed": result.summary.count(Kind.REMOVED),

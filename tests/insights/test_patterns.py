@@ -32,4 +32,6 @@ def test_a_menu_and_the_short_names_among_posts_are_no_pattern():
     posts = [f"/blog/{one}-{other}" for one, other in zip(TOWNS, reversed(TOWNS), strict=True)]
     assert found([f"/services/{word}" for word in TOWNS[:20]]) == {}
     assert found(posts + [f"/blog/{word}" for word in TOWNS[:35]]) == {}
+    questions = [post.replace("/blog/", "/what-is-") for post in posts]
+    assert found(questions + [f"/what-is-{word}" for word in TOWNS[:15]]) == {}
     assert found([]) == {}

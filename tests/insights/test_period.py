@@ -116,6 +116,9 @@ def test_rivals_with_the_tag_and_their_gaps_follow(watched, rival, report, db, c
         ("heat pumps", {"shop": 0, "rival": 2}, {"shop": 0, "rival": 1})
     ]
     assert [site["site"] for site in report("30d", tag="Acme")] == ["shop", "rival"]
+    watched.check()
+    watched.check()
+    assert [site["check"] for site in report(3, tag="acme")] == [3, 2]
     clock.advance(days=40)
     assert gaps_of(db, config, clock.now(), "shop", only_new=True).topics == ()
     with pytest.raises(UsageError, match="Did you mean acme"):
