@@ -154,3 +154,23 @@ def test_a_worker_keeps_room_beside_a_hanging_site_and_warns_of_a_mistyped_prote
         eventually(lambda: "WARNING shop: no listed page matches '/later'" in worker.log())
         assert "hanging #" not in worker.log()
     gate.opened.set()
+
+
+def test_workers_tell_of_an_outage_of_all_sites_once(sitemon, new_website, receiver, postgres_address, ask):
+    sites = [new_website() for _ in range(5)]
+    tables = "".join(f'[sites.s{number}]\nurl = "{site.origin}"\n' for number, site in enumerate(sites))
+    defaults = '[defaults]\nschedule = "2s"\nprobe = 0\nretries = 0\n'
+    hook = f'[channels.hook]\nwebhook = "{receiver.origin}/hook"'
+    sitemon.configure(f'database = "{postgres_address}"\n{defaults}{tables}{hook}')
+    for site in sites:
+        site.deploy(a=["/"])
+    sitemon("check")
+    for site in sites:
+        site.routes = dict.fromkeys(site.routes, lambda handler: None)
+    with sitemon.running("run"), sitemon.running("worker"), sitemon.running("worker"):
+        eventually(lambda: receiver.hits and ask("SELECT count(*) FROM outbox WHERE held") == 6)
+        for site in sites:
+            site.deploy(a=["/"])
+        eventually(lambda: ask("SELECT count(*) FROM outbox") == 0)
+    told = [json.loads(hit.body) for hit in receiver.hits]
+    assert [(body["state"], len(body["sites"])) for body in told] == [("raised", 5), ("resolved", 5)]
