@@ -52,7 +52,8 @@ class Review:
         outage = self._ending.message.outage if self._ending else None
         if self._ending and outage and (is_time_to_ask or self._backs):
             outage = self._follow(outage, self._ending.message.created_at)
-        released = self._settle_held(is_over=outage is None or outage.ended is not None)
+        has_ended = outage is not None and outage.ended is not None
+        released = self._settle_held(is_over=has_ended or not outage, renew=has_ended or is_time_to_ask)
         downs = self._hold_late_ones(self._new_downs())
         if self._ending and outage:
             if outage.ended is None:
@@ -87,8 +88,8 @@ class Review:
         last = self._statuses[site].last_check if site in self._statuses else None
         return site in self._backs or (last is not None and last.complete and last.at > since)
 
-    def _settle_held(self, is_over: bool) -> list[Queued]:
-        """Returns those that are released."""
+    def _settle_held(self, is_over: bool, renew: bool) -> list[Queued]:
+        """Returns those that are released. Writing the others at each new message would take too long."""
         released = []
         for site, queued in self._held.items():
             if self._has_closed(queued):
@@ -98,7 +99,7 @@ class Review:
             elif is_over and not self._awaits_check(site, queued.message):
                 released.append(queued._replace(message=replace(queued.message, answered_at=None)))
                 self.edits.release(released[-1], self._now)
-            else:
+            elif renew:
                 self.edits.hold(queued, self._now + LOOK_EVERY)
         return released
 

@@ -137,9 +137,7 @@ class _Sender:
             outbox.edit(self.db, edits)
             return outbox.queued(self.db, name)
         review = Review(self.db, self.config, self.clock, channel)
-        review.run(
-            is_time_to_ask=any(is_due(queued.next_try, now) for queued in held if queued.message.outage)
-        )
+        review.run(is_time_to_ask=any(is_due(queued.next_try, now) for queued in held))
         if not self.db.still_holds(_lock_of(name)):
             return []
         outbox.edit(self.db, review.edits)
