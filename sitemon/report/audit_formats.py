@@ -87,7 +87,7 @@ def _rows(audits: Sequence[Audit]) -> Iterator[tuple[str, ...]]:
 
 
 def _closing_remarks(view: AuditView, examples: int) -> list[str]:
-    causes = (f"{cause} For example {code_span(address)}." for cause, address in view.visits.inconclusive)
+    causes = (f"{cause} For example {address}" for cause, address in view.visits.inconclusive)
     remarks = [view.visits.sample, *causes, *view.caveats]
     if view.sections and not view.visits.verdicts and not view.visits.inconclusive:
         remarks[0] += " `--probe 100` visits a sample."
