@@ -51,6 +51,7 @@ class Observer:
         self._db, self._client, self._visitor, self._listed = db, client, visitor, listed
         self._folder, self._check = folder, check
         self._usual_states = cache(lambda section: visits.usual_states(db, site, section))
+        self._first_states: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by section
         self._confirmed: Counter[tuple[str, ProblemKind]] = Counter()
         self.sweeps = {(sweep.section, sweep.kind): sweep for sweep in sweeps}
 
@@ -71,12 +72,13 @@ class Observer:
         seen, marks = self._with_second_looks(first, last)
         targets = self._listed_targets(seen.values())
         kinds = {page: self._problem(page, visit, last, targets) for page, visit in seen.items()}
+        judged = {page: kind for page, kind in kinds.items() if page.listed and not seen[page].inconclusive}
+        for page, kind in judged.items():
+            if page.id not in last and page.id not in came:
+                self._first_states[section_of(page.key)][kind or "sound"] += 1
         sightings = [
-            Sighting(
-                page, kind, last.get(page.id), page.id in came, kind and usual_problem(self._usual(page))
-            )
-            for page, kind in kinds.items()
-            if page.listed and not seen[page].inconclusive
+            Sighting(page, kind, last.get(page.id), page.id in came, kind and self._usual_beside(page, came))
+            for page, kind in judged.items()
         ]
         is_new, self.sweeps = classify(sightings, self.sweeps, self._check)
         observations = []
@@ -211,6 +213,11 @@ class Observer:
 
     def _usual(self, page: Page) -> Mapping[str, int]:
         return self._usual_states(section_of(page.key))
+
+    def _usual_beside(self, page: Page, came: set[int]) -> str | None:
+        """A new page in a section that has had no visits is compared with what its older pages have now."""
+        first = self._first_states[section_of(page.key)] if page.id in came else Counter()
+        return usual_problem(self._usual(page) or first)
 
     def _is_usual(self, page: Page, visit: Visit) -> bool:
         """For a page that left without ever having been visited."""

@@ -155,6 +155,16 @@ def test_open_alerts_go_on_with_true_numbers_and_nothing_is_raised(upgraded, pro
         assert old_faults and not any(problem.is_new for problem in old_faults)
 
 
+@pytest.mark.parametrize(("section", "is_raised"), [("tags", False), ("news", True)])
+def test_new_pages_raise_nothing_for_a_fault_that_their_section_always_had(upgraded, section, is_raised):
+    website, new = upgraded.websites["shop"], [f"/{section}/{letter * 5}" for letter in "abcdefghijkl"]
+    added = "".join(f"<url><loc>{website.url(path)}</loc></url>" for path in new)
+    website["/main.xml"] = website["/main.xml"].replace("</urlset>", f"{added}</urlset>")
+    website.routes |= dict.fromkeys(new, story.NOINDEX)
+    upgraded.configure("probe = 15", "probe = 100")
+    assert ("broken_pages" in alerts(upgraded.check("shop"))) == is_raised
+
+
 def test_a_loss_keeps_the_sizes_from_before_it(upgraded):
     lost = upgraded.problems("shop")[story.PRODUCTS[0]], upgraded.problems("docs").popitem()[1]
     assert [(problem.section_size, problem.site_size) for problem in lost] == [(40, 85), (40, 42)]
