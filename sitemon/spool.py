@@ -13,6 +13,7 @@ from typing import IO, Any, Generic, TypeVar
 T = TypeVar("T")
 
 _BLOCK = 500  # items in one piece of the file; a merge holds one piece of each sorted run
+_BLOCKS_IN_A_BATCH = 6  # at least, since a reader may spend a query on each batch
 _USUAL_TEXT = 250  # characters in an item. A longer one counts as several
 _WEIGH_EVERY = 100  # items
 
@@ -138,11 +139,15 @@ class SortedSpool(Spool[T]):
         self._memory.sort(key=self._key)
         runs = [*map(self._blocks, self._runs), batched(self._memory, _BLOCK)]
         heads = [(block, run) for run in runs if (block := next(run, []))]
+        least = _BLOCKS_IN_A_BATCH * len(heads[0][0]) if heads else 0
         while heads:
-            # No run has anything smaller left beyond the least of the blocks' last keys.
-            bound = min(self._key(block[-1]) for block, _ in heads)
             batch: list[T] = []
-            heads = [(rest, run) for block, run in heads if (rest := self._take(block, run, bound, batch))]
+            while heads and len(batch) < least:
+                # No run has anything smaller left beyond the least of the blocks' last keys.
+                bound = min(self._key(block[-1]) for block, _ in heads)
+                heads = [
+                    (rest, run) for block, run in heads if (rest := self._take(block, run, bound, batch))
+                ]
             batch.sort(key=self._key)
             yield batch
 

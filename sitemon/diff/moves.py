@@ -41,23 +41,24 @@ class Parts(NamedTuple):
 
 
 def parts_of(key: str) -> Parts:
+    return Parts._make(_parts(key))
+
+
+def _parts(key: str) -> tuple[str, str, str, str, str]:
+    """Without names, which double the cost. Every move of a migration passes here four times."""
     address, mark, query = key.partition("?")
     scheme, _, host, path = address.split("/", 3)
     path = "/" + path
-    lower = path.lower()
-    if lower.endswith(_INDEX_PAGES):
-        cut = path.rindex("/")
-    elif lower.endswith(_EXTENSIONS):
-        cut = path.rindex(".")
-    else:
-        cut = len(path.rstrip("/"))
-    return Parts(scheme[:-1], host, path[:cut], path[cut:], mark + query)
+    stem, lower = path.rstrip("/"), path[-11:].lower()
+    if lower.endswith(_EXTENSIONS):
+        stem = path[: path.rindex("/" if lower.endswith(_INDEX_PAGES) else ".")]
+    return scheme[:-1], host, stem, path[len(stem) :], mark + query
 
 
 def loose_path(key: str) -> str:
     """What is left of an address without scheme, host, case, last slash and `.html`."""
-    parts = parts_of(key)
-    return parts.stem.lower() + parts.query
+    _, _, stem, _, query = _parts(key)
+    return stem.lower() + query
 
 
 class PrefixRule(NamedTuple):
@@ -95,10 +96,10 @@ class PrefixRule(NamedTuple):
         return len(set(self.old) & set(self.new))
 
 
-def describe(old: Parts, new: Parts, prefix: PrefixRule | None = None) -> str:
-    endings = (old.ending, new.ending) if old.stem and new.stem else ("", "")
-    recased = prefix is None and old.stem != new.stem
-    return _describe((old.scheme, new.scheme), (old.host, new.host), prefix, endings, recased)
+def describe(old: Change, new: Change, prefix: PrefixRule | None = None) -> str:
+    schemes, hosts, stems, endings, _ = zip(_parts(old.key), _parts(new.key))  # noqa: B905
+    recased = prefix is None and stems[0] != stems[1]
+    return _describe(schemes, hosts, prefix, endings if all(stems) else ("", ""), recased)
 
 
 @lru_cache(maxsize=1024)
@@ -186,7 +187,7 @@ class Pairing:
                 pairs = _closest_pairs(missing, new)
                 self._put_back(*_unpaired((missing, new), pairs))
             for old, page in pairs:
-                self.pairs.append((old, page, describe(parts_of(old.key), parts_of(page.key))))
+                self.pairs.append((old, page, describe(old, page)))
 
     def _pair_prefixes(self) -> None:
         groups = Spool(self._groups(_last_segment, _last_segment))
@@ -201,7 +202,7 @@ class Pairing:
         rules = {rule for rule, pairs in used.items() if pairs >= PAIRS_FOR_A_RULE}
         for old, new, rule in proposed:
             if rule in rules:
-                self.pairs.append((old, new, describe(parts_of(old.key), parts_of(new.key), rule)))
+                self.pairs.append((old, new, describe(old, new, rule)))
             else:
                 self._put_back([old], [new])
         if rules:
@@ -223,9 +224,7 @@ class Pairing:
             pairs = _closest_pairs(*group)
             self._put_back(*_unpaired(group, pairs))
             for old, new in pairs:
-                self.pairs.append(
-                    (old, new, describe(parts_of(old.key), parts_of(new.key), rule_for(old)[0]))
-                )
+                self.pairs.append((old, new, describe(old, new, rule_for(old)[0])))
 
 
 def _without_session_id(page: Change) -> tuple[str, str] | None:

@@ -124,10 +124,18 @@ class _Examiner:
         self._failed = {file for file, status in statuses.items() if status.keeps_pages}
         self._rolling = {file for file, status in statuses.items() if status.record.is_rolling}
         self._counted = {version for status in statuses.values() for version in status.versions}
+        # Versions whose word alone removes a page, with their files.
+        self._decisive = {
+            status.versions[0]: file
+            for file, status in statuses.items()
+            if len(status.versions) == 1
+            and not (status.keeps_pages or status.leaves_silently or status.record.is_rolling)
+            and not _page_filter(stage.scope)
+        }
         self.found = RawDiff(unknown=snapshot.count_only_in(self._failed) if self._failed else 0)
 
     def take(self, batch: list[Difference]) -> None:
-        """Brand-new pages come by the million, so they skip the general case."""
+        """Brand-new pages and plain removals come by the million, so they skip the general case."""
         if not self._counted.issuperset(map(itemgetter(4), batch)):
             batch = [difference for difference in batch if difference[4] in self._counted]
         keys = [*map(_key, batch)]
@@ -137,7 +145,19 @@ class _Examiner:
             self._take_brand_new(batch)
             return
         self._take_brand_new([d for d in batch if d[0] not in stored and d[0] not in repeated])
-        self._take_general([d for d in batch if d[0] in stored or d[0] in repeated], stored)
+        known = [d for d in batch if d[0] in stored or d[0] in repeated]
+        if not repeated and all(not d[1] and stored[d[0]][5] == self._decisive.get(d[4], -1) for d in known):
+            self._take_removed([stored[difference[0]] for difference in known])
+        else:
+            self._take_general(known, stored)
+
+    def _take_removed(self, rows: list[StoredRow]) -> None:
+        kind, found = Kind.REMOVED, self.found
+        found.missing.extend(
+            Change(kind, key, page, file or 0, url, lastmod, details)
+            for key, page, url, lastmod, details, file, _, _ in rows
+        )
+        found.missing_from.update(map(itemgetter(5), rows))
 
     def _take_brand_new(self, differences: list[Difference]) -> None:
         file_of, rolling, found = self._file_of, self._rolling, self.found

@@ -20,7 +20,7 @@ from sitemon.parse.collector import Collector, Damaged, NotASitemap, plain_detai
 ReadXml = Callable[[bytes, str], Document]
 Column = Sequence[str]
 
-_BATCH_BYTES = 262_144
+_BATCH_BYTES = 131_072
 _MAX_FRAME_BYTES = 8_192
 # Learning a layout costs as much as parsing a hundred such entries.
 _MAX_SAMPLE = 16_000
@@ -70,8 +70,8 @@ def read_by_layouts(body: bytes, url: str, read_xml: ReadXml) -> Document | None
     try:
         frame = _flawless(read_xml(head[0] + body[end:], url))
         layouts = _Layouts(head[1].decode(), read_xml, min(_MAX_SAMPLES, _MAX_SAMPLE + len(body) // 10))
-        for entries in _batches(body, head.end(), end):
-            layouts.read(entries, collector)
+        for text in _batches(body, head.end(), end):
+            layouts.read(text, collector)
     except (ValueError, Damaged, NotASitemap):
         return None
     for remark in frame.remarks:
@@ -85,8 +85,7 @@ def _flawless(document: Document) -> Document:
     return document
 
 
-def _batches(body: bytes, start: int, end: int) -> Iterator[list[str]]:
-    """Entries without their end tag."""
+def _batches(body: bytes, start: int, end: int) -> Iterator[str]:
     while start < end:
         stop = body.rfind(_END.encode(), start, min(end, start + _BATCH_BYTES)) + len(_END)
         batch = body[start:stop]
@@ -95,7 +94,7 @@ def _batches(body: bytes, start: int, end: int) -> Iterator[list[str]]:
             raise _Irregular
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-        yield text.split(_END)[:-1]
+        yield text
         start = stop
 
 
@@ -105,28 +104,32 @@ class _Layouts:
         self._read_xml = read_xml
         self._budget = budget
         self._known: defaultdict[int, list[_Layout]] = defaultdict(list)  # by the number of tags
+        self._only: _Layout | None = None  # if all of the last batch had one
 
-    def read(self, entries: list[str], collector: Collector) -> None:
+    def read(self, text: str, collector: Collector) -> None:
         places: list[int] = []
         addresses: list[str] = []
         lastmods: list[str | None] = []
         details: list[str | None] = []
-        for layout, own_places, matches in self._match(entries):
-            own = layout.read(matches)
+        for layout, own_places, values in self._match(text):
+            own = layout.read(values)
             places += own_places
             addresses += own[0]
             lastmods += own[1]
             details += own[2]
-            collector.news_entries += layout.is_news * len(matches)
+            collector.news_entries += layout.is_news * len(own_places)
         if places != sorted(places):
             in_order = itemgetter(*sorted(range(len(places)), key=places.__getitem__))
             addresses, lastmods, details = in_order(addresses), in_order(lastmods), in_order(details)
         keys = addresses if are_keys(addresses) else [page_key(address) or "" for address in addresses]
         collector.add_pages(keys, addresses, lastmods, details)
 
-    def _match(self, entries: list[str]) -> Iterator[tuple["_Layout", list[int], list[re.Match[str]]]]:
-        """Each layout, with the places of its entries and their values."""
-        by_tags = defaultdict(list)
+    def _match(self, text: str) -> Iterator[tuple["_Layout", Sequence[int], list[Column]]]:
+        """Each layout, with the places of its entries and a column for each of its values."""
+        if self._only and (columns := self._only.match_all(text)):
+            yield self._only, range(len(columns[0])), columns
+            return
+        entries, by_tags = text.split(_END)[:-1], defaultdict(list)
         for place, tags in enumerate(map(str.count, entries, repeat("<"))):
             by_tags[tags].append(place)
         for tags, places in by_tags.items():
@@ -135,7 +138,12 @@ class _Layouts:
                 layout = next(known, None) or self._learn(entries[places[0]], tags)
                 matches = [*map(layout.match, map(entries.__getitem__, places))]
                 if found := [*filter(None, matches)]:
-                    yield layout, [*compress(places, matches)], found
+                    self._only = layout if len(found) == len(entries) else None
+                    yield (
+                        layout,
+                        [*compress(places, matches)],
+                        [*zip(*map(re.Match.groups, found), strict=True)],
+                    )
                 places = [*compress(places, map(not_, matches))]
 
     def _learn(self, entry: str, tags: int) -> "_Layout":
@@ -188,18 +196,24 @@ class _Layout:
         if not _VALUE_BEFORE.keys() >= set(self._ends):
             raise _Irregular
         pattern = "".join(_VALUE_BEFORE[piece[0]] + re.escape(piece) for piece in markup)
-        self.match = re.compile(re.escape(first) + pattern).fullmatch
+        self._pattern = re.compile(rf"{re.escape(first)}{pattern}(?:{_END}|\Z)")
+        self.match = self._pattern.fullmatch
         _, self._url, self._lastmod, details = parsed.listings[0]
         self._details = unpack(details)
         self.is_news = parsed.news_entries
 
-    def read(self, matches: list[re.Match[str]]) -> tuple[Column, Column, Iterable[str | None]]:
+    def match_all(self, text: str) -> list[Column] | None:
+        """Twice as quick as entry by entry."""
+        pieces, step = self._pattern.split(text), 1 + len(self._ends)
+        return None if any(pieces[::step]) else [pieces[start::step] for start in range(1, step)]
+
+    def read(self, matched: list[Column]) -> tuple[Column, Column, Iterable[str | None]]:
         """The addresses, lastmods and details of these entries."""
-        columns = [*map(_as_parsed, zip(*map(re.Match.groups, matches), strict=True), self._ends)]
+        columns = [*map(_as_parsed, matched, self._ends)]
 
         def values(stand_in: str | None) -> Sequence[str]:
             if not stand_in:
-                return [stand_in] * len(matches)  # type: ignore[list-item]
+                return [stand_in] * len(matched[0])  # type: ignore[list-item]
             # Text that is joined from several pieces is no number, which is a ValueError.
             return columns[int(stand_in.removeprefix(_VALUE))]
 

@@ -1,13 +1,14 @@
 """Each driver's fast path for many rows."""
 
-import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, lru_cache, reduce
+from functools import lru_cache, reduce
+from itertools import count
 from operator import iadd
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import (
     ARRAY,
     Column,
@@ -52,9 +53,13 @@ def insert(
                     copy.write_row((*row, *constants.values()))
             connection.info["rows copied"][str(table)] += len(batch)
         return
-    cells = [*"?" * len(columns), *(f"{number:d}" for number in constants.values())]
-    # OR FAIL spares SQLite a journal for each statement; any error undoes the whole transaction anyway.
-    _with_values(driver, f"INSERT OR FAIL INTO {target} {{}}", cells, rows)
+    fixed = [f"{number:d}" for number in constants.values()]
+
+    def statement(cells: list[str], values: str) -> str:
+        # OR FAIL spares SQLite a journal for each statement; any error undoes the whole transaction anyway.
+        return f"INSERT OR FAIL INTO {target} SELECT {', '.join(cells + fixed)} FROM ({values})"
+
+    _with_values(driver, statement, len(columns), rows)
 
 
 def update(connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]) -> None:
@@ -62,9 +67,12 @@ def update(connection: Connection, table: Table, columns: Sequence[str], rows: I
     names = [*map(_quoted, columns)]
     driver = driver_of(connection)
     if is_sqlite(connection):
-        assignments = ", ".join(f"{name} = column{place}" for place, name in enumerate(names, 2))
-        statement = f"UPDATE OR FAIL {table} SET {assignments} FROM ({{}}) WHERE id = column1"
-        _with_values(driver, statement, ["?"] * (1 + len(columns)), rows)
+
+        def statement(cells: list[str], values: str) -> str:
+            assignments = ", ".join(map("{} = {}".format, names, cells[1:]))
+            return f"UPDATE OR FAIL {table} SET {assignments} FROM ({values}) WHERE id = column1"
+
+        _with_values(driver, statement, 1 + len(columns), rows)
         return
     arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in ("id", *columns))
     assignments = ", ".join(f"{name} = given.{name}" for name in names)
@@ -74,22 +82,34 @@ def update(connection: Connection, table: Table, columns: Sequence[str], rows: I
         driver.execute(f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.id = given.id", values)
 
 
-def _with_values(driver: Any, statement: str, cells: list[str], rows: Iterable[Row]) -> None:
-    """Run a statement on SQLite for batch after batch, with a VALUES list in place of its braces."""
+def _with_values(
+    driver: Any, statement: Callable[[list[str], str], str], width: int, rows: Iterable[Row]
+) -> None:
+    """Run a statement on SQLite for batch after batch. It is given each column's cell and a VALUES list."""
 
-    @cache
-    def for_rows(count: int) -> str:
-        return statement.format("VALUES " + ",".join([f"({','.join(cells)})"] * count))
+    def prepared(batch: list[Row]) -> tuple[str, list[Any], int]:
+        """A value that the whole batch shares is bound once: binding costs as much as storing."""
+        values: list[Any] = reduce(iadd, batch, [])
+        shared: dict[int, Any] = {}
+        for place in range(width - 1, 0, -1):
+            column = slice(place, None, width - len(shared))
+            if batch[0][place] == batch[-1][place] and values[column].count(values[place]) == len(batch):
+                shared[place] = values[place]
+                del values[column]
+        names = (f"column{number}" for number in count(1))
+        cells = ["?" if place in shared else next(names) for place in range(width)]
+        listed = ",".join([f"({','.join('?' * (width - len(shared)))})"] * len(batch))
+        return statement(cells, f"VALUES {listed}"), [*reversed(shared.values()), *values], len(batch)
 
-    batches: Iterator[list[Any]] = (reduce(iadd, batch, []) for batch in batched(rows, _ROWS_PER_STATEMENT))
-    values = next(batches, None)
+    batches = map(prepared, batched(rows, _ROWS_PER_STATEMENT))
+    current = next(batches, None)
     with ThreadPoolExecutor(1, "rows") as helper:
-        while values:
-            count = len(values) // cells.count("?")
+        while current:
+            text, values, size = current
             # SQLite and zlib work without the GIL, so the next batch is made meanwhile.
-            following = helper.submit(next, batches, None) if count == _ROWS_PER_STATEMENT else None
-            driver.execute(for_rows(count), values)
-            values = following.result() if following else None
+            following = helper.submit(next, batches, None) if size == _ROWS_PER_STATEMENT else None
+            driver.execute(text, values)
+            current = following.result() if following else None
 
 
 def converted(connection: Connection, columns: Iterable[Column[Any]], rows: Iterable[Row]) -> Iterator[Row]:
@@ -110,7 +130,7 @@ def converted(connection: Connection, columns: Iterable[Column[Any]], rows: Iter
 def among(connection: Connection, column: ColumnElement[Any], values: Sequence[Any]) -> ColumnElement[bool]:
     """`column IN values` with one parameter, however many values there are."""
     if is_sqlite(connection):
-        return column.in_(select(func.json_each(json.dumps(values)).table_valued("value")))
+        return column.in_(select(func.json_each(to_json(values).decode()).table_valued("value")))
     return column == any_(literal(list(values), ARRAY(column.type)))
 
 
