@@ -33,8 +33,10 @@ def _folder_for_copies(tmp_path):
 def history(watched, db, clock):
     """Rows in every table."""
 
+    image = f"<image><loc>https://tea.test/{'long-' * 10}name.png</loc></image>"
+
     def deploy(listed, stamp):
-        entries = [{"loc": path, "lastmod": stamp} for path in listed]
+        entries = [{"loc": path, "lastmod": stamp, "raw": image} for path in listed]
         watched.check(main=entries, extra=[*entries[-2:], "/café\\tab"])
 
     watched.configure(probe=30)
