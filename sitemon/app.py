@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from sitemon.history import When
     from sitemon.migration.sides import Past
     from sitemon.model.period import Period
+    from sitemon.model.problem import ImportedClicks
     from sitemon.model.topic import Gaps
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
@@ -303,6 +304,15 @@ class Sitemon:
             log.warning("%s", warning)
         return [warning] if warning else []
 
+    def import_clicks(self, site: str, file: str | PathLike[str]) -> "ImportedClicks":
+        """Store the clicks of each page from a Search Console export, in place of the last import."""
+        from sitemon.migration.clicks import import_clicks
+        from sitemon.parse.sheets import reading
+
+        settings = self._settings_of(self.stored(site))
+        with reading(Path(file)) as table:
+            return import_clicks(self.db, settings, table, self.clock.now())
+
     def import_sitemap(
         self,
         site: str,
@@ -352,8 +362,7 @@ class Sitemon:
             )
         stored, rules = self.stored(site), [Rule(rule)] if rule else []
         pages = [find_page(self.db, stored, url).id for url in urls]
-        settings = self.config.site(stored.name) if stored.name in self.config.site_names else None
-        settings = settings or Site(name=stored.name, url=stored.url)
+        settings = self._settings_of(stored)
         return Acknowledged(*commit_acknowledgement(self.db, settings, self.clock.now(), rules, pages))
 
     def diff(
@@ -414,6 +423,11 @@ class Sitemon:
         from sitemon.history import stored_site
 
         return stored_site(self.existing_db(), self.config, site)
+
+    def _settings_of(self, stored: "StoredSite") -> Site:
+        """The defaults, for a site that is not in the config."""
+        is_configured = self.config.has_site(stored.name)
+        return self.config.site(stored.name) if is_configured else Site(name=stored.name, url=stored.url)
 
     def existing_db(self) -> "Database":
         """For work that only looks back, and so must not create a database."""

@@ -75,6 +75,7 @@ for command in (
 importing = typer.Typer(
     help="Store what you have from elsewhere.", rich_markup_mode=None, no_args_is_help=True
 )
+importing.command()(imports.clicks)
 importing.command()(imports.sitemap)
 app.add_typer(importing, name="import")
 app.add_typer(site.commands, name="site")

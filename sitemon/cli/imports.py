@@ -9,6 +9,18 @@ from sitemon.cli.options import ConfigOption, SiteArgument, opened
 from sitemon.cli.output import note, progress_display, writing
 
 
+def clicks(
+    site: SiteArgument,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Search Console's export: zip, CSV or xlsx.")],
+    config: ConfigOption = None,
+) -> None:
+    """Store each page's clicks, so that lists and alerts lead with what earns most."""
+    from sitemon.report.clicks import import_sentences
+
+    with opened(config) as app:
+        note("\n".join(import_sentences(app.import_clicks(site, file))))
+
+
 def sitemap(
     site: SiteArgument,
     file: Annotated[

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from datetime import datetime
-from typing import NamedTuple
 
 from sitemon.alerts.site_rules import own_hosts
 from sitemon.config.settings import Site
@@ -10,18 +9,11 @@ from sitemon.fetch.discovery import expected_scope
 from sitemon.model.address import as_key, host_of, origin_of, without_www
 from sitemon.model.errors import UsageError
 from sitemon.model.memory import Scope
+from sitemon.model.problem import ImportedClicks
 from sitemon.parse.table import read_clicks
 from sitemon.store import sites
 from sitemon.store.commit import commit_clicks
 from sitemon.store.database import Database
-
-
-class ImportedClicks(NamedTuple):
-    pages: int  # with a click or more
-    clicks: int
-    protected: int  # the pages that bring half of them
-    unlisted: int  # in no sitemap now, and so due for a visit
-    left_out: int  # addresses of other sites, or that the config ignores
 
 
 def import_clicks(db: Database, site: Site, table: bytes, now: datetime) -> ImportedClicks:

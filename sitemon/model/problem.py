@@ -153,3 +153,11 @@ class ProblemGroup(NamedTuple):
     @property
     def awaits_visit(self) -> bool:
         return self.ending is None and self.is_new and self.due and not self.visited and not self.acknowledged
+
+
+class ImportedClicks(NamedTuple):
+    pages: int  # with a click or more
+    clicks: int
+    protected: int  # the pages that bring half of them
+    unlisted: int  # in no sitemap now, and so due for a visit
+    left_out: int  # addresses of other sites, or that the config ignores

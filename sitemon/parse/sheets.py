@@ -6,7 +6,9 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
 
@@ -50,6 +52,20 @@ class Row(NamedTuple):
 class Sheet(NamedTuple):
     name: str
     rows: list[Row]  # without the empty ones
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[bytes]:
+    """A table's bytes. Whatever is wrong with it is told with the file's name."""
+    try:
+        with path.open("rb") as file:
+            body = file.read(MAX_TABLE_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    try:
+        yield body
+    except TableError as error:
+        raise UsageError(f"Cannot read {path}: {error}.") from None
 
 
 def read_sheets(body: bytes, has_figures: bool = False) -> list[Sheet]:
