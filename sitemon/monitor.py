@@ -1,5 +1,6 @@
 """One check of one site, and the visits that follow it. The rules are in `diff`, `visits` and `alerts`."""
 
+import errno
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
@@ -53,6 +54,8 @@ def check_site(
                 raise
         except OSError as error:
             advice = "Free some space there, or set TMPDIR to another folder."
+            if error.errno in (errno.EMFILE, errno.ENFILE):
+                advice = "Lower `parallel_checks`, or raise the limit on open files (ulimit -n)."
             raise SitemonError(f"Cannot write a temporary file: {error.strerror}. {advice}") from error
     raise SitemonError(f"Other checks of {site.name} kept finishing first. Run fewer of them at once.")
 

@@ -60,7 +60,7 @@ sites = Table(
     Column("former_names", Text, nullable=False, server_default="[]"),  # JSON, oldest first
     Column("next_name", Text),  # set before a rename edits the config, so that it survives a kill
     Column("url", Text, nullable=False),
-    # Grows with every write to the site, so that a check that began before one cannot commit after it.
+    # Grows with every write but a batch of visits, so that a check that began before cannot commit after.
     Column("revision", Integer, nullable=False),
     Column("memory", Text, nullable=False),  # JSON: what reading the site remembers
     Column("watch", Text, nullable=False),  # JSON: what the alert rules remember
