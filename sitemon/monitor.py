@@ -117,7 +117,8 @@ class _Check:
         add_edits(changes, found, {number: content.dated for number, content in contents.items() if content})
 
         latest, scope = alerts.latest_of(db, state.site), self._stage.scope
-        unstored = Unstored(found, pairing, changes, clicks.of_pages(db, state.site, found.missing))
+        is_down = all(status.outcome.error for status in statuses.values() if status.outcome)
+        unstored = Unstored(found, pairing, changes, clicks.of_pages(db, state.site, found.missing), is_down)
         visits = VisitRound(db, state, latest.values(), self._client, scope.folder, self._progress, unstored)
         visited = visits.during_check(Budget(self._client.clock, VISIT_TIME))
         probes = {**(problems.held_and_gone(db, state.site) if found.missing else {}), **visited.probes}

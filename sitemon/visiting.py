@@ -44,6 +44,7 @@ class Unstored:
     pairing: Pairing
     edits: ChangeSet
     clicks: Mapping[str, int]  # of the missing pages, by key
+    is_down: bool  # every file has failed, robots.txt too
 
     @cached_property
     def leaving(self) -> set[int]:
@@ -101,6 +102,9 @@ class VisitRound:
         assert self._unstored is not None
         if not self._site.probe:
             return Visited([], {}, Visiting(turn=self._todo.turn), has_more=False)
+        if self._unstored.is_down:
+            # That is one cause, and `unreadable` tells of it if it lasts. Every page would fail too.
+            return Visited([], {}, replace(self._todo, follow_ups=self._site.follow_up), has_more=False)
         pages = self._routine(self._unstored)
         self._expected = len(pages)
         seen = self._visit(pages, budget)

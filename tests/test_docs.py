@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from sitemon.model.problem import ProblemKind
 from sitemon.cli.app import app
 from sitemon.config.load import load_config
 from sitemon.model.alert import Rule
 from sitemon.model.change import Kind, Verdict
+from sitemon.model.problem import ProblemKind
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -45,7 +45,9 @@ def test_every_option_in_an_example_exists():
     assert [(name, option) for name, option in used if option not in known[name]] == []
 
 
-@pytest.mark.parametrize(("page", "words"), [("changes", Kind), ("pages", Verdict), ("pages", ProblemKind), ("alerts", Rule)])
+@pytest.mark.parametrize(
+    ("page", "words"), [("changes", Kind), ("pages", Verdict), ("pages", ProblemKind), ("alerts", Rule)]
+)
 def test_every_kind_verdict_and_rule_has_its_row(page, words):
     assert [word for word in words if f"| `{word}` |" not in PAGES[ROOT / f"docs/{page}.md"]] == []
 

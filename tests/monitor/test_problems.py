@@ -322,11 +322,12 @@ def test_the_changed_lines_of_robots_txt_are_kept_also_if_they_bar_no_page(watch
     assert watched.diff(1, 3).robots_changes == ()
 
 
-def test_a_site_that_is_down_is_called_that(watched, website):
+@pytest.mark.parametrize("status", [502, 503])
+def test_a_site_that_is_down_is_called_that_and_only_if_it_lasts(watched, website, status):
     watched.check(a=KEPT)
     website.routes.clear()
-    website.fallback = Answer(status=503)
-    watched.check()
+    website.fallback = Answer(status=status)
+    assert (alerts(watched.check()), watched.follow_up()) == ({}, [])
     alert = only(watched.check())
     assert (alert.headline, "ignore_sitemaps" in alert.message) == (
         "the site is down or cannot be reached",
