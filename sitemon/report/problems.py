@@ -19,7 +19,7 @@ from sitemon.spool import batched
 
 _COLUMNS = (
     *("url", "problem", "listed", "since", "status", "hops", "target", "moved_to", "acknowledged"),
-    *("detail", "minor", "new", "protected", "visited_at", "inconclusive", "cause", "remedy"),
+    *("detail", "minor", "new", "protected", "visited_at", "inconclusive", "cause", "remedy", "clicks"),
 )
 _HTML_ROWS, _MARKDOWN_ROWS = 5_000, 25  # of each cause
 _PAGES = {
@@ -118,6 +118,7 @@ def problem_json(problem: Problem) -> Json:
         "hops": problem.hop_statuses,
         "target": problem.target,
         "moved_to": problem.moved_to,
+        "clicks": problem.clicks,
         "acknowledged": problem.acknowledged_at is not None,
         "detail": problem.detail,
         "minor": problem.kind in MINOR,
