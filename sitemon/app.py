@@ -324,12 +324,14 @@ class Sitemon:
     ) -> Imported:
         """Store an old sitemap as a check of the time `at`, or with `git` one for each of its commits."""
         from sitemon.migration.importing import Importer
+        from sitemon.renames import prepare_check
 
         if git == (at is not None):
             raise UsageError("Give either --at WHEN or --git.")
         settings, path = self.config.find_site(site), Path(file)
         if not (git or path.exists()):
             raise SitemonError(f"Cannot read {path}: there is no such file.")
+        prepare_check(self.db, self.live, settings)
         importer = Importer(self.db, settings, self.clock, self.config.zone)
         checks = [*importer.from_git(path, progress)] if at is None else [importer.at(path, at)]
         return Imported(checks, importer.warnings)

@@ -27,7 +27,7 @@ from sitemon.model.memory import Scope
 from sitemon.model.problem import BY_IMPORTANCE, Presence
 from sitemon.model.verification import Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.model.visit import Visit
-from sitemon.parse.sheets import MAX_TABLE_BYTES, TableError
+from sitemon.parse.sheets import reading
 from sitemon.parse.table import read_redirect_map
 from sitemon.progress import Progress, no_progress
 from sitemon.spool import SortedSpool, Spool, batched
@@ -324,13 +324,8 @@ def _since_previous(page: VerifiedPage, was_broken: bool) -> SincePrevious | Non
 
 
 def _read_map(path: Path) -> dict[str, str]:
-    try:
-        with path.open("rb") as file:
-            return read_redirect_map(file.read(MAX_TABLE_BYTES + 1), STAND_IN_ORIGIN)
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    except TableError as error:
-        raise UsageError(f"Cannot read {path}: {error}.") from None
+    with reading(path) as table:
+        return read_redirect_map(table, STAND_IN_ORIGIN)
 
 
 def _broken_in(path: Path) -> set[str]:

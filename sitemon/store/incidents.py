@@ -295,9 +295,11 @@ class Incidents:
         for change in outcome.changes.rows(Kind.MOVED) if site.probe or self._had_problems else ():
             is_judged = site.probe and not is_leaked(change) and change.old_url not in undone
             yield change, Presence.MOVED if is_judged else None
+        has_unread = any(status.record.content is None for status in outcome.statuses.values())
         for change in outcome.held:
             # A file that fails under a new name is `unreadable`: its pages are missing from no healthy one.
-            is_renamed = outcome.statuses[change.file].record.replaced_by
+            file = outcome.statuses[change.file]
+            is_renamed = file.record.replaced_by or (file.outcome is None and has_unread)
             if change.kind is Kind.REMOVED and not is_leaked(change) and not is_renamed:
                 yield change, Presence.HELD
         if leaked:

@@ -76,7 +76,7 @@ def test_a_failing_first_check_removes_no_imported_page(app, old, website, faili
     website[failing] = good
     results.append(app.check("shop").data)
     assert [(counts(result), result.pages) for result in results] == [({}, 41)] * 3
-    assert {alert.rule for result in results for alert in result.alerts} <= {"unreadable", "missing"}
+    assert {alert.rule for result in results for alert in result.alerts} <= {"unreadable"}
 
 
 def test_a_host_that_the_import_lacks_is_not_foreign(app, old, website, new_website):
