@@ -15,9 +15,10 @@ from sitemon.diff.selection import Selection
 from sitemon.model.address import as_key, page_key, resolve
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.errors import UsageError
+from sitemon.model.insight import Reason, Unusual
 from sitemon.model.observation import PageChange
 from sitemon.model.page import PageHistory, Redate, StoredPage
-from sitemon.model.result import Check, Result
+from sitemon.model.result import Check, Result, Summary
 from sitemon.progress import Progress, no_progress
 from sitemon.store import browse, changes, checks, visits
 from sitemon.store.database import Database
@@ -113,14 +114,27 @@ def diff(db: Database, site: StoredSite, first: int, last: int, progress: Progre
     is_one_check = first == (result.since.number if result.since else last)
     if not is_one_check:
         result = checks.with_edits(db, site, result, first)
+    summary = net.summary()
     return replace(
         result,
+        unusual=_lasting(result, summary) if first < last else (),
         baseline=result.baseline and first >= last - 1,
-        summary=net.summary(),
+        summary=summary,
         changes=net,
         alerts=result.alerts if is_one_check else (),  # they speak of the last check, and of no other
         since=checks.recent_checks(db, site, first, 1)[0] if first < last else None,
     )
+
+
+def _lasting(result: Result, net: Summary) -> tuple[Unusual, ...]:
+    """The unusual events that a span has not undone, the most important first."""
+
+    def lasts(one: Unusual) -> bool:
+        if one.kind:
+            return 2 * net.sections.get(one.section, {}).get(one.kind, 0) > one.pages
+        return any(edit.url in one.examples and edit.fields for edit in result.page_changes)
+
+    return tuple(sorted(filter(lasts, result.unusual), key=lambda one: list(Reason).index(one.reason)))
 
 
 def checks_with(db: Database, site: StoredSite, wanted: Selection) -> Iterator[Check]:

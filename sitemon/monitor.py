@@ -13,19 +13,21 @@ from sitemon.diff.changes import ChangeSet, add_edits, settle
 from sitemon.diff.moves import Pairing
 from sitemon.diff.outcome import Outcome
 from sitemon.diff.pages import RawDiff
+from sitemon.diff.recent import recent_pages
 from sitemon.diff.staging import Stage
 from sitemon.fetch.client import Client
 from sitemon.fetch.discovery import discover, expected_scope, sources_of
 from sitemon.fetch.limits import Budget
 from sitemon.fetch.reader import Reader
 from sitemon.fetch.walk import Walk
+from sitemon.insights.unusual import MANY_SECTIONS, Past, find_unusual, may_be_unusual
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import Content, Roots, SiteMemory
 from sitemon.model.observation import VisitTotals
 from sitemon.model.result import Result
 from sitemon.progress import Progress, no_progress
-from sitemon.store import alerts, checks, clicks, problems, sites
+from sitemon.store import alerts, browse, checks, clicks, problems, sites
 from sitemon.store.commit import Checked, Overtaken, Routing, commit_check, commit_visits
 from sitemon.store.database import Database
 from sitemon.store.pages import StoredPages
@@ -143,6 +145,10 @@ class _Check:
             outcome.listed_keys(self._snapshot),
         )
         result = self._result(outcome, memory, whole_site)
+        if result.baseline and site.is_competitor:
+            result = replace(result, recent=recent_pages(found, visited.probes, self._now))
+        if may_be_unusual(result):
+            result = replace(result, unusual=find_unusual(result, visited.observations, self._past(result)))
         return Checked(result, outcome, memory, whole_site.remembered(), whole_site.assess(), visited)
 
     def _result(self, outcome: Outcome, memory: SiteMemory, whole_site: SiteCheck) -> Result:
@@ -164,6 +170,18 @@ class _Check:
             visits=whole_site.visits,
             page_changes=StoredPageChanges(self._db, stored, stored.last_check, stored.last_check + 1),
             robots_changes=robots_changes(whole_site.robots_before, whole_site.robots_now),
+            is_competitor=self._site.is_competitor,
+        )
+
+    def _past(self, result: Result) -> Past:
+        db, stored = self._db, self._state.site
+        reports = checks.reports_of(db, stored, result.trend[0].number, stored.last_check)
+        return Past(
+            sum(check.pages > 0 for check in result.trend),
+            [report.summary for report in reports if report.summary],
+            [one for report in reports for one in report.unusual],
+            sites.section_sizes(db, stored, [*result.summary.sections]),
+            len(browse.sections(db, stored, MANY_SECTIONS + 1).largest) > MANY_SECTIONS,
         )
 
     def _read_until_sure(self) -> tuple[dict[int, files.FileStatus], RawDiff, Roots]:

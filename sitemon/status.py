@@ -38,6 +38,8 @@ def statuses(db: Database, config: Config, now: datetime, name: str | None = Non
         digests = [digest for digest in waiting[None] if _covers(config, digest.channel, site)]
         status = replace(status, waiting=(*waiting[site], *digests), paused=config.is_paused(site))
         status = replace(status, tags=config.tags_of(site), role=config.role_of(site), stale=stale[site])
+        if status.role == "competitor":  # its problems are not the user's to fix
+            status = replace(status, problems=0)
         if schedule := config.schedule_of(site):
             due = next_due(schedule, status.last_check.at if status.last_check else None, now, config.zone)
             # A repeat that is long past will not come: only `run` makes one.

@@ -12,6 +12,7 @@ from sitemon.diff.moves import Pairing
 from sitemon.diff.pages import RawDiff
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
+from sitemon.insights.series import find_series, series_finder
 from sitemon.model.address import as_key, glob_pieces, host_of, origin_of, section_of, without_www
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.change import Change, Kind, Silent
@@ -189,11 +190,14 @@ class VisitRound:
         self._todo = replace(self._todo, has_begun=self._todo.has_begun or bool(pages), turns_owed=owed)
         return pages
 
-    def _changed_pages(self, unstored: Unstored, budget: int) -> tuple[list[Page], Sample, Sample, Sample]:
-        """The protected ones, those that left, those that came, and those with a new lastmod."""
+    def _changed_pages(
+        self, unstored: Unstored, budget: int
+    ) -> tuple[list[Page], Sample, Iterable[Page], Sample]:
+        """The protected ones, those that left, those that came (series last), and the redated."""
         most = budget + min(self._site.follow_up, 2 * UNPACED_FOLLOW_UPS)
         protected, left = Sample(most, self._check), Sample(most, self._check)
-        came, redated = Sample(budget, self._check), Sample(budget, self._check)
+        came, in_series, redated = (Sample(budget, self._check) for _ in range(3))
+        series_of = series_finder(find_series(unstored.found.new, len(unstored.found.new)))
 
         def offer(sample: Sample, page: Page, group: str | None = None) -> None:
             (protected if self._occasion.is_protected(page.key) else sample).offer(
@@ -206,11 +210,13 @@ class VisitRound:
         for old, new, rewrite in unstored.pairing.pairs:
             offer(left, Page(old.page, old.key, old.url, listed=False, moved_to=new.url), rewrite)
         for new in unstored.found.new:
-            offer(came, _listed(new))
+            number = series_of(new.key)
+            offer(in_series if number else came, _listed(new), str(number) if number else None)
         for edit in chain(unstored.edits.rows(Kind.LASTMOD), unstored.edits.rows(Kind.MODIFIED)):
             if "lastmod" in edit.fields:
                 offer(redated, _listed(edit)._replace(is_redated=True))
-        return sorted(protected, key=lambda page: -unstored.clicks.get(page.key, 0)), left, came, redated
+        by_clicks = sorted(protected, key=lambda page: -unstored.clicks.get(page.key, 0))
+        return by_clicks, left, chain(came, in_series), redated
 
     def _protected_among_new(self, unstored: Unstored) -> Iterator[Page]:
         is_protected = self._occasion.is_protected

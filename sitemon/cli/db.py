@@ -78,7 +78,7 @@ def prune(
         chosen = named or [site for site in all_sites(db) if site.last_check]
         if before.isdigit() and len(chosen) > 1:
             raise UsageError("A check's number belongs to one site. Name the site, or give a date or an age.")
-        digests = [name for name, channel in settings.channels.items() if channel.send == "digest"]
+        digests = [name for name, channel in settings.channels.items() if channel.gets_digests]
         for site in chosen:
             wanted = check_at(db, site, before, app.clock.now(), settings.zone, or_first=True)
             kept = min(wanted, outbox.oldest_check_needed(db, site.id, digests) or wanted)

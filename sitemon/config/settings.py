@@ -177,14 +177,20 @@ class Channel(Table):
     # None: all. Empty: none. `Config.channels` has replaced globs and tags by the names that they match.
     sites: values.Texts | None = None
     send: Annotated[
-        Literal["alerts", "changes", "digest"], values.one_of(("alerts", "changes", "digest"))
+        Literal["alerts", "important", "changes", "digest"],
+        values.one_of(("alerts", "important", "changes", "digest")),
     ] = "changes"
     schedule: values.When = parse_schedule("0 8 * * mon")  # of a digest
+    attach_report: values.Flag = False  # the period's report, to a digest
     kinds: Annotated[
         tuple[Annotated[str, values.one_of([*(kind.value for kind in Kind), EDITED])], ...],
         BeforeValidator(values.as_list),
     ] = tuple(kind.value for kind in Kind if kind not in (Kind.RESTAMPED, Kind.EXPIRED))
     timeout: values.Timeout = timedelta(seconds=30)
+
+    @property
+    def gets_digests(self) -> bool:
+        return self.send in ("important", "digest")
 
     def covers(self, site: str) -> bool:
         return self.sites is None or site in self.sites
@@ -200,6 +206,12 @@ class Channel(Table):
     def _has_one_destination(self) -> Self:
         if sum(map(bool, (self.email, self.webhook, self.apprise))) != 1:
             raise ValueError("give exactly one of email, webhook and apprise; add a channel for each other")
+        return self
+
+    @model_validator(mode="after")
+    def _can_attach(self) -> Self:
+        if self.attach_report and not (self.email and self.gets_digests):
+            raise ValueError('attach_report needs email, and send = "important" or "digest"')
         return self
 
 

@@ -45,7 +45,7 @@ _CHANNELS = """\
 
 # [channels.team]
 # email = ["seo@example.com"]       # or webhook = "https://…", or apprise = "slack://…"
-# send = "changes"                  # or "alerts" for alerts alone, or "digest" for one message a week
+# send = "important"                # alerts and unusual events at once, all else in a weekly digest
 """
 
 

@@ -8,6 +8,7 @@ from sitemon.diff.edits import stamp_of
 from sitemon.diff.files import FileStatus
 from sitemon.diff.moves import REDIRECTED, Pairing
 from sitemon.diff.pages import RawDiff
+from sitemon.insights.series import counted_series, find_series
 from sitemon.model.address import page_key, section_of
 from sitemon.model.change import NEW, RULE, VISIT, Change, Kind, Probe, Silent, Verdict
 from sitemon.model.page import Redate, as_change
@@ -89,6 +90,7 @@ class ChangeSet:
     def summary(self) -> Summary:
         busiest = sorted(self._sections.items(), key=lambda item: (-item[1].total(), item[0]))
         restamp = next(self.of_kind(Kind.RESTAMPED), None)
+        series = find_series(self.rows(Kind.ADDED), self.count(Kind.ADDED))
         return Summary(
             counts={kind: count for kind in Kind if (count := self.count(kind))},
             sections={name: dict(counts) for name, counts in busiest[:SECTIONS_KEPT]},
@@ -108,6 +110,7 @@ class ChangeSet:
             },
             restamped_to=restamp.new_lastmod if restamp else None,
             undated=sum(change.new_lastmod is None for change in self.rows(Kind.LASTMOD)),
+            series=counted_series(series, self.rows(Kind.ADDED)),
         )
 
 

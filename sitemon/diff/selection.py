@@ -73,6 +73,8 @@ def filtered(
         visits=visits,
         page_changes=edits,
         robots_changes=(),
+        unusual=(),
+        recent=None,
     )
 
 

@@ -8,6 +8,7 @@ from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Change, Changes, Kind, Verdict
 from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.freshness import Stale
+from sitemon.model.insight import Recent, Series, Unusual
 from sitemon.model.observation import PageChange, VisitTotals
 
 
@@ -32,6 +33,7 @@ class Summary:
     verdicts: dict[Kind, dict[Verdict, int]] = field(default_factory=dict)
     restamped_to: str | None = None  # one of the new lastmods of a restamp
     undated: int = 0  # of the changes of lastmod, those that left the page without one
+    series: tuple[Series, ...] = ()  # among the added pages
 
     def count(self, kind: Kind) -> int:
         return self.counts.get(kind, 0)
@@ -84,6 +86,14 @@ class Result:
     stale: dict[str, Stale] = field(
         default_factory=dict
     )  # sitemaps, by address. Only a digest looks for them
+    is_competitor: bool = False
+    unusual: tuple[Unusual, ...] = ()  # the most important first
+    recent: Recent | None = None  # from a competitor's first check
+
+    @property
+    def is_span(self) -> bool:
+        """Whether it covers several checks."""
+        return self.since is not None and self.since.number < (self.check or 0) - 1
 
     @property
     def failed_files(self) -> list[FileOutcome]:

@@ -1,5 +1,6 @@
 """What a message says, in the form that each kind of channel takes."""
 
+import io
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from typing import Any, Protocol
@@ -7,16 +8,20 @@ from typing import Any, Protocol
 from sitemon import history
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
+from sitemon.model.errors import UsageError
 from sitemon.model.message import Period, Queued, Span
 from sitemon.model.result import Digest, Result
+from sitemon.period import period_of
 from sitemon.report.data import result_json
 from sitemon.report.links import result_link
 from sitemon.report.messages import Email, check_chat, check_email, digest_chat, digest_email, trial_email
+from sitemon.report.period import write_period
 from sitemon.report.words import leading_alert, timestamp
 from sitemon.store import alerts, checks, freshness, sites
 from sitemon.store.database import Database
 
 WEBHOOK_CHANGES = 1_000
+_CHECKS_FOR_A_PACE = 2_000
 
 
 class MessageContent(Protocol):
@@ -49,9 +54,10 @@ class DigestContent:
     digest: Digest
     zone: tzinfo
     link: str | None
+    report: bytes | None = None
 
     def as_email(self) -> Email:
-        return digest_email(self.digest, self.zone, self.link)
+        return digest_email(self.digest, self.zone, self.link, self.report)
 
     def as_chat(self) -> tuple[str, str]:
         return digest_chat(self.digest, self.zone, self.link)
@@ -85,8 +91,9 @@ class TrialContent:
 def load_content(db: Database, config: Config, channel: Channel, queued: Queued) -> MessageContent:
     message = queued.message
     if message.period is not None:
-        digest = _digest(db, channel, message.period, message.created_at)
-        return DigestContent(digest, config.zone, config.base_url)
+        digest = _digest(db, config, channel, message.period, message.created_at)
+        report = _period_report(db, config, channel, digest) if channel.attach_report else None
+        return DigestContent(digest, config.zone, config.base_url, report)
     site = sites.find_site(db, queued.site) if queued.site else None
     if site is None or message.check is None:
         raise LookupError("its site is no longer in the database")
@@ -102,26 +109,50 @@ def load_content(db: Database, config: Config, channel: Channel, queued: Queued)
             *sizes,
             alerts=result.alerts,
             is_update=True,
+            is_competitor=result.is_competitor,
         )
     link = result_link(config.base_url, result, leading_alert(result))
     return CheckContent(replace(result, files=message.files or result.files), config.zone, link)
 
 
-def _digest(db: Database, channel: Channel, period: Period, end: datetime) -> Digest:
+def _digest(db: Database, config: Config, channel: Channel, period: Period, end: datetime) -> Digest:
     """The channel's `sites` count as they are now: one may have been taken out while the digest waited."""
     names, renamed = {site.id: site.name for site in sites.all_sites(db)}, sites.current_names(db)
     spans = (span._replace(site=names.get(span.site_id, span.site)) for span in period.spans)
-    results = (_net_result(db, span, period.start) for span in spans if channel.covers(span.site))
+    results = (_net_result(db, config, span, period.start) for span in spans if channel.covers(span.site))
     unchecked = tuple(filter(channel.covers, (renamed.get(name, name) for name in period.unchecked)))
     return Digest(period.start, end, tuple(filter(None, results)), unchecked)
 
 
-def _net_result(db: Database, span: Span, start: datetime | None) -> Result | None:
+def _period_report(db: Database, config: Config, channel: Channel, digest: Digest) -> bytes | None:
+    """Without the rivals that are not among the channel's sites."""
+    if not (names := [result.site for result in digest.results]):
+        return None
+    try:
+        period = period_of(db, config, digest.end, digest.start or 1, digest.end, sites=names)
+    except UsageError:  # its checks are gone, or the clock was set back; the digest must still go out
+        return None
+    period = replace(
+        period,
+        rivals=tuple(rival for rival in period.rivals if channel.covers(rival.result.site)),
+        gaps=tuple(gaps for gaps in period.gaps if all(map(channel.covers, gaps.rivals))),
+        unchecked=tuple(filter(channel.covers, period.unchecked)),
+    )
+    write_period(period, "html", out := io.StringIO(), config.zone)
+    return out.getvalue().encode()
+
+
+def _net_result(db: Database, config: Config, span: Span, start: datetime | None) -> Result | None:
     site = sites.find_site(db, span.site)
     if site is None or site.id != span.site_id:  # forgotten meanwhile
         return None
     result = history.diff(db, site, span.first, span.last)
     # Visits may have gone on after the last digest had told of their check.
-    result = checks.with_edits(db, site, result, span.first, late=start)
+    result = replace(checks.with_edits(db, site, result, span.first, late=start), unusual=result.unusual)
+    result = replace(result, is_competitor=config.role_of(site.name) == "competitor", recent=None)
+    if result.is_competitor:
+        result = replace(result, trend=checks.recent_checks(db, site, span.last, _CHECKS_FOR_A_PACE))
+    if result.is_competitor and span.alerts_after < span.first:  # its first digest
+        result = replace(result, recent=checks.load_result(db, site, span.first).recent)
     told = tuple(alerts.of_period(db, site, span.alerts_after, span.last, start))
     return replace(result, alerts=told, stale=freshness.stale_by_site(db, {site.name: result.at})[site.name])

@@ -38,6 +38,10 @@ def compose(content: Email, message: Message, sender: Mailbox, recipients: Seque
     mail.add_alternative(content.html, subtype="html")
     if content.csv is not None:
         mail.add_attachment(content.csv, "text", "csv", filename="changes.csv", params={"charset": "utf-8"})
+    if content.report is not None:
+        mail.add_attachment(
+            content.report, "text", "html", filename="report.html", params={"charset": "utf-8"}
+        )
     return mail.as_bytes()
 
 

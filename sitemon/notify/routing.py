@@ -34,6 +34,8 @@ def _wants(channel: Channel, result: Result) -> bool:
         return False
     if any(alert.is_news for alert in result.alerts):
         return True
+    if channel.send == "important":
+        return bool(result.unusual)
     found = {*result.summary.counts, *([EDITED] if result.visits.edited else ())}
     return channel.send == "changes" and any(kind in found for kind in channel.kinds)
 
@@ -103,8 +105,10 @@ def queue_digest(
 
 def _digest_channel(config: Config, name: str) -> Channel:
     channel = config.channel(name)
-    if channel.send != "digest":
-        raise UsageError(f'The channel {name} gets no digests. Give it send = "digest", or name another.')
+    if not channel.gets_digests:
+        raise UsageError(
+            f'The channel {name} gets no digests. Give it send = "digest" or "important", or name another.'
+        )
     return channel
 
 

@@ -12,11 +12,13 @@ from sitemon.model.address import as_key, section_of
 from sitemon.model.alert import Alert
 from sitemon.model.change import Change, Kind
 from sitemon.model.file import FileOutcome
+from sitemon.model.insight import Unusual
 from sitemon.model.observation import PageChange
 from sitemon.model.result import Result
 from sitemon.report.edits import NOT_SET, edited_pages
 from sitemon.report.escaping import cell
 from sitemon.report.lists import edit_phrase
+from sitemon.report.unusual import unusual_headline, unusual_reason
 from sitemon.report.words import EDITED, KINDS, ROUTINE_KINDS, timestamp
 from sitemon.spool import batched
 
@@ -37,6 +39,7 @@ CHANGE_COLUMNS = (
     "problem",
     "status",
     "hops",
+    "clicks",
 )
 _VALUES_IN_A_CELL = 100  # a spreadsheet's cell holds 32,767 characters
 
@@ -61,7 +64,21 @@ def change_json(change: Change) -> Json:
         found["target"] = change.target
     if change.title:
         found["title"] = change.title
+    if change.clicks is not None:
+        found["clicks"] = change.clicks
     return found
+
+
+def unusual_json(one: Unusual) -> Json:
+    return {
+        "reason": str(one.reason),
+        "at": timestamp(one.at),
+        "headline": unusual_headline(one),
+        "message": unusual_reason(one),
+        "section": one.section or None,
+        "pages": one.pages,
+        "examples": list(one.examples),
+    }
 
 
 def alert_json(alert: Alert) -> Json:
@@ -118,6 +135,7 @@ def _outline(result: Result) -> Json:
         "inconclusive": sum(result.visits.inconclusive.values()),
         "robots_changes": list(result.robots_changes),
         "alerts": list(map(alert_json, result.alerts)),
+        "unusual": list(map(unusual_json, result.unusual)),
         "files": list(map(file_json, result.files)),
     }
 
@@ -159,6 +177,7 @@ def change_cells(change: Change) -> tuple[str | None, ...]:
         change.problem,
         str(change.status) if change.status else None,
         change.hops,
+        None if change.clicks is None else str(change.clicks),
     )
 
 

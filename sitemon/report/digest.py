@@ -12,8 +12,8 @@ from sitemon.model.result import Digest, Result
 from sitemon.model.text import counted
 from sitemon.report import words
 from sitemon.report.links import result_link, site_link
-from sitemon.report.lists import Group, Limits, Row
-from sitemon.report.text import alert_lines, group_lines, robots_lines, row_line, unread_lines
+from sitemon.report.lists import Group, Limits, Part, Row
+from sitemon.report.text import alert_lines, group_lines, robots_lines, unread_lines, unusual_lines
 from sitemon.report.view import View, view_of
 from sitemon.report.words import (
     KINDS,
@@ -59,7 +59,6 @@ class Story:
     link: str | None
     view: View
     findings: str
-    new_pages: tuple[tuple[str, tuple[Row, ...]], ...]  # the added rows under a heading for each section
 
 
 @dataclass(frozen=True)
@@ -100,11 +99,12 @@ def digest_view(
     if quiet:
         closing.append(naming(f"{counted(len(quiet), 'quiet site')}: ", quiet))
     end = day_and_time(digest.end, zone)
-    totals = {kind: sum(result.summary.count(kind) for result in eventful) for kind in LISTING_KINDS}
+    own = [result for result in eventful if not result.is_competitor]
+    totals = {kind: sum(result.summary.count(kind) for result in own) for kind in LISTING_KINDS}
     return DigestView(
         badge=_badge(digest, eventful),
         headline=_headline(digest, eventful),
-        totals=counts_phrase(totals) if len(eventful) > 1 else "",
+        totals=counts_phrase(totals) if len(own) == len(eventful) > 1 else "",
         period=f"{day(digest.start, zone)} to {end}" if digest.start else f"Up to {end}",
         briefs=tuple(
             Brief(fit(r.site), words.result_badge(r), fit(_site_headline(r)), link(r)) for r in briefed
@@ -121,7 +121,9 @@ def by_urgency(digest: Digest) -> list[Result]:
         digest.results,
         key=lambda result: (
             not _needs_action(result),
+            result.is_competitor,
             not result.alerts,
+            not result.unusual,
             result.complete,
             -_activity(result),
         ),
@@ -142,45 +144,46 @@ def digest_lines(view: DigestView) -> Iterator[str]:
         yield from filter(None, (story.link, *story.view.stale))
         for alert in story.view.alerts:
             yield from alert_lines(alert)
+        for event in story.view.unusual:
+            yield from unusual_lines(event)
         if story.view.unread:
             yield from unread_lines(story.view.unread)
         if story.view.robots:
             yield from robots_lines(story.view)
         for group in story.view.lists:
-            yield from _new_page_lines(story, group) if group.kind is Kind.ADDED else group_lines(group)
-
-
-def _new_page_lines(story: Story, group: Group) -> Iterator[str]:
-    yield f"{group.title} ({group.count:,})"
-    for heading, rows in story.new_pages:
-        yield f"  {heading}"
-        yield from (f"    {row_line(row)}" for row in rows)
-    if group.rows and group.left_out:
-        yield f"  … and {group.left_out:,} more"
+            yield from group_lines(group)
 
 
 def _story(result: Result, zone: tzinfo, limits: Limits, link: str | None) -> Story:
     view = view_of(result, zone, limits)
-    groups = tuple(group for group in view.groups if group.kind in LISTING_KINDS)
+    groups = tuple(
+        _by_section(group, result, limits) if group.kind is Kind.ADDED and not result.is_competitor else group
+        for group in view.groups
+        if group.kind in LISTING_KINDS
+    )
+    alerts = tuple(replace(alert, leads=False) for alert in view.alerts)
+    return Story(link, replace(view, groups=groups, alerts=alerts), limits.fit(_findings(result)))
+
+
+def _by_section(added: Group, result: Result, limits: Limits) -> Group:
     by_section: dict[str, list[Row]] = {section: [] for section in result.summary.sections}
-    for group in groups:
-        if group.kind is Kind.ADDED:
-            for section, row in zip(group.sections, group.rows, strict=True):
-                by_section.setdefault(section, []).append(row)
-    new_pages = []
+    for section, row in zip(added.sections, added.rows, strict=True):
+        by_section.setdefault(section, []).append(row)
+    parts = []
     for section, rows in by_section.items():
         total = result.summary.sections.get(section, {}).get(Kind.ADDED)
         if rows:
-            heading = limits.fit(section_name(section)) + (f" ({total:,})" if total else "")
-            new_pages.append((heading, tuple(rows)))
-    alerts = tuple(replace(alert, leads=False) for alert in view.alerts)
-    findings = limits.fit(_findings(result))
-    return Story(link, replace(view, groups=groups, alerts=alerts), findings, tuple(new_pages))
+            parts.append(
+                Part(limits.fit(section_name(section)) + (f" ({total:,})" if total else ""), tuple(rows))
+            )
+    return replace(added, parts=tuple(parts))
 
 
 def _site_headline(result: Result) -> str:
-    if _needs_action(result):
+    if _has_open_alert(result):
         return words.ranked_alerts(result)[0].headline
+    if result.unusual:
+        return words.unusual_lead(result)
     if not _activity(result) and result.complete and words.leading_alert(result):
         return words.headline(result)
     # Edits and restamps would bury the pages that came and went.
@@ -197,6 +200,10 @@ def _findings(result: Result) -> str:
 
 
 def _needs_action(result: Result) -> bool:
+    return _has_open_alert(result) and not result.is_competitor
+
+
+def _has_open_alert(result: Result) -> bool:
     return any(alert.is_open for alert in words.ranked_alerts(result))
 
 
@@ -205,8 +212,12 @@ def _activity(result: Result) -> int:
     return listed + result.visits.edited + bool(result.robots_changes)
 
 
+def _is_new(result: Result) -> bool:
+    return result.baseline or result.recent is not None
+
+
 def _is_quiet(result: Result) -> bool:
-    return result.complete and not (result.alerts or result.baseline or result.stale or _activity(result))
+    return result.complete and not (result.alerts or _is_new(result) or result.stale or _activity(result))
 
 
 def _standings(results: list[Result]) -> list[tuple[int, str, str]]:
@@ -214,8 +225,8 @@ def _standings(results: list[Result]) -> list[tuple[int, str, str]]:
     calm = [result for result in results if not _needs_action(result)]
     read = [result for result in calm if result.complete]
     changed = sum(bool(_activity(result)) for result in read)
-    new = sum(result.baseline and not _activity(result) for result in read)
-    unchanged = [result for result in read if not (result.baseline or _activity(result))]
+    new = sum(_is_new(result) and not _activity(result) for result in read)
+    unchanged = [result for result in read if not (_is_new(result) or _activity(result))]
     accepted = sum(any(a.state is AlertState.ACKNOWLEDGED for a in result.alerts) for result in unchanged)
     stale = sum(not result.alerts for result in unchanged)  # nothing else keeps such a site from being quiet
     return [
@@ -241,9 +252,11 @@ def _overview(results: list[Result], unchecked: int = 0) -> str:
 def _headline(digest: Digest, eventful: list[Result]) -> str:
     if len(eventful) == 1 and not digest.unchecked:
         return _SUBJECT.fit(f"{eventful[0].site}: {_site_headline(eventful[0])}")
-    return (
-        _overview(eventful, len(digest.unchecked)) or f"All quiet on {counted(len(digest.results), 'site')}"
-    )
+    overview = _overview(eventful, len(digest.unchecked))
+    unusual = next((result for result in eventful if result.unusual), None)
+    if unusual and not any(map(_needs_action, eventful)):
+        return _SUBJECT.fit(f"{unusual.site}: {words.unusual_lead(unusual)}; {overview}")
+    return overview or f"All quiet on {counted(len(digest.results), 'site')}"
 
 
 def _badge(digest: Digest, eventful: list[Result]) -> Badge:
@@ -251,6 +264,8 @@ def _badge(digest: Digest, eventful: list[Result]) -> Badge:
         return Badge(Tone.ALERT, "Action needed")
     if digest.unchecked or not all(result.complete for result in eventful):
         return Badge(Tone.WARNING, "Incomplete")
+    if unusual := next((result for result in eventful if result.unusual), None):
+        return words.unusual_badge(unusual)
     if any(result.stale for result in eventful):
         return Badge(Tone.WARNING, "Stale")
     if len(eventful) == 1 and not _activity(eventful[0]):

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
-from itertools import islice, pairwise, takewhile
+from itertools import islice, pairwise
 
+from sitemon.insights.differences import split_address, split_words, went_and_came
 from sitemon.model.address import as_key, origin_of, page_key
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.observation import PageChange
@@ -22,9 +23,6 @@ _PROSE = ("title", "description", "h1", "text")
 _FIRST_FIELDS = ("status", "robots", "canonical")  # they decide whether a page is indexed
 _FEWEST_RULES = 3  # named even where lists have no room
 _GAP = " … "  # between the excerpts of a text
-# Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
-_WORDS = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff]|[^\s\u0e00-\u0e7f\u3000-\u9fff]+|\s+").findall
-_STEPS = re.compile(r"[/?&.]|[^/?&.]+").findall  # of an address
 _REDIRECTS = (
     ProblemKind.REDIRECTED,
     ProblemKind.REDIRECTS_TO_START,
@@ -79,7 +77,7 @@ class Edits:
             return None
         return Group(
             kind=EDITED,
-            title="Page changes",
+            title="Rewritten" if self._result.is_competitor else "Page changes",
             meaning="What visits found changed on the pages themselves.",
             count=pages,
             tally=None,
@@ -139,7 +137,7 @@ def _field_diff(name: str, old: str | None, new: str | None, limits: Limits) -> 
     before, after = limits.fit_prose(old or ""), limits.fit_prose(new or "")
     if not (before and after and name in _PROSE):
         return FieldDiff(name, ("", before) if before else (NOT_SET,), ("", after) if after else (NOT_SET,))
-    went, came = _WORDS(before), _WORDS(after)
+    went, came = split_words(before), split_words(after)
     # A lone space in common is no reason to break a changed phrase in two.
     same = [
         block
@@ -195,19 +193,11 @@ def _wordings(name: str, old: str | None, new: str | None) -> list[str]:
         return [now, f"{label} added, on {origin_of(key)}"]
     if origin_of(old_key) != origin_of(key):
         return [now, f"{label} {origin_of(old_key)} → {origin_of(key)}"]
-    return [now, f"{label} {_difference(old, new, _STEPS)}"]
+    return [now, f"{label} {_difference(old, new, split_address)}"]
 
 
-def _difference(old: str, new: str, split: Callable[[str], list[str]] = _WORDS) -> str:
-    """What lies between the start and the end that both have."""
-    before, after = split(old), split(new)
-    start = _common(before, after)
-    end = _common(before[start:][::-1], after[start:][::-1])
-    went, came = ("".join(words[start : len(words) - end]).strip() for words in (before, after))
+def _difference(old: str, new: str, split: Callable[[str], list[str]] = split_words) -> str:
+    went, came = went_and_came(old, new, split)
     if went and came:
         return f"“{went}” → “{came}”"
     return f"gained “{came}”" if came else f"lost “{went}”"
-
-
-def _common(one: list[str], two: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, two)))

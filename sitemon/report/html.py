@@ -13,10 +13,11 @@ from sitemon.model.change import Kind
 from sitemon.model.result import Result
 from sitemon.report.chart import Chart, chart_of
 from sitemon.report.edits import Edits
-from sitemon.report.lists import Limits, Row, compared_pages, folded_rewrites, row_of
+from sitemon.report.lists import WHOLE, Limits, Row, compared_pages, line_finder, row_in
+from sitemon.report.rivals import recent_rows
 from sitemon.report.templating import environment
 from sitemon.report.view import View, view_of
-from sitemon.report.words import EDITED, subject
+from sitemon.report.words import EDITED, RECENT, subject
 from sitemon.spool import batched
 
 MAX_ROWS = 50_000  # of each kind
@@ -31,14 +32,16 @@ class _Report:
 
     def batches(self, kind: str) -> Iterator[list[tuple[int, Row]]]:
         """Each row with the number of the rule that it belongs under, or 0."""
+        if kind == RECENT and self.result.recent:
+            return iter([[(0, row) for row in recent_rows(self.result.recent, WHOLE)]])
         rows = Edits(self.result, _LIMITS).rows() if kind == EDITED else self._rows(Kind(kind))
         return batched(islice(rows, MAX_ROWS), 500)
 
     def _rows(self, kind: Kind) -> Iterator[tuple[int, Row]]:
-        rules = {rewrite.rule: n for n, rewrite in enumerate(folded_rewrites(self.result, _LIMITS), 1)}
+        line_of = line_finder(self.result, kind, _LIMITS)
         compared = compared_pages(self.result, kind)
         for change in self.result.changes.of_kind(kind):
-            yield rules.get(change.rewrite or "", 0), row_of(change, on_page=compared.get(change.url))
+            yield line_of(change), row_in(self.result, change, on_page=compared.get(change.url))
 
 
 def write_html(results: Sequence[Result], out: TextIO, zone: tzinfo) -> None:

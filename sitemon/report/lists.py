@@ -1,18 +1,20 @@
 """A result's changes as the lists that a person reads: worst first, a rewrite or a restamp as one line."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from sitemon.model.address import decoded, section_of
+from sitemon.insights.series import series_finder
+from sitemon.model.address import decoded, path_of, section_of
 from sitemon.model.change import Change, FieldValue, Kind, Verdict
+from sitemon.model.insight import Series
 from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result, Rewrite
 from sitemon.model.text import shorten
 from sitemon.report.escaping import plain
-from sitemon.report.words import KINDS, some_of
+from sitemon.report.words import kinds_of, some_of
 
 SMALLEST_RULE = 3  # fewer moves or edits read better as rows
 _FEW_ROWS = 3
@@ -76,7 +78,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class RuleLine:
-    """Moves that share a rewrite, or pages that share an edit."""
+    """Moves that share a rewrite, new pages of one series, or pages that share an edit."""
 
     rule: str
     count: int
@@ -84,11 +86,16 @@ class RuleLine:
     tally: Tally | None
 
 
+class Part(NamedTuple):
+    heading: str  # may be empty
+    rows: tuple[Row, ...]
+
+
 @dataclass(frozen=True)
 class Group:
     """The changes of one kind."""
 
-    kind: Kind | Literal["edited"]
+    kind: Kind | Literal["edited", "recent"]
     title: str
     meaning: str
     count: int
@@ -98,6 +105,7 @@ class Group:
     sections: tuple[str, ...]  # of each row
     listable: int  # the changes that no single line stands for
     note: str = ""
+    parts: tuple[Part, ...] = ()  # the rows again, if they go under headings
 
     @property
     def left_out(self) -> int:
@@ -105,13 +113,36 @@ class Group:
 
 
 def groups_of(result: Result, limits: Limits) -> tuple[Group, ...]:
-    return tuple(_group(result, kind, limits) for kind in KINDS if result.summary.count(kind))
+    return tuple(_group(result, kind, limits) for kind in kinds_of(result) if result.summary.count(kind))
 
 
 def folded_rewrites(result: Result, limits: Limits) -> list[Rewrite]:
     """The rewrites that are shown as one line each."""
     large = [rewrite for rewrite in result.summary.rewrites if rewrite.count >= SMALLEST_RULE]
     return large[: max(limits.rows, 1)]
+
+
+def line_finder(result: Result, kind: Kind, limits: Limits) -> Callable[[Change], int]:
+    """From a change to the number of the line that stands for it, or to 0."""
+    if kind is Kind.ADDED:
+        series_of = series_finder(result.summary.series)
+        return lambda change: series_of(change.key)
+    rules = {rewrite.rule: number for number, rewrite in enumerate(folded_rewrites(result, limits), 1)}
+    return lambda change: rules.get(change.rewrite or "", 0)
+
+
+def unfolded(result: Result, kind: Kind, limits: Limits = WHOLE) -> Iterator[Change]:
+    """The changes that no line stands for."""
+    line_of = line_finder(result, kind, limits)
+    return (change for change in islice(result.changes.of_kind(kind), _MOST_SEARCHED) if not line_of(change))
+
+
+def row_in(
+    result: Result, change: Change, limits: Limits = WHOLE, on_page: Collection[str] | None = None
+) -> Row:
+    """A competitor's row passes no verdict."""
+    row = row_of(change, limits, on_page)
+    return row._replace(verdict=None) if result.is_competitor else row
 
 
 def row_of(change: Change, limits: Limits = WHOLE, on_page: Collection[str] | None = None) -> Row:
@@ -123,6 +154,8 @@ def row_of(change: Change, limits: Limits = WHOLE, on_page: Collection[str] | No
     answers = [*(change.hops or "").split(), *([str(change.status)] if change.status else [])]
     if answers and (change.kind in _VISITED or change.verdict is not Verdict.LIVE):
         notes.append(("status", limits.fit(" → ".join(answers))))
+    if change.clicks:
+        notes.append(("clicks", f"{change.clicks:,}"))
     if on_page is not None and "lastmod" in change.fields:
         notes.append(("on the page:", f"{', '.join(on_page)} changed" if on_page else "nothing changed"))
     return Row(
@@ -149,16 +182,20 @@ def edit_phrase(old: FieldValue, new: FieldValue, values: int = _LIST_VALUES) ->
 
 
 def _group(result: Result, kind: Kind, limits: Limits) -> Group:
-    words, count = KINDS[kind], result.summary.count(kind)
+    words, count = kinds_of(result)[kind], result.summary.count(kind)
     rewrites = folded_rewrites(result, limits) if kind is Kind.MOVED else []
-    listable = 0 if kind is Kind.RESTAMPED else count - sum(rewrite.count for rewrite in rewrites)
-    changes = list(islice(_unfolded(result, kind, rewrites), min(limits.rows, listable)))
+    faults, compared = faulty_redirects(result, kind), compared_pages(result, kind)
+    lines = [_rule_line(rewrite, limits, faults) for rewrite in rewrites]
+    lines += (_series_line(series, limits) for series in result.summary.series if kind is Kind.ADDED)
+    listable = 0 if kind is Kind.RESTAMPED else count - sum(line.count for line in lines)
+    changes = list(islice(unfolded(result, kind, limits), min(limits.rows, listable)))
     meaning = words.meaning
     if kind is Kind.RESTAMPED and result.summary.restamped_to:
         meaning = meaning.replace("lastmod", f"lastmod (such as {limits.fit(result.summary.restamped_to)})")
     # Rules have their own tallies, and a few rows show their own verdicts.
-    is_told = not listable or count == len(changes) <= _FEW_ROWS
-    faults, compared = faulty_redirects(result, kind), compared_pages(result, kind)
+    is_told = (not listable and kind is not Kind.ADDED) or count == len(changes) <= _FEW_ROWS
+    if result.is_competitor:
+        is_told, lines = True, [replace(line, tally=None) for line in lines]
     tally = None if is_told else tally_of(result.summary.verdicts.get(kind, {}), count, kind, faults)
     return Group(
         kind,
@@ -166,8 +203,8 @@ def _group(result: Result, kind: Kind, limits: Limits) -> Group:
         meaning,
         count,
         tally,
-        tuple(_rule_line(rewrite, limits, faults) for rewrite in rewrites),
-        tuple(row_of(change, limits, compared.get(change.url)) for change in changes),
+        tuple(lines),
+        tuple(row_in(result, change, limits, compared.get(change.url)) for change in changes),
         tuple(section_of(change.key) for change in changes),
         listable,
         _lastmod_note(result, compared) if kind is Kind.LASTMOD and count > _FEW_ROWS else "",
@@ -196,11 +233,12 @@ def faulty_redirects(result: Result, kind: Kind) -> list[Change]:
     ]
 
 
-def _unfolded(result: Result, kind: Kind, rewrites: list[Rewrite]) -> Iterator[Change]:
-    rules = {rewrite.rule for rewrite in rewrites}
-    for change in islice(result.changes.of_kind(kind), _MOST_SEARCHED):
-        if change.rewrite not in rules:
-            yield change
+def _series_line(series: Series, limits: Limits) -> RuleLine:
+    glob = f"{series.start}*{series.end}"
+    glob = path_of(glob) if series.start.count("/") >= 3 else glob
+    return RuleLine(
+        limits.fit(glob), series.count, Row(limits.fit(series.example), None, None, None, ()), None
+    )
 
 
 def _rule_line(rewrite: Rewrite, limits: Limits, faults: list[Change]) -> RuleLine:

@@ -8,7 +8,7 @@ from sitemon.model.change import Kind
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.report.escaping import code_span, markdown_prose
-from sitemon.report.lists import Group, Limits, Row
+from sitemon.report.lists import Group, Limits, Part, Row
 from sitemon.report.view import FileLine, SectionTable, View, view_of
 
 MAX_CHARACTERS = 64_000  # GitHub refuses a comment of more than 65,536
@@ -46,6 +46,9 @@ def _blocks(view: View) -> Iterator[str]:
         if alert.advice:
             lines.append(f"**What to do:** {markdown_prose(alert.advice)}")
         yield "> " + "\n>\n> ".join(lines)
+    for event in view.unusual:
+        lines = [f"**{event.badge.label}: {markdown_prose(event.headline)}**", markdown_prose(event.reason)]
+        yield "> " + "\n>\n> ".join([*lines, *map(code_span, event.examples)])
     if view.unread:
         yield f"**Not everything could be read.** {view.unread.consequence}"
         yield _files(view.unread.files, view.unread.left_out)
@@ -82,13 +85,15 @@ def _group_blocks(group: Group) -> Iterator[str]:
     if group.tally:
         yield f"{group.tally}."
     if group.note:
-        yield group.note
+        yield markdown_prose(group.note)
     lines = [
         f"- {code_span(rule.rule)}: {counted(rule.count, 'page')}, such as {_row(rule.example)}"
         + (f". {rule.tally}." if rule.tally else "")
         for rule in group.rules
     ]
-    lines += [f"- {_row(row)}" for row in group.rows]
+    for heading, rows in group.parts or [Part("", group.rows)]:
+        lines += [f"- {markdown_prose(heading)}"] if heading else []
+        lines += [f"{'  ' if heading else ''}- {_row(row)}" for row in rows]
     if lines and group.left_out:
         lines.append(f"- … and {group.left_out:,} more")
     if len(group.rows) > _OPEN_ROWS and group.kind is not Kind.REMOVED:

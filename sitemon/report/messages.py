@@ -16,7 +16,14 @@ from sitemon.report.edits import edited_pages
 from sitemon.report.escaping import plain
 from sitemon.report.lists import Limits
 from sitemon.report.templating import environment
-from sitemon.report.text import alert_lines, group_lines, robots_lines, unread_lines, view_lines
+from sitemon.report.text import (
+    alert_lines,
+    group_lines,
+    robots_lines,
+    unread_lines,
+    unusual_lines,
+    view_lines,
+)
 from sitemon.report.view import View, view_of
 from sitemon.report.words import subject
 
@@ -40,6 +47,7 @@ class Email:
     text: str
     html: str
     csv: bytes | None = None
+    report: bytes | None = None  # HTML
 
 
 def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
@@ -55,17 +63,21 @@ def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
     return Email(subject(result), text, html, csv)
 
 
-def digest_email(digest: Digest, zone: tzinfo, link: str | None = None) -> Email:
+def digest_email(digest: Digest, zone: tzinfo, link: str | None = None, report: bytes | None = None) -> Email:
     csv, footnote = _attachment(by_urgency(digest))
     if _is_cut(csv, digest.results):
         footnote += " `sitemon diff` lists the rest."
+    if report and len(report) > MAX_CSV_BYTES:
+        report, footnote = None, f"The report is too large to attach; `sitemon report` writes it. {footnote}"
+    elif report:
+        footnote = f"The period's report is attached. {footnote}"
     for limits in _DIGEST_LIMITS:
         view = digest_view(digest, zone, limits, link)
         text = _text([view.subject, *digest_lines(view)], footnote, link)
         html = email_html("digest.html", title=view.subject, digest=view, footnote=footnote, link=link)
         if _fits(text, html):
             break
-    return Email(view.subject, text, html, csv)
+    return Email(view.subject, text, html, csv, report)
 
 
 def trial_email(channel: str) -> Email:
@@ -137,6 +149,8 @@ def digest_chat(digest: Digest, zone: tzinfo, link: str | None = None) -> tuple[
 def _check_lines(view: View) -> Iterator[str]:
     for alert in view.alerts:
         yield from alert_lines(alert)
+    for event in view.unusual:
+        yield from unusual_lines(event)
     yield f"{view.standing} {view.visited}".rstrip()
     if view.unread:
         yield from unread_lines(view.unread)

@@ -29,6 +29,7 @@ _COLUMNS = (
     "problems",
     "visits_left",
     "stale_files",
+    "clicks_at",
 )
 
 
@@ -46,9 +47,12 @@ class StatusView:
     undelivered: tuple[str, ...]
     problems: str  # "7", "7, visits under way"
     stale: tuple[str, ...]
+    clicks: str  # about the last import
 
 
 def status_badge(status: SiteStatus) -> Badge:
+    if status.alerts and status.role == "competitor":
+        return Badge(Tone.WARNING, "Incomplete")
     if status.alerts:
         return Badge(Tone.ALERT, "Alert")
     if status.paused and not status.waiting:
@@ -61,7 +65,7 @@ def status_badge(status: SiteStatus) -> Badge:
         return Badge(Tone.WARNING, "Undelivered")
     if status.last_check and not status.last_check.pages:
         return Badge(Tone.WARNING, "No pages")
-    if status.stale:
+    if status.stale and status.role != "competitor":
         return Badge(Tone.WARNING, "Stale")
     return Badge(Tone.GOOD, "OK") if status.last_check else Badge(Tone.NEUTRAL, "Not checked")
 
@@ -105,6 +109,8 @@ def status_json(status: SiteStatus) -> Json:
         ],
         "problems": status.problems,
         "visits_left": status.visits_left,
+        "clicks": status.clicks,
+        "clicks_at": _timestamp(status.clicks_at),
         "stale_files": [
             {"url": url, "since": stale.since.isoformat()} for url, stale in status.stale.items()
         ],
@@ -151,9 +157,12 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
         tuple(alert_view(alert, zone) for alert in status.alerts),
         tuple(failure_line(file, zone) for file in status.failing_files[:_LISTED]),
         tuple(_undelivered(message, zone) for message in status.waiting[:_LISTED]),
-        (f"{status.problems:,}" if status.problems or (last and last.known) else "–")
+        (f"{status.problems:,}" if status.problems or (last and last.known and status.role == "own") else "–")
         + (", visits under way" if status.visits_left else ""),
         stale_lines(status.stale),
+        f"{counted(status.clicks, 'click')}, imported on {day(status.clicks_at, zone)}."
+        if status.clicks_at
+        else "",
     )
 
 
@@ -193,7 +202,7 @@ def _trouble_lines(view: StatusView) -> Iterator[str]:
         yield f"… and {counted(more, 'more file')}"
     if view.status.last_check and not view.status.last_check.pages and not view.failures:
         yield "No page is listed. Check the sitemap, and `ignore` and `ignore_sitemaps` in the config."
-    yield from view.stale
+    yield from filter(None, (*view.stale, view.clicks))
     for message in view.undelivered:
         yield f"Undelivered {message}"
     if more := len(view.status.waiting) - len(view.undelivered):

@@ -7,8 +7,8 @@ from typing import TextIO
 from sitemon.model.change import Kind
 from sitemon.model.result import Result
 from sitemon.model.text import counted
-from sitemon.report.lists import FieldDiff, Group, Limits, Row
-from sitemon.report.view import AlertView, FileLine, SectionTable, Unread, View, view_of
+from sitemon.report.lists import FieldDiff, Group, Limits, Part, Row
+from sitemon.report.view import AlertView, FileLine, SectionTable, Unread, UnusualView, View, view_of
 from sitemon.report.words import Tone
 
 _LIMITS = Limits(rows=20)
@@ -38,6 +38,7 @@ def view_lines(view: View, *, colour: bool = False) -> Iterator[str]:
     yield view.occasion
     yield f"{view.standing} {view.visited}".rstrip()
     blocks = [alert_lines(alert, colour=colour) for alert in view.alerts]
+    blocks += [unusual_lines(event, colour=colour) for event in view.unusual]
     if view.unread:
         blocks.append(unread_lines(view.unread, colour=colour))
     if view.robots:
@@ -58,6 +59,11 @@ def alert_lines(alert: AlertView, *, colour: bool = False) -> Iterator[str]:
     yield f"  {alert.message} {alert.since}".rstrip()
     if alert.advice:
         yield f"  What to do: {alert.advice}"
+
+
+def unusual_lines(event: UnusualView, *, colour: bool = False) -> Iterator[str]:
+    yield painted(f"{event.badge.label.upper()}: {event.headline}", COLOURS[event.badge.tone], colour)
+    yield from (f"  {line}" for line in (event.reason, *event.examples))
 
 
 def unread_lines(unread: Unread, *, colour: bool = False) -> Iterator[str]:
@@ -83,9 +89,12 @@ def group_lines(group: Group, *, colour: bool = False) -> Iterator[str]:
         yield f"  {rule.rule}: {counted(rule.count, 'page')}" + (f". {rule.tally}" if rule.tally else "")
         yield f"    such as {row_line(rule.example)}"
         yield from diff_lines(rule.example.diffs, indent=6)
-    for row in group.rows:
-        yield f"  {row_line(row)}"
-        yield from diff_lines(row.diffs, indent=4)
+    for heading, rows in group.parts or [Part("", group.rows)]:
+        if heading:
+            yield f"  {heading}"
+        for row in rows:
+            yield f"{'    ' if heading else '  '}{row_line(row)}"
+            yield from diff_lines(row.diffs, indent=4)
     if group.left_out and (group.rows or group.rules):
         yield f"  … and {group.left_out:,} more"
 

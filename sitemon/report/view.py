@@ -15,14 +15,16 @@ from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Kind
 from sitemon.model.file import FileKind, FileOutcome, FileState
 from sitemon.model.freshness import Stale
+from sitemon.model.insight import Unusual
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.report import words
 from sitemon.report.edits import Edits
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, faulty_redirects, groups_of, tally_of
+from sitemon.report.rivals import activity, recent_group, with_topics
+from sitemon.report.unusual import unusual_headline, unusual_reason
 from sitemon.report.visits import visits_line
 from sitemon.report.words import (
-    KINDS,
     LISTING_KINDS,
     Badge,
     capitalised,
@@ -32,6 +34,7 @@ from sitemon.report.words import (
 )
 
 _FEWEST_FILES = 3  # named even where lists have no room
+_MOST_UNUSUAL = 5
 _MOST_SECTIONS = 12
 _MOST_COLUMNS = 4  # that fit a phone beside the name
 
@@ -44,6 +47,14 @@ class AlertView:
     advice: str
     since: str  # empty for an alert that was raised just now
     leads: bool = False  # the report's headline has already said its headline
+
+
+@dataclass(frozen=True)
+class UnusualView:
+    badge: Badge
+    headline: str
+    reason: str
+    examples: tuple[str, ...]
 
 
 class FileLine(NamedTuple):
@@ -75,7 +86,7 @@ class View:
     headline: str
     occasion: str  # which check, when, and against what
     standing: str  # how many pages are listed now
-    visited: str  # the check's visits, if it made any
+    visited: str  # the check's visits, if it made any; for a competitor, its pace
     counts: str
     visits: Tally | None  # what became of the addresses that left, which tells whether it matters
     alerts: tuple[AlertView, ...]
@@ -89,6 +100,9 @@ class View:
     sources: tuple[FileLine, ...]  # for a baseline, the files that list pages
     sources_left_out: int
     see_all: str  # how to get every change; the command is in `backticks`
+    is_competitor: bool
+    unusual: tuple[UnusualView, ...]
+    recent: Group | None
 
     @property
     def title(self) -> str:
@@ -99,11 +113,16 @@ class View:
     def lists(self) -> tuple[Group, ...]:
         """The groups with the page changes, which go before the kinds that only concern a sitemap's entry."""
         first = tuple(group for group in self.groups if group.kind in LISTING_KINDS)
-        return (*first, *([self.edits] if self.edits else []), *self.groups[len(first) :])
+        return (
+            *first,
+            *([self.edits] if self.edits else []),
+            *self.groups[len(first) :],
+            *filter(None, [self.recent]),
+        )
 
     @property
     def is_cut(self) -> bool:
-        return any(group.left_out or group.rules for group in self.lists)
+        return any(group.left_out or group.rules for group in self.lists if group is not self.recent)
 
 
 def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
@@ -111,6 +130,9 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
     sources = _sources(result) if result.baseline else []
     shown_sources = sources[: max(limits.rows, _FEWEST_FILES)]
     robots = result.robots_changes[: max(limits.rows, _FEWEST_FILES)]
+    groups, is_rival = groups_of(result, limits), result.is_competitor
+    if is_rival:
+        groups = tuple(with_topics(g, result, limits) if g.kind is Kind.ADDED else g for g in groups)
     return View(
         site=limits.fit(result.site),
         url=limits.fit(result.url),
@@ -119,13 +141,13 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         headline=limits.fit_prose(words.headline(result)),
         occasion=limits.fit_prose(_occasion(result, zone)),
         standing=_standing(result),
-        visited=limits.fit_prose(visits_line(result)),
-        counts=counts_phrase(result.summary.counts),
-        visits=_visits(result),
+        visited=limits.fit_prose(activity(result) if is_rival else visits_line(result)),
+        counts=counts_phrase(result.summary.counts, words.kinds_of(result)),
+        visits=None if is_rival else _visits(result),
         alerts=tuple(alert_view(a, zone, limits, leads=len(alerts) == 1 and a.is_news) for a in alerts),
         unread=_unread(result, zone, limits),
         sections=_section_table(result, limits),
-        groups=groups_of(result, limits),
+        groups=groups,
         edits=Edits(result, limits).group(),
         robots=tuple(map(limits.fit, robots)),
         robots_left_out=len(result.robots_changes) - len(robots),
@@ -133,6 +155,20 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         sources=tuple(FileLine(limits.fit(file.url), counted(file.pages, "page")) for file in shown_sources),
         sources_left_out=len(sources) - len(shown_sources),
         see_all=limits.fit_prose(_see_all(result)),
+        is_competitor=is_rival,
+        unusual=tuple(_unusual(one, result, zone, limits) for one in result.unusual[:_MOST_UNUSUAL]),
+        recent=recent_group(result.recent, limits),
+    )
+
+
+def _unusual(one: Unusual, result: Result, zone: tzinfo, limits: Limits) -> UnusualView:
+    when = f" on {words.day(one.at, zone)}" if result.is_span else ""
+    return UnusualView(
+        words.unusual_badge(result),
+        limits.fit(capitalised(unusual_headline(one, result.is_competitor) + when)),
+        limits.fit_prose(unusual_reason(one)),
+        # A competitor's few changes are all listed below.
+        () if result.is_competitor else tuple(map(limits.fit, one.examples[: max(limits.rows, 1)])),
     )
 
 
@@ -241,9 +277,10 @@ def _section_table(result: Result, limits: Limits) -> SectionTable | None:
     summary = result.summary
     if len(summary.sections) < 2 or not limits.rows:
         return None
-    kinds = [kind for kind in KINDS if summary.count(kind) and kind is not Kind.RESTAMPED]
+    named = words.kinds_of(result)
+    kinds = [kind for kind in named if summary.count(kind) and kind is not Kind.RESTAMPED]
     apart = len(kinds) if len(kinds) <= _MOST_COLUMNS else _MOST_COLUMNS - 1
-    columns = {KINDS[kind].title: [kind] for kind in kinds[:apart]}
+    columns = {named[kind].title: [kind] for kind in kinds[:apart]}
     if kinds[apart:]:
         columns["Other"] = kinds[apart:]
 

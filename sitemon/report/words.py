@@ -1,6 +1,7 @@
 """The words that every format shares: numbers, times and kinds, and a result in one line."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
 from typing import Final, NamedTuple
@@ -9,9 +10,10 @@ from sitemon.model.address import TOP_LEVEL, decoded
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.problem import ProblemKind
-from sitemon.model.result import Result, Summary
+from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten
 from sitemon.report.escaping import plain
+from sitemon.report.unusual import unusual_headline
 
 
 class KindWords(NamedTuple):
@@ -38,6 +40,14 @@ KINDS = {
     ),
 }
 
+# A competitor's launches are the news, so they come first.
+RIVAL_KINDS = {
+    Kind.ADDED: KindWords("Launched", "launched", "Newly listed."),
+    Kind.REMOVED: KindWords("Retired", "retired", "No longer listed in any sitemap."),
+}
+RIVAL_KINDS |= {kind: words for kind, words in KINDS.items() if kind not in RIVAL_KINDS}
+
+RECENT: Final = "recent"  # beside the kinds: a page with a recent lastmod at the first check
 EDITED: Final = "edited"  # beside the kinds: a visit found a change on the page itself
 LISTING_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # pages that came or went
 ROUTINE_KINDS = (Kind.EXPIRED, Kind.RESTAMPED)  # no sign that anyone touched the site
@@ -73,9 +83,13 @@ def section_name(section: str) -> str:
     return "top level" if section == TOP_LEVEL else decoded(section)
 
 
-def counts_phrase(counts: Mapping[Kind, int]) -> str:
+def kinds_of(result: Result) -> dict[Kind, KindWords]:
+    return RIVAL_KINDS if result.is_competitor else KINDS
+
+
+def counts_phrase(counts: Mapping[Kind, int], kinds: Mapping[Kind, KindWords] = KINDS) -> str:
     """Such as `3 pages removed, 1 added`. Empty if nothing changed."""
-    found = [(counts[kind], words.verb) for kind, words in KINDS.items() if counts.get(kind)]
+    found = [(counts[kind], words.verb) for kind, words in kinds.items() if counts.get(kind)]
     return ", ".join(
         f"{number:,} {verb}" if position else f"{counted(number, 'page')} {verb}"
         for position, (number, verb) in enumerate(found)
@@ -97,6 +111,7 @@ def timestamp(moment: datetime) -> str:
 
 
 _SUBJECT_WIDTH = 160
+_DATE_KINDS: tuple[Kind, ...] = (Kind.LASTMOD, Kind.RESTAMPED)
 _UPDATE = "follow-up visits"
 
 
@@ -138,12 +153,25 @@ def headline(result: Result) -> str:
     if leading is None:
         accepted = sum(alert.state is AlertState.ACKNOWLEDGED for alert in alerts)
         states = ((others, "still open"), (accepted, "acknowledged"))
-        return findings(result) + "".join(f"; {counted(n, 'alert')} {state}" for n, state in states if n)
+        found = unusual_lead(result) or findings(result)
+        return found + "".join(f"; {counted(n, 'alert')} {state}" for n, state in states if n)
     if leading.state is AlertState.RESOLVED:
         still_open = f"; {counted(others, 'alert')} still open" if others else ""
-        return f"resolved: {leading.headline}{still_open}"
+        resolved = f"resolved: {leading.headline}{still_open}"
+        return "; ".join(filter(None, (unusual_lead(result), resolved)))
     more = f", and {counted(others, 'more alert')}" if others else ""
     return ("still open: " if leading.state is AlertState.OPEN else "") + leading.headline + more
+
+
+def unusual_lead(result: Result) -> str:
+    """Empty if nothing is unusual."""
+    if not result.unusual:
+        return ""
+    first, others = result.unusual[0], len(result.unusual) - 1
+    lead = unusual_headline(first, result.is_competitor)
+    if others:
+        lead += f", and {counted(others, 'more unusual event')}"
+    return lead if result.complete else f"{lead}; {_unread_phrase(result)}"
 
 
 def findings(result: Result) -> str:
@@ -155,7 +183,7 @@ def findings(result: Result) -> str:
     if result.baseline:
         found = f"first check, {counted(result.pages, 'page')} found"
     else:
-        found = _changes_phrase(result.summary)
+        found = _changes_phrase(result)
     found = "; ".join(filter(None, (found, *_edit_phrases(result))))
     if result.complete:
         return found or ("no changes" if result.pages else "no pages are listed")
@@ -163,7 +191,9 @@ def findings(result: Result) -> str:
 
 
 def _edit_phrases(result: Result) -> list[str]:
-    pages = [f"changes on {counted(result.visits.edited, 'page')}"] if result.visits.edited else []
+    edited = counted(result.visits.edited, "page")
+    phrase = f"{edited} rewritten" if result.is_competitor else f"changes on {edited}"
+    pages = [phrase] if result.visits.edited else []
     return pages + (["robots.txt changed"] if result.robots_changes else [])
 
 
@@ -171,8 +201,14 @@ def _unread_phrase(result: Result) -> str:
     return f"{counted(len(result.failed_files), 'file')} could not be read"
 
 
-def _changes_phrase(summary: Summary) -> str:
-    phrase = counts_phrase(summary.counts)
+def _changes_phrase(result: Result) -> str:
+    summary = result.summary
+    if result.is_span:  # over weeks, most lastmods change without a reason
+        counts = {kind: n for kind, n in summary.counts.items() if kind not in _DATE_KINDS}
+        if summary.counts and not counts and not summary.undated:
+            return "" if result.has_edits else "only lastmod dates changed"
+        summary = replace(summary, counts=counts or summary.counts)
+    phrase = counts_phrase(summary.counts, kinds_of(result))
     if len(summary.counts) != 1:
         return phrase
     (kind,) = summary.counts
@@ -182,6 +218,8 @@ def _changes_phrase(summary: Summary) -> str:
         return f"lastmod vanished from {counted(summary.undated, 'page')}"
     if kind is Kind.RESTAMPED:
         return f"{phrase} by a build"
+    if result.is_competitor:
+        return phrase
     if len(summary.sections) == 1 and TOP_LEVEL not in summary.sections:
         preposition = {Kind.REMOVED: "from", Kind.ADDED: "to", Kind.MOVED: "from"}.get(kind, "in")
         phrase += f" {preposition} {next(iter(summary.sections))}"
@@ -208,8 +246,14 @@ def alert_badge(alert: Alert) -> Badge:
         return Badge(Tone.GOOD, "Resolved")
     if alert.state is AlertState.ACKNOWLEDGED:
         return Badge(Tone.NEUTRAL, "Acknowledged")
+    if alert.facts.is_competitor:
+        return Badge(Tone.WARNING, "Not read")
     tone = Tone.WARNING if alert.rule is Rule.UNREADABLE else Tone.ALERT
     return Badge(tone, "Action needed" if alert.state is AlertState.RAISED else "Still open")
+
+
+def unusual_badge(result: Result) -> Badge:
+    return Badge(Tone.NEUTRAL if result.is_competitor else Tone.WARNING, "Unusual")
 
 
 def result_badge(result: Result) -> Badge:
@@ -218,6 +262,8 @@ def result_badge(result: Result) -> Badge:
         return alert_badge(alerts[0])
     if not result.complete:
         return Badge(Tone.WARNING, "Incomplete")
+    if result.unusual:
+        return unusual_badge(result)
     if result.stale:
         return Badge(Tone.WARNING, "Stale")
     if alerts:

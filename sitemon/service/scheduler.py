@@ -133,7 +133,7 @@ class Scheduler:
                 replace_existing=True,
             )
         self._incomplete, self._next_look = {}, now
-        digests = (name for name, channel in config.channels.items() if channel.send == "digest")
+        digests = (name for name, channel in config.channels.items() if channel.gets_digests)
         self._digests_due = {
             name: next_digest(self._app.db, config, name, self._app.clock) for name in digests
         }

@@ -13,6 +13,7 @@ from sitemon.model.alert import Alert
 from sitemon.model.change import Change, Kind, Probe, Verdict
 from sitemon.model.errors import UsageError
 from sitemon.model.file import FileOutcome
+from sitemon.model.insight import Recent, Unusual
 from sitemon.model.observation import VisitTotals
 from sitemon.model.result import Check, Result, Summary
 from sitemon.store import alerts, visits
@@ -34,13 +35,22 @@ class Report:
     failed_files: tuple[FileOutcome, ...] = ()
     visits: VisitTotals = field(default_factory=VisitTotals)
     robots_changes: tuple[str, ...] = ()
+    is_competitor: bool = False
+    unusual: tuple[Unusual, ...] = ()
+    recent: Recent | None = None
 
 
 def save(connection: Connection, site: StoredSite, result: Result) -> None:
     check = result.trend[-1]
     failed = sorted(result.failed_files, key=lambda file: file.under is not None)[:_FAILED_FILES_KEPT]
     report = Report(
-        result.summary if check.counts else None, tuple(failed), result.visits, result.robots_changes
+        result.summary if check.counts else None,
+        tuple(failed),
+        result.visits,
+        result.robots_changes,
+        result.is_competitor,
+        result.unusual,
+        result.recent,
     )
     texts = {
         "counts": json.dumps(check.counts) if check.counts else None,
@@ -115,6 +125,9 @@ def as_result(site: StoredSite, check: Check, report: Report, told: tuple[Alert,
         alerts=told,
         visits=report.visits,
         robots_changes=report.robots_changes,
+        is_competitor=report.is_competitor,
+        unusual=report.unusual,
+        recent=report.recent,
     )
 
 
@@ -136,6 +149,14 @@ def recent_checks(db: Database, site: StoredSite, upto: int, count: int = TREND_
     query = _of(site).where(_row.number.between(upto - count + 1, upto)).order_by(_row.number)
     with db.read() as connection:
         return tuple(map(as_check, connection.execute(query)))
+
+
+def reports_of(db: Database, site: StoredSite, first: int, last: int) -> list[Report]:
+    """Of those of these checks that had changes or edits."""
+    eventful = _row.counts.is_not(None) | _row.edited
+    query = select(_row.report).where(_row.site_id == site.id, _row.number.between(first, last), eventful)
+    with db.read() as connection:
+        return [*map(as_report, connection.scalars(query))]
 
 
 def first_check(db: Database, site: StoredSite) -> int:
@@ -174,8 +195,10 @@ def with_edits(
     upto = result.check or 0
     query = select(_row.report).where(_row.site_id == site.id, _row.number.between(after + 1, upto))
     visited, inconclusive, lines = 0, Counter[str](), Counter[str]()
+    unusual: list[Unusual] = []
     with db.read() as connection:
         for report in map(as_report, connection.scalars(query.order_by(_row.number))):
+            unusual += report.unusual
             visited += report.visits.visited
             inconclusive.update(report.visits.inconclusive)
             for line in report.robots_changes:
@@ -183,4 +206,4 @@ def with_edits(
     edits = visits.StoredPageChanges(db, site, after, upto, late)
     totals = VisitTotals(visited, dict(inconclusive), edited=sum(bool(edit.fields) for edit in edits))
     robots = tuple(f"{'+' if net > 0 else '-'} {line}" for line, net in lines.items() if net)
-    return replace(result, visits=totals, page_changes=edits, robots_changes=robots)
+    return replace(result, visits=totals, page_changes=edits, robots_changes=robots, unusual=tuple(unusual))

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, select, update
 from sitemon.alerts.lifecycle import Assessment
 from sitemon.config.settings import Site
 from sitemon.diff.outcome import Outcome
+from sitemon.insights.unusual import unexplained
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Change, Kind, Probe, Silent
 from sitemon.model.memory import FileRecord, SiteMemory
@@ -66,7 +67,7 @@ def commit_check(db: Database, state: SiteState, site: Site, checked: Checked, r
         incidents.take_visits(checked.visited.observations, visiting.sweeps)
         told = alerts.in_words(site.name, incidents.assess(visiting.sweeps, checked.assessments))
         _finish(connection, stored, site, check, incidents, checked.visited)
-        result = replace(checked.result, alerts=told)
+        result = replace(checked.result, alerts=told, unusual=unexplained(checked.result.unusual, told))
         result = replace(result, trend=(*result.trend, _with_health(connection, stored, result.as_check())))
         checks.save(connection, stored, result)
         outbox.enqueue(connection, stored.id, route(result))

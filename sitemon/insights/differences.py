@@ -1,0 +1,22 @@
+"""The part in which two texts differ."""
+
+import re
+from collections.abc import Callable
+from itertools import takewhile
+
+# Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
+split_words = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff]|[^\s\u0e00-\u0e7f\u3000-\u9fff]+|\s+").findall
+split_address = re.compile(r"[/?&.]|[^/?&.]+").findall
+
+
+def went_and_came(old: str, new: str, split: Callable[[str], list[str]] = split_words) -> tuple[str, str]:
+    """What lies between the start and the end that both have."""
+    before, after = split(old), split(new)
+    start = _common(before, after)
+    end = _common(before[start:][::-1], after[start:][::-1])
+    went, came = ("".join(words[start : len(words) - end]).strip() for words in (before, after))
+    return went, came
+
+
+def _common(one: list[str], two: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, two)))

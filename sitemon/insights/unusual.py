@@ -1,0 +1,162 @@
+"""What is unusual in a check, judged against the site's own last checks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from sitemon.insights.differences import split_address, split_words, went_and_came
+from sitemon.model.address import TOP_LEVEL, section_of
+from sitemon.model.alert import Alert, Rule
+from sitemon.model.change import Change, Kind, Verdict
+from sitemon.model.insight import Edit, Reason, Unusual
+from sitemon.model.observation import Observation
+from sitemon.model.problem import ProblemKind
+from sitemon.model.result import Result, Summary
+
+FEWEST_CHECKS = 5
+MANY_SECTIONS = 50  # a site with more has a folder for each product or author, which comes and goes with it
+
+_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.MODIFIED)
+_FIELDS = ("canonical", "title", "description")
+_CHECKS_FOR_AN_EXCEPTION, _MOST_EXCEPTIONS = 15, 3  # what so few checks had is not yet usual
+_MANY_PAGES, _TIMES_THE_USUAL = 10, 3
+_EDITED_PAGES = 5
+_EDITED_WITHOUT_A_LASTMOD = 3  # a template changed, and a check may revisit no more of a section
+_EXAMPLES = 3
+_MOST_SEARCHED = 100_000
+_MOST_KEPT = 5
+_SOUND_REDIRECTS = (None, ProblemKind.REDIRECTED, ProblemKind.UNLISTED, ProblemKind.REDIRECT_CHAIN)
+
+
+@dataclass(frozen=True)
+class Past:
+    """The site before the check."""
+
+    checks: int
+    summaries: Sequence[Summary]  # of those checks that had changes
+    unusual: Sequence[Unusual]
+    sizes: Mapping[str, int]  # of the sections that the check has changed
+    has_many_sections: bool = False
+
+    @cached_property
+    def exceptions(self) -> int:
+        return min(self.checks // _CHECKS_FOR_AN_EXCEPTION, _MOST_EXCEPTIONS)
+
+    def is_minor(self, section: str) -> bool:
+        return self.has_many_sections and self.sizes.get(section, 0) < _MANY_PAGES
+
+    def counts(self, section: str, kind: Kind) -> list[int]:
+        """Of each check that had such changes, the largest first. A minor section has the whole site's."""
+        is_minor = self.is_minor(section)
+        found = (s.count(kind) if is_minor else _at_most(s, section, kind) for s in self.summaries)
+        return sorted(filter(None, found), reverse=True)
+
+
+def _at_most(summary: Summary, section: str, kind: Kind) -> int:
+    """A summary names only the busiest sections."""
+    if section in summary.sections:
+        return summary.sections[section].get(kind, 0)
+    unnamed = summary.count(kind) - sum(counts.get(kind, 0) for counts in summary.sections.values())
+    return min([unnamed, *(sum(counts.values()) for counts in summary.sections.values())])
+
+
+def may_be_unusual(result: Result) -> bool:
+    """If not, the past need not be read."""
+    has_changes = result.visits.edited or any(map(result.summary.count, _KINDS))
+    return bool(has_changes) and sum(check.pages > 0 for check in result.trend) >= FEWEST_CHECKS
+
+
+def find_unusual(result: Result, seen: Iterable[Observation], past: Past) -> tuple[Unusual, ...]:
+    """The most important first."""
+    found = [*_in_sections(result, past), *_shared_edits(result, seen, past)]
+    found.sort(key=lambda one: (list(Reason).index(one.reason), -one.pages))
+    return tuple(found[:_MOST_KEPT])
+
+
+def _in_sections(result: Result, past: Past) -> Iterator[Unusual]:
+    redirected = Counter(
+        section_of(change.key) for change in _searched(result, Kind.REMOVED) if _redirects_soundly(change)
+    )
+    for section, counts in result.summary.sections.items():
+        for kind in filter(counts.__contains__, _KINDS):
+            pages = counts[kind] - (redirected[section] if kind is Kind.REMOVED else 0)
+            if pages and (judged := _judge(section, kind, pages, past)):
+                own = (
+                    change.url
+                    for change in _searched(result, kind)
+                    if section_of(change.key) == section
+                    and not (kind is Kind.REMOVED and _redirects_soundly(change))
+                )
+                examples = tuple(islice(own, min(pages, _EXAMPLES)))
+                yield Unusual(judged[0], result.at, pages, past.checks, examples, section, kind, judged[1])
+
+
+def _judge(section: str, kind: Kind, pages: int, past: Past) -> tuple[Reason, int] | None:
+    """The reason, and what is usual."""
+    is_new = section != TOP_LEVEL and not past.sizes.get(section)
+    if kind is Kind.ADDED and is_new and not past.has_many_sections:
+        return Reason.NEW_SECTION, 0
+    earlier = past.counts(section, kind)
+    if kind is Kind.REMOVED and len(earlier) <= past.exceptions:
+        return Reason.RARE_LOSS, len(earlier)
+    usual = max(earlier[past.exceptions :], default=0)
+    if pages < max(_MANY_PAGES, _TIMES_THE_USUAL * usual):
+        return None
+    return (Reason.NEW_SECTION, 0) if kind is Kind.ADDED and is_new else (Reason.SURGE, usual)
+
+
+def _searched(result: Result, kind: Kind) -> Iterator[Change]:
+    return islice(result.changes.of_kind(kind), _MOST_SEARCHED)
+
+
+def _redirects_soundly(change: Change) -> bool:
+    return change.verdict is Verdict.REDIRECTED and change.problem in _SOUND_REDIRECTS
+
+
+def _shared_edits(result: Result, seen: Iterable[Observation], past: Past) -> Iterator[Unusual]:
+    """One for each field. Later checks find the same edit on further pages, which is no news."""
+    pages: defaultdict[Edit, list[Observation]] = defaultdict(list)
+    for visit in seen:
+        for field, (old, new) in (visit.edits or {}).items():
+            for edit in _ways_to_tell(field, old or "", new or "") if field in _FIELDS else ():
+                pages[edit].append(visit)
+    told = [one.edit for one in past.unusual if one.edit]
+    known = {(edit.field, visit.page.id) for edit in told for visit in pages.get(edit, ())}
+    fields = set[str]()
+    for edit, visits in sorted(pages.items(), key=lambda item: -len(item[1])):
+        own = [visit.page for visit in visits if (edit.field, visit.page.id) not in known]
+        undated = sum(not page.is_redated for page in own)
+        if edit.field not in fields and (len(own) >= _EDITED_PAGES or undated >= _EDITED_WITHOUT_A_LASTMOD):
+            fields.add(edit.field)
+            examples = tuple(page.url for page in own[:_EXAMPLES])
+            yield Unusual(Reason.SHARED_EDIT, result.at, len(own), past.checks, examples, edit=edit)
+
+
+def _ways_to_tell(field: str, old: str, new: str) -> Iterator[Edit]:
+    yield Edit(field, None, new)
+    if old and new:
+        yield Edit(field, *went_and_came(old, new, split_address if field == "canonical" else split_words))
+
+
+def unexplained(found: Sequence[Unusual], alerts: Sequence[Alert]) -> tuple[Unusual, ...]:
+    """Without what an alert of the same message says."""
+    return tuple(one for one in found if not any(_explains(a, one) for a in alerts if a.is_news))
+
+
+def _explains(alert: Alert, one: Unusual) -> bool:
+    problems = alert.facts.problems
+    if one.edit:
+        kind = {"canonical": ProblemKind.CANONICALISED, "title": ProblemKind.UNTITLED}.get(one.edit.field)
+        is_named = kind is not None and any(count.kind is kind for count in problems.counts)
+        return alert.rule is Rule.BROKEN_PAGES and (is_named or not alert.is_open)
+    if not alert.is_open:
+        return False
+    if alert.rule is Rule.FOREIGN_HOST:
+        return one.kind in (Kind.ADDED, Kind.MOVED)
+    if one.kind not in (Kind.REMOVED, Kind.MOVED):
+        return False
+    named = {page.url for page in problems.examples}
+    is_counted = any(share.name == one.section and share.pages >= one.pages for share in problems.sections)
+    return alert.rule is Rule.REMOVALS or is_counted or len(named.intersection(one.examples)) == one.pages

@@ -1,0 +1,51 @@
+"""An unusual event in words: what happened, and why that is unusual."""
+
+from sitemon.model.address import TOP_LEVEL, decoded
+from sitemon.model.change import Kind
+from sitemon.model.insight import Edit, Reason, Unusual
+from sitemon.model.text import counted, shorten
+
+_QUOTED = 80
+
+
+def unusual_headline(one: Unusual, is_competitor: bool = False) -> str:
+    pages, place = counted(one.pages, "page"), _place(one)
+    if one.edit:
+        return f"the {one.edit.field} changed on {pages}"
+    if one.reason is Reason.NEW_SECTION:
+        return f"new section {place}, with {pages}"
+    if one.kind is Kind.REMOVED:
+        return f"{pages} {'retired' if is_competitor else 'removed'} from {place}"
+    if one.kind is Kind.ADDED:
+        return f"{pages} launched in {place}" if is_competitor else f"{pages} added to {place}"
+    return f"{pages} {one.kind} in {place}"
+
+
+def unusual_reason(one: Unusual) -> str:
+    place, checks = _place(one), counted(one.checks, "check")
+    if one.edit:
+        return (
+            f"Each of them has the same edit: {_edit(one.edit)}. Pages that were not visited may have it too."
+        )
+    if one.reason is Reason.NEW_SECTION:
+        return f"The site listed no page under {place} before."
+    if one.reason is Reason.SURGE:
+        usual = f"at most {one.usual:,}" if one.usual else "none"
+        return f"Over {checks}, {place} has usually had {usual} {one.kind} in a check."
+    subject = "The top level" if one.section == TOP_LEVEL else place
+    if one.usual:
+        return f"{subject} has lost pages in only {one.usual:,} of {checks}."
+    return f"{subject} has lost no page in {checks}."
+
+
+def _place(one: Unusual) -> str:
+    return "the top level" if one.section == TOP_LEVEL else decoded(one.section)
+
+
+def _edit(edit: Edit) -> str:
+    went, came = (f"“{shorten(text or '', _QUOTED)}”" for text in (edit.went, edit.came))
+    if edit.went is None:
+        return f"it is now {came}" if edit.came else "it was removed"
+    if edit.went and edit.came:
+        return f"{went} became {came}"
+    return f"it gained {came}" if edit.came else f"it lost {went}"
