@@ -14,6 +14,7 @@ from sitemon.cli import (
     history,
     imports,
     insights,
+    link,
     migration,
     service,
     site,
@@ -79,6 +80,7 @@ importing.command()(imports.clicks)
 importing.command()(imports.sitemap)
 app.add_typer(importing, name="import")
 app.add_typer(site.commands, name="site")
+app.add_typer(link.commands, name="link")
 
 upkeep = typer.Typer(help="Back up, prune or copy the database.", rich_markup_mode=None, no_args_is_help=True)
 for task in (db.backup, db.prune, db.forget, db.copy):

@@ -5,7 +5,7 @@ import os
 import re
 import threading
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -99,6 +99,7 @@ class LiveConfig:
     def __init__(self, config: Config) -> None:
         self.config = self._announced = config
         self.rejected: str | None = None  # why the file as it is now is not used
+        self.after_edit: Callable[[], object] = lambda: None
         self._needs_secrets = False
         self._loaded = self._seen = self._signature()
         self._lock = threading.RLock()
@@ -154,6 +155,7 @@ class LiveConfig:
             log.error("The edited config is not used, and the old one stays. %s", error)
         else:
             log.info("Picked up the edited config")
+            self.after_edit()
 
     def _usable(self, edited: Config) -> Config:
         if self._needs_secrets:

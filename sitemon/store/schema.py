@@ -321,6 +321,26 @@ digests = Table(
     Column("covered", Text, nullable=False),  # JSON: site id → the last check that it covered
 )
 
+client_links = Table(
+    "client_links",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False),  # SHA-256 of the token
+    Column("tag", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+)
+
+# Each site's last audit from the dashboard.
+audits = Table(
+    "audits",
+    metadata,
+    Column("site_id", Integer, primary_key=True, autoincrement=False),
+    Column("at", UtcTime, nullable=False),
+    Column("with_visits", Boolean, nullable=False),
+    Column("audit", Text, nullable=False),  # JSON, without the findings' cases
+    Column("cases", LargeBinary, nullable=False),  # every case as CSV, compressed with gzip
+)
+
 
 T = TypeVar("T")
 

@@ -1,9 +1,11 @@
 """Under which names the dashboard answers, with which password, and how often that may be guessed."""
 
+import hashlib
 import hmac
 import ipaddress
 import logging
 import math
+import secrets
 import threading
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -36,12 +38,30 @@ def host_name(authority: str) -> str:
         return ""
 
 
+class SignIns:
+    """Who is signed in with one password. A cookie is worth nothing once its token is not here."""
+
+    def __init__(self) -> None:
+        self._tokens: set[str] = set()
+
+    def __contains__(self, token: object) -> bool:
+        return token in self._tokens
+
+    def begin(self) -> str:
+        self._tokens.add(token := secrets.token_urlsafe(24))
+        return token
+
+    def end(self, token: str) -> None:
+        self._tokens.discard(token)
+
+
 @dataclass(frozen=True)
 class Access:
     listens_on: str
     names: frozenset[str]  # from `hosts` and `base_url`
     base_url: str | None
     password: str | None = field(repr=False)
+    sign_ins: SignIns = field(default_factory=SignIns, compare=False)
 
     @classmethod
     def of(cls, config: Config, listens_on: str) -> "Access":
@@ -69,8 +89,8 @@ class Access:
             return self
         if self.password and not edited.password:
             log.warning("The config has no dashboard password any more. The old one holds until a restart.")
-            return replace(edited, password=self.password)
-        return edited
+            edited = replace(edited, password=self.password)
+        return replace(edited, sign_ins=self.sign_ins) if edited.password == self.password else edited
 
     @property
     def prefix(self) -> str:
@@ -103,26 +123,31 @@ class TooManyGuesses(Exception):
 
 
 class Throttle:
-    """The limit on all clients together spares those that have given the right password before."""
+    """The limit on all clients together spares those that have given the right password before.
+
+    The same wrong password counts once, or a feed reader with an old one would lock its owner out.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._wrong: list[tuple[datetime, str]] = []
+        self._wrong: dict[tuple[str, bytes], datetime] = {}  # by client and hash of the guess
         self._known: dict[str, None] = {}
         self._lock = threading.Lock()
 
     def is_right(self, client: str, given: str, password: str) -> bool:
+        guess, right = (hashlib.sha256(text.encode(errors="replace")).digest() for text in (given, password))
         with self._lock:
             now = self._clock.now()
-            self._wrong = [(at, who) for at, who in self._wrong if now - WINDOW < at <= now]
-            limits = [([at for at, who in self._wrong if who == client], GUESSES_EACH)]
+            self._wrong = {key: at for key, at in self._wrong.items() if now - WINDOW < at <= now}
+            limits = [([at for (who, _), at in self._wrong.items() if who == client], GUESSES_EACH)]
             if client not in self._known:
-                limits.append(([at for at, _ in self._wrong], GUESSES_IN_ALL))
+                distinct = {tried: at for (_, tried), at in self._wrong.items()}
+                limits.append((sorted(distinct.values()), GUESSES_IN_ALL))
             for times, most in limits:
                 if len(times) >= most:
                     raise TooManyGuesses(math.ceil((times[-most] + WINDOW - now).total_seconds()))
-            if not hmac.compare_digest(given.encode(errors="replace"), password.encode(errors="replace")):
-                self._wrong.append((now, client))
+            if not hmac.compare_digest(guess, right):
+                self._wrong.setdefault((client, guess), now)
                 return False
             self._known[client] = None
             if len(self._known) > _MOST_KNOWN:

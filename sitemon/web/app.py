@@ -15,10 +15,10 @@ from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
 from sitemon.report.escaping import plain
 from sitemon.report.templating import TEMPLATES
-from sitemon.web import guard
+from sitemon.web import clients, guard
 from sitemon.web.rendering import render, templates
 from sitemon.web.state import Dashboard
-from sitemon.web.views import api, audit, changes, feed, overview, page, problems, site
+from sitemon.web.views import api, audit, changes, client, feed, overview, page, problems, site
 
 _TITLES = {
     400: "That does not work",
@@ -42,11 +42,12 @@ def create_app(dashboard: Dashboard) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.converters["site"] = SiteName
     app.url_map.merge_slashes = False
-    for module in (guard, overview, site, problems, changes, page, audit, feed, api):
+    for module in (guard, overview, site, problems, changes, page, audit, feed, api, client):
         app.register_blueprint(module.routes)
     app.register_error_handler(SitemonError, _expected_failure)
     app.register_error_handler(HTTPException, _refusal)
-    app.wsgi_app = mounted(app.wsgi_app, lambda: dashboard.access.prefix)  # type: ignore[method-assign,assignment]
+    linked = clients.with_links(app.wsgi_app)
+    app.wsgi_app = mounted(linked, lambda: dashboard.access.prefix)  # type: ignore[method-assign,assignment]
     # Compiled now, so that the first visitor does not wait for it.
     for name in templates().list_templates(
         filter_func=lambda name: name.startswith(("web/", "base", "macros", "audit_", "problem_"))
@@ -56,7 +57,9 @@ def create_app(dashboard: Dashboard) -> Flask:
 
 
 def _expected_failure(error: SitemonError) -> Response:
-    return _failure(400 if isinstance(error, UsageError) else 503, str(error))
+    code = 400 if isinstance(error, UsageError) else 503
+    # The message may quote any part of the config.
+    return _failure(code, "This page cannot be shown." if clients.is_by_link() else str(error))
 
 
 def _refusal(error: HTTPException) -> Response:

@@ -5,13 +5,15 @@ import ipaddress
 import logging
 import re
 import secrets
+from contextlib import suppress
 
-from flask import Blueprint, Flask, current_app, g, redirect, request, session, url_for
-from flask.sessions import SecureCookieSessionInterface
+from flask import Blueprint, Flask, Request, g, redirect, request, session, url_for
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
 from werkzeug.exceptions import BadRequest, Forbidden, TooManyRequests, Unauthorized
 from werkzeug.wrappers import Response
 
 from sitemon.model.address import is_loopback
+from sitemon.web import clients
 from sitemon.web.access import SET_A_PASSWORD, TooManyGuesses, address_of, host_name
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
@@ -28,6 +30,20 @@ _POLICY = (
 
 
 class Sessions(SecureCookieSessionInterface):
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        if clients.is_by_link():  # an owner who tries a link sees what the client will
+            return self.session_class()
+        opened, signer = super().open_session(app, request), self.get_signing_serializer(app)
+        if not opened and signer and (cookie := request.cookies.get(self.get_cookie_name(app))):
+            # A restart changes the key. The CSRF token needs no signature, and open tabs still hold it.
+            match signer.loads_unsafe(cookie)[1]:
+                case {"csrf": str(token)}:
+                    return self.session_class({"csrf": token})
+        return opened
+
+    def should_set_cookie(self, app: Flask, session: SessionMixin) -> bool:
+        return not clients.is_by_link() and super().should_set_cookie(app, session)
+
     def get_cookie_name(self, app: Flask) -> str:
         # Cookies ignore ports, and two dashboards on one machine must not sign each other out.
         return f"sitemon-{request.environ['SERVER_PORT']}"
@@ -48,18 +64,24 @@ def admit() -> Response | None:
     access, host = dashboard().access, host_name(request.headers.get("Host", ""))
     if not access.knows(host):
         raise BadRequest("The dashboard is not known by this name. Add it to `hosts` under `[dashboard]`.")
-    if request.endpoint == "api.health":
+    g.is_by_link = clients.is_by_link()
+    if request.endpoint == "api.health" and not g.is_by_link:
         return None
-    if access.password is None:
-        if not is_loopback(host) or any(name in request.headers for name in _PROXY_HEADERS):
-            raise Forbidden(f"Behind a proxy the dashboard needs a password. {SET_A_PASSWORD}")
-    elif request.endpoint != "guard.sign_in" and not _has_password(access.password):
+    is_local = is_loopback(host) and not any(name in request.headers for name in _PROXY_HEADERS)
+    if access.password is None and not is_local:
+        raise Forbidden(f"Behind a proxy the dashboard needs a password. {SET_A_PASSWORD}")
+    if g.is_by_link:
+        clients.admit(dashboard().db, dashboard().config)
+    elif request.endpoint == "guard.sign_in":
+        return None
+    elif access.password is not None and not _has_password(access.password):
         if is_for_programs() or request.authorization:
             raise Unauthorized("Give the dashboard's password by Basic or Bearer authentication.")
-        return _password_form(_this_page())
+        is_lost = request.method == "POST" and request.endpoint != "guard.sign_out"
+        return _password_form(_this_page(), "You were signed out, so nothing was done." if is_lost else "")
     if request.method not in ("GET", "HEAD", "OPTIONS"):
         _require_own_form()
-    g.admitted = request.endpoint != "guard.sign_in"
+    g.admitted = True
     return None
 
 
@@ -70,7 +92,9 @@ def protect(response: Response) -> Response:
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Referrer-Policy"] = "no-referrer"
     response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
-    response.headers.setdefault("Cache-Control", "private, no-cache")
+    response.headers["X-Robots-Tag"] = "noindex"
+    if request.endpoint != "static":  # or Back would show a page after signing out
+        response.headers["Cache-Control"] = "no-store"
     if response.status_code == 401:
         response.headers.setdefault("WWW-Authenticate", 'Basic realm="sitemon", charset="UTF-8"')
     return response
@@ -84,6 +108,9 @@ def sign_in() -> Response:
         return redirect(destination, 303)
     if request.method != "POST":
         return _password_form(destination)
+    # The password takes the place of the CSRF token, which a second tab may have replaced.
+    if not _is_from_own_page():
+        raise Forbidden("Sign in on the dashboard's own page.")
     try:
         if not _is_right(request.form.get("password", ""), password):
             return _password_form(destination, "That is not the password.")
@@ -91,15 +118,21 @@ def sign_in() -> Response:
         response = _password_form(destination, str(refusal))
         response.status_code, response.headers["Retry-After"] = 429, str(refusal.seconds)
         return response
-    session.clear()
-    session["proof"], session.permanent = _proof(password), True
+    _end_sign_in()
+    session["sign_in"], session.permanent = dashboard().access.sign_ins.begin(), True
     return redirect(destination, 303)
 
 
 @routes.post("/sign-out")
 def sign_out() -> Response:
-    session.clear()
-    return redirect(url_for("overview.overview"), 303)
+    _end_sign_in()
+    response = redirect(url_for("overview.overview"), 303)
+    response.headers["Clear-Site-Data"] = '"cache"'
+    return response
+
+
+def _end_sign_in() -> None:
+    dashboard().access.sign_ins.end(session.pop("sign_in", ""))
 
 
 def stand_alone() -> None:
@@ -117,18 +150,21 @@ def _password_form(destination: str, problem: str = "") -> Response:
 
 def _this_page() -> str:
     if request.method != "GET" or request.endpoint is None:
-        return url_for("overview.overview")
+        name = (request.view_args or {}).get("name") if request.path.startswith("/sites/") else None
+        return url_for("site.site", name=name) if name else url_for("overview.overview")
     query = request.query_string.decode("latin-1")
     return url_for(request.endpoint, **request.view_args or {}) + (f"?{query}" if query else "")
 
 
 def _has_password(password: str) -> bool:
-    if hmac.compare_digest(session.get("proof", ""), _proof(password)):
+    if session.get("sign_in") in dashboard().access.sign_ins:
         return True
     if (given := request.authorization) is None:
         return False
     # As it was sent: a password with an = in it is no token to the parser.
-    bearer = request.headers["Authorization"].partition(" ")[2].strip()
+    bearer = request.headers["Authorization"].partition(" ")[2].strip(" ")
+    with suppress(UnicodeError):  # most programs send UTF-8, and a header is read as Latin-1
+        bearer = bearer.encode("latin-1").decode()
     try:
         return _is_right(bearer if given.type == "bearer" else given.password or "", password)
     except TooManyGuesses as refusal:
@@ -142,11 +178,6 @@ def _is_right(given: str, password: str) -> bool:
     return is_right
 
 
-def _proof(password: str) -> str:
-    """Tied to the password, so that a new one signs everybody out."""
-    return hmac.new(current_app.config["SECRET_KEY"], password.encode(errors="replace"), "sha256").hexdigest()
-
-
 def _client() -> str:
     """Behind a proxy on a private network, the address that the proxy saw."""
     address = address_of(request.remote_addr or "")
@@ -157,10 +188,14 @@ def _client() -> str:
     return str(address)
 
 
+def _is_from_own_page() -> bool:
+    return request.headers.get("Sec-Fetch-Site", "same-origin") in ("same-origin", "none")
+
+
 def _require_own_form() -> None:
     token, given = session.get("csrf", ""), request.form.get("csrf", "")
-    is_own = request.headers.get("Sec-Fetch-Site", "same-origin") in ("same-origin", "none")
-    if not (is_own and token and hmac.compare_digest(token.encode(), given.encode(errors="replace"))):
+    has_token = hmac.compare_digest(token.encode(errors="replace"), given.encode(errors="replace"))
+    if not (_is_from_own_page() and token and has_token):
         cookies = (
             "over https, with cookies allowed" if dashboard().access.is_https else "with cookies allowed"
         )

@@ -14,6 +14,7 @@ from sitemon.model.result import SiteStatus
 from sitemon.store.sites import StoredSite, find_site
 from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
+from sitemon.web.clients import visible
 from sitemon.web.growth import Growth
 from sitemon.web.jobs import Jobs
 from sitemon.web.listings import ChangeLists
@@ -41,6 +42,7 @@ class Dashboard:
         self.rechecks = Jobs[None](at_once=4, kept=1_000)
         self.throttle = Throttle(app.clock)
         self._access = app.config, access
+        app.live.after_edit = lambda: self.access  # a password may change twice between two requests
 
     @property
     def config(self) -> Config:
@@ -55,7 +57,7 @@ class Dashboard:
         return access
 
     def statuses(self, name: str | None = None) -> list[SiteStatus]:
-        return [site.data for site in self.app.status(name)]
+        return visible([site.data for site in self.app.status(name)])
 
     def status(self, name: str) -> SiteStatus:
         """Of a site that is configured or stored."""

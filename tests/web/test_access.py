@@ -100,7 +100,7 @@ def test_guessing_is_slowed_for_a_minute_and_for_the_guesser_only(locked):
     sign_in(locked)
     locked.get("/")
     signed_in, locked.get = locked.get, locked.app.test_client().get
-    assert {ask_from(locked, "192.0.2.1", WRONG) for _ in range(GUESSES_EACH)} == {401}
+    assert {ask_from(locked, "192.0.2.1", ("", f"guess {n}")) for n in range(GUESSES_EACH)} == {401}
     assert ask_from(locked, "192.0.2.1", RIGHT) == 429
     assert ask_from(locked, "192.0.2.2", RIGHT) == 200
     assert signed_in("/", environ_base={"REMOTE_ADDR": "192.0.2.1"}).status_code == 200
@@ -109,7 +109,7 @@ def test_guessing_is_slowed_for_a_minute_and_for_the_guesser_only(locked):
 
 
 def test_the_form_says_how_long_to_wait(locked):
-    *_, last = (sign_in(locked, "guess") for _ in range(GUESSES_EACH + 1))
+    *_, last = (sign_in(locked, f"guess {n}") for n in range(GUESSES_EACH + 1))
     assert (last.status_code, last.headers["Retry-After"]) == (429, "60")
 
 
@@ -120,7 +120,7 @@ def test_guesses_from_many_addresses_are_slowed_but_known_clients_go_on(new_boar
         return ask_from(board, "127.0.0.1", auth, **{"X-Forwarded-For": f"192.0.2.{number}"})
 
     assert through_proxy(200, RIGHT) == 200
-    assert {through_proxy(number, WRONG) for number in range(GUESSES_IN_ALL)} == {401}
+    assert {through_proxy(n, ("", f"guess {n}")) for n in range(GUESSES_IN_ALL)} == {401}
     assert (through_proxy(199, WRONG), through_proxy(200, RIGHT)) == (429, 200)
 
 
@@ -169,3 +169,67 @@ def test_pages_carry_a_strict_policy_and_no_secret(new_board, website):
             policy = response.headers["Content-Security-Policy"]
             assert "default-src 'none'" in policy and "unsafe" not in policy
             assert "hush" not in response.text
+
+
+def restart(board, tables):
+    """The browser keeps its cookie."""
+    cookie = board.client.get_cookie("sitemon-80")
+    board.start(tables=tables).client.set_cookie(cookie.key, cookie.value)
+
+
+def test_a_cookie_is_worth_nothing_after_signing_out(locked):
+    sign_in(locked)
+    cookie = locked.client.get_cookie("sitemon-80")
+    assert locked.get("/").headers["Cache-Control"] == "no-store"
+    locked.submit("/", "/sign-out")
+    locked.client.set_cookie(cookie.key, cookie.value)
+    assert locked.get("/").status_code == 401
+
+
+def test_signing_out_works_after_base_url_has_gained_a_path(locked):
+    sign_in(locked)
+    locked.edit_config(general='base_url = "http://localhost/tools"', tables=LOCKED)
+    locked.submit("/tools/", "/sign-out")
+    assert (locked.get("/tools/").status_code, locked.get("/").status_code) == (401, 401)
+
+
+def test_returning_to_an_old_password_revives_no_sign_in(locked):
+    sign_in(locked)
+    locked.edit_config(tables='[dashboard]\npassword = "another"')
+    locked.edit_config(tables=LOCKED)
+    assert locked.get("/").status_code == 401
+
+
+def test_the_password_is_taken_from_a_form_that_was_loaded_long_ago(locked):
+    fields = {"csrf": "of another tab", "password": PASSWORD}
+    foreign = locked.client.post("/sign-in", data=fields, headers={"Sec-Fetch-Site": "cross-site"})
+    assert (foreign.status_code, locked.client.post("/sign-in", data=fields).status_code) == (403, 303)
+
+
+def test_an_open_tab_works_after_a_restart(board):
+    target, fields = board.accident().form("/sites/shop", "/acknowledge")
+    restart(board, "")
+    assert board.client.post(target, data=fields).status_code == 303
+
+
+def test_after_a_restart_an_open_tab_asks_for_the_password_and_then_works(locked):
+    sign_in(locked.accident())
+    target, fields = locked.form("/sites/shop", "/acknowledge")
+    restart(locked, LOCKED)
+    asked = locked.client.post(target, data=fields).text
+    assert "nothing was done" in asked and 'name="next" value="/sites/shop"' in asked
+    sign_in(locked)
+    assert locked.client.post(target, data=fields).status_code == 303
+
+
+def test_feed_readers_with_the_old_password_lock_nobody_out(locked):
+    addresses = [f"192.0.2.{n}" for n in range(GUESSES_IN_ALL)] + ["127.0.0.1"] * 2 * GUESSES_EACH
+    assert {ask_from(locked, address, WRONG) for address in addresses} == {401}
+    assert sign_in(locked).status_code == 303
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_bearer_password_need_not_be_ascii(new_board, encoding):
+    board = new_board(tables='[dashboard]\npassword = "voilà"')
+    header = "Bearer voilà".encode(encoding).decode("latin-1")
+    assert board.get("/metrics", headers={"Authorization": header}).status_code == 200

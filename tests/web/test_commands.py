@@ -51,3 +51,15 @@ def test_serve_follows_the_config_and_its_prefix(sitemon, website):
             website, general=general, tables=f'[sites."a.test/files"]\nurl = "{website.origin}/files"'
         )
         eventually(lambda: requests.get(f"{process.url}/sites/a.test%2Ffiles").ok)
+
+
+def test_a_client_link_is_created_listed_and_revoked_beside_a_running_dashboard(sitemon, website):
+    tagged = f'[sites.blog]\nurl = "{website.origin}/blog"\ntags = ["acme"]'
+    sitemon.watch(website, tables=f'{tagged}\n[dashboard]\npassword = "hush"')
+    with serving(sitemon, "serve") as process:
+        path = sitemon("link", "create", "acme").stdout.strip()
+        assert [site["site"] for site in requests.get(f"{process.url}{path}api/sites").json()] == ["blog"]
+        link, tag, *_ = sitemon("link", "list").stdout.splitlines()[1].split()
+        assert (tag, sitemon("link", "revoke", link).returncode) == ("acme", 0)
+        assert requests.get(process.url + path).status_code == 404
+    assert sitemon("link", "revoke", link).returncode == 2

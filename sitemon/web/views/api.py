@@ -14,6 +14,7 @@ from sitemon.report.status import status_json
 from sitemon.report.words import KINDS
 from sitemon.store import browse
 from sitemon.web import params
+from sitemon.web.clients import for_clients
 from sitemon.web.jobs import Job
 from sitemon.web.params import Paging
 from sitemon.web.state import dashboard
@@ -38,6 +39,7 @@ _GAUGES = {
 
 
 @routes.get("/api/sites")
+@for_clients
 def sites() -> Response:
     statuses = dashboard().statuses()
     paging = _paging(len(statuses))
@@ -46,6 +48,7 @@ def sites() -> Response:
 
 
 @routes.get("/api/sites/<site:name>/changes")
+@for_clients
 def changes(name: str) -> Response:
     site = dashboard().stored(name)
     query, kinds = params.query(site), params.kinds()
@@ -70,6 +73,7 @@ def changes(name: str) -> Response:
 
 
 @routes.get("/api/sites/<site:name>/problems")
+@for_clients
 def problems(name: str) -> Response:
     site = dashboard().stored(name)
     listing = listing_of(site, wanted_of(site))
@@ -102,6 +106,7 @@ def _paged(response: Response, paging: Paging, link_to: Callable[[int], str]) ->
 
 
 @routes.get("/metrics")
+@for_clients
 def metrics() -> Response:
     registry, now = CollectorRegistry(), dashboard().clock.now()
     gauges = {

@@ -12,6 +12,7 @@ from sitemon.app import Sitemon
 from sitemon.progress import Progress
 from sitemon.report.audit import audit_view
 from sitemon.report.audit_formats import write_audits
+from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import Audited, dashboard
 
@@ -21,6 +22,7 @@ _VISITS = 100
 
 
 @routes.get("/sites/<site:name>/audit")
+@for_clients
 def audit(name: str) -> Response:
     board = dashboard()
     status, job = board.status(name), board.audits.get(name)
@@ -30,7 +32,7 @@ def audit(name: str) -> Response:
         name=name,
         has_checks=status.last_check is not None,
         running=running,
-        failure=job and job.error,
+        failure=job and not is_by_link() and job.error,
         view=audit_view(job.value.audit, board.config.zone) if job and job.value else None,
         visits=_VISITS,
     )
@@ -50,6 +52,7 @@ def _run(app: Sitemon, site: str, visits: int, progress: Progress) -> Audited:
 
 
 @routes.get("/sites/<site:name>/audit.csv")
+@for_clients
 def download(name: str) -> Response:
     job = dashboard().audits.get(name)
     if job is None or job.value is None:

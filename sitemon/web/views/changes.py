@@ -24,6 +24,7 @@ from sitemon.store import checks
 from sitemon.store.alerts import find as find_alert
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
+from sitemon.web.clients import for_clients
 from sitemon.web.jobs import Job
 from sitemon.web.listings import ChangeList, Query
 from sitemon.web.rendering import file_stem, render
@@ -38,6 +39,7 @@ _LIMITS = Limits(rows=12, width=500)
 
 
 @routes.get("/sites/<site:name>/changes")
+@for_clients
 def changes(name: str) -> Response:
     board = dashboard()
     site = board.stored(name)
@@ -57,6 +59,7 @@ def changes(name: str) -> Response:
 
 
 @routes.get("/sites/<site:name>/edits")
+@for_clients
 def edits(name: str) -> Response:
     board = dashboard()
     site = board.stored(name)
@@ -152,6 +155,7 @@ def _list(listing: ChangeList, view: View, kinds: list[Kind]) -> dict[str, Any]:
 
 
 @routes.get("/sites/<site:name>/changes.csv")
+@for_clients
 def download(name: str) -> Response:
     board = dashboard()
     site = board.stored(name)

@@ -11,6 +11,7 @@ from sitemon.report.lists import Limits, row_of
 from sitemon.report.words import KINDS, ROUTINE_KINDS, timestamp
 from sitemon.store import browse, changes
 from sitemon.store.sites import find_site
+from sitemon.web.clients import for_clients
 from sitemon.web.listings import ChangeList
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
@@ -24,6 +25,7 @@ _NOTABLE = [kind for kind in KINDS if kind not in ROUTINE_KINDS]
 
 
 @routes.get("/sites/<site:name>/feed.atom")
+@for_clients
 def feed(name: str) -> Response:
     board = dashboard()
     status, site = board.status(name), find_site(board.db, name)

@@ -21,6 +21,7 @@ from sitemon.store import browse, visits
 from sitemon.store.fix_list import open_among
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
+from sitemon.web.clients import for_clients
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
 
@@ -30,6 +31,7 @@ _ROWS = 50
 
 
 @routes.get("/sites/<site:name>/page")
+@for_clients
 def page(name: str) -> Response:
     """The address is only looked up, never fetched."""
     board = dashboard()

@@ -21,6 +21,7 @@ from sitemon.store import alerts, browse
 from sitemon.store.fix_list import Wanted, fix_list, open_among
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
+from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.jobs import Job
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import dashboard
@@ -68,6 +69,7 @@ def fingerprint(alert: Alert) -> str:
 
 
 @routes.get("/sites/<site:name>/problems")
+@for_clients
 def problems(name: str) -> Response:
     board = dashboard()
     # Asked before the store is, or a recheck that ends in between would show neither progress nor result.
@@ -87,7 +89,7 @@ def problems(name: str) -> Response:
         fingerprint=fingerprint,
         can_visit=board.can_visit(status),
         rechecking=rechecking,
-        failure=recheck and recheck.error,
+        failure=recheck and not is_by_link() and recheck.error,
         sorting=listing if isinstance(listing, Job) else None,
         **_alert(site, wanted.alert),
         **{} if isinstance(listing, Job) else _list(listing),
@@ -125,6 +127,7 @@ def _list(listing: FixList) -> dict[str, Any]:
 
 
 @routes.get("/sites/<site:name>/problems.<any(csv, html):format>")
+@for_clients
 def download(name: str, format: str) -> Response:
     board = dashboard()
     site = board.stored(name)

@@ -23,6 +23,7 @@ from sitemon.report.words import alert_badge
 from sitemon.store import alerts, browse, checks, sites
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
+from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.jobs import Job
 from sitemon.web.rendering import readable, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
@@ -52,6 +53,7 @@ class _File(NamedTuple):
 
 
 @routes.get("/sites/<site:name>")
+@for_clients
 def site(name: str) -> Response:
     board = dashboard()
     # Asked before the store is, or a check that ends in between would show neither progress nor result.
@@ -64,7 +66,7 @@ def site(name: str) -> Response:
         name=name,
         view=status_views([status], board.config.zone)[0],
         running=running,
-        failure=board.checker.failure(status),
+        failure=None if is_by_link() else board.checker.failure(status),
         can_check=board.config.has_site(name) or board.config.site_stored_as(name, status.url) is not None,
         can_visit=board.can_visit(status),
         fingerprint=fingerprint,
@@ -138,6 +140,7 @@ def _files(records: Sequence[FileRecord], status: SiteStatus) -> list[_File]:
 
 
 @routes.get("/sites/<site:name>/checks")
+@for_clients
 def timeline(name: str) -> Response:
     board = dashboard()
     site = board.stored(name)
@@ -147,6 +150,7 @@ def timeline(name: str) -> Response:
 
 
 @routes.get("/sites/<site:name>/files")
+@for_clients
 def files(name: str) -> Response:
     board = dashboard()
     site, status = board.stored(name), board.status(name)

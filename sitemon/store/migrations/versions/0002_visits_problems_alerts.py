@@ -33,6 +33,7 @@ def upgrade() -> None:
     _create_visits()
     _create_clicks()
     _create_problems()
+    _create_dashboard_tables()
     alerts, events = _create_alerts()
     connection = op.get_bind()
     for site, text in connection.execute(sa.select(_sites.c.id, _sites.c.watch)).all():
@@ -137,6 +138,23 @@ def _create_problems() -> None:
         *(sa.Column(name, sa.DateTime) for name in ("acknowledged_at", "closed_at")),
         sa.Column("ending", sa.Text),
         _required("site_id"),
+    )
+
+
+def _create_dashboard_tables() -> None:
+    op.create_table(
+        "client_links",
+        _required("id", sa.Text, primary_key=True),
+        *(_required(name, sa.Text) for name in ("digest", "tag")),
+        _required("created_at", sa.DateTime),
+    )
+    op.create_table(
+        "audits",
+        _required("site_id", primary_key=True, autoincrement=False),
+        _required("at", sa.DateTime),
+        _required("with_visits", sa.Boolean),
+        _required("audit", sa.Text),
+        _required("cases", sa.LargeBinary),
     )
 
 
