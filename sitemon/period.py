@@ -1,7 +1,8 @@
 """Gathers a period's report, and the gaps between a site and its rivals, from what is stored."""
 
+import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, islice
@@ -16,9 +17,9 @@ from sitemon.model.alert import Alert, AlertEvent, AlertState, Count
 from sitemon.model.change import Change, Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.period import Cause, Earlier, Incident, Period, Removal, ShortLived, SitePeriod
-from sitemon.model.result import Check
+from sitemon.model.result import Check, Result
 from sitemon.model.topic import Gaps, SitePages, TitledPage
-from sitemon.store import alerts, checks, period, problems
+from sitemon.store import alerts, checks, clicks, period, problems
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites
 
@@ -44,9 +45,12 @@ class _Span:
         return event.check > self.last.number or (self.end is not None and event.at > self.end)
 
 
-def ranked(changes: Iterable[Change]) -> Iterator[Change]:
-    """The order of a report's launches and removals: visited pages first, the worst finding first."""
-    return iter(changes)
+def ranked(db: Database, site: StoredSite, result: Result, kinds: Sequence[Kind], most: int) -> list[Change]:
+    """The first of a report's launches or removals: by clicks, then with the worst finding first."""
+    earned = clicks.of_pages(db, site, chain.from_iterable(map(result.changes.of_kind, kinds)))
+    changes = chain.from_iterable(map(result.changes.of_kind, kinds))
+    first = heapq.nsmallest(most, changes, key=lambda change: -earned.get(change.key, 0))
+    return [change._replace(clicks=earned.get(change.key)) for change in first]
 
 
 def period_of(
@@ -190,12 +194,12 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
     trend = checks.recent_checks(db, site, last, last - first + 1)
     times = {check.number: check.at for check in trend}
 
-    def with_titles(*kinds: Kind) -> Iterator[Change]:
-        changes = ranked(chain.from_iterable(map(result.changes.of_kind, kinds)))
-        return (change._replace(title=titles.get(change.page)) for change in changes)
+    def with_titles(*kinds: Kind, most: int | None = None) -> list[Change]:
+        changes = ranked(db, site, result, kinds, most or sum(map(result.summary.count, kinds)))
+        return [change._replace(title=titles.get(change.page)) for change in changes]
 
-    launches = list(with_titles(Kind.ADDED, Kind.RESTORED))
-    removed = list(islice(with_titles(Kind.REMOVED), _PAGES_LOOKED_UP))
+    launches = with_titles(Kind.ADDED, Kind.RESTORED)
+    removed = with_titles(Kind.REMOVED, most=_PAGES_LOOKED_UP)
     with db.read() as connection:
         latest = problems.of_pages(connection, [change.page for change in removed])
     events, is_current = alerts.timeline(db, site), last == site.last_check
@@ -214,21 +218,26 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
             for page, url, came, went in period.came_and_went(db, site, first, last)
         ],
         _causes(db, site) if is_current and not is_competitor else (),
+        clicks.imported_at(db, site),
     )
 
 
 def _causes(db: Database, site: StoredSite) -> list[Cause]:
     causes: dict[Count, Cause] = {}
-    pages = Counter[Count]()
+    pages, earned = Counter[Count](), Counter[Count]()
     for problem in problems.listing(db, site, problems.IS_UNACKNOWLEDGED):
         alike = Count(problem.presence, problem.kind, 0, problem.detail)
         cause = causes.setdefault(alike, Cause(alike, problem.since, []))
         pages[alike] += 1
+        earned[alike] += problem.clicks or 0
         if len(cause.examples) < _EXAMPLES:
             cause.examples.append(problem.url)
         if problem.since < cause.since:
             causes[alike] = cause._replace(since=problem.since)
-    return [cause._replace(alike=replace(alike, pages=pages[alike])) for alike, cause in causes.items()]
+    return [
+        causes[alike]._replace(alike=replace(alike, pages=pages[alike]), clicks=number)
+        for alike, number in earned.most_common()
+    ]
 
 
 def _earlier(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from sitemon.model.problem import Presence, Problem, ProblemKind
@@ -35,6 +36,8 @@ class FixList:
     kinds: Counter[ProblemKind] = field(default_factory=Counter)
     sections: Counter[str] = field(default_factory=Counter)
     unvisited: Counter[str | None] = field(default_factory=Counter)  # by why; None if there was no attempt
+    clicks: Counter[Cause] = field(default_factory=Counter)  # of each group
+    clicks_at: datetime | None = None  # when they were imported
 
     @property
     def total(self) -> int:

@@ -42,6 +42,7 @@ class Cause(NamedTuple):
     alike: Count
     since: datetime
     examples: list[str]
+    clicks: int = 0
 
 
 class Earlier(NamedTuple):
@@ -64,6 +65,7 @@ class SitePeriod:
     removals: Sequence[Removal]  # the most important few
     came_and_went: Sequence[ShortLived]
     causes: Sequence[Cause]  # the most important first; none if the period is past
+    clicks_at: datetime | None = None  # when its clicks were imported
 
 
 @dataclass(frozen=True)

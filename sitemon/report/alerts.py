@@ -50,17 +50,17 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
     if facts.words:
         headline, message, advice = facts.words
     elif state is AlertState.RESOLVED:
-        headline, message, advice = of_end(facts)
+        headline, message, advice, _ = of_end(facts)
     elif is_clear:
-        headline, message, advice = of_end(facts)
+        headline, message, advice, _ = of_end(facts)
         headline, message = (
             f"flapping: {headline} for now",
             f"{message} The alert closes after three clear checks in a row.",
         )
     else:
-        headline, message, advice = of_trouble(site, facts, state is AlertState.OPEN)
+        headline, message, remedy, hint = of_trouble(site, facts, state is AlertState.OPEN)
         command = f"sitemon ack {shlex.quote(site)} --rule {record.rule}"
-        advice = f"{advice} If this was intended, close the alert with `{command}`."
+        advice = joined([remedy, hint, f"If this was intended, close the alert with `{command}`."])
         if facts.clicks and facts.clicks_at:
             share = 100 * facts.clicks / facts.site_clicks
             at_risk = (

@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter
+from typing import NamedTuple
 
 from sitemon.model.address import decoded
 from sitemon.model.alert import Count, ProblemFacts
@@ -65,6 +66,10 @@ _OF_ANY = {
 }
 _OF_LEFT = _OF_ANY | {
     ProblemKind.GONE: ("The pages themselves were probably deleted or unpublished.", _BRING_BACK),
+    ProblemKind.NOINDEX: (
+        "A noindex setting was probably switched on, and generators often leave such a page out.",
+        "Take the noindex off and list the pages again, or redirect each to its nearest replacement.",
+    ),
     ProblemKind.UNLISTED: (
         "The pages exist, so the fault is probably in what builds the sitemap.",
         "Check the sitemap generator and the last deploy, then publish the sitemap again.",
@@ -92,6 +97,19 @@ _NEVER_WORKED = (
     "These addresses came into the sitemap with the fault, so what builds it probably lists the wrong ones.",
     "Correct the sitemap generator, or take the addresses out.",
 )
+# For a fault that was always there, in place of a remedy that looks for a recent change.
+_IF_OLD = {
+    ProblemKind.GONE: "Bring the pages back, or redirect them and stop listing them.",
+    ProblemKind.ERROR: "Look for these addresses in the server's log.",
+    ProblemKind.REDIRECT_LOOP: "Look at the redirect rules for the last slash, www and https.",
+    ProblemKind.UNLISTED: "List the pages that are meant to be found, and redirect the others.",
+}
+
+
+class Explanation(NamedTuple):
+    cause: str
+    remedy: str
+    hint: str = ""  # a sentence that names a command
 
 
 def verb(number: int, one: str, many: str) -> str:
@@ -111,7 +129,12 @@ def explain(kind: ProblemKind, listed: bool) -> tuple[str, str]:
     return (_OF_LISTED if listed else _OF_LEFT).get(kind) or _OF_LISTED.get(kind) or _OF_LEFT[kind]
 
 
-def cause_of(hit: ProblemFacts, site: str) -> tuple[str, str]:
+def remedy_if_old(kind: ProblemKind, listed: bool) -> str:
+    is_as_ever = kind not in _IF_OLD or (kind is ProblemKind.GONE and not listed)
+    return explain(kind, listed)[1] if is_as_ever else _IF_OLD[kind]
+
+
+def cause_of(hit: ProblemFacts, site: str) -> Explanation:
     """For an alert: that of the problem which most of its visited pages have."""
     seen: Counter[tuple[Presence, ProblemKind]] = Counter()
     for count in hit.counts:
@@ -120,13 +143,20 @@ def cause_of(hit: ProblemFacts, site: str) -> tuple[str, str]:
                 count.pages
             )
     if not seen or 2 * max(seen.values()) <= seen.total():
-        return "", "Check the last deploy and the sitemap generator."
+        return Explanation("", "Check the last deploy and the sitemap generator.")
     (presence, kind), _ = seen.most_common(1)[0]
     if 2 * hit.came_with_page > seen.total():
-        return _NEVER_WORKED
-    if presence is Presence.MOVED and kind in (ProblemKind.GONE, ProblemKind.REDIRECTS_TO_START):
+        return Explanation(*_NEVER_WORKED)
+    if presence is Presence.MOVED and kind in (
+        ProblemKind.GONE,
+        ProblemKind.NOINDEX,
+        ProblemKind.REDIRECTS_TO_START,
+    ):
         command = f"sitemon problems {shlex.quote(site)} --output redirects.csv"
         cause = "The move went live without their redirects, so links and rankings lead nowhere."
-        remedy = f"Add a permanent redirect from each old address to its new one. `{command}` lists both."
-        return cause if kind is ProblemKind.GONE else _OF_ANY[kind][0], remedy
-    return explain(kind, presence is Presence.LISTED)
+        return Explanation(
+            _OF_ANY[kind][0] if kind is ProblemKind.REDIRECTS_TO_START else cause,
+            "Add a permanent redirect from each old address to its new one.",
+            f"`{command}` lists both.",
+        )
+    return Explanation(*explain(kind, presence is Presence.LISTED))

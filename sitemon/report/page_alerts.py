@@ -13,7 +13,7 @@ from sitemon.model.alert import (
 )
 from sitemon.model.problem import Ending, Presence, ProblemKind
 from sitemon.model.text import counted, shorten
-from sitemon.report.causes import cause_of, found, verb
+from sitemon.report.causes import Explanation, cause_of, found, verb
 from sitemon.report.phrases import (
     Words,
     address,
@@ -88,7 +88,7 @@ def of_removals(site: str, facts: Facts, is_old: bool) -> Words:
             f"Small losses have put the site {page_count(lost.below_peak)} below its peak of the week.",
         )
         parts = [f"{page_count(lost.below_peak)} fewer than at this week's peak"]
-    cause, remedy = cause_of(lost, site)
+    cause, remedy, hint = cause_of(lost, site)
     sentences += [
         _by_section(lost, "still lacks" if lost.ended or lost.acknowledged else "lost"),
         _visited(lost.counts),
@@ -99,7 +99,8 @@ def of_removals(site: str, facts: Facts, is_old: bool) -> Words:
     return Words(
         ", and ".join(parts) or "pages were probably lost",
         joined(sentences),
-        _with_list(remedy, site, facts),
+        remedy,
+        hint or _list_hint(site, facts),
     )
 
 
@@ -144,7 +145,7 @@ def of_broken(site: str, facts: Facts, is_old: bool) -> Words:
         else f"{when} {verb(pages, 'has a problem', 'have problems')}"
     )
     left = _total([count for count in broken.counts if count.presence is not Presence.LISTED])
-    cause, remedy = cause_of(broken, site)
+    cause, remedy, hint = cause_of(broken, site)
     noun = "page" if left else "listed page"
     if len(by_kind) == 1:
         opening = f"{counted(pages, noun)} {found(by_kind[0])}."
@@ -164,7 +165,8 @@ def of_broken(site: str, facts: Facts, is_old: bool) -> Words:
     return Words(
         f"{section + ': ' if section else ''}{number} {what}",
         joined(sentences),
-        _with_list(remedy, site, facts),
+        remedy,
+        hint or _list_hint(site, facts),
     )
 
 
@@ -207,10 +209,11 @@ def of_protected(site: str, facts: Facts, is_old: bool) -> Words:
     sentences = [*map(_what_happened, hit.examples)]
     if more := pages - len(hit.examples):
         sentences.append(f"{counted(more, 'more protected page')} {verb(more, 'is', 'are')} hit too.")
-    cause, remedy = (
-        cause_of(hit, site) if listed else ("", f"Put {verb(pages, 'it', 'them')} back, or add a redirect.")
+    put_back = Explanation("", f"Put {verb(pages, 'it', 'them')} back, or add a redirect.")
+    cause, remedy, hint = cause_of(hit, site) if listed else put_back
+    return Words(
+        headline, joined([*sentences, cause, _since_then(hit)]), remedy, hint or _list_hint(site, facts)
     )
-    return Words(headline, joined([*sentences, cause, _since_then(hit)]), _with_list(remedy, site, facts))
 
 
 def end_of_protected(facts: Facts) -> Words:
@@ -393,10 +396,9 @@ def _still(facts: Facts, state: str) -> str:
     return f", {facts.pages:,} still {state}" if facts.pages else ""
 
 
-def _with_list(remedy: str, site: str, facts: Facts) -> str:
-    command = f"`sitemon problems {shlex.quote(site)}"
-    is_needed = facts.pages > len(facts.problems.examples) and command not in remedy
-    return f"{remedy} {command}` lists them all." if is_needed else remedy
+def _list_hint(site: str, facts: Facts) -> str:
+    is_needed = facts.pages > len(facts.problems.examples)
+    return f"`sitemon problems {shlex.quote(site)}` lists them all." if is_needed else ""
 
 
 def _mostly(hit: ProblemFacts, ending: Ending) -> bool:

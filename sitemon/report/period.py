@@ -64,16 +64,26 @@ def write_period(
         out.write("\n\n".join(filter(None, _text(view))) + "\n")
 
 
-def _write_json(period: Period, out: TextIO, zone: tzinfo) -> None:
+def period_json(period: Period, zone: tzinfo) -> list[Json]:
+    return [
+        outline | {"changes": [*map(change_json, all_changes(site.result))]}
+        for site, outline in _outlines(period, zone)
+    ]
+
+
+def _outlines(period: Period, zone: tzinfo) -> Iterator[tuple[SitePeriod, Json]]:
     gaps = {found.site: found for found in period.gaps}
     everyone = {site.result.site: site for site in (*period.sites, *period.rivals)}
-    out.write("[")
-    for position, site in enumerate(period.sites):
+    for site in period.sites:
         own = gaps.get(site.result.site)
-        outline = _site_json(site, zone) | {
-            "rivals": [_site_json(everyone[name], zone) for name in own.rivals] if own else [],
-            "gaps": list(map(topic_json, own.topics)) if own else [],
-        }
+        rivals = [_site_json(everyone[name], zone) for name in own.rivals] if own else []
+        topics = list(map(topic_json, own.topics)) if own else []
+        yield site, _site_json(site, zone) | {"rivals": rivals, "gaps": topics}
+
+
+def _write_json(period: Period, out: TextIO, zone: tzinfo) -> None:
+    out.write("[")
+    for position, (site, outline) in enumerate(_outlines(period, zone)):
         out.write(f'{"," * bool(position)}\n{json.dumps(outline).removesuffix("}")}, "changes": ')
         write_json_list(map(change_json, all_changes(site.result)), out, end="}")
     out.write("\n]\n")
@@ -133,6 +143,7 @@ def _site_text(site: SiteView, heading: str) -> Iterator[str]:
             "  " + "  ".join(filter(None, (line.title, line.path, line.note))) for line in section.lines
         )
         yield "\n".join(lines + _more("  ", section.more, "page"))
+    yield site.clicks_note
 
 
 def _more(start: str, number: int, noun: str) -> list[str]:
@@ -172,6 +183,7 @@ def _site_markdown(site: SiteView, heading: str) -> Iterator[str]:
         )
         lines = ["- " + " · ".join(filter(None, part)) for part in parts]
         yield "\n".join(lines + _more("- ", section.more, "page"))
+    yield site.clicks_note
 
 
 def _gaps_markdown(view: GapsView) -> Iterator[str]:

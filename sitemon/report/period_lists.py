@@ -11,6 +11,7 @@ from sitemon.model.change import Kind, Verdict
 from sitemon.model.period import Removal, SitePeriod
 from sitemon.model.problem import Ending, Presence, ProblemKind
 from sitemon.model.text import counted, shorten
+from sitemon.model.topic import PageGroup
 from sitemon.report.causes import found, verb
 from sitemon.report.edits import Edits
 from sitemon.report.escaping import plain
@@ -75,6 +76,10 @@ def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
+def _with_clicks(clicks: int | None, note: str = "") -> str:
+    return ". ".join(filter(None, (counted(clicks, "click") if clicks else "", note)))
+
+
 def _problems(site: SitePeriod, zone: tzinfo) -> Section:
     lines = []
     for cause in site.causes[:_ROWS]:
@@ -82,11 +87,16 @@ def _problems(site: SitePeriod, zone: tzinfo) -> Section:
         subject = {
             Presence.LISTED: counted(count.pages, "listed page"),
             Presence.MOVED: f"{pages} moved, and the old {verb(count.pages, 'address', 'addresses')}",
+            Presence.CLICKED: f"{pages} that no sitemap lists",
         }.get(count.presence, f"{pages} left the sitemap and")
         title = f"{subject} {found(count)}"
         such_as = "Such as " * (count.pages > len(cause.examples))
         paths = joined([*map(shown_path, cause.examples)])
-        lines.append(Line(title, None, f"{such_as}{paths}. Since {day(cause.since, zone)}."))
+        lines.append(
+            Line(
+                title, None, _with_clicks(cause.clicks, f"{such_as}{paths}. Since {day(cause.since, zone)}.")
+            )
+        )
     total, rest = (
         sum(cause.alike.pages for cause in causes) for causes in (site.causes, site.causes[_ROWS:])
     )
@@ -96,19 +106,30 @@ def _problems(site: SitePeriod, zone: tzinfo) -> Section:
 def _launches(site: SitePeriod, rows: int) -> Section:
     patterns = [group for group in site.launch_groups if group.glob]
     in_a_pattern = {page.url for group in patterns for page in group.pages}
+    earned = {change.url: change.clicks for change in site.launches if change.clicks}
     singles = [change for change in site.launches if change.url not in in_a_pattern]
-    patterns = patterns[: max(rows // 2, rows - len(singles))]
-    lines = [Line(change.title, change.url) for change in singles[: rows - len(patterns)]]
+
+    def clicks_of(group: PageGroup) -> int:
+        return sum(earned.get(page.url, 0) for page in group.pages)
+
+    patterns = sorted(patterns, key=clicks_of, reverse=True)[: max(rows // 2, rows - len(singles))]
+    lines = [(c.clicks or 0, c.title, c.url) for c in singles[: rows - len(patterns)]]
     shown = len(lines) + sum(len(group.pages) for group in patterns)
     lines += (
-        Line(f"{len(group.pages):,} pages like {shown_path(group.glob or '')}", group.pages[0].url)
+        (
+            clicks_of(group),
+            f"{len(group.pages):,} pages like {shown_path(group.glob or '')}",
+            group.pages[0].url,
+        )
         for group in patterns
     )
+    lines.sort(key=lambda line: -line[0])
     topics = [f"“{group.topic}” ({len(group.pages):,})" for group in site.launch_groups if group.topic]
     intro = counted(len(site.launches), "page") + (
         f", with topics such as {joined(topics[:4])}" if topics else ""
     )
-    return Section("Launched", f"{intro}.", lines, len(site.launches) - shown)
+    worded = [Line(title, url, _with_clicks(clicks)) for clicks, title, url in lines]
+    return Section("Launched", f"{intro}.", worded, len(site.launches) - shown)
 
 
 def _removals(site: SitePeriod, rows: int) -> Section:
@@ -131,7 +152,8 @@ def _removal(removal: Removal) -> Line:
     else:
         target, state = change.target, "redirects" * (change.verdict is Verdict.REDIRECTED)
     where = f" to {shown_path(target)}" if target and state else ""
-    return Line(change.title, change.url, capitalised(state.removeprefix("is ")) + where if state else "")
+    note = capitalised(state.removeprefix("is ")) + where if state else ""
+    return Line(change.title, change.url, _with_clicks(change.clicks, note))
 
 
 def _moves(site: SitePeriod, rows: int) -> Section:

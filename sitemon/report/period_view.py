@@ -17,6 +17,7 @@ from sitemon.report.chart import Chart, chart_of
 from sitemon.report.escaping import plain
 from sitemon.report.gaps import GapsView, gaps_view
 from sitemon.report.period_lists import Section, duration, joined, sections_of
+from sitemon.report.problems import clicks_note
 from sitemon.report.words import Badge, Tone, capitalised, day, day_and_time
 
 _MOST_INCIDENTS = 12
@@ -51,6 +52,7 @@ class SiteView:
     incidents: tuple[IncidentView, ...]
     incidents_left_out: int
     sections: tuple[Section, ...]
+    clicks_note: str
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ def period_view(period: Period, zone: tzinfo, branding: Branding) -> PeriodView:
 def _site_view(site: SitePeriod, end: datetime, zone: tzinfo) -> SiteView:
     is_own, url = not site.is_competitor, site.result.url
     incidents = sorted(site.incidents, key=lambda incident: incident.closed is not None) if is_own else []
+    sections = sections_of(site, zone)
     return SiteView(
         plain(site.result.site),
         plain(host_of(as_key(url)) if page_key(url) else url),
@@ -94,7 +97,8 @@ def _site_view(site: SitePeriod, end: datetime, zone: tzinfo) -> SiteView:
         tuple(_charts(site.checks, zone)) if is_own else (),
         tuple(_incident(incident, end, zone) for incident in incidents[:_MOST_INCIDENTS]),
         len(incidents[_MOST_INCIDENTS:]),
-        sections_of(site, zone),
+        sections,
+        clicks_note(site.clicks_at, zone) if sections else "",
     )
 
 

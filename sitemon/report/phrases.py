@@ -11,6 +11,7 @@ class Words(NamedTuple):
     headline: str
     message: str
     advice: str = ""
+    hint: str = ""  # a sentence that names a command
 
 
 def listing(names: Sequence[str], shown: int = 3, total: int = 0) -> str:

@@ -1,9 +1,11 @@
 """A site's open problems as a fix list: what a consultant hands to a developer."""
 
 import csv
+import heapq
 import io
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
+from itertools import repeat
 from typing import NamedTuple
 
 from sitemon.model.address import decoded
@@ -11,10 +13,10 @@ from sitemon.model.alert import Count, ProblemFacts
 from sitemon.model.fix_list import Cause, FixList
 from sitemon.model.problem import MINOR, Presence, Problem, ProblemKind
 from sitemon.model.text import counted, shorten
-from sitemon.report.causes import cause_of, found, verb
+from sitemon.report.causes import cause_of, found, remedy_if_old, verb
 from sitemon.report.data import Json
 from sitemon.report.escaping import cell, code_span, markdown_prose, plain
-from sitemon.report.words import Badge, Tone, day_and_time, timestamp
+from sitemon.report.words import Badge, Tone, day, day_and_time, timestamp
 from sitemon.spool import batched
 
 _COLUMNS = (
@@ -27,6 +29,7 @@ _PAGES = {
     Presence.REMOVED: "removed page",
     Presence.MOVED: "moved page",
     Presence.HELD: "held-back page",
+    Presence.CLICKED: "unlisted page",
 }
 _REASONS = 3
 
@@ -36,9 +39,18 @@ class Heading(NamedTuple):
     badge: Badge
     meaning: str
     remedy: str
+    clicks: str = ""  # of its pages together
 
 
-def heading(site: str, cause: Cause, pages: int) -> Heading:
+def heading(site: str, cause: Cause, pages: int, clicks: int = 0) -> Heading:
+    return _heading(site, cause, pages)._replace(clicks=counted(clicks, "click") if clicks else "")
+
+
+def heading_in(listing: FixList, cause: Cause) -> Heading:
+    return heading(listing.site, cause, len(listing.groups[cause]), listing.clicks[cause])
+
+
+def _heading(site: str, cause: Cause, pages: int) -> Heading:
     who, count = counted(pages, _PAGES[cause.presence]), Count(cause.presence, cause.kind, pages)
     if cause.presence is Presence.HELD and cause.kind in (None, ProblemKind.UNLISTED):
         meaning = "They are missing from the files that can be read, and may be in one that fails."
@@ -47,18 +59,20 @@ def heading(site: str, cause: Cause, pages: int) -> Heading:
         return Heading(
             f"{who} {verb(pages, 'has', 'have')} had no conclusive visit",
             Badge(Tone.WARNING, cause.kind or "unvisited"),
-            "Whether an address that left the sitemap still answers, or redirects, is not known without one.",
+            "Whether an address outside the sitemap still answers, or redirects, is not known without one.",
             "Recheck. If the visits are refused, let sitemon through the firewall.",
         )
     if cause.presence is Presence.MOVED:
         who = f"The old {verb(pages, 'address', 'addresses')} of {who}"
-    meaning, remedy = cause_of(ProblemFacts((count,), came_with_page=pages * cause.came_with_page), site)
-    remedy = remedy.partition(" `sitemon problems")[0]  # it points to this very list
+    meaning, remedy, _ = cause_of(ProblemFacts((count,), came_with_page=pages * cause.came_with_page), site)
     tone = Tone.ALERT
     if cause.kind in MINOR:
         tone, meaning = Tone.NEUTRAL, f"{meaning} This is minor, and counts for no alert."
     elif not cause.is_new:
         tone, meaning = Tone.WARNING, "As far as sitemon knows this was always there, so it raises no alert."
+        remedy = remedy_if_old(cause.kind, cause.presence is Presence.LISTED)
+        if cause.presence is Presence.CLICKED:
+            meaning = "These addresses get clicks, though no sitemap lists them. They raise no alert."
     return Heading(f"{who} {found(count)}", Badge(tone, cause.kind), meaning, remedy)
 
 
@@ -89,7 +103,8 @@ def addresses(problem: Problem) -> list[tuple[str, str]]:
 
 
 def marks(problem: Problem) -> list[str]:
-    return ["protected"] * problem.protected + ["acknowledged"] * bool(problem.acknowledged_at)
+    clicks = [counted(problem.clicks, "click")] if problem.clicks else []
+    return clicks + ["protected"] * problem.protected + ["acknowledged"] * bool(problem.acknowledged_at)
 
 
 def unvisited_note(listing: FixList) -> str:
@@ -100,7 +115,13 @@ def unvisited_note(listing: FixList) -> str:
         for why, number in listing.unvisited.most_common(_REASONS)
     ]
     had = verb(total, "has", "have")
-    return f"{counted(total, 'page')} that left {had} had no conclusive visit ({'; '.join(reasons)})."
+    return (
+        f"{counted(total, 'page')} outside the sitemap {had} had no conclusive visit ({'; '.join(reasons)})."
+    )
+
+
+def clicks_note(imported: datetime | None, zone: tzinfo) -> str:
+    return f"Clicks are from the import of {day(imported, zone)}." if imported else ""
 
 
 def title(listing: FixList) -> str:
@@ -131,12 +152,13 @@ def problem_json(problem: Problem) -> Json:
 
 def pieces(listing: FixList, format: str, now: datetime, zone: tzinfo) -> Iterator[str]:
     """The list as text, csv, markdown or html. In pieces, since it can have a million rows."""
-    as_of = f"As of {day_and_time(now, zone)}."
+    clicks = clicks_note(listing.clicks_at, zone)
+    as_of = f"As of {day_and_time(now, zone)}. {clicks}".rstrip()
     if format == "csv":
         return _csv(listing)
     if format == "html":
         return _html(listing, as_of)
-    lines = _markdown(listing, as_of) if format == "markdown" else map(_readable, _text(listing))
+    lines = _markdown(listing, as_of) if format == "markdown" else map(_readable, _text(listing, clicks))
     return (f"{line}\n" for line in lines)
 
 
@@ -144,18 +166,18 @@ def _groups(listing: FixList, most: int | None = None) -> Iterator[tuple[Heading
     """Each cause with its first rows, and how many those leave out."""
     for cause, ids in listing.groups.items():
         shown = ids[:most]
-        yield heading(listing.site, cause, len(ids)), listing.load(shown), len(ids) - len(shown)
+        yield heading_in(listing, cause), listing.load(shown), len(ids) - len(shown)
 
 
 def _readable(text: str) -> str:
     return plain(decoded(text))
 
 
-def _text(listing: FixList) -> Iterator[str]:
+def _text(listing: FixList, clicks: str) -> Iterator[str]:
     yield f"{listing.site}: {title(listing)}"
-    yield from filter(None, [unvisited_note(listing)])
+    yield from filter(None, [clicks, unvisited_note(listing)])
     for head, rows, _ in _groups(listing):
-        yield from ("", f"{head.title} [{head.badge.label}]", f"  {head.meaning}")
+        yield from ("", f"{head.title} [{head.badge.label}] {head.clicks}".rstrip(), f"  {head.meaning}")
         yield f"  What to do: {head.remedy}"
         for problem in rows:
             others = (f"{label} {url}" for label, url in addresses(problem))
@@ -166,7 +188,11 @@ def _markdown(listing: FixList, as_of: str) -> Iterator[str]:
     yield from (f"## {markdown_prose(f'{listing.site}: {title(listing)}')}", "")
     yield markdown_prose(f"{as_of} {unvisited_note(listing)}")
     for head, rows, left_out in _groups(listing, _MARKDOWN_ROWS):
-        yield from ("", f"### {head.title} ({code_span(head.badge.label)})", "")
+        yield from (
+            "",
+            f"### {head.title} ({', '.join(filter(None, [code_span(head.badge.label), head.clicks]))})",
+            "",
+        )
         yield from (f"{markdown_prose(head.meaning)} **What to do:** {markdown_prose(head.remedy)}", "")
         for problem in rows:
             others = (f"{label} {code_span(decoded(url))}" for label, url in addresses(problem))
@@ -178,11 +204,14 @@ def _markdown(listing: FixList, as_of: str) -> Iterator[str]:
 
 def _csv(listing: FixList) -> Iterator[str]:
     yield _csv_lines([_COLUMNS])
-    for head, rows, _ in _groups(listing):
-        words = {"cause": head.meaning, "remedy": head.remedy}
-        for batch in batched(rows, 1_000):
-            records = (problem_json(problem) | words | {"hops": problem.hops} for problem in batch)
-            yield _csv_lines([record[name] for name in _COLUMNS] for record in records)
+    # Each row has its cause, so those with clicks can lead whatever their group.
+    groups = (zip(rows, repeat(head)) for head, rows, _ in _groups(listing))
+    for batch in batched(heapq.merge(*groups, key=lambda row: -(row[0].clicks or 0)), 1_000):
+        records = (
+            problem_json(problem) | {"cause": head.meaning, "remedy": head.remedy, "hops": problem.hops}
+            for problem, head in batch
+        )
+        yield _csv_lines([record[name] for name in _COLUMNS] for record in records)
 
 
 def _csv_lines(rows: Iterable[Iterable[object]]) -> str:

@@ -78,3 +78,15 @@ def of_pages(db: Database, site: StoredSite, changed: Iterable[Change]) -> dict[
                 query = select(_row.page_id, _row.clicks).where(bulk.among(connection, _row.page_id, [*keys]))
                 found |= {keys[page]: number for page, number in bulk.tuples(connection, query)}
     return found
+
+
+def by_key(db: Database, site: StoredSite) -> dict[str, int]:
+    query = select(_page.key, _row.clicks).join_from(clicks, pages, _page.id == _row.page_id)
+    with db.read() as connection:
+        return dict(bulk.tuples(connection, query.where(_row.site_id == site.id)))
+
+
+def imported_at(db: Database, site: StoredSite) -> datetime | None:
+    with db.read() as connection:
+        at: datetime | None = connection.scalar(select(sites.c.clicks_at).where(sites.c.id == site.id))
+    return at

@@ -14,7 +14,7 @@ from sitemon.model.fix_list import Cause, FixList
 from sitemon.model.problem import BY_IMPORTANCE, MINOR, Presence, Problem, ProblemKind
 from sitemon.progress import Progress, no_progress
 from sitemon.spool import batched
-from sitemon.store import alerts, bulk, problems, schema
+from sitemon.store import alerts, bulk, clicks, problems, schema
 from sitemon.store.browse import word_finder
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
@@ -40,13 +40,14 @@ class Wanted:
 
 def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress = no_progress) -> FixList:
     """One pass over the site's problems. No transaction stays open while a slow reader takes the rows."""
-    protected: defaultdict[Any, list[int]] = defaultdict(list)
+    # Few pages have clicks or are protected. Only they need sorting, and more room than an id.
+    leading: defaultdict[Any, list[tuple[int, bool, int]]] = defaultdict(list)
     others: defaultdict[Any, array[int]] = defaultdict(lambda: array("q"))
     kinds, sections, unvisited = Counter[str](), Counter[str](), Counter[str | None]()
     has_words, acknowledged = word_finder(wanted.words), 0
     for row in _scan(db, site, wanted, progress):
-        cause, texts = row[:5], row[10:]
-        kind, presence, _, _, visited, page, section, is_protected, is_acknowledged, why = row[:10]
+        cause, texts = row[:5], row[11:]
+        kind, presence, _, _, visited, page, section, is_protected, is_acknowledged, why, earned = row[:11]
         if not visited:
             unvisited[why] += 1
         if kind:
@@ -60,21 +61,35 @@ def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress 
             and wanted.listed in (None, presence == "listed")
             and (not wanted.words or has_words(texts))
         ):
-            (protected if is_protected else others)[cause].append(page)
+            if earned or is_protected:
+                leading[cause].append((-(earned or 0), not is_protected, page))
+            else:
+                others[cause].append(page)
             acknowledged += is_acknowledged
-    ids = {_cause(*key): array("q", protected[key]) + others[key] for key in {*protected, *others}}
-    urgent = {_cause(*key) for key, pages in protected.items() if pages}
-    order = sorted(ids, key=lambda cause: _importance(cause, cause in urgent, len(ids[cause])))
+    ids = {
+        _cause(*key): array("q", (page for _, _, page in sorted(leading[key]))) + others[key]
+        for key in {*leading, *others}
+    }
+    at_risk = Counter({_cause(*key): -sum(row[0] for row in rows) for key, rows in leading.items()})
+    urgent = {_cause(*key) for key, rows in leading.items() if not all(row[1] for row in rows)}
+    order = sorted(
+        ids, key=lambda cause: _importance(cause, at_risk[cause], cause in urgent, len(ids[cause]))
+    )
     groups: dict[Cause, Sequence[int]] = {cause: ids[cause] for cause in order}
     by_kind = Counter({kind: kinds[kind] for kind in BY_IMPORTANCE if kinds[kind]})
-    return FixList(site.name, groups, partial(open_among, db), acknowledged, by_kind, sections, unvisited)
+    load, clicks_at = partial(open_among, db), clicks.imported_at(db, site)
+    return FixList(site.name, groups, load, acknowledged, by_kind, sections, unvisited, at_risk, clicks_at)
 
 
 def _scan(db: Database, site: StoredSite, wanted: Wanted, progress: Progress) -> Iterator[Any]:
     columns = _row.page_id, _row.section, _row.protected, ~problems.IS_UNACKNOWLEDGED, _row.inconclusive
-    query = select(*_CAUSE, *columns, *(_SEARCHED if wanted.words else [null()])).where(problems.IS_OPEN)
+    query = (
+        select(*_CAUSE, *columns, schema.clicks.c.clicks, *(_SEARCHED if wanted.words else [null()]))
+        .outerjoin_from(schema.problems, schema.clicks, schema.clicks.c.page_id == _row.page_id)
+        .where(problems.IS_OPEN)
+    )
     if wanted.words:
-        query = query.join_from(schema.problems, schema.pages, schema.pages.c.id == _row.page_id)
+        query = query.join(schema.pages, schema.pages.c.id == _row.page_id)
     if wanted.acknowledged is not None:
         query = query.where(
             ~problems.IS_UNACKNOWLEDGED if wanted.acknowledged else problems.IS_UNACKNOWLEDGED
@@ -106,10 +121,10 @@ def _cause(kind: str | None, presence: str, *flags: int) -> Cause:
     return Cause(ProblemKind(kind) if kind else None, Presence(presence), *map(bool, flags))
 
 
-def _importance(cause: Cause, has_protected: bool, pages: int) -> tuple[object, ...]:
+def _importance(cause: Cause, at_risk: int, has_protected: bool, pages: int) -> tuple[object, ...]:
     rank = BY_IMPORTANCE.index(cause.kind) if cause.kind else len(BY_IMPORTANCE)
     is_minor = cause.kind is None or cause.kind in MINOR
-    return is_minor, not has_protected, not cause.is_new, rank, not cause.visited, -pages, cause[1:]
+    return is_minor, -at_risk, not has_protected, not cause.is_new, rank, not cause.visited, -pages, cause[1:]
 
 
 def open_among(db: Database, ids: Sequence[int]) -> Iterator[Problem]:

@@ -119,7 +119,7 @@ def _list(listing: FixList) -> dict[str, Any]:
         "note": report.unvisited_note(listing),
         "sections": dict(listing.sections.most_common(_SECTIONS)),
         "groups": [
-            (report.heading(listing.site, cause, len(listing.groups[cause])), [*rows])
+            (report.heading_in(listing, cause), [*rows])
             for cause, rows in listing.rows(paging.start, paging.size)
         ],
         "paging": paging,
