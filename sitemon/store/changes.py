@@ -82,7 +82,8 @@ def as_steps(connection: Connection, rows: Iterable[Any]) -> Iterator[NumberedCh
     """Rows of STEPS."""
     details = long_details.Reader(connection).details
     for check, kind, *fields in rows:
-        fields[4], fields[7] = details(check, fields[4]), details(check, fields[7])
+        fields[4] = details(check, fields[4], fields[2])
+        fields[7] = details(check, fields[7], fields[5])
         change = Change(_KINDS[kind], as_key(fields[2] or fields[5]), *fields)
         if change.verdict:
             problem = ProblemKind(change.problem) if change.problem else None
@@ -251,7 +252,8 @@ def snapshot(db: Database, site: StoredSite, check: int) -> Iterator[Entry]:
             today = bulk.tuples(connection, columns.where(page.id.between(*span)).order_by(page.id))
             for number, file, url, lastmod, details in today:
                 if step := next_step.get(number):
-                    url, lastmod, details = step[2], step[3], stored.details(step[1], step[4])
+                    _, later_check, url, lastmod, details = step
+                    details = stored.details(later_check, details, url)
                 if (stamp := stamped.get(number)) and not (step and step[1] < stamp[0]):
                     lastmod = stamp[1]
                 if url and (step or file is not None):

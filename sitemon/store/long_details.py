@@ -18,6 +18,8 @@ from sitemon.store.schema import change_details
 _LONGEST_IN_A_ROW = 60  # a changefreq with a priority
 _BLOCK_CHARACTERS = 65_536
 _BLOCKS_HELD = 64
+# Stands for the last segment of the page's address, which its translations repeat. JSON has no bare tab.
+_SLUG = "\t"
 
 
 class Writer:
@@ -32,7 +34,10 @@ class Writer:
             if (old and len(old) > _LONGEST_IN_A_ROW) or (new and len(new) > _LONGEST_IN_A_ROW):
                 # A page has one change in a check, so its id is a number that no other block has.
                 self._block = self._block or change.page
-                change = change._replace(old_details=self._refer_to(old), new_details=self._refer_to(new))
+                change = change._replace(
+                    old_details=self._refer_to(old, change.old_url),
+                    new_details=self._refer_to(new, change.new_url),
+                )
                 if self._size > _BLOCK_CHARACTERS:
                     self._end_block()
             yield change
@@ -43,11 +48,12 @@ class Writer:
             connection, change_details, ("block", "texts"), self._blocks, site_id=site, check_number=check
         )
 
-    def _refer_to(self, details: str | None) -> str | None:
+    def _refer_to(self, details: str | None, url: str | None) -> str | None:
         if details is None:
             return None
-        self._size += len(details)
-        return f"@{self._block}:{self._places.setdefault(details, len(self._places))}"
+        text = details.replace(_slug_of(url), _SLUG)
+        self._size += len(text)
+        return f"@{self._block}:{self._places.setdefault(text, len(self._places))}"
 
     def _end_block(self) -> None:
         if self._places:
@@ -60,13 +66,17 @@ class Reader:
         self._connection = connection
         self._texts = lru_cache(_BLOCKS_HELD)(self._load)
 
-    def details(self, check: int, stored: str | None) -> str | None:
+    def details(self, check: int, stored: str | None, url: str | None) -> str | None:
         if not stored or stored[0] != "@":
             return stored
         block, place = map(int, stored[1:].split(":"))
-        return self._texts(block, check)[place]
+        return self._texts(block, check)[place].replace(_SLUG, _slug_of(url))
 
     def _load(self, block: int, check: int) -> list[str]:
         row = change_details.c
         query = select(row.texts).where(row.block == block, row.check_number == check)
         return zlib.decompress(self._connection.execute(query).scalar_one()).decode().split("\n")
+
+
+def _slug_of(url: str | None) -> str:
+    return (url or "").rstrip("/").rpartition("/")[2] or _SLUG

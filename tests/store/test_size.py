@@ -78,7 +78,7 @@ def test_the_extensions_of_changes_are_compressed_and_come_back(watched):
     watched.check(a=translated(PAGES, 20))
     before = watched.entries_at(1)
     found = list(watched.check(a=translated([*PAGES[1:], "/new"], 21)).changes.of_kind(Kind.MODIFIED))
-    assert total(watched.db, func.sum(func.length(schema.change_details.c.texts))) < 200 * len(PAGES)
+    assert total(watched.db, func.sum(func.length(schema.change_details.c.texts))) < 40 * len(PAGES)
     assert total(watched.db, func.max(func.length(schema.changes.c.old_details))) < 30
 
     assert (
