@@ -61,15 +61,38 @@ def ten_million(workdir: Path) -> Rows:
 
 def upheavals(workdir: Path) -> Rows:
     """At two sizes, to show that the cost is linear."""
-    for pages in (MILLION // 4, MILLION):
+    for pages, probe in ((MILLION // 4, 0), (MILLION, 0), (MILLION, 100)):
+        label = f"{pages:,} pages, `probe = {probe}`"
         with served(workdir / "site") as origin:
-            site, monitor = LargeSite(workdir / "site", origin, pages), Monitor(workdir / str(pages), origin)
+            site = LargeSite(workdir / "site", origin, pages)
+            monitor = Monitor(workdir / f"{pages}-{probe}", origin, f"probe = {probe}\nfollow_up = 0")
             monitor.check(pages)
-            yield f"{pages:,} pages: `audit`", str(monitor.run("audit", "large"))
-            site.write(scheme="https")
-            yield f"{pages:,} pages all move to https", str(monitor.check(pages, moved=pages))
+            if not probe:
+                yield f"{label}: `audit`", str(monitor.run("audit", "large", "--probe", "0"))
+            site.write(slash="/")
+            yield f"{label}: all get a trailing slash", str(monitor.check(pages, moved=pages))
             site.write(keep=lambda number: False)
-            yield f"{pages:,} pages all vanish", str(monitor.check(0, removed=pages))
+            yield f"{label}: all vanish", str(monitor.check(0, removed=pages))
+        shutil.rmtree(monitor.folder)
+
+
+def quiet_with_visits(workdir: Path) -> Rows:
+    """The small site has the same sections and visits, so the rest is what choosing among a million costs."""
+    seconds = {}
+    for pages in (MILLION, 1_000):
+        with served(workdir / "site") as origin:
+            LargeSite(workdir / "site", origin, pages, per_file=pages // 20)
+            for probe in (0, 100):
+                monitor = Monitor(workdir / f"{pages}-{probe}", origin, f"probe = {probe}")
+                monitor.check(pages)
+                cost = sorted(monitor.check(pages) for _ in range(5))[2]
+                seconds[pages, probe] = cost.seconds
+                yield f"{pages:,} pages, nothing changed, `probe = {probe}`", str(cost)
+    visits = seconds[1_000, 100] - seconds[1_000, 0]
+    yield (
+        "apart from the visits themselves",
+        f"{(seconds[MILLION, 100] - visits) / seconds[MILLION, 0] - 1:+.0%}",
+    )
 
 
 def _everyday_checks(site: LargeSite, monitor: Monitor, pages: int) -> Iterator[tuple[str, Cost]]:

@@ -101,6 +101,7 @@ class LargeSite:
         keep: Callable[[int], bool] = lambda number: True,
         built_at: int | None = None,
         scheme: str = "http",
+        slash: str = "",
         edits: int = 0,
         ending: str = ".xml",
     ) -> None:
@@ -118,7 +119,9 @@ class LargeSite:
                 date = lastmod(built_at + number * 60 // self.pages if built_at else own_date)
                 if keep(number):
                     rest = self.markup(origin, path, number, edits)
-                    lines.append(f"<url><loc>{origin}/{path}</loc><lastmod>{date}</lastmod>{rest}</url>\n")
+                    lines.append(
+                        f"<url><loc>{origin}/{path}{slash}</loc><lastmod>{date}</lastmod>{rest}</url>\n"
+                    )
             head = f'<?xml version="1.0" encoding="UTF-8"?>\n<urlset xmlns="{_XMLNS}" {_PREFIXES}>\n'
             (self.folder / f"pages-{file}{ending}").write_text(f"{head}{''.join(lines)}</urlset>\n")
 
@@ -127,7 +130,7 @@ class LargeSite:
 def served(folder: Path) -> Iterator[str]:
     """Serve a new, empty folder, and delete it afterwards. Yields the origin.
 
-    Once `a.xml` has been served, an `a.next` takes its place.
+    Once `a.xml` has been served, an `a.next` takes its place. Any address in a section is a small page.
     """
 
     class Handler(BaseHTTPRequestHandler):
@@ -135,6 +138,9 @@ def served(folder: Path) -> Iterator[str]:
         disable_nagle_algorithm = True
 
         def do_GET(self) -> None:
+            if self.path.split("/")[1] in _SECTIONS:
+                self._send_page()
+                return
             path = folder / self.path.lstrip("/")
             self.send_response(200 if path.is_file() else 404)
             self.send_header("Content-Length", str(path.stat().st_size if path.is_file() else 0))
@@ -144,6 +150,14 @@ def served(folder: Path) -> Iterator[str]:
                     self.connection.sendfile(file)
                 if path.with_suffix(".next").exists():
                     path.with_suffix(".next").replace(path)
+
+        def _send_page(self) -> None:
+            page = f"<!DOCTYPE html><title>{self.path}</title><h1>{self.path}</h1><p>Some text.</p>".encode()
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Length", str(len(page)))
+            self.end_headers()
+            self.wfile.write(page)
 
         def log_message(self, format: str, *args: object) -> None:
             pass

@@ -43,11 +43,7 @@ class Collector:
         if key is None:
             self.add_unusable(written)
             return
-        self.entries += 1
-        listing = (key, address, lastmod, details)
-        first = self._listings.setdefault(key, listing)
-        if first is not listing:
-            self._repeated.setdefault(key, {Entry(*first[1:])}).add(Entry(address, lastmod, details))
+        self._add([key], [(key, address, lastmod, details)])
 
     def add_pages(
         self,
@@ -56,14 +52,21 @@ class Collector:
         lastmods: Sequence[str | None],
         details: Sequence[str | None],
     ) -> None:
-        """The same as `add_page` for each, and much faster if all are new. "" stands for no key."""
-        batch = dict(zip(keys, zip(keys, addresses, lastmods, details, strict=True), strict=True))
-        if len(batch) == len(keys) and "" not in batch and self._listings.keys().isdisjoint(keys):
-            self._listings.update(batch)
-            self.entries += len(keys)
+        """The same as `add_page` for each, and much faster. "" stands for no key."""
+        if all(keys):
+            self._add(keys, [*zip(keys, addresses, lastmods, details, strict=True)])
         else:
             for entry in zip(addresses, lastmods, details, strict=True):
                 self.add_page(*entry)
+
+    def _add(self, keys: Sequence[str], listings: list[Listing]) -> None:
+        self.entries += len(listings)
+        expected = len(self._listings) + len(listings)
+        firsts = [*map(self._listings.setdefault, keys, listings)]
+        if len(self._listings) < expected:
+            for first, listing in zip(firsts, listings, strict=True):
+                if first is not listing:
+                    self._repeated.setdefault(first[0], {Entry(*first[1:])}).add(Entry(*listing[1:]))
 
     def add_child(self, written: str) -> None:
         key, address = page_key(written), written

@@ -229,8 +229,7 @@ class _Layout:
                 rows(rows(map(values, link)) for link in hreflang),
             )
             details = map(pack, values(changefreq), values(priority), *extensions)  # type: ignore[arg-type]
-        dates, lastmods = dict[str, str](), values(self._lastmod)
-        return values(self._url), [*map(dates.setdefault, lastmods, lastmods)], details  # equal ones are one
+        return values(self._url), values(self._lastmod), details
 
 
 def _as_parsed(column: Column, end: str) -> Column:
