@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import dashboard, gaps, large, many, redirects, visits, workers
+from bench import dashboard, gaps, large, many, redirects, shapes, visits, workers
 from bench.command import SITEMON, timed
 
 
@@ -24,6 +24,9 @@ def main() -> None:
     parts = {
         "peer": beside_the_peer,
         "shuffled": partial(beside_the_peer, shuffled=True),
+        "shapes": partial(shapes.measure, peer=peer),
+        "together": shapes.many_at_once,
+        "quiet": large.quiet_with_visits,
         "visits": partial(visits.measure, peer=peer),
         "gaps": gaps.measure,
         "start": start_up,

@@ -44,6 +44,7 @@ def timed(command: list[str], folder: Path, allowed: tuple[int, ...] = (0,)) -> 
 
 def environment() -> dict[str, str]:
     own = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    own.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed sitemon is compiled, as the peer is
     return own | {"SITEMON_CONFIG": "sitemon.toml"}
 
 

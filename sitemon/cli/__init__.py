@@ -1,14 +1,18 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import ctypes
 import gc
 import io
 import os
 import sys
 
+_M_ARENA_MAX = -8
+
 
 def main() -> None:
     # Reading a sitemap makes millions of small tuples and no cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 20, 20)
+    _share_memory_between_threads()
     from sitemon.cli.app import app
     from sitemon.cli.output import complain
     from sitemon.model.errors import SitemonError
@@ -33,3 +37,9 @@ def main() -> None:
         raise
     finally:
         gc.freeze()  # or Python spends a tenth of a second on collecting what is about to vanish
+
+
+def _share_memory_between_threads() -> None:
+    """glibc keeps what a thread has freed for that thread, so each would hold on to its largest sitemap."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(_M_ARENA_MAX, 1)
