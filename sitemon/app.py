@@ -32,9 +32,11 @@ from sitemon.results import (
     CheckResult,
     CompareResult,
     DiffResult,
+    GapsResult,
     Imported,
     ProblemResult,
     RedirectsResult,
+    ReportResult,
     Round,
     StatusResult,
     VerifyResult,
@@ -46,9 +48,7 @@ if TYPE_CHECKING:
     from sitemon.fetch.limits import Budget
     from sitemon.history import When
     from sitemon.migration.sides import Past
-    from sitemon.model.period import Period
     from sitemon.model.problem import ImportedClicks
-    from sitemon.model.topic import Gaps
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
 
@@ -399,20 +399,24 @@ class Sitemon:
 
     def report(
         self, start: "When", end: "When | None" = None, *, sites: Sequence[str] = (), tag: str | None = None
-    ) -> "Period":
+    ) -> ReportResult:
         """What happened in a period to these sites and those with the tag, or else to all."""
         from sitemon.period import period_of
 
-        return period_of(self.existing_db(), self.config, self.clock.now(), start, end, sites=sites, tag=tag)
+        db, now = self.existing_db(), self.clock.now()
+        return ReportResult(
+            period_of(db, self.config, now, start, end, sites=sites, tag=tag), self.config.zone
+        )
 
     def gaps(
         self, site: str, *rivals: str, start: "When" = "30d", limit: int = 50, only_new: bool = False
-    ) -> "Gaps":
+    ) -> GapsResult:
         """The topics that rivals cover and a site does not. Pages added since `start` are new."""
         from sitemon.period import gaps_of
 
         db, now = self.existing_db(), self.clock.now()
-        return gaps_of(db, self.config, now, site, rivals, start=start, limit=limit, only_new=only_new)
+        found = gaps_of(db, self.config, now, site, rivals, start=start, limit=limit, only_new=only_new)
+        return GapsResult(found)
 
     def rename_site(self, old: str, new: str, version: str | None = None) -> list[str]:
         """In the config, the database and the report folder. Returns notes for the user."""

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,9 @@ from sitemon.report.data import Json, all_changes, counts_json, result_json
 
 if TYPE_CHECKING:
     from sitemon.model.finding import Audit, Finding
+    from sitemon.model.period import Period
     from sitemon.model.redirect import Proposal, Redirects
+    from sitemon.model.topic import Gaps, Topic
     from sitemon.model.verification import Verification, VerifiedPage
 
 
@@ -117,6 +120,33 @@ class VerifyResult:
         from sitemon.report.verification import verification_json
 
         return verification_json(self.data)
+
+
+@dataclass(frozen=True)
+class ReportResult:
+    data: "Period"
+    zone: tzinfo
+
+    def to_dict(self) -> list[Json]:
+        """A list, as the command prints one."""
+        from sitemon.report.period import period_json
+
+        return period_json(self.data, self.zone)
+
+
+@dataclass(frozen=True)
+class GapsResult:
+    data: "Gaps"
+
+    @property
+    def topics(self) -> tuple["Topic", ...]:
+        return self.data.topics
+
+    def to_dict(self) -> list[Json]:
+        """A list, as the command prints one."""
+        from sitemon.report.gaps import topic_json
+
+        return [*map(topic_json, self.topics)]
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def gaps(
     chosen = chosen_format(format, output, GapsFormat)
     with opened(config) as app:
         with progress_display() as display, display.line("finding topics"):
-            found = app.gaps(site, *rivals or (), start=start, limit=limit, only_new=new)
+            found = app.gaps(site, *rivals or (), start=start, limit=limit, only_new=new).data
         with writing(output, chosen) as out:
             write_gaps(found, chosen, out, app.config.zone)
 
@@ -76,6 +76,6 @@ def report(
     chosen, branding = chosen_format(format, output, PeriodFormat), read_branding(title, note, logo)
     with opened(config) as app:
         with progress_display() as display, display.line("comparing checks"):
-            period = app.report(start, end, sites=sites or (), tag=tag)
+            period = app.report(start, end, sites=sites or (), tag=tag).data
         with writing(output, chosen) as out:
             write_period(period, chosen, out, app.config.zone, branding)

@@ -189,6 +189,7 @@ class Alert:
     pages: int = 0  # how many it concerns
     number: int = 0  # among the site's alerts
     facts: Facts = Facts()
+    remedy: str = ""  # the advice without its commands, for where none can be typed
 
     @property
     def is_open(self) -> bool:

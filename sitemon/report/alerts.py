@@ -47,6 +47,7 @@ _FLAPPING = (
 def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> Alert:
     state, (of_trouble, of_end) = event.state, _RULES[record.rule]
     is_clear = facts.is_clear and state is not AlertState.RESOLVED
+    remedy = ""
     if facts.words:
         headline, message, advice = facts.words
     elif state is AlertState.RESOLVED:
@@ -79,7 +80,17 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
     opened = record.opened_in, record.opened_at
     reminder = event is EventKind.REMINDER
     return Alert(
-        record.rule, state, headline, message, advice, *opened, reminder, facts.pages, record.number, facts
+        record.rule,
+        state,
+        headline,
+        message,
+        advice,
+        *opened,
+        reminder,
+        facts.pages,
+        record.number,
+        facts,
+        remedy if advice else "",
     )
 
 

@@ -209,7 +209,9 @@ def _incident(incident: Incident, end: datetime, zone: tzinfo) -> IncidentView:
     if not incident.ending:
         course += f"open for {lasted}."
         # A sentence with a command or a config key is for whoever runs sitemon.
-        details = " ".join(s for s in _SENTENCES(f"{alert.message} {alert.advice}") if "`" not in s)
+        details = " ".join(
+            s for s in _SENTENCES(f"{alert.message} {alert.remedy or alert.advice}") if "`" not in s
+        )
     elif incident.outcome is AlertState.RESOLVED:
         course += f"fixed after {lasted}: {incident.ending.headline}."
     else:

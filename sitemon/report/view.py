@@ -47,6 +47,7 @@ class AlertView:
     advice: str
     since: str  # empty for an alert that was raised just now
     leads: bool = False  # the report's headline has already said its headline
+    remedy: str = ""  # the advice without its commands
 
 
 @dataclass(frozen=True)
@@ -181,6 +182,7 @@ def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: boo
         limits.fit_prose(alert.advice),
         "" if alert.state is AlertState.RAISED else opened,
         leads,
+        limits.fit_prose(alert.remedy),
     )
 
 

@@ -18,7 +18,7 @@ from sitemon.report.templating import TEMPLATES
 from sitemon.web import clients, guard
 from sitemon.web.rendering import render, templates
 from sitemon.web.state import Dashboard
-from sitemon.web.views import api, audit, changes, client, feed, overview, page, problems, site
+from sitemon.web.views import api, audit, changes, client, feed, insights, overview, page, problems, site
 
 _TITLES = {
     400: "That does not work",
@@ -42,7 +42,7 @@ def create_app(dashboard: Dashboard) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.converters["site"] = SiteName
     app.url_map.merge_slashes = False
-    for module in (guard, overview, site, problems, changes, page, audit, feed, api, client):
+    for module in (guard, overview, site, problems, changes, page, audit, insights, feed, api, client):
         app.register_blueprint(module.routes)
     app.register_error_handler(SitemonError, _expected_failure)
     app.register_error_handler(HTTPException, _refusal)

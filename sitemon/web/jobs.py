@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
-from sitemon.model.errors import SitemonError
+from sitemon.model.errors import SitemonError, UsageError
 from sitemon.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ class Job(Generic[T]):
         self.step = ("waiting for its turn", 0, 0)
         self.value: T | None = None
         self.error: str | None = None
+        self.was_refused = False  # for what was asked, such as a date that is none
         self.version: Hashable = None  # of what the work reads
         self.was_taken = False
         self._patience = patience
@@ -50,6 +51,9 @@ class Job(Generic[T]):
         self._ended.wait(seconds)
         return self.value
 
+    def failure(self) -> SitemonError:
+        return (UsageError if self.was_refused else SitemonError)(self.error or "The work was given up.")
+
     def run(self, work: Callable[[Progress], T]) -> None:
         """Raises what the work raises."""
         try:
@@ -58,7 +62,7 @@ class Job(Generic[T]):
         except _Abandoned:
             pass
         except SitemonError as error:
-            self.error = str(error)
+            self.error, self.was_refused = str(error), isinstance(error, UsageError)
             raise
         except Exception:
             self.error = "Something went wrong inside sitemon. Its log has the details."
@@ -70,6 +74,16 @@ class Job(Generic[T]):
         if self._patience is not None and time.monotonic() - self._wanted_at > self._patience:
             raise _Abandoned
         self.step = (doing, done, total)
+
+
+def finished(found: T | Job[T]) -> T:
+    """For a download, which has no page to show progress on."""
+    if not isinstance(found, Job):
+        return found
+    value: T | None = found.wait(None)
+    if value is None:
+        raise found.failure()
+    return value
 
 
 class Jobs(Generic[T]):
@@ -118,7 +132,7 @@ class Jobs(Generic[T]):
         if job.error:
             with self._lock:
                 self._jobs.pop(key, None)
-            raise SitemonError(job.error)
+            raise job.failure()
         return job
 
     def _claim(self, key: Hashable) -> tuple[Job[T], bool]:

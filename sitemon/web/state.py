@@ -10,7 +10,10 @@ from sitemon.app import Sitemon
 from sitemon.config.config import Config
 from sitemon.model.finding import Audit
 from sitemon.model.fix_list import FixList
+from sitemon.model.period import Period
+from sitemon.model.redirect import Redirects
 from sitemon.model.result import SiteStatus
+from sitemon.model.topic import Gaps
 from sitemon.store.sites import StoredSite, find_site
 from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
@@ -39,6 +42,9 @@ class Dashboard:
         self.growth = Growth(app.db)
         self.audits = Jobs[Audited](at_once=2, kept=20)
         self.fix_lists = Jobs[FixList](at_once=3, kept=12, patience=60)
+        self.redirects = Jobs[Redirects](at_once=1, kept=6)
+        self.gaps = Jobs[Gaps](at_once=1, kept=20)
+        self.periods = Jobs[Period](at_once=2, kept=6)
         self.rechecks = Jobs[None](at_once=4, kept=1_000)
         self.throttle = Throttle(app.clock)
         self._access = app.config, access

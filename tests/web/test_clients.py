@@ -44,6 +44,8 @@ def requests_for(board, site):
         for argument in rule.arguments:
             values = [site] if argument == "name" else ARGUMENTS.get(argument, ["zebra-site"])
             values = [1] if re.search(rf"<int[^>]*:{argument}>", rule.rule) else values
+            if named := re.search(rf"<any\(([^)]*)\):{argument}>", rule.rule):
+                values = named[1].split(", ")
             choices = [choice | {argument: value} for choice in choices for value in values]
         for method in rule.methods - {"HEAD"}:
             yield from ((method, urls.build(rule.endpoint, choice, method)) for choice in choices)

@@ -1,20 +1,26 @@
 """A site's fix list, one alert's part of it, and what can be done about them."""
 
 import hashlib
+import io
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from flask import Blueprint, flash, redirect, request, url_for
 from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Response
 
+from sitemon.migration.losses import redirects_for_site
+from sitemon.migration.rules import plan_rules
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import PROBLEM_RULES, Alert, EventKind
+from sitemon.model.errors import SitemonError
 from sitemon.model.fix_list import FixList
+from sitemon.model.problem import MINOR, Presence
+from sitemon.model.redirect import Redirects, Server
 from sitemon.model.text import counted
 from sitemon.report import problems as report
+from sitemon.report.redirect_rules import write_rules
 from sitemon.report.view import alert_view
 from sitemon.report.words import Badge, Tone
 from sitemon.store import alerts, browse
@@ -22,8 +28,9 @@ from sitemon.store.fix_list import Wanted, fix_list, open_among
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
-from sitemon.web.jobs import Job
-from sitemon.web.rendering import file_stem, render
+from sitemon.web.downloads import attachment
+from sitemon.web.jobs import Job, finished
+from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
 
 routes = Blueprint("problems", __name__)
@@ -57,6 +64,12 @@ def listing_of(site: StoredSite, wanted: Wanted) -> FixList | Job[FixList]:
     return board.fix_lists.result((site.id, wanted), work, _WAIT_SECONDS, (site.revision, version))
 
 
+def _redirects_of(site: StoredSite) -> Redirects | Job[Redirects]:
+    board = dashboard()
+    work, version = partial(redirects_for_site, board.db, site), browse.version(board.db, site)
+    return board.redirects.result(site.id, work, _WAIT_SECONDS, (site.revision, version))
+
+
 def link(endpoint: str, name: str, **changed: Any) -> str:
     """With the filters of this request."""
     values: dict[str, Any] = {key: params.text(key) for key in params.PROBLEM_FILTERS} | changed
@@ -78,6 +91,7 @@ def problems(name: str) -> Response:
     site, status = board.stored(name), board.status(name)
     wanted = wanted_of(site)
     listing = listing_of(site, wanted)
+    may_propose = not (rechecking or is_by_link() or status.role == "competitor")
     return render(
         "problems.html",
         202 if isinstance(listing, Job) else 200,
@@ -93,6 +107,7 @@ def problems(name: str) -> Response:
         sorting=listing if isinstance(listing, Job) else None,
         **_alert(site, wanted.alert),
         **{} if isinstance(listing, Job) else _list(listing),
+        **_proposals(site, listing) if may_propose and isinstance(listing, FixList) else {},
         **report.ROW_WORDS,
     )
 
@@ -126,6 +141,29 @@ def _list(listing: FixList) -> dict[str, Any]:
     }
 
 
+def _proposals(site: StoredSite, listing: FixList) -> dict[str, Any]:
+    """The list is of use without them, so it neither waits long nor fails for their sake."""
+    if all(cause.presence is Presence.LISTED or cause.kind in (None, *MINOR) for cause in listing.groups):
+        return {}
+    try:
+        found = _redirects_of(site)
+    except SitemonError as error:
+        return {"not_proposed": f"No redirects could be proposed. {error}"}
+    if isinstance(found, Job):
+        return {
+            "not_proposed": "Redirects are being worked out. Load this page again in a moment to see them."
+        }
+    return {"proposals": {proposal.url: proposal for proposal in found.proposals}}
+
+
+@routes.get("/sites/<site:name>/redirects.<any(nginx, apache, netlify):server>")
+def download_rules(name: str, server: str) -> Response:
+    found, out = finished(_redirects_of(dashboard().stored(name))), io.StringIO()
+    write_rules(plan_rules(found.proposals, found.listed, Server(server)), out)
+    ending = "txt" if server == Server.NETLIFY else "conf"
+    return attachment([out.getvalue()], name, f"redirects-{server}.{ending}", "text/plain")
+
+
 @routes.get("/sites/<site:name>/problems.<any(csv, html):format>")
 @for_clients
 def download(name: str, format: str) -> Response:
@@ -134,11 +172,7 @@ def download(name: str, format: str) -> Response:
     pieces = report.pieces(
         fix_list(board.db, site, wanted_of(site)), format, board.clock.now(), board.config.zone
     )
-    attachment = f'attachment; filename="{file_stem(name)}-problems.{format}"'
-    start = ["\ufeff"] * (format == "csv")  # or Excel takes it for a legacy encoding
-    return Response(
-        chain(start, pieces), mimetype=f"text/{format}", headers={"Content-Disposition": attachment}
-    )
+    return attachment(pieces, name, f"problems.{format}", f"text/{format}")
 
 
 @routes.post("/sites/<site:name>/recheck")

@@ -1,0 +1,92 @@
+"""Proposed redirects, topic gaps and the period's report in the dashboard."""
+
+import threading
+
+from sitemon.web.views import problems
+from tests.support.command import eventually
+from tests.support.website import page, paths
+
+LIST, GAPS, REPORT = (f"/sites/shop/{tab}" for tab in ("problems", "gaps", "report"))
+PROPOSALS = "//p[contains(@class, 'proposal')]"
+
+
+def move_without_redirects(board):
+    old = [*paths("product", 3), "/zebra"]
+    board.check(a=["/", *old])
+    board.website.routes |= dict.fromkeys(old, page(status=404))
+    board.check(a=["/", *paths("shop", 3)])
+
+
+def test_a_lost_page_has_its_proposal_and_the_rules_can_be_downloaded(board):
+    move_without_redirects(board)
+    shown = eventually(lambda: board.text(LIST, PROPOSALS))
+    assert f"redirect to {board.website.url('/shop/page-1')} sure" in shown
+    assert "redirect to nothing near: choose by hand" in shown
+    links = board.page(LIST).xpath("//a[contains(@href, '/redirects.')]/@href")
+    nginx, apache, netlify = map(board.get, links)
+    assert 'return 301 "/shop/page-1' in nginx.text and "RewriteRule" in apache.text
+    assert "/product/page-1 /shop/page-1 301" in netlify.text
+    assert "shop-redirects-nginx.conf" in nginx.headers["Content-Disposition"]
+    board.sitemon.ack("shop", "/product/page-1")
+    assert "/product/page-1" not in board.get(links[2]).text
+
+
+def test_the_list_does_not_wait_for_proposals_which_are_then_kept(board, monkeypatch):
+    move_without_redirects(board)
+    go_on, calls, real = threading.Event(), [], problems.redirects_for_site
+    monkeypatch.setattr(problems, "redirects_for_site", lambda *a: calls.append(go_on.wait(30)) or real(*a))
+    text = board.text(LIST)[0]
+    assert "Redirects are being worked out" in text and "/zebra" in text
+    go_on.set()
+    eventually(lambda: board.text(LIST, PROPOSALS))
+    assert board.text(f"{LIST}?q=zebra", PROPOSALS) and calls == [True]
+
+
+def test_imported_clicks_reorder_a_list_that_was_kept(board, tmp_path):
+    move_without_redirects(board)
+    board.page(LIST)
+    (tmp_path / "pages.csv").write_text(f"Top pages,Clicks\n{board.website.url('/product/page-2')},1200\n")
+    board.sitemon.import_clicks("shop", tmp_path / "pages.csv")
+    first = board.text(LIST, "//form[@class='fixes']//li")[0]
+    assert "/product/page-2" in first and "1,200 clicks" in first
+    assert "Clicks are from the import of 2 Mar 2026" in board.text(LIST)[0]
+
+
+def test_gaps_say_how_to_get_a_rival_and_then_follow_its_checks(new_board, new_website):
+    rival = new_website()
+    board = new_board(tables=f'[sites.rival]\nurl = "{rival.origin}"\nrole = "competitor"')
+    board.check(a=["/", "/tents"])
+    assert "no rival that was checked" in board.text(GAPS)[0]
+    listed = ["/", "/tents", *(f"/guides/trail-running-{word}" for word in ("shoes", "packs", "poles"))]
+    rival.deploy(a=listed)
+    board.check("rival")
+    assert board.text(GAPS, "//tbody//b")[0] == "trail running"
+    assert board.text(f"{GAPS}?new=on", "//tbody//b") == []
+    rival.deploy(a=[*listed, "/guides/trail-running-vests"])
+    board.check("rival")
+    assert board.text(f"{GAPS}?new=on", "//tbody//b")[0] == "trail running"
+    assert "trail running,1,0,4,1," in board.get(f"{GAPS}.csv").text
+    assert board.get(f"{GAPS}?from=soon").status_code == 400
+
+
+def test_a_report_is_shown_and_downloaded_with_its_title_and_note(board):
+    board.accident()
+    query = "from=2&title=March&note=Dear+<b>Ann</b>%0D%0A%0D%0AAll+is+told."
+    assert board.text(f"{REPORT}?{query}", "//h1") == ["March"]
+    assert board.text(f"{REPORT}?{query}", "//aside/p") == ["Dear <b>Ann</b>", "All is told."]
+    assert "60 pages were removed" in board.text(f"{REPORT}?{query}")[0]
+    assert "1 page was launched and 60 removed" in board.text(REPORT)[0]
+    file = board.get(f"{REPORT}.html?{query}")
+    assert "shop-report.html" in file.headers["Content-Disposition"]
+    assert "<h1>March</h1>" in file.text and "Dear &lt;b&gt;Ann" in file.text
+    assert board.get(f"{REPORT}.md?{query}").text.startswith("# March")
+
+
+def test_a_mistyped_period_keeps_the_note(board):
+    board.check(a=["/"])
+    answer = eventually(
+        lambda: (got := board.get(f"{REPORT}?from=soon&note=Kept")).status_code != 202 and got
+    )
+    assert (
+        answer.status_code == 400 and "Cannot tell when" in answer.text and ">Kept</textarea>" in answer.text
+    )
