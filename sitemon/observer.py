@@ -26,6 +26,7 @@ from sitemon.visits.plan import usual_problem
 
 CONFIRMED_BY = 3  # pages of a section. After them, one visit is enough
 SECOND_LOOK_TIME = timedelta(seconds=20)
+_BY_HEADER = (ProblemKind.NOINDEX, ProblemKind.CANONICALISED)
 _UNSTEADY = "two visits got different answers"
 
 
@@ -60,16 +61,11 @@ class Observer:
     ) -> list[Observation]:
         """Pages for which there was no time, for the first look or the second, are left out."""
         last = visits.last_visits(self._db, [page.id for page in pages])
-        known = {
-            page.url: _known(page, last[page.id]) for page in pages if page.id in last and last[page.id].visit
-        }
-        urls = [page.url for page in pages]
-        by_url = self._visitor.visit(urls, budget, known=known, per_second=per_second, progress=progress)
-        first = {page: by_url[page.url] for page in pages if page.url in by_url}
-        if any(page not in first and host_of(page.key) not in self._visitor.given_up for page in pages):
+        first = self._first_looks(pages, last, budget, per_second, progress)
+        seen, marks = self._with_second_looks(first, last, budget)
+        if any(page not in seen and host_of(page.key) not in self._visitor.given_up for page in pages):
             budget.cancel()  # what is left of it is too little for another visit
-        came = self._listed.just_came([page.id for page in first if page.listed])
-        seen, marks = self._with_second_looks(first, last)
+        came = self._listed.just_came([page.id for page in seen if page.listed])
         targets = self._listed_targets(seen.values())
         kinds = {page: self._problem(page, visit, last, targets) for page, visit in seen.items()}
         judged = {page: kind for page, kind in kinds.items() if page.listed and not seen[page].inconclusive}
@@ -105,8 +101,33 @@ class Observer:
             key: replace(sweep, finished=True) for key, sweep in self.sweeps.items() if key[0] == section
         }
 
+    def _first_looks(
+        self,
+        pages: Sequence[Page],
+        last: Mapping[int, LastVisit],
+        budget: Budget,
+        per_second: float | None,
+        progress: Callable[[], None],
+    ) -> dict[Page, Visit]:
+        """A 304 hides a change of headers, so it counts only in a section where no page has just broken."""
+        known = {
+            page.url: _known(page, last[page.id]) for page in pages if page.id in last and last[page.id].visit
+        }
+        urls = [page.url for page in pages]
+        by_url = self._visitor.visit(urls, budget, known=known, per_second=per_second, progress=progress)
+        first = {page: by_url[page.url] for page in pages if page.url in by_url}
+        causes = (*self._doubts(first, last), *self.sweeps)
+        suspect = {section for section, kind in causes if kind in _BY_HEADER}
+        unread = [
+            page
+            for page, visit in first.items()
+            if visit.validators and visit == known.get(page.url) and section_of(page.key) in suspect
+        ]
+        read = self._look_again(unread, budget)
+        return {page: visit for page, visit in first.items() if page not in unread} | read
+
     def _with_second_looks(
-        self, first: Mapping[Page, Visit], last: Mapping[int, LastVisit]
+        self, first: Mapping[Page, Visit], last: Mapping[int, LastVisit], budget: Budget
     ) -> tuple[dict[Page, Visit], dict[int, tuple[str, ...]]]:
         """The visits that can be believed, and by page the marks of text that changes by itself."""
         doubts = self._doubts(first, last)
@@ -114,9 +135,11 @@ class Observer:
         if not doubts and not rewritten:
             return dict(first), {}
         self._client.clock.sleep(self._client.site.confirm_after.total_seconds())
-        budget = Budget(self._client.clock, SECOND_LOOK_TIME)
+        # However slow the host and however little is left of the budget, one cause can be confirmed.
+        delay = max(self._client.crawl_delay(page.url) for page in first)
+        overtime = Budget(self._client.clock, SECOND_LOOK_TIME + timedelta(seconds=CONFIRMED_BY * delay))
         second = self._look_again(
-            [*(p for pages in doubts.values() for p in pages[:CONFIRMED_BY]), *rewritten], budget
+            [*(p for pages in doubts.values() for p in pages[:CONFIRMED_BY]), *rewritten], overtime, budget
         )
 
         def is_confirmed(page: Page, kind: ProblemKind) -> bool:
@@ -131,7 +154,7 @@ class Observer:
             if self._confirmed[cause] < CONFIRMED_BY
             for p in pages
         }
-        second |= self._look_again([page for page in unsure if page not in second], budget)
+        second |= self._look_again([page for page in unsure if page not in second], overtime, budget)
         seen = {
             page: visit
             for page, visit in first.items()
@@ -163,8 +186,12 @@ class Observer:
                 doubts[section_of(page.key), kind].append(page)
         return doubts
 
-    def _look_again(self, pages: Sequence[Page], budget: Budget) -> dict[Page, Visit]:
-        by_url = self._visitor.visit([page.url for page in pages], budget, fresh=True)
+    def _look_again(self, pages: Sequence[Page], *budgets: Budget) -> dict[Page, Visit]:
+        """For as long as any of the budgets lasts."""
+        by_url: dict[str, Visit] = {}
+        for budget in budgets:
+            rest = [page.url for page in pages if page.url not in by_url]
+            by_url |= self._visitor.visit(rest, budget, fresh=True)
         return {page: by_url[page.url] for page in pages if page.url in by_url}
 
     def _of_listed(
@@ -228,7 +255,7 @@ class Observer:
 
 
 def _known(page: Page, last: LastVisit) -> Visit:
-    """Only a sound page in its ordinary turn is asked for conditionally: a 304 hides a change of headers."""
+    """Only a sound page in its ordinary turn is asked for conditionally."""
     assert last.visit is not None
     return last.visit if page.is_in_turn and last.problem is None else replace(last.visit, validators=None)
 

@@ -109,8 +109,7 @@ class VisitRound:
         pages = self._routine(self._unstored)
         self._expected = len(pages)
         seen = self._visit(pages, budget)
-        unseen = {page.id for page in pages if page.listed} - {found.page.id for found in seen}
-        self._todo = replace(self._todo, waiting=tuple(unseen))
+        self._todo = replace(self._todo, waiting=_unseen((page for page in pages if page.listed), seen))
         self._queue = chain(self._queue, self._due())
         latest = seen
         while latest and budget.has_time():
@@ -254,7 +253,7 @@ class VisitRound:
             self._move_turn_on(pages)
             self._todo = replace(self._todo, turns_owed=todo.turns_owed - len(pages) if pages else 0)
         seen = self._visit(pages, budget)
-        unseen = () if budget.has_time() else {page.id for page in pages} - {found.page.id for found in seen}
+        unseen = () if budget.has_time() else _unseen(pages, seen)
         self._todo = replace(self._todo, waiting=(*unseen, *rest))
         return seen
 
@@ -375,6 +374,12 @@ class VisitRound:
         own = own_hosts(self._site, self._state.watch, self._state.hosts, leaked)
         new = unstored.found.tallies.hosts if self._state.memory.has_baseline and unstored.found.new else ()
         return (host for host in (*leaked, *new) if without_www(host) not in own)
+
+
+def _unseen(pages: Iterable[Page], seen: list[Observation]) -> tuple[int, ...]:
+    """In their order, in which pages that were visited before come early."""
+    ids = {found.page.id for found in seen}
+    return tuple(page.id for page in pages if page.id not in ids)
 
 
 def _listed(change: Change) -> Page:

@@ -75,7 +75,7 @@ class Client:
             return error.failure.after_redirect(error.redirected_to)
         except OutOfTime:
             return Failure("not read: the check ran out of time, since the site answers too slowly")
-        self._reading_time.extend(_SECONDS_PER_FILE + min(self._crawl_delay(url), MAX_CRAWL_DELAY))
+        self._reading_time.extend(_SECONDS_PER_FILE + self.crawl_delay(url))
         return outcome
 
     def visit(
@@ -104,9 +104,10 @@ class Client:
     def is_paused(self, url: str) -> bool:
         return self.pause_left(url) > 0
 
-    def has_crawl_delay(self, url: str) -> bool:
-        """As far as robots.txt has been read."""
-        return self._crawl_delay(url) > 0
+    def crawl_delay(self, url: str) -> float:
+        """The seconds between requests, as far as robots.txt has been read."""
+        key = page_key(url)
+        return min(self._requester.crawl_delays.get(origin_of(key), 0), MAX_CRAWL_DELAY) if key else 0
 
     def robots(self, origin: str) -> RobotsFile:
         return self._robots.file(origin)
@@ -129,10 +130,6 @@ class Client:
     def _start_reading(self) -> None:
         self._reading_time = Budget(self.clock, READING_TIME + self.site.timeout)
         self._timed_out: dict[str, set[str]] = {}  # by host, the files since its last answer
-
-    def _crawl_delay(self, url: str) -> float:
-        key = page_key(url)
-        return self._requester.crawl_delays.get(origin_of(key), 0) if key else 0
 
     def _try(self, url: str, validators: Validators | None, exempt: bool) -> Download | NotModified:
         key = page_key(url)

@@ -65,8 +65,8 @@ class Sweep:
     kind: ProblemKind
     check: int
     seen: int = 0
-    revisited: int = 0  # of those seen, the pages that were visited before
-    revisited_hits: int = 0  # of which these have newly got the problem
+    revisited: int = 0  # of those seen, the pages that were visited before and could get the problem
+    revisited_hits: int = 0  # of which these have got it
     sampled: int = 0  # picked at random, and it is known whether a problem on them is new
     sampled_hits: int = 0
     recent: int = 0  # since it was last decided to go on

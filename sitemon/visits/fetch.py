@@ -72,7 +72,7 @@ class Visitor:
                     if self._is_given_up(url):
                         continue
                     self._keep_pace(per_second, batch.budget)
-                    if not self._client.has_crawl_delay(url):
+                    if not self._client.crawl_delay(url):
                         return url
                     self._visit(url, batch)  # if workers raced for the few turns, the first pages could lose
             return None

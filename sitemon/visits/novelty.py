@@ -10,6 +10,7 @@ from sitemon.model.problem import ProblemKind
 from sitemon.visits.judge import PageContext, problems_of
 
 SWEEP_STEP = 20
+_ORDER = list(ProblemKind)
 
 Sweeps = dict[tuple[str, ProblemKind], Sweep]
 
@@ -44,7 +45,7 @@ def classify(sightings: Sequence[Sighting], sweeps: Sweeps, check: int) -> tuple
                 sweeps[found.section, found.kind] = Sweep(found.section, found.kind, check)
     for key, sweep in sweeps.items():
         own = [found for found in sightings if found.section == sweep.section]
-        revisited = [found for found in own if found.last and not found.just_came]
+        revisited = [found for found in own if _could_get(found, sweep.kind)]
         sweep = replace(
             sweep,
             revisited=sweep.revisited + len(revisited),
@@ -71,6 +72,13 @@ def _is_new(found: Sighting) -> bool:
         and kind in problems_of(PageContext(found.page.key), last.visit)
     )
     return kind != last.usual and not was_hidden
+
+
+def _could_get(found: Sighting, kind: ProblemKind) -> bool:
+    """It was visited before and did not have this problem, and has none now that would hide it."""
+    if found.last is None or found.just_came or found.last.problem is kind:
+        return False
+    return found.kind is None or _ORDER.index(found.kind) >= _ORDER.index(kind)
 
 
 def _counted(sweep: Sweep, own: Sequence[Sighting], is_new: Mapping[int, bool]) -> Sweep:

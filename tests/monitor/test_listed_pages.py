@@ -1,5 +1,6 @@
 """Pages that break or change while the sitemap lists them."""
 
+import zlib
 from datetime import timedelta
 from itertools import count
 
@@ -250,3 +251,40 @@ def test_only_a_sound_page_in_its_turn_is_requested_conditionally(watched, websi
     assert watched.check().visits.visited == len(LISTED)
     conditional = {hit.path for hit in website.hits if hit.headers["If-None-Match"]} & set(LISTED)
     assert "/" not in conditional and 50 < len(conditional) < 60
+
+
+@pytest.mark.parametrize("delay", [10, 30])
+def test_a_long_crawl_delay_hides_no_broken_page(watched, website, delay):
+    website.deploy(pages=["/", *PRODUCTS, *BLOG[:5]])
+    website.robots("/index.xml", rules=f"Crawl-delay: {delay}")
+    watched.check()
+    watched.follow_up()
+    answer(website, PRODUCTS, titled(NOINDEX))
+    told = [*watched.check().alerts, *watched.follow_up()]
+    assert [(alert.rule, alert.state, alert.pages) for alert in told] == [("broken_pages", "raised", 30)]
+
+
+def test_a_new_header_is_counted_also_on_pages_whose_304_hides_it(watched, website):
+    added = {}
+
+    def route(handler):
+        if handler.headers["If-None-Match"]:
+            return Answer(status=304, headers={"ETag": '"1"'})
+        return Answer("<title>Page</title>Text", 200, {"Content-Type": "text/html", "ETag": '"1"', **added})
+
+    answer(website, PRODUCTS, route)
+    watched.check(pages=LISTED)
+    added["X-Robots-Tag"] = "noindex"
+    headline = only(watched.check()).headline
+    assert headline == "/products: 30 of 30 pages now have noindex (X-Robots-Tag header)"
+
+
+def test_pages_that_were_always_gone_hide_no_accident_of_the_others(watched, website):
+    watched.configure(probe=40)
+    pages = paths("products", 150)
+    working = [path for path in pages if zlib.crc32(path.encode()) % 5 < 2]
+    answer(website, pages, GONE)
+    mend(website, working)
+    watched.check(pages=["/", *pages])
+    answer(website, working, titled(NOINDEX))
+    assert only(watched.check()).pages == len(working)
