@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import dashboard, gaps, large, many, redirects, shapes, visits, workers
+from bench import dashboard, gaps, large, many, quiet_mail, redirects, shapes, visits, workers
 from bench.command import SITEMON, timed
 
 
@@ -29,6 +29,7 @@ def main() -> None:
         "quiet": large.quiet_with_visits,
         "visits": partial(visits.measure, peer=peer),
         "gaps": gaps.measure,
+        "mail": quiet_mail.measure,
         "start": start_up,
         "upheavals": large.upheavals,
         "huge": large.ten_million,

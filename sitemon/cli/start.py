@@ -45,7 +45,7 @@ def demo(
     ] = False,
     port: PortOption = USUAL_PORT,
 ) -> None:
-    """Watch a small shop on this machine through eleven days of deploys."""
+    """Watch a small shop and two rivals on this machine through fourteen days."""
     from sitemon.cli.output import failing_to_write, start_logging
     from sitemon.demo.story import staged, tell
 

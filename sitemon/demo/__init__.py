@@ -1,1 +1,1 @@
-"""The real program, run against a shop and a mail server that it starts on loopback."""
+"""The real program, run against a shop, its rivals and a mail server that it starts on loopback."""

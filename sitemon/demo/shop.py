@@ -40,27 +40,14 @@ class Page:
     text: str = ""
 
 
-class Shop(ThreadingHTTPServer):
-    def __init__(self, now: datetime) -> None:
+class Site(ThreadingHTTPServer):
+    def __init__(self, brand: str, files: list[str]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.redirects: dict[str, str] = {}
         self.failing: set[str] = set()
-        goods = ["/products/" + "-".join(words) for words in product(_RANGES, _GOODS, _VARIANTS)]
-        files = {
-            "pages.xml": ["/", "/about", "/contact", "/shipping", "/returns", "/stores", "/gift-cards"],
-            "products-1.xml": goods[:180],
-            "products-2.xml": goods[180:],
-            "categories.xml": [f"/categories/{name}" for name in _GOODS],
-            "articles.xml": ["/blog/" + "-".join(words) for words in product(_RANGES, _TOPICS)],
-        }
-        listed = [(path, file) for file, paths in files.items() for path in paths]
-        self.files = list(files)
-        self.pages = {
-            path: Page(file, now - timedelta(hours=19 * age)) for age, (path, file) in enumerate(listed, 1)
-        }
-        for path in goods:
-            self.pages[path].price, self.pages[path].text = 249, _PROMISE.format("two years")
+        self.brand, self.files = brand, files
+        self.pages: dict[str, Page] = {}
 
     def pages_of(self, file: str) -> list[Page]:
         return [page for page in self.pages.values() if page.file == file]
@@ -77,8 +64,8 @@ class Shop(ThreadingHTTPServer):
         if name in self.files:
             return 200, f'<urlset xmlns="{_XMLNS}">\n{"".join(self._entries(name))}</urlset>\n'
         if path in self.pages and self.pages[path].status == 200:
-            title, page = path.rpartition("/")[2].replace("-", " ").title(), self.pages[path]
-            return 200, _html(title or "Outdoor shop", _head(page), page.text)
+            title, page = path.rpartition("/")[2].replace("-", " ").capitalize(), self.pages[path]
+            return 200, _html(title or "Outdoor shop", _head(page), page.text, f" | {self.brand}")
         return 404, _html("Not found")
 
     def _entries(self, file: str) -> list[str]:
@@ -90,9 +77,29 @@ class Shop(ThreadingHTTPServer):
         ]
 
 
-def _html(title: str, head: str = "", text: str = "") -> str:
+class Shop(Site):
+    def __init__(self, now: datetime) -> None:
+        goods = ["/products/" + "-".join(words) for words in product(_RANGES, _GOODS, _VARIANTS)]
+        files = {
+            "pages.xml": ["/", "/about", "/contact", "/shipping", "/returns", "/stores", "/gift-cards"],
+            "products-1.xml": goods[:180],
+            "products-2.xml": goods[180:],
+            "categories.xml": [f"/categories/{name}" for name in _GOODS],
+            "articles.xml": ["/blog/" + "-".join(words) for words in product(_RANGES, _TOPICS)],
+        }
+        listed = [(path, file) for file, paths in files.items() for path in paths]
+        super().__init__("Fernhill", list(files))
+        self.pages = {
+            path: Page(file, now - timedelta(hours=19 * age)) for age, (path, file) in enumerate(listed, 1)
+        }
+        for path in goods:
+            self.pages[path].price, self.pages[path].text = 249, _PROMISE.format("two years")
+
+
+def _html(title: str, head: str = "", text: str = "", ending: str = "") -> str:
     body = f"<main><h1>{escape(title)}</h1><p>{escape(text)}</p></main>"
-    return f"<!doctype html><html><head><title>{escape(title)}</title>{head}</head><body>{body}</body></html>"
+    head = f"<title>{escape(title + ending)}</title>{head}"
+    return f"<!doctype html><html><head>{head}</head><body>{body}</body></html>"
 
 
 def _head(page: Page) -> str:
@@ -107,7 +114,7 @@ def _head(page: Page) -> str:
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: Shop
+    server: Site
 
     def handle(self) -> None:
         with suppress(ConnectionError):  # a probe hangs up once it has seen enough
@@ -196,7 +203,7 @@ def _new_offer(shop: Shop, now: datetime) -> None:
 DAYS: tuple[tuple[str, Deploy], ...] = (
     ("The first check is the baseline.", _nothing),
     ("Three products are launched.", _launch("glacier-parka", "glacier-mittens", "glacier-crampons")),
-    ("Nothing happens.", _nothing),
+    ("Nothing happens in the shop.", _nothing),
     ("Two pages are edited, and a product is retired with a redirect.", _everyday_edits),
     ("A rebuild stamps every page with a new date.", _rebuild),
     ("The blog moves to /journal, with redirects.", _rename_blog),

@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from sitemon.app import Sitemon
 from sitemon.clock import Clock
+from sitemon.demo import rivals
 from sitemon.demo.shop import DAYS, Shop
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.notify.routing import queue_digest
@@ -32,7 +33,7 @@ class Inbox(socketserver.ThreadingTCPServer):
         self.subjects: list[str] = []
 
     def keep(self, raw: bytes) -> None:
-        """As it arrived, for a mail program, and its HTML part, for a browser."""
+        """As it arrived, for a mail program, and its HTML parts, for a browser."""
         message = email.message_from_bytes(raw, policy=email.policy.default)
         self.subjects.append(str(message["Subject"]))
         self.folder.mkdir(exist_ok=True)
@@ -40,6 +41,9 @@ class Inbox(socketserver.ThreadingTCPServer):
         path.write_bytes(raw)
         if html := message.get_body(("html",)):
             path.with_suffix(".html").write_text(html.get_content(), encoding="utf-8")
+        for part in message.iter_attachments():
+            if part.get_content_type() == "text/html":
+                path.with_suffix(".report.html").write_text(part.get_content(), encoding="utf-8")
 
 
 class _Session(socketserver.StreamRequestHandler):
@@ -57,11 +61,21 @@ class _Session(socketserver.StreamRequestHandler):
 
 _MARK = "# Written by `sitemon demo`, which replaces this folder's files each time it runs."
 _CONFIG = """{mark}
-[sites.shop]
-url = "{shop.origin}"
+[defaults]
 schedule = "1d"
 confirm_after = "0s"
 retries = 0
+
+[sites.shop]
+url = "{shop.origin}"
+
+[sites.peakgear]
+url = "{peakgear.origin}"
+role = "competitor"
+
+[sites.trailhead]
+url = "{trailhead.origin}"
+role = "competitor"
 
 [smtp]
 host = "127.0.0.1"
@@ -71,10 +85,12 @@ sender = "sitemon@example.com"
 
 [channels.team]
 email = ["seo@example.com"]
+send = "important"
 
 [channels.weekly]
 email = ["management@example.com"]
 send = "digest"
+attach_report = true
 """
 
 Server = TypeVar("Server", bound=socketserver.BaseServer)
@@ -93,6 +109,8 @@ class Stage:
     app: Sitemon
     shop: Shop
     inbox: Inbox
+    peakgear: rivals.Rival
+    trailhead: rivals.Rival
 
 
 @contextmanager
@@ -101,24 +119,36 @@ def staged(folder: Path) -> Iterator[Stage]:
     # A proxy could not reach the shop, which is on this machine.
     os.environ["no_proxy"] = ",".join(filter(None, ("127.0.0.1", os.environ.get("no_proxy"))))
     with ExitStack() as stack:
-        shop = stack.enter_context(_serving(Shop(_Rewound(len(DAYS)).now())))
+        start = _Rewound(len(DAYS)).now()
+        shop = stack.enter_context(_serving(Shop(start)))
+        peakgear = stack.enter_context(_serving(rivals.peakgear(start)))
+        trailhead = stack.enter_context(_serving(rivals.trailhead(start)))
         inbox = stack.enter_context(_serving(Inbox(folder / "emails")))
         path = folder / "sitemon.toml"
-        path.write_text(_CONFIG.format(mark=_MARK, shop=shop, inbox=inbox), encoding="utf-8")
-        yield Stage(stack.enter_context(Sitemon(path)), shop, inbox)
+        config = _CONFIG.format(mark=_MARK, shop=shop, inbox=inbox, peakgear=peakgear, trailhead=trailhead)
+        path.write_text(config, encoding="utf-8")
+        yield Stage(stack.enter_context(Sitemon(path)), shop, inbox, peakgear, trailhead)
 
 
 def tell(stage: Stage, say: Callable[[str], None]) -> None:
     app, subjects, alarm = stage.app, stage.inbox.subjects, None
-    say(f"A shop is running at {stage.shop.origin}. sitemon checks it once for each of {len(DAYS)} days.")
+    say(
+        f"A shop is running at {stage.shop.origin}, with two rivals. sitemon checks them on {len(DAYS)} days."
+    )
+    say("The team gets only what is important at once, and the management a digest.")
     for day, (event, deploy) in enumerate(DAYS, 1):
         app.clock, seen = _Rewound(len(DAYS) - day), len(subjects)
         deploy(stage.shop, app.clock.now())
-        result = app.check("shop")
-        if result.errors:
-            raise SitemonError(result.errors[0])
+        news = rivals.deploy(day, stage.peakgear, stage.trailhead, app.clock.now())
+        done = app.check_all()
+        if errors := [*done.errors, *(message.error for message in done.waiting if message.error)]:
+            raise SitemonError(errors[0])
+        result, *others = done.results
         alarm = alarm or (result.report if result.data.as_check().raised else None)
-        say(f"\nDay {day}. {event}\n  {log_line(result.data)}\n  {_emails(subjects[seen:])}")
+        say(f"\nDay {day}. {event} {news}".rstrip())
+        for checked in (result, *(other for other in others if other.data.has_news)):
+            say(f"  {log_line(checked.data)}")
+        say(f"  {_emails(subjects[seen:])}")
     seen = len(subjects)
     queue_digest(app.db, app.config, "weekly", app.clock)
     if waiting := app.deliver():
@@ -126,6 +156,7 @@ def tell(stage: Stage, say: Callable[[str], None]) -> None:
     say(f"\nThe digest is due.\n  {_emails(subjects[seen:])}")
     say(f"\nThe accident's report: {alarm}\nAll reports:           {app.config.report_dir / INDEX}")
     say(f"The emails:            {stage.inbox.folder.absolute()}")
+    say(f"What the rivals cover: sitemon gaps shop --config {app.config.path}")
     say(f"Look back with:        sitemon history shop --config {app.config.path}")
 
 

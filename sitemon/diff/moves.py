@@ -14,7 +14,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from sitemon.diff.sessions import without_session_id
-from sitemon.model.address import is_language
+from sitemon.model.address import date_length, is_language
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.spool import SortedSpool, Spool
 
@@ -71,7 +71,7 @@ class PrefixRule(NamedTuple):
         shared = 0
         while shared < min(len(old), len(new)) and old[-1 - shared] == new[-1 - shared]:
             shared += 1
-        return cls(tuple(old[: len(old) - shared]), tuple(new[: len(new) - shared]))
+        return _for_any_date(cls(tuple(old[: len(old) - shared]), tuple(new[: len(new) - shared])))
 
     @property
     def swaps_language(self) -> bool:
@@ -94,6 +94,24 @@ class PrefixRule(NamedTuple):
     @property
     def likeness(self) -> int:
         return len(set(self.old) & set(self.new))
+
+
+@lru_cache(maxsize=1024)
+def _for_any_date(rule: PrefixRule) -> PrefixRule:
+    """`/2019/05/ → /blog/` as `/YYYY/MM/ → /blog/`, unless the date itself changes."""
+    (old, old_date), (new, new_date) = map(_without_date, rule)
+    if rule.swaps_version or any(one != other for one, other in zip(old_date, new_date, strict=False)):
+        return rule
+    return PrefixRule(old, new)
+
+
+def _without_date(folders: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """With placeholders for their first date, and that date."""
+    for start in range(len(folders)):
+        if length := date_length(folders[start:]):
+            names = ("YYYY-MM-DD"[: len(folders[start])], "MM", "DD")[:length]
+            return (*folders[:start], *names, *folders[start + length :]), folders[start : start + length]
+    return folders, ()
 
 
 def describe(old: Change, new: Change, prefix: PrefixRule | None = None) -> str:
@@ -215,9 +233,12 @@ class Pairing:
         def rule_for(page: Change) -> tuple[PrefixRule | None, str]:
             parts = parts_of(page.key)
             segments = tuple(parts.segments)
+            undated = _without_date(segments)[0]
             for length in range(len(segments), -1, -1):
-                if rule := by_old.get(segments[:length]):
-                    return rule, "/" + "".join(f"/{s}" for s in rule.new + segments[length:]) + parts.query
+                if rule := by_old.get(segments[:length]) or by_old.get(undated[:length]):
+                    date = dict(zip(undated, segments, strict=True))
+                    path = (*(date.get(folder, folder) for folder in rule.new), *segments[length:])
+                    return rule, "/" + "".join(f"/{step}" for step in path) + parts.query
             return None, ""
 
         for group in self._groups(lambda page: rule_for(page)[1], _loose_signature):

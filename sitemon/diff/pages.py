@@ -11,7 +11,7 @@ from operator import itemgetter
 from sitemon.diff.edits import Restamps, change_between
 from sitemon.diff.files import FileStatus
 from sitemon.diff.staging import Difference, Stage
-from sitemon.model.address import TOP_LEVEL, host_of, section_of
+from sitemon.model.address import MONTH_OR_DAY_FOLDER, TOP_LEVEL, YEAR_FOLDER, host_of, section_of
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.dates import same_date
 from sitemon.model.entry import Entry, merge
@@ -21,7 +21,9 @@ from sitemon.spool import SortedSpool, Spool, batched
 
 # As much of a key as decides its host and section. One search over many keys is far quicker than section_of.
 _DECISIVE_START = re.compile(
-    r"^https?://[^/]*+/++(?:[A-Za-z]{2}(?:[-_][A-Za-z0-9]{2,4})?/++(?=[^?\n]))?(?:[^/?\n]++/++(?=[^?\n]))?",
+    r"^https?://[^/]*+/++(?:[A-Za-z]{2}(?:[-_][A-Za-z0-9]{2,4})?/++(?=[^?\n]))?"
+    rf"(?:{YEAR_FOLDER}/++(?=[^?\n])(?:{MONTH_OR_DAY_FOLDER}/++(?=[^?\n])){{0,2}})?"
+    r"(?:[^/?\n]++/++(?=[^?\n]))?",
     re.MULTILINE,
 )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sitemon.config.settings import EDITED
 from sitemon.config.values import suggestion
 from sitemon.diff.changes import ChangeSet
-from sitemon.model.address import as_key, glob_matcher, is_language, page_key, section_of
+from sitemon.model.address import TOP_LEVEL, as_key, glob_matcher, is_language, page_key, section_of
 from sitemon.model.change import Change, Changes, Kind, Silent
 from sitemon.model.errors import UsageError
 from sitemon.model.observation import PageChange
@@ -103,7 +103,9 @@ def section_named(name: str) -> str:
     folder = name.strip("/")
     key = page_key(f"http://site/{folder}/page") or "http://site/"
     section, steps = section_of(key), [step for step in folder.split("/") if step]
+    advice = f"For the pages under /{folder}, give the commands --glob '/{folder}/*'."
+    if section == TOP_LEVEL and steps and not is_language(steps[-1]):
+        raise UsageError(f"A date is no section. {advice}")
     if len(steps) > (2 if steps and is_language(steps[0]) else 1):
-        advice = f"For the pages under /{folder}, give the commands --glob '/{folder}/*'."
         raise UsageError(f"A section is one folder, such as {section}. {advice}")
     return section

@@ -26,7 +26,7 @@ _EDITED_PAGES = 5
 _EDITED_WITHOUT_A_LASTMOD = 3  # a template changed, and a check may revisit no more of a section
 _EXAMPLES = 3
 _MOST_SEARCHED = 100_000
-_MOST_KEPT = 5
+_MOST_KEPT = 20
 _SOUND_REDIRECTS = (None, ProblemKind.REDIRECTED, ProblemKind.UNLISTED, ProblemKind.REDIRECT_CHAIN)
 
 
@@ -72,25 +72,28 @@ def find_unusual(result: Result, seen: Iterable[Observation], past: Past) -> tup
     """The most important first."""
     found = [*_in_sections(result, past), *_shared_edits(result, seen, past)]
     found.sort(key=lambda one: (list(Reason).index(one.reason), -one.pages))
-    return tuple(found[:_MOST_KEPT])
+    return tuple(found)
 
 
 def _in_sections(result: Result, past: Past) -> Iterator[Unusual]:
     redirected = Counter(
-        section_of(change.key) for change in _searched(result, Kind.REMOVED) if _redirects_soundly(change)
+        section_of(change.key) for change in _searched(result, Kind.REMOVED) if _is_explained(change)
     )
-    for section, counts in result.summary.sections.items():
-        for kind in filter(counts.__contains__, _KINDS):
-            pages = counts[kind] - (redirected[section] if kind is Kind.REMOVED else 0)
+    for kind in _KINDS:
+        found = {}
+        for section, counts in result.summary.sections.items():
+            pages = counts.get(kind, 0) - (redirected[section] if kind is Kind.REMOVED else 0)
             if pages and (judged := _judge(section, kind, pages, past)):
-                own = (
-                    change.url
-                    for change in _searched(result, kind)
-                    if section_of(change.key) == section
-                    and not (kind is Kind.REMOVED and _redirects_soundly(change))
-                )
-                examples = tuple(islice(own, min(pages, _EXAMPLES)))
-                yield Unusual(judged[0], result.at, pages, past.checks, examples, section, kind, judged[1])
+                found[section] = pages, *judged
+        examples: dict[str, list[str]] = {section: [] for section in found}
+        for change in _searched(result, kind) if found else ():
+            urls = examples.get(section_of(change.key))
+            if urls is not None and len(urls) < _EXAMPLES and not _is_explained(change):
+                urls.append(change.url)
+        for section, (pages, reason, usual) in found.items():
+            yield Unusual(
+                reason, result.at, pages, past.checks, tuple(examples[section]), section, kind, usual
+            )
 
 
 def _judge(section: str, kind: Kind, pages: int, past: Past) -> tuple[Reason, int] | None:
@@ -111,8 +114,10 @@ def _searched(result: Result, kind: Kind) -> Iterator[Change]:
     return islice(result.changes.of_kind(kind), _MOST_SEARCHED)
 
 
-def _redirects_soundly(change: Change) -> bool:
-    return change.verdict is Verdict.REDIRECTED and change.problem in _SOUND_REDIRECTS
+def _is_explained(change: Change) -> bool:
+    """By a sound redirect."""
+    is_redirected = change.kind is Kind.REMOVED and change.verdict is Verdict.REDIRECTED
+    return is_redirected and change.problem in _SOUND_REDIRECTS
 
 
 def _shared_edits(result: Result, seen: Iterable[Observation], past: Past) -> Iterator[Unusual]:
@@ -142,7 +147,7 @@ def _ways_to_tell(field: str, old: str, new: str) -> Iterator[Edit]:
 
 def unexplained(found: Sequence[Unusual], alerts: Sequence[Alert]) -> tuple[Unusual, ...]:
     """Without what an alert of the same message says."""
-    return tuple(one for one in found if not any(_explains(a, one) for a in alerts if a.is_news))
+    return tuple(one for one in found if not any(_explains(a, one) for a in alerts if a.is_news))[:_MOST_KEPT]
 
 
 def _explains(alert: Alert, one: Unusual) -> bool:

@@ -9,12 +9,15 @@ import re
 import string
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
+from itertools import takewhile
 from urllib.parse import quote, unquote
 
 import ada_url
 
 MAX_ADDRESS_LENGTH = 32_768
 TOP_LEVEL = "/"
+YEAR_FOLDER = r"(?:19|20)[0-9]{2}(?:-[01][0-9](?:-[0-3][0-9])?)?"
+MONTH_OR_DAY_FOLDER = r"[0-3]?[0-9]"
 
 # A key must fit a PostgreSQL B-tree entry, so the tail of a longer one is replaced by its hash.
 _MAX_KEY_LENGTH = 2_000
@@ -22,6 +25,7 @@ _ALREADY_A_KEY = re.compile(
     r"https?://(?:(?:[a-z0-9-]++\.)*+[a-z][a-z0-9-]*+|127\.0\.0\.1)(?::[1-5][0-9]{3,4})?"
     r"(?:/(?!\.)[A-Za-z0-9._~,+=:@-]*+)++(?:\?[A-Za-z0-9._~,+=&:@/-]++)?"
 ).fullmatch
+_IS_YEAR, _IS_MONTH_OR_DAY = re.compile(YEAR_FOLDER).fullmatch, re.compile(MONTH_OR_DAY_FOLDER).fullmatch
 _HAS_SCHEME_AND_HOST = re.compile(r"https?://[^/\\]", re.IGNORECASE).match
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]").search
 _ESCAPE_OR_LOOSE_CHARACTER = re.compile(r"%[0-9A-Fa-f]{2}|[%\[\]|^`{}\\]")
@@ -146,13 +150,22 @@ def site_identity(url: str) -> str:
 
 
 def section_of(key: str) -> str:
-    """The first folder after any language prefix, such as `/products`. Pages in no folder share TOP_LEVEL."""
+    """The first folder after any language and date, such as `/products`. Pages in none share TOP_LEVEL."""
     segments = key.partition("?")[0].split("/")[3:]
     if "" in segments:
         segments = [segment for segment in segments if segment]
     if len(segments) > 1 and is_language(segments[0]):
         del segments[0]
+    if len(segments) > 1 and segments[0][0] in "12":
+        del segments[: date_length(segments[:-1])]
     return "/" + segments[0] if len(segments) > 1 else TOP_LEVEL
+
+
+def date_length(folders: Sequence[str]) -> int:
+    """How many of the first folders are a date: two of `2019/05/news`."""
+    if not (folders and _IS_YEAR(folders[0])):
+        return 0
+    return 1 + len([*takewhile(_IS_MONTH_OR_DAY, folders[1:3])])
 
 
 @lru_cache(maxsize=4096)

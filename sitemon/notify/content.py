@@ -1,6 +1,7 @@
 """What a message says, in the form that each kind of channel takes."""
 
 import io
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from typing import Any, Protocol
@@ -8,6 +9,8 @@ from typing import Any, Protocol
 from sitemon import history
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
+from sitemon.insights.words import without_brand
+from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.message import Period, Queued, Span
 from sitemon.model.result import Digest, Result
@@ -19,6 +22,7 @@ from sitemon.report.period import write_period
 from sitemon.report.words import leading_alert, timestamp
 from sitemon.store import alerts, checks, freshness, sites
 from sitemon.store.database import Database
+from sitemon.store.period import titles
 
 WEBHOOK_CHANGES = 1_000
 _CHECKS_FOR_A_PACE = 2_000
@@ -88,6 +92,17 @@ class TrialContent:
         return {"test": True, "channel": self.channel, "at": timestamp(self.at)}
 
 
+@dataclass(frozen=True)
+class _Titled:
+    """Changes with the title that each page last had, which a visit to a retired page no longer finds."""
+
+    changes: Changes
+    titles: Mapping[int, str]
+
+    def of_kind(self, kind: Kind) -> Iterator[Change]:
+        return (c._replace(title=self.titles.get(c.page, c.title)) for c in self.changes.of_kind(kind))
+
+
 def load_content(db: Database, config: Config, channel: Channel, queued: Queued) -> MessageContent:
     message = queued.message
     if message.period is not None:
@@ -151,7 +166,9 @@ def _net_result(db: Database, config: Config, span: Span, start: datetime | None
     result = replace(checks.with_edits(db, site, result, span.first, late=start), unusual=result.unusual)
     result = replace(result, is_competitor=config.role_of(site.name) == "competitor", recent=None)
     if result.is_competitor:
-        result = replace(result, trend=checks.recent_checks(db, site, span.last, _CHECKS_FOR_A_PACE))
+        changes = _Titled(result.changes, without_brand(titles(db, site)) if result.summary.counts else {})
+        trend = checks.recent_checks(db, site, span.last, _CHECKS_FOR_A_PACE)
+        result = replace(result, changes=changes, trend=trend)
     if result.is_competitor and span.alerts_after < span.first:  # its first digest
         result = replace(result, recent=checks.load_result(db, site, span.first).recent)
     told = tuple(alerts.of_period(db, site, span.alerts_after, span.last, start))

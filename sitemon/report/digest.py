@@ -107,7 +107,7 @@ def digest_view(
         totals=counts_phrase(totals) if len(own) == len(eventful) > 1 else "",
         period=f"{day(digest.start, zone)} to {end}" if digest.start else f"Up to {end}",
         briefs=tuple(
-            Brief(fit(r.site), words.result_badge(r), fit(_site_headline(r)), link(r)) for r in briefed
+            Brief(fit(r.site), words.result_badge(r), fit(_brief_line(r)), link(r)) for r in briefed
         ),
         closing=tuple(closing),
         stories=tuple(
@@ -192,6 +192,13 @@ def _site_headline(result: Result) -> str:
         result = replace(result, summary=replace(result.summary, counts=listed))
     closed = Counter(alert.state for alert in words.ranked_alerts(result))
     return "; ".join([_findings(result), *(f"{counted(n, 'alert')} {state}" for state, n in closed.items())])
+
+
+def _brief_line(result: Result) -> str:
+    """An unusual event must not pass for all that a site did."""
+    if result.unusual and not _has_open_alert(result) and _activity(result) > result.unusual[0].pages:
+        return f"{_site_headline(result)}. In all: {_findings(result)}"
+    return _site_headline(result)
 
 
 def _findings(result: Result) -> str:

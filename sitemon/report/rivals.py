@@ -16,6 +16,7 @@ from sitemon.report.lists import Group, Limits, Part, Row, unfolded
 from sitemon.report.words import RECENT, capitalised, section_name
 
 _WEEK = timedelta(days=7)
+_LEAST_KNOWN = timedelta(days=5)
 _MOST_GROUPED = 2_000  # new pages in which topics are sought
 _FEWEST_OF_A_TOPIC = 3  # rows, if there is room
 _TOPICS_NAMED = 5
@@ -66,12 +67,13 @@ def recent_group(recent: Recent | None, limits: Limits) -> Group | None:
     if not recent or not recent.pages:
         return None
     sections = ", ".join(f"{section_name(name)} ({pages:,})" for name, pages in recent.sections.items())
-    note = f"Going by its lastmod dates: {sections}."
+    note = f"In the {RECENT_DAYS} days before the first check, going by its lastmod dates: {sections}."
     if recent.stamped:
         note += f" Left out: {counted(recent.stamped, 'page')} whose date a build has set."
-    title, rows = f"Touched in the {RECENT_DAYS} days before the first check", recent_rows(recent, limits)
-    shown = tuple(rows[: limits.rows])
-    return Group(RECENT, title, "", recent.pages, None, (), shown, (), recent.pages, limits.fit_prose(note))
+    rows = tuple(recent_rows(recent, limits)[: limits.rows])
+    return Group(
+        RECENT, "Recently touched", "", recent.pages, None, (), rows, (), recent.pages, limits.fit_prose(note)
+    )
 
 
 def activity(result: Result) -> str:
@@ -83,10 +85,10 @@ def activity(result: Result) -> str:
 
 
 def _pace(result: Result, span: timedelta) -> str:
-    """Empty unless a week or more is known before the span."""
+    """Empty unless some days are known before the span."""
     # Checks are never exactly a week apart.
     earlier = [c for c in result.trend if c.pages and c.at <= result.at - span + timedelta(hours=1)]
-    if not earlier or (known := earlier[-1].at - earlier[0].at) < _WEEK - timedelta(hours=1):
+    if not earlier or (known := earlier[-1].at - earlier[0].at) < _LEAST_KNOWN:
         return ""
     latest = [check for check in result.trend if check.number > earlier[-1].number]
     taken = result.at - earlier[-1].at

@@ -18,7 +18,7 @@ def unusual_headline(one: Unusual, is_competitor: bool = False) -> str:
         return f"{pages} {'retired' if is_competitor else 'removed'} from {place}"
     if one.kind is Kind.ADDED:
         return f"{pages} launched in {place}" if is_competitor else f"{pages} added to {place}"
-    return f"{pages} {one.kind} in {place}"
+    return f"{pages} {one.kind} {'from' if one.kind is Kind.MOVED else 'in'} {place}"
 
 
 def unusual_reason(one: Unusual) -> str:
@@ -30,8 +30,8 @@ def unusual_reason(one: Unusual) -> str:
     if one.reason is Reason.NEW_SECTION:
         return f"The site listed no page under {place} before."
     if one.reason is Reason.SURGE:
-        usual = f"at most {one.usual:,}" if one.usual else "none"
-        return f"Over {checks}, {place} has usually had {usual} {one.kind} in a check."
+        usual = f"at most {counted(one.usual, 'page')}" if one.usual else "no page"
+        return f"In the {checks} before, {place} usually had {usual} {one.kind} in a check."
     subject = "The top level" if one.section == TOP_LEVEL else place
     if one.usual:
         return f"{subject} has lost pages in only {one.usual:,} of {checks}."

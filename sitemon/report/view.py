@@ -15,7 +15,7 @@ from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Kind
 from sitemon.model.file import FileKind, FileOutcome, FileState
 from sitemon.model.freshness import Stale
-from sitemon.model.insight import Unusual
+from sitemon.model.insight import Reason, Unusual
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.report import words
@@ -163,13 +163,14 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
 
 
 def _unusual(one: Unusual, result: Result, zone: tzinfo, limits: Limits) -> UnusualView:
-    when = f" on {words.day(one.at, zone)}" if result.is_span else ""
+    when = f"{words.day(one.at, zone)}: " if result.is_span else ""
+    # Elsewhere the lists that follow name the same pages.
+    has_examples = one.reason is Reason.RARE_LOSS or not (result.is_span or result.is_competitor)
     return UnusualView(
         words.unusual_badge(result),
-        limits.fit(capitalised(unusual_headline(one, result.is_competitor) + when)),
+        limits.fit(capitalised(when + unusual_headline(one, result.is_competitor))),
         limits.fit_prose(unusual_reason(one)),
-        # A competitor's few changes are all listed below.
-        () if result.is_competitor else tuple(map(limits.fit, one.examples[: max(limits.rows, 1)])),
+        tuple(map(limits.fit, one.examples[: max(limits.rows, 1)])) if has_examples else (),
     )
 
 

@@ -137,7 +137,9 @@ def log_line(result: Result) -> str:
     facts = [counted(result.pages, "page")]
     if result.unknown:
         facts.append(f"{result.unknown:,} unknown")
-    found = "; ".join(filter(None, (counts_phrase(result.summary.counts), *_edit_phrases(result))))
+    found = "; ".join(
+        filter(None, (counts_phrase(result.summary.counts, kinds_of(result)), *_edit_phrases(result)))
+    )
     parts = [_UPDATE if result.is_update else "baseline" if result.baseline else found or "no changes"]
     if failed := result.failed_files:
         parts.append(f"{_unread_phrase(result)} ({failed[0].url}: {failed[0].error})")

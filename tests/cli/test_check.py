@@ -170,6 +170,11 @@ def test_the_demo_tells_its_story_and_spares_a_folder_that_is_not_its_own(sitemo
     assert "Email: shop: /journal: 40 of 40 pages now have noindex" in told
     assert "1 with a changed lastmod; changes on 1 page" in told.replace("page with", "with")
     assert len(list(tmp_path.glob("sitemon-demo/emails/*.eml"))) == told.count("Email:")
+    assert "Email: trailhead: new section /stores, with 30 pages" in told
+    digest = max(tmp_path.glob("sitemon-demo/emails/??.html")).read_text(encoding="utf-8")
+    assert all(
+        words in digest for words in ("Bikepacking (3)", "Student discount", "Pace:", "Recently touched")
+    )
     assert sitemon("demo", "--dir", ".").returncode == 2
 
 

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from sitemon.diff.pages import Tallies
 from sitemon.model.address import host_of, page_key, section_of
 
-pieces = st.sampled_from(["/", "/", "de", "en-GB", "js", "zh_hans", "es-419", "shop", "?", "#", "a/b", "é"])
+pieces = st.sampled_from(
+    ["/", "/", "de", "en-GB", "js", "zh_hans", "es-419", "shop", "?", "#", "a/b", "é"]
+) | st.sampled_from(["/", "2019", "2019/", "05/", "2019-05/", "7"])
 keys = st.builds(
     lambda origin, parts: page_key(origin + "/" + "".join(parts)),
     st.sampled_from(["http://e.test", "https://user@e.test:8443"]),

@@ -72,7 +72,7 @@ def test_a_new_section_and_a_surge(watched):
     settle(watched)
     result = watched.check(DAY, a=REST + stock(5) + paths("products", 1_030, 1_000) + paths("guides", 2))
     assert reasons(result) == [(Reason.NEW_SECTION, "/guides", 2), (Reason.SURGE, "/products", 38)]
-    assert "Over 5 checks, /products has usually had at most 8 added in a check." in text(result)
+    assert "In the 5 checks before, /products usually had at most 8 pages added in a check." in text(result)
 
 
 def test_a_folder_for_each_product_makes_no_product_unusual(watched):

@@ -68,7 +68,7 @@ def test_a_first_check_tells_what_was_touched_lately_but_not_by_a_build(rival, c
     assert (result.recent.pages, result.recent.stamped, result.recent.sections) == (5, 30, {"/blog": 5})
     assert result.recent.newest[0].url == rival.website.url(paths("blog", 1)[0])
     for write in (write_text, write_markdown, write_html):
-        assert "Touched in the 90 days before the first check" in written(write, result)
+        assert "In the 90 days before the first check" in written(write, result)
     rival.configure(name="built")
     assert "set by a build" in written(write_text, rival.check(a=dated(paths("shop", 30), 1, 0)))
 

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from sitemon.model.address import section_of
+from sitemon.model.address import date_length, section_of
 from sitemon.store import bulk
 
 revision = "0002"
@@ -38,6 +38,7 @@ def upgrade() -> None:
     connection = op.get_bind()
     for site, text in connection.execute(sa.select(_sites.c.id, _sites.c.watch)).all():
         watch = json.loads(text)
+        _recount_sections(connection, site)
         numbers = _convert_alerts(connection, site, watch.get("incidents", []), alerts, events)
         problems = _convert_losses(connection, site, watch, numbers)
         watch.pop("incidents", None)
@@ -185,6 +186,20 @@ def _create_alerts() -> tuple[sa.Table, sa.Table]:
     )
     op.create_index("alert_events_by_check", "alert_events", ["site_id", "check_number"])
     return alerts, events
+
+
+def _recount_sections(connection: sa.Connection, site: int) -> None:
+    """A date folder such as /2019 was a section."""
+    these = "FROM tallies WHERE site_id = :site AND facet = 'section'"
+    names = connection.scalars(sa.text(f"SELECT name {these}"), {"site": site}).all()
+    if not any(date_length([name[1:]]) for name in names):
+        return
+    listed, sizes = "SELECT key FROM pages WHERE site_id = :site AND file IS NOT NULL", Counter[str]()
+    for rows in _batches(connection, listed, site=site):
+        sizes.update(section_of(key) for (key,) in rows)
+    connection.execute(sa.text(f"DELETE {these}"), {"site": site})
+    counts = [("section", name, pages) for name, pages in sizes.items()]
+    bulk.insert(connection, "tallies", ("facet", "name", "pages"), counts, site_id=site)
 
 
 def _convert_alerts(
