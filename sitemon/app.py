@@ -511,7 +511,18 @@ class Sitemon:
 
         table, earlier = (Path(file) if file else None for file in (map, previous))
         targets = self._old_side(old), self.config.find_target(new)
-        return VerifyResult(verify(*targets, self.clock, table, earlier, progress))
+        clicks = self._clicks_of(targets[0])
+        return VerifyResult(verify(*targets, self.clock, table, earlier, progress, clicks))
+
+    def _clicks_of(self, side: "Site | Path | Past") -> dict[str, int]:
+        if isinstance(side, Path) or not self._has_database():
+            return {}
+        from sitemon.store import clicks, sites
+
+        stored = sites.find_site(
+            self.db, side.name if isinstance(side, Site) else side.name.rpartition("@")[0]
+        )
+        return clicks.by_key(self.db, stored) if stored else {}
 
     def _old_side(self, given: str | PathLike[str]) -> "Site | Path | Past":
         from sitemon.migration.sides import Past, site_and_when

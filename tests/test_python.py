@@ -13,10 +13,19 @@ from tests.support.website import page, paths
 MANUAL = Path(__file__).parent.parent / "docs/python.md"
 
 
-def test_the_examples_print_what_the_manual_shows(sitemon, website, tmp_path, monkeypatch, capsys):
-    sitemon.watch(website, 'protect = ["/products/*"]')
+def test_the_examples_print_what_the_manual_shows(
+    sitemon, website, new_website, tmp_path, monkeypatch, capsys
+):
+    rival = new_website()
+    tables = f'[sites.rival]\nurl = "{rival.origin}"\nrole = "competitor"'
+    sitemon.watch(website, 'protect = ["/products/*"]', tables=tables)
+    (tmp_path / "rival.xml").write_text(
+        rival.urlset([f"/trail-running-{w}" for w in ("shoes", "packs", "poles")])
+    )
+    clicks = f"Top pages,Clicks\n{website.url('/')},1000\n{website.url('/products/red-tent')},412\n"
+    (tmp_path / "clicks.csv").write_text(clicks)
     website.deploy(a=["/", "/products/red-tent"])
-    sitemon("check")
+    sitemon("check", "shop")
     website.deploy(a=["/", "/products/blue-tent"])
     website["/products/red-tent"] = page(status=404)
     entry = f"<url><loc>{website.url('/')}</loc><lastmod>2026-01-01</lastmod><priority>7</priority></url>"
@@ -28,8 +37,10 @@ def test_the_examples_print_what_the_manual_shows(sitemon, website, tmp_path, mo
     examples, names = re.findall(r"```python\n(.*?)```\s+```text\n(.*?)```", MANUAL.read_text(), re.S), {}
     assert len(examples) == MANUAL.read_text().count("```python") > 0
     for code, shown in examples:
-        exec(code, names)
+        exec(code.replace("https://shop.example", website.origin), names)
         assert capsys.readouterr() == (shown.replace("https://shop.example", website.origin), "")
+    with Sitemon() as monitor:
+        assert monitor.gaps("shop").to_dict() == sitemon.json("gaps", "shop") != []
 
 
 def test_to_dict_gives_what_the_commands_print(sitemon, website):
@@ -41,6 +52,7 @@ def test_to_dict_gives_what_the_commands_print(sitemon, website):
         assert len(list(result.changes)) == len(list(result.changes)) == 2
         assert [monitor.diff("shop").to_dict()] == sitemon.json("diff", "shop")
         assert [site.to_dict() for site in monitor.status()] == sitemon.json("status")
+        assert monitor.report(1).to_dict() == sitemon.json("report", "--from", "1")
         assert [monitor.audit("shop").to_dict() | {"at": 0}] == [sitemon.json("audit")[0] | {"at": 0}]
 
 

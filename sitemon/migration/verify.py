@@ -25,7 +25,7 @@ from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.memory import Scope
 from sitemon.model.problem import BY_IMPORTANCE, Presence
-from sitemon.model.verification import Cause, SincePrevious, Verification, VerifiedPage
+from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.model.visit import Visit
 from sitemon.parse.sheets import reading
 from sitemon.parse.table import read_redirect_map
@@ -58,7 +58,9 @@ def verify(
     redirect_map: Path | None = None,
     previous: Path | None = None,
     progress: Progress = no_progress,
+    clicks: Mapping[str, int] = {},
 ) -> Verification:
+    """`clicks` are by the key of OLD's address."""
     if not isinstance(new, Site):
         raise UsageError(f"{new} is a file or folder. Give the address of the site that is to be visited.")
     targets = _read_map(redirect_map) if redirect_map else None
@@ -66,16 +68,19 @@ def verify(
     sides = read_sides(old, new, clock, progress, may_be_staging=True)
     sides.old.require_whole()
     run = _Run(sides, without_robots(new), clock, targets, progress)
-    pages: SortedSpool[VerifiedPage] = _Results(key=_place)
+    judged, at_risk = Spool[VerifiedPage](), Counter[Cause | None]()
     causes, since_previous, not_redirected = Counter[Cause](), Counter[SincePrevious](), 0
     for page in run.verified():
         if was_broken is not None and (change := _since_previous(page, page.url in was_broken)):
             page = page._replace(since_previous=change)
             since_previous[change] += 1
+        page = page._replace(clicks=clicks.get(as_key(page.url)))
         if page.cause:
             causes[page.cause] += 1
+            at_risk[page.cause] += page.clicks or 0
         not_redirected += bool(page.expected and not page.cause and not page.hops)
-        pages.append(page)
+        judged.append(page)
+    pages = _Results(judged, key=lambda page: _place(page, at_risk[page.cause]))
     return Verification(
         sides.old.name,
         new.url,
@@ -310,11 +315,13 @@ def _is_settled(found: VerifiedPage, earlier: Iterable[VerifiedPage]) -> bool:
     return found.inconclusive in (None, _MAY_BE_LISTED)
 
 
-def _place(page: VerifiedPage) -> tuple[int, bool, str, bool, str]:
+def _place(page: VerifiedPage, at_risk: int) -> tuple[object, ...]:
+    """`at_risk` is the clicks of all pages with its cause."""
     cause = page.cause or Cause(None, True, None)
     rank = BY_IMPORTANCE.index(cause.problem) if cause.problem else len(BY_IMPORTANCE)
     is_old = page.since_previous is not SincePrevious.NEWLY_BROKEN
-    return rank, cause.listed, cause.detail or "", is_old, page.url
+    is_minor = cause.problem is None or cause.problem in TOLERATED
+    return is_minor, -at_risk, rank, cause.listed, cause.detail or "", -(page.clicks or 0), is_old, page.url
 
 
 def _since_previous(page: VerifiedPage, was_broken: bool) -> SincePrevious | None:

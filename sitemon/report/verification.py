@@ -94,7 +94,8 @@ class View:
         return page.expected if page.expected and as_key(page.expected) != as_key(page.target or "") else None
 
     def mark(self, page: VerifiedPage) -> str:
-        return "newly broken" if page.since_previous is SincePrevious.NEWLY_BROKEN else ""
+        marks = [counted(page.clicks, "click")] if page.clicks else []
+        return ", ".join(marks + ["newly broken"] * (page.since_previous is SincePrevious.NEWLY_BROKEN))
 
 
 def headline(found: Verification) -> str:

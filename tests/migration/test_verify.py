@@ -192,3 +192,24 @@ def test_the_command_takes_a_stored_check_as_old(sitemon, website):
     assert (done.returncode, "1 of 2 pages has a problem" in done.stdout) == (1, True)
     assert sitemon("compare", "shop@1", "shop", "--max-removed", "0").returncode == 1
     assert "Cannot tell when" in sitemon("verify", "shop@soon", "shop").stderr
+
+
+def test_a_stored_sites_clicks_order_its_causes_pages_and_proposals(sitemon, website, live, tmp_path, clock):
+    sitemon.watch(website)
+    website.deploy(a=["/", "/a", "/b", "/c"])
+    live.deploy(a=["/"])
+    live.routes |= {"/a": GONE, "/b": GONE, "/c": redirect("/")}
+    (tmp_path / "pages.csv").write_text(f"Page,Clicks\n{website.url('/b')},5\n{website.url('/c')},1200\n")
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        app.check("shop")
+        app.import_clicks("shop", tmp_path / "pages.csv")
+        expected = [(website.url("/c"), 1200), (website.url("/b"), 5), (website.url("/a"), None)]
+        for old in ("shop", "shop@1"):
+            result = app.verify(old, live.origin)
+            assert [(page["url"], page["clicks"]) for page in result.to_dict()["pages"]][:3] == expected
+        write_verification(result.data, "text", out := io.StringIO(), app.config.zone)
+        assert "(1,200 clicks)" in out.getvalue()
+        website.routes |= dict.fromkeys(["/a", "/b", "/c"], GONE)
+        website.deploy(a=["/"])
+        app.check("shop")
+        assert [(p["url"], p["clicks"]) for p in app.redirects("shop").to_dict()] == expected
