@@ -12,12 +12,12 @@ from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.address import as_key, host_of, section_of
 from sitemon.model.change import Probe
-from sitemon.model.observation import LastVisit, Observation, Page, Sweep
+from sitemon.model.observation import SMALL_SECTIONS, LastVisit, Observation, Page, Sweep
 from sitemon.model.problem import Presence, ProblemKind
 from sitemon.model.visit import Visit
 from sitemon.store import visits
 from sitemon.store.database import Database
-from sitemon.store.sites import StoredSite
+from sitemon.store.sites import StoredSite, section_sizes
 from sitemon.visits.edits import edits_between, unstable_blocks
 from sitemon.visits.fetch import Visitor
 from sitemon.visits.judge import PageContext, probe_of, problem_of, target_of
@@ -50,10 +50,11 @@ class Observer:
         sweeps: Iterable[Sweep],
     ) -> None:
         self._db, self._client, self._visitor, self._listed = db, client, visitor, listed
-        self._folder, self._check = folder, check
+        self._site, self._folder, self._check = site, folder, check
         self._usual_states = cache(lambda section: visits.usual_states(db, site, section))
         self._first_states: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by section
         self._confirmed: Counter[tuple[str, ProblemKind]] = Counter()
+        self._sizes: Mapping[str, int] = {}  # of the sections of the pages in hand
         self.sweeps = {(sweep.section, sweep.kind): sweep for sweep in sweeps}
 
     def observe(
@@ -61,6 +62,7 @@ class Observer:
     ) -> list[Observation]:
         """Pages for which there was no time, for the first look or the second, are left out."""
         last = visits.last_visits(self._db, [page.id for page in pages])
+        self._sizes = section_sizes(self._db, self._site, [*{section_of(page.key) for page in pages}])
         first = self._first_looks(pages, last, budget, per_second, progress)
         seen, marks = self._with_second_looks(first, last, budget)
         if any(page not in seen and host_of(page.key) not in self._visitor.given_up for page in pages):
@@ -73,7 +75,14 @@ class Observer:
             if page.id not in last and page.id not in came:
                 self._first_states[section_of(page.key)][kind or "sound"] += 1
         sightings = [
-            Sighting(page, kind, last.get(page.id), page.id in came, kind and self._usual_beside(page, came))
+            Sighting(
+                page,
+                kind,
+                last.get(page.id),
+                page.id in came,
+                kind and self._usual_beside(page, came),
+                self._sizes.get(section_of(page.key), 0),
+            )
             for page, kind in judged.items()
         ]
         is_new, self.sweeps = classify(sightings, self.sweeps, self._check)
@@ -116,12 +125,12 @@ class Observer:
         urls = [page.url for page in pages]
         by_url = self._visitor.visit(urls, budget, known=known, per_second=per_second, progress=progress)
         first = {page: by_url[page.url] for page in pages if page.url in by_url}
-        causes = (*self._doubts(first, last), *self.sweeps)
-        suspect = {section for section, kind in causes if kind in _BY_HEADER}
+        suspect = {*self._doubts(first, last), *self.sweeps}
         unread = [
             page
             for page, visit in first.items()
-            if visit.validators and visit == known.get(page.url) and section_of(page.key) in suspect
+            if visit.validators and visit == known.get(page.url)
+            if any(self._cause(page, kind) in suspect for kind in _BY_HEADER)
         ]
         read = self._look_again(unread, budget)
         return {page: visit for page, visit in first.items() if page not in unread} | read
@@ -182,9 +191,15 @@ class Observer:
                 is_doubtful = before is None or before.problem is not kind
             else:
                 is_doubtful = (visit.status or 0) >= 400 and not visit.is_gone
-            if kind and is_doubtful and self._confirmed[section_of(page.key), kind] < CONFIRMED_BY:
-                doubts[section_of(page.key), kind].append(page)
+            if kind and is_doubtful and self._confirmed[self._cause(page, kind)] < CONFIRMED_BY:
+                doubts[self._cause(page, kind)].append(page)
         return doubts
+
+    def _cause(self, page: Page, kind: ProblemKind) -> tuple[str, ProblemKind]:
+        """The pages that probably have this problem for the same reason."""
+        section, of_small = section_of(page.key), self.sweeps.get((SMALL_SECTIONS, kind))
+        is_shared = of_small and of_small.covers(section, self._sizes.get(section, 0))
+        return SMALL_SECTIONS if is_shared else section, kind
 
     def _look_again(self, pages: Sequence[Page], *budgets: Budget) -> dict[Page, Visit]:
         """For as long as any of the budgets lasts."""
@@ -215,7 +230,7 @@ class Observer:
     ) -> ProblemKind | None:
         if visit.inconclusive:
             return None
-        before, cause = last.get(page.id), (section_of(page.key), ProblemKind.UNTITLED)
+        before, cause = last.get(page.id), self._cause(page, ProblemKind.UNTITLED)
         if before:
             had_title = bool(before.title) or before.problem is ProblemKind.UNTITLED
         else:  # it will have had one, if the pages beside it have lost theirs

@@ -16,7 +16,7 @@ from sitemon.insights.series import find_series, series_finder
 from sitemon.model.address import as_key, glob_pieces, host_of, origin_of, section_of, without_www
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.change import Change, Kind, Silent
-from sitemon.model.observation import Observation, Page, Sweep, Visiting
+from sitemon.model.observation import SMALL_SECTIONS, Observation, Page, Sweep, Visiting
 from sitemon.model.problem import Presence, Problem
 from sitemon.observer import Observer
 from sitemon.progress import Progress
@@ -324,16 +324,16 @@ class VisitRound:
         if not since:
             return
         visited = visits.checks_of_visits(self._db, self._state.site, [*since])
+        with self._db.read() as connection:
+            large = visits.large_sections(connection, self._state.site)
         size = min(self._site.follow_up, 100_000 // len(since)) + SWEEP_STEP
         leaked = self._leaked_hosts()
         again, first = Sample(size, self._check), Sample(size, self._check)
         came = ((new.page, new.key, new.url) for new in self._unstored.found.new) if self._unstored else ()
         for page, key, url in chain(chain.from_iterable(self._stored_pages()), came):
-            if (
-                (section := section_of(key)) in since
-                and visited.get(page, 0) < since[section]
-                and host_of(key) not in leaked
-            ):
+            if (section := section_of(key)) not in since and section not in large:
+                section = SMALL_SECTIONS
+            if section in since and visited.get(page, 0) < since[section] and host_of(key) not in leaked:
                 (again if page in visited else first).offer(Page(page, key, url, is_random=True), section)
         self._sweep_queues |= {section: chain(again.of(section), first.of(section)) for section in since}
 

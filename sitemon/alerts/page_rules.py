@@ -13,16 +13,15 @@ from sitemon.alerts.problems import Occasion
 from sitemon.config.settings import Threshold
 from sitemon.model.address import TOP_LEVEL
 from sitemon.model.alert import AlertRecord, Count, Facts, ProblemFacts, Rule, Share
-from sitemon.model.observation import Sweep
+from sitemon.model.observation import LEAST_SECTION, SMALL_SECTIONS, Sweep
 from sitemon.model.problem import BY_IMPORTANCE, Ending, Presence, ProblemGroup
-from sitemon.model.watch import Step
+from sitemon.model.watch import Step, Watch
 
 K = TypeVar("K", bound=Hashable)
 Groups = Sequence[ProblemGroup]
 
 PEAK_LASTS = timedelta(days=7)
 LEAST_FOR_A_PERCENTAGE = 3
-LEAST_SECTION = 10
 LEAST_SAMPLE = 10
 _NAMED = 3  # sections, rewrites or files in an alert
 
@@ -34,8 +33,9 @@ class Problems:
     occasion: Occasion
     groups: Groups
     touched: Collection[int]  # the checks whose problems have just changed
-    steps: tuple[Step, ...]
+    watch: Watch
     sweeps: tuple[Sweep, ...]
+    in_small_sections: int  # listed pages, if there are sweeps
     files: Mapping[int, Share]  # by number: each one's address and fate
     settings_edited: bool = False
 
@@ -50,7 +50,7 @@ class Problems:
 
     def steps_since_peak(self) -> tuple[Step, ...]:
         """What happened after the site was last at its largest within PEAK_LASTS."""
-        recent = [step for step in self.steps if self.occasion.now - step.at <= PEAK_LASTS]
+        recent = [step for step in self.watch.since_peak if self.occasion.now - step.at <= PEAK_LASTS]
         sizes = list(accumulate(map(self._gain, recent), initial=0.0))
         return tuple(recent[max(range(len(sizes)), key=lambda position: (sizes[position], position)) :])
 
@@ -237,7 +237,7 @@ class Problems:
         sweep = self._sweep_of(group)
         if sweep is None or sweep.sampled_hits < LEAST_SAMPLE:
             return 0
-        unseen = max(group.section_size - sweep.seen, 0) * sweep.sampled_hits / sweep.sampled
+        unseen = self._left_to_sweep(sweep, group) * sweep.sampled_hits / sweep.sampled
         return unseen * group.pages / self._found_by_sweep[sweep]
 
     @cached_property
@@ -248,11 +248,16 @@ class Problems:
         if group.presence is not Presence.LISTED or not group.is_serious:
             return None
         going = (sweep for sweep in self.sweeps if not sweep.finished and group.check >= sweep.check)
-        return next((s for s in going if (s.section, s.kind) == (group.section, group.kind)), None)
+        own = (s for s in going if s.kind is group.kind and s.covers(group.section, group.section_size))
+        return max(own, key=lambda sweep: sweep.section == SMALL_SECTIONS, default=None)
+
+    def _left_to_sweep(self, sweep: Sweep, group: ProblemGroup) -> int:
+        size = self.in_small_sections if sweep.section == SMALL_SECTIONS else group.section_size
+        return max(size - sweep.seen, 0)
 
     def _will_grow(self, group: ProblemGroup) -> bool:
         if sweep := self._sweep_of(group):
-            return group.counts and sweep.seen < group.section_size
+            return group.counts and self._left_to_sweep(sweep, group) > 0
         return not group.counts and self._may_count(group)
 
     def _facts(self, members: Groups) -> Facts:

@@ -9,6 +9,9 @@ from typing import Literal, NamedTuple
 from sitemon.model.problem import ProblemKind
 from sitemon.model.visit import PageEdits, Visit
 
+LEAST_SECTION = 10  # pages. A section with fewer is small
+SMALL_SECTIONS = "*"  # in place of a section's name: all small ones together
+
 
 class Page(NamedTuple):
     """A page to visit."""
@@ -72,6 +75,9 @@ class Sweep:
     recent: int = 0  # since it was last decided to go on
     recent_hits: int = 0
     finished: bool = False
+
+    def covers(self, section: str, size: int) -> bool:
+        return size < LEAST_SECTION if self.section == SMALL_SECTIONS else section == self.section
 
     @property
     def is_widespread(self) -> bool:

@@ -110,16 +110,16 @@ class Incidents:
         connection, occasion = self._connection, self._occasion
         visits.save(connection, self._stored, occasion.check, observations)
         stored = problems.of_pages(connection, [seen.page.id for seen in observations])
-        told = {
-            (s.section, s.kind): problems.told_of(connection, self._stored, s, occasion.open_alerts)
-            for s in sweeps
-        }
+        told = {s: problems.told_of(connection, self._stored, s, occasion.open_alerts) for s in sweeps}
+        sizes = Counter(
+            sites.sizes_of(connection, self._stored, [*{section_of(s.page.key) for s in observations}])
+        )
         pairs, alerts_changed = [], set[int | None]()
         for seen in observations:
             before, kind = stored.get(seen.page.id), seen.record and seen.record.problem
-            after = after_visit(
-                before, seen, occasion, told.get((section_of(seen.page.key), kind)) if kind else None
-            )
+            section = section_of(seen.page.key)
+            alike = (p for s, p in told.items() if p and s.kind is kind and s.covers(section, sizes[section]))
+            after = after_visit(before, seen, occasion, next(alike, None))
             if after:
                 pairs.append((before, after))
             if before:
@@ -368,8 +368,10 @@ class Incidents:
     def _problems(self, sweeps: tuple[Sweep, ...]) -> Problems:
         groups = problems.groups(self._connection, self._stored)
         files = self._files(groups)
+        large = visits.large_sections(self._connection, self._stored) if sweeps else {}
+        small = sites.size_of(self._connection, self._stored) - sum(large.values())
         return Problems(
-            self._occasion, groups, self._touched, self.watch.since_peak, sweeps, files, self._settings_edited
+            self._occasion, groups, self._touched, self.watch, sweeps, small, files, self._settings_edited
         )
 
     def _files(self, groups: list[ProblemGroup]) -> dict[int, Share]:

@@ -22,7 +22,7 @@ from sqlalchemy import (
 from sitemon.model.address import as_key
 from sitemon.model.alert import AlertRecord, Example, Rule
 from sitemon.model.change import Probe, Verdict
-from sitemon.model.observation import Sweep
+from sitemon.model.observation import SMALL_SECTIONS, Sweep
 from sitemon.model.problem import BY_IMPORTANCE, MINOR, Ending, Presence, Problem, ProblemGroup, ProblemKind
 from sitemon.spool import batched
 from sitemon.store import bulk, sites
@@ -209,7 +209,7 @@ def told_of(
         of_site(site),
         IS_OPEN,
         _row.told,
-        _row.section == sweep.section,
+        true() if sweep.section == SMALL_SECTIONS else _row.section == sweep.section,
         _row.kind == sweep.kind.value,
         _row.check_number >= sweep.check,
         _row.alert.in_(open_alerts) == IS_UNACKNOWLEDGED,

@@ -12,15 +12,15 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
 
 from sitemon.model.address import glob_matcher, glob_pieces, section_of
-from sitemon.model.observation import LastVisit, Observation, Page, PageChange
+from sitemon.model.observation import LEAST_SECTION, SMALL_SECTIONS, LastVisit, Observation, Page, PageChange
 from sitemon.model.problem import ProblemKind
 from sitemon.model.visit import PageEdits, Visit
 from sitemon.spool import batched
 from sitemon.store import bulk
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
-from sitemon.store.schema import decode, encode, page_changes, pages, problems, visits
-from sitemon.store.sites import StoredSite
+from sitemon.store.schema import decode, encode, page_changes, pages, problems, tallies, visits
+from sitemon.store.sites import SECTION, StoredSite
 
 _visit, _page, _edit = visits.c, pages.c, page_changes.c
 _LISTED = select(_page.id, _page.key, PAGE_URL).where(_page.file.is_not(None))
@@ -132,9 +132,18 @@ def usual_states(db: Database, site: StoredSite, section: str) -> Counter[str]:
 
 def checks_of_visits(db: Database, site: StoredSite, sections: Sequence[str]) -> dict[int, int]:
     """By page, the check of its last visit."""
+    query = select(_visit.page_id, _visit.check_number).where(_visit.site_id == site.id, _visit.listed)
     with db.read() as connection:
-        these = _visit.site_id == site.id, _visit.listed, bulk.among(connection, _visit.section, sections)
-        return dict(bulk.tuples(connection, select(_visit.page_id, _visit.check_number).where(*these)))
+        if SMALL_SECTIONS not in sections:
+            query = query.where(bulk.among(connection, _visit.section, sections))
+        return dict(bulk.tuples(connection, query))
+
+
+def large_sections(connection: Connection, site: StoredSite) -> dict[str, int]:
+    """Their sizes, by name."""
+    row = tallies.c
+    these = row.site_id == site.id, row.facet == SECTION, row.pages >= LEAST_SECTION
+    return dict(bulk.tuples(connection, select(row.name, row.pages).where(*these)))
 
 
 def listed_pages(db: Database, ids: range) -> Iterator[list[tuple[int, str, str]]]:

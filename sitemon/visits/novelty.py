@@ -1,15 +1,17 @@
 """Whether a listed page's problem is new, and how far a new one has spread through its section."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from sitemon.model.address import section_of
-from sitemon.model.observation import LastVisit, Page, Sweep
+from sitemon.model.observation import LEAST_SECTION, SMALL_SECTIONS, LastVisit, Page, Sweep
 from sitemon.model.problem import ProblemKind
 from sitemon.visits.judge import PageContext, problems_of
 
 SWEEP_STEP = 20
+_SHARED_BY = 5  # small sections. With one new problem, they probably have one template
 _ORDER = list(ProblemKind)
 
 Sweeps = dict[tuple[str, ProblemKind], Sweep]
@@ -23,6 +25,7 @@ class Sighting(NamedTuple):
     last: LastVisit | None
     just_came: bool  # it has just been added, restored or moved to
     usual_in_section: str | None
+    section_size: int
 
     @property
     def section(self) -> str:
@@ -36,15 +39,9 @@ class Sighting(NamedTuple):
 def classify(sightings: Sequence[Sighting], sweeps: Sweeps, check: int) -> tuple[dict[int, bool], Sweeps]:
     """Whether each page's problem is new, by page, and the sweeps with these visits counted."""
     is_new = {found.page.id: _is_new(found) for found in sightings}
-    sweeps = dict(sweeps)
-    for found in sightings:
-        has_changed = found.just_came or (found.last and found.last.problem is not found.kind)
-        if found.kind and is_new[found.page.id] and has_changed:
-            known = sweeps.get((found.section, found.kind))
-            if known is None or known.finished:
-                sweeps[found.section, found.kind] = Sweep(found.section, found.kind, check)
+    sweeps = sweeps | {cause: Sweep(*cause, check) for cause in _to_sweep(sightings, is_new, sweeps)}
     for key, sweep in sweeps.items():
-        own = [found for found in sightings if found.section == sweep.section]
+        own = [found for found in sightings if sweep.covers(found.section, found.section_size)]
         revisited = [found for found in own if _could_get(found, sweep.kind)]
         sweep = replace(
             sweep,
@@ -56,6 +53,23 @@ def classify(sightings: Sequence[Sighting], sweeps: Sweeps, check: int) -> tuple
             is_new |= dict.fromkeys((found.page.id for found in first), True)
         sweeps[key] = _counted(sweep, own, is_new)
     return is_new, sweeps
+
+
+def _to_sweep(
+    sightings: Sequence[Sighting], is_new: Mapping[int, bool], sweeps: Sweeps
+) -> list[tuple[str, ProblemKind]]:
+    """Where a problem has just shown that no sweep is after."""
+    going = [sweep for sweep in sweeps.values() if not sweep.finished]
+    sizes = {
+        (found.section, found.kind): found.section_size
+        for found in sightings
+        if found.kind and is_new[found.page.id]
+        if found.just_came or (found.last and found.last.problem is not found.kind)
+        if not any(s.kind is found.kind and s.covers(found.section, found.section_size) for s in going)
+    }
+    # A section that is new in this check has no size yet.
+    small = Counter(kind for (_, kind), size in sizes.items() if 0 < size < LEAST_SECTION)
+    return [*sizes, *((SMALL_SECTIONS, kind) for kind, sections in small.items() if sections >= _SHARED_BY)]
 
 
 def _is_new(found: Sighting) -> bool:

@@ -288,3 +288,16 @@ def test_pages_that_were_always_gone_hide_no_accident_of_the_others(watched, web
     watched.check(pages=["/", *pages])
     answer(website, working, titled(NOINDEX))
     assert only(watched.check()).pages == len(working)
+
+
+def test_one_template_under_many_small_sections_is_one_alert(watched, website, monkeypatch):
+    monkeypatch.setattr(visiting, "UNPACED_FOLLOW_UPS", 0)
+    watched.configure(probe=20, max_removed=100)
+    items, hidden = [f"/{number}/item" for number in range(300)], paths("tags", 30)
+    answer(website, hidden, titled(NOINDEX))
+    watched.check(pages=["/", *items, *BLOG, *hidden])
+    answer(website, items, titled(NOINDEX))
+    alert = only(watched.check())
+    assert (alert.state, alert.headline[:8]) == ("raised", "at least")
+    assert watched.follow_up() == []
+    assert only(watched.check()).pages == 300
