@@ -60,18 +60,24 @@ def run(
 
     with opened(config) as app:
         app.live.require_secrets()
-        if app.config.path is None:
-            raise UsageError("There is no sitemon.toml here. Write one with `sitemon init example.com`.")
+        if app.config.path is None and not serve:
+            raise UsageError(
+                "There is no sitemon.toml here. Write one with `sitemon init example.com`, "
+                "or add sites in the browser with `sitemon run --serve`."
+            )
         if not serve and (host, port) != (USUAL_HOST, USUAL_PORT):
             raise UsageError("--host and --port are the dashboard's. Add --serve.")
         _ = app.db  # one that cannot be used must show before anything begins
         start_logging()
-        log.info("Watching %s from %s", counted(len(app.config.site_names), "site"), app.config.path)
+        if app.config.path:
+            log.info("Watching %s from %s", counted(len(app.config.site_names), "site"), app.config.path)
+        else:
+            log.info("There is no sitemon.toml here yet. Add a site in the dashboard, which writes one")
         checker = None
         if serve:
             from sitemon.web.server import Server
 
-            checker = Server(app, host, port).start().checker
+            checker = Server(app, host, port).start(has_scheduler=True).checker
         Scheduler(app, _work(app, checker)).run(stop)
     end_process()
 

@@ -28,7 +28,8 @@ Changes = Mapping[str, Any]
 
 _SECRET_KEYS = ("password", "client_secret", "webhook", "apprise", "heartbeat")
 # The keys of [smtp] that say where each of its secrets goes, or the token that it fetches.
-_SMTP_RECEIVERS = {"password": ("host", "port"), "client_secret": ("host", "port", "token_url")}
+_SMTP_SERVER = ("host", "port", "token_url")
+_SMTP_RECEIVERS = {"password": ("host", "port"), "client_secret": _SMTP_SERVER}
 _DESTINATIONS = ("email", "webhook", "apprise")
 
 
@@ -196,10 +197,17 @@ class Editor:
 
     def set_smtp(self, changes: Changes) -> None:
         old, values = dict(self.document.get(("smtp",)) or {}), self._written(("smtp",), changes)
+
+        def has_moved(keys: tuple[str, ...]) -> bool:
+            return any(str(values.get(key, old.get(key))) != str(old.get(key)) for key in keys)
+
         for secret, receivers in _SMTP_RECEIVERS.items():
-            has_moved = any(str(values.get(key, old.get(key))) != str(old.get(key)) for key in receivers)
-            if has_moved and secret in old and changes.get(secret, SECRET) is SECRET:
-                raise UsageError(f"The stored {secret} is not sent to another server. Enter it again.")
+            if has_moved(receivers) and secret in old and changes.get(secret, SECRET) is SECRET:
+                raise UsageError(f"{secret}: the stored one is not sent to another server. Enter it again.")
+        if has_moved(_SMTP_SERVER):
+            for key, written in (old | values).items():
+                if key not in _SMTP_SERVER and key not in _SMTP_RECEIVERS and _names_a_variable(written):
+                    raise UsageError(f"{key}: a variable is not sent to another server. Enter its value.")
         self._set(("smtp",), values)
 
     def remove_smtp(self) -> None:
@@ -209,6 +217,8 @@ class Editor:
         self._set((), self._written((), changes))
 
     def set_dashboard(self, changes: Changes) -> None:
+        if "allow_private" in changes:
+            raise UsageError("`allow_private` can be changed only in a text editor.")
         self._set(("dashboard",), self._written(("dashboard",), changes))
 
     def _sites_of(self, channel: str) -> list[str] | None:
@@ -295,6 +305,10 @@ def _as_written(key: str, typed: Any, old: Any) -> Any:
         return _keeping_login(literal(text.strip()), olds) if key in ADDRESS_KEYS else literal(text)
 
     return _each(written, typed)
+
+
+def _names_a_variable(written: Any) -> bool:
+    return isinstance(written, str) and "${" in written.replace("$${", "")
 
 
 def _keeping_login(address: str, olds: list[str]) -> str:

@@ -170,10 +170,10 @@ class LiveConfig:
 
 def _signature(path: Path | None) -> tuple[int, int, int] | None:
     try:
-        status = path.stat() if path else None
+        status = (path or DEFAULT_PATH).stat()  # one may be written after a start without any
     except OSError:
         return None
-    return status and (status.st_mtime_ns, status.st_size, status.st_ino)
+    return (status.st_mtime_ns, status.st_size, status.st_ino)
 
 
 def _database(config: Config) -> str | None:

@@ -227,6 +227,7 @@ class Dashboard(Table):
     hosts: Annotated[
         tuple[Annotated[str, BeforeValidator(_host_name)], ...], BeforeValidator(values.as_list)
     ] = ()
+    allow_private: values.Flag = False  # whether forms may add private addresses despite a password
 
 
 def _database(value: object, info: ValidationInfo) -> str | Secret:

@@ -21,7 +21,7 @@ from sitemon.progress import Progress, no_progress
 from sitemon.renames import follow_renames
 from sitemon.status import next_due, stored_repeat
 from sitemon.store.browse import stored_statuses
-from sitemon.store.jobs import incomplete_checks
+from sitemon.store.jobs import incomplete_checks, last_checked
 from sitemon.turns import OUT_OF_MEMORY, Turns
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ TICK_SECONDS = 0.5
 RETRY_AFTER = timedelta(seconds=15)  # a check that could not be stored
 LOOK_FOR_REPEATS_EVERY = timedelta(seconds=10)
 _CLOCK_JUMP_SECONDS = 5
+_EARLY_BY_AT_MOST = timedelta(minutes=1)
 
 
 class Work(Protocol):
@@ -157,11 +158,22 @@ class Scheduler:
                     log.info("digest for %s is on its way", channel)
                 self._digests_due[channel] = next_digest(self._app.db, config, channel, self._app.clock)
 
+    def _put_off(self, name: str, config: Config) -> bool:
+        """A check that someone else has made begins a new interval, as `status` says."""
+        db, now = self._app.db, self._app.clock.now()
+        due = next_due(config.site(name).schedule, last_checked(db, [name]).get(name), now, config.zone)
+        if due - now > _EARLY_BY_AT_MOST:
+            due = min(due, stored_repeat(db, name) or due)
+        if due - now > _EARLY_BY_AT_MOST and (job := self._jobs.get_job(name)):
+            job.modify(next_run_time=due)
+            return True
+        return False
+
     def _check(self, name: str) -> None:
         try:
             with self._turns.take() as progress:
                 config = self._app.config
-                if config.is_scheduled(name) and not self._stop.is_set():
+                if config.is_scheduled(name) and not self._stop.is_set() and not self._put_off(name, config):
                     self._work.check(config.site(name), progress)
         except SitemonError as error:
             log.error("%s: %s", name, error)

@@ -15,15 +15,29 @@ from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
 from sitemon.report.escaping import plain
 from sitemon.report.templating import TEMPLATES
-from sitemon.web import clients, guard
+from sitemon.web import clients, forms, guard
 from sitemon.web.rendering import render, templates
 from sitemon.web.state import Dashboard
-from sitemon.web.views import api, audit, changes, client, feed, insights, overview, page, problems, site
+from sitemon.web.views import (
+    api,
+    audit,
+    changes,
+    client,
+    feed,
+    insights,
+    overview,
+    page,
+    problems,
+    settings,
+    site,
+    site_settings,
+)
 
 _TITLES = {
     400: "That does not work",
     403: "Not allowed",
     404: "Nothing here",
+    413: "That is too large",
     500: "Something went wrong",
     503: "Not available right now",
 }
@@ -33,6 +47,7 @@ def create_app(dashboard: Dashboard) -> Flask:
     app = Flask(__name__, static_folder=TEMPLATES / "static")
     app.config.update(
         SECRET_KEY=secrets.token_bytes(32),
+        MAX_CONTENT_LENGTH=forms.MAX_FORM_BYTES,
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=30),
@@ -42,10 +57,13 @@ def create_app(dashboard: Dashboard) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.converters["site"] = SiteName
     app.url_map.merge_slashes = False
-    for module in (guard, overview, site, problems, changes, page, audit, insights, feed, api, client):
+    app.before_request(_make_room_for_uploads)  # before the guard, which reads the form
+    views = (overview, site, problems, changes, page, audit, insights, feed, api, client)
+    for module in (guard, *views, settings, site_settings):
         app.register_blueprint(module.routes)
     app.register_error_handler(SitemonError, _expected_failure)
     app.register_error_handler(HTTPException, _refusal)
+    app.register_error_handler(413, _too_large)
     linked = clients.with_links(app.wsgi_app)
     app.wsgi_app = mounted(linked, lambda: dashboard.access.prefix)  # type: ignore[method-assign,assignment]
     # Compiled now, so that the first visitor does not wait for it.
@@ -54,6 +72,16 @@ def create_app(dashboard: Dashboard) -> Flask:
     ):
         templates().get_template(name)
     return app
+
+
+def _make_room_for_uploads() -> None:
+    if request.endpoint in site_settings.UPLOADS:
+        request.max_content_length = forms.MAX_UPLOAD_BYTES + forms.MAX_FORM_BYTES
+
+
+def _too_large(error: HTTPException) -> Response:
+    limits = f"{forms.MAX_UPLOAD_BYTES // 10**6} MB, and a form {forms.MAX_FORM_BYTES // 10**3} kB"
+    return _failure(413, f"Nothing was saved. An upload may have {limits}. The commands take more.")
 
 
 def _expected_failure(error: SitemonError) -> Response:

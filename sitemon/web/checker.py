@@ -1,16 +1,25 @@
 """Checks that the dashboard can show: those that someone asks for, and the scheduler's in this process."""
 
+import json
+import logging
+import threading
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
+from sitemon.model.errors import SitemonError
 from sitemon.model.result import SiteStatus
 from sitemon.progress import Progress, no_progress
 from sitemon.service.local import LocalWork
 from sitemon.turns import both
 from sitemon.web.jobs import Job, Jobs
 
+log = logging.getLogger(__name__)
+
+_ASKED_FILE = ".asked-checks.json"
 _ASKED_AT_ONCE = 4
 _MOST_SITES = 10_000
 
@@ -22,6 +31,8 @@ class Checker(LocalWork):
         super().__init__(app)
         self._began: dict[str, datetime] = {}
         self._jobs = Jobs[None](_ASKED_AT_ONCE, _MOST_SITES)
+        self._asked: dict[str, str] = {}  # the address of each site whose asked-for check has not ended
+        self._asking = threading.Lock()
         self.was_asked = False
 
     def running(self, site: str) -> Job[None] | None:
@@ -37,11 +48,43 @@ class Checker(LocalWork):
 
     def ask(self, site: Site) -> None:
         self.was_asked = True
-        self._jobs.start(site.name, partial(self._check, site, no_progress))
+        with self._asking:
+            self._jobs.start(site.name, partial(self._check, site, no_progress))
+            self._remember(self._asked | {site.name: site.url})
+
+    def resume(self) -> None:
+        """Make the checks that were asked for and that the last process did not finish."""
+        with suppress(OSError, ValueError, SitemonError):
+            asked = json.loads(self._asked_file().read_bytes())
+            self._asked_file().unlink()
+            for name, url in asked.items():
+                if site := self._app.config.site_stored_as(name, url):
+                    self.ask(site)
 
     def check(self, site: Site, progress: Progress = no_progress) -> None:
         self._jobs.run(site.name, partial(self._check, site, progress))
 
     def _check(self, site: Site, progress: Progress, shown: Progress) -> None:
         self._began[site.name] = self._app.clock.now()
-        super().check(site, both(progress, shown))
+        try:
+            super().check(site, both(progress, shown))
+        finally:
+            with self._asking:
+                if site.name in self._asked:
+                    self._remember({name: url for name, url in self._asked.items() if name != site.name})
+
+    def _remember(self, asked: dict[str, str]) -> None:
+        """In a file, since the database may be busy with a large check for longer than a click can wait."""
+        self._asked = asked
+        try:
+            path = self._asked_file()
+            if asked:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(json.dumps(asked))
+            else:
+                path.unlink(missing_ok=True)
+        except (OSError, SitemonError) as error:
+            log.warning("A restart would drop the checks that were asked for: %s", error)
+
+    def _asked_file(self) -> Path:
+        return self._app.config.report_dir / _ASKED_FILE

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from flask import Response, g, get_flashed_messages, session, url_for
+from flask import Response, g, get_flashed_messages, request, session, url_for
 from jinja2 import Environment
 from markupsafe import Markup
 
@@ -18,6 +18,7 @@ from sitemon.report.escaping import plain
 from sitemon.report.templating import environment
 from sitemon.report.view import AlertView
 from sitemon.report.words import KINDS, day, day_and_time, section_name, timestamp
+from sitemon.web.clients import is_by_link
 from sitemon.web.state import dashboard
 
 _ACK_COMMAND = re.compile(r"`sitemon ack [^`]+`")
@@ -44,6 +45,9 @@ def templates() -> Environment:
         "notices": get_flashed_messages,
         "session": session,
         "g": g,
+        "request": request,
+        "dashboard": dashboard,
+        "may_configure": may_configure,
         "kind_words": KINDS,
         "problem_rules": PROBLEM_RULES,
     }
@@ -52,6 +56,10 @@ def templates() -> Environment:
 
 def render(template: str, code: int = 200, /, **values: Any) -> Response:
     return Response(templates().get_template(f"web/{template}").render(values), code)
+
+
+def may_configure() -> bool:
+    return bool(g.get("admitted")) and not is_by_link()
 
 
 def readable(text: str) -> str:

@@ -15,6 +15,7 @@ from sitemon.model.errors import UsageError
 from sitemon.service.scheduler import tick_until
 from sitemon.web.access import SET_A_PASSWORD, Access
 from sitemon.web.app import create_app
+from sitemon.web.forms import MAX_UPLOAD_BYTES
 from sitemon.web.state import Dashboard
 
 log = logging.getLogger(__name__)
@@ -36,15 +37,16 @@ class Server:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         return f"http://{f'[{host}]' if ':' in host else host}:{port}{self._access.prefix}/"
 
-    def start(self) -> Dashboard:
+    def start(self, *, has_scheduler: bool = False) -> Dashboard:
         """Serves in the background until the process ends."""
-        dashboard = Dashboard(self._app, self._access)
+        dashboard = Dashboard(self._app, self._access, has_scheduler=has_scheduler)
+        dashboard.checker.resume()
         server = waitress.create_server(
             _FastThreadSwitching(create_app(dashboard)),
             sockets=[self._socket],
             threads=_THREADS,
             ident="sitemon",
-            max_request_body_size=100_000,
+            max_request_body_size=3 * MAX_UPLOAD_BYTES,  # the application has lower limits, and explains them
             asyncore_use_poll=True,
             clear_untrusted_proxy_headers=False,  # the guard must see that a proxy is in front
         )

@@ -8,6 +8,7 @@ from werkzeug.exceptions import NotFound
 
 from sitemon.app import Sitemon
 from sitemon.config.config import Config
+from sitemon.model.errors import UsageError
 from sitemon.model.finding import Audit
 from sitemon.model.fix_list import FixList
 from sitemon.model.period import Period
@@ -33,8 +34,9 @@ class Audited:
 
 
 class Dashboard:
-    def __init__(self, app: Sitemon, access: Access) -> None:
+    def __init__(self, app: Sitemon, access: Access, *, has_scheduler: bool = False) -> None:
         self.app = app
+        self.has_scheduler = has_scheduler  # in this process
         self.db = app.db
         self.clock = app.clock
         self.checker = Checker(app)
@@ -61,6 +63,20 @@ class Dashboard:
             access = access.after_edit(config)
             self._access = config, access
         return access
+
+    @property
+    def may_be_remote(self) -> bool:
+        """Every way in from elsewhere needs a password, and a proxy need not show itself in a request."""
+        return self.access.password is not None
+
+    @property
+    def rejected_edit(self) -> str | None:
+        """Why the config file as it is now is not in use."""
+        try:
+            Access.of(self.config, self.access.listens_on)
+        except UsageError as error:
+            return self.app.live.rejected or str(error)
+        return self.app.live.rejected
 
     def statuses(self, name: str | None = None) -> list[SiteStatus]:
         return visible([site.data for site in self.app.status(name)])

@@ -13,7 +13,7 @@ on_both_databases = pytest.mark.parametrize("database_kind", ["sqlite", "postgre
 
 
 def test_with_no_sites_the_overview_says_what_to_do(new_board):
-    assert "sitemon init" in new_board(name=None).text("/")[0]
+    assert new_board(name=None).form("/", "/add")
 
 
 @on_both_databases

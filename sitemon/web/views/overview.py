@@ -1,20 +1,45 @@
 """Every site at a glance."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from flask import Blueprint, Response
 
-from sitemon.model.result import Check
+from sitemon.model.errors import UsageError
+from sitemon.model.result import Check, SiteStatus
 from sitemon.report.chart import Chart, chart_of
-from sitemon.report.status import StatusView, status_views
-from sitemon.report.words import Tone, counts_phrase
+from sitemon.report.status import StatusView, status_badge, status_views
+from sitemon.report.words import Badge, Tone, counts_phrase
+from sitemon.status import missing_workers
 from sitemon.store.browse import recent_sizes
-from sitemon.web.rendering import render
+from sitemon.web import params
+from sitemon.web.rendering import readable, render
 from sitemon.web.state import dashboard
+from sitemon.web.views.site_settings import new_site_form
 
 routes = Blueprint("overview", __name__)
 
 _SPARKLINE_CHECKS = 40
+_ROWS_A_PAGE = 50
+_GIVEN_UP_AFTER = timedelta(days=7)  # a site that is checked by its address alone
+_NOT_WATCHED = Badge(Tone.NEUTRAL, "Not watched")
+_TROUBLE = (Tone.ALERT, Tone.WARNING)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    status: SiteStatus
+    badge: Badge
+
+    @property
+    def is_watched(self) -> bool:
+        return self.badge is not _NOT_WATCHED
+
+    @property
+    def is_unchecked(self) -> bool:
+        return not (self.status.last_check or self.status.paused)
 
 
 @dataclass(frozen=True)
@@ -23,20 +48,76 @@ class _Row:
     sparkline: Chart | None
     change: str
     is_checking: bool
+    is_watched: bool
+
+
+def _newest_first(check: Check | None) -> float:
+    return -check.at.timestamp() if check else 0
+
+
+_ORDERS: dict[str, tuple[str, Callable[[_Entry], float | str]]] = {
+    "state": ("Trouble first", lambda entry: list(Tone).index(entry.badge.tone)),
+    "name": ("By name", lambda entry: entry.status.site.casefold()),
+    "problems": ("Most problems", lambda entry: -entry.status.problems),
+    "pages": ("Most pages", lambda entry: -last.pages if (last := entry.status.last_check) else 1),
+    "changed": ("Last changed", lambda entry: _newest_first(entry.status.last_change)),
+}
 
 
 @routes.get("/")
 def overview() -> Response:
     board = dashboard()
+    words, tag, order = params.text("q"), params.text("tag").lower(), params.text("sort") or "state"
+    if order not in _ORDERS:
+        raise UsageError(f"`sort` must be one of {', '.join(_ORDERS)}.")
+    entries = [_Entry(status, _badge(status)) for status in board.statuses()]
+    if not entries:
+        return render("welcome.html", form=new_site_form())
+    found = [entry for entry in entries if _is_wanted(entry.status, words, tag)]
+    found.sort(key=lambda entry: (not entry.is_watched, _ORDERS[order][1](entry)))
+    paging = params.paging(len(found), _ROWS_A_PAGE)
     sizes = recent_sizes(board.db, _SPARKLINE_CHECKS)
-    rows = []
-    for view in status_views(board.statuses(), board.config.zone):
-        status = view.status
-        sparkline = _sparkline(status.last_check, sizes.get(status.site, [])) if status.last_check else None
-        change = counts_phrase(status.last_change.counts) if status.last_change else ""
-        rows.append(_Row(view, sparkline, change, board.checker.running(status.site) is not None))
-    troubled = sum(row.view.badge.tone in (Tone.ALERT, Tone.WARNING) for row in rows)
-    return render("overview.html", rows=rows, troubled=troubled, now=board.clock.now())
+    return render(
+        "overview.html",
+        rows=[_row(entry, sizes.get(entry.status.site, [])) for entry in found[paging.start : paging.stop]],
+        paging=paging,
+        total=len(entries),
+        watched=sum(entry.is_watched and not entry.status.paused for entry in entries),
+        paused=sum(entry.status.paused for entry in entries),
+        troubled=sum(entry.badge.tone in _TROUBLE for entry in entries),
+        unchecked=sum(entry.is_unchecked for entry in entries),
+        tags=sorted(Counter(tag for entry in entries for tag in set(entry.status.tags)).items()),
+        orders={key: label for key, (label, _) in _ORDERS.items()},
+        wanted={"q": words or None, "tag": tag or None, "sort": order},
+        has_scheduler=board.has_scheduler,
+        no_workers=missing_workers(board.db),
+        now=board.clock.now(),
+    )
+
+
+def _badge(status: SiteStatus) -> Badge:
+    """Nothing can close the alerts of a site that is no longer checked, so they ask for no attention."""
+    config, last = dashboard().config, status.last_check
+    is_recent = last is not None and dashboard().clock.now() - last.at < _GIVEN_UP_AFTER
+    if config.has_site(status.site) or (is_recent and config.site_stored_as(status.site, status.url)):
+        return status_badge(status)
+    return _NOT_WATCHED
+
+
+def _is_wanted(status: SiteStatus, words: str, tag: str) -> bool:
+    text = " ".join((status.site, status.url, readable(status.url), *status.tags)).casefold()
+    return (not tag or tag in status.tags) and all(word in text for word in words.casefold().split())
+
+
+def _row(entry: _Entry, sizes: list[int]) -> _Row:
+    board, status = dashboard(), entry.status
+    return _Row(
+        replace(status_views([status], board.config.zone)[0], badge=entry.badge),
+        _sparkline(status.last_check, sizes) if status.last_check else None,
+        counts_phrase(status.last_change.counts) if status.last_change else "",
+        board.checker.running(status.site) is not None,
+        entry.is_watched,
+    )
 
 
 def _sparkline(last: Check, sizes: list[int]) -> Chart | None:

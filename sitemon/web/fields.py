@@ -1,0 +1,112 @@
+"""The keys of the config that the forms offer, in the user's words."""
+
+from sitemon.config.settings import EDITED
+from sitemon.model.change import Kind
+from sitemon.web.forms import NOTHING, STORED, Field
+
+_URL = Field(
+    "url", "Address", "A site, a folder of one, or one sitemap.", example="shop.example", required=True
+)
+_ROLE = Field(
+    "role",
+    "Whose site",
+    "A competitor’s losses raise no alert.",
+    "choice",
+    [("own", "Ours or a client’s"), ("competitor", "A competitor’s")],
+)
+_TAGS = Field("tags", "Tags", "Such as a client’s name, with commas between them.", "words")
+
+NEW_SITE = (_URL, Field("name", "Name", "Taken from the address if left empty."), _ROLE, _TAGS)
+SITE = (
+    _URL,
+    _ROLE,
+    _TAGS,
+    Field("schedule", "Check every", "Such as 30m, 6h or 1d, or a cron line such as 0 7 * * *."),
+    Field("max_removed", "Alert on losing more than", "A share such as 10%, or a number of pages."),
+    Field(
+        "protect",
+        "Protected pages",
+        f"Losing one is an alert. One a line, such as /pricing or /plans/*. Empty: the start page. "
+        f"{NOTHING}: no page.",
+        "lines",
+    ),
+    Field("ignore", "Ignored pages", "One a line, such as /tag/* or *?page=*.", "lines"),
+    Field("sitemaps", "Further sitemaps", "One a line: addresses, or paths such as /news.xml.", "lines"),
+    Field("html_sitemaps", "HTML sitemaps", "Pages whose links count as listed, one a line.", "lines"),
+    Field("ignore_sitemaps", "Ignored sitemaps", "One a line, such as /sitemap-tags*.", "lines"),
+    Field("probe", "Pages to visit in each check", "A number, 0 for no visits, or all."),
+    Field("user_agent", "User-Agent", example="sitemon’s own"),
+    Field(
+        "headers",
+        "Request headers",
+        f"One a line, as Name: value. A saved value shows as {STORED}, which keeps it.",
+        "headers",
+    ),
+)
+
+DESTINATIONS = {
+    "email": Field(
+        "email", "Send to", "One address a line.", "lines", example="seo@example.com", required=True
+    ),
+    "webhook": Field("webhook", "Webhook address", "Gets each result as JSON.", "secret", required=True),
+    "apprise": Field(
+        "apprise",
+        "Chat address",
+        "An Apprise address such as slack://… or ntfys://….",
+        "secret",
+        required=True,
+    ),
+}
+CHANNEL_NAME = Field("name", "Name", "What the channel is called here.")
+SEND = Field(
+    "send",
+    "What to send",
+    kind="choice",
+    choices=[
+        ("important", "What is important, and a digest"),
+        ("changes", "Every change and alert"),
+        ("alerts", "Alerts only"),
+        ("digest", "A digest"),
+    ],
+)
+CHANNEL = (
+    SEND,
+    Field(
+        "sites",
+        "Sites",
+        f"One a line: a name, a glob such as shop-*, or tag:acme. Empty: all sites. {NOTHING}: no site.",
+        "lines",
+    ),
+    Field(
+        "kinds",
+        "Changes that cause a message",
+        kind="choices",
+        choices=[(kind, kind) for kind in (*(kind.value for kind in Kind), EDITED)],
+    ),
+    Field("schedule", "When a digest goes out", "A cron line, or an interval such as 1d."),
+    Field(
+        "attach_report",
+        "The period’s report",
+        "Only for email, and with a digest.",
+        "choice",
+        [("false", "Not attached"), ("true", "Attached to the digest")],
+    ),
+)
+
+MAIL_SERVER = (
+    Field("host", "Server", example="smtp.example.com", required=True),
+    Field("sender", "From address", example="sitemon@example.com", required=True),
+    Field(
+        "security",
+        "Encryption",
+        kind="choice",
+        choices=[("", "By the port"), ("starttls", "STARTTLS"), ("tls", "TLS"), ("none", "None")],
+    ),
+    Field("port", "Port", "Empty: 587, or 465 with TLS and 25 with none."),
+    Field("username", "User name"),
+    Field("password", "Password", kind="secret"),
+    Field("token_url", "Token address"),
+    Field("client_id", "Client ID"),
+    Field("client_secret", "Client secret", kind="secret"),
+    Field("scope", "Scope", "Empty: that of Microsoft 365."),
+)

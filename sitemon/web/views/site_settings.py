@@ -1,0 +1,159 @@
+"""Adding, importing, editing, pausing, renaming and removing sites, and importing their clicks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from flask import Blueprint, flash, redirect, request, url_for
+from werkzeug.wrappers import Response
+
+from sitemon.config.edit import Editor
+from sitemon.config.settings import SiteOptions
+from sitemon.config.site_import import COLUMNS, import_sites
+from sitemon.migration.clicks import import_clicks
+from sitemon.model.errors import UsageError
+from sitemon.model.text import counted
+from sitemon.parse.table import read_records
+from sitemon.report.clicks import import_sentences
+from sitemon.web import fields, forms
+from sitemon.web.forms import Field, Form
+from sitemon.web.matches import MOST_PAGES, Matches, matches
+from sitemon.web.state import dashboard
+
+routes = Blueprint("site_settings", __name__)
+
+UPLOADS = ("site_settings.import_table", "site_settings.clicks")
+_USUAL = {
+    "role": SiteOptions().role,
+    "schedule": SiteOptions().schedule,
+    "max_removed": f"{SiteOptions().max_removed.amount:g}%",
+    "probe": SiteOptions().probe,
+}
+
+
+def new_site_form() -> Form:
+    return _form(fields.NEW_SITE)
+
+
+def _form(offered: Sequence[Field], *table: str) -> Form:
+    form = Form(offered, *table)
+    form.defaults = _USUAL | form.shown("defaults")
+    return form
+
+
+@routes.route("/add", methods=["GET", "POST"])
+def add() -> Response:
+    board, form = dashboard(), new_site_form()
+    if request.method == "POST":
+        with form.trying():
+            settings = form.changes()
+            with forms.editing() as editor:
+                name = editor.add_site(settings.pop("url", ""), settings.pop("name", None), settings)
+            if board.config.is_scheduled(name):
+                board.checker.ask(board.config.site(name))
+            return redirect(url_for("site.site", name=name), 303)
+    return form.page("site_add.html")
+
+
+@routes.route("/import", methods=["GET", "POST"])
+def import_table() -> Response:
+    form = Form()
+    if request.method == "POST":
+        with form.trying():
+            rows = read_records(forms.uploaded(), COLUMNS)
+            with forms.editing() as editor:
+                done = import_sites(editor, rows)
+            others = f"{len(done.changed):,} changed, {len(done.unchanged):,} already there"
+            flash(f"{counted(len(done.added), 'site')} added, {others}.")
+            return redirect(url_for("overview.overview"), 303)
+    return form.page("site_import.html", most_bytes=forms.MAX_UPLOAD_BYTES)
+
+
+@routes.route("/sites/<site:name>/settings", methods=["GET", "POST"])
+def settings(name: str) -> Response:
+    form = _site_form(name)
+    if request.method == "POST":
+        with form.trying():
+            if "preview" in request.form:
+                return _page(form, name, matches=_matches(form, name))
+            with forms.editing() as editor:
+                editor.edit_site(name, _changes(form))
+            return _done(name, "Saved. It applies from the next check.")
+    return _page(form, name)
+
+
+@routes.post("/sites/<site:name>/pause")
+def pause(name: str) -> Response:
+    form, paused = _site_form(name), request.form.get("paused") == "yes"
+    with form.trying():
+        with forms.editing() as editor:
+            editor.pause(name, paused)
+        return _done(name, f"{name} is paused." if paused else f"{name} is checked on its schedule again.")
+    return _page(form, name)
+
+
+@routes.post("/sites/<site:name>/rename")
+def rename(name: str) -> Response:
+    form, new = _site_form(name), request.form.get("new_name", "").strip()
+    with form.trying():
+        forms.tell(dashboard().app.rename_site(name, new, forms.version()))
+        return _done(new, f"The site is now called {new}. It keeps its history.")
+    return _page(form, name, new_name=new)
+
+
+@routes.post("/sites/<site:name>/remove")
+def remove(name: str) -> Response:
+    form = _site_form(name)
+    with form.trying():
+        with forms.editing() as editor:
+            editor.remove_site(name)
+        flash(f"{name} is no longer watched. Its history is kept.")
+        return redirect(url_for("overview.overview"), 303)
+    return _page(form, name)
+
+
+@routes.post("/sites/<site:name>/clicks")
+def clicks(name: str) -> Response:
+    board, form = dashboard(), _site_form(name)
+    with form.trying():
+        site = board.config.site(board.stored(name).name)
+        done = import_clicks(board.db, site, forms.uploaded(), board.clock.now())
+        return _done(name, " ".join(import_sentences(done)))
+    return _page(form, name)
+
+
+def _site_form(name: str) -> Form:
+    return _form(fields.SITE, "sites", name)
+
+
+def _changes(form: Form) -> dict[str, Any]:
+    return form.changes() | ({"login": None} if form.is_to_remove("login") else {})
+
+
+def _matches(form: Form, name: str) -> Matches:
+    if form.editor is None:
+        raise UsageError(str(form.read_only))
+    draft = Editor(form.editor.file)
+    draft.edit_site(name, _changes(form))
+    return matches(dashboard().db, dashboard().stored(name), draft.validated().site(name))
+
+
+def _page(form: Form, name: str, matches: Matches | None = None, new_name: str | None = None) -> Response:
+    board = dashboard()
+    status, draft = board.status(name), board.config.site_drafts.get(name)
+    return form.page(
+        "site_settings.html",
+        name=name,
+        status=status,
+        is_configured=draft is not None,
+        has_login=bool(draft and draft.values["logins"]),
+        ignored=draft.values.get("ignore", ()) if draft else (),
+        matches=matches,
+        most_pages=MOST_PAGES,
+        most_bytes=forms.MAX_UPLOAD_BYTES,
+        new_name=name if new_name is None else new_name,
+    )
+
+
+def _done(name: str, notice: str) -> Response:
+    flash(notice)
+    return redirect(url_for(".settings", name=name), 303)
