@@ -75,7 +75,7 @@ def test_a_default_path_is_resolved_on_each_site(load):
         ('report_dir = "C:\\reports"', "single quotes"),
         ('database = "mysql://db.example/x"', "postgresql://"),
         (SHOP + HOOK + 'sites = ["shpo"]', "there is no site 'shpo'. Did you mean shop?"),
-        (HOOK + 'send = "alert"', "Did you mean alerts? Allowed: alerts, changes, digest"),
+        (HOOK + 'send = "alert"', "Did you mean alerts? Allowed: alerts, important, changes"),
         (HOOK + 'kinds = ["remove"]', "Did you mean removed?"),
         (HOOK + 'apprise = "ntfy://topic"', "exactly one of email, webhook and apprise"),
         ("[channels.team]", "exactly one of email, webhook and apprise"),
