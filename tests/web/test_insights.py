@@ -20,8 +20,8 @@ def move_without_redirects(board):
 def test_a_lost_page_has_its_proposal_and_the_rules_can_be_downloaded(board):
     move_without_redirects(board)
     shown = eventually(lambda: board.text(LIST, PROPOSALS))
-    assert f"redirect to {board.website.url('/shop/page-1')} sure" in shown
-    assert "redirect to nothing near: choose by hand" in shown
+    assert f"proposed redirect {board.website.url('/shop/page-1')} sure" in shown
+    assert "proposed redirect none, since no listed page is near" in shown
     links = board.page(LIST).xpath("//a[contains(@href, '/redirects.')]/@href")
     nginx, apache, netlify = map(board.get, links)
     assert 'return 301 "/shop/page-1' in nginx.text and "RewriteRule" in apache.text
