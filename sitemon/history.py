@@ -166,7 +166,10 @@ def page_history(db: Database, site: StoredSite, address: str) -> tuple[Check, l
     first, found = changes.of_page(db, find_page(db, site, address))
     by_number = {check.number: check for check in checks.all_checks(db, site)}
     steps = [(by_number[number], told) for number, step in found if (told := _as_told(step))]
-    return by_number[max(first, min(by_number))], steps
+    # An import of clicks stores an unlisted address as of the next check, which need not list it.
+    if steps and steps[0][1].kind is Kind.ADDED and found[0][0] == steps[0][0].number:
+        first = steps[0][0].number
+    return by_number[min(max(first, min(by_number)), max(by_number))], steps
 
 
 def page_edits(db: Database, site: StoredSite, address: str) -> list[tuple[Check, PageChange]]:

@@ -90,3 +90,14 @@ def test_a_mistyped_period_keeps_the_note(board):
     assert (
         answer.status_code == 400 and "Cannot tell when" in answer.text and ">Kept</textarea>" in answer.text
     )
+
+
+def test_an_address_known_only_by_its_clicks_has_a_page(board, tmp_path):
+    board.check(a=["/"])
+    (tmp_path / "pages.csv").write_text(f"Top pages,Clicks\n{board.website.url('/old')},300\n")
+    board.sitemon.import_clicks("shop", tmp_path / "pages.csv")
+    assert "300 clicks" in board.text("/sites/shop/page?url=/old")[0]
+    board.check()
+    board.check(a=["/", "/old"])
+    (event,) = board.text("/sites/shop/page?url=/old", "//ol/li")
+    assert "Added" in event and "Check 3" in event
