@@ -15,7 +15,7 @@ from sitemon.app import Sitemon
 from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
-from sitemon.model.errors import SitemonError
+from sitemon.model.errors import SitemonError, StoreError
 from sitemon.notify.routing import next_digest, queue_digest
 from sitemon.progress import Progress, no_progress
 from sitemon.renames import follow_renames
@@ -161,9 +161,12 @@ class Scheduler:
     def _put_off(self, name: str, config: Config) -> bool:
         """A check that someone else has made begins a new interval, as `status` says."""
         db, now = self._app.db, self._app.clock.now()
-        due = next_due(config.site(name).schedule, last_checked(db, [name]).get(name), now, config.zone)
-        if due - now > _EARLY_BY_AT_MOST:
-            due = min(due, stored_repeat(db, name) or due)
+        try:
+            due = next_due(config.site(name).schedule, last_checked(db, [name]).get(name), now, config.zone)
+            if due - now > _EARLY_BY_AT_MOST:
+                due = min(due, stored_repeat(db, name) or due)
+        except StoreError:  # the work knows what to do while the database is away
+            return False
         if due - now > _EARLY_BY_AT_MOST and (job := self._jobs.get_job(name)):
             job.modify(next_run_time=due)
             return True

@@ -6,18 +6,20 @@ from datetime import timedelta
 from urllib.parse import quote, unquote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Response, g, jsonify, request
+from flask import Flask, Response, g, jsonify, redirect, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 from werkzeug.routing import BaseConverter
+from werkzeug.wrappers import Response as BaseResponse
 
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
 from sitemon.report.escaping import plain
 from sitemon.report.templating import TEMPLATES
+from sitemon.store.sites import current_names
 from sitemon.web import clients, forms, guard
-from sitemon.web.rendering import render, templates
-from sitemon.web.state import Dashboard
+from sitemon.web.rendering import may_configure, render, templates
+from sitemon.web.state import Dashboard, dashboard
 from sitemon.web.views import (
     api,
     audit,
@@ -43,7 +45,7 @@ _TITLES = {
 }
 
 
-def create_app(dashboard: Dashboard) -> Flask:
+def create_app(board: Dashboard) -> Flask:
     app = Flask(__name__, static_folder=TEMPLATES / "static")
     app.config.update(
         SECRET_KEY=secrets.token_bytes(32),
@@ -52,7 +54,7 @@ def create_app(dashboard: Dashboard) -> Flask:
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=30),
     )
-    app.extensions["sitemon"] = dashboard
+    app.extensions["sitemon"] = board
     app.session_interface = guard.Sessions()
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.converters["site"] = SiteName
@@ -63,9 +65,10 @@ def create_app(dashboard: Dashboard) -> Flask:
         app.register_blueprint(module.routes)
     app.register_error_handler(SitemonError, _expected_failure)
     app.register_error_handler(HTTPException, _refusal)
+    app.register_error_handler(404, _not_found)
     app.register_error_handler(413, _too_large)
     linked = clients.with_links(app.wsgi_app)
-    app.wsgi_app = mounted(linked, lambda: dashboard.access.prefix)  # type: ignore[method-assign,assignment]
+    app.wsgi_app = mounted(linked, lambda: board.access.prefix)  # type: ignore[method-assign,assignment]
     # Compiled now, so that the first visitor does not wait for it.
     for name in templates().list_templates(
         filter_func=lambda name: name.startswith(("web/", "base", "macros", "audit_", "problem_"))
@@ -88,6 +91,19 @@ def _expected_failure(error: SitemonError) -> Response:
     code = 400 if isinstance(error, UsageError) else 503
     # The message may quote any part of the config.
     return _failure(code, "This page cannot be shown." if clients.is_by_link() else str(error))
+
+
+def _not_found(error: HTTPException) -> BaseResponse:
+    """Links in old messages name a site as it was called then."""
+    values = dict(request.view_args or {})
+    if "name" in values and request.method == "GET" and may_configure():
+        board = dashboard()
+        new = current_names(board.db).get(values["name"])
+        if new and not board.config.has_site(values["name"]):
+            values["name"] = new
+            address = url_for(str(request.endpoint), **values)
+            return redirect(f"{address}?{request.query_string.decode('latin-1')}".removesuffix("?"))
+    return _refusal(error)
 
 
 def _refusal(error: HTTPException) -> Response:

@@ -21,7 +21,7 @@ SITE = (
     _URL,
     _ROLE,
     _TAGS,
-    Field("schedule", "Check every", "Such as 30m, 6h or 1d, or a cron line such as 0 7 * * *."),
+    Field("schedule", "Check every", "Such as 30m, 6h or 1d, or a cron line."),
     Field("max_removed", "Alert on losing more than", "A share such as 10%, or a number of pages."),
     Field(
         "protect",
@@ -80,10 +80,13 @@ CHANNEL = (
     Field(
         "kinds",
         "Changes that cause a message",
+        "With “Every change and alert”.",
         kind="choices",
         choices=[(kind, kind) for kind in (*(kind.value for kind in Kind), EDITED)],
     ),
-    Field("schedule", "When a digest goes out", "A cron line, or an interval such as 1d."),
+    Field(
+        "schedule", "When a digest goes out", "A cron line, or an interval such as 1d. Empty: Mondays at 8."
+    ),
     Field(
         "attach_report",
         "The period’s report",

@@ -22,7 +22,7 @@ _HOW_TO_ALLOW = (
 # Apprise's schemes that always go to their service, and those that go to the host in the address.
 # Others can name a host in an option, or act on this machine.
 _OWN_HOST = {"slack", "discord", "tgram", "gchat", "pover"}
-_NAMED_HOST = {"https", "workflows", "ntfys", "mmosts", "rockets", "matrixs", "gotifys", "jsons"}
+_NAMED_HOST = {"https", "workflows", "ntfys", "mmosts", "rockets", "gotifys", "jsons"}
 
 
 class Destination(NamedTuple):

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from sitemon.config.load import load_config
+from sitemon.config.edit import editing
+from sitemon.config.load import LiveConfig, load_config
 from sitemon.model.errors import UsageError
 
 SHOP = '[sites.shop]\nurl = "https://shop.example"\n'
@@ -74,3 +75,16 @@ def test_a_syntax_error_gets_its_line_and_a_hint(refusal, line, hint):
     error = refusal(f"parallel_checks = 1\n{line}\n")
     assert "line 2" in error
     assert hint in error
+
+
+def test_a_file_written_after_a_start_without_one_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    live = LiveConfig(load_config(None))
+    (tmp_path / "sitemon.toml").write_text('[sites.shop]\nurl = "shop.example"\n')
+    assert not (live.refresh() or live.refresh())
+    assert "only after a restart" in live.rejected
+
+
+def test_no_edit_allows_private_addresses(tmp_path):
+    with pytest.raises(UsageError, match="text editor"), editing(tmp_path / "sitemon.toml") as editor:
+        editor.set_dashboard({"allow_private": True})

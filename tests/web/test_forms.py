@@ -108,6 +108,7 @@ def test_pause_rename_remove_and_add_again_keep_the_history(board):
     assert board.live.config.is_paused("shop")
     assert fields_of(board.submit(SETTINGS, "/rename", new_name="a*"), "/rename")["new_name"] == "a*"
     assert board.submit(SETTINGS, "/rename", new_name="a/b").location == "/sites/a%2Fb/settings"
+    assert board.get("/sites/shop/changes?to=2").location == "/sites/a%2Fb/changes?to=2"
     board.submit("/sites/a%2Fb/settings", "/remove")
     assert board.text("/", "//td[@class='state']") == ["Not watched"]
     assert board.text("/", "//h1") == ["No site is being watched"]

@@ -56,11 +56,11 @@ def _newest_first(check: Check | None) -> float:
 
 
 _ORDERS: dict[str, tuple[str, Callable[[_Entry], float | str]]] = {
-    "state": ("Trouble first", lambda entry: list(Tone).index(entry.badge.tone)),
+    "state": ("By state", lambda entry: list(Tone).index(entry.badge.tone)),
     "name": ("By name", lambda entry: entry.status.site.casefold()),
-    "problems": ("Most problems", lambda entry: -entry.status.problems),
-    "pages": ("Most pages", lambda entry: -last.pages if (last := entry.status.last_check) else 1),
-    "changed": ("Last changed", lambda entry: _newest_first(entry.status.last_change)),
+    "problems": ("By problems", lambda entry: -entry.status.problems),
+    "pages": ("By pages", lambda entry: -last.pages if (last := entry.status.last_check) else 1),
+    "changed": ("By change", lambda entry: _newest_first(entry.status.last_change)),
 }
 
 
