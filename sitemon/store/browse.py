@@ -13,9 +13,9 @@ from sqlalchemy import ColumnElement, Select, Text, cast, func, or_, select, tru
 from sitemon.model.alert import AlertRecord
 from sitemon.model.memory import FileRecord
 from sitemon.model.page import StoredPage
-from sitemon.model.result import Check, Result, SiteStatus
+from sitemon.model.result import Check, SiteStatus
 from sitemon.store import alerts, bulk, problems, schema
-from sitemon.store.checks import CHECKS, as_check, as_report, as_result
+from sitemon.store.checks import CHECKS, as_check, as_report
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.schema import checks, decode, files, pages, sites, tallies, visits
@@ -105,22 +105,11 @@ def course(db: Database, site: StoredSite, first: int, stretches: int, of: str =
         return [*map(as_check, connection.execute(CHECKS.where(*in_span, shaping).order_by(_check.number)))]
 
 
-def results(db: Database, site: StoredSite, upto: int, count: int, *, eventful: bool) -> list[Result]:
-    """Checks without their changes, newest first. `eventful` leaves out those in which nothing happened."""
-    query = CHECKS.add_columns(_check.report).where(_check.site_id == site.id, _check.number <= upto)
-    if eventful:
-        is_notable = _check.raised | _check.resolved | _check.edited
-        query = query.where(or_(_check.counts.is_not(None), is_notable, _check.baseline, ~_check.complete))
-    with db.read() as connection:
-        rows = connection.execute(query.order_by(_check.number.desc()).limit(count)).all()
-        told = alerts.of_checks(connection, site, [row.number for row in rows])
-    return [as_result(site, as_check(row), as_report(row.report), told.get(row.number, ())) for row in rows]
-
-
 def changed_checks(db: Database, site: StoredSite, after: int, upto: int) -> list[Check]:
-    query = CHECKS.where(
-        _check.site_id == site.id, _check.number.between(after + 1, upto), _check.counts.is_not(None)
-    )
+    """Those with changes or edits, oldest first."""
+    has_changes = _check.counts.is_not(None) | _check.edited
+    query = CHECKS.where(_check.site_id == site.id, _check.number.between(after + 1, upto), has_changes)
+    query = query.order_by(_check.number)
     with db.read() as connection:
         return [*map(as_check, connection.execute(query))]
 
@@ -174,9 +163,10 @@ def checks_numbered(db: Database, site: StoredSite, numbers: Iterable[int]) -> l
 
 
 def file_records(db: Database, site: StoredSite, start: int, count: int) -> tuple[list[FileRecord], int]:
-    """Some of a site's files in the order they were found, and how many it has."""
+    """Some of a site's files with the failing ones first, and how many it has."""
     of_site = files.c.site_id == site.id
-    query = select(files.c.record).where(of_site).order_by(files.c.number).offset(start).limit(count)
+    order = files.c.record.contains('"failing_since":', autoescape=True).desc(), files.c.number
+    query = select(files.c.record).where(of_site).order_by(*order).offset(start).limit(count)
     with db.read() as connection:
         total = connection.execute(select(func.count()).where(of_site)).scalar_one()
         return [decode(FileRecord, text) for text in connection.scalars(query)], total

@@ -60,6 +60,11 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
         connection.execute(
             delete(tables.visits).where(*old_visits, ~exists().where(pages.id == visits.page_id))
         )
+        kept_from = select(checks.at).where(checks.site_id == site.id, checks.number == oldest_kept)
+        audits = tables.audits.c
+        connection.execute(
+            delete(tables.audits).where(audits.site_id == site.id, audits.at < kept_from.scalar_subquery())
+        )
         old = delete(tables.checks).where(checks.site_id == site.id, checks.number < oldest_kept)
         return connection.execute(old).rowcount
 

@@ -34,6 +34,7 @@ class Job(Generic[T]):
         self.version: Hashable = None  # of what the work reads
         self.was_taken = False
         self._patience = patience
+        self._is_cancelled = False
         self._wanted_at = time.monotonic()
         self._ended = threading.Event()
 
@@ -45,6 +46,11 @@ class Job(Generic[T]):
         """Whoever is waiting gets the value once even so, or steady writes would keep them waiting."""
         is_awaited = not self.was_taken and time.monotonic() - self._wanted_at < _POLLED_WITHIN_SECONDS
         return version != self.version and not self.is_running and not is_awaited
+
+    def cancel(self) -> None:
+        """It counts as ended at once. The work stops when it next reports progress."""
+        self._is_cancelled = True
+        self._ended.set()
 
     def wait(self, seconds: float | None) -> T | None:
         self._wanted_at = time.monotonic()
@@ -71,7 +77,8 @@ class Job(Generic[T]):
             self._ended.set()
 
     def _report(self, doing: str, done: int = 0, total: int = 0) -> None:
-        if self._patience is not None and time.monotonic() - self._wanted_at > self._patience:
+        is_unwanted = self._patience is not None and time.monotonic() - self._wanted_at > self._patience
+        if is_unwanted or self._is_cancelled:
             raise _Abandoned
         self.step = (doing, done, total)
 

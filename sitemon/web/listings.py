@@ -5,9 +5,9 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 
 from sitemon import history
 from sitemon.diff.changes import ChangeSet
@@ -15,11 +15,10 @@ from sitemon.diff.selection import Selection, filtered
 from sitemon.model.address import TOP_LEVEL
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.observation import PageChange
-from sitemon.model.result import Result
-from sitemon.progress import Progress
-from sitemon.report.data import all_changes
+from sitemon.model.result import Result, Summary
+from sitemon.progress import Progress, no_progress
 from sitemon.spool import batched
-from sitemon.store import browse, changes, checks
+from sitemon.store import browse, changes, checks, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
 from sitemon.web.jobs import Job, Jobs
@@ -35,10 +34,26 @@ class Query:
     last: int
     section: str = ""
     text: str = ""
+    shows_all: bool = False  # every check's changes, in place of the net ones
+    pruned_from: int = field(default=0, compare=False)  # what was asked for as `first`, if that is deleted
 
     @property
     def is_span(self) -> bool:
         return self.last - self.first != 1
+
+
+class DatedChange(Change):
+    check: int
+
+
+def check_of(change: Change) -> int | None:
+    """Known only in a list of everything that happened."""
+    return change.check if isinstance(change, DatedChange) else None
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    of_kind: Callable[[Kind], Iterator[Change]]
 
 
 @dataclass(frozen=True)
@@ -77,8 +92,9 @@ class ChangeLists:
         """Without the query's filters. The job instead, if it takes longer than `seconds`."""
         version = browse.version(self._db, site)
         if query.is_span:
-            work = partial(_span, self._db, site, query.first, query.last, version)
-            return self._jobs.result((site.id, query.first, query.last), work, seconds, version)
+            span = replace(query, section="", text="")
+            work = partial(_span, self._db, site, span, version)
+            return self._jobs.result((site.id, span), work, seconds, version)
         result = checks.load_result(self._db, site, query.last)
         return ChangeList(result, partial(changes.of_kind, self._db, site, query.last), version)
 
@@ -92,30 +108,63 @@ class ChangeLists:
         )
 
 
-def _span(
-    db: Database, site: StoredSite, first: int, last: int, version: Hashable, progress: Progress
-) -> ChangeList:
-    return replace(_cached(history.diff(db, site, first, last, progress), progress), version=version)
+def _span(db: Database, site: StoredSite, span: Query, version: Hashable, progress: Progress) -> ChangeList:
+    if span.shows_all:
+        return replace(_everything(db, site, span, progress), version=version)
+    result = history.diff(db, site, span.first, span.last, progress)
+    cached = CachedChanges(result.changes, sum(result.summary.counts.values()), progress)
+    return ChangeList(replace(result, changes=cached), cached.slice, version)
+
+
+def _everything(db: Database, site: StoredSite, span: Query, progress: Progress) -> ChangeList:
+    """The newest first. A page is listed once for each check in which it changed."""
+    changed = browse.changed_checks(db, site, span.first, span.last)[::-1]
+
+    def of_kind(kind: Kind) -> Iterator[Change]:
+        for check in (check for check in changed if kind in check.counts):
+            for change in changes.StoredChanges(db, site, check.number).of_kind(kind):
+                dated = DatedChange(*change)
+                dated.check = check.number
+                yield dated
+
+    cached = CachedChanges(_Chosen(of_kind), sum(sum(check.counts.values()) for check in changed), progress)
+    result = checks.with_edits(db, site, checks.load_result(db, site, span.last), span.first)
+    edits = tuple(chain(*(visits.StoredPageChanges(db, site, c.number - 1, c.number) for c in changed)))
+    result = replace(
+        result,
+        changes=cached,
+        summary=_summary(cached),
+        since=checks.recent_checks(db, site, span.first, 1)[0],
+        baseline=False,
+        alerts=(),
+        unusual=(),
+        page_changes=edits,
+        visits=replace(result.visits, edited=sum(bool(edit.fields) for edit in edits)),
+    )
+    return ChangeList(result, cached.slice)
 
 
 def _narrow(result: Result, query: Query, progress: Progress) -> ChangeList:
-    chosen, total = ChangeSet(), sum(result.summary.counts.values())
+    done, total = count(), sum(result.summary.counts.values())
     selection, has_words = Selection(sections=(query.section,)), browse.word_finder(query.text)
-    for done, change in enumerate(all_changes(result)):
-        if done % _REPORT_EVERY == 0:
-            progress("searching changes", done, total)
+
+    def matches(change: Change) -> bool:
+        if (number := next(done)) % _REPORT_EVERY == 0:
+            progress("searching changes", number, total)
         if query.text and not has_words(
             (change.url, change.to, change.title, change.verdict, change.problem)
         ):
-            continue
-        if not query.section or (_may_be_in(query.section, change) and selection.has_change(change)):
-            chosen.add(change)
+            return False
+        return not query.section or (_may_be_in(query.section, change) and selection.has_change(change))
 
     def has_edit(edit: PageChange) -> bool:
         in_section = selection.has_edit(edit) if query.section else bool(edit.fields)
         return in_section and has_words((edit.url, *chain(*edit.fields.values())))
 
-    return _cached(filtered(result, chosen, chosen.summary(), has_edit), progress)
+    chosen = CachedChanges(
+        _Chosen(lambda kind: filter(matches, result.changes.of_kind(kind))), 0, no_progress
+    )
+    return ChangeList(filtered(result, chosen, _summary(chosen), has_edit), chosen.slice)
 
 
 def _may_be_in(section: str, change: Change) -> bool:
@@ -123,9 +172,11 @@ def _may_be_in(section: str, change: Change) -> bool:
     return section == TOP_LEVEL or section in change.key or change.to is not None
 
 
-def _cached(result: Result, progress: Progress) -> ChangeList:
-    cached = CachedChanges(result.changes, sum(result.summary.counts.values()), progress)
-    return ChangeList(replace(result, changes=cached), cached.slice)
+def _summary(found: Changes) -> Summary:
+    counted = ChangeSet()
+    for kind in Kind:
+        counted.add_all(Change(*change) for change in found.of_kind(kind))
+    return counted.summary()
 
 
 _BLOCK = 500

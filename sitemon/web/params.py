@@ -13,7 +13,7 @@ from sitemon.model.errors import UsageError
 from sitemon.model.problem import ProblemKind
 from sitemon.model.text import shorten
 from sitemon.report.words import KINDS
-from sitemon.store.checks import first_check
+from sitemon.store.checks import first_check, last_check_by
 from sitemon.store.fix_list import UNVISITED, Wanted
 from sitemon.store.sites import StoredSite
 from sitemon.web.listings import Query
@@ -22,6 +22,10 @@ from sitemon.web.state import dashboard
 PROBLEM_FILTERS = ("alert", "problem", "section", "listed", "acknowledged", "q")
 _LONGEST_WORDS = 200
 _LARGEST_NUMBER = 1_000_000
+
+
+class BadSpan(UsageError):
+    """`from` or `to` cannot be used."""
 
 
 def text(name: str, longest: int = _LONGEST_WORDS) -> str:
@@ -55,10 +59,22 @@ def kinds() -> list[Kind]:
 def query(site: StoredSite) -> Query:
     """`from` and `to` mean what they mean to `sitemon diff`."""
     db, now, zone = dashboard().db, dashboard().clock.now(), dashboard().config.zone
-    first, last = history.span(db, site, text("from"), text("to"), now, zone)
-    if first == last == first_check(db, site):
+    start, end, oldest = text("from"), text("to"), first_check(db, site)
+    try:
+        first, last = history.span(db, site, start, end, now, zone)
+    except UsageError as error:
+        raise BadSpan(str(error)) from None
+    if first == last == oldest:
         first -= 1  # nothing lies before the first check, so it stands for itself
-    return Query(first, last, _section(text("section")), text("q"))
+    asked = first
+    if start.isascii() and start.isdigit():
+        asked = max(1, int(start))
+    elif start and not last_check_by(db, site, history.time_of(start, now, zone, starts_span=True)):
+        asked = 1
+    if text("show") not in ("", "net", "all"):
+        raise UsageError("`show` must be net or all.")
+    shows_all = text("show") == "all" and last - first > 1
+    return Query(first, last, _section(text("section")), text("q"), shows_all, asked if asked < first else 0)
 
 
 def problems() -> Wanted:
@@ -86,11 +102,12 @@ def _section(name: str) -> str:
 def link(endpoint: str, site: StoredSite, query: Query, kinds: list[Kind], **changed: Any) -> str:
     """An address that keeps its meaning, because it names checks by number."""
     values: dict[str, Any] = {
-        "from": None if query.last - query.first == 1 else query.first,
+        "from": query.pruned_from or (query.first if query.is_span else None),
         "to": query.last,
         "kind": ",".join(kinds),
         "section": query.section,
         "q": query.text,
+        "show": "all" if query.shows_all else None,
     } | changed
     return url_for(endpoint, name=site.name, **{name: value for name, value in values.items() if value})
 

@@ -1,15 +1,11 @@
 """What all requests share."""
 
-import threading
-from dataclasses import dataclass, field
-
 from flask import current_app
 from werkzeug.exceptions import NotFound
 
 from sitemon.app import Sitemon
 from sitemon.config.config import Config
 from sitemon.model.errors import UsageError
-from sitemon.model.finding import Audit
 from sitemon.model.fix_list import FixList
 from sitemon.model.period import Period
 from sitemon.model.redirect import Redirects
@@ -27,12 +23,6 @@ from sitemon.web.listings import ChangeLists
 BRIEF_WAIT = 0.08
 
 
-@dataclass(frozen=True)
-class Audited:
-    audit: Audit
-    reading: threading.Lock = field(default_factory=threading.Lock)  # its cases allow one reader at a time
-
-
 class Dashboard:
     def __init__(self, app: Sitemon, access: Access, *, has_scheduler: bool = False) -> None:
         self.app = app
@@ -42,7 +32,7 @@ class Dashboard:
         self.checker = Checker(app)
         self.listings = ChangeLists(app.db)
         self.growth = Growth(app.db)
-        self.audits = Jobs[Audited](at_once=2, kept=20)
+        self.audits = Jobs[None](at_once=12, kept=1_000)  # they mostly wait for their sites
         self.fix_lists = Jobs[FixList](at_once=3, kept=12, patience=60)
         self.redirects = Jobs[Redirects](at_once=1, kept=6)
         self.gaps = Jobs[Gaps](at_once=1, kept=20)

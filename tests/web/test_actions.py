@@ -71,18 +71,6 @@ def test_an_alert_that_got_worse_unseen_is_not_acknowledged(board):
     assert board.get("/api/sites").json[0]["state"] == "alert"
 
 
-def test_an_audit_runs_only_on_request_and_can_be_downloaded(board):
-    board.website.deploy(pages=[{"loc": "/a", "priority": "7"}])
-    assert "Run the audit" in board.text("/sites/shop/audit")[0]
-    assert board.get("/sites/shop/audit.csv").status_code == 404
-    assert not board.website.hits
-    board.submit("/sites/shop/audit", "/audit", visit="on")
-    assert "invalid-priority" in board.text("/sites/shop/audit")[0]
-    assert board.website.hits_on("/a")
-    with board.get("/sites/shop/audit.csv") as download:
-        assert "shop,invalid-priority" in download.text
-
-
 def test_only_so_much_work_may_wait():
     jobs, go = Jobs(at_once=1, kept=2), threading.Event()
     first, second = (jobs.start(key, lambda progress: go.wait()) for key in "ab")

@@ -16,6 +16,7 @@ from sitemon.store import browse
 from sitemon.web import params
 from sitemon.web.clients import for_clients
 from sitemon.web.jobs import Job
+from sitemon.web.listings import check_of
 from sitemon.web.params import Paging
 from sitemon.web.state import dashboard
 from sitemon.web.views.problems import link, listing_of, wanted_of
@@ -62,9 +63,8 @@ def changes(name: str) -> Response:
     if kinds:
         result = filtered(result, result.changes, result.summary)
     edits = map(edit_json, edited_pages(result) if paging.page == 1 else ())
-    response = jsonify(
-        [result_json(result, 0) | {"changes": [*map(change_json, rows)], "page_changes": [*edits]}]
-    )
+    found = [change_json(row) | ({"check": check_of(row)} if query.shows_all else {}) for row in rows]
+    response = jsonify([result_json(result, 0) | {"changes": found, "page_changes": [*edits]}])
     return _paged(
         response,
         paging,

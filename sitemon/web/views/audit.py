@@ -1,65 +1,84 @@
-"""An audit of a site, run on request and kept until the next."""
+"""An audit of a site, run on request and stored until the next."""
 
+import gzip
 import io
-import tempfile
 from functools import partial
 
-from flask import Blueprint, redirect, request, send_file, url_for
-from werkzeug.exceptions import NotFound
+from flask import Blueprint, flash, redirect, request, url_for
+from werkzeug.exceptions import Conflict, NotFound
 from werkzeug.wrappers import Response
 
 from sitemon.app import Sitemon
+from sitemon.model.result import SiteStatus
 from sitemon.progress import Progress
 from sitemon.report.audit import audit_view
 from sitemon.report.audit_formats import write_audits
+from sitemon.store import audits, sites
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import file_stem, render
-from sitemon.web.state import Audited, dashboard
+from sitemon.web.state import dashboard
 
 routes = Blueprint("audit", __name__)
-
-_VISITS = 100
 
 
 @routes.get("/sites/<site:name>/audit")
 @for_clients
 def audit(name: str) -> Response:
     board = dashboard()
-    status, job = board.status(name), board.audits.get(name)
+    # Asked before the store is, or an audit that ends in between would show neither progress nor result.
+    job = board.audits.get(name)
     running = job if job and job.is_running else None
+    status, stored = board.status(name), audits.load(board.db, name)
     return render(
         "audit.html",
         name=name,
         has_checks=status.last_check is not None,
         running=running,
         failure=job and not is_by_link() and job.error,
-        view=audit_view(job.value.audit, board.config.zone) if job and job.value else None,
-        visits=_VISITS,
+        view=stored and audit_view(stored.audit, board.config.zone),
+        can_run=board.config.site_stored_as(name, status.url) is not None,
+        can_visit=board.can_visit(status),
+        with_visits=stored is None or stored.with_visits,
     )
 
 
 @routes.post("/sites/<site:name>/audit")
 def start(name: str) -> Response:
     board = dashboard()
-    url = board.status(name).url
-    site = name if board.config.has_site(name) else url
-    board.audits.start(name, partial(_run, board.app, site, _VISITS if "visit" in request.form else 0))
+    status = board.status(name)
+    if board.config.site_stored_as(name, status.url) is None:
+        raise Conflict(f"{name} is no longer in the config. Add it again to audit it.")
+    with_visits = "visit" in request.form or not board.can_visit(status)  # then the config decides
+    board.audits.start(name, partial(_run, board.app, status, with_visits))
     return redirect(url_for(".audit", name=name), 303)
 
 
-def _run(app: Sitemon, site: str, visits: int, progress: Progress) -> Audited:
-    return Audited(app.audit(site, probe=visits, progress=progress).data)
+@routes.post("/sites/<site:name>/cancel-audit")
+def cancel(name: str) -> Response:
+    if (job := dashboard().audits.get(name)) and job.is_running:
+        job.cancel()
+        flash("The audit was cancelled.")
+    return redirect(url_for(".audit", name=name), 303)
+
+
+def _run(app: Sitemon, status: SiteStatus, with_visits: bool, progress: Progress) -> None:
+    name = status.site
+    sites.add(app.db, name, status.url)
+    target = name if app.config.has_site(name) else status.url
+    found = app.audit(target, probe=None if with_visits else 0, progress=progress).data
+    cases = io.BytesIO()
+    with gzip.open(cases, "wt", encoding="utf-8-sig", newline="") as text:
+        write_audits([found], "csv", text, app.config.zone)
+    progress("storing")  # the last chance to cancel
+    audits.save(app.db, name, audits.StoredAudit(found, with_visits), cases.getvalue())
 
 
 @routes.get("/sites/<site:name>/audit.csv")
 @for_clients
 def download(name: str) -> Response:
-    job = dashboard().audits.get(name)
-    if job is None or job.value is None:
-        raise NotFound("There is no finished audit of this site. Run one first.")
-    file = tempfile.TemporaryFile()  # noqa: SIM115  # the response closes it
-    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-    with job.value.reading:
-        write_audits([job.value.audit], "csv", text, dashboard().config.zone)
-    text.detach().seek(0)
-    return send_file(file, "text/csv", as_attachment=True, download_name=f"{file_stem(name)}-audit.csv")
+    board = dashboard()
+    if (cases := audits.cases(board.db, board.status(name).site)) is None:
+        raise NotFound("There is no finished audit of this site.")
+    pieces = iter(partial(gzip.GzipFile(fileobj=io.BytesIO(cases)).read, 65_536), b"")
+    attachment = f'attachment; filename="{file_stem(name)}-audit.csv"'
+    return Response(pieces, mimetype="text/csv", headers={"Content-Disposition": attachment})

@@ -9,6 +9,7 @@ from typing import Any
 
 from flask import Blueprint, Response, request
 
+from sitemon.diff.changes import SECTIONS_KEPT
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import AlertState
 from sitemon.model.change import Change, Kind, Verdict
@@ -20,21 +21,24 @@ from sitemon.report.lists import Limits, row_of
 from sitemon.report.view import AlertView, View, alert_view, view_of
 from sitemon.report.words import KINDS, Badge, Tone
 from sitemon.spool import batched
-from sitemon.store import checks
+from sitemon.store import checks, events
 from sitemon.store.alerts import find as find_alert
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.clients import for_clients
 from sitemon.web.jobs import Job
-from sitemon.web.listings import ChangeList, Query
+from sitemon.web.listings import ChangeList, Query, check_of
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
-from sitemon.web.timeline import line_of
+from sitemon.web.timeline import line_of, note_on
 
 routes = Blueprint("changes", __name__)
 
 ROWS_A_PAGE = 50
 _CLOSED = Badge(Tone.NEUTRAL, "Past alert")
+_FILTERS = ("kind", "section", "q", "show")
+# Without a filter, a restamp is one line.
+_UNASKED: list[Kind] = [kind for kind in KINDS if kind is not Kind.RESTAMPED]
 _LIMITS = Limits(rows=12, width=500)
 
 
@@ -54,8 +58,27 @@ def changes(name: str) -> Response:
         return _waiting(listing, site, query, kinds)
     view = _view(whole.result)
     part = view if listing is whole else _view(listing.result)
-    frame = _frame(site, query, kinds)
-    return render("changes.html", **frame, **_heading(whole.result, view), **_list(listing, part, kinds))
+    is_narrowed = bool(kinds or query.section or query.text)
+    return render(
+        "changes.html",
+        is_narrowed=is_narrowed,
+        **_frame(site, query, kinds),
+        **_heading(site, query, whole.result, view),
+        **_list(listing, part, kinds or (list(KINDS) if is_narrowed else _UNASKED)),
+    )
+
+
+@routes.errorhandler(params.BadSpan)
+def _keep_the_form(error: params.BadSpan) -> Response:
+    site = dashboard().stored((request.view_args or {})["name"])
+    filters = {name: params.text(name) for name in _FILTERS if params.text(name)}
+    form = _span_form(site, params.text("from"), params.text("to"), filters)
+    return render("changes_mistake.html", 400, mistake=str(error), **form)
+
+
+def _span_form(site: StoredSite, start: object, end: object, filters: dict[str, str]) -> dict[str, Any]:
+    checks_kept = {"first_check": checks.first_check(dashboard().db, site), "last_check": site.last_check}
+    return {"name": site.name, "start": start, "end": end, "filters": filters, **checks_kept}
 
 
 @routes.get("/sites/<site:name>/edits")
@@ -80,12 +103,12 @@ def _waiting(job: Job[ChangeList], site: StoredSite, query: Query, kinds: list[K
 
 
 def _frame(site: StoredSite, query: Query, kinds: list[Kind]) -> dict[str, Any]:
+    values = (",".join(kinds), query.section, query.text, "all" if query.shows_all else "")
+    filters = {name: value for name, value in zip(_FILTERS, values, strict=True) if value}
     return {
-        "name": site.name,
+        **_span_form(site, query.first, query.last, filters),
         "query": query,
         "kinds": kinds,
-        "first_check": checks.first_check(dashboard().db, site),
-        "last_check": site.last_check,
         "link": partial(params.link, ".changes", site, query, kinds),
         "edits_link": partial(params.link, ".edits", site, query, []),
         "csv_link": params.link(".download", site, query, kinds),
@@ -108,17 +131,23 @@ def _view(result: Result) -> View:
     return view_of(replace(result, changes=_KindsWithRedirects(result)), dashboard().config.zone, _LIMITS)
 
 
-def _heading(result: Result, view: View) -> dict[str, Any]:
+def _heading(site: StoredSite, query: Query, result: Result, view: View) -> dict[str, Any]:
     status = dashboard().status(result.site)
     line, alerts = line_of(result), _alerts(result, status)
     if alerts and alerts[0][1].badge == _CLOSED:
         line = line._replace(badge=_CLOSED)
+    numbers = range(query.first + 1, query.last + 1)
+    jumps = events.unreported(dashboard().db, site, numbers).values()
+    unreported = events.Unreported(sum(one.joined for one in jumps), sum(one.left for one in jumps))
+    if query.shows_all:
+        view = replace(view, occasion=view.occasion.replace("Net changes", "Everything that happened", 1))
     return {
         "view": view,
-        "line": line,
+        "line": line._replace(note=note_on(unreported)),
         "alerts": alerts,
         "visits_left": status.visits_left,
-        "sections": result.summary.sections,
+        "sections": list(result.summary.sections),
+        "has_more_sections": len(result.summary.sections) >= SECTIONS_KEPT,
     }
 
 
@@ -138,16 +167,14 @@ def _alerts(result: Result, status: SiteStatus) -> list[tuple[int, AlertView]]:
     return views
 
 
-def _list(listing: ChangeList, view: View, kinds: list[Kind]) -> dict[str, Any]:
-    # A restamp is one line, unless it is asked for.
-    listed = kinds or [kind for kind in KINDS if kind is not Kind.RESTAMPED]
+def _list(listing: ChangeList, view: View, listed: list[Kind]) -> dict[str, Any]:
     paging = params.paging(listing.count(listed), ROWS_A_PAGE)
     found = listing.rows(listed, paging.start, paging.size)
     return {
         "groups": {group.kind: group for group in view.groups},
         "edits": view.edits,
         "rows": [
-            (kind, [(change.key, row_of(change, _LIMITS)) for change in group])
+            (kind, [(change.key, row_of(change, _LIMITS), check_of(change)) for change in group])
             for kind, group in groupby(found, lambda change: change.kind)
         ],
         "paging": paging,
@@ -164,19 +191,21 @@ def download(name: str) -> Response:
     if isinstance(listing, Job):
         return _waiting(listing, site, query, kinds)
     attachment = f'attachment; filename="{file_stem(name)}-{query.first}-{query.last}.csv"'
-    lines = _csv(listing.result, kinds)
+    lines = _csv(listing.result, kinds, query.shows_all)
     return Response(lines, mimetype="text/csv", headers={"Content-Disposition": attachment})
 
 
-def _csv(result: Result, kinds: list[Kind]) -> Iterator[str]:
-    def table(rows: list[tuple[str | None, ...]]) -> str:
+def _csv(result: Result, kinds: list[Kind], with_checks: bool) -> Iterator[str]:
+    columns = ("site", *CHANGE_COLUMNS, *["check"] * with_checks)
+
+    def table(rows: list[tuple[object, ...]]) -> str:
         out = io.StringIO()
-        write_table(("site", *CHANGE_COLUMNS), rows, out)
+        write_table(columns, (row[: len(columns)] for row in rows), out)
         return out.getvalue()
 
     heading = table([])
     yield "\ufeff" + heading  # or Excel takes it for a legacy encoding
-    changed = map(change_cells, all_changes(result, kinds or list(KINDS)))
-    edited = map(edit_cells, () if kinds else edited_pages(result))
+    changed = ((*change_cells(one), check_of(one)) for one in all_changes(result, kinds or list(KINDS)))
+    edited = ((*edit_cells(one), None) for one in (() if kinds else edited_pages(result)))
     for batch in batched(chain(changed, edited), 1_000):
         yield table([(result.site, *cells) for cells in batch]).removeprefix(heading)

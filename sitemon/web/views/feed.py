@@ -5,12 +5,10 @@ from functools import partial
 
 from flask import Blueprint, Response, request
 
-from sitemon.model.alert import AlertState
-from sitemon.model.result import Result
 from sitemon.report.lists import Limits, row_of
 from sitemon.report.words import KINDS, ROUTINE_KINDS, timestamp
-from sitemon.store import browse, changes
-from sitemon.store.sites import find_site
+from sitemon.store import changes, events
+from sitemon.store.sites import find_site, first_name
 from sitemon.web.clients import for_clients
 from sitemon.web.listings import ChangeList
 from sitemon.web.rendering import render
@@ -19,7 +17,7 @@ from sitemon.web.timeline import line_of
 
 routes = Blueprint("feed", __name__)
 
-_ENTRIES, _CHECKS_SEARCHED, _ROWS = 20, 100, 5
+_ENTRIES, _ROWS = 20, 5
 _LIMITS = Limits(_ROWS, width=500)
 _NOTABLE = [kind for kind in KINDS if kind not in ROUTINE_KINDS]
 
@@ -31,12 +29,11 @@ def feed(name: str) -> Response:
     status, site = board.status(name), find_site(board.db, name)
     entries = []
     if site:
-        results = browse.results(board.db, site, site.last_check, _CHECKS_SEARCHED, eventful=True)
-        for result in [*filter(_is_news, results)][:_ENTRIES]:
+        for result in events.with_news(board.db, site, _NOTABLE, _ENTRIES):
             listing = ChangeList(result, partial(changes.of_kind, board.db, site, result.check or 0))
             rows = [(change.kind, row_of(change, _LIMITS)) for change in listing.rows(_NOTABLE, 0, _ROWS)]
             entries.append((line_of(result), rows, listing.count(_NOTABLE) - len(rows)))
-    base_url = board.access.base_url
+    base_url, lasting_name = board.access.base_url, first_name(board.db, name)
     response = render(
         "feed.xml",
         name=name,
@@ -45,12 +42,7 @@ def feed(name: str) -> Response:
         updated=entries[0][0].result.at if entries else board.clock.now(),
         origin=base_url.removesuffix(board.access.prefix) if base_url else request.host_url.rstrip("/"),
         timestamp=timestamp,
-        urn=lambda *parts: uuid.uuid5(uuid.NAMESPACE_URL, ascii(("sitemon", name, *parts))).urn,
+        urn=lambda *parts: uuid.uuid5(uuid.NAMESPACE_URL, ascii(("sitemon", lasting_name, *parts))).urn,
     )
     response.mimetype = "application/atom+xml"
     return response
-
-
-def _is_news(result: Result) -> bool:
-    has_alert = any(alert.state is not AlertState.OPEN for alert in result.alerts)
-    return has_alert or result.baseline or any(map(result.summary.count, _NOTABLE))

@@ -1,5 +1,6 @@
 """One page's life, and finding a page by part of its address."""
 
+import re
 from typing import Any
 
 from flask import Blueprint, Response
@@ -17,7 +18,7 @@ from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading
 from sitemon.report.words import Badge, Tone
-from sitemon.store import browse, visits
+from sitemon.store import browse, checks, visits
 from sitemon.store.fix_list import open_among
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
@@ -28,6 +29,7 @@ from sitemon.web.state import dashboard
 routes = Blueprint("page", __name__)
 
 _ROWS = 50
+_IS_TRACKING = re.compile(r"(utm_\w+|\w*clid|[gw]braid|srsltid|mc_[ce]id|_ga|_gl)=", re.IGNORECASE).match
 
 
 @routes.get("/sites/<site:name>/page")
@@ -36,11 +38,15 @@ def page(name: str) -> Response:
     """The address is only looked up, never fetched."""
     board = dashboard()
     site, wanted = board.stored(name), params.address("url")
-    key = page_key(wanted) or (page_key(resolve(site.url, wanted) or "") if wanted[:1] == "/" else None)
-    if key and (found := browse.find_page(board.db, site, key)):
-        return _life(site, found)
-    part = (wanted.partition("://")[2] or wanted).rstrip("/")
-    matches = browse.search_pages(board.db, site, part, _ROWS + 1) if wanted else []
+    cleaned = _without_tracking(wanted)
+    for address in (wanted, cleaned):
+        key = page_key((resolve(site.url, address) or "") if address[:1] == "/" else address)
+        if key and (found := browse.find_page(board.db, site, key)):
+            return _life(site, found)
+    part = cleaned.partition("://")[2] or cleaned
+    parts = dict.fromkeys(text.rstrip("/") for text in (part, part.partition("?")[0]) if text)
+    searches = (browse.search_pages(board.db, site, text, _ROWS + 1) for text in parts)
+    matches = next(filter(None, searches), list[StoredPage]())
     return render(
         "find.html",
         404 if wanted and not matches else 200,
@@ -52,9 +58,18 @@ def page(name: str) -> Response:
     )
 
 
+def _without_tracking(address: str) -> str:
+    """As the site would list an address that was copied from a browser or a campaign."""
+    path, _, query = address.partition("#")[0].partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not _IS_TRACKING(pair))
+    return f"{path}?{kept}" if kept else path
+
+
 def _life(site: StoredSite, page: StoredPage) -> Response:
     db = dashboard().db
     first, steps = page_history(db, site, page.key)
+    was_added_then = bool(steps) and (steps[0][0].number, steps[0][1].kind) == (first.number, Kind.ADDED)
+    is_pruned = 1 < first.number == checks.first_check(db, site) and not was_added_then
     steps.reverse()
     edits = visits.edits_of_page(db, page.id)
     diffs = {check: edit_row(PageChange(page.url, fields)).diffs for check, fields in edits.items() if fields}
@@ -76,6 +91,9 @@ def _life(site: StoredSite, page: StoredPage) -> Response:
         details=unpack(page.details),
         file=browse.file_address(db, site, page.file) if page.file else None,
         first=None if steps and steps[-1][0].number == first.number else first,
+        is_pruned=is_pruned,
+        oldest=first,
+        is_competitor=dashboard().config.role_of(site.name) == "competitor",
         events=events[paging.start : paging.stop],
         paging=paging,
         visit=visit,

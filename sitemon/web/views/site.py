@@ -20,14 +20,14 @@ from sitemon.report.status import status_views
 from sitemon.report.view import failure_line
 from sitemon.report.visits import visits_line
 from sitemon.report.words import alert_badge
-from sitemon.store import alerts, browse, checks, sites
+from sitemon.store import alerts, browse, checks, events, sites
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.jobs import Job
 from sitemon.web.rendering import readable, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
-from sitemon.web.timeline import line_of
+from sitemon.web.timeline import lines_of, what_happened
 from sitemon.web.views.problems import fingerprint
 
 routes = Blueprint("site", __name__)
@@ -61,10 +61,13 @@ def site(name: str) -> Response:
     status, period = board.status(name), params.text("period") or "30d"
     if period not in PERIODS:
         raise UsageError(f"`period` must be one of {', '.join(PERIODS)}.")
+    view = status_views([status], board.config.zone)[0]
+    if status.role == "competitor":  # nobody here can mend its site
+        view = replace(view, alerts=tuple(replace(alert, advice="") for alert in view.alerts))
     return render(
         "site.html",
         name=name,
-        view=status_views([status], board.config.zone)[0],
+        view=view,
         running=running,
         failure=None if is_by_link() else board.checker.failure(status),
         can_check=board.config.has_site(name) or board.config.site_stored_as(name, status.url) is not None,
@@ -82,12 +85,11 @@ def _history(site: StoredSite, status: SiteStatus, days: int | None) -> dict[str
     first = start or checks.first_check(board.db, site)
     course = browse.course(board.db, site, first, _CHART_STRETCHES)
     records, file_count = browse.file_records(board.db, site, 0, _FILES)
-    events = browse.results(board.db, site, site.last_check, _EVENTS, eventful=True)
     largest, section_count = browse.sections(board.db, site, _SECTIONS)
     values = {
         "chart": chart_of(course, board.config.zone),
         "first": course[0],
-        "events": [line_of(result) for result in events],
+        "events": what_happened(board.db, site, _EVENTS, (alert.opened_in for alert in status.alerts)),
         "files": _files(records, status),
         "file_count": file_count,
         "section_count": section_count,
@@ -95,7 +97,7 @@ def _history(site: StoredSite, status: SiteStatus, days: int | None) -> dict[str
             (record.closed_at, alert := alerts.as_it_stands(site.name, record), alert_badge(alert))
             for record in browse.closed_alerts(board.db, site, _CLOSED_ALERTS)
         ],
-        "visited": visits_line(*browse.results(board.db, site, site.last_check, 1, eventful=False)),
+        "visited": visits_line(*events.latest(board.db, site, site.last_check, 1)),
         "health": browse.health(board.db, site, largest, _SECTIONS // 2),
         "health_chart": _health_chart(site, first),
     }
@@ -145,8 +147,8 @@ def timeline(name: str) -> Response:
     board = dashboard()
     site = board.stored(name)
     paging = params.paging(site.last_check - checks.first_check(board.db, site) + 1, _ROWS_A_PAGE)
-    results = browse.results(board.db, site, site.last_check - paging.start, paging.size, eventful=False)
-    return render("checks.html", name=name, lines=[*map(line_of, results)], paging=paging)
+    results = events.latest(board.db, site, site.last_check - paging.start, paging.size)
+    return render("checks.html", name=name, lines=lines_of(board.db, site, results), paging=paging)
 
 
 @routes.get("/sites/<site:name>/files")
