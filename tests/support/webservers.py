@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 _PROGRAMS = {"nginx": "nginx", "apache": "apache2", "htaccess": "apache2"}
-_NGINX = """
+NGINX = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
     access_log off;
@@ -42,32 +42,46 @@ Include {folder}/rules.conf
 """
 
 
+def program(name, packages=None):
+    """Its path. Without it the test is skipped."""
+    if not (path := shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")):
+        give_up = pytest.fail if os.environ.get("REQUIRE_SERVERS") else pytest.skip
+        give_up(f"needs {name} (Debian: apt-get install {packages or name})")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+@contextmanager
+def running(command, port):
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as server:
+        try:
+            _wait_for(server, port)
+            yield
+        finally:
+            server.kill()
+
+
 @contextmanager
 def serving(kind, rules, files=()):
     """Yields a function from a path to its status and Location. `htaccess` is Apache with the rules there."""
-    program = shutil.which(_PROGRAMS[kind], path=f"{os.environ['PATH']}:/usr/sbin")
-    if not program:
-        give_up = pytest.fail if os.environ.get("REQUIRE_SERVERS") else pytest.skip
-        give_up("needs nginx and Apache (Debian: apt-get install nginx-light apache2)")
+    server = program(_PROGRAMS[kind], "nginx-light apache2")
     with tempfile.TemporaryDirectory(prefix="sitemon-server-") as name:
         folder = Path(name)
         folder.chmod(0o755)  # Apache does not serve as root
         content = {"rules.conf": "", "site/.htaccess": ""} | {f"site{path}": "a page" for path in files}
         content["site/.htaccess" if kind == "htaccess" else "rules.conf"] = rules
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        content["server.conf"] = (_NGINX if kind == "nginx" else _APACHE).format(port=port, folder=folder)
+        port = free_port()
+        content["server.conf"] = (NGINX if kind == "nginx" else _APACHE).format(port=port, folder=folder)
         for path, text in content.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(text)
         options = ["-p", folder, "-e", "error.log", "-c"] if kind == "nginx" else ["-d", folder, "-X", "-f"]
-        command = [program, *options, folder / "server.conf"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as server:
-            try:
-                _wait_for(server, port)
-                yield lambda path: _ask(port, path)
-            finally:
-                server.kill()
+        with running([server, *options, folder / "server.conf"], port):
+            yield lambda path: _ask(port, path)
 
 
 def _wait_for(server, port):
