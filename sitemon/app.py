@@ -4,13 +4,10 @@ Each method imports what it needs, so that `compare` loads no database and `stat
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from datetime import timedelta
 from functools import cached_property, partial
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -22,10 +19,8 @@ from sitemon.config.settings import Site
 from sitemon.model.alert import Rule
 from sitemon.model.entry import Entry
 from sitemon.model.errors import SitemonError, UsageError
-from sitemon.model.message import Message
-from sitemon.model.result import Result, Waiting
+from sitemon.model.result import Waiting
 from sitemon.progress import Progress, no_progress
-from sitemon.report.words import log_line
 from sitemon.results import (
     Acknowledged,
     AuditResult,
@@ -41,11 +36,10 @@ from sitemon.results import (
     StatusResult,
     VerifyResult,
 )
-from sitemon.turns import OUT_OF_MEMORY, Turns, both
 
 if TYPE_CHECKING:
+    from sitemon.checking import Checking
     from sitemon.diff.selection import Words
-    from sitemon.fetch.limits import Budget
     from sitemon.history import When
     from sitemon.migration.sides import Past
     from sitemon.model.problem import ImportedClicks
@@ -54,8 +48,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-FOLLOW_UP_TIME = timedelta(minutes=10)  # that `check` waits for visits after it has stored a site
-_NO_OUTPUT = logging.NullHandler()
+# Otherwise a program that sets up no logging gets warnings on stderr.
+logging.getLogger("sitemon").addHandler(logging.NullHandler())
 
 
 class Sitemon:
@@ -64,8 +58,6 @@ class Sitemon:
     def __init__(self, config: str | PathLike[str] | None = None, *, clock: Clock | None = None) -> None:
         self.live = LiveConfig(load_config(None if config is None else Path(config)))
         self.clock = clock or Clock()
-        self._protect_tested: set[tuple[str, tuple[str, ...] | None]] = set()
-        log.addHandler(_NO_OUTPUT)  # or a program that sets up no logging gets warnings on stderr
 
     @property
     def config(self) -> Config:
@@ -77,11 +69,20 @@ class Sitemon:
         from sitemon.store.database import open_database
 
         db = open_database(self.config.database)
-        with _collecting([]):  # a database that can only be read is still of use
+        try:
             follow_renames(db, self.live)
+        except SitemonError as error:  # a database that can only be read is still of use
+            log.error("%s", error)
         return db
 
+    @cached_property
+    def checking(self) -> "Checking":
+        from sitemon.checking import Checking
+
+        return Checking(self.db, self.live, self.clock)
+
     def close(self) -> None:
+        vars(self).pop("checking", None)
         if db := vars(self).pop("db", None):
             db.close()
 
@@ -107,123 +108,8 @@ class Sitemon:
         progress_of: Callable[[str], AbstractContextManager[Progress]] = lambda _: nullcontext(no_progress),
     ) -> Round:
         """Check these sites, or all, side by side. One site's failure does not stop the others."""
-        from sitemon.fetch.limits import Budget
-
-        chosen, done = self._sites_to_check(sites), Round()
-        unfinished, turns = {site.name for site in chosen}, Turns(self.config.parallel_checks)
-
-        def send_now(_: Collection[str] = ()) -> None:
-            self.deliver(due_only=True)
-
-        def send_early(_: Collection[str]) -> None:
-            if len(unfinished) > 1:  # a slow site must not hold up this one's alert
-                send_now()
-
-        def check(site: Site) -> None:
-            with _collecting(done.errors), turns.take() as turn, progress_of(site.name) as shown:
-                results[site.name] = self.run_check(site, both(turn, shown), send=send_early)
-                done.errors += results[site.name].errors
-            unfinished.remove(site.name)
-            with _collecting(done.errors):
-                if site.name in results and self.has_visits_left(site.name):
-                    send_now()
-                    follow_ups.append(pool.submit(follow_up, site))  # behind every site's check
-
-        def follow_up(site: Site) -> None:
-            result, budget = results[site.name], Budget(self.clock, FOLLOW_UP_TIME)
-            with _collecting(done.errors), turns.take() as turn, progress_of(site.name) as shown:
-                later = self.follow_up(site, budget, both(turn, shown), send=send_now)
-                if later and later.data.check == result.data.check:
-                    data = replace(later.data, files=result.data.files)
-                    results[site.name] = replace(result, data=data, report=later.report)
-
-        results, follow_ups = dict[str, CheckResult](), list[Future[None]]()
-        pool = ThreadPoolExecutor(turns.threads, "check")
-        for job in chain([pool.submit(check, site) for site in chosen], follow_ups):
-            job.result()
-        done.results += (results[site.name] for site in chosen if site.name in results)
-        pool.shutdown()  # not by `with`, which would make Ctrl-C wait for the checks
-        with _collecting(done.errors):
-            done.waiting = self.deliver()
-        if done.results:
-            done.index, errors = self.end_round(heartbeat=len(done.results) == len(chosen))
-            done.errors += errors
-        return done
-
-    def run_check(
-        self,
-        site: Site,
-        progress: Progress = no_progress,
-        *,
-        send: Callable[[Collection[str]], None] = lambda channels: None,
-        before_commit: Callable[[], None] = lambda: None,
-        write_report: bool = True,
-    ) -> CheckResult:
-        """One check and the steps that follow each, whoever starts it. Raises only if nothing was stored.
-
-        `send` is told which channels have new messages. `before_commit` may raise to drop the check.
-        """
-        from sitemon.monitor import check_site
-        from sitemon.notify.routing import messages_for
-        from sitemon.renames import prepare_check
-
-        config, messages = self.config, list[Message]()
-
-        def route(result: Result) -> list[Message]:
-            before_commit()
-            messages[:] = messages_for(result, config, first_name)
-            return messages
-
-        site.require_secrets()
-        first_name = prepare_check(self.db, self.live, site)
-        result = check_site(self.db, site, self.clock, route, progress)
-        log.log(logging.INFO if result.complete else logging.WARNING, "%s", log_line(result))
-        report, warnings, errors = None, list[str](), list[str]()
-        if messages:
-            with _collecting(errors):
-                send({message.channel for message in messages})
-        if write_report:
-            with _collecting(errors):
-                report = self._write_reports(result)
-        with _collecting(errors):
-            warnings += self._test_protect(site, result)
-        return CheckResult(result, report, tuple(warnings), tuple(errors))
-
-    def has_visits_left(self, name: str) -> bool:
-        from sitemon.store.sites import with_visits_left
-
-        return name in with_visits_left(self.db)
-
-    def follow_up(
-        self,
-        site: Site,
-        budget: "Budget",
-        progress: Progress = no_progress,
-        *,
-        send: Callable[[Collection[str]], None] = lambda channels: None,
-        write_report: bool = True,
-        is_recheck: bool = False,
-    ) -> CheckResult | None:
-        """Make the visits that the site's last check left, until the budget ends or is cancelled.
-
-        Returns that check as it stands afterwards, or None if there was nothing to do here.
-        """
-        from sitemon import monitor
-        from sitemon.notify.routing import messages_for
-        from sitemon.store.checks import load_result
-        from sitemon.store.sites import first_name
-
-        config, last = self.config, None
-        site.require_secrets()
-        route = partial(messages_for, config=config, first_name=first_name(self.db, site.name))
-        for last in monitor.follow_up(self.db, site, self.clock, route, budget, progress, is_recheck):
-            if last.has_news:
-                log.info("%s", log_line(last))
-                send({message.channel for message in route(last)})
-        if last is None or last.check is None:
-            return None
-        result = load_result(self.db, self.stored(site.name), last.check)
-        return CheckResult(result, self._write_reports(result) if write_report else None)
+        chosen = self._sites_to_check(sites)
+        return self.checking.check_all(chosen, progress_of)
 
     def recheck(self, site: str, progress: Progress = no_progress) -> None:
         """Visit all of a site's open problems now, and update its alerts as a check would."""
@@ -237,34 +123,14 @@ class Sitemon:
         if not settings.probe:
             raise UsageError(f"{stored.name} has `probe = 0`, so its pages are not visited.")
         begin_recheck(self.db, stored)
-        self.follow_up(settings, Budget(self.clock), progress, is_recheck=True)
+        self.checking.follow_up(settings, Budget(self.clock), progress, is_recheck=True)
         self.deliver()
-
-    def end_round(self, *, write_index: bool = True, heartbeat: bool = True) -> tuple[Path | None, list[str]]:
-        """The steps that follow a batch of checks. Returns the index of reports, and what went wrong."""
-        from sitemon.notify.heartbeat import beat
-        from sitemon.report.folder import save_index
-
-        config, index, errors = self.config, None, list[str]()
-        if write_index:
-            with _collecting(errors):
-                index = save_index(config.report_dir, [site.data for site in self.status()], config.zone)
-        with _collecting(errors):
-            if heartbeat and (problem := beat(config)):
-                raise SitemonError(f"heartbeat: {problem}")
-        return index, errors
 
     def deliver(
         self, channel: str | None = None, *, due_only: bool = False, stop: Event | None = None
     ) -> list[Waiting]:
         """Send the messages that wait, for one channel or all, and return those that still do."""
-        from sitemon.notify.sender import deliver
-
-        channels = None if channel is None else [channel]
-        waiting = deliver(self.db, self.config, self.clock, due_only=due_only, channels=channels, stop=stop)
-        if failed := next((message for message in waiting if message.error), None):
-            log.warning("%d waiting for %s: %s", len(waiting), channel or "delivery", failed.error)
-        return waiting
+        return self.checking.deliver(channel, due_only=due_only, stop=stop)
 
     def _sites_to_check(self, words: Sequence[str]) -> list[Site]:
         from sitemon.store.sites import all_sites
@@ -282,27 +148,6 @@ class Sitemon:
             site.require_secrets()
         _ = config.channels, config.zone, config.report_dir, config.heartbeat, self.db
         return list(sites.values())
-
-    def _write_reports(self, result: Result) -> Path | None:
-        """The report of a check that has news, after those that a kill or a full disk left unwritten."""
-        from sitemon.report.folder import save_report, unwritten_reports
-        from sitemon.store.checks import load_result
-
-        folder, zone = self.config.report_dir, self.config.zone
-        for number in unwritten_reports(folder, result, zone):
-            save_report(folder, load_result(self.db, self.stored(result.site), number), zone)
-        return save_report(folder, result, zone) if result.has_news else None
-
-    def _test_protect(self, site: Site, result: Result) -> list[str]:
-        """Once for each value of `protect`, so that a service does not repeat the warning at every check."""
-        from sitemon.status import idle_protection
-
-        if not result.pages or (site.name, site.protect) in self._protect_tested:
-            return []
-        self._protect_tested.add((site.name, site.protect))
-        if warning := idle_protection(self.db, site, result):
-            log.warning("%s", warning)
-        return [warning] if warning else []
 
     def import_clicks(self, site: str, file: str | PathLike[str]) -> "ImportedClicks":
         """Store the clicks of each page from a Search Console export, in place of the last import."""
@@ -555,16 +400,3 @@ class Sitemon:
                 raise UsageError(f"The audit has no code {code!r}. {hint}")
         found = self.config.find_target(target)
         return AuditResult(audit_target(found, self.clock, probe=probe, skip=codes, progress=progress))
-
-
-@contextmanager
-def _collecting(errors: list[str]) -> Iterator[None]:
-    """Log and keep an expected failure, so that the next step still runs."""
-    try:
-        yield
-    except SitemonError as error:
-        log.error("%s", error)
-        errors.append(str(error))
-    except MemoryError:
-        log.error("%s", OUT_OF_MEMORY)
-        errors.append(OUT_OF_MEMORY)

@@ -66,7 +66,7 @@ def problems(
                 out.writelines(pieces(listing, chosen, app.clock.now(), app.config.zone))
         if app.config.role_of(stored.name) == "competitor":
             note(f"{stored.name} is a competitor: these raise no alert, and `status` does not count them.")
-        if app.has_visits_left(stored.name):
+        if app.checking.has_visits_left(stored.name):
             note("Visits are not finished, so the list may change. --recheck visits every page on it now.")
 
 

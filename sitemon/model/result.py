@@ -143,7 +143,7 @@ class Waiting:
     """A message that has not been delivered yet."""
 
     channel: str
-    site: str | None  # None for a digest
+    site: str | None  # None for a message about several sites
     created_at: datetime
     attempts: int
     next_try: datetime

@@ -167,7 +167,7 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
 
 
 def _undelivered(message: Waiting, zone: tzinfo) -> str:
-    what = f"{'message' if message.site else 'digest'} of {day_and_time(message.created_at, zone)}"
+    what = f"message of {day_and_time(message.created_at, zone)}"
     why = "not tried yet"
     if message.attempts:
         why = f"{message.error or 'failed'} ({counted(message.attempts, 'attempt')})"

@@ -34,7 +34,7 @@ class LocalWork:
         self._running.append(site.name)
         try:
             with self._follow_ups.paused_for_check(site.name):
-                self._app.run_check(site, progress)  # `poll` finds its messages in the outbox
+                self._app.checking.run_check(site, progress)  # `poll` finds its messages in the outbox
             self._round_began = self._round_began or time.monotonic()
         finally:
             self._running.remove(site.name)
@@ -47,11 +47,11 @@ class LocalWork:
         began = self._round_began
         if began and (not self._running or time.monotonic() - began > LONGEST_ROUND_SECONDS):
             self._round_began = None
-            if not self._start("end of round", self._app.end_round):
+            if not self._start("end of round", self._app.checking.end_round):
                 self._round_began = began
         elif self._index_is_stale:
             self._index_is_stale = False
-            if not self._start("end of round", partial(self._app.end_round, heartbeat=False)):
+            if not self._start("end of round", partial(self._app.checking.end_round, heartbeat=False)):
                 self._index_is_stale = True
         self._follow_ups.poll()
 
@@ -67,7 +67,7 @@ class LocalWork:
         self._stop.set()
 
     def _follow_up(self, site: Site, budget: Budget) -> None:
-        if self._app.follow_up(site, budget):
+        if self._app.checking.follow_up(site, budget):
             self._index_is_stale = True
 
     def _start(self, name: str, job: Callable[[], object]) -> bool:

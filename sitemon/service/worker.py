@@ -63,7 +63,7 @@ class Tasks:
         try:
             with self.follow_ups.paused_for_check(name):
                 # Workers share no folder, so they write no reports.
-                app.run_check(
+                app.checking.run_check(
                     config.site(name), progress, send=self._send, before_commit=still_ours, write_report=False
                 )
         except _TakenOver:
@@ -75,7 +75,7 @@ class Tasks:
         self._app.deliver(name, due_only=True, stop=self.stop_sending)
 
     def _follow_up(self, site: Site, budget: Budget) -> None:
-        self._app.follow_up(site, budget, send=self._send, write_report=False)
+        self._app.checking.follow_up(site, budget, send=self._send, write_report=False)
 
     def _send(self, channels: Collection[str]) -> None:
         enqueue(self._app.db, DELIVERY, channels)  # if this fails, `run` finds the messages in the outbox
@@ -225,4 +225,4 @@ class Worker:
             if is_time and self._tasks.has_checked.is_set():
                 self._tasks.has_checked.clear()
                 last_beat = time.monotonic()
-                await asyncio.to_thread(self._app.end_round, write_index=False)
+                await asyncio.to_thread(self._app.checking.end_round, write_index=False)

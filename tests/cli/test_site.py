@@ -64,7 +64,7 @@ def test_from_an_empty_folder_to_many_sites(sitemon, path):
 
 def test_a_rename_keeps_alerts_threads_messages_digests_and_reports(app, website, clock):
     website.deploy(pages=PAGES[:5])
-    app.run_check(app.config.site("shop"))
+    app.checking.run_check(app.config.site("shop"))
     queue_digest(app.db, app.config, "weekly", clock)
     reports = {file.name for file in (app.config.report_dir / "shop").iterdir()}
 
@@ -72,7 +72,7 @@ def test_a_rename_keeps_alerts_threads_messages_digests_and_reports(app, website
     assert {file.name for file in (app.config.report_dir / "store").iterdir()} == reports
     website.deploy(pages=PAGES)
     clock.time += timedelta(hours=1)
-    app.run_check(app.config.site("store"))
+    app.checking.run_check(app.config.site("store"))
     queue_digest(app.db, app.config, "weekly", clock)
     raised, resolved = (queued.message for queued in outbox.queued(app.db, "now"))
     assert resolved.follows == (raised.id,)
@@ -109,9 +109,9 @@ def test_checks_under_the_old_name_begin_no_second_history(app, path):
                 renamed.append(other.rename_site("shop", "store"))
 
     with pytest.raises(SitemonError, match="now called store"):
-        app.run_check(site, rename_meanwhile)
+        app.checking.run_check(site, rename_meanwhile)
     with pytest.raises(SitemonError, match="left the config"):
-        app.run_check(site)
+        app.checking.run_check(site)
     assert stored_names(app) == ["store"]
 
 

@@ -51,7 +51,7 @@ class Agency:
         """One after another, each followed by what a service would deliver."""
         for name in names:
             self.clock.advance(seconds=1)
-            self.app.run_check(self.app.config.site(name))
+            self.app.checking.run_check(self.app.config.site(name))
             self.wait(seconds=1)
 
     def wait(self, **duration):

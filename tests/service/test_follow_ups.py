@@ -69,7 +69,7 @@ def slowly(answer):
 def test_a_restart_finishes_the_visits_and_tells_what_they_found(
     app, sitemon, website, receiver, command, ending
 ):
-    app.run_check(app.config.site("shop"))
+    app.checking.run_check(app.config.site("shop"))
     app.deliver()
     website.routes |= dict.fromkeys(LOST, slowly(redirect(KEPT[0])))
     with sitemon.running(command) as first:
@@ -79,7 +79,9 @@ def test_a_restart_finishes_the_visits_and_tells_what_they_found(
     still_open = {problem.url for problem in app.problems("shop")}
     website.hits.clear()
     with sitemon.running(command):
-        eventually(lambda: states(receiver) == ["raised", "resolved"] and not app.has_visits_left("shop"))
+        eventually(
+            lambda: states(receiver) == ["raised", "resolved"] and not app.checking.has_visits_left("shop")
+        )
     assert {website.url(hit.path) for hit in website.hits if hit.path in LOST} == still_open != set()
     assert (list(app.problems("shop")), app.stored("shop").last_check) == ([], 2)
 
@@ -89,7 +91,9 @@ def test_check_now_goes_on_visiting_and_rewrites_the_report(app, website, receiv
     checker = Checker(app)
     checker.ask(app.config.site("shop"))
     with polling(checker):
-        eventually(lambda: states(receiver) == ["raised", "resolved"] and not app.has_visits_left("shop"))
+        eventually(
+            lambda: states(receiver) == ["raised", "resolved"] and not app.checking.has_visits_left("shop")
+        )
     assert [problem.url for problem in app.problems("shop")] == [website.url(LOST[7])]
     report = max(app.config.report_dir.glob("shop/*.html")).read_text()
     assert website.url(KEPT[0]) in report  # where the pages redirect to
@@ -97,9 +101,9 @@ def test_check_now_goes_on_visiting_and_rewrites_the_report(app, website, receiv
 
 def test_a_cancelled_budget_ends_the_batch_that_is_under_way(app, website):
     site, budget = app.config.site("shop"), Budget(app.clock)
-    app.run_check(site)
+    app.checking.run_check(site)
     website.routes |= dict.fromkeys(LOST, lambda handler: budget.cancel() or page(status=404))
-    app.follow_up(site, budget)
+    app.checking.follow_up(site, budget)
     assert 1 <= sum(hit.path in LOST for hit in website.hits) <= 4
     assert with_visits_left(app.db) == ["shop"]
 

@@ -42,7 +42,9 @@ class Board:
         if files:
             self.website.deploy(**files)
         self.clock.time += timedelta(hours=1)
-        return self.sitemon.run_check(self.live.config.find_site(site or self.name), write_report=False).data
+        return self.sitemon.checking.run_check(
+            self.live.config.find_site(site or self.name), write_report=False
+        ).data
 
     def accident(self):
         """Check 2 adds a post, and check 3 loses 60 of 100 products."""

@@ -1,0 +1,208 @@
+"""What surrounds a check, whoever starts it: its messages, its report, its follow-up visits."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from threading import Event
+
+from sitemon import monitor
+from sitemon.clock import Clock
+from sitemon.config.load import LiveConfig
+from sitemon.config.settings import Site
+from sitemon.fetch.limits import Budget
+from sitemon.history import stored_site
+from sitemon.model.errors import SitemonError
+from sitemon.model.message import Message
+from sitemon.model.result import Result, Waiting
+from sitemon.notify.heartbeat import beat
+from sitemon.notify.routing import messages_for
+from sitemon.notify.sender import deliver
+from sitemon.progress import Progress, no_progress
+from sitemon.renames import prepare_check
+from sitemon.report.folder import save_index, save_report, unwritten_reports
+from sitemon.report.words import log_line
+from sitemon.results import CheckResult, Round
+from sitemon.status import idle_protection, statuses
+from sitemon.store.checks import load_result
+from sitemon.store.database import Database
+from sitemon.store.sites import first_name, with_visits_left
+from sitemon.turns import OUT_OF_MEMORY, Turns, both
+
+log = logging.getLogger(__name__)
+
+FOLLOW_UP_TIME = timedelta(minutes=10)  # that `check` waits for visits after it has stored a site
+
+
+class Checking:
+    def __init__(self, db: Database, live: LiveConfig, clock: Clock) -> None:
+        self.db, self.live, self.clock = db, live, clock
+        self._protect_tested: set[tuple[str, tuple[str, ...] | None]] = set()
+
+    def check_all(
+        self, chosen: Sequence[Site], progress_of: Callable[[str], AbstractContextManager[Progress]]
+    ) -> Round:
+        """Check sites side by side, then make the visits that are left, deliver, and end the round."""
+        done = Round()
+        unfinished, turns = {site.name for site in chosen}, Turns(self.live.config.parallel_checks)
+
+        def send_now(_: Collection[str] = ()) -> None:
+            self.deliver(due_only=True)
+
+        def send_early(_: Collection[str]) -> None:
+            if len(unfinished) > 1:  # a slow site must not hold up this one's alert
+                send_now()
+
+        def check(site: Site) -> None:
+            with _collecting(done.errors), turns.take() as turn, progress_of(site.name) as shown:
+                results[site.name] = self.run_check(site, both(turn, shown), send=send_early)
+                done.errors += results[site.name].errors
+            unfinished.remove(site.name)
+            with _collecting(done.errors):
+                if site.name in results and self.has_visits_left(site.name):
+                    send_now()
+                    follow_ups.append(pool.submit(follow_up, site))  # behind every site's check
+
+        def follow_up(site: Site) -> None:
+            result, budget = results[site.name], Budget(self.clock, FOLLOW_UP_TIME)
+            with _collecting(done.errors), turns.take() as turn, progress_of(site.name) as shown:
+                later = self.follow_up(site, budget, both(turn, shown), send=send_now)
+                if later and later.data.check == result.data.check:
+                    data = replace(later.data, files=result.data.files)
+                    results[site.name] = replace(result, data=data, report=later.report)
+
+        results, follow_ups = dict[str, CheckResult](), list[Future[None]]()
+        pool = ThreadPoolExecutor(turns.threads, "check")
+        for job in chain([pool.submit(check, site) for site in chosen], follow_ups):
+            job.result()
+        done.results += (results[site.name] for site in chosen if site.name in results)
+        pool.shutdown()  # not by `with`, which would make Ctrl-C wait for the checks
+        with _collecting(done.errors):
+            done.waiting = self.deliver()
+        if done.results:
+            done.index, errors = self.end_round(heartbeat=len(done.results) == len(chosen))
+            done.errors += errors
+        return done
+
+    def run_check(
+        self,
+        site: Site,
+        progress: Progress = no_progress,
+        *,
+        send: Callable[[Collection[str]], None] = lambda channels: None,
+        before_commit: Callable[[], None] = lambda: None,
+        write_report: bool = True,
+    ) -> CheckResult:
+        """One check and the steps that follow each, whoever starts it. Raises only if nothing was stored.
+
+        `send` is told which channels have new messages. `before_commit` may raise to drop the check.
+        """
+        config, messages = self.live.config, list[Message]()
+
+        def route(result: Result) -> list[Message]:
+            before_commit()
+            messages[:] = messages_for(result, config, first)
+            return messages
+
+        site.require_secrets()
+        first = prepare_check(self.db, self.live, site)
+        result = monitor.check_site(self.db, site, self.clock, route, progress)
+        log.log(logging.INFO if result.complete else logging.WARNING, "%s", log_line(result))
+        report, warnings, errors = None, list[str](), list[str]()
+        if messages:
+            with _collecting(errors):
+                send({message.channel for message in messages})
+        if write_report:
+            with _collecting(errors):
+                report = self._write_reports(result)
+        with _collecting(errors):
+            warnings += self._test_protect(site, result)
+        return CheckResult(result, report, tuple(warnings), tuple(errors))
+
+    def has_visits_left(self, name: str) -> bool:
+        return name in with_visits_left(self.db)
+
+    def follow_up(
+        self,
+        site: Site,
+        budget: Budget,
+        progress: Progress = no_progress,
+        *,
+        send: Callable[[Collection[str]], None] = lambda channels: None,
+        write_report: bool = True,
+        is_recheck: bool = False,
+    ) -> CheckResult | None:
+        """Make the visits that the site's last check left, until the budget ends or is cancelled.
+
+        Returns that check as it stands afterwards, or None if there was nothing to do here.
+        """
+        config, last = self.live.config, None
+        site.require_secrets()
+        route = partial(messages_for, config=config, first_name=first_name(self.db, site.name))
+        for last in monitor.follow_up(self.db, site, self.clock, route, budget, progress, is_recheck):
+            if last.has_news:
+                log.info("%s", log_line(last))
+                send({message.channel for message in route(last)})
+        if last is None or last.check is None:
+            return None
+        result = load_result(self.db, stored_site(self.db, config, site.name), last.check)
+        return CheckResult(result, self._write_reports(result) if write_report else None)
+
+    def end_round(self, *, write_index: bool = True, heartbeat: bool = True) -> tuple[Path | None, list[str]]:
+        """The steps that follow a batch of checks. Returns the index of reports, and what went wrong."""
+        config, index, errors = self.live.config, None, list[str]()
+        if write_index:
+            with _collecting(errors):
+                index = save_index(
+                    config.report_dir, statuses(self.db, config, self.clock.now()), config.zone
+                )
+        with _collecting(errors):
+            if heartbeat and (problem := beat(config)):
+                raise SitemonError(f"heartbeat: {problem}")
+        return index, errors
+
+    def deliver(
+        self, channel: str | None = None, *, due_only: bool = False, stop: Event | None = None
+    ) -> list[Waiting]:
+        channels = None if channel is None else [channel]
+        waiting = deliver(
+            self.db, self.live.config, self.clock, due_only=due_only, channels=channels, stop=stop
+        )
+        if failed := next((message for message in waiting if message.error), None):
+            log.warning("%d waiting for %s: %s", len(waiting), channel or "delivery", failed.error)
+        return waiting
+
+    def _write_reports(self, result: Result) -> Path | None:
+        """The report of a check that has news, after those that a kill or a full disk left unwritten."""
+        config = self.live.config
+        folder, zone = config.report_dir, config.zone
+        for number in unwritten_reports(folder, result, zone):
+            save_report(folder, load_result(self.db, stored_site(self.db, config, result.site), number), zone)
+        return save_report(folder, result, zone) if result.has_news else None
+
+    def _test_protect(self, site: Site, result: Result) -> list[str]:
+        """Once for each value of `protect`, so that a service does not repeat the warning at every check."""
+        if not result.pages or (site.name, site.protect) in self._protect_tested:
+            return []
+        self._protect_tested.add((site.name, site.protect))
+        if warning := idle_protection(self.db, site, result):
+            log.warning("%s", warning)
+        return [warning] if warning else []
+
+
+@contextmanager
+def _collecting(errors: list[str]) -> Iterator[None]:
+    """Log and keep an expected failure, so that the next step still runs."""
+    try:
+        yield
+    except SitemonError as error:
+        log.error("%s", error)
+        errors.append(str(error))
+    except MemoryError:
+        log.error("%s", OUT_OF_MEMORY)
+        errors.append(OUT_OF_MEMORY)
