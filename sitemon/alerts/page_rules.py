@@ -38,6 +38,7 @@ class Problems:
     in_small_sections: int  # listed pages, if there are sweeps
     files: Mapping[int, Share]  # by number: each one's address and fate
     settings_edited: bool = False
+    visits_go_on: bool = False  # some of the open alerts' pages will be visited before the next check
 
     def assess(self, rule: Rule, alert: AlertRecord | None, last: AlertRecord | None) -> Assessment:
         if rule is Rule.PROTECTED:
@@ -79,11 +80,21 @@ class Problems:
             return Assessment(replace(self._facts(members), by_config=True), is_over=True)
         untold = [group for group in (*members, *joining) if not group.told and self._may_count(group)]
         is_enough = bool(self._enough_in_one_check(untold))
-        if is_enough and not alert.flapping and self._is_mended(members):
+        if is_enough and not alert.flapping and self._is_mended(members, self._pages):
             return Assessment(self._facts(members), is_over=True)  # the new loss gets an alert of its own
         is_news = any(group.check in self.touched for group in untold)
-        is_worse = is_enough or (is_news and self._weight(untold) >= alert.size)
-        if not is_worse and self._is_mended([*members, *joining]):
+        # As without an alert, everyday removals count only as far as the site has shrunk.
+        came = self.watch.came_since_told if alert.rule is Rule.REMOVALS else 0
+        shrunk = max(self._weight(untold) - came, 0)
+        share = shrunk / self._weight(untold) if shrunk else 0
+
+        def net(group: ProblemGroup) -> float:
+            return self._pages(group) * (1 if group.told else share)
+
+        is_worse = is_enough or (is_news and shrunk >= alert.size)
+        # The last message names what remains, so it waits for the visits that may yet mend those.
+        must_wait = self.visits_go_on and any(group.due and self._may_count(group) for group in members)
+        if not is_worse and not must_wait and self._is_mended([*members, *joining], net):
             return Assessment(self._facts(members), is_over=True)
         members += joining
         size = round(self._weight([group for group in members if self._may_count(group)]))
@@ -168,18 +179,18 @@ class Problems:
                 losses[group.check] += group.pages
         return losses
 
-    def _is_mended(self, members: Groups) -> bool:
+    def _is_mended(self, members: Groups, pages: Callable[[ProblemGroup], float]) -> bool:
         """Nine in ten are. Neither everyday removals nor a second, larger accident may blur that."""
         members = [group for group in members if not group.acknowledged]
         told = [group for group in members if group.told]
         remaining = [group for group in members if self._may_count(group)]
-        if _halved(remaining, self._pages):
+        if _halved(remaining, pages):
             return False
         for accident in _grouped(told, lambda group: group.check).values():
             if not self._is_mostly_back(accident) and self._is_enough([*filter(self._may_count, accident)]):
                 return False
         return self._is_mostly_back(members) or (
-            self._is_mostly_back(told) and not self._is_enough(remaining)
+            self._is_mostly_back(told) and not self._is_enough(remaining, pages)
         )
 
     def _is_mostly_back(self, groups: Groups) -> bool:

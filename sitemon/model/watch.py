@@ -24,6 +24,7 @@ class RobotsGap:
 @dataclass(frozen=True)
 class Watch:
     since_peak: tuple[Step, ...] = ()
+    came_since_told: int = 0  # pages, since the open `removals` alert was last raised. Not its own
     accepted_files: tuple[str, ...] = ()  # failing, and acknowledged
     barred_files: tuple[str, ...] = ()  # failing because robots.txt bars sitemon from them
     dropped_files: dict[int, tuple[str, bool]] = field(default_factory=dict)  # address, and had an index

@@ -65,7 +65,7 @@ def commit_check(db: Database, state: SiteState, site: Site, checked: Checked, r
         _save_tallies(connection, stored, HOST, outcome.growth[1])
         visiting = checked.visited.visiting
         incidents.take_visits(checked.visited.observations, visiting.sweeps)
-        told = alerts.in_words(site.name, incidents.assess(visiting.sweeps, checked.assessments))
+        told = alerts.in_words(site.name, incidents.assess(visiting, checked.assessments))
         _finish(connection, stored, site, check, incidents, checked.visited)
         result = replace(checked.result, alerts=told, unusual=unexplained(checked.result.unusual, told))
         result = replace(result, trend=(*result.trend, _with_health(connection, stored, result.as_check())))
@@ -114,7 +114,7 @@ def commit_visits(
         _add_probes(connection, stored, visited)
         incidents = Incidents(connection, stored, site, folder, number, now)
         incidents.take_visits(visited.observations, visited.visiting.sweeps)
-        told = alerts.in_words(site.name, incidents.assess(visited.visiting.sweeps))
+        told = alerts.in_words(site.name, incidents.assess(visited.visiting))
         _finish(connection, stored, site, number, incidents, visited, is_recheck)
         check, report = checks.load(connection, stored, number) or found
         totals = report.visits.including(visited.observations)

@@ -41,7 +41,7 @@ from sitemon.model.alert import (
 )
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.memory import FileRecord, Scope
-from sitemon.model.observation import Observation, Sweep
+from sitemon.model.observation import Observation, Sweep, Visiting
 from sitemon.model.problem import Ending, Presence, Problem, ProblemGroup
 from sitemon.model.watch import Step, Watch
 from sitemon.spool import batched
@@ -85,11 +85,17 @@ class Incidents:
         connection, occasion = self._connection, self._occasion
         retired = _retired_files(outcome, self.watch)
         self.watch = replace(
-            watch, since_peak=self.watch.since_peak, dropped_files=_dropped_files(outcome, watch)
+            watch,
+            since_peak=self.watch.since_peak,
+            came_since_told=self.watch.came_since_told,
+            dropped_files=_dropped_files(outcome, watch),
         )
         self._take_settings(outcome.scope)
         undone = self._undone_moves(outcome)
-        self._take_returns(outcome)
+        mended = self._take_returns(outcome)
+        if self._open(Rule.REMOVALS):
+            came = self.watch.came_since_told + max(outcome.came - mended, 0)
+            self.watch = replace(self.watch, came_since_told=came)
         for batch in batched(self._departures(outcome, undone), _ROWS_AT_ONCE):
             self._take_departures(batch, outcome, retired)
         if self._had_problems:
@@ -129,19 +135,19 @@ class Incidents:
             problems.mark_due(connection, self._stored, numbers, occasion.check)
 
     def assess(
-        self, sweeps: tuple[Sweep, ...], of_site: Mapping[Rule, Assessment] | None = None
+        self, visiting: Visiting, of_site: Mapping[Rule, Assessment] | None = None
     ) -> list[AlertEvent]:
         """Raise, follow and resolve alerts. Only a check has assessments of the site as a whole."""
         events: list[AlertEvent] = []
         by_check = of_site is not None
         has_held = by_check and problems.count(self._connection, self._stored, problems.IS_HELD)
         if self._touched or has_held or (by_check and any(map(self._open, PROBLEM_RULES))):
-            found = self._problems(sweeps)
+            found = self._problems(visiting)
             for rule in PROBLEM_RULES:
                 if alert := self._open(rule):
                     events += self._follow(alert, found.assess(rule, alert, None), by_check)
                 if not self._open(rule):
-                    found = self._problems(sweeps) if alert else found
+                    found = self._problems(visiting) if alert else found
                     events += self._raise(rule, found.assess(rule, None, self._alerts.get(rule)))
             # An alert about removals answers for every loss up to its end, so the peak starts afresh.
             has_alert = self._open(Rule.REMOVALS) or any(
@@ -217,7 +223,7 @@ class Incidents:
 
     def _current_facts(self) -> list[tuple[AlertRecord, Facts]]:
         still_open = [alert for alert in map(self._open, PROBLEM_RULES) if alert and not alert.facts.is_clear]
-        found = self._problems(()) if still_open else None
+        found = self._problems(Visiting()) if still_open else None
         return [(alert, found.assess(alert.rule, alert, None).facts) for alert in still_open if found]
 
     def _take_settings(self, scope: Scope) -> None:
@@ -251,10 +257,11 @@ class Incidents:
                 undone |= {change.target for change in batch if change.page in broken}
         return undone
 
-    def _take_returns(self, outcome: Outcome) -> None:
+    def _take_returns(self, outcome: Outcome) -> int:
+        """Returns how many lost pages are back, under their own address or a new one."""
         connection, occasion = self._connection, self._occasion
         if not self._had_problems:
-            return
+            return 0
         returned = set()  # a lost page that is back stands for itself alone
         for ids in batched(outcome.found.relisted, _ROWS_AT_ONCE):
             stored = problems.of_pages(connection, ids)
@@ -263,7 +270,7 @@ class Incidents:
         if not occasion.open_alerts or not (
             outcome.changes.count(Kind.ADDED) or outcome.changes.count(Kind.RESTORED)
         ):
-            return
+            return len(returned)
         removed = (
             problems.IS_SERIOUS,
             _row.presence == Presence.REMOVED.value,
@@ -273,11 +280,14 @@ class Incidents:
         moves = late_moves(
             problems.where(connection, self._stored, *removed), (c for c in new if c.page not in returned)
         )
+        moved = 0
         for batch in batched(moves, _ROWS_AT_ONCE):
+            moved += len(batch)
             stored = problems.of_pages(connection, [page for page, _, _ in batch])
             self._save(
                 (stored[page], after_late_move(stored[page], to, rule, occasion)) for page, to, rule in batch
             )
+        return len(returned) + moved
 
     def _departures(
         self, outcome: Outcome, undone: set[str | None]
@@ -365,13 +375,24 @@ class Incidents:
         alert = self._alerts.get(rule)
         return alert if alert and alert.closed_at is None else None
 
-    def _problems(self, sweeps: tuple[Sweep, ...]) -> Problems:
+    def _problems(self, visiting: Visiting) -> Problems:
+        site, sweeps = self._occasion.site, visiting.sweeps
+        may_visit = site.probe > 0 and visiting.follow_ups < site.follow_up and not visiting.given_up
+        due = problems.is_due(self._occasion.check), problems.in_alerts(self._occasion.open_alerts)
         groups = problems.groups(self._connection, self._stored)
         files = self._files(groups)
         large = visits.large_sections(self._connection, self._stored) if sweeps else {}
         small = sites.size_of(self._connection, self._stored) - sum(large.values())
         return Problems(
-            self._occasion, groups, self._touched, self.watch, sweeps, small, files, self._settings_edited
+            self._occasion,
+            groups,
+            self._touched,
+            self.watch,
+            sweeps,
+            small,
+            files,
+            self._settings_edited,
+            visits_go_on=may_visit and problems.count(self._connection, self._stored, *due) > 0,
         )
 
     def _files(self, groups: list[ProblemGroup]) -> dict[int, Share]:
@@ -429,6 +450,8 @@ class Incidents:
                 problems.claim(
                     connection, site, alert, *found.claim, told=event.kind.state is AlertState.RAISED
                 )
+            if alert.rule is Rule.REMOVALS and event.kind.state is AlertState.RAISED:
+                self.watch = replace(self.watch, came_since_told=0)
             if alert.closed_at:
                 problems.mark_told(connection, site, alert)
             if event.kind is not EventKind.ACKNOWLEDGED and (facts.pages or alert.rule is Rule.PROTECTED):

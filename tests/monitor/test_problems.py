@@ -346,3 +346,28 @@ def test_a_competitor_has_no_alert_but_unreadable_and_that_without_advice(watche
     watched.check()
     alert = only(watched.check())
     assert (alert.rule, alert.advice) == ("unreadable", "")
+
+
+def test_the_last_message_waits_for_the_pages_that_are_about_to_be_visited(watched, website, short_check):
+    watched.configure(probe=10)
+    lose(watched, paths("old", 200))
+    watched.follow_up()
+    answer(website, paths("old", 200), redirect("/kept/page-1"))
+    assert alerts(watched.check()) == {"removals": "open"}
+    assert [alert.headline for alert in watched.follow_up()] == ["200 pages now redirect"]
+
+
+@pytest.mark.parametrize(
+    ("came", "states"), [(6, ["open"] * 7 + ["resolved"]), (0, ["open"] * 3 + ["raised"] + ["open"] * 4)]
+)
+def test_everyday_removals_weigh_on_an_open_alert_only_if_the_site_shrinks(watched, came, states):
+    watched.configure(probe=0)
+    blog = paths("blog", 20)
+
+    def shop(day):
+        return KEPT + paths("sold", 100, 6 * day) + [f"/sold/{n}-new" for n in range(came * day)]
+
+    watched.check(a=shop(0) + blog)
+    assert only(watched.check(a=shop(0))).state == "raised"
+    days = [watched.check(DAY, a=shop(day) + blog * (day == 8)) for day in range(1, 9)]
+    assert [only(result).state for result in days] == states
