@@ -161,15 +161,20 @@ def folder_url(site: StoredSite) -> str:
     return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"
 
 
-def page_history(db: Database, site: StoredSite, address: str) -> tuple[Check, list[tuple[Check, Change]]]:
-    """The oldest check known to list a page, and its changes. `address` may be a path."""
-    first, found = changes.of_page(db, find_page(db, site, address))
+def page_history(
+    db: Database, site: StoredSite, address: str
+) -> tuple[Check | None, list[tuple[Check, Change]]]:
+    """The oldest check known to list a page, if any did, and its changes. `address` may be a path."""
+    page = find_page(db, site, address)
+    first, found = changes.of_page(db, page)
+    if page.file is None and not (found or page.ordinary or page.dropped):
+        return None, []  # it is known from an import of clicks
     by_number = {check.number: check for check in checks.all_checks(db, site)}
     steps = [(by_number[number], told) for number, step in found if (told := _as_told(step))]
     # An import of clicks stores an unlisted address as of the next check, which need not list it.
     if steps and steps[0][1].kind is Kind.ADDED and found[0][0] == steps[0][0].number:
         first = steps[0][0].number
-    return by_number[min(max(first, min(by_number)), max(by_number))], steps
+    return by_number[max(first, min(by_number))], steps
 
 
 def page_edits(db: Database, site: StoredSite, address: str) -> list[tuple[Check, PageChange]]:

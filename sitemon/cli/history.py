@@ -122,7 +122,7 @@ def history(
             write_checks(stored.name, checks_with(db, stored, wanted), chosen, out, zone)
             return
         first, steps = page_history(db, stored, url)
-        if chosen == "text":
+        if chosen == "text" and first:
             print(
                 f"First seen in check {first.number}, on {first.at.astimezone(zone):%Y-%m-%d}.",
                 file=out,

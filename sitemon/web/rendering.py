@@ -21,8 +21,6 @@ from sitemon.report.words import KINDS, day, day_and_time, section_name, timesta
 from sitemon.web.clients import is_by_link
 from sitemon.web.state import dashboard
 
-_ACK_COMMAND = re.compile(r"`sitemon ack [^`]+`")
-_LIST_COMMAND = re.compile(r" ?`sitemon problems [^`]+` lists [^.]*\.")
 _UNITS = ((2 * 86_400, 86_400, "day"), (3_600, 3_600, "hour"), (60, 60, "minute"))  # (from, length, name)
 
 
@@ -77,7 +75,10 @@ def csrf_token() -> str:
 
 def _for_browser(alert: AlertView) -> AlertView:
     """Its advice names commands, and here there are a list and a button."""
-    return replace(alert, advice=_ACK_COMMAND.sub("“Acknowledge”", _LIST_COMMAND.sub("", alert.advice)))
+    if not (alert.advice and alert.remedy):
+        return alert
+    button = "" if g.get("is_by_link") else " If this was intended, close the alert with “Acknowledge”."
+    return replace(alert, advice=alert.remedy + button)
 
 
 def _day(moment: datetime) -> str:

@@ -71,6 +71,7 @@ def test_gaps_say_how_to_get_a_rival_and_then_follow_its_checks(new_board, new_w
 
 def test_a_report_is_shown_and_downloaded_with_its_title_and_note(board):
     board.accident()
+    assert {GAPS, REPORT} <= set(board.page("/sites/shop").xpath("//nav//@href"))
     query = "from=2&title=March&note=Dear+<b>Ann</b>%0D%0A%0D%0AAll+is+told."
     assert board.text(f"{REPORT}?{query}", "//h1") == ["March"]
     assert board.text(f"{REPORT}?{query}", "//aside/p") == ["Dear <b>Ann</b>", "All is told."]
@@ -96,7 +97,8 @@ def test_an_address_known_only_by_its_clicks_has_a_page(board, tmp_path):
     board.check(a=["/"])
     (tmp_path / "pages.csv").write_text(f"Top pages,Clicks\n{board.website.url('/old')},300\n")
     board.sitemon.import_clicks("shop", tmp_path / "pages.csv")
-    assert "300 clicks" in board.text("/sites/shop/page?url=/old")[0]
+    (text,) = board.text("/sites/shop/page?url=/old")
+    assert "300 clicks" in text and "In no sitemap" in text and "First seen" not in text
     board.check()
     board.check(a=["/", "/old"])
     (event,) = board.text("/sites/shop/page?url=/old", "//ol/li")

@@ -29,6 +29,7 @@ from sitemon.web.state import dashboard
 routes = Blueprint("page", __name__)
 
 _ROWS = 50
+_NEVER_LISTED = Badge(Tone.NEUTRAL, "In no sitemap")
 _IS_TRACKING = re.compile(r"(utm_\w+|\w*clid|[gw]braid|srsltid|mc_[ce]id|_ga|_gl)=", re.IGNORECASE).match
 
 
@@ -68,8 +69,9 @@ def _without_tracking(address: str) -> str:
 def _life(site: StoredSite, page: StoredPage) -> Response:
     db = dashboard().db
     first, steps = page_history(db, site, page.key)
-    was_added_then = bool(steps) and (steps[0][0].number, steps[0][1].kind) == (first.number, Kind.ADDED)
-    is_pruned = 1 < first.number == checks.first_check(db, site) and not was_added_then
+    since = first.number if first else 0
+    was_added_then = bool(steps) and (steps[0][0].number, steps[0][1].kind) == (since, Kind.ADDED)
+    is_pruned = 1 < since == checks.first_check(db, site) and not was_added_then
     steps.reverse()
     edits = visits.edits_of_page(db, page.id)
     diffs = {check: edit_row(PageChange(page.url, fields)).diffs for check, fields in edits.items() if fields}
@@ -86,11 +88,11 @@ def _life(site: StoredSite, page: StoredPage) -> Response:
         name=site.name,
         page=page,
         origin=origin_of(page.key),
-        badge=_standing(page, steps[0][1].kind if steps else None),
+        badge=_standing(page, steps[0][1].kind if steps else None) if first else _NEVER_LISTED,
         title=(visit and visit.title) or next((change.title for _, change in steps if change.title), None),
         details=unpack(page.details),
         file=browse.file_address(db, site, page.file) if page.file else None,
-        first=None if steps and steps[-1][0].number == first.number else first,
+        first=None if steps and steps[-1][0].number == since else first,
         is_pruned=is_pruned,
         oldest=first,
         is_competitor=dashboard().config.role_of(site.name) == "competitor",
