@@ -182,7 +182,7 @@ class VisitRound:
             filter(self._may_visit, by_section),
             in_order,
         )
-        pages = plan.routine(groups, budget)
+        pages = plan.routine(groups, budget, self._check)
         self._move_turn_on(pages)
         self._queue = chain((page for page in protected if not page.listed), left)
         owed = self._site.probe - budget if len(pages) == budget else 0

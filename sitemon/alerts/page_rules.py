@@ -276,7 +276,7 @@ class Problems:
         removed = [group for group in hit if group.presence in (Presence.REMOVED, Presence.HELD)]
         files = _totals(removed, lambda group: group.file).most_common()
         rewrites = _totals((group for group in hit if group.rewrite), lambda group: group.rewrite or "")
-        checks = [group.check for group in hit] or [0]
+        checks = {group.check for group in hit} or {0}
         is_one_moment = min(checks) == max(checks) or all(g.presence is Presence.LISTED for g in hit)
         sections, other_sections = _sections(hit)
         mended = [g for g in members if not (g.counts or g.acknowledged or g.awaits_visit)]
@@ -295,6 +295,11 @@ class Problems:
             due=sum(group.pages for group in hit if group.due and group.visited),
             ended=dict(_totals(mended, _ending)),
             ended_in=ended_in.pop() if len(ended_in) == 1 and not ended_in & {"", TOP_LEVEL} else None,
+            not_lost=sum(
+                g.pages
+                for g in self.groups
+                if g.presence is Presence.REMOVED and g.check in checks and not g.is_serious
+            ),
             acknowledged=sum(group.pages for group in members if group.acknowledged and group.is_serious),
         )
         return Facts(sum(group.pages for group in hit), problems, clicks=sum(group.clicks for group in hit))

@@ -92,6 +92,7 @@ class ProblemFacts:
     ended: dict[Ending, int] = field(default_factory=dict)
     ended_in: str | None = None  # the section, if those are all in one
     acknowledged: int = 0
+    not_lost: int = 0  # other pages that were removed in those checks, such as with a redirect
     below_peak: int = 0  # if small losses added up to the alert
 
 

@@ -68,7 +68,7 @@ def of_removals(site: str, facts: Facts, is_old: bool) -> Words:
             left = f"{page_count(number)} {verb(number, 'is', 'are')} still missing from the sitemap"
         else:
             share = f"{number:,} of {page_count(lost.site_size)}" if lost.site_size else page_count(number)
-            left = f"{share} left the sitemap"
+            left = f"{share} left the sitemap{' without a working redirect' * bool(lost.not_lost)}"
         sentences.append(f"{some.capitalize()}{left}{_files(lost)}.")
     if moved:
         number = _total(moved)
@@ -337,10 +337,12 @@ def _by_section(hit: ProblemFacts, does: str) -> str:
 
 
 def _files(lost: ProblemFacts) -> str:
+    has_others = lost.ended or lost.acknowledged or lost.not_lost
+
     def share(file: Share) -> str:
         whole = "all " * (file.pages > 1 and file.fate in ("empty", "not in its index", "not in robots.txt"))
         fate = _FILE_FATES.get(file.fate or "", "")
-        return f"{whole * (not lost.ended)}{page_count(file.pages)} of {file_name(file.name)}{fate}"
+        return f"{whole * (not has_others)}{page_count(file.pages)} of {file_name(file.name)}{fate}"
 
     if len(lost.files) == 1 and not lost.other_files and not lost.files[0].fate:
         return f", from {file_name(lost.files[0].name)}"

@@ -2,7 +2,7 @@
 
 import heapq
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
@@ -58,15 +58,25 @@ class Groups(NamedTuple):
     in_order: Iterable[Page]
 
 
-def routine(groups: Groups, budget: int) -> list[Page]:
+def routine(groups: Groups, budget: int, check: int) -> list[Page]:
     """In the order of their visits."""
     first, protected = groups.protected[: (budget + 1) // 2], groups.protected[(budget + 1) // 2 :]
     # These two get more turns: they decide in this check whether pages left or broke.
     left, by_section = iter(groups.left), iter(groups.by_section)
+    # These never run out, so they take turns to go first: a small budget reaches only one of them.
+    lasting = deque([groups.in_alerts, protected, groups.waiting, groups.other_problems, groups.in_order])
+    lasting.rotate(check)
     rest = in_turn(
         [
-            *(left, by_section, groups.came, left, by_section, groups.in_alerts, groups.redated),
-            *(by_section, protected, groups.waiting, groups.other_problems, groups.in_order),
+            left,
+            by_section,
+            groups.came,
+            left,
+            by_section,
+            lasting.popleft(),
+            groups.redated,
+            by_section,
+            *lasting,
         ]
     )
     return list(islice(distinct(chain(first, rest)), budget))

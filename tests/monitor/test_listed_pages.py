@@ -301,3 +301,13 @@ def test_one_template_under_many_small_sections_is_one_alert(watched, website, m
     assert (alert.state, alert.headline[:8]) == ("raised", "at least")
     assert watched.follow_up() == []
     assert only(watched.check()).pages == 300
+
+
+def test_old_faults_do_not_take_every_turn_of_a_small_budget(watched, website):
+    website["/tags/old"] = GONE
+    watched.configure(probe=3)
+    watched.check(pages=["/", "/tags/old", *BLOG[:4]])
+    for _ in range(15):
+        watched.check()
+    assert watched.problems() == {"/tags/old": "gone"}
+    assert visited(website, BLOG) == set(BLOG[:4])

@@ -371,3 +371,12 @@ def test_everyday_removals_weigh_on_an_open_alert_only_if_the_site_shrinks(watch
     assert only(watched.check(a=shop(0))).state == "raised"
     days = [watched.check(DAY, a=shop(day) + blog * (day == 8)) for day in range(1, 9)]
     assert [only(result).state for result in days] == states
+
+
+def test_the_lost_pages_are_not_called_all_that_left(watched, website):
+    watched.check(a=KEPT, old=paths("old", 20))
+    answer(website, paths("old", 20), GONE)
+    answer(website, paths("old", 7), redirect("/kept/page-1"))
+    assert only(watched.check(a=KEPT, old=[])).message.startswith(
+        "13 of 41 pages left the sitemap without a working redirect: 13 pages of old.xml, which is now empty."
+    )
