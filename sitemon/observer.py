@@ -234,7 +234,8 @@ class Observer:
         if before:
             had_title = bool(before.title) or before.problem is ProblemKind.UNTITLED
         else:  # it will have had one, if the pages beside it have lost theirs
-            had_title = cause in self.sweeps and self.sweeps[cause].is_widespread
+            is_widespread = cause in self.sweeps and self.sweeps[cause].is_widespread
+            had_title = is_widespread or self._confirmed[cause] >= CONFIRMED_BY
         is_listed = as_key(visit.target or "") in (
             self._listed_targets([visit]) if targets is None else targets
         )

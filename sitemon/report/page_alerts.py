@@ -144,6 +144,8 @@ def of_broken(site: str, facts: Facts, is_old: bool) -> Words:
         if len(by_kind) == 1
         else f"{when} {verb(pages, 'has a problem', 'have problems')}"
     )
+    if [count.kind for count in by_kind] == [ProblemKind.UNLISTED]:
+        what = f"{verb(pages, 'answers', 'answer')}, but {verb(pages, 'is', 'are')} no longer listed"
     left = _total([count for count in broken.counts if count.presence is not Presence.LISTED])
     cause, remedy, hint = cause_of(broken, site)
     noun = "page" if left else "listed page"

@@ -8,7 +8,9 @@ import pytest
 
 from sitemon import monitor, visiting
 from sitemon.config.settings import EVERY_PAGE
+from sitemon.model.observation import Page
 from sitemon.store.checks import load_result
+from sitemon.visits import plan
 from tests.support.watched import alerts
 from tests.support.website import Answer, one_after_another, page, paths, redirect
 
@@ -303,11 +305,25 @@ def test_one_template_under_many_small_sections_is_one_alert(watched, website, m
     assert only(watched.check()).pages == 300
 
 
-def test_old_faults_do_not_take_every_turn_of_a_small_budget(watched, website):
-    website["/tags/old"] = GONE
-    watched.configure(probe=3)
-    watched.check(pages=["/", "/tags/old", *BLOG[:4]])
-    for _ in range(15):
-        watched.check()
-    assert watched.problems() == {"/tags/old": "gone"}
-    assert visited(website, BLOG) == set(BLOG[:4])
+def test_no_lasting_group_takes_every_turn_of_a_small_budget():
+    start, alerted, faulty, known, unvisited = (Page(number, "", "") for number in range(5))
+    groups = plan.Groups([start], [], [], [], [alerted], [faulty], [], [known], [unvisited])
+    chosen = [plan.routine(groups, 3, check) for check in range(5)]
+    assert all(pages[:2] == [start, known] for pages in chosen)
+    assert {pages[2] for pages in chosen} == {alerted, faulty, unvisited}
+
+
+def test_wiped_titles_are_counted_also_on_pages_that_get_their_first_visit(watched, website):
+    watched.configure(probe=20)
+    watched.check(pages=["/", *paths("products", 60)])
+    answer(website, paths("products", 60), page(head=""))
+    assert only(watched.check()).headline == "/products: 60 of 60 pages now have no title"
+
+
+def test_dropped_pages_that_work_again_are_said_to_be_unlisted(watched, website):
+    watched.check(pages=LISTED)
+    answer(website, PRODUCTS, GONE)
+    watched.check()
+    mend(website, PRODUCTS)
+    headline = only(watched.check(pages=["/", *BLOG])).headline
+    assert headline == "/products: 30 of 30 pages answer, but are no longer listed"
