@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta, tzinfo
+from functools import partial
 
 from sitemon.config.config import Config
 from sitemon.config.secret import may_hold_a_login
@@ -20,7 +21,7 @@ from sitemon.model.observation import PageChange
 from sitemon.model.page import PageHistory, Redate, StoredPage
 from sitemon.model.result import Check, Result, Summary
 from sitemon.progress import Progress, no_progress
-from sitemon.store import browse, changes, checks, visits
+from sitemon.store import browse, changes, checks, clicks, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites, find_site
 
@@ -110,7 +111,8 @@ def diff(db: Database, site: StoredSite, first: int, last: int, progress: Progre
             yield histories, redates
         progress("pairing moved pages")
 
-    net, result = net_changes(blocks()), checks.load_result(db, site, last)
+    net = net_changes(blocks(), partial(clicks.of_pages, db, site))
+    result = checks.load_result(db, site, last)
     is_one_check = first == (result.since.number if result.since else last)
     if not is_one_check:
         result = checks.with_edits(db, site, result, first)

@@ -1,6 +1,6 @@
 """The net change over a span of stored checks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, pairwise
 
 from sitemon.diff.changes import ChangeSet, add_edits
@@ -17,7 +17,11 @@ from sitemon.spool import Spool, batched
 Hop = tuple[str, Kind | Silent, str | None, str | None]
 
 
-def net_changes(blocks: Iterable[tuple[list[PageHistory], list[Redate]]]) -> ChangeSet:
+def net_changes(
+    blocks: Iterable[tuple[list[PageHistory], list[Redate]]],
+    clicks_of: Callable[[Iterable[Change]], Mapping[str, int]],
+) -> ChangeSet:
+    """`clicks_of` gives the clicks of the last import by key. It may be later than the span."""
     changes, found = ChangeSet(), RawDiff()
     hops: Spool[Hop] = Spool()
     for histories, redates in blocks:
@@ -26,11 +30,17 @@ def net_changes(blocks: Iterable[tuple[list[PageHistory], list[Redate]]]) -> Cha
         for change in filter(None, map(_net, histories)):
             found.add(change)
     add_edits(changes, found, {})
+    clicks = clicks_of(found.missing)
     pairing = Pairing(found.missing, found.new).by_target(_recorded_move).by_rules()
     if hops and pairing.missing:
         pairing.missing = Spool(_as_they_ended(pairing.missing, hops))
         pairing.by_target(_recorded_move)
-    changes.add_paired(pairing, _without_its_move)
+
+    def finished(page: Change) -> Change:
+        now = clicks.get(page.key)
+        return _without_its_move(page if page.clicks == now else page._replace(clicks=now))
+
+    changes.add_paired(pairing, finished)
     return changes
 
 

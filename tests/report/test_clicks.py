@@ -6,9 +6,11 @@ from datetime import UTC, timedelta
 
 import pytest
 
+from sitemon import history
 from sitemon.config.load import load_config
 from sitemon.config.settings import Site
 from sitemon.migration.clicks import import_clicks
+from sitemon.model.change import Kind
 from sitemon.model.fix_list import Cause
 from sitemon.model.problem import Presence, ProblemKind
 from sitemon.period import period_of
@@ -50,6 +52,12 @@ def test_the_fix_list_leads_with_what_earns_most_in_every_format(clicked):
     assert rows[:3] == [("/a/page-30", "900"), ("/forgotten", "700"), ("/a/page-39", "500")]
     assert len(rows) == 21 and rows[-1][1] == ""
     assert "1 unlisted page is gone [gone] 700 clicks" in written(clicked, "text", Wanted(words="forgot"))
+
+
+def test_removals_from_before_the_import_get_its_clicks(clicked):
+    removed = list(history.diff(clicked.db, clicked.stored, 1, 2).changes.of_kind(Kind.REMOVED))
+    assert [change.clicks for change in removed] == [900, 500, 3, *[None] * 17]
+    assert removed[0].url == clicked.website.url("/a/page-30")
 
 
 def test_a_report_ranks_launches_and_removals_by_clicks(clicked, tmp_path):
