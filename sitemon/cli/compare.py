@@ -1,5 +1,6 @@
 """`sitemon compare`"""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -55,7 +56,7 @@ def compare(
             progress=progress,
         )
     result, gate = compared.data, compared.gate
-    show_results([shown.of(result)], format, output, app.config.zone)
+    show_results([replace(shown.of(result), gate=gate)], format, output, app.config.zone)
     status = gate.exit_status if gate else 0 if result.complete else 3
     for line in gate_lines(gate) if gate else ():
         (complain if status else note)(line)

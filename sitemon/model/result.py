@@ -8,6 +8,7 @@ from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Change, Changes, Kind, Verdict
 from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.freshness import Stale
+from sitemon.model.gate import Gate
 from sitemon.model.insight import Recent, Series, Unusual
 from sitemon.model.observation import PageChange, VisitTotals
 
@@ -89,6 +90,7 @@ class Result:
     is_competitor: bool = False
     unusual: tuple[Unusual, ...] = ()  # the most important first
     recent: Recent | None = None  # from a competitor's first check
+    gate: Gate | None = None  # of a comparison with `max_removed`
 
     @property
     def is_span(self) -> bool:

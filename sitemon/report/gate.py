@@ -5,7 +5,7 @@ from sitemon.model.gate import Gate
 from sitemon.model.text import counted, shorten
 from sitemon.report.escaping import plain
 
-_OUTCOMES = {0: "Gate passed", 1: "Gate failed", 3: "Gate undecided"}
+OUTCOMES = {0: "Gate passed", 1: "Gate failed", 3: "Gate undecided"}
 
 
 def gate_lines(gate: Gate) -> list[str]:
@@ -16,7 +16,7 @@ def gate_lines(gate: Gate) -> list[str]:
     if gate.moved_to_other_hosts:
         counts.append(f"{counted(gate.moved_to_other_hosts, 'page')} moved to another host")
     limit = f"{'at most ' * (gate.exit_status == 1)}{gate.max_removed:,} may be"
-    lines = [f"{_OUTCOMES[gate.exit_status]}: {', '.join(counts)}, and {limit}."]
+    lines = [f"{OUTCOMES[gate.exit_status]}: {', '.join(counts)}, and {limit}."]
     if gate.example and gate.exit_status == 1:
         old, new = (shorten(decoded(url), 200) for url in gate.example)
         advice = "Add the redirects to the build. If" if gate.is_of_a_build else "If"

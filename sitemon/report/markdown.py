@@ -39,7 +39,8 @@ def _parts_that_fit(results: Sequence[Result], zone: tzinfo, limits: Limits) -> 
 
 def _blocks(view: View) -> Iterator[str]:
     yield "## " + markdown_prose(f"{view.site}: {view.headline}")
-    yield markdown_prose(f"{view.occasion}. {view.standing} {view.visited}")
+    lead = [view.gate, f"{view.occasion}. {view.standing} {view.visited}"]
+    yield from (markdown_prose(paragraph) for paragraph in lead if paragraph)
     for alert in view.alerts:
         heading = alert.badge.label + ("" if alert.leads else f": {markdown_prose(alert.headline)}")
         lines = [f"**{heading}**", markdown_prose(f"{alert.message} {alert.since}")]

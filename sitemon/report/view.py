@@ -20,6 +20,7 @@ from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.report import words
 from sitemon.report.edits import Edits
+from sitemon.report.gate import gate_lines
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, faulty_redirects, groups_of, tally_of
 from sitemon.report.rivals import activity, recent_group, with_topics
 from sitemon.report.unusual import unusual_headline, unusual_reason
@@ -88,6 +89,7 @@ class View:
     occasion: str  # which check, when, and against what
     standing: str  # how many pages are listed now
     visited: str  # the check's visits, if it made any; for a competitor, its pace
+    gate: str  # its outcome, if the result has one
     counts: str
     visits: Tally | None  # what became of the addresses that left, which tells whether it matters
     alerts: tuple[AlertView, ...]
@@ -143,6 +145,7 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         occasion=limits.fit_prose(_occasion(result, zone)),
         standing=_standing(result),
         visited=limits.fit_prose(activity(result) if is_rival else visits_line(result)),
+        gate=limits.fit_prose(" ".join(gate_lines(result.gate))) if result.gate else "",
         counts=counts_phrase(result.summary.counts, words.kinds_of(result)),
         visits=None if is_rival else _visits(result),
         alerts=tuple(alert_view(a, zone, limits, leads=len(alerts) == 1 and a.is_news) for a in alerts),

@@ -13,6 +13,7 @@ from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten
 from sitemon.report.escaping import plain
+from sitemon.report.gate import OUTCOMES
 from sitemon.report.unusual import unusual_headline
 
 
@@ -259,6 +260,9 @@ def unusual_badge(result: Result) -> Badge:
 
 
 def result_badge(result: Result) -> Badge:
+    if result.gate:
+        status = result.gate.exit_status
+        return Badge({0: Tone.GOOD, 1: Tone.ALERT, 3: Tone.WARNING}[status], OUTCOMES[status])
     alerts = ranked_alerts(result)
     if alerts and alerts[0].is_open:
         return alert_badge(alerts[0])

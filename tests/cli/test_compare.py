@@ -44,6 +44,19 @@ def test_the_gate_fails_past_its_number_and_nothing_is_stored(
     assert [path.name for path in tmp_path.iterdir()] == ["public"]
 
 
+@pytest.mark.parametrize(
+    ("format", "limit", "outcome"),
+    [("html", "1", "Gate failed"), ("html", "2", "Gate passed"), ("markdown", "1", "Gate failed")],
+)
+def test_a_report_that_is_read_apart_from_the_log_has_the_outcome(
+    sitemon, website, build, format, limit, outcome
+):
+    build(old_xml=website.urlset(paths("a", 10)), sitemap_xml=website.urlset(paths("a", 8)))
+    report = sitemon("compare", "public/old.xml", "public", "--max-removed", limit, "--format", format).stdout
+    assert f"{outcome}: 2 pages removed" in report
+    assert (f">{outcome}<" in report) == (format == "html")  # the badge
+
+
 def test_an_index_finds_its_children_in_the_folder_and_the_host_can_be_ignored(sitemon, website, build):
     def entries(origin, count):
         return [
