@@ -199,7 +199,7 @@ def _visits(audit: Audit) -> Visits:
     elif not visited:
         size = "No page could be visited."
     elif visited == audit.pages:
-        size = f"Sampled every page: {audit.pages:,} of {audit.pages:,}."
+        size = f"Visited every page: {audit.pages:,} of {audit.pages:,}."
     elif sample.inconclusive:
         others = counted(sample.size - visited, "more visit")
         size = f"Sampled {visited:,} of {counted(audit.pages, 'page')}; {others} proved nothing."

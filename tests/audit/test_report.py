@@ -97,7 +97,7 @@ def test_a_site_that_bars_only_sitemon_is_incomplete_and_the_line_is_named(audit
     assert audit(probe="all") == {}
     report = written([audit.last], format).split("<body>")[-1]
     assert f"Disallow: {barred}" in report and f"Disallow: {barred}" in audit.last.cannot_pass
-    assert not re.search("Needs fixing|In good order|Sampled every page", report)
+    assert not re.search("Needs fixing|In good order|Visited every page", report)
     assert ("`" in report) == (format != "html")
     assert not json.loads(written([audit.last], "json"))[0]["complete"]
 
