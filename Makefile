@@ -2,9 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 QUICK_TESTS := tests/model tests/parse tests/config tests/store/test_commit.py tests/notify/test_email.py \
-	tests/web/test_pages.py tests/cli/test_check.py tests/test_python.py
+	tests/web/test_pages.py tests/cli/test_check.py tests/test_python.py tests/test_docs.py
 
-.PHONY: demo test quick-test lint bench pins
+.PHONY: demo test quick-test lint docs bench pins
 
 demo: $(VENV)/installed
 	$(BIN)/sitemon demo
@@ -21,6 +21,9 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/installed
+	$(BIN)/python docs/generate_reference.py
 
 # The peer gets an environment of its own, so that its dependencies cannot move ours.
 bench: $(VENV)/installed .venv/peer/installed

@@ -4,33 +4,30 @@ import re
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from sitemon.cli.app import app
+from docs.generate_reference import PAGE, commands, reference
 from sitemon.config.load import load_config
 from sitemon.model.alert import Rule
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.problem import ProblemKind
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 
 
-def commands(group=None, prefix=""):
-    for name, command in (group or get_command(app)).commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, f"{name} ")
-        else:
-            yield prefix + name, command
+def test_the_command_reference_is_current():
+    assert PAGES[PAGE] == reference(), "run `make docs`"
 
 
-@pytest.mark.parametrize(
-    ("name", "command"), list(commands()), ids=lambda value: value if isinstance(value, str) else ""
-)
-def test_every_command_and_option_is_documented(name, command):
-    assert f"`{name}" in PAGES[ROOT / "docs/commands.md"]
-    options = [option for parameter in command.params for option in parameter.opts if option.startswith("--")]
-    assert [option for option in options if not any(option in text for text in PAGES.values())] == []
+def test_the_command_reference_has_every_option_under_its_command():
+    sections = dict(section.split("\n", 1) for section in PAGES[PAGE].split("\n## "))
+    for name, command in commands():
+        options = {option for p in command.params for option in p.opts if option.startswith("--")}
+        assert [option for option in options - {"--config"} if option not in sections[name]] == [], name
+
+
+def test_no_usage_line_has_its_brackets_twice():
+    assert "[[" not in reference()
 
 
 def test_every_option_in_an_example_exists():
@@ -52,7 +49,7 @@ def test_every_kind_verdict_and_rule_has_its_row(page, words):
     assert [word for word in words if f"| `{word}` |" not in PAGES[ROOT / f"docs/{page}.md"]] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
         path = (page.parent / target).resolve() if target else page
@@ -64,11 +61,22 @@ def test_links_lead_somewhere(page):
             ]
 
 
+def configs_in(folder):
+    texts = [text for page, text in PAGES.items() if page.parent == ROOT / folder]
+    return [example for text in texts for example in re.findall(r"```toml\n(.*?)```", text, re.DOTALL)]
+
+
 def test_every_example_config_loads(tmp_path):
-    examples = [
-        example for text in PAGES.values() for example in re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
-    ]
-    assert examples
-    for example in examples:
+    examples, additions = configs_in(".") + configs_in("docs"), configs_in("docs/guides")
+    assert examples and additions
+    # The guides add to one file, whose sites they make with commands.
+    sites = [f'[sites.{name}]\nurl = "{name}.example"\n' for name in ("shop", "peakgear", "trailhead")]
+    for example in [*examples, "".join(sites + additions)]:
         (tmp_path / "sitemon.toml").write_text(example)
         load_config(tmp_path / "sitemon.toml")
+
+
+def test_the_readme_leads_to_every_page():
+    readme = ROOT / "README.md"
+    linked = {ROOT / target for target in re.findall(r"\]\((docs/[^)#]*)", PAGES[readme])}
+    assert PAGES.keys() - linked == {readme}

@@ -31,7 +31,7 @@ def gaps(
     site: SiteArgument,
     rivals: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[RIVAL]...", help="Default: the competitors that share a tag with the site."),
+        typer.Argument(metavar="RIVAL", help="Default: the competitors that share a tag with the site."),
     ] = None,
     start: Annotated[
         str, typer.Option("--from", metavar="WHEN", help=f"Pages added since then are new. {_WHEN}")
@@ -55,7 +55,7 @@ def gaps(
 
 def report(
     start: Annotated[str, typer.Option("--from", metavar="WHEN", help=_WHEN)],
-    sites: Annotated[list[str] | None, typer.Argument(metavar="[SITE]...", help="Default: all.")] = None,
+    sites: Annotated[list[str] | None, typer.Argument(metavar="SITE", help="Default: all.")] = None,
     tag: Annotated[str | None, typer.Option("--tag", metavar="TAG", help="The sites with this tag.")] = None,
     end: Annotated[
         str | None, typer.Option("--to", metavar="WHEN", help="A date means its end. Default: now.")

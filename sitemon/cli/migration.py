@@ -29,7 +29,7 @@ def redirects(
         str, typer.Argument(metavar="SITE|OLD", help=f"A site, for its lost pages. With NEW: {_OLD_HELP}")
     ],
     new: Annotated[
-        str | None, typer.Argument(metavar="[NEW]", help="A sitemap, table, build folder or address.")
+        str | None, typer.Argument(metavar="NEW", help="A sitemap, table, build folder or address.")
     ] = None,
     ignore_host: Annotated[
         bool, typer.Option("--ignore-host", help="NEW is a staging site or a preview: compare paths.")
