@@ -14,8 +14,7 @@ from sitemon.model.alert import (
     Facts,
     Rule,
 )
-from sitemon.model.text import counted, shorten
-from sitemon.report.causes import verb
+from sitemon.model.text import counted, shorten, verb
 from sitemon.report.page_alerts import (
     end_of_broken,
     end_of_missing,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sitemon.model.address import decoded
 from sitemon.model.alert import Count, ProblemFacts
 from sitemon.model.problem import Presence, ProblemKind
-from sitemon.model.text import shorten
+from sitemon.model.text import shorten, verb
 
 # For one page and for several. A word such as "now" goes in place of the braces.
 _FOUND = {
@@ -110,10 +110,6 @@ class Explanation(NamedTuple):
     cause: str
     remedy: str
     hint: str = ""  # a sentence that names a command
-
-
-def verb(number: int, one: str, many: str) -> str:
-    return one if number == 1 else many
 
 
 def found(count: Count, when: str = "") -> str:

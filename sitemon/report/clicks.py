@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from sitemon.model.problem import ImportedClicks
-from sitemon.model.text import counted
-from sitemon.report.causes import verb
+from sitemon.model.text import counted, verb
 
 
 def import_sentences(done: ImportedClicks) -> Iterator[str]:

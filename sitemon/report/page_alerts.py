@@ -12,8 +12,8 @@ from sitemon.model.alert import (
     Share,
 )
 from sitemon.model.problem import Ending, Presence, ProblemKind
-from sitemon.model.text import counted, shorten
-from sitemon.report.causes import Explanation, cause_of, found, verb
+from sitemon.model.text import counted, shorten, verb
+from sitemon.report.causes import Explanation, cause_of, found
 from sitemon.report.phrases import (
     Words,
     address,

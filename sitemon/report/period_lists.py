@@ -10,9 +10,9 @@ from sitemon.model.alert import Count
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.period import Removal, SitePeriod
 from sitemon.model.problem import Ending, Presence, ProblemKind
-from sitemon.model.text import counted, shorten
+from sitemon.model.text import counted, shorten, verb
 from sitemon.model.topic import PageGroup
-from sitemon.report.causes import found, verb
+from sitemon.report.causes import found
 from sitemon.report.edits import Edits
 from sitemon.report.escaping import plain
 from sitemon.report.gaps import shown_path

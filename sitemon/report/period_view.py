@@ -11,8 +11,7 @@ from sitemon.model.alert import AlertState
 from sitemon.model.change import Kind
 from sitemon.model.period import Branding, Incident, Period, SitePeriod
 from sitemon.model.result import Check
-from sitemon.model.text import counted
-from sitemon.report.causes import verb
+from sitemon.model.text import counted, verb
 from sitemon.report.chart import Chart, chart_of
 from sitemon.report.escaping import plain
 from sitemon.report.gaps import GapsView, gaps_view

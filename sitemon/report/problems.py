@@ -12,8 +12,8 @@ from sitemon.model.address import decoded
 from sitemon.model.alert import Count, ProblemFacts
 from sitemon.model.fix_list import Cause, FixList
 from sitemon.model.problem import MINOR, Presence, Problem, ProblemKind
-from sitemon.model.text import counted, shorten
-from sitemon.report.causes import cause_of, found, remedy_if_old, verb
+from sitemon.model.text import counted, shorten, verb
+from sitemon.report.causes import cause_of, found, remedy_if_old
 from sitemon.report.data import Json
 from sitemon.report.escaping import cell, code_span, markdown_prose, plain
 from sitemon.report.words import Badge, Tone, day, day_and_time, timestamp

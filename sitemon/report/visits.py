@@ -5,8 +5,8 @@ from collections import Counter
 from sitemon.model.alert import Count
 from sitemon.model.problem import BY_IMPORTANCE, Presence, ProblemKind
 from sitemon.model.result import Result
-from sitemon.model.text import counted, shorten
-from sitemon.report.causes import found, verb
+from sitemon.model.text import counted, shorten, verb
+from sitemon.report.causes import found
 from sitemon.report.words import some_of
 
 _CAUSES = 3
