@@ -49,9 +49,11 @@ def test_every_kind_verdict_and_rule_has_its_row(page, words):
     assert [word for word in words if f"| `{word}` |" not in PAGES[ROOT / f"docs/{page}.md"]] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = (page.parent / target).resolve() if target else page
         assert path.exists(), target
         if anchor:
