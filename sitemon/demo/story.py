@@ -107,6 +107,7 @@ class _Rewound(Clock):
 @dataclass(frozen=True)
 class Stage:
     app: Sitemon
+    clock: _Rewound
     shop: Shop
     inbox: Inbox
     peakgear: rivals.Rival
@@ -119,7 +120,8 @@ def staged(folder: Path) -> Iterator[Stage]:
     # A proxy could not reach the shop, which is on this machine.
     os.environ["no_proxy"] = ",".join(filter(None, ("127.0.0.1", os.environ.get("no_proxy"))))
     with ExitStack() as stack:
-        start = _Rewound(len(DAYS)).now()
+        clock = _Rewound(len(DAYS))
+        start = clock.now()
         shop = stack.enter_context(_serving(Shop(start)))
         peakgear = stack.enter_context(_serving(rivals.peakgear(start)))
         trailhead = stack.enter_context(_serving(rivals.trailhead(start)))
@@ -127,7 +129,7 @@ def staged(folder: Path) -> Iterator[Stage]:
         path = folder / "sitemon.toml"
         config = _CONFIG.format(mark=_MARK, shop=shop, inbox=inbox, peakgear=peakgear, trailhead=trailhead)
         path.write_text(config, encoding="utf-8")
-        yield Stage(stack.enter_context(Sitemon(path)), shop, inbox, peakgear, trailhead)
+        yield Stage(stack.enter_context(Sitemon(path, clock=clock)), clock, shop, inbox, peakgear, trailhead)
 
 
 def tell(stage: Stage, say: Callable[[str], None]) -> None:
@@ -137,7 +139,7 @@ def tell(stage: Stage, say: Callable[[str], None]) -> None:
     )
     say("The team gets only what is important at once, and the management a digest.")
     for day, (event, deploy) in enumerate(DAYS, 1):
-        app.clock, seen = _Rewound(len(DAYS) - day), len(subjects)
+        stage.clock.days, seen = len(DAYS) - day, len(subjects)
         deploy(stage.shop, app.clock.now())
         news = rivals.deploy(day, stage.peakgear, stage.trailhead, app.clock.now())
         done = app.check_all()

@@ -167,6 +167,8 @@ def test_the_demo_tells_its_story_and_spares_a_folder_that_is_not_its_own(sitemo
         told = sitemon("demo").stdout
     assert "Email: shop: 120 pages removed from /products" in told
     assert "Email: shop: resolved" in told
+    days = [report.name[:10] for report in tmp_path.glob("sitemon-demo/reports/shop/*.html")]
+    assert len(set(days)) == len(days) > 10
     assert "Email: shop: /journal: 40 of 40 pages now have noindex" in told
     assert "1 with a changed lastmod; changes on 1 page" in told.replace("page with", "with")
     assert len(list(tmp_path.glob("sitemon-demo/emails/*.eml"))) == told.count("Email:")
