@@ -91,7 +91,8 @@ def ack(
         for alert in done.alerts
     ]
     lines += [f"{name}: acknowledged {counted(done.problems, 'problem')}"] if done.problems else []
-    note("\n".join(lines) or f"{name} has no such open {'problem' if urls else 'alert'}.")
+    lacking = "such open problem" if urls else "such open alert" if rule else "open alert or problem"
+    note("\n".join(lines) or f"{name} has no {lacking}.")
 
 
 def notify(

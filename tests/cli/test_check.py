@@ -180,6 +180,13 @@ def test_the_demo_tells_its_story_and_spares_a_folder_that_is_not_its_own(sitemo
     assert sitemon("demo", "--dir", ".").returncode == 2
 
 
+def test_ack_with_nothing_open_says_so(sitemon, website):
+    website.deploy(a=["/"])
+    sitemon.watch(website)
+    sitemon("check")
+    assert sitemon("ack", "shop").stderr == "shop has no open alert or problem.\n"
+
+
 def test_a_protect_glob_that_matches_nothing_is_pointed_out(sitemon, website):
     website.deploy(a=["/", "/pricing", "/shop/hat"])
     sitemon.watch(website, 'protect = ["/pricing/", "/shop/*", "/shop/.*"]')
