@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 from sitemon.model.address import as_key, decoded, origin_of, path_of
 from sitemon.model.alert import Count
 from sitemon.model.problem import Presence, ProblemKind
-from sitemon.model.text import counted, shorten
+from sitemon.model.text import counted, shorten, verb
 from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.report import causes
 from sitemon.report.data import Json, write_json_list, write_table
@@ -72,7 +72,7 @@ class View:
             self.notes.append(f"Only the first {_MOST_CAUSES} causes are shown. `--format csv` has them all.")
         if found.since_previous and (number := found.since_previous[SincePrevious.FIXED]):
             fixed = (page for page in found.pages if page.since_previous is SincePrevious.FIXED)
-            title = causes.verb(number, "page is fixed", "pages are fixed")
+            title = verb(number, "page is fixed", "pages are fixed")
             self.groups.append(Group(number, title, "fixed", Tone.GOOD, "", [*islice(fixed, rows)]))
         self._origin = origin_of(as_key(found.new))
 
@@ -102,7 +102,7 @@ def headline(found: Verification) -> str:
     pages, wrong = counted(found.total, "page"), found.counts.total()
     if not found.causes:
         return f"all {pages} are sound" if found.total > 1 else "the one page is sound"
-    parts = [f"{wrong:,} of {pages} {causes.verb(wrong, 'has', 'have')} a problem"] if wrong else []
+    parts = [f"{wrong:,} of {pages} {verb(wrong, 'has', 'have')} a problem"] if wrong else []
     if found.inconclusive:
         parts.append(f"{found.inconclusive:,}{'' if wrong else f' of {pages}'} could not be judged")
     return ", and ".join(parts)
@@ -172,16 +172,16 @@ def _notes(found: Verification) -> Iterator[str]:
     if found.sitemap_failure:
         yield plain(f"The new sitemap could not be read whole. {found.sitemap_failure}")
     if number := found.not_redirected:
-        verb = causes.verb(number, "answers", "answer")
-        yield f"{counted(number, 'moved page')} still {verb} at the old address, with no redirect."
+        answer = verb(number, "answers", "answer")
+        yield f"{counted(number, 'moved page')} still {answer} at the old address, with no redirect."
     if number := found.only_in_map:
-        verb = causes.verb(number, "was", "were")
-        yield f"{counted(number, 'row')} of the map {verb} not tested: OLD does not list the address."
+        was = verb(number, "was", "were")
+        yield f"{counted(number, 'row')} of the map {was} not tested: OLD does not list the address."
 
 
 def _group(cause: Cause, size: int, pages: list[VerifiedPage]) -> Group:
     problem, listed, detail = cause
-    noun = causes.verb(size, "page", "pages")
+    noun = verb(size, "page", "pages")
     if problem is None:
         title = plain(f"{noun} could not be judged ({detail})")
         return Group(size, title, "inconclusive", Tone.WARNING, _ADVICE[None], pages)
