@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from urllib.parse import unquote
@@ -45,7 +45,8 @@ class Visitor:
         self._answered: dict[str, str] = {}  # by origin, the last page that gave 200
         self._inconclusive: Counter[str] = Counter()  # by host, in a row
         self._last_start: datetime | None = None
-        self._recording, self._comparing = threading.Lock(), threading.Lock()
+        self._recording = threading.Lock()
+        self._asking: dict[str, threading.Lock] = {}  # by yardstick, so that each is requested once
 
     def visit(
         self,
@@ -111,14 +112,16 @@ class Visitor:
         self._last_start = clock.now()
 
     def _visit(self, url: str, batch: _Batch) -> None:
-        known = batch.known.get(url)
-        visit, is_unchanged = request_page(self._client, url, batch.budget, known, fresh=batch.fresh)
+        known, start = batch.known.get(url), self._start_of(url)
+        is_start = same_page(url, start)
+        with self._asking.setdefault(start, threading.Lock()) if is_start else nullcontext():
+            visit, is_unchanged = request_page(self._client, url, batch.budget, known, fresh=batch.fresh)
+            if is_start and _is_answer(visit):
+                self._yardsticks[start] = visit
         address = visit.target or url
         if _is_answer(visit):
             self._answered[_origin(address)] = address
-            if same_page(url, self._start_of(url)):
-                self._yardsticks[self._start_of(url)] = visit
-            elif visit.is_html and not is_unchanged:
+            if visit.is_html and not is_start and not is_unchanged:
                 visit = self._with_soft_404(address, visit, batch.budget, known)
         with self._recording:
             self._record(url, visit, batch)
@@ -180,7 +183,7 @@ class Visitor:
 
     def _yardstick(self, url: str, budget: Budget) -> Visit:
         if url not in self._yardsticks:
-            with self._comparing:
+            with self._asking.setdefault(url, threading.Lock()):
                 if url not in self._yardsticks:
                     self._yardsticks[url] = request_page(self._client, url, budget, any_status=True).visit
         return self._yardsticks[url]

@@ -1,4 +1,5 @@
 import itertools
+import time
 from datetime import timedelta
 from urllib.parse import unquote
 
@@ -152,3 +153,9 @@ def test_a_soft_404_is_not_mended_by_a_bad_moment_of_the_made_up_address(website
     known = visit(website, page(NOT_FOUND))
     website.fallback = page(status=429)
     assert visit(website, page(NOT_FOUND), known).soft_404
+
+
+def test_a_slow_start_page_is_not_requested_again_for_a_comparison(website):
+    website["/"] = lambda handler: time.sleep(0.5) or page()
+    assert len(conclusive(visit_all(website, ["/", *LISTED[:6]])[0])) == 7
+    assert len(website.hits_on("/")) == 1
