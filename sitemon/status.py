@@ -19,6 +19,7 @@ from sitemon.store.sites import find_site
 
 OVERDUE_AFTER = timedelta(minutes=15)
 REPEAT_AFTER = timedelta(minutes=5)  # a check in which a file began to fail
+_GIVEN_UP_AFTER = timedelta(days=7)  # a site that is checked by its address, beside those of a config
 _QUICKLY_SEARCHED = 50_000  # pages
 
 
@@ -38,6 +39,7 @@ def statuses(db: Database, config: Config, now: datetime, name: str | None = Non
         digests = [digest for digest in waiting[None] if _covers(config, digest.channel, site)]
         status = replace(status, waiting=(*waiting[site], *digests), paused=config.is_paused(site))
         status = replace(status, tags=config.tags_of(site), role=config.role_of(site), stale=stale[site])
+        status = replace(status, is_watched=_is_watched(config, status, now))
         if status.role == "competitor":  # its problems are not the user's to fix
             status = replace(status, problems=0)
         if schedule := config.schedule_of(site):
@@ -91,6 +93,14 @@ def repeat_at(status: SiteStatus) -> datetime | None:
 def stored_repeat(db: Database, site: str) -> datetime | None:
     status = stored_statuses(db, site).get(site)
     return repeat_at(status) if status else None
+
+
+def _is_watched(config: Config, status: SiteStatus, now: datetime) -> bool:
+    # With no config file, `sitemon check` checks every stored site.
+    if config.path is None or config.has_site(status.site):
+        return True
+    is_recent = status.last_check is not None and now - status.last_check.at < _GIVEN_UP_AFTER
+    return is_recent and config.site_stored_as(status.site, status.url) is not None
 
 
 def _covers(config: Config, channel: str, site: str) -> bool:

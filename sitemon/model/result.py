@@ -172,3 +172,4 @@ class SiteStatus:
     paused: bool = False
     tags: tuple[str, ...] = ()
     role: str = "own"
+    is_watched: bool = True  # False once it has left the config, or is no longer checked by its address

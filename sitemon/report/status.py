@@ -51,6 +51,8 @@ class StatusView:
 
 
 def status_badge(status: SiteStatus) -> Badge:
+    if not status.is_watched:  # no check will close its alerts, so they ask for no attention
+        return Badge(Tone.NEUTRAL, "Not watched")
     if status.alerts and status.role == "competitor":
         return Badge(Tone.WARNING, "Incomplete")
     if status.alerts:
@@ -71,9 +73,9 @@ def status_badge(status: SiteStatus) -> Badge:
 
 
 def status_views(statuses: Sequence[SiteStatus], zone: tzinfo) -> list[StatusView]:
-    """Trouble first, and otherwise in the given order."""
+    """Trouble first, sites that are not watched last, and otherwise in the given order."""
     views = (_view(status, zone) for status in statuses)
-    return sorted(views, key=lambda view: list(Tone).index(view.badge.tone))
+    return sorted(views, key=lambda view: (not view.status.is_watched, list(Tone).index(view.badge.tone)))
 
 
 def status_json(status: SiteStatus) -> Json:
@@ -146,6 +148,8 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
     unscheduled = "paused" if status.paused else "not scheduled"
     next_check = day_and_time(status.next_check, zone) if status.next_check else unscheduled
     changed = counts_phrase(change.counts) if change else ""
+    is_counted = status.problems or (last and last.known and status.role == "own")
+    problems = (f"{status.problems:,}" if is_counted else "–") + ", visits under way" * status.visits_left
     return StatusView(
         status,
         plain(status.site),
@@ -157,8 +161,7 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
         tuple(alert_view(alert, zone) for alert in status.alerts),
         tuple(failure_line(file, zone) for file in status.failing_files[:_LISTED]),
         tuple(_undelivered(message, zone) for message in status.waiting[:_LISTED]),
-        (f"{status.problems:,}" if status.problems or (last and last.known and status.role == "own") else "–")
-        + (", visits under way" if status.visits_left else ""),
+        problems if status.is_watched else "–",
         stale_lines(status.stale),
         f"{counted(status.clicks, 'click')}, imported on {day(status.clicks_at, zone)}."
         if status.clicks_at
@@ -185,10 +188,10 @@ def _lines(views: Sequence[StatusView]) -> Iterator[str]:
     yield from aligned(
         [("Site", "State", "Pages", "Last check", "Next check", "Open problems"), *rows], right=[2]
     )
-    if any(view.status.problems for view in views):
+    if any(view.status.problems and view.status.is_watched for view in views):
         yield "`sitemon problems SITE` lists the problems."
     for view in views:
-        if trouble := list(_trouble_lines(view)):
+        if trouble := [*(_trouble_lines(view) if view.status.is_watched else ()), *_waiting_lines(view)]:
             yield from ("", view.site)
             yield from (f"  {line}" for line in trouble)
 
@@ -203,6 +206,9 @@ def _trouble_lines(view: StatusView) -> Iterator[str]:
     if view.status.last_check and not view.status.last_check.pages and not view.failures:
         yield "No page is listed. Check the sitemap, and `ignore` and `ignore_sitemaps` in the config."
     yield from filter(None, (*view.stale, view.clicks))
+
+
+def _waiting_lines(view: StatusView) -> Iterator[str]:
     for message in view.undelivered:
         yield f"Undelivered {message}"
     if more := len(view.status.waiting) - len(view.undelivered):

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 from sitemon import Sitemon
 from sitemon.notify.routing import queue_digest
+from tests.support.website import page
 
 
 def test_a_paused_site_is_checked_only_when_named(sitemon, website):
@@ -35,3 +36,19 @@ def test_a_paused_site_is_neither_overdue_nor_missed_in_a_digest(sitemon, websit
         clock.time += timedelta(days=30)
         status = app.status("shop")[0].to_dict()
     assert (status["state"], status["overdue"], status["next_check"]) == ("paused", False, None)
+
+
+def test_a_site_that_has_left_the_config_asks_for_no_attention(sitemon, website):
+    website.deploy(pages=["/", "/a"])
+    sitemon.watch(website, tables=f'[sites.other]\nurl = "{website.origin}/pages.xml"\nprobe = 0')
+    sitemon("check", "shop")
+    website["/"] = page(status=404)
+    assert sitemon("check", "shop").returncode == 1
+    sitemon("site", "remove", "shop")
+    assert sitemon("check").returncode == 0
+    other, shop = sitemon("status").stdout.splitlines()[1:]
+    assert other.startswith("other") and "Not watched" in shop and shop.endswith("–")
+    assert [site["state"] for site in sitemon.json("status")] == ["ok", "not watched"]
+    index = (sitemon.folder / "reports" / "index.html").read_text()
+    assert "No site needs attention" in index
+    assert "protected" not in index.lower() and "open problem" not in index

@@ -112,6 +112,7 @@ def test_pause_rename_remove_and_add_again_keep_the_history(board):
     board.submit("/sites/a%2Fb/settings", "/remove")
     assert board.text("/", "//td[@class='state']") == ["Not watched"]
     assert board.text("/", "//h1") == ["No site is being watched"]
+    assert 'site="a/b"' not in board.get("/metrics").text
     board.submit("/sites/a%2Fb/settings", "/add")
     assert "Check 3" in board.text("/sites/a%2Fb")[0] and board.live.config.has_site("a/b")
 

@@ -113,6 +113,8 @@ def metrics() -> Response:
         name: Gauge(f"sitemon_{name}", text, ["site"], registry=registry) for name, text in _GAUGES.items()
     }
     for status in dashboard().statuses():
+        if not status.is_watched:  # its figures would keep a Prometheus alert firing for ever
+            continue
         values: dict[str, float] = {
             "open_alerts": len(status.alerts),
             "failing_files": len(status.failing_files),

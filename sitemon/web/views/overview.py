@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 from flask import Blueprint, Response
 
@@ -23,8 +22,6 @@ routes = Blueprint("overview", __name__)
 
 _SPARKLINE_CHECKS = 40
 _ROWS_A_PAGE = 50
-_GIVEN_UP_AFTER = timedelta(days=7)  # a site that is checked by its address alone
-_NOT_WATCHED = Badge(Tone.NEUTRAL, "Not watched")
 _TROUBLE = (Tone.ALERT, Tone.WARNING)
 
 
@@ -32,10 +29,6 @@ _TROUBLE = (Tone.ALERT, Tone.WARNING)
 class _Entry:
     status: SiteStatus
     badge: Badge
-
-    @property
-    def is_watched(self) -> bool:
-        return self.badge is not _NOT_WATCHED
 
     @property
     def is_unchecked(self) -> bool:
@@ -48,7 +41,6 @@ class _Row:
     sparkline: Chart | None
     change: str
     is_checking: bool
-    is_watched: bool
 
 
 def _newest_first(check: Check | None) -> float:
@@ -70,11 +62,11 @@ def overview() -> Response:
     words, tag, order = params.text("q"), params.text("tag").lower(), params.text("sort") or "state"
     if order not in _ORDERS:
         raise UsageError(f"`sort` must be one of {', '.join(_ORDERS)}.")
-    entries = [_Entry(status, _badge(status)) for status in board.statuses()]
+    entries = [_Entry(status, status_badge(status)) for status in board.statuses()]
     if not entries:
         return render("welcome.html", form=new_site_form())
     found = [entry for entry in entries if _is_wanted(entry.status, words, tag)]
-    found.sort(key=lambda entry: (not entry.is_watched, _ORDERS[order][1](entry)))
+    found.sort(key=lambda entry: (not entry.status.is_watched, _ORDERS[order][1](entry)))
     paging = params.paging(len(found), _ROWS_A_PAGE)
     sizes = recent_sizes(board.db, _SPARKLINE_CHECKS)
     return render(
@@ -82,7 +74,7 @@ def overview() -> Response:
         rows=[_row(entry, sizes.get(entry.status.site, [])) for entry in found[paging.start : paging.stop]],
         paging=paging,
         total=len(entries),
-        watched=sum(entry.is_watched and not entry.status.paused for entry in entries),
+        watched=sum(entry.status.is_watched and not entry.status.paused for entry in entries),
         paused=sum(entry.status.paused for entry in entries),
         troubled=sum(entry.badge.tone in _TROUBLE for entry in entries),
         unchecked=sum(entry.is_unchecked for entry in entries),
@@ -95,15 +87,6 @@ def overview() -> Response:
     )
 
 
-def _badge(status: SiteStatus) -> Badge:
-    """Nothing can close the alerts of a site that is no longer checked, so they ask for no attention."""
-    config, last = dashboard().config, status.last_check
-    is_recent = last is not None and dashboard().clock.now() - last.at < _GIVEN_UP_AFTER
-    if config.has_site(status.site) or (is_recent and config.site_stored_as(status.site, status.url)):
-        return status_badge(status)
-    return _NOT_WATCHED
-
-
 def _is_wanted(status: SiteStatus, words: str, tag: str) -> bool:
     text = " ".join((status.site, status.url, readable(status.url), *status.tags)).casefold()
     return (not tag or tag in status.tags) and all(word in text for word in words.casefold().split())
@@ -112,11 +95,10 @@ def _is_wanted(status: SiteStatus, words: str, tag: str) -> bool:
 def _row(entry: _Entry, sizes: list[int]) -> _Row:
     board, status = dashboard(), entry.status
     return _Row(
-        replace(status_views([status], board.config.zone)[0], badge=entry.badge),
+        status_views([status], board.config.zone)[0],
         _sparkline(status.last_check, sizes) if status.last_check else None,
         counts_phrase(status.last_change.counts) if status.last_change else "",
         board.checker.running(status.site) is not None,
-        entry.is_watched,
     )
 
 
