@@ -84,6 +84,8 @@ class Importer:
         state = sites.load_state(db, site.name, site.url)
         outcome, before = self._compare(state, file, at)
         memory = outcome.remembered(before)
+        if memory.imported == state.site.last_check:
+            memory = replace(memory, imported=memory.imported + 1)
         earlier = checks.recent_checks(db, state.site, state.site.last_check, checks.TREND_LENGTH - 1)
         result = Result(
             site.name,

@@ -105,3 +105,4 @@ class SiteMemory:
     robots: dict[str, str] = field(default_factory=dict)  # origin → the last robots.txt that was read
     pages_numbered: int = 0
     files_numbered: int = 0
+    imported: int = 0  # how many checks at the start of its history came from old sitemaps

@@ -143,8 +143,9 @@ def _period_report(db: Database, config: Config, channel: Channel, digest: Diges
     """Without the rivals that are not among the channel's sites."""
     if not (names := [result.site for result in digest.results]):
         return None
+    start = digest.start or min((result.since or result).at for result in digest.results)
     try:
-        period = period_of(db, config, digest.end, digest.start or 1, digest.end, sites=names)
+        period = period_of(db, config, digest.end, start, digest.end, sites=names)
     except UsageError:  # its checks are gone, or the clock was set back; the digest must still go out
         return None
     period = replace(

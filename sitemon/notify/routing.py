@@ -135,7 +135,7 @@ def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> tuple[Perio
     spans, unchecked = [], []
     for site in dict.fromkeys(sites):
         extent = extents.get(site)
-        told = _last_told(db, site, extent, cursor) if extent else 0
+        told = max(_last_told(db, site, extent, cursor), extent.imported) if extent else 0
         if extent is None or extent.last <= told:
             unchecked.append(site)
         else:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, case, delete, func, insert, select, update
 
 from sitemon.model.file import FileKind, FileOutcome, FileState
+from sitemon.model.memory import SiteMemory
 from sitemon.model.message import Message, Outage, Period, Queued, Span
 from sitemon.model.result import Waiting
 from sitemon.store.database import Database
@@ -30,6 +31,7 @@ class Extent(NamedTuple):
     site_id: int
     first: int
     last: int
+    imported: int  # the checks up to this one are old sitemaps, and no news
 
 
 @dataclass
@@ -197,12 +199,15 @@ def extents(db: Database) -> dict[str, Extent]:
     number = checks.c.number
     first = func.coalesce(func.min(case((checks.c.baseline, number))), func.min(number))
     query = (
-        select(sites.c.name, sites.c.id, first, func.max(number))
+        select(sites.c.name, sites.c.id, first, func.max(number), sites.c.memory)
         .join(checks, checks.c.site_id == sites.c.id)
-        .group_by(sites.c.id, sites.c.name)
+        .group_by(sites.c.id)
     )
     with db.read() as connection:
-        return {name: Extent(*extent) for name, *extent in connection.execute(query)}
+        return {
+            name: Extent(site_id, start, last, decode(SiteMemory, memory).imported)
+            for name, site_id, start, last, memory in connection.execute(query)
+        }
 
 
 def _cursor(row: Any) -> Cursor:

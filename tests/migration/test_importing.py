@@ -1,11 +1,13 @@
 """`import sitemap`"""
 
+import json
 import os
 import subprocess
 
 import pytest
 
 from sitemon import Sitemon, SitemonError
+from sitemon.notify.routing import queue_digest
 from tests.support.website import page, paths
 
 GONE = page(status=404)
@@ -65,6 +67,19 @@ def test_a_loss_since_the_import_is_an_alert(app, old, website):
     website.deploy(a=["/", *paths("a", 20)])
     website.routes |= dict.fromkeys(paths("a", 50, 20), GONE)
     assert [alert.rule for alert in app.check("shop").data.alerts] == ["removals"]
+
+
+def test_the_first_digest_starts_at_the_last_imported_sitemap(sitemon, app, old, website, clock):
+    old(["/", *paths("a", 50)], "2020-03-01")
+    old(["/", *paths("a", 20)], "2020-06-01")
+    website.deploy(a=["/", *paths("a", 21)], b=["/new"])
+    app.check("shop")
+    sitemon.watch(website, tables=f'[channels.weekly]\nwebhook = "{website.origin}/hook"\nsend = "digest"')
+    with Sitemon(clock=clock) as later:
+        queue_digest(later.db, later.config, "weekly", clock)
+        later.deliver()
+    (told,) = json.loads(website.hits_on("/hook")[0].body)["sites"]
+    assert {kind: count for kind, count in told["counts"].items() if count} == {"added": 2}
 
 
 @pytest.mark.parametrize("failing", ["/robots.txt", "/index.xml", "/b.xml"])
