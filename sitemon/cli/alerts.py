@@ -1,5 +1,6 @@
 """`sitemon status`, `problems`, `ack` and `notify`"""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -55,6 +56,7 @@ def problems(
     chosen = chosen_format(format, output, ReportFormat)
     with opened(config) as app:
         stored = app.stored(site)
+        is_competitor = app.config.role_of(stored.name) == "competitor"
         if recheck:
             with progress_display() as display, display.line(stored.name) as progress:
                 app.recheck(site, progress)
@@ -63,8 +65,9 @@ def problems(
                 write_json_list((problem.to_dict() for problem in app.problems(site, all=all)), out)
             else:
                 listing = fix_list(app.db, stored, Wanted(acknowledged=None if all else False))
+                listing = replace(listing, is_competitor=is_competitor)
                 out.writelines(pieces(listing, chosen, app.clock.now(), app.config.zone))
-        if app.config.role_of(stored.name) == "competitor":
+        if is_competitor:
             note(f"{stored.name} is a competitor: these raise no alert, and `status` does not count them.")
         if app.checking.has_visits_left(stored.name):
             note("Visits are not finished, so the list may change. --recheck visits every page on it now.")

@@ -32,6 +32,7 @@ _PAGES = {
     Presence.CLICKED: "unlisted page",
 }
 _REASONS = 3
+_OF_A_COMPETITOR = "The site is a competitor, so this raises no alert."
 
 
 class Heading(NamedTuple):
@@ -47,7 +48,10 @@ def heading(site: str, cause: Cause, pages: int, clicks: int = 0) -> Heading:
 
 
 def heading_in(listing: FixList, cause: Cause) -> Heading:
-    return heading(listing.site, cause, len(listing.groups[cause]), listing.clicks[cause])
+    head = heading(listing.site, cause, len(listing.groups[cause]), listing.clicks[cause])
+    if listing.is_competitor:
+        return head._replace(badge=Badge(Tone.NEUTRAL, head.badge.label), meaning=_OF_A_COMPETITOR, remedy="")
+    return head
 
 
 def _heading(site: str, cause: Cause, pages: int) -> Heading:
@@ -178,7 +182,8 @@ def _text(listing: FixList, clicks: str) -> Iterator[str]:
     yield from filter(None, [clicks, unvisited_note(listing)])
     for head, rows, _ in _groups(listing):
         yield from ("", f"{head.title} [{head.badge.label}] {head.clicks}".rstrip(), f"  {head.meaning}")
-        yield f"  What to do: {head.remedy}"
+        if head.remedy:
+            yield f"  What to do: {head.remedy}"
         for problem in rows:
             others = (f"{label} {url}" for label, url in addresses(problem))
             yield f"    {problem.url}  {', '.join((answer(problem), *others, *marks(problem)))}"
@@ -193,7 +198,8 @@ def _markdown(listing: FixList, as_of: str) -> Iterator[str]:
             f"### {head.title} ({', '.join(filter(None, [code_span(head.badge.label), head.clicks]))})",
             "",
         )
-        yield from (f"{markdown_prose(head.meaning)} **What to do:** {markdown_prose(head.remedy)}", "")
+        advice = f" **What to do:** {markdown_prose(head.remedy)}" if head.remedy else ""
+        yield from (markdown_prose(head.meaning) + advice, "")
         for problem in rows:
             others = (f"{label} {code_span(decoded(url))}" for label, url in addresses(problem))
             facts = ", ".join((markdown_prose(answer(problem)), *others, *marks(problem)))

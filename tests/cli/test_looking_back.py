@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.website import paths
+from tests.support.website import page, paths
 
 
 @pytest.fixture
@@ -144,3 +144,15 @@ def test_a_date_in_from_takes_in_that_whole_day(sitemon, watched, website):
         watched.check(timedelta(hours=hours), a=paths("a", pages))
     (result,) = sitemon.json("diff", "shop", "--from", "2026-03-03", "--to", "2026-03-03")
     assert (result["since"], result["check"], result["counts"]["added"]) == (1, 3, 2)
+
+
+def test_a_competitors_problems_come_with_no_advice(sitemon, website):
+    website.deploy(pages=["/", "/a"])
+    website["/a"] = page(status=404)
+    sitemon.watch(website)
+    sitemon("check")
+    assert "What to do" in sitemon("problems", "shop").stdout
+    sitemon.watch(website, 'role = "competitor"')
+    for format in ("text", "markdown", "html"):
+        shown = sitemon("problems", "shop", "--format", format).stdout
+        assert "1 listed page is gone" in shown and "What to do" not in shown

@@ -64,6 +64,10 @@ def listing_of(site: StoredSite, wanted: Wanted) -> FixList | Job[FixList]:
     return board.fix_lists.result((site.id, wanted), work, _WAIT_SECONDS, (site.revision, version))
 
 
+def _for_role(listing: FixList) -> FixList:
+    return replace(listing, is_competitor=dashboard().config.role_of(listing.site) == "competitor")
+
+
 def _redirects_of(site: StoredSite) -> Redirects | Job[Redirects]:
     board = dashboard()
     work, version = partial(redirects_for_site, board.db, site), browse.version(board.db, site)
@@ -106,7 +110,7 @@ def problems(name: str) -> Response:
         failure=recheck and not is_by_link() and recheck.error,
         sorting=listing if isinstance(listing, Job) else None,
         **_alert(site, wanted.alert),
-        **{} if isinstance(listing, Job) else _list(listing),
+        **{} if isinstance(listing, Job) else _list(_for_role(listing)),
         **_proposals(site, listing) if may_propose and isinstance(listing, FixList) else {},
         **report.ROW_WORDS,
     )
@@ -170,7 +174,7 @@ def download(name: str, format: str) -> Response:
     board = dashboard()
     site = board.stored(name)
     pieces = report.pieces(
-        fix_list(board.db, site, wanted_of(site)), format, board.clock.now(), board.config.zone
+        _for_role(fix_list(board.db, site, wanted_of(site))), format, board.clock.now(), board.config.zone
     )
     return attachment(pieces, name, f"problems.{format}", f"text/{format}")
 
