@@ -191,6 +191,7 @@ class Alert:
     number: int = 0  # among the site's alerts
     facts: Facts = Facts()
     remedy: str = ""  # the advice without its commands, for where none can be typed
+    clicks_at: datetime | None = None  # the import that the message's clicks are from
 
     @property
     def is_open(self) -> bool:

@@ -3,7 +3,6 @@
 import json
 import shlex
 from collections.abc import Callable
-from datetime import UTC
 
 from sitemon.model.address import decoded
 from sitemon.model.alert import (
@@ -34,7 +33,6 @@ from sitemon.report.phrases import (
     page_count,
     raw_path,
 )
-from sitemon.report.words import day
 
 _FLAPPING = (
     "This came back within a day of being resolved, so it is flapping: perhaps servers or builds differ. "
@@ -46,7 +44,7 @@ _FLAPPING = (
 def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> Alert:
     state, (of_trouble, of_end) = event.state, _RULES[record.rule]
     is_clear = facts.is_clear and state is not AlertState.RESOLVED
-    remedy = ""
+    remedy, clicks_at = "", None
     if facts.words:
         headline, message, advice = facts.words
     elif state is AlertState.RESOLVED:
@@ -67,7 +65,8 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
                 f"{counted(facts.clicks, 'click')} ({'<1' if share < 1 else f'{share:.0f}'}% of the site's)"
             )
             headline += f", with {at_risk}"
-            message += f" At risk are {at_risk}, by the import of {day(facts.clicks_at, UTC)}."
+            message += f" At risk are {at_risk}."
+            clicks_at = facts.clicks_at
         if event is EventKind.FLAPPING:
             headline, message = f"flapping: {headline}", f"{message} {_FLAPPING}"
     if state is AlertState.ACKNOWLEDGED:
@@ -90,6 +89,7 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
         record.number,
         facts,
         remedy if advice else "",
+        clicks_at,
     )
 
 

@@ -1,9 +1,15 @@
-"""What an import of clicks has done."""
+"""What an import of clicks has done, and when."""
 
 from collections.abc import Iterator
+from datetime import datetime, tzinfo
 
 from sitemon.model.problem import ImportedClicks
 from sitemon.model.text import counted, verb
+from sitemon.report.words import day
+
+
+def clicks_note(imported: datetime | None, zone: tzinfo) -> str:
+    return f"Clicks are from the import of {day(imported, zone)}." if imported else ""
 
 
 def import_sentences(done: ImportedClicks) -> Iterator[str]:

@@ -13,10 +13,10 @@ from sitemon.model.period import Branding, Incident, Period, SitePeriod
 from sitemon.model.result import Check
 from sitemon.model.text import counted, verb
 from sitemon.report.chart import Chart, chart_of
+from sitemon.report.clicks import clicks_note
 from sitemon.report.escaping import plain
 from sitemon.report.gaps import GapsView, gaps_view
 from sitemon.report.period_lists import Section, duration, joined, sections_of
-from sitemon.report.problems import clicks_note
 from sitemon.report.words import Badge, Tone, capitalised, day, day_and_time
 
 _MOST_INCIDENTS = 12

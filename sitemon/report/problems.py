@@ -14,9 +14,10 @@ from sitemon.model.fix_list import Cause, FixList
 from sitemon.model.problem import MINOR, Presence, Problem, ProblemKind
 from sitemon.model.text import counted, shorten, verb
 from sitemon.report.causes import cause_of, found, remedy_if_old
+from sitemon.report.clicks import clicks_note
 from sitemon.report.data import Json
 from sitemon.report.escaping import cell, code_span, markdown_prose, plain
-from sitemon.report.words import Badge, Tone, day, day_and_time, timestamp
+from sitemon.report.words import Badge, Tone, day_and_time, timestamp
 from sitemon.spool import batched
 
 _COLUMNS = (
@@ -122,10 +123,6 @@ def unvisited_note(listing: FixList) -> str:
     return (
         f"{counted(total, 'page')} outside the sitemap {had} had no conclusive visit ({'; '.join(reasons)})."
     )
-
-
-def clicks_note(imported: datetime | None, zone: tzinfo) -> str:
-    return f"Clicks are from the import of {day(imported, zone)}." if imported else ""
 
 
 def title(listing: FixList) -> str:

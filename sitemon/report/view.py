@@ -19,6 +19,7 @@ from sitemon.model.insight import Reason, Unusual
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.report import words
+from sitemon.report.clicks import clicks_note
 from sitemon.report.edits import Edits
 from sitemon.report.gate import gate_lines
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, faulty_redirects, groups_of, tally_of
@@ -182,7 +183,7 @@ def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: boo
     return AlertView(
         words.alert_badge(alert),
         limits.fit(capitalised(alert.headline)),
-        limits.fit_prose(alert.message),
+        limits.fit_prose(f"{alert.message} {clicks_note(alert.clicks_at, zone)}".rstrip()),
         limits.fit_prose(alert.advice),
         "" if alert.state is AlertState.RAISED else opened,
         leads,

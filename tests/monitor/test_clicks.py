@@ -1,6 +1,6 @@
 """What imported clicks change: the order of every list, the alerts, and which pages are protected."""
 
-from datetime import timedelta
+from datetime import timedelta, timezone
 
 import pytest
 
@@ -8,6 +8,7 @@ from sitemon.config.settings import Site
 from sitemon.migration.clicks import import_clicks
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
+from sitemon.report.view import alert_view
 from sitemon.store import problems, upkeep
 from sitemon.store.browse import stored_statuses
 from tests.support.watched import alerts, counts
@@ -40,7 +41,9 @@ def test_lists_lead_with_what_earns_most_and_alerts_say_what_is_at_stake(watched
         "940 clicks (94% of the site's)",
         "600 clicks (60% of the site's)",
     ]
-    assert "by the import of 2 Mar 2026" in result.alerts[0].message
+    for hours, day in (0, "2 Mar 2026"), (-10, "1 Mar 2026"):
+        shown = alert_view(result.alerts[0], timezone(timedelta(hours=hours)))
+        assert shown.message.endswith(f"Clicks are from the import of {day}.")
     for ranked in (result.changes.of_kind(Kind.REMOVED), watched.diff(1, 2).changes.of_kind(Kind.REMOVED)):
         assert [change.clicks for change in ranked][:4] == [600, 300, 40, None]
     assert [problem.clicks for problem in problems.listing(watched.db, watched.stored)][:4] == [
