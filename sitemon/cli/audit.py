@@ -26,7 +26,7 @@ def audit(
         list[str] | None,
         typer.Argument(
             metavar="SITE|URL|FILE",
-            help="A site's name or address, a sitemap file or a build folder. Default: all sites.",
+            help="A site's name or address, a sitemap file or a build folder. Default: all sites not paused.",
         ),
     ] = None,
     probe: Annotated[
@@ -53,7 +53,9 @@ def audit(
     visits, app = _visits(probe), opened(config)
     zone = app.config.zone
     # Looked up first, so that a mistake in the last one shows at once.
-    chosen = {word: app.config.find_target(word).name for word in targets or app.config.site_names}
+    chosen = {word: app.config.find_target(word).name for word in targets or app.config.scheduled_names}
+    if not chosen and app.config.site_names:
+        raise UsageError("Every site is paused. Name one to audit it.")
     if not chosen:
         raise UsageError("No site is configured. Try `sitemon audit example.com`, or name a sitemap file.")
     audits = []

@@ -99,8 +99,10 @@ def queue_digest(
         digest = Message(channel, secrets.token_hex(16), now, period=period)
         if not db.still_holds(f"digest {channel}"):  # another process may have queued this digest
             return False
-        outbox.save_cursor(db, channel, Cursor(now, covered), None if settings.sites == () else digest)
-    return settings.sites != ()
+        # With every site paused, "all quiet" would pass for a finding.
+        has_sites = bool(period.spans or period.unchecked)
+        outbox.save_cursor(db, channel, Cursor(now, covered), digest if has_sites else None)
+    return has_sites
 
 
 def _digest_channel(config: Config, name: str) -> Channel:

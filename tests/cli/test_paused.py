@@ -52,3 +52,12 @@ def test_a_site_that_has_left_the_config_asks_for_no_attention(sitemon, website)
     index = (sitemon.folder / "reports" / "index.html").read_text()
     assert "No site needs attention" in index
     assert "protected" not in index.lower() and "open problem" not in index
+
+
+def test_with_every_site_paused_nothing_is_audited_or_called_quiet(sitemon, website):
+    channel = f'[channels.weekly]\nwebhook = "{website.origin}/hook"\nsend = "digest"'
+    sitemon.watch(website, "paused = true", tables=channel)
+    audit = sitemon("audit")
+    assert audit.returncode == 2 and "Every site is paused" in audit.stderr
+    assert sitemon("notify", "--digest", "weekly").returncode == 0
+    assert website.hits == []
