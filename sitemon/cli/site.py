@@ -64,7 +64,7 @@ def import_(
         raise UsageError(f"Cannot read {table}: {error.strerror}.") from None
     with _editing(config) as editor:
         try:
-            done = import_sites(editor, read_records(content, COLUMNS))
+            done = import_sites(editor, read_records(content, COLUMNS, editor.notes.append))
         except UsageError as error:
             raise UsageError(f"{table}: {str(error).rstrip('.')}. Nothing was imported.") from None
     others = f"{len(done.changed):,} changed, {len(done.unchanged):,} already there"

@@ -130,7 +130,9 @@ def read_redirect_map(body: bytes, origin: str) -> dict[str, str]:
     return targets
 
 
-def read_records(body: bytes, columns: Sequence[str] = ()) -> list[Record]:
+def read_records(
+    body: bytes, columns: Sequence[str] = (), note: Callable[[str], None] = lambda _: None
+) -> list[Record]:
     """Rows of sites. Each has `url`, an address or a domain, and those of `columns` that headings name."""
     table = _find_table(read_sheets(body), _IS_SITE)
     headings = {table.heading(c).replace(" ", ""): c for c in reversed(range(len(table.header.cells)))}
@@ -140,6 +142,8 @@ def read_records(body: bytes, columns: Sequence[str] = ()) -> list[Record]:
         if len(unnamed) != 1:
             raise TableError('it is not clear which column has the sites; give it the heading "url"')
         named["url"] = unnamed[0]
+    if unread := [text for text, column in headings.items() if text and column not in named.values()]:
+        note(f"Not read, since the heading is unknown: {', '.join(map(_quoted, unread[::-1][:10]))}.")
     records = []
     for row in table.rows:
         if row.cells != table.header.cells:

@@ -149,3 +149,12 @@ def test_a_name_with_a_history_of_its_own_is_refused(app, path):
     with pytest.raises(SitemonError, match="db forget shop"):
         app.rename_site("blog", "shop")
     assert path.read_text() == before
+
+
+def test_an_import_names_the_columns_that_it_did_not_read(sitemon):
+    (sitemon.folder / "sites.csv").write_text("Website,name,rolle,owner\nb.example,b,competitor,Sales\n")
+    (sitemon.folder / "plain.csv").write_text("shop.example\nblog.example\n")
+    said = sitemon("site", "import", "sites.csv").stderr.splitlines()[0]
+    assert said.startswith("Not read") and "rolle" in said and "owner" in said
+    assert "website" not in said and "name" not in said
+    assert "Not read" not in sitemon("site", "import", "plain.csv").stderr

@@ -59,8 +59,10 @@ def import_table() -> Response:
     form = Form()
     if request.method == "POST":
         with form.trying():
-            rows = read_records(forms.uploaded(), COLUMNS)
+            notes: list[str] = []
+            rows = read_records(forms.uploaded(), COLUMNS, notes.append)
             with forms.editing() as editor:
+                editor.notes += notes
                 done = import_sites(editor, rows)
             others = f"{len(done.changed):,} changed, {len(done.unchanged):,} already there"
             flash(f"{counted(len(done.added), 'site')} added, {others}.")
