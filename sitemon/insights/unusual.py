@@ -27,6 +27,7 @@ _EDITED_WITHOUT_A_LASTMOD = 3  # a template changed, and a check may revisit no 
 _EXAMPLES = 3
 _MOST_SEARCHED = 100_000
 _MOST_KEPT = 20
+_LOST = frozenset({Verdict.GONE, Verdict.ERROR})  # of a move's old address
 _SOUND_REDIRECTS = (None, ProblemKind.REDIRECTED, ProblemKind.UNLISTED, ProblemKind.REDIRECT_CHAIN)
 
 
@@ -53,6 +54,21 @@ class Past:
         found = (s.count(kind) if is_minor else _at_most(s, section, kind) for s in self.summaries)
         return sorted(filter(None, found), reverse=True)
 
+    def losses(self, section: str) -> int:
+        """How many checks had pages removed from it, or moved with no redirect."""
+        return sum(
+            any(
+                s.count(kind) if self.is_minor(section) else _at_most(s, section, kind)
+                for kind in _leaving(s)
+            )
+            for s in self.summaries
+        )
+
+
+def _leaving(summary: Summary) -> tuple[Kind, ...]:
+    has_lost_moves = not _LOST.isdisjoint(summary.verdicts.get(Kind.MOVED, ()))
+    return (Kind.REMOVED, Kind.MOVED) if has_lost_moves else (Kind.REMOVED,)
+
 
 def _at_most(summary: Summary, section: str, kind: Kind) -> int:
     """A summary names only the busiest sections."""
@@ -71,6 +87,8 @@ def may_be_unusual(result: Result) -> bool:
 def find_unusual(result: Result, seen: Iterable[Observation], past: Past) -> tuple[Unusual, ...]:
     """The most important first."""
     found = [*_in_sections(result, past), *_shared_edits(result, seen, past)]
+    surges = {one.section for one in found if one.kind is Kind.MOVED}
+    found += (one for one in _lost_moves(result, past) if one.section not in surges)
     found.sort(key=lambda one: (list(Reason).index(one.reason), -one.pages))
     return tuple(found)
 
@@ -96,15 +114,27 @@ def _in_sections(result: Result, past: Past) -> Iterator[Unusual]:
             )
 
 
+def _lost_moves(result: Result, past: Past) -> Iterator[Unusual]:
+    lost: defaultdict[str, list[str]] = defaultdict(list)
+    for change in _searched(result, Kind.MOVED):
+        if change.verdict in _LOST and change.problem:
+            lost[section_of(change.key)].append(change.key)
+    for section, urls in lost.items():
+        if (losses := past.losses(section)) <= past.exceptions:
+            examples = tuple(urls[:_EXAMPLES])
+            yield Unusual(
+                Reason.RARE_LOSS, result.at, len(urls), past.checks, examples, section, Kind.MOVED, losses
+            )
+
+
 def _judge(section: str, kind: Kind, pages: int, past: Past) -> tuple[Reason, int] | None:
     """The reason, and what is usual."""
     is_new = section != TOP_LEVEL and not past.sizes.get(section)
     if kind is Kind.ADDED and is_new and not past.has_many_sections:
         return Reason.NEW_SECTION, 0
-    earlier = past.counts(section, kind)
-    if kind is Kind.REMOVED and len(earlier) <= past.exceptions:
-        return Reason.RARE_LOSS, len(earlier)
-    usual = max(earlier[past.exceptions :], default=0)
+    if kind is Kind.REMOVED and (losses := past.losses(section)) <= past.exceptions:
+        return Reason.RARE_LOSS, losses
+    usual = max(past.counts(section, kind)[past.exceptions :], default=0)
     if pages < max(_MANY_PAGES, _TIMES_THE_USUAL * usual):
         return None
     return (Reason.NEW_SECTION, 0) if kind is Kind.ADDED and is_new else (Reason.SURGE, usual)

@@ -59,6 +59,22 @@ def test_a_sound_redirect_explains_a_loss(watched, target, is_unusual):
     assert bool(result.unusual) is is_unusual
 
 
+@pytest.mark.parametrize("is_redirected", [True, False])
+def test_a_move_with_no_redirect_is_a_loss(watched, is_redirected):
+    kept, old = ["/", *paths("collections", 20)], "/collections/winter-tents"
+    for _ in range(5):
+        watched.check(DAY, a=[*kept, old, "/collections/summer-hats"])
+    watched.configure(probe=30)
+    watched.website[old] = redirect(f"{old}/") if is_redirected else page(status=404)
+    result = watched.check(DAY, a=[*kept, f"{old}/", "/collections/summer-hats"])
+    if is_redirected:
+        assert result.unusual == ()
+        return
+    assert subject(result) == "shop: 1 page moved from /collections with no redirect"
+    assert f"/collections has lost no page in 5 checks.\n  {watched.website.url(old)}\n" in text(result)
+    assert watched.check(DAY, a=[*kept, f"{old}/"]).unusual == ()
+
+
 def test_what_an_alert_says_is_not_said_again(watched):
     watched.configure(protect=[LOST])
     settle(watched)
