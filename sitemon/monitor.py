@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
 
-from sitemon.alerts.site_rules import SiteCheck, robots_changes
+from sitemon.alerts.site_rules import SiteRules, robots_changes
 from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.diff import files, pages
@@ -32,7 +32,7 @@ from sitemon.store.commit import Checked, Overtaken, Routing, commit_check, comm
 from sitemon.store.database import Database
 from sitemon.store.pages import StoredPages
 from sitemon.store.visits import StoredPageChanges
-from sitemon.visiting import Unstored, VisitRound
+from sitemon.visiting import PendingCheck, VisitRound
 
 VISIT_TIME = timedelta(seconds=30)  # before a check is stored, so that a slow site delays no alert
 _ATTEMPTS = 10
@@ -120,11 +120,13 @@ class _Check:
 
         latest, scope = alerts.latest_of(db, state.site), self._stage.scope
         is_down = all(status.outcome.error for status in statuses.values() if status.outcome)
-        unstored = Unstored(found, pairing, changes, clicks.of_pages(db, state.site, found.missing), is_down)
-        visits = VisitRound(db, state, latest.values(), self._client, scope.folder, self._progress, unstored)
+        pending = PendingCheck(
+            found, pairing, changes, clicks.of_pages(db, state.site, found.missing), is_down
+        )
+        visits = VisitRound(db, state, latest.values(), self._client, scope.folder, self._progress, pending)
         visited = visits.during_check(Budget(self._client.clock, VISIT_TIME))
         probes = {**(problems.held_and_gone(db, state.site) if found.missing else {}), **visited.probes}
-        held = settle(changes, found, pairing, probes, unstored.clicks, statuses)
+        held = settle(changes, found, pairing, probes, pending.clicks, statuses)
 
         outcome = Outcome(found, changes, held, statuses, scope, state.hosts)
         memory = outcome.remembered(self._memory(roots, found))
@@ -133,7 +135,7 @@ class _Check:
         watch = (
             state.watch if state.memory.roots.source else replace(state.watch, former_hosts=(*outcome.hosts,))
         )
-        whole_site = SiteCheck(
+        site_rules = SiteRules(
             site,
             self._now,
             watch,
@@ -144,14 +146,14 @@ class _Check:
             memory.robots.get(origin),
             outcome.listed_keys(self._snapshot),
         )
-        result = self._result(outcome, memory, whole_site)
+        result = self._result(outcome, memory, site_rules)
         if result.baseline and site.is_competitor:
             result = replace(result, recent=recent_pages(found, visited.probes, self._now))
         if may_be_unusual(result):
             result = replace(result, unusual=find_unusual(result, visited.observations, self._past(result)))
-        return Checked(result, outcome, memory, whole_site.remembered(), whole_site.assess(), visited)
+        return Checked(result, outcome, memory, site_rules.remembered(), site_rules.assess(), visited)
 
-    def _result(self, outcome: Outcome, memory: SiteMemory, whole_site: SiteCheck) -> Result:
+    def _result(self, outcome: Outcome, memory: SiteMemory, site_rules: SiteRules) -> Result:
         stored = self._state.site
         earlier = checks.recent_checks(self._db, stored, stored.last_check, checks.TREND_LENGTH - 1)
         return Result(
@@ -167,9 +169,9 @@ class _Check:
             files=outcome.files,
             since=earlier[-1] if earlier else None,
             trend=earlier,
-            visits=whole_site.visits,
+            visits=site_rules.visits,
             page_changes=StoredPageChanges(self._db, stored, stored.last_check, stored.last_check + 1),
-            robots_changes=robots_changes(whole_site.robots_before, whole_site.robots_now),
+            robots_changes=robots_changes(site_rules.robots_before, site_rules.robots_now),
             is_competitor=self._site.is_competitor,
         )
 

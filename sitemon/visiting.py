@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, takewhile
 
-from sitemon.alerts.problems import Occasion, after_visit, protection
+from sitemon.alerts.problems import RuleContext, after_visit, protection
 from sitemon.alerts.site_rules import own_hosts
 from sitemon.diff.changes import ChangeSet
 from sitemon.diff.moves import Pairing
@@ -16,12 +16,12 @@ from sitemon.insights.series import find_series, series_finder
 from sitemon.model.address import as_key, glob_pieces, host_of, origin_of, section_of, without_www
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.change import Change, Kind, Silent
-from sitemon.model.observation import SMALL_SECTIONS, Observation, Page, Sweep, Visiting
+from sitemon.model.observation import SMALL_SECTIONS, Observation, Page, Sweep, VisitsLeft
 from sitemon.model.problem import Presence, Problem
 from sitemon.observer import Observer
 from sitemon.progress import Progress
 from sitemon.store import browse, changes, clicks, problems, visits
-from sitemon.store.commit import Visited
+from sitemon.store.commit import VisitBatch
 from sitemon.store.database import Database
 from sitemon.store.sites import SiteState
 from sitemon.visits import plan
@@ -38,7 +38,7 @@ _MOST_PLACES = 20_000  # of the order of turns, in one look-up
 
 
 @dataclass(frozen=True)
-class Unstored:
+class PendingCheck:
     """What a check has found in the sitemaps, which the database does not know yet."""
 
     found: RawDiff
@@ -72,19 +72,19 @@ class VisitRound:
         client: Client,
         folder: str | None,
         progress: Progress,
-        unstored: Unstored | None = None,
+        pending: PendingCheck | None = None,
     ) -> None:
         self._db, self._state, self._site, self._folder = db, state, client.site, folder
-        self._progress, self._unstored = progress, unstored
+        self._progress, self._pending = progress, pending
         self._ids = state.site.page_ids[: state.memory.pages_numbered]
         self._open_alerts = {alert.number: alert for alert in alerts if alert.closed_at is None}
-        self._check = state.site.last_check + (unstored is not None)
+        self._check = state.site.last_check + (pending is not None)
         with db.read() as connection:
             self._top_pages = clicks.top_pages(connection, state.site) if self._site.protect != () else {}
-        self._occasion = Occasion(self._site, folder, self._check, client.clock.now(), {}, self._top_pages)
+        self._context = RuleContext(self._site, folder, self._check, client.clock.now(), {}, self._top_pages)
         self._todo = state.visiting
-        if unstored:
-            self._todo = replace(self._todo, follow_ups=0, given_up=tuple(self._foreign_hosts(unstored)))
+        if pending:
+            self._todo = replace(self._todo, follow_ups=0, given_up=tuple(self._foreign_hosts(pending)))
         start_page = f"{origin_of(as_key(self._site.url))}{folder or ''}/"
         self._visitor = Visitor(client, start_page, self._todo.given_up)
         self._observer = Observer(
@@ -98,15 +98,15 @@ class VisitRound:
         self._offered: dict[int, int] = {}  # pages whose turn has come, each with the place after it
         self._done = self._expected = 0
 
-    def during_check(self, budget: Budget) -> Visited:
+    def during_check(self, budget: Budget) -> VisitBatch:
         """The routine visits, and as many follow-up visits as there is time for."""
-        assert self._unstored is not None
+        assert self._pending is not None
         if not self._site.probe:
-            return Visited([], {}, Visiting(turn=self._todo.turn), has_more=False)
-        if self._unstored.is_down:
+            return VisitBatch([], {}, VisitsLeft(turn=self._todo.turn), has_more=False)
+        if self._pending.is_down:
             # That is one cause, and `unreadable` tells of it if it lasts. Every page would fail too.
-            return Visited([], {}, replace(self._todo, follow_ups=self._site.follow_up), has_more=False)
-        pages = self._routine(self._unstored)
+            return VisitBatch([], {}, replace(self._todo, follow_ups=self._site.follow_up), has_more=False)
+        pages = self._routine(self._pending)
         self._expected = len(pages)
         seen = self._visit(pages, budget)
         self._todo = replace(self._todo, waiting=_unseen((page for page in pages if page.listed), seen))
@@ -118,7 +118,7 @@ class VisitRound:
             seen += latest
         return self._visited(seen)
 
-    def next_batch(self, budget: Budget, is_recheck: bool = False) -> Visited:
+    def next_batch(self, budget: Budget, is_recheck: bool = False) -> VisitBatch:
         """Some of the visits that are left after a check. It has no observations once none can be made."""
         if is_recheck and not self._done:
             self._visitor.given_up.intersection_update(self._leaked_hosts())
@@ -133,27 +133,27 @@ class VisitRound:
 
     def listed_among(self, keys: list[str]) -> set[str]:
         stored = visits.listed_among(self._db, self._state.site, keys)
-        if not self._unstored:
+        if not self._pending:
             return set(stored)
-        staying = {key for key, page in stored.items() if page not in self._unstored.leaving}
-        return staying | self._unstored.keys_that_came.intersection(keys)
+        staying = {key for key, page in stored.items() if page not in self._pending.leaving}
+        return staying | self._pending.keys_that_came.intersection(keys)
 
     def just_came(self, ids: list[int]) -> set[int]:
-        if self._unstored:
-            return self._unstored.came.intersection(ids)
+        if self._pending:
+            return self._pending.came.intersection(ids)
         since = min((sweep.check for sweep in self._going()), default=self._check)
         return changes.came_since(self._db, ids, since)
 
-    def _visited(self, seen: list[Observation]) -> Visited:
+    def _visited(self, seen: list[Observation]) -> VisitBatch:
         sweeps = tuple(self._observer.sweeps.values())
         self._todo = replace(self._todo, sweeps=sweeps, given_up=tuple(self._visitor.given_up))
         may_sweep = bool(self._going()) and self._todo.follow_ups < self._site.follow_up
         has_more = may_sweep or bool(self._todo.waiting or self._todo.turns_owed)
-        return Visited(seen, self._observer.probes_of(seen), self._todo, has_more)
+        return VisitBatch(seen, self._observer.probes_of(seen), self._todo, has_more)
 
-    def _routine(self, unstored: Unstored) -> list[Page]:
+    def _routine(self, pending: PendingCheck) -> list[Page]:
         db, stored, budget = self._db, self._state.site, min(self._site.probe, _MOST_ROUTINE)
-        protected, left, came, redated = self._changed_pages(unstored, budget)
+        protected, left, came, redated = self._changed_pages(pending, budget)
         with_problems = problems.to_visit(db, stored, budget, problems.in_alerts(self._open_alerts))
         other_problems = problems.to_visit(db, stored, budget, ~problems.IS_HELD)
         globs = protection(self._site, self._folder)
@@ -168,9 +168,9 @@ class VisitRound:
             known = plan.in_turn(visits.visited_before(db, stored, sections, plan.PER_SECTION))
             by_section, in_order = self._as_stored(islice(known, max(budget // 2, 1))), self._in_order()
         else:
-            new = ([row[:3] for row in batch] for batch in unstored.found.writes.new.batches())
+            new = ([row[:3] for row in batch] for batch in pending.found.writes.new.batches())
             by_section, in_order = iter(plan.spread(chain(self._stored_pages(), new), budget)), iter(())
-            protected += self._protected_among_new(unstored)
+            protected += self._protected_among_new(pending)
         groups = plan.Groups(
             [page for page in protected if self._may_visit(page)],
             filter(self._may_visit, left),
@@ -190,37 +190,37 @@ class VisitRound:
         return pages
 
     def _changed_pages(
-        self, unstored: Unstored, budget: int
+        self, pending: PendingCheck, budget: int
     ) -> tuple[list[Page], Sample, Iterable[Page], Sample]:
         """The protected ones, those that left, those that came (series last), and the redated."""
         most = budget + min(self._site.follow_up, 2 * UNPACED_FOLLOW_UPS)
         protected, left = Sample(most, self._check), Sample(most, self._check)
         came, in_series, redated = (Sample(budget, self._check) for _ in range(3))
-        series_of = series_finder(find_series(unstored.found.new, len(unstored.found.new)))
+        series_of = series_finder(find_series(pending.found.new, len(pending.found.new)))
 
         def offer(sample: Sample, page: Page, group: str | None = None) -> None:
-            (protected if self._occasion.is_protected(page.key) else sample).offer(
+            (protected if self._context.is_protected(page.key) else sample).offer(
                 page, group or section_of(page.key)
             )
 
-        for old in unstored.pairing.missing:
+        for old in pending.pairing.missing:
             if old.kind is Kind.REMOVED:
                 offer(left, Page(old.page, old.key, old.url, listed=False))
-        for old, new, rewrite in unstored.pairing.pairs:
+        for old, new, rewrite in pending.pairing.pairs:
             offer(left, Page(old.page, old.key, old.url, listed=False, moved_to=new.url), rewrite)
-        for new in unstored.found.new:
+        for new in pending.found.new:
             number = series_of(new.key)
             offer(in_series if number else came, _listed(new), str(number) if number else None)
-        for edit in chain(unstored.edits.rows(Kind.LASTMOD), unstored.edits.rows(Kind.MODIFIED)):
+        for edit in chain(pending.edits.rows(Kind.LASTMOD), pending.edits.rows(Kind.MODIFIED)):
             if "lastmod" in edit.fields:
                 offer(redated, _listed(edit)._replace(is_redated=True))
-        by_clicks = sorted(protected, key=lambda page: -unstored.clicks.get(page.key, 0))
+        by_clicks = sorted(protected, key=lambda page: -pending.clicks.get(page.key, 0))
         return by_clicks, left, chain(came, in_series), redated
 
-    def _protected_among_new(self, unstored: Unstored) -> Iterator[Page]:
-        is_protected = self._occasion.is_protected
+    def _protected_among_new(self, pending: PendingCheck) -> Iterator[Page]:
+        is_protected = self._context.is_protected
         endings = tuple(glob_pieces(glob)[-1] for glob in protection(self._site, self._folder))
-        for batch in unstored.found.writes.new.batches() if endings else ():
+        for batch in pending.found.writes.new.batches() if endings else ():
             likely = [row for row in batch if row[1].endswith(endings)]  # far quicker than the whole test
             yield from (Page(row[0], row[1], row[2] or row[1]) for row in likely if is_protected(row[1]))
 
@@ -288,7 +288,7 @@ class VisitRound:
         changed: set[int | None] = set()
         for found in seen:
             if before := stored.get(found.page.id):
-                changed |= before.alerts_to_revisit(after_visit(before, found, self._occasion))
+                changed |= before.alerts_to_revisit(after_visit(before, found, self._context))
         if numbers := {number for number in self._open_alerts if number in changed} - self._alerts_changed:
             self._alerts_changed |= numbers
             rest = problems.to_visit(self._db, self._state.site, _QUEUED, problems.in_alerts(numbers))
@@ -329,7 +329,7 @@ class VisitRound:
         size = min(self._site.follow_up, 100_000 // len(since)) + SWEEP_STEP
         leaked = self._leaked_hosts()
         again, first = Sample(size, self._check), Sample(size, self._check)
-        came = ((new.page, new.key, new.url) for new in self._unstored.found.new) if self._unstored else ()
+        came = ((new.page, new.key, new.url) for new in self._pending.found.new) if self._pending else ()
         for page, key, url in chain(chain.from_iterable(self._stored_pages()), came):
             if (section := section_of(key)) not in since and section not in large:
                 section = SMALL_SECTIONS
@@ -338,7 +338,7 @@ class VisitRound:
         self._sweep_queues |= {section: chain(again.of(section), first.of(section)) for section in since}
 
     def _stored_pages(self) -> Iterator[list[tuple[int, str, str]]]:
-        leaving = self._unstored.leaving if self._unstored else ()
+        leaving = self._pending.leaving if self._pending else ()
         return (
             [row for row in rows if row[0] not in leaving]
             for rows in visits.listed_pages(self._db, self._ids)
@@ -346,9 +346,9 @@ class VisitRound:
 
     def _as_stored(self, pages: Iterable[Page]) -> Iterator[Page]:
         """Those that can be visited, and of which the database's word still holds."""
-        unstored = self._unstored
+        pending = self._pending
         for page in filter(self._may_visit, pages):
-            if not unstored or page.id not in (unstored.leaving if page.listed else unstored.came):
+            if not pending or page.id not in (pending.leaving if page.listed else pending.came):
                 yield page
 
     def _may_visit(self, page: Page) -> bool:
@@ -368,11 +368,11 @@ class VisitRound:
         leaks = (alert for alert in self._open_alerts.values() if alert.rule is Rule.FOREIGN_HOST)
         return next((alert.subjects.names for alert in leaks), ())
 
-    def _foreign_hosts(self, unstored: Unstored) -> Iterator[str]:
+    def _foreign_hosts(self, pending: PendingCheck) -> Iterator[str]:
         """Their pages are told of by `foreign_host`, and sitemon has no business there."""
         leaked = self._leaked_hosts()
         own = own_hosts(self._site, self._state.watch, self._state.hosts, leaked)
-        new = unstored.found.tallies.hosts if self._state.memory.has_baseline and unstored.found.new else ()
+        new = pending.found.tallies.hosts if self._state.memory.has_baseline and pending.found.new else ()
         return (host for host in (*leaked, *new) if without_www(host) not in own)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
-from sitemon.alerts.problems import Occasion
+from sitemon.alerts.problems import RuleContext
 from sitemon.model.alert import AlertEvent, AlertRecord, EventKind, Facts, Rule, Subjects
 
 REMINDERS = 3
@@ -14,7 +14,7 @@ FLAPS_WITHIN = timedelta(days=1)
 CLEAR_CHECKS_AFTER_FLAPPING = 3
 
 
-class Claim(NamedTuple):
+class JoiningProblems(NamedTuple):
     """The problems that join an alert: those of its rule that began in these checks."""
 
     checks: tuple[int, ...] = ()
@@ -30,7 +30,7 @@ class Assessment(NamedTuple):
     size: int = 0
     returns: bool = False  # it concerns the same pages or files as the rule's last alert
     subjects: Subjects = Subjects()
-    claim: Claim = Claim()
+    claim: JoiningProblems = JoiningProblems()
 
 
 def mostly_back(remaining: float, of: float) -> bool:
@@ -38,43 +38,43 @@ def mostly_back(remaining: float, of: float) -> bool:
 
 
 def raised(
-    rule: Rule, found: Assessment, last: AlertRecord | None, number: int, occasion: Occasion
+    rule: Rule, found: Assessment, last: AlertRecord | None, number: int, context: RuleContext
 ) -> AlertEvent:
     """For a rule with no open alert. `last` is the one that closed last, and `number` is free."""
-    now = occasion.now
+    now = context.now
     is_recent = last and last.closed_at and timedelta(0) <= now - last.closed_at <= FLAPS_WITHIN
     if last and is_recent and found.returns and not (last.acknowledged or last.facts.by_config):
         again = replace(last, closed_at=None, flapping=True, clear_checks=0)
-        return _told(again, EventKind.FLAPPING, found, occasion)
-    return _told(AlertRecord(number, rule, occasion.check, now, now, 0), EventKind.RAISED, found, occasion)
+        return _told(again, EventKind.FLAPPING, found, context)
+    return _told(AlertRecord(number, rule, context.check, now, now, 0), EventKind.RAISED, found, context)
 
 
-def followed(alert: AlertRecord, found: Assessment, occasion: Occasion, by_check: bool) -> AlertEvent:
-    now = occasion.now
+def updated(alert: AlertRecord, found: Assessment, context: RuleContext, by_check: bool) -> AlertEvent:
+    now = context.now
     if found.raises:
-        return _told(replace(alert, clear_checks=0), EventKind.WORSE, found, occasion)
+        return _told(replace(alert, clear_checks=0), EventKind.WORSE, found, context)
     if found.is_over:
         alert = replace(alert, clear_checks=alert.clear_checks + by_check)
         if alert.flapping and alert.clear_checks < CLEAR_CHECKS_AFTER_FLAPPING and not found.facts.by_config:
-            return event(alert, EventKind.OPEN, replace(found.facts, is_clear=True), occasion)
-        return event(replace(alert, closed_at=now), EventKind.RESOLVED, found.facts, occasion)
+            return event(alert, EventKind.OPEN, replace(found.facts, is_clear=True), context)
+        return event(replace(alert, closed_at=now), EventKind.RESOLVED, found.facts, context)
     alert = replace(alert, subjects=found.subjects, clear_checks=0, told_at=min(alert.told_at, now))
     if by_check and alert.reminders < REMINDERS and now - alert.told_at >= REMIND_AFTER:
         alert = replace(alert, told_at=now, reminders=alert.reminders + 1)
-        return event(alert, EventKind.REMINDER, found.facts, occasion)
-    return event(alert, EventKind.OPEN, found.facts, occasion)
+        return event(alert, EventKind.REMINDER, found.facts, context)
+    return event(alert, EventKind.OPEN, found.facts, context)
 
 
-def acknowledged(alert: AlertRecord, occasion: Occasion) -> AlertEvent:
+def acknowledged(alert: AlertRecord, context: RuleContext) -> AlertEvent:
     """With the facts that were accepted."""
-    closed = replace(alert, closed_at=occasion.now, acknowledged=True)
-    return event(closed, EventKind.ACKNOWLEDGED, alert.facts, occasion)
+    closed = replace(alert, closed_at=context.now, acknowledged=True)
+    return event(closed, EventKind.ACKNOWLEDGED, alert.facts, context)
 
 
-def _told(alert: AlertRecord, kind: EventKind, found: Assessment, occasion: Occasion) -> AlertEvent:
-    alert = replace(alert, told_at=occasion.now, reminders=0, size=found.size, subjects=found.subjects)
-    return event(alert, kind, found.facts, occasion)
+def _told(alert: AlertRecord, kind: EventKind, found: Assessment, context: RuleContext) -> AlertEvent:
+    alert = replace(alert, told_at=context.now, reminders=0, size=found.size, subjects=found.subjects)
+    return event(alert, kind, found.facts, context)
 
 
-def event(alert: AlertRecord, kind: EventKind, facts: Facts, occasion: Occasion) -> AlertEvent:
-    return AlertEvent(replace(alert, facts=facts), kind, occasion.now, occasion.check, facts)
+def event(alert: AlertRecord, kind: EventKind, facts: Facts, context: RuleContext) -> AlertEvent:
+    return AlertEvent(replace(alert, facts=facts), kind, context.now, context.check, facts)

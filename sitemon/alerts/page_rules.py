@@ -8,14 +8,14 @@ from functools import cached_property
 from itertools import accumulate
 from typing import TypeVar
 
-from sitemon.alerts.lifecycle import Assessment, Claim, mostly_back
-from sitemon.alerts.problems import Occasion
+from sitemon.alerts.lifecycle import Assessment, JoiningProblems, mostly_back
+from sitemon.alerts.problems import RuleContext
 from sitemon.config.settings import Threshold
 from sitemon.model.address import TOP_LEVEL
-from sitemon.model.alert import AlertRecord, Count, Facts, ProblemFacts, Rule, Share
+from sitemon.model.alert import Affected, AlertRecord, Count, Facts, ProblemFacts, Rule
 from sitemon.model.observation import LEAST_SECTION, SMALL_SECTIONS, Sweep
 from sitemon.model.problem import BY_IMPORTANCE, Ending, Presence, ProblemGroup
-from sitemon.model.watch import Step, Watch
+from sitemon.model.watch import CheckSincePeak, Watch
 
 K = TypeVar("K", bound=Hashable)
 Groups = Sequence[ProblemGroup]
@@ -27,16 +27,16 @@ _NAMED = 3  # sections, rewrites or files in an alert
 
 
 @dataclass(frozen=True)
-class Problems:
+class PageRules:
     """All that these rules look at."""
 
-    occasion: Occasion
+    context: RuleContext
     groups: Groups
     touched: Collection[int]  # the checks whose problems have just changed
     watch: Watch
     sweeps: tuple[Sweep, ...]
     in_small_sections: int  # listed pages, if there are sweeps
-    files: Mapping[int, Share]  # by number: each one's address and fate
+    files: Mapping[int, Affected]  # by number: each one's address and fate
     settings_edited: bool = False
     visits_go_on: bool = False  # some of the open alerts' pages will be visited before the next check
 
@@ -49,9 +49,9 @@ class Problems:
             return self._follow(alert)
         return self._detect(rule, last)
 
-    def steps_since_peak(self) -> tuple[Step, ...]:
+    def steps_since_peak(self) -> tuple[CheckSincePeak, ...]:
         """What happened after the site was last at its largest within PEAK_LASTS."""
-        recent = [step for step in self.watch.since_peak if self.occasion.now - step.at <= PEAK_LASTS]
+        recent = [step for step in self.watch.since_peak if self.context.now - step.at <= PEAK_LASTS]
         sizes = list(accumulate(map(self._gain, recent), initial=0.0))
         return tuple(recent[max(range(len(sizes)), key=lambda position: (sizes[position], position)) :])
 
@@ -59,7 +59,7 @@ class Problems:
         untold, below = self._untold(rule), 0
         if rule is Rule.BROKEN_PAGES:
             # Each check visits only some of a large site, so a week's findings count together.
-            recent = [group for group in untold if self.occasion.now - group.since <= PEAK_LASTS]
+            recent = [group for group in untold if self.context.now - group.since <= PEAK_LASTS]
             is_news = any(group.check in self.touched for group in recent)
             cause = recent if is_news and self._is_enough(recent) else []
         elif not (cause := self._enough_in_one_check(untold)):
@@ -74,7 +74,7 @@ class Problems:
 
     def _follow(self, alert: AlertRecord) -> Assessment:
         members = [group for group in self.groups if group.alert == alert.number]
-        since = {*range(alert.opened_in, self.occasion.check + 1), *self.touched}
+        since = {*range(alert.opened_in, self.context.check + 1), *self.touched}
         joining = [g for g in self._untold(alert.rule) if g.alert != alert.number and g.check in since]
         if self.settings_edited and not self._would_have_been_raised(members):
             return Assessment(replace(self._facts(members), by_config=True), is_over=True)
@@ -117,7 +117,7 @@ class Problems:
             group
             for group in held
             if not (group.ending or group.is_serious or group.acknowledged or group.told)
-            and group.check < self.occasion.check
+            and group.check < self.context.check
         ]
         pages = sum(group.pages for group in unknown)
         sections, others = _sections(unknown)
@@ -147,9 +147,9 @@ class Problems:
     def _may_count(self, group: ProblemGroup) -> bool:
         return group.counts or (group.awaits_visit and self._share_lost(group) > 0)
 
-    def _claim(self, groups: Groups) -> Claim:
+    def _claim(self, groups: Groups) -> JoiningProblems:
         checks, estimated = {g.check for g in groups}, {g.check for g in groups if not g.counts}
-        return Claim(tuple(checks), tuple(estimated))
+        return JoiningProblems(tuple(checks), tuple(estimated))
 
     def _enough_in_one_check(self, groups: Groups) -> list[ProblemGroup]:
         by_check = _grouped(groups, lambda group: group.check)
@@ -163,9 +163,9 @@ class Problems:
         if not any(group.check in self.touched for group in lost):
             return [], 0
         peak = max(group.site_size for group in lost)
-        return (lost, round(below)) if _exceeds(self.occasion.site.max_removed, below, peak) else ([], 0)
+        return (lost, round(below)) if _exceeds(self.context.site.max_removed, below, peak) else ([], 0)
 
-    def _gain(self, step: Step) -> float:
+    def _gain(self, step: CheckSincePeak) -> float:
         return step.came - self._losses[step.check]
 
     @cached_property
@@ -205,7 +205,7 @@ class Problems:
     def _is_enough(self, groups: Groups, pages: Callable[[ProblemGroup], float] | None = None) -> bool:
         pages = pages or self._pages
         size = max((group.site_size for group in groups), default=0)
-        return _exceeds(self.occasion.site.max_removed, sum(map(pages, groups)), size) or _halved(
+        return _exceeds(self.context.site.max_removed, sum(map(pages, groups)), size) or _halved(
             groups, pages
         )
 
@@ -285,7 +285,7 @@ class Problems:
             counts=_counts(hit),
             sections=sections,
             other_sections=other_sections,
-            rewrites=tuple(Share(*rewrite) for rewrite in rewrites.most_common(_NAMED)),
+            rewrites=tuple(Affected(*rewrite) for rewrite in rewrites.most_common(_NAMED)),
             files=tuple(replace(self.files[n], pages=pages) for n, pages in files[:2] if n in self.files),
             other_files=max(len(files) - 2, 0),
             site_size=max((group.site_size for group in hit), default=0) if is_one_moment else 0,
@@ -345,11 +345,11 @@ def _counts(groups: Groups) -> tuple[Count, ...]:
     return tuple(sorted(counts, key=lambda count: (-count.pages, ranks.index(count.kind))))
 
 
-def _sections(groups: Groups) -> tuple[tuple[Share, ...], int]:
+def _sections(groups: Groups) -> tuple[tuple[Affected, ...], int]:
     shares = []
     for name, own in _grouped((group for group in groups if group.section), lambda g: g.section).items():
         pages = sum(group.pages for group in own)
-        shares.append(Share(name, pages, max(pages, *(group.section_size for group in own))))
+        shares.append(Affected(name, pages, max(pages, *(group.section_size for group in own))))
     shares.sort(key=lambda share: (-share.pages, share.name))
     return tuple(shares[:_NAMED]), max(len(shares) - _NAMED, 0)
 

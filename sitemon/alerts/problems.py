@@ -25,7 +25,7 @@ def protection(site: Site, folder: str | None) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Occasion:
+class RuleContext:
     """A check, a batch of follow-up visits or an acknowledgement."""
 
     site: Site
@@ -55,15 +55,15 @@ class Departure(NamedTuple):
     accepted: bool = False  # its file was acknowledged as retired
 
 
-def after_leaving(before: Problem | None, left: Departure, occasion: Occasion) -> Problem:
-    change, visits = left.change, occasion.site.probe > 0
+def after_leaving(before: Problem | None, left: Departure, context: RuleContext) -> Problem:
+    change, visits = left.change, context.site.probe > 0
     fresh = Problem(
         change.page,
         left.presence,
         ProblemKind.UNLISTED if left.presence is Presence.REMOVED else None,
         left.section,
-        occasion.now,
-        occasion.check,
+        context.now,
+        context.check,
         True,
         False,
         left.protected,
@@ -73,14 +73,14 @@ def after_leaving(before: Problem | None, left: Departure, occasion: Occasion) -
         change.rewrite,
         change.to,
         due=visits,
-        acknowledged_at=occasion.now if left.accepted else None,
+        acknowledged_at=context.now if left.accepted else None,
     )
     if before is None or not before.is_open:
-        return _following(before, fresh, occasion)
+        return _following(before, fresh, context)
     if left.presence is Presence.HELD:
         return before
     if before.presence is Presence.LISTED and _is_clean_up(before, change.key):
-        return closed(before, Ending.CLEANED_UP, occasion)
+        return closed(before, Ending.CLEANED_UP, context)
     # It stays in its alert, and keeps what was seen of it until the next visit.
     kept = fresh._replace(
         alert=before.alert,
@@ -96,32 +96,28 @@ def after_leaving(before: Problem | None, left: Departure, occasion: Occasion) -
     return kept._replace(since=before.since, check=before.check if before.told else kept.check, **seen)
 
 
-def after_relisting(before: Problem, occasion: Occasion) -> Problem:
+def after_relisting(before: Problem, context: RuleContext) -> Problem:
     if not before.is_open or before.presence is Presence.LISTED:
         return before
-    was_broken = occasion.open_alerts.get(before.alert or 0) is Rule.BROKEN_PAGES
+    was_broken = context.open_alerts.get(before.alert or 0) is Rule.BROKEN_PAGES
     if was_broken and before.is_serious and before.kind is not ProblemKind.UNLISTED:
         return before._replace(presence=Presence.LISTED, rewrite=None, moved_to=None, file=0, due=True)
-    return closed(before, Ending.RELISTED, occasion)
+    return closed(before, Ending.RELISTED, context)
 
 
-def after_late_move(before: Problem, to: str, rewrite: str, occasion: Occasion) -> Problem:
+def after_late_move(before: Problem, to: str, rewrite: str, context: RuleContext) -> Problem:
     """The new address of a removed page has come in a later check."""
-    moved = before._replace(
-        presence=Presence.MOVED, moved_to=to, rewrite=rewrite, due=occasion.site.probe > 0
-    )
+    moved = before._replace(presence=Presence.MOVED, moved_to=to, rewrite=rewrite, due=context.site.probe > 0)
     if before.kind is not ProblemKind.UNLISTED:
         return moved
-    return moved._replace(kind=None) if moved.due else closed(moved, Ending.RELISTED, occasion)
+    return moved._replace(kind=None) if moved.due else closed(moved, Ending.RELISTED, context)
 
 
-def after_import(page: int, key: str, before: Problem | None, occasion: Occasion) -> Problem:
+def after_import(page: int, key: str, before: Problem | None, context: RuleContext) -> Problem:
     """For an address with clicks that no sitemap lists."""
-    if before and (before.is_open or before.alert in occasion.open_alerts):
+    if before and (before.is_open or before.alert in context.open_alerts):
         return before
-    return Problem(
-        page, Presence.CLICKED, None, section_of(key), occasion.now, occasion.check, False, due=True
-    )
+    return Problem(page, Presence.CLICKED, None, section_of(key), context.now, context.check, False, due=True)
 
 
 def late_moves(lost: Iterable[Problem], new: Iterable[Change]) -> Iterator[tuple[int, str, str]]:
@@ -133,7 +129,7 @@ def late_moves(lost: Iterable[Problem], new: Iterable[Change]) -> Iterator[tuple
 
 
 def after_visit(
-    before: Problem | None, seen: Observation, occasion: Occasion, like: Problem | None = None
+    before: Problem | None, seen: Observation, context: RuleContext, like: Problem | None = None
 ) -> Problem | None:
     """`like` is a problem of the same cause whose alert has estimated this one, or was acknowledged."""
     is_open = before is not None and before.is_open
@@ -145,64 +141,66 @@ def after_visit(
         if before is None or not is_open:
             return before
         try_again = before.due and not before.tried_in and not seen.visit.blocked
-        return before._replace(inconclusive=seen.visit.inconclusive, tried_in=occasion.check, due=try_again)
+        return before._replace(inconclusive=seen.visit.inconclusive, tried_in=context.check, due=try_again)
     if seen.page.listed:
-        return _of_listed(before, seen, occasion, like)
-    return _of_left(before, seen, occasion) if before and is_open else before
+        return _of_listed(before, seen, context, like)
+    return _of_left(before, seen, context) if before and is_open else before
 
 
-def closed(before: Problem, ending: Ending, occasion: Occasion) -> Problem:
-    return before._replace(closed_at=occasion.now, ending=ending, due=False)
+def closed(before: Problem, ending: Ending, context: RuleContext) -> Problem:
+    return before._replace(closed_at=context.now, ending=ending, due=False)
 
 
-def _of_left(before: Problem, seen: Observation, occasion: Occasion) -> Problem:
+def _of_left(before: Problem, seen: Observation, context: RuleContext) -> Problem:
     page = PageContext(
-        seen.page.key, before.presence, before.moved_to, False, seen.target_is_listed, occasion.folder
+        seen.page.key, before.presence, before.moved_to, False, seen.target_is_listed, context.folder
     )
-    after = _with_visit(before, problem_of(page, seen.visit), seen, occasion)
+    after = _with_visit(before, problem_of(page, seen.visit), seen, context)
     if after.is_serious and seen.is_usual and not before.visited_at:
-        return closed(after._replace(alert=None), Ending.CLEANED_UP, occasion)
+        return closed(after._replace(alert=None), Ending.CLEANED_UP, context)
     if after.is_serious and before.visited_at and not before.is_serious:
         accepted = before.acknowledged_at if before.presence is Presence.HELD else None
-        lost = after._replace(since=occasion.now, check=occasion.check, acknowledged_at=accepted)
-        return _following(before, lost, occasion)
+        lost = after._replace(since=context.now, check=context.check, acknowledged_at=accepted)
+        return _following(before, lost, context)
     if before.kind is None and not before.visited_at and not after.is_serious:
         after = after._replace(alert=None, told=False)  # an alert only estimated it
     if after.kind is not None or before.presence is Presence.HELD:
         return after
-    return closed(after, Ending.REDIRECTED if seen.visit.target else Ending.SOUND, occasion)
+    return closed(after, Ending.REDIRECTED if seen.visit.target else Ending.SOUND, context)
 
 
 def _of_listed(
-    before: Problem | None, seen: Observation, occasion: Occasion, like: Problem | None
+    before: Problem | None, seen: Observation, context: RuleContext, like: Problem | None
 ) -> Problem | None:
     assert seen.record is not None
     kind, key = seen.record.problem, seen.page.key
     if before and before.is_open:
-        after = _with_visit(before, kind, seen, occasion)
+        after = _with_visit(before, kind, seen, context)
         if kind is None:
-            return closed(after, Ending.SOUND, occasion)
+            return closed(after, Ending.SOUND, context)
         # One new problem in place of another is the same incident.
         if kind is before.kind or (before.is_new and seen.is_new and not before.acknowledged_at):
             return after
     if kind is None:
         return before
-    fresh = Problem(seen.page.id, Presence.LISTED, kind, section_of(key), occasion.now, occasion.check)
+    fresh = Problem(seen.page.id, Presence.LISTED, kind, section_of(key), context.now, context.check)
     # A lost page that is listed again and still broken was a real one: taking it out mends nothing.
     was_lost = (
         before is not None and before.ending is Ending.RELISTED and before.is_new and before.kind is kind
     )
-    fresh = _with_visit(fresh, kind, seen, occasion)._replace(
+    fresh = _with_visit(fresh, kind, seen, context)._replace(
         is_new=seen.is_new,
         came_with_page=seen.came_with_page and not was_lost,
-        protected=occasion.is_protected(key),
+        protected=context.is_protected(key),
     )
     if like and (seen.is_new or like.acknowledged_at):
         return fresh._replace(alert=like.alert, told=True, acknowledged_at=like.acknowledged_at)
-    return _following(before, fresh, occasion)
+    return _following(before, fresh, context)
 
 
-def _with_visit(before: Problem, kind: ProblemKind | None, seen: Observation, occasion: Occasion) -> Problem:
+def _with_visit(
+    before: Problem, kind: ProblemKind | None, seen: Observation, context: RuleContext
+) -> Problem:
     key, visit = seen.page.key, seen.visit
     return before._replace(
         kind=kind,
@@ -212,16 +210,16 @@ def _with_visit(before: Problem, kind: ProblemKind | None, seen: Observation, oc
         target=target_of(key, visit),
         detail=detail_of(key, kind, visit),
         inconclusive=None,
-        tried_in=occasion.check,
+        tried_in=context.check,
         due=False,
     )
 
 
-def _following(before: Problem | None, fresh: Problem, occasion: Occasion) -> Problem:
+def _following(before: Problem | None, fresh: Problem, context: RuleContext) -> Problem:
     """A page's next problem remembers its alerts: an open one counts it once, and a closed one may flap."""
     if before is None:
         return fresh
-    rule = occasion.open_alerts.get(before.alert or 0)
+    rule = context.open_alerts.get(before.alert or 0)
     own_rule = Rule.BROKEN_PAGES if fresh.presence is Presence.LISTED else Rule.REMOVALS
     return fresh._replace(
         alert=before.alert if rule in (None, own_rule) else None,

@@ -43,7 +43,7 @@ def robots_changes(before: str | None, now: str | None) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class SiteCheck:
+class SiteRules:
     """All that these rules look at. `alerts` has each rule's latest, open or closed."""
 
     site: Site

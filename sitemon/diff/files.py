@@ -192,7 +192,9 @@ class _Classifier:
         assert record.content is not None
         state = FileState.UNCHANGED if status.versions == (STORED,) else FileState.READ
         outcome = FileOutcome(record.place.url, state, record.content.pages, kind=record.content.kind)
-        return replace(status, record=record if len(status.versions) == 1 else stale(record), outcome=outcome)
+        return replace(
+            status, record=record if len(status.versions) == 1 else without_digest(record), outcome=outcome
+        )
 
     def _failed(self, status: FileStatus, read: FileRead) -> FileStatus:
         assert read.failure is not None
@@ -208,7 +210,7 @@ class _Classifier:
             fallback = STORED if scopes == (scope,) else self._stage.narrowed(key)
         versions = tuple(dict.fromkeys((fallback, *status.versions)))
         record = replace(
-            record if versions == (STORED,) else stale(record),
+            record if versions == (STORED,) else without_digest(record),
             scopes=scopes,
             joining=status.joins_silently,
             # A failed index does not bring back the files that it had dropped.
@@ -264,7 +266,7 @@ class _Classifier:
             else _NO_SUCCESSOR
         )
         versions = (self._stage.emptied(record.place.key),)
-        after = replace(stale(record), replaced_by=replaced_by)
+        after = replace(without_digest(record), replaced_by=replaced_by)
         return FileStatus(after, versions, before=record, leaves_silently=by_config)
 
     def _is_left_out(self, record: FileRecord) -> bool:
@@ -304,7 +306,7 @@ def _may_be_rolling(record: FileRecord) -> bool:
     return record.is_rolling if record.content else record.succeeds_rolling
 
 
-def stale(record: FileRecord) -> FileRecord:
+def without_digest(record: FileRecord) -> FileRecord:
     """Forget a file's digest, so that the next check compares it even if its bytes are the same."""
     if record.content is None:
         return record

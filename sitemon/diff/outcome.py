@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 
 from sitemon.diff.changes import ChangeSet
-from sitemon.diff.files import FileStatus, stale
+from sitemon.diff.files import FileStatus, without_digest
 from sitemon.diff.pages import RawDiff, Tallies
 from sitemon.model.address import host_of
 from sitemon.model.change import Change, Kind, Silent
@@ -51,7 +51,7 @@ class Outcome:
         """A held page stays stored under its old file, so that the next check finds it missing again."""
         holding = self.found.missing_from if self.held else set()
         return {
-            number: stale(status.record) if number in holding else status.record
+            number: without_digest(status.record) if number in holding else status.record
             for number, status in self.statuses.items()
             if status.outcome or number in holding
         }

@@ -54,7 +54,7 @@ class Count:
 
 
 @dataclass(frozen=True)
-class Share:
+class Affected:
     """How many of a section's, a rewrite's or a file's pages are hit."""
 
     name: str
@@ -78,10 +78,10 @@ class ProblemFacts:
     """Only numbers that were counted. Each list has the largest first."""
 
     counts: tuple[Count, ...] = ()
-    sections: tuple[Share, ...] = ()
+    sections: tuple[Affected, ...] = ()
     other_sections: int = 0
-    rewrites: tuple[Share, ...] = ()
-    files: tuple[Share, ...] = ()
+    rewrites: tuple[Affected, ...] = ()
+    files: tuple[Affected, ...] = ()
     other_files: int = 0
     examples: tuple[Example, ...] = ()
     site_size: int = 0  # 0 if the pages left in several checks

@@ -86,7 +86,7 @@ class Sweep:
 
 
 @dataclass(frozen=True)
-class Visiting:
+class VisitsLeft:
     """What one round of visits leaves to the next. Problems that are due carry their own mark."""
 
     has_begun: bool = False

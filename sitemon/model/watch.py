@@ -5,7 +5,7 @@ from datetime import datetime
 
 
 @dataclass(frozen=True)
-class Step:
+class CheckSincePeak:
     """A check after the site's recent peak in which pages came or left."""
 
     check: int
@@ -23,7 +23,7 @@ class RobotsGap:
 
 @dataclass(frozen=True)
 class Watch:
-    since_peak: tuple[Step, ...] = ()
+    since_peak: tuple[CheckSincePeak, ...] = ()
     came_since_told: int = 0  # pages, since the open `removals` alert was last raised. Not its own
     accepted_files: tuple[str, ...] = ()  # failing, and acknowledged
     barred_files: tuple[str, ...] = ()  # failing because robots.txt bars sitemon from them

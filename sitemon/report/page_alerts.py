@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from sitemon.model.address import TOP_LEVEL, decoded
 from sitemon.model.alert import (
+    Affected,
     Count,
     Example,
     Facts,
     ProblemFacts,
-    Share,
 )
 from sitemon.model.problem import Ending, Presence, ProblemKind
 from sitemon.model.text import counted, shorten, verb
@@ -341,7 +341,7 @@ def _by_section(hit: ProblemFacts, does: str) -> str:
 def _files(lost: ProblemFacts) -> str:
     has_others = lost.ended or lost.acknowledged or lost.not_lost
 
-    def share(file: Share) -> str:
+    def share(file: Affected) -> str:
         whole = "all " * (file.pages > 1 and file.fate in ("empty", "not in its index", "not in robots.txt"))
         fate = _FILE_FATES.get(file.fate or "", "")
         return f"{whole * (not has_others)}{page_count(file.pages)} of {file_name(file.name)}{fate}"

@@ -14,14 +14,15 @@ from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Change, Kind, Probe, Silent
 from sitemon.model.memory import FileRecord, SiteMemory
 from sitemon.model.message import Message
-from sitemon.model.observation import Observation, Visiting
+from sitemon.model.observation import Observation, VisitsLeft
 from sitemon.model.problem import Ending
 from sitemon.model.result import Check, Result
 from sitemon.model.watch import Watch
 from sitemon.spool import batched
 from sitemon.store import alerts, bulk, changes, checks, clicks, outbox, problems, restamps, visits
+from sitemon.store.alert_updates import AlertUpdater
 from sitemon.store.database import Database
-from sitemon.store.incidents import Incidents
+from sitemon.store.problem_updates import ProblemUpdater
 from sitemon.store.schema import encode, files, pages, shared_listings, sites, tallies
 from sitemon.store.sites import HOST, SECTION, SiteState, StoredSite, locked
 
@@ -35,12 +36,12 @@ class Overtaken(Exception):
 
 
 @dataclass(frozen=True)
-class Visited:
+class VisitBatch:
     """What a round of visits has seen, and what it leaves to the next."""
 
     observations: Sequence[Observation]
     probes: Mapping[str, Probe]  # by key
-    visiting: Visiting
+    visiting: VisitsLeft
     has_more: bool  # apart from problems that are due
 
 
@@ -51,7 +52,7 @@ class Checked:
     memory: SiteMemory
     watch: Watch
     assessments: Mapping[Rule, Assessment]  # of the rules that need no problems
-    visited: Visited
+    visited: VisitBatch
 
 
 def commit_check(db: Database, state: SiteState, site: Site, checked: Checked, route: Routing) -> Result:
@@ -59,15 +60,17 @@ def commit_check(db: Database, state: SiteState, site: Site, checked: Checked, r
     stored, check, outcome = state.site, state.site.last_check + 1, checked.outcome
     with db.write() as connection:
         _save_listing(connection, state, site, outcome, checked.memory)
-        incidents = Incidents(connection, stored, site, outcome.scope.folder, check, checked.result.at)
-        incidents.take_listing(outcome, checked.watch)
+        updater = ProblemUpdater(connection, stored, site, outcome.scope.folder, check, checked.result.at)
+        updater.apply_changes(outcome, checked.watch)
         _save_tallies(connection, stored, SECTION, outcome.growth[0])
         _save_tallies(connection, stored, HOST, outcome.growth[1])
         visiting = checked.visited.visiting
-        incidents.take_visits(checked.visited.observations, visiting.sweeps)
-        told = alerts.in_words(site.name, incidents.assess(visiting, checked.assessments))
-        _finish(connection, stored, site, check, incidents, checked.visited)
-        result = replace(checked.result, alerts=told, unusual=unexplained(checked.result.unusual, told))
+        updater.apply_visits(checked.visited.observations, visiting.sweeps)
+        alert_updater = AlertUpdater(updater)
+        # These words go to the caller and to `route`. A message is worded anew when it is sent.
+        worded = alerts.in_words(site.name, alert_updater.assess(visiting, checked.assessments))
+        _finish(connection, stored, site, check, alert_updater, checked.visited)
+        result = replace(checked.result, alerts=worded, unusual=unexplained(checked.result.unusual, worded))
         result = replace(result, trend=(*result.trend, _with_health(connection, stored, result.as_check())))
         checks.save(connection, stored, result)
         outbox.enqueue(connection, stored.id, route(result))
@@ -87,7 +90,10 @@ def commit_import(
         problems.close(
             connection, (change.page for change in outcome.leaving()), Ending.CLEANED_UP, result.at
         )
-        Incidents(connection, stored, site, outcome.scope.folder, stored.last_check + 1, result.at).finish()
+        updater = ProblemUpdater(
+            connection, stored, site, outcome.scope.folder, stored.last_check + 1, result.at
+        )
+        AlertUpdater(updater).finish()
         check = _with_health(connection, stored, result.as_check())
         checks.save(connection, stored, replace(result, trend=(*result.trend, check)))
 
@@ -97,7 +103,7 @@ def commit_visits(
     stored: StoredSite,
     site: Site,
     folder: str | None,
-    visited: Visited,
+    visited: VisitBatch,
     now: datetime,
     route: Routing,
     is_recheck: bool = False,
@@ -112,17 +118,18 @@ def commit_visits(
         latest = max(found[0].at, alerts.last_event_at(connection, stored) or found[0].at)
         now = max(now, latest + timedelta(microseconds=1))
         _add_probes(connection, stored, visited)
-        incidents = Incidents(connection, stored, site, folder, number, now)
-        incidents.take_visits(visited.observations, visited.visiting.sweeps)
-        told = alerts.in_words(site.name, incidents.assess(visited.visiting))
-        _finish(connection, stored, site, number, incidents, visited, is_recheck)
+        updater = ProblemUpdater(connection, stored, site, folder, number, now)
+        updater.apply_visits(visited.observations, visited.visiting.sweeps)
+        alert_updater = AlertUpdater(updater)
+        worded = alerts.in_words(site.name, alert_updater.assess(visited.visiting))
+        _finish(connection, stored, site, number, alert_updater, visited, is_recheck)
         check, report = checks.load(connection, stored, number) or found
         totals = report.visits.including(visited.observations)
         # A recheck sees the same pages again, which would count them twice.
         report = replace(
             report, visits=replace(report.visits, edited=totals.edited) if is_recheck else totals
         )
-        states = {alert.state for alert in told}
+        states = {alert.state for alert in worded}
         check = replace(
             _with_health(connection, stored, check),
             raised=check.raised or AlertState.RAISED in states,
@@ -131,7 +138,7 @@ def commit_visits(
         )
         checks.amend(connection, stored, check, report)
         result = Result(
-            site.name, site.url, number, now, check.pages, check.unknown, alerts=told, is_update=True
+            site.name, site.url, number, now, check.pages, check.unknown, alerts=worded, is_update=True
         )
         outbox.enqueue(connection, stored.id, route(result))
     return result
@@ -151,9 +158,9 @@ def commit_acknowledgement(
     with db.write() as connection:
         if (stored := locked(connection, site.name)) is None:
             return (), 0
-        incidents = Incidents(connection, stored, site, None, stored.last_check, now)
-        events, number = incidents.acknowledge(rules, pages)
-        incidents.finish(revision=stored.revision + 1)
+        alert_updater = AlertUpdater(ProblemUpdater(connection, stored, site, None, stored.last_check, now))
+        events, number = alert_updater.acknowledge(rules, pages)
+        alert_updater.finish(revision=stored.revision + 1)
     return alerts.in_words(site.name, events), number
 
 
@@ -163,9 +170,11 @@ def commit_clicks(db: Database, site: Site, by_key: Mapping[str, int], now: date
         if (stored := locked(connection, site.name)) is None:
             raise Overtaken
         unlisted = clicks.save(connection, stored, by_key, now)
-        incidents = Incidents(connection, stored, site, None, stored.last_check, now)
-        incidents.take_clicks(unlisted)
-        incidents.finish(revision=stored.revision + 1)
+        updater = ProblemUpdater(connection, stored, site, None, stored.last_check, now)
+        updater.apply_clicks(unlisted)
+        alert_updater = AlertUpdater(updater)
+        alert_updater.refresh()
+        alert_updater.finish(revision=stored.revision + 1)
         return len(clicks.top_pages(connection, stored)) if site.protect != () else 0, len(unlisted)
 
 
@@ -174,8 +183,8 @@ def _finish(
     stored: StoredSite,
     site: Site,
     check: int,
-    incidents: Incidents,
-    visited: Visited,
+    alert_updater: AlertUpdater,
+    visited: VisitBatch,
     is_recheck: bool = False,
 ) -> None:
     visiting = replace(visited.visiting, sweeps=tuple(s for s in visited.visiting.sweeps if not s.finished))
@@ -184,7 +193,7 @@ def _finish(
         check > stored.last_check or visited.observations
     )
     is_due = site.probe and may_go_on and problems.count(connection, stored, problems.is_due(check))
-    incidents.finish(visiting=encode(visiting), visits_left=bool(visited.has_more or is_due))
+    alert_updater.finish(visiting=encode(visiting), visits_left=bool(visited.has_more or is_due))
 
 
 def _with_health(connection: Connection, site: StoredSite, check: Check) -> Check:
@@ -192,7 +201,7 @@ def _with_health(connection: Connection, site: StoredSite, check: Check) -> Chec
     return replace(check, known=max(visits.count_known(connection, site), unsound), unsound=unsound)
 
 
-def _add_probes(connection: Connection, site: StoredSite, visited: Visited) -> None:
+def _add_probes(connection: Connection, site: StoredSite, visited: VisitBatch) -> None:
     conclusive = [seen.page for seen in visited.observations if not seen.visit.inconclusive]
     left = {page.id: visited.probes[page.key] for page in conclusive if not page.listed}
     # What a first visit saw belongs to the removal. What later ones see belongs to the problem.

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, 
 
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import FileRecord, SiteMemory
-from sitemon.model.observation import Visiting
+from sitemon.model.observation import VisitsLeft
 from sitemon.model.watch import Watch
 from sitemon.store.bulk import among, tuples
 from sitemon.store.database import Database
@@ -50,7 +50,7 @@ class SiteState:
     site: StoredSite
     memory: SiteMemory
     watch: Watch
-    visiting: Visiting
+    visiting: VisitsLeft
     visits_left: bool
     files: dict[str, FileRecord]  # by key
     hosts: dict[str, int]  # pages on each
@@ -162,7 +162,7 @@ def _state(connection: Connection, site: StoredSite) -> SiteState:
         site,
         decode(SiteMemory, row.memory),
         decode(Watch, row.watch),
-        decode(Visiting, row.visiting),
+        decode(VisitsLeft, row.visiting),
         row.visits_left,
         {record.place.key: record for record in records},
         dict(tuples(connection, _tallies(site, HOST))),

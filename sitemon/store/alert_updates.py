@@ -1,0 +1,211 @@
+"""Raises, updates and closes a site's alerts once its problems are up to date, in the same transaction.
+
+`alerts/` has the rules. This reads the rows that they need, and writes the answers.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from sqlalchemy import select, true, update
+
+from sitemon.alerts import lifecycle
+from sitemon.alerts.lifecycle import Assessment
+from sitemon.alerts.page_rules import PageRules
+from sitemon.model.alert import (
+    PROBLEM_RULES,
+    Affected,
+    AlertEvent,
+    AlertRecord,
+    AlertState,
+    EventKind,
+    Facts,
+    Rule,
+)
+from sitemon.model.memory import FileRecord
+from sitemon.model.observation import VisitsLeft
+from sitemon.model.problem import ProblemGroup
+from sitemon.store import alerts, bulk, problems, schema, sites, visits
+from sitemon.store.problem_updates import ProblemUpdater
+from sitemon.store.schema import decode, encode
+
+_row = schema.problems.c
+
+
+class AlertUpdater:
+    def __init__(self, updated: ProblemUpdater) -> None:
+        self._connection, self._stored, self._context = updated.connection, updated.stored, updated.context
+        self._touched, self._settings_edited = updated.touched, updated.settings_edited
+        self._site_clicks, self._clicks_at = updated.site_clicks, updated.clicks_at
+        self._alerts, self._watch = updated.alerts, updated.watch
+
+    def assess(
+        self, visiting: VisitsLeft, of_site: Mapping[Rule, Assessment] | None = None
+    ) -> list[AlertEvent]:
+        """Raise, follow and resolve alerts. Only a check has assessments of the site as a whole."""
+        events: list[AlertEvent] = []
+        by_check = of_site is not None
+        has_held = by_check and problems.count(self._connection, self._stored, problems.IS_HELD)
+        if self._touched or has_held or (by_check and any(map(self._open, PROBLEM_RULES))):
+            found = self._rules(visiting)
+            for rule in PROBLEM_RULES:
+                if alert := self._open(rule):
+                    events += self._update(alert, found.assess(rule, alert, None), by_check)
+                if not self._open(rule):
+                    found = self._rules(visiting) if alert else found
+                    events += self._raise(rule, found.assess(rule, None, self._alerts.get(rule)))
+            # An alert about removals answers for every loss up to its end, so the peak starts afresh.
+            has_alert = self._open(Rule.REMOVALS) or any(
+                event.alert.rule is Rule.REMOVALS for event in events
+            )
+            self._watch = replace(self._watch, since_peak=() if has_alert else found.steps_since_peak())
+        for rule, assessment in (of_site or {}).items():
+            alert = self._open(rule)
+            events += self._update(alert, assessment, True) if alert else self._raise(rule, assessment)
+        if not (self._open(Rule.FOREIGN_HOST) or self._open(Rule.REMOVALS)):
+            self._watch = replace(self._watch, former_hosts=())
+        return events
+
+    def acknowledge(self, rules: Collection[Rule], pages: Sequence[int]) -> tuple[list[AlertEvent], int]:
+        """Accept these rules' alerts, or these pages' problems, or with neither everything.
+
+        Returns the events and the number of problems.
+        """
+        connection, now = self._connection, self._context.now
+        chosen = [] if pages else [*filter(None, map(self._open, rules or Rule))]
+        conditions: list[problems.Condition]
+        if rules:
+            conditions = [
+                problems.of_alert(a) | (_row.alert == a.number) for a in chosen if a.rule in PROBLEM_RULES
+            ]
+        else:
+            conditions = [bulk.among(connection, _row.page_id, pages) if pages else true()]
+        number = sum(problems.acknowledge(connection, self._stored, which, now) for which in conditions)
+        visits.accept_problems(connection, self._stored)
+        events = [self._accept(alert) for alert in chosen]
+        unreadable = self._open(Rule.UNREADABLE)
+        follows_from_robots = any(alert.rule is Rule.ROBOTS for alert in chosen)
+        if (
+            unreadable
+            and follows_from_robots
+            and set(unreadable.subjects.names) <= set(self._watch.accepted_files)
+        ):
+            events.append(self._accept(unreadable))
+        for alert, facts in self._current_facts():
+            if facts.pages < alert.facts.pages:
+                partly = lifecycle.event(alert, EventKind.PAGES_ACKNOWLEDGED, facts, self._context)
+                events.append(self._store(partly) if facts.pages else self._accept(alert))
+        return events, number
+
+    def refresh(self) -> None:
+        """Bring what the open alerts say up to date, and raise or close none."""
+        for alert, facts in self._current_facts():
+            self._store(lifecycle.event(alert, EventKind.OPEN, facts, self._context))
+
+    def finish(self, **columns: object) -> None:
+        """Store what the rules remember, with these columns of the site's row."""
+        wrong = _row.kind.is_not(None), problems.IS_UNACKNOWLEDGED
+        values = {
+            "watch": encode(self._watch),
+            "problems": problems.count(self._connection, self._stored, *wrong),
+        }
+        self._connection.execute(
+            update(schema.sites).where(schema.sites.c.id == self._stored.id).values(values | columns)
+        )
+
+    def _current_facts(self) -> list[tuple[AlertRecord, Facts]]:
+        still_open = [alert for alert in map(self._open, PROBLEM_RULES) if alert and not alert.facts.is_clear]
+        found = self._rules(VisitsLeft()) if still_open else None
+        return [(alert, found.assess(alert.rule, alert, None).facts) for alert in still_open if found]
+
+    def _open(self, rule: Rule) -> AlertRecord | None:
+        alert = self._alerts.get(rule)
+        return alert if alert and alert.closed_at is None else None
+
+    def _rules(self, visiting: VisitsLeft) -> PageRules:
+        site, sweeps = self._context.site, visiting.sweeps
+        may_visit = site.probe > 0 and visiting.follow_ups < site.follow_up and not visiting.given_up
+        due = problems.is_due(self._context.check), problems.in_alerts(self._context.open_alerts)
+        groups = problems.groups(self._connection, self._stored)
+        files = self._files(groups)
+        large = visits.large_sections(self._connection, self._stored) if sweeps else {}
+        small = sites.size_of(self._connection, self._stored) - sum(large.values())
+        return PageRules(
+            self._context,
+            groups,
+            self._touched,
+            self._watch,
+            sweeps,
+            small,
+            files,
+            self._settings_edited,
+            visits_go_on=may_visit and problems.count(self._connection, self._stored, *due) > 0,
+        )
+
+    def _files(self, groups: list[ProblemGroup]) -> dict[int, Affected]:
+        found = {
+            number: Affected(url, 0, fate="not in its index" if had_index else "not in robots.txt")
+            for number, (url, had_index) in self._watch.dropped_files.items()
+        }
+        row, numbers = schema.files.c, [*{group.file for group in groups if group.counts}]
+        query = select(row.record).where(
+            row.site_id == self._stored.id, bulk.among(self._connection, row.number, numbers)
+        )
+        for record in (decode(FileRecord, text) for text in self._connection.scalars(query)):
+            is_empty = record.content is not None and not record.content.pages
+            fate = "failing" if record.failures else "empty" if is_empty else None
+            found.setdefault(record.number, Affected(record.place.url, 0, fate=fate))
+        return found
+
+    def _raise(self, rule: Rule, found: Assessment) -> list[AlertEvent]:
+        if not found.raises or self._is_muted(rule):
+            return []
+        number = 1 + max((alert.number for alert in self._alerts.values()), default=0)
+        return [
+            self._store(lifecycle.raised(rule, found, self._alerts.get(rule), number, self._context), found)
+        ]
+
+    def _update(self, alert: AlertRecord, found: Assessment, by_check: bool) -> list[AlertEvent]:
+        if self._is_muted(alert.rule):
+            found = Assessment(Facts(by_config=True), is_over=True)
+        return [self._store(lifecycle.updated(alert, found, self._context, by_check), found)]
+
+    def _is_muted(self, rule: Rule) -> bool:
+        """What happens to a competitor's pages is news, and no cause for alarm."""
+        return self._context.site.is_competitor and rule is not Rule.UNREADABLE
+
+    def _accept(self, alert: AlertRecord) -> AlertEvent:
+        """One acknowledgement covers its consequences."""
+        watch, rule = self._watch, alert.rule
+        if rule is Rule.REMOVALS:
+            watch = replace(watch, since_peak=())
+        if rule in (Rule.UNREADABLE, Rule.ROBOTS):
+            files = alert.subjects.names if rule is Rule.UNREADABLE else watch.barred_files
+            watch = replace(watch, accepted_files=(*watch.accepted_files, *files))
+        if rule is Rule.ROBOTS or alert.subjects.visits:
+            watch = replace(watch, visits_worked=False, inconclusive_checks=0)
+        self._watch = watch
+        return self._store(lifecycle.acknowledged(alert, self._context))
+
+    def _store(self, event: AlertEvent, found: Assessment | None = None) -> AlertEvent:
+        connection, site, alert = self._connection, self._stored, event.alert
+        facts = replace(event.facts, is_competitor=self._context.site.is_competitor)
+        if facts.clicks:
+            facts = replace(facts, site_clicks=self._site_clicks, clicks_at=self._clicks_at)
+        if alert.rule in PROBLEM_RULES:
+            if found:
+                problems.claim(
+                    connection, site, alert, *found.claim, told=event.kind.state is AlertState.RAISED
+                )
+            if alert.rule is Rule.REMOVALS and event.kind.state is AlertState.RAISED:
+                self._watch = replace(self._watch, came_since_told=0)
+            if alert.closed_at:
+                problems.mark_told(connection, site, alert)
+            if event.kind is not EventKind.ACKNOWLEDGED and (facts.pages or alert.rule is Rule.PROTECTED):
+                facts = replace(
+                    facts,
+                    problems=replace(facts.problems, examples=problems.examples(connection, site, alert)),
+                )
+        event = event._replace(alert=replace(alert, facts=facts), facts=facts)
+        alerts.save(connection, site, event)
+        self._alerts[alert.rule] = event.alert
+        return event
