@@ -24,9 +24,12 @@ def _conclusive(result: Result) -> str:
     if not 0 < visits.listed <= result.pages:
         return f"{counted(visits.visited, 'page visit')}." if visits.visited else ""
     problems = [_found(kind, visits.problems[kind]) for kind in BY_IMPORTANCE if visits.problems.get(kind)]
-    said = f"{visits.listed:,} of {counted(result.pages, 'page')} visited: "
+    if not problems and any(alert.is_open for alert in result.alerts):
+        return ""  # beside an alert, "no problem found" would read as an all-clear
+    left = visits.visited - visits.listed
+    said = f"{visits.listed:,} of {counted(result.pages, 'listed page' if left else 'page')} visited: "
     said += f"{', '.join(problems) or 'no problem found'}."
-    if left := visits.visited - visits.listed:
+    if left:
         said += f" Also visited: {counted(left, 'page')} that left the sitemap."
     return said
 

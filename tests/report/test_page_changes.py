@@ -150,11 +150,18 @@ def test_visits_are_one_line_with_the_inconclusive_ones_apart():
     problems = {ProblemKind.NOINDEX: 3, ProblemKind.GONE: 7}
     visits = VisitTotals(102, {"HTTP 429": 1, "a challenge page": 4}, 100, problems)
     assert visits_line(make.baseline(pages=2400, visits=visits)) == (
-        "100 of 2,400 pages visited: 7 are 404 or otherwise gone, 3 have noindex. "
+        "100 of 2,400 listed pages visited: 7 are 404 or otherwise gone, 3 have noindex. "
         "Also visited: 2 pages that left the sitemap. "
         "5 visits were inconclusive: a challenge page (4), HTTP 429 (1)."
     )
     assert visits_line(make.result()) == ""
+
+
+def test_an_open_alert_has_no_all_clear_above_it():
+    visits = VisitTotals(159, {}, 39, {})
+    assert "39 of 239 listed pages visited: no problem" in visits_line(make.result(pages=239, visits=visits))
+    alarming = make.result(pages=239, visits=visits, alerts=(make.alert(),))
+    assert not any("no problem" in text for text in readable(alarming))
 
 
 def test_a_redirect_to_the_start_page_does_not_look_like_a_good_one():
