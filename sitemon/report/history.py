@@ -25,6 +25,7 @@ from sitemon.report.lists import row_of
 from sitemon.report.text import diff_lines, row_line
 from sitemon.report.words import EDITED, counts_phrase, timestamp
 
+EDITS = "changes on pages or in robots.txt"  # a check stores one flag for both
 _CHECK_COLUMNS = ("check", "at", "baseline", "complete", "pages", "unknown", "raised", "resolved")
 _PAGE_COLUMNS = ("url", "lastmod", "changefreq", "priority", "images", "videos", "hreflang")
 
@@ -142,7 +143,7 @@ def _check_columns(check: Check, zone: tzinfo) -> str:
 def _outcome(check: Check) -> str:
     parts = ["baseline" if check.baseline else counts_phrase(check.counts)]
     if check.edited:
-        parts.append("changes on pages or in robots.txt")
+        parts.append(EDITS)
     if not check.complete:
         parts.append(f"incomplete, {check.unknown:,} unknown" if check.unknown else "incomplete")
     if check.raised:

@@ -212,9 +212,8 @@ def stored_statuses(db: Database, name: str | None = None) -> dict[str, SiteStat
     """By name, without what only the config or the outbox knows."""
     wanted = true() if name is None else sites.c.name == name
     with db.read() as connection:
-        changed = {
-            row.name: as_check(row) for row in connection.execute(_last(_earlier.counts.is_not(None), wanted))
-        }
+        has_changes = _earlier.counts.is_not(None) | _earlier.edited
+        changed = {row.name: as_check(row) for row in connection.execute(_last(has_changes, wanted))}
         complete = {row.name: row.at for row in connection.execute(_last(_earlier.complete, wanted))}
         still_open = alerts.open_by_site(connection, wanted)
         last = connection.execute(

@@ -156,3 +156,13 @@ def test_a_competitors_problems_come_with_no_advice(sitemon, website):
     for format in ("text", "markdown", "html"):
         shown = sitemon("problems", "shop", "--format", format).stdout
         assert "1 listed page is gone" in shown and "What to do" not in shown
+
+
+def test_an_edit_of_a_page_is_the_sites_last_change(sitemon, website):
+    website.deploy(pages=["/", "/a"])
+    sitemon.watch(website)
+    sitemon("check")
+    website["/a"] = page("<title>Tents</title>")
+    sitemon("check")
+    assert sitemon.json("status")[0]["last_change"]["check"] == 2
+    assert "changes on pages" in (sitemon.folder / "reports" / "index.html").read_text()

@@ -9,8 +9,8 @@ from flask import Blueprint, Response
 from sitemon.model.errors import UsageError
 from sitemon.model.result import Check, SiteStatus
 from sitemon.report.chart import Chart, chart_of
-from sitemon.report.status import StatusView, status_badge, status_views
-from sitemon.report.words import Badge, Tone, counts_phrase
+from sitemon.report.status import StatusView, change_phrase, status_badge, status_views
+from sitemon.report.words import Badge, Tone
 from sitemon.status import missing_workers
 from sitemon.store.browse import recent_sizes
 from sitemon.web import params
@@ -97,7 +97,7 @@ def _row(entry: _Entry, sizes: list[int]) -> _Row:
     return _Row(
         status_views([status], board.config.zone)[0],
         _sparkline(status.last_check, sizes) if status.last_check else None,
-        counts_phrase(status.last_change.counts) if status.last_change else "",
+        change_phrase(status.last_change),
         board.checker.running(status.site) is not None,
     )
 
