@@ -94,12 +94,12 @@ def _expected_failure(error: SitemonError) -> Response:
 
 
 def _not_found(error: HTTPException) -> BaseResponse:
-    """Links in old messages name a site as it was called then."""
+    """Bookmarks, feed readers and links in old messages name a site as it was called then."""
     values = dict(request.view_args or {})
-    if "name" in values and request.method == "GET" and may_configure():
+    if "name" in values and request.method == "GET":
         board = dashboard()
         new = current_names(board.db).get(values["name"])
-        if new and not board.config.has_site(values["name"]):
+        if new and (may_configure() or clients.is_shared(new)) and not board.config.has_site(values["name"]):
             values["name"] = new
             address = url_for(str(request.endpoint), **values)
             return redirect(f"{address}?{request.query_string.decode('latin-1')}".removesuffix("?"))

@@ -62,6 +62,11 @@ def admit(db: Database, config: Config) -> None:
         raise NotFound("This link has no such page.")
 
 
+def is_shared(site: str) -> bool:
+    """Whether the request came by a valid link that shows this site."""
+    return "client" in g and site in g.client.sites
+
+
 def visible(statuses: list[SiteStatus]) -> list[SiteStatus]:
     """A client gets neither the other tags of a shared site nor the channels, which may name others."""
     if not is_by_link():

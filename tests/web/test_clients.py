@@ -116,6 +116,16 @@ def test_a_link_follows_its_tag_and_ends_when_revoked(shared):
     assert "has been revoked" in shared.get(f"{shared.root}/").text
 
 
+def test_a_clients_feed_follows_a_rename_and_another_clients_does_not(shared):
+    shared.sitemon.rename_site("shop", "store")
+    shared.sitemon.rename_site("zebra-site", "zebra-store")
+    moved = shared.get(f"{shared.root}/sites/shop/feed.atom")
+    assert moved.location == f"{shared.root}/sites/store/feed.atom"
+    assert shared.get(moved.location).status_code == 200
+    assert shared.get(f"{shared.root}/sites/zebra-site/feed.atom").status_code == 404
+    assert shared.get("/client/no-such-token/sites/shop/feed.atom").status_code == 404
+
+
 def test_nothing_that_is_stored_opens_a_link(shared):
     with shared.db.read() as connection:
         row = connection.execute(select(schema.client_links)).one()
