@@ -4,17 +4,20 @@ BIN := $(VENV)/bin
 QUICK_TESTS := tests/model tests/parse tests/config tests/store/test_commit.py tests/notify/test_email.py \
 	tests/web/test_pages.py tests/cli/test_check.py tests/test_python.py tests/test_docs.py
 
+# Tests start the command hundreds of times, and each start would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test quick-test lint docs bench pins
 
 demo: $(VENV)/installed
 	$(BIN)/sitemon demo
 
 test: $(VENV)/installed
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # A part that needs no browser or database server. The variable reaches the commands that tests start.
 quick-test: $(VENV)/installed
-	PYTHONWARNINGS=error::DeprecationWarning $(BIN)/pytest -q -n auto -k "not postgres" $(QUICK_TESTS)
+	PYTHONWARNINGS=error::DeprecationWarning $(BIN)/pytest -q -n auto --dist worksteal -k "not postgres" $(QUICK_TESTS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
