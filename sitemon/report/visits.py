@@ -30,7 +30,7 @@ def _conclusive(result: Result) -> str:
     said = f"{visits.listed:,} of {counted(result.pages, 'listed page' if left else 'page')} visited: "
     said += f"{', '.join(problems) or 'no problem found'}."
     if left:
-        said += f" Also visited: {counted(left, 'page')} that left the sitemap."
+        said += f" Also visited: {counted(left, 'page')} outside the sitemap."
     return said
 
 
