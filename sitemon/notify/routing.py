@@ -15,6 +15,7 @@ from sitemon.model.errors import UsageError
 from sitemon.model.message import Message, Period, Span
 from sitemon.model.result import Result
 from sitemon.notify.reachability import is_network_error
+from sitemon.report.moves import unvisited_moves
 from sitemon.store import checks, outbox
 from sitemon.store.database import Database
 from sitemon.store.outbox import Cursor, Extent
@@ -46,6 +47,7 @@ def _message(result: Result, channel: Channel) -> Message:
         for alert in result.alerts
         if alert.is_news and alert.opened_at != result.at
     }
+    has_alert = any(alert.is_news for alert in result.alerts)
     return Message(
         channel.name,
         _message_id(channel, result.site, result.check, result.at),
@@ -53,6 +55,7 @@ def _message(result: Result, channel: Channel) -> Message:
         result.check,
         site_is=_site_is(result, channel),
         after_check=result.is_update,
+        awaits_visits=not (channel.webhook or has_alert) and unvisited_moves(result) > 0,
         files=result.files if channel.webhook else (),
         follows=tuple(_message_id(channel, result.site, number, at) for number, at in sorted(openings)),
     )

@@ -19,9 +19,11 @@ from sitemon.notify.failure import Blame, DeliveryError
 from sitemon.notify.outages import Review
 from sitemon.store import outbox
 from sitemon.store.database import Database
+from sitemon.store.sites import with_visits_left
 
 FIRST_PAUSE = timedelta(seconds=5)
 LONGEST_PAUSE = timedelta(hours=1)
+LONGEST_WAIT_FOR_VISITS = timedelta(minutes=10)
 # After so many errors of unclear cause, the message itself may be it, and the next one gets its turn.
 TRIES_BEFORE_SETTING_ASIDE = 10
 _LONGEST_ERROR = 500
@@ -114,7 +116,8 @@ class _Sender:
                 if not held:
                     return
                 queue = self._reviewed_queue(channel)
-                self._send_in_order(self._due(queue) if self.due_only or seen else queue)
+                ready = self._without_early(queue) if self.due_only else queue
+                self._send_in_order(self._due(ready) if self.due_only or seen else ready)
             # Whoever queued a message meanwhile may have found the lock taken, and left it to its holder.
             seen.update(queued.number for queued in queue)
             if all(queued.number in seen for queued in outbox.queued(self.db, channel)):
@@ -144,6 +147,16 @@ class _Sender:
         # One that has come since needs a review of its own, and must not be overtaken.
         queue = outbox.queued(self.db, name)
         return [*takewhile(lambda queued: queued.number in review.seen or not queued.message.site_is, queue)]
+
+    def _without_early(self, queue: list[Queued]) -> list[Queued]:
+        """Puts off the messages that await visits. A site's next message takes such a one along."""
+        now, edits = self.clock.now(), outbox.Edits()
+        for queued in {queued.site: queued for queued in queue}.values():
+            is_recent = timedelta(0) <= now - queued.message.created_at < LONGEST_WAIT_FOR_VISITS
+            if queued.message.awaits_visits and is_recent and queued.site in with_visits_left(self.db):
+                edits.changed[queued.number] = {"next_try": now + FIRST_PAUSE}
+        outbox.edit(self.db, edits)
+        return [queued for queued in queue if queued.number not in edits.changed]
 
     def _due(self, queue: list[Queued]) -> list[Queued]:
         """A message that is due takes the earlier ones along, or it would overtake them."""

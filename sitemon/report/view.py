@@ -11,7 +11,7 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from sitemon.model.address import origin_of, page_key
-from sitemon.model.alert import Alert, AlertState
+from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Kind
 from sitemon.model.file import FileKind, FileOutcome, FileState
 from sitemon.model.freshness import Stale
@@ -23,12 +23,14 @@ from sitemon.report.clicks import clicks_note
 from sitemon.report.edits import Edits
 from sitemon.report.gate import gate_lines
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, faulty_redirects, groups_of, tally_of
+from sitemon.report.moves import unredirected, unredirected_reason
 from sitemon.report.rivals import activity, recent_group, with_topics
 from sitemon.report.unusual import unusual_headline, unusual_reason
 from sitemon.report.visits import visits_line
 from sitemon.report.words import (
     LISTING_KINDS,
     Badge,
+    Tone,
     capitalised,
     counts_phrase,
     day_and_time,
@@ -105,7 +107,7 @@ class View:
     sources_left_out: int
     see_all: str  # how to get every change; the command is in `backticks`
     is_competitor: bool
-    unusual: tuple[UnusualView, ...]
+    unusual: tuple[UnusualView, ...]  # moves without a working redirect, then the unusual events
     recent: Group | None
 
     @property
@@ -161,8 +163,25 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         sources_left_out=len(sources) - len(shown_sources),
         see_all=limits.fit_prose(_see_all(result)),
         is_competitor=is_rival,
-        unusual=tuple(_unusual(one, result, zone, limits) for one in result.unusual[:_MOST_UNUSUAL]),
+        unusual=(
+            *filter(None, [_unredirected(result, limits)]),
+            *(_unusual(one, result, zone, limits) for one in result.unusual[:_MOST_UNUSUAL]),
+        ),
         recent=recent_group(result.recent, limits),
+    )
+
+
+def _unredirected(result: Result, limits: Limits) -> UnusualView | None:
+    """An open alert about them has its own numbers and examples."""
+    has_alert = any(alert.rule is Rule.REMOVALS and alert.is_open for alert in words.ranked_alerts(result))
+    if has_alert or not (found := unredirected(result)):
+        return None
+    pages = counted(len(found.changes), "moved page")
+    return UnusualView(
+        Badge(Tone.WARNING, "To mend"),
+        f"{'At least ' if found.unjudged else ''}{pages} without a working redirect",
+        limits.fit_prose(unredirected_reason(result, found)),
+        tuple(limits.fit(change.url) for change in found.changes[: max(limits.rows, 1)]),
     )
 
 

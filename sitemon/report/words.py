@@ -14,6 +14,7 @@ from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten
 from sitemon.report.escaping import plain
 from sitemon.report.gate import OUTCOMES
+from sitemon.report.moves import unredirected
 from sitemon.report.unusual import unusual_headline
 
 
@@ -174,6 +175,8 @@ def unusual_lead(result: Result) -> str:
     lead = unusual_headline(first, result.is_competitor)
     if others:
         lead += f", and {counted(others, 'more unusual event')}"
+    if found := unredirected(result):
+        lead += f"; of the moved pages, {found.phrase}"
     return lead if result.complete else f"{lead}; {_unread_phrase(result)}"
 
 
@@ -212,6 +215,8 @@ def _changes_phrase(result: Result) -> str:
             return "" if result.has_edits else "only lastmod dates changed"
         summary = replace(summary, counts=counts or summary.counts)
     phrase = counts_phrase(summary.counts, kinds_of(result))
+    if found := unredirected(result):
+        return phrase + (", " if len(summary.counts) == 1 else "; of the moved pages, ") + found.phrase
     if len(summary.counts) != 1:
         return phrase
     (kind,) = summary.counts

@@ -1,0 +1,52 @@
+"""The moved pages whose old address has no working redirect. Too few of them raise no alert."""
+
+import shlex
+from itertools import islice
+from typing import NamedTuple
+
+from sitemon.model.change import Change, Kind, Verdict
+from sitemon.model.problem import MINOR
+from sitemon.model.result import Result
+from sitemon.model.text import counted
+
+_MOST_SEARCHED = 100_000
+_MAY_BE_INCONCLUSIVE = (Verdict.ERROR, Verdict.BLOCKED)
+
+
+class Unredirected(NamedTuple):
+    changes: list[Change]
+    unjudged: int  # old addresses that may add to them
+
+    @property
+    def phrase(self) -> str:
+        return f"{'at least ' if self.unjudged else ''}{len(self.changes):,} without a working redirect"
+
+
+def unvisited_moves(result: Result) -> int:
+    return result.summary.count(Kind.MOVED) - sum(result.summary.verdicts.get(Kind.MOVED, {}).values())
+
+
+def unredirected(result: Result) -> Unredirected | None:
+    """Only those that a visit has found. None if there are none."""
+    moved = result.summary.count(Kind.MOVED)
+    visited = moved - unvisited_moves(result)
+    if not visited or result.is_competitor:
+        return None
+    searched = islice(result.changes.of_kind(Kind.MOVED), _MOST_SEARCHED)
+    found, judged = [], 0
+    for change in islice((change for change in searched if change.verdict), visited):
+        judged += bool(change.problem) or change.verdict not in _MAY_BE_INCONCLUSIVE
+        if change.problem and change.problem not in MINOR:
+            found.append(change)
+    return Unredirected(found, moved - judged) if found else None
+
+
+def unredirected_reason(result: Result, found: Unredirected) -> str:
+    sentences = ["Redirect each old address to its new one."]
+    if found.unjudged:
+        sentences.append(f"Nothing is known yet of {counted(found.unjudged, 'more moved page')}.")
+    if result.check is not None:
+        sentences.append(
+            f"`sitemon problems {shlex.quote(result.site)}` lists them all, until they are mended."
+        )
+    return " ".join(sentences)

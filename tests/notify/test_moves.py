@@ -1,0 +1,78 @@
+"""A migration in which too few old addresses are dead to raise an alert."""
+
+import io
+from datetime import timedelta
+from functools import partial
+
+import pytest
+
+from sitemon import monitor, visiting
+from sitemon.fetch.limits import Budget
+from sitemon.monitor import check_site, follow_up
+from sitemon.notify.routing import messages_for, queue_digest
+from sitemon.notify.sender import deliver
+from sitemon.report.html import write_html
+from sitemon.report.markdown import write_markdown
+from sitemon.report.text import write_text
+from sitemon.store.checks import load_result
+from sitemon.store.sites import find_site
+from tests.support.website import page, paths, redirect
+
+TEAM = '[channels.team]\nemail = ["team@example.test"]\nsites = ["shop"]\n'
+KEPT, OLD, NEW = paths("kept", 40), paths("old", 100), paths("new", 100)
+DEAD = OLD[5::12]
+FOUND = "100 pages moved, 8 without a working redirect"
+
+
+@pytest.fixture
+def migrate(db, clock, configure, deploy, watched, mailserver, monkeypatch):
+    """Returns the config, and a function that makes the follow-up visits."""
+    monkeypatch.setattr(visiting, "UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=4))
+
+    def migrate(send):
+        config = configure(f'{mailserver.table}{TEAM}send = "{send}"')
+        shop, site = watched["shop"], config.site("shop").model_copy(update={"probe": 40})
+        deploy(config, KEPT + OLD)
+        shop.routes.update(zip(OLD, map(redirect, NEW), strict=True))
+        shop.routes.update(dict.fromkeys(DEAD, page(status=404)))
+        shop.deploy(pages=KEPT + NEW)
+        route = partial(messages_for, config=config)
+        assert not check_site(db, site, clock, route).alerts
+        deliver(db, config, clock, due_only=True)
+        return config, lambda: list(follow_up(db, site, clock, route, Budget(clock)))
+
+    return migrate
+
+
+@pytest.mark.parametrize("send", ["changes", "important"])
+def test_the_mail_counts_and_names_what_follow_up_visits_find(db, clock, migrate, mailserver, send):
+    config, visit = migrate(send)
+    visit()
+    clock.advance(seconds=5)
+    if send == "important":
+        queue_digest(db, config, "team", clock)
+    deliver(db, config, clock, due_only=True)
+    (mail,) = mailserver.to("team@example.test")
+    assert mail.message["Subject"].endswith(f"shop: {FOUND}")
+    for body in (mail.body(), mail.body("html")):
+        first = body.partition("Moved (100)")[0]
+        assert "sitemon problems shop" in first and all(path in first for path in DEAD)
+
+
+def test_slow_visits_hold_the_mail_for_ten_minutes_at_most(db, clock, migrate, mailserver):
+    config, _ = migrate("changes")
+    assert not mailserver.to("team@example.test")
+    clock.advance(minutes=10)
+    deliver(db, config, clock, due_only=True)
+    (mail,) = mailserver.to("team@example.test")
+    assert "100 pages moved, at least " in mail.message["Subject"]
+
+
+@pytest.mark.parametrize("write", [write_text, write_markdown, write_html])
+def test_every_report_names_them_first(db, migrate, write):
+    config, visit = migrate("changes")
+    visit()
+    write([load_result(db, find_site(db, "shop"), 2)], out := io.StringIO(), config.zone)
+    first = out.getvalue().partition("/new/")[0]
+    assert FOUND in first and "sitemon problems shop" in first and all(path in first for path in DEAD)
