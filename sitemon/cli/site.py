@@ -39,9 +39,7 @@ def add(
     """Add a site. Writes a config if there is none."""
     with _editing(config) as editor:
         name = editor.add_site(url, name, {"role": role, "tags": tags or None})
-    note(
-        f"Added {name} to {editor.file.path}. `sitemon check` or a running `sitemon run` takes its baseline."
-    )
+    note(f"Added {name} to {editor.file.path}. `sitemon check` or a running `sitemon run` checks it.")
 
 
 @commands.command("import")

@@ -158,3 +158,12 @@ def test_an_import_names_the_columns_that_it_did_not_read(sitemon):
     assert said.startswith("Not read") and "rolle" in said and "owner" in said
     assert "website" not in said and "name" not in said
     assert "Not read" not in sitemon("site", "import", "plain.csv").stderr
+
+
+def test_a_site_that_is_added_again_is_promised_no_baseline(sitemon, website):
+    website.deploy(pages=["/"])
+    sitemon.watch(website)
+    sitemon("check")
+    sitemon("site", "remove", "shop")
+    assert "baseline" not in sitemon("site", "add", website.origin, "--name", "store").stderr
+    assert [(result["check"], result["baseline"]) for result in sitemon.json("check")] == [(2, False)]
