@@ -138,6 +138,11 @@ class Digest:
     end: datetime
     results: tuple[Result, ...]
     unchecked: tuple[str, ...] = ()  # sites with no check in the period, which must not pass as quiet
+    not_due: tuple[str, ...] = ()  # those of them that have missed no check
+
+    @property
+    def missed(self) -> tuple[str, ...]:
+        return tuple(site for site in self.unchecked if site not in self.not_due)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from sitemon.report.links import result_link
 from sitemon.report.messages import Email, check_chat, check_email, digest_chat, digest_email, trial_email
 from sitemon.report.period import write_period
 from sitemon.report.words import leading_alert, timestamp
+from sitemon.status import OVERDUE_AFTER, next_due
 from sitemon.store import alerts, checks, freshness, sites
 from sitemon.store.database import Database
 from sitemon.store.period import titles
@@ -136,7 +137,16 @@ def _digest(db: Database, config: Config, channel: Channel, period: Period, end:
     spans = (span._replace(site=names.get(span.site_id, span.site)) for span in period.spans)
     results = (_net_result(db, config, span, period.start) for span in spans if channel.covers(span.site))
     unchecked = tuple(filter(channel.covers, (renamed.get(name, name) for name in period.unchecked)))
-    return Digest(period.start, end, tuple(filter(None, results)), unchecked)
+    not_due = tuple(name for name in unchecked if _is_on_schedule(db, config, name, end))
+    return Digest(period.start, end, tuple(filter(None, results)), unchecked, not_due)
+
+
+def _is_on_schedule(db: Database, config: Config, name: str, at: datetime) -> bool:
+    site, schedule = sites.find_site(db, name), config.schedule_of(name)
+    if not (site and schedule and (number := checks.last_check_by(db, site, at))):
+        return False
+    (last,) = checks.recent_checks(db, site, number, 1)
+    return at - next_due(schedule, last.at, at, config.zone) <= OVERDUE_AFTER
 
 
 def _period_report(db: Database, config: Config, channel: Channel, digest: Digest) -> bytes | None:

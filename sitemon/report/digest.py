@@ -94,8 +94,10 @@ def digest_view(
     closing = []
     if left_out := eventful[limits.names :]:
         closing.append(Closing(f"Not shown: {_overview(left_out)}"))
-    if digest.unchecked:
-        closing.append(naming("Not checked in this period: ", digest.unchecked))
+    if digest.missed:
+        closing.append(naming("Not checked in this period: ", digest.missed))
+    if digest.not_due:
+        closing.append(naming("Not due for a check: ", digest.not_due))
     if quiet:
         closing.append(naming(f"{counted(len(quiet), 'quiet site')}: ", quiet))
     end = day_and_time(digest.end, zone)
@@ -256,10 +258,16 @@ def _overview(results: list[Result], unchecked: int = 0) -> str:
     )
 
 
+def _nothing_was_due(digest: Digest) -> bool:
+    return bool(digest.not_due) and not (digest.results or digest.missed)
+
+
 def _headline(digest: Digest, eventful: list[Result]) -> str:
-    if len(eventful) == 1 and not digest.unchecked:
+    if len(eventful) == 1 and not digest.missed:
         return _SUBJECT.fit(f"{eventful[0].site}: {_site_headline(eventful[0])}")
-    overview = _overview(eventful, len(digest.unchecked))
+    if _nothing_was_due(digest):
+        return "No check was due"
+    overview = _overview(eventful, len(digest.missed))
     unusual = next((result for result in eventful if result.unusual), None)
     if unusual and not any(map(_needs_action, eventful)):
         return _SUBJECT.fit(f"{unusual.site}: {words.unusual_lead(unusual)}; {overview}")
@@ -267,9 +275,11 @@ def _headline(digest: Digest, eventful: list[Result]) -> str:
 
 
 def _badge(digest: Digest, eventful: list[Result]) -> Badge:
+    if _nothing_was_due(digest):
+        return Badge(Tone.NEUTRAL, "Not due")
     if any(map(_needs_action, eventful)):
         return Badge(Tone.ALERT, "Action needed")
-    if digest.unchecked or not all(result.complete for result in eventful):
+    if digest.missed or not all(result.complete for result in eventful):
         return Badge(Tone.WARNING, "Incomplete")
     if unusual := next((result for result in eventful if result.unusual), None):
         return words.unusual_badge(unusual)

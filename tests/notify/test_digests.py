@@ -186,3 +186,17 @@ def test_a_clock_that_is_a_little_behind_repeats_no_digest(db, config, clock, de
     digest()
     clock.advance(seconds=-10)
     assert next_digest(db, config, "weekly", clock).date() > clock.time.date()
+
+
+def test_a_site_that_was_not_due_has_missed_no_check(db, clock, configure, deploy, mailserver):
+    channel = '[channels.team]\nemail = ["team@example.test"]\nsend = "digest"\nsites = ["shop"]'
+    config = configure(mailserver.table + channel)
+    deploy(config, ["/"])
+    for minutes in (1, 1, 3 * 24 * 60):
+        clock.advance(minutes=minutes)
+        queue_digest(db, config, "team", clock)
+        deliver(db, config, clock)
+    _, early, late = mailserver.to("team@example.test")
+    assert early.message["Subject"] == "Sitemap digest: No check was due"
+    assert "Not due for a check: shop." in early.body()
+    assert late.message["Subject"] == "Sitemap digest: 1 site not checked"
