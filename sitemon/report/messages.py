@@ -9,7 +9,7 @@ from datetime import tzinfo
 import css_inline
 
 from sitemon.model.result import Digest, Result
-from sitemon.model.text import shorten
+from sitemon.model.text import counted, shorten
 from sitemon.report.data import changes_csv
 from sitemon.report.digest import DigestLimits, by_urgency, digest_lines, digest_view
 from sitemon.report.edits import edited_pages
@@ -106,9 +106,18 @@ def _attachment(results: Sequence[Result]) -> tuple[bytes | None, str]:
         return None, ""
     csv = changes_csv(results, MAX_CSV_BYTES)
     if not _is_cut(csv, results):
-        return csv, "The attached CSV file lists every change."
+        return csv, _contents(results)
     share = f"{_rows(csv):,} of {_total(results):,} changes"
     return csv, f"The attached CSV file is cut at {MAX_CSV_BYTES // 1_000_000} MB and lists {share}."
+
+
+def _contents(results: Sequence[Result]) -> str:
+    """Visits see only some pages, and the file has no row for robots.txt or for a page's problem."""
+    listed = sum(sum(result.summary.counts.values()) for result in results)
+    parts = ["every change to the sitemap"] if listed else []
+    if edited := _total(results) - listed:
+        parts.append(f"the changes that visits have found on {counted(edited, 'page')}")
+    return f"The attached CSV file lists {', and '.join(parts)}."
 
 
 def _text(lines: Iterable[str], footnote: str, link: str | None) -> str:

@@ -6,6 +6,7 @@ import pytest
 
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.change import Kind
+from sitemon.model.observation import PageChange, VisitTotals
 from sitemon.report import messages
 from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email, trial_email
 from tests.support import results as make
@@ -146,3 +147,15 @@ def test_a_chat_message_has_the_advice_and_some_pages():
 def test_the_trial_email_names_its_channel():
     mail = trial_email("team")
     assert all("team" in part for part in (mail.subject, mail.text, mail.html)) and mail.csv is None
+
+
+def test_the_footer_claims_no_more_than_the_csv_file_holds():
+    robots = make.result([make.added("/new")], robots_changes=("+ Disallow: /",))
+    assert "lists every change to the sitemap." in check_email(robots, UTC).text
+    edits = [PageChange(make.url("/a"), {"robots": (None, "noindex")})]
+    noindex = make.result(page_changes=edits, visits=VisitTotals(40, edited=1), alerts=(make.alert(),))
+    mail = check_email(noindex, UTC)
+    assert "lists the changes that visits have found on 1 page." in mail.text
+    assert mail.csv.count(b"\n") == 1 + 1
+    later = check_email(make.result(is_update=True, alerts=(make.alert(),)), UTC)
+    assert later.csv is None and "CSV" not in later.text
