@@ -370,14 +370,17 @@ class Sitemon:
         return clicks.by_key(self.db, stored) if stored else {}
 
     def _old_side(self, given: str | PathLike[str]) -> "Site | Path | Past":
+        from sitemon import history
         from sitemon.migration.sides import Past, site_and_when
+        from sitemon.store.changes import snapshot
 
         if (parts := site_and_when(given, self.config)) is None:
             return self.config.find_target(given)
         stored = self.stored(parts[0])
         settings = self.config.site_stored_as(stored.name, stored.url)
         name, ignore = f"{stored.name}@{parts[1]}", settings.ignore if settings else ()
-        return Past(name, stored.url, ignore, partial(self.urls, *parts))
+        check = history.check_at(self.db, stored, parts[1], self.clock.now(), self.config.zone)
+        return Past(name, stored.url, ignore, partial(snapshot, self.db, stored, check))
 
     def audit(
         self,

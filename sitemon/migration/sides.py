@@ -29,7 +29,7 @@ class Past:
     name: str
     url: str
     ignore: tuple[str, ...]
-    entries: Callable[[], Iterable[Entry]]
+    entries: Callable[[bool], Iterable[Entry]]  # those only in feeds and news sitemaps, or the others
 
 
 @dataclass
@@ -133,8 +133,9 @@ def _read(
     if isinstance(target, Past):
         side = Side(target.name, Scope(ignore=target.ignore))
         progress(f"reading {side.name}")
-        for entries in batched(target.entries(), 50_000):
-            side.add([(as_key(entry.url), *entry) for entry in entries])
+        for is_rolling in (False, True):
+            for entries in batched(target.entries(is_rolling), 50_000):
+                side.add([(as_key(entry.url), *entry) for entry in entries], is_rolling)
         return side
     with survey(target, clock, origin, aliases) as found:
         side = Side(target.url, found.scope) if isinstance(target, Site) else Side(str(target))

@@ -232,12 +232,17 @@ def stranded(
                 break
 
 
-def snapshot(db: Database, site: StoredSite, check: int) -> Iterator[Entry]:
-    """The pages that were listed at a check: today's, with all later changes undone."""
+def snapshot(db: Database, site: StoredSite, check: int, only_news: bool | None = None) -> Iterator[Entry]:
+    """The pages that were listed at a check: today's, with all later changes undone.
+
+    `only_news` chooses those that nothing but a feed or news sitemap has listed or, if False, the others.
+    """
     page, row = pages.c, changes.c
     columns = select(page.id, page.file, PAGE_URL, page.lastmod, page.details).where(
         page.first_check <= check
     )
+    if only_news is not None:
+        columns = columns.where(~page.ordinary if only_news else page.ordinary)
     undo = select(row.page_id, row.check_number, row.old_url, row.old_lastmod, row.old_details)
     with db.read() as connection:
         stored = long_details.Reader(connection)

@@ -156,3 +156,20 @@ def test_a_sitemap_that_was_written_back_shows_no_change(tmp_path, clock):
         assert (result.summary.counts, result.pages) == ({}, len(flaws))
     written.write_text(written.read_text().replace("daily", "weekly").replace("2026-03-01", "2026-04-01"))
     assert run_gate(live, written, clock)[0].summary.counts == {Kind.MODIFIED: 1, Kind.LASTMOD: 1}
+
+
+def test_an_article_that_expired_since_a_stored_check_is_no_removal(sitemon, website):
+    def publish(pages, articles):
+        items = "".join(f"<item><link>{website.url(path)}</link></item>" for path in articles)
+        website["/feed.xml"] = f'<rss version="2.0"><channel>{items}</channel></rss>'
+        website["/pages.xml"] = website.urlset(pages)
+        website.robots(website.url("/pages.xml"), website.url("/feed.xml"))
+
+    sitemon.watch(website, "probe = 0")
+    publish(["/", "/in-both"], ["/in-both", "/flood", "/vote"])
+    sitemon("check")
+    publish(["/"], ["/vote"])
+    for _ in ("before the next check", "after it"):
+        done = sitemon("compare", "shop@1", "shop", "--max-removed", "1")
+        assert (done.returncode, "1 page removed, and 1 may be" in done.stdout + done.stderr) == (0, True)
+        sitemon("check")
