@@ -93,6 +93,9 @@ class Site(SiteOptions):
     def is_competitor(self) -> bool:
         return self.role == "competitor"
 
+    def obeys_robots_of(self, origin: str) -> bool:
+        return self.obey_robots
+
     def require_secrets(self) -> None:
         """Raise UsageError now, and not halfway through a check, if a variable is unset."""
         for secret in (*self.headers.values(), *self.logins.values()):

@@ -48,9 +48,9 @@ class RobotsCache:
 
     def admit(self, url: str, budget: Budget, retries: int) -> None:
         """Raise a FetchError unless robots.txt lets sitemon ask for this address."""
-        if not self._site.obey_robots:
-            return
         origin = origin_of(url)
+        if not self._site.obeys_robots_of(origin):
+            return
         file, rules, out_of_reach = self._learn(origin, budget, retries)
         if rules is not None and (line := rules.disallow_line(url)):
             cause = f"{origin}/robots.txt bars it with `{shorten(line, 100)}`"
@@ -83,7 +83,7 @@ class RobotsCache:
             file = RobotsFile(url, text)
             self.fetched[origin] = text
         rules = None if file.text is None else Robots(file.text, url)
-        if rules is not None and self._site.obey_robots:
+        if rules is not None and self._site.obeys_robots_of(origin):
             self._requester.crawl_delays[origin] = rules.crawl_delay or 0
         return _Known(file, rules, out_of_reach)
 

@@ -98,7 +98,7 @@ def read_sides(
     before, aliases = _read(old, clock, known, progress), {}
     old_origin = before.origin
     if may_be_staging and isinstance(new, Site):
-        new = without_robots(new)
+        new = without_own_robots(new)
         if not is_same_host(old_origin, new.url):
             aliases = aliases_of(before.hosts, origin_of(as_key(new.url)))
     after = _read(new, clock, known, progress, aliases)
@@ -109,9 +109,14 @@ def read_sides(
     return OldAndNew(before, after, old_origin)
 
 
-def without_robots(site: Site) -> Site:
-    """A staging site bars every crawler."""
-    return site.model_copy(update={"obey_robots": False})
+class _Staging(Site):
+    def obeys_robots_of(self, origin: str) -> bool:
+        return self.obey_robots and not is_same_host(origin, self.url)
+
+
+def without_own_robots(site: Site) -> Site:
+    """A staging site bars every crawler. The robots.txt of any other host still binds."""
+    return _Staging.model_construct(**dict(site))
 
 
 def is_same_host(url: str | None, other: str) -> bool:

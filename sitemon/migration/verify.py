@@ -19,7 +19,7 @@ from sitemon.fetch.client import Client
 from sitemon.fetch.limits import MAX_RETRY_AFTER, Budget
 from sitemon.fetch.requester import at_alias
 from sitemon.fetch.survey import STAND_IN_ORIGIN, Target
-from sitemon.migration.sides import OldAndNew, Past, aliases_of, is_same_host, read_sides, without_robots
+from sitemon.migration.sides import OldAndNew, Past, aliases_of, is_same_host, read_sides, without_own_robots
 from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
@@ -67,7 +67,7 @@ def verify(
     was_broken = _broken_in(previous) if previous else None
     sides = read_sides(old, new, clock, progress, may_be_staging=True)
     sides.old.require_whole()
-    run = _Run(sides, without_robots(new), clock, targets, progress)
+    run = _Run(sides, without_own_robots(new), clock, targets, progress)
     judged, at_risk = Spool[VerifiedPage](), Counter[Cause | None]()
     causes, since_previous, not_redirected = Counter[Cause](), Counter[SincePrevious](), 0
     for page in run.verified():

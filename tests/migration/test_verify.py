@@ -213,3 +213,19 @@ def test_a_stored_sites_clicks_order_its_causes_pages_and_proposals(sitemon, web
         website.deploy(a=["/"])
         app.check("shop")
         assert [(p["url"], p["clicks"]) for p in app.redirects("shop").to_dict()] == expected
+
+
+def test_only_the_robots_txt_of_new_does_not_bind(sitemon, website, new_website, clock):
+    third = new_website()
+    third.robots(rules="Disallow: /private")
+    third["/empty.xml"] = third.urlset([])
+    sitemon.watch(website, f'sitemaps = ["{third.url("/empty.xml")}"]')  # a local host must be in the config
+    website.deploy(a=["/"])
+    website.robots("/index.xml", rules="Disallow: /")
+    website.routes |= {"/a": redirect(third.url("/private")), "/b": redirect(third.url("/open"))}
+    (old := sitemon.folder / "old.xml").write_text(website.urlset(["/", "/a", "/b"]))
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        result = app.verify(old, "shop")
+    doubts = {page.url: page.inconclusive for page in result.pages if page.inconclusive}
+    assert doubts == {website.url("/a"): "robots.txt bars it"}
+    assert not third.hits_on("/private") and third.hits_on("/open")
