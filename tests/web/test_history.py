@@ -51,6 +51,9 @@ def pruned(board):
 def test_a_link_into_pruned_history_says_so_and_so_do_its_own_links(pruned, span, is_cut):
     for address in (f"{CHANGES}?{span}", link(pruned, f"{CHANGES}?{span}", "Permanent link")):
         assert ("has been deleted" in pruned.text(address)[0]) is is_cut
+    assert finished(pruned, f"/api/sites/shop/changes?{span}").json[0].get("pruned", False) is is_cut
+    download = finished(pruned, link(pruned, f"{CHANGES}?{span}", "Download as CSV"))
+    assert ("earlier-checks-deleted.csv" in download.headers["Content-Disposition"]) is is_cut
 
 
 def test_a_span_from_before_the_first_check_is_not_called_pruned(board):

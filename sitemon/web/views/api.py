@@ -64,7 +64,8 @@ def changes(name: str) -> Response:
         result = filtered(result, result.changes, result.summary)
     edits = map(edit_json, edited_pages(result) if paging.page == 1 else ())
     found = [change_json(row) | ({"check": check_of(row)} if query.shows_all else {}) for row in rows]
-    response = jsonify([result_json(result, 0) | {"changes": found, "page_changes": [*edits]}])
+    notice = {"pruned": True} if query.pruned_from else {}
+    response = jsonify([result_json(result, 0) | {"changes": found, "page_changes": [*edits]} | notice])
     return _paged(
         response,
         paging,

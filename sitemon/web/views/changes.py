@@ -190,7 +190,9 @@ def download(name: str) -> Response:
     listing = board.listings.find(site, query)
     if isinstance(listing, Job):
         return _waiting(listing, site, query, kinds)
-    attachment = f'attachment; filename="{file_stem(name)}-{query.first}-{query.last}.csv"'
+    # In the name, since a row of notice would be read as a change.
+    notice = "-earlier-checks-deleted" if query.pruned_from else ""
+    attachment = f'attachment; filename="{file_stem(name)}-{query.first}-{query.last}{notice}.csv"'
     lines = _csv(listing.result, kinds, query.shows_all)
     return Response(lines, mimetype="text/csv", headers={"Content-Disposition": attachment})
 
