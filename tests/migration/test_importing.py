@@ -144,3 +144,18 @@ def test_the_command_needs_one_of_at_and_git(sitemon, website, tmp_path):
     assert sitemon("import", "sitemap", "shop", "old.csv").returncode == 2
     assert sitemon("import", "sitemap", "shop", "missing.xml", "--at", "1d").returncode == 3
     assert "2 pages" in sitemon("import", "sitemap", "shop", "old.csv", "--at", "1d").stdout
+
+
+def test_a_commit_that_changes_only_a_child_of_an_index_becomes_a_check(app, website, commit):
+    index = website.index(["/en/a.xml"])
+    commit("2020-01-01", {"en/a.xml": website.urlset(paths("a", 1))})
+    commit("2020-02-01", {"sitemap.xml": index, "en/a.xml": website.urlset(paths("a", 9))})
+    commit("2020-03-01", {"about.txt": "text", "en/a.xml": website.urlset(paths("a", 5))})
+    commit("2020-04-01", {"en/unlisted.xml": website.urlset(paths("b", 3))})
+    commit("2020-05-01", {"sitemap.xml": None, "en/a.xml": website.urlset(paths("a", 4))})
+    commit("2020-06-01", {"en/a.xml": website.urlset(paths("a", 3))})
+    commit("2020-07-01", {"sitemap.xml": index})
+    commit("2020-08-01", {"en/a.xml": website.urlset(paths("a", 2))})
+    imported = app.import_sitemap("shop", "public/sitemap.xml", git=True)
+    assert [(check.at.month, check.pages) for check in imported.checks] == [(2, 9), (3, 5), (7, 3), (8, 2)]
+    assert not imported.warnings
