@@ -16,8 +16,8 @@ from sitemon.insights.words import without_brand
 from sitemon.model.alert import Alert, AlertEvent, AlertState, Count
 from sitemon.model.change import Change, Kind
 from sitemon.model.errors import UsageError
-from sitemon.model.period import Cause, Earlier, Incident, Period, Removal, ShortLived, SitePeriod
-from sitemon.model.result import Check, Result
+from sitemon.model.period import Cause, Earlier, Incident, Move, Period, Removal, ShortLived, SitePeriod
+from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, SitePages, TitledPage
 from sitemon.store import alerts, checks, clicks, period, problems
 from sitemon.store.database import Database
@@ -213,6 +213,7 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
         launches,
         group_by_topic(SitePages(site.name, site.url, [TitledPage(c.url, c.title) for c in launches])),
         [Removal(change, latest.get(change.page)) for change in removed],
+        _moves(db, site, result),
         [
             ShortLived(url, titles.get(page), times[came], times[went])
             for page, url, came, went in period.came_and_went(db, site, first, last)
@@ -220,6 +221,23 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
         _causes(db, site) if is_current and not is_competitor else (),
         clicks.imported_at(db, site),
     )
+
+
+def _moves(db: Database, site: StoredSite, result: Result) -> list[Move]:
+    """By clicks, then by size. The summary has only the largest rewrites, and a small one may earn most."""
+    earned = clicks.of_pages(db, site, result.changes.of_kind(Kind.MOVED))
+    pages, totals, best = Counter[str](), Counter[str](), dict[str, Change]()
+    for move in result.changes.of_kind(Kind.MOVED) if earned else ():
+        if rule := move.rewrite:
+            pages[rule] += 1
+            totals[rule] += earned.get(move.key, 0)
+            if earned.get(move.key, 0) > earned.get(best.setdefault(rule, move).key, 0):
+                best[rule] = move
+    return [
+        Move(Rewrite(rule, pages[rule], (best[rule].url, best[rule].to or "")), total)
+        for rule, total in totals.most_common()
+        if total
+    ] + [Move(rewrite, 0) for rewrite in result.summary.rewrites if not totals[rewrite.rule]]
 
 
 def _causes(db: Database, site: StoredSite) -> list[Cause]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sitemon.model.alert import Alert, AlertState, Count
 from sitemon.model.change import Change, Kind
 from sitemon.model.problem import Problem
-from sitemon.model.result import Check, Result
+from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, PageGroup
 
 
@@ -34,6 +34,11 @@ class ShortLived(NamedTuple):
 class Removal(NamedTuple):
     change: Change  # with the page's last title
     problem: Problem | None  # its latest, open or closed
+
+
+class Move(NamedTuple):
+    rewrite: Rewrite
+    clicks: int  # of all its old addresses
 
 
 class Cause(NamedTuple):
@@ -63,6 +68,7 @@ class SitePeriod:
     launches: Sequence[Change]  # added or restored, the most important first
     launch_groups: Sequence[PageGroup]
     removals: Sequence[Removal]  # the most important few
+    moves: Sequence[Move]  # the most important first
     came_and_went: Sequence[ShortLived]
     causes: Sequence[Cause]  # the most important first; none if the period is past
     clicks_at: datetime | None = None  # when its clicks were imported

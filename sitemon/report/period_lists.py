@@ -157,17 +157,16 @@ def _removal(removal: Removal) -> Line:
 
 
 def _moves(site: SitePeriod, rows: int) -> Section:
-    summary = site.result.summary
-    total, rules = summary.count(Kind.MOVED), summary.rewrites[:rows]
+    total, moves = site.result.summary.count(Kind.MOVED), site.moves[:rows]
     lines = [
         Line(
             f"{counted(rule.count, 'page')}: {decoded(rule.rule)}" if rule.count > 1 else None,
             rule.example[0],
-            f"Now at {shorten(decoded(rule.example[1]), 120)}",
+            _with_clicks(clicks, f"Now at {shorten(decoded(rule.example[1]), 120)}"),
         )
-        for rule in rules
+        for rule, clicks in moves
     ]
-    return Section("Moved", f"{counted(total, 'page')}.", lines, total - sum(rule.count for rule in rules))
+    return Section("Moved", f"{counted(total, 'page')}.", lines, total - sum(rule.count for rule, _ in moves))
 
 
 def _came_and_went(site: SitePeriod, rows: int, zone: tzinfo) -> Section:

@@ -74,6 +74,21 @@ def test_a_report_ranks_launches_and_removals_by_clicks(clicked, tmp_path):
     assert "Clicks are from the import of 3 Mar 2026." in text
 
 
+def test_a_report_ranks_moves_by_clicks(watched, tmp_path):
+    watched.configure(probe=0)
+    tents = ["/tent/dome", "/tent/tipi", "/tent/tunnel"]
+    watched.check(a=[*paths("blog", 9), *tents])
+    watched.check(timedelta(days=1), a=[*paths("news", 9), *(p.replace("tent", "camp") for p in tents)])
+    table = f"Top pages,Clicks\n{watched.website.url(tents[0])},5\n{watched.website.url(tents[1])},70\n"
+    import_clicks(watched.db, Site(**watched.settings), table.encode(), watched.clock.now())
+    (tmp_path / "sitemon.toml").write_text('timezone = "UTC"')
+    config, out = load_config(tmp_path / "sitemon.toml"), io.StringIO()
+    write_period(period_of(watched.db, config, watched.clock.now(), 1), "text", out, UTC)
+    text = out.getvalue().split("\nMoved: ")[-1]
+    order = ["3 pages: /tent/", "/tent/tipi", "75 clicks. Now at", "9 pages: /blog/"]
+    assert sorted(order, key=text.index) == order
+
+
 @pytest.mark.parametrize("presence", Presence)
 def test_no_cause_names_a_command_and_no_old_fault_is_blamed_on_a_recent_change(presence):
     for kind in ProblemKind:
