@@ -215,7 +215,10 @@ class _Check:
             self._stage.limit_to(discovery.scope)
         reading = {discovery.robots.place.key: discovery.robots}
         doubtful_folder = None if self._state.memory.has_baseline else discovery.folder
-        walk = Walk(reader, discovery.roots, self._stage.scope, doubtful_folder)
+        timed_out_at = {
+            key: file.timed_out_at for key, file in self._state.files.items() if file.timed_out_at
+        }
+        walk = Walk(reader, discovery.roots, self._stage.scope, doubtful_folder, timed_out_at)
         for _, read, parsed, _ in walk:
             reading[read.place.key] = self._stage.add(read, parsed.document.listings) if parsed else read
             self._progress("reading" if is_first else "reading again", len(reading) - 1, walk.files_found)

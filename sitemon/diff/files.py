@@ -218,6 +218,9 @@ class _Classifier:
             failing_since=since,
             succeeds_rolling=not record.content and _may_be_rolling(earlier),
             failed_at=self._given.now,
+            timed_out_at=self._given.now
+            if read.failure.timed_out and not read.under
+            else record.timed_out_at,
             after_long_gap=self._long_gap(earlier) > timedelta(0),
             failures=1 + (record.failures if status.before else self._inherited_failures(status)),
         )

@@ -8,6 +8,7 @@ import http.client
 import re
 import socket
 import ssl
+from dataclasses import replace
 
 import requests
 import urllib3
@@ -42,6 +43,10 @@ class EndlessRedirects(FetchError):
 
 class TimedOut(FetchError):
     """No whole answer came within the site's `timeout`."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"no whole answer within {seconds:g} s (timeout)", transient=True)
+        self.failure = replace(self.failure, timed_out=True)
 
 
 class OutOfTime(Exception):
@@ -81,7 +86,7 @@ def explain(error: BaseException, host: str, timeout: float, *, proxied: bool) -
                 "Raise the limit on open files (ulimit -n), or check fewer sites at once."
             )
         if isinstance(link, TimeoutError | urllib3.exceptions.ReadTimeoutError):
-            return TimedOut(f"no whole answer within {timeout:g} s (timeout)", transient=True)
+            return TimedOut(timeout)
         if known := (
             _of_lookup(link, "of the proxy" if proxied else host)
             or _of_tls(link, "the proxy" if at_proxy else host)

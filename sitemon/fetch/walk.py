@@ -1,9 +1,11 @@
 """Every file under a site's roots: downloaded in parallel, parsed and handed over one at a time."""
 
+from bisect import insort
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from datetime import datetime
 
 from sitemon.fetch.reader import Attempt, Fetched, Reader, Task, failed
 from sitemon.model.address import page_key, path_of
@@ -19,9 +21,18 @@ _DOWNLOADS_AHEAD = 12  # each waits in a temporary file
 
 class Walk:
     def __init__(
-        self, reader: Reader, roots: list[Task | Attempt], scope: Scope, doubtful_folder: Task | None = None
+        self,
+        reader: Reader,
+        roots: list[Task | Attempt],
+        scope: Scope,
+        doubtful_folder: Task | None = None,
+        timed_out_at: Mapping[str, datetime] = {},
     ) -> None:
-        """A `doubtful_folder` fails if no page lies under it, since any mistyped path reads as a folder."""
+        """A `doubtful_folder` fails if no page lies under it, since any mistyped path reads as a folder.
+
+        Files in `timed_out_at` go last, in the order of those times. A host is given up after a few
+        time-outs, and files that always hang must not keep the same others from being read each time.
+        """
         self._reader = reader
         is_ignored = doubtful_folder and scope.skips_file(doubtful_folder.place.key)
         self._doubtful_folder = None if is_ignored else doubtful_folder
@@ -29,6 +40,8 @@ class Walk:
         self._scope = scope
         self._seen: set[str] = set()
         self._waiting: deque[Task] = deque()
+        self._timed_out_at = timed_out_at
+        self._postponed: list[Task] = []
         self._already_read: deque[Attempt] = deque()
         self._past_limit: str | None = None
         for root in roots:
@@ -67,7 +80,9 @@ class Walk:
         pool = ThreadPoolExecutor(_THREADS, "download")
         running: deque[tuple[Task, Future[Fetched]]] = deque()
         try:
-            while self._waiting or running:
+            while self._waiting or running or self._postponed:
+                if not (self._waiting or running):
+                    self._waiting, self._postponed = deque(self._postponed), []
                 while self._waiting and len(running) < _DOWNLOADS_AHEAD:
                     task = self._waiting.popleft()
                     if refusal := self._refusal(task):
@@ -114,7 +129,11 @@ class Walk:
         return adds_nothing and lists_itself and path_of(place.key) != path_of(place.parent)
 
     def _queue(self, task: Task) -> None:
-        if self._is_wanted(task.place.key):
+        if not self._is_wanted(task.place.key):
+            return
+        if task.place.key in self._timed_out_at:
+            insort(self._postponed, task, key=lambda one: self._timed_out_at[one.place.key])
+        else:
             self._waiting.append(task)
 
     def _is_wanted(self, key: str) -> bool:

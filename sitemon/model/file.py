@@ -27,6 +27,7 @@ class Failure:
     status: int | None = None  # set if the server answered with an error status
     not_a_sitemap: bool = False  # the body arrived, and is some other document: a web page, zero bytes
     barred: str | None = None  # the address that robots.txt kept sitemon from, perhaps after a redirect
+    timed_out: bool = False
 
     def after_redirect(self, target: str | None) -> "Failure":
         """The target's query is left off, since it may hold a signature."""

@@ -72,6 +72,7 @@ class FileRecord:
     succeeds_rolling: bool = False  # it has never been read, and is a feed or news sitemap under a new name
     failed_at: datetime | None = None  # the time of the last check, if it failed in that
     after_long_gap: bool = False  # that check came so long after the one before that the clock may be wrong
+    timed_out_at: datetime | None = None  # the last check in which it did, if it has not been read since
 
     @property
     def is_rolling(self) -> bool:

@@ -17,7 +17,7 @@ from tests.fetch.clients import OK, SHORT, client_for, content, download, endles
 from tests.support.website import Answer, one_after_another, redirect
 
 DATE = "Sun, 01 Mar 2026 08:00:00 GMT"
-TIMEOUT = Failure("no whole answer within 0.2 s (timeout)")
+TIMEOUT = Failure("no whole answer within 0.2 s (timeout)", timed_out=True)
 PACKED = gzip.compress(b"a list of pages", mtime=0)
 
 

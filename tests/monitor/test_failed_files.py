@@ -282,3 +282,15 @@ def test_news_that_expires_is_not_read_twice(watched, website, clock):
     website.hits.clear()
     assert counts(watched.check(a=["/"], news=news("/story"))) == {"expired": 1}
     assert (len(website.hits_on("/a.xml")), clock.slept) == (1, [])
+
+
+def test_files_that_always_hang_keep_no_other_file_unknown(watched, website):
+    watched.configure(timeout=timedelta(seconds=0.3))
+    watched.check(**{f"f{n}": [f"/page-{n}"] for n in range(12)})
+    last_to_hang = website["/f9.xml"]
+    for n in range(10):
+        website[f"/f{n}.xml"] = lambda handler: handler.rfile.read() or None
+    assert [watched.check().unknown for _ in range(2)] == [12, 10]
+    website["/f9.xml"] = last_to_hang
+    watched.check()
+    assert watched.check().unknown == 9
