@@ -26,6 +26,8 @@ _VERSION = re.compile(
     r"(?:v|[a-z]+[-_]v?)?(\d+(?:[._-](?:\d+|x))*(?:[._-]?(?:a|b|rc|alpha|beta|dev|pre|lts)[.-]?\d*)?)"
     r"|(latest|stable|current|next|nightly|dev|devel|main|master)"
 ).fullmatch
+# Narrower than in a path, since `web-2` and `pr-12` name a server or a preview.
+_HOST_VERSION = re.compile(r"(?:[a-z]+-)?v\d.*|\d+(?:-(?:\d+|x))*|latest|stable").fullmatch
 
 
 class Parts(NamedTuple):
@@ -114,6 +116,21 @@ def _without_date(folders: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str,
     return folders, ()
 
 
+def _host_swaps_edition(old: Change, new: Change) -> bool:
+    return _subdomain_swaps_edition(old.key.split("/", 3)[2], new.key.split("/", 3)[2])
+
+
+@lru_cache(maxsize=1024)
+def _subdomain_swaps_edition(old: str, new: str) -> bool:
+    """Whether one language or version replaces another, as in `v1.docs.example` and `v2.docs.example`."""
+    hosts = [host.partition(":")[0].split(".") for host in (old, new)]
+    if any(labels[-1].isdigit() for labels in hosts):  # an IP address
+        return False
+    subdomains = [tuple(labels[:-2]) for labels in hosts]
+    versions = PrefixRule(*(tuple(filter(_HOST_VERSION, labels)) for labels in subdomains))
+    return versions.swaps_version or PrefixRule(*subdomains).swaps_language
+
+
 def describe(old: Change, new: Change, prefix: PrefixRule | None = None) -> str:
     schemes, hosts, stems, endings, _ = zip(_parts(old.key), _parts(new.key))  # noqa: B905
     recased = prefix is None and stems[0] != stems[1]
@@ -199,7 +216,7 @@ class Pairing:
 
     def _pair_respelled(self) -> None:
         for missing, new in self._groups(_loose_signature, _loose_signature):
-            if len(missing) == len(new) == 1:
+            if len(missing) == len(new) == 1 and not _host_swaps_edition(missing[0], new[0]):
                 pairs = [(missing[0], new[0])]
             else:
                 pairs = _closest_pairs(missing, new)
@@ -278,7 +295,8 @@ def _closest_pairs(missing: list[Change], new: list[Change]) -> list[tuple[Chang
         for page in sorted(new, key=_by_key, reverse=True):
             waiting[shared(parts_of(page.key))].append(page)
         for old in sorted(missing, key=_by_key):
-            if alike := waiting[shared(parts_of(old.key))]:
+            alike = waiting[shared(parts_of(old.key))]
+            if alike and not _host_swaps_edition(old, alike[-1]):
                 pairs.append((old, alike.pop()))
         missing, new = _unpaired((missing, new), pairs)
     return pairs
@@ -306,7 +324,7 @@ def _candidates(group: Group) -> Iterator[tuple[Change, Change, PrefixRule]]:
             combinations = zip(*(sorted(side, key=_by_key) for side in rest), strict=False)
         for old, page in combinations:
             rule = PrefixRule.between(segments[old.key], segments[page.key])
-            if _is_a_move(rule, old.kind):
+            if _is_a_move(rule, old.kind) and not _host_swaps_edition(old, page):
                 yield old, page, rule
 
 

@@ -109,3 +109,24 @@ def test_pairs_are_one_to_one_lose_no_page_and_ignore_order(old, new, random):
 def test_another_version_is_another_page(old, new, is_move):
     wanted = {old + slug: new + slug for slug in [*SLUGS, ""]}
     assert pairs(wanted, wanted.values()) == (wanted if is_move else {})
+
+
+@pytest.mark.parametrize("folder", ["docs", "manual"])
+@pytest.mark.parametrize(
+    ("old", "new", "is_move"),
+    [
+        ("v1.docs.test", "v2.docs.test", False),
+        ("docs-v1.e.test", "docs-v2.e.test", False),
+        ("1-5.docs.test:8080", "latest.docs.test:8080", False),
+        ("de.e.test", "fr.e.test", False),
+        ("v1.old.test", "v1.new.test", True),
+        ("v1.docs.test", "docs.test", True),
+        ("dev.e.test", "www.e.test", True),
+        ("pr-12.e.test", "pr-13.e.test", True),
+        ("e.de", "e.fr", True),
+        ("10.1.0.1", "10.2.0.1", True),
+    ],
+)
+def test_a_subdomain_of_another_version_or_language_has_other_pages(old, new, is_move, folder):
+    wanted = {f"https://{old}/docs/{slug}": f"https://{new}/{folder}/{slug}" for slug in SLUGS}
+    assert pairs(wanted, wanted.values()) == (wanted if is_move else {})
