@@ -31,6 +31,7 @@ class Visit:
     h1: str | None = None
     price: str | None = None  # "49 EUR"
     text: tuple[str, ...] = ()  # the main text, block by block
+    has_main: bool = False  # the page marks its main text, as with <main>
     validators: Validators | None = None
     via: tuple[str, ...] = field(default=(), compare=False)  # where each hop led, apart from `target`
 

@@ -155,6 +155,10 @@ class MainText:
         if tag not in _INLINE:
             self._pieces.append(_BREAK)
 
+    @property
+    def has_main(self) -> bool:
+        return self._main is not None
+
     def blocks(self) -> tuple[str, ...]:
         """The last is TEXT_CUT if there was more than can be kept."""
         kept: list[str] = []

@@ -82,6 +82,7 @@ class Page(NamedTuple):
     h1: str | None = None
     price: str | None = None
     text: tuple[str, ...] = ()
+    has_main: bool = False
     directives: tuple[str, ...] = ()  # of the robots meta tags that bind Googlebot
     canonicals: tuple[str, ...] = ()
     refresh: Refresh | None = None
@@ -101,6 +102,7 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
         h1=tags.text.h1 or None,
         price=next(_prices(tags), None),
         text=tags.text.blocks(),
+        has_main=tags.text.has_main,
         directives=directives_in(",".join(tags.robots)),
         canonicals=tuple(filter(None, (_address(base, link) for link in tags.canonicals[:10]))),
         refresh=Refresh(refresh_to, not refresh[1].strip("0.")) if refresh and refresh_to else None,

@@ -32,7 +32,8 @@ def edits_between(old: Visit, new: Visit, left_out: tuple[str, ...]) -> PageEdit
         return {} if before == after else {"status": (before, after)}
     values = {name: (getattr(old, name), getattr(new, name)) for name in _FIELDS}
     edits: PageEdits = {name: pair for name, pair in values.items() if pair[0] != pair[1]}
-    if old.text != new.text:
+    # With and without <main>, the text is chosen by different rules, so the same page gives different texts.
+    if old.text != new.text and old.has_main == new.has_main:
         went, came = _text_edit(_stable(old.text, left_out), _stable(new.text, left_out))
         if went or came:
             edits["text"] = (went or None, came or None)

@@ -157,6 +157,7 @@ def _as_visit(reply: Reply, page: Page | None, any_status: bool) -> Visit:
         h1=says.h1,
         price=says.price,
         text=says.text,
+        has_main=says.has_main,
         validators=validators if (validators := validators_of(reply)) != Validators() else None,
     )
     return _with_headers(visit, reply)

@@ -5,6 +5,8 @@ import pytest
 from sitemon.model.visit import TEXT_CUT, Visit
 from sitemon.parse.page import parse_page
 from sitemon.visits.edits import MAX_EDIT_CHARACTERS, MAX_MARKS, edits_between, unstable_blocks
+from tests.support.website import Answer
+from tests.visits.visiting import visit
 
 PAGE = Visit(200, is_html=True, title="Plans", price="49 EUR")
 
@@ -97,3 +99,13 @@ def test_marks_are_few_and_come_only_from_two_plain_answers():
     one, two = ([block for n in range(99) for block in (f"Part {n}", word * (n + 1))] for word in "ab")
     assert len(unstable_blocks(saying(*one), saying(*two), ())) == MAX_MARKS
     assert unstable_blocks(saying(*one), Visit(500), ("kept",)) == ("kept",)
+
+
+def test_a_theme_that_adds_or_drops_main_edits_no_text(website):
+    def seen(tag, words="Light tents"):
+        markup = f'<{tag}><p>{words}</p><ul><li><a href="/tags/camping">Camping</a></li></ul></{tag}>'
+        return visit(website, Answer(markup, 200, {"Content-Type": "text/html"}))
+
+    plain, marked = seen("div"), seen("main")
+    assert edits_between(plain, marked, ()) == edits_between(marked, plain, ()) == {}
+    assert list(edits_between(marked, seen("main", "Heavy tents"), ())) == ["text"]
