@@ -25,7 +25,7 @@ from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import Content, Roots, SiteMemory
 from sitemon.model.observation import VisitTotals
-from sitemon.model.result import Result
+from sitemon.model.result import Result, Summary
 from sitemon.progress import Progress, no_progress
 from sitemon.store import alerts, browse, checks, clicks, problems, sites
 from sitemon.store.commit import Checked, Overtaken, Routing, commit_check, commit_visits
@@ -180,8 +180,8 @@ class _Check:
         reports = checks.reports_of(db, stored, result.trend[0].number, stored.last_check)
         return Past(
             sum(check.pages > 0 for check in result.trend),
-            [report.summary for report in reports if report.summary],
-            [one for report in reports for one in report.unusual],
+            [report.summary or Summary() for report in reports],
+            [report.unusual for report in reports],
             sites.section_sizes(db, stored, [*result.summary.sections]),
             len(browse.sections(db, stored, MANY_SECTIONS + 1).largest) > MANY_SECTIONS,
         )

@@ -28,6 +28,7 @@ _EXAMPLES = 3
 _MOST_SEARCHED = 100_000
 _MOST_KEPT = 20
 _LOST = frozenset({Verdict.GONE, Verdict.ERROR})  # of a move's old address
+_FAILED_REDIRECTS = (ProblemKind.REDIRECTS_TO_START, ProblemKind.REDIRECTS_TO_BROKEN)
 _SOUND_REDIRECTS = (None, ProblemKind.REDIRECTED, ProblemKind.UNLISTED, ProblemKind.REDIRECT_CHAIN)
 
 
@@ -36,8 +37,8 @@ class Past:
     """The site before the check."""
 
     checks: int
-    summaries: Sequence[Summary]  # of those checks that had changes
-    unusual: Sequence[Unusual]
+    summaries: Sequence[Summary]  # of those checks that had changes or edits
+    unusual: Sequence[Sequence[Unusual]]  # of the same checks
     sizes: Mapping[str, int]  # of the sections that the check has changed
     has_many_sections: bool = False
 
@@ -55,13 +56,15 @@ class Past:
         return sorted(filter(None, found), reverse=True)
 
     def losses(self, section: str) -> int:
-        """How many checks had pages removed from it, or moved with no redirect."""
+        """How many checks had pages removed from it, or moved with no working redirect."""
         return sum(
             any(
                 s.count(kind) if self.is_minor(section) else _at_most(s, section, kind)
                 for kind in _leaving(s)
             )
-            for s in self.summaries
+            # A summary does not say where a redirect leads.
+            or any(one.reason is Reason.RARE_LOSS and one.section == section for one in events)
+            for s, events in zip(self.summaries, self.unusual, strict=True)
         )
 
 
@@ -117,7 +120,7 @@ def _in_sections(result: Result, past: Past) -> Iterator[Unusual]:
 def _lost_moves(result: Result, past: Past) -> Iterator[Unusual]:
     lost: defaultdict[str, list[str]] = defaultdict(list)
     for change in _searched(result, Kind.MOVED):
-        if change.verdict in _LOST and change.problem:
+        if (change.verdict in _LOST and change.problem) or change.problem in _FAILED_REDIRECTS:
             lost[section_of(change.key)].append(change.key)
     for section, urls in lost.items():
         if (losses := past.losses(section)) <= past.exceptions:
@@ -157,7 +160,7 @@ def _shared_edits(result: Result, seen: Iterable[Observation], past: Past) -> It
         for field, (old, new) in (visit.edits or {}).items():
             for edit in _ways_to_tell(field, old or "", new or "") if field in _FIELDS else ():
                 pages[edit].append(visit)
-    told = [one.edit for one in past.unusual if one.edit]
+    told = [one.edit for events in past.unusual for one in events if one.edit]
     known = {(edit.field, visit.page.id) for edit in told for visit in pages.get(edit, ())}
     fields = set[str]()
     for edit, visits in sorted(pages.items(), key=lambda item: -len(item[1])):

@@ -17,7 +17,7 @@ def unusual_headline(one: Unusual, is_competitor: bool = False) -> str:
     if one.kind is Kind.REMOVED:
         return f"{pages} {'retired' if is_competitor else 'removed'} from {place}"
     if one.reason is Reason.RARE_LOSS:
-        return f"{pages} moved from {place} with no redirect"
+        return f"{pages} moved from {place} with no working redirect"
     if one.kind is Kind.ADDED:
         return f"{pages} launched in {place}" if is_competitor else f"{pages} added to {place}"
     return f"{pages} {one.kind} {'from' if one.kind is Kind.MOVED else 'in'} {place}"

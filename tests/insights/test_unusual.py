@@ -59,18 +59,19 @@ def test_a_sound_redirect_explains_a_loss(watched, target, is_unusual):
     assert bool(result.unusual) is is_unusual
 
 
-@pytest.mark.parametrize("is_redirected", [True, False])
-def test_a_move_with_no_redirect_is_a_loss(watched, is_redirected):
+@pytest.mark.parametrize("target", ["/collections/winter-tents/", "/", "/broken", None])
+def test_a_move_with_no_working_redirect_is_a_loss(watched, target):
     kept, old = ["/", *paths("collections", 20)], "/collections/winter-tents"
     for _ in range(5):
         watched.check(DAY, a=[*kept, old, "/collections/summer-hats"])
     watched.configure(probe=30)
-    watched.website[old] = redirect(f"{old}/") if is_redirected else page(status=404)
+    watched.website[old] = redirect(target) if target else page(status=404)
+    watched.website["/broken"] = page(status=404)
     result = watched.check(DAY, a=[*kept, f"{old}/", "/collections/summer-hats"])
-    if is_redirected:
+    if target == f"{old}/":
         assert result.unusual == ()
         return
-    assert subject(result) == "shop: 1 page moved from /collections with no redirect"
+    assert subject(result) == "shop: 1 page moved from /collections with no working redirect"
     assert f"/collections has lost no page in 5 checks.\n  {watched.website.url(old)}\n" in text(result)
     assert watched.check(DAY, a=[*kept, f"{old}/"]).unusual == ()
 
