@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 from sitemon.model.address import TOP_LEVEL, decoded
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Kind, Verdict
+from sitemon.model.insight import Reason
 from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten
@@ -175,7 +176,8 @@ def unusual_lead(result: Result) -> str:
     lead = unusual_headline(first, result.is_competitor)
     if others:
         lead += f", and {counted(others, 'more unusual event')}"
-    if found := unredirected(result):
+    told = first.pages if first.kind is Kind.MOVED and first.reason is Reason.RARE_LOSS else 0
+    if (found := unredirected(result)) and len(found.changes) > told:
         lead += f"; of the moved pages, {found.phrase}"
     return lead if result.complete else f"{lead}; {_unread_phrase(result)}"
 
