@@ -7,6 +7,7 @@ from sitemon.model.problem import BY_IMPORTANCE, Presence, ProblemKind
 from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten, verb
 from sitemon.report.causes import found
+from sitemon.report.moves import unredirected
 from sitemon.report.words import some_of
 
 _CAUSES = 3
@@ -24,8 +25,8 @@ def _conclusive(result: Result) -> str:
     if not 0 < visits.listed <= result.pages:
         return f"{counted(visits.visited, 'page visit')}." if visits.visited else ""
     problems = [_found(kind, visits.problems[kind]) for kind in BY_IMPORTANCE if visits.problems.get(kind)]
-    if not problems and any(alert.is_open for alert in result.alerts):
-        return ""  # beside an alert, "no problem found" would read as an all-clear
+    if not problems and (any(alert.is_open for alert in result.alerts) or unredirected(result)):
+        return ""  # beside a warning, "no problem found" would read as an all-clear
     left = visits.visited - visits.listed
     said = f"{visits.listed:,} of {counted(result.pages, 'listed page' if left else 'page')} visited: "
     said += f"{', '.join(problems) or 'no problem found'}."

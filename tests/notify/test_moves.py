@@ -7,15 +7,20 @@ from functools import partial
 import pytest
 
 from sitemon import monitor, visiting
+from sitemon.config.values import Threshold
 from sitemon.fetch.limits import Budget
+from sitemon.model.change import Verdict
+from sitemon.model.problem import ProblemKind
 from sitemon.monitor import check_site, follow_up
 from sitemon.notify.routing import messages_for, queue_digest
 from sitemon.notify.sender import deliver
 from sitemon.report.html import write_html
 from sitemon.report.markdown import write_markdown
 from sitemon.report.text import write_text
+from sitemon.report.words import headline
 from sitemon.store.checks import load_result
 from sitemon.store.sites import find_site
+from tests.support import results as make
 from tests.support.website import page, paths, redirect
 
 TEAM = '[channels.team]\nemail = ["team@example.test"]\nsites = ["shop"]\n'
@@ -32,7 +37,9 @@ def migrate(db, clock, configure, deploy, watched, mailserver, monkeypatch):
 
     def migrate(send):
         config = configure(f'{mailserver.table}{TEAM}send = "{send}"')
-        shop, site = watched["shop"], config.site("shop").model_copy(update={"probe": 40})
+        # The check's sample differs from run to run, and its estimate must not raise an alert.
+        settings = {"probe": 40, "max_removed": Threshold(50, is_percentage=False)}
+        shop, site = watched["shop"], config.site("shop").model_copy(update=settings)
         deploy(config, KEPT + OLD)
         shop.routes.update(zip(OLD, map(redirect, NEW), strict=True))
         shop.routes.update(dict.fromkeys(DEAD, page(status=404)))
@@ -57,6 +64,7 @@ def test_the_mail_counts_and_names_what_follow_up_visits_find(db, clock, migrate
     assert mail.message["Subject"].endswith(f"shop: {FOUND}")
     for body in (mail.body(), mail.body("html")):
         first = body.partition("Moved (100)")[0]
+        assert "no problem" not in first
         assert "sitemon problems shop" in first and all(path in first for path in DEAD)
 
 
@@ -66,7 +74,13 @@ def test_slow_visits_hold_the_mail_for_ten_minutes_at_most(db, clock, migrate, m
     clock.advance(minutes=10)
     deliver(db, config, clock, due_only=True)
     (mail,) = mailserver.to("team@example.test")
-    assert "100 pages moved, at least " in mail.message["Subject"]
+    assert "100 pages moved" in mail.message["Subject"]
+
+
+def test_the_number_is_a_minimum_while_old_addresses_are_not_visited():
+    dead = make.moved("/a/1", "/b/1", "/a/ → /b/", verdict=Verdict.GONE, problem=ProblemKind.GONE)
+    result = make.result([dead, make.moved("/a/2", "/b/2", "/a/ → /b/")])
+    assert headline(result) == "2 pages moved, at least 1 without a working redirect"
 
 
 @pytest.mark.parametrize("write", [write_text, write_markdown, write_html])
