@@ -8,7 +8,7 @@ from sitemon.config.secret import Secret
 from sitemon.config.settings import Site
 from sitemon.model.errors import StoreError, UsageError
 from sitemon.model.message import Message
-from sitemon.store import bulk, outbox, schema, upkeep
+from sitemon.store import bulk, client_links, outbox, schema, upkeep
 from sitemon.store.commit import commit_clicks
 from sitemon.store.copy import copy_history
 from sitemon.store.database import open_database
@@ -46,7 +46,11 @@ def history(watched, db, clock):
     commit_clicks(db, Site(**watched.settings), {watched.website.url("/a/page-30"): 5}, clock.now())
     now = clock.now() + timedelta(microseconds=123)
     outbox.save_cursor(db, "weekly", outbox.Cursor(now, {1: 2}), Message("weekly", "id-1", now))
-    assert all(contents(db).values())
+    client_links.create(db, "client", now)
+    with db.write() as connection:
+        audit = {"at": now, "with_visits": True, "audit": "{}", "cases": b"\x1f\x8b\x00"}
+        connection.execute(schema.audits.insert().values(site_id=watched.stored.id, **audit))
+    assert [name for name, rows in contents(db).items() if not rows] == []
     return watched
 
 
