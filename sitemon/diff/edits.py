@@ -64,7 +64,8 @@ class Restamps:
         stamp = stamp_of(lastmod)
         for file in files:
             self._by_file[file][stamp] += 1
-        self._repeats[stamp] += len(files) - 1
+        if len(files) > 1:
+            self._repeats[stamp] += len(files) - 1
 
     def update(self, other: "Restamps") -> None:
         for file, stamps in other._by_file.items():
