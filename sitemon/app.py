@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from sitemon.checking import Checking
     from sitemon.diff.selection import Words
     from sitemon.history import When
-    from sitemon.migration.sides import Past
+    from sitemon.migration.sides import PastSnapshot
     from sitemon.model.problem import ImportedClicks
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
@@ -359,7 +359,7 @@ class Sitemon:
         clicks = self._clicks_of(targets[0])
         return VerifyResult(verify(*targets, self.clock, table, earlier, progress, clicks))
 
-    def _clicks_of(self, side: "Site | Path | Past") -> dict[str, int]:
+    def _clicks_of(self, side: "Site | Path | PastSnapshot") -> dict[str, int]:
         if isinstance(side, Path) or not self._has_database():
             return {}
         from sitemon.store import clicks, sites
@@ -369,9 +369,9 @@ class Sitemon:
         )
         return clicks.by_key(self.db, stored) if stored else {}
 
-    def _old_side(self, given: str | PathLike[str]) -> "Site | Path | Past":
+    def _old_side(self, given: str | PathLike[str]) -> "Site | Path | PastSnapshot":
         from sitemon import history
-        from sitemon.migration.sides import Past, site_and_when
+        from sitemon.migration.sides import PastSnapshot, site_and_when
         from sitemon.store.changes import snapshot
 
         if (parts := site_and_when(given, self.config)) is None:
@@ -380,7 +380,7 @@ class Sitemon:
         settings = self.config.site_stored_as(stored.name, stored.url)
         name, ignore = f"{stored.name}@{parts[1]}", settings.ignore if settings else ()
         check = history.check_at(self.db, stored, parts[1], self.clock.now(), self.config.zone)
-        return Past(name, stored.url, ignore, partial(snapshot, self.db, stored, check))
+        return PastSnapshot(name, stored.url, ignore, partial(snapshot, self.db, stored, check))
 
     def audit(
         self,

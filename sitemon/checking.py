@@ -102,21 +102,20 @@ class Checking:
 
         `send` is told which channels have new messages. `before_commit` may raise to drop the check.
         """
-        config, messages = self.live.config, list[Message]()
+        config = self.live.config
 
         def route(result: Result) -> list[Message]:
             before_commit()
-            messages[:] = messages_for(result, config, first)
-            return messages
+            return messages_for(result, config, first)
 
         site.require_secrets()
         first = prepare_check(self.db, self.live, site)
         result = monitor.check_site(self.db, site, self.clock, route, progress)
         log.log(logging.INFO if result.complete else logging.WARNING, "%s", log_line(result))
         report, warnings, errors = None, list[str](), list[str]()
-        if messages:
+        if result.channels:
             with _collecting(errors):
-                send({message.channel for message in messages})
+                send(result.channels)
         if write_report:
             with _collecting(errors):
                 report = self._write_reports(result)
@@ -147,7 +146,7 @@ class Checking:
         for last in monitor.follow_up(self.db, site, self.clock, route, budget, progress, is_recheck):
             if last.has_news:
                 log.info("%s", log_line(last))
-                send({message.channel for message in route(last)})
+                send(last.channels)
         if last is None or last.check is None:
             return None
         result = load_result(self.db, stored_site(self.db, config, site.name), last.check)

@@ -17,9 +17,9 @@ from sitemon.model.address import as_key, page_key, resolve
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.errors import UsageError
 from sitemon.model.insight import Reason, Unusual
-from sitemon.model.observation import PageChange
 from sitemon.model.page import PageHistory, Redate, StoredPage
 from sitemon.model.result import Check, Result, Summary
+from sitemon.model.visit import PageChange
 from sitemon.progress import Progress, no_progress
 from sitemon.store import browse, changes, checks, clicks, visits
 from sitemon.store.database import Database

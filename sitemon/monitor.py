@@ -11,28 +11,28 @@ from sitemon.config.settings import Site
 from sitemon.diff import files, pages
 from sitemon.diff.changes import ChangeSet, add_edits, settle
 from sitemon.diff.moves import Pairing
-from sitemon.diff.outcome import Outcome
 from sitemon.diff.pages import RawDiff
 from sitemon.diff.recent import recent_pages
+from sitemon.diff.site import SiteDiff
 from sitemon.diff.staging import Stage
 from sitemon.fetch.client import Client
 from sitemon.fetch.discovery import discover, expected_scope, sources_of
 from sitemon.fetch.limits import Budget
 from sitemon.fetch.reader import Reader
 from sitemon.fetch.walk import Walk
-from sitemon.insights.unusual import MANY_SECTIONS, Past, find_unusual, may_be_unusual
+from sitemon.insights.unusual import MANY_SECTIONS, EarlierChecks, find_unusual, may_be_unusual
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import Content, Roots, SiteMemory
-from sitemon.model.observation import VisitTotals
 from sitemon.model.result import Result, Summary
+from sitemon.model.visit import VisitTotals
 from sitemon.progress import Progress, no_progress
 from sitemon.store import alerts, browse, checks, clicks, problems, sites
-from sitemon.store.commit import Checked, Overtaken, Routing, commit_check, commit_visits
+from sitemon.store.commit import CheckToStore, Overtaken, Routing, commit_check, commit_visits
 from sitemon.store.database import Database
 from sitemon.store.pages import StoredPages
 from sitemon.store.visits import StoredPageChanges
-from sitemon.visiting import PendingCheck, VisitRound
+from sitemon.visits.round import PendingCheck, VisitRound
 
 VISIT_TIME = timedelta(seconds=30)  # before a check is stored, so that a slow site delays no alert
 _ATTEMPTS = 10
@@ -46,9 +46,9 @@ def check_site(
         state = sites.load_state(db, site.name, site.url)
         try:
             with Client(site, clock, state.memory.robots) as client:
-                checked = _Check(db, state, client, progress).run()
+                to_store = _Check(db, state, client, progress).run()
             progress("storing")
-            return commit_check(db, state, site, checked, route)
+            return commit_check(db, state, site, to_store, route)
         except (Overtaken, LookupError):
             # If another check committed meanwhile, this one saw half of each snapshot, perhaps a page of
             # a file that it does not know, and starts again. Otherwise the error is a bug.
@@ -88,13 +88,13 @@ def follow_up(
                         db, state, alerts.latest_of(db, state.site).values(), client, folder, progress
                     )
                     while budget.has_time():
-                        visited = visits.next_batch(budget, is_recheck)
-                        if not visited.observations and not budget.has_time():
+                        batch = visits.next_batch(budget, is_recheck)
+                        if not batch.visits and not budget.has_time():
                             return
                         yield commit_visits(
-                            db, state.site, site, folder, visited, clock.now(), route, is_recheck
+                            db, state.site, site, folder, batch, clock.now(), route, is_recheck
                         )
-                        if not visited.observations:
+                        if not batch.visits:
                             return
             except Overtaken:  # a check has come between, and has left its own visits
                 continue
@@ -111,7 +111,7 @@ class _Check:
         self._snapshot = StoredPages(db, state.site, state.memory.pages_numbered)
         self._stage = Stage(self._snapshot, state.files, state.memory.files_numbered)
 
-    def run(self) -> Checked:
+    def run(self) -> CheckToStore:
         db, state, site = self._db, self._state, self._site
         statuses, found, roots = self._read_until_sure()
         changes, pairing = ChangeSet(), Pairing(found.missing, found.new).by_rules()
@@ -124,36 +124,38 @@ class _Check:
             found, pairing, changes, clicks.of_pages(db, state.site, found.missing), is_down
         )
         visits = VisitRound(db, state, latest.values(), self._client, scope.folder, self._progress, pending)
-        visited = visits.during_check(Budget(self._client.clock, VISIT_TIME))
-        probes = {**(problems.held_and_gone(db, state.site) if found.missing else {}), **visited.probes}
-        held = settle(changes, found, pairing, probes, pending.clicks, statuses)
+        batch = visits.during_check(Budget(self._client.clock, VISIT_TIME))
+        summaries = {**(problems.held_and_gone(db, state.site) if found.missing else {}), **batch.summaries}
+        held = settle(changes, found, pairing, summaries, pending.clicks, statuses)
 
-        outcome = Outcome(found, changes, held, statuses, scope, state.hosts)
-        memory = outcome.remembered(self._memory(roots, found))
+        diff = SiteDiff(found, changes, held, statuses, scope, state.hosts)
+        memory = diff.remembered(self._memory(roots, found))
         origin = origin_of(as_key(site.url))
         # An imported sitemap may be one of several, so the first reading shows the site's own hosts.
-        watch = (
-            state.watch if state.memory.roots.source else replace(state.watch, former_hosts=(*outcome.hosts,))
+        alert_memory = (
+            state.alert_memory
+            if state.memory.roots.source
+            else replace(state.alert_memory, former_hosts=(*diff.hosts,))
         )
         site_rules = SiteRules(
             site,
             self._now,
-            watch,
+            alert_memory,
             latest,
-            outcome,
-            VisitTotals().including(visited.observations),
+            diff,
+            VisitTotals().including(batch.visits),
             state.memory.robots.get(origin) if state.memory.has_baseline else None,
             memory.robots.get(origin),
-            outcome.listed_keys(self._snapshot),
+            diff.listed_keys(self._snapshot),
         )
-        result = self._result(outcome, memory, site_rules)
+        result = self._result(diff, memory, site_rules)
         if result.baseline and site.is_competitor:
-            result = replace(result, recent=recent_pages(found, visited.probes, self._now))
+            result = replace(result, recent=recent_pages(found, batch.summaries, self._now))
         if may_be_unusual(result):
-            result = replace(result, unusual=find_unusual(result, visited.observations, self._past(result)))
-        return Checked(result, outcome, memory, site_rules.remembered(), site_rules.assess(), visited)
+            result = replace(result, unusual=find_unusual(result, batch.visits, self._earlier_checks(result)))
+        return CheckToStore(result, diff, memory, site_rules.remembered(), site_rules.assess(), batch)
 
-    def _result(self, outcome: Outcome, memory: SiteMemory, site_rules: SiteRules) -> Result:
+    def _result(self, diff: SiteDiff, memory: SiteMemory, site_rules: SiteRules) -> Result:
         stored = self._state.site
         earlier = checks.recent_checks(self._db, stored, stored.last_check, checks.TREND_LENGTH - 1)
         return Result(
@@ -161,12 +163,12 @@ class _Check:
             self._site.url,
             stored.last_check + 1,
             self._now,
-            outcome.hosts.total(),
-            outcome.unknown,
+            diff.hosts.total(),
+            diff.unknown,
             baseline=memory.has_baseline and not self._state.memory.has_baseline,
-            summary=outcome.changes.summary(),
-            changes=outcome.changes,
-            files=outcome.files,
+            summary=diff.changes.summary(),
+            changes=diff.changes,
+            files=diff.files,
             since=earlier[-1] if earlier else None,
             trend=earlier,
             visits=site_rules.visits,
@@ -175,10 +177,10 @@ class _Check:
             is_competitor=self._site.is_competitor,
         )
 
-    def _past(self, result: Result) -> Past:
+    def _earlier_checks(self, result: Result) -> EarlierChecks:
         db, stored = self._db, self._state.site
         reports = checks.reports_of(db, stored, result.trend[0].number, stored.last_check)
-        return Past(
+        return EarlierChecks(
             sum(check.pages > 0 for check in result.trend),
             [report.summary or Summary() for report in reports],
             [report.unusual for report in reports],

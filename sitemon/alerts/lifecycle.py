@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from sitemon.alerts.problems import RuleContext
-from sitemon.model.alert import AlertEvent, AlertRecord, EventKind, Facts, Rule, Subjects
+from sitemon.model.alert import AlertEvent, AlertRecord, EventKind, Facts, Rule, Tracked
 
 REMINDERS = 3
 # A little under a day, so that a daily check that ends a few seconds early does not skip its reminder.
@@ -29,7 +29,7 @@ class Assessment(NamedTuple):
     is_over: bool = False
     size: int = 0
     returns: bool = False  # it concerns the same pages or files as the rule's last alert
-    subjects: Subjects = Subjects()
+    tracked: Tracked = Tracked()
     claim: JoiningProblems = JoiningProblems()
 
 
@@ -58,7 +58,7 @@ def updated(alert: AlertRecord, found: Assessment, context: RuleContext, by_chec
         if alert.flapping and alert.clear_checks < CLEAR_CHECKS_AFTER_FLAPPING and not found.facts.by_config:
             return event(alert, EventKind.OPEN, replace(found.facts, is_clear=True), context)
         return event(replace(alert, closed_at=now), EventKind.RESOLVED, found.facts, context)
-    alert = replace(alert, subjects=found.subjects, clear_checks=0, told_at=min(alert.told_at, now))
+    alert = replace(alert, tracked=found.tracked, clear_checks=0, told_at=min(alert.told_at, now))
     if by_check and alert.reminders < REMINDERS and now - alert.told_at >= REMIND_AFTER:
         alert = replace(alert, told_at=now, reminders=alert.reminders + 1)
         return event(alert, EventKind.REMINDER, found.facts, context)
@@ -72,7 +72,7 @@ def acknowledged(alert: AlertRecord, context: RuleContext) -> AlertEvent:
 
 
 def _told(alert: AlertRecord, kind: EventKind, found: Assessment, context: RuleContext) -> AlertEvent:
-    alert = replace(alert, told_at=context.now, reminders=0, size=found.size, subjects=found.subjects)
+    alert = replace(alert, told_at=context.now, reminders=0, size=found.size, tracked=found.tracked)
     return event(alert, kind, found.facts, context)
 
 

@@ -13,9 +13,9 @@ from sitemon.alerts.problems import RuleContext
 from sitemon.config.settings import Threshold
 from sitemon.model.address import TOP_LEVEL
 from sitemon.model.alert import Affected, AlertRecord, Count, Facts, ProblemFacts, Rule
-from sitemon.model.observation import LEAST_SECTION, SMALL_SECTIONS, Sweep
+from sitemon.model.alert_memory import AlertMemory, CheckSincePeak
 from sitemon.model.problem import BY_IMPORTANCE, Ending, Presence, ProblemGroup
-from sitemon.model.watch import CheckSincePeak, Watch
+from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Sweep
 
 K = TypeVar("K", bound=Hashable)
 Groups = Sequence[ProblemGroup]
@@ -33,7 +33,7 @@ class PageRules:
     context: RuleContext
     groups: Groups
     touched: Collection[int]  # the checks whose problems have just changed
-    watch: Watch
+    memory: AlertMemory
     sweeps: tuple[Sweep, ...]
     in_small_sections: int  # listed pages, if there are sweeps
     files: Mapping[int, Affected]  # by number: each one's address and fate
@@ -51,7 +51,7 @@ class PageRules:
 
     def steps_since_peak(self) -> tuple[CheckSincePeak, ...]:
         """What happened after the site was last at its largest within PEAK_LASTS."""
-        recent = [step for step in self.watch.since_peak if self.context.now - step.at <= PEAK_LASTS]
+        recent = [step for step in self.memory.since_peak if self.context.now - step.at <= PEAK_LASTS]
         sizes = list(accumulate(map(self._gain, recent), initial=0.0))
         return tuple(recent[max(range(len(sizes)), key=lambda position: (sizes[position], position)) :])
 
@@ -84,7 +84,7 @@ class PageRules:
             return Assessment(self._facts(members), is_over=True)  # the new loss gets an alert of its own
         is_news = any(group.check in self.touched for group in untold)
         # As without an alert, everyday removals count only as far as the site has shrunk.
-        came = self.watch.came_since_told if alert.rule is Rule.REMOVALS else 0
+        came = self.memory.came_since_told if alert.rule is Rule.REMOVALS else 0
         shrunk = max(self._weight(untold) - came, 0)
         share = shrunk / self._weight(untold) if shrunk else 0
 

@@ -11,10 +11,10 @@ from sitemon.diff.moves import Pairing, loose_path
 from sitemon.model.address import as_key, glob_matcher, section_of
 from sitemon.model.alert import Rule
 from sitemon.model.change import Change, Kind
-from sitemon.model.observation import Observation
 from sitemon.model.problem import ONLY_WHEN_LISTED, Ending, Presence, Problem, ProblemKind
+from sitemon.model.visit import JudgedVisit
 from sitemon.spool import Spool
-from sitemon.visits.judge import PageContext, detail_of, problem_of, target_of
+from sitemon.visits.verdict import PageContext, detail_of, problem_of, target_of
 
 
 def protection(site: Site, folder: str | None) -> tuple[str, ...]:
@@ -129,7 +129,7 @@ def late_moves(lost: Iterable[Problem], new: Iterable[Change]) -> Iterator[tuple
 
 
 def after_visit(
-    before: Problem | None, seen: Observation, context: RuleContext, like: Problem | None = None
+    before: Problem | None, seen: JudgedVisit, context: RuleContext, like: Problem | None = None
 ) -> Problem | None:
     """`like` is a problem of the same cause whose alert has estimated this one, or was acknowledged."""
     is_open = before is not None and before.is_open
@@ -151,7 +151,7 @@ def closed(before: Problem, ending: Ending, context: RuleContext) -> Problem:
     return before._replace(closed_at=context.now, ending=ending, due=False)
 
 
-def _of_left(before: Problem, seen: Observation, context: RuleContext) -> Problem:
+def _of_left(before: Problem, seen: JudgedVisit, context: RuleContext) -> Problem:
     page = PageContext(
         seen.page.key, before.presence, before.moved_to, False, seen.target_is_listed, context.folder
     )
@@ -170,7 +170,7 @@ def _of_left(before: Problem, seen: Observation, context: RuleContext) -> Proble
 
 
 def _of_listed(
-    before: Problem | None, seen: Observation, context: RuleContext, like: Problem | None
+    before: Problem | None, seen: JudgedVisit, context: RuleContext, like: Problem | None
 ) -> Problem | None:
     assert seen.record is not None
     kind, key = seen.record.problem, seen.page.key
@@ -199,7 +199,7 @@ def _of_listed(
 
 
 def _with_visit(
-    before: Problem, kind: ProblemKind | None, seen: Observation, context: RuleContext
+    before: Problem, kind: ProblemKind | None, seen: JudgedVisit, context: RuleContext
 ) -> Problem:
     key, visit = seen.page.key, seen.visit
     return before._replace(

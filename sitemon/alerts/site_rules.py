@@ -9,12 +9,12 @@ from functools import cached_property
 
 from sitemon.alerts.lifecycle import Assessment, mostly_back
 from sitemon.config.settings import Site
-from sitemon.diff.outcome import Outcome
+from sitemon.diff.site import SiteDiff
 from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
-from sitemon.model.alert import AlertRecord, Facts, FileFacts, HostFacts, RobotsFacts, Rule, Subjects
+from sitemon.model.alert import AlertRecord, Facts, FileFacts, HostFacts, RobotsFacts, Rule, Tracked
+from sitemon.model.alert_memory import AlertMemory, RobotsGap
 from sitemon.model.file import FileOutcome
-from sitemon.model.observation import VisitTotals
-from sitemon.model.watch import RobotsGap, Watch
+from sitemon.model.visit import VisitTotals
 from sitemon.parse.robots import Robots
 
 AGENT = "Googlebot"
@@ -24,10 +24,12 @@ _NAMED = 3
 _MOST_LINES, _LONGEST_LINE = 200, 300  # of robots.txt in one check
 
 
-def own_hosts(site: Site, watch: Watch, hosts: Iterable[str], leaked: Collection[str]) -> set[str]:
+def own_hosts(site: Site, memory: AlertMemory, hosts: Iterable[str], leaked: Collection[str]) -> set[str]:
     """Without their `www.`. `hosts` are those that had pages."""
     named = (host_of(as_key(url)) for url in (site.url, *site.sitemaps, *site.html_sitemaps))
-    return {*map(without_www, (*named, *watch.former_hosts, *(host for host in hosts if host not in leaked)))}
+    return {
+        *map(without_www, (*named, *memory.former_hosts, *(host for host in hosts if host not in leaked)))
+    }
 
 
 def robots_changes(before: str | None, now: str | None) -> tuple[str, ...]:
@@ -48,9 +50,9 @@ class SiteRules:
 
     site: Site
     now: datetime
-    watch: Watch
+    memory: AlertMemory
     alerts: Mapping[Rule, AlertRecord]
-    outcome: Outcome
+    diff: SiteDiff
     visits: VisitTotals
     robots_before: str | None
     robots_now: str | None
@@ -63,12 +65,10 @@ class SiteRules:
             Rule.UNREADABLE: self._unreadable(),
         }
 
-    def remembered(self) -> Watch:
-        leaked = self._subjects(Rule.FOREIGN_HOST).names
+    def remembered(self) -> AlertMemory:
+        leaked = self._tracked(Rule.FOREIGN_HOST).names
         emptied = (
-            host
-            for host in self.outcome.hosts_before
-            if host not in self.outcome.hosts and host not in leaked
+            host for host in self.diff.hosts_before if host not in self.diff.hosts and host not in leaked
         )
         rules = Robots(self.robots_now or "", self.site.url) if self._failed else None
         own_origin = origin_of(as_key(self.site.url))
@@ -76,12 +76,12 @@ class SiteRules:
             u for u in self._failed if rules and origin_of(as_key(u)) == own_origin and not rules.allows(u)
         )
         return replace(
-            self.watch,
+            self.memory,
             accepted_files=self._accepted,
             barred_files=tuple(barred),
-            former_hosts=tuple(dict.fromkeys((*self.watch.former_hosts, *emptied))),
+            former_hosts=tuple(dict.fromkeys((*self.memory.former_hosts, *emptied))),
             robots_gap=self._robots_gap(),
-            visits_worked=self.watch.visits_worked or self.visits.visited > self._inconclusive.total(),
+            visits_worked=self.memory.visits_worked or self.visits.visited > self._inconclusive.total(),
             inconclusive_checks=self._inconclusive_checks,
         )
 
@@ -89,33 +89,33 @@ class SiteRules:
         alert = self.alerts.get(rule)
         return alert if alert and alert.closed_at is None else None
 
-    def _subjects(self, rule: Rule) -> Subjects:
-        return alert.subjects if (alert := self._open(rule)) else Subjects()
+    def _tracked(self, rule: Rule) -> Tracked:
+        return alert.tracked if (alert := self._open(rule)) else Tracked()
 
-    def _returns(self, rule: Rule, subjects: Subjects) -> bool:
+    def _returns(self, rule: Rule, tracked: Tracked) -> bool:
         last = self.alerts.get(rule)
-        return last is not None and subjects == last.subjects
+        return last is not None and tracked == last.tracked
 
     def _robots(self) -> Assessment:
         alert, before, now = self._open(Rule.ROBOTS), self.robots_before, self.robots_now
         is_edited = before is not None and now is not None and _rules(before) != _rules(now)
         if now is None or not (
-            is_edited or (alert and (any(self.outcome.growth[0].values()) or alert.facts.words))
+            is_edited or (alert and (any(self.diff.growth[0].values()) or alert.facts.words))
         ):
             if alert is None:
                 return Assessment(Facts())
-            return Assessment(alert.facts, is_over=alert.clear_checks > 0, subjects=alert.subjects)
-        good = alert.subjects.good_robots if alert else before or ""
+            return Assessment(alert.facts, is_over=alert.clear_checks > 0, tracked=alert.tracked)
+        good = alert.tracked.good_robots if alert else before or ""
         # Going back to the good file bars again what only the bad one let through. That is no news.
-        earlier = [before or "", *([self.watch.robots_gap.last_text] if self.watch.robots_gap else ())]
+        earlier = [before or "", *([self.memory.robots_gap.last_text] if self.memory.robots_gap else ())]
         barred, newly, examples = self._barred(good, earlier)
         raises = newly > 0 and not (alert and alert.flapping and barred <= alert.size)
         old_rules = set(_rules(good))
         new_rules = [line for line in _rules(now) if line not in old_rules and "disallow" in line.lower()]
         facts = Facts(barred, robots=RobotsFacts(tuple(examples), tuple(new_rules[:10]), not is_edited))
         is_over = alert is not None and mostly_back(barred, alert.size)
-        subjects = Subjects(good_robots=good)
-        return Assessment(facts, raises, is_over, barred, self._returns(Rule.ROBOTS, subjects), subjects)
+        tracked = Tracked(good_robots=good)
+        return Assessment(facts, raises, is_over, barred, self._returns(Rule.ROBOTS, tracked), tracked)
 
     def _barred(self, good: str, earlier: list[str]) -> tuple[int, int, list[str]]:
         """How many barred pages `good` allowed, how many `earlier` did too, and the first few."""
@@ -136,7 +136,7 @@ class SiteRules:
         """Rules that come back after a short gap are not new, unless they were a cause for alarm."""
         if self.robots_now or self._open(Rule.ROBOTS):
             return None
-        if known := self.watch.robots_gap:
+        if known := self.memory.robots_gap:
             return known if self.now - known.since <= LONGEST_GAP else None
         before, url = self.robots_before, self.site.url
         # A launch often deletes a file that barred everything, and its return is the classic accident.
@@ -145,47 +145,47 @@ class SiteRules:
         return None
 
     def _foreign_host(self) -> Assessment:
-        alert, leaked = self._open(Rule.FOREIGN_HOST), self._subjects(Rule.FOREIGN_HOST).names
-        own = own_hosts(self.site, self.watch, self.outcome.hosts_before, leaked)
+        alert, leaked = self._open(Rule.FOREIGN_HOST), self._tracked(Rule.FOREIGN_HOST).names
+        own = own_hosts(self.site, self.memory, self.diff.hosts_before, leaked)
         strangers = [
-            host for host in self.outcome.newcomers if without_www(host) not in own and host not in leaked
+            host for host in self.diff.newcomers if without_www(host) not in own and host not in leaked
         ]
         known = [host for host in leaked if without_www(host) not in own]
-        subjects = Subjects((*known, *strangers))
-        pages = sum(self.outcome.hosts.get(host, 0) for host in subjects.names)
-        present = tuple(host for host in subjects.names if host in self.outcome.hosts)
-        examples = (self.outcome.newcomers[host] for host in present if host in self.outcome.newcomers)
-        hosts = HostFacts(present or subjects.names or leaked, next(examples, None))
-        facts = Facts(pages, hosts=hosts, by_config=bool(leaked) and not subjects.names)
+        tracked = Tracked((*known, *strangers))
+        pages = sum(self.diff.hosts.get(host, 0) for host in tracked.names)
+        present = tuple(host for host in tracked.names if host in self.diff.hosts)
+        examples = (self.diff.newcomers[host] for host in present if host in self.diff.newcomers)
+        hosts = HostFacts(present or tracked.names or leaked, next(examples, None))
+        facts = Facts(pages, hosts=hosts, by_config=bool(leaked) and not tracked.names)
         raises = bool(strangers) or (alert is not None and pages >= 2 * alert.size)
         is_over = alert is not None and mostly_back(pages, alert.size)
-        return Assessment(facts, raises, is_over, pages, self._returns(Rule.FOREIGN_HOST, subjects), subjects)
+        return Assessment(facts, raises, is_over, pages, self._returns(Rule.FOREIGN_HOST, tracked), tracked)
 
     def _unreadable(self) -> Assessment:
-        alert, known = self._open(Rule.UNREADABLE), self._subjects(Rule.UNREADABLE)
+        alert, known = self._open(Rule.UNREADABLE), self._tracked(Rule.UNREADABLE)
         failing = [
             (status.outcome, status)
-            for status in self.outcome.statuses.values()
+            for status in self.diff.statuses.values()
             if status.outcome and status.outcome.error and status.outcome.url not in self._accepted
             if status.outcome.url in known.names
             or (not status.outcome.under and status.record.failures >= CHECKS_IN_A_ROW)
         ]
-        files = [outcome for outcome, _ in failing]
+        files = [file for file, _ in failing]
         # A shard that is renamed in each build fails under a new name, which is no news.
         is_new = any(file.url not in known.names and (s.before or not alert) for file, s in failing)
         visits_fail = self._inconclusive_checks >= CHECKS_IN_A_ROW and not files
         is_over = not files and not visits_fail
-        subjects = Subjects(tuple(file.url for file in files), visits=visits_fail)
+        tracked = Tracked(tuple(file.url for file in files), visits=visits_fail)
         raises = is_new or (visits_fail and not known.visits)
-        if alert and alert.flapping and subjects == alert.subjects:
+        if alert and alert.flapping and tracked == alert.tracked:
             raises = False
         facts = self._after_recovery(alert) if is_over else self._failures(files, visits_fail)
         return Assessment(
-            facts, raises, is_over, len(files), self._returns(Rule.UNREADABLE, subjects), subjects
+            facts, raises, is_over, len(files), self._returns(Rule.UNREADABLE, tracked), tracked
         )
 
     def _failures(self, files: list[FileOutcome], visits_fail: bool) -> Facts:
-        outcomes = [status.outcome for status in self.outcome.statuses.values() if status.outcome]
+        outcomes = [status.outcome for status in self.diff.statuses.values() if status.outcome]
         sees_nothing = not any(file.pages and not file.error for file in outcomes)
         robots = origin_of(as_key(self.site.url)) + "/robots.txt"
         urls = {file.url for file in files}
@@ -203,8 +203,8 @@ class SiteRules:
     def _after_recovery(self, alert: AlertRecord | None) -> Facts:
         if alert is None:
             return Facts()
-        names = alert.subjects.names
-        read = {status.outcome.url for status in self.outcome.statuses.values() if status.outcome}
+        names = alert.tracked.names
+        read = {status.outcome.url for status in self.diff.statuses.values() if status.outcome}
         ended = FileFacts(
             ended=names[:_NAMED], ended_count=len(names), read_again=len(read.intersection(names))
         )
@@ -214,17 +214,17 @@ class SiteRules:
     def _failed(self) -> list[str]:
         return [
             status.outcome.url
-            for status in self.outcome.statuses.values()
+            for status in self.diff.statuses.values()
             if status.outcome and status.outcome.error
         ]
 
     @cached_property
     def _accepted(self) -> tuple[str, ...]:
         """The acknowledged files that still fail, perhaps under a new name."""
-        accepted = set(self.watch.accepted_files)
+        accepted = set(self.memory.accepted_files)
         return tuple(
             status.outcome.url
-            for status in self.outcome.statuses.values()
+            for status in self.diff.statuses.values()
             if status.outcome and status.outcome.error
             if (status.predecessor or status.record).place.url in accepted
         )
@@ -235,11 +235,11 @@ class SiteRules:
 
     @cached_property
     def _inconclusive_checks(self) -> int:
-        if not self.watch.visits_worked or not self.site.probe:
+        if not self.memory.visits_worked or not self.site.probe:
             return 0
         if not self.visits.visited and not self._inconclusive:
-            return self.watch.inconclusive_checks
-        return self.watch.inconclusive_checks + 1 if self._inconclusive.total() > self.visits.visited else 0
+            return self.memory.inconclusive_checks
+        return self.memory.inconclusive_checks + 1 if self._inconclusive.total() > self.visits.visited else 0
 
 
 def _rules(text: str) -> list[str]:

@@ -22,7 +22,7 @@ from sitemon.parse.robots import Robots
 from sitemon.progress import Progress
 from sitemon.spool import SortedSpool, Spool, batched
 from sitemon.visits.fetch import Visitor
-from sitemon.visits.judge import PageContext, detail_of, problem_of, verdict_of
+from sitemon.visits.verdict import PageContext, detail_of, problem_of, verdict_of
 
 _BATCH = 200
 _MOST_CAUSES = 20

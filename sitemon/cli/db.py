@@ -18,7 +18,7 @@ def backup(
     """Copy the database to a SQLite file. Checks may run meanwhile."""
     from sitemon.store.connection import SqliteDatabase
     from sitemon.store.copy import copy_history
-    from sitemon.store.lifecycle import backup_sqlite
+    from sitemon.store.migrating import backup_sqlite
 
     if file.exists():
         raise UsageError(f"{file} exists and was left as it is. Name a new file.")

@@ -117,7 +117,7 @@ class _Handler(BaseHTTPRequestHandler):
     server: Site
 
     def handle(self) -> None:
-        with suppress(ConnectionError):  # a probe hangs up once it has seen enough
+        with suppress(ConnectionError):  # a visit hangs up once it has seen enough
             super().handle()
 
     def do_GET(self) -> None:

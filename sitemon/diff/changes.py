@@ -10,7 +10,7 @@ from sitemon.diff.moves import REDIRECTED, Pairing
 from sitemon.diff.pages import RawDiff
 from sitemon.insights.series import counted_series, find_series
 from sitemon.model.address import page_key, section_of
-from sitemon.model.change import NEW, RULE, VISIT, Change, Kind, Probe, Silent, Verdict
+from sitemon.model.change import NEW, RULE, VISIT, Change, Kind, Silent, Verdict, VisitSummary
 from sitemon.model.page import Redate, as_change
 from sitemon.model.result import Rewrite, Summary
 from sitemon.spool import SortedSpool, Spool
@@ -23,8 +23,8 @@ _WORST_FIRST = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 class ChangeSet:
     def __init__(self) -> None:
-        self._probed: defaultdict[Kind | Silent, list[Change]] = defaultdict(list)
-        self._unprobed: defaultdict[Kind | Silent, Spool[Change]] = defaultdict(Spool)
+        self._ranked: defaultdict[Kind | Silent, list[Change]] = defaultdict(list)
+        self._unranked: defaultdict[Kind | Silent, Spool[Change]] = defaultdict(Spool)
         self._sections: defaultdict[str, Counter[Kind]] = defaultdict(Counter)
         self._rewrites: Counter[str] = Counter()
         self._examples: dict[str, tuple[str, str]] = {}
@@ -32,7 +32,7 @@ class ChangeSet:
 
     def add(self, change: Change) -> None:
         kind = change.kind
-        (self._probed if change.verdict or change.clicks else self._unprobed)[kind].append(change)
+        (self._ranked if change.verdict or change.clicks else self._unranked)[kind].append(change)
         if isinstance(kind, Kind) and kind is not Kind.RESTAMPED:
             self._sections[section_of(change.key)][kind] += 1
         if kind is Kind.MOVED and (rule := change.rewrite):
@@ -63,11 +63,11 @@ class ChangeSet:
 
     def rows(self, kind: Kind | Silent) -> Iterator[Change]:
         """As `of_kind`, without the plain restamps."""
-        probed = sorted(
-            self._probed[kind],
+        ranked = sorted(
+            self._ranked[kind],
             key=lambda c: (-(c.clicks or 0), _WORST_FIRST[c.verdict or Verdict.LIVE], c.key),
         )
-        return chain(probed, self._unprobed[kind])
+        return chain(ranked, self._unranked[kind])
 
     def dropped(self) -> Iterator[Change]:
         """The addresses that the site took out."""
@@ -85,7 +85,7 @@ class ChangeSet:
 
     def count(self, kind: Kind | Silent) -> int:
         plain = len(self.restamped) if kind is Kind.RESTAMPED else 0
-        return len(self._probed[kind]) + len(self._unprobed[kind]) + plain
+        return len(self._ranked[kind]) + len(self._unranked[kind]) + plain
 
     def summary(self) -> Summary:
         busiest = sorted(self._sections.items(), key=lambda item: (-item[1].total(), item[0]))
@@ -99,14 +99,14 @@ class ChangeSet:
                     rule,
                     count,
                     self._examples[rule],
-                    _verdicts(change for change in self._probed[Kind.MOVED] if change.rewrite == rule),
+                    _verdicts(change for change in self._ranked[Kind.MOVED] if change.rewrite == rule),
                 )
                 for rule, count in self._rewrites.most_common(REWRITES_KEPT)
             ),
             verdicts={
-                kind: _verdicts(self._probed[kind])
+                kind: _verdicts(self._ranked[kind])
                 for kind in Kind
-                if any(c.verdict for c in self._probed[kind])
+                if any(c.verdict for c in self._ranked[kind])
             },
             restamped_to=restamp.new_lastmod if restamp else None,
             undated=sum(change.new_lastmod is None for change in self.rows(Kind.LASTMOD)),
@@ -123,26 +123,26 @@ def settle(
     changes: ChangeSet,
     found: RawDiff,
     pairing: Pairing,
-    probes: Mapping[str, Probe],
+    visits: Mapping[str, VisitSummary],
     clicks: Mapping[str, int],
     statuses: Mapping[int, FileStatus],
 ) -> Spool[Change]:
-    """Add the pages that came and went. `probes` and `clicks` are by key.
+    """Add the pages that came and went. `visits` and `clicks` are by key.
 
     Returns the missing pages that stay listed, since they may be in a file that failed.
     """
 
     def redirect_of(page: Change) -> tuple[str, str] | None:
-        probe = probes.get(page.key)
-        target = probe and probe.verdict is Verdict.REDIRECTED and page_key(probe.target or "")
+        visit = visits.get(page.key)
+        target = visit and visit.verdict is Verdict.REDIRECTED and page_key(visit.target or "")
         return (target, REDIRECTED) if target else None
 
     def visited(page: Change) -> Change:
-        probe = probes.get(page.key)
+        visit = visits.get(page.key)
         page = page._replace(clicks=clicks[page.key]) if page.key in clicks else page
-        return page._replace(**probe._asdict()) if probe else page
+        return page._replace(**visit._asdict()) if visit else page
 
-    if probes:
+    if visits:
         pairing.by_target(redirect_of)
     holding = any(status.holds_back for status in statuses.values())
     replaced = {file for file, status in statuses.items() if status.record.replaced_by}

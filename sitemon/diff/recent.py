@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from sitemon.diff.edits import PAGES_OF_ONE_FILE, Restamps, stamp_of
 from sitemon.diff.pages import RawDiff
 from sitemon.model.address import section_of
-from sitemon.model.change import Probe, Verdict
+from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.dates import moment_of
 from sitemon.model.insight import RECENT_DAYS, DatedPage, Recent
 
@@ -16,7 +16,7 @@ _PAGES_KEPT = 15
 _SECTIONS_KEPT = 5
 
 
-def recent_pages(found: RawDiff, probes: Mapping[str, Probe], now: datetime) -> Recent | None:
+def recent_pages(found: RawDiff, visits: Mapping[str, VisitSummary], now: datetime) -> Recent | None:
     """None if no page has a recent date."""
     stamps, dated, days = Restamps(), Counter[int](), Counter[tuple[int, date | None]]()
     for batch in found.writes.new.batches():
@@ -37,7 +37,7 @@ def recent_pages(found: RawDiff, probes: Mapping[str, Probe], now: datetime) -> 
             continue
         sections[section_of(key)] += 1
         (heapq.heappush if len(newest) < _PAGES_KEPT else heapq.heappushpop)(newest, (day, key, url or key))
-    titles = {key: probe.title for key, probe in probes.items() if probe.verdict is Verdict.LIVE}
+    titles = {key: visit.title for key, visit in visits.items() if visit.verdict is Verdict.LIVE}
     pages = tuple(DatedPage(url, day, titles.get(key)) for day, key, url in sorted(newest, reverse=True))
     largest = dict(sections.most_common(_SECTIONS_KEPT))
     return Recent(sections.total(), stamped, largest, pages) if sections or stamped else None

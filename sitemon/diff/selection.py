@@ -9,8 +9,8 @@ from sitemon.diff.changes import ChangeSet
 from sitemon.model.address import TOP_LEVEL, as_key, glob_matcher, is_language, page_key, section_of
 from sitemon.model.change import Change, Changes, Kind, Silent
 from sitemon.model.errors import UsageError
-from sitemon.model.observation import PageChange
 from sitemon.model.result import Result, Summary
+from sitemon.model.visit import PageChange
 
 Words = str | Iterable[str] | None  # one value of an option, or several
 

@@ -1,1 +1,1 @@
-"""Gets bytes: one guarded HTTP client, and the walks and probes that use it. Knows no database."""
+"""Gets bytes: one guarded HTTP client, and the search for sitemaps. Knows no database."""

@@ -11,9 +11,9 @@ from sitemon.model.address import TOP_LEVEL, section_of
 from sitemon.model.alert import Alert, Rule
 from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.insight import Edit, Reason, Unusual
-from sitemon.model.observation import Observation
 from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result, Summary
+from sitemon.model.visit import JudgedVisit
 
 FEWEST_CHECKS = 5
 MANY_SECTIONS = 50  # a site with more has a folder for each product or author, which comes and goes with it
@@ -33,7 +33,7 @@ _SOUND_REDIRECTS = (None, ProblemKind.REDIRECTED, ProblemKind.UNLISTED, ProblemK
 
 
 @dataclass(frozen=True)
-class Past:
+class EarlierChecks:
     """The site before the check."""
 
     checks: int
@@ -87,7 +87,7 @@ def may_be_unusual(result: Result) -> bool:
     return bool(has_changes) and sum(check.pages > 0 for check in result.trend) >= FEWEST_CHECKS
 
 
-def find_unusual(result: Result, seen: Iterable[Observation], past: Past) -> tuple[Unusual, ...]:
+def find_unusual(result: Result, seen: Iterable[JudgedVisit], past: EarlierChecks) -> tuple[Unusual, ...]:
     """The most important first."""
     found = [*_in_sections(result, past), *_shared_edits(result, seen, past)]
     surges = {one.section for one in found if one.kind is Kind.MOVED}
@@ -96,7 +96,7 @@ def find_unusual(result: Result, seen: Iterable[Observation], past: Past) -> tup
     return tuple(found)
 
 
-def _in_sections(result: Result, past: Past) -> Iterator[Unusual]:
+def _in_sections(result: Result, past: EarlierChecks) -> Iterator[Unusual]:
     redirected = Counter(
         section_of(change.key) for change in _searched(result, Kind.REMOVED) if _is_explained(change)
     )
@@ -117,7 +117,7 @@ def _in_sections(result: Result, past: Past) -> Iterator[Unusual]:
             )
 
 
-def _lost_moves(result: Result, past: Past) -> Iterator[Unusual]:
+def _lost_moves(result: Result, past: EarlierChecks) -> Iterator[Unusual]:
     lost: defaultdict[str, list[str]] = defaultdict(list)
     for change in _searched(result, Kind.MOVED):
         if (change.verdict in _LOST and change.problem) or change.problem in _FAILED_REDIRECTS:
@@ -130,7 +130,7 @@ def _lost_moves(result: Result, past: Past) -> Iterator[Unusual]:
             )
 
 
-def _judge(section: str, kind: Kind, pages: int, past: Past) -> tuple[Reason, int] | None:
+def _judge(section: str, kind: Kind, pages: int, past: EarlierChecks) -> tuple[Reason, int] | None:
     """The reason, and what is usual."""
     is_new = section != TOP_LEVEL and not past.sizes.get(section)
     if kind is Kind.ADDED and is_new and not past.has_many_sections:
@@ -153,9 +153,9 @@ def _is_explained(change: Change) -> bool:
     return is_redirected and change.problem in _SOUND_REDIRECTS
 
 
-def _shared_edits(result: Result, seen: Iterable[Observation], past: Past) -> Iterator[Unusual]:
+def _shared_edits(result: Result, seen: Iterable[JudgedVisit], past: EarlierChecks) -> Iterator[Unusual]:
     """One for each field. Later checks find the same edit on further pages, which is no news."""
-    pages: defaultdict[Edit, list[Observation]] = defaultdict(list)
+    pages: defaultdict[Edit, list[JudgedVisit]] = defaultdict(list)
     for visit in seen:
         for field, (old, new) in (visit.edits or {}).items():
             for edit in _ways_to_tell(field, old or "", new or "") if field in _FIELDS else ():

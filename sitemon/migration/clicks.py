@@ -19,7 +19,7 @@ from sitemon.store.database import Database
 def import_clicks(db: Database, site: Site, table: bytes, now: datetime) -> ImportedClicks:
     state = sites.load_state(db, site.name, site.url)
     rows = read_clicks(table, origin_of(as_key(site.url)))
-    own = own_hosts(site, state.watch, state.hosts, ())
+    own = own_hosts(site, state.alert_memory, state.hosts, ())
     counts = (expected_scope(site, state.memory.roots) or Scope(ignore=site.ignore)).page_filter() or bool
     kept = {key: number for key, number in rows.items() if without_www(host_of(key)) in own and counts(key)}
     if not kept:

@@ -11,7 +11,7 @@ from sitemon.diff.selection import Selection
 from sitemon.diff.sides import Sides
 from sitemon.fetch.survey import Target
 from sitemon.migration.build import BuildRedirects
-from sitemon.migration.sides import Past, read_sides
+from sitemon.migration.sides import PastSnapshot, read_sides
 from sitemon.model.address import as_key, host_of, is_language, path_of, section_of, without_www
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
@@ -22,7 +22,7 @@ from sitemon.progress import Progress, no_progress
 
 
 def run_gate(
-    old: Target | Past,
+    old: Target | PastSnapshot,
     new: Target,
     clock: Clock,
     max_removed: int | None = None,
@@ -75,7 +75,7 @@ def is_start_page(key: str) -> bool:
 
 
 def _compare(
-    old: Target | Past,
+    old: Target | PastSnapshot,
     new: Target,
     clock: Clock,
     ignore_host: bool,

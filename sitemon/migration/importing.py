@@ -10,7 +10,7 @@ from sitemon.config.settings import Site
 from sitemon.diff import files, pages
 from sitemon.diff.changes import ChangeSet, add_edits, settle
 from sitemon.diff.moves import Pairing
-from sitemon.diff.outcome import Outcome
+from sitemon.diff.site import SiteDiff
 from sitemon.diff.staging import Stage
 from sitemon.fetch.discovery import expected_scope, sources_of
 from sitemon.fetch.survey import origin_for, survey
@@ -82,8 +82,8 @@ class Importer:
     def _store(self, file: Path, at: datetime) -> Result:
         db, site = self._db, self._site
         state = sites.load_state(db, site.name, site.url)
-        outcome, before = self._compare(state, file, at)
-        memory = outcome.remembered(before)
+        diff, before = self._compare(state, file, at)
+        memory = diff.remembered(before)
         if memory.imported == state.site.last_check:
             memory = replace(memory, imported=memory.imported + 1)
         earlier = checks.recent_checks(db, state.site, state.site.last_check, checks.TREND_LENGTH - 1)
@@ -92,26 +92,26 @@ class Importer:
             site.url,
             state.site.last_check + 1,
             at,
-            outcome.hosts.total(),
-            outcome.unknown,
+            diff.hosts.total(),
+            diff.unknown,
             baseline=memory.has_baseline and not state.memory.has_baseline,
-            summary=outcome.changes.summary(),
-            changes=outcome.changes,
-            files=outcome.files,
+            summary=diff.changes.summary(),
+            changes=diff.changes,
+            files=diff.files,
             since=earlier[-1] if earlier else None,
             trend=earlier,
         )
         try:
             if earlier and at < earlier[-1].at:
                 raise Overtaken
-            commit_import(db, state, site, result, outcome, memory)
+            commit_import(db, state, site, result, diff, memory)
         except Overtaken:
             raise SitemonError(f"{site.name} was checked during the import, which stops here.") from None
-        self._warn_of_hosts(outcome)
+        self._warn_of_hosts(diff)
         # Not the changes in hand, since each import would keep their temporary files open.
         return checks.load_result(db, state.site, state.site.last_check + 1)
 
-    def _compare(self, state: sites.SiteState, file: Path, at: datetime) -> tuple[Outcome, SiteMemory]:
+    def _compare(self, state: sites.SiteState, file: Path, at: datetime) -> tuple[SiteDiff, SiteMemory]:
         site, memory = self._site, state.memory
         snapshot = StoredPages(self._db, state.site, memory.pages_numbered)
         stage, reading = Stage(snapshot, state.files, memory.files_numbered), {}
@@ -132,10 +132,10 @@ class Importer:
         held = settle(changes, raw, Pairing(raw.missing, raw.new).by_rules(), {}, {}, statuses)
         numbered = memory.pages_numbered + raw.ids_used
         memory = replace(memory, pages_numbered=numbered, files_numbered=stage.files_numbered)
-        return Outcome(raw, changes, held, statuses, stage.scope, state.hosts), memory
+        return SiteDiff(raw, changes, held, statuses, stage.scope, state.hosts), memory
 
-    def _warn_of_hosts(self, outcome: Outcome) -> None:
+    def _warn_of_hosts(self, diff: SiteDiff) -> None:
         own = host_of(origin_for(self._site) or "")
-        if outcome.hosts and without_www(own) not in map(without_www, outcome.hosts):
-            warning = f"The imported pages are at {outcome.hosts.most_common(1)[0][0]}, and none is at {own}."
+        if diff.hosts and without_www(own) not in map(without_www, diff.hosts):
+            warning = f"The imported pages are at {diff.hosts.most_common(1)[0][0]}, and none is at {own}."
             self.warnings += [warning] * (warning not in self.warnings)

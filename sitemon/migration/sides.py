@@ -23,7 +23,7 @@ _AT_A_TIME = re.compile(r"(.*[^/])@(\d+ ?[a-z]*|\d{4}-\d\d-\d\d[\d T:.+Z-]*)").f
 
 
 @dataclass(frozen=True)
-class Past:
+class PastSnapshot:
     """`SITE@WHEN`"""
 
     name: str
@@ -91,10 +91,10 @@ def site_and_when(given: str | os.PathLike[str], config: Config) -> tuple[str, s
 
 
 def read_sides(
-    old: Target | Past, new: Target, clock: Clock, progress: Progress, *, may_be_staging: bool = False
+    old: Target | PastSnapshot, new: Target, clock: Clock, progress: Progress, *, may_be_staging: bool = False
 ) -> OldAndNew:
     """With `may_be_staging`, NEW is asked for the files that it names at OLD's hosts."""
-    known = origin_of(as_key(old.url)) if isinstance(old, Site | Past) else None
+    known = origin_of(as_key(old.url)) if isinstance(old, Site | PastSnapshot) else None
     before, aliases = _read(old, clock, known, progress), {}
     old_origin = before.origin
     if may_be_staging and isinstance(new, Site):
@@ -129,13 +129,13 @@ def aliases_of(hosts: Iterable[str], origin: str) -> dict[str, str]:
 
 
 def _read(
-    target: Target | Past,
+    target: Target | PastSnapshot,
     clock: Clock,
     origin: str | None,
     progress: Progress,
     aliases: Mapping[str, str] = {},
 ) -> Side:
-    if isinstance(target, Past):
+    if isinstance(target, PastSnapshot):
         side = Side(target.name, Scope(ignore=target.ignore))
         progress(f"reading {side.name}")
         for is_rolling in (False, True):

@@ -19,7 +19,14 @@ from sitemon.fetch.client import Client
 from sitemon.fetch.limits import MAX_RETRY_AFTER, Budget
 from sitemon.fetch.requester import at_alias
 from sitemon.fetch.survey import STAND_IN_ORIGIN, Target
-from sitemon.migration.sides import OldAndNew, Past, aliases_of, is_same_host, read_sides, without_own_robots
+from sitemon.migration.sides import (
+    OldAndNew,
+    PastSnapshot,
+    aliases_of,
+    is_same_host,
+    read_sides,
+    without_own_robots,
+)
 from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
@@ -32,7 +39,7 @@ from sitemon.parse.table import read_redirect_map
 from sitemon.progress import Progress, no_progress
 from sitemon.spool import SortedSpool, Spool, batched
 from sitemon.visits.fetch import Visitor
-from sitemon.visits.judge import PageContext, detail_of, problem_of, target_of
+from sitemon.visits.verdict import PageContext, detail_of, problem_of, target_of
 
 LOOKS = 3  # at one page, at most
 _BATCH = 500
@@ -52,7 +59,7 @@ class _Page(NamedTuple):
 
 
 def verify(
-    old: Target | Past,
+    old: Target | PastSnapshot,
     new: Target,
     clock: Clock,
     redirect_map: Path | None = None,

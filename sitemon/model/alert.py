@@ -141,7 +141,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Subjects:
+class Tracked:
     """What a rule needs to follow its alert, besides the problems."""
 
     names: tuple[str, ...] = ()  # hosts or files
@@ -162,7 +162,7 @@ class AlertRecord:
     clear_checks: int = 0  # in a row, while it is flapping
     closed_at: datetime | None = None
     acknowledged: bool = False
-    subjects: Subjects = Subjects()
+    tracked: Tracked = Tracked()
     facts: Facts = Facts()  # those of its last event
 
 

@@ -43,7 +43,7 @@ class Verdict(StrEnum):
     LIVE = "live"
 
 
-class Probe(NamedTuple):
+class VisitSummary(NamedTuple):
     """What a change keeps of the visit to its page."""
 
     verdict: Verdict

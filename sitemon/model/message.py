@@ -18,7 +18,7 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Period:
+class DigestPeriod:
     """What a digest covers."""
 
     start: datetime | None  # None for a channel's first digest
@@ -44,7 +44,7 @@ class Message:
     id: str  # the same in every try
     created_at: datetime
     check: int | None = None  # None for a digest or an outage
-    period: Period | None = None  # set for a digest
+    period: DigestPeriod | None = None  # set for a digest
     outage: Outage | None = None
     site_is: Literal["down", "back"] | None = None  # if that is all it tells, an outage may stand for it
     answered_at: datetime | None = None  # when the outage that holds it back ended, and its site answered

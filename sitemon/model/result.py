@@ -10,7 +10,7 @@ from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.freshness import Stale
 from sitemon.model.gate import Gate
 from sitemon.model.insight import Recent, Series, Unusual
-from sitemon.model.observation import PageChange, VisitTotals
+from sitemon.model.visit import PageChange, VisitTotals
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,7 @@ class Result:
     page_changes: Iterable[PageChange] = ()  # can be gone through any number of times
     robots_changes: tuple[str, ...] = ()  # lines of robots.txt, each after "+ " or "- "
     is_update: bool = False  # only alerts, which visits after the check have raised or resolved
+    channels: frozenset[str] = frozenset()  # that got a message when it was stored
     stale: dict[str, Stale] = field(
         default_factory=dict
     )  # sitemaps, by address. Only a digest looks for them

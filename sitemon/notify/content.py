@@ -12,7 +12,7 @@ from sitemon.config.settings import Channel
 from sitemon.insights.words import without_brand
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.errors import UsageError
-from sitemon.model.message import Period, Queued, Span
+from sitemon.model.message import DigestPeriod, Queued, Span
 from sitemon.model.result import Digest, Result
 from sitemon.period import period_of
 from sitemon.report.data import result_json
@@ -131,7 +131,7 @@ def load_content(db: Database, config: Config, channel: Channel, queued: Queued)
     return CheckContent(replace(result, files=message.files or result.files), config.zone, link)
 
 
-def _digest(db: Database, config: Config, channel: Channel, period: Period, end: datetime) -> Digest:
+def _digest(db: Database, config: Config, channel: Channel, period: DigestPeriod, end: datetime) -> Digest:
     """The channel's `sites` count as they are now: one may have been taken out while the digest waited."""
     names, renamed = {site.id: site.name for site in sites.all_sites(db)}, sites.current_names(db)
     spans = (span._replace(site=names.get(span.site_id, span.site)) for span in period.spans)

@@ -14,7 +14,7 @@ from sitemon.notify.chat import send_chat
 from sitemon.notify.content import MessageContent, TrialContent, load_content
 from sitemon.notify.email import compose, send_email
 from sitemon.notify.failure import Blame, DeliveryError, run_bounded
-from sitemon.notify.web import post_json
+from sitemon.notify.webhook import post_json
 from sitemon.report.messages import Email
 from sitemon.report.outage import outage_chat, outage_email, outage_json
 from sitemon.store.database import Database

@@ -26,7 +26,7 @@ def beat(config: Config) -> str | None:
 
 
 def _ping(address: str) -> None:
-    from sitemon.notify.web import exchange, first_bytes, require_success
+    from sitemon.notify.webhook import exchange, first_bytes, require_success
 
     with exchange(_WHO, address, _TIMEOUT) as response:
         require_success(_WHO, response.status_code)

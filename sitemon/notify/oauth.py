@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from sitemon.config.settings import Smtp
 from sitemon.notify.failure import Blame, DeliveryError
-from sitemon.notify.web import exchange, first_bytes
+from sitemon.notify.webhook import exchange, first_bytes
 
 _WHO = "the token service in smtp.token_url"
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}

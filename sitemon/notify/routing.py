@@ -12,7 +12,7 @@ from sitemon.config.config import Config
 from sitemon.config.settings import EDITED, Channel
 from sitemon.model.alert import Rule
 from sitemon.model.errors import UsageError
-from sitemon.model.message import Message, Period, Span
+from sitemon.model.message import DigestPeriod, Message, Span
 from sitemon.model.result import Result
 from sitemon.notify.reachability import is_network_error
 from sitemon.report.moves import unvisited_moves
@@ -134,7 +134,7 @@ def _is_ahead(cursor: Cursor, clock: Clock) -> bool:
     return cursor.at > clock.now() + _CLOCK_DIFFERENCE
 
 
-def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> tuple[Period, dict[int, int]]:
+def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> tuple[DigestPeriod, dict[int, int]]:
     """With the last check of each of these sites. No other site's history need be kept for the channel."""
     extents = outbox.extents(db)
     spans, unchecked = [], []
@@ -146,7 +146,9 @@ def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> tuple[Perio
         else:
             spans.append(Span(extent.site_id, site, told, max(told, extent.first), extent.last))
     covered = {extents[site].site_id: extents[site].last for site in sites if site in extents}
-    return Period(None if cursor.covered is None else cursor.at, tuple(spans), tuple(unchecked)), covered
+    return DigestPeriod(
+        None if cursor.covered is None else cursor.at, tuple(spans), tuple(unchecked)
+    ), covered
 
 
 def _last_told(db: Database, name: str, extent: Extent, cursor: Cursor) -> int:

@@ -76,7 +76,7 @@ class Refresh(NamedTuple):
     is_instant: bool
 
 
-class Page(NamedTuple):
+class ParsedPage(NamedTuple):
     title: str | None = None
     description: str | None = None
     h1: str | None = None
@@ -89,14 +89,14 @@ class Page(NamedTuple):
     stand_in: str | None = None  # CHALLENGE or MAINTENANCE
 
 
-def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 200) -> Page:
+def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 200) -> ParsedPage:
     """`charset` is that of the Content-Type header. What lies past the limits is not read."""
     body, tags = body[:MAX_PAGE_BYTES], _Tags()
     feed(tags, body, charset, lambda: tags.is_full)
     base = (tags.base and resolve(url, tags.base)) or url
     refresh = _REFRESH(tags.refresh)
     refresh_to = refresh and _address(base, refresh[2])
-    page = Page(
+    page = ParsedPage(
         title=one_line(tags.title or "") or None,
         description=one_line(tags.description or "", _MAX_DESCRIPTION) or None,
         h1=tags.text.h1 or None,
@@ -246,7 +246,7 @@ def _price(amount: object, currency: object) -> str | None:
     return f"{number} {unit}".strip() if number else None
 
 
-def _stand_in(page: Page, body: bytes, links: int, status: int) -> str | None:
+def _stand_in(page: ParsedPage, body: bytes, links: int, status: int) -> str | None:
     size = sum(map(len, page.text))
     if size > _MAX_STAND_IN_CHARACTERS:
         return None

@@ -13,8 +13,8 @@ from sitemon.model.alert import Alert
 from sitemon.model.change import Change, Kind
 from sitemon.model.file import FileOutcome
 from sitemon.model.insight import Unusual
-from sitemon.model.observation import PageChange
 from sitemon.model.result import Result
+from sitemon.model.visit import PageChange
 from sitemon.report.edits import NOT_SET, edited_pages
 from sitemon.report.escaping import cell
 from sitemon.report.lists import edit_phrase

@@ -9,11 +9,10 @@ from itertools import islice, pairwise
 from sitemon.insights.differences import split_address, split_words, went_and_came
 from sitemon.model.address import as_key, origin_of, page_key
 from sitemon.model.alert import AlertState, Rule
-from sitemon.model.observation import PageChange
 from sitemon.model.problem import Presence, ProblemKind
 from sitemon.model.result import Result
 from sitemon.model.text import counted
-from sitemon.model.visit import PageEdits
+from sitemon.model.visit import PageChange, PageEdits
 from sitemon.report.lists import SMALLEST_RULE, WHOLE, FieldDiff, Group, Limits, Row, RuleLine
 from sitemon.report.words import EDITED, ranked_alerts
 

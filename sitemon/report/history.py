@@ -6,8 +6,8 @@ from typing import TextIO
 
 from sitemon.model.change import Change, Kind
 from sitemon.model.entry import Entry, unpack
-from sitemon.model.observation import PageChange
 from sitemon.model.result import Check
+from sitemon.model.visit import PageChange
 from sitemon.report.data import (
     CHANGE_COLUMNS,
     Json,

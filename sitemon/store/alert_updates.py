@@ -22,8 +22,8 @@ from sitemon.model.alert import (
     Rule,
 )
 from sitemon.model.memory import FileRecord
-from sitemon.model.observation import VisitsLeft
 from sitemon.model.problem import ProblemGroup
+from sitemon.model.visit import VisitsLeft
 from sitemon.store import alerts, bulk, problems, schema, sites, visits
 from sitemon.store.problem_updates import ProblemUpdater
 from sitemon.store.schema import decode, encode
@@ -36,7 +36,7 @@ class AlertUpdater:
         self._connection, self._stored, self._context = updated.connection, updated.stored, updated.context
         self._touched, self._settings_edited = updated.touched, updated.settings_edited
         self._site_clicks, self._clicks_at = updated.site_clicks, updated.clicks_at
-        self._alerts, self._watch = updated.alerts, updated.watch
+        self._alerts, self._memory = updated.alerts, updated.alert_memory
 
     def assess(
         self, visiting: VisitsLeft, of_site: Mapping[Rule, Assessment] | None = None
@@ -57,12 +57,12 @@ class AlertUpdater:
             has_alert = self._open(Rule.REMOVALS) or any(
                 event.alert.rule is Rule.REMOVALS for event in events
             )
-            self._watch = replace(self._watch, since_peak=() if has_alert else found.steps_since_peak())
+            self._memory = replace(self._memory, since_peak=() if has_alert else found.steps_since_peak())
         for rule, assessment in (of_site or {}).items():
             alert = self._open(rule)
             events += self._update(alert, assessment, True) if alert else self._raise(rule, assessment)
         if not (self._open(Rule.FOREIGN_HOST) or self._open(Rule.REMOVALS)):
-            self._watch = replace(self._watch, former_hosts=())
+            self._memory = replace(self._memory, former_hosts=())
         return events
 
     def acknowledge(self, rules: Collection[Rule], pages: Sequence[int]) -> tuple[list[AlertEvent], int]:
@@ -87,7 +87,7 @@ class AlertUpdater:
         if (
             unreadable
             and follows_from_robots
-            and set(unreadable.subjects.names) <= set(self._watch.accepted_files)
+            and set(unreadable.tracked.names) <= set(self._memory.accepted_files)
         ):
             events.append(self._accept(unreadable))
         for alert, facts in self._current_facts():
@@ -105,7 +105,7 @@ class AlertUpdater:
         """Store what the rules remember, with these columns of the site's row."""
         wrong = _row.kind.is_not(None), problems.IS_UNACKNOWLEDGED
         values = {
-            "watch": encode(self._watch),
+            "watch": encode(self._memory),
             "problems": problems.count(self._connection, self._stored, *wrong),
         }
         self._connection.execute(
@@ -133,7 +133,7 @@ class AlertUpdater:
             self._context,
             groups,
             self._touched,
-            self._watch,
+            self._memory,
             sweeps,
             small,
             files,
@@ -144,7 +144,7 @@ class AlertUpdater:
     def _files(self, groups: list[ProblemGroup]) -> dict[int, Affected]:
         found = {
             number: Affected(url, 0, fate="not in its index" if had_index else "not in robots.txt")
-            for number, (url, had_index) in self._watch.dropped_files.items()
+            for number, (url, had_index) in self._memory.dropped_files.items()
         }
         row, numbers = schema.files.c, [*{group.file for group in groups if group.counts}]
         query = select(row.record).where(
@@ -175,15 +175,15 @@ class AlertUpdater:
 
     def _accept(self, alert: AlertRecord) -> AlertEvent:
         """One acknowledgement covers its consequences."""
-        watch, rule = self._watch, alert.rule
+        alert_memory, rule = self._memory, alert.rule
         if rule is Rule.REMOVALS:
-            watch = replace(watch, since_peak=())
+            alert_memory = replace(alert_memory, since_peak=())
         if rule in (Rule.UNREADABLE, Rule.ROBOTS):
-            files = alert.subjects.names if rule is Rule.UNREADABLE else watch.barred_files
-            watch = replace(watch, accepted_files=(*watch.accepted_files, *files))
-        if rule is Rule.ROBOTS or alert.subjects.visits:
-            watch = replace(watch, visits_worked=False, inconclusive_checks=0)
-        self._watch = watch
+            files = alert.tracked.names if rule is Rule.UNREADABLE else alert_memory.barred_files
+            alert_memory = replace(alert_memory, accepted_files=(*alert_memory.accepted_files, *files))
+        if rule is Rule.ROBOTS or alert.tracked.visits:
+            alert_memory = replace(alert_memory, visits_worked=False, inconclusive_checks=0)
+        self._memory = alert_memory
         return self._store(lifecycle.acknowledged(alert, self._context))
 
     def _store(self, event: AlertEvent, found: Assessment | None = None) -> AlertEvent:
@@ -197,7 +197,7 @@ class AlertUpdater:
                     connection, site, alert, *found.claim, told=event.kind.state is AlertState.RAISED
                 )
             if alert.rule is Rule.REMOVALS and event.kind.state is AlertState.RAISED:
-                self._watch = replace(self._watch, came_since_told=0)
+                self._memory = replace(self._memory, came_since_told=0)
             if alert.closed_at:
                 problems.mark_told(connection, site, alert)
             if event.kind is not EventKind.ACKNOWLEDGED and (facts.pages or alert.rule is Rule.PROTECTED):

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
-from sitemon.model.alert import Alert, AlertEvent, AlertRecord, AlertState, EventKind, Facts, Rule, Subjects
+from sitemon.model.alert import Alert, AlertEvent, AlertRecord, AlertState, EventKind, Facts, Rule, Tracked
 from sitemon.report.alerts import describe
 from sitemon.store import bulk
 from sitemon.store.database import Database
@@ -17,23 +17,20 @@ from sitemon.store.sites import StoredSite
 
 _alert, _event = alerts.c, alert_events.c
 _BY_HAND = (EventKind.ACKNOWLEDGED, EventKind.PAGES_ACKNOWLEDGED)
-_RECORDS = select(*(_alert[field.name] for field in fields(AlertRecord)))
+_PLAIN = [field.name for field in fields(AlertRecord) if field.name not in ("rule", "tracked", "facts")]
 
 
 def _record(row: Any) -> AlertRecord:
-    values = {field.name: getattr(row, field.name) for field in fields(AlertRecord)}
-    decoded: dict[str, Any] = {
-        "rule": Rule(row.rule),
-        "subjects": decode(Subjects, row.subjects),
-        "facts": decode(Facts, row.facts),
-    }
-    return AlertRecord(**values | decoded)
+    plain = {name: getattr(row, name) for name in _PLAIN}
+    return AlertRecord(
+        rule=Rule(row.rule), tracked=decode(Tracked, row.subjects), facts=decode(Facts, row.facts), **plain
+    )
 
 
 def latest(connection: Connection, site: StoredSite) -> dict[Rule, AlertRecord]:
     """Each rule's last alert. Only that one can be open."""
     numbers = select(func.max(_alert.number)).where(_alert.site_id == site.id).group_by(_alert.rule)
-    rows = connection.execute(_RECORDS.where(_alert.site_id == site.id, _alert.number.in_(numbers)))
+    rows = connection.execute(select(alerts).where(_alert.site_id == site.id, _alert.number.in_(numbers)))
     return {record.rule: record for record in map(_record, rows)}
 
 
@@ -44,7 +41,9 @@ def latest_of(db: Database, site: StoredSite) -> dict[Rule, AlertRecord]:
 
 def find(db: Database, site: StoredSite, number: int) -> AlertRecord | None:
     with db.read() as connection:
-        row = connection.execute(_RECORDS.where(_alert.site_id == site.id, _alert.number == number)).first()
+        row = connection.execute(
+            select(alerts).where(_alert.site_id == site.id, _alert.number == number)
+        ).first()
     return _record(row) if row else None
 
 
@@ -57,8 +56,9 @@ def last_event_at(connection: Connection, site: StoredSite) -> datetime | None:
 def save(connection: Connection, site: StoredSite, event: AlertEvent) -> None:
     record = event.alert
     connection.execute(delete(alerts).where(_alert.site_id == site.id, _alert.number == record.number))
-    texts = {"rule": record.rule.value, "subjects": encode(record.subjects), "facts": encode(record.facts)}
-    connection.execute(insert(alerts).values(vars(record) | texts | {"site_id": site.id}))
+    texts = {"rule": record.rule.value, "subjects": encode(record.tracked), "facts": encode(record.facts)}
+    plain = {name: getattr(record, name) for name in _PLAIN}
+    connection.execute(insert(alerts).values(site_id=site.id, **plain, **texts))
     of_site = _event.site_id == site.id
     number = connection.scalar(select(func.max(_event.number)).where(of_site)) or 0
     if event.kind is EventKind.OPEN:  # batch after batch of visits would each leave one
@@ -80,7 +80,7 @@ def _events(connection: Connection, site: StoredSite, *conditions: ColumnElement
     these = bulk.among(connection, _alert.number, [*{row.alert for row in rows}])
     records = {
         row.number: _record(row)
-        for row in connection.execute(_RECORDS.where(_alert.site_id == site.id, these))
+        for row in connection.execute(select(alerts).where(_alert.site_id == site.id, these))
     }
     return [
         AlertEvent(
@@ -158,9 +158,7 @@ def as_it_stands(site: str, record: AlertRecord) -> Alert:
 
 
 def open_by_site(connection: Connection, wanted: ColumnElement[bool]) -> defaultdict[int, list[Alert]]:
-    query = _RECORDS.add_columns(_alert.site_id, sites.c.name).join_from(
-        alerts, sites, sites.c.id == _alert.site_id
-    )
+    query = select(alerts, sites.c.name).join_from(alerts, sites, sites.c.id == _alert.site_id)
     found = defaultdict(list)
     rows = connection.execute(query.where(wanted, _alert.closed_at.is_(None)))
     for row in sorted(rows, key=lambda row: list(Rule).index(row.rule)):

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from sitemon.model.address import as_key
-from sitemon.model.change import VISIT, Change, Kind, Probe, Silent, Verdict
+from sitemon.model.change import VISIT, Change, Kind, Silent, Verdict, VisitSummary
 from sitemon.model.entry import Entry
 from sitemon.model.page import PageHistory, Redate, StoredPage, as_change
 from sitemon.model.problem import ProblemKind
@@ -52,15 +52,15 @@ def _plain(values: Iterable[Any]) -> list[Any]:
     return [str(value) if isinstance(value, str) else value for value in values]
 
 
-def add_probes(
-    connection: Connection, probes: Mapping[int, Probe], kinds: Iterable[Kind], since: int
-) -> list[tuple[int, Change, Probe]]:
+def add_visits(
+    connection: Connection, visits: Mapping[int, VisitSummary], kinds: Iterable[Kind], since: int
+) -> list[tuple[int, Change, VisitSummary]]:
     """Put later visits, by page, into the last of its changes that has had no conclusive one.
 
     Returns each of those as it was, with its check and the visit.
     """
     row = changes.c
-    query = STEPS.where(bulk.among(connection, row.page_id, [*probes]), row.check_number >= since)
+    query = STEPS.where(bulk.among(connection, row.page_id, [*visits]), row.check_number >= since)
     query = query.where(row.kind.in_(map(str, kinds))).order_by(row.check_number)
     latest = {
         change.page: (check, change) for check, change in as_steps(connection, bulk.tuples(connection, query))
@@ -70,11 +70,11 @@ def add_probes(
         if change.verdict is None or (
             change.verdict in (Verdict.ERROR, Verdict.BLOCKED) and not change.problem
         ):
-            values = dict(zip(Probe._fields, _plain(probes[page]), strict=True))
+            values = dict(zip(VisitSummary._fields, _plain(visits[page]), strict=True))
             connection.execute(
                 update(changes).where(row.page_id == page, row.check_number == check).values(values)
             )
-            found.append((check, change, probes[page]))
+            found.append((check, change, visits[page]))
     return found
 
 

@@ -10,12 +10,12 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, insert, select, update
 
 from sitemon.model.alert import Alert
-from sitemon.model.change import Change, Kind, Probe, Verdict
+from sitemon.model.change import Change, Kind, Verdict, VisitSummary
 from sitemon.model.errors import UsageError
 from sitemon.model.file import FileOutcome
 from sitemon.model.insight import Recent, Unusual
-from sitemon.model.observation import VisitTotals
 from sitemon.model.result import Check, Result, Summary
+from sitemon.model.visit import VisitTotals
 from sitemon.store import alerts, visits
 from sitemon.store.changes import StoredChanges
 from sitemon.store.database import Database
@@ -74,12 +74,12 @@ def amend(connection: Connection, site: StoredSite, check: Check, report: Report
 
 
 def count_verdicts(
-    connection: Connection, site: StoredSite, probed: Iterable[tuple[int, Change, Probe]]
+    connection: Connection, site: StoredSite, amended: Iterable[tuple[int, Change, VisitSummary]]
 ) -> None:
     """Bring summaries up to date with later visits. Each change is as it was before its visit."""
-    by_check: dict[int, list[tuple[Change, Probe]]] = {}
-    for number, change, probe in probed:
-        by_check.setdefault(number, []).append((change, probe))
+    by_check: dict[int, list[tuple[Change, VisitSummary]]] = {}
+    for number, change, visit in amended:
+        by_check.setdefault(number, []).append((change, visit))
     for number, found in by_check.items():
         if not (stored := load(connection, site, number)) or not (summary := stored[1].summary):
             continue
@@ -95,11 +95,13 @@ def count_verdicts(
         amend(connection, site, stored[0], replace(stored[1], summary=summary))
 
 
-def _recounted(before: dict[Verdict, int], found: Iterable[tuple[Change, Probe]]) -> dict[Verdict, int]:
+def _recounted(
+    before: dict[Verdict, int], found: Iterable[tuple[Change, VisitSummary]]
+) -> dict[Verdict, int]:
     counts: Counter[Verdict | None] = Counter({**before})
-    for change, probe in found:
+    for change, visit in found:
         counts[change.verdict] -= 1
-        counts[probe.verdict] += 1
+        counts[visit.verdict] += 1
     return {verdict: counts[verdict] for verdict in Verdict if counts[verdict]}
 
 

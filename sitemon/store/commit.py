@@ -8,16 +8,16 @@ from sqlalchemy import Connection, delete, select, update
 
 from sitemon.alerts.lifecycle import Assessment
 from sitemon.config.settings import Site
-from sitemon.diff.outcome import Outcome
+from sitemon.diff.site import SiteDiff
 from sitemon.insights.unusual import unexplained
 from sitemon.model.alert import Alert, AlertState, Rule
-from sitemon.model.change import Change, Kind, Probe, Silent
+from sitemon.model.alert_memory import AlertMemory
+from sitemon.model.change import Change, Kind, Silent, VisitSummary
 from sitemon.model.memory import FileRecord, SiteMemory
 from sitemon.model.message import Message
-from sitemon.model.observation import Observation, VisitsLeft
 from sitemon.model.problem import Ending
 from sitemon.model.result import Check, Result
-from sitemon.model.watch import Watch
+from sitemon.model.visit import JudgedVisit, VisitsLeft
 from sitemon.spool import batched
 from sitemon.store import alerts, bulk, changes, checks, clicks, outbox, problems, restamps, visits
 from sitemon.store.alert_updates import AlertUpdater
@@ -39,59 +39,58 @@ class Overtaken(Exception):
 class VisitBatch:
     """What a round of visits has seen, and what it leaves to the next."""
 
-    observations: Sequence[Observation]
-    probes: Mapping[str, Probe]  # by key
+    visits: Sequence[JudgedVisit]
+    summaries: Mapping[str, VisitSummary]  # by key
     visiting: VisitsLeft
     has_more: bool  # apart from problems that are due
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckToStore:
     result: Result  # without its alerts
-    outcome: Outcome
+    diff: SiteDiff
     memory: SiteMemory
-    watch: Watch
+    alert_memory: AlertMemory
     assessments: Mapping[Rule, Assessment]  # of the rules that need no problems
-    visited: VisitBatch
+    batch: VisitBatch
 
 
-def commit_check(db: Database, state: SiteState, site: Site, checked: Checked, route: Routing) -> Result:
+def commit_check(
+    db: Database, state: SiteState, site: Site, to_store: CheckToStore, route: Routing
+) -> Result:
     """Returns the result with its alerts. The messages that `route` makes of that are stored with it."""
-    stored, check, outcome = state.site, state.site.last_check + 1, checked.outcome
+    stored, check, diff = state.site, state.site.last_check + 1, to_store.diff
     with db.write() as connection:
-        _save_listing(connection, state, site, outcome, checked.memory)
-        updater = ProblemUpdater(connection, stored, site, outcome.scope.folder, check, checked.result.at)
-        updater.apply_changes(outcome, checked.watch)
-        _save_tallies(connection, stored, SECTION, outcome.growth[0])
-        _save_tallies(connection, stored, HOST, outcome.growth[1])
-        visiting = checked.visited.visiting
-        updater.apply_visits(checked.visited.observations, visiting.sweeps)
+        _save_listing(connection, state, site, diff, to_store.memory)
+        updater = ProblemUpdater(connection, stored, site, diff.scope.folder, check, to_store.result.at)
+        updater.apply_changes(diff, to_store.alert_memory)
+        _save_tallies(connection, stored, SECTION, diff.growth[0])
+        _save_tallies(connection, stored, HOST, diff.growth[1])
+        visiting = to_store.batch.visiting
+        updater.apply_visits(to_store.batch.visits, visiting.sweeps)
         alert_updater = AlertUpdater(updater)
         # These words go to the caller and to `route`. A message is worded anew when it is sent.
-        worded = alerts.in_words(site.name, alert_updater.assess(visiting, checked.assessments))
-        _finish(connection, stored, site, check, alert_updater, checked.visited)
-        result = replace(checked.result, alerts=worded, unusual=unexplained(checked.result.unusual, worded))
+        worded = alerts.in_words(site.name, alert_updater.assess(visiting, to_store.assessments))
+        _finish(connection, stored, site, check, alert_updater, to_store.batch)
+        result = replace(to_store.result, alerts=worded, unusual=unexplained(to_store.result.unusual, worded))
         result = replace(result, trend=(*result.trend, _with_health(connection, stored, result.as_check())))
         checks.save(connection, stored, result)
-        outbox.enqueue(connection, stored.id, route(result))
-    return result
+        return _with_messages(connection, stored, result, route)
 
 
 def commit_import(
-    db: Database, state: SiteState, site: Site, result: Result, outcome: Outcome, memory: SiteMemory
+    db: Database, state: SiteState, site: Site, result: Result, diff: SiteDiff, memory: SiteMemory
 ) -> None:
     """A check that opens no problem and tells nobody. It ends the problems of pages that come or go."""
     stored = state.site
     with db.write() as connection:
-        _save_listing(connection, state, site, outcome, memory)
-        _save_tallies(connection, stored, SECTION, outcome.growth[0])
-        _save_tallies(connection, stored, HOST, outcome.growth[1])
-        problems.close(connection, outcome.found.relisted, Ending.RELISTED, result.at)
-        problems.close(
-            connection, (change.page for change in outcome.leaving()), Ending.CLEANED_UP, result.at
-        )
+        _save_listing(connection, state, site, diff, memory)
+        _save_tallies(connection, stored, SECTION, diff.growth[0])
+        _save_tallies(connection, stored, HOST, diff.growth[1])
+        problems.close(connection, diff.found.relisted, Ending.RELISTED, result.at)
+        problems.close(connection, (change.page for change in diff.leaving()), Ending.CLEANED_UP, result.at)
         updater = ProblemUpdater(
-            connection, stored, site, outcome.scope.folder, stored.last_check + 1, result.at
+            connection, stored, site, diff.scope.folder, stored.last_check + 1, result.at
         )
         AlertUpdater(updater).finish()
         check = _with_health(connection, stored, result.as_check())
@@ -103,7 +102,7 @@ def commit_visits(
     stored: StoredSite,
     site: Site,
     folder: str | None,
-    visited: VisitBatch,
+    batch: VisitBatch,
     now: datetime,
     route: Routing,
     is_recheck: bool = False,
@@ -117,14 +116,14 @@ def commit_visits(
         # Its time tells this moment's events, and its messages, from all others.
         latest = max(found[0].at, alerts.last_event_at(connection, stored) or found[0].at)
         now = max(now, latest + timedelta(microseconds=1))
-        _add_probes(connection, stored, visited)
+        _add_visits_to_changes(connection, stored, batch)
         updater = ProblemUpdater(connection, stored, site, folder, number, now)
-        updater.apply_visits(visited.observations, visited.visiting.sweeps)
+        updater.apply_visits(batch.visits, batch.visiting.sweeps)
         alert_updater = AlertUpdater(updater)
-        worded = alerts.in_words(site.name, alert_updater.assess(visited.visiting))
-        _finish(connection, stored, site, number, alert_updater, visited, is_recheck)
+        worded = alerts.in_words(site.name, alert_updater.assess(batch.visiting))
+        _finish(connection, stored, site, number, alert_updater, batch, is_recheck)
         check, report = checks.load(connection, stored, number) or found
-        totals = report.visits.including(visited.observations)
+        totals = report.visits.including(batch.visits)
         # A recheck sees the same pages again, which would count them twice.
         report = replace(
             report, visits=replace(report.visits, edited=totals.edited) if is_recheck else totals
@@ -140,8 +139,7 @@ def commit_visits(
         result = Result(
             site.name, site.url, number, now, check.pages, check.unknown, alerts=worded, is_update=True
         )
-        outbox.enqueue(connection, stored.id, route(result))
-    return result
+        return _with_messages(connection, stored, result, route)
 
 
 def begin_recheck(db: Database, site: StoredSite) -> None:
@@ -184,16 +182,22 @@ def _finish(
     site: Site,
     check: int,
     alert_updater: AlertUpdater,
-    visited: VisitBatch,
+    batch: VisitBatch,
     is_recheck: bool = False,
 ) -> None:
-    visiting = replace(visited.visiting, sweeps=tuple(s for s in visited.visiting.sweeps if not s.finished))
+    visiting = replace(batch.visiting, sweeps=tuple(s for s in batch.visiting.sweeps if not s.finished))
     # A batch that saw nothing has found nothing left that it can visit.
     may_go_on = (is_recheck or visiting.follow_ups < site.follow_up) and (
-        check > stored.last_check or visited.observations
+        check > stored.last_check or batch.visits
     )
     is_due = site.probe and may_go_on and problems.count(connection, stored, problems.is_due(check))
-    alert_updater.finish(visiting=encode(visiting), visits_left=bool(visited.has_more or is_due))
+    alert_updater.finish(visiting=encode(visiting), visits_left=bool(batch.has_more or is_due))
+
+
+def _with_messages(connection: Connection, site: StoredSite, result: Result, route: Routing) -> Result:
+    messages = route(result)
+    outbox.enqueue(connection, site.id, messages)
+    return replace(result, channels=frozenset(message.channel for message in messages))
 
 
 def _with_health(connection: Connection, site: StoredSite, check: Check) -> Check:
@@ -201,32 +205,32 @@ def _with_health(connection: Connection, site: StoredSite, check: Check) -> Chec
     return replace(check, known=max(visits.count_known(connection, site), unsound), unsound=unsound)
 
 
-def _add_probes(connection: Connection, site: StoredSite, visited: VisitBatch) -> None:
-    conclusive = [seen.page for seen in visited.observations if not seen.visit.inconclusive]
-    left = {page.id: visited.probes[page.key] for page in conclusive if not page.listed}
+def _add_visits_to_changes(connection: Connection, site: StoredSite, batch: VisitBatch) -> None:
+    conclusive = [seen.page for seen in batch.visits if not seen.visit.inconclusive]
+    left = {page.id: batch.summaries[page.key] for page in conclusive if not page.listed}
     # What a first visit saw belongs to the removal. What later ones see belongs to the problem.
     left = {
         page: left[page]
         for page, problem in problems.of_pages(connection, [*left]).items()
         if not problem.visited_at
     }
-    listed = {page.id: visited.probes[page.key] for page in conclusive if page.listed}
-    probed = changes.add_probes(connection, left, (Kind.REMOVED, Kind.MOVED), 0)
-    probed += changes.add_probes(connection, listed, (Kind.ADDED, Kind.RESTORED), site.last_check)
-    checks.count_verdicts(connection, site, probed)
+    listed = {page.id: batch.summaries[page.key] for page in conclusive if page.listed}
+    amended = changes.add_visits(connection, left, (Kind.REMOVED, Kind.MOVED), 0)
+    amended += changes.add_visits(connection, listed, (Kind.ADDED, Kind.RESTORED), site.last_check)
+    checks.count_verdicts(connection, site, amended)
 
 
 def _save_listing(
-    connection: Connection, state: SiteState, site: Site, outcome: Outcome, memory: SiteMemory
+    connection: Connection, state: SiteState, site: Site, diff: SiteDiff, memory: SiteMemory
 ) -> None:
     stored, check = state.site, state.site.last_check + 1
     row = {"url": site.url, "memory": encode(memory), "revision": stored.revision + 1}
     untouched = (sites.c.id == stored.id, sites.c.revision == stored.revision)
     if not connection.execute(update(sites).where(*untouched).values(row)).rowcount:
         raise Overtaken
-    _save_files(connection, stored, state.files.values(), outcome.records)
-    _save_pages(connection, stored, check, outcome)
-    _save_changes(connection, stored, check, outcome)
+    _save_files(connection, stored, state.files.values(), diff.records)
+    _save_pages(connection, stored, check, diff)
+    _save_changes(connection, stored, check, diff)
 
 
 def _save_files(
@@ -244,20 +248,20 @@ def _save_files(
     bulk.insert(connection, files, ("site_id", "number", "url", "record"), rows)
 
 
-def _save_pages(connection: Connection, site: StoredSite, check: int, outcome: Outcome) -> None:
-    writes, values = outcome.found.writes, ("written", "lastmod", "details", "file", "ordinary")
+def _save_pages(connection: Connection, site: StoredSite, check: int, diff: SiteDiff) -> None:
+    writes, values = diff.found.writes, ("written", "lastmod", "details", "file", "ordinary")
     bulk.insert(connection, pages, ("id", "key", *values), writes.new, site_id=site.id, first_check=check)
     rewritten = ((page, *rest, False) for page, _, *rest in writes.rewritten)
     bulk.update(connection, pages, (*values, "dropped"), rewritten)
-    edited = ((change.page, change.new_lastmod) for change in outcome.changes.rows(Kind.LASTMOD))
+    edited = ((change.page, change.new_lastmod) for change in diff.changes.rows(Kind.LASTMOD))
     bulk.update(connection, pages, ["lastmod"], edited)
     _unshare(connection, writes.unshared)
     columns = ("page_id", "file", "url", "lastmod", "details")
     bulk.insert(connection, shared_listings, columns, writes.shared, site_id=site.id)
-    _unlist(connection, outcome.changes.dropped(), dropped=True)
-    _unlist(connection, outcome.changes.rows(Silent.LEFT), dropped=False)
-    visits.mark_listed(connection, site, (change.page for change in outcome.leaving()), False)
-    visits.mark_listed(connection, site, outcome.found.relisted, True)
+    _unlist(connection, diff.changes.dropped(), dropped=True)
+    _unlist(connection, diff.changes.rows(Silent.LEFT), dropped=False)
+    visits.mark_listed(connection, site, (change.page for change in diff.leaving()), False)
+    visits.mark_listed(connection, site, diff.found.relisted, True)
 
 
 def _unlist(connection: Connection, leaving: Iterable[Change], dropped: bool) -> None:
@@ -274,11 +278,11 @@ def _unshare(connection: Connection, ids: Iterable[int]) -> None:
         )
 
 
-def _save_changes(connection: Connection, site: StoredSite, check: int, outcome: Outcome) -> None:
+def _save_changes(connection: Connection, site: StoredSite, check: int, diff: SiteDiff) -> None:
     kinds: list[Kind | Silent] = [*Kind, *Silent]
-    for kind in filter(outcome.changes.count, kinds):
-        changes.save(connection, site, check, kind, outcome.changes.rows(kind))
-    restamps.save(connection, check, outcome.changes.restamped)
+    for kind in filter(diff.changes.count, kinds):
+        changes.save(connection, site, check, kind, diff.changes.rows(kind))
+    restamps.save(connection, check, diff.changes.restamped)
 
 
 def _save_tallies(

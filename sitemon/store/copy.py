@@ -13,7 +13,7 @@ from sitemon.config.secret import Secret
 from sitemon.model.errors import StoreError, UsageError
 from sitemon.store import bulk, schema
 from sitemon.store.database import Database, open_database
-from sitemon.store.lifecycle import is_absent
+from sitemon.store.migrating import is_absent
 
 _ROWS_AT_ONCE = 2_000
 _NUMBERED = (schema.sites, schema.outbox)

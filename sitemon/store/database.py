@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sitemon.config.secret import Secret
 from sitemon.model.errors import StoreError, UsageError
-from sitemon.store import lifecycle
+from sitemon.store import migrating
 from sitemon.store.connection import Database, SqliteDatabase
 
 __all__ = ["Database", "open_database"]
@@ -14,14 +14,14 @@ __all__ = ["Database", "open_database"]
 def open_database(target: Path | Secret) -> Database:
     """Open sitemon's database, creating or migrating it as needed. Anything else is refused untouched."""
     if isinstance(target, Path):
-        return lifecycle.ready_sqlite(SqliteDatabase(target))
+        return migrating.ready_sqlite(SqliteDatabase(target))
     if not (find_spec("psycopg") and find_spec("procrastinate")):
         raise UsageError('PostgreSQL needs an extra. In a clone: pip install ".[postgres]"')
     from sitemon.store.postgres import PostgresDatabase
 
     db = PostgresDatabase(target)
     try:
-        lifecycle.ready_postgres(db)
+        migrating.ready_postgres(db)
     except StoreError:
         db.close()
         raise

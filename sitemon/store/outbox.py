@@ -10,7 +10,7 @@ from sqlalchemy import Connection, case, delete, func, insert, select, update
 
 from sitemon.model.file import FileKind, FileOutcome, FileState
 from sitemon.model.memory import SiteMemory
-from sitemon.model.message import Message, Outage, Period, Queued, Span
+from sitemon.model.message import DigestPeriod, Message, Outage, Queued, Span
 from sitemon.model.result import Waiting
 from sitemon.store.database import Database
 from sitemon.store.schema import checks, decode, digests, encode, outbox, sites
@@ -251,8 +251,8 @@ def _message(row: Any) -> Message:
     )
 
 
-def _period(start: str | None, spans: list[list[Any]], unchecked: list[str]) -> Period:
-    return Period(_time(start), tuple(Span(*span) for span in spans), tuple(unchecked))
+def _period(start: str | None, spans: list[list[Any]], unchecked: list[str]) -> DigestPeriod:
+    return DigestPeriod(_time(start), tuple(Span(*span) for span in spans), tuple(unchecked))
 
 
 def _file(state: str, kind: str | None, failing_since: str | None, **rest: Any) -> FileOutcome:

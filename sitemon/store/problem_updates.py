@@ -25,16 +25,16 @@ from sitemon.alerts.problems import (
 )
 from sitemon.alerts.site_rules import own_hosts
 from sitemon.config.settings import Site
-from sitemon.diff.outcome import Outcome
+from sitemon.diff.site import SiteDiff
 from sitemon.model.address import as_key, host_of, section_of, without_www
 from sitemon.model.alert import (
     Rule,
 )
+from sitemon.model.alert_memory import AlertMemory, CheckSincePeak
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.memory import Scope
-from sitemon.model.observation import Observation, Sweep
 from sitemon.model.problem import Ending, Presence, Problem
-from sitemon.model.watch import CheckSincePeak, Watch
+from sitemon.model.visit import JudgedVisit, Sweep
 from sitemon.spool import batched
 from sitemon.store import alerts, changes, clicks, problems, schema, sites, visits
 from sitemon.store.schema import decode
@@ -72,50 +72,50 @@ class ProblemUpdater:
         text, self.site_clicks, self.clicks_at = connection.execute(
             select(*columns).where(schema.sites.c.id == stored.id)
         ).one()
-        self.watch = decode(Watch, text)
+        self.alert_memory = decode(AlertMemory, text)
 
-    def apply_changes(self, outcome: Outcome, watch: Watch) -> None:
+    def apply_changes(self, diff: SiteDiff, alert_memory: AlertMemory) -> None:
         """Follow a check's changes. Its pages and changes must be stored, and its tallies not yet."""
         connection, context = self.connection, self.context
-        retired = _retired_files(outcome, self.watch)
-        self.watch = replace(
-            watch,
-            since_peak=self.watch.since_peak,
-            came_since_told=self.watch.came_since_told,
-            dropped_files=_dropped_files(outcome, watch),
+        retired = _retired_files(diff, self.alert_memory)
+        self.alert_memory = replace(
+            alert_memory,
+            since_peak=self.alert_memory.since_peak,
+            came_since_told=self.alert_memory.came_since_told,
+            dropped_files=_dropped_files(diff, alert_memory),
         )
-        self._apply_settings(outcome.scope)
-        undone = self._undone_moves(outcome)
-        mended = self._apply_returns(outcome)
+        self._apply_settings(diff.scope)
+        undone = self._undone_moves(diff)
+        mended = self._apply_returns(diff)
         if Rule.REMOVALS in self._open:
-            came = self.watch.came_since_told + max(outcome.came - mended, 0)
-            self.watch = replace(self.watch, came_since_told=came)
-        for batch in batched(self._departures(outcome, undone), _ROWS_AT_ONCE):
-            self._apply_departures(batch, outcome, retired)
+            came = self.alert_memory.came_since_told + max(diff.came - mended, 0)
+            self.alert_memory = replace(self.alert_memory, came_since_told=came)
+        for batch in batched(self._departures(diff, undone), _ROWS_AT_ONCE):
+            self._apply_departures(batch, diff, retired)
         if self._had_problems:
-            held = {change.page for change in outcome.held}
+            held = {change.page for change in diff.held}
             back = (
                 p for p in problems.where(connection, self.stored, problems.IS_HELD) if p.page not in held
             )
             problems.close(connection, (problem.page for problem in back), Ending.RELISTED, context.now)
-            self._close(outcome.changes.rows(Kind.EXPIRED), Ending.CLEANED_UP)
-            self._close(outcome.changes.rows(Silent.LEFT), Ending.IGNORED)
+            self._close(diff.changes.rows(Kind.EXPIRED), Ending.CLEANED_UP)
+            self._close(diff.changes.rows(Silent.LEFT), Ending.IGNORED)
             self._tidy()
-        if context.check in self.touched or (self.watch.since_peak and outcome.came):
-            step = CheckSincePeak(context.check, context.now, outcome.came)
-            self.watch = replace(self.watch, since_peak=(*self.watch.since_peak, step))
+        if context.check in self.touched or (self.alert_memory.since_peak and diff.came):
+            step = CheckSincePeak(context.check, context.now, diff.came)
+            self.alert_memory = replace(self.alert_memory, since_peak=(*self.alert_memory.since_peak, step))
             self.touched.add(context.check)
 
-    def apply_visits(self, observations: Sequence[Observation], sweeps: Iterable[Sweep]) -> None:
+    def apply_visits(self, judged_visits: Sequence[JudgedVisit], sweeps: Iterable[Sweep]) -> None:
         connection, context = self.connection, self.context
-        visits.save(connection, self.stored, context.check, observations)
-        stored = problems.of_pages(connection, [seen.page.id for seen in observations])
+        visits.save(connection, self.stored, context.check, judged_visits)
+        stored = problems.of_pages(connection, [seen.page.id for seen in judged_visits])
         told = {s: problems.told_of(connection, self.stored, s, context.open_alerts) for s in sweeps}
         sizes = Counter(
-            sites.sizes_of(connection, self.stored, [*{section_of(s.page.key) for s in observations}])
+            sites.sizes_of(connection, self.stored, [*{section_of(s.page.key) for s in judged_visits}])
         )
         pairs, alerts_changed = [], set[int | None]()
-        for seen in observations:
+        for seen in judged_visits:
             before, kind = stored.get(seen.page.id), seen.record and seen.record.problem
             section = section_of(seen.page.key)
             alike = (p for s, p in told.items() if p and s.kind is kind and s.covers(section, sizes[section]))
@@ -149,8 +149,8 @@ class ProblemUpdater:
         settings = repr(
             (protection(site, scope.folder), scope.folder, site.ignore, site.max_removed, self.clicks_at)
         )
-        self.settings_edited = self.watch.settings not in ("", settings)
-        if self._had_problems and self.watch.settings != settings:
+        self.settings_edited = self.alert_memory.settings not in ("", settings)
+        if self._had_problems and self.alert_memory.settings != settings:
             is_protected = self.context.is_protected
             for batch in batched(
                 problems.where(self.connection, self.stored, problems.IS_OPEN), _ROWS_AT_ONCE
@@ -163,30 +163,30 @@ class ProblemUpdater:
                 problems.save(self.connection, self.stored, ordinary)
                 ignored = (problem.page for problem in batch if counts and not counts(as_key(problem.url)))
                 problems.close(self.connection, ignored, Ending.IGNORED, self.context.now)
-        self.watch = replace(self.watch, settings=settings)
+        self.alert_memory = replace(self.alert_memory, settings=settings)
 
-    def _undone_moves(self, outcome: Outcome) -> set[str | None]:
+    def _undone_moves(self, diff: SiteDiff) -> set[str | None]:
         """The addresses from which pages have gone back, after a move that never had working redirects."""
         undone = set()
-        if self._had_problems and outcome.found.relisted:
-            for batch in batched(outcome.changes.rows(Silent.ARRIVED), _ROWS_AT_ONCE):
+        if self._had_problems and diff.found.relisted:
+            for batch in batched(diff.changes.rows(Silent.ARRIVED), _ROWS_AT_ONCE):
                 stored = problems.of_pages(self.connection, [change.page for change in batch])
                 broken = {p.page for p in stored.values() if p.is_serious or (p.moved_to and not p.hops)}
                 undone |= {change.target for change in batch if change.page in broken}
         return undone
 
-    def _apply_returns(self, outcome: Outcome) -> int:
+    def _apply_returns(self, diff: SiteDiff) -> int:
         """Returns how many lost pages are back, under their own address or a new one."""
         connection, context = self.connection, self.context
         if not self._had_problems:
             return 0
         returned = set()  # a lost page that is back stands for itself alone
-        for ids in batched(outcome.found.relisted, _ROWS_AT_ONCE):
+        for ids in batched(diff.found.relisted, _ROWS_AT_ONCE):
             stored = problems.of_pages(connection, ids)
             returned |= {problem.page for problem in stored.values() if problem.is_serious}
             self._save((before, after_relisting(before, context)) for before in stored.values())
         if not context.open_alerts or not (
-            outcome.changes.count(Kind.ADDED) or outcome.changes.count(Kind.RESTORED)
+            diff.changes.count(Kind.ADDED) or diff.changes.count(Kind.RESTORED)
         ):
             return len(returned)
         removed = (
@@ -194,7 +194,7 @@ class ProblemUpdater:
             _row.presence == Presence.REMOVED.value,
             problems.in_alerts(context.open_alerts),
         )
-        new = chain(outcome.changes.rows(Kind.ADDED), outcome.changes.rows(Kind.RESTORED))
+        new = chain(diff.changes.rows(Kind.ADDED), diff.changes.rows(Kind.RESTORED))
         moves = late_moves(
             problems.where(connection, self.stored, *removed), (c for c in new if c.page not in returned)
         )
@@ -208,37 +208,37 @@ class ProblemUpdater:
         return len(returned) + moved
 
     def _departures(
-        self, outcome: Outcome, undone: set[str | None]
+        self, diff: SiteDiff, undone: set[str | None]
     ) -> Iterator[tuple[Change, Presence | None]]:
         """Each page that left, with no presence if that loses nothing whatever a visit finds."""
         site, alert = self.context.site, self._open.get(Rule.FOREIGN_HOST)
-        own = own_hosts(site, self.watch, outcome.hosts_before, alert.subjects.names if alert else ())
-        leaked = {host for host in (alert.subjects.names if alert else ()) if without_www(host) not in own}
+        own = own_hosts(site, self.alert_memory, diff.hosts_before, alert.tracked.names if alert else ())
+        leaked = {host for host in (alert.tracked.names if alert else ()) if without_www(host) not in own}
 
         def is_leaked(change: Change) -> bool:
             return bool(leaked) and host_of(change.key) in leaked
 
-        for change in outcome.changes.rows(Kind.REMOVED):
+        for change in diff.changes.rows(Kind.REMOVED):
             yield change, None if is_leaked(change) else Presence.REMOVED
-        for change in outcome.changes.rows(Kind.MOVED) if site.probe or self._had_problems else ():
+        for change in diff.changes.rows(Kind.MOVED) if site.probe or self._had_problems else ():
             is_judged = site.probe and not is_leaked(change) and change.old_url not in undone
             yield change, Presence.MOVED if is_judged else None
-        has_unread = any(status.record.content is None for status in outcome.statuses.values())
-        for change in outcome.held:
+        has_unread = any(status.record.content is None for status in diff.statuses.values())
+        for change in diff.held:
             # A file that fails under a new name is `unreadable`: its pages are missing from no healthy one.
-            file = outcome.statuses[change.file]
+            file = diff.statuses[change.file]
             is_renamed = file.record.replaced_by or (file.outcome is None and has_unread)
             if change.kind is Kind.REMOVED and not is_leaked(change) and not is_renamed:
                 yield change, Presence.HELD
         if leaked:
-            leaving = filter(is_leaked, outcome.changes.rows(Kind.REMOVED))
+            leaving = filter(is_leaked, diff.changes.rows(Kind.REMOVED))
             for change in changes.stranded(
                 self.connection, self.stored, leaving, lambda key: without_www(host_of(key)) in own
             ):
                 yield change, Presence.REMOVED
 
     def _apply_departures(
-        self, batch: list[tuple[Change, Presence | None]], outcome: Outcome, retired: set[int]
+        self, batch: list[tuple[Change, Presence | None]], diff: SiteDiff, retired: set[int]
     ) -> None:
         self._close((change for change, presence in batch if presence is None), Ending.CLEANED_UP)
         left = [(change, presence, section_of(change.key)) for change, presence in batch if presence]
@@ -248,7 +248,7 @@ class ProblemUpdater:
             if self._had_problems
             else {}
         )
-        size, is_protected = sum(outcome.hosts_before.values()), self.context.is_protected
+        size, is_protected = sum(diff.hosts_before.values()), self.context.is_protected
         departures = (
             Departure(
                 change,
@@ -268,11 +268,11 @@ class ProblemUpdater:
         )
 
     def _tidy(self) -> None:
-        now, last = self.context.now, self.watch.tidied_at
+        now, last = self.context.now, self.alert_memory.tidied_at
         if last is None or abs(now - last) >= _TIDY_EVERY:
             limits = now - LAPSES_AFTER, now - _CLOSED_ARE_KEPT
             problems.tidy(self.connection, self.stored, self.context.open_alerts, now, *limits)
-            self.watch = replace(self.watch, tidied_at=now)
+            self.alert_memory = replace(self.alert_memory, tidied_at=now)
 
     def _close(self, left: Iterable[Change], ending: Ending) -> None:
         if self._had_problems:
@@ -293,23 +293,23 @@ def _gist(problem: Problem) -> Problem:
     return problem._replace(visited_at=problem.visited_at and problem.since, tried_in=0, inconclusive=None)
 
 
-def _retired_files(outcome: Outcome, watch: Watch) -> set[int]:
+def _retired_files(diff: SiteDiff, alert_memory: AlertMemory) -> set[int]:
     """The acknowledged files, and those under them, that fail or are no longer named."""
-    accepted = set(map(as_key, watch.accepted_files))
+    accepted = set(map(as_key, alert_memory.accepted_files))
     return {
         number
-        for number, status in outcome.statuses.items()
+        for number, status in diff.statuses.items()
         if accepted and {status.record.place.key, status.record.place.parent} & accepted
         if status.outcome is None or status.outcome.error
     }
 
 
-def _dropped_files(outcome: Outcome, watch: Watch) -> dict[int, tuple[str, bool]]:
+def _dropped_files(diff: SiteDiff, alert_memory: AlertMemory) -> dict[int, tuple[str, bool]]:
     """Their records are deleted, but an alert may have to name them."""
-    places = {n: status.record.place for n, status in outcome.statuses.items() if status.outcome is None}
-    read = outcome.statuses.keys() - places.keys()
-    dropped = {number: file for number, file in watch.dropped_files.items() if number not in read}
+    places = {n: status.record.place for n, status in diff.statuses.items() if status.outcome is None}
+    read = diff.statuses.keys() - places.keys()
+    dropped = {number: file for number, file in alert_memory.dropped_files.items() if number not in read}
     dropped |= {
-        n: (place.url, bool(place.parent)) for n, place in places.items() if n in outcome.found.missing_from
+        n: (place.url, bool(place.parent)) for n, place in places.items() if n in diff.found.missing_from
     }
     return dict([*dropped.items()][-_DROPPED_FILES_KEPT:])

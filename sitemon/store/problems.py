@@ -21,9 +21,9 @@ from sqlalchemy import (
 
 from sitemon.model.address import as_key
 from sitemon.model.alert import AlertRecord, Example, Rule
-from sitemon.model.change import Probe, Verdict
-from sitemon.model.observation import SMALL_SECTIONS, Sweep
+from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.problem import BY_IMPORTANCE, MINOR, Ending, Presence, Problem, ProblemGroup, ProblemKind
+from sitemon.model.visit import SMALL_SECTIONS, Sweep
 from sitemon.spool import batched
 from sitemon.store import bulk, sites
 from sitemon.store.database import Database
@@ -218,11 +218,13 @@ def told_of(
     return as_problem(row) if row else None
 
 
-def held_and_gone(db: Database, site: StoredSite) -> dict[str, Probe]:
+def held_and_gone(db: Database, site: StoredSite) -> dict[str, VisitSummary]:
     """By key. A visit after the last check has settled that these are removed."""
     with db.read() as connection:
         gone = where(connection, site, IS_HELD, _row.kind == ProblemKind.GONE.value)
-        return {as_key(p.url): Probe(Verdict.GONE, p.target, None, p.kind, p.status, p.hops) for p in gone}
+        return {
+            as_key(p.url): VisitSummary(Verdict.GONE, p.target, None, p.kind, p.status, p.hops) for p in gone
+        }
 
 
 def in_alerts(alerts: Collection[int]) -> Condition:

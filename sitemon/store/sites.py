@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, update
 
+from sitemon.model.alert_memory import AlertMemory
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import FileRecord, SiteMemory
-from sitemon.model.observation import VisitsLeft
-from sitemon.model.watch import Watch
+from sitemon.model.visit import VisitsLeft
 from sitemon.store.bulk import among, tuples
 from sitemon.store.database import Database
 from sitemon.store.schema import checks, decode, encode, files, sites, tallies
@@ -49,7 +49,7 @@ class Naming:
 class SiteState:
     site: StoredSite
     memory: SiteMemory
-    watch: Watch
+    alert_memory: AlertMemory
     visiting: VisitsLeft
     visits_left: bool
     files: dict[str, FileRecord]  # by key
@@ -93,7 +93,7 @@ def add(db: Database, name: str, url: str) -> Naming:
     with db.write() as connection:
         _lock_name(connection, name)
         if _find(connection, name) is None:
-            blank = {"revision": 0, "memory": encode(SiteMemory()), "watch": encode(Watch())}
+            blank = {"revision": 0, "memory": encode(SiteMemory()), "watch": encode(AlertMemory())}
             connection.execute(insert(sites).values(name=name, url=url, **blank))
         return _namings(connection, sites.c.name == name)[0]
 
@@ -161,7 +161,7 @@ def _state(connection: Connection, site: StoredSite) -> SiteState:
     return SiteState(
         site,
         decode(SiteMemory, row.memory),
-        decode(Watch, row.watch),
+        decode(AlertMemory, row.watch),
         decode(VisitsLeft, row.visiting),
         row.visits_left,
         {record.place.key: record for record in records},

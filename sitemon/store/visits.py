@@ -12,9 +12,17 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
 
 from sitemon.model.address import glob_matcher, glob_pieces, section_of
-from sitemon.model.observation import LEAST_SECTION, SMALL_SECTIONS, LastVisit, Observation, Page, PageChange
 from sitemon.model.problem import ProblemKind
-from sitemon.model.visit import PageEdits, Visit
+from sitemon.model.visit import (
+    LEAST_SECTION,
+    SMALL_SECTIONS,
+    JudgedVisit,
+    PageChange,
+    PageEdits,
+    PageToVisit,
+    StoredVisit,
+    Visit,
+)
 from sitemon.spool import batched
 from sitemon.store import bulk
 from sitemon.store.database import Database
@@ -30,14 +38,14 @@ _MOST_PROTECTED = 5_000  # for one glob. Any more get only their ordinary turn
 _STILL_ANSWERS = (ProblemKind.CANONICALISED.value, ProblemKind.UNTITLED.value)
 
 
-def save(connection: Connection, site: StoredSite, check: int, observations: Sequence[Observation]) -> None:
-    rows = [_row(site, seen.page, seen.record) for seen in observations if seen.record]
+def save(connection: Connection, site: StoredSite, check: int, judged_visits: Sequence[JudgedVisit]) -> None:
+    rows = [_row(site, seen.page, seen.record) for seen in judged_visits if seen.record]
     if rows:
         connection.execute(
             delete(visits).where(bulk.among(connection, _visit.page_id, [row[0] for row in rows]))
         )
         bulk.insert(connection, visits, visits.c.keys(), bulk.converted(connection, visits.c, rows))
-    if edited := {seen.page.id: seen for seen in observations if seen.edits is not None}:
+    if edited := {seen.page.id: seen for seen in judged_visits if seen.edits is not None}:
         these = (
             _edit.site_id == site.id,
             _edit.check_number == check,
@@ -58,7 +66,7 @@ def save(connection: Connection, site: StoredSite, check: int, observations: Seq
         bulk.insert(connection, page_changes, _edit.keys(), bulk.converted(connection, _edit, edits))
 
 
-def _row(site: StoredSite, page: Page, last: LastVisit) -> bulk.Row:
+def _row(site: StoredSite, page: PageToVisit, last: StoredVisit) -> bulk.Row:
     return (
         page.id,
         site.id,
@@ -100,14 +108,14 @@ def count_known(connection: Connection, site: StoredSite) -> int:
     ).scalar_one()
 
 
-def last_visits(db: Database, ids: Sequence[int]) -> dict[int, LastVisit]:
+def last_visits(db: Database, ids: Sequence[int]) -> dict[int, StoredVisit]:
     with db.read() as connection:
         rows = connection.execute(select(visits).where(bulk.among(connection, _visit.page_id, ids))).all()
     return {row.page_id: _last_visit(row) for row in rows}
 
 
-def _last_visit(row: Any) -> LastVisit:
-    return LastVisit(
+def _last_visit(row: Any) -> StoredVisit:
+    return StoredVisit(
         decode(Visit, zlib.decompress(row.seen).decode()) if row.seen else None,
         row.at,
         row.check_number,
@@ -161,36 +169,38 @@ def listed_among(db: Database, site: StoredSite, keys: Sequence[str]) -> dict[st
         return {key: page for page, key, _ in bulk.tuples(connection, query)}
 
 
-def not_visited_in(db: Database, ids: Sequence[int], check: int) -> list[Page]:
+def not_visited_in(db: Database, ids: Sequence[int], check: int) -> list[PageToVisit]:
     """Those of these pages that are listed and have had no visit in this check, in the given order."""
     with db.read() as connection:
         query = _with_visit().where(
             bulk.among(connection, _page.id, ids), func.coalesce(_visit.check_number, 0) < check
         )
-        found = {row[0]: Page(*row) for row in bulk.tuples(connection, query)}
+        found = {row[0]: PageToVisit(*row) for row in bulk.tuples(connection, query)}
     return [found[page] for page in ids if page in found]
 
 
-def visited_before(db: Database, site: StoredSite, sections: Iterable[str], count: int) -> list[list[Page]]:
+def visited_before(
+    db: Database, site: StoredSite, sections: Iterable[str], count: int
+) -> list[list[PageToVisit]]:
     """Of each section, the pages whose last visit is the oldest."""
     answers = _visit.problem.is_(None) | _visit.problem.in_(_STILL_ANSWERS)
     query = select(_page.id, _page.key, PAGE_URL).join_from(visits, pages, _page.id == _visit.page_id)
     query = query.where(_visit.site_id == site.id, _visit.listed, answers).order_by(_visit.at).limit(count)
     with db.read() as connection:
         found = [bulk.tuples(connection, query.where(_visit.section == section)) for section in sections]
-    return [[Page(*row)._replace(is_random=True) for row in rows] for rows in found]
+    return [[PageToVisit(*row)._replace(is_random=True) for row in rows] for rows in found]
 
 
 def matching(
     db: Database, site: StoredSite, globs: tuple[str, ...], hosts: Collection[str], ids: Sequence[int]
-) -> list[Page]:
+) -> list[PageToVisit]:
     """Listed pages among `ids` or matching a glob, longest unvisited first. A leading * needs a scan."""
     listed = _with_visit().add_columns(func.coalesce(_visit.check_number, 0))
     origins = [f"{scheme}://{host}" for host in hosts for scheme in ("http", "https")]
     matches = glob_matcher(globs)
     with db.read() as connection:
         rows = bulk.tuples(connection, listed.where(bulk.among(connection, _page.id, ids)))
-        found = {page: (check, Page(page, key, url)) for page, key, url, check in rows}
+        found = {page: (check, PageToVisit(page, key, url)) for page, key, url, check in rows}
         for first, *rest in map(glob_pieces, globs):
             for start in (
                 [first] if first.startswith("http") or not first else (origin + first for origin in origins)
@@ -201,7 +211,7 @@ def matching(
                 query = query.where(*(_page.key.contains(piece, autoescape=True) for piece in rest if piece))
                 for page, key, url, check in bulk.tuples(connection, query.limit(_MOST_PROTECTED)):
                     if matches(key):
-                        found[page] = check, Page(page, key, url)
+                        found[page] = check, PageToVisit(page, key, url)
     return [page for _, page in sorted(found.values())]
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sitemon.model.address import section_of
-from sitemon.model.observation import LEAST_SECTION, SMALL_SECTIONS, LastVisit, Page, Sweep
 from sitemon.model.problem import ProblemKind
-from sitemon.visits.judge import PageContext, problems_of
+from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, PageToVisit, StoredVisit, Sweep
+from sitemon.visits.verdict import PageContext, problems_of
 
 SWEEP_STEP = 20
 _SHARED_BY = 5  # small sections. With one new problem, they probably have one template
@@ -17,12 +17,12 @@ _ORDER = list(ProblemKind)
 Sweeps = dict[tuple[str, ProblemKind], Sweep]
 
 
-class Sighting(NamedTuple):
+class VisitWithHistory(NamedTuple):
     """A conclusive visit to a listed page, with what is known from before."""
 
-    page: Page
+    page: PageToVisit
     kind: ProblemKind | None
-    last: LastVisit | None
+    last: StoredVisit | None
     just_came: bool  # it has just been added, restored or moved to
     usual_in_section: str | None
     section_size: int
@@ -36,12 +36,14 @@ class Sighting(NamedTuple):
         return self.last is None and not self.just_came
 
 
-def classify(sightings: Sequence[Sighting], sweeps: Sweeps, check: int) -> tuple[dict[int, bool], Sweeps]:
+def classify(
+    visits: Sequence[VisitWithHistory], sweeps: Sweeps, check: int
+) -> tuple[dict[int, bool], Sweeps]:
     """Whether each page's problem is new, by page, and the sweeps with these visits counted."""
-    is_new = {found.page.id: _is_new(found) for found in sightings}
-    sweeps = sweeps | {cause: Sweep(*cause, check) for cause in _to_sweep(sightings, is_new, sweeps)}
+    is_new = {found.page.id: _is_new(found) for found in visits}
+    sweeps = sweeps | {cause: Sweep(*cause, check) for cause in _to_sweep(visits, is_new, sweeps)}
     for key, sweep in sweeps.items():
-        own = [found for found in sightings if sweep.covers(found.section, found.section_size)]
+        own = [found for found in visits if sweep.covers(found.section, found.section_size)]
         revisited = [found for found in own if _could_get(found, sweep.kind)]
         sweep = replace(
             sweep,
@@ -56,13 +58,13 @@ def classify(sightings: Sequence[Sighting], sweeps: Sweeps, check: int) -> tuple
 
 
 def _to_sweep(
-    sightings: Sequence[Sighting], is_new: Mapping[int, bool], sweeps: Sweeps
+    visits: Sequence[VisitWithHistory], is_new: Mapping[int, bool], sweeps: Sweeps
 ) -> list[tuple[str, ProblemKind]]:
     """Where a problem has just shown that no sweep is after."""
     going = [sweep for sweep in sweeps.values() if not sweep.finished]
     sizes = {
         (found.section, found.kind): found.section_size
-        for found in sightings
+        for found in visits
         if found.kind and is_new[found.page.id]
         if found.just_came or (found.last and found.last.problem is not found.kind)
         if not any(s.kind is found.kind and s.covers(found.section, found.section_size) for s in going)
@@ -72,7 +74,7 @@ def _to_sweep(
     return [*sizes, *((SMALL_SECTIONS, kind) for kind, sections in small.items() if sections >= _SHARED_BY)]
 
 
-def _is_new(found: Sighting) -> bool:
+def _is_new(found: VisitWithHistory) -> bool:
     kind, last = found.kind, found.last
     if kind is None:
         return False
@@ -88,14 +90,14 @@ def _is_new(found: Sighting) -> bool:
     return kind != last.usual and not was_hidden
 
 
-def _could_get(found: Sighting, kind: ProblemKind) -> bool:
+def _could_get(found: VisitWithHistory, kind: ProblemKind) -> bool:
     """It was visited before and did not have this problem, and has none now that would hide it."""
     if found.last is None or found.just_came or found.last.problem is kind:
         return False
     return found.kind is None or _ORDER.index(found.kind) >= _ORDER.index(kind)
 
 
-def _counted(sweep: Sweep, own: Sequence[Sighting], is_new: Mapping[int, bool]) -> Sweep:
+def _counted(sweep: Sweep, own: Sequence[VisitWithHistory], is_new: Mapping[int, bool]) -> Sweep:
     random = [found for found in own if found.page.is_random]
     sampled = [found for found in random if sweep.is_widespread or not found.is_first]
     sweep = replace(
@@ -113,5 +115,5 @@ def _counted(sweep: Sweep, own: Sequence[Sighting], is_new: Mapping[int, bool]) 
     )
 
 
-def _hits(sightings: Iterable[Sighting], sweep: Sweep, is_new: Mapping[int, bool]) -> int:
-    return sum(found.kind is sweep.kind and is_new[found.page.id] for found in sightings)
+def _hits(visits: Iterable[VisitWithHistory], sweep: Sweep, is_new: Mapping[int, bool]) -> int:
+    return sum(found.kind is sweep.kind and is_new[found.page.id] for found in visits)

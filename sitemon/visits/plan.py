@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sitemon.diff.pages import Tallies
 from sitemon.model.address import section_of
-from sitemon.model.observation import Page
+from sitemon.model.visit import PageToVisit
 
 PER_SECTION = 3  # pages that were visited before
 _MOST_GROUPS = 1_000  # a site with a folder for every page has no sections to speak of
@@ -22,10 +22,10 @@ class Sample:
         """Another `seed` picks others."""
         self._size = size
         self._seed = seed
-        self._groups: defaultdict[str, list[tuple[int, Page]]] = defaultdict(list)
+        self._groups: defaultdict[str, list[tuple[int, PageToVisit]]] = defaultdict(list)
         self._offered: Counter[str] = Counter()
 
-    def offer(self, page: Page, group: str = "") -> None:
+    def offer(self, page: PageToVisit, group: str = "") -> None:
         if len(self._groups) >= _MOST_GROUPS and group not in self._groups:
             group = ""
         self._offered[group] += 1
@@ -36,10 +36,10 @@ class Sample:
         elif lot > kept[0][0]:
             heapq.heapreplace(kept, (lot, page))
 
-    def of(self, group: str) -> list[Page]:
+    def of(self, group: str) -> list[PageToVisit]:
         return [page for _, page in sorted(self._groups.get(group, ()))]
 
-    def __iter__(self) -> Iterator[Page]:
+    def __iter__(self) -> Iterator[PageToVisit]:
         """One from each group in turn, the largest first."""
         return in_turn(self.of(group) for group, _ in self._offered.most_common())
 
@@ -47,18 +47,18 @@ class Sample:
 class Groups(NamedTuple):
     """The pages that a check may visit as a routine, each group in its own order."""
 
-    protected: Sequence[Page]
-    left: Iterable[Page]  # removed, moved and held back
-    came: Iterable[Page]
-    redated: Iterable[Page]
-    in_alerts: Iterable[Page]
-    other_problems: Iterable[Page]
-    waiting: Iterable[Page]
-    by_section: Iterable[Page]  # visited before, or the first of their section
-    in_order: Iterable[Page]
+    protected: Sequence[PageToVisit]
+    left: Iterable[PageToVisit]  # removed, moved and held back
+    came: Iterable[PageToVisit]
+    redated: Iterable[PageToVisit]
+    in_alerts: Iterable[PageToVisit]
+    other_problems: Iterable[PageToVisit]
+    waiting: Iterable[PageToVisit]
+    by_section: Iterable[PageToVisit]  # visited before, or the first of their section
+    in_order: Iterable[PageToVisit]
 
 
-def routine(groups: Groups, budget: int, check: int) -> list[Page]:
+def routine(groups: Groups, budget: int, check: int) -> list[PageToVisit]:
     """In the order of their visits."""
     first, protected = groups.protected[: (budget + 1) // 2], groups.protected[(budget + 1) // 2 :]
     # These two get more turns: they decide in this check whether pages left or broke.
@@ -82,7 +82,7 @@ def routine(groups: Groups, budget: int, check: int) -> list[Page]:
     return list(islice(distinct(chain(first, rest)), budget))
 
 
-def sections_to_watch(largest_first: Sequence[str], budget: int, check: int) -> list[str]:
+def sections_to_visit(largest_first: Sequence[str], budget: int, check: int) -> list[str]:
     """All, if half the budget covers them. Otherwise the largest, and the others by turns."""
     room = max(budget // 2, 1)
     always, others = largest_first[: room // 2], largest_first[room // 2 :]
@@ -90,7 +90,7 @@ def sections_to_watch(largest_first: Sequence[str], budget: int, check: int) -> 
     return [*always, *(others[(check * turns + place) % len(others)] for place in range(turns))]
 
 
-def spread(batches: Iterable[Sequence[tuple[int, str, str]]], count: int) -> list[Page]:
+def spread(batches: Iterable[Sequence[tuple[int, str, str]]], count: int) -> list[PageToVisit]:
     """The first visits to a site: a few to each section, and the rest by the sections' sizes.
 
     Each row is a page's id, key and address, which may be empty if it is the key.
@@ -102,7 +102,7 @@ def spread(batches: Iterable[Sequence[tuple[int, str, str]]], count: int) -> lis
         sizes.update(tallies.sections)
         # Most batches lie in one section, and a sample of them serves.
         for page, key, url in rows[:: len(rows) // count or 1] if len(tallies.sections) == 1 else rows:
-            by_section.offer(Page(page, key, url or key, is_random=True), section_of(key))
+            by_section.offer(PageToVisit(page, key, url or key, is_random=True), section_of(key))
     samples = {section: by_section.of(section) for section, _ in sizes.most_common(count)}
     few = islice(in_turn(pages[:PER_SECTION] for pages in samples.values()), count * 3 // 4)
     by_size = sorted(
@@ -122,11 +122,11 @@ def turn_order(ids: range, start: int, count: int) -> list[tuple[int, int]]:
     return [(ids[index], after) for index, after in reversed_bits if index < len(ids)]
 
 
-def in_turn(groups: Iterable[Iterable[Page]]) -> Iterator[Page]:
+def in_turn(groups: Iterable[Iterable[PageToVisit]]) -> Iterator[PageToVisit]:
     return (page for turn in zip_longest(*groups) for page in turn if page is not None)
 
 
-def distinct(pages: Iterable[Page]) -> Iterator[Page]:
+def distinct(pages: Iterable[PageToVisit]) -> Iterator[PageToVisit]:
     seen = set()
     for page in pages:
         if page.id not in seen:

@@ -17,7 +17,7 @@ from sitemon.model.address import page_key
 from sitemon.model.file import Validators
 from sitemon.model.visit import Visit
 from sitemon.parse.html import is_cut_off, one_line
-from sitemon.parse.page import CHALLENGE, MAX_PAGE_BYTES, Page, directives_in, parse_page
+from sitemon.parse.page import CHALLENGE, MAX_PAGE_BYTES, ParsedPage, directives_in, parse_page
 
 BARRED = "robots.txt bars it"
 OUT_OF_REACH = "a private or local address"
@@ -113,7 +113,7 @@ def _failed(url: str, error: FetchError, hops: tuple[int, ...], stopped_at: str)
     return Visit(hops=hops, target=stopped_at, inconclusive=cause)
 
 
-def _read(reply: Reply, any_status: bool) -> Page | None:
+def _read(reply: Reply, any_status: bool) -> ParsedPage | None:
     """None if the answer is no HTML, or its status says all."""
     header = Message()
     header["Content-Type"] = (reply.headers.getlist("Content-Type") or ["text/html"])[0]
@@ -135,7 +135,7 @@ def _is_server_error(status: int) -> bool:
     return 500 <= status < 600 and status != 503
 
 
-def _as_visit(reply: Reply, page: Page | None, any_status: bool) -> Visit:
+def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
     status = reply.status
     if reply.headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in reply.headers:
         return Visit(status, inconclusive=CHALLENGE)
@@ -145,7 +145,7 @@ def _as_visit(reply: Reply, page: Page | None, any_status: bool) -> Visit:
         return Visit(status, inconclusive=f"HTTP {status}")
     if status != 200 and not any_status:
         return Visit(status)
-    says = page or Page()
+    says = page or ParsedPage()
     visit = Visit(
         status,
         is_html=page is not None,

@@ -14,8 +14,8 @@ from sitemon.diff.changes import ChangeSet
 from sitemon.diff.selection import Selection, filtered
 from sitemon.model.address import TOP_LEVEL
 from sitemon.model.change import Change, Changes, Kind
-from sitemon.model.observation import PageChange
 from sitemon.model.result import Result, Summary
+from sitemon.model.visit import PageChange
 from sitemon.progress import Progress, no_progress
 from sitemon.spool import batched
 from sitemon.store import browse, changes, checks, visits

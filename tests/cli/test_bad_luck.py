@@ -17,7 +17,7 @@ from datetime import timedelta
 import pytest
 
 from sitemon.model.errors import StoreError
-from sitemon.store import connection, lifecycle
+from sitemon.store import connection, migrating
 from sitemon.store.database import open_database
 from tests.support.command import eventually
 from tests.support.watched import Watched, alerts, counts
@@ -203,13 +203,13 @@ def test_a_database_that_cannot_be_used_is_named_and_left_untouched(sitemon, wat
 def test_a_migration_is_backed_up_first_and_is_all_or_nothing(watched, tmp_path, monkeypatch, then):
     watched.check(a=["/"])
     watched.db.close()
-    old, scripts = lifecycle.REVISION, shutil.copytree(lifecycle.MIGRATIONS, tmp_path / "migrations")
+    old, scripts = migrating.REVISION, shutil.copytree(migrating.MIGRATIONS, tmp_path / "migrations")
     (scripts / "versions" / "9000_next.py").write_text(
         f"from alembic import op\nrevision, down_revision = '9000', '{old}'\n"
         f"def upgrade():\n    op.execute('CREATE TABLE later (id)')\n    {then}\n"
     )
-    monkeypatch.setattr(lifecycle, "MIGRATIONS", scripts)
-    monkeypatch.setattr(lifecycle, "REVISION", "9000")
+    monkeypatch.setattr(migrating, "MIGRATIONS", scripts)
+    monkeypatch.setattr(migrating, "REVISION", "9000")
     try:
         open_database(watched.db.path).close()
     except StoreError:

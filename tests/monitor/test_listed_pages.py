@@ -6,9 +6,9 @@ from itertools import count
 
 import pytest
 
-from sitemon import monitor, visiting
+from sitemon import monitor
 from sitemon.config.settings import EVERY_PAGE
-from sitemon.model.observation import Page
+from sitemon.model.visit import PageToVisit
 from sitemon.store.checks import load_result
 from sitemon.visits import plan
 from tests.support.watched import alerts
@@ -91,7 +91,7 @@ def test_a_small_section_of_a_large_site_is_found_in_the_next_check(watched, web
 def test_a_large_section_is_estimated_at_once_and_counted_later_without_a_second_message(
     watched, website, monkeypatch
 ):
-    monkeypatch.setattr(visiting, "UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
     monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=9))
     watched.configure(probe=20)
     watched.check(a=["/", *paths("products", 600)])
@@ -104,7 +104,7 @@ def test_a_large_section_is_estimated_at_once_and_counted_later_without_a_second
 
 
 def test_an_acknowledgement_covers_the_pages_that_are_found_after_it(watched, website, monkeypatch):
-    monkeypatch.setattr(visiting, "UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
     monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=9))
     watched.configure(probe=20)
     watched.check(a=["/", *paths("tag", 300)])
@@ -127,7 +127,7 @@ def test_every_page_gets_its_turn_within_the_budget(watched, website, probe):
 
 
 def test_all_covers_every_page_also_past_what_a_check_has_time_for(watched, website, monkeypatch):
-    monkeypatch.setattr(visiting, "_MOST_ROUTINE", 20)
+    monkeypatch.setattr("sitemon.visits.round._MOST_ROUTINE", 20)
     watched.configure(probe=EVERY_PAGE, follow_up=0)
     for _ in range(2):
         website.hits.clear()
@@ -293,7 +293,7 @@ def test_pages_that_were_always_gone_hide_no_accident_of_the_others(watched, web
 
 
 def test_one_template_under_many_small_sections_is_one_alert(watched, website, monkeypatch):
-    monkeypatch.setattr(visiting, "UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
     watched.configure(probe=20, max_removed=100)
     items, hidden = [f"/{number}/item" for number in range(300)], paths("tags", 30)
     answer(website, hidden, titled(NOINDEX))
@@ -306,7 +306,7 @@ def test_one_template_under_many_small_sections_is_one_alert(watched, website, m
 
 
 def test_no_lasting_group_takes_every_turn_of_a_small_budget():
-    start, alerted, faulty, known, unvisited = (Page(number, "", "") for number in range(5))
+    start, alerted, faulty, known, unvisited = (PageToVisit(number, "", "") for number in range(5))
     groups = plan.Groups([start], [], [], [], [alerted], [faulty], [], [known], [unvisited])
     chosen = [plan.routine(groups, 3, check) for check in range(5)]
     assert all(pages[:2] == [start, known] for pages in chosen)

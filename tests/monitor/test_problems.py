@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from sitemon import monitor, visiting
+from sitemon import monitor
 from sitemon.config.settings import Threshold
 from sitemon.model.change import Kind
 from sitemon.store import alerts as stored_alerts
@@ -40,7 +40,7 @@ def only(result):
 @pytest.fixture
 def short_check(monkeypatch):
     """A check makes its routine visits and some twenty more. The rest are left."""
-    monkeypatch.setattr(visiting, "UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
     monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=4))
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from sitemon import monitor, visiting
+from sitemon import monitor
 from sitemon.config.values import Threshold
 from sitemon.fetch.limits import Budget
 from sitemon.model.change import Verdict
@@ -32,7 +32,7 @@ FOUND = "100 pages moved, 8 without a working redirect"
 @pytest.fixture
 def migrate(db, clock, configure, deploy, watched, mailserver, monkeypatch):
     """Returns the config, and a function that makes the follow-up visits."""
-    monkeypatch.setattr(visiting, "UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
     monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=4))
 
     def migrate(send):

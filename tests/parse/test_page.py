@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sitemon.parse.page import CHALLENGE, MAINTENANCE, Page, Refresh, parse_page
+from sitemon.parse.page import CHALLENGE, MAINTENANCE, ParsedPage, Refresh, parse_page
 from tests.parse.samples import SITE
 
 PAGE = SITE + "/help/all"
@@ -37,7 +37,7 @@ def test_the_title_is_one_short_safe_line():
 
 @pytest.mark.parametrize("page", ["", "<title> </title>", "<svg><title>Icon</title></svg>", "<!-- <title>x"])
 def test_a_page_may_say_nothing(page):
-    assert read(page)._replace(text=()) == Page()
+    assert read(page)._replace(text=()) == ParsedPage()
 
 
 @pytest.mark.parametrize(

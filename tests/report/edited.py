@@ -1,6 +1,6 @@
 """Builders of results with page changes."""
 
-from sitemon.model.observation import PageChange, VisitTotals
+from sitemon.model.visit import PageChange, VisitTotals
 from tests.support import results as make
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.change import Kind
-from sitemon.model.observation import PageChange, VisitTotals
+from sitemon.model.visit import PageChange, VisitTotals
 from sitemon.report import messages
 from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email, trial_email
 from tests.support import results as make

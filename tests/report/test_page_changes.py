@@ -7,8 +7,8 @@ import pytest
 from sitemon.diff.selection import selection
 from sitemon.model.alert import AlertState, Count, Example, Facts, ProblemFacts, Rule
 from sitemon.model.change import Verdict
-from sitemon.model.observation import VisitTotals
 from sitemon.model.problem import Presence, ProblemKind
+from sitemon.model.visit import VisitTotals
 from sitemon.report import words
 from sitemon.report.edits import Edits, edit_row
 from sitemon.report.formats import write_results

@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import func, select, text
 
 from sitemon.model.errors import StoreError
-from sitemon.store import lifecycle, outbox, schema
+from sitemon.store import migrating, outbox, schema
 from sitemon.store.database import open_database
 from tests.support.watched import alerts, counts
 from tests.support.website import paths
@@ -36,16 +36,16 @@ def meanwhile(website, path, action):
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(db):
-    assert ScriptDirectory(lifecycle.MIGRATIONS).get_current_head() == lifecycle.REVISION
+    assert ScriptDirectory(migrating.MIGRATIONS).get_current_head() == migrating.REVISION
     with db.read() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": lifecycle.VERSION_TABLE})
+        context = MigrationContext.configure(connection, opts={"version_table": migrating.VERSION_TABLE})
         differences = compare_metadata(context, schema.metadata)
     assert [difference for difference in differences if "procrastinate" not in str(difference)] == []
 
 
 def test_a_database_of_a_newer_release_is_refused(db, database_target):
     with db.write() as connection:
-        connection.execute(text(f"UPDATE {lifecycle.VERSION_TABLE} SET version_num = '9999'"))
+        connection.execute(text(f"UPDATE {migrating.VERSION_TABLE} SET version_num = '9999'"))
     with pytest.raises(StoreError, match="newer"), closing(open_database(database_target)):
         pass
 

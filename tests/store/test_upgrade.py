@@ -18,7 +18,7 @@ from alembic.config import Config
 from sitemon.app import Sitemon
 from sitemon.config.secret import Secret
 from sitemon.notify.routing import queue_digest
-from sitemon.store import lifecycle, schema, upkeep
+from sitemon.store import migrating, schema, upkeep
 from sitemon.store.copy import copy_history
 from sitemon.store.database import open_database
 from tests.store.format_0001 import story
@@ -82,10 +82,10 @@ def _restore(dump, target, folder):
     if not isinstance(target, Secret):
         return
     source, postgres, tables = _engine(path), _engine(target), sa.MetaData()
-    tables.reflect(source, only=lambda name, _: name != lifecycle.VERSION_TABLE)
+    tables.reflect(source, only=lambda name, _: name != migrating.VERSION_TABLE)
     with source.connect() as reading, postgres.begin() as writing:
-        config = Config(attributes={"connection": writing, "version_table": lifecycle.VERSION_TABLE})
-        config.set_main_option("script_location", str(lifecycle.MIGRATIONS))
+        config = Config(attributes={"connection": writing, "version_table": migrating.VERSION_TABLE})
+        config.set_main_option("script_location", str(migrating.MIGRATIONS))
         command.upgrade(config, "0001")
         for table in tables.sorted_tables:
             if rows := reading.execute(sa.select(table)).mappings().all():

@@ -1,4 +1,4 @@
-"""Alembic runs this inside the transaction that `lifecycle` opened, so a migration is all or nothing."""
+"""Alembic runs this inside the transaction that `migrating` opened, so a migration is all or nothing."""
 
 from alembic import context
 

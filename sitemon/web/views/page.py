@@ -10,10 +10,9 @@ from sitemon.model.address import origin_of, page_key, resolve
 from sitemon.model.change import Change, Kind
 from sitemon.model.entry import unpack
 from sitemon.model.fix_list import Cause
-from sitemon.model.observation import PageChange
 from sitemon.model.page import StoredPage
 from sitemon.model.result import Check
-from sitemon.model.visit import PageEdits
+from sitemon.model.visit import PageChange, PageEdits
 from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sitemon.diff.moves import loose_path, parts_of
 from sitemon.model.address import as_key, host_of, is_language
-from sitemon.model.change import Probe, Verdict
+from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.problem import Presence, ProblemKind
 from sitemon.model.visit import Visit
 
@@ -52,10 +52,10 @@ def verdict_of(key: str, visit: Visit) -> Verdict:
     return Verdict.CANONICALISED if _names_another(key, visit) else Verdict.LIVE
 
 
-def probe_of(page: PageContext, visit: Visit) -> Probe:
+def summary_of(page: PageContext, visit: Visit) -> VisitSummary:
     verdict = verdict_of(page.key, visit)
     has_own_title = page.presence is Presence.LISTED and verdict not in (Verdict.GONE, Verdict.ERROR)
-    return Probe(
+    return VisitSummary(
         verdict,
         target_of(page.key, visit),
         visit.title if has_own_title and not visit.inconclusive else None,

@@ -18,7 +18,7 @@ from sitemon.spool import Spool
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SiteDiff:
     found: RawDiff
     changes: ChangeSet
     held: Spool[Change]  # missing pages that stay listed, since they may be in a file that failed

@@ -22,7 +22,7 @@ class RobotsGap:
 
 
 @dataclass(frozen=True)
-class Watch:
+class AlertMemory:
     since_peak: tuple[CheckSincePeak, ...] = ()
     came_since_told: int = 0  # pages, since the open `removals` alert was last raised. Not its own
     accepted_files: tuple[str, ...] = ()  # failing, and acknowledged

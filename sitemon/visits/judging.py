@@ -11,18 +11,17 @@ from sitemon.alerts.problems import points_to_itself
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.address import as_key, host_of, section_of
-from sitemon.model.change import Probe
-from sitemon.model.observation import SMALL_SECTIONS, LastVisit, Observation, Page, Sweep
+from sitemon.model.change import VisitSummary
 from sitemon.model.problem import Presence, ProblemKind
-from sitemon.model.visit import Visit
+from sitemon.model.visit import SMALL_SECTIONS, JudgedVisit, PageToVisit, StoredVisit, Sweep, Visit
 from sitemon.store import visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, section_sizes
 from sitemon.visits.edits import edits_between, unstable_blocks
 from sitemon.visits.fetch import Visitor
-from sitemon.visits.judge import PageContext, probe_of, problem_of, target_of
-from sitemon.visits.novelty import Sighting, classify
+from sitemon.visits.novelty import VisitWithHistory, classify
 from sitemon.visits.plan import usual_problem
+from sitemon.visits.verdict import PageContext, problem_of, summary_of, target_of
 
 CONFIRMED_BY = 3  # pages of a section. After them, one visit is enough
 SECOND_LOOK_TIME = timedelta(seconds=20)
@@ -37,7 +36,7 @@ class Listed(Protocol):
         """Those that have just been added, restored or moved to."""
 
 
-class Observer:
+class VisitJudge:
     def __init__(
         self,
         db: Database,
@@ -57,9 +56,13 @@ class Observer:
         self._sizes: Mapping[str, int] = {}  # of the sections of the pages in hand
         self.sweeps = {(sweep.section, sweep.kind): sweep for sweep in sweeps}
 
-    def observe(
-        self, pages: Sequence[Page], budget: Budget, per_second: float | None, progress: Callable[[], None]
-    ) -> list[Observation]:
+    def visit_and_judge(
+        self,
+        pages: Sequence[PageToVisit],
+        budget: Budget,
+        per_second: float | None,
+        progress: Callable[[], None],
+    ) -> list[JudgedVisit]:
         """Pages for which there was no time, for the first look or the second, are left out."""
         last = visits.last_visits(self._db, [page.id for page in pages])
         self._sizes = section_sizes(self._db, self._site, [*{section_of(page.key) for page in pages}])
@@ -74,8 +77,8 @@ class Observer:
         for page, kind in judged.items():
             if page.id not in last and page.id not in came:
                 self._first_states[section_of(page.key)][kind or "sound"] += 1
-        sightings = [
-            Sighting(
+        with_history = [
+            VisitWithHistory(
                 page,
                 kind,
                 last.get(page.id),
@@ -85,24 +88,24 @@ class Observer:
             )
             for page, kind in judged.items()
         ]
-        is_new, self.sweeps = classify(sightings, self.sweeps, self._check)
-        observations = []
+        is_new, self.sweeps = classify(with_history, self.sweeps, self._check)
+        judged_visits = []
         for page, visit in seen.items():
-            found = Observation(page, self._client.clock.now(), visit, as_key(visit.target or "") in targets)
+            found = JudgedVisit(page, self._client.clock.now(), visit, as_key(visit.target or "") in targets)
             if page.id in is_new:
                 before, left_out = last.get(page.id), marks.get(page.id)
                 found = self._of_listed(found, kinds[page], is_new[page.id], before, left_out)
                 found = found._replace(came_with_page=page.id in came)
             elif page.id not in last and not visit.inconclusive:
                 found = found._replace(is_usual=self._is_usual(page, visit))
-            observations.append(found)
-        return observations
+            judged_visits.append(found)
+        return judged_visits
 
-    def probes_of(self, observations: Iterable[Observation]) -> dict[str, Probe]:
+    def summaries_of(self, judged_visits: Iterable[JudgedVisit]) -> dict[str, VisitSummary]:
         """By key."""
         return {
-            seen.page.key: probe_of(self._context(seen.page, False, seen.target_is_listed), seen.visit)
-            for seen in observations
+            seen.page.key: summary_of(self._context(seen.page, False, seen.target_is_listed), seen.visit)
+            for seen in judged_visits
         }
 
     def finish_sweeps(self, section: str) -> None:
@@ -112,12 +115,12 @@ class Observer:
 
     def _first_looks(
         self,
-        pages: Sequence[Page],
-        last: Mapping[int, LastVisit],
+        pages: Sequence[PageToVisit],
+        last: Mapping[int, StoredVisit],
         budget: Budget,
         per_second: float | None,
         progress: Callable[[], None],
-    ) -> dict[Page, Visit]:
+    ) -> dict[PageToVisit, Visit]:
         """A 304 hides a change of headers, so it counts only in a section where no page has just broken."""
         known = {
             page.url: _known(page, last[page.id]) for page in pages if page.id in last and last[page.id].visit
@@ -136,8 +139,8 @@ class Observer:
         return {page: visit for page, visit in first.items() if page not in unread} | read
 
     def _with_second_looks(
-        self, first: Mapping[Page, Visit], last: Mapping[int, LastVisit], budget: Budget
-    ) -> tuple[dict[Page, Visit], dict[int, tuple[str, ...]]]:
+        self, first: Mapping[PageToVisit, Visit], last: Mapping[int, StoredVisit], budget: Budget
+    ) -> tuple[dict[PageToVisit, Visit], dict[int, tuple[str, ...]]]:
         """The visits that can be believed, and by page the marks of text that changes by itself."""
         doubts = self._doubts(first, last)
         rewritten = [page for page, visit in first.items() if _has_new_text(page, visit, last.get(page.id))]
@@ -151,7 +154,7 @@ class Observer:
             [*(p for pages in doubts.values() for p in pages[:CONFIRMED_BY]), *rewritten], overtime, budget
         )
 
-        def is_confirmed(page: Page, kind: ProblemKind) -> bool:
+        def is_confirmed(page: PageToVisit, kind: ProblemKind) -> bool:
             return page in second and self._problem(page, second[page], last) is kind
 
         for (section, kind), pages in doubts.items():
@@ -181,8 +184,8 @@ class Observer:
         return seen, marks
 
     def _doubts(
-        self, first: Mapping[Page, Visit], last: Mapping[int, LastVisit]
-    ) -> dict[tuple[str, ProblemKind], list[Page]]:
+        self, first: Mapping[PageToVisit, Visit], last: Mapping[int, StoredVisit]
+    ) -> dict[tuple[str, ProblemKind], list[PageToVisit]]:
         """By cause: the listed pages whose problem has changed, and the others that the server failed on."""
         doubts = defaultdict(list)
         for page, visit in first.items():
@@ -195,13 +198,13 @@ class Observer:
                 doubts[self._cause(page, kind)].append(page)
         return doubts
 
-    def _cause(self, page: Page, kind: ProblemKind) -> tuple[str, ProblemKind]:
+    def _cause(self, page: PageToVisit, kind: ProblemKind) -> tuple[str, ProblemKind]:
         """The pages that probably have this problem for the same reason."""
         section, of_small = section_of(page.key), self.sweeps.get((SMALL_SECTIONS, kind))
         is_shared = of_small and of_small.covers(section, self._sizes.get(section, 0))
         return SMALL_SECTIONS if is_shared else section, kind
 
-    def _look_again(self, pages: Sequence[Page], *budgets: Budget) -> dict[Page, Visit]:
+    def _look_again(self, pages: Sequence[PageToVisit], *budgets: Budget) -> dict[PageToVisit, Visit]:
         """For as long as any of the budgets lasts."""
         by_url: dict[str, Visit] = {}
         for budget in budgets:
@@ -211,22 +214,26 @@ class Observer:
 
     def _of_listed(
         self,
-        found: Observation,
+        found: JudgedVisit,
         kind: ProblemKind | None,
         is_new: bool,
-        last: LastVisit | None,
+        last: StoredVisit | None,
         marks: tuple[str, ...] | None,
-    ) -> Observation:
-        visit, before = found.visit, last or LastVisit(None, found.at, 0)
+    ) -> JudgedVisit:
+        visit, before = found.visit, last or StoredVisit(None, found.at, 0)
         left_out = before.left_out if marks is None else marks
         usual = (before.usual if before.usual != kind else None) if is_new else kind or "sound"
         title = visit.title if kind is None else before.title or visit.title
-        record = LastVisit(visit, found.at, self._check, kind, usual, title, left_out)
+        record = StoredVisit(visit, found.at, self._check, kind, usual, title, left_out)
         edits = edits_between(before.visit, visit, left_out) if before.visit else None
         return found._replace(record=record, edits=edits if edits or found.page.is_redated else None)
 
     def _problem(
-        self, page: Page, visit: Visit, last: Mapping[int, LastVisit], targets: set[str] | None = None
+        self,
+        page: PageToVisit,
+        visit: Visit,
+        last: Mapping[int, StoredVisit],
+        targets: set[str] | None = None,
     ) -> ProblemKind | None:
         if visit.inconclusive:
             return None
@@ -241,7 +248,7 @@ class Observer:
         )
         return problem_of(self._context(page, had_title, is_listed), visit)
 
-    def _context(self, page: Page, had_title: bool, target_is_listed: bool) -> PageContext:
+    def _context(self, page: PageToVisit, had_title: bool, target_is_listed: bool) -> PageContext:
         presence = Presence.LISTED if page.listed else Presence.MOVED if page.moved_to else Presence.REMOVED
         return PageContext(page.key, presence, page.moved_to, had_title, target_is_listed, self._folder)
 
@@ -254,15 +261,15 @@ class Observer:
         ]
         return self._listed.listed_among(keys) if keys else set()
 
-    def _usual(self, page: Page) -> Mapping[str, int]:
+    def _usual(self, page: PageToVisit) -> Mapping[str, int]:
         return self._usual_states(section_of(page.key))
 
-    def _usual_beside(self, page: Page, came: set[int]) -> str | None:
+    def _usual_beside(self, page: PageToVisit, came: set[int]) -> str | None:
         """A new page in a section that has had no visits is compared with what its older pages have now."""
         first = self._first_states[section_of(page.key)] if page.id in came else Counter()
         return usual_problem(self._usual(page) or first)
 
-    def _is_usual(self, page: Page, visit: Visit) -> bool:
+    def _is_usual(self, page: PageToVisit, visit: Visit) -> bool:
         """For a page that left without ever having been visited."""
         kind = problem_of(PageContext(page.key, folder=self._folder), visit)
         if kind is None or points_to_itself(page.key, kind, target_of(page.key, visit)):
@@ -270,13 +277,13 @@ class Observer:
         return kind == usual_problem(self._usual(page), share=0.8, least=CONFIRMED_BY)
 
 
-def _known(page: Page, last: LastVisit) -> Visit:
+def _known(page: PageToVisit, last: StoredVisit) -> Visit:
     """Only a sound page in its ordinary turn is asked for conditionally."""
     assert last.visit is not None
     return last.visit if page.is_in_turn and last.problem is None else replace(last.visit, validators=None)
 
 
-def _has_new_text(page: Page, visit: Visit, last: LastVisit | None) -> bool:
+def _has_new_text(page: PageToVisit, visit: Visit, last: StoredVisit | None) -> bool:
     if not page.listed or visit.inconclusive or last is None or last.visit is None:
         return False
     return visit.text != last.visit.text and "text" in edits_between(last.visit, visit, last.left_out)

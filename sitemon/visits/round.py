@@ -16,9 +16,8 @@ from sitemon.insights.series import find_series, series_finder
 from sitemon.model.address import as_key, glob_pieces, host_of, origin_of, section_of, without_www
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.change import Change, Kind, Silent
-from sitemon.model.observation import SMALL_SECTIONS, Observation, Page, Sweep, VisitsLeft
 from sitemon.model.problem import Presence, Problem
-from sitemon.observer import Observer
+from sitemon.model.visit import SMALL_SECTIONS, JudgedVisit, PageToVisit, Sweep, VisitsLeft
 from sitemon.progress import Progress
 from sitemon.store import browse, changes, clicks, problems, visits
 from sitemon.store.commit import VisitBatch
@@ -26,6 +25,7 @@ from sitemon.store.database import Database
 from sitemon.store.sites import SiteState
 from sitemon.visits import plan
 from sitemon.visits.fetch import Visitor
+from sitemon.visits.judging import VisitJudge
 from sitemon.visits.novelty import SWEEP_STEP
 from sitemon.visits.plan import Sample
 
@@ -62,7 +62,7 @@ class PendingCheck:
 
 
 class VisitRound:
-    """Also the `Listed` of its Observer: it knows the site's pages as they are now."""
+    """Also the `Listed` of its VisitJudge: it knows the site's pages as they are now."""
 
     def __init__(
         self,
@@ -87,12 +87,12 @@ class VisitRound:
             self._todo = replace(self._todo, follow_ups=0, given_up=tuple(self._foreign_hosts(pending)))
         start_page = f"{origin_of(as_key(self._site.url))}{folder or ''}/"
         self._visitor = Visitor(client, start_page, self._todo.given_up)
-        self._observer = Observer(
+        self._judge = VisitJudge(
             db, state.site, client, self._visitor, self, folder, self._check, self._todo.sweeps
         )
         self._taken: set[int] = set()  # no page is visited twice
-        self._queue: Iterator[Page] = iter(())  # pages that left, and problems that are due
-        self._sweep_queues: dict[str, Iterator[Page]] = {}  # by section
+        self._queue: Iterator[PageToVisit] = iter(())  # pages that left, and problems that are due
+        self._sweep_queues: dict[str, Iterator[PageToVisit]] = {}  # by section
         self._stalled: set[str] = set()  # sections whose host gets no more visits before the next check
         self._alerts_changed: set[int] = set()
         self._offered: dict[int, int] = {}  # pages whose turn has come, each with the place after it
@@ -119,7 +119,7 @@ class VisitRound:
         return self._visited(seen)
 
     def next_batch(self, budget: Budget, is_recheck: bool = False) -> VisitBatch:
-        """Some of the visits that are left after a check. It has no observations once none can be made."""
+        """Some of the visits that are left after a check. It has no visits once none can be made."""
         if is_recheck and not self._done:
             self._visitor.given_up.intersection_update(self._leaked_hosts())
         room = _BATCH if is_recheck else self._site.follow_up - self._todo.follow_ups
@@ -144,14 +144,14 @@ class VisitRound:
         since = min((sweep.check for sweep in self._going()), default=self._check)
         return changes.came_since(self._db, ids, since)
 
-    def _visited(self, seen: list[Observation]) -> VisitBatch:
-        sweeps = tuple(self._observer.sweeps.values())
+    def _visited(self, seen: list[JudgedVisit]) -> VisitBatch:
+        sweeps = tuple(self._judge.sweeps.values())
         self._todo = replace(self._todo, sweeps=sweeps, given_up=tuple(self._visitor.given_up))
         may_sweep = bool(self._going()) and self._todo.follow_ups < self._site.follow_up
         has_more = may_sweep or bool(self._todo.waiting or self._todo.turns_owed)
-        return VisitBatch(seen, self._observer.probes_of(seen), self._todo, has_more)
+        return VisitBatch(seen, self._judge.summaries_of(seen), self._todo, has_more)
 
-    def _routine(self, pending: PendingCheck) -> list[Page]:
+    def _routine(self, pending: PendingCheck) -> list[PageToVisit]:
         db, stored, budget = self._db, self._state.site, min(self._site.probe, _MOST_ROUTINE)
         protected, left, came, redated = self._changed_pages(pending, budget)
         with_problems = problems.to_visit(db, stored, budget, problems.in_alerts(self._open_alerts))
@@ -162,7 +162,7 @@ class VisitRound:
             visits.matching(db, stored, globs, self._state.hosts, [*self._top_pages.values()])
         )
         if self._todo.has_begun:
-            sections = plan.sections_to_watch(
+            sections = plan.sections_to_visit(
                 [*browse.sections(db, stored, _QUEUED).largest], budget, self._check
             )
             known = plan.in_turn(visits.visited_before(db, stored, sections, plan.PER_SECTION))
@@ -191,23 +191,23 @@ class VisitRound:
 
     def _changed_pages(
         self, pending: PendingCheck, budget: int
-    ) -> tuple[list[Page], Sample, Iterable[Page], Sample]:
+    ) -> tuple[list[PageToVisit], Sample, Iterable[PageToVisit], Sample]:
         """The protected ones, those that left, those that came (series last), and the redated."""
         most = budget + min(self._site.follow_up, 2 * UNPACED_FOLLOW_UPS)
         protected, left = Sample(most, self._check), Sample(most, self._check)
         came, in_series, redated = (Sample(budget, self._check) for _ in range(3))
         series_of = series_finder(find_series(pending.found.new, len(pending.found.new)))
 
-        def offer(sample: Sample, page: Page, group: str | None = None) -> None:
+        def offer(sample: Sample, page: PageToVisit, group: str | None = None) -> None:
             (protected if self._context.is_protected(page.key) else sample).offer(
                 page, group or section_of(page.key)
             )
 
         for old in pending.pairing.missing:
             if old.kind is Kind.REMOVED:
-                offer(left, Page(old.page, old.key, old.url, listed=False))
+                offer(left, PageToVisit(old.page, old.key, old.url, listed=False))
         for old, new, rewrite in pending.pairing.pairs:
-            offer(left, Page(old.page, old.key, old.url, listed=False, moved_to=new.url), rewrite)
+            offer(left, PageToVisit(old.page, old.key, old.url, listed=False, moved_to=new.url), rewrite)
         for new in pending.found.new:
             number = series_of(new.key)
             offer(in_series if number else came, _listed(new), str(number) if number else None)
@@ -217,14 +217,16 @@ class VisitRound:
         by_clicks = sorted(protected, key=lambda page: -pending.clicks.get(page.key, 0))
         return by_clicks, left, chain(came, in_series), redated
 
-    def _protected_among_new(self, pending: PendingCheck) -> Iterator[Page]:
+    def _protected_among_new(self, pending: PendingCheck) -> Iterator[PageToVisit]:
         is_protected = self._context.is_protected
         endings = tuple(glob_pieces(glob)[-1] for glob in protection(self._site, self._folder))
         for batch in pending.found.writes.new.batches() if endings else ():
             likely = [row for row in batch if row[1].endswith(endings)]  # far quicker than the whole test
-            yield from (Page(row[0], row[1], row[2] or row[1]) for row in likely if is_protected(row[1]))
+            yield from (
+                PageToVisit(row[0], row[1], row[2] or row[1]) for row in likely if is_protected(row[1])
+            )
 
-    def _in_order(self) -> Iterator[Page]:
+    def _in_order(self) -> Iterator[PageToVisit]:
         """Every listed page in its turn. `_move_turn_on` must be told which were taken."""
         start, count, self._offered = self._todo.turn, 2 * _BATCH, {}
         end = start + min(_MOST_PLACES, 2 * len(self._ids))
@@ -237,12 +239,12 @@ class VisitRound:
             if not self._offered:
                 self._todo = replace(self._todo, turn=start)
 
-    def _move_turn_on(self, taken: list[Page]) -> None:
+    def _move_turn_on(self, taken: list[PageToVisit]) -> None:
         ids = {page.id for page in taken}
         for page in takewhile(ids.__contains__, self._offered):
             self._todo = replace(self._todo, turn=self._offered[page])
 
-    def _owed(self, budget: Budget) -> list[Observation]:
+    def _owed(self, budget: Budget) -> list[JudgedVisit]:
         """Routine visits for which the check had no time."""
         todo = self._todo
         if todo.waiting:
@@ -257,7 +259,7 @@ class VisitRound:
         self._todo = replace(self._todo, waiting=(*unseen, *rest))
         return seen
 
-    def _follow_up(self, budget: Budget, room: int) -> list[Observation]:
+    def _follow_up(self, budget: Budget, room: int) -> list[JudgedVisit]:
         """One batch, unless it proves to have no page that can be visited."""
         while room > 0 and budget.has_time():
             swept = self._swept_pages()
@@ -273,13 +275,13 @@ class VisitRound:
                 return seen
         return []
 
-    def _due(self) -> Iterator[Page]:
+    def _due(self) -> Iterator[PageToVisit]:
         due = problems.is_due(self._check)
         with self._db.read() as connection:
             self._expected = self._done + problems.count(connection, self._state.site, due)
         yield from self._as_stored(map(_page_of, problems.to_visit(self._db, self._state.site, _QUEUED, due)))
 
-    def _queue_changed_alerts(self, seen: list[Observation]) -> None:
+    def _queue_changed_alerts(self, seen: list[JudgedVisit]) -> None:
         """The rest of an alert's problems, once one has changed. After the check, the store marks them."""
         if not self._open_alerts:
             return
@@ -297,23 +299,23 @@ class VisitRound:
     def _going(self) -> list[Sweep]:
         return [
             sweep
-            for sweep in self._observer.sweeps.values()
+            for sweep in self._judge.sweeps.values()
             if not sweep.finished and sweep.section not in self._stalled
         ]
 
-    def _swept_pages(self) -> list[Page]:
+    def _swept_pages(self) -> list[PageToVisit]:
         """The next few of the sections that have been looked into the least."""
         since: dict[str, int] = {}
         for sweep in sorted(self._going(), key=lambda sweep: sweep.seen):
             since[sweep.section] = max(since.get(sweep.section, 0), sweep.check)
         self._queue_sections({name: check for name, check in since.items() if name not in self._sweep_queues})
-        pages: list[Page] = []
+        pages: list[PageToVisit] = []
         for section in since:
             if len(pages) >= _BATCH:
                 break
             rest = (page for page in self._sweep_queues[section] if page.id not in self._taken)
             if not (some := [*islice(rest, SWEEP_STEP)]):
-                self._observer.finish_sweeps(section)
+                self._judge.finish_sweeps(section)
             elif not any(map(self._may_visit, some)):
                 self._stalled.add(section)
             pages += filter(self._may_visit, some)
@@ -334,7 +336,9 @@ class VisitRound:
             if (section := section_of(key)) not in since and section not in large:
                 section = SMALL_SECTIONS
             if section in since and visited.get(page, 0) < since[section] and host_of(key) not in leaked:
-                (again if page in visited else first).offer(Page(page, key, url, is_random=True), section)
+                (again if page in visited else first).offer(
+                    PageToVisit(page, key, url, is_random=True), section
+                )
         self._sweep_queues |= {section: chain(again.of(section), first.of(section)) for section in since}
 
     def _stored_pages(self) -> Iterator[list[tuple[int, str, str]]]:
@@ -344,17 +348,19 @@ class VisitRound:
             for rows in visits.listed_pages(self._db, self._ids)
         )
 
-    def _as_stored(self, pages: Iterable[Page]) -> Iterator[Page]:
+    def _as_stored(self, pages: Iterable[PageToVisit]) -> Iterator[PageToVisit]:
         """Those that can be visited, and of which the database's word still holds."""
         pending = self._pending
         for page in filter(self._may_visit, pages):
             if not pending or page.id not in (pending.leaving if page.listed else pending.came):
                 yield page
 
-    def _may_visit(self, page: Page) -> bool:
+    def _may_visit(self, page: PageToVisit) -> bool:
         return page.id not in self._taken and host_of(page.key) not in self._visitor.given_up
 
-    def _visit(self, pages: list[Page], budget: Budget, per_second: float | None = None) -> list[Observation]:
+    def _visit(
+        self, pages: list[PageToVisit], budget: Budget, per_second: float | None = None
+    ) -> list[JudgedVisit]:
         def count() -> None:
             self._done += 1
             self._progress(
@@ -362,31 +368,31 @@ class VisitRound:
             )
 
         self._taken.update(page.id for page in pages)
-        return self._observer.observe(pages, budget, per_second, count) if pages else []
+        return self._judge.visit_and_judge(pages, budget, per_second, count) if pages else []
 
     def _leaked_hosts(self) -> tuple[str, ...]:
         leaks = (alert for alert in self._open_alerts.values() if alert.rule is Rule.FOREIGN_HOST)
-        return next((alert.subjects.names for alert in leaks), ())
+        return next((alert.tracked.names for alert in leaks), ())
 
     def _foreign_hosts(self, pending: PendingCheck) -> Iterator[str]:
         """Their pages are told of by `foreign_host`, and sitemon has no business there."""
         leaked = self._leaked_hosts()
-        own = own_hosts(self._site, self._state.watch, self._state.hosts, leaked)
+        own = own_hosts(self._site, self._state.alert_memory, self._state.hosts, leaked)
         new = pending.found.tallies.hosts if self._state.memory.has_baseline and pending.found.new else ()
         return (host for host in (*leaked, *new) if without_www(host) not in own)
 
 
-def _unseen(pages: Iterable[Page], seen: list[Observation]) -> tuple[int, ...]:
+def _unseen(pages: Iterable[PageToVisit], seen: list[JudgedVisit]) -> tuple[int, ...]:
     """In their order, in which pages that were visited before come early."""
     ids = {found.page.id for found in seen}
     return tuple(page.id for page in pages if page.id not in ids)
 
 
-def _listed(change: Change) -> Page:
-    return Page(change.page, change.key, change.url)
+def _listed(change: Change) -> PageToVisit:
+    return PageToVisit(change.page, change.key, change.url)
 
 
-def _page_of(problem: Problem) -> Page:
-    return Page(
+def _page_of(problem: Problem) -> PageToVisit:
+    return PageToVisit(
         problem.page, as_key(problem.url), problem.url, problem.presence is Presence.LISTED, problem.moved_to
     )
