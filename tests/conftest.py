@@ -10,7 +10,7 @@ from sitemon.config.secret import Secret
 from sitemon.store.database import open_database
 from tests.support.clock import FakeClock
 from tests.support.command import Sitemon
-from tests.support.postgres import PostgresServer, find_programs
+from tests.support.postgres import PostgresServer, find_programs, sql
 from tests.support.watched import Watched
 from tests.support.website import Website
 
@@ -77,7 +77,11 @@ def postgres_server():
 @pytest.fixture
 def postgres_address(postgres_server):
     """Of an empty database."""
+    from sitemon.store.postgres import HEAD_START_SECONDS
+
     address = postgres_server.new_database()
+    # sitemon takes no new lock on a server that has only just started.
+    sql(address, "SELECT pg_sleep_until(pg_postmaster_start_time() + %s * interval '1s')", HEAD_START_SECONDS)
     yield address
     postgres_server.drop_database(address)
 
