@@ -31,7 +31,7 @@ from sitemon.results import CheckResult, Round
 from sitemon.status import idle_protection, statuses
 from sitemon.store.checks import load_result
 from sitemon.store.database import Database
-from sitemon.store.sites import first_name, with_visits_left
+from sitemon.store.sites import first_name, has_visits_left
 from sitemon.turns import OUT_OF_MEMORY, Turns, both
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ FOLLOW_UP_TIME = timedelta(minutes=10)  # that `check` waits for visits after it
 class Checking:
     def __init__(self, db: Database, live: LiveConfig, clock: Clock) -> None:
         self.db, self.live, self.clock = db, live, clock
-        self._protect_tested: set[tuple[str, tuple[str, ...] | None]] = set()
+        self._protect_searched: set[tuple[str, tuple[str, ...] | None]] = set()
 
     def check_all(
         self, chosen: Sequence[Site], progress_of: Callable[[str], AbstractContextManager[Progress]]
@@ -106,10 +106,10 @@ class Checking:
 
         def route(result: Result) -> list[Message]:
             before_commit()
-            return messages_for(result, config, first)
+            return messages_for(result, config, original_name)
 
         site.require_secrets()
-        first = prepare_check(self.db, self.live, site)
+        original_name = prepare_check(self.db, self.live, site)
         result = monitor.check_site(self.db, site, self.clock, route, progress)
         log.log(logging.INFO if result.complete else logging.WARNING, "%s", log_line(result))
         report, warnings, errors = None, list[str](), list[str]()
@@ -120,11 +120,11 @@ class Checking:
             with _collecting(errors):
                 report = self._write_reports(result)
         with _collecting(errors):
-            warnings += self._test_protect(site, result)
+            warnings += self._warn_of_idle_protect(site, result)
         return CheckResult(result, report, tuple(warnings), tuple(errors))
 
     def has_visits_left(self, name: str) -> bool:
-        return name in with_visits_left(self.db)
+        return has_visits_left(self.db, name)
 
     def follow_up(
         self,
@@ -184,11 +184,11 @@ class Checking:
             save_report(folder, load_result(self.db, stored_site(self.db, config, result.site), number), zone)
         return save_report(folder, result, zone) if result.has_news else None
 
-    def _test_protect(self, site: Site, result: Result) -> list[str]:
+    def _warn_of_idle_protect(self, site: Site, result: Result) -> list[str]:
         """Once for each value of `protect`, so that a service does not repeat the warning at every check."""
-        if not result.pages or (site.name, site.protect) in self._protect_tested:
+        if not result.pages or (site.name, site.protect) in self._protect_searched:
             return []
-        self._protect_tested.add((site.name, site.protect))
+        self._protect_searched.add((site.name, site.protect))
         if warning := idle_protection(self.db, site, result):
             log.warning("%s", warning)
         return [warning] if warning else []

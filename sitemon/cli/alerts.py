@@ -110,7 +110,7 @@ def notify(
 ) -> None:
     """Deliver waiting messages, a test message, or a digest now."""
     from sitemon.model.text import counted
-    from sitemon.notify.routing import queue_digest
+    from sitemon.notify.digests import queue_digest
     from sitemon.store import outbox
 
     if test + bool(digest) + bool(discard) > 1:

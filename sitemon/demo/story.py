@@ -19,7 +19,7 @@ from sitemon.clock import Clock
 from sitemon.demo import rivals
 from sitemon.demo.shop import DAYS, Shop
 from sitemon.model.errors import SitemonError, UsageError
-from sitemon.notify.routing import queue_digest
+from sitemon.notify.digests import queue_digest
 from sitemon.report.folder import INDEX
 from sitemon.report.words import log_line
 

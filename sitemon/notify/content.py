@@ -12,12 +12,13 @@ from sitemon.config.settings import Channel
 from sitemon.insights.words import without_brand
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.errors import UsageError
-from sitemon.model.message import DigestPeriod, Queued, Span
+from sitemon.model.message import DigestPeriod, Outage, Queued, Span
 from sitemon.model.result import Digest, Result
 from sitemon.period import period_of
 from sitemon.report.data import result_json
 from sitemon.report.links import result_link
 from sitemon.report.messages import Email, check_chat, check_email, digest_chat, digest_email, trial_email
+from sitemon.report.outage import outage_chat, outage_email, outage_json
 from sitemon.report.period import write_period
 from sitemon.report.words import leading_alert, timestamp
 from sitemon.status import OVERDUE_AFTER, next_due
@@ -78,6 +79,22 @@ class DigestContent:
 
 
 @dataclass(frozen=True)
+class OutageContent:
+    outage: Outage
+    zone: tzinfo
+    link: str | None
+
+    def as_email(self) -> Email:
+        return outage_email(self.outage, self.zone, self.link)
+
+    def as_chat(self) -> tuple[str, str]:
+        return outage_chat(self.outage, self.zone, self.link)
+
+    def as_json(self) -> dict[str, Any]:
+        return outage_json(self.outage)
+
+
+@dataclass(frozen=True)
 class TrialContent:
     channel: str
     at: datetime
@@ -106,6 +123,10 @@ class _Titled:
 
 def load_content(db: Database, config: Config, channel: Channel, queued: Queued) -> MessageContent:
     message = queued.message
+    if outage := message.outage:
+        # A site may have been taken out of the channel while the message waited.
+        covered, down = (tuple(filter(channel.covers, names)) for names in (outage.sites, outage.still_down))
+        return OutageContent(replace(outage, sites=covered, still_down=down), config.zone, config.base_url)
     if message.period is not None:
         digest = _digest(db, config, channel, message.period, message.created_at)
         report = _period_report(db, config, channel, digest) if channel.attach_report else None
@@ -115,14 +136,14 @@ def load_content(db: Database, config: Config, channel: Channel, queued: Queued)
         raise LookupError("its site is no longer in the database")
     result = checks.load_result(db, site, message.check)
     result = replace(result, alerts=alerts.of_message(db, site, message.check, message.created_at))
-    if message.after_check:
-        sizes = result.pages, result.unknown
+    if message.after_check:  # it tells of the alerts alone
         result = Result(
-            site.name,
-            site.url,
-            message.check,
-            message.created_at,
-            *sizes,
+            site=site.name,
+            url=site.url,
+            check=message.check,
+            at=message.created_at,
+            pages=result.pages,
+            unknown=result.unknown,
             alerts=result.alerts,
             is_update=True,
             is_competitor=result.is_competitor,

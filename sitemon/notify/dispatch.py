@@ -2,46 +2,22 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
 from sitemon.model.errors import StoreError, UsageError
-from sitemon.model.message import Message, Outage, Queued
+from sitemon.model.message import Message, Queued
 from sitemon.notify.chat import send_chat
 from sitemon.notify.content import MessageContent, TrialContent, load_content
 from sitemon.notify.email import compose, send_email
 from sitemon.notify.failure import Blame, DeliveryError, run_bounded
 from sitemon.notify.webhook import post_json
-from sitemon.report.messages import Email
-from sitemon.report.outage import outage_chat, outage_email, outage_json
 from sitemon.store.database import Database
 
 
-class OutageContent:
-    def __init__(self, outage: Outage, channel: Channel, config: Config) -> None:
-        # A site may have been taken out of the channel while the message waited.
-        sites, down = (tuple(filter(channel.covers, names)) for names in (outage.sites, outage.still_down))
-        self._outage, self._config = replace(outage, sites=sites, still_down=down), config
-
-    def as_email(self) -> Email:
-        return outage_email(self._outage, self._config.zone, self._config.base_url)
-
-    def as_chat(self) -> tuple[str, str]:
-        return outage_chat(self._outage, self._config.zone, self._config.base_url)
-
-    def as_json(self) -> dict[str, Any]:
-        return outage_json(self._outage)
-
-
 def send_queued(db: Database, config: Config, channel: Channel, queued: Queued) -> None:
-    """Whatever goes wrong is a DeliveryError, as in `send_test`."""
-    if outage := queued.message.outage:
-        _send(config, channel, queued.message, partial(OutageContent, outage, channel, config))
-    else:
-        _send(config, channel, queued.message, partial(load_content, db, config, channel, queued))
+    _send(config, channel, queued.message, partial(load_content, db, config, channel, queued))
 
 
 def send_test(config: Config, channel: Channel, message: Message) -> None:
@@ -49,6 +25,7 @@ def send_test(config: Config, channel: Channel, message: Message) -> None:
 
 
 def _send(config: Config, channel: Channel, message: Message, content: Callable[[], MessageContent]) -> None:
+    """Whatever goes wrong is a DeliveryError."""
     try:
         exchange = _prepare(config, channel, message, content)
     except (UsageError, StoreError) as error:  # an unset variable, a busy database

@@ -1,4 +1,4 @@
-"""Works off the outbox: who sends, in what order, and when a failed message is tried again."""
+"""Sends the outbox: under which lock, in what order, and when a failed message is tried again."""
 
 import secrets
 from collections.abc import Collection
@@ -16,15 +16,15 @@ from sitemon.model.errors import UsageError
 from sitemon.model.message import Message, Queued
 from sitemon.model.result import Waiting
 from sitemon.notify.failure import Blame, DeliveryError
-from sitemon.notify.outages import Review
+from sitemon.notify.outages import OutageReview
 from sitemon.store import outbox
 from sitemon.store.database import Database
-from sitemon.store.sites import with_visits_left
+from sitemon.store.sites import has_visits_left
 
 FIRST_PAUSE = timedelta(seconds=5)
 LONGEST_PAUSE = timedelta(hours=1)
 LONGEST_WAIT_FOR_VISITS = timedelta(minutes=10)
-# After so many errors of unclear cause, the message itself may be it, and the next one gets its turn.
+# After so many errors of unclear cause, the message itself may be at fault, so later ones go first.
 TRIES_BEFORE_SETTING_ASIDE = 10
 _LONGEST_ERROR = 500
 
@@ -84,7 +84,7 @@ def channels_due(db: Database, now: datetime) -> set[str]:
 
 
 def _due_for_review(db: Database, now: datetime) -> set[str]:
-    return {channel for channel, look in outbox.next_looks(db).items() if is_due(look, now)}
+    return {channel for channel, at in outbox.next_reviews(db).items() if is_due(at, now)}
 
 
 def is_due(next_try: datetime, now: datetime) -> bool:
@@ -116,7 +116,7 @@ class _Sender:
                 if not held:
                     return
                 queue = self._reviewed_queue(channel)
-                ready = self._without_early(queue) if self.due_only else queue
+                ready = self._without_awaiting_visits(queue) if self.due_only else queue
                 self._send_in_order(self._due(ready) if self.due_only or seen else ready)
             # Whoever queued a message meanwhile may have found the lock taken, and left it to its holder.
             seen.update(queued.number for queued in queue)
@@ -139,7 +139,7 @@ class _Sender:
                     edits.drop(queued)
             outbox.edit(self.db, edits)
             return outbox.queued(self.db, name)
-        review = Review(self.db, self.config, self.clock, channel)
+        review = OutageReview(self.db, self.config, self.clock, channel)
         review.run(is_time_to_ask=any(is_due(queued.next_try, now) for queued in held))
         if not self.db.still_holds(_lock_of(name)):
             return []
@@ -148,18 +148,18 @@ class _Sender:
         queue = outbox.queued(self.db, name)
         return [*takewhile(lambda queued: queued.number in review.seen or not queued.message.site_is, queue)]
 
-    def _without_early(self, queue: list[Queued]) -> list[Queued]:
-        """Puts off the messages that await visits. A site's next message takes such a one along."""
+    def _without_awaiting_visits(self, queue: list[Queued]) -> list[Queued]:
+        """Puts off a site's newest message if it awaits visits. An older one is sent, to keep the order."""
         now, edits = self.clock.now(), outbox.Edits()
-        for queued in {queued.site: queued for queued in queue}.values():
+        for site, queued in {queued.site: queued for queued in queue if queued.site}.items():
             is_recent = timedelta(0) <= now - queued.message.created_at < LONGEST_WAIT_FOR_VISITS
-            if queued.message.awaits_visits and is_recent and queued.site in with_visits_left(self.db):
-                edits.changed[queued.number] = {"next_try": now + FIRST_PAUSE}
+            if queued.message.awaits_visits and is_recent and has_visits_left(self.db, site):
+                edits.postpone(queued, now + FIRST_PAUSE)
         outbox.edit(self.db, edits)
         return [queued for queued in queue if queued.number not in edits.changed]
 
     def _due(self, queue: list[Queued]) -> list[Queued]:
-        """A message that is due takes the earlier ones along, or it would overtake them."""
+        """Once one is due, all are sent, to keep the order. One that is set aside waits for its own time."""
         now = self.clock.now()
         due = {queued.number for queued in queue if is_due(queued.next_try, now)}
         return [queued for queued in queue if due and (queued.number in due or not queued.message.set_aside)]
@@ -171,10 +171,10 @@ class _Sender:
             if self.stop.is_set() or not self.db.still_holds(_lock_of(queued.message.channel)):
                 return
             try:
-                self._send_but_to(put_off, queued)
+                self._send_except_to(put_off, queued)
             except DeliveryError as failure:
                 put_off |= {address: str(failure) for address in failure.put_off}
-                failed = self._after(failure, queued)
+                failed = self._as_failed(failure, queued)
                 behind = [] if failed.message.set_aside or failure.put_off else queue[position + 1 :]
                 numbers = [other.number for other in behind]
                 self.db.write_with_retries(
@@ -185,8 +185,8 @@ class _Sender:
             else:
                 self.db.write_with_retries(partial(outbox.mark_delivered, self.db, queued.number))
 
-    def _send_but_to(self, put_off: dict[str, str], queued: Queued) -> None:
-        """So that each recipient's mail keeps its order, and a full mailbox holds up no other."""
+    def _send_except_to(self, put_off: dict[str, str], queued: Queued) -> None:
+        """Leaves out those who lack an earlier message. So each gets mail in order, and holds up no other."""
         message = queued.message
         left_out = tuple(address for address in put_off if address not in message.reached)
         self._send(queued._replace(message=replace(message, reached=message.reached + left_out)))
@@ -209,7 +209,7 @@ class _Sender:
             raise DeliveryError(f"{queued.site} is no longer among the sites of {name}", Blame.MESSAGE)
         dispatch.send_queued(self.db, self.config, channel, queued)
 
-    def _after(self, failure: DeliveryError, queued: Queued) -> Queued:
+    def _as_failed(self, failure: DeliveryError, queued: Queued) -> Queued:
         attempts = queued.attempts + 1
         pause = min(FIRST_PAUSE * 2 ** min(queued.attempts, 20), LONGEST_PAUSE)
         suspect = failure.blame is Blame.UNCLEAR and attempts >= TRIES_BEFORE_SETTING_ASIDE

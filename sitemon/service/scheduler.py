@@ -16,7 +16,7 @@ from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
 from sitemon.model.errors import SitemonError, StoreError
-from sitemon.notify.routing import next_digest, queue_digest
+from sitemon.notify.digests import next_digest, queue_digest
 from sitemon.progress import Progress, no_progress
 from sitemon.renames import follow_renames
 from sitemon.status import next_due, stored_repeat

@@ -36,7 +36,7 @@ class Extent(NamedTuple):
 
 @dataclass
 class Edits:
-    """Changes to a channel's messages, for one transaction. A held message is not sent, only looked at."""
+    """Changes to a channel's messages, for one transaction. A held message is not sent until it is released."""
 
     added: list[tuple[Message, datetime | None]] = field(default_factory=list)
     changed: dict[int, dict[str, object]] = field(default_factory=dict)
@@ -52,6 +52,9 @@ class Edits:
     def release(self, queued: Queued, now: datetime) -> None:
         self.hold(queued, now)
         self.changed[queued.number]["held"] = False
+
+    def postpone(self, queued: Queued, until: datetime) -> None:
+        self.changed[queued.number] = {"next_try": until}
 
     def drop(self, queued: Queued) -> None:
         self.dropped.append(queued.number)
@@ -89,8 +92,8 @@ def _row(site_id: int | None, message: Message) -> dict[str, object]:
     }
 
 
-def next_looks(db: Database) -> dict[str, datetime]:
-    """By channel, when its held messages are to be looked at."""
+def next_reviews(db: Database) -> dict[str, datetime]:
+    """By channel, when `notify.outages` is to review its held messages."""
     query = (
         select(outbox.c.channel, func.min(outbox.c.next_try)).where(outbox.c.held).group_by(outbox.c.channel)
     )

@@ -196,6 +196,11 @@ def with_visits_left(db: Database) -> list[str]:
         )
 
 
+def has_visits_left(db: Database, name: str) -> bool:
+    with db.read() as connection:
+        return bool(connection.scalar(select(sites.c.visits_left).where(sites.c.name == name)))
+
+
 def locked(connection: Connection, name: str) -> StoredSite | None:
     """The site as it is now. Other writers wait until the transaction ends."""
     connection.execute(select(sites.c.id).where(sites.c.name == name).with_for_update())

@@ -2,7 +2,7 @@ import json
 from datetime import timedelta
 
 from sitemon import Sitemon
-from sitemon.notify.routing import queue_digest
+from sitemon.notify.digests import queue_digest
 from tests.support.website import page
 
 

@@ -9,7 +9,7 @@ import pytest
 from sitemon import Sitemon, status
 from sitemon.clock import Clock
 from sitemon.config.load import load_config
-from sitemon.notify.routing import next_digest
+from sitemon.notify.digests import next_digest
 from sitemon.service import scheduler
 from sitemon.service.local import LocalWork
 from sitemon.service.scheduler import Scheduler

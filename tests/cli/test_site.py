@@ -5,7 +5,7 @@ import pytest
 
 from sitemon import Sitemon, SitemonError
 from sitemon.config.load import load_config
-from sitemon.notify.routing import queue_digest
+from sitemon.notify.digests import queue_digest
 from sitemon.store import outbox, sites
 from tests.support.command import eventually
 from tests.support.website import paths

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from sitemon import Sitemon, SitemonError
-from sitemon.notify.routing import queue_digest
+from sitemon.notify.digests import queue_digest
 from tests.support.website import page, paths
 
 GONE = page(status=404)

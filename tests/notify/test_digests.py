@@ -6,7 +6,7 @@ import pytest
 
 from sitemon.model.errors import UsageError
 from sitemon.model.result import Digest
-from sitemon.notify.routing import next_digest, queue_digest
+from sitemon.notify.digests import next_digest, queue_digest
 from sitemon.notify.sender import deliver
 from sitemon.report.digest import DigestLimits, digest_view
 from sitemon.report.lists import Limits

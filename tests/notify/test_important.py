@@ -1,7 +1,7 @@
 import pytest
 
 from sitemon.model.errors import UsageError
-from sitemon.notify.routing import queue_digest
+from sitemon.notify.digests import queue_digest
 from sitemon.notify.sender import deliver
 from tests.support.website import paths
 

@@ -12,7 +12,8 @@ from sitemon.fetch.limits import Budget
 from sitemon.model.change import Verdict
 from sitemon.model.problem import ProblemKind
 from sitemon.monitor import check_site, follow_up
-from sitemon.notify.routing import messages_for, queue_digest
+from sitemon.notify.digests import queue_digest
+from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver
 from sitemon.report.html import write_html
 from sitemon.report.markdown import write_markdown

@@ -17,7 +17,7 @@ from alembic.config import Config
 
 from sitemon.app import Sitemon
 from sitemon.config.secret import Secret
-from sitemon.notify.routing import queue_digest
+from sitemon.notify.digests import queue_digest
 from sitemon.store import migrating, schema, upkeep
 from sitemon.store.copy import copy_history
 from sitemon.store.database import open_database
