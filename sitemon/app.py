@@ -7,7 +7,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -40,6 +40,7 @@ from sitemon.results import (
 if TYPE_CHECKING:
     from sitemon.checking import Checking
     from sitemon.diff.selection import Words
+    from sitemon.fetch.survey import Target
     from sitemon.history import When
     from sitemon.migration.sides import PastSnapshot
     from sitemon.model.problem import ImportedClicks
@@ -108,7 +109,7 @@ class Sitemon:
         progress_of: Callable[[str], AbstractContextManager[Progress]] = lambda _: nullcontext(no_progress),
     ) -> Round:
         """Check these sites, or all, side by side. One site's failure does not stop the others."""
-        chosen = self._sites_to_check(sites)
+        chosen = self._sites_to_check(sites)  # first, so that a usage error creates no database
         return self.checking.check_all(chosen, progress_of)
 
     def recheck(self, site: str, progress: Progress = no_progress) -> None:
@@ -310,8 +311,7 @@ class Sitemon:
 
         wanted = selection(None, section, glob)
         result, gate = run_gate(
-            self._old_side(old),
-            self.config.find_target(new),
+            *self._sides(old, new),
             self.clock,
             max_removed,
             allow_moves=allow_moves,
@@ -338,8 +338,7 @@ class Sitemon:
 
             site = self.stored(str(old))
             return RedirectsResult(redirects_for_site(self.db, site, progress))
-        targets = self._old_side(old), self.config.find_target(new)
-        sides = read_sides(*targets, self.clock, progress, may_be_staging=ignore_host)
+        sides = read_sides(*self._sides(old, new), self.clock, progress, may_be_staging=ignore_host)
         return RedirectsResult(redirects_between(sides, ignore_host, progress))
 
     def verify(
@@ -355,32 +354,19 @@ class Sitemon:
         from sitemon.migration.verify import verify
 
         table, earlier = (Path(file) if file else None for file in (map, previous))
-        targets = self._old_side(old), self.config.find_target(new)
-        clicks = self._clicks_of(targets[0])
-        return VerifyResult(verify(*targets, self.clock, table, earlier, progress, clicks))
+        (before, after), clicks = self._sides(old, new), {}
+        if not isinstance(before, Path) and self._has_database():
+            from sitemon.migration.clicks import stored_clicks
 
-    def _clicks_of(self, side: "Site | Path | PastSnapshot") -> dict[str, int]:
-        if isinstance(side, Path) or not self._has_database():
-            return {}
-        from sitemon.store import clicks, sites
+            clicks = stored_clicks(self.db, before.name)
+        return VerifyResult(verify(before, after, self.clock, table, earlier, progress, clicks))
 
-        stored = sites.find_site(
-            self.db, side.name if isinstance(side, Site) else side.name.rpartition("@")[0]
-        )
-        return clicks.by_key(self.db, stored) if stored else {}
+    def _sides(
+        self, old: str | PathLike[str], new: str | PathLike[str]
+    ) -> "tuple[Target | PastSnapshot, Target]":
+        from sitemon.migration.sides import find_old
 
-    def _old_side(self, given: str | PathLike[str]) -> "Site | Path | PastSnapshot":
-        from sitemon import history
-        from sitemon.migration.sides import PastSnapshot, site_and_when
-        from sitemon.store.changes import snapshot
-
-        if (parts := site_and_when(given, self.config)) is None:
-            return self.config.find_target(given)
-        stored = self.stored(parts[0])
-        settings = self.config.site_stored_as(stored.name, stored.url)
-        name, ignore = f"{stored.name}@{parts[1]}", settings.ignore if settings else ()
-        check = history.check_at(self.db, stored, parts[1], self.clock.now(), self.config.zone)
-        return PastSnapshot(name, stored.url, ignore, partial(snapshot, self.db, stored, check))
+        return find_old(old, self.config, self.existing_db, self.clock.now()), self.config.find_target(new)
 
     def audit(
         self,
@@ -391,15 +377,8 @@ class Sitemon:
         progress: Progress = no_progress,
     ) -> AuditResult:
         """What a search engine would object to. It visits `probe` pages: by default a site's, or none."""
-        from sitemon.audit.rules import RULES
+        from sitemon.audit.rules import known_codes
         from sitemon.audit.run import audit_target
-        from sitemon.config.values import nearest
 
-        codes = [code.strip().lower() for given in skip for code in given.split(",")]
-        for code in codes:
-            if code not in RULES:
-                close = nearest(code, RULES)
-                hint = f"Did you mean {close}?" if close else f"Codes: {', '.join(RULES)}"
-                raise UsageError(f"The audit has no code {code!r}. {hint}")
-        found = self.config.find_target(target)
+        codes, found = known_codes(skip), self.config.find_target(target)
         return AuditResult(audit_target(found, self.clock, probe=probe, skip=codes, progress=progress))

@@ -1,5 +1,9 @@
 """Every rule of the audit: its code, its severity, why it matters and how to fix it."""
 
+from collections.abc import Iterable
+
+from sitemon.config.values import nearest
+from sitemon.model.errors import UsageError
 from sitemon.model.finding import AuditRule, Severity, Unit
 
 RULES: dict[str, AuditRule] = {}  # in the order of the report, within a severity
@@ -228,3 +232,14 @@ DUPLICATE_TITLE = _rule(
     "canonical of the others.",
 )
 # fmt: on
+
+
+def known_codes(given: Iterable[str]) -> list[str]:
+    """Each text may have several, with commas between them."""
+    codes = [code.strip().lower() for text in given for code in text.split(",")]
+    for code in codes:
+        if code not in RULES:
+            close = nearest(code, RULES)
+            hint = f"Did you mean {close}?" if close else f"Codes: {', '.join(RULES)}"
+            raise UsageError(f"The audit has no code {code!r}. {hint}")
+    return codes

@@ -11,7 +11,7 @@ from sitemon.model.errors import UsageError
 from sitemon.model.memory import Scope
 from sitemon.model.problem import ImportedClicks
 from sitemon.parse.table import read_clicks
-from sitemon.store import sites
+from sitemon.store import clicks, sites
 from sitemon.store.commit import commit_clicks
 from sitemon.store.database import Database
 
@@ -32,3 +32,9 @@ def import_clicks(db: Database, site: Site, table: bytes, now: datetime) -> Impo
         raise UsageError(f"No page of {site.name} has a click in the table. The last import stays.")
     protected, unlisted = commit_clicks(db, site, clicked, now)
     return ImportedClicks(len(clicked), sum(clicked.values()), protected, unlisted, len(rows) - len(kept))
+
+
+def stored_clicks(db: Database, site: str) -> dict[str, int]:
+    """By key."""
+    stored = sites.find_site(db, site)
+    return clicks.by_key(db, stored) if stored else {}

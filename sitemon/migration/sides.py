@@ -5,7 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from sitemon.clock import Clock
 from sitemon.config.config import Config
@@ -19,6 +22,9 @@ from sitemon.model.memory import FileRead, Scope
 from sitemon.progress import Progress
 from sitemon.spool import Spool, batched
 
+if TYPE_CHECKING:
+    from sitemon.store.database import Database
+
 _AT_A_TIME = re.compile(r"(.*[^/])@(\d+ ?[a-z]*|\d{4}-\d\d-\d\d[\d T:.+Z-]*)").fullmatch
 
 
@@ -27,6 +33,7 @@ class PastSnapshot:
     """`SITE@WHEN`"""
 
     name: str
+    when: str
     url: str
     ignore: tuple[str, ...]
     entries: Callable[[bool], Iterable[Entry]]  # those only in feeds and news sitemaps, or the others
@@ -80,6 +87,22 @@ class OldAndNew:
     def ignore(self) -> tuple[str, ...]:
         """What the config leaves out of one side must not look added or removed on the other."""
         return tuple(glob for side in (self.old, self.new) if side.scope for glob in side.scope.ignore)
+
+
+def find_old(
+    given: str | os.PathLike[str], config: Config, open_db: "Callable[[], Database]", now: datetime
+) -> Target | PastSnapshot:
+    """Only `SITE@WHEN` loads and opens the database."""
+    if (parts := site_and_when(given, config)) is None:
+        return config.find_target(given)
+    from sitemon import history
+    from sitemon.store.changes import snapshot
+
+    (site, when), db = parts, open_db()
+    stored = history.stored_site(db, config, site)
+    settings = config.site_stored_as(stored.name, stored.url)
+    entries = partial(snapshot, db, stored, history.check_at(db, stored, when, now, config.zone))
+    return PastSnapshot(stored.name, when, stored.url, settings.ignore if settings else (), entries)
 
 
 def site_and_when(given: str | os.PathLike[str], config: Config) -> tuple[str, str] | None:
@@ -136,7 +159,7 @@ def _read(
     aliases: Mapping[str, str] = {},
 ) -> Side:
     if isinstance(target, PastSnapshot):
-        side = Side(target.name, Scope(ignore=target.ignore))
+        side = Side(f"{target.name}@{target.when}", Scope(ignore=target.ignore))
         progress(f"reading {side.name}")
         for is_rolling in (False, True):
             for entries in batched(target.entries(is_rolling), 50_000):
