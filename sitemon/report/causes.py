@@ -114,9 +114,8 @@ class Explanation(NamedTuple):
 
 def found(count: Count, when: str = "") -> str:
     """What follows a number of pages: `now have noindex (X-Robots-Tag header)`."""
-    phrase = verb(count.pages, *_FOUND[count.kind]).format(
-        f"{when} " * bool(when and count.kind is not ProblemKind.UNLISTED)
-    )
+    adverb = f"{when} " if when and count.kind is not ProblemKind.UNLISTED else ""
+    phrase = verb(count.pages, *_FOUND[count.kind]).format(adverb)
     return f"{phrase} ({shorten(decoded(count.detail), 60)})" if count.detail else phrase
 
 
@@ -126,22 +125,22 @@ def explain(kind: ProblemKind, listed: bool) -> tuple[str, str]:
 
 
 def remedy_if_old(kind: ProblemKind, listed: bool) -> str:
-    is_as_ever = kind not in _IF_OLD or (kind is ProblemKind.GONE and not listed)
-    return explain(kind, listed)[1] if is_as_ever else _IF_OLD[kind]
+    if kind in _IF_OLD and (listed or kind is not ProblemKind.GONE):
+        return _IF_OLD[kind]
+    return explain(kind, listed)[1]
 
 
-def cause_of(hit: ProblemFacts, site: str) -> Explanation:
-    """For an alert: that of the problem which most of its visited pages have."""
+def cause_of(problems: ProblemFacts, site: str) -> Explanation:
+    """Explains the problem that most of an alert's visited pages have."""
     seen: Counter[tuple[Presence, ProblemKind]] = Counter()
-    for count in hit.counts:
+    for count in problems.counts:
         if count.kind:
-            seen[Presence.REMOVED if count.presence is Presence.HELD else count.presence, count.kind] += (
-                count.pages
-            )
+            presence = Presence.REMOVED if count.presence is Presence.HELD else count.presence
+            seen[presence, count.kind] += count.pages
     if not seen or 2 * max(seen.values()) <= seen.total():
         return Explanation("", "Check the last deploy and the sitemap generator.")
     (presence, kind), _ = seen.most_common(1)[0]
-    if 2 * hit.came_with_page > seen.total():
+    if 2 * problems.came_with_page > seen.total():
         return Explanation(*_NEVER_WORKED)
     if presence is Presence.MOVED and kind in (
         ProblemKind.GONE,

@@ -56,7 +56,7 @@ def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
     for limits in _CHECK_LIMITS:
         view = view_of(result, zone, limits)
         footnote = f"{about_csv} {view.see_all}" if is_cut else about_csv
-        text = _text(view_lines(view), footnote, link)
+        text = _email_text(view_lines(view), footnote, link)
         html = email_html("check.html", title=subject(result), view=view, footnote=footnote, link=link)
         if _fits(text, html):
             break
@@ -73,7 +73,7 @@ def digest_email(digest: Digest, zone: tzinfo, link: str | None = None, report: 
         footnote = f"The period's report is attached. {footnote}"
     for limits in _DIGEST_LIMITS:
         view = digest_view(digest, zone, limits, link)
-        text = _text([view.subject, *digest_lines(view)], footnote, link)
+        text = _email_text([view.subject, *digest_lines(view)], footnote, link)
         html = email_html("digest.html", title=view.subject, digest=view, footnote=footnote, link=link)
         if _fits(text, html):
             break
@@ -88,39 +88,39 @@ def trial_email(channel: str) -> Email:
     return Email(title, f"{message}\n", html)
 
 
-def _total(results: Sequence[Result]) -> int:
+def _change_count(results: Sequence[Result]) -> int:
     return sum(sum(r.summary.counts.values()) + sum(1 for _ in edited_pages(r)) for r in results)
 
 
-def _rows(csv: bytes) -> int:
+def _csv_rows(csv: bytes) -> int:
     return csv.count(b"\n") - 1
 
 
 def _is_cut(csv: bytes | None, results: Sequence[Result]) -> bool:
-    return csv is not None and _rows(csv) < _total(results)
+    return csv is not None and _csv_rows(csv) < _change_count(results)
 
 
 def _attachment(results: Sequence[Result]) -> tuple[bytes | None, str]:
     """The CSV file, and a sentence about it."""
-    if not _total(results):
+    if not _change_count(results):
         return None, ""
     csv = changes_csv(results, MAX_CSV_BYTES)
     if not _is_cut(csv, results):
-        return csv, _contents(results)
-    share = f"{_rows(csv):,} of {_total(results):,} changes"
+        return csv, _about_whole_csv(results)
+    share = f"{_csv_rows(csv):,} of {_change_count(results):,} changes"
     return csv, f"The attached CSV file is cut at {MAX_CSV_BYTES // 1_000_000} MB and lists {share}."
 
 
-def _contents(results: Sequence[Result]) -> str:
+def _about_whole_csv(results: Sequence[Result]) -> str:
     """Visits see only some pages, and the file has no row for robots.txt or for a page's problem."""
     listed = sum(sum(result.summary.counts.values()) for result in results)
     parts = ["every change to the sitemap"] if listed else []
-    if edited := _total(results) - listed:
+    if edited := _change_count(results) - listed:
         parts.append(f"the changes that visits have found on {counted(edited, 'page')}")
     return f"The attached CSV file lists {', and '.join(parts)}."
 
 
-def _text(lines: Iterable[str], footnote: str, link: str | None) -> str:
+def _email_text(lines: Iterable[str], footnote: str, link: str | None) -> str:
     paragraphs = ["\n".join(lines), footnote, f"Dashboard: {link}" if link else ""]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
@@ -132,7 +132,7 @@ def email_html(template: str, **values: object) -> str:
 
 
 def _fits(*bodies: str) -> bool:
-    """Whichever of the two transfer encodings the sender picks."""
+    """Whether they fit as quoted-printable and as base64, since the sender may pick either."""
     encoded = [body.replace("\n", "\r\n").encode() for body in bodies]
     return sum(max(len(binascii.b2a_qp(body)), len(body) * 1.37) for body in encoded) <= MAX_BODY_BYTES
 
@@ -145,14 +145,14 @@ _DIGEST_SITES = (20, 12, 8, 4, 1)
 
 def check_chat(result: Result, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
     bodies = ("\n".join(_check_lines(view_of(result, zone, limits))) for limits in _CHAT_LIMITS)
-    return _message(subject(result), bodies, link)
+    return _chat_message(subject(result), bodies, link)
 
 
 def digest_chat(digest: Digest, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
     views = [
         digest_view(digest, zone, DigestLimits(0, sites, Limits(0, 100)), link) for sites in _DIGEST_SITES
     ]
-    return _message(views[0].subject, ("\n".join(digest_lines(view)) for view in views), link)
+    return _chat_message(views[0].subject, ("\n".join(digest_lines(view)) for view in views), link)
 
 
 def _check_lines(view: View) -> Iterator[str]:
@@ -169,7 +169,7 @@ def _check_lines(view: View) -> Iterator[str]:
         yield from group_lines(group)
 
 
-def _message(title: str, ever_shorter_bodies: Iterable[str], link: str | None) -> tuple[str, str]:
+def _chat_message(title: str, ever_shorter_bodies: Iterable[str], link: str | None) -> tuple[str, str]:
     ending = f"\n{link}" if link and len(link) < MAX_CHARACTERS // 2 else ""
     room = MAX_CHARACTERS - len(title) - len(ending)
     for body in ever_shorter_bodies:

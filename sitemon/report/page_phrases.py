@@ -1,0 +1,173 @@
+"""The sentences about an alert's pages, of which `page_alerts` makes its messages."""
+
+import shlex
+from collections.abc import Sequence
+
+from sitemon.model.address import TOP_LEVEL, decoded
+from sitemon.model.alert import Affected, Count, Example, Facts, ProblemFacts
+from sitemon.model.problem import Ending, Presence, ProblemKind
+from sitemon.model.text import counted, shorten, verb
+from sitemon.report.causes import found
+from sitemon.report.phrases import (
+    address,
+    file_name,
+    joined,
+    listing,
+    page_count,
+    short_path,
+)
+from sitemon.report.words import section_name
+
+ENDINGS = {
+    Ending.RELISTED: ("is listed again", "are listed again"),
+    Ending.REDIRECTED: ("now redirects", "now redirect"),
+    Ending.SOUND: ("works again", "work again"),
+    Ending.CLEANED_UP: (
+        "did not belong in the sitemap and has left it",
+        "did not belong in the sitemap and have left it",
+    ),
+    Ending.IGNORED: ("is now left out by the config", "are now left out by the config"),
+}
+
+
+_FILE_FATES = {
+    "empty": ", which is now empty",
+    "failing": ", which has long been failing",
+    "not in its index": ", which its index no longer names",
+    "not in robots.txt": ", which robots.txt no longer names",
+}
+
+
+def worst_finding(removed: Sequence[Count]) -> str:
+    """In brackets, for a headline."""
+    by_kind = {count.kind: count.pages for count in merged_by_kind(removed)}
+    at_least = "at least " * (None in by_kind)
+    if gone := by_kind.get(ProblemKind.GONE):
+        return f" ({at_least}{gone:,} gone)"
+    if home := by_kind.get(ProblemKind.REDIRECTS_TO_START):
+        return f" ({at_least}{home:,} sent to the start page)"
+    return ""
+
+
+def visit_findings(counts: Sequence[Count]) -> str:
+    seen = [count for count in merged_by_kind(counts) if count.kind]
+    unseen = total(counts) - total(seen)
+    if not seen:
+        return ""
+    if len(seen) == 1 and not unseen:
+        return f"{verb(seen[0].pages, 'It', f'All {seen[0].pages:,}')} {found(seen[0])}."
+    rest = f" {unseen:,} {verb(unseen, 'has', 'have')} had no conclusive visit yet." if unseen else ""
+    return f"Of {total(seen):,} visited, {listing(findings(seen), len(seen))}.{rest}"
+
+
+def findings(counts: Sequence[Count]) -> list[str]:
+    return [f"{count.pages:,} {found(count)}" for count in counts]
+
+
+def merged_by_kind(counts: Sequence[Count]) -> list[Count]:
+    merged: dict[ProblemKind | None, Count] = {}
+    for count in counts:
+        other = merged.get(count.kind)
+        detail = count.detail if other is None or other.detail == count.detail else None
+        merged[count.kind] = Count(
+            count.presence, count.kind, count.pages + (other.pages if other else 0), detail
+        )
+    return sorted(merged.values(), key=lambda count: -count.pages)
+
+
+def main_section(facts: Facts, share: float = 0.9) -> str | None:
+    first = next(iter(facts.problems.sections), None)
+    is_main = first and first.name != TOP_LEVEL and first.pages >= share * facts.pages
+    return shorten(decoded(first.name), 60) if first and is_main else None
+
+
+def by_section(problems: ProblemFacts, does: str) -> str:
+    if [share.name for share in problems.sections] in ([], [TOP_LEVEL]):
+        return ""
+    shares = [
+        f"{decoded(section_name(share.name))} {does} {share.pages:,} of {share.of:,}"
+        for share in problems.sections
+    ]
+    listed = listing(shares, total=len(shares) + problems.other_sections)
+    return f"By section{', so far' * problems.more_expected}: {listed}."
+
+
+def from_files(lost: ProblemFacts) -> str:
+    has_others = lost.ended or lost.acknowledged or lost.not_lost
+
+    def share(file: Affected) -> str:
+        whole = "all " * (file.pages > 1 and file.fate in ("empty", "not in its index", "not in robots.txt"))
+        fate = _FILE_FATES.get(file.fate or "", "")
+        return f"{whole * (not has_others)}{page_count(file.pages)} of {file_name(file.name)}{fate}"
+
+    if len(lost.files) == 1 and not lost.other_files and not lost.files[0].fate:
+        return f", from {file_name(lost.files[0].name)}"
+    others = f"; and pages of {counted(lost.other_files, 'other file')}" if lost.other_files else ""
+    return f": {'; '.join(map(share, lost.files))}{others}" if lost.files else ""
+
+
+def shared_target(problems: ProblemFacts) -> str:
+    """Where all the examples point to, such as a login page. Its query may differ."""
+    targets = {(example.target or "").partition("?")[0] for example in problems.examples}
+    if len(targets) != 1 or "" in targets:
+        return ""
+    return f"{verb(len(problems.examples), 'It points', 'Those named here all point')} to {address(targets.pop())}."
+
+
+def such_as(facts: Facts) -> str:
+    names = [short_path(example.url) for example in facts.problems.examples]
+    if not names:
+        return ""
+    if len(names) == facts.pages:
+        return f"{verb(len(names), 'The page is', 'The pages are')} {listing(names, len(names))}."
+    return f"Among them are {listing(names[:3])}."
+
+
+def progress_since(problems: ProblemFacts) -> str:
+    ended = endings(problems, "other ")
+    due = (
+        f"{problems.due:,} {verb(problems.due, 'is', 'are')} about to be visited again."
+        if problems.due
+        else ""
+    )
+    return joined(
+        [ended, due, "Visits are still under way, and will probably find more." * problems.more_expected]
+    )
+
+
+def endings(problems: ProblemFacts, other: str = "") -> str:
+    states = [(problems.ended.get(ending, 0), words) for ending, words in ENDINGS.items()]
+    states.append((problems.acknowledged, ("was acknowledged", "were acknowledged")))
+    where = (
+        f" in {address(problems.ended_in)}"
+        if problems.ended_in and not (other or problems.acknowledged)
+        else ""
+    )
+    parts = [
+        f"{counted(pages, f'{other}page')}{where} {verb(pages, *words)}" for pages, words in states if pages
+    ]
+    return f"{listing(parts, len(parts))}." if parts else ""
+
+
+def what_remains(facts: Facts) -> str:
+    names = [short_path(example.url) for example in facts.problems.examples]
+    return f"Still to mend: {listing(names, len(names), facts.pages)}." if facts.pages and names else ""
+
+
+def what_happened(page: Example) -> str:
+    url, seen = address(page.url), page.kind and found(Count(page.presence, page.kind, 1, page.detail))
+    if page.presence is Presence.LISTED:
+        target = f": {address(page.target)}" if page.target and not page.detail else ""
+        return f"{url} is listed, but {seen}{target}."
+    if page.presence is Presence.MOVED:
+        return f"{url} moved to {address(page.moved_to or '')}, and its old address {seen}."
+    return f"{url} is no longer listed{f', and {seen}' if seen else ''}."
+
+
+def list_hint(site: str, facts: Facts) -> str:
+    is_needed = facts.pages > len(facts.problems.examples)
+    return f"`sitemon problems {shlex.quote(site)}` lists them all." if is_needed else ""
+
+
+def total(counts: Sequence[Count]) -> int:
+    return sum(count.pages for count in counts)
