@@ -1,6 +1,6 @@
 """The life of an alert, the same for every rule: raised, open, worse, and resolved or acknowledged."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -21,16 +21,18 @@ class JoiningProblems(NamedTuple):
     estimated: tuple[int, ...] = ()  # checks whose unvisited pages join too
 
 
-class Assessment(NamedTuple):
+@dataclass(frozen=True)
+class Assessment:
     """What a rule finds."""
 
     facts: Facts
+    _: KW_ONLY
     raises: bool = False  # it is new, or much worse
     is_over: bool = False
-    size: int = 0
-    returns: bool = False  # it concerns the same pages or files as the rule's last alert
+    size: int = 0  # pages or files, estimates included
+    is_repeat: bool = False  # it concerns the same pages or files as the rule's last alert
     tracked: Tracked = Tracked()
-    claim: JoiningProblems = JoiningProblems()
+    joining: JoiningProblems = JoiningProblems()
 
 
 def mostly_back(remaining: float, of: float) -> bool:
@@ -43,10 +45,11 @@ def raised(
     """For a rule with no open alert. `last` is the one that closed last, and `number` is free."""
     now = context.now
     is_recent = last and last.closed_at and timedelta(0) <= now - last.closed_at <= FLAPS_WITHIN
-    if last and is_recent and found.returns and not (last.acknowledged or last.facts.by_config):
+    if last and is_recent and found.is_repeat and not (last.acknowledged or last.facts.by_config):
         again = replace(last, closed_at=None, flapping=True, clear_checks=0)
         return _told(again, EventKind.FLAPPING, found, context)
-    return _told(AlertRecord(number, rule, context.check, now, now, 0), EventKind.RAISED, found, context)
+    alert = AlertRecord(number, rule, opened_in=context.check, opened_at=now, told_at=now, size=0)
+    return _told(alert, EventKind.RAISED, found, context)
 
 
 def updated(alert: AlertRecord, found: Assessment, context: RuleContext, by_check: bool) -> AlertEvent:

@@ -41,13 +41,14 @@ class PageRules:
     visits_go_on: bool = False  # some of the open alerts' pages will be visited before the next check
 
     def assess(self, rule: Rule, alert: AlertRecord | None, last: AlertRecord | None) -> Assessment:
+        """`alert` is the rule's open one. If there is none, `last` is the one that closed last."""
         if rule is Rule.PROTECTED:
             return self._protected(alert, last)
         if rule is Rule.MISSING:
             return self._missing(alert)
         if alert:
-            return self._follow(alert)
-        return self._detect(rule, last)
+            return self._with_alert(alert)
+        return self._without_alert(rule, last)
 
     def steps_since_peak(self) -> tuple[CheckSincePeak, ...]:
         """What happened after the site was last at its largest within PEAK_LASTS."""
@@ -55,7 +56,7 @@ class PageRules:
         sizes = list(accumulate(map(self._gain, recent), initial=0.0))
         return tuple(recent[max(range(len(sizes)), key=lambda position: (sizes[position], position)) :])
 
-    def _detect(self, rule: Rule, last: AlertRecord | None) -> Assessment:
+    def _without_alert(self, rule: Rule, last: AlertRecord | None) -> Assessment:
         untold, below = self._untold(rule), 0
         if rule is Rule.BROKEN_PAGES:
             # Each check visits only some of a large site, so a week's findings count together.
@@ -63,16 +64,18 @@ class PageRules:
             is_news = any(group.check in self.touched for group in recent)
             cause = recent if is_news and self._is_enough(recent) else []
         elif not (cause := self._enough_in_one_check(untold)):
-            cause, below = self._slow_leak(untold)
+            cause, below = self._gradual_loss(untold)
         if not cause:
             return Assessment(Facts())
-        size = self._weight(cause)
+        size = self._estimated_total(cause)
         again = sum(group.pages for group in cause if last and group.alert == last.number)
         facts = self._facts(cause)
         facts = replace(facts, problems=replace(facts.problems, below_peak=below))
-        return Assessment(facts, True, False, round(size), 2 * again >= size, claim=self._claim(cause))
+        return Assessment(
+            facts, raises=True, size=round(size), is_repeat=2 * again >= size, joining=_joining(cause)
+        )
 
-    def _follow(self, alert: AlertRecord) -> Assessment:
+    def _with_alert(self, alert: AlertRecord) -> Assessment:
         members = [group for group in self.groups if group.alert == alert.number]
         since = {*range(alert.opened_in, self.context.check + 1), *self.touched}
         joining = [g for g in self._untold(alert.rule) if g.alert != alert.number and g.check in since]
@@ -85,8 +88,8 @@ class PageRules:
         is_news = any(group.check in self.touched for group in untold)
         # As without an alert, everyday removals count only as far as the site has shrunk.
         came = self.memory.came_since_told if alert.rule is Rule.REMOVALS else 0
-        shrunk = max(self._weight(untold) - came, 0)
-        share = shrunk / self._weight(untold) if shrunk else 0
+        shrunk = max(self._estimated_total(untold) - came, 0)
+        share = shrunk / self._estimated_total(untold) if shrunk else 0
 
         def net(group: ProblemGroup) -> float:
             return self._pages(group) * (1 if group.told else share)
@@ -97,8 +100,8 @@ class PageRules:
         if not is_worse and not must_wait and self._is_mended([*members, *joining], net):
             return Assessment(self._facts(members), is_over=True)
         members += joining
-        size = round(self._weight([group for group in members if self._may_count(group)]))
-        return Assessment(self._facts(members), is_worse, False, size, claim=self._claim(untold))
+        size = round(self._estimated_total([group for group in members if self._may_count(group)]))
+        return Assessment(self._facts(members), raises=is_worse, size=size, joining=_joining(untold))
 
     def _protected(self, alert: AlertRecord | None, last: AlertRecord | None) -> Assessment:
         hit = [group for group in self.groups if group.protected and group.counts]
@@ -108,8 +111,8 @@ class PageRules:
         if self.settings_edited and not hit:
             is_left_out = any(not group.protected or group.ending is Ending.IGNORED for group in members)
             facts = replace(facts, by_config=is_left_out)
-        returns = last is not None and all(group.protected_alert == last.number for group in untold)
-        return Assessment(facts, bool(untold), not hit, facts.pages, returns)
+        is_repeat = last is not None and all(group.protected_alert == last.number for group in untold)
+        return Assessment(facts, raises=bool(untold), is_over=not hit, size=facts.pages, is_repeat=is_repeat)
 
     def _missing(self, alert: AlertRecord | None) -> Assessment:
         held = [group for group in self.groups if group.presence is Presence.HELD]
@@ -124,19 +127,18 @@ class PageRules:
         problems = ProblemFacts(sections=sections, other_sections=others)
         is_enough = self._is_enough(unknown, lambda group: group.pages)
         if alert is None:
-            return Assessment(Facts(pages, problems), is_enough, size=pages, returns=True)
+            return Assessment(Facts(pages, problems), raises=is_enough, size=pages, is_repeat=True)
         # What is no longer held back has come back, or counts as removed now.
         ended = _totals((g for g in held if g.check >= alert.opened_in - 1), lambda group: group.ending)
         if 2 * (back := ended[Ending.RELISTED]) >= alert.size:
             problems = replace(problems, ended={Ending.RELISTED: back})
         by_config = self.settings_edited and not is_enough and pages + ended[Ending.IGNORED] >= alert.size
-        facts, is_over = (
-            Facts(pages, problems, by_config=by_config),
-            by_config or mostly_back(pages, alert.size),
-        )
-        return Assessment(facts, pages >= 2 * alert.size, is_over, pages)
+        facts = Facts(pages, problems, by_config=by_config)
+        is_over = by_config or mostly_back(pages, alert.size)
+        return Assessment(facts, raises=pages >= 2 * alert.size, is_over=is_over, size=pages)
 
     def _untold(self, rule: Rule) -> list[ProblemGroup]:
+        """The rule's problems that no message has counted yet."""
         listed = rule is Rule.BROKEN_PAGES
         return [
             group
@@ -147,16 +149,13 @@ class PageRules:
     def _may_count(self, group: ProblemGroup) -> bool:
         return group.counts or (group.awaits_visit and self._share_lost(group) > 0)
 
-    def _claim(self, groups: Groups) -> JoiningProblems:
-        checks, estimated = {g.check for g in groups}, {g.check for g in groups if not g.counts}
-        return JoiningProblems(tuple(checks), tuple(estimated))
-
     def _enough_in_one_check(self, groups: Groups) -> list[ProblemGroup]:
         by_check = _grouped(groups, lambda group: group.check)
         enough = [check for check in self.touched if self._is_enough(by_check.get(check, []))]
         return [group for check in enough for group in by_check[check]]
 
-    def _slow_leak(self, untold: Groups) -> tuple[list[ProblemGroup], int]:
+    def _gradual_loss(self, untold: Groups) -> tuple[list[ProblemGroup], int]:
+        """The small losses that have put the site too far below its peak, and by how many pages."""
         steps = self.steps_since_peak()
         checks = {step.check for step in steps}
         lost, below = [group for group in untold if group.check in checks], -sum(map(self._gain, steps))
@@ -180,14 +179,14 @@ class PageRules:
         return losses
 
     def _is_mended(self, members: Groups, pages: Callable[[ProblemGroup], float]) -> bool:
-        """Nine in ten are. Neither everyday removals nor a second, larger accident may blur that."""
+        """Nine in ten pages are, and neither a section nor one check's loss is still cause for an alert."""
         members = [group for group in members if not group.acknowledged]
         told = [group for group in members if group.told]
         remaining = [group for group in members if self._may_count(group)]
-        if _halved(remaining, pages):
+        if _halves_a_section(remaining, pages):
             return False
-        for accident in _grouped(told, lambda group: group.check).values():
-            if not self._is_mostly_back(accident) and self._is_enough([*filter(self._may_count, accident)]):
+        for of_check in _grouped(told, lambda group: group.check).values():
+            if not self._is_mostly_back(of_check) and self._is_enough([*filter(self._may_count, of_check)]):
                 return False
         return self._is_mostly_back(members) or (
             self._is_mostly_back(told) and not self._is_enough(remaining, pages)
@@ -200,26 +199,25 @@ class PageRules:
 
     def _would_have_been_raised(self, members: Groups) -> bool:
         kept = [group for group in members if group.told and group.ending is not Ending.IGNORED]
-        return self._is_enough(kept, lambda group: group.pages + self._unseen(group))
+        return self._is_enough(kept, lambda group: group.pages + self._yet_to_find(group))
 
     def _is_enough(self, groups: Groups, pages: Callable[[ProblemGroup], float] | None = None) -> bool:
         pages = pages or self._pages
         size = max((group.site_size for group in groups), default=0)
-        return _exceeds(self.context.site.max_removed, sum(map(pages, groups)), size) or _halved(
-            groups, pages
-        )
+        limit = self.context.site.max_removed
+        return _exceeds(limit, sum(map(pages, groups)), size) or _halves_a_section(groups, pages)
 
-    def _weight(self, groups: Groups) -> float:
+    def _estimated_total(self, groups: Groups) -> float:
         return sum(map(self._pages, groups))
 
     def _pages(self, group: ProblemGroup) -> float:
         """How many pages a group stands for while visits are outstanding."""
         if group.presence is Presence.LISTED:
-            return group.pages + self._unseen(group)
+            return group.pages + self._yet_to_find(group)
         return group.pages * self._share_lost(group) if group.awaits_visit else group.pages
 
     def _share_lost(self, group: ProblemGroup) -> float:
-        """Of unvisited pages that left: as their section or rewrite did, or else as all of their check."""
+        """For unvisited pages that left: that of visited ones in their section or rewrite, or check."""
         for sample in _samples_of(group):
             visited, lost = self._samples.get(sample, (0, 0))
             if visited >= LEAST_SAMPLE:
@@ -243,7 +241,7 @@ class PageRules:
                     lost[sample] += group.pages * group.is_serious
         return {sample: (pages, lost[sample]) for sample, pages in visited.items()}
 
-    def _unseen(self, group: ProblemGroup) -> float:
+    def _yet_to_find(self, group: ProblemGroup) -> float:
         """A listed group's part of the pages that its sweep will yet find with the problem."""
         sweep = self._sweep_of(group)
         if sweep is None or sweep.sampled_hits < LEAST_SAMPLE:
@@ -305,13 +303,18 @@ class PageRules:
         return Facts(sum(group.pages for group in hit), problems, clicks=sum(group.clicks for group in hit))
 
 
+def _joining(groups: Groups) -> JoiningProblems:
+    checks, estimated = {g.check for g in groups}, {g.check for g in groups if not g.counts}
+    return JoiningProblems(tuple(checks), tuple(estimated))
+
+
 def _exceeds(limit: Threshold, lost: float, of: int) -> bool:
     if limit.is_percentage:
         return lost >= LEAST_FOR_A_PERCENTAGE and 100 * lost > limit.amount * of
     return lost > limit.amount
 
 
-def _halved(groups: Groups, pages: Callable[[ProblemGroup], float]) -> bool:
+def _halves_a_section(groups: Groups, pages: Callable[[ProblemGroup], float]) -> bool:
     return any(
         LEAST_SECTION <= max(group.section_size for group in own) <= 2 * sum(map(pages, own))
         for section, own in _grouped(groups, lambda group: group.section).items()
@@ -335,9 +338,8 @@ def _ending(group: ProblemGroup) -> Ending:
 
 def _counts(groups: Groups) -> tuple[Count, ...]:
     counts = []
-    for (presence, kind), alike in _grouped(
-        groups, lambda g: (g.presence, g.kind if g.visited else None)
-    ).items():
+    by_finding = _grouped(groups, lambda g: (g.presence, g.kind if g.visited else None))
+    for (presence, kind), alike in by_finding.items():
         details = _totals(alike, lambda group: group.detail)
         detail, sharing = details.most_common(1)[0]
         counts.append(Count(presence, kind, details.total(), detail if sharing == details.total() else None))

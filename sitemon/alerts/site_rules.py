@@ -24,12 +24,11 @@ _NAMED = 3
 _MOST_LINES, _LONGEST_LINE = 200, 300  # of robots.txt in one check
 
 
-def own_hosts(site: Site, memory: AlertMemory, hosts: Iterable[str], leaked: Collection[str]) -> set[str]:
+def own_hosts(site: Site, memory: AlertMemory, hosts: Iterable[str], foreign: Collection[str]) -> set[str]:
     """Without their `www.`. `hosts` are those that had pages."""
     named = (host_of(as_key(url)) for url in (site.url, *site.sitemaps, *site.html_sitemaps))
-    return {
-        *map(without_www, (*named, *memory.former_hosts, *(host for host in hosts if host not in leaked)))
-    }
+    with_pages = (host for host in hosts if host not in foreign)
+    return {*map(without_www, (*named, *memory.former_hosts, *with_pages))}
 
 
 def robots_changes(before: str | None, now: str | None) -> tuple[str, ...]:
@@ -59,22 +58,24 @@ class SiteRules:
     listed_keys: Iterable[str]  # as of now. Going through them walks the whole site
 
     def assess(self) -> dict[Rule, Assessment]:
-        return {
+        by_rule = {
             Rule.ROBOTS: self._robots(),
             Rule.FOREIGN_HOST: self._foreign_host(),
             Rule.UNREADABLE: self._unreadable(),
         }
+        return {
+            rule: replace(found, is_repeat=self._is_repeat(rule, found)) for rule, found in by_rule.items()
+        }
 
     def remembered(self) -> AlertMemory:
-        leaked = self._tracked(Rule.FOREIGN_HOST).names
+        foreign = self._tracked(Rule.FOREIGN_HOST).names
         emptied = (
-            host for host in self.diff.hosts_before if host not in self.diff.hosts and host not in leaked
+            host for host in self.diff.hosts_before if host not in self.diff.hosts and host not in foreign
         )
-        rules = Robots(self.robots_now or "", self.site.url) if self._failed else None
+        failed = [file.url for file in self._files if file.error]
+        rules = Robots(self.robots_now or "", self.site.url) if failed else None
         own_origin = origin_of(as_key(self.site.url))
-        barred = (
-            u for u in self._failed if rules and origin_of(as_key(u)) == own_origin and not rules.allows(u)
-        )
+        barred = (u for u in failed if rules and origin_of(as_key(u)) == own_origin and not rules.allows(u))
         return replace(
             self.memory,
             accepted_files=self._accepted,
@@ -92,16 +93,15 @@ class SiteRules:
     def _tracked(self, rule: Rule) -> Tracked:
         return alert.tracked if (alert := self._open(rule)) else Tracked()
 
-    def _returns(self, rule: Rule, tracked: Tracked) -> bool:
-        last = self.alerts.get(rule)
-        return last is not None and tracked == last.tracked
+    def _is_repeat(self, rule: Rule, found: Assessment) -> bool:
+        return rule in self.alerts and found.tracked == self.alerts[rule].tracked
 
     def _robots(self) -> Assessment:
         alert, before, now = self._open(Rule.ROBOTS), self.robots_before, self.robots_now
         is_edited = before is not None and now is not None and _rules(before) != _rules(now)
-        if now is None or not (
-            is_edited or (alert and (any(self.diff.growth[0].values()) or alert.facts.words))
-        ):
+        # An open alert is counted again if pages came or went, or if format 0001 kept only its words.
+        is_outdated = alert and (any(self.diff.growth[0].values()) or alert.facts.words)
+        if now is None or not (is_edited or is_outdated):
             if alert is None:
                 return Assessment(Facts())
             return Assessment(alert.facts, is_over=alert.clear_checks > 0, tracked=alert.tracked)
@@ -115,7 +115,7 @@ class SiteRules:
         facts = Facts(barred, robots=RobotsFacts(tuple(examples), tuple(new_rules[:10]), not is_edited))
         is_over = alert is not None and mostly_back(barred, alert.size)
         tracked = Tracked(good_robots=good)
-        return Assessment(facts, raises, is_over, barred, self._returns(Rule.ROBOTS, tracked), tracked)
+        return Assessment(facts, raises=raises, is_over=is_over, size=barred, tracked=tracked)
 
     def _barred(self, good: str, earlier: list[str]) -> tuple[int, int, list[str]]:
         """How many barred pages `good` allowed, how many `earlier` did too, and the first few."""
@@ -139,27 +139,27 @@ class SiteRules:
         if known := self.memory.robots_gap:
             return known if self.now - known.since <= LONGEST_GAP else None
         before, url = self.robots_before, self.site.url
-        # A launch often deletes a file that barred everything, and its return is the classic accident.
+        # A launch often deletes a file that barred everything, and that file may come back by mistake.
         if before and Robots(before, url).allows(as_key(url), AGENT):
             return RobotsGap(self.now, before)
         return None
 
     def _foreign_host(self) -> Assessment:
-        alert, leaked = self._open(Rule.FOREIGN_HOST), self._tracked(Rule.FOREIGN_HOST).names
-        own = own_hosts(self.site, self.memory, self.diff.hosts_before, leaked)
-        strangers = [
-            host for host in self.diff.newcomers if without_www(host) not in own and host not in leaked
+        alert, foreign = self._open(Rule.FOREIGN_HOST), self._tracked(Rule.FOREIGN_HOST).names
+        own = own_hosts(self.site, self.memory, self.diff.hosts_before, foreign)
+        new_hosts = [
+            host for host in self.diff.newcomers if without_www(host) not in own and host not in foreign
         ]
-        known = [host for host in leaked if without_www(host) not in own]
-        tracked = Tracked((*known, *strangers))
+        known = [host for host in foreign if without_www(host) not in own]
+        tracked = Tracked((*known, *new_hosts))
         pages = sum(self.diff.hosts.get(host, 0) for host in tracked.names)
         present = tuple(host for host in tracked.names if host in self.diff.hosts)
         examples = (self.diff.newcomers[host] for host in present if host in self.diff.newcomers)
-        hosts = HostFacts(present or tracked.names or leaked, next(examples, None))
-        facts = Facts(pages, hosts=hosts, by_config=bool(leaked) and not tracked.names)
-        raises = bool(strangers) or (alert is not None and pages >= 2 * alert.size)
+        hosts = HostFacts(present or tracked.names or foreign, next(examples, None))
+        facts = Facts(pages, hosts=hosts, by_config=bool(foreign) and not tracked.names)
+        raises = bool(new_hosts) or (alert is not None and pages >= 2 * alert.size)
         is_over = alert is not None and mostly_back(pages, alert.size)
-        return Assessment(facts, raises, is_over, pages, self._returns(Rule.FOREIGN_HOST, tracked), tracked)
+        return Assessment(facts, raises=raises, is_over=is_over, size=pages, tracked=tracked)
 
     def _unreadable(self) -> Assessment:
         alert, known = self._open(Rule.UNREADABLE), self._tracked(Rule.UNREADABLE)
@@ -180,12 +180,10 @@ class SiteRules:
         if alert and alert.flapping and tracked == alert.tracked:
             raises = False
         facts = self._after_recovery(alert) if is_over else self._failures(files, visits_fail)
-        return Assessment(
-            facts, raises, is_over, len(files), self._returns(Rule.UNREADABLE, tracked), tracked
-        )
+        return Assessment(facts, raises=raises, is_over=is_over, size=len(files), tracked=tracked)
 
     def _failures(self, files: list[FileOutcome], visits_fail: bool) -> Facts:
-        outcomes = [status.outcome for status in self.diff.statuses.values() if status.outcome]
+        outcomes = self._files
         sees_nothing = not any(file.pages and not file.error for file in outcomes)
         robots = origin_of(as_key(self.site.url)) + "/robots.txt"
         urls = {file.url for file in files}
@@ -204,19 +202,18 @@ class SiteRules:
         if alert is None:
             return Facts()
         names = alert.tracked.names
-        read = {status.outcome.url for status in self.diff.statuses.values() if status.outcome}
-        ended = FileFacts(
-            ended=names[:_NAMED], ended_count=len(names), read_again=len(read.intersection(names))
+        read = {file.url for file in self._files}
+        files = FileFacts(
+            is_down=alert.facts.files.is_down,
+            ended=names[:_NAMED],
+            ended_count=len(names),
+            read_again=len(read.intersection(names)),
         )
-        return Facts(files=replace(ended, is_down=alert.facts.files.is_down))
+        return Facts(files=files)
 
     @cached_property
-    def _failed(self) -> list[str]:
-        return [
-            status.outcome.url
-            for status in self.diff.statuses.values()
-            if status.outcome and status.outcome.error
-        ]
+    def _files(self) -> list[FileOutcome]:
+        return [status.outcome for status in self.diff.statuses.values() if status.outcome]
 
     @cached_property
     def _accepted(self) -> tuple[str, ...]:

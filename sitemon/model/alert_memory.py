@@ -24,11 +24,11 @@ class RobotsGap:
 @dataclass(frozen=True)
 class AlertMemory:
     since_peak: tuple[CheckSincePeak, ...] = ()
-    came_since_told: int = 0  # pages, since the open `removals` alert was last raised. Not its own
+    came_since_told: int = 0  # new pages since the open `removals` alert was last raised
     accepted_files: tuple[str, ...] = ()  # failing, and acknowledged
     barred_files: tuple[str, ...] = ()  # failing because robots.txt bars sitemon from them
     dropped_files: dict[int, tuple[str, bool]] = field(default_factory=dict)  # address, and had an index
-    former_hosts: tuple[str, ...] = ()  # the site's own, whose pages have leaked or are lost
+    former_hosts: tuple[str, ...] = ()  # the site's own, which list no page any more
     robots_gap: RobotsGap | None = None
     visits_worked: bool = False  # most were conclusive in some check
     inconclusive_checks: int = 0  # in a row since then

@@ -46,21 +46,22 @@ class AlertUpdater:
         by_check = of_site is not None
         has_held = by_check and problems.count(self._connection, self._stored, problems.IS_HELD)
         if self._touched or has_held or (by_check and any(map(self._open, PROBLEM_RULES))):
-            found = self._rules(visiting)
+            rules = self._rules(visiting)
             for rule in PROBLEM_RULES:
                 if alert := self._open(rule):
-                    events += self._update(alert, found.assess(rule, alert, None), by_check)
+                    events += self._update(alert, rules.assess(rule, alert, None), by_check)
                 if not self._open(rule):
-                    found = self._rules(visiting) if alert else found
-                    events += self._raise(rule, found.assess(rule, None, self._alerts.get(rule)))
-            # An alert about removals answers for every loss up to its end, so the peak starts afresh.
+                    if alert:  # closing it has marked its problems as told
+                        rules = self._rules(visiting)
+                    events += self._raise(rule, rules.assess(rule, None, self._alerts.get(rule)))
+            # An alert about removals covers every loss up to its end, so the peak starts afresh.
             has_alert = self._open(Rule.REMOVALS) or any(
                 event.alert.rule is Rule.REMOVALS for event in events
             )
-            self._memory = replace(self._memory, since_peak=() if has_alert else found.steps_since_peak())
+            self._memory = replace(self._memory, since_peak=() if has_alert else rules.steps_since_peak())
         for rule, assessment in (of_site or {}).items():
             alert = self._open(rule)
-            events += self._update(alert, assessment, True) if alert else self._raise(rule, assessment)
+            events += self._update(alert, assessment, by_check) if alert else self._raise(rule, assessment)
         if not (self._open(Rule.FOREIGN_HOST) or self._open(Rule.REMOVALS)):
             self._memory = replace(self._memory, former_hosts=())
         return events
@@ -83,12 +84,8 @@ class AlertUpdater:
         visits.accept_problems(connection, self._stored)
         events = [self._accept(alert) for alert in chosen]
         unreadable = self._open(Rule.UNREADABLE)
-        follows_from_robots = any(alert.rule is Rule.ROBOTS for alert in chosen)
-        if (
-            unreadable
-            and follows_from_robots
-            and set(unreadable.tracked.names) <= set(self._memory.accepted_files)
-        ):
+        accepts_robots = any(alert.rule is Rule.ROBOTS for alert in chosen)
+        if accepts_robots and unreadable and {*unreadable.tracked.names} <= {*self._memory.accepted_files}:
             events.append(self._accept(unreadable))
         for alert, facts in self._current_facts():
             if facts.pages < alert.facts.pages:
@@ -114,8 +111,10 @@ class AlertUpdater:
 
     def _current_facts(self) -> list[tuple[AlertRecord, Facts]]:
         still_open = [alert for alert in map(self._open, PROBLEM_RULES) if alert and not alert.facts.is_clear]
-        found = self._rules(VisitsLeft()) if still_open else None
-        return [(alert, found.assess(alert.rule, alert, None).facts) for alert in still_open if found]
+        if not still_open:
+            return []
+        rules = self._rules(VisitsLeft())
+        return [(alert, rules.assess(alert.rule, alert, None).facts) for alert in still_open]
 
     def _open(self, rule: Rule) -> AlertRecord | None:
         alert = self._alerts.get(rule)
@@ -126,18 +125,17 @@ class AlertUpdater:
         may_visit = site.probe > 0 and visiting.follow_ups < site.follow_up and not visiting.given_up
         due = problems.is_due(self._context.check), problems.in_alerts(self._context.open_alerts)
         groups = problems.groups(self._connection, self._stored)
-        files = self._files(groups)
         large = visits.large_sections(self._connection, self._stored) if sweeps else {}
         small = sites.size_of(self._connection, self._stored) - sum(large.values())
         return PageRules(
-            self._context,
-            groups,
-            self._touched,
-            self._memory,
-            sweeps,
-            small,
-            files,
-            self._settings_edited,
+            context=self._context,
+            groups=groups,
+            touched=self._touched,
+            memory=self._memory,
+            sweeps=sweeps,
+            in_small_sections=small,
+            files=self._files(groups),
+            settings_edited=self._settings_edited,
             visits_go_on=may_visit and problems.count(self._connection, self._stored, *due) > 0,
         )
 
@@ -160,9 +158,8 @@ class AlertUpdater:
         if not found.raises or self._is_muted(rule):
             return []
         number = 1 + max((alert.number for alert in self._alerts.values()), default=0)
-        return [
-            self._store(lifecycle.raised(rule, found, self._alerts.get(rule), number, self._context), found)
-        ]
+        event = lifecycle.raised(rule, found, self._alerts.get(rule), number, self._context)
+        return [self._store(event, found)]
 
     def _update(self, alert: AlertRecord, found: Assessment, by_check: bool) -> list[AlertEvent]:
         if self._is_muted(alert.rule):
@@ -174,16 +171,16 @@ class AlertUpdater:
         return self._context.site.is_competitor and rule is not Rule.UNREADABLE
 
     def _accept(self, alert: AlertRecord) -> AlertEvent:
-        """One acknowledgement covers its consequences."""
-        alert_memory, rule = self._memory, alert.rule
+        """Also remembers what was accepted, so that it raises no further alert."""
+        memory, rule = self._memory, alert.rule
         if rule is Rule.REMOVALS:
-            alert_memory = replace(alert_memory, since_peak=())
+            memory = replace(memory, since_peak=())
         if rule in (Rule.UNREADABLE, Rule.ROBOTS):
-            files = alert.tracked.names if rule is Rule.UNREADABLE else alert_memory.barred_files
-            alert_memory = replace(alert_memory, accepted_files=(*alert_memory.accepted_files, *files))
+            files = alert.tracked.names if rule is Rule.UNREADABLE else memory.barred_files
+            memory = replace(memory, accepted_files=(*memory.accepted_files, *files))
         if rule is Rule.ROBOTS or alert.tracked.visits:
-            alert_memory = replace(alert_memory, visits_worked=False, inconclusive_checks=0)
-        self._memory = alert_memory
+            memory = replace(memory, visits_worked=False, inconclusive_checks=0)
+        self._memory = memory
         return self._store(lifecycle.acknowledged(alert, self._context))
 
     def _store(self, event: AlertEvent, found: Assessment | None = None) -> AlertEvent:
@@ -192,19 +189,16 @@ class AlertUpdater:
         if facts.clicks:
             facts = replace(facts, site_clicks=self._site_clicks, clicks_at=self._clicks_at)
         if alert.rule in PROBLEM_RULES:
+            is_raised = event.kind.state is AlertState.RAISED
             if found:
-                problems.claim(
-                    connection, site, alert, *found.claim, told=event.kind.state is AlertState.RAISED
-                )
-            if alert.rule is Rule.REMOVALS and event.kind.state is AlertState.RAISED:
+                problems.claim(connection, site, alert, *found.joining, told=is_raised)
+            if alert.rule is Rule.REMOVALS and is_raised:
                 self._memory = replace(self._memory, came_since_told=0)
             if alert.closed_at:
                 problems.mark_told(connection, site, alert)
             if event.kind is not EventKind.ACKNOWLEDGED and (facts.pages or alert.rule is Rule.PROTECTED):
-                facts = replace(
-                    facts,
-                    problems=replace(facts.problems, examples=problems.examples(connection, site, alert)),
-                )
+                examples = problems.examples(connection, site, alert)
+                facts = replace(facts, problems=replace(facts.problems, examples=examples))
         event = event._replace(alert=replace(alert, facts=facts), facts=facts)
         alerts.save(connection, site, event)
         self._alerts[alert.rule] = event.alert
