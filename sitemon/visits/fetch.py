@@ -1,4 +1,4 @@
-"""Visits many pages, and settles what no single answer shows: a firewall, a soft 404, a host in trouble."""
+"""Visits many pages, and finds what no single answer shows: a firewall, a soft 404, a host in trouble."""
 
 import re
 import secrets
@@ -30,7 +30,7 @@ class _Batch:
     fresh: bool
     progress: Callable[[], None]
     visits: dict[str, Visit] = field(default_factory=dict)
-    refused: dict[str, Visit] = field(default_factory=dict)  # waiting for a control request
+    refused: dict[str, Visit] = field(default_factory=dict)  # until `_settle_refusals` has tried another page
 
 
 class Visitor:
@@ -41,12 +41,12 @@ class Visitor:
         self._client = client
         self._start_page = start_page
         self._made_up_name = f"sitemon-no-such-page-{secrets.token_hex(6)}"
-        self._yardsticks: dict[str, Visit] = {}  # what made-up addresses and start pages gave
+        self._references: dict[str, Visit] = {}  # what made-up addresses and start pages gave
         self._answered: dict[str, str] = {}  # by origin, the last page that gave 200
         self._inconclusive: Counter[str] = Counter()  # by host, in a row
         self._last_start: datetime | None = None
         self._recording = threading.Lock()
-        self._asking: dict[str, threading.Lock] = {}  # by yardstick, so that each is requested once
+        self._reference_locks: dict[str, threading.Lock] = {}  # by address, so that each is requested once
 
     def visit(
         self,
@@ -85,10 +85,8 @@ class Visitor:
 
         with ThreadPoolExecutor(REQUESTS_PER_HOST, "visit") as pool:
             try:
-                workers = [
-                    pool.submit(work)
-                    for _ in urls[: 1 if self._client.site.is_competitor else REQUESTS_PER_HOST]
-                ]
+                at_once = 1 if self._client.site.is_competitor else REQUESTS_PER_HOST
+                workers = [pool.submit(work) for _ in urls[:at_once]]
                 for worker in wait(workers, return_when=FIRST_EXCEPTION).done:
                     worker.result()
                 with suppress(OutOfTime):
@@ -98,7 +96,7 @@ class Visitor:
         return {url: batch.visits[url] for url in urls if url in batch.visits}
 
     def _is_given_up(self, url: str) -> bool:
-        with self._recording:  # which also waits for a control request that is under way
+        with self._recording:  # which also waits while `_settle_refusals` tries another page
             if self._client.is_paused(url):
                 self.given_up.add(_host(url))
             return _host(url) in self.given_up
@@ -114,12 +112,12 @@ class Visitor:
     def _visit(self, url: str, batch: _Batch) -> None:
         known, start = batch.known.get(url), self._start_of(url)
         is_start = same_page(url, start)
-        with self._asking.setdefault(start, threading.Lock()) if is_start else nullcontext():
+        with self._reference_locks.setdefault(start, threading.Lock()) if is_start else nullcontext():
             visit, is_unchanged = request_page(self._client, url, batch.budget, known, fresh=batch.fresh)
-            if is_start and _is_answer(visit):
-                self._yardsticks[start] = visit
+            if is_start and _is_200(visit):
+                self._references[start] = visit
         address = visit.target or url
-        if _is_answer(visit):
+        if _is_200(visit):
             self._answered[_origin(address)] = address
             if visit.is_html and not is_start and not is_unchanged:
                 visit = self._with_soft_404(address, visit, batch.budget, known)
@@ -158,10 +156,10 @@ class Visitor:
         if _host(origin) in self.given_up:
             return False
         # An ordinary page comes first, since firewalls and caches often let the start page through.
-        earlier = (url for url, visit in batch.known.items() if _is_answer(visit) and not visit.hops)
+        earlier = (url for url, visit in batch.known.items() if _is_200(visit) and not visit.hops)
         for url in (self._answered.get(origin), self._start_of(origin), *earlier):
             if url and _origin(url) == origin and page_key(url) not in refused:
-                return _is_answer(request_page(self._client, url, batch.budget, fresh=True).visit)
+                return _is_200(request_page(self._client, url, batch.budget, fresh=True).visit)
         return False
 
     def _start_of(self, url: str) -> str:
@@ -169,39 +167,39 @@ class Visitor:
         return self._start_page if _origin(self._start_page) == origin else f"{origin}/"
 
     def _with_soft_404(self, url: str, visit: Visit, budget: Budget, known: Visit | None) -> Visit:
-        made_up = self._yardstick(f"{_origin(url)}/{self._made_up_name}", budget)
+        made_up = self._reference(f"{_origin(url)}/{self._made_up_name}", budget)
         if not made_up.inconclusive:
             if made_up.hops or not self._looks_like(made_up, url, visit):
                 return visit
-            start = self._yardstick(self._start_of(url), budget)
+            start = self._reference(self._start_of(url), budget)
             if not start.inconclusive:
                 start_url = start.target or self._start_of(url)
                 return replace(visit, soft_404=not self._looks_like(made_up, start_url, start))
         # It cannot be judged now. So it stays what it was, and its next visit reads it whole again.
-        was_soft = bool(known and known.soft_404 and _says(known) == _says(visit))
+        was_soft = bool(known and known.soft_404 and _text_of(known) == _text_of(visit))
         return visit if made_up.blocked else replace(visit, soft_404=was_soft, validators=None)
 
-    def _yardstick(self, url: str, budget: Budget) -> Visit:
-        if url not in self._yardsticks:
-            with self._asking.setdefault(url, threading.Lock()):
-                if url not in self._yardsticks:
-                    self._yardsticks[url] = request_page(self._client, url, budget, any_status=True).visit
-        return self._yardsticks[url]
+    def _reference(self, url: str, budget: Budget) -> Visit:
+        if url not in self._references:
+            with self._reference_locks.setdefault(url, threading.Lock()):
+                if url not in self._references:
+                    self._references[url] = request_page(self._client, url, budget, any_status=True).visit
+        return self._references[url]
 
     def _looks_like(self, made_up: Visit, url: str, visit: Visit) -> bool:
         """Whether a page says what the made-up address does, apart from quoting its own path."""
-        pieces, said = _says(made_up).split(self._made_up_name), _says(visit)
+        pieces, said = _text_of(made_up).split(self._made_up_name), _text_of(visit)
         if not said.strip() or not said.startswith(pieces[0]) or not said.endswith(pieces[-1]):
             return False
         own_path = "(?:" + "|".join(map(re.escape, _spellings(url))) + ")"
         return bool(re.fullmatch(own_path.join(map(re.escape, pieces)), said))
 
 
-def _is_answer(visit: Visit) -> bool:
+def _is_200(visit: Visit) -> bool:
     return visit.status == 200 and not visit.inconclusive
 
 
-def _says(visit: Visit) -> str:
+def _text_of(visit: Visit) -> str:
     return "\n".join((visit.title or "", visit.h1 or "", *visit.text))
 
 

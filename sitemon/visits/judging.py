@@ -1,4 +1,4 @@
-"""Visits the pages that it is given, looks twice at what must not be believed at once, and judges them."""
+"""Visits the given pages, visits again those whose problem or text has changed, and judges them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,17 +19,19 @@ from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, section_sizes
 from sitemon.visits.edits import edits_between, unstable_blocks
 from sitemon.visits.fetch import Visitor
-from sitemon.visits.novelty import VisitWithHistory, classify
+from sitemon.visits.novelty import VisitWithHistory, find_new_problems
 from sitemon.visits.plan import usual_problem
 from sitemon.visits.verdict import PageContext, problem_of, summary_of, target_of
 
 CONFIRMED_BY = 3  # pages of a section. After them, one visit is enough
-SECOND_LOOK_TIME = timedelta(seconds=20)
+SECOND_VISIT_TIME = timedelta(seconds=20)
 _BY_HEADER = (ProblemKind.NOINDEX, ProblemKind.CANONICALISED)
 _UNSTEADY = "two visits got different answers"
 
 
 class Listed(Protocol):
+    """Knows which pages the site lists now, also if the check is not stored yet."""
+
     def listed_among(self, keys: list[str]) -> set[str]: ...
 
     def just_came(self, ids: list[int]) -> set[int]:
@@ -37,6 +39,8 @@ class Listed(Protocol):
 
 
 class VisitJudge:
+    """One for each round. It remembers the problems that second visits have confirmed, and the sweeps."""
+
     def __init__(
         self,
         db: Database,
@@ -63,11 +67,11 @@ class VisitJudge:
         per_second: float | None,
         progress: Callable[[], None],
     ) -> list[JudgedVisit]:
-        """Pages for which there was no time, for the first look or the second, are left out."""
+        """Pages for which there was no time, for the first visit or the second, are left out."""
         last = visits.last_visits(self._db, [page.id for page in pages])
         self._sizes = section_sizes(self._db, self._site, [*{section_of(page.key) for page in pages}])
-        first = self._first_looks(pages, last, budget, per_second, progress)
-        seen, marks = self._with_second_looks(first, last, budget)
+        first = self._first_visits(pages, last, budget, per_second, progress)
+        seen, marks = self._confirmed_visits(first, last, budget)
         if any(page not in seen and host_of(page.key) not in self._visitor.given_up for page in pages):
             budget.cancel()  # what is left of it is too little for another visit
         came = self._listed.just_came([page.id for page in seen if page.listed])
@@ -88,16 +92,16 @@ class VisitJudge:
             )
             for page, kind in judged.items()
         ]
-        is_new, self.sweeps = classify(with_history, self.sweeps, self._check)
+        is_new, self.sweeps = find_new_problems(with_history, self.sweeps, self._check)
         judged_visits = []
         for page, visit in seen.items():
             found = JudgedVisit(page, self._client.clock.now(), visit, as_key(visit.target or "") in targets)
             if page.id in is_new:
                 before, left_out = last.get(page.id), marks.get(page.id)
-                found = self._of_listed(found, kinds[page], is_new[page.id], before, left_out)
+                found = self._with_record(found, kinds[page], is_new[page.id], before, left_out)
                 found = found._replace(came_with_page=page.id in came)
             elif page.id not in last and not visit.inconclusive:
-                found = found._replace(is_usual=self._is_usual(page, visit))
+                found = found._replace(is_usual=self._left_with_usual_problem(page, visit))
             judged_visits.append(found)
         return judged_visits
 
@@ -113,7 +117,7 @@ class VisitJudge:
             key: replace(sweep, finished=True) for key, sweep in self.sweeps.items() if key[0] == section
         }
 
-    def _first_looks(
+    def _first_visits(
         self,
         pages: Sequence[PageToVisit],
         last: Mapping[int, StoredVisit],
@@ -123,50 +127,54 @@ class VisitJudge:
     ) -> dict[PageToVisit, Visit]:
         """A 304 hides a change of headers, so it counts only in a section where no page has just broken."""
         known = {
-            page.url: _known(page, last[page.id]) for page in pages if page.id in last and last[page.id].visit
+            page.url: _as_known(page, last[page.id])
+            for page in pages
+            if page.id in last and last[page.id].visit
         }
         urls = [page.url for page in pages]
         by_url = self._visitor.visit(urls, budget, known=known, per_second=per_second, progress=progress)
         first = {page: by_url[page.url] for page in pages if page.url in by_url}
-        suspect = {*self._doubts(first, last), *self.sweeps}
+        suspect = {*self._to_confirm(first, last), *self.sweeps}
         unread = [
             page
             for page, visit in first.items()
             if visit.validators and visit == known.get(page.url)
             if any(self._cause(page, kind) in suspect for kind in _BY_HEADER)
         ]
-        read = self._look_again(unread, budget)
+        read = self._visit_again(unread, budget)
         return {page: visit for page, visit in first.items() if page not in unread} | read
 
-    def _with_second_looks(
+    def _confirmed_visits(
         self, first: Mapping[PageToVisit, Visit], last: Mapping[int, StoredVisit], budget: Budget
     ) -> tuple[dict[PageToVisit, Visit], dict[int, tuple[str, ...]]]:
-        """The visits that can be believed, and by page the marks of text that changes by itself."""
-        doubts = self._doubts(first, last)
+        """The visits that need no second or have had one, and by page the marks of text that changes by itself."""
+        to_confirm = self._to_confirm(first, last)
         rewritten = [page for page, visit in first.items() if _has_new_text(page, visit, last.get(page.id))]
-        if not doubts and not rewritten:
+        if not to_confirm and not rewritten:
             return dict(first), {}
         self._client.clock.sleep(self._client.site.confirm_after.total_seconds())
         # However slow the host and however little is left of the budget, one cause can be confirmed.
         delay = max(self._client.crawl_delay(page.url) for page in first)
-        overtime = Budget(self._client.clock, SECOND_LOOK_TIME + timedelta(seconds=CONFIRMED_BY * delay))
-        second = self._look_again(
-            [*(p for pages in doubts.values() for p in pages[:CONFIRMED_BY]), *rewritten], overtime, budget
+        overtime = Budget(self._client.clock, SECOND_VISIT_TIME + timedelta(seconds=CONFIRMED_BY * delay))
+        second = self._visit_again(
+            [*(p for pages in to_confirm.values() for p in pages[:CONFIRMED_BY]), *rewritten],
+            overtime,
+            budget,
         )
 
         def is_confirmed(page: PageToVisit, kind: ProblemKind) -> bool:
             return page in second and self._problem(page, second[page], last) is kind
 
-        for (section, kind), pages in doubts.items():
+        for (section, kind), pages in to_confirm.items():
             if all(is_confirmed(page, kind) for page in pages[:CONFIRMED_BY]):
                 self._confirmed[section, kind] += len(pages[:CONFIRMED_BY])
         unsure = {
             p: cause[1]
-            for cause, pages in doubts.items()
+            for cause, pages in to_confirm.items()
             if self._confirmed[cause] < CONFIRMED_BY
             for p in pages
         }
-        second |= self._look_again([page for page in unsure if page not in second], overtime, budget)
+        second |= self._visit_again([page for page in unsure if page not in second], overtime, budget)
         seen = {
             page: visit
             for page, visit in first.items()
@@ -183,11 +191,11 @@ class VisitJudge:
                 seen[page] = replace(first[page], inconclusive=second[page].inconclusive or _UNSTEADY)
         return seen, marks
 
-    def _doubts(
+    def _to_confirm(
         self, first: Mapping[PageToVisit, Visit], last: Mapping[int, StoredVisit]
     ) -> dict[tuple[str, ProblemKind], list[PageToVisit]]:
         """By cause: the listed pages whose problem has changed, and the others that the server failed on."""
-        doubts = defaultdict(list)
+        to_confirm = defaultdict(list)
         for page, visit in first.items():
             kind, before = self._problem(page, visit, last), last.get(page.id)
             if page.listed:
@@ -195,8 +203,8 @@ class VisitJudge:
             else:
                 is_doubtful = (visit.status or 0) >= 400 and not visit.is_gone
             if kind and is_doubtful and self._confirmed[self._cause(page, kind)] < CONFIRMED_BY:
-                doubts[self._cause(page, kind)].append(page)
-        return doubts
+                to_confirm[self._cause(page, kind)].append(page)
+        return to_confirm
 
     def _cause(self, page: PageToVisit, kind: ProblemKind) -> tuple[str, ProblemKind]:
         """The pages that probably have this problem for the same reason."""
@@ -204,7 +212,7 @@ class VisitJudge:
         is_shared = of_small and of_small.covers(section, self._sizes.get(section, 0))
         return SMALL_SECTIONS if is_shared else section, kind
 
-    def _look_again(self, pages: Sequence[PageToVisit], *budgets: Budget) -> dict[PageToVisit, Visit]:
+    def _visit_again(self, pages: Sequence[PageToVisit], *budgets: Budget) -> dict[PageToVisit, Visit]:
         """For as long as any of the budgets lasts."""
         by_url: dict[str, Visit] = {}
         for budget in budgets:
@@ -212,7 +220,7 @@ class VisitJudge:
             by_url |= self._visitor.visit(rest, budget, fresh=True)
         return {page: by_url[page.url] for page in pages if page.url in by_url}
 
-    def _of_listed(
+    def _with_record(
         self,
         found: JudgedVisit,
         kind: ProblemKind | None,
@@ -261,23 +269,23 @@ class VisitJudge:
         ]
         return self._listed.listed_among(keys) if keys else set()
 
-    def _usual(self, page: PageToVisit) -> Mapping[str, int]:
+    def _usual_in_section(self, page: PageToVisit) -> Mapping[str, int]:
         return self._usual_states(section_of(page.key))
 
     def _usual_beside(self, page: PageToVisit, came: set[int]) -> str | None:
         """A new page in a section that has had no visits is compared with what its older pages have now."""
         first = self._first_states[section_of(page.key)] if page.id in came else Counter()
-        return usual_problem(self._usual(page) or first)
+        return usual_problem(self._usual_in_section(page) or first)
 
-    def _is_usual(self, page: PageToVisit, visit: Visit) -> bool:
+    def _left_with_usual_problem(self, page: PageToVisit, visit: Visit) -> bool:
         """For a page that left without ever having been visited."""
         kind = problem_of(PageContext(page.key, folder=self._folder), visit)
         if kind is None or points_to_itself(page.key, kind, target_of(page.key, visit)):
             return False
-        return kind == usual_problem(self._usual(page), share=0.8, least=CONFIRMED_BY)
+        return kind == usual_problem(self._usual_in_section(page), share=0.8, least=CONFIRMED_BY)
 
 
-def _known(page: PageToVisit, last: StoredVisit) -> Visit:
+def _as_known(page: PageToVisit, last: StoredVisit) -> Visit:
     """Only a sound page in its ordinary turn is asked for conditionally."""
     assert last.visit is not None
     return last.visit if page.is_in_turn and last.problem is None else replace(last.visit, validators=None)
