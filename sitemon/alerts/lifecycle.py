@@ -1,6 +1,6 @@
 """The life of an alert, the same for every rule: raised, open, worse, and resolved or acknowledged."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -21,12 +21,10 @@ class JoiningProblems(NamedTuple):
     estimated: tuple[int, ...] = ()  # checks whose unvisited pages join too
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(NamedTuple):
     """What a rule finds."""
 
     facts: Facts
-    _: KW_ONLY
     raises: bool = False  # it is new, or much worse
     is_over: bool = False
     size: int = 0  # pages or files, estimates included

@@ -64,7 +64,7 @@ class SiteRules:
             Rule.UNREADABLE: self._unreadable(),
         }
         return {
-            rule: replace(found, is_repeat=self._is_repeat(rule, found)) for rule, found in by_rule.items()
+            rule: found._replace(is_repeat=self._is_repeat(rule, found)) for rule, found in by_rule.items()
         }
 
     def remembered(self) -> AlertMemory:

@@ -149,7 +149,7 @@ class _Sender:
         return [*takewhile(lambda queued: queued.number in review.seen or not queued.message.site_is, queue)]
 
     def _without_awaiting_visits(self, queue: list[Queued]) -> list[Queued]:
-        """Puts off a site's newest message if it awaits visits. An older one is sent, to keep the order."""
+        """Puts off a site's newest message if it awaits visits. Its older ones wait no longer."""
         now, edits = self.clock.now(), outbox.Edits()
         for site, queued in {queued.site: queued for queued in queue if queued.site}.items():
             is_recent = timedelta(0) <= now - queued.message.created_at < LONGEST_WAIT_FOR_VISITS

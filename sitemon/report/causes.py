@@ -135,8 +135,8 @@ def cause_of(problems: ProblemFacts, site: str) -> Explanation:
     seen: Counter[tuple[Presence, ProblemKind]] = Counter()
     for count in problems.counts:
         if count.kind:
-            presence = Presence.REMOVED if count.presence is Presence.HELD else count.presence
-            seen[presence, count.kind] += count.pages
+            where = Presence.REMOVED if count.presence is Presence.HELD else count.presence
+            seen[where, count.kind] += count.pages
     if not seen or 2 * max(seen.values()) <= seen.total():
         return Explanation("", "Check the last deploy and the sitemap generator.")
     (presence, kind), _ = seen.most_common(1)[0]

@@ -218,12 +218,9 @@ def end_of_protected(facts: Facts) -> Words:
         state = verb(mended or 1, "has no problem any more", "have no problem any more")
     headline = f"{which} {state}" if not problems.acknowledged else "no protected page needs attention"
     names = listing([short_path(example.url) for example in problems.examples], total=mended)
-    return Words(
-        headline,
-        f"{names} {state}."
-        if names and not problems.acknowledged
-        else endings(problems) or as_sentence(headline),
-    )
+    if names and not problems.acknowledged:
+        return Words(headline, f"{names} {state}.")
+    return Words(headline, endings(problems) or as_sentence(headline))
 
 
 def of_missing(site: str, facts: Facts, was_told: bool) -> Words:

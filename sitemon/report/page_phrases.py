@@ -111,7 +111,8 @@ def shared_target(problems: ProblemFacts) -> str:
     targets = {(example.target or "").partition("?")[0] for example in problems.examples}
     if len(targets) != 1 or "" in targets:
         return ""
-    return f"{verb(len(problems.examples), 'It points', 'Those named here all point')} to {address(targets.pop())}."
+    points = verb(len(problems.examples), "It points", "Those named here all point")
+    return f"{points} to {address(targets.pop())}."
 
 
 def such_as(facts: Facts) -> str:
@@ -124,25 +125,19 @@ def such_as(facts: Facts) -> str:
 
 
 def progress_since(problems: ProblemFacts) -> str:
-    ended = endings(problems, "other ")
-    due = (
-        f"{problems.due:,} {verb(problems.due, 'is', 'are')} about to be visited again."
-        if problems.due
-        else ""
-    )
-    return joined(
-        [ended, due, "Visits are still under way, and will probably find more." * problems.more_expected]
-    )
+    sentences = [endings(problems, "other ")]
+    if due := problems.due:
+        sentences.append(f"{due:,} {verb(due, 'is', 'are')} about to be visited again.")
+    if problems.more_expected:
+        sentences.append("Visits are still under way, and will probably find more.")
+    return joined(sentences)
 
 
 def endings(problems: ProblemFacts, other: str = "") -> str:
     states = [(problems.ended.get(ending, 0), words) for ending, words in ENDINGS.items()]
     states.append((problems.acknowledged, ("was acknowledged", "were acknowledged")))
-    where = (
-        f" in {address(problems.ended_in)}"
-        if problems.ended_in and not (other or problems.acknowledged)
-        else ""
-    )
+    section = None if other or problems.acknowledged else problems.ended_in
+    where = f" in {address(section)}" if section else ""
     parts = [
         f"{counted(pages, f'{other}page')}{where} {verb(pages, *words)}" for pages, words in states if pages
     ]

@@ -36,7 +36,7 @@ class Extent(NamedTuple):
 
 @dataclass
 class Edits:
-    """Changes to a channel's messages, for one transaction. A held message is not sent until it is released."""
+    """Changes to a channel's messages, for one transaction. A held one is not sent until it is released."""
 
     added: list[tuple[Message, datetime | None]] = field(default_factory=list)
     changed: dict[int, dict[str, object]] = field(default_factory=dict)

@@ -147,7 +147,7 @@ class VisitJudge:
     def _confirmed_visits(
         self, first: Mapping[PageToVisit, Visit], last: Mapping[int, StoredVisit], budget: Budget
     ) -> tuple[dict[PageToVisit, Visit], dict[int, tuple[str, ...]]]:
-        """The visits that need no second or have had one, and by page the marks of text that changes by itself."""
+        """Each page's final visit, and by page the marks of text that changes by itself."""
         to_confirm = self._to_confirm(first, last)
         rewritten = [page for page, visit in first.items() if _has_new_text(page, visit, last.get(page.id))]
         if not to_confirm and not rewritten:
