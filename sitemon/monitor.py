@@ -7,16 +7,16 @@ from datetime import timedelta
 
 from sitemon.alerts.site_rules import SiteRules, robots_changes
 from sitemon.clock import Clock
+from sitemon.comparison import Comparison, edits_of
 from sitemon.config.settings import Site
-from sitemon.diff import files, pages
-from sitemon.diff.changes import ChangeSet, add_edits, settle
+from sitemon.diff import files
+from sitemon.diff.changes import settle
 from sitemon.diff.moves import Pairing
 from sitemon.diff.pages import RawDiff
 from sitemon.diff.recent import recent_pages
 from sitemon.diff.site import SiteDiff
-from sitemon.diff.staging import Stage
 from sitemon.fetch.client import Client
-from sitemon.fetch.discovery import discover, expected_scope, sources_of
+from sitemon.fetch.discovery import discover, expected_scope
 from sitemon.fetch.limits import Budget
 from sitemon.fetch.reader import Reader
 from sitemon.fetch.walk import Walk
@@ -30,7 +30,6 @@ from sitemon.progress import Progress, no_progress
 from sitemon.store import alerts, browse, checks, clicks, problems, sites
 from sitemon.store.commit import CheckToStore, Overtaken, Routing, commit_check, commit_visits
 from sitemon.store.database import Database
-from sitemon.store.pages import StoredPages
 from sitemon.store.visits import StoredPageChanges
 from sitemon.visits.round import PendingCheck, VisitRound
 
@@ -108,15 +107,14 @@ class _Check:
         self._site = client.site
         self._progress = progress
         self._now = client.clock.now()
-        self._snapshot = StoredPages(db, state.site, state.memory.pages_numbered)
-        self._stage = Stage(self._snapshot, state.files, state.memory.files_numbered)
+        self._comparison = Comparison(db, state, client.site, self._now)
+        self._stage = self._comparison.stage
 
     def run(self) -> CheckToStore:
         db, state, site = self._db, self._state, self._site
         statuses, found, roots = self._read_until_sure()
-        changes, pairing = ChangeSet(), Pairing(found.missing, found.new).by_rules()
-        contents = {number: status.record.content for number, status in statuses.items()}
-        add_edits(changes, found, {number: content.dated for number, content in contents.items() if content})
+        pairing = Pairing(found.missing, found.new).by_rules()
+        changes = edits_of(found, statuses)
 
         latest, scope = alerts.latest_of(db, state.site), self._stage.scope
         is_down = all(status.outcome.error for status in statuses.values() if status.outcome)
@@ -138,15 +136,15 @@ class _Check:
             else replace(state.alert_memory, former_hosts=(*diff.hosts,))
         )
         site_rules = SiteRules(
-            site,
-            self._now,
-            alert_memory,
-            latest,
-            diff,
-            VisitTotals().including(batch.visits),
-            state.memory.robots.get(origin) if state.memory.has_baseline else None,
-            memory.robots.get(origin),
-            diff.listed_keys(self._snapshot),
+            site=site,
+            now=self._now,
+            memory=alert_memory,
+            alerts=latest,
+            diff=diff,
+            visits=VisitTotals().including(batch.visits),
+            robots_before=state.memory.robots.get(origin) if state.memory.has_baseline else None,
+            robots_now=memory.robots.get(origin),
+            listed_keys=diff.listed_keys(self._comparison.snapshot),
         )
         result = self._result(diff, memory, site_rules)
         if result.baseline and site.is_competitor:
@@ -157,20 +155,8 @@ class _Check:
 
     def _result(self, diff: SiteDiff, memory: SiteMemory, site_rules: SiteRules) -> Result:
         stored = self._state.site
-        earlier = checks.recent_checks(self._db, stored, stored.last_check, checks.TREND_LENGTH - 1)
-        return Result(
-            self._site.name,
-            self._site.url,
-            stored.last_check + 1,
-            self._now,
-            diff.hosts.total(),
-            diff.unknown,
-            baseline=memory.has_baseline and not self._state.memory.has_baseline,
-            summary=diff.changes.summary(),
-            changes=diff.changes,
-            files=diff.files,
-            since=earlier[-1] if earlier else None,
-            trend=earlier,
+        return replace(
+            self._comparison.result(diff, memory),
             visits=site_rules.visits,
             page_changes=StoredPageChanges(self._db, stored, stored.last_check, stored.last_check + 1),
             robots_changes=robots_changes(site_rules.robots_before, site_rules.robots_now),
@@ -228,18 +214,8 @@ class _Check:
 
     def _compare(self, readings: list[files.Reading]) -> tuple[dict[int, files.FileStatus], RawDiff]:
         self._progress("comparing")
-        site, memory = self._site, self._state.memory
-        given = files.CheckContext(self._now, site.give_up_after, sources_of(site), memory.has_baseline)
-        statuses = files.classify_files(self._state.files, readings, self._stage, given)
-        first_id = self._state.site.page_ids[memory.pages_numbered]
-        return statuses, pages.examine(self._stage, statuses, self._snapshot, first_id)
+        return self._comparison.compare(readings)
 
     def _memory(self, roots: Roots, found: RawDiff) -> SiteMemory:
-        before = self._state.memory
-        return replace(
-            before,
-            roots=roots,
-            robots=before.robots | self._client.fetched_robots(),
-            pages_numbered=before.pages_numbered + found.ids_used,
-            files_numbered=self._stage.files_numbered,
-        )
+        memory = self._comparison.memory_after(found)
+        return replace(memory, roots=roots, robots=memory.robots | self._client.fetched_robots())

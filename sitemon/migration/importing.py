@@ -6,26 +6,26 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 
 from sitemon.clock import Clock
+from sitemon.comparison import Comparison, edits_of
 from sitemon.config.settings import Site
-from sitemon.diff import files, pages
-from sitemon.diff.changes import ChangeSet, add_edits, settle
+from sitemon.diff import files
+from sitemon.diff.changes import settle
 from sitemon.diff.moves import Pairing
 from sitemon.diff.site import SiteDiff
 from sitemon.diff.staging import Stage
-from sitemon.fetch.discovery import expected_scope, sources_of
+from sitemon.fetch.discovery import expected_scope
 from sitemon.fetch.survey import origin_for, survey
 from sitemon.history import When, time_of
 from sitemon.migration import git
 from sitemon.model.address import host_of, site_identity, without_www
 from sitemon.model.errors import SitemonError, UsageError
-from sitemon.model.memory import Scope, SiteMemory
+from sitemon.model.memory import Scope
 from sitemon.model.result import Result
 from sitemon.progress import Progress, no_progress
 from sitemon.report.words import day_and_time
 from sitemon.store import checks, sites
 from sitemon.store.commit import Overtaken, commit_import
 from sitemon.store.database import Database
-from sitemon.store.pages import StoredPages
 
 
 class Unreadable(SitemonError):
@@ -82,27 +82,19 @@ class Importer:
     def _store(self, file: Path, at: datetime) -> Result:
         db, site = self._db, self._site
         state = sites.load_state(db, site.name, site.url)
-        diff, before = self._compare(state, file, at)
-        memory = diff.remembered(before)
+        comparison = Comparison(db, state, site, at)
+        stage, roots = comparison.stage, state.memory.roots
+        stage.limit_to(expected_scope(site, roots) or Scope(None, site.ignore, site.ignore_sitemaps))
+        statuses, found = comparison.compare([self._read(file, stage)])
+        changes = edits_of(found, statuses)
+        held = settle(changes, found, Pairing(found.missing, found.new).by_rules(), {}, {}, statuses)
+        diff = SiteDiff(found, changes, held, statuses, stage.scope, state.hosts)
+        memory = diff.remembered(comparison.memory_after(found))
         if memory.imported == state.site.last_check:
             memory = replace(memory, imported=memory.imported + 1)
-        earlier = checks.recent_checks(db, state.site, state.site.last_check, checks.TREND_LENGTH - 1)
-        result = Result(
-            site.name,
-            site.url,
-            state.site.last_check + 1,
-            at,
-            diff.hosts.total(),
-            diff.unknown,
-            baseline=memory.has_baseline and not state.memory.has_baseline,
-            summary=diff.changes.summary(),
-            changes=diff.changes,
-            files=diff.files,
-            since=earlier[-1] if earlier else None,
-            trend=earlier,
-        )
+        result = comparison.result(diff, memory)
         try:
-            if earlier and at < earlier[-1].at:
+            if result.since and at < result.since.at:
                 raise Overtaken
             commit_import(db, state, site, result, diff, memory)
         except Overtaken:
@@ -111,11 +103,8 @@ class Importer:
         # Not the changes in hand, since each import would keep their temporary files open.
         return checks.load_result(db, state.site, state.site.last_check + 1)
 
-    def _compare(self, state: sites.SiteState, file: Path, at: datetime) -> tuple[SiteDiff, SiteMemory]:
-        site, memory = self._site, state.memory
-        snapshot = StoredPages(self._db, state.site, memory.pages_numbered)
-        stage, reading = Stage(snapshot, state.files, memory.files_numbered), {}
-        stage.limit_to(expected_scope(site, memory.roots) or Scope(None, site.ignore, site.ignore_sitemaps))
+    def _read(self, file: Path, stage: Stage) -> files.Reading:
+        site, reading = self._site, {}
         with survey(file, self._clock, origin_for(site)) as found:
             for _, read, parsed, _ in found.walk:
                 if read.failure or not parsed:
@@ -124,15 +113,7 @@ class Importer:
                 # As files of the site's `url`, they give way to the real ones as any renamed file does.
                 read = replace(read, place=replace(read.place, source=site_identity(site.url)))
                 reading[read.place.key] = stage.add(read, parsed.document.listings)
-        context = files.CheckContext(at, site.give_up_after, sources_of(site), memory.has_baseline)
-        statuses = files.classify_files(state.files, [reading], stage, context)
-        raw = pages.examine(stage, statuses, snapshot, state.site.page_ids[memory.pages_numbered])
-        changes, contents = ChangeSet(), {n: status.record.content for n, status in statuses.items()}
-        add_edits(changes, raw, {number: content.dated for number, content in contents.items() if content})
-        held = settle(changes, raw, Pairing(raw.missing, raw.new).by_rules(), {}, {}, statuses)
-        numbered = memory.pages_numbered + raw.ids_used
-        memory = replace(memory, pages_numbered=numbered, files_numbered=stage.files_numbered)
-        return SiteDiff(raw, changes, held, statuses, stage.scope, state.hosts), memory
+        return reading
 
     def _warn_of_hosts(self, diff: SiteDiff) -> None:
         own = host_of(origin_for(self._site) or "")
