@@ -210,16 +210,8 @@ class Editor:
                     raise UsageError(f"{key}: a variable is not sent to another server. Enter its value.")
         self._set(("smtp",), values)
 
-    def remove_smtp(self) -> None:
-        self.document.remove(("smtp",))
-
     def set_general(self, changes: Changes) -> None:
         self._set((), self._written((), changes))
-
-    def set_dashboard(self, changes: Changes) -> None:
-        if "allow_private" in changes:
-            raise UsageError("`allow_private` can be changed only in a text editor.")
-        self._set(("dashboard",), self._written(("dashboard",), changes))
 
     def _sites_of(self, channel: str) -> list[str] | None:
         words = self.document.get(("channels", channel, "sites"))

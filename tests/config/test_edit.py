@@ -54,7 +54,6 @@ EDITS = {
     "no channel": lambda editor: editor.remove_channel("team"),
     "smtp": lambda editor: editor.set_smtp({"host": "mail.example", "sender": "a@b.example"}),
     "general": lambda editor: editor.set_general({"timezone": "UTC"}),
-    "dashboard": lambda editor: editor.set_dashboard({"password": "x", "hosts": ["a.example"]}),
 }
 
 
@@ -224,11 +223,10 @@ password = "s3cret"
 def test_forms_show_no_secret_and_sending_them_back_changes_nothing(edited):
     def send_back(editor):
         tables = [(), ("smtp",), ("dashboard",), ("channels", "hook"), ("sites", "shop"), ("sites", "blog")]
-        forms = general, smtp, dashboard, hook, shop, blog = [editor.shown(*table) for table in tables]
+        forms = general, smtp, _, hook, shop, blog = [editor.shown(*table) for table in tables]
         assert "s3cret" not in repr([*forms, editor.shown("defaults")])
         editor.set_general(general)
         editor.set_smtp(smtp | {"port": "587"})
-        editor.set_dashboard(dashboard)
         editor.edit_channel("hook", hook)
         editor.edit_site("shop", shop)
         editor.edit_site("blog", blog)

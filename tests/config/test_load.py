@@ -86,5 +86,5 @@ def test_a_file_written_after_a_start_without_one_is_noticed(tmp_path, monkeypat
 
 
 def test_no_edit_allows_private_addresses(tmp_path):
-    with pytest.raises(UsageError, match="text editor"), editing(tmp_path / "sitemon.toml") as editor:
-        editor.set_dashboard({"allow_private": True})
+    with pytest.raises(UsageError, match="no setting"), editing(tmp_path / "sitemon.toml") as editor:
+        editor.set_general({"dashboard": {"allow_private": True}})

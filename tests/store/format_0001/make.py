@@ -16,10 +16,10 @@ from contextlib import closing
 from pathlib import Path
 
 import story
-from sitemon.notify.digests import queue_digest
 
 from sitemon.config.load import load_config
 from sitemon.monitor import check_site
+from sitemon.notify.digests import queue_digest
 from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver
 from sitemon.store import outbox
