@@ -6,7 +6,7 @@ from datetime import timedelta
 from urllib.parse import quote, unquote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Response, g, jsonify, redirect, request, url_for
+from flask import Flask, Response, current_app, g, jsonify, redirect, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 from werkzeug.routing import BaseConverter
@@ -94,16 +94,29 @@ def _expected_failure(error: SitemonError) -> Response:
 
 
 def _not_found(error: HTTPException) -> BaseResponse:
-    """Bookmarks, feed readers and links in old messages name a site as it was called then."""
-    values = dict(request.view_args or {})
-    if "name" in values and request.method == "GET":
-        board = dashboard()
-        new = current_names(board.db).get(values["name"])
-        if new and (may_configure() or clients.is_shared(new)) and not board.config.has_site(values["name"]):
-            values["name"] = new
-            address = url_for(str(request.endpoint), **values)
-            return redirect(f"{address}?{request.query_string.decode('latin-1')}".removesuffix("?"))
+    if request.method == "GET" and (address := _under_the_new_name() or _without_last_slash()):
+        return redirect(f"{address}?{request.query_string.decode('latin-1')}".removesuffix("?"))
     return _refusal(error)
+
+
+def _under_the_new_name() -> str | None:
+    """Bookmarks, feed readers and links in old messages name a site as it was called then."""
+    board, values = dashboard(), request.view_args or {}
+    new = current_names(board.db).get(values["name"]) if "name" in values else None
+    if new and (may_configure() or clients.is_shared(new)) and not board.config.has_site(values["name"]):
+        return url_for(str(request.endpoint), **values | {"name": new})
+    return None
+
+
+def _without_last_slash() -> str | None:
+    """Built from the route, so that it cannot lead to another host."""
+    if not request.path.endswith("/"):
+        return None
+    try:
+        endpoint, values = current_app.url_map.bind("").match(request.path.rstrip("/"))
+    except HTTPException:
+        return None
+    return url_for(endpoint, **values)
 
 
 def _refusal(error: HTTPException) -> Response:

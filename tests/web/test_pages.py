@@ -199,3 +199,12 @@ def test_an_unusable_database_is_a_503_that_gives_the_cause(board, monkeypatch):
     assert board.get("/api/sites").json == {"error": "The disk is full."}
     health = board.get("/healthz")
     assert health.status_code == 503 and "disk" not in health.text
+
+
+def test_an_address_with_a_last_slash_leads_to_its_page(board):
+    board.check(a=["/"])
+    for path in ("/sites/shop", "/sites/shop/changes", "/settings", "/api/sites"):
+        assert board.get(f"{path}/").location == path
+    assert board.get("/sites/shop/?period=7d").location == "/sites/shop?period=7d"
+    for path in ("/sites/nobody/", "/nothing/", "/sites/", "/sites/shop/check/"):
+        assert board.get(path, follow_redirects=True).status_code == 404
