@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Iterator
 from datetime import tzinfo
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TextIO
 
 from sitemon.model.errors import UsageError
@@ -30,10 +30,15 @@ def read_branding(title: str | None, note: Path | None, logo: Path | None) -> Br
         except UnicodeDecodeError:
             raise UsageError(f"The note {note} is not plain text in UTF-8. Save it as that.") from None
     if logo:
-        if not (kind := _IMAGES.get(logo.suffix.lower().lstrip("."))):
-            raise UsageError(f"The logo {logo} must be one of these: {', '.join(_IMAGES)}.")
-        image = f"data:image/{kind};base64,{base64.b64encode(_read(logo, 'logo')).decode()}"
+        image = logo_address(logo, _read(logo, "logo"))
     return Branding(title, text, image)
+
+
+def logo_address(name: PurePath, content: bytes) -> str:
+    """A data: address, so that the report stays one file."""
+    if not (kind := _IMAGES.get(name.suffix.lower().lstrip("."))):
+        raise UsageError(f"The logo {name} must be one of these: {', '.join(_IMAGES)}.")
+    return f"data:image/{kind};base64,{base64.b64encode(_small_enough(content, f'logo {name}')).decode()}"
 
 
 def _read(path: Path, what: str) -> bytes:
@@ -42,8 +47,12 @@ def _read(path: Path, what: str) -> bytes:
             content = file.read(_MOST_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read the {what} {path}: {error.strerror}.") from None
+    return _small_enough(content, f"{what} {path}")
+
+
+def _small_enough(content: bytes, what: str) -> bytes:
     if len(content) > _MOST_BYTES:
-        raise UsageError(f"The {what} {path} is larger than {_MOST_BYTES // 1_000_000} MB.")
+        raise UsageError(f"The {what} is larger than {_MOST_BYTES // 1_000_000} MB.")
     return content
 
 

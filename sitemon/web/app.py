@@ -78,7 +78,7 @@ def create_app(board: Dashboard) -> Flask:
 
 
 def _make_room_for_uploads() -> None:
-    if request.endpoint in site_settings.UPLOADS:
+    if request.endpoint in (*site_settings.UPLOADS, *insights.UPLOADS):
         request.max_content_length = forms.MAX_UPLOAD_BYTES + forms.MAX_FORM_BYTES
 
 

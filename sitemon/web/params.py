@@ -28,8 +28,8 @@ class BadSpan(UsageError):
     """`from` or `to` cannot be used."""
 
 
-def text(name: str, longest: int = _LONGEST_WORDS) -> str:
-    value = request.args.get(name, "").strip()
+def text(name: str, longest: int = _LONGEST_WORDS, *, or_posted: bool = False) -> str:
+    value = (request.values if or_posted else request.args).get(name, "").strip()
     if len(value) > longest or "\0" in value:
         raise UsageError(f"`{name}` must be plain text of at most {longest:,} characters.")
     return value

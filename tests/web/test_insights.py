@@ -1,6 +1,7 @@
 """Proposed redirects, topic gaps and the period's report in the dashboard."""
 
 import threading
+from io import BytesIO
 
 from sitemon.web.views import problems
 from tests.support.command import eventually
@@ -103,3 +104,19 @@ def test_an_address_known_only_by_its_clicks_has_a_page(board, tmp_path):
     board.check(a=["/", "/old"])
     (event,) = board.text("/sites/shop/page?url=/old", "//ol/li")
     assert "Added" in event and "Check 3" in event
+
+
+def test_a_downloaded_report_has_the_logo_and_the_fields_of_its_form(board):
+    board.accident()
+    (button,) = board.page(REPORT).xpath("//button[@formmethod='post']")
+
+    def download(name, content):
+        fields = {"csrf": button.get("value"), "from": "2", "to": "3", "title": "March", "note": "Hello"}
+        return board.client.post(button.get("formaction"), data=fields | {"logo": (BytesIO(content), name)})
+
+    file = download("logo.PNG", b"abc" * 100_000).text
+    assert f'<img src="data:image/png;base64,{"YWJj" * 100_000}"' in file
+    assert "<h1>March</h1>" in file and "Hello" in file and "60 pages were removed" in file
+    assert "<h1>March</h1>" in (plain := download("", b"").text) and "<img" not in plain
+    assert "must be one of these" in download("logo.pdf", b"abc").text
+    assert "larger than 2 MB" in download("logo.png", bytes(2_000_001)).text

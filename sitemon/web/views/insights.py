@@ -3,8 +3,9 @@
 import io
 from collections.abc import Hashable
 from datetime import timedelta
+from pathlib import PurePath
 
-from flask import Blueprint
+from flask import Blueprint, request
 from werkzeug.wrappers import Response
 
 from sitemon.model.errors import UsageError
@@ -12,7 +13,7 @@ from sitemon.model.period import Branding, Period
 from sitemon.model.topic import Gaps
 from sitemon.period import rivals_of
 from sitemon.report.gaps import gaps_view, write_gaps
-from sitemon.report.period import write_period
+from sitemon.report.period import logo_address, write_period
 from sitemon.report.period_view import period_view
 from sitemon.store import browse
 from sitemon.store.sites import StoredSite, find_site
@@ -24,6 +25,7 @@ from sitemon.web.state import dashboard
 
 routes = Blueprint("insights", __name__)
 
+UPLOADS = ("insights.download_report",)
 _WAIT_SECONDS = 1
 _LONGEST_NOTE = 1_000  # it travels in the address
 _REPORT_FORMATS = {"html": "html", "md": "markdown"}
@@ -82,20 +84,24 @@ def report(name: str) -> Response:
     )
 
 
-@routes.get("/sites/<site:name>/report.<any(html, md):ending>")
+@routes.route("/sites/<site:name>/report.<any(html, md):ending>", methods=["GET", "POST"])
 def download_report(name: str, ending: str) -> Response:
+    """The form is posted if it may hold a logo."""
     board, out, format = dashboard(), io.StringIO(), _REPORT_FORMATS[ending]
     write_period(finished(_period(board.stored(name))), format, out, board.config.zone, _branding())
     return attachment([out.getvalue()], name, f"report.{ending}", f"text/{format}")
 
 
 def _start() -> str:
-    return params.text("from") or "30d"
+    return params.text("from", or_posted=True) or "30d"
 
 
 def _branding() -> Branding:
     # A browser counts a line break as one character, and sends two.
-    return Branding(params.text("title") or None, params.text("note", 2 * _LONGEST_NOTE) or None)
+    note = params.text("note", 2 * _LONGEST_NOTE, or_posted=True)
+    file = request.files.get("logo")
+    logo = logo_address(PurePath(file.filename or ""), file.stream.read()) if file else None
+    return Branding(params.text("title", or_posted=True) or None, note or None, logo)
 
 
 def _gaps(site: StoredSite) -> Gaps | Job[Gaps]:
@@ -109,7 +115,7 @@ def _gaps(site: StoredSite) -> Gaps | Job[Gaps]:
 
 
 def _period(site: StoredSite) -> Period | Job[Period]:
-    board, start, end = dashboard(), _start(), params.text("to") or None
+    board, start, end = dashboard(), _start(), params.text("to", or_posted=True) or None
     return board.periods.result(
         (site.id, start, end),
         lambda _: board.app.report(start, end, sites=[site.name]).data,
