@@ -119,7 +119,10 @@ def history(
         stored, db, zone = app.stored(site), app.db, app.config.zone
         _point_out_typos(app, site, section)
         if url is None:
-            write_checks(stored.name, checks_with(db, stored, wanted), chosen, out, zone)
+            is_rival = app.config.role_of(stored.name) == "competitor"
+            write_checks(
+                stored.name, checks_with(db, stored, wanted), chosen, out, zone, is_competitor=is_rival
+            )
             return
         first, steps = page_history(db, stored, url)
         if chosen == "text" and first:

@@ -23,9 +23,9 @@ from sitemon.report.edits import edit_row
 from sitemon.report.escaping import plain
 from sitemon.report.lists import row_of
 from sitemon.report.text import diff_lines, row_line
-from sitemon.report.words import EDITED, counts_phrase, timestamp
+from sitemon.report.words import EDITED, counts_phrase, kind_words, timestamp
 
-EDITS = "changes on pages or in robots.txt"  # a check stores one flag for both
+_EDITS = "changes on pages or in robots.txt"  # a check stores one flag for both
 _CHECK_COLUMNS = ("check", "at", "baseline", "complete", "pages", "unknown", "raised", "resolved")
 _PAGE_COLUMNS = ("url", "lastmod", "changefreq", "priority", "images", "videos", "hreflang")
 
@@ -60,7 +60,9 @@ def entry_json(entry: Entry) -> Json:
     }
 
 
-def write_checks(site: str, checks: Iterable[Check], format: str, out: TextIO, zone: tzinfo) -> None:
+def write_checks(
+    site: str, checks: Iterable[Check], format: str, out: TextIO, zone: tzinfo, *, is_competitor: bool = False
+) -> None:
     objects = ({"site": site, **check_json(check)} for check in checks)
     if format == "json":
         write_json_list(objects, out)
@@ -68,7 +70,10 @@ def write_checks(site: str, checks: Iterable[Check], format: str, out: TextIO, z
         rows = ([site, *map(found.get, _CHECK_COLUMNS), *found["counts"].values()] for found in objects)
         write_table(("site", *_CHECK_COLUMNS, *Kind), rows, out)
     else:
-        lines = (f"{_check_columns(check, zone)}  {check.pages:>10,}  {_outcome(check)}" for check in checks)
+        lines = (
+            f"{_check_columns(check, zone)}  {check.pages:>10,}  {_outcome(check, is_competitor)}"
+            for check in checks
+        )
         heading = f"{'Check':>6}  {'Time':<22}  {'Pages':>10}  Changes"
         _write_lines(heading, lines, f"No check of {plain(site)} found such a change.", out)
 
@@ -140,10 +145,13 @@ def _check_columns(check: Check, zone: tzinfo) -> str:
     return f"{check.number:>6}  {check.at.astimezone(zone).strftime('%Y-%m-%d %H:%M %Z'):<22}"
 
 
-def _outcome(check: Check) -> str:
-    parts = ["baseline" if check.baseline else counts_phrase(check.counts)]
-    if check.edited:
-        parts.append(EDITS)
+def change_phrase(check: Check, is_competitor: bool) -> str:
+    counts = counts_phrase(check.counts, kind_words(is_competitor))
+    return "; ".join(filter(None, (counts, _EDITS * check.edited)))
+
+
+def _outcome(check: Check, is_competitor: bool) -> str:
+    parts = ["baseline" * check.baseline, change_phrase(check, is_competitor)]
     if not check.complete:
         parts.append(f"incomplete, {check.unknown:,} unknown" if check.unknown else "incomplete")
     if check.raised:

@@ -14,7 +14,7 @@ from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result, Rewrite
 from sitemon.model.text import shorten
 from sitemon.report.escaping import plain
-from sitemon.report.words import kinds_of, some_of
+from sitemon.report.words import kind_words, some_of
 
 SMALLEST_RULE = 3  # fewer moves or edits read better as rows
 _FEW_ROWS = 3
@@ -113,7 +113,11 @@ class Group:
 
 
 def groups_of(result: Result, limits: Limits) -> tuple[Group, ...]:
-    return tuple(_group(result, kind, limits) for kind in kinds_of(result) if result.summary.count(kind))
+    return tuple(
+        _group(result, kind, limits)
+        for kind in kind_words(result.is_competitor)
+        if result.summary.count(kind)
+    )
 
 
 def folded_rewrites(result: Result, limits: Limits) -> list[Rewrite]:
@@ -182,7 +186,7 @@ def edit_phrase(old: FieldValue, new: FieldValue, values: int = _LIST_VALUES) ->
 
 
 def _group(result: Result, kind: Kind, limits: Limits) -> Group:
-    words, count = kinds_of(result)[kind], result.summary.count(kind)
+    words, count = kind_words(result.is_competitor)[kind], result.summary.count(kind)
     rewrites = folded_rewrites(result, limits) if kind is Kind.MOVED else []
     faults, compared = faulty_redirects(result, kind), compared_pages(result, kind)
     lines = [_rule_line(rewrite, limits, faults) for rewrite in rewrites]

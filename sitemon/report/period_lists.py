@@ -17,7 +17,7 @@ from sitemon.report.edits import Edits
 from sitemon.report.escaping import plain
 from sitemon.report.gaps import shown_path
 from sitemon.report.lists import FieldDiff, Limits
-from sitemon.report.words import capitalised, day, section_name
+from sitemon.report.words import capitalised, day, edited_word, kind_words, section_name
 
 _ROWS, _ROWS_OF_A_RIVAL = 8, 5
 _EDIT_WIDTH = 2_000  # a shortened address could not be linked
@@ -138,7 +138,8 @@ def _removals(site: SitePeriod, rows: int) -> Section:
     by_section = sorted((-counts.get(Kind.REMOVED, 0), name) for name, counts in summary.sections.items())
     shares = [f"{-minus:,} from {decoded(section_name(name))}" for minus, name in by_section[:3] if minus]
     intro = counted(total, "page") + (f": {joined(shares)}" if total > rows and shares else "")
-    return Section("Removed", f"{intro}.".replace("from top", "from the top"), lines, total - len(lines))
+    title = kind_words(site.is_competitor)[Kind.REMOVED].title
+    return Section(title, f"{intro}.".replace("from top", "from the top"), lines, total - len(lines))
 
 
 def _removal(removal: Removal) -> Line:
@@ -183,15 +184,16 @@ def _came_and_went(site: SitePeriod, rows: int, zone: tzinfo) -> Section:
 
 def _edits(site: SitePeriod, rows: int) -> Section:
     group = Edits(replace(site.result, alerts=()), Limits(rows, _EDIT_WIDTH)).group()
+    title = capitalised(edited_word(site.is_competitor))
     if group is None:
-        return Section("Edited", "", ())
+        return Section(title, "", ())
     lines = [
         Line(f"{shorten(rule.rule, 160)} on {rule.count:,} pages, such as", rule.example.url)
         for rule in group.rules
     ]
     lines += (Line(None, row.url, "; ".join(map(_edit_note, row.diffs))) for row in group.rows)
     intro = f"{counted(group.count, 'page')}, among those that were visited before and after."
-    return Section("Edited", intro, lines, group.left_out)
+    return Section(title, intro, lines, group.left_out)
 
 
 def _edit_note(diff: FieldDiff) -> str:

@@ -17,7 +17,7 @@ from sitemon.report.clicks import clicks_note
 from sitemon.report.escaping import plain
 from sitemon.report.gaps import GapsView, gaps_view
 from sitemon.report.period_lists import Section, duration, joined, sections_of
-from sitemon.report.words import Badge, Tone, capitalised, day, day_and_time
+from sitemon.report.words import Badge, Tone, capitalised, day, day_and_time, edited_word, kind_words
 
 _MOST_INCIDENTS = 12
 _OUTCOMES = {
@@ -141,11 +141,12 @@ def _changes_sentence(site: SitePeriod, zone: tzinfo) -> str:
     if len(site.checks) == 1:
         which = "first" if site.checks[0].baseline else "only"
         return f"The {which} check, on {day(result.at, zone)}, found {counted(result.pages, 'page')}{unread}."
+    removed = kind_words(site.is_competitor)[Kind.REMOVED].verb
     counts = {
         "launched": len(site.launches),
-        "removed": result.summary.count(Kind.REMOVED),
+        removed: result.summary.count(Kind.REMOVED),
         "moved": result.summary.count(Kind.MOVED),
-        "edited": result.visits.edited,
+        edited_word(site.is_competitor): result.visits.edited,
     }
     done = [(number, what) for what, number in counts.items() if number]
     parts = [
@@ -155,7 +156,7 @@ def _changes_sentence(site: SitePeriod, zone: tzinfo) -> str:
     listed = counted(result.pages, "page")
     if result.pages != before:
         listed += f", {'up' if result.pages > before else 'down'} from {before:,}"
-    changed = joined(parts) or f"No page was launched or removed{' for good' * bool(site.came_and_went)}"
+    changed = joined(parts) or f"No page was launched or {removed}{' for good' * bool(site.came_and_went)}"
     return f"{changed}; the site lists {listed}{unread}."
 
 

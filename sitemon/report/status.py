@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import TextIO
 
-from sitemon.model.result import Check, SiteStatus, Waiting
+from sitemon.model.result import SiteStatus, Waiting
 from sitemon.model.text import counted
 from sitemon.report.data import Json, alert_json, file_json, write_json_list, write_table
 from sitemon.report.escaping import plain
-from sitemon.report.history import EDITS, check_json
+from sitemon.report.history import change_phrase, check_json
 from sitemon.report.text import alert_lines, aligned
 from sitemon.report.view import AlertView, FileLine, alert_view, failure_line, stale_lines
-from sitemon.report.words import Badge, Tone, counts_phrase, day, day_and_time, timestamp
+from sitemon.report.words import Badge, Tone, day, day_and_time, timestamp
 
 _LISTED = 5  # of a site's failing files and of its waiting messages
 _COLUMNS = (
@@ -70,12 +70,6 @@ def status_badge(status: SiteStatus) -> Badge:
     if status.stale and status.role != "competitor":
         return Badge(Tone.WARNING, "Stale")
     return Badge(Tone.GOOD, "OK") if status.last_check else Badge(Tone.NEUTRAL, "Not checked")
-
-
-def change_phrase(check: Check | None) -> str:
-    if check is None:
-        return ""
-    return counts_phrase(check.counts) or EDITS * check.edited
 
 
 def status_views(statuses: Sequence[SiteStatus], zone: tzinfo) -> list[StatusView]:
@@ -153,7 +147,7 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
     last, change = status.last_check, status.last_change
     unscheduled = "paused" if status.paused else "not scheduled"
     next_check = day_and_time(status.next_check, zone) if status.next_check else unscheduled
-    changed = change_phrase(change)
+    changed = change and change_phrase(change, status.role == "competitor")
     is_counted = status.problems or (last and last.known and status.role == "own")
     problems = (f"{status.problems:,}" if is_counted else "–") + ", visits under way" * status.visits_left
     return StatusView(

@@ -149,7 +149,7 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         standing=_standing(result),
         visited=limits.fit_prose(activity(result) if is_rival else visits_line(result)),
         gate=limits.fit_prose(" ".join(gate_lines(result.gate))) if result.gate else "",
-        counts=counts_phrase(result.summary.counts, words.kinds_of(result)),
+        counts=counts_phrase(result.summary.counts, words.kind_words(result.is_competitor)),
         visits=None if is_rival else _visits(result),
         alerts=tuple(alert_view(a, zone, limits, leads=len(alerts) == 1 and a.is_news) for a in alerts),
         unread=_unread(result, zone, limits),
@@ -303,7 +303,7 @@ def _section_table(result: Result, limits: Limits) -> SectionTable | None:
     summary = result.summary
     if len(summary.sections) < 2 or not limits.rows:
         return None
-    named = words.kinds_of(result)
+    named = words.kind_words(result.is_competitor)
     kinds = [kind for kind in named if summary.count(kind) and kind is not Kind.RESTAMPED]
     apart = len(kinds) if len(kinds) <= _MOST_COLUMNS else _MOST_COLUMNS - 1
     columns = {named[kind].title: [kind] for kind in kinds[:apart]}

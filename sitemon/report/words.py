@@ -11,7 +11,7 @@ from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.insight import Reason
 from sitemon.model.problem import ProblemKind
-from sitemon.model.result import Result
+from sitemon.model.result import Result, Summary
 from sitemon.model.text import counted, shorten
 from sitemon.report.escaping import plain
 from sitemon.report.gate import OUTCOMES
@@ -86,8 +86,12 @@ def section_name(section: str) -> str:
     return "top level" if section == TOP_LEVEL else decoded(section)
 
 
-def kinds_of(result: Result) -> dict[Kind, KindWords]:
-    return RIVAL_KINDS if result.is_competitor else KINDS
+def kind_words(is_competitor: bool) -> dict[Kind, KindWords]:
+    return RIVAL_KINDS if is_competitor else KINDS
+
+
+def edited_word(is_competitor: bool) -> str:
+    return "rewritten" if is_competitor else "edited"
 
 
 def counts_phrase(counts: Mapping[Kind, int], kinds: Mapping[Kind, KindWords] = KINDS) -> str:
@@ -141,7 +145,10 @@ def log_line(result: Result) -> str:
     if result.unknown:
         facts.append(f"{result.unknown:,} unknown")
     found = "; ".join(
-        filter(None, (counts_phrase(result.summary.counts, kinds_of(result)), *_edit_phrases(result)))
+        filter(
+            None,
+            (counts_phrase(result.summary.counts, kind_words(result.is_competitor)), *_edit_phrases(result)),
+        )
     )
     parts = [_UPDATE if result.is_update else "baseline" if result.baseline else found or "no changes"]
     if failed := result.failed_files:
@@ -209,14 +216,24 @@ def _unread_phrase(result: Result) -> str:
     return f"{counted(len(result.failed_files), 'file')} could not be read"
 
 
-def _changes_phrase(result: Result) -> str:
+def _without_dates_of_edits(result: Result) -> Summary:
+    """An edited page often has a new lastmod too, and would read as two pages."""
     summary = result.summary
+    if summary.undated or summary.count(Kind.LASTMOD) > result.visits.edited:
+        return summary
+    return replace(
+        summary, counts={kind: n for kind, n in summary.counts.items() if kind is not Kind.LASTMOD}
+    )
+
+
+def _changes_phrase(result: Result) -> str:
+    summary = _without_dates_of_edits(result)
     if result.is_span:  # over weeks, most lastmods change without a reason
         counts = {kind: n for kind, n in summary.counts.items() if kind not in _DATE_KINDS}
         if summary.counts and not counts and not summary.undated:
             return "" if result.has_edits else "only lastmod dates changed"
         summary = replace(summary, counts=counts or summary.counts)
-    phrase = counts_phrase(summary.counts, kinds_of(result))
+    phrase = counts_phrase(summary.counts, kind_words(result.is_competitor))
     if found := unredirected(result):
         return phrase + (", " if len(summary.counts) == 1 else "; of the moved pages, ") + found.phrase
     if len(summary.counts) != 1:

@@ -17,7 +17,7 @@ from sitemon.model.text import counted
 from sitemon.report.escaping import plain
 from sitemon.report.templating import environment
 from sitemon.report.view import AlertView
-from sitemon.report.words import KINDS, day, day_and_time, section_name, timestamp
+from sitemon.report.words import day, day_and_time, edited_word, kind_words, section_name, timestamp
 from sitemon.web.clients import is_by_link
 from sitemon.web.state import dashboard
 
@@ -46,7 +46,8 @@ def templates() -> Environment:
         "request": request,
         "dashboard": dashboard,
         "may_configure": may_configure,
-        "kind_words": KINDS,
+        "kind_words": lambda site: kind_words(dashboard().config.role_of(site) == "competitor"),
+        "edited_word": edited_word,
         "problem_rules": PROBLEM_RULES,
     }
     return jinja

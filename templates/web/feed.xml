@@ -19,7 +19,7 @@
 <p>Check {{ result.check }}: {{ result.pages|counted("page") }} listed.</p>
 {% if rows %}
 <ul>
-{% for kind, row in rows %}<li>{{ kind_words[kind].title }}: {{ row.url }}{% if row.to %} → {{ row.to }}{% endif %}{% if row.verdict %} ({{ row.verdict }}){% endif %}</li>{% endfor %}
+{% for kind, row in rows %}<li>{{ kind_words(name)[kind].title }}: {{ row.url }}{% if row.to %} → {{ row.to }}{% endif %}{% if row.verdict %} ({{ row.verdict }}){% endif %}</li>{% endfor %}
 {% if more %}<li>and {{ more|number }} more</li>{% endif %}
 </ul>
 {% endif %}

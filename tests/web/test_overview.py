@@ -1,16 +1,18 @@
 """Finding a site among many, and an overview that claims no more than it knows."""
 
 import threading
-from datetime import timedelta
+from datetime import UTC, timedelta
 
 import pytest
 
+from sitemon.report.status import status_views
 from sitemon.service.scheduler import Scheduler
 from sitemon.web.checker import Checker
 from tests.support.command import eventually
-from tests.support.website import paths
+from tests.support.website import page, paths
 
 NAMES = "//tbody//th/a"
+LAST_CHANGE = "//td[@class='change']/a"
 
 
 def many(count):
@@ -86,3 +88,25 @@ def test_the_scheduler_keeps_to_the_time_shown_after_check_now(board):
     status = board.state.status("shop")
     assert status.last_check.number == 2
     assert scheduler._jobs.get_job("shop").next_run_time == status.next_check == planned + timedelta(hours=1)
+
+
+def test_a_competitors_changes_have_the_same_words_everywhere(new_board):
+    board = new_board(settings='role = "competitor"')
+    board.check(a=["/", "/sale"])
+    board.check(a=["/", "/bags"])
+    assert board.text("/", LAST_CHANGE) == ["1 page launched, 1 retired"]
+    assert board.text("/sites/shop/changes", "//select[@name='kind']/option")[1:] == ["Launched", "Retired"]
+    assert board.text("/sites/shop/page?url=/sale", "//ol//b")[0] == "Retired"
+    assert "Launched: " in board.get("/sites/shop/feed.atom").text
+    assert "1 page was launched and 1 retired" in board.text("/sites/shop/report")[0]
+    (view,) = status_views(board.state.statuses(), UTC)
+    assert view.last_change.endswith("1 page launched, 1 retired")
+
+
+@pytest.mark.parametrize(("role", "said"), [("own", "changes on 1 page"), ("competitor", "1 page rewritten")])
+def test_an_edited_page_with_a_new_date_is_one_edit(new_board, website, role, said):
+    board = new_board(settings=f'role = "{role}"')
+    for day, title in (("2026-01-01", "Tent, 329 EUR"), ("2026-03-01", "Tent, 279 EUR")):
+        website["/tent"] = page(f"<title>{title}</title>")
+        board.check(a=["/", {"loc": "/tent", "lastmod": day}])
+    assert board.text("/", LAST_CHANGE) == [said]

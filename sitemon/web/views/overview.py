@@ -9,9 +9,10 @@ from flask import Blueprint, Response
 from sitemon.model.errors import UsageError
 from sitemon.model.result import Check, SiteStatus
 from sitemon.report.chart import Chart, chart_of
-from sitemon.report.status import StatusView, change_phrase, status_badge, status_views
-from sitemon.report.words import Badge, Tone
+from sitemon.report.status import StatusView, status_badge, status_views
+from sitemon.report.words import Badge, Tone, findings
 from sitemon.status import missing_workers
+from sitemon.store import events
 from sitemon.store.browse import recent_sizes
 from sitemon.web import params
 from sitemon.web.rendering import readable, render
@@ -97,9 +98,18 @@ def _row(entry: _Entry, sizes: list[int]) -> _Row:
     return _Row(
         status_views([status], board.config.zone)[0],
         _sparkline(status.last_check, sizes) if status.last_check else None,
-        change_phrase(status.last_change),
+        _last_change(status),
         board.checker.running(status.site) is not None,
     )
+
+
+def _last_change(status: SiteStatus) -> str:
+    """In the words of that check's report."""
+    if not status.last_change:
+        return ""
+    board = dashboard()
+    results = events.numbered(board.db, board.stored(status.site), [status.last_change.number])
+    return "".join(map(findings, results))
 
 
 def _sparkline(last: Check, sizes: list[int]) -> Chart | None:
