@@ -174,3 +174,11 @@ def test_the_api_and_diff_have_alerts_only_for_one_whole_check(board, query, opt
 def test_a_date_in_from_takes_in_that_day(board):
     (result,) = finished(board.accident(), "/api/sites/shop/changes?from=2026-03-02&to=2026-03-02").json
     assert (result["counts"]["added"], result["counts"]["removed"]) == (1, 60)
+
+
+def test_an_unusual_event_is_shown_once(board):
+    kept = ["/", *paths("collections", 20)]
+    for day in range(6):
+        board.check(a=[*kept, *paths("stock", day + 1)])
+    board.check(a=[*kept[:-1], *paths("stock", 6)])
+    assert board.text("/sites/shop/changes")[0].count("/collections has lost no page") == 1
