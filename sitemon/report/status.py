@@ -158,7 +158,7 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
         day_and_time(last.at, zone) if last else "never",
         next_check + (" (overdue)" if status.overdue else ""),
         f"{day(change.at, zone)}: {changed}" if change and changed else "",
-        tuple(alert_view(alert, zone) for alert in status.alerts),
+        tuple(alert_view(alert, zone, beside=status.alerts) for alert in status.alerts),
         tuple(failure_line(file, zone) for file in status.failing_files[:_LISTED]),
         tuple(_undelivered(message, zone) for message in status.waiting[:_LISTED]),
         problems if status.is_watched else "–",

@@ -5,7 +5,7 @@ A view's size is bounded by its limits, and its text holds no control characters
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
@@ -24,6 +24,8 @@ from sitemon.report.edits import Edits
 from sitemon.report.gate import gate_lines
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, faulty_redirects, groups_of, tally_of
 from sitemon.report.moves import unredirected, unredirected_reason
+from sitemon.report.overlap import overlap_note
+from sitemon.report.phrases import joined
 from sitemon.report.rivals import activity, recent_group, with_topics
 from sitemon.report.unusual import unusual_headline, unusual_reason
 from sitemon.report.visits import visits_line
@@ -151,7 +153,9 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         gate=limits.fit_prose(" ".join(gate_lines(result.gate))) if result.gate else "",
         counts=counts_phrase(result.summary.counts, words.kind_words(result.is_competitor)),
         visits=None if is_rival else _visits(result),
-        alerts=tuple(alert_view(a, zone, limits, leads=len(alerts) == 1 and a.is_news) for a in alerts),
+        alerts=tuple(
+            alert_view(a, zone, limits, beside=alerts, leads=len(alerts) == 1 and a.is_news) for a in alerts
+        ),
         unread=_unread(result, zone, limits),
         sections=_section_table(result, limits),
         groups=groups,
@@ -197,12 +201,17 @@ def _unusual(one: Unusual, result: Result, zone: tzinfo, limits: Limits) -> Unus
     )
 
 
-def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: bool = False) -> AlertView:
+def alert_view(
+    alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, beside: Sequence[Alert] = (), leads: bool = False
+) -> AlertView:
+    """`beside` has the alerts that are shown with it."""
     opened = f"Raised {day_and_time(alert.opened_at, zone)}, in check {alert.opened_in}."
     return AlertView(
         words.alert_badge(alert),
         limits.fit(capitalised(alert.headline)),
-        limits.fit_prose(f"{alert.message} {clicks_note(alert.clicks_at, zone)}".rstrip()),
+        limits.fit_prose(
+            joined([overlap_note(alert, beside), alert.message, clicks_note(alert.clicks_at, zone)])
+        ),
         limits.fit_prose(alert.advice),
         "" if alert.state is AlertState.RAISED else opened,
         leads,

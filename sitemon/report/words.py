@@ -16,6 +16,7 @@ from sitemon.model.text import counted, shorten
 from sitemon.report.escaping import plain
 from sitemon.report.gate import OUTCOMES
 from sitemon.report.moves import unredirected
+from sitemon.report.overlap import among_them, is_part_of
 from sitemon.report.unusual import unusual_headline
 
 
@@ -171,7 +172,10 @@ def headline(result: Result) -> str:
         still_open = f"; {counted(others, 'alert')} still open" if others else ""
         resolved = f"resolved: {leading.headline}{still_open}"
         return "; ".join(filter(None, (unusual_lead(result), resolved)))
-    more = f", and {counted(others, 'more alert')}" if others else ""
+    parts = [among_them(alert) for alert in alerts if is_part_of(alert, leading)]
+    if others > len(parts):
+        parts.append(f"and {counted(others - len(parts), 'more alert')}")
+    more = "".join(f", {part}" for part in parts)
     return ("still open: " if leading.state is AlertState.OPEN else "") + leading.headline + more
 
 

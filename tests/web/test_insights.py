@@ -120,3 +120,9 @@ def test_a_downloaded_report_has_the_logo_and_the_fields_of_its_form(board):
     assert "<h1>March</h1>" in (plain := download("", b"").text) and "<img" not in plain
     assert "must be one of these" in download("logo.pdf", b"abc").text
     assert "larger than 2 MB" in download("logo.png", bytes(2_000_001)).text
+
+
+def test_a_protected_page_among_the_lost_ones_is_not_shown_as_a_further_loss(new_board):
+    board = new_board(settings='protect = ["/products/page-50"]').accident()
+    for address in ("/sites/shop", "/sites/shop/changes", REPORT):
+        assert "The other alert's 60 lost pages include this one" in board.text(address)[0]

@@ -158,7 +158,7 @@ def _alerts(result: Result, status: SiteStatus) -> list[tuple[int, AlertView]]:
     still_open = {alert.number for alert in status.alerts}
     views = []
     for alert in news:
-        view = alert_view(alert, board.config.zone, _LIMITS, leads=len(news) == 1)
+        view = alert_view(alert, board.config.zone, _LIMITS, beside=news, leads=len(news) == 1)
         if alert.state is AlertState.RAISED and alert.number not in still_open:
             record = find_alert(board.db, board.stored(result.site), alert.number)
             ended = "acknowledged" if record and record.acknowledged else "resolved"
