@@ -8,6 +8,7 @@ from sitemon.model.text import counted
 from sitemon.report import page_alerts, site_alerts
 from sitemon.report.phrases import Words, joined
 
+_WORSE = "This alert was already open and has got worse. What follows is the total, not only what is new."
 _FLAPPING = (
     "This came back within a day of being resolved, so it is flapping: perhaps servers or builds differ. "
     "The alert now stays open, with no further message about these pages, until three checks in a row "
@@ -50,6 +51,8 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
             headline += f", with {at_risk}"
             message += f" At risk are {at_risk}."
             clicks_at = facts.clicks_at
+        if event is EventKind.WORSE:
+            message = f"{_WORSE} {message}"
         if event is EventKind.FLAPPING:
             headline, message = f"flapping: {headline}", f"{message} {_FLAPPING}"
     if state is AlertState.ACKNOWLEDGED:

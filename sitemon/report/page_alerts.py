@@ -36,6 +36,7 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
     removed = [count for count in lost.counts if count.presence in _LEFT_THE_SITEMAP]
     moved = [count for count in lost.counts if count.presence is Presence.MOVED]
     at_least, parts, sentences = "at least " * lost.more_expected, [], []
+    still = "still " * was_told
     if removed:
         section = main_section(facts)
         is_whole = lost.sections and lost.sections[0].pages == facts.pages
@@ -47,7 +48,7 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
         if not moved:
             parts[0] += worst_finding(removed)
         if lost.ended or lost.acknowledged:
-            left = f"{page_count(number)} {verb(number, 'is', 'are')} still missing from the sitemap"
+            left = f"{page_count(number)} {verb(number, 'is', 'are')} {still}missing from the sitemap"
         else:
             share = f"{number:,} of {page_count(lost.site_size)}" if lost.site_size else page_count(number)
             left = f"{share} left the sitemap{' without a working redirect' * bool(lost.not_lost)}"
@@ -69,7 +70,7 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
         parts = [f"{page_count(lost.below_peak)} fewer than at this week's peak"]
     cause, remedy, hint = cause_of(lost, site)
     sentences += [
-        by_section(lost, "still lacks" if lost.ended or lost.acknowledged else "lost"),
+        by_section(lost, f"{still}lacks" if lost.ended or lost.acknowledged else "lost"),
         visit_findings(lost.counts),
         cause,
         such_as(facts),
@@ -183,8 +184,9 @@ def of_protected(site: str, facts: Facts, was_told: bool) -> Words:
     else:
         lost, broken = pages - total(listed), total(listed)
         states = [(lost, "lost"), (broken, "broken")]
-        headline = ", and ".join(
-            f"{counted(n, 'protected page')} {verb(n, 'is', 'are')} {still}{w}" for n, w in states if n
+        headline = " and ".join(
+            f"{f'{n:,}' if place else counted(n, 'protected page')} {verb(n, 'is', 'are')} {still}{state}"
+            for place, (n, state) in enumerate(pair for pair in states if pair[0])
         )
     sentences = [*map(what_happened, problems.examples)]
     if more := pages - len(problems.examples):
@@ -219,7 +221,7 @@ def end_of_protected(facts: Facts) -> Words:
     headline = f"{which} {state}" if not problems.acknowledged else "no protected page needs attention"
     names = listing([short_path(example.url) for example in problems.examples], total=mended)
     if names and not problems.acknowledged:
-        return Words(headline, f"{names} {state}.")
+        return Words(headline, f"{'The start page' if names == '/' else names} {state}.")
     return Words(headline, endings(problems) or as_sentence(headline))
 
 

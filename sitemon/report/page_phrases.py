@@ -101,7 +101,8 @@ def from_files(lost: ProblemFacts) -> str:
         return f"{whole * (not has_others)}{page_count(file.pages)} of {file_name(file.name)}{fate}"
 
     if len(lost.files) == 1 and not lost.other_files and not lost.files[0].fate:
-        return f", from {file_name(lost.files[0].name)}"
+        name = file_name(lost.files[0].name)
+        return f" ({name})" if lost.ended or lost.acknowledged else f", from {name}"
     others = f"; and pages of {counted(lost.other_files, 'other file')}" if lost.other_files else ""
     return f": {'; '.join(map(share, lost.files))}{others}" if lost.files else ""
 

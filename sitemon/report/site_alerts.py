@@ -65,6 +65,11 @@ def of_unreadable(site: str, facts: Facts, was_told: bool) -> Words:
             f"Most visits have been inconclusive for two checks or more ({files.visits_fail}). "
             "The sitemaps are still read, but a page that breaks would go unnoticed."
         )
+        if "robots.txt" in files.visits_fail:
+            hint = "If it is meant to stay, `obey_robots = false` lets sitemon visit all the same."
+            return Words(
+                "robots.txt keeps sitemon from the pages", message, "Take out the rule that bars them.", hint
+            )
         advice = (
             "Let sitemon through the firewall or bot protection, and check that the pages open in a browser."
         )

@@ -4,6 +4,7 @@ from sitemon.model.alert import AlertState, Rule
 from sitemon.model.change import Verdict
 from sitemon.report.words import log_line, result_badge, subject
 from tests.support import results as make
+from tests.support.website import page, paths
 
 OPEN, RESOLVED = AlertState.OPEN, AlertState.RESOLVED
 LOSS = "212 pages removed from /products (80 gone)"
@@ -67,3 +68,27 @@ def test_the_log_line_has_the_size_the_cause_of_a_failure_and_the_alerts():
         "1 file could not be read (https://shop.example/products.xml: HTTP 503); "
         "alert raised (unreadable): a b"
     )
+
+
+def test_a_worse_alert_says_that_it_counts_the_earlier_loss_too(watched):
+    told = [watched.check(a=paths("a", size)).alerts for size in (100, 80, 85, 60)]
+    first, partly_mended, worse = (alert.message for (alert,) in told[1:])
+    assert "got worse" not in first + partly_mended
+    assert partly_mended.startswith("15 pages are still missing from the sitemap (a.xml).")
+    assert worse.startswith("This alert was already open and has got worse.") and "still" not in worse
+
+
+def test_pages_that_robots_txt_bars_are_not_blamed_on_a_firewall(watched, website):
+    watched.configure(probe=20)
+    watched.check(a=paths("a", 20))
+    website.robots("/index.xml", rules="Disallow: /a/")
+    watched.check()
+    (alert,) = [alert for alert in watched.check().alerts if alert.rule == "unreadable"]
+    assert "obey_robots" in alert.advice and "firewall" not in alert.advice
+
+
+def test_protected_pages_that_are_lost_and_broken_share_one_headline(watched, website):
+    watched.configure(probe=20, protect=["/", "/pricing"])
+    watched.check(a=["/", "/pricing"])
+    website["/"] = page('<title>Page</title><meta name="robots" content="noindex">')
+    assert watched.check(a=["/"]).alerts[0].headline == "1 protected page is lost and 1 is broken"
