@@ -52,7 +52,8 @@ DESTINATIONS = {
     "apprise": Field(
         "apprise",
         "Chat address",
-        "An Apprise address such as slack://… or ntfys://….",
+        "For Slack, Teams, Discord, ntfy and more, in Apprise’s form: slack://… or ntfys://…, say. "
+        "sitemon must be installed with its extra “chat”.",
         "secret",
         required=True,
     ),
@@ -80,7 +81,7 @@ CHANNEL = (
     Field(
         "kinds",
         "Changes that cause a message",
-        "With “Every change and alert”.",
+        "Only used if “What to send” is “Every change and alert”.",
         kind="choices",
         choices=[(kind, kind) for kind in (*(kind.value for kind in Kind), EDITED)],
     ),
