@@ -101,10 +101,11 @@ def _not_found(error: HTTPException) -> BaseResponse:
 
 def _under_the_new_name() -> str | None:
     """Bookmarks, feed readers and links in old messages name a site as it was called then."""
-    board, values = dashboard(), request.view_args or {}
+    board, values = dashboard(), dict(request.view_args or {})
     new = current_names(board.db).get(values["name"]) if "name" in values else None
     if new and (may_configure() or clients.is_shared(new)) and not board.config.has_site(values["name"]):
-        return url_for(str(request.endpoint), **values | {"name": new})
+        values["name"] = new
+        return url_for(str(request.endpoint), **values)
     return None
 
 

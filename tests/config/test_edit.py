@@ -275,7 +275,12 @@ def test_a_login_stays_with_its_origin_until_it_is_removed(edited):
         (EDITS["pause"], 0o644),
         (EDITS["header"], 0o600),
         (EDITS["channel"], 0o600),
-        (EDITS["dashboard"], 0o600),
+        (
+            lambda editor: editor.set_smtp(
+                {"host": "m.example", "sender": "a@b.example", "username": "a", "password": "x"}
+            ),
+            0o600,
+        ),
         (lambda editor: editor.add_site("https://me:pw@a.example"), 0o600),
     ],
 )
