@@ -29,8 +29,8 @@ class Collector:
         self.entries = 0
         self.unusable = 0
         self.news_entries = 0
-        self._listings: dict[str, Listing] = {}
-        self._repeated: dict[str, set[Entry]] = {}
+        self._listings: list[Listing] = []
+        self._keys: set[str] = set()
         self._children: dict[str, str] = {}
         self._remarks: dict[Remark, None] = {}
         self._first_unusable = ""
@@ -43,7 +43,9 @@ class Collector:
         if key is None:
             self.add_unusable(written)
             return
-        self._add([key], [(key, address, lastmod, details)])
+        self.entries += 1
+        self._keys.add(key)
+        self._listings.append((key, address, lastmod, details))
 
     def add_pages(
         self,
@@ -54,19 +56,12 @@ class Collector:
     ) -> None:
         """The same as `add_page` for each, and much faster. "" stands for no key."""
         if all(keys):
-            self._add(keys, [*zip(keys, addresses, lastmods, details, strict=True)])
+            self.entries += len(keys)
+            self._keys.update(keys)
+            self._listings += zip(keys, addresses, lastmods, details, strict=True)
         else:
             for entry in zip(addresses, lastmods, details, strict=True):
                 self.add_page(*entry)
-
-    def _add(self, keys: Sequence[str], listings: list[Listing]) -> None:
-        self.entries += len(listings)
-        expected = len(self._listings) + len(listings)
-        firsts = [*map(self._listings.setdefault, keys, listings)]
-        if len(self._listings) < expected:
-            for first, listing in zip(firsts, listings, strict=True):
-                if first is not listing:
-                    self._repeated.setdefault(first[0], {Entry(*first[1:])}).add(Entry(*listing[1:]))
 
     def add_child(self, written: str) -> None:
         key, address = page_key(written), written
@@ -110,12 +105,22 @@ class Collector:
             kind = FileKind.INDEX
         elif self._listings and kind is FileKind.INDEX:
             kind = FileKind.URLSET
-        for key, entries in self._repeated.items():
-            merged = merge(entries)
-            self._listings[key] = (key, *merged)
-            self.remark("duplicate-url", merged.url)
-        listings, children = list(self._listings.values()), list(self._children.values())
+        listings = self._listings if len(self._listings) == len(self._keys) else self._merged()
+        children = list(self._children.values())
         return Document(kind, listings, children, self.entries, self.news_entries, list(self._remarks))
+
+    def _merged(self) -> list[Listing]:
+        """One listing for each page, in the place of its first."""
+        firsts: dict[str, Listing] = {}
+        repeated: dict[str, set[Entry]] = {}
+        for listing in self._listings:
+            if (first := firsts.setdefault(listing[0], listing)) is not listing:
+                repeated.setdefault(first[0], {Entry(*first[1:])}).add(Entry(*listing[1:]))
+        for key, entries in repeated.items():
+            merged = merge(entries)
+            firsts[key] = (key, *merged)
+            self.remark("duplicate-url", merged.url)
+        return list(firsts.values())
 
     def _resolve(self, written: str) -> tuple[str | None, str]:
         address = resolve(self.url, written) if written.isprintable() else None

@@ -34,7 +34,8 @@ _HEAD = re.compile(
     rb"""(?:\s++|<\?xml-stylesheet [^<>]*\?>|<!--[^<>]*-->)*+(<urlset(?:\s[^<>]*+)?>)"""
 ).match
 _TAIL = re.compile(rb"\s*+</urlset>(?:\s++|<!--[^<>]*-->)*+").fullmatch
-_NOT_CONTROL = bytes(range(32, 256)) + b"\t\n\r"
+_NOT_CONTROL = bytes(range(32, 256)) + b"\t\n"
+_ORDINARY = bytes(range(33, 128)).translate(None, b"&<]")
 
 _ATTRIBUTE = re.compile(r"""(\s++([\w:.-]++)\s*+=\s*+)("[^"<]*+"|'[^'<]*+')""")
 _TOKEN = re.compile(
@@ -45,8 +46,8 @@ _VARYING_ATTRIBUTES = ("href", "hreflang")  # any other is part of the layout
 _VALUE = "http://value.invalid/"  # and a number
 # What a value may be, by the character after it. Its space is stripped later.
 _VALUE_BEFORE = {
-    "<": r"\s*+([^<]++)",
-    "]": r"\s*+((?:[^\]]++|](?!]>))++)",
+    "<": r"[ \t\n]*+([^<]++)",
+    "]": r"[ \t\n]*+((?:[^\]]++|](?!]>))++)",
     '"': r'([^"]++)',
     "'": r"([^']++)",
 }
@@ -88,10 +89,9 @@ def _flawless(document: Document) -> Document:
 def _batches(body: bytes, start: int, end: int) -> Iterator[str]:
     while start < end:
         stop = body.rfind(_END.encode(), start, min(end, start + _BATCH_BYTES)) + len(_END)
-        batch = body[start:stop]
-        text = batch.decode()
-        if stop <= start or batch.translate(None, _NOT_CONTROL) or "\ufffe" in text or "\uffff" in text:
+        if stop <= start:
             raise _Irregular
+        text = body[start:stop].decode()
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         yield text
@@ -235,9 +235,14 @@ class _Layout:
 def _as_parsed(column: Column, end: str) -> Column:
     """Values as the XML parser gives them. `end` is the character after each."""
     text = "\0".join(column)
+    special = text.encode().translate(None, _ORDINARY)
+    if len(special) < len(column):  # only what joins them
+        return column
+    if len(special.translate(None, _NOT_CONTROL)) >= len(column) or "\ufffe" in text or "\uffff" in text:
+        raise _Irregular
     if end in "\"'" and ("<" in text or "\n" in text or "\t" in text):
         raise _Irregular
-    if end == "<" and "]]>" in text:
+    if end == "<" and b"]" in special and "]]>" in text:
         raise _Irregular
     if end != "]" and "&" in text:
         is_simple = text.count("&") == text.count("&amp;")

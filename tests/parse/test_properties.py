@@ -131,7 +131,25 @@ def test_the_fast_path_takes_extensions_and_agrees_with_the_general_one(body):
 
 @pytest.mark.parametrize(
     "value",
-    ["&", "&nbsp;", "&#0;", "&#xD800;", "&#9999999;", "&#32;", "]]>", "<", "a\tb", "\x0b", "\uffff", '"'],
+    [
+        "&",
+        "&nbsp;",
+        "&#0;",
+        "&#xD800;",
+        "&#9999999;",
+        "&#32;",
+        "]]>",
+        "<",
+        "a\tb",
+        "\x0b",
+        "\uffff",
+        '"',
+        "\0",
+        "\x0bled",
+        "a\0b",
+        "\xa0",
+        "\xa0led",
+    ],
 )
 @pytest.mark.parametrize(
     "part", ["<priority>{}</priority>", "<a>{}</a>", '<xhtml:link hreflang="de" href="{}"/>']
