@@ -1,12 +1,12 @@
 """Each driver's fast path for many rows."""
 
 import sqlite3
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, reduce
-from itertools import count
-from operator import iadd
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 from sqlalchemy import (
@@ -29,6 +29,7 @@ Row = Sequence[Any]
 
 _ROWS_PER_COPY = 5_000
 _ROWS_PER_STATEMENT = 500
+_BATCHES_AHEAD = 4
 
 # For each value of a type that has no adapter, sqlite3 searches for one, which costs more than storing it.
 sqlite3.register_adapter(bool, int)
@@ -53,63 +54,72 @@ def insert(
                     copy.write_row((*row, *constants.values()))
             connection.info["rows copied"][str(table)] += len(batch)
         return
-    fixed = [f"{number:d}" for number in constants.values()]
-
-    def statement(cells: list[str], values: str) -> str:
-        # OR FAIL spares SQLite a journal for each statement; any error undoes the whole transaction anyway.
-        return f"INSERT OR FAIL INTO {target} SELECT {', '.join(cells + fixed)} FROM ({values})"
-
-    _with_values(driver, statement, len(columns), rows)
+    fixed = "".join(f", {number:d}" for number in constants.values())
+    # OR FAIL spares SQLite a journal for each statement; any error undoes the whole transaction anyway.
+    _in_batches(driver, lambda given: f"INSERT OR FAIL INTO {target} SELECT *{fixed} FROM ({given})", rows)
 
 
 def update(connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]) -> None:
     """Each row is an id, then the values of `columns`."""
     names = [*map(_quoted, columns)]
     driver = driver_of(connection)
+    assignments = ", ".join(f"{name} = given.{name}" for name in names)
+    given = f"given (id, {', '.join(names)})"
     if is_sqlite(connection):
-
-        def statement(cells: list[str], values: str) -> str:
-            assignments = ", ".join(map("{} = {}".format, names, cells[1:]))
-            return f"UPDATE OR FAIL {table} SET {assignments} FROM ({values}) WHERE id = column1"
-
-        _with_values(driver, statement, 1 + len(columns), rows)
+        change = f"UPDATE OR FAIL {table} SET {assignments} FROM given WHERE {table}.id = given.id"
+        _in_batches(driver, lambda values: f"WITH {given} AS ({values}) {change}", rows)
         return
     arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in ("id", *columns))
-    assignments = ", ".join(f"{name} = given.{name}" for name in names)
-    given = f"unnest({arrays}) AS given (id, {', '.join(names)})"
-    for batch in batched(rows, 5_000):
-        values = [list(column) for column in zip(*batch, strict=True)]
-        driver.execute(f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.id = given.id", values)
+    change = f"UPDATE {table} SET {assignments} FROM unnest({arrays}) AS {given} WHERE {table}.id = given.id"
+    for batch in batched(rows, _ROWS_PER_COPY):
+        driver.execute(change, [list(column) for column in zip(*batch, strict=True)])
 
 
-def _with_values(
-    driver: Any, statement: Callable[[list[str], str], str], width: int, rows: Iterable[Row]
-) -> None:
-    """Run a statement on SQLite for batch after batch. It is given each column's cell and a VALUES list."""
-
-    def prepared(batch: list[Row]) -> tuple[str, list[Any], int]:
-        """A value that the whole batch shares is bound once: binding costs as much as storing."""
-        values: list[Any] = reduce(iadd, batch, [])
-        shared: dict[int, Any] = {}
-        for place in range(width - 1, 0, -1):
-            column = slice(place, None, width - len(shared))
-            if batch[0][place] == batch[-1][place] and values[column].count(values[place]) == len(batch):
-                shared[place] = values[place]
-                del values[column]
-        names = (f"column{number}" for number in count(1))
-        cells = ["?" if place in shared else next(names) for place in range(width)]
-        listed = ",".join([f"({','.join('?' * (width - len(shared)))})"] * len(batch))
-        return statement(cells, f"VALUES {listed}"), [*reversed(shared.values()), *values], len(batch)
-
-    batches = map(prepared, batched(rows, _ROWS_PER_STATEMENT))
-    current = next(batches, None)
+def _in_batches(driver: Any, statement: Callable[[str], str], rows: Iterable[Row]) -> None:
+    """Run a statement on SQLite for batch after batch. It is given a query for the batch's rows."""
+    batches = map(_as_query, batched(rows, _ROWS_PER_STATEMENT))
+    coming: deque[Future[_Query | None]] = deque()
     with ThreadPoolExecutor(1, "rows") as helper:
-        while current:
-            text, values, size = current
-            # SQLite and zlib work without the GIL, so the next batch is made meanwhile.
-            following = helper.submit(next, batches, None) if size == _ROWS_PER_STATEMENT else None
-            driver.execute(text, values)
-            current = following.result() if following else None
+        while query := coming.popleft().result() if coming else next(batches, None):
+            # SQLite works without the GIL, so the next batches are made meanwhile.
+            while query.rows == _ROWS_PER_STATEMENT and len(coming) < _BATCHES_AHEAD:
+                coming.append(helper.submit(next, batches, None))
+            driver.execute(statement(query.text), query.values)
+
+
+class _Query(NamedTuple):
+    text: str
+    values: list[Any]
+    rows: int
+
+
+def _as_query(rows: list[Row]) -> _Query:
+    """Binding a value costs as much as storing it.
+
+    So a column takes one value if it is constant or counts up, and none if it repeats another.
+    """
+    cells: list[str] = []
+    once: list[Any] = []
+    listed: list[tuple[Any, ...]] = []
+    for column in zip(*rows, strict=True):
+        first, last = column[0], column[-1]
+        if first == last and column.count(first) == len(rows):
+            once.append(first)
+            cells.append("?")
+        elif type(first) is int and last == first + len(rows) - 1 and column == (*range(first, last + 1),):
+            once.append(first)
+            cells.append("? + column1")
+        else:
+            if column not in listed:
+                listed.append(column)
+            cells.append(f"column{2 + listed.index(column)}")
+    text = f"SELECT {', '.join(cells)} FROM (VALUES {_numbered_rows(len(rows), len(listed))})"
+    return _Query(text, [*once, *chain.from_iterable(zip(*listed, strict=True))], len(rows))
+
+
+@lru_cache(maxsize=32)
+def _numbered_rows(rows: int, width: int) -> str:
+    return ",".join(f"({row}{',?' * width})" for row in range(rows))
 
 
 def converted(connection: Connection, columns: Iterable[Column[Any]], rows: Iterable[Row]) -> Iterator[Row]:
