@@ -9,6 +9,7 @@ from sqlalchemy import Connection, inspect, text
 
 from sitemon.model.errors import StoreError
 from sitemon.store.connection import LOCK_WAIT_SECONDS, Database, SqliteDatabase, not_ours
+from sitemon.store.schema import metadata
 
 # The newest file in migrations/versions. Stated here so that opening a current database needs no Alembic.
 REVISION = "0002"
@@ -82,9 +83,16 @@ def _create_sqlite(db: SqliteDatabase) -> None:
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             connection.execute("PRAGMA journal_mode = WAL")
-        with closing(draft):
-            _migrate(draft)
+        with closing(draft), draft.write() as writing:
+            _create_tables(writing)
         draft.path.replace(db.path)
+
+
+def _create_tables(connection: Connection) -> None:
+    """As the migrations would, without the time and memory that loading Alembic takes."""
+    metadata.create_all(connection, checkfirst=False)
+    connection.exec_driver_sql(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+    connection.exec_driver_sql(f"INSERT INTO {VERSION_TABLE} VALUES ('{REVISION}')")
 
 
 def _refuse_foreign(path: Path) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import func, select, text
 
 from sitemon.model.errors import StoreError
 from sitemon.store import migrating, outbox, schema
+from sitemon.store.connection import SqliteDatabase
 from sitemon.store.database import open_database
 from tests.support.watched import alerts, counts
 from tests.support.website import paths
@@ -41,6 +42,36 @@ def test_the_migrations_build_the_schema_that_the_code_uses(db):
         context = MigrationContext.configure(connection, opts={"version_table": migrating.VERSION_TABLE})
         differences = compare_metadata(context, schema.metadata)
     assert [difference for difference in differences if "procrastinate" not in str(difference)] == []
+
+
+def test_a_new_sqlite_database_is_what_the_migrations_would_make(tmp_path):
+    def described(db):
+        with closing(db), db.read() as connection:
+
+            def rows(query):
+                return connection.exec_driver_sql(query).all()
+
+            return {
+                table: (
+                    {column[1:] for column in rows(f"PRAGMA table_info({table})")},
+                    {
+                        (
+                            index.name,
+                            index.unique,
+                            *(part.name for part in rows(f"PRAGMA index_info({index.name})")),
+                        )
+                        for index in rows(f"PRAGMA index_list({table})")
+                    },
+                    "AUTOINCREMENT" in sql,
+                    rows(f"SELECT * FROM {table}"),
+                )
+                for table, sql in rows("SELECT name, sql FROM sqlite_master WHERE type = 'table'")
+            }
+
+    (tmp_path / "migrated.db").touch()
+    migrated = SqliteDatabase(tmp_path / "migrated.db")
+    migrating._migrate(migrated)
+    assert described(open_database(tmp_path / "new.db")) == described(migrated)
 
 
 def test_a_database_of_a_newer_release_is_refused(db, database_target):
