@@ -11,9 +11,6 @@ from sitemon.model.address import site_identity
 from sitemon.model.file import Document, Failure, FileKind, Validators
 from sitemon.model.freshness import recent_days
 from sitemon.model.memory import Content, FileRead, Place
-from sitemon.parse.html import parse_html_sitemap
-from sitemon.parse.sitemap import parse_sitemap
-from sitemon.parse.table import is_table, parse_table
 
 # Some servers answer 304 although the file changed.
 TRUST_VALIDATORS_FOR = timedelta(hours=23)
@@ -132,6 +129,11 @@ def _file_name(url: str) -> str:
 
 
 def _parse(task: Task, reply: Download, is_local: bool) -> Document | Failure:
+    # Here, because a check in which no file has changed needs none of them.
+    from sitemon.parse.html import parse_html_sitemap
+    from sitemon.parse.sitemap import parse_sitemap
+    from sitemon.parse.table import is_table, parse_table
+
     with reply.body.for_parsing() as body:
         # A server's error text would pass for a table.
         if is_local and not task.depth and is_table(body):
