@@ -4,8 +4,9 @@ import marshal
 import pickle
 import tempfile
 import weakref
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat, starmap
 from operator import itemgetter
 from typing import IO, Any, Generic, TypeVar
@@ -15,7 +16,7 @@ T = TypeVar("T")
 _BLOCK = 500  # items in one piece of the file; a merge holds one piece of each sorted run
 _BLOCKS_IN_A_BATCH = 6  # at least, since a reader may spend a query on each batch
 _USUAL_TEXT = 250  # characters in an item. A longer one counts as several
-_WEIGH_EVERY = 100  # items
+_WEIGH_EVERY = 100  # usual items
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -32,13 +33,14 @@ def _text_in(item: object) -> int:
 
 def _pack(block: list[Any]) -> bytes:
     try:
+        marshal.dumps(block[0])  # fails sooner than the whole block would
         return marshal.dumps(block)  # the fastest, but only for built-in types
     except ValueError:
         return pickle.dumps(_as_columns(block), pickle.HIGHEST_PROTOCOL)
 
 
 def _unpack(piece: bytes) -> list[Any]:
-    return list(_as_rows(*pickle.loads(piece)) if piece.startswith(pickle.PROTO) else marshal.loads(piece))
+    return list(_as_rows(*pickle.loads(piece))) if piece.startswith(pickle.PROTO) else marshal.loads(piece)
 
 
 def _as_columns(items: Sequence[Any]) -> tuple[type | None, Sequence[Any]]:
@@ -53,7 +55,8 @@ def _as_columns(items: Sequence[Any]) -> tuple[type | None, Sequence[Any]]:
 def _as_rows(row_type: type | None, packed: Sequence[Any]) -> Iterable[Any]:
     if row_type is None:
         return packed
-    return map(tuple.__new__, repeat(row_type), zip(*starmap(_as_rows, packed), strict=True))
+    rows = zip(*starmap(_as_rows, packed), strict=True)
+    return rows if row_type is tuple else map(tuple.__new__, repeat(row_type), rows)
 
 
 class Spool(Generic[T]):
@@ -68,11 +71,12 @@ class Spool(Generic[T]):
         self._spilled = 0
         self._load = 0  # the items in memory, with long ones counted as several
         self._weighed = 0
+        self._weigh_at = 1
         self.extend(items)
 
     def append(self, item: T) -> None:
         self._memory.append(item)
-        if len(self._memory) - self._weighed >= _WEIGH_EVERY or len(self._memory) >= self.capacity:
+        if len(self._memory) >= self._weigh_at:
             self._spill_if_full()
 
     def extend(self, items: Iterable[T]) -> None:
@@ -99,9 +103,11 @@ class Spool(Generic[T]):
     def _spill_if_full(self) -> None:
         """The newest item stands for all since the last look."""
         unweighed, self._weighed = len(self._memory) - self._weighed, len(self._memory)
-        self._load += unweighed * max(_text_in(self._memory[-1]), _USUAL_TEXT) // _USUAL_TEXT
+        weight = max(_text_in(self._memory[-1]), _USUAL_TEXT)
+        self._load += unweighed * weight // _USUAL_TEXT
         if self._load >= self.capacity:
             self._spill()
+        self._weigh_at = min(self._weighed + _WEIGH_EVERY * _USUAL_TEXT // weight, self.capacity)
 
     def _spill(self) -> None:
         if self._file is None:
@@ -117,7 +123,7 @@ class Spool(Generic[T]):
             offset += len(piece)
         self._runs.append(run)
         self._spilled += len(self._memory)
-        self._memory, self._load, self._weighed = [], 0, 0
+        self._memory, self._load, self._weighed, self._weigh_at = [], 0, 0, 1
 
     def _blocks(self, run: list[tuple[int, int]]) -> Iterator[list[T]]:
         assert self._file is not None
@@ -164,3 +170,14 @@ class SortedSpool(Spool[T]):
     def _spill(self) -> None:
         self._memory.sort(key=self._key)
         super()._spill()
+
+
+class CompactSet:
+    """A set in eight bytes an item. It keeps only their hashes, which a million items all but never share."""
+
+    def __init__(self, items: Iterable[Hashable]) -> None:
+        self._hashes = array("q", sorted(map(hash, items)))
+
+    def __contains__(self, item: Hashable) -> bool:
+        place = bisect_left(self._hashes, wanted := hash(item))
+        return place < len(self._hashes) and self._hashes[place] == wanted

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sitemon import spool
 from sitemon.model.change import Change, Kind
-from sitemon.spool import SortedSpool, Spool
+from sitemon.spool import CompactSet, SortedSpool, Spool
 
 items = st.lists(st.tuples(st.integers(0, 30), st.integers()), max_size=200)
 changes = st.builds(Change, st.sampled_from(Kind), st.text(max_size=3), title=st.none() | st.text(max_size=3))
@@ -65,3 +65,23 @@ def test_long_items_do_not_pile_up_in_memory():
     finally:
         tracemalloc.stop()
     assert (count, peak < 25_000_000) == (5_000, True)
+
+
+def test_huge_items_that_come_one_by_one_do_not_pile_up_either():
+    tracemalloc.start()
+    try:
+        made = Spool()
+        for number in range(60):
+            made.append(bytes([number]) * 1_000_000)
+        firsts = [item[0] for item in made]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (firsts, peak < 10_000_000) == ([*range(60)], True)
+
+
+@given(
+    st.lists(st.integers(0, 50) | st.text("ab", max_size=3)), st.integers(1, 50) | st.text("ab", min_size=1)
+)
+def test_a_compact_set_knows_its_items(items, wanted):
+    assert (wanted in CompactSet(iter(items))) == (wanted in items)
