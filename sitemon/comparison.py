@@ -7,6 +7,7 @@ from datetime import datetime
 from sitemon.config.settings import Site
 from sitemon.diff import files, pages
 from sitemon.diff.changes import ChangeSet, add_edits
+from sitemon.diff.raw import RawDiff
 from sitemon.diff.site import SiteDiff
 from sitemon.diff.staging import Stage
 from sitemon.fetch.discovery import sources_of
@@ -24,7 +25,7 @@ class Comparison:
         self.snapshot = StoredPages(db, state.site, state.memory.pages_numbered)
         self.stage = Stage(self.snapshot, state.files, state.memory.files_numbered)
 
-    def compare(self, readings: list[files.Reading]) -> tuple[dict[int, files.FileStatus], pages.RawDiff]:
+    def compare(self, readings: list[files.Reading]) -> tuple[dict[int, files.FileStatus], RawDiff]:
         """The files of the readings must have been added to `stage`."""
         site, memory = self._site, self._state.memory
         context = files.CheckContext(self._at, site.give_up_after, sources_of(site), memory.has_baseline)
@@ -32,7 +33,7 @@ class Comparison:
         first_id = self._state.site.page_ids[memory.pages_numbered]
         return statuses, pages.examine(self.stage, statuses, self.snapshot, first_id)
 
-    def memory_after(self, found: pages.RawDiff) -> SiteMemory:
+    def memory_after(self, found: RawDiff) -> SiteMemory:
         before = self._state.memory
         numbered = before.pages_numbered + found.ids_used
         return replace(before, pages_numbered=numbered, files_numbered=self.stage.files_numbered)
@@ -56,7 +57,7 @@ class Comparison:
         )
 
 
-def edits_of(found: pages.RawDiff, statuses: Mapping[int, files.FileStatus]) -> ChangeSet:
+def edits_of(found: RawDiff, statuses: Mapping[int, files.FileStatus]) -> ChangeSet:
     """The changes of the pages that stayed."""
     changes, contents = ChangeSet(), {number: status.record.content for number, status in statuses.items()}
     add_edits(changes, found, {number: content.dated for number, content in contents.items() if content})

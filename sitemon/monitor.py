@@ -12,7 +12,7 @@ from sitemon.config.settings import Site
 from sitemon.diff import files
 from sitemon.diff.changes import settle
 from sitemon.diff.moves import Pairing
-from sitemon.diff.pages import RawDiff
+from sitemon.diff.raw import RawDiff
 from sitemon.diff.recent import recent_pages
 from sitemon.diff.site import SiteDiff
 from sitemon.fetch.client import Client

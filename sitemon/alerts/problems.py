@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from sitemon.config.settings import Site
 from sitemon.diff.moves import Pairing, loose_path
+from sitemon.diff.raw import ChangeSpool
 from sitemon.model.address import as_key, glob_matcher, section_of
 from sitemon.model.alert import Rule
 from sitemon.model.change import Change, Kind
 from sitemon.model.problem import ONLY_WHEN_LISTED, Ending, Presence, Problem, ProblemKind
 from sitemon.model.visit import JudgedVisit
-from sitemon.spool import Spool
 from sitemon.visits.verdict import PageContext, detail_of, problem_of, target_of
 
 
@@ -122,10 +122,11 @@ def after_import(page: int, key: str, before: Problem | None, context: RuleConte
 
 def late_moves(lost: Iterable[Problem], new: Iterable[Change]) -> Iterator[tuple[int, str, str]]:
     """The removed pages that pair with new ones, each with its new address and the rewrite."""
-    missing = Spool(Change(Kind.REMOVED, as_key(problem.url), problem.page) for problem in lost)
+    missing = ChangeSpool(Change(Kind.REMOVED, as_key(problem.url), problem.page) for problem in lost)
     if missing:
-        for old, page, rewrite in Pairing(missing, Spool(new)).by_rules().pairs:
-            yield old.page, page.url, rewrite
+        for move in Pairing(missing, ChangeSpool(new)).by_rules().moves:
+            assert move.to and move.rewrite
+            yield move.page, move.to, move.rewrite
 
 
 def after_visit(

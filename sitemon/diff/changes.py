@@ -2,95 +2,119 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from functools import cache
+from itertools import chain, filterfalse
+from operator import itemgetter
 
-from sitemon.diff.edits import stamp_of
+from sitemon.diff.edits import NewDate, find_builds
 from sitemon.diff.files import FileStatus
 from sitemon.diff.moves import REDIRECTED, Pairing
-from sitemon.diff.pages import RawDiff
+from sitemon.diff.raw import ChangeSpool, RawDiff
+from sitemon.diff.tallies import Tallies
 from sitemon.insights.series import counted_series, find_series
-from sitemon.model.address import page_key, section_of
-from sitemon.model.change import NEW, RULE, VISIT, Change, Kind, Silent, Verdict, VisitSummary
+from sitemon.model.address import page_key
+from sitemon.model.change import (
+    EMPTY,
+    KEY,
+    KIND,
+    KINDS,
+    PAGE,
+    RULE,
+    VISIT,
+    Change,
+    ChangeRow,
+    Kind,
+    Silent,
+    Verdict,
+    VisitSummary,
+    change_of,
+)
+from sitemon.model.dates import same_date
 from sitemon.model.page import Redate, as_change
 from sitemon.model.result import Rewrite, Summary
-from sitemon.spool import SortedSpool, Spool
+from sitemon.spool import SortedSpool, batched
 
 SECTIONS_KEPT = 50
 REWRITES_KEPT = 50
+DROPPED = (Kind.REMOVED, Kind.EXPIRED, Kind.MOVED)
 
+_AT_ONCE = 500
+_kind, _key = itemgetter(KIND), itemgetter(KEY)
 _WORST_FIRST = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
 class ChangeSet:
     def __init__(self) -> None:
         self._ranked: defaultdict[Kind | Silent, list[Change]] = defaultdict(list)
-        self._unranked: defaultdict[Kind | Silent, Spool[Change]] = defaultdict(Spool)
-        self._sections: defaultdict[str, Counter[Kind]] = defaultdict(Counter)
+        self._unranked: defaultdict[Kind | Silent, ChangeSpool] = defaultdict(ChangeSpool)
+        self.tallies: defaultdict[Kind | Silent, Tallies] = defaultdict(Tallies)
         self._rewrites: Counter[str] = Counter()
         self._examples: dict[str, tuple[str, str]] = {}
         self.restamped: SortedSpool[Redate] = SortedSpool()  # those with nothing else new, by their ids
 
-    def add(self, change: Change) -> None:
-        kind = change.kind
-        (self._ranked if change.verdict or change.clicks else self._unranked)[kind].append(change)
-        if isinstance(kind, Kind) and kind is not Kind.RESTAMPED:
-            self._sections[section_of(change.key)][kind] += 1
-        if kind is Kind.MOVED and (rule := change.rewrite):
-            self._rewrites[rule] += 1
-            if rule not in self._examples:
-                self._examples[rule] = (change.url, change.to or "")
+    def add_all(self, changes: Iterable[ChangeRow]) -> None:
+        for batch in batched(changes, _AT_ONCE):
+            kinds = dict.fromkeys(map(_kind, batch))
+            for kind in kinds:
+                self._add(
+                    KINDS[kind], [row for row in batch if row[KIND] == kind] if len(kinds) > 1 else batch
+                )
 
-    def add_all(self, changes: Iterable[Change]) -> None:
-        for change in changes:
-            self.add(change)
+    def _add(self, kind: Kind | Silent, rows: list[ChangeRow]) -> None:
+        self.tallies[kind].add(map(_key, rows))
+        if kind is Kind.MOVED:
+            self._rewrites.update(filter(None, map(itemgetter(RULE), rows)))
+            for move in map(change_of, rows) if len(self._examples) < len(self._rewrites) else ():
+                if move.rewrite:
+                    self._examples.setdefault(move.rewrite, (move.url, move.to or ""))
+        if max(map(len, rows)) > VISIT:
+            self._ranked[kind] += map(change_of, filter(_is_ranked, rows))
+            rows = [*filterfalse(_is_ranked, rows)]
+        self._unranked[kind].extend(rows)
 
-    def add_paired(
-        self,
-        pairing: Pairing,
-        finished: Callable[[Change], Change] = lambda page: page,
-        is_unknown: Callable[[Change], bool] = lambda page: False,
-    ) -> Spool[Change]:
-        """Add the pages that moved, went and came. Returns the missing ones that may still be there."""
-        unknown: Spool[Change] = Spool()
-        for old, new, rule in pairing.pairs:
-            old = finished(old)
-            self.add(Change._make((Kind.MOVED, *old[1:NEW], *new[NEW:RULE], rule, *old[VISIT:])))
-            self.add(Change(Silent.ARRIVED, *new[1:RULE], rule, target=old.old_url))
-        for page in map(finished, pairing.missing):
-            (unknown.append if is_unknown(page) else self.add)(page)
-        self.add_all(map(finished, pairing.new))
-        return unknown
+    def add_paired(self, pairing: Pairing, finished: Callable[[ChangeRow], ChangeRow] | None = None) -> None:
+        """Add the pages that moved, went and came."""
+        rows = chain(pairing.moves.rows(), pairing.missing.rows(), pairing.new.rows())
+        self.add_all(map(finished, rows) if finished else rows)
+        self._unranked[Silent.ARRIVED] = pairing.arrivals
 
-    def rows(self, kind: Kind | Silent) -> Iterator[Change]:
-        """As `of_kind`, without the plain restamps."""
+    def rows(self, kind: Kind | Silent) -> Iterator[ChangeRow]:
+        """In the order of `of_kind`, without the plain restamps."""
         ranked = sorted(
             self._ranked[kind],
             key=lambda c: (-(c.clicks or 0), _WORST_FIRST[c.verdict or Verdict.LIVE], c.key),
         )
-        return chain(ranked, self._unranked[kind])
+        return chain(ranked, self._unranked[kind].rows())
+
+    def pages(self, *kinds: Kind | Silent) -> Iterator[int]:
+        return map(itemgetter(PAGE), chain.from_iterable(map(self.rows, kinds)))
 
     def dropped(self) -> Iterator[Change]:
         """The addresses that the site took out."""
-        return chain.from_iterable(map(self.rows, (Kind.REMOVED, Kind.EXPIRED, Kind.MOVED)))
+        return chain.from_iterable(map(self.of_kind, DROPPED))
 
     def arrived(self) -> Iterator[Change]:
         """The addresses that the site put in."""
         kinds: tuple[Kind | Silent, ...] = (Kind.ADDED, Kind.RESTORED, Silent.ARRIVED)
-        return chain.from_iterable(map(self.rows, kinds))
+        return chain.from_iterable(map(self.of_kind, kinds))
 
-    def of_kind(self, kind: Kind) -> Iterator[Change]:
-        if kind is not Kind.RESTAMPED:
-            return self.rows(kind)
-        return chain(self.rows(kind), (as_change(kind, redate) for redate in self.restamped))
+    def of_kind(self, kind: Kind | Silent) -> Iterator[Change]:
+        plain = self.restamped if kind is Kind.RESTAMPED else ()
+        return chain(map(change_of, self.rows(kind)), (as_change(Kind.RESTAMPED, redate) for redate in plain))
 
     def count(self, kind: Kind | Silent) -> int:
         plain = len(self.restamped) if kind is Kind.RESTAMPED else 0
         return len(self._ranked[kind]) + len(self._unranked[kind]) + plain
 
     def summary(self) -> Summary:
-        busiest = sorted(self._sections.items(), key=lambda item: (-item[1].total(), item[0]))
+        sections: defaultdict[str, Counter[Kind]] = defaultdict(Counter)
+        for kind, tallies in self.tallies.items():
+            if isinstance(kind, Kind) and kind is not Kind.RESTAMPED:
+                for section, pages in tallies.sections.items():
+                    sections[section][kind] = pages
+        busiest = sorted(sections.items(), key=lambda item: (-item[1].total(), item[0]))
         restamp = next(self.of_kind(Kind.RESTAMPED), None)
-        series = find_series(self.rows(Kind.ADDED), self.count(Kind.ADDED))
+        series = find_series(self.of_kind(Kind.ADDED), self.count(Kind.ADDED))
         return Summary(
             counts={kind: count for kind in Kind if (count := self.count(kind))},
             sections={name: dict(counts) for name, counts in busiest[:SECTIONS_KEPT]},
@@ -109,9 +133,14 @@ class ChangeSet:
                 if any(c.verdict for c in self._ranked[kind])
             },
             restamped_to=restamp.new_lastmod if restamp else None,
-            undated=sum(change.new_lastmod is None for change in self.rows(Kind.LASTMOD)),
-            series=counted_series(series, self.rows(Kind.ADDED)),
+            undated=sum(change.new_lastmod is None for change in self.of_kind(Kind.LASTMOD)),
+            series=counted_series(series, self.of_kind(Kind.ADDED)),
         )
+
+
+def _is_ranked(row: ChangeRow) -> bool:
+    """Whether it has a verdict or clicks."""
+    return len(row) == len(EMPTY) and bool(row[VISIT] or row[-1])
 
 
 def _verdicts(changes: Iterable[Change]) -> dict[Verdict, int]:
@@ -126,7 +155,7 @@ def settle(
     visits: Mapping[str, VisitSummary],
     clicks: Mapping[str, int],
     statuses: Mapping[int, FileStatus],
-) -> Spool[Change]:
+) -> ChangeSpool:
     """Add the pages that came and went. `visits` and `clicks` are by key.
 
     Returns the missing pages that stay listed, since they may be in a file that failed.
@@ -137,38 +166,61 @@ def settle(
         target = visit and visit.verdict is Verdict.REDIRECTED and page_key(visit.target or "")
         return (target, REDIRECTED) if target else None
 
-    def visited(page: Change) -> Change:
-        visit = visits.get(page.key)
-        page = page._replace(clicks=clicks[page.key]) if page.key in clicks else page
-        return page._replace(**visit._asdict()) if visit else page
+    def visited(row: ChangeRow) -> ChangeRow:
+        key = row[KEY]
+        if key in clicks:
+            row = change_of(row)._replace(clicks=clicks[key])
+        return change_of(row)._replace(**visits[key]._asdict()) if key in visits else row
 
     if visits:
         pairing.by_target(redirect_of)
     holding = any(status.holds_back for status in statuses.values())
     replaced = {file for file, status in statuses.items() if status.record.replaced_by}
+    held = ChangeSpool()
+    if holding or replaced:
+        missing, pairing.missing = pairing.missing, ChangeSpool()
+        for page in map(change_of, map(visited, missing.rows())):
+            is_held = (holding or page.file in replaced) and page.verdict is not Verdict.GONE
+            (held if is_held else pairing.missing).append(page)
     changes.add_all(found.silent)
-    return changes.add_paired(
-        pairing, visited, lambda page: (holding or page.file in replaced) and page.verdict is not Verdict.GONE
-    )
+    changes.add_paired(pairing, visited if visits or clicks else None)
+    return held
 
 
 def add_edits(changes: ChangeSet, found: RawDiff, dated: Mapping[int, int]) -> None:
     """`dated` is the number of pages with a lastmod in each file."""
-    builds = found.restamps.find({file: pages - found.newly_dated[file] for file, pages in dated.items()})
-    for change, dated_by in found.edited:
-        _, _, page, file, url, old, details, new_url, new, new_details = change[:RULE]
-        if change.kind is not Kind.LASTMOD or not any((n, stamp_of(new)) in builds for n in dated_by):
-            changes.add(change)
-        elif page and url and (url, details) == (new_url, new_details):
-            changes.restamped.append((page, file, url, old, new, details))
-        else:
-            changes.add(change._replace(kind=Kind.RESTAMPED))
-    if len(builds) == len(found.restamps) and not changes.restamped:
+    not_new = {file: pages - found.newly_dated[file] for file, pages in dated.items()}
+    builds = cache(lambda: find_builds(_new_dates(found), not_new))  # only if a page has nothing else new
+
+    def edited() -> Iterator[Change]:
+        for change, dated_by in found.edited:
+            if change.kind is not Kind.LASTMOD or not any(
+                builds().made(n, change.new_lastmod) for n in dated_by
+            ):
+                yield change
+                continue
+            _, _, page, file, url, old, details, new_url, new, new_details = change[:RULE]
+            if page and url and (url, details) == (new_url, new_details):
+                changes.restamped.append((page, file, url, old, new, details))
+            else:
+                yield change._replace(kind=Kind.RESTAMPED)
+
+    changes.add_all(edited())
+    if not changes.restamped and (not found.redated or builds().made_all):
         changes.restamped = found.redated
         return
     for batch in found.redated.batches():
-        restamped = [redate for redate in batch if (redate[1], stamp_of(redate[4])) in builds]
+        made = builds().made
+        restamped = [redate for redate in batch if made(redate[1], redate[4])]
         changes.restamped.extend(restamped)
         if len(restamped) < len(batch):
-            by_hand = (redate for redate in batch if (redate[1], stamp_of(redate[4])) not in builds)
-            changes.add_all(as_change(Kind.LASTMOD, redate) for redate in by_hand)
+            changes.add_all(
+                as_change(Kind.LASTMOD, redate) for redate in batch if not made(redate[1], redate[4])
+            )
+
+
+def _new_dates(found: RawDiff) -> Iterator[NewDate]:
+    yield from found.redated_to
+    for change, dated_by in found.edited:
+        if dated_by and not same_date(change.old_lastmod, change.new_lastmod):
+            yield dated_by, change.new_lastmod, 1

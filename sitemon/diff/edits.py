@@ -1,20 +1,25 @@
 """What kind of change a page has had, and which new dates a build made."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from datetime import date
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 from sitemon.model.change import Change, Kind, Silent, details_differ
 from sitemon.model.dates import moment_of, same_date
 from sitemon.model.entry import Entry
+from sitemon.spool import SortedSpool
 
 PAGES_AT_ONE_TIME = 10
 PAGES_OF_ONE_FILE = 5
 WINDOW_MINUTES = 5
 
-Stamp = int | date  # a minute since the epoch, or a bare date
+Stamp = int  # the number of a minute or, for a bare date, minus the number of its day
+NewDate = tuple[tuple[int, ...], str | None, int]  # the files that give it, the lastmod, and its pages
+
 _FRACTION = re.compile(r"(?<=:\d\d)[.,]\d+")
 
 
@@ -38,68 +43,56 @@ def kind_of_edit(old: Entry, new: Entry) -> Kind | Silent | None:
     return Silent.RESPELLED if same_date(old.lastmod, new.lastmod) else Kind.LASTMOD
 
 
+class Builds(NamedTuple):
+    stamps: set[tuple[int, Stamp]]  # each with its file
+    made_all: bool  # of the new dates
+
+    def made(self, file: int, lastmod: str | None) -> bool:
+        return (file, _stamp_of(lastmod)) in self.stamps
+
+
+def count_dates(pages: Iterable[tuple[int, str | None]]) -> Iterator[NewDate]:
+    """Each page is given as its file and its new lastmod."""
+    return (((file,), lastmod, count) for (file, lastmod), count in Counter(pages).items())
+
+
+def find_builds(new_dates: Iterable[NewDate], dated: Mapping[int, int]) -> Builds:
+    """A build dates many pages within minutes, or nearly all of a file within minutes or on one day.
+
+    `dated` counts each file's dated pages that are not new.
+    """
+    nearly_all = {file: max(PAGES_OF_ONE_FILE, pages - max(1, pages // 10)) for file, pages in dated.items()}
+    in_order = SortedSpool((_stamp_of(lastmod), files, pages) for files, lastmod, pages in new_dates)
+    builds: set[tuple[int, Stamp]] = set()
+    window: deque[tuple[Stamp, int, Mapping[int, int]]] = deque()  # each with its pages: all, and by file
+    stamps = 0
+    for stamp, dates in groupby(in_order, itemgetter(0)):
+        total, by_file = 0, defaultdict[int, int](int)
+        for _, files, pages in dates:
+            total += pages
+            for file in files:
+                by_file[file] += pages
+        stamps += len(by_file)
+        while window and window[0][0] < (stamp - WINDOW_MINUTES if stamp > 0 else stamp):
+            window.popleft()
+        window.append((stamp, total, by_file))
+        together = sum(map(itemgetter(1), window))
+        if stamp > 0 and together >= PAGES_AT_ONE_TIME:
+            builds.update((file, earlier) for earlier, _, files in window for file in files)
+        elif stamp and together >= PAGES_OF_ONE_FILE:
+            for file in by_file:
+                if sum(own.get(file, 0) for _, _, own in window) >= nearly_all[file]:
+                    builds.update((file, earlier) for earlier, _, own in window if file in own)
+    return Builds(builds, len(builds) == stamps)
+
+
 @lru_cache(maxsize=4096)
-def stamp_of(lastmod: str | None) -> Stamp | None:
+def _stamp_of(lastmod: str | None) -> Stamp:
+    """0 if it is no date."""
     # Without its fraction a build's time repeats often enough for the cache of moment_of.
     moment = moment_of(_FRACTION.sub("", lastmod)) if lastmod else None
     if moment is None:
-        return None
-    return moment.local.date() if moment.is_date else int(moment.instant.timestamp()) // 60
-
-
-class Restamps:
-    """Count the new dates first; `find` then tells which of them a build made."""
-
-    def __init__(self) -> None:
-        self._by_file: defaultdict[int, Counter[Stamp | None]] = defaultdict(Counter)
-        self._repeats: Counter[Stamp | None] = Counter()  # of pages that count in several files
-
-    def count(self, new_dates: Iterable[tuple[int, str | None]]) -> None:
-        """Each is a file's number and a page's new lastmod."""
-        for (file, lastmod), pages in Counter(new_dates).items():
-            self._by_file[file][stamp_of(lastmod)] += pages
-
-    def count_page(self, files: Collection[int], lastmod: str | None) -> None:
-        """One page's new date, which all these files give."""
-        stamp = stamp_of(lastmod)
-        for file in files:
-            self._by_file[file][stamp] += 1
-        if len(files) > 1:
-            self._repeats[stamp] += len(files) - 1
-
-    def update(self, other: "Restamps") -> None:
-        for file, stamps in other._by_file.items():
-            self._by_file[file].update(stamps)
-        self._repeats.update(other._repeats)
-
-    def __len__(self) -> int:
-        """The number of (file, stamp) pairs."""
-        return sum(map(len, self._by_file.values()))
-
-    def find(self, dated: Mapping[int, int]) -> set[tuple[int, Stamp | None]]:
-        """The (file, stamp) pairs of builds. `dated` counts each file's dated pages that are not new."""
-        everywhere: Counter[Stamp | None] = Counter()
-        for stamps in self._by_file.values():
-            everywhere.update(stamps)
-        everywhere.subtract(self._repeats)
-        builds = _crowded_minutes(everywhere, PAGES_AT_ONE_TIME)
-        found: set[tuple[int, Stamp | None]] = set()
-        for file, stamps in self._by_file.items():
-            nearly_all = max(PAGES_OF_ONE_FILE, dated[file] - max(1, dated[file] // 10))
-            own = _crowded_minutes(stamps, nearly_all)
-            found.update(
-                (file, stamp)
-                for stamp, pages in stamps.items()
-                if stamp in builds or stamp in own or (stamp is not None and pages >= nearly_all)
-            )
-        return found
-
-
-def _crowded_minutes(stamps: Mapping[Stamp | None, int], least: int) -> set[Stamp]:
-    crowded: set[Stamp] = set()
-    for start in stamps:
-        if isinstance(start, int):
-            window = range(start, start + WINDOW_MINUTES + 1)
-            if sum(stamps.get(minute, 0) for minute in window) >= least:
-                crowded.update(window)
-    return crowded
+        return 0
+    if moment.is_date:
+        return -moment.local.toordinal()
+    return (moment.instant.toordinal() * 24 + moment.instant.hour) * 60 + moment.instant.minute

@@ -6,9 +6,9 @@ from itertools import chain, pairwise
 from sitemon.diff.changes import ChangeSet, add_edits
 from sitemon.diff.edits import change_between
 from sitemon.diff.moves import Pairing
-from sitemon.diff.pages import RawDiff
+from sitemon.diff.raw import ChangeSpool, RawDiff
 from sitemon.model.address import page_key
-from sitemon.model.change import NEW, Change, Kind, Silent
+from sitemon.model.change import KEY, NEW, Change, ChangeRow, Kind, Silent, change_of
 from sitemon.model.dates import same_date
 from sitemon.model.page import PageHistory, Redate
 from sitemon.spool import Spool, batched
@@ -33,14 +33,16 @@ def net_changes(
     clicks = clicks_of(found.missing)
     pairing = Pairing(found.missing, found.new).by_target(_recorded_move).by_rules()
     if hops and pairing.missing:
-        pairing.missing = Spool(_as_they_ended(pairing.missing, hops))
+        pairing.missing = ChangeSpool(_as_they_ended(pairing.missing, hops))
         pairing.by_target(_recorded_move)
 
-    def finished(page: Change) -> Change:
-        now = clicks.get(page.key)
-        return _without_its_move(page if page.clicks == now else page._replace(clicks=now))
+    pairing.missing = ChangeSpool(map(_without_its_move, pairing.missing))
 
-    changes.add_paired(pairing, finished)
+    def with_clicks(row: ChangeRow) -> Change:
+        page, now = change_of(row), clicks.get(row[KEY])
+        return page if page.clicks == now else page._replace(clicks=now)
+
+    changes.add_paired(pairing, with_clicks)
     return changes
 
 

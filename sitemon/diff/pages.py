@@ -1,105 +1,23 @@
 """Whether each page that a file's difference touches is listed, missing, or joining or leaving silently."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import cache
-from itertools import groupby
-from operator import itemgetter
+from itertools import compress, groupby, repeat
+from operator import eq, itemgetter
 
-from sitemon.diff.edits import Restamps, change_between
+from sitemon.diff.edits import change_between
 from sitemon.diff.files import FileStatus
-from sitemon.diff.staging import Difference, Stage
-from sitemon.model.address import MONTH_OR_DAY_FOLDER, TOP_LEVEL, YEAR_FOLDER, host_of, section_of
-from sitemon.model.change import Change, Kind, Silent
-from sitemon.model.dates import same_date
+from sitemon.diff.raw import RawDiff
+from sitemon.diff.staging import STORED, Difference, Stage
+from sitemon.model.change import Kind, Silent
 from sitemon.model.entry import Entry, merge
 from sitemon.model.memory import Scope
-from sitemon.model.page import SEVERAL_FILES, PageRow, Redate, SharedRow, Snapshot, StoredPage, StoredRow
-from sitemon.spool import SortedSpool, Spool, batched
-
-# As much of a key as decides its host and section. One search over many keys is far quicker than section_of.
-_DECISIVE_START = re.compile(
-    r"^https?://[^/]*+/++(?:[A-Za-z]{2}(?:[-_][A-Za-z0-9]{2,4})?/++(?=[^?\n]))?"
-    rf"(?:{YEAR_FOLDER}/++(?=[^?\n])(?:{MONTH_OR_DAY_FOLDER}/++(?=[^?\n])){{0,2}})?"
-    r"(?:[^/?\n]++/++(?=[^?\n]))?",
-    re.MULTILINE,
-)
-
-
-class Tallies:
-    def __init__(self) -> None:
-        self.sections: Counter[str] = Counter()
-        self.hosts: Counter[str] = Counter()
-
-    def add(self, keys: Iterable[str], sign: int = 1) -> None:
-        for batch in batched(keys, 1_000):
-            for start, pages in _decisive_starts(batch).items():
-                self.sections[section_of(start + "page")] += sign * pages
-                self.hosts[host_of(start)] += sign * pages
-
-
-def _decisive_starts(keys: list[str]) -> dict[str, int]:
-    text = "\n" + "\n".join(keys)
-    # Keys come sorted, so most batches lie in one section as a whole.
-    (start,) = _DECISIVE_START.findall(keys[0])
-    if section_of(start + "page") != TOP_LEVEL and section_of(start + "a/b") == section_of(start + "page"):
-        line = "\n" + start
-        if text.count(line) == len(keys) and not re.search(re.escape(line) + r"(?:[/?\n]|$)", text):
-            return {start: len(keys)}
-    return Counter(_DECISIVE_START.findall(text))
-
-
-@dataclass
-class PageWrites:
-    """The new state of every page that is listed afterwards and differs. Leaving pages are not here."""
-
-    new: Spool[PageRow] = field(default_factory=Spool)
-    rewritten: Spool[PageRow] = field(default_factory=Spool)
-    unshared: Spool[int] = field(default_factory=Spool)  # pages whose stored shared listings are void
-    shared: Spool[SharedRow] = field(default_factory=Spool)
-
-
-@dataclass
-class RawDiff:
-    missing: Spool[Change] = field(default_factory=Spool)  # removed or expired, unless they moved or are held
-    new: Spool[Change] = field(default_factory=Spool)  # added or restored, unless they moved
-    # Modified, or lastmod unless a build made it. Each comes with the files that give its date.
-    edited: Spool[tuple[Change, tuple[int, ...]]] = field(default_factory=Spool)
-    redated: SortedSpool[Redate] = field(default_factory=SortedSpool)  # as `edited`, for the plain case
-    silent: Spool[Change] = field(default_factory=Spool)
-    restamps: Restamps = field(default_factory=Restamps)
-    writes: PageWrites = field(default_factory=PageWrites)
-    tallies: Tallies = field(default_factory=Tallies)  # of the pages that came
-    relisted: Spool[int] = field(default_factory=Spool)
-    newly_dated: Counter[int] = field(default_factory=Counter)  # by file: pages that came with a lastmod
-    missing_from: set[int] = field(default_factory=set)  # files
-    unknown: int = 0  # pages that only failed files list
-    ids_used: int = 0
-
-    @property
-    def needs_second_read(self) -> bool:
-        """News that expires is no loss, and is too frequent to download the whole site again for."""
-        return any(page.kind is Kind.REMOVED for page in self.missing)
-
-    def add(self, change: Change, dated_by: tuple[int, ...] = ()) -> None:
-        """`dated_by` are the files that give an edited page its date, if a build may have made that."""
-        if isinstance(change.kind, Silent):
-            self.silent.append(change)
-        elif change.old_url is None:
-            self.new.append(change)
-        elif change.kind in (Kind.REMOVED, Kind.EXPIRED):
-            self.missing.append(change)
-        else:
-            self.edited.append((change, dated_by))
-            if dated_by and not same_date(change.old_lastmod, change.new_lastmod):
-                self.restamps.count_page(dated_by, change.new_lastmod)
-
+from sitemon.model.page import SEVERAL_FILES, PageRow, Snapshot, StoredPage, StoredRow
 
 Listings = dict[int, Entry]  # what each file says about one page, by the file's number
 
-_key = itemgetter(0)
+_key, _version, _stored_alone = itemgetter(0), itemgetter(4), itemgetter(5)
 _page_filter = cache(Scope.page_filter)
 
 
@@ -107,8 +25,7 @@ def examine(stage: Stage, statuses: Mapping[int, FileStatus], snapshot: Snapshot
     """Pages that were never stored get ids from `first_id` on."""
     examiner = _Examiner(stage, statuses, snapshot, first_id)
     redates = stage.settle_redates({file: status.versions for file, status in statuses.items()})
-    examiner.found.redated = redates.by_id
-    examiner.found.restamps.update(redates.stamps)
+    examiner.found.redated, examiner.found.redated_to = redates.by_id, redates.new_dates
     for batch in stage.batches():
         examiner.take(batch)
     return examiner.found
@@ -119,69 +36,92 @@ class _Examiner:
         self, stage: Stage, statuses: Mapping[int, FileStatus], snapshot: Snapshot, first_id: int
     ) -> None:
         self._file_of = stage.file_of
-        self._scope = stage.scope
         self._statuses = statuses
         self._snapshot = snapshot
         self._first_id = first_id
         self._failed = {file for file, status in statuses.items() if status.keeps_pages}
         self._rolling = {file for file, status in statuses.items() if status.record.is_rolling}
-        self._counted = {version for status in statuses.values() for version in status.versions}
-        # Versions whose word alone removes a page, with their files.
-        self._decisive = {
-            status.versions[0]: file
-            for file, status in statuses.items()
+        self._counted = {version for status in statuses.values() for version in status.versions} - {STORED}
+        self._counts = _page_filter(stage.scope)
+        # The only version of an ordinary file that was read as usual.
+        self._plain = {
+            status.versions[0]
+            for status in statuses.values()
             if len(status.versions) == 1
-            and not (status.keeps_pages or status.leaves_silently or status.record.is_rolling)
-            and not _page_filter(stage.scope)
+            and not (status.keeps_pages or status.joins_silently or status.leaves_silently)
+            and not status.record.is_rolling
         }
+        self._new_rows: list[PageRow] = []  # of the batch
         self.found = RawDiff(unknown=snapshot.count_only_in(self._failed) if self._failed else 0)
 
     def take(self, batch: list[Difference]) -> None:
-        """Brand-new pages and plain removals come by the million, so they skip the general case."""
-        if not self._counted.issuperset(map(itemgetter(4), batch)):
+        """Brand-new pages, and those that one file alone lists, come by the million and take a short way."""
+        if len(self._counted) < len(self._file_of):
             batch = [difference for difference in batch if difference[4] in self._counted]
         keys = [*map(_key, batch)]
-        stored = {row[0]: row for row in self._snapshot.find(keys)}
-        repeated = set() if len(set(keys)) == len(keys) else {k for k, n in Counter(keys).items() if n > 1}
-        if not stored and not repeated:
-            self._take_brand_new(batch)
-            return
-        self._take_brand_new([d for d in batch if d[0] not in stored and d[0] not in repeated])
-        known = [d for d in batch if d[0] in stored or d[0] in repeated]
-        if not repeated and all(not d[1] and stored[d[0]][5] == self._decisive.get(d[4], -1) for d in known):
-            self._take_removed([stored[difference[0]] for difference in known])
+        repeated = set(compress(keys, map(eq, keys, keys[1:])))
+        alone = [*filter(_stored_alone, batch)]
+        stored = self._find([d[0] for d in batch if not d[5]] if alone else keys)
+        if stored or repeated or not self._is_plain(alone):
+            stored |= self._find([*map(_key, alone)])
+            self._take_brand_new([d for d in batch if d[1] and d[0] not in stored and d[0] not in repeated])
+            self._take_general([d for d in batch if d[0] in stored or d[0] in repeated], stored)
         else:
-            self._take_general(known, stored)
+            self._take_brand_new([d for d in batch if d[1] and not d[5]] if alone else batch)
+            self._take_plain(alone)
 
-    def _take_removed(self, rows: list[StoredRow]) -> None:
-        kind, found = Kind.REMOVED, self.found
-        found.missing.extend(
-            Change(kind, key, page, file or 0, url, lastmod, details)
-            for key, page, url, lastmod, details, file, _, _ in rows
-        )
-        found.missing_from.update(map(itemgetter(5), rows))
+    def _find(self, keys: list[str]) -> dict[str, StoredRow]:
+        return {row[0]: row for row in self._snapshot.find(keys)}
+
+    def _is_plain(self, differences: list[Difference]) -> bool:
+        is_counted = not self._counts or all(map(self._counts, map(_key, differences)))
+        return is_counted and self._plain.issuperset(map(_version, differences))
+
+    def _take_plain(self, differences: list[Difference]) -> None:
+        found, file_of, kind, removed = self.found, self._file_of, Kind.REMOVED.value, []
+        for key, url, lastmod, details, version, stored in differences:
+            assert stored is not None
+            _, written, old_lastmod, old_details, page = stored
+            file, old_url = file_of[version], written or key
+            if url is None:
+                removed.append((kind, key, page, file, old_url, old_lastmod, old_details))
+                continue
+            found.writes.rewritten.append(
+                (page, key, "" if url == key else url, lastmod, details, file, True)
+            )
+            before, after = Entry(old_url, old_lastmod, old_details), Entry(url, lastmod, details)
+            if change := change_between(key, page, file, before, after):
+                found.add(change, (file,))
+        found.missing.extend(removed)
+        found.missing_from.update(map(itemgetter(3), removed))
 
     def _take_brand_new(self, differences: list[Difference]) -> None:
-        file_of, rolling, found = self._file_of, self._rolling, self.found
-        first_id = self._take_ids(len(differences))
-        rows: list[PageRow] = [
-            (page, key, "" if url == key else url, lastmod, details, file, file not in rolling)
-            for page, (key, url, lastmod, details, version) in enumerate(differences, first_id)
-            if url
-            for file in [file_of[version]]
-        ]
-        found.writes.new.extend(rows)
-        found.tallies.add(map(itemgetter(1), rows))
-        files = Counter(map(itemgetter(5), rows))
-        found.unknown += sum(pages for file, pages in files.items() if file in self._failed)
-        if all(self._statuses[file].joins_silently for file in files):
-            found.newly_dated.update(files if all(map(itemgetter(3), rows)) else (r[5] for r in rows if r[3]))
+        if not differences:
             return
-        for page, key, written, lastmod, details, file, _ in rows:
-            found.newly_dated[file] += bool(lastmod)
-            if not self._joins_silently(key, file):
-                url = written or key
-                found.new.append(Change(Kind.ADDED, key, page, file, None, None, None, url, lastmod, details))
+        found, statuses = self.found, self._statuses
+        keys, urls, lastmods, details, versions, _ = zip(*differences, strict=True)
+        first_id = self._take_ids(len(keys))
+        ids = range(first_id, first_id + len(keys))
+        written = (
+            [""] * len(keys)
+            if urls == keys
+            else ["" if url == key else url for key, url in zip(keys, urls, strict=True)]
+        )
+        files = [*map(self._file_of.__getitem__, versions)]
+        ordinary = [file not in self._rolling for file in files] if self._rolling else [True] * len(keys)
+        found.writes.new.add(ids, keys, written, lastmods, details, files, ordinary)
+        found.tallies.add(keys)
+        sizes = Counter(files)
+        found.unknown += sum(pages for file, pages in sizes.items() if file in self._failed)
+        found.newly_dated.update(sizes if all(lastmods) else compress(files, lastmods))
+        if all(statuses[file].joins_silently for file in sizes):
+            return
+        no = repeat(None)
+        added = zip(repeat(Kind.ADDED.value), keys, ids, files, no, no, no, urls, lastmods, details)
+        if any(statuses[file].joins_silently or statuses[file].earlier_scopes for file in sizes):
+            found.new.extend(row for row in added if not self._joins_silently(row[1], row[3]))
+        else:
+            found.new.extend(added)
 
     def _take_general(self, differences: list[Difference], stored: dict[str, StoredRow]) -> None:
         pages = {key: StoredPage(*stored[key]) for key in map(_key, differences) if key in stored}
@@ -191,12 +131,16 @@ class _Examiner:
             page = pages.get(key)
             before = listings[page.id] if page else {}
             after = self._after(before, list(group))
-            self.found.unknown += self._is_unknown(after) - self._is_unknown(before)
+            if self._failed:
+                self.found.unknown += self._is_unknown(after) - self._is_unknown(before)
             if after != before:
                 self._take_page(key, page, before, after)
             if after and not before:
                 came.append(key)
         self.found.tallies.add(came)
+        if self._new_rows:
+            self.found.writes.new.add(*zip(*self._new_rows, strict=True))
+            self._new_rows = []
 
     def _stored_listings(self, pages: list[StoredPage]) -> defaultdict[int, Listings]:
         listings = defaultdict(dict, {page.id: {page.file: page.entry} for page in pages if page.file})
@@ -246,11 +190,9 @@ class _Examiner:
         found.add(change, dated_by)
 
     def _leaves_silently(self, key: str, before: Listings) -> bool:
-        counts = _page_filter(self._scope)
         # A file that is no longer read may well list the page still.
-        return any(self._statuses[file].leaves_silently for file in before) or bool(
-            counts and not counts(key)
-        )
+        is_unread = any(self._statuses[file].leaves_silently for file in before)
+        return is_unread or bool(self._counts and not self._counts(key))
 
     def _only_source_file_changed(self, before: Listings, after: Listings) -> bool:
         """The values differ because another file now gives them, not because the site edited the page."""
@@ -275,7 +217,7 @@ class _Examiner:
         file = main_file if len(after) == 1 else SEVERAL_FILES
         written, is_ordinary = "" if entry.url == key else entry.url, ordinary or (page and page.ordinary)
         row = (page_id, key, written, entry.lastmod, entry.details, file, bool(is_ordinary))
-        (writes.rewritten if page else writes.new).append(row)
+        (writes.rewritten.append if page else self._new_rows.append)(row)
         if page and page.file == SEVERAL_FILES:
             writes.unshared.append(page_id)
         if file == SEVERAL_FILES:

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 
-from sitemon.diff.edits import PAGES_OF_ONE_FILE, Restamps, stamp_of
-from sitemon.diff.pages import RawDiff
+from sitemon.diff.edits import PAGES_OF_ONE_FILE, NewDate, count_dates, find_builds
+from sitemon.diff.raw import RawDiff
 from sitemon.model.address import section_of
 from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.dates import moment_of
 from sitemon.model.insight import RECENT_DAYS, DatedPage, Recent
+from sitemon.spool import Spool
 
 _PAGES_KEPT = 15
 _SECTIONS_KEPT = 5
@@ -18,13 +19,13 @@ _SECTIONS_KEPT = 5
 
 def recent_pages(found: RawDiff, visits: Mapping[str, VisitSummary], now: datetime) -> Recent | None:
     """None if no page has a recent date."""
-    stamps, dated, days = Restamps(), Counter[int](), Counter[tuple[int, date | None]]()
+    new_dates, dated, days = Spool[NewDate](), Counter[int](), Counter[tuple[int, date | None]]()
     for batch in found.writes.new.batches():
         dates = [(row[5], row[3]) for row in batch if row[3]]
-        stamps.count(dates)
+        new_dates.extend(count_dates(dates))
         dated.update(file for file, _ in dates)
         days.update((file, _day(lastmod)) for file, lastmod in dates)
-    builds = stamps.find(dated)
+    builds = find_builds(new_dates, dated)
     first, last = now.date() - timedelta(days=RECENT_DAYS), now.date() + timedelta(days=1)
     sections, stamped, newest = Counter[str](), 0, list[tuple[date, str, str]]()
     for _, key, url, lastmod, _, file, _ in found.writes.new:
@@ -32,7 +33,7 @@ def recent_pages(found: RawDiff, visits: Mapping[str, VisitSummary], now: dateti
             continue
         # A slow build spreads its stamps over hours.
         is_crowded = days[file, day] >= max(PAGES_OF_ONE_FILE, dated[file] / 2)
-        if is_crowded or (file, stamp_of(lastmod)) in builds:
+        if is_crowded or builds.made(file, lastmod):
             stamped += 1
             continue
         sections[section_of(key)] += 1

@@ -50,7 +50,7 @@ class Selection:
             return result
         chosen = ChangeSet()
         for kind in filter(self.has_kind, Kind):
-            chosen.add_all(filter(self.has_change, result.changes.of_kind(kind)))
+            chosen.add_all(change for change in result.changes.of_kind(kind) if self.has_change(change))
         return filtered(result, chosen, chosen.summary(), self.has_edit)
 
 

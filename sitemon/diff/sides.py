@@ -8,12 +8,12 @@ from operator import itemgetter
 from sitemon.diff.changes import ChangeSet, add_edits
 from sitemon.diff.edits import change_between, kind_of_edit
 from sitemon.diff.moves import REDIRECTED, Pairing
-from sitemon.diff.pages import RawDiff
+from sitemon.diff.raw import ChangeSpool, RawDiff
 from sitemon.model.address import origin_of, page_key, path_of
 from sitemon.model.change import Kind, Silent
 from sitemon.model.entry import Entry, Listing, merge
 from sitemon.model.valid import valid_entry
-from sitemon.spool import SortedSpool, Spool
+from sitemon.spool import SortedSpool
 
 _Row = tuple[str, str, str | None, str | None, int]  # a Listing and its file
 
@@ -67,8 +67,10 @@ class Sides:
                 lambda page: (self.key_of(to), REDIRECTED) if (to := redirect_of(page.url)) else None
             )
         if not old_is_whole:
-            pairing.new = Spool()
-        self.unknown = len(changes.add_paired(pairing, is_unknown=lambda page: not new_is_whole))
+            pairing.new = ChangeSpool()
+        if not new_is_whole:
+            self.unknown, pairing.missing = len(pairing.missing), ChangeSpool()
+        changes.add_paired(pairing)
         add_edits(changes, found, self._dated)
         return changes
 

@@ -6,37 +6,37 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
-from sitemon.diff.changes import ChangeSet
+from sitemon.diff.changes import DROPPED, ChangeSet
 from sitemon.diff.files import FileStatus, without_digest
-from sitemon.diff.pages import RawDiff, Tallies
+from sitemon.diff.raw import ChangeSpool, RawDiff
 from sitemon.model.address import host_of
-from sitemon.model.change import Change, Kind, Silent
+from sitemon.model.change import Kind, Silent
 from sitemon.model.file import FileKind, FileOutcome
 from sitemon.model.memory import FileRecord, Scope, SiteMemory
 from sitemon.model.page import Snapshot
-from sitemon.spool import Spool
+from sitemon.spool import CompactSet
 
 
 @dataclass(frozen=True)
 class SiteDiff:
     found: RawDiff
     changes: ChangeSet
-    held: Spool[Change]  # missing pages that stay listed, since they may be in a file that failed
+    held: ChangeSpool  # missing pages that stay listed, since they may be in a file that failed
     statuses: Mapping[int, FileStatus]
     scope: Scope
     hosts_before: Mapping[str, int]
 
-    def leaving(self) -> Iterator[Change]:
-        return chain(self.changes.dropped(), self.changes.rows(Silent.LEFT))
+    def leaving(self) -> Iterator[int]:
+        return self.changes.pages(*DROPPED, Silent.LEFT)
 
     @cached_property
     def growth(self) -> tuple[Counter[str], Counter[str]]:
         """Of each section, and of each host."""
-        tallies = Tallies()
-        tallies.add((change.key for change in self.leaving()), sign=-1)
-        tallies.sections.update(self.found.tallies.sections)
-        tallies.hosts.update(self.found.tallies.hosts)
-        return tallies.sections, tallies.hosts
+        sections, hosts = self.found.tallies.sections.copy(), self.found.tallies.hosts.copy()
+        for kind in (*DROPPED, Silent.LEFT):
+            sections.subtract(self.changes.tallies[kind].sections)
+            hosts.subtract(self.changes.tallies[kind].hosts)
+        return sections, hosts
 
     @cached_property
     def hosts(self) -> Counter[str]:
@@ -66,7 +66,7 @@ class SiteDiff:
         """News is left out: it comes and expires without saying anything about the size of the site."""
         if not any(status.record.is_rolling for status in self.statuses.values()):
             return self.changes.count(Kind.ADDED) + self.changes.count(Kind.RESTORED)
-        came = chain(self.changes.rows(Kind.ADDED), self.changes.rows(Kind.RESTORED))
+        came = chain(self.changes.of_kind(Kind.ADDED), self.changes.of_kind(Kind.RESTORED))
         return sum(not self.statuses[change.file].record.is_rolling for change in came)
 
     @cached_property
@@ -81,7 +81,7 @@ class SiteDiff:
         return examples
 
     def listed_keys(self, snapshot: Snapshot) -> Iterable[str]:
-        leaving = {change.page for change in self.leaving()}
+        leaving = CompactSet(self.leaving())
         yield from (key for page, key in snapshot.listed_keys() if page not in leaving)
         yield from (change.key for change in self.changes.arrived())
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import repeat
 from operator import add, itemgetter
 
-from sitemon.diff.edits import Restamps
+from sitemon.diff.edits import NewDate, count_dates
 from sitemon.model.address import as_key
 from sitemon.model.dates import same_date
 from sitemon.model.entry import Listing
 from sitemon.model.memory import Content, FileRead, FileRecord, Scope
 from sitemon.model.page import Redate, Snapshot, StoredListing
-from sitemon.spool import SortedSpool
+from sitemon.spool import SortedSpool, Spool
 
 
 class Redates:
@@ -23,14 +23,14 @@ class Redates:
     def __init__(self) -> None:
         self.versions: dict[int, int] = {}  # by file: the one that its dates are from
         self.by_id: SortedSpool[Redate] = SortedSpool()
-        self.stamps = Restamps()
+        self.new_dates: Spool[NewDate] = Spool()
 
     def extend(self, redates: list[Redate]) -> None:
         self.by_id.extend(redates)
-        self.stamps.count(map(itemgetter(1, 4), redates))
+        self.new_dates.extend(count_dates(map(itemgetter(1, 4), redates)))
 
     def take_out(self, is_wanted: Callable[[Redate], bool]) -> Iterator[Redate]:
-        everything, self.by_id, self.stamps = self.by_id, SortedSpool(), Restamps()
+        everything, self.by_id, self.new_dates = self.by_id, SortedSpool(), Spool()
         for batch in everything.batches():
             self.extend([redate for redate in batch if not is_wanted(redate)])
             yield from filter(is_wanted, batch)
@@ -39,8 +39,9 @@ class Redates:
 STORED = 0  # the version that the database holds
 _MOST_IDS_HELD = 200_000
 
-# (key, url, lastmod, details, version). Without a url, the version no longer lists the page.
-Difference = tuple[str, str | None, str | None, str | None, int]
+# (key, url, lastmod, details, version, the stored listing if no other file had one)
+# Without a url, the version no longer lists the page.
+Difference = tuple[str, str | None, str | None, str | None, int, StoredListing | None]
 
 
 class Stage:
@@ -120,7 +121,7 @@ class Stage:
         void = {f for f, v in earlier.items() if self._dropped[v] == self._dropped.get(last.get(f, STORED))}
         taken = redates.take_out(lambda redate: shared is None or redate[1] in earlier or redate[0] in shared)
         self._differences.extend(
-            (as_key(url), url, lastmod, details, redates.versions[file])
+            (as_key(url), url, lastmod, details, redates.versions[file], None)
             for _, file, url, _, lastmod, details in taken
             if file not in void
         )
@@ -131,7 +132,7 @@ class Stage:
         redated_files = self._redates[0].versions
         for batch in self.batches():
             touched = {(d[0], self.file_of[d[4]]) for d in batch if d[4] in last_versions}
-            stored = self._snapshot.find(list({key for key, url, _, _, _ in batch if url}))
+            stored = self._snapshot.find(list({d[0] for d in batch if d[1]}))
             pages.update(
                 row[1] for row in stored if row[5] in redated_files and (row[0], row[5]) not in touched
             )
@@ -145,29 +146,31 @@ class Stage:
         version = self._versions[key, name] = len(self._versions) + 1
         file = self.file_of[version] = self.number_of(key)
         old = self._snapshot.listed_in(file) if key in self._stored else []
-        new = self._unlike(old, make(old), file, version) if old else make(old)
-        self._differences.extend(map(add, new, repeat((version,))))
+        if old:
+            self._stage_unlike(old, make(old), file, version)
+        else:
+            self._differences.extend(map(add, make(old), repeat((version, None))))
         return version
 
-    def _unlike(self, old: list[StoredListing], new: list[Listing], file: int, version: int) -> list[Listing]:
-        """Stage what is dropped or redated, and return the other listings that differ."""
+    def _stage_unlike(self, old: list[StoredListing], new: list[Listing], file: int, version: int) -> None:
         unmatched = dict(zip(map(itemgetter(0), old), old, strict=True))
-        differing: list[Listing] = []
+        differing: list[Difference] = []
         redated: list[Redate] = []
-        for listing in new:
-            key, url, lastmod, details = listing
+        for key, url, lastmod, details in new:
             was = unmatched.pop(key, None)
-            if was is None or (was[1] or key) != url or was[3] != details:
-                differing.append(listing)
-            elif was[2] != lastmod:
+            if was is not None and (was[1] or key) == url and was[3] == details:
+                if was[2] == lastmod:
+                    continue
                 if was[4] and not same_date(was[2], lastmod):
                     redated.append((was[4], file, url, was[2], lastmod, details))
-                else:
-                    differing.append(listing)
-        self._differences.extend((key, None, None, None, version) for key in unmatched)
+                    continue
+            differing.append((key, url, lastmod, details, version, was if was and was[4] else None))
+        differing += [
+            (was[0], None, None, None, version, was if was[4] else None) for was in unmatched.values()
+        ]
+        self._differences.extend(differing)
         self._dropped[version] = hash(frozenset(unmatched))
         if redated:
             redates = self._redates[file in self._redates[0].versions]
             redates.versions[file] = version
             redates.extend(redated)
-        return differing

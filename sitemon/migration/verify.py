@@ -2,8 +2,6 @@
 
 import json
 import zlib
-from array import array
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -37,7 +35,7 @@ from sitemon.model.visit import Visit
 from sitemon.parse.sheets import reading
 from sitemon.parse.table import read_redirect_map
 from sitemon.progress import Progress, no_progress
-from sitemon.spool import SortedSpool, Spool, batched
+from sitemon.spool import CompactSet, SortedSpool, Spool, batched
 from sitemon.visits.fetch import Visitor
 from sitemon.visits.verdict import PageContext, detail_of, problem_of, target_of
 
@@ -122,7 +120,7 @@ class _Run:
         self._is_live = is_same_host(sides.old_origin, site.url)
         self._origin = origin_of(as_key(site.url))
         self._folder = sides.new.scope.folder if sides.new.scope else None
-        self._listed = array("q", sorted(hash(self._identity(row[0])) for row in sides.new.listings))
+        self._listed = CompactSet(self._identity(row[0]) for row in sides.new.listings)
         # A path in the map is where NEW lists its pages, which may differ from the address that was typed.
         home = sides.new.origin or self._origin
         self._targets = targets and {
@@ -165,9 +163,7 @@ class _Run:
         return key if self._is_live else path_of(key)
 
     def _is_listed(self, key: str) -> bool:
-        wanted = hash(self._identity(key))
-        place = bisect_left(self._listed, wanted)
-        return place < len(self._listed) and self._listed[place] == wanted
+        return self._identity(key) in self._listed
 
     def _find_aliases(self) -> dict[str, str]:
         """The hosts that NEW stands in for: OLD's, and those at which it will go live."""

@@ -26,6 +26,7 @@ _ALREADY_A_KEY = re.compile(
     r"(?:/(?!\.)[A-Za-z0-9._~,+=:@-]*+)++(?:\?[A-Za-z0-9._~,+=&:@/-]++)?"
 ).fullmatch
 _IS_YEAR, _IS_MONTH_OR_DAY = re.compile(YEAR_FOLDER).fullmatch, re.compile(MONTH_OR_DAY_FOLDER).fullmatch
+_HAS_DOT_SEGMENT = re.compile(r"/\.").search  # twice as quick as `in`
 _HAS_SCHEME_AND_HOST = re.compile(r"https?://[^/\\]", re.IGNORECASE).match
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]").search
 _ESCAPE_OR_LOOSE_CHARACTER = re.compile(r"%[0-9A-Fa-f]{2}|[%\[\]|^`{}\\]")
@@ -75,7 +76,7 @@ def are_keys(addresses: Sequence[str]) -> bool:
         text.count("\n") == text.count(f"\n{origin_of(addresses[0])}/") == len(addresses)
         and text.isascii()
         and not text.encode().translate(None, _NEVER_RESPELLED)
-        and "/." not in text
+        and not _HAS_DOT_SEGMENT(text)
         and max(map(len, addresses)) <= _MAX_KEY_LENGTH
     )
 
@@ -183,7 +184,19 @@ def is_language(segment: str) -> bool:
 def glob_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """A test for keys. A glob matches the whole path and query, or the whole address if it is one."""
     globs = [("://" in pattern.partition("?")[0], glob_pieces(pattern)) for pattern in patterns]
-    return lambda key: any(fits_glob(key if whole else path_of(key), pieces) for whole, pieces in globs)
+    literal = {pieces[0] for _, pieces in globs if len(pieces) == 1}  # a path and an address are never equal
+    starred = [(whole, pieces) for whole, pieces in globs if len(pieces) > 1]
+
+    def matches(key: str) -> bool:
+        path = path_of(key)
+        if path in literal or key in literal:
+            return True
+        for whole, pieces in starred:  # noqa: SIM110  (twice as quick as `any`, and every page may come here)
+            if fits_glob(key if whole else path, pieces):
+                return True
+        return False
+
+    return matches
 
 
 def glob_pieces(pattern: str) -> list[str]:

@@ -58,8 +58,6 @@ FieldValue = str | list[str] | None
 
 
 class Change(NamedTuple):
-    """Flat, because a migration sends millions of these through a spool."""
-
     kind: Kind | Silent
     key: str
     page: int = 0  # the stored page's id, if there is a database
@@ -107,10 +105,25 @@ class Change(NamedTuple):
         return {"lastmod": (self.old_lastmod, self.new_lastmod), **fields}
 
 
-# Where the new listing, the rule and the visit start in a Change. Slices are many times quicker than names.
+# A Change, or a plain tuple of its fields that has the kind as text and may end before the empty ones.
+# That is made, spooled and read in a third of the time, and a migration has millions.
+ChangeRow = tuple[Any, ...]
+
+# Places in a row. The last four are where the old listing, the new one, the rule and the visit start.
+KIND: Final = 0
+KEY: Final = 1
+PAGE: Final = 2
+OLD: Final = 4
 NEW: Final = 7
 RULE: Final = 10
 VISIT: Final = 11
+
+KINDS: dict[str, Kind | Silent] = {**{str(k): k for k in Kind}, **{str(k): k for k in Silent}}
+EMPTY: Final = (None,) * len(Change._fields)
+
+
+def change_of(row: ChangeRow) -> Change:
+    return tuple.__new__(Change, (KINDS[row[KIND]], *row[KEY:], *EMPTY[len(row) :]))
 
 
 class Changes(Protocol):
@@ -127,6 +140,7 @@ def changed_details(old: str | None, new: str | None) -> dict[str, tuple[FieldVa
     return {name: (_shown(before, name), _shown(after, name)) for name in _differing(before, after)}
 
 
+@lru_cache(maxsize=256)
 def details_differ(old: str | None, new: str | None) -> bool:
     """In meaning."""
     return old != new and any(_differing(unpack(old), unpack(new)))

@@ -47,8 +47,11 @@ def same_date(one: str | None, other: str | None) -> bool:
     """Whether two lastmods name the same instant, at the coarser precision."""
     if one == other:
         return True
-    if one is None or other is None or _days_apart(one, other):
-        return False
+    return not (one is None or other is None or _days_apart(one, other)) and _same_moment(one, other)
+
+
+@lru_cache(maxsize=4096)  # one build's few dates meet those of the build before
+def _same_moment(one: str, other: str) -> bool:
     first, second = moment_of(one), moment_of(other)
     if first is None or second is None:
         return False

@@ -1,6 +1,6 @@
 """Pages on their way from and to the database. Plain tuples, where every page of a site may pass."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from sitemon.model.address import as_key
@@ -11,6 +11,8 @@ SEVERAL_FILES = 0
 
 # (id, key, url or empty if that is the key, lastmod, details, file, ordinary)
 PageRow = tuple[int, str, str, str | None, str | None, int, bool]
+# The first three columns of some PageRows
+Addresses = tuple[Sequence[int], Sequence[str], Sequence[str]]
 # (page id, file, url, lastmod, details)
 SharedRow = tuple[int, int, str, str | None, str | None]
 # (page id, file, url, old lastmod, new lastmod, details): nothing but the date changed

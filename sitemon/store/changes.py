@@ -7,7 +7,18 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from sitemon.model.address import as_key
-from sitemon.model.change import VISIT, Change, Kind, Silent, Verdict, VisitSummary
+from sitemon.model.change import (
+    EMPTY,
+    KINDS,
+    PAGE,
+    VISIT,
+    Change,
+    ChangeRow,
+    Kind,
+    Silent,
+    Verdict,
+    VisitSummary,
+)
 from sitemon.model.entry import Entry
 from sitemon.model.page import PageHistory, Redate, StoredPage, as_change
 from sitemon.model.problem import ProblemKind
@@ -24,10 +35,6 @@ from sitemon.store.sites import StoredSite
 _FIELDS = ("page_id", *Change._fields[3:])
 STEPS = select(changes.c.check_number, changes.c.kind, *(changes.c[name] for name in _FIELDS))
 
-_KINDS: dict[str, Kind | Silent] = {
-    **{kind.value: kind for kind in Kind},
-    **{kind.value: kind for kind in Silent},
-}
 _ROWS_AT_ONCE = 2_000
 _MOST_LEAKS = 20  # in a row: each preview build may bring a host of its own
 
@@ -35,16 +42,18 @@ NumberedChange = tuple[int, Change]  # with the number of its check
 
 
 def save(
-    connection: Connection, site: StoredSite, check: int, kind: Kind | Silent, rows: Iterable[Change]
+    connection: Connection, site: StoredSite, check: int, kind: Kind | Silent, rows: Iterable[ChangeRow]
 ) -> None:
-    writer, name = long_details.Writer(), kind.value
-    values = (
-        (name, position, *change[2:VISIT], *(_plain(change[VISIT:]) if change.verdict else change[VISIT:]))
-        for position, change in enumerate(writer.shortened(rows))
-    )
-    bulk.insert(
-        connection, changes, ("kind", "position", *_FIELDS), values, site_id=site.id, check_number=check
-    )
+    writer = long_details.Writer()
+
+    def values() -> Iterator[tuple[Any, ...]]:
+        name = kind.value
+        for position, row in enumerate(writer.shortened(rows)):
+            row += EMPTY[len(row) :]
+            yield (position, name, *(_plain(row[PAGE:]) if row[VISIT] else row[PAGE:]))
+
+    columns = ("position", "kind", *_FIELDS)
+    bulk.insert(connection, changes, columns, values(), site_id=site.id, check_number=check)
     writer.save(connection, site.id, check)
 
 
@@ -84,7 +93,7 @@ def as_steps(connection: Connection, rows: Iterable[Any]) -> Iterator[NumberedCh
     for check, kind, *fields in rows:
         fields[4] = details(check, fields[4], fields[2])
         fields[7] = details(check, fields[7], fields[5])
-        change = Change(_KINDS[kind], as_key(fields[2] or fields[5]), *fields)
+        change = Change(KINDS[kind], as_key(fields[2] or fields[5]), *fields)
         if change.verdict:
             problem = ProblemKind(change.problem) if change.problem else None
             change = change._replace(verdict=Verdict(change.verdict), problem=problem)

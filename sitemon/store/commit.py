@@ -8,11 +8,12 @@ from sqlalchemy import Connection, delete, select, update
 
 from sitemon.alerts.lifecycle import Assessment
 from sitemon.config.settings import Site
+from sitemon.diff.changes import DROPPED
 from sitemon.diff.site import SiteDiff
 from sitemon.insights.unusual import unexplained
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.alert_memory import AlertMemory
-from sitemon.model.change import Change, Kind, Silent, VisitSummary
+from sitemon.model.change import Kind, Silent, VisitSummary
 from sitemon.model.memory import FileRecord, SiteMemory
 from sitemon.model.message import Message
 from sitemon.model.problem import Ending
@@ -88,7 +89,7 @@ def commit_import(
         _save_tallies(connection, stored, SECTION, diff.growth[0])
         _save_tallies(connection, stored, HOST, diff.growth[1])
         problems.close(connection, diff.found.relisted, Ending.RELISTED, result.at)
-        problems.close(connection, (change.page for change in diff.leaving()), Ending.CLEANED_UP, result.at)
+        problems.close(connection, diff.leaving(), Ending.CLEANED_UP, result.at)
         updater = ProblemUpdater(
             connection, stored, site, diff.scope.folder, stored.last_check + 1, result.at
         )
@@ -253,29 +254,25 @@ def _save_pages(connection: Connection, site: StoredSite, check: int, diff: Site
     bulk.insert(connection, pages, ("id", "key", *values), writes.new, site_id=site.id, first_check=check)
     rewritten = ((page, *rest, False) for page, _, *rest in writes.rewritten)
     bulk.update(connection, pages, (*values, "dropped"), rewritten)
-    edited = ((change.page, change.new_lastmod) for change in diff.changes.rows(Kind.LASTMOD))
+    edited = ((change.page, change.new_lastmod) for change in diff.changes.of_kind(Kind.LASTMOD))
     bulk.update(connection, pages, ["lastmod"], edited)
-    _unshare(connection, writes.unshared)
+    _unshare(connection, site, writes.unshared)
     columns = ("page_id", "file", "url", "lastmod", "details")
     bulk.insert(connection, shared_listings, columns, writes.shared, site_id=site.id)
-    _unlist(connection, diff.changes.dropped(), dropped=True)
-    _unlist(connection, diff.changes.rows(Silent.LEFT), dropped=False)
-    visits.mark_listed(connection, site, (change.page for change in diff.leaving()), False)
+    unlisted = ((page, None, True) for page in diff.changes.pages(*DROPPED))
+    bulk.update(connection, pages, ("file", "dropped"), unlisted)
+    left_out = ((page, None, False) for page in diff.changes.pages(Silent.LEFT))
+    bulk.update(connection, pages, ("file", "dropped"), left_out)
+    _unshare(connection, site, diff.leaving())
+    visits.mark_listed(connection, site, diff.leaving(), False)
     visits.mark_listed(connection, site, diff.found.relisted, True)
 
 
-def _unlist(connection: Connection, leaving: Iterable[Change], dropped: bool) -> None:
-    for ids in batched((change.page for change in leaving), _IDS_AT_ONCE):
-        which = bulk.among(connection, pages.c.id, ids)
-        connection.execute(update(pages).where(which).values(file=None, dropped=dropped))
-        _unshare(connection, ids)
-
-
-def _unshare(connection: Connection, ids: Iterable[int]) -> None:
-    for batch in batched(ids, _IDS_AT_ONCE):
-        connection.execute(
-            delete(shared_listings).where(bulk.among(connection, shared_listings.c.page_id, batch))
-        )
+def _unshare(connection: Connection, site: StoredSite, ids: Iterable[int]) -> None:
+    shared = shared_listings.c
+    if connection.scalar(select(shared.page_id).where(shared.site_id == site.id).limit(1)):
+        for batch in batched(ids, _IDS_AT_ONCE):
+            connection.execute(delete(shared_listings).where(bulk.among(connection, shared.page_id, batch)))
 
 
 def _save_changes(connection: Connection, site: StoredSite, check: int, diff: SiteDiff) -> None:

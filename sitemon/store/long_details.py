@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from sqlalchemy import Connection, select
 
-from sitemon.model.change import Change
+from sitemon.model.change import NEW, OLD, ChangeRow, change_of
 from sitemon.spool import Spool
 from sitemon.store import bulk
 from sitemon.store.schema import change_details
@@ -28,19 +28,20 @@ class Writer:
         self._places: dict[str, int] = {}
         self._block = self._size = 0
 
-    def shortened(self, changes: Iterable[Change]) -> Iterator[Change]:
-        for change in changes:
-            old, new = change.old_details, change.new_details
+    def shortened(self, rows: Iterable[ChangeRow]) -> Iterator[ChangeRow]:
+        for row in rows:
+            old, new = row[OLD + 2], len(row) > NEW and row[NEW + 2]
             if (old and len(old) > _LONGEST_IN_A_ROW) or (new and len(new) > _LONGEST_IN_A_ROW):
+                change = change_of(row)
                 # A page has one change in a check, so its id is a number that no other block has.
                 self._block = self._block or change.page
-                change = change._replace(
+                row = change._replace(
                     old_details=self._refer_to(old, change.old_url),
-                    new_details=self._refer_to(new, change.new_url),
+                    new_details=self._refer_to(change.new_details, change.new_url),
                 )
                 if self._size > _BLOCK_CHARACTERS:
                     self._end_block()
-            yield change
+            yield row
 
     def save(self, connection: Connection, site: int, check: int) -> None:
         self._end_block()

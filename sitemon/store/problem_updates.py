@@ -98,8 +98,8 @@ class ProblemUpdater:
                 p for p in problems.where(connection, self.stored, problems.IS_HELD) if p.page not in held
             )
             problems.close(connection, (problem.page for problem in back), Ending.RELISTED, context.now)
-            self._close(diff.changes.rows(Kind.EXPIRED), Ending.CLEANED_UP)
-            self._close(diff.changes.rows(Silent.LEFT), Ending.IGNORED)
+            self._close(diff.changes.of_kind(Kind.EXPIRED), Ending.CLEANED_UP)
+            self._close(diff.changes.of_kind(Silent.LEFT), Ending.IGNORED)
             self._tidy()
         if context.check in self.touched or (self.alert_memory.since_peak and diff.came):
             step = CheckSincePeak(context.check, context.now, diff.came)
@@ -169,7 +169,7 @@ class ProblemUpdater:
         """The addresses from which pages have gone back, after a move that never had working redirects."""
         undone = set()
         if self._had_problems and diff.found.relisted:
-            for batch in batched(diff.changes.rows(Silent.ARRIVED), _ROWS_AT_ONCE):
+            for batch in batched(diff.changes.of_kind(Silent.ARRIVED), _ROWS_AT_ONCE):
                 stored = problems.of_pages(self.connection, [change.page for change in batch])
                 broken = {p.page for p in stored.values() if p.is_serious or (p.moved_to and not p.hops)}
                 undone |= {change.target for change in batch if change.page in broken}
@@ -194,7 +194,7 @@ class ProblemUpdater:
             _row.presence == Presence.REMOVED.value,
             problems.in_alerts(context.open_alerts),
         )
-        new = chain(diff.changes.rows(Kind.ADDED), diff.changes.rows(Kind.RESTORED))
+        new = chain(diff.changes.of_kind(Kind.ADDED), diff.changes.of_kind(Kind.RESTORED))
         moves = late_moves(
             problems.where(connection, self.stored, *removed), (c for c in new if c.page not in returned)
         )
@@ -218,9 +218,9 @@ class ProblemUpdater:
         def is_leaked(change: Change) -> bool:
             return bool(leaked) and host_of(change.key) in leaked
 
-        for change in diff.changes.rows(Kind.REMOVED):
+        for change in diff.changes.of_kind(Kind.REMOVED):
             yield change, None if is_leaked(change) else Presence.REMOVED
-        for change in diff.changes.rows(Kind.MOVED) if site.probe or self._had_problems else ():
+        for change in diff.changes.of_kind(Kind.MOVED) if site.probe or self._had_problems else ():
             is_judged = site.probe and not is_leaked(change) and change.old_url not in undone
             yield change, Presence.MOVED if is_judged else None
         has_unread = any(status.record.content is None for status in diff.statuses.values())
@@ -231,7 +231,7 @@ class ProblemUpdater:
             if change.kind is Kind.REMOVED and not is_leaked(change) and not is_renamed:
                 yield change, Presence.HELD
         if leaked:
-            leaving = filter(is_leaked, diff.changes.rows(Kind.REMOVED))
+            leaving = filter(is_leaked, diff.changes.of_kind(Kind.REMOVED))
             for change in changes.stranded(
                 self.connection, self.stored, leaving, lambda key: without_www(host_of(key)) in own
             ):

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-from sitemon.diff.pages import Tallies
+from sitemon.diff.tallies import Tallies
 from sitemon.model.address import section_of
+from sitemon.model.page import Addresses
 from sitemon.model.visit import PageToVisit
 
 PER_SECTION = 3  # pages that were visited before
@@ -90,19 +91,19 @@ def sections_to_visit(largest_first: Sequence[str], budget: int, check: int) -> 
     return [*always, *(others[(check * turns + place) % len(others)] for place in range(turns))]
 
 
-def spread(batches: Iterable[Sequence[tuple[int, str, str]]], count: int) -> list[PageToVisit]:
-    """The first visits to a site: a few to each section, and the rest by the sections' sizes.
-
-    Each row is a page's id, key and address, which may be empty if it is the key.
-    """
+def spread(batches: Iterable[Addresses], count: int) -> list[PageToVisit]:
+    """The first visits to a site: a few to each section, and the rest by the sections' sizes."""
     by_section, sizes = Sample(count, 0), Counter[str]()
-    for rows in batches:
+    for ids, keys, written in batches:
         tallies = Tallies()
-        tallies.add(row[1] for row in rows)
+        tallies.add(keys)
         sizes.update(tallies.sections)
         # Most batches lie in one section, and a sample of them serves.
-        for page, key, url in rows[:: len(rows) // count or 1] if len(tallies.sections) == 1 else rows:
-            by_section.offer(PageToVisit(page, key, url or key, is_random=True), section_of(key))
+        for place in range(0, len(keys), (len(keys) // count or 1) if len(tallies.sections) == 1 else 1):
+            key = keys[place]
+            by_section.offer(
+                PageToVisit(ids[place], key, written[place] or key, is_random=True), section_of(key)
+            )
     samples = {section: by_section.of(section) for section, _ in sizes.most_common(count)}
     few = islice(in_turn(pages[:PER_SECTION] for pages in samples.values()), count * 3 // 4)
     by_size = sorted(

@@ -3,22 +3,24 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice, takewhile
+from itertools import chain, compress, islice, repeat, takewhile
+from operator import itemgetter
 
 from sitemon.alerts.problems import RuleContext, after_visit, protection
 from sitemon.alerts.site_rules import own_hosts
 from sitemon.diff.changes import ChangeSet
 from sitemon.diff.moves import Pairing
-from sitemon.diff.pages import RawDiff
+from sitemon.diff.raw import RawDiff
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.insights.series import find_series, series_finder
 from sitemon.model.address import as_key, glob_pieces, host_of, origin_of, section_of, without_www
 from sitemon.model.alert import AlertRecord, Rule
-from sitemon.model.change import Change, Kind, Silent
+from sitemon.model.change import KEY, PAGE, Change, Kind, Silent
 from sitemon.model.problem import Presence, Problem
 from sitemon.model.visit import SMALL_SECTIONS, JudgedVisit, PageToVisit, Sweep, VisitsLeft
 from sitemon.progress import Progress
+from sitemon.spool import CompactSet
 from sitemon.store import browse, changes, clicks, problems, visits
 from sitemon.store.commit import VisitBatch
 from sitemon.store.database import Database
@@ -48,17 +50,17 @@ class PendingCheck:
     is_down: bool  # every file has failed, robots.txt too
 
     @cached_property
-    def leaving(self) -> set[int]:
+    def leaving(self) -> CompactSet:
         silently = (change for change in self.found.silent if change.kind is Silent.LEFT)
-        return {change.page for change in chain(self.found.missing, silently)}
+        return CompactSet(map(itemgetter(PAGE), chain(self.found.missing.rows(), silently)))
 
     @cached_property
-    def came(self) -> set[int]:
-        return {change.page for change in self.found.new}
+    def came(self) -> CompactSet:
+        return CompactSet(map(itemgetter(PAGE), self.found.new.rows()))
 
     @cached_property
-    def keys_that_came(self) -> set[str]:
-        return {change.key for change in self.found.new}
+    def keys_that_came(self) -> CompactSet:
+        return CompactSet(map(itemgetter(KEY), self.found.new.rows()))
 
 
 class VisitRound:
@@ -136,11 +138,11 @@ class VisitRound:
         if not self._pending:
             return set(stored)
         staying = {key for key, page in stored.items() if page not in self._pending.leaving}
-        return staying | self._pending.keys_that_came.intersection(keys)
+        return staying | {key for key in keys if key in self._pending.keys_that_came}
 
     def just_came(self, ids: list[int]) -> set[int]:
         if self._pending:
-            return self._pending.came.intersection(ids)
+            return {page for page in ids if page in self._pending.came}
         since = min((sweep.check for sweep in self._going()), default=self._check)
         return changes.came_since(self._db, ids, since)
 
@@ -168,8 +170,12 @@ class VisitRound:
             known = plan.in_turn(visits.visited_before(db, stored, sections, plan.PER_SECTION))
             by_section, in_order = self._as_stored(islice(known, max(budget // 2, 1))), self._in_order()
         else:
-            new = ([row[:3] for row in batch] for batch in pending.found.writes.new.batches())
-            by_section, in_order = iter(plan.spread(chain(self._stored_pages(), new), budget)), iter(())
+            stored_before = (
+                ([row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows])
+                for rows in self._stored_pages()
+            )
+            everything = chain(stored_before, pending.found.writes.new.addresses())
+            by_section, in_order = iter(plan.spread(everything, budget)), iter(())
             protected += self._protected_among_new(pending)
         groups = plan.Groups(
             [page for page in protected if self._may_visit(page)],
@@ -206,12 +212,12 @@ class VisitRound:
         for old in pending.pairing.missing:
             if old.kind is Kind.REMOVED:
                 offer(left, PageToVisit(old.page, old.key, old.url, listed=False))
-        for old, new, rewrite in pending.pairing.pairs:
-            offer(left, PageToVisit(old.page, old.key, old.url, listed=False, moved_to=new.url), rewrite)
+        for old in pending.pairing.moves:
+            offer(left, PageToVisit(old.page, old.key, old.url, listed=False, moved_to=old.to), old.rewrite)
         for new in pending.found.new:
             number = series_of(new.key)
             offer(in_series if number else came, _listed(new), str(number) if number else None)
-        for edit in chain(pending.edits.rows(Kind.LASTMOD), pending.edits.rows(Kind.MODIFIED)):
+        for edit in chain(pending.edits.of_kind(Kind.LASTMOD), pending.edits.of_kind(Kind.MODIFIED)):
             if "lastmod" in edit.fields:
                 offer(redated, _listed(edit)._replace(is_redated=True))
         by_clicks = sorted(protected, key=lambda page: -pending.clicks.get(page.key, 0))
@@ -220,11 +226,11 @@ class VisitRound:
     def _protected_among_new(self, pending: PendingCheck) -> Iterator[PageToVisit]:
         is_protected = self._context.is_protected
         endings = tuple(glob_pieces(glob)[-1] for glob in protection(self._site, self._folder))
-        for batch in pending.found.writes.new.batches() if endings else ():
-            likely = [row for row in batch if row[1].endswith(endings)]  # far quicker than the whole test
-            yield from (
-                PageToVisit(row[0], row[1], row[2] or row[1]) for row in likely if is_protected(row[1])
-            )
+        for ids, keys, written in pending.found.writes.new.addresses() if endings else ():
+            # The ending is far quicker to test than the whole glob.
+            for place in compress(range(len(keys)), map(str.endswith, keys, repeat(endings))):
+                if is_protected(key := keys[place]):
+                    yield PageToVisit(ids[place], key, written[place] or key)
 
     def _in_order(self) -> Iterator[PageToVisit]:
         """Every listed page in its turn. `_move_turn_on` must be told which were taken."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import partial
 
-from sitemon.diff.pages import Tallies
+from sitemon.diff.tallies import Tallies
 from sitemon.model.change import Kind, Silent
 from sitemon.model.result import Check
 from sitemon.progress import Progress

@@ -1,8 +1,7 @@
 import pytest
 
-from sitemon.diff.pages import RawDiff
+from sitemon.diff.raw import ChangeSpool, RawDiff
 from sitemon.model.change import Change, Kind
-from sitemon.spool import Spool
 
 
 @pytest.mark.parametrize(
@@ -10,5 +9,5 @@ from sitemon.spool import Spool
     [([], False), ([Kind.EXPIRED] * 2, False), ([Kind.REMOVED], True), ([Kind.EXPIRED, Kind.REMOVED], True)],
 )
 def test_every_removal_needs_a_second_read_and_expired_news_does_not(kinds, needed):
-    missing = Spool(Change(kind, f"https://e.test/{n}") for n, kind in enumerate(kinds))
+    missing = ChangeSpool(Change(kind, f"https://e.test/{n}") for n, kind in enumerate(kinds))
     assert RawDiff(missing).needs_second_read is needed

@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitemon.diff.pages import Tallies
+from sitemon.diff.tallies import Tallies
 from sitemon.model.address import host_of, page_key, section_of
 
 pieces = st.sampled_from(
@@ -16,7 +16,12 @@ keys = st.builds(
 )
 
 
-@given(st.lists(keys, max_size=30))
+in_one_folder = st.builds(
+    lambda parts: page_key("http://e.test/shop/" + "".join(parts)), st.lists(pieces, max_size=2)
+)
+
+
+@given(st.lists(keys, max_size=30) | st.lists(in_one_folder, max_size=5))
 def test_counting_in_bulk_agrees_with_asking_each_key(keys):
     tallies = Tallies()
     tallies.add(keys)
