@@ -11,7 +11,7 @@ from sitemon.diff.moves import Pairing, loose_path
 from sitemon.diff.raw import ChangeSpool
 from sitemon.model.address import as_key, glob_matcher, section_of
 from sitemon.model.alert import Rule
-from sitemon.model.change import Change, Kind
+from sitemon.model.change import NEW, PAGE, Change, Kind
 from sitemon.model.problem import ONLY_WHEN_LISTED, Ending, Presence, Problem, ProblemKind
 from sitemon.model.visit import JudgedVisit
 from sitemon.visits.verdict import PageContext, detail_of, problem_of, target_of
@@ -124,9 +124,8 @@ def late_moves(lost: Iterable[Problem], new: Iterable[Change]) -> Iterator[tuple
     """The removed pages that pair with new ones, each with its new address and the rewrite."""
     missing = ChangeSpool(Change(Kind.REMOVED, as_key(problem.url), problem.page) for problem in lost)
     if missing:
-        for move in Pairing(missing, ChangeSpool(new)).by_rules().moves:
-            assert move.to and move.rewrite
-            yield move.page, move.to, move.rewrite
+        for old, page, rewrite in Pairing(missing, ChangeSpool(new)).by_rules().pairs:
+            yield old[PAGE], page[NEW], rewrite
 
 
 def after_visit(

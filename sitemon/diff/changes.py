@@ -47,6 +47,9 @@ class ChangeSet:
     def __init__(self) -> None:
         self._ranked: defaultdict[Kind | Silent, list[Change]] = defaultdict(list)
         self._unranked: defaultdict[Kind | Silent, ChangeSpool] = defaultdict(ChangeSpool)
+        # The two ends of moves are made from the pairs at each reading, which spares spooling them again.
+        self._paired: dict[Kind | Silent, Callable[[], Iterator[ChangeRow]]] = {}
+        self._counts: Counter[Kind | Silent] = Counter()
         self.tallies: defaultdict[Kind | Silent, Tallies] = defaultdict(Tallies)
         self._rewrites: Counter[str] = Counter()
         self._examples: dict[str, tuple[str, str]] = {}
@@ -54,29 +57,30 @@ class ChangeSet:
 
     def add_all(self, changes: Iterable[ChangeRow]) -> None:
         for batch in batched(changes, _AT_ONCE):
-            kinds = dict.fromkeys(map(_kind, batch))
-            for kind in kinds:
-                self._add(
-                    KINDS[kind], [row for row in batch if row[KIND] == kind] if len(kinds) > 1 else batch
-                )
+            for kind in (kinds := dict.fromkeys(map(_kind, batch))):
+                rows = [row for row in batch if row[KIND] == kind] if len(kinds) > 1 else batch
+                self._count_and_rank(KINDS[kind], rows)
+                self._unranked[KINDS[kind]].extend(filterfalse(_is_ranked, rows))
 
-    def _add(self, kind: Kind | Silent, rows: list[ChangeRow]) -> None:
+    def add_paired(
+        self, pairing: Pairing, finished: Callable[[ChangeRow], ChangeRow] = lambda row: row
+    ) -> None:
+        """Add the pages that moved, went and came."""
+        for rows in batched(map(finished, pairing.moves()), _AT_ONCE):
+            self._count_and_rank(Kind.MOVED, rows)
+        self._paired[Kind.MOVED] = lambda: filterfalse(_is_ranked, map(finished, pairing.moves()))
+        self._paired[Silent.ARRIVED], self._counts[Silent.ARRIVED] = pairing.arrivals, len(pairing.pairs)
+        self.add_all(map(finished, chain(pairing.missing.rows(), pairing.new.rows())))
+
+    def _count_and_rank(self, kind: Kind | Silent, rows: list[ChangeRow]) -> None:
+        self._counts[kind] += len(rows)
         self.tallies[kind].add(map(_key, rows))
+        self._ranked[kind] += map(change_of, filter(_is_ranked, rows))
         if kind is Kind.MOVED:
             self._rewrites.update(filter(None, map(itemgetter(RULE), rows)))
             for move in map(change_of, rows) if len(self._examples) < len(self._rewrites) else ():
                 if move.rewrite:
                     self._examples.setdefault(move.rewrite, (move.url, move.to or ""))
-        if max(map(len, rows)) > VISIT:
-            self._ranked[kind] += map(change_of, filter(_is_ranked, rows))
-            rows = [*filterfalse(_is_ranked, rows)]
-        self._unranked[kind].extend(rows)
-
-    def add_paired(self, pairing: Pairing, finished: Callable[[ChangeRow], ChangeRow] | None = None) -> None:
-        """Add the pages that moved, went and came."""
-        rows = chain(pairing.moves.rows(), pairing.missing.rows(), pairing.new.rows())
-        self.add_all(map(finished, rows) if finished else rows)
-        self._unranked[Silent.ARRIVED] = pairing.arrivals
 
     def rows(self, kind: Kind | Silent) -> Iterator[ChangeRow]:
         """In the order of `of_kind`, without the plain restamps."""
@@ -84,7 +88,7 @@ class ChangeSet:
             self._ranked[kind],
             key=lambda c: (-(c.clicks or 0), _WORST_FIRST[c.verdict or Verdict.LIVE], c.key),
         )
-        return chain(ranked, self._unranked[kind].rows())
+        return chain(ranked, self._paired.get(kind, self._unranked[kind].rows)())
 
     def pages(self, *kinds: Kind | Silent) -> Iterator[int]:
         return map(itemgetter(PAGE), chain.from_iterable(map(self.rows, kinds)))
@@ -104,7 +108,7 @@ class ChangeSet:
 
     def count(self, kind: Kind | Silent) -> int:
         plain = len(self.restamped) if kind is Kind.RESTAMPED else 0
-        return len(self._ranked[kind]) + len(self._unranked[kind]) + plain
+        return self._counts[kind] + plain
 
     def summary(self) -> Summary:
         sections: defaultdict[str, Counter[Kind]] = defaultdict(Counter)
@@ -183,7 +187,7 @@ def settle(
             is_held = (holding or page.file in replaced) and page.verdict is not Verdict.GONE
             (held if is_held else pairing.missing).append(page)
     changes.add_all(found.silent)
-    changes.add_paired(pairing, visited if visits or clicks else None)
+    changes.add_paired(pairing, visited)
     return held
 
 

@@ -139,6 +139,7 @@ def _subdomain_swaps_edition(old: str, new: str) -> bool:
 
 
 def describe(old: ChangeRow, new: ChangeRow, prefix: PrefixRule | None = None) -> str:
+    """The rule's name. Empty if their hosts show that the two are different pages."""
     (old_origin, old_stem, old_ending, _), (origin, stem, ending, _) = _parts(old[KEY]), _parts(new[KEY])
     endings = (old_ending, ending) if old_stem and stem else ("", "")
     return _describe(old_origin, origin, prefix, endings, prefix is None and old_stem != stem)
@@ -148,8 +149,10 @@ def describe(old: ChangeRow, new: ChangeRow, prefix: PrefixRule | None = None) -
 def _describe(
     old_origin: str, new_origin: str, prefix: PrefixRule | None, endings: tuple[str, str], recased: bool
 ) -> str:
-    scheme_and_host = zip(old_origin.split("://"), new_origin.split("://"), strict=True)
-    steps = [f"{old} → {new}" for old, new in scheme_and_host if old != new]
+    schemes, hosts = zip(old_origin.split("://"), new_origin.split("://"), strict=True)
+    if _subdomain_swaps_edition(*hosts):
+        return ""
+    steps = [f"{old} → {new}" for old, new in (schemes, hosts) if old != new]
     if prefix:
         steps.append(" → ".join("/" + "".join(f"{segment}/" for segment in side) for side in prefix))
     if endings[0] != endings[1]:
@@ -168,18 +171,24 @@ Group = tuple[list[ChangeRow], list[ChangeRow]]  # missing pages and new ones
 Candidate = tuple[int, int, PrefixRule]  # the places of two pages in their group, and the rule between them
 _Paths = dict[int, list[str]]  # the segments of the pages of one side, by their places
 
-_MOVED, _ARRIVED = (Kind.MOVED.value,), (Silent.ARRIVED.value,)
 _by_key = itemgetter(KEY)
 
 
 @dataclass
 class Pairing:
-    """Pairs leave `missing` and `new`, and have the same place in `moves` and in `arrivals`."""
-
     missing: ChangeSpool
     new: ChangeSpool
-    moves: ChangeSpool = field(default_factory=ChangeSpool)
-    arrivals: ChangeSpool = field(default_factory=ChangeSpool)
+    # Each is a page taken from `missing`, one from `new`, and the rule.
+    pairs: Spool[tuple[ChangeRow, ChangeRow, str]] = field(default_factory=Spool)
+
+    def moves(self) -> Iterator[ChangeRow]:
+        kind = (Kind.MOVED.value,)
+        return (kind + old[KEY:NEW] + new[NEW:RULE] + (rule,) + old[VISIT:] for old, new, rule in self.pairs)
+
+    def arrivals(self) -> Iterator[ChangeRow]:
+        """The new end of each move, with the old address as its `target`."""
+        kind = (Silent.ARRIVED.value,)
+        return (kind + new[KEY:RULE] + (rule, None, old[OLD]) for old, new, rule in self.pairs)
 
     def by_rules(self) -> "Pairing":
         self._pair_respelled()
@@ -193,15 +202,9 @@ class Pairing:
         for missing, new in self._groups(lambda old: (target_of(change_of(old)) or ("",))[0], _by_key):
             target = target_of(change_of(missing[0]))
             assert target is not None
-            self._pair(missing[0], new[0], target[1])
+            self.pairs.append((missing[0], new[0], target[1]))
             self.missing.extend(missing[1:])
         return self
-
-    def _pair(self, old: ChangeRow, new: ChangeRow, rule: str) -> None:
-        self.moves.append(_MOVED + old[KEY:NEW] + new[NEW:RULE] + (rule,) + old[VISIT:])
-        self.arrivals.append(
-            _ARRIVED + new[KEY:RULE] + (rule, None, old[OLD])
-        )  # its `target` is where it came from
 
     def _groups(
         self, of_missing: Callable[[ChangeRow], str], of_new: Callable[[ChangeRow], str]
@@ -226,13 +229,13 @@ class Pairing:
 
     def _pair_respelled(self) -> None:
         for missing, new in self._groups(_loose_signature, _loose_signature):
-            if len(missing) == len(new) == 1 and not _host_swaps_edition(missing[0], new[0]):
-                self._pair(missing[0], new[0], describe(missing[0], new[0]))
+            if len(missing) == len(new) == 1 and (rule := describe(missing[0], new[0])):
+                self.pairs.append((missing[0], new[0], rule))
                 continue
             pairs = _closest_pairs(missing, new)
             self._put_back(*_unpaired((missing, new), pairs))
             for old, page in pairs:
-                self._pair(old, page, describe(old, page))
+                self.pairs.append((old, page, describe(old, page)))
 
     def _pair_prefixes(self) -> None:
         """Each possible pair votes for its rule. A rule holds if enough of the pairs then chosen have it."""
@@ -252,7 +255,7 @@ class Pairing:
                 if rule in rules:
                     old, page = missing[old_place], new[new_place]
                     pairs.append((old, page))
-                    self._pair(old, page, describe(old, page, rule))
+                    self.pairs.append((old, page, describe(old, page, rule)))
             if 2 * len(pairs) < len(missing) + len(new):
                 self._put_back(*_unpaired((missing, new), pairs))
         if rules:
@@ -276,7 +279,7 @@ class Pairing:
             pairs = _closest_pairs(*group)
             self._put_back(*_unpaired(group, pairs))
             for old, new in pairs:
-                self._pair(old, new, describe(old, new, rule_for(old)[0]))
+                self.pairs.append((old, new, describe(old, new, rule_for(old)[0])))
 
 
 def _sign(

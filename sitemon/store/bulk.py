@@ -26,9 +26,10 @@ from sitemon.spool import batched
 from sitemon.store.schema import UtcTime
 
 Row = Sequence[Any]
+Batch = Sequence[tuple[Any, ...]]  # the columns of at most BATCH_ROWS rows
 
+BATCH_ROWS = 500
 _ROWS_PER_COPY = 5_000
-_ROWS_PER_STATEMENT = 500
 _BATCHES_AHEAD = 4
 
 # For each value of a type that has no adapter, sqlite3 searches for one, which costs more than storing it.
@@ -44,19 +45,30 @@ def insert(
     connection: Connection, table: Table | str, columns: Sequence[str], rows: Iterable[Row], **constants: int
 ) -> None:
     """The values must be what the driver takes: no type of the schema converts them."""
+    insert_batches(connection, table, columns, _by_column(rows), **constants)
+
+
+def insert_batches(
+    connection: Connection,
+    table: Table | str,
+    columns: Sequence[str],
+    batches: Iterable[Batch],
+    **constants: int,
+) -> None:
     target = f"{table} ({', '.join(map(_quoted, (*columns, *constants)))})"
     driver = driver_of(connection)
     if not is_sqlite(connection):
         # In parts, because a statement that lasts is taken for the sign of a stalled process.
-        for batch in batched(rows, _ROWS_PER_COPY):
+        rows = chain.from_iterable(zip(*batch, strict=True) for batch in batches)
+        for part in batched(rows, _ROWS_PER_COPY):
             with driver.cursor().copy(f"COPY {target} FROM STDIN") as copy:
-                for row in batch:
+                for row in part:
                     copy.write_row((*row, *constants.values()))
-            connection.info["rows copied"][str(table)] += len(batch)
+            connection.info["rows copied"][str(table)] += len(part)
         return
     fixed = "".join(f", {number:d}" for number in constants.values())
     # OR FAIL spares SQLite a journal for each statement; any error undoes the whole transaction anyway.
-    _in_batches(driver, lambda given: f"INSERT OR FAIL INTO {target} SELECT *{fixed} FROM ({given})", rows)
+    _in_batches(driver, lambda given: f"INSERT OR FAIL INTO {target} SELECT *{fixed} FROM ({given})", batches)
 
 
 def update(connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]) -> None:
@@ -67,7 +79,7 @@ def update(connection: Connection, table: Table, columns: Sequence[str], rows: I
     given = f"given (id, {', '.join(names)})"
     if is_sqlite(connection):
         change = f"UPDATE OR FAIL {table} SET {assignments} FROM given WHERE {table}.id = given.id"
-        _in_batches(driver, lambda values: f"WITH {given} AS ({values}) {change}", rows)
+        _in_batches(driver, lambda values: f"WITH {given} AS ({values}) {change}", _by_column(rows))
         return
     arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in ("id", *columns))
     change = f"UPDATE {table} SET {assignments} FROM unnest({arrays}) AS {given} WHERE {table}.id = given.id"
@@ -75,15 +87,19 @@ def update(connection: Connection, table: Table, columns: Sequence[str], rows: I
         driver.execute(change, [list(column) for column in zip(*batch, strict=True)])
 
 
-def _in_batches(driver: Any, statement: Callable[[str], str], rows: Iterable[Row]) -> None:
+def _by_column(rows: Iterable[Row]) -> Iterator[Batch]:
+    return ([*zip(*batch, strict=True)] for batch in batched(rows, BATCH_ROWS))
+
+
+def _in_batches(driver: Any, statement: Callable[[str], str], batches: Iterable[Batch]) -> None:
     """Run a statement on SQLite for batch after batch. It is given a query for the batch's rows."""
-    batches = map(_as_query, batched(rows, _ROWS_PER_STATEMENT))
+    queries = map(_as_query, batches)
     coming: deque[Future[_Query | None]] = deque()
     with ThreadPoolExecutor(1, "rows") as helper:
-        while query := coming.popleft().result() if coming else next(batches, None):
+        while query := coming.popleft().result() if coming else next(queries, None):
             # SQLite works without the GIL, so the next batches are made meanwhile.
-            while query.rows == _ROWS_PER_STATEMENT and len(coming) < _BATCHES_AHEAD:
-                coming.append(helper.submit(next, batches, None))
+            while query.rows == BATCH_ROWS and len(coming) < _BATCHES_AHEAD:
+                coming.append(helper.submit(next, queries, None))
             driver.execute(statement(query.text), query.values)
 
 
@@ -93,7 +109,7 @@ class _Query(NamedTuple):
     rows: int
 
 
-def _as_query(rows: list[Row]) -> _Query:
+def _as_query(batch: Batch) -> _Query:
     """Binding a value costs as much as storing it.
 
     So a column takes one value if it is constant or counts up, and none if it repeats another.
@@ -101,20 +117,21 @@ def _as_query(rows: list[Row]) -> _Query:
     cells: list[str] = []
     once: list[Any] = []
     listed: list[tuple[Any, ...]] = []
-    for column in zip(*rows, strict=True):
+    rows = len(batch[0])
+    for column in batch:
         first, last = column[0], column[-1]
-        if first == last and column.count(first) == len(rows):
+        if first == last and column.count(first) == rows:
             once.append(first)
             cells.append("?")
-        elif type(first) is int and last == first + len(rows) - 1 and column == (*range(first, last + 1),):
+        elif type(first) is int and last == first + rows - 1 and column == (*range(first, last + 1),):
             once.append(first)
             cells.append("? + column1")
         else:
             if column not in listed:
                 listed.append(column)
             cells.append(f"column{2 + listed.index(column)}")
-    text = f"SELECT {', '.join(cells)} FROM (VALUES {_numbered_rows(len(rows), len(listed))})"
-    return _Query(text, [*once, *chain.from_iterable(zip(*listed, strict=True))], len(rows))
+    text = f"SELECT {', '.join(cells)} FROM (VALUES {_numbered_rows(rows, len(listed))})"
+    return _Query(text, [*once, *chain.from_iterable(zip(*listed, strict=True))], rows)
 
 
 @lru_cache(maxsize=32)

@@ -1,15 +1,16 @@
 """Stored changes: of one check, any stretch of those, of one page, and between two checks."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import groupby, islice
+from itertools import groupby, islice, zip_longest
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from sitemon.model.address import as_key
 from sitemon.model.change import (
-    EMPTY,
     KINDS,
+    NEW,
+    OLD,
     PAGE,
     VISIT,
     Change,
@@ -46,14 +47,18 @@ def save(
 ) -> None:
     writer = long_details.Writer()
 
-    def values() -> Iterator[tuple[Any, ...]]:
-        name = kind.value
-        for position, row in enumerate(writer.shortened(rows)):
-            row += EMPTY[len(row) :]
-            yield (position, name, *(_plain(row[PAGE:]) if row[VISIT] else row[PAGE:]))
+    def batches() -> Iterator[bulk.Batch]:
+        for number, batch in enumerate(batched(rows, bulk.BATCH_ROWS)):
+            start, size = number * bulk.BATCH_ROWS, len(batch)
+            fields = [*zip_longest(*batch)]
+            fields += [(None,) * size] * (len(Change._fields) - len(fields))
+            fields[OLD + 2], fields[NEW + 2] = writer.shortened(fields)
+            if any(fields[VISIT]):
+                fields[VISIT:] = [tuple(_plain(column)) for column in fields[VISIT:]]
+            yield [tuple(range(start, start + size)), (kind.value,) * size, *fields[PAGE:]]
 
     columns = ("position", "kind", *_FIELDS)
-    bulk.insert(connection, changes, columns, values(), site_id=site.id, check_number=check)
+    bulk.insert_batches(connection, changes, columns, batches(), site_id=site.id, check_number=check)
     writer.save(connection, site.id, check)
 
 

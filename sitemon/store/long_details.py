@@ -5,12 +5,11 @@ page. In their place the change's row has `@BLOCK:PLACE`. Any other text in a ro
 """
 
 import zlib
-from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from sqlalchemy import Connection, select
 
-from sitemon.model.change import NEW, OLD, ChangeRow, change_of
+from sitemon.model.change import OLD, PAGE, RULE
 from sitemon.spool import Spool
 from sitemon.store import bulk
 from sitemon.store.schema import change_details
@@ -28,20 +27,24 @@ class Writer:
         self._places: dict[str, int] = {}
         self._block = self._size = 0
 
-    def shortened(self, rows: Iterable[ChangeRow]) -> Iterator[ChangeRow]:
-        for row in rows:
-            old, new = row[OLD + 2], len(row) > NEW and row[NEW + 2]
-            if (old and len(old) > _LONGEST_IN_A_ROW) or (new and len(new) > _LONGEST_IN_A_ROW):
-                change = change_of(row)
-                # A page has one change in a check, so its id is a number that no other block has.
-                self._block = self._block or change.page
-                row = change._replace(
-                    old_details=self._refer_to(old, change.old_url),
-                    new_details=self._refer_to(change.new_details, change.new_url),
-                )
-                if self._size > _BLOCK_CHARACTERS:
-                    self._end_block()
-            yield row
+    def shortened(self, changes: bulk.Batch) -> bulk.Batch:
+        """The old and the new details of some changes, as their rows have them."""
+        old_urls, _, olds, new_urls, _, news = changes[OLD:RULE]
+        if max(map(len, filter(None, olds + news)), default=0) <= _LONGEST_IN_A_ROW:
+            return olds, news
+        both = map(self._shortened, changes[PAGE], old_urls, olds, new_urls, news)
+        return [*zip(*both, strict=True)]
+
+    def _shortened(
+        self, page: int, old_url: str | None, old: str | None, new_url: str | None, new: str | None
+    ) -> tuple[str | None, str | None]:
+        if max(len(old or ""), len(new or "")) > _LONGEST_IN_A_ROW:
+            # A page has one change in a check, so its id is a number that no other block has.
+            self._block = self._block or page
+            old, new = self._refer_to(old, old_url), self._refer_to(new, new_url)
+            if self._size > _BLOCK_CHARACTERS:
+                self._end_block()
+        return old, new
 
     def save(self, connection: Connection, site: int, check: int) -> None:
         self._end_block()

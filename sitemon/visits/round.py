@@ -16,7 +16,7 @@ from sitemon.fetch.limits import Budget
 from sitemon.insights.series import find_series, series_finder
 from sitemon.model.address import as_key, glob_pieces, host_of, origin_of, section_of, without_www
 from sitemon.model.alert import AlertRecord, Rule
-from sitemon.model.change import KEY, PAGE, Change, Kind, Silent
+from sitemon.model.change import KEY, NEW, OLD, PAGE, Change, Kind, Silent
 from sitemon.model.problem import Presence, Problem
 from sitemon.model.visit import SMALL_SECTIONS, JudgedVisit, PageToVisit, Sweep, VisitsLeft
 from sitemon.progress import Progress
@@ -212,8 +212,8 @@ class VisitRound:
         for old in pending.pairing.missing:
             if old.kind is Kind.REMOVED:
                 offer(left, PageToVisit(old.page, old.key, old.url, listed=False))
-        for old in pending.pairing.moves:
-            offer(left, PageToVisit(old.page, old.key, old.url, listed=False, moved_to=old.to), old.rewrite)
+        for source, target, rewrite in pending.pairing.pairs:
+            offer(left, PageToVisit(source[PAGE], source[KEY], source[OLD], False, target[NEW]), rewrite)
         for new in pending.found.new:
             number = series_of(new.key)
             offer(in_series if number else came, _listed(new), str(number) if number else None)

@@ -20,9 +20,8 @@ def pairing(old, new):
 
 
 def pairs(old, new):
-    found = pairing(old, new)
-    both = zip(found.moves, found.arrivals, strict=True)
-    return {a.key.removeprefix("http://e.test"): b.key.removeprefix("http://e.test") for a, b in both}
+    found = pairing(old, new).pairs
+    return {a.key.removeprefix("http://e.test"): b.key.removeprefix("http://e.test") for a, b, _ in found}
 
 
 @pytest.mark.parametrize(
@@ -37,7 +36,7 @@ def pairs(old, new):
     ],
 )
 def test_one_respelled_address_is_a_move(old, new, rule):
-    assert [move.rewrite for move in pairing([old], [new]).moves] == [rule]
+    assert [pair[2] for pair in pairing([old], [new]).pairs] == [rule]
 
 
 @pytest.mark.parametrize(("old", "new"), [("/p?id=1", "/p?id=2"), ("/p?id=a", "/p?id=A"), ("/a", "/a.php")])
@@ -74,7 +73,7 @@ def test_thousands_of_pages_with_one_last_segment_find_their_own_partner():
 
 def test_a_rewrite_keeps_one_name_when_its_folder_name_recurs_in_the_path():
     wanted = {f"/docs/{slug}": f"/v2/docs/{slug}" for slug in SLUGS}
-    assert {move.rewrite for move in pairing(wanted, wanted.values()).moves} == {"/ → /v2/"}
+    assert {pair[2] for pair in pairing(wanted, wanted.values()).pairs} == {"/ → /v2/"}
 
 
 addresses = st.builds(
@@ -89,8 +88,8 @@ addresses = st.builds(
 def test_pairs_are_one_to_one_lose_no_page_and_ignore_order(old, new, random):
     old, new = sorted(old - new), sorted(new)
     found = pairing(old, new)
-    assert sorted(page.key for page in (*found.moves, *found.missing)) == old
-    assert sorted(page.key for page in (*found.arrivals, *found.new)) == new
+    assert sorted([*(pair[0].key for pair in found.pairs), *(page.key for page in found.missing)]) == old
+    assert sorted([*(pair[1].key for pair in found.pairs), *(page.key for page in found.new)]) == new
     assert pairs(random.sample(old, len(old)), random.sample(new, len(new))) == pairs(old, new)
 
 
