@@ -12,6 +12,8 @@ _M_ARENA_MAX = -8
 def main() -> None:
     # Reading a sitemap makes millions of small tuples and no cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 20, 20)
+    # lxml waits for the GIL at each tag. Beside a busy check, the usual 5 ms can make a visit take seconds.
+    sys.setswitchinterval(0.001)
     _share_memory_between_threads()
     from sitemon.cli.app import app
     from sitemon.cli.output import complain

@@ -10,6 +10,7 @@ from lxml import etree
 from sitemon.model.address import host_of, page_key, path_of, resolve, without_www
 from sitemon.model.entry import Listing
 from sitemon.model.file import Document, Failure, FileKind
+from sitemon.parse.stream import one_parser
 
 _MAX_HEADING = 10_000
 _MAX_TITLE = 300
@@ -34,7 +35,8 @@ def feed(target: object, body: bytes, charset: str | None, is_done: Callable[[],
     encoding = "utf-8" if _is_utf8(body) else None
     parser = etree.HTMLParser(target=target, encoding=encoding, huge_tree=True)  # type: ignore[call-overload]
     for start in range(0, len(body) or 1, _FEED_BYTES):
-        parser.feed(body[start : start + _FEED_BYTES].replace(b"\0", b"") or b" ")
+        with one_parser:
+            parser.feed(body[start : start + _FEED_BYTES].replace(b"\0", b"") or b" ")
         if is_done():
             break
     parser.close()

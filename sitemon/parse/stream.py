@@ -1,6 +1,7 @@
 """Parse one root element strictly, a piece at a time, so that no whole tree is ever built."""
 
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -10,6 +11,9 @@ from sitemon.parse.collector import Damaged
 from sitemon.parse.outline import Root
 
 Element = etree._Element
+
+# lxml takes and gives up the GIL for each tag. Threads that do so side by side need four times as long.
+one_parser = threading.Lock()
 
 PIECE_BYTES = 65_536
 _MAX_ENTRY_BYTES = 9_000_000  # under libxml2's own limit for one text, whose message helps nobody
@@ -65,7 +69,8 @@ class Stream:
         parser.feed(f'<?xml version="1.0" encoding="{self._encoding or "utf-8"}"?>'.encode())
         top, unfinished_bytes = None, 0
         for piece in self._pieces:
-            parser.feed(piece)
+            with one_parser:
+                parser.feed(piece)
             for _, element in parser.read_events():
                 top = element if top is None else top
             unfinished_bytes += len(piece)
