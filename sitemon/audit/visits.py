@@ -22,6 +22,7 @@ from sitemon.parse.robots import Robots
 from sitemon.progress import Progress
 from sitemon.spool import SortedSpool, Spool, batched
 from sitemon.visits.fetch import Visitor
+from sitemon.visits.plan import GOLDEN_RATIO
 from sitemon.visits.verdict import PageContext, detail_of, problem_of, verdict_of
 
 _BATCH = 200
@@ -51,12 +52,18 @@ def sample(pages: Iterable[Page], sections: Collection[str], size: int) -> tuple
     def chosen() -> Iterator[Page]:
         passed: Counter[str] = Counter()
         for group, page in grouped():
-            # True for exactly `share` of a group's pages, at even steps from its first.
-            if passed[group] * shares[group] % sizes[group] < shares[group]:
+            if _is_chosen(passed[group], sizes[group], shares[group]):
                 yield page
             passed[group] += 1
 
     return shares.total(), chosen()
+
+
+def _is_chosen(place: int, size: int, share: int) -> bool:
+    """True for one page in each of `share` even stretches, and in each at another point."""
+    stretch = place * share // size
+    first, end = (-(-number * size // max(share, 1)) for number in (stretch, stretch + 1))
+    return share > 0 and place == first + int(stretch * GOLDEN_RATIO % 1 * (end - first))
 
 
 def _shares(sizes: Counter[str], size: int) -> Counter[str]:

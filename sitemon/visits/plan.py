@@ -12,6 +12,8 @@ from sitemon.model.address import section_of
 from sitemon.model.page import Addresses
 from sitemon.model.visit import PageToVisit
 
+# Steps of this share fall in with no pattern, such as each product being followed by its reviews.
+GOLDEN_RATIO = 0.6180339887
 PER_SECTION = 3  # pages that were visited before
 _MOST_GROUPS = 1_000  # a site with a folder for every page has no sections to speak of
 
@@ -99,7 +101,10 @@ def spread(batches: Iterable[Addresses], count: int) -> list[PageToVisit]:
         tallies.add(keys)
         sizes.update(tallies.sections)
         # Most batches lie in one section, and a sample of them serves.
-        for place in range(0, len(keys), (len(keys) // count or 1) if len(tallies.sections) == 1 else 1):
+        places: Iterable[int] = range(len(keys))
+        if len(tallies.sections) == 1:
+            places = dict(turn_order(range(len(keys)), 0, 2 * count))
+        for place in places:
             key = keys[place]
             by_section.offer(
                 PageToVisit(ids[place], key, written[place] or key, is_random=True), section_of(key)
@@ -117,10 +122,10 @@ def turn_order(ids: range, start: int, count: int) -> list[tuple[int, int]]:
 
     Each is an id and the place after it.
     """
-    bits = max(len(ids) - 1, 1).bit_length()
-    places = range(start, start + min(count, 1 << bits))
-    reversed_bits = ((int(f"{place % (1 << bits):0{bits}b}"[::-1], 2), place + 1) for place in places)
-    return [(ids[index], after) for index, after in reversed_bits if index < len(ids)]
+    cycle = 1 << max(len(ids) - 1, 1).bit_length()
+    step = round(cycle * GOLDEN_RATIO) | 1  # odd, so that it reaches every place
+    indexes = ((place * step % cycle, place + 1) for place in range(start, start + min(count, cycle)))
+    return [(ids[index], after) for index, after in indexes if index < len(ids)]
 
 
 def in_turn(groups: Iterable[Iterable[PageToVisit]]) -> Iterator[PageToVisit]:

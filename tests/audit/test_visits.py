@@ -30,6 +30,11 @@ def test_a_sample_has_exactly_the_size_asked_for_or_all_pages(sizes, size):
     assert total == len(set(chosen)) == min(size, sum(sizes))
 
 
+def test_a_sample_has_every_kind_of_page_that_alternates():
+    _, chosen = sampled([600], 100)
+    assert min(Counter(number % 6 for _, number in chosen)[kind] for kind in range(6)) >= 10
+
+
 def test_a_sample_reaches_small_sections_and_the_far_end_of_large_ones():
     _, chosen = sampled([1000, 500, 2], 20)
     assert Counter(section for section, _ in chosen) == {0: 12, 1: 6, 2: 2}
