@@ -10,7 +10,7 @@ from sitemon.diff.edits import change_between
 from sitemon.diff.files import FileStatus
 from sitemon.diff.raw import RawDiff
 from sitemon.diff.staging import STORED, Difference, Stage
-from sitemon.model.change import Kind, Silent
+from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.entry import Entry, merge
 from sitemon.model.memory import Scope
 from sitemon.model.page import SEVERAL_FILES, PageRow, Snapshot, StoredPage, StoredRow
@@ -133,10 +133,11 @@ class _Examiner:
             after = self._after(before, list(group))
             if self._failed:
                 self.found.unknown += self._is_unknown(after) - self._is_unknown(before)
-            if after != before:
-                self._take_page(key, page, before, after)
             if after and not before:
+                self._take_arrival(key, page, after)
                 came.append(key)
+            elif page and after != before:
+                self._take_listed(page, before, after)
         self.found.tallies.add(came)
         if self._new_rows:
             self.found.writes.new.add(*zip(*self._new_rows, strict=True))
@@ -159,35 +160,40 @@ class _Examiner:
                     after[file] = entry
         return after
 
-    def _take_page(self, key: str, page: StoredPage | None, before: Listings, after: Listings) -> None:
-        found, page_id = self.found, page.id if page else self._take_ids(1)
-        entry, file = self._write(key, page_id, page, after) if after else (None, self._main_file(before))
-        expires = not (page and page.ordinary) and self._rolling.issuperset(before)
-        change = change_between(key, page_id, file, page.entry if page and before else None, entry, expires)
+    def _take_arrival(self, key: str, page: StoredPage | None, after: Listings) -> None:
+        page_id = page.id if page else self._take_ids(1)
+        entry, file = self._write(key, page_id, page, after)
+        is_silent = False
+        for number, listing in after.items():
+            self.found.newly_dated[number] += bool(listing.lastmod)
+            is_silent = is_silent or self._joins_silently(key, number)
+        if page:
+            self.found.relisted.append(page_id)
+        elif is_silent:
+            return  # its row tells when it was first listed
+        kind = Silent.JOINED if is_silent else Kind.RESTORED if page and page.dropped else Kind.ADDED
+        self.found.add(Change(kind, key, page_id, file, None, None, None, *entry))
+
+    def _take_listed(self, page: StoredPage, before: Listings, after: Listings) -> None:
+        entry, file = (
+            self._write(page.key, page.id, page, after) if after else (None, self._main_file(before))
+        )
+        expires = not page.ordinary and self._rolling.issuperset(before)
+        change = change_between(page.key, page.id, file, page.entry, entry, expires)
         if change is None:
             return
         dated_by: tuple[int, ...] = ()
-        if not before:
-            found.newly_dated.update(number for number, listing in after.items() if listing.lastmod)
-            if page:
-                found.relisted.append(page_id)
-            if any(self._joins_silently(key, number) for number in after):
-                if not page:
-                    return  # its row tells when it was first listed
-                change = change._replace(kind=Silent.JOINED)
-            elif page and page.dropped:
-                change = change._replace(kind=Kind.RESTORED)
-        elif not after:
-            if self._leaves_silently(key, before):
+        if not after:
+            if self._leaves_silently(page.key, before):
                 change = change._replace(kind=Silent.LEFT, file=min(before))
             else:
-                found.missing_from.update(before)
+                self.found.missing_from.update(before)
         elif self._only_source_file_changed(before, after):
             change = change._replace(kind=Silent.RESPELLED)
         else:
             sources = after.keys() - self._rolling or after
             dated_by = tuple(number for number in sources if after[number].lastmod == change.new_lastmod)
-        found.add(change, dated_by)
+        self.found.add(change, dated_by)
 
     def _leaves_silently(self, key: str, before: Listings) -> bool:
         # A file that is no longer read may well list the page still.
@@ -221,7 +227,8 @@ class _Examiner:
         if page and page.file == SEVERAL_FILES:
             writes.unshared.append(page_id)
         if file == SEVERAL_FILES:
-            writes.shared.extend((page_id, number, *listing) for number, listing in after.items())
+            for number, listing in after.items():
+                writes.shared.append((page_id, number, *listing))
         return entry, main_file
 
     def _take_ids(self, count: int) -> int:
@@ -236,6 +243,6 @@ class _Examiner:
 
     def _joins_silently(self, key: str, file: int) -> bool:
         status = self._statuses[file]
-        if status.joins_silently:
-            return True
+        if status.joins_silently or not status.earlier_scopes:
+            return status.joins_silently
         return any((counts := _page_filter(scope)) and not counts(key) for scope in status.earlier_scopes)
