@@ -71,6 +71,8 @@ def upheavals(workdir: Path) -> Rows:
                 yield f"{label}: `audit`", str(monitor.run("audit", "large", "--probe", "0"))
             site.write(slash="/")
             yield f"{label}: all get a trailing slash", str(monitor.check(pages, moved=pages))
+            site.write(folder="/shop", slash="/")
+            yield f"{label}: all move to another folder", str(monitor.check(pages, moved=pages))
             site.write(keep=lambda number: False)
             yield f"{label}: all vanish", str(monitor.check(0, removed=pages))
         shutil.rmtree(monitor.folder)
@@ -84,7 +86,7 @@ def quiet_with_visits(workdir: Path) -> Rows:
             LargeSite(workdir / "site", origin, pages, per_file=pages // 20)
             for probe in (0, 100):
                 monitor = Monitor(workdir / f"{pages}-{probe}", origin, f"probe = {probe}")
-                monitor.check(pages)
+                yield f"{pages:,} pages, first check, `probe = {probe}`", str(monitor.check(pages))
                 cost = sorted(monitor.check(pages) for _ in range(5))[2]
                 seconds[pages, probe] = cost.seconds
                 yield f"{pages:,} pages, nothing changed, `probe = {probe}`", str(cost)

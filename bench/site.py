@@ -101,6 +101,7 @@ class LargeSite:
         keep: Callable[[int], bool] = lambda number: True,
         built_at: int | None = None,
         scheme: str = "http",
+        folder: str = "",
         slash: str = "",
         edits: int = 0,
         ending: str = ".xml",
@@ -120,7 +121,7 @@ class LargeSite:
                 if keep(number):
                     rest = self.markup(origin, path, number, edits)
                     lines.append(
-                        f"<url><loc>{origin}/{path}{slash}</loc><lastmod>{date}</lastmod>{rest}</url>\n"
+                        f"<url><loc>{origin}{folder}/{path}{slash}</loc><lastmod>{date}</lastmod>{rest}</url>\n"
                     )
             head = f'<?xml version="1.0" encoding="UTF-8"?>\n<urlset xmlns="{_XMLNS}" {_PREFIXES}>\n'
             (self.folder / f"pages-{file}{ending}").write_text(f"{head}{''.join(lines)}</urlset>\n")
