@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sitemon.config.settings import Site
-from sitemon.diff.moves import Pairing, loose_path
+from sitemon.diff.moves import Pairing
 from sitemon.diff.raw import ChangeSpool
+from sitemon.diff.rewrites import loose_path
 from sitemon.model.address import as_key, glob_matcher, section_of
 from sitemon.model.alert import Rule
 from sitemon.model.change import NEW, PAGE, Change, Kind

@@ -1,168 +1,34 @@
-"""Which missing and new addresses are one page, and by what rewrite.
+"""Which missing and new addresses are one page.
 
 Each pass sorts both sides by what a pair must share and looks only inside the groups, so the cost is that of
 a sort.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, compress, groupby, product, repeat
 from operator import itemgetter, not_
-from typing import NamedTuple
 
 from sitemon.diff.raw import ChangeSpool
+from sitemon.diff.rewrites import (
+    Parts,
+    PrefixRule,
+    describe,
+    host_swaps_edition,
+    last_segment,
+    loose_path,
+    parts_of,
+    rule_between,
+    segments_of,
+    without_date,
+)
 from sitemon.diff.sessions import without_session_id
-from sitemon.model.address import date_length, is_language
 from sitemon.model.change import KEY, KIND, NEW, OLD, RULE, VISIT, Change, ChangeRow, Kind, Silent, change_of
 from sitemon.spool import SortedSpool, Spool
 
 REDIRECTED = "redirected to a new page"
-
-_EXTENSIONS = (".html", ".htm")
-_INDEX_PAGES = ("/index.html", "/index.htm")
-_VERSION = re.compile(
-    r"(?:v|[a-z]+[-_]v?)?(\d+(?:[._-](?:\d+|x))*(?:[._-]?(?:a|b|rc|alpha|beta|dev|pre|lts)[.-]?\d*)?)"
-    r"|(latest|stable|current|next|nightly|dev|devel|main|master)"
-).fullmatch
-# Narrower than in a path, since `web-2` and `pr-12` name a server or a preview.
-_HOST_VERSION = re.compile(r"(?:[a-z]+-)?v\d.*|\d+(?:-(?:\d+|x))*|latest|stable").fullmatch
-
-
-class Parts(NamedTuple):
-    origin: str
-    stem: str  # the path without its ending
-    ending: str  # a last slash, `.html` or `/index.html`
-    query: str
-
-    @property
-    def host(self) -> str:
-        return self.origin.partition("://")[2]
-
-
-def parts_of(key: str) -> Parts:
-    return Parts._make(_parts(key))
-
-
-def _parts(key: str) -> tuple[str, str, str, str]:
-    """Without names, which double the cost. Every move of a migration passes here four times."""
-    query = ""
-    if "?" in key:
-        key, mark, query = key.partition("?")
-        query = mark + query
-    start = key.index("/", 8)
-    stem = key.rstrip("/")
-    if key[-1] in "lmLM" and (lower := key[start:].lower()).endswith(_EXTENSIONS):
-        stem = key[: key.rindex("/" if lower.endswith(_INDEX_PAGES) else ".")]
-    return key[:start], stem[start:], key[len(stem) :], query
-
-
-def loose_path(key: str) -> str:
-    """What is left of an address without scheme, host, case, last slash and `.html`."""
-    _, stem, _, query = _parts(key)
-    return stem.lower() + query
-
-
-def _segments(key: str) -> list[str]:
-    return _parts(key)[1].lower().split("/")[1:]
-
-
-class PrefixRule(NamedTuple):
-    old: tuple[str, ...]
-    new: tuple[str, ...]
-
-    @property
-    def swaps_language(self) -> bool:
-        """Then the two pages are translations, and one was dropped while the other was launched."""
-        for old, new in zip(self.old, self.new, strict=False):
-            if old != new:
-                return is_language(old) and is_language(new)
-        return False
-
-    @property
-    def swaps_version(self) -> bool:
-        """Then the two pages describe different releases, and one was retired while the other came out."""
-        old, new = ({found[1] or found[2] for found in map(_VERSION, side) if found} for side in self)
-        return bool(old - new and new - old)
-
-    @property
-    def swaps_date(self) -> bool:
-        return all(any(map(str.isdigit, "".join(side))) for side in self)
-
-    @property
-    def likeness(self) -> int:
-        return len(set(self.old) & set(self.new))
-
-
-def _rule_between(old: list[str], new: list[str]) -> PrefixRule:
-    """What is left of two paths without the segments that they end in alike."""
-    old_end, new_end = len(old), len(new)
-    while old_end and new_end and old[old_end - 1] == new[new_end - 1]:
-        old_end, new_end = old_end - 1, new_end - 1
-    return _for_any_date(tuple(old[:old_end]), tuple(new[:new_end]))
-
-
-@lru_cache(maxsize=1024)
-def _for_any_date(old: tuple[str, ...], new: tuple[str, ...]) -> PrefixRule:
-    """`/2019/05/ → /blog/` as `/YYYY/MM/ → /blog/`, unless the date itself changes."""
-    rule = PrefixRule(old, new)
-    (old, old_date), (new, new_date) = map(_without_date, rule)
-    if rule.swaps_version or any(one != other for one, other in zip(old_date, new_date, strict=False)):
-        return rule
-    return PrefixRule(old, new)
-
-
-def _without_date(folders: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """With placeholders for their first date, and that date."""
-    for start in range(len(folders)):
-        if length := date_length(folders[start:]):
-            names = ("YYYY-MM-DD"[: len(folders[start])], "MM", "DD")[:length]
-            return (*folders[:start], *names, *folders[start + length :]), folders[start : start + length]
-    return folders, ()
-
-
-def _host_swaps_edition(old: ChangeRow, new: ChangeRow) -> bool:
-    return _subdomain_swaps_edition(old[KEY].split("/", 3)[2], new[KEY].split("/", 3)[2])
-
-
-@lru_cache(maxsize=1024)
-def _subdomain_swaps_edition(old: str, new: str) -> bool:
-    """Whether one language or version replaces another, as in `v1.docs.example` and `v2.docs.example`."""
-    hosts = [host.partition(":")[0].split(".") for host in (old, new)]
-    if any(labels[-1].isdigit() for labels in hosts):  # an IP address
-        return False
-    subdomains = [tuple(labels[:-2]) for labels in hosts]
-    versions = PrefixRule(*(tuple(filter(_HOST_VERSION, labels)) for labels in subdomains))
-    return versions.swaps_version or PrefixRule(*subdomains).swaps_language
-
-
-def describe(old: ChangeRow, new: ChangeRow, prefix: PrefixRule | None = None) -> str:
-    """The rule's name. Empty if their hosts show that the two are different pages."""
-    (old_origin, old_stem, old_ending, _), (origin, stem, ending, _) = _parts(old[KEY]), _parts(new[KEY])
-    endings = (old_ending, ending) if old_stem and stem else ("", "")
-    return _describe(old_origin, origin, prefix, endings, prefix is None and old_stem != stem)
-
-
-@lru_cache(maxsize=1024)
-def _describe(
-    old_origin: str, new_origin: str, prefix: PrefixRule | None, endings: tuple[str, str], recased: bool
-) -> str:
-    schemes, hosts = zip(old_origin.split("://"), new_origin.split("://"), strict=True)
-    if _subdomain_swaps_edition(*hosts):
-        return ""
-    steps = [f"{old} → {new}" for old, new in (schemes, hosts) if old != new]
-    if prefix:
-        steps.append(" → ".join("/" + "".join(f"{segment}/" for segment in side) for side in prefix))
-    if endings[0] != endings[1]:
-        old, new = ("trailing slash" if ending == "/" else ending for ending in endings)
-        steps.append(f"{old} → {new}" if old and new else f"{old} dropped" if old else f"{new} added")
-    if recased:
-        steps.append("letter case changed")
-    return ", ".join(steps) or "address respelled"
-
-
 PAIRS_FOR_A_RULE = 3
 
 _MOST_COMBINATIONS = 100  # in a larger group, pages are paired in their sorted order
@@ -229,13 +95,13 @@ class Pairing:
 
     def _pair_respelled(self) -> None:
         for missing, new in self._groups(_loose_signature, _loose_signature):
-            if len(missing) == len(new) == 1 and (rule := describe(missing[0], new[0])):
+            if len(missing) == len(new) == 1 and (rule := describe(missing[0][KEY], new[0][KEY])):
                 self.pairs.append((missing[0], new[0], rule))
                 continue
             pairs = _closest_pairs(missing, new)
             self._put_back(*_unpaired((missing, new), pairs))
             for old, page in pairs:
-                self.pairs.append((old, page, describe(old, page)))
+                self.pairs.append((old, page, describe(old[KEY], page[KEY])))
 
     def _pair_prefixes(self) -> None:
         """Each possible pair votes for its rule. A rule holds if enough of the pairs then chosen have it."""
@@ -255,7 +121,7 @@ class Pairing:
                 if rule in rules:
                     old, page = missing[old_place], new[new_place]
                     pairs.append((old, page))
-                    self.pairs.append((old, page, describe(old, page, rule)))
+                    self.pairs.append((old, page, describe(old[KEY], page[KEY], rule)))
             if 2 * len(pairs) < len(missing) + len(new):
                 self._put_back(*_unpaired((missing, new), pairs))
         if rules:
@@ -266,8 +132,8 @@ class Pairing:
         by_old = {rule.old: rule for rule in sorted(rules)}
 
         def rule_for(page: ChangeRow) -> tuple[PrefixRule | None, str]:
-            segments = tuple(_segments(page[KEY]))
-            undated = _without_date(segments)[0]
+            segments = tuple(segments_of(page[KEY]))
+            undated = without_date(segments)[0]
             for length in range(len(segments), -1, -1):
                 if rule := by_old.get(segments[:length]) or by_old.get(undated[:length]):
                     date = dict(zip(undated, segments, strict=True))
@@ -279,7 +145,7 @@ class Pairing:
             pairs = _closest_pairs(*group)
             self._put_back(*_unpaired(group, pairs))
             for old, new in pairs:
-                self.pairs.append((old, new, describe(old, new, rule_for(old)[0])))
+                self.pairs.append((old, new, describe(old[KEY], new[KEY], rule_for(old)[0])))
 
 
 def _sign(
@@ -315,13 +181,11 @@ def _without_session_id(page: Change) -> tuple[str, str] | None:
 
 
 def _loose_signature(page: ChangeRow) -> str:
-    _, stem, _, query = _parts(page[KEY])
-    return f"/{stem.lower()}{query}"
+    return "/" + loose_path(page[KEY])
 
 
 def _last_segment(page: ChangeRow) -> str:
-    _, stem, _, query = _parts(page[KEY])
-    return stem.rpartition("/")[2].lower() + query
+    return last_segment(page[KEY])
 
 
 _LIKENESS: tuple[Callable[[Parts], object], ...] = (
@@ -341,7 +205,7 @@ def _closest_pairs(missing: list[ChangeRow], new: list[ChangeRow]) -> list[tuple
             waiting[shared(parts_of(page[KEY]))].append(page)
         for old in sorted(missing, key=_by_key):
             alike = waiting[shared(parts_of(old[KEY]))]
-            if alike and not _host_swaps_edition(old, alike[-1]):
+            if alike and not host_swaps_edition(old[KEY], alike[-1][KEY]):
                 pairs.append((old, alike.pop()))
         missing, new = _unpaired((missing, new), pairs)
     return pairs
@@ -356,17 +220,17 @@ def _candidates(group: Group) -> list[Candidate]:
     """The pairs worth considering among pages with one last segment. It sorts both sides by key."""
     missing, new = group
     if len(missing) == len(new) == 1:
-        rule = _rule_between(_segments(missing[0][KEY]), _segments(new[0][KEY]))
+        rule = rule_between(segments_of(missing[0][KEY]), segments_of(new[0][KEY]))
         return [(0, 0, rule)] if _is_a_move(missing[0], new[0], rule) else []
     for side in group:
         side.sort(key=_by_key)
     old_paths, new_paths = (
-        {place: _segments(page[KEY]) for place, page in enumerate(side)} for side in group
+        {place: segments_of(page[KEY]) for place, page in enumerate(side)} for side in group
     )
     return [
         (old, page, rule)
         for old, page in sorted(_combinations(old_paths, new_paths))
-        if _is_a_move(missing[old], new[page], rule := _rule_between(old_paths[old], new_paths[page]))
+        if _is_a_move(missing[old], new[page], rule := rule_between(old_paths[old], new_paths[page]))
     ]
 
 
@@ -393,7 +257,7 @@ def _combinations(old: _Paths, new: _Paths) -> Iterator[tuple[int, int]]:
 
 
 def _is_a_move(old: ChangeRow, new: ChangeRow, rule: PrefixRule) -> bool:
-    return not (_swaps_edition(rule, old[KIND]) or _host_swaps_edition(old, new))
+    return not (_swaps_edition(rule, old[KIND]) or host_swaps_edition(old[KEY], new[KEY]))
 
 
 @lru_cache(maxsize=1024)

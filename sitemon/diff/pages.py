@@ -61,6 +61,7 @@ class _Examiner:
         keys = [*map(_key, batch)]
         repeated = set(compress(keys, map(eq, keys, keys[1:])))
         alone = [*filter(_stored_alone, batch)]
+        # Those carry their stored listing, so the short way needs no look-up for them.
         stored = self._find([d[0] for d in batch if not d[5]] if alone else keys)
         if stored or repeated or not self._is_plain(alone):
             stored |= self._find([*map(_key, alone)])
@@ -116,8 +117,8 @@ class _Examiner:
         found.newly_dated.update(sizes if all(lastmods) else compress(files, lastmods))
         if all(statuses[file].joins_silently for file in sizes):
             return
-        no = repeat(None)
-        added = zip(repeat(Kind.ADDED.value), keys, ids, files, no, no, no, urls, lastmods, details)
+        no_old_listing = [repeat(None)] * 3
+        added = zip(repeat(Kind.ADDED.value), keys, ids, files, *no_old_listing, urls, lastmods, details)
         if any(statuses[file].joins_silently or statuses[file].earlier_scopes for file in sizes):
             found.new.extend(row for row in added if not self._joins_silently(row[1], row[3]))
         else:

@@ -26,13 +26,13 @@ class ChangeSpool(Spool[ChangeRow]):
 
 
 class NewPages:
-    """The rows of pages that were never stored. They go by column, which spools in a third of the time."""
+    """The rows of pages that were never stored. They go by column, which spools in half the time."""
 
     def __init__(self) -> None:
         self._batches: Spool[tuple[str, bytes, bytes]] = Spool()
 
     def add(self, *columns: Any) -> None:
-        """Those of some PageRows."""
+        """The columns of some PageRows. No key holds a line break."""
         ids, keys, written, *values = columns
         self._batches.append(("\n".join(keys), pickle.dumps((ids, written)), marshal.dumps(values)))
 

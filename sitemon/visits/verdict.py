@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitemon.diff.moves import loose_path, parts_of
+from sitemon.diff.rewrites import loose_path, parts_of
 from sitemon.model.address import as_key, host_of, is_language
 from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.problem import Presence, ProblemKind

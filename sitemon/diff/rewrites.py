@@ -1,0 +1,153 @@
+"""How one address can be rewritten into another, and what such a rule is called."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from sitemon.model.address import date_length, is_language
+
+_EXTENSIONS = (".html", ".htm")
+_INDEX_PAGES = ("/index.html", "/index.htm")
+_VERSION = re.compile(
+    r"(?:v|[a-z]+[-_]v?)?(\d+(?:[._-](?:\d+|x))*(?:[._-]?(?:a|b|rc|alpha|beta|dev|pre|lts)[.-]?\d*)?)"
+    r"|(latest|stable|current|next|nightly|dev|devel|main|master)"
+).fullmatch
+# Narrower than in a path, since `web-2` and `pr-12` name a server or a preview.
+_HOST_VERSION = re.compile(r"(?:[a-z]+-)?v\d.*|\d+(?:-(?:\d+|x))*|latest|stable").fullmatch
+
+
+class Parts(NamedTuple):
+    origin: str
+    stem: str  # the path without its ending
+    ending: str  # a last slash, `.html` or `/index.html`
+    query: str
+
+    @property
+    def host(self) -> str:
+        return self.origin.partition("://")[2]
+
+
+def parts_of(key: str) -> Parts:
+    return Parts._make(_parts(key))
+
+
+def _parts(key: str) -> tuple[str, str, str, str]:
+    """Without names, which double the cost. Every move of a migration passes here four times."""
+    query = ""
+    if "?" in key:
+        key, mark, query = key.partition("?")
+        query = mark + query
+    start = key.index("/", 8)
+    stem = key.rstrip("/")
+    if key[-1] in "lmLM" and (lower := key[start:].lower()).endswith(_EXTENSIONS):
+        stem = key[: key.rindex("/" if lower.endswith(_INDEX_PAGES) else ".")]
+    return key[:start], stem[start:], key[len(stem) :], query
+
+
+def loose_path(key: str) -> str:
+    """What is left of an address without scheme, host, case, last slash and `.html`."""
+    _, stem, _, query = _parts(key)
+    return stem.lower() + query
+
+
+def last_segment(key: str) -> str:
+    _, stem, _, query = _parts(key)
+    return stem.rpartition("/")[2].lower() + query
+
+
+def segments_of(key: str) -> list[str]:
+    return _parts(key)[1].lower().split("/")[1:]
+
+
+class PrefixRule(NamedTuple):
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+    @property
+    def swaps_language(self) -> bool:
+        """Then the two pages are translations, and one was dropped while the other was launched."""
+        for old, new in zip(self.old, self.new, strict=False):
+            if old != new:
+                return is_language(old) and is_language(new)
+        return False
+
+    @property
+    def swaps_version(self) -> bool:
+        """Then the two pages describe different releases, and one was retired while the other came out."""
+        old, new = ({found[1] or found[2] for found in map(_VERSION, side) if found} for side in self)
+        return bool(old - new and new - old)
+
+    @property
+    def swaps_date(self) -> bool:
+        return all(any(map(str.isdigit, "".join(side))) for side in self)
+
+    @property
+    def likeness(self) -> int:
+        return len(set(self.old) & set(self.new))
+
+
+def rule_between(old: list[str], new: list[str]) -> PrefixRule:
+    """What is left of two paths without the segments that they end in alike."""
+    old_end, new_end = len(old), len(new)
+    while old_end and new_end and old[old_end - 1] == new[new_end - 1]:
+        old_end, new_end = old_end - 1, new_end - 1
+    return _for_any_date(tuple(old[:old_end]), tuple(new[:new_end]))
+
+
+@lru_cache(maxsize=1024)
+def _for_any_date(old: tuple[str, ...], new: tuple[str, ...]) -> PrefixRule:
+    """`/2019/05/ → /blog/` as `/YYYY/MM/ → /blog/`, unless the date itself changes."""
+    rule = PrefixRule(old, new)
+    (old, old_date), (new, new_date) = map(without_date, rule)
+    if rule.swaps_version or any(one != other for one, other in zip(old_date, new_date, strict=False)):
+        return rule
+    return PrefixRule(old, new)
+
+
+def without_date(folders: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """With placeholders for their first date, and that date."""
+    for start in range(len(folders)):
+        if length := date_length(folders[start:]):
+            names = ("YYYY-MM-DD"[: len(folders[start])], "MM", "DD")[:length]
+            return (*folders[:start], *names, *folders[start + length :]), folders[start : start + length]
+    return folders, ()
+
+
+def host_swaps_edition(old: str, new: str) -> bool:
+    return _subdomain_swaps_edition(old.split("/", 3)[2], new.split("/", 3)[2])
+
+
+@lru_cache(maxsize=1024)
+def _subdomain_swaps_edition(old: str, new: str) -> bool:
+    """Whether one language or version replaces another, as in `v1.docs.example` and `v2.docs.example`."""
+    hosts = [host.partition(":")[0].split(".") for host in (old, new)]
+    if any(labels[-1].isdigit() for labels in hosts):  # an IP address
+        return False
+    subdomains = [tuple(labels[:-2]) for labels in hosts]
+    versions = PrefixRule(*(tuple(filter(_HOST_VERSION, labels)) for labels in subdomains))
+    return versions.swaps_version or PrefixRule(*subdomains).swaps_language
+
+
+def describe(old: str, new: str, prefix: PrefixRule | None = None) -> str:
+    """The rule's name. Empty if their hosts show that the two are different pages."""
+    (old_origin, old_stem, old_ending, _), (origin, stem, ending, _) = _parts(old), _parts(new)
+    endings = (old_ending, ending) if old_stem and stem else ("", "")
+    return _describe(old_origin, origin, prefix, endings, prefix is None and old_stem != stem)
+
+
+@lru_cache(maxsize=1024)
+def _describe(
+    old_origin: str, new_origin: str, prefix: PrefixRule | None, endings: tuple[str, str], recased: bool
+) -> str:
+    schemes, hosts = zip(old_origin.split("://"), new_origin.split("://"), strict=True)
+    if _subdomain_swaps_edition(*hosts):
+        return ""
+    steps = [f"{old} → {new}" for old, new in (schemes, hosts) if old != new]
+    if prefix:
+        steps.append(" → ".join("/" + "".join(f"{segment}/" for segment in side) for side in prefix))
+    if endings[0] != endings[1]:
+        old, new = ("trailing slash" if ending == "/" else ending for ending in endings)
+        steps.append(f"{old} → {new}" if old and new else f"{old} dropped" if old else f"{new} added")
+    if recased:
+        steps.append("letter case changed")
+    return ", ".join(steps) or "address respelled"
