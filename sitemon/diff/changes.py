@@ -66,10 +66,11 @@ class ChangeSet:
         self, pairing: Pairing, finished: Callable[[ChangeRow], ChangeRow] = lambda row: row
     ) -> None:
         """Add the pages that moved, went and came."""
-        for rows in batched(map(finished, pairing.moves()), _AT_ONCE):
+        pairs = pairing.pairs  # only these are kept, so that the pairing's other files are closed
+        for rows in batched(map(finished, pairs.moves()), _AT_ONCE):
             self._count_and_rank(Kind.MOVED, rows)
-        self._paired[Kind.MOVED] = lambda: filterfalse(_is_ranked, map(finished, pairing.moves()))
-        self._paired[Silent.ARRIVED], self._counts[Silent.ARRIVED] = pairing.arrivals, len(pairing.pairs)
+        self._paired[Kind.MOVED] = lambda: filterfalse(_is_ranked, map(finished, pairs.moves()))
+        self._paired[Silent.ARRIVED], self._counts[Silent.ARRIVED] = pairs.arrivals, len(pairs)
         self.add_all(map(finished, chain(pairing.missing.rows(), pairing.new.rows())))
 
     def _count_and_rank(self, kind: Kind | Silent, rows: list[ChangeRow]) -> None:

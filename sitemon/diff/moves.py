@@ -40,21 +40,24 @@ _Paths = dict[int, list[str]]  # the segments of the pages of one side, by their
 _by_key = itemgetter(KEY)
 
 
-@dataclass
-class Pairing:
-    missing: ChangeSpool
-    new: ChangeSpool
-    # Each is a page taken from `missing`, one from `new`, and the rule.
-    pairs: Spool[tuple[ChangeRow, ChangeRow, str]] = field(default_factory=Spool)
+class Pairs(Spool[tuple[ChangeRow, ChangeRow, str]]):
+    """Each is a missing page, a new one, and the rule."""
 
     def moves(self) -> Iterator[ChangeRow]:
         kind = (Kind.MOVED.value,)
-        return (kind + old[KEY:NEW] + new[NEW:RULE] + (rule,) + old[VISIT:] for old, new, rule in self.pairs)
+        return (kind + old[KEY:NEW] + new[NEW:RULE] + (rule,) + old[VISIT:] for old, new, rule in self)
 
     def arrivals(self) -> Iterator[ChangeRow]:
         """The new end of each move, with the old address as its `target`."""
         kind = (Silent.ARRIVED.value,)
-        return (kind + new[KEY:RULE] + (rule, None, old[OLD]) for old, new, rule in self.pairs)
+        return (kind + new[KEY:RULE] + (rule, None, old[OLD]) for old, new, rule in self)
+
+
+@dataclass
+class Pairing:
+    missing: ChangeSpool
+    new: ChangeSpool
+    pairs: Pairs = field(default_factory=Pairs)  # taken out of the other two
 
     def by_rules(self) -> "Pairing":
         self._pair_respelled()
