@@ -35,7 +35,7 @@ _MOST_COMBINATIONS = 100  # in a larger group, pages are paired in their sorted 
 
 Group = tuple[list[ChangeRow], list[ChangeRow]]  # missing pages and new ones
 Candidate = tuple[int, int, PrefixRule]  # the places of two pages in their group, and the rule between them
-_Paths = dict[int, list[str]]  # the segments of the pages of one side, by their places
+_Paths = dict[str, list[str]]  # the segments of the pages of one side, by their keys
 
 _by_key = itemgetter(KEY)
 
@@ -118,15 +118,20 @@ class Pairing:
         votes = Counter(map(itemgetter(2), chain.from_iterable(candidates)))
         used = Counter(rule for own in candidates for _, _, rule in _best_supported(own, votes))
         rules = {rule for rule, pairs in used.items() if pairs >= PAIRS_FOR_A_RULE}
+        unconfirmed: Spool[tuple[ChangeRow, ChangeRow]] = Spool()
         for (missing, new), own in zip(_grouped(pages), candidates, strict=True):
             pairs = []
             for old_place, new_place, rule in _best_supported(own, votes):
+                old, page = missing[old_place], new[new_place]
+                pairs.append((old, page))
                 if rule in rules:
-                    old, page = missing[old_place], new[new_place]
-                    pairs.append((old, page))
                     self.pairs.append((old, page, describe(old[KEY], page[KEY], rule)))
+                else:
+                    unconfirmed.append((old, page))
             if 2 * len(pairs) < len(missing) + len(new):
                 self._put_back(*_unpaired((missing, new), pairs))
+        for old, page in unconfirmed:
+            self._put_back([old], [page])
         if rules:
             self._pair_followers(rules)
 
@@ -220,24 +225,21 @@ def _unpaired(group: Group, pairs: Iterable[tuple[ChangeRow, ChangeRow]]) -> Gro
 
 
 def _candidates(group: Group) -> list[Candidate]:
-    """The pairs worth considering among pages with one last segment. It sorts both sides by key."""
+    """The pairs worth considering among pages with one last segment, in the order of their keys."""
     missing, new = group
     if len(missing) == len(new) == 1:
         rule = rule_between(segments_of(missing[0][KEY]), segments_of(new[0][KEY]))
-        return [(0, 0, rule)] if _is_a_move(missing[0], new[0], rule) else []
-    for side in group:
-        side.sort(key=_by_key)
-    old_paths, new_paths = (
-        {place: segments_of(page[KEY]) for place, page in enumerate(side)} for side in group
-    )
+        return [(0, 0, rule)] if _is_a_move(missing[0], new[0][KEY], rule) else []
+    old_paths, new_paths = ({page[KEY]: segments_of(page[KEY]) for page in side} for side in group)
+    places = {page[KEY]: place for side in group for place, page in enumerate(side)}
     return [
-        (old, page, rule)
+        (places[old], places[page], rule)
         for old, page in sorted(_combinations(old_paths, new_paths))
-        if _is_a_move(missing[old], new[page], rule := rule_between(old_paths[old], new_paths[page]))
+        if _is_a_move(missing[places[old]], page, rule := rule_between(old_paths[old], new_paths[page]))
     ]
 
 
-def _combinations(old: _Paths, new: _Paths) -> Iterator[tuple[int, int]]:
+def _combinations(old: _Paths, new: _Paths) -> Iterator[tuple[str, str]]:
     """A large group is divided by one more segment from the end, and what shares none is paired in order."""
     pending = [(old, new, 1)]
     while pending:
@@ -247,9 +249,9 @@ def _combinations(old: _Paths, new: _Paths) -> Iterator[tuple[int, int]]:
             continue
         parts: defaultdict[str | None, tuple[_Paths, _Paths]] = defaultdict(lambda: ({}, {}))
         for side, paths in enumerate((old, new)):
-            for place, path in paths.items():
-                parts[path[-1 - depth] if depth < len(path) else None][side][place] = path
-        rest: tuple[list[int], list[int]] = ([], [])
+            for key, path in paths.items():
+                parts[path[-1 - depth] if depth < len(path) else None][side][key] = path
+        rest: tuple[list[str], list[str]] = ([], [])
         for segment, (old_part, new_part) in parts.items():
             if segment is not None and old_part and new_part:
                 pending.append((old_part, new_part, depth + 1))
@@ -259,8 +261,8 @@ def _combinations(old: _Paths, new: _Paths) -> Iterator[tuple[int, int]]:
         yield from zip(*map(sorted, rest), strict=False)
 
 
-def _is_a_move(old: ChangeRow, new: ChangeRow, rule: PrefixRule) -> bool:
-    return not (_swaps_edition(rule, old[KIND]) or host_swaps_edition(old[KEY], new[KEY]))
+def _is_a_move(old: ChangeRow, new_key: str, rule: PrefixRule) -> bool:
+    return not (_swaps_edition(rule, old[KIND]) or host_swaps_edition(old[KEY], new_key))
 
 
 @lru_cache(maxsize=1024)

@@ -132,3 +132,22 @@ def test_another_version_is_another_page(old, new, is_move):
 def test_a_subdomain_of_another_version_or_language_has_other_pages(old, new, is_move, folder):
     wanted = {f"https://{old}/docs/{slug}": f"https://{new}/{folder}/{slug}" for slug in SLUGS}
     assert pairs(wanted, wanted.values()) == (wanted if is_move else {})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "left"),
+    [
+        (["/Old/p", "/docs/p"], ["/new/p"], ["/docs/p", "/Old/p"]),
+        # The rule from /a/ to /c/ has three votes, but loses one pair to that from /b/ to /c/.
+        (
+            ["/a/p", "/a/q", "/a/r", "/b/r", "/b/s", "/b/t", "/b/u"],
+            ["/c/p", "/c/q", "/c/r", "/c/s", "/c/t", "/c/u"],
+            ["/a/r", "/a/p", "/a/q"],
+        ),
+    ],
+)
+def test_of_several_pages_that_redirect_to_one_the_first_that_was_left_moves(old, new, left):
+    found, target = pairing(old, new), "http://e.test" + new[0]
+    found.by_target(lambda page: (target, "redirect"))
+    moved = [old.key for old, _, rule in found.pairs if rule == "redirect"]
+    assert [*moved, *(page.key for page in found.missing)] == ["http://e.test" + path for path in left]
