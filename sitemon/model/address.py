@@ -183,7 +183,7 @@ def is_language(segment: str) -> bool:
 @cache
 def glob_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """A test for keys. A glob matches the whole path and query, or the whole address if it is one."""
-    globs = [("://" in pattern.partition("?")[0], glob_pieces(pattern)) for pattern in patterns]
+    globs = [(glob[:1] != "/" and "://" in glob.partition("?")[0], glob_pieces(glob)) for glob in patterns]
     literal = {pieces[0] for _, pieces in globs if len(pieces) == 1}  # a path and an address are never equal
     starred = [(whole, pieces) for whole, pieces in globs if len(pieces) > 1]
 

@@ -156,6 +156,8 @@ def test_language_prefixes_are_real_languages():
         ("/[a]", "/[a]", True),
         ("/ab*ba", "/aba", False),
         ("https://TEA.test/a*", "/ab", True),
+        ("/go/https://x.test/a", "/go/https://x.test/a", True),
+        ("/go/https://x.test/*", "/go/https://x.test/a", True),
         ("*a" * 30 + "b", "/" + "a" * 200, False),
     ],
 )
