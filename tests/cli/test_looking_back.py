@@ -102,6 +102,7 @@ def test_a_backup_is_a_database_and_overwrites_nothing(checked, website):
 
 def test_prune_gives_space_back(sitemon, watched, website, db):
     sitemon.watch(website)
+    empty = db.path.stat().st_size
     for listed in (paths("p", 5_000), ["/"], ["/"]):
         watched.check(a=listed)
     assert sitemon("ack", "shop").returncode == 0
@@ -109,7 +110,7 @@ def test_prune_gives_space_back(sitemon, watched, website, db):
     db.close()
     before = db.path.stat().st_size
     assert "deleted 2 checks" in sitemon("db", "prune", "--before", "3").stderr
-    assert db.path.stat().st_size < before / 5
+    assert db.path.stat().st_size - empty < (before - empty) / 20
     assert sitemon("urls", "shop", "--at", "2").returncode == 2
 
 
