@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, compress, groupby, product, repeat
 from operator import itemgetter, not_
+from typing import TypeVar
 
 from sitemon.diff.raw import ChangeSpool
 from sitemon.diff.rewrites import (
     Parts,
     PrefixRule,
     describe,
+    describe_respelling,
     host_swaps_edition,
     last_segment,
     loose_path,
@@ -36,6 +38,8 @@ _MOST_COMBINATIONS = 100  # in a larger group, pages are paired in their sorted 
 Group = tuple[list[ChangeRow], list[ChangeRow]]  # missing pages and new ones
 Candidate = tuple[int, int, PrefixRule]  # the places of two pages in their group, and the rule between them
 _Paths = dict[str, list[str]]  # the segments of the pages of one side, by their keys
+
+_Name = TypeVar("_Name", str, int)
 
 _by_key = itemgetter(KEY)
 
@@ -68,7 +72,7 @@ class Pairing:
         """Pair the missing pages whose new key is known. `target_of` gives that key and the rule's name."""
         if not self.new or not any(map(target_of, self.missing)):
             return self
-        for missing, new in self._groups(lambda old: (target_of(change_of(old)) or ("",))[0], _by_key):
+        for _, (missing, new) in self._groups(lambda old: (target_of(change_of(old)) or ("",))[0], _by_key):
             target = target_of(change_of(missing[0]))
             assert target is not None
             self.pairs.append((missing[0], new[0], target[1]))
@@ -77,18 +81,18 @@ class Pairing:
 
     def _groups(
         self, of_missing: Callable[[ChangeRow], str], of_new: Callable[[ChangeRow], str]
-    ) -> Iterator[Group]:
+    ) -> Iterator[tuple[str, Group]]:
         """Take out the pages whose signature occurs on both sides. The caller puts back what it leaves."""
         if not self.missing or not self.new:
             return
         signed: SortedSpool[tuple[str, bool, ChangeRow]] = SortedSpool()
         self.missing = _sign(self.missing, of_missing, False, signed)
         self.new = _sign(self.new, of_new, True, signed)
-        for missing, new in _grouped(signed):
-            if missing and new:
-                yield missing, new
+        for signature, group in _grouped(signed):
+            if all(group):
+                yield signature, group
             else:
-                self._put_back(missing, new)
+                self._put_back(*group)
 
     def _put_back(self, missing: list[ChangeRow], new: list[ChangeRow]) -> None:
         for page in missing:
@@ -97,9 +101,12 @@ class Pairing:
             self.new.append(page)
 
     def _pair_respelled(self) -> None:
-        for missing, new in self._groups(_loose_signature, _loose_signature):
-            if len(missing) == len(new) == 1 and (rule := describe(missing[0][KEY], new[0][KEY])):
-                self.pairs.append((missing[0], new[0], rule))
+        for signature, (missing, new) in self._groups(_loose_signature, _loose_signature):
+            old, page = missing[0], new[0]
+            if len(missing) == len(new) == 1 and (
+                rule := describe_respelling(old[KEY], page[KEY], signature[1:])
+            ):
+                self.pairs.append((old, page, rule))
                 continue
             pairs = _closest_pairs(missing, new)
             self._put_back(*_unpaired((missing, new), pairs))
@@ -110,7 +117,7 @@ class Pairing:
         """Each possible pair votes for its rule. A rule holds if enough of the pairs then chosen have it."""
         pages: Spool[tuple[int, bool, ChangeRow]] = Spool()
         candidates: Spool[list[Candidate]] = Spool()  # of each group
-        for number, group in enumerate(self._groups(_last_segment, _last_segment)):
+        for number, (_, group) in enumerate(self._groups(_last_segment, _last_segment)):
             candidates.append(_candidates(group))
             for is_new in (False, True):
                 for page in group[is_new]:
@@ -119,7 +126,7 @@ class Pairing:
         used = Counter(rule for own in candidates for _, _, rule in _best_supported(own, votes))
         rules = {rule for rule, pairs in used.items() if pairs >= PAIRS_FOR_A_RULE}
         unconfirmed: Spool[tuple[ChangeRow, ChangeRow]] = Spool()
-        for (missing, new), own in zip(_grouped(pages), candidates, strict=True):
+        for (_, (missing, new)), own in zip(_grouped(pages), candidates, strict=True):
             pairs = []
             for old_place, new_place, rule in _best_supported(own, votes):
                 old, page = missing[old_place], new[new_place]
@@ -149,7 +156,7 @@ class Pairing:
                     return rule, "/" + "".join(f"/{step}" for step in path) + parts_of(page[KEY]).query
             return None, ""
 
-        for group in self._groups(lambda page: rule_for(page)[1], _loose_signature):
+        for _, group in self._groups(lambda page: rule_for(page)[1], _loose_signature):
             pairs = _closest_pairs(*group)
             self._put_back(*_unpaired(group, pairs))
             for old, new in pairs:
@@ -175,12 +182,12 @@ def _sign(
     return unsigned
 
 
-def _grouped(rows: Iterable[tuple[object, bool, ChangeRow]]) -> Iterator[Group]:
-    for _, members in groupby(rows, itemgetter(0)):
+def _grouped(rows: Iterable[tuple[_Name, bool, ChangeRow]]) -> Iterator[tuple[_Name, Group]]:
+    for name, members in groupby(rows, itemgetter(0)):
         sides: Group = ([], [])
         for _, is_new, page in members:
             sides[is_new].append(page)
-        yield sides
+        yield name, sides
 
 
 def _without_session_id(page: Change) -> tuple[str, str] | None:

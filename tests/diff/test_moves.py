@@ -1,9 +1,12 @@
+from itertools import permutations
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sitemon.diff.moves import Pairing
 from sitemon.diff.raw import ChangeSpool
+from sitemon.diff.rewrites import describe, describe_respelling, loose_path
 from sitemon.model.address import page_key
 from sitemon.model.change import Change, Kind
 
@@ -151,3 +154,17 @@ def test_of_several_pages_that_redirect_to_one_the_first_that_was_left_moves(old
     found.by_target(lambda page: (target, "redirect"))
     moved = [old.key for old, _, rule in found.pairs if rule == "redirect"]
     assert [*moved, *(page.key for page in found.missing)] == ["http://e.test" + path for path in left]
+
+
+@pytest.mark.parametrize("path", ["", "/a", "/e.test", "/index", "/a.html", "/a/a"])
+def test_the_quick_name_of_a_respelling_is_the_usual_one(path):
+    keys = {
+        page_key(origin + spelled + ending + query)
+        for origin in ("http://e.test", "https://a", "http://v1.d.e.test", "http://v2.d.e.test")
+        for spelled in (path, path.title())
+        for ending in ("", "/", ".html", "/index.html")
+        for query in ("", "?/a")
+    }
+    for old, new in permutations(keys, 2):
+        if loose_path(old) == loose_path(new):
+            assert describe_respelling(old, new, loose_path(old)) == describe(old, new)
