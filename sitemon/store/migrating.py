@@ -79,7 +79,8 @@ def _create_sqlite(db: SqliteDatabase) -> None:
             Path(f"{draft.path}{suffix}").unlink(missing_ok=True)
         with closing(sqlite3.connect(draft.path)) as connection:
             # These two are ignored unless they come first.
-            connection.execute("PRAGMA page_size = 16384")  # stores many rows a tenth quicker than 8192
+            # Large pages store rows a tenth quicker. At 16 kB a record of restamps can waste half of one.
+            connection.execute("PRAGMA page_size = 32768")
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             connection.execute("PRAGMA journal_mode = WAL")
