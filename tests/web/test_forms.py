@@ -45,9 +45,9 @@ def test_an_added_site_is_checked_at_once_and_its_text_names_no_variable(new_boa
 
 
 def test_saving_untouched_forms_changes_nothing(new_board, monkeypatch):
-    monkeypatch.setenv("EVERY", "2h")
+    monkeypatch.setenv("EVERY", "123456m")  # too long to be part of a form's random token
     settings = (
-        'schedule = "${EVERY}"\nprotect = []\nignore = "/a/*"\nrole = "Own"\nheaders = { X-Key = "k3y" }'
+        'schedule = "${EVERY}"\nprotect = []\nignore = "/a/*"\nrole = "Own"\nheaders = { X-Key = "k3y-k3y" }'
     )
     board = new_board(
         settings=settings, tables=SMTP + '[channels.c]\nwebhook = "https://h.example/t0ken"\nsites = []'
@@ -59,7 +59,9 @@ def test_saving_untouched_forms_changes_nothing(new_board, monkeypatch):
         for name, value in form.form_values():
             values.setdefault(name, []).append(value.replace("\n", "\r\n"))
         assert board.client.post(address, data=values).status_code == 303
-        assert not any(secret in board.get(address).text for secret in ("k3y", "hunter2", "t0ken", "2h"))
+        assert not any(
+            secret in board.get(address).text for secret in ("k3y-k3y", "hunter2", "t0ken", "123456m")
+        )
     assert board.path.read_text() == before
 
 
@@ -157,7 +159,9 @@ def test_a_channel_is_added_with_its_server_tested_edited_and_removed(board):
 
 
 def test_no_stored_secret_follows_a_new_host(new_board):
-    board = new_board(settings='headers = { X-Key = "k3y" }', tables=SMTP.replace('"u"', '"${USER_NAME}"'))
+    board = new_board(
+        settings='headers = { X-Key = "k3y-k3y" }', tables=SMTP.replace('"u"', '"${USER_NAME}"')
+    )
     assert "not sent to a new host" in problems(board.submit(SETTINGS, "/settings", url="other.example"))
     moved = {"host": "other.example"}
     assert "Password: the stored one" in problems(board.submit("/settings/mail", "/mail", **moved))
