@@ -69,6 +69,10 @@ sites = Table(
     Column("problems", Integer, nullable=False, server_default=text("0")),  # open and not acknowledged
     Column("clicks", BigInteger, nullable=False, server_default=text("0")),  # of the last import
     Column("clicks_at", UtcTime),
+    # What the config last said of the site. The role and the tags stay when it leaves.
+    Column("config_url", Text),  # NULL while it is not in the config
+    Column("role", Text),
+    Column("tags", Text, nullable=False, server_default="[]"),  # JSON
     sqlite_autoincrement=True,
 )
 
@@ -328,6 +332,7 @@ client_links = Table(
     Column("digest", Text, nullable=False),  # SHA-256 of the token
     Column("tag", Text, nullable=False),
     Column("created_at", UtcTime, nullable=False),
+    Column("client_sites", Text),  # JSON: the link works while one of these sites has the tag
 )
 
 # Each site's last audit from the dashboard.
