@@ -16,7 +16,7 @@ from sitemon.config.addresses import typed_address, with_login, without_login
 from sitemon.config.config import Config, is_pattern
 from sitemon.config.document import Document, KeyPath
 from sitemon.config.file import ConfigFile, EditedElsewhereError
-from sitemon.config.load import DEFAULT_PATH, load_config, named_path
+from sitemon.config.read import DEFAULT_PATH, named_path, read_config
 from sitemon.config.secret import expand, literal, may_hold_a_login
 from sitemon.config.starter import empty_config, free_name
 from sitemon.config.validate import ADDRESS_KEYS, KEYS, check_name, validate
@@ -68,7 +68,7 @@ class Editor:
 
     def __init__(self, file: ConfigFile) -> None:
         self.file = file
-        self.before = load_config(file.path) if file.exists else validate({}, file.path, file.path.parent)
+        self.before = read_config(file.path) if file.exists else validate({}, file.path, file.path.parent)
         self.document = Document(file.text if file.exists else empty_config())
         self.notes: list[str] = []  # consequences that the user should hear of
         self.got_a_secret = False
