@@ -18,6 +18,11 @@ def expand(text: str) -> str:
     return _REFERENCE.sub(_value_of, text)
 
 
+def variables(text: str) -> list[re.Match[str]]:
+    """Each `${NAME}` in the text."""
+    return [reference for reference in _REFERENCE.finditer(text) if reference[1]]
+
+
 def literal(text: str) -> str:
     """The spelling that `expand` turns into exactly this text."""
     return text.replace("${", "$${")

@@ -20,6 +20,7 @@ from sitemon.config import addresses, values
 from sitemon.config.addresses import Mailbox
 from sitemon.config.secret import Secret, UnsetVariableError, expand, literal
 from sitemon.config.timing import Schedule, parse_schedule
+from sitemon.config.tokens import Tokens
 from sitemon.config.values import Threshold
 from sitemon.model.address import is_loopback
 from sitemon.model.change import Kind
@@ -88,6 +89,7 @@ class Site(SiteOptions):
     url: str  # absolute, and without any password that the user typed into it
     sitemaps: tuple[str, ...] = ()  # likewise, as are the html_sitemaps
     logins: dict[str, Secret] = {}  # origin → Authorization value, from a password typed into an address
+    tokens: Tokens = Tokens()  # the values of the variables that the queries of its URLs name
 
     @property
     def is_competitor(self) -> bool:

@@ -8,10 +8,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sitemon.config.addresses import typed_address
+from sitemon.config.addresses import typed_address, without_login
 from sitemon.config.config import Config, Draft, is_pattern
 from sitemon.config.secret import UnsetVariableError, may_hold_a_login
 from sitemon.config.settings import Channel, Dashboard, General, SiteOptions, Smtp, Table
+from sitemon.config.tokens import Tokens
 from sitemon.config.values import as_written, suggestion
 from sitemon.model.errors import UsageError
 
@@ -157,7 +158,7 @@ class _Validation:
     def _site(self, name: str, table: dict[str, Any], defaults: dict[str, Any]) -> Draft:
         prefix = f"sites.{toml_key(name)}."
         draft = self.site_options(table, prefix)
-        draft.values.update(name=name, logins={})
+        draft.values.update(name=name, logins={}, tokens=Tokens())
         if "url" not in table:
             self.problems.append(f'{prefix}url: this key is required, such as url = "https://shop.example"')
             return draft
@@ -197,9 +198,12 @@ def _with_defaults(own: Draft, defaults: Draft) -> Draft:
 def _add_addresses(draft: Draft, key: str, value: object, prefix: str) -> None:
     written = value if isinstance(value, list) and key != "url" else [value]
     found = [typed_address(as_written(text), draft.values.get("url")) for text in written]
-    for address in found:
+    tokens: Tokens = draft.values["tokens"]
+    for text, address in zip(written, found, strict=True):
         draft.values["logins"] |= address.authorization(prefix + key)
-    urls = tuple(dict.fromkeys(address.url for address in found))
+        tokens = tokens.with_those_of(without_login(text), address.url)
+    draft.values["tokens"] = tokens
+    urls = tuple(dict.fromkeys(tokens.for_origin_of(address.url).hide(address.url) for address in found))
     draft.values[key] = urls[0] if key == "url" else urls
 
 

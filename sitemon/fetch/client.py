@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Self
 
 from sitemon.clock import Clock
 from sitemon.config.settings import Site
+from sitemon.config.tokens import Tokens
 from sitemon.fetch.body import Body, unpacked
 from sitemon.fetch.errors import FetchError, OutOfTime, TimedOut
 from sitemon.fetch.limits import MAX_CRAWL_DELAY, Budget, status_error, with_retries
@@ -34,6 +35,7 @@ class Download:
     status: int  # 2xx, or 404: WordPress sends whole sitemaps with it
     body: Body
     validators: Validators
+    tokens: Tokens = field(default_factory=Tokens)  # to hide in the URLs of the files that it lists
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class Client:
         try:
             outcome = with_retries(lambda: self._try(url, validators, exempt), self.site.retries, self.clock)
         except FetchError as error:
-            return error.failure.after_redirect(error.redirected_to)
+            failure, hide = error.failure.after_redirect(error.redirected_to), self.site.tokens.hide
+            return replace(failure, cause=hide(failure.cause), barred=failure.barred and hide(failure.barred))
         except OutOfTime:
             return Failure("not read: the check ran out of time, since the site answers too slowly")
         self._reading_time.extend(_SECONDS_PER_FILE + self.crawl_delay(url))
@@ -150,14 +153,14 @@ class Client:
         return outcome
 
     def _get(self, url: str, validators: Validators | None, exempt: bool) -> Download | NotModified:
-        budget = self._reading_time
+        budget, tokens = self._reading_time, self.site.tokens
 
         def admit(hop: str) -> None:
             if not exempt:
                 self._robots.admit(hop, budget, self.site.retries)
 
         with self._requester.follow(
-            url, budget, self.site.timeout.total_seconds(), admit, validators
+            tokens.reveal(url), budget, self.site.timeout.total_seconds(), admit, validators
         ) as reply:
             if reply.status == 304 and reply.was_conditional:
                 return NotModified()
@@ -169,7 +172,7 @@ class Client:
                 if reply.status == 404:
                     raise FetchError("HTTP 404", status=404, transient=error.transient) from None
                 raise
-            return Download(reply.url, reply.status, body, validators_of(reply))
+            return Download(tokens.hide(reply.url), reply.status, body, validators_of(reply), tokens)
 
 
 def validators_of(reply: Reply) -> Validators:

@@ -95,6 +95,9 @@ class Reader:
             document = _parse(task, reply, self._is_local)
         if isinstance(document, Failure):
             return failed(task, document.after_redirect(target))._replace(is_damaged=not document.is_miss)
+        # A token is filled in again only for its own origin, so a file elsewhere keeps its URL.
+        children = [reply.tokens.for_origin_of(url).hide(url) for url in document.children]
+        document = replace(document, children=children)
         is_another_file = target and _file_name(target) != _file_name(task.place.url)
         if is_another_file and not document.entries and not (known and known.is_rolling):
             return failed(task, Failure("that file lists nothing", not_a_sitemap=True).after_redirect(target))
