@@ -15,7 +15,7 @@ from sitemon.config.addresses import TypedAddress, typed_address
 from sitemon.config.secret import Secret, literal, may_hold_a_login
 from sitemon.config.settings import Channel, Dashboard, General, Site, Smtp
 from sitemon.config.timing import Schedule
-from sitemon.config.values import suggestion
+from sitemon.config.values import nearest, suggestion
 from sitemon.model.address import page_key, site_identity
 from sitemon.model.errors import SitemonError, UsageError
 
@@ -115,12 +115,18 @@ class Config:
         return self.site_names if channel.sites is None else channel.sites
 
     def idle_channels(self) -> list[str]:
-        """A warning for each channel that hears of no site, since a typo in a tag would silence it."""
-        return [
-            f"The channel {name} hears of no site: none matches its `sites`."
-            for name, channel in self.channels.items()
-            if channel.sites == ()
-        ]
+        return [warning for name in self.channels if (warning := self.channel_warning(name))]
+
+    def channel_warning(self, name: str) -> str | None:
+        """If a tag or a glob of the channel matches no site, since a typo there would silence it."""
+        words = self.channel_drafts[name].values.get("sites")
+        if words is None:
+            return None
+        unmatched = [word for word in words if not self.select([word])]
+        causes = [_no_match(word, self.tags) for word in unmatched]
+        if len(unmatched) == len(words):
+            return " ".join([f"The channel {name} hears of no site.", *causes])
+        return " ".join([f"The channel {name} may miss sites.", *causes]) if causes else None
 
     def select(self, words: Iterable[str]) -> tuple[str, ...]:
         """The configured sites that these names, globs and `tag:NAME` stand for."""
@@ -284,6 +290,11 @@ class Config:
 def is_pattern(word: str) -> bool:
     """Whether a word of a channel's `sites` is a glob or a tag, which may match no site for now."""
     return "*" in word or word.lower().startswith(TAG_PREFIX)
+
+
+def _no_match(word: str, tags: Iterable[str]) -> str:
+    close = nearest(word[len(TAG_PREFIX) :], tags) if word.lower().startswith(TAG_PREFIX) else None
+    return f"No site matches {word}." + (f" Did you mean {TAG_PREFIX}{close}?" if close else "")
 
 
 def _machine_zone() -> ZoneInfo:

@@ -4,22 +4,24 @@ Every value given here was typed by someone, so it never names a variable. A key
 `changes` stays as it is, which is how a secret is kept. None or empty text removes a key.
 """
 
+import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
 from sitemon.config.addresses import typed_address, with_login, without_login
-from sitemon.config.config import Config, is_pattern
+from sitemon.config.config import Config
 from sitemon.config.document import Document, KeyPath
 from sitemon.config.file import ConfigFile, EditedElsewhereError
 from sitemon.config.read import DEFAULT_PATH, named_path, read_config
-from sitemon.config.secret import expand, literal, may_hold_a_login
+from sitemon.config.secret import expand, literal, may_hold_a_login, variables
 from sitemon.config.starter import empty_config, free_name
-from sitemon.config.validate import ADDRESS_KEYS, KEYS, check_name, validate
+from sitemon.config.typed import new_name, new_url
+from sitemon.config.validate import ADDRESS_KEYS, DESTINATIONS, KEYS, validate
 from sitemon.config.values import suggestion
 from sitemon.model.address import site_identity
 from sitemon.model.errors import UsageError
@@ -30,7 +32,11 @@ _SECRET_KEYS = ("password", "client_secret", "webhook", "apprise", "heartbeat")
 # The keys of [smtp] that say where each of its secrets goes, or the token that it fetches.
 _SMTP_SERVER = ("host", "port", "token_url")
 _SMTP_RECEIVERS = {"password": ("host", "port"), "client_secret": _SMTP_SERVER}
-_DESTINATIONS = ("email", "webhook", "apprise")
+# The keys of [defaults] that may take a secret to a site, and how the site does without each.
+_WITHHELD: dict[str, Callable[[], object]] = {"headers": dict, "html_sitemaps": list, "user_agent": str}
+_NOT_TO_A_NEW_HOST = "A variable is not sent to a new host. Enter its value, or remove it."
+_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]").search
+_ANY_SITE = "https://site.invalid"  # what a path is resolved on, where its host does not matter
 
 
 class Hidden(Enum):
@@ -63,6 +69,10 @@ def editing(
             file.replace(str(editor.document), private=editor.got_a_secret)
 
 
+def _raise(key: str, cause: str) -> None:
+    raise UsageError(cause)
+
+
 class Editor:
     """Outside `editing` it saves nothing, and serves to fill a form or to preview an edit."""
 
@@ -71,6 +81,8 @@ class Editor:
         self.before = read_config(file.path) if file.exists else validate({}, file.path, file.path.parent)
         self.document = Document(file.text if file.exists else empty_config())
         self.notes: list[str] = []  # consequences that the user should hear of
+        # Gets a key and a sentence. A form notes them and lets the edit go on, to mark all mistakes at once.
+        self.refuse: Callable[[str, str], None] = _raise
         self.got_a_secret = False
         self._original = str(self.document)
         self._identities = {name: site_identity(self.before.url_of(name)) for name in self.before.site_names}
@@ -110,12 +122,14 @@ class Editor:
 
     def add_site(self, url: str, name: str | None = None, settings: Changes | None = None) -> str:
         """Returns its name. A second site at one address needs a name."""
-        address = _typed_url(url)
-        if not name and (others := self.sites_at(url)):
-            raise UsageError(f"{address} is watched already, as {others[0]}.")
+        address = self._new_url("url", url)
+        if address is None:
+            url = address = _ANY_SITE  # the other values are still to be looked at
+        elif not name and (others := self.sites_at(url)):
+            self.refuse("url", f"{address} is watched already, as {others[0]}.")
         name = self._new_name("sites", name or free_name(address, self._identities))
         values = self._written(("sites", name), {"url": url, **(settings or {})})
-        self._withhold_default_headers(name, values)
+        self._withhold_defaults(name, values, _WITHHELD)
         self.document.add_table(("sites", name), {k: v for k, v in values.items() if v is not None})
         self._identities[name] = site_identity(address)
         return name
@@ -130,13 +144,7 @@ class Editor:
                 if kept := values.get(key, old.get(key)):
                     values[key] = _each(without_login, kept)
         url = values.get("url") or old["url"]
-        has_moved = url != old["url"] and (_origin(url) or "unknown") != _origin(old["url"])
-        if has_moved and old.get("headers") and _keeps_a_header(changes):
-            raise UsageError(
-                f"The headers of {name} are not sent to a new host. Enter them again, or remove them."
-            )
-        if values.get("headers", old.get("headers")) is None and (has_moved or "headers" in old):
-            self._withhold_default_headers(name, values)
+        self._guard_secrets(name, changes, values)
         self._set(table, values)
         with suppress(ValueError):  # saving names a bad address
             self._identities[name] = site_identity(typed_address(url).url)
@@ -167,12 +175,38 @@ class Editor:
         with suppress(UsageError):  # a channel may need a variable that is not set here
             self.notes += self.validated().idle_channels()
 
-    def _withhold_default_headers(self, name: str, values: dict[str, Any]) -> None:
-        if self.document.get(("defaults", "headers")) and not values.get("headers"):
-            values["headers"] = {}
-            self.notes.append(
-                f"{name} does not get the headers of [defaults]. To send them, delete its `headers = {{}}`."
+    def _guard_secrets(self, name: str, changes: Changes, values: dict[str, Any]) -> None:
+        """No header and no variable's value goes to a newly typed host."""
+        old = dict(self.document.get(("sites", name)))
+        new = {key: value for key, value in (old | values).items() if value is not None}
+        url = new.get("url", old["url"])
+        has_moved = url != old["url"] and (_origin(url) or "unknown") != _origin(old["url"])
+        # The headers go to the origin of `url` alone, but the User-Agent goes to each sitemap.
+        has_new_host = has_moved or not _origins(new) <= _origins(old)
+        if has_moved and old.get("headers") and _keeps_a_header(changes):
+            self.refuse(
+                "headers", "The stored headers are not sent to a new host. Enter them again, or remove them."
             )
+        if has_new_host and _names_a_variable(new.get("user_agent")):
+            self.refuse("user_agent", _NOT_TO_A_NEW_HOST)
+        for key in ("sitemaps", "html_sitemaps") if has_moved else ():
+            if any(map(_takes_a_variable_along, _listed(new.get(key)))):
+                self.refuse(key, _NOT_TO_A_NEW_HOST)
+        reaches_a_new_host = {"headers": has_moved, "html_sitemaps": has_moved, "user_agent": has_new_host}
+        # A key that is removed would let in a default that an earlier move has kept out.
+        inherited = [key for key in _WITHHELD if key not in new and (reaches_a_new_host[key] or key in old)]
+        self._withhold_defaults(name, values, inherited)
+
+    def _withhold_defaults(self, name: str, values: dict[str, Any], keys: Iterable[str]) -> None:
+        for key in keys:
+            default = self.document.get(("defaults", key))
+            is_secret = bool(default) if key == "headers" else any(map(_names_a_variable, _listed(default)))
+            if is_secret and not values.get(key):
+                values[key] = _WITHHELD[key]()
+                line = f"{key} = {json.dumps(values[key])}"
+                self.notes.append(
+                    f"{name} does not get the {key} of [defaults]. To change that, delete its `{line}`."
+                )
 
     # Channels and the rest
 
@@ -185,8 +219,8 @@ class Editor:
         """A new kind of destination replaces the old one. `sites`: None means all, and [] none."""
         table = self._existing("channels", name)
         values = self._written(table, changes)
-        is_given = any(values.get(key) for key in _DESTINATIONS)
-        self._set(table, values | {key: None for key in _DESTINATIONS if is_given and not values.get(key)})
+        is_given = any(values.get(key) for key in DESTINATIONS)
+        self._set(table, values | {key: None for key in DESTINATIONS if is_given and not values.get(key)})
 
     def add_to_channel(self, channel: str, *sites: str) -> None:
         if sites and (words := self._sites_of(channel)) is not None:
@@ -203,11 +237,11 @@ class Editor:
 
         for secret, receivers in _SMTP_RECEIVERS.items():
             if has_moved(receivers) and secret in old and changes.get(secret, SECRET) is SECRET:
-                raise UsageError(f"{secret}: the stored one is not sent to another server. Enter it again.")
+                self.refuse(secret, "The stored one is not sent to another server. Enter it again.")
         if has_moved(_SMTP_SERVER):
             for key, written in (old | values).items():
                 if key not in _SMTP_SERVER and key not in _SMTP_RECEIVERS and _names_a_variable(written):
-                    raise UsageError(f"{key}: a variable is not sent to another server. Enter its value.")
+                    self.refuse(key, _NOT_TO_A_NEW_HOST)
         self._set(("smtp",), values)
 
     def set_general(self, changes: Changes) -> None:
@@ -231,17 +265,24 @@ class Editor:
             raise UsageError(f"There is no {kind[:-1]} {shown}. {suggestion(name, names, kind.title())}")
         return kind, name
 
-    def _new_name(self, kind: str, name: str) -> str:
-        name = name.strip()
+    def _new_name(self, kind: str, text: str) -> str:
+        """After a refusal, a free name to go on with."""
+        taken = self.document.get((kind,)) or {}
         try:
-            check_name(name)
+            if (name := new_name(text)) not in taken:
+                return name
+            self.refuse("name", f"There is a {kind[:-1]} named {name} already. Choose another name.")
         except ValueError as error:
-            raise UsageError(f"{kind}: {error}.") from None
-        if is_pattern(name):
-            raise UsageError(f"{name!r} would be read as a glob or a tag. Choose another name.")
-        if self.document.get((kind, name)) is not None:
-            raise UsageError(f"There is a {kind[:-1]} named {name} already. Choose another name.")
-        return name
+            self.refuse("name", f"{error}.")
+        return free_name(_ANY_SITE, taken)
+
+    def _new_url(self, key: str, text: str) -> str | None:
+        """None after a refusal."""
+        try:
+            return new_url(text, None if key == "url" else _ANY_SITE)
+        except ValueError as error:
+            self.refuse(key, f"{error}.")
+            return None
 
     def _set(self, table: KeyPath, values: Changes) -> None:
         for key, value in values.items():
@@ -253,12 +294,33 @@ class Editor:
     def _written(self, table: KeyPath, changes: Changes) -> dict[str, Any]:
         """The changes as the file is to have them."""
         old, values = self.document.get(table) or {}, {}
-        for key, typed in changes.items():
+        for key, given in changes.items():
             if key not in KEYS[table[0] if table else ""] or (not table and key in KEYS):
                 raise UsageError(f"There is no setting {key!r} here.")
-            values[key] = _as_written(key, typed, old.get(key))
-            self.got_a_secret |= values[key] != old.get(key) and _is_secret(key, values[key])
+            if self._accepts(key, given, old.get(key)):
+                values[key] = _as_written(key, given, old.get(key))
+                self.got_a_secret |= values[key] != old.get(key) and _is_secret(key, values[key])
         return values
+
+    def _accepts(self, key: str, given: Any, old: Any) -> bool:
+        """Looks at the newly typed texts for what the validation of a file lets pass."""
+        shown = _listed(_shown(key, old)) if old is not None else []
+        texts = [text for text in _listed(given) if text and text not in shown]
+        if any(map(_UNWRITABLE, texts)):
+            self.refuse(key, "A value holds a control character, or is not UTF-8 text.")
+            return False
+        if key in ADDRESS_KEYS:
+            urls = [self._new_url(key, text) for text in texts]
+            return None not in urls
+        return True
+
+
+def _listed(value: Any) -> list[str]:
+    """The texts of a value that is one, a list or a table."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    items = value if isinstance(value, list | tuple) else [value]
+    return [item for item in items if isinstance(item, str)]
 
 
 def _is_secret(key: str, value: Any) -> bool:
@@ -286,12 +348,10 @@ def _as_written(key: str, typed: Any, old: Any) -> Any:
     if isinstance(typed, Mapping):
         headers = {name: _as_written("password", typed[name], (old or {}).get(name)) for name in typed}
         return {name: value for name, value in headers.items() if value is not None}
-    olds = [text for text in (old if isinstance(old, list) else [old]) if isinstance(text, str)]
+    olds = _listed(old)
     unchanged = {_shown(key, text): text for text in olds}
 
     def written(text: str) -> str:
-        if re.search(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", text):
-            raise UsageError(f"{key}: this holds a control character, or is not UTF-8 text.")
         if text in unchanged:
             return unchanged[text]
         return _keeping_login(literal(text.strip()), olds) if key in ADDRESS_KEYS else literal(text)
@@ -300,7 +360,18 @@ def _as_written(key: str, typed: Any, old: Any) -> Any:
 
 
 def _names_a_variable(written: Any) -> bool:
-    return isinstance(written, str) and "${" in written.replace("$${", "")
+    return isinstance(written, str) and bool(variables(written))
+
+
+def _takes_a_variable_along(sitemap: str) -> bool:
+    """Whether it names a variable and is a path on the site's URL, or may be one."""
+    return _names_a_variable(sitemap) and _origin(sitemap) is None
+
+
+def _origins(site: Mapping[str, Any]) -> set[str]:
+    """Those that the site's own keys name."""
+    written = (text for key in ADDRESS_KEYS for text in _listed(site.get(key)))
+    return {origin for text in written if (origin := _origin(text, _ANY_SITE))} - {_ANY_SITE}
 
 
 def _keeping_login(address: str, olds: list[str]) -> str:
@@ -329,10 +400,10 @@ def _typed_url(url: str) -> str:
         raise UsageError(f"{error}.") from None
 
 
-def _origin(written: str) -> str | None:
-    """None for a path, a bad address, and one with an unset variable."""
+def _origin(written: str, base: str | None = None) -> str | None:
+    """None for a path without a base, a bad address, and one with an unset variable."""
     try:
-        return typed_address(written).origin
+        return typed_address(written, base).origin
     except ValueError:
         return None
 

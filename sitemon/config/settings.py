@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -13,7 +13,7 @@ from pydantic import (
     ConfigDict,
     PlainValidator,
     ValidationInfo,
-    model_validator,
+    field_validator,
 )
 
 from sitemon.config import addresses, values
@@ -43,6 +43,7 @@ EDITED = "edited"  # in a channel's `kinds`: a visit found that a page's content
 
 ROLES = ("own", "competitor")
 
+_WITH_DIGESTS = ("important", "digest")
 _USUAL_PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
@@ -59,6 +60,11 @@ def _probe(value: object) -> int:
     if not (written.isdecimal() and int(written) <= EVERY_PAGE):
         raise ValueError(f'{written!r} is not a whole number of pages, or "all"')
     return int(written)
+
+
+def _user_agent(value: object) -> object:
+    """An empty one lets a site do without that of [defaults]."""
+    return None if value == "" else value
 
 
 class SiteOptions(Table):
@@ -80,7 +86,9 @@ class SiteOptions(Table):
     timeout: values.Timeout = timedelta(seconds=120)
     retries: Annotated[int, values.whole_number(0, 10)] = 2
     obey_robots: values.Flag = True
-    user_agent: values.HeaderText | None = None  # None: sitemon's own
+    user_agent: Annotated[values.HeaderText | None, BeforeValidator(_user_agent)] = (
+        None  # None: sitemon's own
+    )
     headers: values.Headers = {}  # for the origin of `url` only
 
 
@@ -106,7 +114,7 @@ class Site(SiteOptions):
 
 def _mail_host(host: str) -> str:
     if not re.fullmatch(r"[\w-]+(\.[\w-]+)*\.?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:]*", host):
-        raise ValueError('give only a host name such as "smtp.example.com"; the port has its own key')
+        raise ValueError('give only a host name such as "smtp.example.com"; the port is given separately')
     return host
 
 
@@ -121,7 +129,7 @@ def _token_url(value: object) -> str:
     url = addresses.secret_web_address(values.text(value))
     parts = urlsplit(url)
     if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
-        raise ValueError("this would send client_secret unencrypted to another machine; use https://")
+        raise ValueError("this would send the client secret unencrypted to another machine; use https://")
     return url
 
 
@@ -145,21 +153,13 @@ class Smtp(Table):
     def chosen_port(self) -> int:
         return self.port or _USUAL_PORTS[self.chosen_security]
 
-    @model_validator(mode="after")
-    def _login_is_whole_and_encrypted(self) -> Self:
-        if any(oauth := (self.token_url, self.client_id, self.client_secret)):
-            if not (all(oauth) and self.username) or self.password:
-                raise ValueError(
-                    "OAuth needs username, token_url, client_id and client_secret, and no password"
-                )
-        elif (self.username is None) != (self.password is None):
-            raise ValueError("give both username and password, or neither")
-        if self.username and self.security == "none" and not is_loopback(self.host):
-            raise ValueError(
-                'security = "none" would send the login unencrypted to another machine; '
-                'use "starttls" or "tls"'
-            )
-        return self
+    @field_validator("username")
+    @classmethod
+    def _login_is_encrypted(cls, username: str | None, info: ValidationInfo) -> str | None:
+        host = info.data.get("host")
+        if username and host and info.data.get("security") == "none" and not is_loopback(host):
+            raise ValueError("the login would go unencrypted to another machine; use STARTTLS or TLS")
+        return username
 
 
 def _recipient(value: object) -> str:
@@ -195,7 +195,7 @@ class Channel(Table):
 
     @property
     def gets_digests(self) -> bool:
-        return self.send in ("important", "digest")
+        return self.send in _WITH_DIGESTS
 
     def covers(self, site: str) -> bool:
         return self.sites is None or site in self.sites
@@ -207,17 +207,14 @@ class Channel(Table):
             raise UsageError(f"channels.{self.name}.email: {error}") from None
         return list({mailbox.address: mailbox for mailbox in found}.values())
 
-    @model_validator(mode="after")
-    def _has_one_destination(self) -> Self:
-        if sum(map(bool, (self.email, self.webhook, self.apprise))) != 1:
-            raise ValueError("give exactly one of email, webhook and apprise; add a channel for each other")
-        return self
-
-    @model_validator(mode="after")
-    def _can_attach(self) -> Self:
-        if self.attach_report and not (self.email and self.gets_digests):
-            raise ValueError('attach_report needs email, and send = "important" or "digest"')
-        return self
+    @field_validator("attach_report")
+    @classmethod
+    def _can_attach(cls, attach: bool, info: ValidationInfo) -> bool:
+        # A key is missing from `data` if it has a mistake of its own.
+        is_email, send = info.data.get("email", True), info.data.get("send", "digest")
+        if attach and not (is_email and send in _WITH_DIGESTS):
+            raise ValueError("the report can be attached only by an email channel that sends a digest")
+        return attach
 
 
 def _host_name(value: object) -> str:

@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -13,7 +14,7 @@ from sitemon.config.config import Config, Draft, is_pattern
 from sitemon.config.secret import UnsetVariableError, may_hold_a_login
 from sitemon.config.settings import Channel, Dashboard, General, SiteOptions, Smtp, Table
 from sitemon.config.tokens import Tokens
-from sitemon.config.values import as_written, suggestion
+from sitemon.config.values import as_list, as_written, suggestion, text
 from sitemon.model.errors import UsageError
 
 KEYS: dict[str, tuple[str, ...]] = {
@@ -32,12 +33,27 @@ _HOMES = {
     "dashboard": "under [dashboard]",
 }
 ADDRESS_KEYS = ("url", "sitemaps", "html_sitemaps")
+DESTINATIONS = ("email", "webhook", "apprise")
+_OAUTH_KEYS = ("token_url", "client_id", "client_secret")
 _MOST_PROBLEMS_SHOWN = 50
 
 
+class Mistake(NamedTuple):
+    place: str  # such as "sites.shop.role"
+    cause: str
+
+    @property
+    def key(self) -> str:
+        return self.place.rpartition(".")[2]
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}"
+
+
 class InvalidConfigError(UsageError):
-    def __init__(self, path: Path | None, problems: list[str]) -> None:
-        self.problems = problems  # each starts with its key, as in "sites.shop.role: …"
+    def __init__(self, path: Path | None, mistakes: list[Mistake]) -> None:
+        self.mistakes = mistakes
+        problems = list(map(str, mistakes))
         lines = [f"{path} has {len(problems)} problems:", *problems[:_MOST_PROBLEMS_SHOWN]]
         lines += ["…"] * (len(problems) > _MOST_PROBLEMS_SHOWN)
         super().__init__("\n  ".join(lines) if len(problems) > 1 else f"{path}: {problems[0]}")
@@ -47,8 +63,8 @@ def validate(document: dict[str, Any], path: Path | None, folder: Path) -> Confi
     """Raises one InvalidConfigError that lists all faults."""
     validation = _Validation()
     config = validation.config(document, path, folder)
-    if validation.problems:
-        raise InvalidConfigError(path, list(dict.fromkeys(validation.problems)))
+    if validation.mistakes:
+        raise InvalidConfigError(path, list(dict.fromkeys(validation.mistakes)))
     return config
 
 
@@ -56,8 +72,8 @@ def site_options(table: dict[str, Any]) -> SiteOptions:
     """Some keys of a site by themselves. Raises ValueError."""
     validation = _Validation()
     draft = validation.site_options(table, "")
-    if validation.problems:
-        raise ValueError(validation.problems[0])
+    if validation.mistakes:
+        raise ValueError("; ".join(map(str, validation.mistakes)))
     return SiteOptions.model_construct(**draft.values)
 
 
@@ -75,7 +91,10 @@ def toml_key(name: str) -> str:
 
 class _Validation:
     def __init__(self) -> None:
-        self.problems: list[str] = []
+        self.mistakes: list[Mistake] = []
+
+    def _refuse(self, place: str, cause: object) -> None:
+        self.mistakes.append(Mistake(place, str(cause)))
 
     def config(self, document: dict[str, Any], path: Path | None, folder: Path) -> Config:
         top = self._known(document, "", "")
@@ -90,39 +109,44 @@ class _Validation:
             name: self._channel(name, table, sites, has_smtp="smtp" in top)
             for name, table in self._named_tables(top, "channels").items()
         }
-        smtp = self._table(Smtp, top, "smtp") if "smtp" in top else None
-        dashboard = self._table(Dashboard, top, "dashboard")
+        smtp = self._smtp(top["smtp"]) if "smtp" in top else None
+        dashboard_keys = self._known(top.get("dashboard", {}), "dashboard", "dashboard.")
+        dashboard = self._draft(Dashboard, dashboard_keys, "dashboard.")
         return Config(path, folder, general, defaults, sites, channels, smtp, dashboard)
 
-    def _table(self, model: type[Table], top: dict[str, Any], name: str) -> Draft:
-        return self._draft(model, self._known(top.get(name, {}), name, f"{name}."), f"{name}.")
+    def _smtp(self, table: object) -> Draft:
+        known = self._known(table, "smtp", "smtp.")
+        draft = self._draft(Smtp, known, "smtp.")
+        for key, cause in _login_mistakes(known):
+            self._refuse(f"smtp.{key}", cause)
+        return draft
 
     def _known(self, table: object, kind: str, prefix: str) -> dict[str, Any]:
         """The table without its unknown keys."""
         if not isinstance(table, dict):
-            self.problems.append(f"{prefix[:-1]}: this must be a table, written [{prefix[:-1]}]")
+            self._refuse(prefix[:-1], f"this must be a table, written [{prefix[:-1]}]")
             return {}
         for key in table:
             if key not in KEYS[kind]:
                 home = next((home for other, home in _HOMES.items() if key in KEYS[other]), None)
                 hint = f"It belongs {home}" if home else suggestion(key, KEYS[kind], "Keys")
-                self.problems.append(f"{prefix}{toml_key(key)}: unknown key. {hint}")
+                self._refuse(prefix + toml_key(key), f"unknown key. {hint}")
         return {key: value for key, value in table.items() if key in KEYS[kind]}
 
     def _named_tables(self, top: dict[str, Any], kind: str) -> dict[str, dict[str, Any]]:
         tables = top.get(kind, {})
         if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
-            self.problems.append(f"{kind}: each needs a table with a name of its own, written [{kind}.NAME]")
+            self._refuse(kind, f"each needs a table with a name of its own, written [{kind}.NAME]")
             return {}
         named = {}
         for name, table in tables.items():
             try:
                 check_name(name)
             except ValueError as error:
-                self.problems.append(f"{kind}: {error}")
+                self._refuse(kind, error)
                 continue
             if dotted := _dotted_name(name, table, KEYS[kind]):
-                self.problems.append(f'{kind}.{dotted}: a name with dots needs quotes: [{kind}."{dotted}"]')
+                self._refuse(f"{kind}.{dotted}", f'a name with dots needs quotes: [{kind}."{dotted}"]')
             else:
                 named[name] = self._known(table, kind, f"{kind}.{toml_key(name)}.")
         return named
@@ -146,11 +170,11 @@ class _Validation:
         return Draft({}, unset)
 
     def _note(self, prefix: str, key: str, cause: object, unset: dict[str, str]) -> None:
-        problem = f"{(prefix + key).removesuffix('.')}: {cause}"
+        place = (prefix + key).removesuffix(".")
         if isinstance(cause, UnsetVariableError):
-            unset[key] = problem
+            unset[key] = f"{place}: {cause}"
         else:
-            self.problems.append(problem)
+            self._refuse(place, cause)
 
     def site_options(self, table: dict[str, Any], prefix: str) -> Draft:
         return self._draft(SiteOptions, {k: v for k, v in table.items() if k not in ADDRESS_KEYS}, prefix)
@@ -160,29 +184,53 @@ class _Validation:
         draft = self.site_options(table, prefix)
         draft.values.update(name=name, logins={}, tokens=Tokens())
         if "url" not in table:
-            self.problems.append(f'{prefix}url: this key is required, such as url = "https://shop.example"')
+            self._refuse(f"{prefix}url", 'this key is required, such as url = "https://shop.example"')
             return draft
         for key in ADDRESS_KEYS:
-            if key in table or key in defaults:
-                where = prefix if key in table else "defaults."
-                try:
-                    _add_addresses(draft, key, table.get(key, defaults.get(key)), where)
-                except ValueError as error:
-                    self._note(where, key, error, draft.unset)
+            where, value = (prefix, table[key]) if key in table else ("defaults.", defaults.get(key))
+            if value is not None:
+                self._addresses(draft, key, value, where)
             if "url" not in draft.values:  # the other addresses may be paths on it
                 break
         return draft
 
+    def _addresses(self, draft: Draft, key: str, value: object, prefix: str) -> None:
+        urls = []
+        for written in value if isinstance(value, list) and key != "url" else [value]:
+            try:
+                urls.append(_site_address(draft, as_written(written), prefix + key))
+            except ValueError as error:
+                self._note(prefix, key, error, draft.unset)
+        if key != "url":
+            draft.values[key] = tuple(dict.fromkeys(urls))
+        elif urls:
+            draft.values[key] = urls[0]
+
     def _channel(self, name: str, table: dict[str, Any], sites: Collection[str], *, has_smtp: bool) -> Draft:
         prefix = f"channels.{toml_key(name)}."
         draft = self._draft(Channel, {"name": name, **table}, prefix)
+        if sum(bool(table.get(key)) for key in DESTINATIONS) != 1:
+            self._refuse(
+                prefix[:-1], "give exactly one of email, webhook and apprise; add a channel for each other"
+            )
         if table.get("email") and not has_smtp:
-            self.problems.append(f"{prefix}email: this needs an [smtp] table with host and sender")
-        for site in draft.values.get("sites", ()):
-            if site not in sites and not is_pattern(site):
-                hint = suggestion(site, sites, "Sites")
-                self.problems.append(f"{prefix}sites: there is no site {site!r}. {hint}")
+            self._refuse(f"{prefix}email", "this needs an [smtp] table with host and sender")
+        with suppress(ValueError):  # the draft has noted it
+            for site in map(text, as_list(table.get("sites", []))):
+                if site not in sites and not is_pattern(site):
+                    hint = suggestion(site, sites, "Sites")
+                    self._refuse(f"{prefix}sites", f"there is no site {site!r}. {hint}")
         return draft
+
+
+def _login_mistakes(smtp: Collection[str]) -> Iterator[tuple[str, str]]:
+    """By the keys that are there, so that a bad value elsewhere does not hide these."""
+    if any(key in smtp for key in _OAUTH_KEYS):
+        yield from ((key, "OAuth needs this too") for key in ("username", *_OAUTH_KEYS) if key not in smtp)
+        if "password" in smtp:
+            yield "password", "OAuth needs no password; remove it"
+    elif ("username" in smtp) != ("password" in smtp):
+        yield "password" if "username" in smtp else "username", "give both username and password, or neither"
 
 
 def _with_defaults(own: Draft, defaults: Draft) -> Draft:
@@ -195,16 +243,13 @@ def _with_defaults(own: Draft, defaults: Draft) -> Draft:
     return own.over(Draft({"follow_up": 0})).over(defaults)
 
 
-def _add_addresses(draft: Draft, key: str, value: object, prefix: str) -> None:
-    written = value if isinstance(value, list) and key != "url" else [value]
-    found = [typed_address(as_written(text), draft.values.get("url")) for text in written]
-    tokens: Tokens = draft.values["tokens"]
-    for text, address in zip(written, found, strict=True):
-        draft.values["logins"] |= address.authorization(prefix + key)
-        tokens = tokens.with_those_of(without_login(text), address.url)
+def _site_address(draft: Draft, written: str, place: str) -> str:
+    """The URL to store and show. Its login and tokens go into the draft."""
+    address = typed_address(written, draft.values.get("url"))
+    tokens: Tokens = draft.values["tokens"].with_those_of(without_login(written), address.url)
     draft.values["tokens"] = tokens
-    urls = tuple(dict.fromkeys(tokens.for_origin_of(address.url).hide(address.url) for address in found))
-    draft.values[key] = urls[0] if key == "url" else urls
+    draft.values["logins"] |= address.authorization(place)
+    return tokens.for_origin_of(address.url).hide(address.url)
 
 
 def _dotted_name(name: str, table: dict[str, Any], keys: Collection[str]) -> str | None:

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator, Validation
 from sitemon.config.secret import Secret, expand, quoted
 from sitemon.config.timing import Schedule, parse_duration, parse_schedule
 
+BETWEEN_GLOBS = re.compile(r"[,;]\s+(?=[/*])|(?<=\*)[,;](?=/)")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+").fullmatch
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\xa0-\xff]*").fullmatch
 _THRESHOLD = re.compile(r"([0-9]+)|([0-9]+(?:[.,][0-9]+)?)\s*%").fullmatch
@@ -53,7 +54,7 @@ def text(value: object) -> str:
     return found
 
 
-def as_list(value: object) -> object:
+def as_list(value: object) -> Collection[object]:
     if not isinstance(value, str | list | tuple | set | frozenset):
         raise ValueError('this must be a list such as ["a", "b"]')
     return [value] if isinstance(value, str) else value
@@ -134,7 +135,7 @@ def _glob(value: object) -> str:
         )
     if re.match(r"https?://[^/]*@", glob, re.IGNORECASE):
         raise ValueError("a glob is stored and shown, so it cannot hold a login; leave out user:password@")
-    if re.search(r"[,;]\s+[/*]|\*[,;]/", glob):
+    if BETWEEN_GLOBS.search(glob):
         raise ValueError(f'{quoted(glob)} would be one glob; give several as a list: ["/a/*", "/b/*"]')
     return glob
 
@@ -142,8 +143,10 @@ def _glob(value: object) -> str:
 def _tag(value: object) -> str:
     """In lower case, so that `Acme` and `acme` are one tag."""
     tag = " ".join(text(value).lower().split())
-    if not tag.isprintable() or re.search("[,;*]", tag):
-        raise ValueError(f'{quoted(tag)} is not a tag, which has no , ; or *. Give several as ["a", "b"]')
+    if re.search("[,;]", tag):
+        raise ValueError(f'{quoted(tag)} is not a tag, which has no , or ;. Give several as ["a", "b"]')
+    if not tag.isprintable() or "*" in tag:
+        raise ValueError(f"{quoted(tag)} is not a tag, which has no * and no invisible character")
     return tag
 
 

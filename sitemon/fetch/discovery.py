@@ -54,7 +54,16 @@ def expected_scope(site: Site, remembered: Roots) -> Scope | None:
 
 
 def folder_of(site: Site) -> str | None:
-    return path_of(as_key(site.url)).partition("?")[0].rstrip("/") or None
+    return _folder(site.url)
+
+
+def likely_folder(url: str) -> str | None:
+    """The path that a site is limited to, unless its URL turns out to be a sitemap."""
+    return None if _NAMES_A_FILE(path_of(as_key(url))) else _folder(url)
+
+
+def _folder(url: str) -> str | None:
+    return path_of(as_key(url)).partition("?")[0].rstrip("/") or None
 
 
 def discover(site: Site, client: Client, reader: Reader, remembered: Roots) -> Discovery:

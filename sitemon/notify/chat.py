@@ -2,9 +2,14 @@
 
 import logging
 import re
+from typing import TYPE_CHECKING
 
+from sitemon.config.values import nearest
 from sitemon.model.text import shorten
 from sitemon.notify.failure import Blame, DeliveryError, blame_for_status
+
+if TYPE_CHECKING:
+    from apprise import Apprise
 
 _ADDRESS_OR_MARKUP = re.compile(r"(https?://[^\s<>]+)|[@<>]|\](?=[(\[:])")
 _IN_ADDRESS = str.maketrans({"@": "%40", "[": "%5B", "]": "%5D"})
@@ -36,7 +41,12 @@ def _cut(body: str, room: int) -> str:
     return (f"{lines}\n…" if len(lines) > room // 2 else shorten(body, room)) + link
 
 
-def send_chat(address: str, title: str, body: str, timeout: float) -> None:
+def service_name(address: str) -> str:
+    """Such as "Slack". Raises DeliveryError if nothing could be sent to the address."""
+    return ", ".join(dict.fromkeys(str(service.service_name) for service in _services(address)))
+
+
+def _services(address: str) -> "Apprise":
     try:
         import apprise
     except ImportError:
@@ -49,8 +59,25 @@ def send_chat(address: str, title: str, body: str, timeout: float) -> None:
     asset = apprise.AppriseAsset(app_id="sitemon", app_desc="sitemon", http_redirects=False)
     services = apprise.Apprise(asset=asset)
     if not services.add(address):
-        cause = "Apprise cannot use this address; see its documentation for the form that the service needs"
-        raise DeliveryError(_NEW_TEAMS if _OLD_TEAMS.match(address) else cause, Blame.CHANNEL)
+        raise DeliveryError(_why_unusable(address), Blame.CHANNEL)
+    return services
+
+
+def _why_unusable(address: str) -> str:
+    from apprise.plugins import N_MGR
+
+    if _OLD_TEAMS.match(address):
+        return _NEW_TEAMS
+    scheme, known = address.partition("://")[0].lower(), N_MGR.schemas()  # type: ignore[no-untyped-call]
+    if scheme in (*known, "http", "https"):
+        return "Apprise cannot use this address; see its documentation for the form that the service needs"
+    close = nearest(scheme, known)
+    advice = f"; you may mean {close}://" if close else ""
+    return f"Apprise cannot use this address, since it knows no service {scheme}://{advice}"
+
+
+def send_chat(address: str, title: str, body: str, timeout: float) -> None:
+    services = _services(address)
     title, body = defuse(title), defuse(body)
     for service in services:
         service.socket_connect_timeout = service.socket_read_timeout = timeout

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask, Response, current_app, g, jsonify, redirect, request, url_for
+from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 from werkzeug.routing import BaseConverter
@@ -45,8 +46,15 @@ _TITLES = {
 }
 
 
+class _App(Flask):
+    def dispatch_request(self) -> ResponseReturnValue:
+        view = super().dispatch_request
+        is_a_form = request.method == "POST" and g.get("admitted") and "once" in request.form
+        return dashboard().repeats.answer(view) if is_a_form else view()
+
+
 def create_app(board: Dashboard) -> Flask:
-    app = Flask(__name__, static_folder=TEMPLATES / "static")
+    app = _App(__name__, static_folder=TEMPLATES / "static")
     app.config.update(
         SECRET_KEY=secrets.token_bytes(32),
         MAX_CONTENT_LENGTH=forms.MAX_FORM_BYTES,

@@ -31,7 +31,7 @@ class Checker(LocalWork):
         super().__init__(app)
         self._began: dict[str, datetime] = {}
         self._jobs = Jobs[None](_ASKED_AT_ONCE, _MOST_SITES)
-        self._asked: dict[str, str] = {}  # the address of each site whose asked-for check has not ended
+        self._asked: dict[str, Site] = {}  # each site whose asked-for check has not ended
         self._asking = threading.Lock()
         self.was_asked = False
 
@@ -50,7 +50,7 @@ class Checker(LocalWork):
         self.was_asked = True
         with self._asking:
             self._jobs.start(site.name, partial(self._check, site, no_progress))
-            self._remember(self._asked | {site.name: site.url})
+            self._remember(self._asked | {site.name: site})
 
     def resume(self) -> None:
         """Make the checks that were asked for and that the last process did not finish."""
@@ -69,18 +69,26 @@ class Checker(LocalWork):
         try:
             super().check(site, both(progress, shown))
         finally:
-            with self._asking:
-                if site.name in self._asked:
-                    self._remember({name: url for name, url in self._asked.items() if name != site.name})
+            if edited := self._still_asked(site):
+                self._check(edited, progress, shown)
 
-    def _remember(self, asked: dict[str, str]) -> None:
+    def _still_asked(self, checked: Site) -> Site | None:
+        """A check does not answer a request that came with other settings, such as a corrected URL."""
+        with self._asking:
+            asked = self._asked.get(checked.name)
+            if asked != checked:
+                return asked
+            self._remember({name: site for name, site in self._asked.items() if name != checked.name})
+            return None
+
+    def _remember(self, asked: dict[str, Site]) -> None:
         """In a file, since the database may be busy with a large check for longer than a click can wait."""
         self._asked = asked
         try:
             path = self._asked_file()
             if asked:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(json.dumps(asked))
+                path.write_text(json.dumps({name: site.url for name, site in asked.items()}))
             else:
                 path.unlink(missing_ok=True)
         except (OSError, SitemonError) as error:

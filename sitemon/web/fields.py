@@ -1,11 +1,17 @@
 """The keys of the config that the forms offer, in the user's words."""
 
 from sitemon.config.settings import EDITED
+from sitemon.config.typed import check_host
 from sitemon.model.change import Kind
+from sitemon.notify.chat import service_name
 from sitemon.web.forms import NOTHING, STORED, Field
 
 _URL = Field(
-    "url", "Address", "A site, a folder of one, or one sitemap.", example="shop.example", required=True
+    "url",
+    "URL",
+    "A homepage, or one sitemap. A folder or a page leaves out the rest of the site.",
+    example="shop.example",
+    required=True,
 )
 _ROLE = Field(
     "role",
@@ -16,7 +22,7 @@ _ROLE = Field(
 )
 _TAGS = Field("tags", "Tags", "Such as a client’s name, with commas between them.", "words")
 
-NEW_SITE = (_URL, Field("name", "Name", "Taken from the address if left empty."), _ROLE, _TAGS)
+NEW_SITE = (_URL, Field("name", "Name", "Taken from the URL if left empty."), _ROLE, _TAGS)
 SITE = (
     _URL,
     _ROLE,
@@ -26,14 +32,14 @@ SITE = (
     Field(
         "protect",
         "Protected pages",
-        f"Losing one is an alert. One a line, such as /pricing or /plans/*. Empty: the start page. "
+        f"Losing one is an alert. One a line, such as /pricing or /plans/*. Empty: the homepage. "
         f"{NOTHING}: no page.",
-        "lines",
+        "globs",
     ),
-    Field("ignore", "Ignored pages", "One a line, such as /tag/* or *?page=*.", "lines"),
-    Field("sitemaps", "Further sitemaps", "One a line: addresses, or paths such as /news.xml.", "lines"),
+    Field("ignore", "Ignored pages", "One a line, such as /tag/* or *?page=*.", "globs"),
+    Field("sitemaps", "Further sitemaps", "One a line: URLs, or paths such as /news.xml.", "lines"),
     Field("html_sitemaps", "HTML sitemaps", "Pages whose links count as listed, one a line.", "lines"),
-    Field("ignore_sitemaps", "Ignored sitemaps", "One a line, such as /sitemap-tags*.", "lines"),
+    Field("ignore_sitemaps", "Ignored sitemaps", "One a line, such as /sitemap-tags*.", "globs"),
     Field("probe", "Pages to visit in each check", "A number, 0 for no visits, or all."),
     Field("user_agent", "User-Agent", example="sitemon’s own"),
     Field(
@@ -48,7 +54,9 @@ DESTINATIONS = {
     "email": Field(
         "email", "Send to", "One address a line.", "lines", example="seo@example.com", required=True
     ),
-    "webhook": Field("webhook", "Webhook address", "Gets each result as JSON.", "secret", required=True),
+    "webhook": Field(
+        "webhook", "Webhook address", "Gets each result as JSON.", "secret", required=True, check=check_host
+    ),
     "apprise": Field(
         "apprise",
         "Chat address",
@@ -56,6 +64,7 @@ DESTINATIONS = {
         "sitemon must be installed with its extra “chat”.",
         "secret",
         required=True,
+        check=service_name,
     ),
 }
 CHANNEL_NAME = Field("name", "Name", "What the channel is called here.")
@@ -108,9 +117,9 @@ MAIL_SERVER = (
     ),
     Field("port", "Port", "Empty: 587, or 465 with TLS and 25 with none."),
     Field("username", "User name"),
-    Field("password", "Password", kind="secret"),
-    Field("token_url", "Token address"),
+    Field("password", "Password", kind="password"),
+    Field("token_url", "Token address", check=check_host),
     Field("client_id", "Client ID"),
-    Field("client_secret", "Client secret", kind="secret"),
+    Field("client_secret", "Client secret", kind="password"),
     Field("scope", "Scope", "Empty: that of Microsoft 365."),
 )

@@ -1,17 +1,21 @@
 """Forms over the config file: from its values to text in fields, and from what was typed to an edit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from flask import Response, flash, request
+from flask import Response, flash, redirect, request
+from werkzeug.wrappers import Response as BaseResponse
 
 from sitemon.config.edit import SECRET, Editor, config_file
 from sitemon.config.validate import InvalidConfigError
+from sitemon.config.values import BETWEEN_GLOBS
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
-from sitemon.web import private
+from sitemon.notify.failure import DeliveryError
+from sitemon.web import drafts, private
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
 
@@ -19,6 +23,7 @@ MAX_FORM_BYTES = 100_000
 MAX_UPLOAD_BYTES = 20_000_000
 NOTHING = "(none)"  # an empty list, where an empty field means the default
 STORED = "(stored)"  # in place of a header's value
+_REQUIRED = "This is required."
 _MOST_NOTES = 4  # they travel in a cookie
 
 
@@ -27,10 +32,13 @@ class Field:
     key: str
     label: str
     help: str = ""
-    kind: Literal["text", "lines", "words", "choice", "choices", "secret", "headers"] = "text"
+    kind: Literal["text", "lines", "globs", "words", "choice", "choices", "secret", "password", "headers"] = (
+        "text"
+    )
     choices: Sequence[tuple[str, str]] = ()  # value and label
     example: str = ""
     required: bool = False
+    check: Callable[[str], object] | None = None  # may refuse a new value that the config would take
 
     def text_of(self, value: Any) -> str:
         if value is None or value is SECRET:
@@ -45,20 +53,33 @@ class Field:
         return str(value).lower() if isinstance(value, bool) else str(value)
 
     def value_of(self, text: str) -> Any:
-        if self.kind in ("text", "choice", "secret"):
+        """Raises ValueError."""
+        if self.kind in ("text", "choice", "secret", "password"):
             return text or None
-        parts = text.split("," if self.kind == "words" else "\n")
+        if self.kind == "globs":
+            text = BETWEEN_GLOBS.sub("\n", text)
+        parts = _words(text) if self.kind == "words" else text.split("\n")
         items = [part.strip() for part in parts if part.strip() not in ("", NOTHING)]
         if not text and self.kind != "choices":
             return None
         return dict(map(_header, items)) if self.kind == "headers" else items
 
 
+def _words(text: str) -> list[str]:
+    """Also from a list that was copied out of a config file."""
+    inside = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+    return [word.strip().strip('"“”') for word in re.split("[,;]", inside)]
+
+
 def _header(line: str) -> tuple[str, Any]:
     name, _, value = (part.strip() for part in line.partition(":"))
     if not value:
-        raise UsageError("headers: write each on a line of its own, as Name: value")
+        raise ValueError("write each on a line of its own, as Name: value")
     return name, SECRET if value == STORED else value
+
+
+class _Marked(Exception):
+    """The form has the mistakes."""
 
 
 class Form:
@@ -70,8 +91,10 @@ class Form:
     def __init__(self, fields: Sequence[Field] = (), *table: str) -> None:
         """`table` is the one whose values fill the fields."""
         self.fields = {field.key: field for field in fields}
-        self.problems: list[str] = []
-        self.errors: dict[str, str] = {}  # by key
+        self.problems: list[str] = []  # of the form as a whole
+        self.errors: dict[str, list[str]] = {}  # by key
+        draft = request.args.get(drafts.PARAMETER, "")
+        self._sent = request.form if request.method == "POST" else dashboard().drafts.get(draft)
         self.defaults: dict[str, Any] = {}
         self.editor: Editor | None = None
         self.version = ""
@@ -80,7 +103,7 @@ class Form:
             self.version, self.read_only = file.version, file.read_only
             self.editor = Editor(file)
         except UsageError:
-            self.read_only = "The config file has a mistake, which must be mended in a text editor."
+            self.read_only = "The config file has a mistake, which must be fixed in a text editor."
         self.values = self.shown(*table) if table else {}
 
     def shown(self, *table: str) -> dict[str, Any]:
@@ -95,7 +118,7 @@ class Form:
         return self.typed(key) if self._is_touched(key) else self.saved(key)
 
     def typed(self, key: str) -> str:
-        text = "\n".join(request.form.getlist(key)).replace("\r\n", "\n")
+        text = "\n".join(self._sent.getlist(key)).replace("\r\n", "\n")
         return text if key == "password" else text.strip()
 
     def placeholder(self, key: str) -> str:
@@ -107,7 +130,7 @@ class Form:
         return self.values.get(key) is SECRET
 
     def is_to_remove(self, key: str) -> bool:
-        return f"remove.{key}" in request.form
+        return f"remove.{key}" in self._sent
 
     def was_edited_elsewhere(self, key: str) -> bool:
         return self.editor is not None and self._is_touched(key) and self._was(key) != self.saved(key)
@@ -115,37 +138,91 @@ class Form:
     def needs_a_look(self, keys: Sequence[str]) -> bool:
         return any(key in self.errors or self._is_touched(key) or key in self.values for key in keys)
 
+    @property
+    def has_unsaved_edits(self) -> bool:
+        return any(map(self._is_touched, self.fields)) or any(key.startswith("remove.") for key in self._sent)
+
     def changes(self, fields: Sequence[Field] | None = None) -> dict[str, Any]:
+        """Without the fields that cannot be read or must not be empty, which are marked."""
         changes: dict[str, Any] = {}
         for field in self.fields.values() if fields is None else fields:
-            if self._is_touched(field.key):
-                changes[field.key] = field.value_of(self.typed(field.key))
-            elif self.is_to_remove(field.key):
-                changes[field.key] = None
+            key = field.key
+            if self._is_empty_though_required(key):
+                self.mark(key, _REQUIRED)
+            elif self._is_touched(key):
+                try:
+                    changes[key] = field.value_of(self.typed(key))
+                except ValueError as error:
+                    self.mark(key, str(error))
+            elif self.is_to_remove(key):
+                changes[key] = None
         return changes
+
+    def mark(self, key: str, cause: str) -> None:
+        """Note a field's mistake. One that has no field here ends the edit."""
+        if key not in self.fields:
+            raise UsageError(cause)
+        if self._is_empty_though_required(key):
+            self.errors[key] = [_REQUIRED]
+        else:
+            self.errors.setdefault(key, []).append(shorten(cause, 600))
+
+    def mark_invalid(self, editor: Editor) -> None:
+        """Note what the edited config is refused for."""
+        marked = set(self.errors)
+        try:
+            editor.validated()
+        except InvalidConfigError as error:
+            for mistake in error.mistakes:
+                if mistake.key in self.fields.keys() - marked:
+                    self.mark(mistake.key, mistake.cause)
+            if not self.errors:  # otherwise the rest may only follow from those
+                raise
+
+    def check_fields(self) -> None:
+        for key, field in self.fields.items():
+            if field.check and self._is_touched(key) and self.typed(key) and key not in self.errors:
+                try:
+                    field.check(self.typed(key))
+                except (ValueError, DeliveryError) as error:
+                    self.mark(key, str(error))
 
     @contextmanager
     def trying(self) -> Iterator[None]:
-        """A refusal becomes one of `problems`, beside its field if it names one."""
+        """A refusal ends the block, and is shown with the form."""
         try:
             yield
+        except _Marked:
+            pass
         except SitemonError as error:
-            for problem in error.problems if isinstance(error, InvalidConfigError) else [str(error)]:
-                place, _, cause = problem.partition(": ")
-                if field := self.fields.get(place.rpartition(".")[2]):
-                    self.errors[field.key], problem = cause, f"{field.label}: {cause}"
-                self.problems.append(shorten(problem, 600))
+            problems = error.mistakes if isinstance(error, InvalidConfigError) else [error]
+            self.problems += (shorten(str(problem), 600) for problem in problems)
+
+    def require_no_errors(self) -> None:
+        if self.errors:
+            raise _Marked
+
+    def back_to(self, page: str) -> BaseResponse:
+        """After another button than Save: the form's page, still with what was typed."""
+        if self.has_unsaved_edits:
+            flash("Your other edits are not saved yet.", "warning")
+            page = dashboard().drafts.keep(self._sent, page)
+        return redirect(page, 303)
 
     def page(self, template: str, /, **values: Any) -> Response:
-        response = render(template, 400 if self.problems else 200, form=self, **values)
+        response = render(template, 400 if self.problems or self.errors else 200, form=self, **values)
         response.headers["Cache-Control"] = "no-store"  # it may hold a password that was just typed
         return response
 
+    def _is_empty_though_required(self, key: str) -> bool:
+        field = self.fields[key]
+        return field.required and not (field.value_of(self.text(key)) or self.has_secret(key))
+
     def _was(self, key: str) -> str:
-        return request.form.get(f"was.{key}", "").replace("\r\n", "\n")
+        return self._sent.get(f"was.{key}", "").replace("\r\n", "\n")
 
     def _is_touched(self, key: str) -> bool:
-        is_sent = key in request.form or f"was.{key}" in request.form
+        is_sent = key in self._sent or f"was.{key}" in self._sent
         return is_sent and self.typed(key) != self._was(key).strip()
 
 
@@ -155,14 +232,21 @@ def version() -> str:
 
 
 @contextmanager
-def editing() -> Iterator[Editor]:
-    """Every form that can add an address saves through this."""
+def editing(form: Form) -> Iterator[Editor]:
+    """Every form saves through this, inside `form.trying`. It saves nothing if any field has a mistake."""
     board = dashboard()
     with board.app.live.editing(version()) as editor:
+        editor.refuse = form.mark
         known = private.destinations(editor.document.data)
         yield editor
-        if board.may_be_remote and not editor.validated().dashboard.allow_private:
-            private.require_public(private.destinations(editor.document.data) - known)
+        form.mark_invalid(editor)
+        if board.may_be_remote and not editor.before.dashboard.allow_private:
+            found = private.destinations(editor.document.data).items()
+            added = {place: key for place, key in found if place not in known and key not in form.errors}
+            for key, cause in private.refusals(added):
+                form.mark(key, cause)
+        form.check_fields()  # last, so that no library is handed a refused address
+        form.require_no_errors()
     tell(editor.notes)
 
 

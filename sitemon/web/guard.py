@@ -7,14 +7,16 @@ import re
 import secrets
 from contextlib import suppress
 
-from flask import Blueprint, Flask, Request, g, redirect, request, session, url_for
+from flask import Blueprint, Flask, Request, flash, g, redirect, request, session, url_for
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
+from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import BadRequest, Forbidden, TooManyRequests, Unauthorized
 from werkzeug.wrappers import Response
 
 from sitemon.model.address import is_loopback
 from sitemon.web import clients
 from sitemon.web.access import SET_A_PASSWORD, TooManyGuesses, address_of, host_name
+from sitemon.web.drafts import Typed
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
 
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 routes = Blueprint("guard", __name__)
 
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
+_CARRIED = "typed."
 _OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]*").fullmatch
 _POLICY = (
     "default-src 'none'; style-src {styles}; script-src 'self'; connect-src 'self'; img-src 'self' data:; "
@@ -77,8 +80,7 @@ def admit() -> Response | None:
     elif access.password is not None and not _has_password(access.password):
         if is_for_programs() or request.authorization:
             raise Unauthorized("Give the dashboard's password by Basic or Bearer authentication.")
-        is_lost = request.method == "POST" and request.endpoint != "guard.sign_out"
-        return _password_form(_this_page(), "You were signed out, so nothing was done." if is_lost else "")
+        return _ask_for_password()
     if request.method not in ("GET", "HEAD", "OPTIONS"):
         _require_own_form()
     g.admitted = True
@@ -104,6 +106,7 @@ def protect(response: Response) -> Response:
 def sign_in() -> Response:
     password, wanted = dashboard().access.password, request.form.get("next", "")
     destination = wanted if _OWN_PATH(wanted) else url_for("overview.overview")
+    typed = _carried()
     if password is None:
         return redirect(destination, 303)
     if request.method != "POST":
@@ -113,13 +116,16 @@ def sign_in() -> Response:
         raise Forbidden("Sign in on the dashboard's own page.")
     try:
         if not _is_right(request.form.get("password", ""), password):
-            return _password_form(destination, "That is not the password.")
+            return _password_form(destination, "That is not the password.", typed)
     except TooManyGuesses as refusal:
-        response = _password_form(destination, str(refusal))
+        response = _password_form(destination, str(refusal), typed)
         response.status_code, response.headers["Retry-After"] = 429, str(refusal.seconds)
         return response
     _end_sign_in()
     session["sign_in"], session.permanent = dashboard().access.sign_ins.begin(), True
+    if typed:
+        flash("Here is what you typed. It is not saved yet.", "warning")
+        destination = dashboard().drafts.keep(typed, destination)
     return redirect(destination, 303)
 
 
@@ -140,9 +146,30 @@ def stand_alone() -> None:
     g.nonce = secrets.token_urlsafe(16)
 
 
-def _password_form(destination: str, problem: str = "") -> Response:
+def _ask_for_password() -> Response:
+    if request.method != "POST" or request.endpoint == "guard.sign_out":
+        return _password_form(_this_page())
+    problem = "You were signed out, so nothing was done."
+    page = request.form.get("form_page", "")  # only a form with fields names its page
+    # Another site must not fill in a form for the user.
+    if _OWN_PATH(page) and _is_from_own_page():
+        return _password_form(page, f"{problem} What you typed is kept.", request.form)
+    return _password_form(_this_page(), problem)
+
+
+def _carried() -> Typed:
+    """The fields of the form that was sent after its sign-in had ended."""
+    fields = request.form.items(multi=True)
+    return MultiDict(
+        [(name.removeprefix(_CARRIED), text) for name, text in fields if name.startswith(_CARRIED)]
+    )
+
+
+def _password_form(destination: str, problem: str = "", typed: Typed | None = None) -> Response:
+    """What was typed travels in the page, so that nothing is kept for someone who is not signed in."""
     stand_alone()
-    response = render("sign_in.html", 401, destination=destination, problem=problem)
+    carried = [(_CARRIED + name, text) for name, text in typed.items(multi=True)] if typed else []
+    response = render("sign_in.html", 401, destination=destination, problem=problem, carried=carried)
     # Basic would put the browser's own dialog in front of the form.
     response.headers["WWW-Authenticate"] = 'Bearer realm="sitemon"'
     return response

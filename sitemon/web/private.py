@@ -1,6 +1,6 @@
 """Keeps someone who reaches the dashboard from elsewhere from aiming sitemon at its own network."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -8,10 +8,10 @@ from urllib.parse import unquote, urlsplit
 from sitemon.config.addresses import typed_address
 from sitemon.config.secret import expand
 from sitemon.config.validate import ADDRESS_KEYS
+from sitemon.config.values import nearest
 from sitemon.fetch.errors import OutOfReach
 from sitemon.fetch.limits import Deadline
 from sitemon.fetch.reach import Reach, host_and_port
-from sitemon.model.errors import UsageError
 
 _LOOKUPS_AT_ONCE = 32
 _LOOKUP_SECONDS = 5
@@ -31,59 +31,74 @@ class Destination(NamedTuple):
     port: str = ""
 
 
-def destinations(data: Mapping[str, Any]) -> set[Destination]:
-    """From the file's text and not from the Config, which leaves out a table with an unset variable."""
-    found = {Destination("site", origin) for site in data.get("sites", {}).values() for origin in _of(site)}
-    smtp = data.get("smtp", {})
+def destinations(data: Mapping[str, Any]) -> dict[Destination, str]:
+    """Each with its key. From the file's text, since the Config leaves out a table with an unset variable."""
+    sites, smtp = data.get("sites", {}).values(), data.get("smtp", {})
+    found = {Destination("site", origin): key for site in sites for key, origin in _origins_of(site)}
     for table in (smtp, *data.get("channels", {}).values()):
-        found |= {Destination(key, table[key]) for key in ("webhook", "apprise", "token_url") if key in table}
+        found |= {
+            Destination(key, table[key]): key for key in ("webhook", "apprise", "token_url") if key in table
+        }
     if "host" in smtp:
-        found.add(Destination("host", smtp["host"], str(smtp.get("port", smtp.get("security")))))
+        found[Destination("host", smtp["host"], str(smtp.get("port", smtp.get("security"))))] = "host"
     return found
 
 
-def _of(site: Mapping[str, Any]) -> Iterator[str]:
-    base = None
+def _origins_of(site: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    base, origin = None, None
     for key in ADDRESS_KEYS:
         value = site.get(key, [])
         for written in [value] if isinstance(value, str) else value:
             try:
                 address = typed_address(written, base)
             except ValueError:
-                yield written
-            else:
-                base = base or address.url
-                yield address.origin
+                yield key, written
+                continue
+            if address.origin != origin:  # a path on the site's URL is no destination of its own
+                yield key, address.origin
+            base, origin = base or address.url, origin or address.origin
 
 
-def require_public(added: Collection[Destination]) -> None:
-    hosts = sorted({host for destination in added for host in _hosts(destination)})
+def refusals(added: Mapping[Destination, str]) -> Iterator[tuple[str, str]]:
+    """The key and the cause for each destination that is not clearly public."""
+    keys: dict[str, str] = {}  # by host
+    for destination, key in added.items():
+        try:
+            keys |= dict.fromkeys(sorted(_hosts(destination)), key)
+        except ValueError:
+            yield (
+                key,
+                f"It is unclear which machine this address leads to. {_guess(destination)}{_HOW_TO_ALLOW}",
+            )
     with ThreadPoolExecutor(_LOOKUPS_AT_ONCE) as pool:
-        refused = [
-            host for host, is_public in zip(hosts, pool.map(_is_public, hosts), strict=True) if not is_public
-        ]
-    if refused:
-        raise UsageError(f"{refused[0]} is a private or local address. {_HOW_TO_ALLOW}")
+        are_public = list(pool.map(_is_public, keys))
+    for (host, key), is_public in zip(keys.items(), are_public, strict=True):
+        if not is_public:
+            yield key, f"{host} is a private or local address. {_HOW_TO_ALLOW}"
+
+
+def _guess(destination: Destination) -> str:
+    scheme = destination.written.partition("://")[0].lower()
+    close = nearest(scheme, _OWN_HOST) if destination.kind == "apprise" else None
+    return f"Did you mean {close}://? " if close not in (None, scheme) else ""
 
 
 def _hosts(destination: Destination) -> set[str]:
-    try:
-        address = expand(destination.written).strip()
-        if destination.kind == "host":
-            return {address}
-        if destination.kind == "apprise":
-            scheme, _, rest = address.partition("://")
-            # Apprise takes several addresses in one text, and reads a `template` from any file or host.
-            is_plain = "://" not in unquote(rest) and "template" not in unquote(rest).lower()
-            if not is_plain or scheme.lower() not in _OWN_HOST | _NAMED_HOST:
-                raise ValueError
-            if scheme.lower() in _OWN_HOST:
-                return set()
-            address = f"https://{rest}"
-        # Parsers differ on odd addresses, so each one's host must pass.
-        return {host_and_port(address)[0], urlsplit(address).hostname or ""}
-    except ValueError:
-        raise UsageError(f"It is unclear which machine this address leads to. {_HOW_TO_ALLOW}") from None
+    """Raises ValueError if they are unclear."""
+    address = expand(destination.written).strip()
+    if destination.kind == "host":
+        return {address}
+    if destination.kind == "apprise":
+        scheme, _, rest = address.partition("://")
+        # Apprise takes several addresses in one text, and reads a `template` from any file or host.
+        is_plain = "://" not in unquote(rest) and "template" not in unquote(rest).lower()
+        if not is_plain or scheme.lower() not in _OWN_HOST | _NAMED_HOST:
+            raise ValueError
+        if scheme.lower() in _OWN_HOST:
+            return set()
+        address = f"https://{rest}"
+    # Parsers differ on odd addresses, so each one's host must pass.
+    return {host_and_port(address)[0], urlsplit(address).hostname or ""}
 
 
 def _is_public(host: str) -> bool:

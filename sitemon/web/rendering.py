@@ -40,7 +40,8 @@ def templates() -> Environment:
         **jinja.globals,
         "url_for": url_for,
         "csrf_token": csrf_token,
-        "notices": get_flashed_messages,
+        "once": lambda: secrets.token_urlsafe(12),
+        "notices": _notices,
         "session": session,
         "g": g,
         "request": request,
@@ -72,6 +73,13 @@ def file_stem(site: str) -> str:
 def csrf_token() -> str:
     token: str = session.setdefault("csrf", secrets.token_urlsafe(24))
     return token
+
+
+def _notices(is_busy: bool) -> list[Any]:
+    """A page that shows progress is replaced within moments, so its notices stay for the finished one."""
+    if is_busy or "X-Following-Progress" in request.headers:
+        return list(session.get("_flashes", ()))
+    return list(get_flashed_messages(with_categories=True))
 
 
 def _for_browser(alert: AlertView) -> AlertView:

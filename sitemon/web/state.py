@@ -15,9 +15,11 @@ from sitemon.store.sites import StoredSite, find_site
 from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
 from sitemon.web.clients import visible
+from sitemon.web.drafts import Drafts
 from sitemon.web.growth import Growth
 from sitemon.web.jobs import Jobs
 from sitemon.web.listings import ChangeLists
+from sitemon.web.repeats import Repeats
 
 # How long a page waits for background work before it shows the progress instead.
 BRIEF_WAIT = 0.08
@@ -39,6 +41,8 @@ class Dashboard:
         self.periods = Jobs[Period](at_once=2, kept=6)
         self.rechecks = Jobs[None](at_once=4, kept=1_000)
         self.throttle = Throttle(app.clock)
+        self.drafts = Drafts()
+        self.repeats = Repeats()
         self._access = app.config, access
         app.live.after_edit = lambda: self.access  # a password may change twice between two requests
 

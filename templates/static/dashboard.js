@@ -8,7 +8,7 @@ if (again) history.replaceState(null, "", again + location.hash);
 async function follow() {
   let next;
   try {
-    const response = await fetch(location.href);
+    const response = await fetch(location.href, { headers: { "X-Following-Progress": "yes" } });
     if (!response.headers.get("Content-Type").startsWith("text/html")) {
       // The answer is a download, which leaves this page in place.
       response.body.cancel();

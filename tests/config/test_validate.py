@@ -84,7 +84,7 @@ def test_a_default_path_is_resolved_on_each_site(load):
         (SMTP + '[channels.team]\nemail = "a@example.com b@example.com"', "is not a mail address"),
         (SMTP + 'username = "me"', "both username and password"),
         (SMTP + 'security = "none"\nusername = "me"\npassword = "x"', "unencrypted"),
-        ('[smtp]\nhost = "smtp.example.com:587"\nsender = "a@example.com"', "the port has its own key"),
+        ('[smtp]\nhost = "smtp.example.com:587"\nsender = "a@example.com"', "the port is given separately"),
         ('[smtp]\nhost = "smtp.example.com"', "smtp.sender: this key is required"),
         ('[dashboard]\nhosts = ["https://a.example"]', "only a host name"),
     ],

@@ -42,5 +42,5 @@ def test_an_attached_report_keeps_to_the_channel_s_sites(
 
 
 def test_only_a_digest_can_have_the_report(configure, mailserver):
-    with pytest.raises(UsageError, match="attach_report needs"):
+    with pytest.raises(UsageError, match=r"attach_report: .* sends a digest"):
         _ = configure(f"{mailserver.table}{TEAM}attach_report = true").channels

@@ -25,7 +25,7 @@ def test_an_empty_folder_leads_to_a_received_alert(mail, page, sitemon, website)
     website.deploy(products=paths("products", 20))
     with serving(sitemon, "run", "--serve") as process:
         page.goto(process.url)
-        page.get_by_label("Address").fill(website.origin)
+        page.get_by_label("URL").fill(website.origin)
         page.keyboard.press("Enter")
         expect(page.get_by_text("First check, 20 pages found")).to_be_visible()
         expect(page.get_by_text("/products.xml")).to_be_visible()

@@ -1,9 +1,7 @@
 """The forms over the config file."""
 
-import io
 import socket
 import stat
-import tomllib
 from contextlib import closing
 
 import lxml.html
@@ -12,28 +10,9 @@ import pytest
 from sitemon.web import forms
 from tests.support.mailserver import MailServer
 from tests.support.website import paths
+from tests.web.forms import PASSWORD, SETTINGS, SMTP, fields_of, pause, problems, saved, table
 
-SETTINGS = "/sites/shop/settings"
-PASSWORD = '[dashboard]\npassword = "open sesame"\n'
-SMTP = '[smtp]\nhost = "mail.example"\nsender = "a@b.example"\nusername = "u"\npassword = "hunter2"\n'
-
-
-def saved(board):
-    return tomllib.loads(board.path.read_text())
-
-
-def problems(response):
-    assert response.status_code == 400, response.text
-    return " ".join(lxml.html.fromstring(response.text).xpath("//*[@role='alert']//p//text()"))
-
-
-def fields_of(response, action):
-    (form,) = lxml.html.fromstring(response.text).xpath(f"//form[contains(@action, '{action}')]")
-    return dict(form.form_values())
-
-
-def table(text):
-    return io.BytesIO(text.encode()), "table.csv"
+pytestmark = pytest.mark.both_databases
 
 
 def test_an_added_site_is_checked_at_once_and_its_text_names_no_variable(new_board, website):
@@ -106,7 +85,7 @@ def test_globs_show_their_pages_before_they_are_saved(board):
 
 def test_pause_rename_remove_and_add_again_keep_the_history(board):
     board.accident()
-    board.submit(SETTINGS, "/pause")
+    pause(board)
     assert board.live.config.is_paused("shop")
     assert fields_of(board.submit(SETTINGS, "/rename", new_name="a*"), "/rename")["new_name"] == "a*"
     assert board.submit(SETTINGS, "/rename", new_name="a/b").location == "/sites/a%2Fb/settings"
@@ -164,8 +143,8 @@ def test_no_stored_secret_follows_a_new_host(new_board):
     )
     assert "not sent to a new host" in problems(board.submit(SETTINGS, "/settings", url="other.example"))
     moved = {"host": "other.example"}
-    assert "Password: the stored one" in problems(board.submit("/settings/mail", "/mail", **moved))
-    assert "User name: a variable" in problems(board.submit("/settings/mail", "/mail", **moved, password="x"))
+    assert "Password: The stored one" in problems(board.submit("/settings/mail", "/mail", **moved))
+    assert "User name: A variable" in problems(board.submit("/settings/mail", "/mail", **moved, password="x"))
     assert board.submit("/settings/mail", "/mail", **moved, password="x", username="me").status_code == 303
 
 

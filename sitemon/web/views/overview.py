@@ -1,5 +1,6 @@
 """Every site at a glance."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -90,7 +91,12 @@ def overview() -> Response:
 
 def _is_wanted(status: SiteStatus, words: str, tag: str) -> bool:
     text = " ".join((status.site, status.url, readable(status.url), *status.tags)).casefold()
-    return (not tag or tag in status.tags) and all(word in text for word in words.casefold().split())
+    return (not tag or tag in status.tags) and all(_bare(word) in text for word in words.casefold().split())
+
+
+def _bare(word: str) -> str:
+    """A URL as a browser copies it has a scheme, www. or a trailing slash that the config may not have."""
+    return re.sub(r"^(https?://)?(www\.)?", "", word).rstrip("/")
 
 
 def _row(entry: _Entry, sizes: list[int]) -> _Row:

@@ -2,14 +2,17 @@
 
 from collections.abc import Collection, Mapping
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from flask import Blueprint, flash, redirect, request, url_for
 from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Response
 
 from sitemon.config.settings import Channel
+from sitemon.model.errors import UsageError
 from sitemon.model.text import shorten
+from sitemon.notify.chat import service_name
+from sitemon.notify.failure import DeliveryError
 from sitemon.notify.sender import send_test
 from sitemon.sharing import NewLink, create_link
 from sitemon.store import client_links
@@ -23,6 +26,13 @@ _USUAL = {key: Channel.model_fields[key].default for key in ("send", "kinds", "s
 _NEW = {"send": "important"}
 
 
+class _Service(NamedTuple):
+    """Of a chat channel, whose address is never shown."""
+
+    name: str = ""
+    problem: str = ""
+
+
 @routes.get("/settings")
 def settings() -> Response:
     return _overview(Form())
@@ -34,12 +44,22 @@ def _overview(form: Form, new_link: NewLink | None = None) -> Response:
         "settings.html",
         path=config.path,
         channels={name: _USUAL | form.shown("channels", name) for name in config.channel_drafts},
+        services={name: _service_of(name) for name in config.channel_drafts},
+        warnings={name: config.channel_warning(name) for name in config.channel_drafts},
         sends=dict(fields.SEND.choices),
         smtp=form.shown("smtp"),
         tags=config.tags,
         links=client_links.all_links(dashboard().db),
         new_link=new_link,
     )
+
+
+def _service_of(channel: str) -> _Service:
+    address = dashboard().config.channel_drafts[channel].values.get("apprise")
+    try:
+        return _Service(service_name(address.reveal()) if address else "")
+    except (DeliveryError, UsageError) as error:
+        return _Service(problem=str(error))
 
 
 @routes.post("/settings/links")
@@ -73,7 +93,7 @@ def add_channel(kind: str) -> Response:
     if request.method == "POST":
         with form.trying():
             name = form.typed("name") or form.placeholder("name")
-            with forms.editing() as editor:
+            with forms.editing(form) as editor:
                 if server:
                     editor.set_smtp(form.changes(server))
                 editor.add_channel(name, _NEW | form.changes(offered))
@@ -86,7 +106,7 @@ def edit_channel(channel: str) -> Response:
     form, kind = _channel_form(channel)
     if request.method == "POST":
         with form.trying():
-            with forms.editing() as editor:
+            with forms.editing(form) as editor:
                 editor.edit_channel(channel, form.changes())
             return _saved(channel)
     return form.page("channel.html", channel=channel, kind=kind)
@@ -96,7 +116,7 @@ def edit_channel(channel: str) -> Response:
 def remove_channel(channel: str) -> Response:
     form, kind = _channel_form(channel)
     with form.trying():
-        with forms.editing() as editor:
+        with forms.editing(form) as editor:
             editor.remove_channel(channel)
         flash(f"The channel {channel} is removed.")
         return _back()
@@ -114,7 +134,7 @@ def mail_server() -> Response:
     form = Form(fields.MAIL_SERVER, "smtp")
     if request.method == "POST":
         with form.trying():
-            with forms.editing() as editor:
+            with forms.editing(form) as editor:
                 editor.set_smtp(form.changes())
             flash("The mail server is saved. Send a test to try it.")
             return _back()
@@ -140,8 +160,6 @@ def _free_name(word: str, taken: Collection[str]) -> str:
 
 def _saved(channel: str) -> Response:
     flash(f"The channel {channel} is saved.")
-    if dashboard().config.channel(channel).sites == ():
-        flash("It hears of no site, since none matches its list of sites.", "warning")
     if "test" in request.form:
         _test(channel)
     return _back()

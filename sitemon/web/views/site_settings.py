@@ -9,14 +9,18 @@ from werkzeug.wrappers import Response
 from sitemon.config.edit import Editor
 from sitemon.config.settings import SiteOptions
 from sitemon.config.site_import import COLUMNS, import_sites
+from sitemon.config.validate import ADDRESS_KEYS
+from sitemon.fetch.discovery import likely_folder
 from sitemon.migration.clicks import import_clicks
+from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import UsageError
-from sitemon.model.text import counted
+from sitemon.model.text import counted, shorten
 from sitemon.parse.table import read_records
 from sitemon.report.clicks import import_sentences
 from sitemon.web import fields, forms
 from sitemon.web.forms import Field, Form
 from sitemon.web.matches import MOST_PAGES, Matches, matches
+from sitemon.web.rendering import readable
 from sitemon.web.state import dashboard
 
 routes = Blueprint("site_settings", __name__)
@@ -42,15 +46,13 @@ def _form(offered: Sequence[Field], *table: str) -> Form:
 
 @routes.route("/add", methods=["GET", "POST"])
 def add() -> Response:
-    board, form = dashboard(), new_site_form()
+    form = new_site_form()
     if request.method == "POST":
         with form.trying():
             settings = form.changes()
-            with forms.editing() as editor:
+            with forms.editing(form) as editor:
                 name = editor.add_site(settings.pop("url", ""), settings.pop("name", None), settings)
-            if board.config.is_scheduled(name):
-                board.checker.ask(board.config.site(name))
-            return redirect(url_for("site.site", name=name), 303)
+            return _start_check(name, is_new_url=True)
     return form.page("site_add.html")
 
 
@@ -61,7 +63,7 @@ def import_table() -> Response:
         with form.trying():
             notes: list[str] = []
             rows = read_records(forms.uploaded(), COLUMNS, notes.append)
-            with forms.editing() as editor:
+            with forms.editing(form) as editor:
                 editor.notes += notes
                 done = import_sites(editor, rows)
             others = f"{len(done.changed):,} changed, {len(done.unchanged):,} already there"
@@ -77,9 +79,13 @@ def settings(name: str) -> Response:
         with form.trying():
             if "preview" in request.form:
                 return _page(form, name, matches=_matches(form, name))
-            with forms.editing() as editor:
-                editor.edit_site(name, _changes(form))
-            return _done(name, "Saved. It applies from the next check.")
+            with forms.editing(form) as editor:
+                editor.edit_site(name, changes := _changes(form))
+            if changes.keys() & {*ADDRESS_KEYS}:
+                flash("Saved.")
+                return _start_check(name, is_new_url="url" in changes)
+            flash("Saved. It applies from the next check.")
+            return redirect(url_for(".settings", name=name), 303)
     return _page(form, name)
 
 
@@ -87,9 +93,11 @@ def settings(name: str) -> Response:
 def pause(name: str) -> Response:
     form, paused = _site_form(name), request.form.get("paused") == "yes"
     with form.trying():
-        with forms.editing() as editor:
+        with forms.editing(form) as editor:
             editor.pause(name, paused)
-        return _done(name, f"{name} is paused." if paused else f"{name} is checked on its schedule again.")
+        return _done(
+            form, name, f"{name} is paused." if paused else f"{name} is checked on its schedule again."
+        )
     return _page(form, name)
 
 
@@ -98,7 +106,7 @@ def rename(name: str) -> Response:
     form, new = _site_form(name), request.form.get("new_name", "").strip()
     with form.trying():
         forms.tell(dashboard().app.rename_site(name, new, forms.version()))
-        return _done(new, f"The site is now called {new}. It keeps its history.")
+        return _done(form, new, f"The site is now called {new}. It keeps its history.")
     return _page(form, name, new_name=new)
 
 
@@ -106,7 +114,7 @@ def rename(name: str) -> Response:
 def remove(name: str) -> Response:
     form = _site_form(name)
     with form.trying():
-        with forms.editing() as editor:
+        with forms.editing(form) as editor:
             editor.remove_site(name)
         flash(f"{name} is no longer watched. Its history is kept.")
         return redirect(url_for("overview.overview"), 303)
@@ -119,7 +127,7 @@ def clicks(name: str) -> Response:
     with form.trying():
         site = board.config.site(board.stored(name).name)
         done = import_clicks(board.db, site, forms.uploaded(), board.clock.now())
-        return _done(name, " ".join(import_sentences(done)))
+        return _done(form, name, " ".join(import_sentences(done)))
     return _page(form, name)
 
 
@@ -135,7 +143,10 @@ def _matches(form: Form, name: str) -> Matches:
     if form.editor is None:
         raise UsageError(str(form.read_only))
     draft = Editor(form.editor.file)
+    draft.refuse = form.mark
     draft.edit_site(name, _changes(form))
+    form.mark_invalid(draft)
+    form.require_no_errors()
     return matches(dashboard().db, dashboard().stored(name), draft.validated().site(name))
 
 
@@ -156,6 +167,22 @@ def _page(form: Form, name: str, matches: Matches | None = None, new_name: str |
     )
 
 
-def _done(name: str, notice: str) -> Response:
+def _start_check(name: str, *, is_new_url: bool) -> Response:
+    """Leads to the site's page, which shows the check's progress."""
+    board = dashboard()
+    if board.config.is_scheduled(name):
+        board.checker.ask(board.config.site(name))
+    url = board.config.url_of(name)
+    if url and is_new_url and (folder := likely_folder(url)):
+        flash(
+            f"Only {shorten(readable(folder), 200)} and the pages under it are watched, unless that URL is a "
+            "sitemap. The rest of the site’s sitemap is left out. To watch it all, change the URL in this "
+            f"site’s Settings to {origin_of(as_key(url))}.",
+            "warning",
+        )
+    return redirect(url_for("site.site", name=name), 303)
+
+
+def _done(form: Form, name: str, notice: str) -> Response:
     flash(notice)
-    return redirect(url_for(".settings", name=name), 303)
+    return form.back_to(url_for(".settings", name=name))
