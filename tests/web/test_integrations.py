@@ -102,6 +102,16 @@ def test_the_manuals_nginx_serves_owner_and_client_with_tls_under_a_path(
             assert [(cookie["secure"], cookie["path"]) for cookie in context.cookies()] == [
                 (True, "/sitemon")
             ]
+            tab.get_by_role("link", name="Settings").click()
+            tab.get_by_label("Check every").fill("1d")
+            padding = f"{website.url('/' + 'x' * 1_000)},0\n" * 19_000
+            export = f"Top pages,Clicks\n{website.url('/a/page-1')},7\n{padding}".encode()
+            assert len(export) > 19_000_000
+            (tmp_path / "clicks.csv").write_bytes(export)
+            tab.get_by_label("The export of Performance").set_input_files(tmp_path / "clicks.csv")
+            tab.get_by_role("button", name="Import clicks").click()
+            expect(tab.get_by_text("Last imported")).to_contain_text("7 clicks", timeout=30_000)
+            expect(tab.get_by_label("Check every")).to_have_value("1d")
             tab.get_by_role("button", name="Sign out").click()
             tab.get_by_label("password").wait_for()
             tab.goto(sitemon("link", "create", "acme").stdout.strip())

@@ -3,6 +3,7 @@
 import lxml.html
 import pytest
 
+from tests.support.watched import counts
 from tests.support.website import Answer, paths, redirect
 
 pytestmark = pytest.mark.both_databases
@@ -53,6 +54,16 @@ def test_a_new_token_is_no_change_of_the_site(new_board, serve):
     after = board.check()
     assert (after.pages, after.complete) == (3, True)
     assert [file.url for file in after.files] == [file.url for file in before.files]
+
+
+def test_a_token_that_was_stored_leaves_the_files_and_changes_no_page(new_board, serve):
+    serve(TOKEN, 3)
+    board = new_board(settings=f'sitemaps = "/private.xml?token={TOKEN}"')
+    board.check()
+    board.edit_config(settings='sitemaps = "/private.xml?token=${TOKEN}"')
+    after = board.check()
+    assert (after.pages, after.complete, counts(after), after.alerts) == (3, True, {}, ())
+    assert TOKEN not in board.get("/sites/shop/files").text
 
 
 def test_an_index_cannot_have_the_token_sent_elsewhere(new_board, website, new_website, serve):
