@@ -276,6 +276,12 @@ class Sitemon:
 
         return stored_site(self.existing_db(), self.config, site)
 
+    def last_role_and_tags(self, name: str) -> tuple[str | None, list[str]]:
+        """Of a site that has left the config, to watch it again as what it was."""
+        from sitemon.store.sites import last_role_and_tags
+
+        return last_role_and_tags(self.db, name)
+
     def _settings_of(self, stored: "StoredSite") -> Site:
         """The defaults, for a site that is not in the config."""
         is_configured = self.config.has_site(stored.name)

@@ -93,6 +93,7 @@ class Form:
         self.fields = {field.key: field for field in fields}
         self.problems: list[str] = []  # of the form as a whole
         self.errors: dict[str, list[str]] = {}  # by key
+        self._suggested: dict[str, str] = {}
         draft = request.args.get(drafts.PARAMETER, "")
         self._sent = request.form if request.method == "POST" else dashboard().drafts.get(draft)
         self.defaults: dict[str, Any] = {}
@@ -109,13 +110,17 @@ class Form:
     def shown(self, *table: str) -> dict[str, Any]:
         return self.editor.shown(*table) if self.editor else {}
 
+    def suggest(self, **values: Any) -> None:
+        """Fill in fields as if these values had been typed."""
+        self._suggested = {key: self.fields[key].text_of(value) for key, value in values.items() if value}
+
     def saved(self, key: str) -> str:
         field = self.fields[key]
         default = self.defaults.get(key) if field.kind in ("choice", "choices") else None
         return field.text_of(self.values.get(key, default))
 
     def text(self, key: str) -> str:
-        return self.typed(key) if self._is_touched(key) else self.saved(key)
+        return self.typed(key) if self._is_touched(key) else self._suggested.get(key, self.saved(key))
 
     def typed(self, key: str) -> str:
         text = "\n".join(self._sent.getlist(key)).replace("\r\n", "\n")

@@ -132,7 +132,11 @@ def clicks(name: str) -> Response:
 
 
 def _site_form(name: str) -> Form:
-    return _form(fields.SITE, "sites", name)
+    form = _form(fields.SITE, "sites", name)
+    if name.isprintable() and not dashboard().config.has_site(name):
+        role, tags = dashboard().app.last_role_and_tags(name)
+        form.suggest(role=role, tags=tags)
+    return form
 
 
 def _changes(form: Form) -> dict[str, Any]:
