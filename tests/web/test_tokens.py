@@ -37,7 +37,8 @@ def test_a_client_sees_the_name_of_the_variable(new_board, website, serve, writt
     website[f"/moved.xml?token={TOKEN}"] = Answer(status=500)
     assert [file.url for file in board.check().failed_files] == [website.url(shown)]
 
-    created = lxml.html.fromstring(board.submit("/settings", "/links", tag="acme").text)
+    target, values = board.form("/settings", "/links")
+    created = lxml.html.fromstring(board.client.post(target, data=values, follow_redirects=True).text)
     link = "/client/" + created.xpath("//input[@readonly]/@value")[0].partition("/client/")[2]
     assert shown in board.text(f"{link}sites/shop/files")[0]
     for view in ("api/sites", *(f"sites/shop{rest}" for rest in VIEWS)):
