@@ -134,7 +134,7 @@ class Pauses:
         self._asked: dict[str, tuple[datetime, float]] = {}  # when it was asked for, and its length
 
     def note(self, url: str, status: int, retry_after: str | None) -> None:
-        if status in (429, 503) and retry_after:
+        if status in (429, 503, 508) and retry_after:
             now = self._clock.now()
             seconds = _seconds_until(retry_after.strip(), now)
             if seconds > self.left(url):

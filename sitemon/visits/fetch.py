@@ -16,7 +16,7 @@ from sitemon.fetch.errors import OutOfTime
 from sitemon.fetch.limits import REQUESTS_PER_HOST, Budget
 from sitemon.model.address import host_of, origin_of, page_key, path_of
 from sitemon.model.visit import Visit
-from sitemon.visits.request import BARRED, OUT_OF_REACH, REFUSALS, request_page, same_page
+from sitemon.visits.request import BARRED, OUT_OF_REACH, is_refusal, request_page, same_page
 
 MAX_INCONCLUSIVE_IN_A_ROW = 10
 
@@ -126,7 +126,7 @@ class Visitor:
             batch.progress()
 
     def _record(self, url: str, visit: Visit, batch: _Batch) -> None:
-        host, is_refused = _host(url), visit.status in REFUSALS and not visit.inconclusive
+        host, is_refused = _host(url), is_refusal(visit.status) and not visit.inconclusive
         (batch.refused if is_refused else batch.visits)[url] = visit
         if not visit.inconclusive and not is_refused:
             self._inconclusive[host] = 0
@@ -138,7 +138,7 @@ class Visitor:
             self.given_up.add(host)
 
     def _settle_refusals(self, batch: _Batch) -> None:
-        """A 401 or 403 is the page's own only if another page answers after it."""
+        """A refusal is the page's own only if another page answers after it."""
         refused = {page_key(visit.target or url) for url, visit in batch.refused.items()}
         answers: dict[str, bool] = {}
         for url, visit in list(batch.refused.items()):

@@ -21,8 +21,9 @@ from sitemon.parse.page import CHALLENGE, MAX_PAGE_BYTES, ParsedPage, directives
 
 BARRED = "robots.txt bars it"
 OUT_OF_REACH = "a private or local address"
-REFUSALS = (401, 403)
 
+_GONE = (404, 410)
+_TRY_LATER = (408, 429, 503, 508)  # they say nothing about the page
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _AGENTS_THAT_COUNT = ("", "*", "robots", "googlebot")
 _RULES_WITH_A_VALUE = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
@@ -44,7 +45,7 @@ def request_page(
     fresh: bool = False,
     any_status: bool = False,
 ) -> Answer:
-    """A 401 or 403 and a soft 404 take other requests to judge, and are left to the caller.
+    """A refusal and a soft 404 take other requests to judge, and are left to the caller.
 
     What a page says is kept only for 200, unless `any_status` is set. Raises OutOfTime.
     """
@@ -117,7 +118,7 @@ def _read(reply: Reply, any_status: bool) -> ParsedPage | None:
     """None if the answer is no HTML, or its status says all."""
     header = Message()
     header["Content-Type"] = (reply.headers.getlist("Content-Type") or ["text/html"])[0]
-    is_wanted = any_status or reply.status in (200, *REFUSALS) or _is_server_error(reply.status)
+    is_wanted = any_status or reply.status == 200 or _is_error(reply.status)
     if not is_wanted or header.get_content_type() not in _HTML_TYPES:
         return None
     body = bytearray()
@@ -131,8 +132,13 @@ def _read(reply: Reply, any_status: bool) -> ParsedPage | None:
     return parse_page(bytes(body), reply.url, header.get_content_charset(), reply.status)
 
 
-def _is_server_error(status: int) -> bool:
-    return 500 <= status < 600 and status != 503
+def is_refusal(status: int | None) -> bool:
+    """A 4xx such as 403, which may be the page's own or a firewall's."""
+    return status is not None and status < 500 and _is_error(status)
+
+
+def _is_error(status: int) -> bool:
+    return 400 <= status < 600 and status not in (*_GONE, *_TRY_LATER)
 
 
 def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
@@ -141,7 +147,7 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
         return Visit(status, inconclusive=CHALLENGE)
     if page and page.stand_in:
         return Visit(status, inconclusive=page.stand_in)
-    if status not in (200, 404, 410, *REFUSALS) and not _is_server_error(status):
+    if status not in (200, *_GONE) and not _is_error(status):
         return Visit(status, inconclusive=f"HTTP {status}")
     if status != 200 and not any_status:
         return Visit(status)

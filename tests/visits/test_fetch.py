@@ -81,7 +81,13 @@ def test_a_fresh_visit_takes_a_new_connection_and_bypasses_caches(website):
 
 @pytest.mark.parametrize(
     ("answer", "most"),
-    [(page(status=503), 14), (page(status=403), 15), (Answer(status=429, headers={"Retry-After": "5"}), 4)],
+    [
+        (page(status=503), 14),
+        (page(status=403), 15),
+        (page(status=400), 15),
+        (Answer(status=429, headers={"Retry-After": "5"}), 4),
+        (Answer(status=508, headers={"Retry-After": "5"}), 4),
+    ],
 )
 def test_a_host_in_trouble_is_given_up(website, answer, most):
     website.fallback = answer
@@ -102,10 +108,11 @@ def test_barred_pages_do_not_give_a_host_up(website):
     assert conclusive(visit_all(website, [*LISTED, "/b"])[0]) == {"/b": 200}
 
 
-def test_refusals_are_errors_while_other_pages_answer(website):
-    website.routes.update(dict.fromkeys(LISTED, page(status=403)))
+@pytest.mark.parametrize("status", [400, 401, 403, 451])
+def test_refusals_are_errors_while_other_pages_answer(website, status):
+    website.routes.update(dict.fromkeys(LISTED, page(status=status)))
     visits, given_up = visit_all(website, LISTED)
-    assert (conclusive(visits), given_up) == (dict.fromkeys(LISTED, 403), set())
+    assert (conclusive(visits), given_up) == (dict.fromkeys(LISTED, status), set())
 
 
 def test_a_firewall_that_begins_halfway_makes_no_errors_although_it_spares_the_start_page(website):
