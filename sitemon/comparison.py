@@ -59,6 +59,7 @@ class Comparison:
 
 def edits_of(found: RawDiff, statuses: Mapping[int, files.FileStatus]) -> ChangeSet:
     """The changes of the pages that stayed."""
-    changes, contents = ChangeSet(), {number: status.record.content for number, status in statuses.items()}
+    changes = ChangeSet(found.tallies.folder)
+    contents = {number: status.record.content for number, status in statuses.items()}
     add_edits(changes, found, {number: content.dated for number, content in contents.items() if content})
     return changes

@@ -100,7 +100,7 @@ class SiteRules:
         alert, before, now = self._open(Rule.ROBOTS), self.robots_before, self.robots_now
         is_edited = before is not None and now is not None and _rules(before) != _rules(now)
         # An open alert is counted again if pages came or went, or if format 0001 kept only its words.
-        is_outdated = alert and (any(self.diff.growth[0].values()) or alert.facts.words)
+        is_outdated = alert and (any(self.diff.growth.sections.values()) or alert.facts.words)
         if now is None or not (is_edited or is_outdated):
             if alert is None:
                 return Assessment(Facts())

@@ -44,13 +44,14 @@ _WORST_FIRST = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
 class ChangeSet:
-    def __init__(self) -> None:
+    def __init__(self, folder: str | None = None) -> None:
+        """`folder` is the site's, below which its sections lie."""
         self._ranked: defaultdict[Kind | Silent, list[Change]] = defaultdict(list)
         self._unranked: defaultdict[Kind | Silent, ChangeSpool] = defaultdict(ChangeSpool)
         # The two ends of moves are made from the pairs at each reading, which spares spooling them again.
         self._paired: dict[Kind | Silent, Callable[[], Iterator[ChangeRow]]] = {}
         self._counts: Counter[Kind | Silent] = Counter()
-        self.tallies: defaultdict[Kind | Silent, Tallies] = defaultdict(Tallies)
+        self.tallies: defaultdict[Kind | Silent, Tallies] = defaultdict(lambda: Tallies(folder))
         self._rewrites: Counter[str] = Counter()
         self._examples: dict[str, tuple[str, str]] = {}
         self.restamped: SortedSpool[Redate] = SortedSpool()  # those with nothing else new, by their ids

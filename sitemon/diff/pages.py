@@ -10,6 +10,7 @@ from sitemon.diff.edits import change_between
 from sitemon.diff.files import FileStatus
 from sitemon.diff.raw import RawDiff
 from sitemon.diff.staging import STORED, Difference, Stage
+from sitemon.diff.tallies import Tallies
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.entry import Entry, merge
 from sitemon.model.memory import Scope
@@ -52,7 +53,8 @@ class _Examiner:
             and not status.record.is_rolling
         }
         self._new_rows: list[PageRow] = []  # of the batch
-        self.found = RawDiff(unknown=snapshot.count_only_in(self._failed) if self._failed else 0)
+        unknown = snapshot.count_only_in(self._failed) if self._failed else 0
+        self.found = RawDiff(tallies=Tallies(stage.scope.folder), unknown=unknown)
 
     def take(self, batch: list[Difference]) -> None:
         """Brand-new pages, and those that one file alone lists, come by the million and take a short way."""

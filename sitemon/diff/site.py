@@ -9,6 +9,7 @@ from itertools import chain
 from sitemon.diff.changes import DROPPED, ChangeSet
 from sitemon.diff.files import FileStatus, without_digest
 from sitemon.diff.raw import ChangeSpool, RawDiff
+from sitemon.diff.tallies import Tallies
 from sitemon.model.address import host_of
 from sitemon.model.change import Kind, Silent
 from sitemon.model.file import FileKind, FileOutcome
@@ -30,17 +31,12 @@ class SiteDiff:
         return self.changes.pages(*DROPPED, Silent.LEFT)
 
     @cached_property
-    def growth(self) -> tuple[Counter[str], Counter[str]]:
-        """Of each section, and of each host."""
-        sections, hosts = self.found.tallies.sections.copy(), self.found.tallies.hosts.copy()
-        for kind in (*DROPPED, Silent.LEFT):
-            sections.subtract(self.changes.tallies[kind].sections)
-            hosts.subtract(self.changes.tallies[kind].hosts)
-        return sections, hosts
+    def growth(self) -> Tallies:
+        return self.found.tallies.minus(self.changes.tallies[kind] for kind in (*DROPPED, Silent.LEFT))
 
     @cached_property
     def hosts(self) -> Counter[str]:
-        return Counter(self.hosts_before) + self.growth[1]
+        return Counter(self.hosts_before) + self.growth.hosts
 
     @property
     def unknown(self) -> int:

@@ -150,16 +150,42 @@ def site_identity(url: str) -> str:
     return without_www(host_of(key)) + path_of(key).rstrip("/") if key else url
 
 
-def section_of(key: str) -> str:
-    """The first folder after any language and date, such as `/products`. Pages in none share TOP_LEVEL."""
-    segments = key.partition("?")[0].split("/")[3:]
+def section_of(key: str, folder: str | None = None) -> str:
+    """The first folder after any language and date, such as `/products`. Pages in none share TOP_LEVEL.
+
+    If the site's `url` is a `folder`, such as `/shop`, its sections lie below that: `/shop/tents`.
+    """
+    return section_names(key, folder)[0]
+
+
+def language_section_of(key: str, folder: str | None = None) -> str:
+    """The section with its language, such as `/de/journal` or `/shop/de/tents`. TOP_LEVEL has none."""
+    return section_names(key, folder)[1]
+
+
+def section_names(key: str, folder: str | None = None) -> tuple[str, str]:
+    """The section, without and with its language."""
+    address, parent, language = key.partition("?")[0], "", ""
+    segments = address.split("/")[3:]
+    if folder and f"{path_of(address)}/".startswith(f"{folder}/"):
+        parent = folder
+        del segments[: folder.count("/")]
     if "" in segments:
         segments = [segment for segment in segments if segment]
     if len(segments) > 1 and is_language(segments[0]):
-        del segments[0]
+        language = segments.pop(0)
     if len(segments) > 1 and segments[0][0] in "12":
         del segments[: date_length(segments[:-1])]
-    return "/" + segments[0] if len(segments) > 1 else TOP_LEVEL
+    if len(segments) < 2:
+        return TOP_LEVEL, TOP_LEVEL
+    section = f"{parent}/{segments[0]}"
+    return section, f"{parent}/{language}/{segments[0]}" if language else section
+
+
+def without_language(name: str, folder: str | None = None) -> str:
+    """The section that a name from `language_section_of` belongs to."""
+    parent = folder if folder and name.startswith(f"{folder}/") else ""
+    return f"{parent}/{name.rpartition('/')[2]}"
 
 
 def date_length(folders: Sequence[str]) -> int:

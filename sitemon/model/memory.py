@@ -107,3 +107,4 @@ class SiteMemory:
     pages_numbered: int = 0
     files_numbered: int = 0
     imported: int = 0  # how many checks at the start of its history came from old sitemaps
+    sections_folder: str | None = None  # the Scope.folder that the stored sections were counted for

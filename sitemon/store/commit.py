@@ -20,12 +20,12 @@ from sitemon.model.problem import Ending
 from sitemon.model.result import Check, Result
 from sitemon.model.visit import JudgedVisit, VisitsLeft
 from sitemon.spool import batched
-from sitemon.store import alerts, bulk, changes, checks, clicks, outbox, problems, restamps, visits
+from sitemon.store import alerts, bulk, changes, checks, clicks, outbox, problems, restamps, tallies, visits
 from sitemon.store.alert_updates import AlertUpdater
 from sitemon.store.database import Database
 from sitemon.store.problem_updates import ProblemUpdater
-from sitemon.store.schema import encode, files, pages, shared_listings, sites, tallies
-from sitemon.store.sites import HOST, SECTION, SiteState, StoredSite, locked
+from sitemon.store.schema import encode, files, pages, shared_listings, sites
+from sitemon.store.sites import SiteState, StoredSite, locked
 
 _IDS_AT_ONCE = 5_000
 
@@ -65,8 +65,7 @@ def commit_check(
         _save_listing(connection, state, site, diff, to_store.memory)
         updater = ProblemUpdater(connection, stored, site, diff.scope.folder, check, to_store.result.at)
         updater.apply_changes(diff, to_store.alert_memory)
-        _save_tallies(connection, stored, SECTION, diff.growth[0])
-        _save_tallies(connection, stored, HOST, diff.growth[1])
+        tallies.save(connection, stored, diff)
         visiting = to_store.batch.visiting
         updater.apply_visits(to_store.batch.visits, visiting.sweeps)
         alert_updater = AlertUpdater(updater)
@@ -86,8 +85,7 @@ def commit_import(
     stored = state.site
     with db.write() as connection:
         _save_listing(connection, state, site, diff, memory)
-        _save_tallies(connection, stored, SECTION, diff.growth[0])
-        _save_tallies(connection, stored, HOST, diff.growth[1])
+        tallies.save(connection, stored, diff)
         problems.close(connection, diff.found.relisted, Ending.RELISTED, result.at)
         problems.close(connection, diff.leaving(), Ending.CLEANED_UP, result.at)
         updater = ProblemUpdater(
@@ -280,20 +278,3 @@ def _save_changes(connection: Connection, site: StoredSite, check: int, diff: Si
     for kind in filter(diff.changes.count, kinds):
         changes.save(connection, site, check, kind, diff.changes.rows(kind))
     restamps.save(connection, check, diff.changes.restamped)
-
-
-def _save_tallies(
-    connection: Connection, site: StoredSite, facet: str, differences: Mapping[str, int]
-) -> None:
-    for names in batched((name for name, change in differences.items() if change), _IDS_AT_ONCE):
-        which = (
-            tallies.c.site_id == site.id,
-            tallies.c.facet == facet,
-            bulk.among(connection, tallies.c.name, names),
-        )
-        before = dict(bulk.tuples(connection, select(tallies.c.name, tallies.c.pages).where(*which)))
-        connection.execute(delete(tallies).where(*which))
-        rows = ((site.id, facet, name, before.get(name, 0) + differences[name]) for name in names)
-        bulk.insert(
-            connection, tallies, ("site_id", "facet", "name", "pages"), (row for row in rows if row[3])
-        )

@@ -1,0 +1,77 @@
+"""How many listed pages each section, each language of a section and each host has."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from sqlalchemy import Connection, delete, select, update
+
+from sitemon.diff.site import SiteDiff
+from sitemon.diff.tallies import Tallies
+from sitemon.model.memory import SiteMemory
+from sitemon.spool import batched
+from sitemon.store import bulk
+from sitemon.store.schema import decode, encode, pages, sites, tallies
+from sitemon.store.sites import HOST, SECTION, StoredSite
+
+__all__ = ["HOST", "LANGUAGE_SECTION", "SECTION", "language_sizes", "save"]
+
+LANGUAGE_SECTION = "language-section"
+
+_AT_ONCE = 5_000
+_row = tallies.c
+
+
+def save(connection: Connection, site: StoredSite, diff: SiteDiff) -> bool:
+    """Call it once the check's pages and the site's memory are stored.
+
+    True if the site's folder has changed, so that its sections have other names.
+    """
+    this_site = sites.c.id == site.id
+    memory = decode(SiteMemory, connection.execute(select(sites.c.memory).where(this_site)).scalar_one())
+    folder, to_add = diff.scope.folder, diff.growth
+    is_renamed = folder != memory.sections_folder
+    if is_renamed:
+        memory = replace(memory, sections_folder=folder)
+        connection.execute(update(sites).where(this_site).values(memory=encode(memory)))
+    if is_renamed and diff.hosts_before:  # otherwise the growth is all that there is
+        connection.execute(delete(tallies).where(_row.site_id == site.id))
+        to_add = Tallies(folder)
+        to_add.add(_listed_keys(connection, site.page_ids[: memory.pages_numbered]))
+    _add(connection, site, SECTION, to_add.sections)
+    _add(connection, site, LANGUAGE_SECTION, to_add.language_sections)
+    _add(connection, site, HOST, to_add.hosts)
+    return is_renamed
+
+
+def language_sizes(
+    connection: Connection,
+    site: StoredSite,
+    names: Collection[str] | None = None,
+    *,
+    largest: int | None = None,
+) -> dict[str, int]:
+    """Of these names, or of the `largest` ones. The largest comes first, and an empty one is left out."""
+    query = select(_row.name, _row.pages).where(_row.site_id == site.id, _row.facet == LANGUAGE_SECTION)
+    if names is not None:
+        if not names:
+            return {}
+        query = query.where(bulk.among(connection, _row.name, [*names]))
+    query = query.order_by(_row.pages.desc(), _row.name)
+    return dict(bulk.tuples(connection, query.limit(largest)))
+
+
+def _listed_keys(connection: Connection, ids: range) -> Iterator[str]:
+    for first in ids[::_AT_ONCE]:
+        in_block = pages.c.id.between(first, first + _AT_ONCE - 1)
+        yield from connection.scalars(select(pages.c.key).where(in_block, pages.c.file.is_not(None))).all()
+
+
+def _add(connection: Connection, site: StoredSite, facet: str, differences: Mapping[str, int]) -> None:
+    for names in batched((name for name, change in differences.items() if change), _AT_ONCE):
+        which = (_row.site_id == site.id, _row.facet == facet, bulk.among(connection, _row.name, names))
+        before = dict(bulk.tuples(connection, select(_row.name, _row.pages).where(*which)))
+        connection.execute(delete(tallies).where(*which))
+        rows = ((site.id, facet, name, before.get(name, 0) + differences[name]) for name in names)
+        bulk.insert(
+            connection, tallies, ("site_id", "facet", "name", "pages"), (row for row in rows if row[3])
+        )
