@@ -62,9 +62,11 @@ def _probe(value: object) -> int:
     return int(written)
 
 
-def _user_agent(value: object) -> object:
-    """An empty one lets a site do without that of [defaults]."""
-    return None if value == "" else value
+def _rate(value: object) -> float:
+    written = expand(str(value)).strip()
+    if not (re.fullmatch(r"[0-9]*\.?[0-9]+", written) and float(written) >= 0.01):
+        raise ValueError(f"{written!r} is not a number of requests a second, such as 2 or 0.5, from 0.01 up")
+    return float(written)
 
 
 class SiteOptions(Table):
@@ -85,6 +87,7 @@ class SiteOptions(Table):
     give_up_after: values.Duration = timedelta(days=7)
     timeout: values.Timeout = timedelta(seconds=120)
     retries: Annotated[int, values.whole_number(0, 10)] = 2
+    rate: Annotated[float, BeforeValidator(_rate)] | None = None  # requests a second
     obey_robots: values.Flag = True
     user_agent: Annotated[values.HeaderText | None, BeforeValidator(_user_agent)] = (
         None  # None: sitemon's own

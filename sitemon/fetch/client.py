@@ -11,7 +11,7 @@ from sitemon.config.settings import Site
 from sitemon.config.tokens import Tokens
 from sitemon.fetch.body import Body, unpacked
 from sitemon.fetch.errors import FetchError, OutOfTime, TimedOut
-from sitemon.fetch.limits import MAX_CRAWL_DELAY, Budget, status_error, with_retries
+from sitemon.fetch.limits import Budget, status_error, with_retries
 from sitemon.fetch.requester import Requester
 from sitemon.fetch.robots import RobotsCache, RobotsFile
 from sitemon.fetch.transport import Reply
@@ -108,9 +108,10 @@ class Client:
         return self.pause_left(url) > 0
 
     def crawl_delay(self, url: str) -> float:
-        """The seconds between requests, as far as robots.txt has been read."""
+        """The seconds between requests, by `rate` and by robots.txt as far as that has been read."""
         key = page_key(url)
-        return min(self._requester.crawl_delays.get(origin_of(key), 0), MAX_CRAWL_DELAY) if key else 0
+        by_robots = self._requester.crawl_delay(origin_of(key)) if key else 0
+        return max(by_robots, self._requester.rate_delay)
 
     def robots(self, origin: str) -> RobotsFile:
         return self._robots.file(origin)

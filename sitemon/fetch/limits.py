@@ -1,19 +1,16 @@
-"""Limits on time, and on how hard a server is pressed. The rate limits hold over all sites of the process."""
+"""Limits on time, and the pauses and retries after a server has failed."""
 
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
-from weakref import WeakValueDictionary
 
 from sitemon.clock import Clock
 from sitemon.fetch.errors import FetchError, OutOfTime
-from sitemon.model.address import host_of, origin_of
+from sitemon.model.address import host_of
 
 
 class Deadline:
@@ -55,7 +52,7 @@ class Budget:
             raise OutOfTime
         self._clock.sleep(seconds)
 
-    def acquire(self, lock: "threading.Lock | threading.Semaphore") -> None:
+    def acquire(self, lock: threading.Lock) -> None:
         while not lock.acquire(timeout=min(self.left(), 1)):
             pass
 
@@ -85,45 +82,6 @@ _MAX_BACK_OFF = 30
 _LONG_PAUSE = f"the server asks for a pause of more than {MAX_RETRY_AFTER} s (Retry-After)"
 
 T = TypeVar("T")
-
-
-@dataclass
-class _Pace:
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    last_start: datetime | None = None
-
-
-_registry_lock = threading.Lock()
-_slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()  # by host
-_paces: dict[str, _Pace] = {}  # by origin, for those that have a Crawl-delay
-
-
-@contextmanager
-def turn(url: str, crawl_delay: float, clock: Clock, budget: Budget) -> Iterator[None]:
-    """Wait until a request may start, and hold one of its host's slots."""
-    with _registry_lock:
-        slots = _slots.setdefault(host_of(url), threading.Semaphore(REQUESTS_PER_HOST))
-        pace = _paces.setdefault(origin_of(url), _Pace()) if crawl_delay > 0 else None
-    with _paced(pace, min(crawl_delay, MAX_CRAWL_DELAY), clock, budget) if pace else ExitStack():
-        budget.acquire(slots)
-    try:
-        yield
-    finally:
-        slots.release()
-
-
-@contextmanager
-def _paced(pace: _Pace, delay: float, clock: Clock, budget: Budget) -> Iterator[None]:
-    budget.acquire(pace.lock)
-    try:
-        if pace.last_start:
-            passed = max((clock.now() - pace.last_start).total_seconds(), 0)  # the clock may be set back
-            if passed < delay:
-                budget.sleep(delay - passed)
-        yield
-        pace.last_start = clock.now()
-    finally:
-        pace.lock.release()
 
 
 class Pauses:

@@ -3,7 +3,7 @@
 import string
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from urllib.parse import quote
 
 import ada_url
@@ -14,10 +14,11 @@ from sitemon import __version__
 from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.fetch.errors import EndlessRedirects, FetchError
-from sitemon.fetch.limits import Budget, Deadline, Pauses, turn
+from sitemon.fetch.limits import MAX_CRAWL_DELAY, REQUESTS_PER_HOST, Budget, Deadline, Pauses
 from sitemon.fetch.reach import Reach
+from sitemon.fetch.traffic import paced, slot
 from sitemon.fetch.transport import Reply, Transport, get_request
-from sitemon.model.address import host_of, origin_of, page_key, path_of, resolve, without_www
+from sitemon.model.address import host_of, origin_of, page_key, path_of, resolve, site_identity, without_www
 from sitemon.model.file import Validators
 
 USER_AGENT = f"sitemon/{__version__} (sitemap monitor)"
@@ -51,12 +52,16 @@ class Requester:
         own = request_address(site.url)
         self._own_origin = own and origin_of(own)
         self._transport = Transport(Reach((site.url, *site.sitemaps, *site.html_sitemaps)))
+        self.rate_delay = 1 / site.rate if site.rate else 0
         self.crawl_delays: dict[str, float] = {}  # by origin
         self.fresh = False  # whether every request asks caches for a fresh copy
         self.pauses = Pauses(clock)
 
     def close(self) -> None:
         self._transport.close()
+
+    def crawl_delay(self, origin: str) -> float:
+        return min(self.crawl_delays.get(origin, 0), MAX_CRAWL_DELAY)
 
     @contextmanager
     def follow(
@@ -89,8 +94,7 @@ class Requester:
                     raise EndlessRedirects("the redirects go round in a loop")
                 asked.add(visit)
                 admit(hop)
-                with turn(hop, self.crawl_delays.get(origin_of(hop), 0), self._clock, budget):
-                    self.pauses.wait(hop, budget)  # only now, since one may begin during the wait for a turn
+                with self._turn(hop, REQUESTS_PER_HOST, budget):
                     started = time.monotonic()
                     deadline = Deadline(min(seconds_left, budget.left()))
                     with self._transport.send(request, deadline, timeout) as reply:
@@ -109,6 +113,19 @@ class Requester:
             error.hops = hops
             error.redirected_to = hop if hops and not isinstance(error, EndlessRedirects) else None
             raise
+
+    @contextmanager
+    def _turn(self, url: str, at_once: int, budget: Budget) -> Iterator[None]:
+        """Wait until a request may start, and hold one of its host's slots."""
+        origin = origin_of(url)
+        with ExitStack() as held:
+            with (
+                paced(f"origin {origin}", self.crawl_delay(origin), self._clock, budget),
+                paced(f"site {site_identity(self._site.url)}", self.rate_delay, self._clock, budget),
+            ):
+                held.enter_context(slot(host_of(url), at_once, budget))
+                self.pauses.wait(url, budget)  # only now, since one may begin during the other waits
+            yield
 
     def _request(self, url: str, cookies: RequestsCookieJar, extra: dict[str, str]) -> PreparedRequest:
         site, origin = self._site, origin_of(url)

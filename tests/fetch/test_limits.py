@@ -5,16 +5,16 @@ from datetime import timedelta
 
 import pytest
 
-from sitemon.fetch import limits
+from sitemon.fetch import traffic
 from sitemon.fetch.client import NotModified
 from sitemon.model.file import Failure, Validators
 from tests.fetch.clients import SHORT, client_for, content, download
-from tests.support.website import Answer, one_after_another, paths
+from tests.support.website import Answer, one_after_another, paths, redirect
 
 
 @pytest.fixture(autouse=True)
 def _no_pace_from_an_earlier_server_on_the_same_port(monkeypatch):
-    monkeypatch.setattr(limits, "_paces", {})
+    monkeypatch.setattr(traffic, "_paces", {})
 
 
 def test_trouble_is_tried_again_with_growing_pauses(website, clock):
@@ -166,3 +166,36 @@ def test_crawl_delay_runs_from_the_last_request_of_any_client(website, clock, pa
             content(client.download(website.url("/a")))
         clock.advance(seconds=passed)
     assert clock.slept == pauses
+
+
+def test_the_rate_spaces_robots_txt_redirects_and_other_hosts(website, new_website, clock):
+    other = new_website()
+    website["/a"] = redirect(other.url("/b"))
+    with client_for(website.origin, clock, rate=0.5, sitemaps=(other.origin,)) as client:
+        content(client.download(website.url("/a")))
+    assert [hit.path for hit in website.hits + other.hits] == ["/robots.txt", "/a", "/robots.txt", "/b"]
+    assert clock.slept == [2, 2, 2]
+
+
+def test_the_rate_holds_over_the_clients_of_one_site_and_binds_no_other(website, clock):
+    for folder in ("/shop/", "/shop/", "/blog/"):
+        content(download(website.url(folder), clock, rate=4))
+    assert clock.slept == [0.25]
+
+
+@pytest.mark.parametrize(("rate", "delay"), [(1, 3), (0.2, 5), (0.02, 50)])
+def test_the_longer_of_rate_and_crawl_delay_counts(website, clock, rate, delay):
+    website.robots(rules="Crawl-delay: 3")
+    with client_for(website.origin, clock, rate=rate) as client:
+        content(client.download(website.url("/a")))
+        clock.slept.clear()
+        content(client.download(website.url("/b")))
+        assert (sum(clock.slept), client.crawl_delay(website.url("/b"))) == (delay, delay)
+
+
+def test_the_rate_holds_after_a_pause(website, clock):
+    website["/a"] = Answer(status=429, headers={"Retry-After": "20"})
+    with client_for(website.origin, clock, rate=1, obey_robots=False) as client:
+        for path in ("/a", "/b", "/c"):
+            client.download(website.url(path))
+    assert clock.slept == [1, 19, 1]

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from sitemon.fetch import limits
+from sitemon.fetch import traffic
 from sitemon.fetch.limits import Budget
 from sitemon.visits.fetch import Visitor
 from tests.fetch.clients import OK, SHORT, client_for, endless
@@ -44,7 +44,7 @@ def test_the_budget_covers_robots_txt_and_leaves_it_unjudged(website):
 
 
 def test_the_budget_goes_to_the_first_pages_under_a_long_crawl_delay(website, clock, monkeypatch):
-    monkeypatch.setattr(limits, "_paces", {})
+    monkeypatch.setattr(traffic, "_paces", {})
     website.robots(rules="Crawl-delay: 25")
     website.fallback = page(status=404)
     urls = list(map(website.url, LISTED))
@@ -52,6 +52,14 @@ def test_the_budget_goes_to_the_first_pages_under_a_long_crawl_delay(website, cl
         client.robots(website.origin)
         found = Visitor(client, website.url("/")).visit(urls, Budget(clock, timedelta(seconds=60)))
     assert (list(found), clock.slept) == (urls[:3], [25, 25])
+
+
+def test_the_budget_goes_to_the_first_pages_under_a_low_rate(website, clock, monkeypatch):
+    monkeypatch.setattr(traffic, "_paces", {})
+    website.fallback = page(status=404)
+    visits, _ = visit_all(website, LISTED, clock, timedelta(seconds=30), {"rate": 0.25})
+    assert list(visits) == LISTED[:7]
+    assert [hit.path for hit in website.hits] == ["/robots.txt", *LISTED[:7]]
 
 
 def test_starts_keep_the_given_pace(website, clock):
