@@ -11,12 +11,14 @@ from sitemon.config.settings import Site
 from sitemon.config.tokens import Tokens
 from sitemon.fetch.body import Body, unpacked
 from sitemon.fetch.errors import FetchError, OutOfTime, TimedOut
+from sitemon.fetch.host_limits import HostLimits
 from sitemon.fetch.limits import Budget, status_error, with_retries
 from sitemon.fetch.requester import Requester
 from sitemon.fetch.robots import RobotsCache, RobotsFile
 from sitemon.fetch.transport import Reply
 from sitemon.model.address import host_of, origin_of, page_key
 from sitemon.model.file import Failure, Validators
+from sitemon.model.host import HostLimit
 
 __all__ = ["Client", "Download", "NotModified", "RobotsFile"]
 
@@ -53,11 +55,13 @@ class Client:
         stored_robots: Mapping[str, str] = {},
         *,
         aliases: Mapping[str, str] = {},
+        host_limits: Mapping[str, HostLimit] = {},
     ) -> None:
         """`aliases` has the origin to ask in place of a host, which is given without `www.`."""
         self.site = site
         self.clock = clock
-        self._requester = Requester(site, clock, aliases)
+        self._host_limits = HostLimits(clock, host_limits)
+        self._requester = Requester(site, clock, aliases, self._host_limits)
         self._robots = RobotsCache(site, clock, self._requester, stored_robots)
         self._start_reading()
 
@@ -88,6 +92,7 @@ class Client:
         validators: Validators | None = None,
         *,
         fresh: bool = False,
+        alone: bool = False,
         on_hop: Callable[[str], None] = lambda hop: None,
     ) -> AbstractContextManager[Reply]:
         """One try at a page. Raises FetchError or OutOfTime."""
@@ -97,7 +102,7 @@ class Client:
             on_hop(hop)
             self._robots.admit(hop, budget, 0)
 
-        return self._requester.follow(url, budget, timeout, admit, validators, fresh=fresh)
+        return self._requester.follow(url, budget, timeout, admit, validators, fresh=fresh, alone=alone)
 
     def pause_left(self, url: str) -> float:
         """The seconds that remain of a pause that the host has asked for."""
@@ -112,6 +117,15 @@ class Client:
         key = page_key(url)
         by_robots = self._requester.crawl_delay(origin_of(key)) if key else 0
         return max(by_robots, self._requester.rate_delay)
+
+    def lower_host_limit(self, url: str) -> None:
+        """From now on the host gets one request fewer at once."""
+        if key := page_key(url):
+            self._host_limits.lower(host_of(key))
+
+    def host_limits(self) -> dict[str, HostLimit]:
+        """By host, for those that are limited: what to store, and to give to the site's next client."""
+        return self._host_limits.current()
 
     def robots(self, origin: str) -> RobotsFile:
         return self._robots.file(origin)

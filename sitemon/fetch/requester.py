@@ -14,7 +14,8 @@ from sitemon import __version__
 from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.fetch.errors import EndlessRedirects, FetchError
-from sitemon.fetch.limits import MAX_CRAWL_DELAY, REQUESTS_PER_HOST, Budget, Deadline, Pauses
+from sitemon.fetch.host_limits import HostLimits
+from sitemon.fetch.limits import MAX_CRAWL_DELAY, Budget, Deadline, Pauses
 from sitemon.fetch.reach import Reach
 from sitemon.fetch.traffic import paced, slot
 from sitemon.fetch.transport import Reply, Transport, get_request
@@ -45,7 +46,8 @@ def at_alias(url: str, aliases: Mapping[str, str]) -> str:
 
 
 class Requester:
-    def __init__(self, site: Site, clock: Clock, aliases: Mapping[str, str] = {}) -> None:
+    def __init__(self, site: Site, clock: Clock, aliases: Mapping[str, str], host_limits: HostLimits) -> None:
+        self._host_limits = host_limits
         self._aliases = aliases
         self._site = site
         self._clock = clock
@@ -73,10 +75,12 @@ class Requester:
         validators: Validators | None = None,
         *,
         fresh: bool = False,
+        alone: bool = False,
     ) -> Iterator[Reply]:
         """The first answer that is no redirect. `admit` sees each hop first, and raises to refuse it.
 
         `timeout` covers all hops and the reading of the body, but not the waits for a turn.
+        With `alone`, no other request of the process is under way to a hop's host.
         """
         hop = request_address(at_alias(url, self._aliases))
         if hop is None:
@@ -94,7 +98,8 @@ class Requester:
                     raise EndlessRedirects("the redirects go round in a loop")
                 asked.add(visit)
                 admit(hop)
-                with self._turn(hop, REQUESTS_PER_HOST, budget):
+                at_once = 1 if alone else self._host_limits.at_once(host_of(hop))
+                with self._turn(hop, at_once, budget):
                     started = time.monotonic()
                     deadline = Deadline(min(seconds_left, budget.left()))
                     with self._transport.send(request, deadline, timeout) as reply:

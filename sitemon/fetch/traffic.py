@@ -13,7 +13,7 @@ from sitemon.fetch.limits import Budget
 
 
 class _Slots:
-    """The requests to one host. They start in the order they came, so one that must be alone gets its turn."""
+    """The requests to one host. They start in order, so that one that must be alone gets its turn."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()

@@ -16,7 +16,8 @@ from sitemon.fetch.errors import OutOfTime
 from sitemon.fetch.limits import REQUESTS_PER_HOST, Budget
 from sitemon.model.address import host_of, origin_of, page_key, path_of
 from sitemon.model.visit import Visit
-from sitemon.visits.request import BARRED, OUT_OF_REACH, is_refusal, request_page, same_page
+from sitemon.visits.overload import OverloadGuard
+from sitemon.visits.request import BARRED, OUT_OF_REACH, is_refusal, same_page
 
 MAX_INCONCLUSIVE_IN_A_ROW = 10
 
@@ -39,6 +40,7 @@ class Visitor:
     def __init__(self, client: Client, start_page: str, given_up: Collection[str] = ()) -> None:
         self.given_up = set(given_up)  # hosts that get no more visits
         self._client = client
+        self._guard = OverloadGuard(client)
         self._start_page = start_page
         self._made_up_name = f"sitemon-no-such-page-{secrets.token_hex(6)}"
         self._references: dict[str, Visit] = {}  # what made-up addresses and start pages gave
@@ -113,7 +115,7 @@ class Visitor:
         known, start = batch.known.get(url), self._start_of(url)
         is_start = same_page(url, start)
         with self._reference_locks.setdefault(start, threading.Lock()) if is_start else nullcontext():
-            visit, is_unchanged = request_page(self._client, url, batch.budget, known, fresh=batch.fresh)
+            visit, is_unchanged = self._guard.request_page(url, batch.budget, known, fresh=batch.fresh)
             if is_start and _is_200(visit):
                 self._references[start] = visit
         address = visit.target or url
@@ -159,7 +161,7 @@ class Visitor:
         earlier = (url for url, visit in batch.known.items() if _is_200(visit) and not visit.hops)
         for url in (self._answered.get(origin), self._start_of(origin), *earlier):
             if url and _origin(url) == origin and page_key(url) not in refused:
-                return _is_200(request_page(self._client, url, batch.budget, fresh=True).visit)
+                return _is_200(self._guard.request_page(url, batch.budget, fresh=True).visit)
         return False
 
     def _start_of(self, url: str) -> str:
@@ -183,7 +185,7 @@ class Visitor:
         if url not in self._references:
             with self._reference_locks.setdefault(url, threading.Lock()):
                 if url not in self._references:
-                    self._references[url] = request_page(self._client, url, budget, any_status=True).visit
+                    self._references[url] = self._guard.request_page(url, budget, any_status=True).visit
         return self._references[url]
 
     def _looks_like(self, made_up: Visit, url: str, visit: Visit) -> bool:

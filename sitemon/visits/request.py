@@ -43,6 +43,7 @@ def request_page(
     known: Visit | None = None,
     *,
     fresh: bool = False,
+    alone: bool = False,
     any_status: bool = False,
 ) -> Answer:
     """A refusal and a soft 404 take other requests to judge, and are left to the caller.
@@ -50,7 +51,7 @@ def request_page(
     What a page says is kept only for 200, unless `any_status` is set. Raises OutOfTime.
     """
     requested: list[str] = []
-    answer = _follow(client, url, budget, known, fresh, any_status, requested)
+    answer = _follow(client, url, budget, known, fresh, alone, any_status, requested)
     visit = answer.visit
     if via := requested[1:] if visit.loops else requested[1 : len(visit.hops)]:
         return answer._replace(visit=replace(visit, via=tuple(via)))
@@ -63,6 +64,7 @@ def _follow(
     budget: Budget,
     known: Visit | None,
     fresh: bool,
+    alone: bool,
     any_status: bool,
     requested: list[str],
 ) -> Answer:
@@ -71,7 +73,9 @@ def _follow(
     validators = known.validators if known else None
     while True:
         try:
-            with client.visit(address, budget, validators, fresh=fresh, on_hop=requested.append) as reply:
+            with client.visit(
+                address, budget, validators, fresh=fresh, alone=alone, on_hop=requested.append
+            ) as reply:
                 page = _read(reply, any_status)
         except FetchError as error:
             return Answer(_failed(url, error, hops + error.hops, error.redirected_to or address))

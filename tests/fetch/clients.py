@@ -12,9 +12,9 @@ SHORT = timedelta(seconds=0.2)
 OK = b"HTTP/1.1 200 OK\r\n"
 
 
-def client_for(url, clock=None, stored_robots=None, **settings):
+def client_for(url, clock=None, stored_robots=None, host_limits=None, **settings):
     site = Site(name="shop", url=url, **{"retries": 0, **settings})
-    return Client(site, clock or FakeClock(), stored_robots or {})
+    return Client(site, clock or FakeClock(), stored_robots or {}, host_limits=host_limits or {})
 
 
 def download(url, clock=None, validators=None, **settings):

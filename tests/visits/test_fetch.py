@@ -90,7 +90,7 @@ def test_a_fresh_visit_takes_a_new_connection_and_bypasses_caches(website):
 @pytest.mark.parametrize(
     ("answer", "most"),
     [
-        (page(status=503), 14),
+        (page(status=503), 17),
         (page(status=403), 15),
         (page(status=400), 15),
         (Answer(status=429, headers={"Retry-After": "5"}), 4),

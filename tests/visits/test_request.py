@@ -51,9 +51,9 @@ def refresh(content):
         (endless(OK + b"Content-Type: application/pdf\r\n\r\n"), Visit(200)),
     ],
 )
-def test_one_try_gives_the_visit(website, route, found):
+def test_an_answer_gives_the_visit_and_only_a_5xx_is_tried_again(website, route, found):
     assert visit(website, route, retries=2) == found
-    assert len(website.hits_on("/a")) == 1
+    assert len(website.hits_on("/a")) == (2 if found.status in (500, 503, 508) else 1)
 
 
 @pytest.mark.parametrize(
