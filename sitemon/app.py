@@ -238,8 +238,10 @@ class Sitemon:
         from sitemon import history
         from sitemon.diff.selection import selection
         from sitemon.store.changes import snapshot
+        from sitemon.store.tallies import sections_folder
 
-        wanted, stored = selection(None, section, glob), self.stored(site)
+        stored = self.stored(site)
+        wanted = selection(None, section, glob).within(sections_folder(self.db, stored))
         check = history.check_at(self.db, stored, at, self.clock.now(), self.config.zone)
         return (entry for entry in snapshot(self.db, stored, check) if wanted.has_page(entry.url))
 

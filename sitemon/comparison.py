@@ -1,6 +1,6 @@
 """Compares the files that were read with the stored site. A check and an import share these steps."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -10,13 +10,15 @@ from sitemon.diff.changes import ChangeSet, add_edits
 from sitemon.diff.raw import RawDiff
 from sitemon.diff.site import SiteDiff
 from sitemon.diff.staging import Stage
+from sitemon.diff.tallies import Tallies
 from sitemon.fetch.discovery import sources_of
+from sitemon.insights.unusual import MANY_SECTIONS
 from sitemon.model.memory import SiteMemory
 from sitemon.model.result import Result
-from sitemon.store import checks
+from sitemon.store import browse, checks
 from sitemon.store.database import Database
 from sitemon.store.pages import StoredPages
-from sitemon.store.sites import SiteState
+from sitemon.store.sites import SiteState, section_sizes
 
 
 class Comparison:
@@ -37,6 +39,15 @@ class Comparison:
         before = self._state.memory
         numbered = before.pages_numbered + found.ids_used
         return replace(before, pages_numbered=numbered, files_numbered=self.stage.files_numbered)
+
+    def sections_before(self, names: Sequence[str]) -> tuple[Mapping[str, int], bool]:
+        """The sizes of these sections before the check, and whether the site had many sections."""
+        db, stored, folder = self._db, self._state.site, self.stage.scope.folder
+        if folder == self._state.memory.sections_folder:
+            return section_sizes(db, stored, names), browse.sections(db, stored, 0).total > MANY_SECTIONS
+        counted = Tallies(folder)  # the stored sizes have the names of another folder
+        counted.add(key for _, key in self.snapshot.listed_keys())
+        return counted.sections, len(counted.sections) > MANY_SECTIONS
 
     def result(self, diff: SiteDiff, memory: SiteMemory) -> Result:
         stored = self._state.site

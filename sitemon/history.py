@@ -13,7 +13,7 @@ from sitemon.config.timing import parse_duration
 from sitemon.config.values import suggestion
 from sitemon.diff.net import net_changes
 from sitemon.diff.selection import Selection
-from sitemon.model.address import as_key, page_key, resolve
+from sitemon.model.address import as_key, page_key, resolve, section_of
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.errors import UsageError
 from sitemon.model.insight import Reason, Unusual
@@ -21,7 +21,7 @@ from sitemon.model.page import PageHistory, Redate, StoredPage
 from sitemon.model.result import Check, Result, Summary
 from sitemon.model.visit import PageChange
 from sitemon.progress import Progress, no_progress
-from sitemon.store import browse, changes, checks, clicks, visits
+from sitemon.store import browse, changes, checks, clicks, tallies, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites, find_site
 
@@ -111,7 +111,7 @@ def diff(db: Database, site: StoredSite, first: int, last: int, progress: Progre
             yield histories, redates
         progress("pairing moved pages")
 
-    net = net_changes(blocks(), partial(clicks.of_pages, db, site))
+    net = net_changes(blocks(), partial(clicks.of_pages, db, site), tallies.sections_folder(db, site))
     result = checks.load_result(db, site, last)
     is_one_check = first == (result.since.number if result.since else last)
     if not is_one_check:
@@ -133,7 +133,10 @@ def _lasting(result: Result, net: Summary) -> tuple[Unusual, ...]:
 
     def lasts(one: Unusual) -> bool:
         if one.kind:
-            return 2 * net.sections.get(one.section, {}).get(one.kind, 0) > one.pages
+            # An event from before the site's folder changed has a name that the span does not use.
+            is_renamed = any(section_of(as_key(url), net.folder) != one.section for url in one.examples)
+            counts = net.counts if is_renamed else net.sections.get(one.section, {})
+            return 2 * counts.get(one.kind, 0) > one.pages
         return any(edit.url in one.examples and edit.fields for edit in result.page_changes)
 
     return tuple(sorted(filter(lasts, result.unusual), key=lambda one: list(Reason).index(one.reason)))
@@ -142,7 +145,7 @@ def _lasting(result: Result, net: Summary) -> tuple[Unusual, ...]:
 def checks_with(db: Database, site: StoredSite, wanted: Selection) -> Iterator[Check]:
     """All checks or, under a selection, those with such changes, counting only these."""
     for check in checks.all_checks(db, site):
-        if wanted == Selection():
+        if wanted.is_everything:
             yield check
             continue
         counts = {kind: count for kind, count in check.counts.items() if wanted.has_kind(kind)}

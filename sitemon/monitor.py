@@ -20,14 +20,14 @@ from sitemon.fetch.discovery import discover, expected_scope
 from sitemon.fetch.limits import Budget
 from sitemon.fetch.reader import Reader
 from sitemon.fetch.walk import Walk
-from sitemon.insights.unusual import MANY_SECTIONS, EarlierChecks, find_unusual, may_be_unusual
+from sitemon.insights.unusual import EarlierChecks, find_unusual, may_be_unusual
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import Content, Roots, SiteMemory
 from sitemon.model.result import Result, Summary
 from sitemon.model.visit import VisitTotals
 from sitemon.progress import Progress, no_progress
-from sitemon.store import alerts, browse, checks, clicks, problems, sites
+from sitemon.store import alerts, checks, clicks, problems, sites
 from sitemon.store.commit import CheckToStore, Overtaken, Routing, commit_check, commit_visits
 from sitemon.store.database import Database
 from sitemon.store.visits import StoredPageChanges
@@ -170,8 +170,7 @@ class _Check:
             sum(check.pages > 0 for check in result.trend),
             [report.summary or Summary() for report in reports],
             [report.unusual for report in reports],
-            sites.section_sizes(db, stored, [*result.summary.sections]),
-            len(browse.sections(db, stored, MANY_SECTIONS + 1).largest) > MANY_SECTIONS,
+            *self._comparison.sections_before([*result.summary.sections]),
         )
 
     def _read_until_sure(self) -> tuple[dict[int, files.FileStatus], RawDiff, Roots]:

@@ -78,9 +78,10 @@ _AGE_RANKS = {age.value: rank for rank, age in enumerate(Age)}
 
 
 class Pages:
-    def __init__(self, findings: Findings, location: Location) -> None:
+    def __init__(self, findings: Findings, location: Location, folder: str | None) -> None:
         self._findings = findings
         self._location = location
+        self._folder = folder
         self._entries: SortedSpool[PageEntry] = SortedSpool()
         self._links: SortedSpool[_Link] = SortedSpool()
         self._unreturned: SortedSpool[tuple[str, str, int, str]] = SortedSpool()
@@ -164,6 +165,6 @@ class Pages:
     def _count(self, key: str, age: str) -> None:
         self.total += 1
         self.ages[age] += 1
-        self.sections[section_of(key)] += 1
+        self.sections[section_of(key, self._folder)] += 1
         if len(self.sections) > 20 * _SECTIONS_KEPT:
             self.sections = Counter(dict(self.sections.most_common(_SECTIONS_KEPT)))

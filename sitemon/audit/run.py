@@ -51,7 +51,7 @@ class _Run:
         self._findings = Findings(skip)
         self._location = Location(found, origin_for(target))
         self._files = Files(self._findings, self._location)
-        self._pages = Pages(self._findings, self._location)
+        self._pages = Pages(self._findings, self._location, found.scope.folder)
         self._contents: dict[str, Content] = {}  # by key
         self._caveats: list[str] = []
 
@@ -155,7 +155,7 @@ class _Run:
             if self._pages.total:
                 self._caveats.append("Pages cannot be visited while their addresses have no domain.")
             return Sample()
-        total, chosen = sample(self._pages.distinct, sections, size)
+        total, chosen = sample(self._pages.distinct, sections, size, self._survey.scope.folder)
         shared = self._survey.client
         with (
             nullcontext(shared) if shared else Client(Site(name="", url=f"{origin}/"), self._clock) as client

@@ -37,13 +37,15 @@ _CODES = {
 }
 
 
-def sample(pages: Iterable[Page], sections: Collection[str], size: int) -> tuple[int, Iterator[Page]]:
+def sample(
+    pages: Iterable[Page], sections: Collection[str], size: int, folder: str | None = None
+) -> tuple[int, Iterator[Page]]:
     """How many pages to visit, and which. `pages` is read twice; those outside `sections` form one group."""
 
     def grouped() -> Iterator[tuple[str, Page]]:
         for page in pages:
             if origin_of(page[0]) != STAND_IN_ORIGIN:
-                section = section_of(page[0])
+                section = section_of(page[0], folder)
                 yield section if section in sections else "", page
 
     sizes = Counter(group for group, _ in grouped())

@@ -113,10 +113,12 @@ def history(
     from sitemon.diff.selection import selection
     from sitemon.history import checks_with, page_edits, page_history
     from sitemon.report.history import write_checks, write_page_history
+    from sitemon.store.tallies import sections_folder
 
     wanted, chosen = selection(kind, section, glob), chosen_format(format, output, ListFormat)
     with opened(config) as app, writing(output, chosen) as out:
         stored, db, zone = app.stored(site), app.db, app.config.zone
+        wanted = wanted.within(sections_folder(db, stored))
         _point_out_typos(app, site, section)
         if url is None:
             is_rival = app.config.role_of(stored.name) == "competitor"
@@ -133,19 +135,21 @@ def history(
         edits = [
             (c, edit) for c, edit in page_edits(db, stored, url) if wanted.has_edit(edit) or not edit.fields
         ]
-        write_page_history((step for step in steps if wanted.has_change(step[1])), chosen, out, zone, edits)
+        steps = [step for step in steps if wanted.has_change(step[1])]
+        write_page_history(steps, chosen, out, zone, edits, wanted.folder)
 
 
 def _point_out_typos(app: "Sitemon", site: str, section: list[str] | None) -> None:
     """Only a note, because a section that is empty now may be just the one that the user is looking for."""
     from sitemon.config.values import suggestion
-    from sitemon.diff.selection import section_named
+    from sitemon.diff.selection import selection
     from sitemon.model.address import decoded
     from sitemon.store.browse import sections
     from sitemon.store.sites import section_sizes
+    from sitemon.store.tallies import sections_folder
 
     stored = app.stored(site)
-    for name in map(section_named, section or ()):
+    for name in selection(None, section, None).within(sections_folder(app.db, stored)).sections:
         if not section_sizes(app.db, stored, [name]):
             known = sections(app.db, stored, _SECTIONS_OFFERED).largest
             note(decoded(f"{stored.name} lists no page in {name} now. {suggestion(name, known, 'Sections')}"))

@@ -46,6 +46,7 @@ _WORST_FIRST = {verdict: rank for rank, verdict in enumerate(Verdict)}
 class ChangeSet:
     def __init__(self, folder: str | None = None) -> None:
         """`folder` is the site's, below which its sections lie."""
+        self._folder = folder
         self._ranked: defaultdict[Kind | Silent, list[Change]] = defaultdict(list)
         self._unranked: defaultdict[Kind | Silent, ChangeSpool] = defaultdict(ChangeSpool)
         # The two ends of moves are made from the pairs at each reading, which spares spooling them again.
@@ -141,6 +142,7 @@ class ChangeSet:
             restamped_to=restamp.new_lastmod if restamp else None,
             undated=sum(change.new_lastmod is None for change in self.of_kind(Kind.LASTMOD)),
             series=counted_series(series, self.of_kind(Kind.ADDED)),
+            folder=self._folder,
         )
 
 

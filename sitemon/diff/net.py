@@ -20,9 +20,10 @@ Hop = tuple[str, Kind | Silent, str | None, str | None]
 def net_changes(
     blocks: Iterable[tuple[list[PageHistory], list[Redate]]],
     clicks_of: Callable[[Iterable[Change]], Mapping[str, int]],
+    folder: str | None,
 ) -> ChangeSet:
     """`clicks_of` gives the clicks of the last import by key. It may be later than the span."""
-    changes, found = ChangeSet(), RawDiff()
+    changes, found = ChangeSet(folder), RawDiff()
     hops: Spool[Hop] = Spool()
     for histories, redates in blocks:
         hops.extend(filter(None, map(_hop, histories)))

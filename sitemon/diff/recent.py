@@ -36,7 +36,7 @@ def recent_pages(found: RawDiff, visits: Mapping[str, VisitSummary], now: dateti
         if is_crowded or builds.made(file, lastmod):
             stamped += 1
             continue
-        sections[section_of(key)] += 1
+        sections[section_of(key, found.tallies.folder)] += 1
         (heapq.heappush if len(newest) < _PAGES_KEPT else heapq.heappushpop)(newest, (day, key, url or key))
     titles = {key: visit.title for key, visit in visits.items() if visit.verdict is Verdict.LIVE}
     pages = tuple(DatedPage(url, day, titles.get(key)) for day, key, url in sorted(newest, reverse=True))

@@ -19,7 +19,8 @@ _Row = tuple[str, str, str | None, str | None, int]  # a Listing and its file
 
 
 class Sides:
-    def __init__(self, ignore_host: bool) -> None:
+    def __init__(self, ignore_host: bool, folder: str | None = None) -> None:
+        self.folder = folder  # below which the sections lie
         self._ignore_host = ignore_host
         self._rows: SortedSpool[_Row] = SortedSpool()
         self._files = 0
@@ -55,7 +56,7 @@ class Sides:
         self, old_is_whole: bool, new_is_whole: bool, redirect_of: Callable[[str], str | None] | None = None
     ) -> ChangeSet:
         """A side that was not read whole proves no absence. `redirect_of` turns an address into a key."""
-        found, changes = RawDiff(), ChangeSet()
+        found, changes = RawDiff(), ChangeSet(self.folder)
         for key, group in groupby(self._rows, itemgetter(0)):
             sides: tuple[list[_Row], list[_Row]] = ([], [])
             for row in group:

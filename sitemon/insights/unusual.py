@@ -49,23 +49,28 @@ class EarlierChecks:
     def is_minor(self, section: str) -> bool:
         return self.has_many_sections and self.sizes.get(section, 0) < _MANY_PAGES
 
-    def counts(self, section: str, kind: Kind) -> list[int]:
-        """Of each check that had such changes, the largest first. A minor section has the whole site's."""
-        is_minor = self.is_minor(section)
-        found = (s.count(kind) if is_minor else _at_most(s, section, kind) for s in self.summaries)
+    def counts(self, section: str, kind: Kind, folder: str | None) -> list[int]:
+        """Of each check that had such changes, the largest first."""
+        found = (self._count(summary, section, kind, folder) for summary in self.summaries)
         return sorted(filter(None, found), reverse=True)
 
-    def losses(self, section: str) -> int:
+    def losses(self, section: str, folder: str | None) -> int:
         """How many checks had pages removed from it, or moved with no working redirect."""
         return sum(
-            any(
-                s.count(kind) if self.is_minor(section) else _at_most(s, section, kind)
-                for kind in _leaving(s)
-            )
+            any(self._count(s, section, kind, folder) for kind in _leaving(s))
             # A summary does not say where a redirect leads.
-            or any(one.reason is Reason.RARE_LOSS and one.section == section for one in events)
+            or any(
+                one.reason is Reason.RARE_LOSS and (one.section == section or s.folder != folder)
+                for one in events
+            )
             for s, events in zip(self.summaries, self.unusual, strict=True)
         )
+
+    def _count(self, summary: Summary, section: str, kind: Kind, folder: str | None) -> int:
+        """The whole site's for a minor section, and where the summary has the sections of another folder."""
+        if self.is_minor(section) or summary.folder != folder:
+            return summary.count(kind)
+        return _at_most(summary, section, kind)
 
 
 def _leaving(summary: Summary) -> tuple[Kind, ...]:
@@ -98,17 +103,19 @@ def find_unusual(result: Result, seen: Iterable[JudgedVisit], past: EarlierCheck
 
 def _in_sections(result: Result, past: EarlierChecks) -> Iterator[Unusual]:
     redirected = Counter(
-        section_of(change.key) for change in _searched(result, Kind.REMOVED) if _is_explained(change)
+        section_of(change.key, result.summary.folder)
+        for change in _searched(result, Kind.REMOVED)
+        if _is_explained(change)
     )
     for kind in _KINDS:
         found = {}
         for section, counts in result.summary.sections.items():
             pages = counts.get(kind, 0) - (redirected[section] if kind is Kind.REMOVED else 0)
-            if pages and (judged := _judge(section, kind, pages, past)):
+            if pages and (judged := _judge(section, kind, pages, past, result.summary.folder)):
                 found[section] = pages, *judged
         examples: dict[str, list[str]] = {section: [] for section in found}
         for change in _searched(result, kind) if found else ():
-            urls = examples.get(section_of(change.key))
+            urls = examples.get(section_of(change.key, result.summary.folder))
             if urls is not None and len(urls) < _EXAMPLES and not _is_explained(change):
                 urls.append(change.url)
         for section, (pages, reason, usual) in found.items():
@@ -121,23 +128,25 @@ def _lost_moves(result: Result, past: EarlierChecks) -> Iterator[Unusual]:
     lost: defaultdict[str, list[str]] = defaultdict(list)
     for change in _searched(result, Kind.MOVED):
         if (change.verdict in _LOST and change.problem) or change.problem in _FAILED_REDIRECTS:
-            lost[section_of(change.key)].append(change.key)
+            lost[section_of(change.key, result.summary.folder)].append(change.key)
     for section, urls in lost.items():
-        if (losses := past.losses(section)) <= past.exceptions:
+        if (losses := past.losses(section, result.summary.folder)) <= past.exceptions:
             examples = tuple(urls[:_EXAMPLES])
             yield Unusual(
                 Reason.RARE_LOSS, result.at, len(urls), past.checks, examples, section, Kind.MOVED, losses
             )
 
 
-def _judge(section: str, kind: Kind, pages: int, past: EarlierChecks) -> tuple[Reason, int] | None:
+def _judge(
+    section: str, kind: Kind, pages: int, past: EarlierChecks, folder: str | None
+) -> tuple[Reason, int] | None:
     """The reason, and what is usual."""
     is_new = section != TOP_LEVEL and not past.sizes.get(section)
     if kind is Kind.ADDED and is_new and not past.has_many_sections:
         return Reason.NEW_SECTION, 0
-    if kind is Kind.REMOVED and (losses := past.losses(section)) <= past.exceptions:
+    if kind is Kind.REMOVED and (losses := past.losses(section, folder)) <= past.exceptions:
         return Reason.RARE_LOSS, losses
-    usual = max(past.counts(section, kind)[past.exceptions :], default=0)
+    usual = max(past.counts(section, kind, folder)[past.exceptions :], default=0)
     if pages < max(_MANY_PAGES, _TIMES_THE_USUAL * usual):
         return None
     return (Reason.NEW_SECTION, 0) if kind is Kind.ADDED and is_new else (Reason.SURGE, usual)

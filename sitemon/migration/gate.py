@@ -40,7 +40,7 @@ def run_gate(
     if max_removed is None:
         return result, None
     # The kinds choose what is shown. They must not hide removals from the gate.
-    counts = replace(watched or Selection(), kinds=()).has_change
+    counts = replace(watched or Selection(), kinds=()).within(sides.folder).has_change
     other_hosts: Counter[tuple[str, str]] = Counter()
     # The moves that the build does not lead to their new address, by the addresses that it leads them to.
     astray: Counter[tuple[str, ...]] = Counter()
@@ -82,14 +82,17 @@ def _compare(
     progress: Progress,
     watched: Selection | None,
 ) -> tuple[Result, Sides, BuildRedirects | None]:
-    read, sides = read_sides(old, new, clock, progress), Sides(ignore_host)
+    read = read_sides(old, new, clock, progress)
+    folders = [side.scope.folder for side in (read.old, read.new) if side.scope]
+    sides = Sides(ignore_host, _only_folder(*folders, old.folder if isinstance(old, PastSnapshot) else None))
+    watched = (watched or Selection()).within(sides.folder)
     progress("comparing")
     for side, other in ((read.old, read.new), (read.new, read.old)):
         counts = Scope((side.scope or other.scope or Scope()).folder, read.ignore).page_filter()
         for listings, is_rolling in side.by_file(counts):
             sides.add(listings, side is read.new, is_rolling)
     are_whole = [side.failure is None for side in (read.old, read.new)]
-    if watched and (watched.sections or watched.globs) and all(are_whole):
+    if (watched.sections or watched.globs) and all(are_whole):
         _require_a_page(sides, watched)
     build = BuildRedirects(new, sides.addresses()) if isinstance(new, Path) and new.is_dir() else None
     changes = sides.changes(are_whole[0], are_whole[1], build.end_of if build else None)
@@ -108,8 +111,14 @@ def _compare(
     return result, sides, build
 
 
+def _only_folder(*folders: str | None) -> str | None:
+    """If the sides have two, a section below either would hide the other side's pages from the gate."""
+    named = set(filter(None, folders))
+    return named.pop() if len(named) == 1 else None
+
+
 def _require_a_page(sides: Sides, watched: Selection) -> None:
     if not any(map(watched.has_page, sides.addresses())):
-        sections = dict.fromkeys(section_of(as_key(url)) for url in sides.addresses())
+        sections = dict.fromkeys(section_of(as_key(url), sides.folder) for url in sides.addresses())
         hint = suggestion(watched.sections[0], sections, "Sections") if watched.sections else ""
         raise UsageError(f"No page on either side matches the filter. {hint}".strip())

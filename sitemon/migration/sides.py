@@ -37,6 +37,7 @@ class PastSnapshot:
     url: str
     ignore: tuple[str, ...]
     entries: Callable[[bool], Iterable[Entry]]  # those only in feeds and news sitemaps, or the others
+    folder: str | None = None  # below which the site's sections lie
 
 
 @dataclass
@@ -97,12 +98,14 @@ def find_old(
         return config.find_target(given)
     from sitemon import history
     from sitemon.store.changes import snapshot
+    from sitemon.store.tallies import sections_folder
 
     (site, when), db = parts, open_db()
     stored = history.stored_site(db, config, site)
     settings = config.site_stored_as(stored.name, stored.url)
     entries = partial(snapshot, db, stored, history.check_at(db, stored, when, now, config.zone))
-    return PastSnapshot(stored.name, when, stored.url, settings.ignore if settings else (), entries)
+    ignore = settings.ignore if settings else ()
+    return PastSnapshot(stored.name, when, stored.url, ignore, entries, sections_folder(db, stored))
 
 
 def site_and_when(given: str | os.PathLike[str], config: Config) -> tuple[str, str] | None:

@@ -35,6 +35,7 @@ class Summary:
     restamped_to: str | None = None  # one of the new lastmods of a restamp
     undated: int = 0  # of the changes of lastmod, those that left the page without one
     series: tuple[Series, ...] = ()  # among the added pages
+    folder: str | None = None  # the site's, below which these sections lie
 
     def count(self, kind: Kind) -> int:
         return self.counts.get(kind, 0)

@@ -158,7 +158,7 @@ def write_json_list(items: Iterable[Json], out: TextIO, end: str = "\n") -> None
     out.write("]" + end)
 
 
-def change_cells(change: Change) -> tuple[str | None, ...]:
+def change_cells(change: Change, folder: str | None) -> tuple[str | None, ...]:
     """The values of CHANGE_COLUMNS."""
     edits = change.fields.items() if change.old_details != change.new_details else ()
     others = (f"{name}: {edit_phrase(*pair, _VALUES_IN_A_CELL)}" for name, pair in edits if name != "lastmod")
@@ -166,7 +166,7 @@ def change_cells(change: Change) -> tuple[str | None, ...]:
         change.kind,
         change.url,
         change.to,
-        section_of(change.key),
+        section_of(change.key, folder),
         change.old_lastmod,
         change.new_lastmod,
         " | ".join(others),
@@ -181,12 +181,13 @@ def change_cells(change: Change) -> tuple[str | None, ...]:
     )
 
 
-def edit_cells(edit: PageChange) -> tuple[str | None, ...]:
+def edit_cells(edit: PageChange, folder: str | None) -> tuple[str | None, ...]:
     """The values of CHANGE_COLUMNS for what changed on a page."""
     fields = " | ".join(
         f"{name}: {old or NOT_SET} → {new or NOT_SET}" for name, (old, new) in edit.fields.items()
     )
-    cells = {"kind": EDITED, "url": edit.url, "section": section_of(as_key(edit.url)), "fields": fields}
+    section = section_of(as_key(edit.url), folder)
+    cells = {"kind": EDITED, "url": edit.url, "section": section, "fields": fields}
     return tuple(map(cells.get, CHANGE_COLUMNS))
 
 
@@ -220,10 +221,12 @@ def changes_csv(results: Sequence[Result], max_bytes: int) -> bytes:
 
 
 def _edit_rows(results: Sequence[Result]) -> Iterator[tuple[str | None, ...]]:
-    return ((result.site, *edit_cells(edit)) for result in results for edit in edited_pages(result))
+    for result in results:
+        for edit in edited_pages(result):
+            yield result.site, *edit_cells(edit, result.summary.folder)
 
 
 def _change_rows(results: Sequence[Result], kinds: Collection[Kind]) -> Iterator[tuple[str | None, ...]]:
     for result in results:
         for change in all_changes(result, kinds):
-            yield result.site, *change_cells(change)
+            yield result.site, *change_cells(change, result.summary.folder)

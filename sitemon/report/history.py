@@ -84,6 +84,7 @@ def write_page_history(
     out: TextIO,
     zone: tzinfo,
     edits: Sequence[tuple[Check, PageChange]] = (),
+    folder: str | None = None,
 ) -> None:
     """`edits` has what visits found, also where that is nothing."""
     events: list[tuple[Check, Change | PageChange]] = [*steps, *(found for found in edits if found[1].fields)]
@@ -92,7 +93,7 @@ def write_page_history(
         objects = ({"check": c.number, "at": timestamp(c.at), **_event_json(event)} for c, event in events)
         write_json_list(objects, out)
     elif format == "csv":
-        rows = ((check.number, timestamp(check.at), *_event_cells(event)) for check, event in events)
+        rows = ((check.number, timestamp(check.at), *_event_cells(event, folder)) for check, event in events)
         write_table(("check", "at", *CHANGE_COLUMNS), rows, out)
     else:
         compared = {check.number: edit.fields for check, edit in edits}
@@ -108,8 +109,8 @@ def _event_json(event: Change | PageChange) -> Json:
     return change_json(event) if isinstance(event, Change) else {"kind": EDITED, **edit_json(event)}
 
 
-def _event_cells(event: Change | PageChange) -> tuple[str | None, ...]:
-    return change_cells(event) if isinstance(event, Change) else edit_cells(event)
+def _event_cells(event: Change | PageChange, folder: str | None) -> tuple[str | None, ...]:
+    return change_cells(event, folder) if isinstance(event, Change) else edit_cells(event, folder)
 
 
 def _event_text(event: Change | PageChange, on_page: Collection[str] | None) -> str:

@@ -209,7 +209,7 @@ def _group(result: Result, kind: Kind, limits: Limits) -> Group:
         tally,
         tuple(lines),
         tuple(row_in(result, change, limits, compared.get(change.url)) for change in changes),
-        tuple(section_of(change.key) for change in changes),
+        tuple(section_of(change.key, result.summary.folder) for change in changes),
         listable,
         _lastmod_note(result, compared) if kind is Kind.LASTMOD and count > _FEW_ROWS else "",
     )

@@ -16,7 +16,7 @@ from sitemon.model.file import FileOutcome
 from sitemon.model.insight import Recent, Unusual
 from sitemon.model.result import Check, Result, Summary
 from sitemon.model.visit import VisitTotals
-from sitemon.store import alerts, visits
+from sitemon.store import alerts, tallies, visits
 from sitemon.store.changes import StoredChanges
 from sitemon.store.database import Database
 from sitemon.store.schema import checks, decode, encode
@@ -181,8 +181,10 @@ def load_result(db: Database, site: StoredSite, number: int) -> Result:
         if not trend or not (stored := load(connection, site, number)):
             raise UsageError(f"{site.name} has no check {number}.")
         told = alerts.of_checks(connection, site, [number]).get(number, ())
+    check, report = stored
     return replace(
-        as_result(site, *stored, told),
+        as_result(site, check, report, told),
+        summary=report.summary or Summary(folder=tallies.sections_folder(db, site)),
         changes=StoredChanges(db, site, number),
         page_changes=visits.StoredPageChanges(db, site, number - 1, number),
         since=trend[-2] if len(trend) > 1 else None,

@@ -10,10 +10,11 @@ from sitemon.diff.tallies import Tallies
 from sitemon.model.memory import SiteMemory
 from sitemon.spool import batched
 from sitemon.store import bulk
+from sitemon.store.database import Database
 from sitemon.store.schema import decode, encode, pages, sites, tallies
 from sitemon.store.sites import HOST, SECTION, StoredSite
 
-__all__ = ["HOST", "LANGUAGE_SECTION", "SECTION", "language_sizes", "save"]
+__all__ = ["HOST", "LANGUAGE_SECTION", "SECTION", "language_sizes", "save", "sections_folder"]
 
 LANGUAGE_SECTION = "language-section"
 
@@ -26,13 +27,12 @@ def save(connection: Connection, site: StoredSite, diff: SiteDiff) -> bool:
 
     True if the site's folder has changed, so that its sections have other names.
     """
-    this_site = sites.c.id == site.id
-    memory = decode(SiteMemory, connection.execute(select(sites.c.memory).where(this_site)).scalar_one())
+    memory = _memory(connection, site)
     folder, to_add = diff.scope.folder, diff.growth
     is_renamed = folder != memory.sections_folder
     if is_renamed:
         memory = replace(memory, sections_folder=folder)
-        connection.execute(update(sites).where(this_site).values(memory=encode(memory)))
+        connection.execute(update(sites).where(sites.c.id == site.id).values(memory=encode(memory)))
     if is_renamed and diff.hosts_before:  # otherwise the growth is all that there is
         connection.execute(delete(tallies).where(_row.site_id == site.id))
         to_add = Tallies(folder)
@@ -41,6 +41,12 @@ def save(connection: Connection, site: StoredSite, diff: SiteDiff) -> bool:
     _add(connection, site, LANGUAGE_SECTION, to_add.language_sections)
     _add(connection, site, HOST, to_add.hosts)
     return is_renamed
+
+
+def sections_folder(db: Database, site: StoredSite) -> str | None:
+    """The folder below which the site's sections lie, as of its last check."""
+    with db.read() as connection:
+        return _memory(connection, site).sections_folder
 
 
 def language_sizes(
@@ -58,6 +64,11 @@ def language_sizes(
         query = query.where(bulk.among(connection, _row.name, [*names]))
     query = query.order_by(_row.pages.desc(), _row.name)
     return dict(bulk.tuples(connection, query.limit(largest)))
+
+
+def _memory(connection: Connection, site: StoredSite) -> SiteMemory:
+    text = connection.scalar(select(sites.c.memory).where(sites.c.id == site.id))
+    return decode(SiteMemory, text) if text else SiteMemory()  # the site may have been deleted since
 
 
 def _listed_keys(connection: Connection, ids: range) -> Iterator[str]:

@@ -10,6 +10,7 @@ from sitemon.progress import Progress
 from sitemon.store import browse, changes
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
+from sitemon.store.tallies import sections_folder
 from sitemon.web.jobs import Job, Jobs
 
 # (the stored rows, the count that says how many there are, the sign). Config edits are no growth.
@@ -30,7 +31,7 @@ class Growth:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._jobs = Jobs[Counter[str]](at_once=2, kept=64, patience=60)
-        self._of_checks: dict[tuple[int, int], dict[str, int]] = {}
+        self._of_checks: dict[tuple[int, int, str | None], dict[str, int]] = {}
         self._numbers_kept = 0
 
     def since(self, site: StoredSite, first: int, seconds: float) -> Counter[str] | Job[Counter[str]]:
@@ -38,15 +39,16 @@ class Growth:
 
     def _sum(self, site: StoredSite, first: int, progress: Progress) -> Counter[str]:
         total: Counter[str] = Counter()
+        folder = sections_folder(self._db, site)
         changed = browse.changed_checks(self._db, site, first, site.last_check)
         for done, check in enumerate(changed):
             progress("counting growth", done, len(changed))
-            known = self._of_checks.get((site.id, check.number))
-            total.update(self._count(site, check) if known is None else known)
+            known = self._of_checks.get((site.id, check.number, folder))
+            total.update(self._count(site, check, folder) if known is None else known)
         return total
 
-    def _count(self, site: StoredSite, check: Check) -> dict[str, int]:
-        tallies = Tallies()
+    def _count(self, site: StoredSite, check: Check, folder: str | None) -> dict[str, int]:
+        tallies = Tallies(folder)
         for rows, kind, sign in _STEPS:
             if count := check.counts.get(kind):
                 for keys in changes.keys(self._db, site, check.number, rows, count):
@@ -54,6 +56,6 @@ class Growth:
         found = {section: change for section, change in tallies.sections.items() if change}
         if self._numbers_kept > _MOST_NUMBERS_KEPT:
             self._of_checks, self._numbers_kept = {}, 0
-        self._of_checks[site.id, check.number] = found
+        self._of_checks[site.id, check.number, folder] = found
         self._numbers_kept += len(found) + 1
         return found

@@ -12,13 +12,12 @@ from itertools import chain, count
 from sitemon import history
 from sitemon.diff.changes import ChangeSet
 from sitemon.diff.selection import Selection, filtered
-from sitemon.model.address import TOP_LEVEL
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.result import Result, Summary
 from sitemon.model.visit import PageChange
 from sitemon.progress import Progress, no_progress
 from sitemon.spool import batched
-from sitemon.store import browse, changes, checks, visits
+from sitemon.store import browse, changes, checks, tallies, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
 from sitemon.web.jobs import Job, Jobs
@@ -103,9 +102,8 @@ class ChangeLists:
     ) -> ChangeList | Job[ChangeList]:
         if not query.section and not query.text:
             return whole
-        return self._jobs.result(
-            (site.id, query), partial(_narrow, whole.result, query), seconds, whole.version
-        )
+        work = partial(_narrow, whole.result, query, tallies.sections_folder(self._db, site))
+        return self._jobs.result((site.id, query), work, seconds, whole.version)
 
 
 def _span(db: Database, site: StoredSite, span: Query, version: Hashable, progress: Progress) -> ChangeList:
@@ -133,7 +131,7 @@ def _everything(db: Database, site: StoredSite, span: Query, progress: Progress)
     result = replace(
         result,
         changes=cached,
-        summary=_summary(cached),
+        summary=_summary(cached, tallies.sections_folder(db, site)),
         since=checks.recent_checks(db, site, span.first, 1)[0],
         baseline=False,
         alerts=(),
@@ -144,9 +142,9 @@ def _everything(db: Database, site: StoredSite, span: Query, progress: Progress)
     return ChangeList(result, cached.slice)
 
 
-def _narrow(result: Result, query: Query, progress: Progress) -> ChangeList:
+def _narrow(result: Result, query: Query, folder: str | None, progress: Progress) -> ChangeList:
     done, total = count(), sum(result.summary.counts.values())
-    selection, has_words = Selection(sections=(query.section,)), browse.word_finder(query.text)
+    selection, has_words = Selection(sections=(query.section,), folder=folder), browse.word_finder(query.text)
 
     def matches(change: Change) -> bool:
         if (number := next(done)) % _REPORT_EVERY == 0:
@@ -164,16 +162,17 @@ def _narrow(result: Result, query: Query, progress: Progress) -> ChangeList:
     chosen = CachedChanges(
         _Chosen(lambda kind: filter(matches, result.changes.of_kind(kind))), 0, no_progress
     )
-    return ChangeList(filtered(result, chosen, _summary(chosen), has_edit), chosen.slice)
+    return ChangeList(filtered(result, chosen, _summary(chosen, folder), has_edit), chosen.slice)
 
 
 def _may_be_in(section: str, change: Change) -> bool:
     """Far quicker than the exact test, and rules out most."""
-    return section == TOP_LEVEL or section in change.key or change.to is not None
+    own_folder = section[section.rfind("/") :]  # a language or date may stand before it
+    return own_folder in change.key or change.to is not None
 
 
-def _summary(found: Changes) -> Summary:
-    counted = ChangeSet()
+def _summary(found: Changes, folder: str | None) -> Summary:
+    counted = ChangeSet(folder)
     for kind in Kind:
         counted.add_all(Change(*change) for change in found.of_kind(kind))
     return counted.summary()

@@ -16,6 +16,7 @@ from sitemon.report.words import KINDS
 from sitemon.store.checks import first_check, last_check_by
 from sitemon.store.fix_list import UNVISITED, Wanted
 from sitemon.store.sites import StoredSite
+from sitemon.store.tallies import sections_folder
 from sitemon.web.listings import Query
 from sitemon.web.state import dashboard
 
@@ -74,16 +75,16 @@ def query(site: StoredSite) -> Query:
     if text("show") not in ("", "net", "all"):
         raise UsageError("`show` must be net or all.")
     shows_all = text("show") == "all" and last - first > 1
-    return Query(first, last, _section(text("section")), text("q"), shows_all, asked if asked < first else 0)
+    return Query(first, last, _section(site), text("q"), shows_all, asked if asked < first else 0)
 
 
-def problems() -> Wanted:
+def problems(site: StoredSite) -> Wanted:
     problem = text("problem").lower()
     if problem not in ("", UNVISITED, *ProblemKind):
         raise UsageError(f"There is no problem “{shorten(problem, 40)}”. Problems: {', '.join(ProblemKind)}.")
     alert = number("alert", 1) if text("alert") else None
     listed, acknowledged = _yes_or_no("listed", "all"), _yes_or_no("acknowledged", "no")
-    return Wanted(alert, problem, _section(text("section")), listed, acknowledged, text("q"))
+    return Wanted(alert, problem, _section(site), listed, acknowledged, text("q"))
 
 
 def _yes_or_no(name: str, default: str) -> bool | None:
@@ -93,10 +94,14 @@ def _yes_or_no(name: str, default: str) -> bool | None:
     return None if value == "all" else value == "yes"
 
 
-def _section(name: str) -> str:
+def _section(site: StoredSite) -> str:
+    if not (name := text("section")):
+        return ""
+    folder = sections_folder(dashboard().db, site)
     # A name from one of our own links is exact, even one that looks like a language.
-    is_exact = name.isascii() and name.rfind("/") == 0
-    return name if is_exact or not name else section_named(name)
+    parent, slash, last = name.rpartition("/")
+    is_exact = name.isascii() and parent == (folder or "") and slash and last
+    return name if is_exact else section_named(name, folder)
 
 
 def link(endpoint: str, site: StoredSite, query: Query, kinds: list[Kind], **changed: Any) -> str:

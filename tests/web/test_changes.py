@@ -182,3 +182,19 @@ def test_an_unusual_event_is_shown_once(board):
         board.check(a=[*kept, *paths("stock", day + 1)])
     board.check(a=[*kept[:-1], *paths("stock", 6)])
     assert board.text("/sites/shop/changes")[0].count("/collections has lost no page") == 1
+
+
+def test_a_site_in_a_folder_has_its_sections_below_it(board):
+    origin = board.website.origin
+    board.path.write_text(board.path.read_text().replace(f'"{origin}"', f'"{origin}/shop/"'))
+    eventually(board.live.refresh)
+    kept, added = paths("shop/tents", 3) + paths("shop/boots", 4), ["/shop/boots/new", "/shop/de/tents/neu"]
+    board.check(a=kept)
+    board.check(a=kept + added)
+    for name in ("tents", "/tents", "/shop/tents"):
+        assert listed(board, f"to=2&section={name}") == added[1:]
+    assert listed(board, "to=2&section=/shop") == added
+    rows = csv.DictReader(io.StringIO(finished(board, "/sites/shop/changes.csv?to=2").text))
+    assert [row["section"] for row in rows] == ["/shop/boots", "/shop/tents"]
+    growth = board.state.growth.since(find_site(board.db, "shop"), 1, 60)
+    assert growth == {"/shop/boots": 1, "/shop/tents": 1}

@@ -207,7 +207,10 @@ def _csv(result: Result, kinds: list[Kind], with_checks: bool) -> Iterator[str]:
 
     heading = table([])
     yield "\ufeff" + heading  # or Excel takes it for a legacy encoding
-    changed = ((*change_cells(one), check_of(one)) for one in all_changes(result, kinds or list(KINDS)))
-    edited = ((*edit_cells(one), None) for one in (() if kinds else edited_pages(result)))
+    folder = result.summary.folder
+    changed = (
+        (*change_cells(one, folder), check_of(one)) for one in all_changes(result, kinds or list(KINDS))
+    )
+    edited = ((*edit_cells(one, folder), None) for one in (() if kinds else edited_pages(result)))
     for batch in batched(chain(changed, edited), 1_000):
         yield table([(result.site, *cells) for cells in batch]).removeprefix(heading)

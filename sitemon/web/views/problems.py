@@ -49,7 +49,7 @@ _EVENTS = {
 
 def wanted_of(site: StoredSite) -> Wanted:
     """An acknowledged alert has only acknowledged problems, so for it they are shown unasked."""
-    wanted = params.problems()
+    wanted = params.problems(site)
     if wanted.alert is None:
         return wanted
     if (record := alerts.find(dashboard().db, site, wanted.alert)) is None:
