@@ -1,10 +1,10 @@
 """What is unusual in a check, judged against the site's own last checks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 
 from sitemon.insights.differences import split_address, split_words, went_and_came
 from sitemon.model.address import TOP_LEVEL, section_of
@@ -13,7 +13,7 @@ from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.insight import Edit, Reason, Unusual
 from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result, Summary
-from sitemon.model.visit import JudgedVisit
+from sitemon.model.visit import LEAST_SECTION, JudgedVisit
 
 FEWEST_CHECKS = 5
 MANY_SECTIONS = 50  # a site with more has a folder for each product or author, which comes and goes with it
@@ -21,6 +21,7 @@ MANY_SECTIONS = 50  # a site with more has a folder for each product or author, 
 _KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.MODIFIED)
 _FIELDS = ("canonical", "title", "description")
 _CHECKS_FOR_AN_EXCEPTION, _MOST_EXCEPTIONS = 15, 3  # what so few checks had is not yet usual
+_CHECKS_FOR_A_HABIT = 3
 _MANY_PAGES, _TIMES_THE_USUAL = 10, 3
 _EDITED_PAGES = 5
 _EDITED_WITHOUT_A_LASTMOD = 3  # a template changed, and a check may revisit no more of a section
@@ -66,6 +67,11 @@ class EarlierChecks:
             for s, events in zip(self.summaries, self.unusual, strict=True)
         )
 
+    def turns_over(self, section: str) -> bool:
+        """Whether it has the habit of losing half of its pages, as a list of this week's offers does."""
+        removed = (summary.sections.get(section, {}).get(Kind.REMOVED, 0) for summary in self.summaries)
+        return sum(2 * pages >= self.sizes[section] for pages in removed) >= _CHECKS_FOR_A_HABIT
+
     def _count(self, summary: Summary, section: str, kind: Kind, folder: str | None) -> int:
         """The whole site's for a minor section, and where the summary has the sections of another folder."""
         if self.is_minor(section) or summary.folder != folder:
@@ -88,17 +94,51 @@ def _at_most(summary: Summary, section: str, kind: Kind) -> int:
 
 def may_be_unusual(result: Result) -> bool:
     """If not, the past need not be read."""
-    has_changes = result.visits.edited or any(map(result.summary.count, _KINDS))
-    return bool(has_changes) and sum(check.pages > 0 for check in result.trend) >= FEWEST_CHECKS
+    checks = sum(check.pages > 0 for check in result.trend)
+    if checks < FEWEST_CHECKS:
+        return checks > 0 and 2 * result.summary.count(Kind.REMOVED) >= LEAST_SECTION
+    return bool(result.visits.edited) or any(map(result.summary.count, _KINDS))
 
 
 def find_unusual(result: Result, seen: Iterable[JudgedVisit], past: EarlierChecks) -> tuple[Unusual, ...]:
     """The most important first."""
+    found = _halved_sections(result, past)
+    if past.checks >= FEWEST_CHECKS:
+        told = {(one.section, one.kind) for one in found}
+        found += (one for one in _against_habits(result, seen, past) if (one.section, one.kind) not in told)
+    found.sort(key=lambda one: (list(Reason).index(one.reason), -one.pages))
+    return tuple(found)
+
+
+def _halved_sections(result: Result, past: EarlierChecks) -> list[Unusual]:
+    """Pages that moved are not lost. Removed ones are, whether or not they redirect."""
+    removed = {name: counts.get(Kind.REMOVED, 0) for name, counts in result.summary.sections.items()}
+    halved = [
+        name
+        for name, pages in removed.items()
+        if LEAST_SECTION <= past.sizes.get(name, 0) <= 2 * pages and not past.turns_over(name)
+    ]
+    examples = _examples(_searched(result, Kind.REMOVED), halved, result.summary.folder)
+    return [
+        Unusual(
+            Reason.SECTION_LOSS,
+            result.at,
+            removed[name],
+            past.checks,
+            examples[name],
+            name,
+            Kind.REMOVED,
+            size=past.sizes[name],
+        )
+        for name in halved
+    ]
+
+
+def _against_habits(result: Result, seen: Iterable[JudgedVisit], past: EarlierChecks) -> list[Unusual]:
     found = [*_in_sections(result, past), *_shared_edits(result, seen, past)]
     surges = {one.section for one in found if one.kind is Kind.MOVED}
     found += (one for one in _lost_moves(result, past) if one.section not in surges)
-    found.sort(key=lambda one: (list(Reason).index(one.reason), -one.pages))
-    return tuple(found)
+    return found
 
 
 def _in_sections(result: Result, past: EarlierChecks) -> Iterator[Unusual]:
@@ -113,15 +153,21 @@ def _in_sections(result: Result, past: EarlierChecks) -> Iterator[Unusual]:
             pages = counts.get(kind, 0) - (redirected[section] if kind is Kind.REMOVED else 0)
             if pages and (judged := _judge(section, kind, pages, past, result.summary.folder)):
                 found[section] = pages, *judged
-        examples: dict[str, list[str]] = {section: [] for section in found}
-        for change in _searched(result, kind) if found else ():
-            urls = examples.get(section_of(change.key, result.summary.folder))
-            if urls is not None and len(urls) < _EXAMPLES and not _is_explained(change):
-                urls.append(change.url)
+        unexplained_changes = filterfalse(_is_explained, _searched(result, kind))
+        examples = _examples(unexplained_changes, found, result.summary.folder)
         for section, (pages, reason, usual) in found.items():
-            yield Unusual(
-                reason, result.at, pages, past.checks, tuple(examples[section]), section, kind, usual
-            )
+            yield Unusual(reason, result.at, pages, past.checks, examples[section], section, kind, usual)
+
+
+def _examples(
+    changes: Iterable[Change], sections: Collection[str], folder: str | None
+) -> dict[str, tuple[str, ...]]:
+    examples: dict[str, tuple[str, ...]] = dict.fromkeys(sections, ())
+    for change in changes if sections else ():
+        section = section_of(change.key, folder)
+        if section in examples and len(examples[section]) < _EXAMPLES:
+            examples[section] += (change.url,)
+    return examples
 
 
 def _lost_moves(result: Result, past: EarlierChecks) -> Iterator[Unusual]:

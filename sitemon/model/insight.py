@@ -12,6 +12,7 @@ RECENT_DAYS = 90
 class Reason(StrEnum):
     """Why something is unusual. The most important first."""
 
+    SECTION_LOSS = "section-loss"
     RARE_LOSS = "rare-loss"
     SHARED_EDIT = "shared-edit"
     NEW_SECTION = "new-section"
@@ -38,6 +39,7 @@ class Unusual:
     kind: Kind | None = None
     usual: int = 0  # of a loss, the earlier checks that had one; of a surge, the most pages in a usual check
     edit: Edit | None = None
+    size: int = 0  # of a section before it lost half of its pages or more
 
 
 @dataclass(frozen=True)

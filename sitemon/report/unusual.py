@@ -35,6 +35,9 @@ def unusual_reason(one: Unusual) -> str:
         usual = f"at most {counted(one.usual, 'page')}" if one.usual else "no page"
         return f"In the {checks} before, {place} usually had {usual} {one.kind} in a check."
     subject = "The top level" if one.section == TOP_LEVEL else place
+    if one.reason is Reason.SECTION_LOSS:
+        share = "all" if one.pages >= one.size else f"{one.pages:,}"
+        return f"{subject} has lost {share} of its {one.size:,} pages."
     if one.usual:
         return f"{subject} has lost pages in only {one.usual:,} of {checks}."
     return f"{subject} has lost no page in {checks}."

@@ -192,7 +192,8 @@ def _unredirected(result: Result, limits: Limits) -> UnusualView | None:
 def _unusual(one: Unusual, result: Result, zone: tzinfo, limits: Limits) -> UnusualView:
     when = f"{words.day(one.at, zone)}: " if result.is_span else ""
     # Elsewhere the lists that follow name the same pages.
-    has_examples = one.reason is Reason.RARE_LOSS or not (result.is_span or result.is_competitor)
+    is_loss = one.reason in (Reason.SECTION_LOSS, Reason.RARE_LOSS)
+    has_examples = is_loss or not (result.is_span or result.is_competitor)
     return UnusualView(
         words.unusual_badge(result),
         limits.fit(capitalised(when + unusual_headline(one, result.is_competitor))),

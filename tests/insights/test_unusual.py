@@ -113,3 +113,57 @@ def test_one_edit_to_many_titles_is_told_once(watched):
     assert subject(result) == "shop: the title changed on 6 pages"
     assert "“Shop” became “Staging”" in text(result)
     assert titled("Staging", listed).unusual == ()
+
+
+def redirect_away(watched, old):
+    watched.configure(probe=30)
+    for path, target in zip(old, REST[1:], strict=False):
+        watched.website[path] = redirect(target)
+
+
+@pytest.mark.parametrize("checks", [1, 5])
+@pytest.mark.parametrize(
+    ("size", "lost", "message"),
+    [(14, 14, "all of its 14"), (10, 5, "5 of its 10"), (11, 5, None), (9, 9, None)],
+)
+def test_half_a_section_is_unusual_despite_redirects(watched, checks, size, lost, message):
+    section = paths("treatments", size)
+    for _ in range(checks):
+        watched.check(DAY, a=REST + section)
+    redirect_away(watched, section[:lost])
+    result = watched.check(DAY, a=REST + section[lost:])
+    assert alerts(result) == {}
+    assert reasons(result) == ([(Reason.SECTION_LOSS, "/treatments", lost)] if message else [])
+    if message:
+        assert subject(result) == f"shop: {lost} pages removed from /treatments"
+        assert f"/treatments has lost {message} pages.\n  {watched.website.url(section[0])}" in text(result)
+        assert watched.diff(1, result.check).unusual == result.unusual
+
+
+def test_half_a_section_is_one_event_though_the_loss_is_also_rare(watched):
+    watched.configure(role="competitor")
+    settle(watched)
+    result = watched.check(DAY, a=REST[:-12] + stock(5))
+    assert reasons(result) == [(Reason.SECTION_LOSS, "/blog", 12)]
+
+
+def test_half_a_section_is_left_to_the_alert_that_names_it(watched):
+    watched.check(DAY, a=REST + stock(0))
+    result = watched.check(DAY, a=REST[:-20] + stock(0))
+    assert (alerts(result), result.unusual) == ({"removals": "raised"}, ())
+
+
+def test_a_section_that_moves_is_not_lost(watched):
+    old, new = paths("treatments", 14), paths("care", 14)
+    watched.check(DAY, a=REST + old)
+    watched.configure(probe=30)
+    for path, target in zip(old, new, strict=True):
+        watched.website[path] = redirect(target)
+    result = watched.check(DAY, a=REST + new)
+    assert (result.summary.counts, result.unusual) == ({"moved": 14}, ())
+
+
+def test_a_section_that_turns_over_in_every_check_is_soon_usual(watched):
+    watched.configure(role="competitor")
+    weeks = [watched.check(DAY, a=REST + paths("offers", 10 * n + 10, 10 * n)) for n in range(7)]
+    assert [len(result.unusual) for result in weeks] == [0, 1, 1, 1, 0, 0, 0]
