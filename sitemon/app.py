@@ -30,6 +30,7 @@ from sitemon.results import (
     GapsResult,
     Imported,
     ProblemResult,
+    Rechecked,
     RedirectsResult,
     ReportResult,
     Round,
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
     from sitemon.fetch.survey import Target
     from sitemon.history import When
     from sitemon.migration.sides import PastSnapshot
-    from sitemon.model.problem import ImportedClicks
+    from sitemon.model.problem import ImportedClicks, ImportedRedirects
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
 
@@ -112,20 +113,17 @@ class Sitemon:
         chosen = self._sites_to_check(sites)  # first, so that a usage error creates no database
         return self.checking.check_all(chosen, progress_of)
 
-    def recheck(self, site: str, progress: Progress = no_progress) -> None:
+    def recheck(self, site: str, progress: Progress = no_progress) -> Rechecked:
         """Visit all of a site's open problems now, and update its alerts as a check would."""
-        from sitemon.fetch.limits import Budget
-        from sitemon.store.commit import begin_recheck
-
         stored = self.stored(site)
         settings = self.config.find_site(stored.name if stored.name in self.config.site_names else stored.url)
         if settings.name != stored.name:
             raise UsageError(f"{stored.name} is no longer in the config. Add it again to visit its pages.")
         if not settings.probe:
             raise UsageError(f"{stored.name} has `probe = 0`, so its pages are not visited.")
-        begin_recheck(self.db, stored)
-        self.checking.follow_up(settings, Budget(self.clock), progress, is_recheck=True)
+        done = self.checking.recheck(settings, progress)
         self.deliver()
+        return done
 
     def deliver(
         self, channel: str | None = None, *, due_only: bool = False, stop: Event | None = None
@@ -152,12 +150,21 @@ class Sitemon:
 
     def import_clicks(self, site: str, file: str | PathLike[str]) -> "ImportedClicks":
         """Store the clicks of each page from a Search Console export, in place of the last import."""
-        from sitemon.migration.clicks import import_clicks
+        from sitemon.migration.imports import import_clicks
         from sitemon.parse.sheets import reading
 
         settings = self._settings_of(self.stored(site))
         with reading(Path(file)) as table:
             return import_clicks(self.db, settings, table, self.clock.now())
+
+    def import_redirects(self, site: str, file: str | PathLike[str]) -> "ImportedRedirects":
+        """Watch a table's old URLs for good, each with its target if the table has one."""
+        from sitemon.migration.imports import import_redirects
+        from sitemon.parse.sheets import reading
+
+        settings = self._settings_of(self.stored(site))
+        with reading(Path(file)) as table:
+            return import_redirects(self.db, settings, table, self.clock.now())
 
     def import_sitemap(
         self,
@@ -192,15 +199,15 @@ class Sitemon:
 
     def problems(self, site: str, *, all: bool = False) -> Iterator[ProblemResult]:
         """A site's open problems, most important first. `all` adds the acknowledged ones."""
-        from sitemon.store import problems
+        from sitemon.store import problem_pages
 
-        found = problems.listing(self.db, self.stored(site), *(() if all else [problems.IS_UNACKNOWLEDGED]))
+        found = problem_pages.listing(self.db, self.stored(site), acknowledged=all)
         return (ProblemResult(*problem) for problem in found)
 
-    def ack(self, site: str, *urls: str, rule: str | None = None) -> Acknowledged:
-        """Accept a site's problems and alerts as intended: all, those of one rule, or these pages'."""
+    def ack(self, site: str, *urls: str, rule: str | None = None, undo: bool = False) -> Acknowledged:
+        """Accept a site's problems and alerts as intended: all, one rule's, or these pages'. Or undo that."""
+        from sitemon.commits import commit_acknowledgement
         from sitemon.history import find_page
-        from sitemon.store.commit import commit_acknowledgement
 
         if rule is not None and (urls or rule not in list(Rule)):
             raise UsageError(
@@ -211,7 +218,7 @@ class Sitemon:
         stored, rules = self.stored(site), [Rule(rule)] if rule else []
         pages = [find_page(self.db, stored, url).id for url in urls]
         settings = self._settings_of(stored)
-        return Acknowledged(*commit_acknowledgement(self.db, settings, self.clock.now(), rules, pages))
+        return Acknowledged(*commit_acknowledgement(self.db, settings, self.clock.now(), rules, pages, undo))
 
     def diff(
         self,
@@ -364,7 +371,7 @@ class Sitemon:
         table, earlier = (Path(file) if file else None for file in (map, previous))
         (before, after), clicks = self._sides(old, new), {}
         if not isinstance(before, Path) and self._has_database():
-            from sitemon.migration.clicks import stored_clicks
+            from sitemon.migration.imports import stored_clicks
 
             clicks = stored_clicks(self.db, before.name)
         return VerifyResult(verify(before, after, self.clock, table, earlier, progress, clicks))

@@ -13,13 +13,16 @@ from threading import Event
 
 from sitemon import monitor
 from sitemon.clock import Clock
+from sitemon.commits import Routing
 from sitemon.config.load import LiveConfig
 from sitemon.config.settings import Site
 from sitemon.fetch.limits import Budget
 from sitemon.history import stored_site
+from sitemon.model.alert import Alert
 from sitemon.model.errors import SitemonError
 from sitemon.model.message import Message
 from sitemon.model.result import Result, Waiting
+from sitemon.model.visit import VisitTotals
 from sitemon.notify.heartbeat import beat
 from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver
@@ -27,11 +30,11 @@ from sitemon.progress import Progress, no_progress
 from sitemon.renames import prepare_check
 from sitemon.report.folder import save_index, save_report, unwritten_reports
 from sitemon.report.words import log_line
-from sitemon.results import CheckResult, Round
+from sitemon.results import CheckResult, Rechecked, Round
 from sitemon.status import idle_protection, statuses
 from sitemon.store.checks import load_result
 from sitemon.store.database import Database
-from sitemon.store.sites import first_name, has_visits_left
+from sitemon.store.sites import first_name, has_visits_left, problem_count
 from sitemon.turns import OUT_OF_MEMORY, Turns, both
 
 log = logging.getLogger(__name__)
@@ -134,7 +137,6 @@ class Checking:
         *,
         send: Callable[[Collection[str]], None] = lambda channels: None,
         write_report: bool = True,
-        is_recheck: bool = False,
     ) -> CheckResult | None:
         """Make the visits that the site's last check left, until the budget ends or is cancelled.
 
@@ -142,8 +144,7 @@ class Checking:
         """
         config, last = self.live.config, None
         site.require_secrets()
-        route = partial(messages_for, config=config, first_name=first_name(self.db, site.name))
-        for last in monitor.follow_up(self.db, site, self.clock, route, budget, progress, is_recheck):
+        for _, last in monitor.follow_up(self.db, site, self.clock, self._routing(site), budget, progress):
             if last.has_news:
                 log.info("%s", log_line(last))
                 send(last.channels)
@@ -151,6 +152,26 @@ class Checking:
             return None
         result = load_result(self.db, stored_site(self.db, config, site.name), last.check)
         return CheckResult(result, self._write_reports(result) if write_report else None)
+
+    def recheck(self, site: Site, progress: Progress = no_progress) -> Rechecked:
+        """Visit every page with a problem, and some old URLs. This is no part of any check."""
+        site.require_secrets()
+        totals, news, budget = VisitTotals(), list[Alert](), Budget(self.clock)
+        before = problem_count(self.db, site.name)
+        batches = monitor.follow_up(
+            self.db, site, self.clock, self._routing(site), budget, progress, is_recheck=True
+        )
+        for batch, result in batches:
+            totals = totals.including(batch.to_count)
+            news += (alert for alert in result.alerts if alert.is_news)
+            if result.has_news:
+                log.info("%s", log_line(result))
+        return Rechecked(
+            totals.visited, totals.inconclusive, before, problem_count(self.db, site.name), tuple(news)
+        )
+
+    def _routing(self, site: Site) -> Routing:
+        return partial(messages_for, config=self.live.config, first_name=first_name(self.db, site.name))
 
     def end_round(self, *, write_index: bool = True, heartbeat: bool = True) -> tuple[Path | None, list[str]]:
         """The steps that follow a batch of checks. Returns the index of reports, and what went wrong."""

@@ -21,7 +21,7 @@ from sitemon.model.page import PageHistory, Redate, StoredPage
 from sitemon.model.result import Check, Result, Summary
 from sitemon.model.visit import PageChange
 from sitemon.progress import Progress, no_progress
-from sitemon.store import browse, changes, checks, clicks, tallies, visits
+from sitemon.store import browse, changes, checks, clicks, edits, tallies
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites, find_site
 
@@ -153,8 +153,8 @@ def checks_with(db: Database, site: StoredSite, wanted: Selection) -> Iterator[C
             stored = changes.StoredChanges(db, site, check.number)
             counts = {kind: sum(map(wanted.has_change, stored.of_kind(kind))) for kind in counts}
         counts = {kind: count for kind, count in counts.items() if count}
-        edits = visits.StoredPageChanges(db, site, check.number - 1, check.number)
-        edited = check.edited and any(map(wanted.has_edit, edits))
+        changed = edits.StoredPageChanges(db, site, check.number - 1, check.number)
+        edited = check.edited and any(map(wanted.has_edit, changed))
         if counts or edited:
             yield replace(check, counts=counts, edited=edited)
 
@@ -185,9 +185,9 @@ def page_history(
 def page_edits(db: Database, site: StoredSite, address: str) -> list[tuple[Check, PageChange]]:
     """What visits found changed on a page, oldest first. No fields: only its lastmod had."""
     page = find_page(db, site, address)
-    edits = visits.edits_of_page(db, page.id)
-    found = (check for check in (checks.all_checks(db, site) if edits else ()) if check.number in edits)
-    return [(check, PageChange(page.url, edits[check.number])) for check in found]
+    by_check = edits.of_page(db, page.id)
+    found = (check for check in (checks.all_checks(db, site) if by_check else ()) if check.number in by_check)
+    return [(check, PageChange(page.url, by_check[check.number])) for check in found]
 
 
 def find_page(db: Database, site: StoredSite, address: str) -> StoredPage:

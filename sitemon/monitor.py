@@ -1,4 +1,4 @@
-"""One check of one site, and the visits that follow it. The rules are in `diff`, `visits` and `alerts`."""
+"""One check of one site, and the visits that follow it. The rules are in `diff`, `pages` and `alerts`."""
 
 import errno
 from collections.abc import Iterator, Mapping
@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from sitemon.alerts.site_rules import SiteRules, robots_changes
 from sitemon.clock import Clock
+from sitemon.commits import CheckToStore, Routing, begin_recheck, commit_check, commit_visits
 from sitemon.comparison import Comparison, edits_of
 from sitemon.config.settings import Site
 from sitemon.diff import files
@@ -21,17 +22,20 @@ from sitemon.fetch.limits import Budget
 from sitemon.fetch.reader import Reader
 from sitemon.fetch.walk import Walk
 from sitemon.insights.unusual import EarlierChecks, find_unusual, may_be_unusual
-from sitemon.model.address import as_key, origin_of
+from sitemon.model.address import as_key, origin_of, without_www
+from sitemon.model.alert import AlertRecord, Rule
+from sitemon.model.alert_memory import own_hosts
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import Content, Roots, SiteMemory
 from sitemon.model.result import Result, Summary
-from sitemon.model.visit import VisitTotals
+from sitemon.model.visit import Occasion, VisitTotals
+from sitemon.pages.listing import Listing, PendingCheck
+from sitemon.pages.round import Round, VisitBatch
 from sitemon.progress import Progress, no_progress
-from sitemon.store import alerts, checks, clicks, problems, sites
-from sitemon.store.commit import CheckToStore, Overtaken, Routing, commit_check, commit_visits
+from sitemon.store import alerts, checks, clicks, sites, visits
 from sitemon.store.database import Database
-from sitemon.store.visits import StoredPageChanges
-from sitemon.visits.round import PendingCheck, VisitRound
+from sitemon.store.edits import StoredPageChanges
+from sitemon.store.transaction import Overtaken
 
 VISIT_TIME = timedelta(seconds=30)  # before a check is stored, so that a slow site delays no alert
 _ATTEMPTS = 10
@@ -44,7 +48,7 @@ def check_site(
     for _ in range(_ATTEMPTS):
         state = sites.load_state(db, site.name, site.url)
         try:
-            with Client(site, clock, state.memory.robots) as client:
+            with _client(site, clock, state) as client:
                 to_store = _Check(db, state, client, progress).run()
             progress("storing")
             return commit_check(db, state, site, to_store, route)
@@ -69,34 +73,47 @@ def follow_up(
     budget: Budget,
     progress: Progress = no_progress,
     is_recheck: bool = False,
-) -> Iterator[Result]:
-    """Make the visits that the last check left, until none is left or the budget ends.
+) -> Iterator[tuple[VisitBatch, Result]]:
+    """Make the visits that the last check left, or a recheck's, until none is left or the budget ends.
 
-    Yields what each stored batch did to the alerts. Only a recheck waits if this is being done elsewhere.
+    Yields each stored batch with what it did to the alerts. Only a recheck waits for another's visits.
     """
     with db.exclusive(f"visits {site.name}", wait=is_recheck) as held:
+        expected = begin_recheck(db, site, clock.now()) if is_recheck else 0
         while held and budget.has_time() and sites.find_site(db, site.name):
             state = sites.load_state(db, site.name, site.url)
-            scope = expected_scope(site, state.memory.roots)
-            folder = scope.folder if scope else None
             if not (state.visits_left or is_recheck) or not site.probe:
                 return
+            occasion, latest = Occasion(state.site.last_check, is_recheck), alerts.latest_of(db, state.site)
+            if is_recheck:  # a host that failed gets another chance
+                state = replace(state, visiting=replace(state.visiting, given_up=_leaked_hosts(latest)))
             try:
-                with Client(site, clock, state.memory.robots) as client:
-                    visits = VisitRound(
-                        db, state, alerts.latest_of(db, state.site).values(), client, folder, progress
-                    )
+                with _client(site, clock, state) as client:
+                    listing = Listing(db, state, state.memory.sections_folder)
+                    made = Round(client, state, listing, occasion, _open_numbers(latest), progress)
+                    made.expected = expected
                     while budget.has_time():
-                        batch = visits.next_batch(budget, is_recheck)
+                        batch = made.next_batch(budget)
                         if not batch.visits and not budget.has_time():
                             return
-                        yield commit_visits(
-                            db, state.site, site, folder, batch, clock.now(), route, is_recheck
-                        )
+                        yield batch, commit_visits(db, state.site, site, occasion, batch, clock.now(), route)
                         if not batch.visits:
                             return
             except Overtaken:  # a check has come between, and has left its own visits
                 continue
+
+
+def _client(site: Site, clock: Clock, state: sites.SiteState) -> Client:
+    return Client(site, clock, state.memory.robots, host_limits=state.visiting.host_limits)
+
+
+def _open_numbers(latest: Mapping[Rule, AlertRecord]) -> list[int]:
+    return [alert.number for alert in latest.values() if alert.closed_at is None]
+
+
+def _leaked_hosts(latest: Mapping[Rule, AlertRecord]) -> tuple[str, ...]:
+    alert = latest.get(Rule.FOREIGN_HOST)
+    return alert.tracked.names if alert and alert.closed_at is None else ()
 
 
 class _Check:
@@ -117,13 +134,12 @@ class _Check:
         changes = edits_of(found, statuses)
 
         latest, scope = alerts.latest_of(db, state.site), self._stage.scope
+        pending = PendingCheck(found, pairing, changes, clicks.of_pages(db, state.site, found.missing))
         is_down = all(status.outcome.error for status in statuses.values() if status.outcome)
-        pending = PendingCheck(
-            found, pairing, changes, clicks.of_pages(db, state.site, found.missing), is_down
-        )
-        visits = VisitRound(db, state, latest.values(), self._client, scope.folder, self._progress, pending)
-        batch = visits.during_check(Budget(self._client.clock, VISIT_TIME))
-        summaries = {**(problems.held_and_gone(db, state.site) if found.missing else {}), **batch.summaries}
+        batch = self._visit(pending, latest, is_down)
+        with db.read() as connection:
+            summaries = visits.held_and_gone(connection, state.site) if found.missing else {}
+        summaries |= {seen.page.key: seen.summary for seen in batch.visits}
         held = settle(changes, found, pairing, summaries, pending.clicks, statuses)
 
         diff = SiteDiff(found, changes, held, statuses, scope, state.hosts)
@@ -141,17 +157,37 @@ class _Check:
             memory=alert_memory,
             alerts=latest,
             diff=diff,
-            visits=VisitTotals().including(batch.visits),
+            visits=VisitTotals().including(batch.to_count),
             robots_before=state.memory.robots.get(origin) if state.memory.has_baseline else None,
             robots_now=memory.robots.get(origin),
             listed_keys=diff.listed_keys(self._comparison.snapshot),
         )
         result = self._result(diff, memory, site_rules)
         if result.baseline and site.is_competitor:
-            result = replace(result, recent=recent_pages(found, batch.summaries, self._now))
+            result = replace(result, recent=recent_pages(found, summaries, self._now))
         if may_be_unusual(result):
             result = replace(result, unusual=find_unusual(result, batch.visits, self._earlier_checks(result)))
-        return CheckToStore(result, diff, memory, site_rules.remembered(), site_rules.assess(), batch)
+        return CheckToStore(result, diff, memory, site_rules.remembered, site_rules.assess(), batch)
+
+    def _visit(self, pending: PendingCheck, latest: Mapping[Rule, AlertRecord], is_down: bool) -> VisitBatch:
+        state, site = self._state, self._site
+        # `foreign_host` tells of pages on other hosts, and sitemon has no business there.
+        leaked = _leaked_hosts(latest)
+        own = own_hosts(site.urls, state.alert_memory, state.hosts, leaked)
+        new = pending.found.tallies.hosts if state.memory.has_baseline and pending.found.new else ()
+        foreign = tuple(host for host in (*leaked, *new) if without_www(host) not in own)
+        visiting = replace(state.visiting, follow_ups=0, given_up=foreign)
+        if not site.probe:
+            return VisitBatch(replace(visiting, sweeps=()))
+        if is_down:  # that is one cause, and `unreadable` tells of it if it lasts. Every page would fail too
+            return VisitBatch(replace(visiting, follow_ups=site.follow_up, given_up=(*foreign, *state.hosts)))
+        state = replace(state, visiting=visiting)
+        listing, occasion = (
+            Listing(self._db, state, self._stage.scope.folder, pending),
+            Occasion(state.site.last_check + 1),
+        )
+        made = Round(self._client, state, listing, occasion, _open_numbers(latest), self._progress)
+        return made.during_check(pending, Budget(self._client.clock, VISIT_TIME))
 
     def _result(self, diff: SiteDiff, memory: SiteMemory, site_rules: SiteRules) -> Result:
         stored = self._state.site

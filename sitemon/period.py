@@ -19,7 +19,7 @@ from sitemon.model.errors import UsageError
 from sitemon.model.period import Cause, Earlier, Incident, Move, Period, Removal, ShortLived, SitePeriod
 from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, SitePages, TitledPage
-from sitemon.store import alerts, checks, clicks, period, problems
+from sitemon.store import alerts, checks, clicks, period, problem_pages, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites
 
@@ -201,7 +201,7 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
     launches = with_titles(Kind.ADDED, Kind.RESTORED)
     removed = with_titles(Kind.REMOVED, most=_PAGES_LOOKED_UP)
     with db.read() as connection:
-        latest = problems.of_pages(connection, [change.page for change in removed])
+        latest = visits.summaries_now(connection, site, [change.page for change in removed])
     events, is_current = alerts.timeline(db, site), last == site.last_check
     return SitePeriod(
         result,
@@ -243,7 +243,7 @@ def _moves(db: Database, site: StoredSite, result: Result) -> list[Move]:
 def _causes(db: Database, site: StoredSite) -> list[Cause]:
     causes: dict[Count, Cause] = {}
     pages, earned = Counter[Count](), Counter[Count]()
-    for problem in problems.listing(db, site, problems.IS_UNACKNOWLEDGED):
+    for problem in problem_pages.listing(db, site):
         alike = Count(problem.presence, problem.kind, 0, problem.detail)
         cause = causes.setdefault(alike, Cause(alike, problem.since, []))
         pages[alike] += 1

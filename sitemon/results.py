@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from sitemon.model.alert import Alert
 from sitemon.model.change import Change
 from sitemon.model.gate import Gate
-from sitemon.model.problem import Problem
+from sitemon.model.problem import ProblemPage
 from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.report.data import Json, all_changes, counts_json, result_json
 
@@ -169,7 +169,7 @@ class StatusResult:
         return status_json(self.data)
 
 
-class ProblemResult(Problem):
+class ProblemResult(ProblemPage):
     def to_dict(self) -> Json:
         from sitemon.report.problems import problem_json
 
@@ -180,3 +180,12 @@ class ProblemResult(Problem):
 class Acknowledged:
     alerts: tuple[Alert, ...]  # those that it closed, and those that stay open with fewer pages
     problems: int
+
+
+@dataclass(frozen=True)
+class Rechecked:
+    visited: int  # conclusively
+    inconclusive: dict[str, int]  # by cause
+    problems_before: int
+    problems: int
+    alerts: tuple[Alert, ...]  # those that it raised or resolved

@@ -18,7 +18,7 @@ from sitemon.store.database import Database
 from sitemon.store.sites import find_site
 
 OVERDUE_AFTER = timedelta(minutes=15)
-REPEAT_AFTER = timedelta(minutes=5)  # a check in which a file began to fail
+REPEAT_AFTER = timedelta(minutes=5)  # a check in which a file began to fail, or server errors raised an alert
 _GIVEN_UP_AFTER = timedelta(days=7)  # a site that is checked by its address, beside those of a config
 _QUICKLY_SEARCHED = 50_000  # pages
 
@@ -83,11 +83,15 @@ def next_due(schedule: Schedule, last: datetime | None, now: datetime, zone: tzi
 
 
 def repeat_at(status: SiteStatus) -> datetime | None:
-    """When the last check is to be repeated, if a file newly failed in it."""
-    last = status.last_check
-    if last and any(file.failing_since and file.failing_since >= last.at for file in status.failing_files):
-        return last.at + REPEAT_AFTER
-    return None
+    """When the last check is to be repeated, since what it found may pass by itself."""
+    if not (last := status.last_check):
+        return None
+    file_fails = any(file.failing_since and file.failing_since >= last.at for file in status.failing_files)
+    new_alerts = (alert.facts.problems.counts for alert in status.alerts if alert.opened_in == last.number)
+    server_fails = any(
+        (count.detail or "").startswith("HTTP 5") for counts in new_alerts for count in counts[:1]
+    )
+    return last.at + REPEAT_AFTER if file_fails or server_fails else None
 
 
 def stored_repeat(db: Database, site: str) -> datetime | None:

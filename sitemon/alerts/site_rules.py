@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -12,23 +12,17 @@ from sitemon.config.settings import Site
 from sitemon.diff.site import SiteDiff
 from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
 from sitemon.model.alert import AlertRecord, Facts, FileFacts, HostFacts, RobotsFacts, Rule, Tracked
-from sitemon.model.alert_memory import AlertMemory, RobotsGap
+from sitemon.model.alert_memory import AlertMemory, RobotsGap, own_hosts
 from sitemon.model.file import FileOutcome
-from sitemon.model.visit import VisitTotals
+from sitemon.model.visit import BLOCKED, VisitTotals
 from sitemon.parse.robots import Robots
 
 AGENT = "Googlebot"
 LONGEST_GAP = timedelta(days=1)
 CHECKS_IN_A_ROW = 2
 _NAMED = 3
+_DROPPED_FILES_KEPT = 50
 _MOST_LINES, _LONGEST_LINE = 200, 300  # of robots.txt in one check
-
-
-def own_hosts(site: Site, memory: AlertMemory, hosts: Iterable[str], foreign: Collection[str]) -> set[str]:
-    """Without their `www.`. `hosts` are those that had pages."""
-    named = (host_of(as_key(url)) for url in (site.url, *site.sitemaps, *site.html_sitemaps))
-    with_pages = (host for host in hosts if host not in foreign)
-    return {*map(without_www, (*named, *memory.former_hosts, *with_pages))}
 
 
 def robots_changes(before: str | None, now: str | None) -> tuple[str, ...]:
@@ -59,7 +53,7 @@ class SiteRules:
 
     def assess(self) -> dict[Rule, Assessment]:
         by_rule = {
-            Rule.ROBOTS: self._robots(),
+            Rule.ROBOTS: self._robots,
             Rule.FOREIGN_HOST: self._foreign_host(),
             Rule.UNREADABLE: self._unreadable(),
         }
@@ -67,24 +61,43 @@ class SiteRules:
             rule: found._replace(is_repeat=self._is_repeat(rule, found)) for rule, found in by_rule.items()
         }
 
-    def remembered(self) -> AlertMemory:
+    def remembered(self, memory: AlertMemory) -> AlertMemory:
+        """With what this check has taught these rules."""
         foreign = self._tracked(Rule.FOREIGN_HOST).names
         emptied = (
             host for host in self.diff.hosts_before if host not in self.diff.hosts and host not in foreign
         )
-        failed = [file.url for file in self._files if file.error]
-        rules = Robots(self.robots_now or "", self.site.url) if failed else None
-        own_origin = origin_of(as_key(self.site.url))
-        barred = (u for u in failed if rules and origin_of(as_key(u)) == own_origin and not rules.allows(u))
         return replace(
-            self.memory,
+            memory,
             accepted_files=self._accepted,
-            barred_files=tuple(barred),
+            barred_files=self._barred_files,
+            dropped_files=self._dropped_files(),
             former_hosts=tuple(dict.fromkeys((*self.memory.former_hosts, *emptied))),
             robots_gap=self._robots_gap(),
             visits_worked=self.memory.visits_worked or self.visits.visited > self._inconclusive.total(),
             inconclusive_checks=self._inconclusive_checks,
         )
+
+    @cached_property
+    def _barred_files(self) -> tuple[str, ...]:
+        failed = [file.url for file in self._files if file.error]
+        rules = Robots(self.robots_now or "", self.site.url) if failed else None
+        own_origin = origin_of(as_key(self.site.url))
+        return tuple(
+            u for u in failed if rules and origin_of(as_key(u)) == own_origin and not rules.allows(u)
+        )
+
+    def _dropped_files(self) -> dict[int, tuple[str, bool]]:
+        """Their records are deleted, but an alert may have to name them."""
+        statuses = self.diff.statuses
+        places = {
+            number: status.record.place for number, status in statuses.items() if status.outcome is None
+        }
+        read = statuses.keys() - places.keys()
+        dropped = {number: file for number, file in self.memory.dropped_files.items() if number not in read}
+        for number in places.keys() & self.diff.found.missing_from:
+            dropped[number] = places[number].url, bool(places[number].parent)
+        return dict([*dropped.items()][-_DROPPED_FILES_KEPT:])
 
     def _open(self, rule: Rule) -> AlertRecord | None:
         alert = self.alerts.get(rule)
@@ -96,6 +109,7 @@ class SiteRules:
     def _is_repeat(self, rule: Rule, found: Assessment) -> bool:
         return rule in self.alerts and found.tracked == self.alerts[rule].tracked
 
+    @cached_property
     def _robots(self) -> Assessment:
         alert, before, now = self._open(Rule.ROBOTS), self.robots_before, self.robots_now
         is_edited = before is not None and now is not None and _rules(before) != _rules(now)
@@ -146,7 +160,7 @@ class SiteRules:
 
     def _foreign_host(self) -> Assessment:
         alert, foreign = self._open(Rule.FOREIGN_HOST), self._tracked(Rule.FOREIGN_HOST).names
-        own = own_hosts(self.site, self.memory, self.diff.hosts_before, foreign)
+        own = own_hosts(self.site.urls, self.memory, self.diff.hosts_before, foreign)
         new_hosts = [
             host for host in self.diff.newcomers if without_www(host) not in own and host not in foreign
         ]
@@ -163,10 +177,13 @@ class SiteRules:
 
     def _unreadable(self) -> Assessment:
         alert, known = self._open(Rule.UNREADABLE), self._tracked(Rule.UNREADABLE)
+        # What robots.txt keeps sitemon from is no second accident while its own alert is open.
+        is_barred = self._robots.raises or (self._open(Rule.ROBOTS) is not None and not self._robots.is_over)
+        explained = {*self._accepted, *(self._barred_files if is_barred else ())}
         failing = [
             (status.outcome, status)
             for status in self.diff.statuses.values()
-            if status.outcome and status.outcome.error and status.outcome.url not in self._accepted
+            if status.outcome and status.outcome.error and status.outcome.url not in explained
             if status.outcome.url in known.names
             or (not status.outcome.under and status.record.failures >= CHECKS_IN_A_ROW)
         ]
@@ -174,6 +191,8 @@ class SiteRules:
         # A shard that is renamed in each build fails under a new name, which is no news.
         is_new = any(file.url not in known.names and (s.before or not alert) for file, s in failing)
         visits_fail = self._inconclusive_checks >= CHECKS_IN_A_ROW and not files
+        if is_barred and not known.visits and 2 * self._inconclusive[BLOCKED] > self._inconclusive.total():
+            visits_fail = False
         is_over = not files and not visits_fail
         tracked = Tracked(tuple(file.url for file in files), visits=visits_fail)
         raises = is_new or (visits_fail and not known.visits)

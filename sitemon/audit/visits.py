@@ -7,6 +7,7 @@ from functools import cache
 from itertools import chain, count, groupby, islice
 from operator import itemgetter
 
+from sitemon import page_checks
 from sitemon.audit import rules
 from sitemon.audit.findings import MAX_EXAMPLES, Findings
 from sitemon.audit.pages import Page
@@ -16,14 +17,12 @@ from sitemon.fetch.survey import STAND_IN_ORIGIN
 from sitemon.model.address import as_key, origin_of, section_of
 from sitemon.model.change import Verdict
 from sitemon.model.finding import Inconclusive, Sample
-from sitemon.model.problem import ProblemKind
 from sitemon.model.visit import Visit
+from sitemon.pages.plan import GOLDEN_RATIO
 from sitemon.parse.robots import Robots
 from sitemon.progress import Progress
 from sitemon.spool import SortedSpool, Spool, batched
 from sitemon.visits.fetch import Visitor
-from sitemon.visits.plan import GOLDEN_RATIO
-from sitemon.visits.verdict import PageContext, detail_of, problem_of, verdict_of
 
 _BATCH = 200
 _MOST_CAUSES = 20
@@ -128,10 +127,10 @@ class PageVisits:
             self._barred_by = self._barred_by or self._robots(origin_of(key)).disallow_line(url)
         if visit.inconclusive:
             self._count_inconclusive(url, visit.inconclusive)
-        elif kind := problem_of(PageContext(key, folder=self._folder), visit):
-            verdict = verdict_of(key, visit)
+        elif (found := page_checks.problem_of(page_checks.Page(key, folder=self._folder), visit))[0]:
+            verdict = page_checks.verdict_of(key, visit)
             self._verdicts[verdict] += 1
-            self._findings.add(_CODES[verdict], url, _cause(key, kind, visit), file)
+            self._findings.add(_CODES[verdict], url, _cause(*found, visit), file)
         else:
             self._verdicts[Verdict.LIVE] += 1
             # A start page may redirect to a language's, and the title is then that page's.
@@ -158,15 +157,15 @@ class PageVisits:
                     self._findings.add(rules.DUPLICATE_TITLE, url, f"“{title}”", file)
 
 
-def _cause(key: str, kind: ProblemKind, visit: Visit) -> str:
-    if kind is ProblemKind.REDIRECT_LOOP:
+def _cause(kind: str | None, detail: str | None, visit: Visit) -> str:
+    if kind == "redirect-loop":
         return "its redirects never end"
-    if kind is ProblemKind.CANONICALISED:
+    if kind == "canonicalised":
         return f"it names {visit.canonical}"
     if not visit.target:
-        return detail_of(key, kind, visit) or ""
+        return detail or ""
     if visit.is_gone:
         return f"it redirects to {visit.target}, which does not exist"
-    if kind is ProblemKind.REDIRECTS_TO_BROKEN:
-        return f"it leads to {visit.target}, which gives {detail_of(key, kind, visit)}"
-    return f"it leads to {'the start page, ' * (kind is ProblemKind.REDIRECTS_TO_START)}{visit.target}"
+    if kind == "redirects-to-broken":
+        return f"it leads to {visit.target}, which gives {detail}"
+    return f"it leads to {'the start page, ' * (kind == 'redirects-to-start')}{visit.target}"

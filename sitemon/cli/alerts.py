@@ -51,6 +51,7 @@ def problems(
     """List what is wrong with a site's pages now, most important first."""
     from sitemon.report.data import write_json_list
     from sitemon.report.problems import pieces
+    from sitemon.report.visits import recheck_line
     from sitemon.store.fix_list import Wanted, fix_list
 
     chosen = chosen_format(format, output, ReportFormat)
@@ -59,7 +60,8 @@ def problems(
         is_competitor = app.config.role_of(stored.name) == "competitor"
         if recheck:
             with progress_display() as display, display.line(stored.name) as progress:
-                app.recheck(site, progress)
+                done = app.recheck(site, progress)
+            note(recheck_line(done.visited, done.inconclusive, done.problems_before, done.problems))
         with writing(output, chosen) as out:
             if chosen == "json":
                 write_json_list((problem.to_dict() for problem in app.problems(site, all=all)), out)
@@ -81,21 +83,23 @@ def ack(
     rule: Annotated[
         str | None, typer.Option("--rule", metavar="RULE", help="Only this rule's alert.")
     ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the acknowledgement back.")] = False,
     config: ConfigOption = None,
 ) -> None:
     """Accept a site's open alerts and problems as intended."""
     from sitemon.model.text import counted
 
     with opened(config) as app:
-        name, done = app.stored(site).name, app.ack(site, *urls or (), rule=rule)
+        name, done = app.stored(site).name, app.ack(site, *urls or (), rule=rule, undo=undo)
+    still_open, changed = ("open again is", "took back") if undo else ("still open is", "acknowledged")
     lines = [
-        f"{name}: {'still open is' if alert.is_open else 'acknowledged'} the {alert.rule} alert "
-        f"({alert.headline})"
+        f"{name}: {still_open if alert.is_open else 'acknowledged'} the {alert.rule} alert ({alert.headline})"
         for alert in done.alerts
     ]
-    lines += [f"{name}: acknowledged {counted(done.problems, 'problem')}"] if done.problems else []
+    what = counted(done.problems, "acknowledgement" if undo else "problem")
+    lines += [f"{name}: {changed} {what}"] if done.problems else []
     lacking = "such open problem" if urls else "such open alert" if rule else "open alert or problem"
-    note("\n".join(lines) or f"{name} has no {lacking}.")
+    note("\n".join(lines) or f"{name} has no {'such acknowledgement' if undo else lacking}.")
 
 
 def notify(

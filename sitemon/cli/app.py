@@ -77,6 +77,7 @@ importing = typer.Typer(
     help="Store what you have from elsewhere.", rich_markup_mode=None, no_args_is_help=True
 )
 importing.command()(imports.clicks)
+importing.command()(imports.redirects)
 importing.command()(imports.sitemap)
 app.add_typer(importing, name="import")
 app.add_typer(site.commands, name="site")

@@ -21,6 +21,21 @@ def clicks(
         note("\n".join(import_sentences(app.import_clicks(site, file))))
 
 
+def redirects(
+    site: SiteArgument,
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="TABLE", help="Old URLs or paths, and perhaps their targets: CSV or xlsx."),
+    ],
+    config: ConfigOption = None,
+) -> None:
+    """Watch the old URLs of a redirect map, to hear when they stop working."""
+    from sitemon.report.clicks import redirect_sentences
+
+    with opened(config) as app:
+        note("\n".join(redirect_sentences(app.import_redirects(site, file))))
+
+
 def sitemap(
     site: SiteArgument,
     file: Annotated[

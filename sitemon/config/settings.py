@@ -69,6 +69,11 @@ def _rate(value: object) -> float:
     return float(written)
 
 
+def _user_agent(value: object) -> object:
+    """An empty one lets a site do without that of [defaults]."""
+    return None if value == "" else value
+
+
 class SiteOptions(Table):
     """The keys of a site that [defaults] may set too."""
 
@@ -101,6 +106,11 @@ class Site(SiteOptions):
     sitemaps: tuple[str, ...] = ()  # likewise, as are the html_sitemaps
     logins: dict[str, Secret] = {}  # origin → Authorization value, from a password typed into an address
     tokens: Tokens = Tokens()  # the values of the variables that the queries of its URLs name
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        """All that the config names."""
+        return self.url, *self.sitemaps, *self.html_sitemaps
 
     @property
     def is_competitor(self) -> bool:

@@ -14,20 +14,16 @@ from typing import TypeVar
 
 from sitemon.diff.raw import ChangeSpool
 from sitemon.diff.rewrites import (
-    Parts,
     PrefixRule,
     describe,
     describe_respelling,
     host_swaps_edition,
-    last_segment,
-    loose_path,
-    parts_of,
     rule_between,
-    segments_of,
     without_date,
 )
 from sitemon.diff.sessions import without_session_id
 from sitemon.model.change import KEY, KIND, NEW, OLD, RULE, VISIT, Change, ChangeRow, Kind, Silent, change_of
+from sitemon.model.url_parts import Parts, last_segment, loose_path, parts_of, segments_of
 from sitemon.spool import SortedSpool, Spool
 
 REDIRECTED = "redirected to a new page"

@@ -5,58 +5,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sitemon.model.address import date_length, is_language
+from sitemon.model.url_parts import plain_parts
 
-_EXTENSIONS = (".html", ".htm")
-_INDEX_PAGES = ("/index.html", "/index.htm")
 _VERSION = re.compile(
     r"(?:v|[a-z]+[-_]v?)?(\d+(?:[._-](?:\d+|x))*(?:[._-]?(?:a|b|rc|alpha|beta|dev|pre|lts)[.-]?\d*)?)"
     r"|(latest|stable|current|next|nightly|dev|devel|main|master)"
 ).fullmatch
 # Narrower than in a path, since `web-2` and `pr-12` name a server or a preview.
 _HOST_VERSION = re.compile(r"(?:[a-z]+-)?v\d.*|\d+(?:-(?:\d+|x))*|latest|stable").fullmatch
-
-
-class Parts(NamedTuple):
-    origin: str
-    stem: str  # the path without its ending
-    ending: str  # a last slash, `.html` or `/index.html`
-    query: str
-
-    @property
-    def host(self) -> str:
-        return self.origin.partition("://")[2]
-
-
-def parts_of(key: str) -> Parts:
-    return Parts._make(_parts(key))
-
-
-def _parts(key: str) -> tuple[str, str, str, str]:
-    """Without names, which double the cost. Every move of a migration passes here four times."""
-    query = ""
-    if "?" in key:
-        key, mark, query = key.partition("?")
-        query = mark + query
-    start = key.index("/", 8)
-    stem = key.rstrip("/")
-    if key[-1] in "lmLM" and (lower := key[start:].lower()).endswith(_EXTENSIONS):
-        stem = key[: key.rindex("/" if lower.endswith(_INDEX_PAGES) else ".")]
-    return key[:start], stem[start:], key[len(stem) :], query
-
-
-def loose_path(key: str) -> str:
-    """What is left of an address without scheme, host, case, last slash and `.html`."""
-    _, stem, _, query = _parts(key)
-    return stem.lower() + query
-
-
-def last_segment(key: str) -> str:
-    _, stem, _, query = _parts(key)
-    return stem.rpartition("/")[2].lower() + query
-
-
-def segments_of(key: str) -> list[str]:
-    return _parts(key)[1].lower().split("/")[1:]
 
 
 class PrefixRule(NamedTuple):
@@ -130,7 +86,7 @@ def _subdomain_swaps_edition(old: str, new: str) -> bool:
 
 def describe(old: str, new: str, prefix: PrefixRule | None = None) -> str:
     """The rule's name. Empty if their hosts show that the two are different pages."""
-    (old_origin, old_stem, old_ending, _), (origin, stem, ending, _) = _parts(old), _parts(new)
+    (old_origin, old_stem, old_ending, _), (origin, stem, ending, _) = plain_parts(old), plain_parts(new)
     endings = (old_ending, ending) if old_stem and stem else ("", "")
     return _describe(old_origin, origin, prefix, endings, prefix is None and old_stem != stem)
 

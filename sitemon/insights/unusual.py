@@ -11,9 +11,8 @@ from sitemon.model.address import TOP_LEVEL, section_of
 from sitemon.model.alert import Alert, Rule
 from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.insight import Edit, Reason, Unusual
-from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result, Summary
-from sitemon.model.visit import LEAST_SECTION, JudgedVisit
+from sitemon.model.visit import LEAST_SECTION, Visited
 
 FEWEST_CHECKS = 5
 MANY_SECTIONS = 50  # a site with more has a folder for each product or author, which comes and goes with it
@@ -29,8 +28,8 @@ _EXAMPLES = 3
 _MOST_SEARCHED = 100_000
 _MOST_KEPT = 20
 _LOST = frozenset({Verdict.GONE, Verdict.ERROR})  # of a move's old address
-_FAILED_REDIRECTS = (ProblemKind.REDIRECTS_TO_START, ProblemKind.REDIRECTS_TO_BROKEN)
-_SOUND_REDIRECTS = (None, ProblemKind.REDIRECTED, ProblemKind.UNLISTED, ProblemKind.REDIRECT_CHAIN)
+_FAILED_REDIRECTS = ("redirects-to-start", "redirects-to-broken")
+_SOUND_REDIRECTS = (None, "redirected", "unlisted", "redirect-chain")
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def may_be_unusual(result: Result) -> bool:
     return bool(result.visits.edited) or any(map(result.summary.count, _KINDS))
 
 
-def find_unusual(result: Result, seen: Iterable[JudgedVisit], past: EarlierChecks) -> tuple[Unusual, ...]:
+def find_unusual(result: Result, seen: Iterable[Visited], past: EarlierChecks) -> tuple[Unusual, ...]:
     """The most important first."""
     found = _halved_sections(result, past)
     if past.checks >= FEWEST_CHECKS:
@@ -134,7 +133,7 @@ def _halved_sections(result: Result, past: EarlierChecks) -> list[Unusual]:
     ]
 
 
-def _against_habits(result: Result, seen: Iterable[JudgedVisit], past: EarlierChecks) -> list[Unusual]:
+def _against_habits(result: Result, seen: Iterable[Visited], past: EarlierChecks) -> list[Unusual]:
     found = [*_in_sections(result, past), *_shared_edits(result, seen, past)]
     surges = {one.section for one in found if one.kind is Kind.MOVED}
     found += (one for one in _lost_moves(result, past) if one.section not in surges)
@@ -208,9 +207,9 @@ def _is_explained(change: Change) -> bool:
     return is_redirected and change.problem in _SOUND_REDIRECTS
 
 
-def _shared_edits(result: Result, seen: Iterable[JudgedVisit], past: EarlierChecks) -> Iterator[Unusual]:
+def _shared_edits(result: Result, seen: Iterable[Visited], past: EarlierChecks) -> Iterator[Unusual]:
     """One for each field. Later checks find the same edit on further pages, which is no news."""
-    pages: defaultdict[Edit, list[JudgedVisit]] = defaultdict(list)
+    pages: defaultdict[Edit, list[Visited]] = defaultdict(list)
     for visit in seen:
         for field, (old, new) in (visit.edits or {}).items():
             for edit in _ways_to_tell(field, old or "", new or "") if field in _FIELDS else ():
@@ -241,7 +240,7 @@ def unexplained(found: Sequence[Unusual], alerts: Sequence[Alert]) -> tuple[Unus
 def _explains(alert: Alert, one: Unusual) -> bool:
     problems = alert.facts.problems
     if one.edit:
-        kind = {"canonical": ProblemKind.CANONICALISED, "title": ProblemKind.UNTITLED}.get(one.edit.field)
+        kind = {"canonical": "canonicalised", "title": "untitled"}.get(one.edit.field)
         is_named = kind is not None and any(count.kind is kind for count in problems.counts)
         return alert.rule is Rule.BROKEN_PAGES and (is_named or not alert.is_open)
     if not alert.is_open:

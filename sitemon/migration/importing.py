@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 
 from sitemon.clock import Clock
+from sitemon.commits import commit_import
 from sitemon.comparison import Comparison, edits_of
 from sitemon.config.settings import Site
 from sitemon.diff import files
@@ -24,8 +25,8 @@ from sitemon.model.result import Result
 from sitemon.progress import Progress, no_progress
 from sitemon.report.words import day_and_time
 from sitemon.store import checks, sites
-from sitemon.store.commit import Overtaken, commit_import
 from sitemon.store.database import Database
+from sitemon.store.transaction import Overtaken
 
 
 class Unreadable(SitemonError):

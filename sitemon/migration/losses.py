@@ -3,21 +3,22 @@
 from sitemon.migration.gate import is_start_page
 from sitemon.migration.redirects import Page, propose
 from sitemon.model.address import as_key
-from sitemon.model.problem import MINOR, Presence, Problem, ProblemKind
+from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.redirect import Confidence, Proposal, Redirects
+from sitemon.page_checks import MINOR
 from sitemon.progress import Progress, no_progress
-from sitemon.store import problems, titles
+from sitemon.store import problem_pages, titles
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
 
 
 def redirects_for_site(db: Database, site: StoredSite, progress: Progress = no_progress) -> Redirects:
     """Acknowledged losses get none."""
-    found = [*problems.listing(db, site)]
+    found = [*problem_pages.listing(db, site, acknowledged=True)]
     lost = [
         problem
         for problem in found
-        if problem.presence is not Presence.LISTED
+        if problem.presence not in (Presence.LISTED, Presence.TWIN)
         and problem.kind not in MINOR
         and not problem.acknowledged_at
     ]
@@ -51,6 +52,6 @@ def redirects_for_site(db: Database, site: StoredSite, progress: Progress = no_p
     return Redirects(site.name, [*map(settled, proposals)], [url for _, url, _ in listed])
 
 
-def _is_live(problem: Problem) -> bool:
+def _is_live(problem: ProblemPage) -> bool:
     """Then the fault may be the sitemap's, and a rule would hide a page that works."""
-    return problem.kind is ProblemKind.UNLISTED and problem.visited_at is not None
+    return problem.kind == "unlisted" and problem.visited_at is not None

@@ -29,15 +29,15 @@ from sitemon.model.address import as_key, host_of, origin_of, path_of, without_w
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.memory import Scope
-from sitemon.model.problem import BY_IMPORTANCE, Presence
+from sitemon.model.problem import Presence
 from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.model.visit import Visit
+from sitemon.page_checks import CHECKS, Page, problem_of, target_of
 from sitemon.parse.sheets import reading
 from sitemon.parse.table import read_redirect_map
 from sitemon.progress import Progress, no_progress
 from sitemon.spool import CompactSet, SortedSpool, Spool, batched
 from sitemon.visits.fetch import Visitor
-from sitemon.visits.verdict import PageContext, detail_of, problem_of, target_of
 
 LOOKS = 3  # at one page, at most
 _BATCH = 500
@@ -292,10 +292,7 @@ class _Run:
         target = as_key(visit.target or url)
         is_listed = (self._is_live or is_same_host(target, self._origin)) and self._is_listed(target)
         may_be_listed = is_listed or self._sides.new.failure is not None
-        context = PageContext(
-            key, page.presence, expected, target_is_listed=may_be_listed, folder=self._folder
-        )
-        problem = None if visit.inconclusive else problem_of(context, visit)
+        problem, detail = problem_of(Page(key, page.presence, expected, self._folder, may_be_listed), visit)
         is_open = page.presence is Presence.HELD and not problem
         return VerifiedPage(
             page.url,
@@ -303,7 +300,7 @@ class _Run:
             page.presence is Presence.LISTED,
             expected,
             problem,
-            detail_of(key, problem, visit),
+            detail,
             visit.inconclusive or (_MAY_BE_LISTED if is_open else None),
             visit.status,
             visit.hops,
@@ -314,14 +311,14 @@ class _Run:
 
 def _is_settled(found: VerifiedPage, earlier: Iterable[VerifiedPage]) -> bool:
     if found.problem:
-        return any(look.problem is found.problem for look in earlier)
+        return any(look.problem == found.problem for look in earlier)
     return found.inconclusive in (None, _MAY_BE_LISTED)
 
 
 def _place(page: VerifiedPage, at_risk: int) -> tuple[object, ...]:
     """`at_risk` is the clicks of all pages with its cause."""
     cause = page.cause or Cause(None, True, None)
-    rank = BY_IMPORTANCE.index(cause.problem) if cause.problem else len(BY_IMPORTANCE)
+    rank = [*CHECKS, None].index(cause.problem)
     is_old = page.since_previous is not SincePrevious.NEWLY_BROKEN
     is_minor = cause.problem is None or cause.problem in TOLERATED
     return is_minor, -at_risk, rank, cause.listed, cause.detail or "", -(page.clicks or 0), is_old, page.url

@@ -209,7 +209,7 @@ def is_language(segment: str) -> bool:
 @cache
 def glob_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """A test for keys. A glob matches the whole path and query, or the whole address if it is one."""
-    globs = [(glob[:1] != "/" and "://" in glob.partition("?")[0], glob_pieces(glob)) for glob in patterns]
+    globs = [(is_whole_url_glob(glob), glob_pieces(glob)) for glob in patterns]
     literal = {pieces[0] for _, pieces in globs if len(pieces) == 1}  # a path and an address are never equal
     starred = [(whole, pieces) for whole, pieces in globs if len(pieces) > 1]
 
@@ -223,6 +223,10 @@ def glob_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         return False
 
     return matches
+
+
+def is_whole_url_glob(glob: str) -> bool:
+    return glob[:1] != "/" and "://" in glob.partition("?")[0]
 
 
 def glob_pieces(pattern: str) -> list[str]:

@@ -5,12 +5,13 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from sitemon.model.problem import Ending, Presence, ProblemKind
+from sitemon.model.problem import Ending, Presence
 
 
 class Rule(StrEnum):
     REMOVALS = "removals"
     BROKEN_PAGES = "broken_pages"
+    BROKEN_REDIRECTS = "broken_redirects"
     PROTECTED = "protected"
     MISSING = "missing"
     ROBOTS = "robots"
@@ -18,7 +19,7 @@ class Rule(StrEnum):
     UNREADABLE = "unreadable"
 
 
-PROBLEM_RULES = (Rule.REMOVALS, Rule.BROKEN_PAGES, Rule.PROTECTED, Rule.MISSING)
+PROBLEM_RULES = (Rule.REMOVALS, Rule.BROKEN_PAGES, Rule.BROKEN_REDIRECTS, Rule.PROTECTED, Rule.MISSING)
 
 
 class AlertState(StrEnum):
@@ -37,6 +38,11 @@ class EventKind(StrEnum):
     PAGES_ACKNOWLEDGED = "pages-acknowledged"  # some, and the alert stays open
     RESOLVED = "resolved"
     ACKNOWLEDGED = "acknowledged"
+    REOPENED = "reopened"  # an acknowledgement was taken back
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self in (EventKind.ACKNOWLEDGED, EventKind.PAGES_ACKNOWLEDGED, EventKind.REOPENED)
 
     @property
     def state(self) -> AlertState:
@@ -48,7 +54,7 @@ class EventKind(StrEnum):
 @dataclass(frozen=True)
 class Count:
     presence: Presence
-    kind: ProblemKind | None  # None: no conclusive visit yet
+    kind: str | None  # None: no conclusive visit yet
     pages: int
     detail: str | None = None  # if nearly all of them share it
 
@@ -67,7 +73,7 @@ class Affected:
 class Example:
     url: str
     presence: Presence
-    kind: ProblemKind | None
+    kind: str | None
     detail: str | None = None
     target: str | None = None
     moved_to: str | None = None
@@ -89,10 +95,11 @@ class ProblemFacts:
     came_with_page: int = 0
     more_expected: bool = False  # visits that are still to come will probably find more
     due: int = 0  # pages whose last visit is about to be repeated
+    not_rechecked: int = 0  # pages whose last visit was inconclusive
     ended: dict[Ending, int] = field(default_factory=dict)
     ended_in: str | None = None  # the section, if those are all in one
     acknowledged: int = 0
-    not_lost: int = 0  # other pages that were removed in those checks, such as with a redirect
+    not_lost: int = 0  # other pages that were removed in those checks, and have a working redirect
     below_peak: int = 0  # if small losses added up to the alert
 
 
@@ -164,6 +171,7 @@ class AlertRecord:
     acknowledged: bool = False
     tracked: Tracked = Tracked()
     facts: Facts = Facts()  # those of its last event
+    incident: int = 0  # the number of the first alert of its incident
 
 
 class AlertEvent(NamedTuple):
@@ -173,6 +181,7 @@ class AlertEvent(NamedTuple):
     check: int  # the site's last at that time
     facts: Facts
     number: int = 0  # among the site's events
+    by_recheck: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import Any, Final, NamedTuple, Protocol
 from sitemon.model.address import page_key
 from sitemon.model.dates import same_date
 from sitemon.model.entry import Details, Entry, priority_number, unpack
-from sitemon.model.problem import ProblemKind
 
 
 class Kind(StrEnum):
@@ -49,7 +48,7 @@ class VisitSummary(NamedTuple):
     verdict: Verdict
     target: str | None = None  # where a redirect ends, or the canonical address
     title: str | None = None
-    problem: ProblemKind | None = None
+    problem: str | None = None
     status: int | None = None
     hops: str | None = None  # each redirect's status: "301 308"
 
@@ -72,7 +71,7 @@ class Change(NamedTuple):
     verdict: Verdict | None = None  # for a move, of the old address
     target: str | None = None
     title: str | None = None
-    problem: ProblemKind | None = None
+    problem: str | None = None
     status: int | None = None
     hops: str | None = None
     clicks: int | None = None  # of a page that left, if clicks are imported

@@ -6,22 +6,25 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from sitemon.model.problem import Presence, Problem, ProblemKind
+from sitemon.model.problem import Origin, Presence, ProblemPage
 
 
 class Cause(NamedTuple):
     """What pages share that need the same fix."""
 
-    kind: ProblemKind | None
+    kind: str | None
     presence: Presence
     is_new: bool
     came_with_page: bool
     visited: bool  # conclusively
+    is_old_url: bool = False
 
     @classmethod
-    def of(cls, problem: Problem) -> "Cause":
-        visited = problem.visited_at is not None
-        return cls(problem.kind, problem.presence, problem.is_new, problem.came_with_page, visited)
+    def of(cls, problem: ProblemPage) -> "Cause":
+        came_with_page, visited = problem.origin is Origin.CAME, problem.visited_at is not None
+        return cls(
+            problem.kind, problem.presence, problem.is_new, came_with_page, visited, problem.is_old_url
+        )
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,10 @@ class FixList:
 
     site: str
     groups: dict[Cause, Sequence[int]]  # most important first
-    load: Callable[[Sequence[int]], Iterator[Problem]]
+    load: Callable[[Sequence[int]], Iterator[ProblemPage]]
     acknowledged: int = 0  # of those in the groups
     # These three are counted before a filter by problem, section, place or words.
-    kinds: Counter[ProblemKind] = field(default_factory=Counter)
+    kinds: Counter[str] = field(default_factory=Counter)
     sections: Counter[str] = field(default_factory=Counter)
     unvisited: Counter[str | None] = field(default_factory=Counter)  # by why; None if there was no attempt
     clicks: Counter[Cause] = field(default_factory=Counter)  # of each group
@@ -44,7 +47,7 @@ class FixList:
     def total(self) -> int:
         return sum(map(len, self.groups.values()))
 
-    def rows(self, start: int = 0, count: int | None = None) -> Iterator[tuple[Cause, Iterator[Problem]]]:
+    def rows(self, start: int = 0, count: int | None = None) -> Iterator[tuple[Cause, Iterator[ProblemPage]]]:
         """A stretch of the list, group by group."""
         stop = self.total if count is None else start + count
         for cause, ids in self.groups.items():

@@ -6,8 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from sitemon.model.alert import Alert, AlertState, Count
-from sitemon.model.change import Change, Kind
-from sitemon.model.problem import Problem
+from sitemon.model.change import Change, Kind, VisitSummary
 from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, PageGroup
 
@@ -33,7 +32,7 @@ class ShortLived(NamedTuple):
 
 class Removal(NamedTuple):
     change: Change  # with the page's last title
-    problem: Problem | None  # its latest, open or closed
+    now: VisitSummary | None  # its last conclusive visit
 
 
 class Move(NamedTuple):

@@ -1,158 +1,142 @@
-"""What is wrong with one page now."""
+"""What is wrong with a page, and where the page stands in the sitemap."""
 
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-
-class ProblemKind(StrEnum):
-    """A page's problem is the first of these that applies."""
-
-    REDIRECT_LOOP = "redirect-loop"
-    REDIRECTS_TO_START = "redirects-to-start"
-    REDIRECTS_TO_BROKEN = "redirects-to-broken"
-    REDIRECTED = "redirected"
-    GONE = "gone"
-    ERROR = "error"
-    NOINDEX = "noindex"
-    CANONICALISED = "canonicalised"
-    UNTITLED = "untitled"
-    UNLISTED = "unlisted"
-    WRONG_TARGET = "wrong-target"
-    TEMPORARY_REDIRECT = "temporary-redirect"
-    REDIRECT_CHAIN = "redirect-chain"
-
-
-MINOR = frozenset({ProblemKind.WRONG_TARGET, ProblemKind.TEMPORARY_REDIRECT, ProblemKind.REDIRECT_CHAIN})
-ONLY_WHEN_LISTED = frozenset({ProblemKind.REDIRECTED, ProblemKind.CANONICALISED, ProblemKind.UNTITLED})
-
-# Most important first: the order of every list. A page that is down goes before one that only misleads.
-BY_IMPORTANCE = (
-    ProblemKind.GONE,
-    ProblemKind.ERROR,
-    ProblemKind.NOINDEX,
-    *(kind for kind in ProblemKind if kind not in (ProblemKind.GONE, ProblemKind.ERROR, ProblemKind.NOINDEX)),
-)
+# In place of a page check's code: the URL is outside the sitemap, and no visit has shown what it does there.
+UNVISITED = "unvisited"
 
 
 class Presence(StrEnum):
-    """Where a page stands in the sitemap. All but the first have *left*."""
+    """Where a URL stands in the sitemap."""
 
     LISTED = "listed"
     REMOVED = "removed"
-    MOVED = "moved"  # the old address of a move
+    MOVED = "moved"  # the old side of a move
     HELD = "held"  # missing from the files that were read, but it may be in one that failed
-    CLICKED = "clicked"  # in no sitemap, and known from imported clicks. Its problem is never new
+    CLICKED = "clicked"  # known from imported clicks
+    IMPORTED = "imported"  # known from an imported redirect map
+    TWIN = "twin"  # the homepage with the other scheme, or with or without `www.`
+
+    @property
+    def has_left(self) -> bool:
+        """A check saw it go, so it was a page of the site."""
+        return self in (Presence.REMOVED, Presence.MOVED, Presence.HELD)
+
+
+class Origin(StrEnum):
+    """How a problem began. All but the first are new, and only a new problem can raise an alert."""
+
+    OLD = "old"  # as far as is known, the page always had it
+    BROKE = "broke"  # the page was seen without it, or has left the sitemap with it
+    CAME = "came"  # the page came into the sitemap with it
+    SPREAD = "spread"  # a first visit found it, while the rest of the section was breaking
 
 
 class Ending(StrEnum):
     RELISTED = "relisted"
     REDIRECTED = "redirected"
-    SOUND = "sound"  # it answers as it should
+    HEALTHY = "sound"
     CLEANED_UP = "cleaned-up"  # it left the sitemap, where it did not belong
     IGNORED = "ignored"  # by the config
     LAPSED = "lapsed"
 
 
+class Finding(NamedTuple):
+    """What a page check finds at one visit."""
+
+    detail: str | None = None  # what pages with one cause share: "X-Robots-Tag header", "HTTP 500"
+    subject: str = ""  # tells apart a page's problems of one kind
+
+
 class Problem(NamedTuple):
-    """A page's latest problem, open or closed. Flat, because a million pages can leave at once."""
+    """One fault of one page, from its start to its end."""
 
     page: int
-    presence: Presence
-    kind: ProblemKind | None  # None for a page that moved or is held back, until a visit finds one
+    kind: str  # the code of a page check, or UNVISITED
+    origin: Origin
     section: str
     since: datetime
     check: int  # the one in which it began
-    is_new: bool = True  # only a new problem can raise an alert
-    came_with_page: bool = False
-    protected: bool = False
+    subject: str = ""
+    detail: str | None = None
+    hidden: bool = False  # the last visit could not judge it, as when the page was down
+    acknowledged_at: datetime | None = None
+    alert: int | None = None  # the one that holds it, of any rule but `protected`
+    notified: bool = False  # a message of that alert has counted it
+    protected_alert: int | None = None
+    ended_at: datetime | None = None
+    ending: Ending | None = None
+    id: int | None = None  # None until it is stored
+
+
+class Unlisted(NamedTuple):
+    """A URL that sitemon watches although no sitemap lists it. Once it has worked, it is an *old URL*."""
+
+    page: int
+    presence: Presence
+    section: str
+    since: datetime
+    check: int
     # For a page that left: how many pages there were before, the file that listed it, and its move.
     section_size: int = 0
     site_size: int = 0
     file: int = 0
     rewrite: str | None = None
     moved_to: str | None = None
-    # The last conclusive visit.
-    visited_at: datetime | None = None
-    status: int | None = None
-    hops: str | None = None  # "301 308"
-    target: str | None = None  # where its redirects end, or its canonical
-    detail: str | None = None  # what pages with one cause share: "X-Robots-Tag header", "HTTP 500"
-    inconclusive: str | None = None  # why a later visit proved nothing
-    tried_in: int = 0  # the check of the last visit, conclusive or not
-    due: bool = False  # for a follow-up visit
-    alert: int | None = None  # the number of its `removals` or `broken_pages` alert
-    told: bool = False  # a message of that alert has counted or estimated it
-    protected_alert: int | None = None
-    acknowledged_at: datetime | None = None
-    closed_at: datetime | None = None
-    ending: Ending | None = None
-    # These two are not stored with it.
-    url: str = ""
-    clicks: int | None = None
+    worked: bool = False  # a visit has found it healthy since
+    is_imported: bool = False
 
     @property
-    def is_open(self) -> bool:
-        return self.closed_at is None
+    def is_old_url(self) -> bool:
+        return self.worked and self.presence is not Presence.HELD
+
+
+class Tally(NamedTuple):
+    """Open problems of listed pages that are alike."""
+
+    section: str
+    kind: str
+    origin: Origin
+    check: int
+    is_acknowledged: bool
+    since: datetime
+    pages: int
+
+
+class ProblemPage(NamedTuple):
+    """A page with its worst open problem, as the lists show it."""
+
+    page: int
+    url: str
+    presence: Presence
+    kind: str | None  # None for a URL that no visit has judged, unless it was removed
+    also: tuple[str, ...]  # the kinds of its other problems
+    detail: str | None
+    origin: Origin
+    since: datetime
+    check: int  # the one in which it left the sitemap, or else in which the problem began
+    acknowledged_at: datetime | None
+    alert: int | None
+    is_old_url: bool
+    moved_to: str | None
+    protected: bool
+    clicks: int | None
+    # The last conclusive visit, and why a later one proved nothing.
+    visited_at: datetime | None
+    status: int | None
+    hops: str | None  # "301 308"
+    target: str | None  # where its redirects end, or its canonical
+    inconclusive: str | None
 
     @property
-    def is_serious(self) -> bool:
-        """Open, new and not minor. For a page that left, that is being lost."""
-        return self.is_open and self.is_new and self.kind is not None and self.kind not in MINOR
-
-    def alerts_to_revisit(self, after: "Problem | None") -> set[int | None]:
-        """Once a visit finds one of an alert's problems changed, the others may have changed too."""
-        has_changed = (
-            after
-            and self.is_serious
-            and (self.visited_at or not after.is_serious)
-            and after.kind is not self.kind
-        )
-        return {self.alert, self.protected_alert} if has_changed else set()
+    def is_new(self) -> bool:
+        return self.origin is not Origin.OLD
 
     @property
     def hop_statuses(self) -> list[int]:
         return [*map(int, (self.hops or "").split())]
-
-
-class ProblemGroup(NamedTuple):
-    """Problems that are alike in all that the alert rules look at."""
-
-    presence: Presence
-    kind: ProblemKind | None
-    section: str  # empty for pages that left sections too small to name
-    check: int
-    is_new: bool
-    came_with_page: bool
-    protected: bool
-    file: int
-    rewrite: str | None
-    detail: str | None
-    visited: bool
-    due: bool
-    alert: int | None
-    told: bool
-    protected_alert: int | None
-    acknowledged: bool
-    ending: Ending | None
-    pages: int
-    since: datetime
-    section_size: int  # for listed pages, the sizes are those of now
-    site_size: int
-    clicks: int
-
-    @property
-    def is_serious(self) -> bool:
-        return self.ending is None and self.is_new and self.kind is not None and self.kind not in MINOR
-
-    @property
-    def counts(self) -> bool:
-        """Whether these pages count for an alert."""
-        return self.is_serious and not self.acknowledged
-
-    @property
-    def awaits_visit(self) -> bool:
-        return self.ending is None and self.is_new and self.due and not self.visited and not self.acknowledged
 
 
 class ImportedClicks(NamedTuple):
@@ -160,4 +144,10 @@ class ImportedClicks(NamedTuple):
     clicks: int
     protected: int  # the pages that bring half of them
     unlisted: int  # in no sitemap now, and so due for a visit
-    left_out: int  # addresses of other sites, or that the config ignores
+    left_out: int  # URLs of other sites, or that the config ignores
+
+
+class ImportedRedirects(NamedTuple):
+    watched: int
+    listed: int  # still in the sitemap, and so watched as pages
+    left_out: int  # URLs of other sites, or that the config ignores

@@ -7,9 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from sitemon.model.problem import ProblemKind
-
-TOLERATED = frozenset({ProblemKind.TEMPORARY_REDIRECT, ProblemKind.REDIRECT_CHAIN})
+TOLERATED = frozenset({"temporary-redirect", "redirect-chain"})
 
 
 class SincePrevious(StrEnum):
@@ -23,7 +21,7 @@ class VerifiedPage(NamedTuple):
     requested: str
     listed: bool
     expected: str | None = None
-    problem: ProblemKind | None = None
+    problem: str | None = None
     detail: str | None = None  # what pages with one cause share
     inconclusive: str | None = None  # why its visits proved nothing
     status: int | None = None
@@ -42,7 +40,7 @@ class VerifiedPage(NamedTuple):
 
 
 class Cause(NamedTuple):
-    problem: ProblemKind | None  # None if the visits were inconclusive
+    problem: str | None  # None if the visits were inconclusive
     listed: bool
     detail: str | None
 
@@ -63,8 +61,8 @@ class Verification:
     only_in_map: int
 
     @property
-    def counts(self) -> Counter[ProblemKind]:
-        counts: Counter[ProblemKind] = Counter()
+    def counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
         for cause, pages in self.causes.items():
             if cause.problem:
                 counts[cause.problem] += pages

@@ -1,18 +1,22 @@
-"""A visit to a page: what it saw, how it is judged and stored, and which visits a site has left."""
+"""A visit to a page: what it saw, what was known before, and which visits a site has left."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, NamedTuple
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
 
+from sitemon.model.change import VisitSummary
 from sitemon.model.file import Validators
-from sitemon.model.problem import ProblemKind
+from sitemon.model.host import HostLimit
+from sitemon.model.problem import Problem, Unlisted
 
 # The old and new value of each field that differs between two visits.
 PageEdits = dict[str, tuple[str | None, str | None]]
 
 PERMANENT_REDIRECTS = (301, 308)
+BLOCKED = "robots.txt bars it"  # why a visit is inconclusive
 TEXT_CUT = "…"  # the last block of a text that was too long to keep whole
 LEAST_SECTION = 10  # pages. A section with fewer is small
 SMALL_SECTIONS = "*"  # in place of a section's name: all small ones together
@@ -47,50 +51,86 @@ class Visit:
         return self.status in (404, 410) or self.soft_404
 
     @property
+    def fails(self) -> bool:
+        return self.status is not None and self.status >= 400
+
+    @property
+    def is_readable(self) -> bool:
+        """The page itself answered, so what it says can be judged."""
+        return self.status == 200 and not (self.target or self.soft_404 or self.inconclusive)
+
+    @property
     def is_temporary(self) -> bool:
         return any(hop not in PERMANENT_REDIRECTS for hop in self.hops)
 
 
-class PageToVisit(NamedTuple):
-    """A page to visit."""
+class Occasion(NamedTuple):
+    """A check with the visits that follow it, or something that the user does after it, such as a recheck."""
 
+    check: int
+    is_recheck: bool = False
+
+    @property
+    def number(self) -> int:
+        """Grows with time, whatever the clock does."""
+        return 2 * self.check + self.is_recheck
+
+    @property
+    def first_seen_by(self) -> int:
+        """The first check whose state includes these visits. A recheck leaves the one before it alone."""
+        return self.check + self.is_recheck
+
+
+class Reason(IntEnum):
+    """Why a page is in the queue of visits. The lowest goes first."""
+
+    RECHECK = 1
+    ALERT = 2  # another page of its alert has changed, or it is listed again
+    SWEEP = 3
+    UNLISTED = 4  # it has left the sitemap, or was imported
+    ROUTINE = 5
+
+
+class PageToVisit(NamedTuple):
     id: int
     key: str
     url: str
     listed: bool = True
     moved_to: str | None = None
-    is_random: bool = False  # nothing about it led to its choice, so it can stand for its section
-    is_in_turn: bool = False  # its ordinary turn has come
+    reason: Reason = Reason.ROUTINE
+    sweep: str | None = None  # the section that it is visited for
+    is_in_turn: bool = False  # nothing speaks for a change, so it is requested conditionally
     is_redated: bool = False  # it has a new lastmod
 
 
-class StoredVisit(NamedTuple):
-    """The last conclusive visit to a page while it was listed."""
+@dataclass(frozen=True)
+class History:
+    """All that is stored of a page."""
 
-    visit: Visit | None  # None once `db prune` has taken it
-    at: datetime
-    check: int
-    problem: ProblemKind | None = None
-    # What the page is like when nothing new is wrong with it. None if it has never been seen so.
-    usual: ProblemKind | Literal["sound"] | None = None
-    title: str | None = None  # the last that it had
+    visited_at: datetime | None = None  # conclusively
+    facts: int = 0  # the number of its latest facts
+    summary: VisitSummary | None = None  # of those
+    last: Visit | None = None  # the latest facts from a time when it was listed
+    had: Visit | None = None  # the latest of those in which it was readable
+    seen_listed: bool = False
+    validators: Validators | None = None
     left_out: tuple[str, ...] = ()  # marks the blocks of its text that change by themselves
+    problems: tuple[Problem, ...] = ()  # the open ones
+    unlisted: Unlisted | None = None
 
 
-class JudgedVisit(NamedTuple):
+class Visited(NamedTuple):
+    """A visit that is confirmed, and ready to be stored."""
+
     page: PageToVisit
     at: datetime
     visit: Visit
+    summary: VisitSummary
+    just_came: bool = False  # it has just been added, restored or moved to
     target_is_listed: bool = False
-    is_usual: bool = False  # it left unvisited, with the fault that most of its section always had
-    # The rest are for a conclusive visit to a listed page.
-    record: StoredVisit | None = None
-    came_with_page: bool = False
+    left_out: tuple[str, ...] = ()
     edits: PageEdits | None = None  # empty if the page has a new lastmod and is as it was
-
-    @property
-    def is_new(self) -> bool:
-        return self.record is not None and self.record.problem not in (None, self.record.usual)
+    previous_at: datetime | None = None  # the time of the visit that it was compared with
 
 
 class PageChange(NamedTuple):
@@ -98,42 +138,43 @@ class PageChange(NamedTuple):
     fields: PageEdits
 
 
+class Among(StrEnum):
+    LISTED = "listed"
+    NEW_PAGES = "new-pages"
+    OLD_URLS = "old-urls"
+
+
 @dataclass(frozen=True)
 class Sweep:
-    """Follow-up visits through a section in which a new problem has shown."""
+    """Visits through a section in which a new problem has shown."""
 
     section: str
-    kind: ProblemKind
-    check: int
-    seen: int = 0
-    revisited: int = 0  # of those seen, the pages that were visited before and could get the problem
-    revisited_hits: int = 0  # of which these have got it
-    sampled: int = 0  # picked at random, and it is known whether a problem on them is new
-    sampled_hits: int = 0
-    recent: int = 0  # since it was last decided to go on
-    recent_hits: int = 0
+    kind: str
+    among: Among
+    began: Occasion
+    visits: int = 0
+    hits: int = 0  # visits that found the problem where it was not known
+    broke: int = 0  # hits on pages that were seen without it, or that have just come
+    size: int = 0  # all the pages that it is to visit. 0 while it only revisits
+    has_more: bool = True  # some of them have not been queued yet
     finished: bool = False
 
     def covers(self, section: str, size: int) -> bool:
-        return size < LEAST_SECTION if self.section == SMALL_SECTIONS else section == self.section
-
-    @property
-    def is_widespread(self) -> bool:
-        """Then the problem is taken to be new on pages that were never visited too."""
-        return 0 < self.revisited <= 2 * self.revisited_hits
+        if self.section == SMALL_SECTIONS:
+            return size < LEAST_SECTION or self.among is Among.OLD_URLS
+        return section == self.section
 
 
 @dataclass(frozen=True)
-class VisitsLeft:
-    """What one round of visits leaves to the next. Problems that are due carry their own mark."""
+class VisitState:
+    """What one round of visits leaves to the next, besides the queue."""
 
-    has_begun: bool = False
     turn: int = 0  # the place in the order that gives every page its turn
-    turns_owed: int = 0
-    waiting: tuple[int, ...] = ()  # pages whose routine visit there was no time for
     sweeps: tuple[Sweep, ...] = ()
     follow_ups: int = 0  # made since the last check began
     given_up: tuple[str, ...] = ()  # hosts that get no more visits before the next check
+    host_limits: dict[str, HostLimit] = field(default_factory=dict)
+    batches: int = 0  # ever stored, which tells a reader that its lists are out of date
 
 
 @dataclass(frozen=True)
@@ -143,17 +184,17 @@ class VisitTotals:
     visited: int = 0  # conclusively
     inconclusive: dict[str, int] = field(default_factory=dict)  # by cause
     listed: int = 0  # of the visited
-    problems: dict[ProblemKind, int] = field(default_factory=dict)  # of the listed
+    problems: dict[str, int] = field(default_factory=dict)  # of the listed
     edited: int = 0
 
-    def including(self, judged_visits: Iterable[JudgedVisit]) -> "VisitTotals":
+    def including(self, visits: Iterable[Visited]) -> "VisitTotals":
         visited, listed, edited = self.visited, self.listed, self.edited
         inconclusive, problems = Counter(self.inconclusive), Counter(self.problems)
-        for seen in judged_visits:
+        for seen in visits:
             if seen.visit.inconclusive:
                 inconclusive[seen.visit.inconclusive] += 1
                 continue
             visited, listed, edited = visited + 1, listed + seen.page.listed, edited + bool(seen.edits)
-            if seen.record and seen.record.problem:
-                problems[seen.record.problem] += 1
+            if seen.page.listed and seen.summary.problem:
+                problems[seen.summary.problem] += 1
         return VisitTotals(visited, dict(inconclusive), listed, dict(problems), edited)

@@ -130,6 +130,16 @@ def read_redirect_map(body: bytes, origin: str) -> dict[str, str]:
     return targets
 
 
+def read_old_urls(body: bytes, origin: str) -> dict[str, str | None]:
+    """A redirect map, or just its old side. A row that is meant to be gone is left out."""
+    table = _find_table(read_sheets(body), _IS_ADDRESS)
+    if len(table.columns) < 2:
+        return {_key(address, origin): None for _, address in _addresses(table, _page_column(table))}
+    old, new = _map_columns(table)
+    untargeted = (address for row, address in _addresses(table, old) if row.cell(new) in _NO_VALUE)
+    return {**{_key(address, origin): None for address in untargeted}, **read_redirect_map(body, origin)}
+
+
 def read_records(
     body: bytes, columns: Sequence[str] = (), note: Callable[[str], None] = lambda _: None
 ) -> list[Record]:

@@ -20,6 +20,7 @@ _FLAPPING = (
 _RULES: dict[Rule, tuple[Callable[[str, Facts, bool], Words], Callable[[Facts], Words]]] = {
     Rule.REMOVALS: (page_alerts.of_removals, page_alerts.end_of_removals),
     Rule.BROKEN_PAGES: (page_alerts.of_broken, page_alerts.end_of_broken),
+    Rule.BROKEN_REDIRECTS: (page_alerts.of_broken_redirects, page_alerts.end_of_broken_redirects),
     Rule.PROTECTED: (page_alerts.of_protected, page_alerts.end_of_protected),
     Rule.MISSING: (page_alerts.of_missing, page_alerts.end_of_missing),
     Rule.ROBOTS: (site_alerts.of_robots, site_alerts.end_of_robots),

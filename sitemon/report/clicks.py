@@ -1,9 +1,9 @@
-"""What an import of clicks has done, and when."""
+"""What an import of clicks or redirects has done."""
 
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
 
-from sitemon.model.problem import ImportedClicks
+from sitemon.model.problem import ImportedClicks, ImportedRedirects
 from sitemon.model.text import counted, verb
 from sitemon.report.words import day
 
@@ -19,5 +19,17 @@ def import_sentences(done: ImportedClicks) -> Iterator[str]:
         yield f"The {counted(done.protected, 'page')} that {brings} the most {now} now protected."
     if done.unlisted:
         yield f"{done.unlisted:,} of the pages {verb(done.unlisted, 'is', 'are')} in no sitemap."
+    if done.left_out:
+        yield f"Left out: {counted(done.left_out, 'row')} of other sites, or that the config ignores."
+
+
+def redirect_sentences(done: ImportedRedirects) -> Iterator[str]:
+    if done.watched:
+        yield f"Watching {counted(done.watched, 'old URL')} for good, from the next check or recheck on."
+    if done.listed:
+        yield (
+            f"Still in the sitemap: {counted(done.listed, 'URL')}. One that leaves is watched for a year, "
+            "or for good if you import the table again."
+        )
     if done.left_out:
         yield f"Left out: {counted(done.left_out, 'row')} of other sites, or that the config ignores."

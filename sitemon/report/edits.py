@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from sitemon.insights.differences import split_address, split_words, went_and_came
 from sitemon.model.address import as_key, origin_of, page_key
 from sitemon.model.alert import AlertState, Rule
-from sitemon.model.problem import Presence, ProblemKind
+from sitemon.model.problem import Presence
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.model.visit import PageChange, PageEdits
@@ -23,10 +23,10 @@ _FIRST_FIELDS = ("status", "robots", "canonical")  # they decide whether a page 
 _FEWEST_RULES = 3  # named even where lists have no room
 _GAP = " … "  # between the excerpts of a text
 _REDIRECTS = (
-    ProblemKind.REDIRECTED,
-    ProblemKind.REDIRECTS_TO_START,
-    ProblemKind.REDIRECTS_TO_BROKEN,
-    ProblemKind.REDIRECT_LOOP,
+    "redirected",
+    "redirects-to-start",
+    "redirects-to-broken",
+    "redirect-loop",
 )
 
 
@@ -155,19 +155,19 @@ def _pieces(words: list[str], same: list[tuple[int, int]]) -> tuple[str, ...]:
     return tuple("".join(words[start:end]) for start, end in pairwise(cuts))
 
 
-def _problems_shown(url: str, name: str, new: str | None) -> tuple[ProblemKind, ...]:
+def _problems_shown(url: str, name: str, new: str | None) -> tuple[str, ...]:
     """The problems that a field's new value may be the sign of."""
     if name == "robots" and re.search(r"\b(noindex|none)\b(?<!:none)", new or "", re.IGNORECASE):
-        return (ProblemKind.NOINDEX,)
+        return ("noindex",)
     if name == "canonical" and new and as_key(new) != as_key(url):
-        return (ProblemKind.CANONICALISED,)
+        return ("canonicalised",)
     if name == "title" and not new:
-        return (ProblemKind.UNTITLED,)
+        return ("untitled",)
     if name != "status" or new in (None, "200"):
         return ()
     if new in ("404", "410", "soft 404"):
-        return (ProblemKind.GONE,)
-    return _REDIRECTS if str(new).startswith("3") else (ProblemKind.ERROR,)
+        return ("gone",)
+    return _REDIRECTS if str(new).startswith("3") else ("error",)
 
 
 def _wordings(name: str, old: str | None, new: str | None) -> list[str]:

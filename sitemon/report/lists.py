@@ -10,7 +10,6 @@ from sitemon.insights.series import series_finder
 from sitemon.model.address import decoded, path_of, section_of
 from sitemon.model.change import Change, FieldValue, Kind, Verdict
 from sitemon.model.insight import Series
-from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result, Rewrite
 from sitemon.model.text import shorten
 from sitemon.report.escaping import plain
@@ -58,7 +57,7 @@ class FieldDiff(NamedTuple):
 
 class Row(NamedTuple):
     url: str
-    verdict: Verdict | ProblemKind | None  # the problem, where that says more
+    verdict: str | None  # the problem, where that says more
     to: str | None
     title: str | None
     notes: tuple[tuple[str, str], ...]  # (label, text), such as ("priority", "0.5 → 0.9")
@@ -70,7 +69,7 @@ class Tally:
     """What the visits to some of a list's pages found."""
 
     sample: str  # "Visited 100 of 212 removed pages"
-    verdicts: tuple[tuple[Verdict | ProblemKind, int], ...]
+    verdicts: tuple[tuple[str, int], ...]
 
     def __str__(self) -> str:
         return f"{self.sample}: " + ", ".join(f"{number:,} {verdict}" for verdict, number in self.verdicts)
@@ -165,7 +164,7 @@ def row_of(change: Change, limits: Limits = WHOLE, on_page: Collection[str] | No
     return Row(
         limits.fit(change.url),
         # That a removed page is unlisted goes without saying.
-        change.verdict if change.problem in (None, ProblemKind.UNLISTED) else change.problem,
+        change.verdict if change.problem in (None, "unlisted") else change.problem,
         change.to and limits.fit(change.to),
         change.title and limits.fit(change.title),
         tuple(notes),
@@ -230,11 +229,7 @@ def faulty_redirects(result: Result, kind: Kind) -> list[Change]:
     expected = result.summary.verdicts.get(kind, {}).get(Verdict.REDIRECTED, 0)
     changes = islice(result.changes.of_kind(kind), _MOST_SEARCHED)
     redirects = islice((change for change in changes if change.verdict is Verdict.REDIRECTED), expected)
-    return [
-        change
-        for change in redirects
-        if change.problem not in (None, ProblemKind.REDIRECTED, ProblemKind.UNLISTED)
-    ]
+    return [change for change in redirects if change.problem not in (None, "redirected", "unlisted")]
 
 
 def _series_line(series: Series, limits: Limits) -> RuleLine:
@@ -262,7 +257,7 @@ def tally_of(
     share = f"{visited:,} of" if visited < count else "all"
     sample = f"{share} {count:,} {several}" if count > 1 else f"the {one}"
     problems = Counter(change.problem for change in faults if change.problem)
-    found: list[tuple[Verdict | ProblemKind, int]] = []
+    found: list[tuple[str, int]] = []
     for verdict in Verdict:
         number = verdicts.get(verdict, 0)
         if verdict is Verdict.REDIRECTED:

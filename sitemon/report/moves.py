@@ -5,9 +5,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from sitemon.model.change import Change, Kind, Verdict
-from sitemon.model.problem import MINOR
 from sitemon.model.result import Result
 from sitemon.model.text import counted
+from sitemon.page_checks import MINOR
 
 _MOST_SEARCHED = 100_000
 _MAY_BE_INCONCLUSIVE = (Verdict.ERROR, Verdict.BLOCKED)

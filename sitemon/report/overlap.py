@@ -6,7 +6,7 @@ from sitemon.model.alert import Alert, Rule
 from sitemon.model.text import counted, verb
 from sitemon.report.phrases import joined, short_path
 
-_PAGES_OF = {Rule.REMOVALS: "lost page", Rule.BROKEN_PAGES: "broken page"}
+_PAGES_OF = {Rule.REMOVALS: "lost page", Rule.BROKEN_PAGES: "broken page", Rule.BROKEN_REDIRECTS: "old URL"}
 
 
 def is_part_of(alert: Alert, larger: Alert) -> bool:

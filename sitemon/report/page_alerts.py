@@ -1,10 +1,12 @@
 """The words of `removals`, `broken_pages`, `protected` and `missing`: while open, and when resolved."""
 
+from collections.abc import Sequence
+
 from sitemon.model.address import decoded
-from sitemon.model.alert import Facts, ProblemFacts
-from sitemon.model.problem import Ending, Presence, ProblemKind
+from sitemon.model.alert import Count, Facts, ProblemFacts
+from sitemon.model.problem import Ending, Presence
 from sitemon.model.text import counted, shorten, verb
-from sitemon.report.causes import Explanation, cause_of, found
+from sitemon.report.causes import BROKEN_REDIRECTS, Explanation, cause_of, found
 from sitemon.report.page_phrases import (
     ENDINGS,
     by_section,
@@ -14,6 +16,7 @@ from sitemon.report.page_phrases import (
     list_hint,
     main_section,
     merged_by_kind,
+    not_rechecked,
     progress_since,
     shared_target,
     such_as,
@@ -23,21 +26,26 @@ from sitemon.report.page_phrases import (
     what_remains,
     worst_finding,
 )
-from sitemon.report.phrases import Words, as_sentence, joined, listing, page_count, short_path
+from sitemon.report.phrases import Words, address, as_sentence, joined, listing, page_count, short_path
 
 _LEFT_THE_SITEMAP = (Presence.REMOVED, Presence.HELD)
 
 _LEFT_OUT = "The config now leaves them out, or allows that many."
-_LISTED_AGAIN = "They are in the sitemap again, and count as broken pages from now on."
 
 
 def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
     lost = facts.problems
-    removed = [count for count in lost.counts if count.presence in _LEFT_THE_SITEMAP]
-    moved = [count for count in lost.counts if count.presence is Presence.MOVED]
+    removed, moved, relisted = (
+        [count for count in lost.counts if count.presence in where]
+        for where in (_LEFT_THE_SITEMAP, [Presence.MOVED], [Presence.LISTED])
+    )
     at_least, parts, sentences = "at least " * lost.more_expected, [], []
     still = "still " * was_told
-    if removed:
+    if removed and lost.not_lost:
+        headline, sentence = _partly_redirected(lost, removed, still)
+        parts.append(headline)
+        sentences.append(sentence)
+    elif removed:
         section = main_section(facts)
         is_whole = lost.sections and lost.sections[0].pages == facts.pages
         where = f"{'' if is_whole else ', mostly'} from {section}" if section and not moved else ""
@@ -51,11 +59,16 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
             left = f"{page_count(number)} {verb(number, 'is', 'are')} {still}missing from the sitemap"
         else:
             share = f"{number:,} of {page_count(lost.site_size)}" if lost.site_size else page_count(number)
-            left = f"{share} left the sitemap{' without a working redirect' * bool(lost.not_lost)}"
+            left = f"{share} left the sitemap"
         sentences.append(f"{some.capitalize()}{left}{from_files(lost)}.")
+    if number := total(relisted):
+        parts.append(f"{page_count(number)} listed again but still broken")
+        sentences.append(
+            f"{page_count(number)} {verb(number, 'is', 'are')} in the sitemap again, but still broken."
+        )
     if moved:
         number = total(moved)
-        are_gone = all(count.kind is ProblemKind.GONE for count in moved)
+        are_gone = all(count.kind == "gone" for count in moved)
         how = "without redirects" if are_gone else "without working redirects"
         parts.append(f"{at_least}{f'{number:,}' if removed else page_count(number)} moved {how}")
         rules = listing([decoded(rule.name) for rule in lost.rewrites[:2]])
@@ -84,6 +97,27 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
     )
 
 
+def _partly_redirected(lost: ProblemFacts, removed: Sequence[Count], still: str) -> tuple[str, str]:
+    """A headline and a sentence. Of a page that has had no visit it is not known whether it redirects."""
+    seen = total([count for count in removed if count.kind])
+    without = f"{'at least ' * (seen < total(removed) or lost.more_expected)}{seen:,}"
+    if lost.ended or lost.acknowledged:  # then it is not known how many of the others are still removed
+        headline = f"{without} removed {verb(seen, 'page', 'pages')} {still}without a working redirect"
+        return headline, as_sentence(headline)
+    pages = page_count(total(removed) + lost.not_lost)
+    redirect = (
+        f"{lost.not_lost:,} of them {verb(lost.not_lost, 'redirects', 'redirect')} to a page that works"
+    )
+    state = verb(total(removed), "other is lost", "others are lost") + " or await a visit" * (
+        seen < total(removed)
+    )
+    rest = f"The {state}{from_files(lost)}." if lost.files else ""
+    return (
+        f"{pages} removed, {without} {still}without a working redirect",
+        f"{pages} left the sitemap, and {redirect}. {rest}",
+    )
+
+
 def end_of_removals(facts: Facts) -> Words:
     lost = facts.problems
     if facts.by_config or _mostly(lost, Ending.IGNORED):
@@ -100,10 +134,8 @@ def end_of_removals(facts: Facts) -> Words:
         headline = f"{page_count(redirected)} now {verb(redirected, 'redirects', 'redirect')}"
     elif back:
         headline = f"{page_count(back)} {verb(back, 'is', 'are')} back"
-    else:  # they have all gone over to `broken_pages`
-        return Words(
-            "the lost pages are listed again, but do not work", joined([_LISTED_AGAIN, what_remains(facts)])
-        )
+    else:
+        headline = "the pages are not lost"
     return Words(
         headline + _still(facts, "lost"),
         joined([endings(lost), what_remains(facts)]) or as_sentence(headline),
@@ -124,7 +156,7 @@ def of_broken(site: str, facts: Facts, was_told: bool) -> Words:
         if len(by_kind) == 1
         else f"{when} {verb(pages, 'has a problem', 'have problems')}"
     )
-    if [count.kind for count in by_kind] == [ProblemKind.UNLISTED]:
+    if [count.kind for count in by_kind] == ["unlisted"]:
         what = f"{verb(pages, 'answers', 'answer')}, but {verb(pages, 'is', 'are')} no longer listed"
     left = total([count for count in broken.counts if count.presence is not Presence.LISTED])
     cause, remedy, hint = cause_of(broken, site)
@@ -171,6 +203,36 @@ def end_of_broken(facts: Facts) -> Words:
     )
 
 
+def of_broken_redirects(site: str, facts: Facts, was_told: bool) -> Words:
+    broken, pages = facts.problems, facts.pages
+    number = f"{'at least ' * broken.more_expected}{counted(pages, 'old URL')}"
+    state = (
+        f"still {verb(pages, 'does', 'do')} not work"
+        if was_told
+        else f"no longer {verb(pages, 'works', 'work')}"
+    )
+    section = main_section(facts, share=1)
+    sentences = [
+        as_sentence(f"{number} {state}"),
+        visit_findings(broken.counts),
+        "" if section else by_section(broken, "has"),
+        BROKEN_REDIRECTS.cause,
+        such_as(facts),
+        progress_since(broken),
+    ]
+    headline = f"{number}{f' in {section}' if section else ''} {state}"
+    return Words(headline, joined(sentences), BROKEN_REDIRECTS.remedy, list_hint(site, facts))
+
+
+def end_of_broken_redirects(facts: Facts) -> Words:
+    broken = facts.problems
+    if facts.by_config or _mostly(broken, Ending.IGNORED):
+        return Words("the old URLs no longer count", joined([_LEFT_OUT, what_remains(facts)]))
+    fixed = sum(broken.ended.values()) - broken.ended.get(Ending.IGNORED, 0)
+    headline = f"{counted(fixed, 'old URL')} {verb(fixed, 'works', 'work')} again"
+    return Words(headline + _still(facts, "broken"), joined([endings(broken), what_remains(facts)]))
+
+
 def of_protected(site: str, facts: Facts, was_told: bool) -> Words:
     problems, pages = facts.problems, facts.pages
     listed = [count for count in problems.counts if count.presence is Presence.LISTED]
@@ -178,6 +240,8 @@ def of_protected(site: str, facts: Facts, was_told: bool) -> Words:
     if pages == 1 and problems.examples:
         path = short_path(problems.examples[0].url)
         name = "the start page" if path == "/" else f"protected page {shorten(path, 60)}"
+        if problems.examples[0].presence is Presence.TWIN:
+            name = address(problems.examples[0].url)
         headline = (
             f"{name} {found(listed[0], 'still' if was_told else 'now') if listed else f'is {still}lost'}"
         )
@@ -192,6 +256,8 @@ def of_protected(site: str, facts: Facts, was_told: bool) -> Words:
     if more := pages - len(problems.examples):
         sentences.append(f"{counted(more, 'more protected page')} {verb(more, 'is', 'are')} hit too.")
     put_back = Explanation("", f"Put {verb(pages, 'it', 'them')} back, or add a redirect.")
+    if all(count.presence is Presence.TWIN for count in problems.counts):
+        put_back = Explanation("", f"Redirect {verb(pages, 'it', 'them')} to the homepage.")
     cause, remedy, hint = cause_of(problems, site) if listed else put_back
     return Words(
         headline,
@@ -212,7 +278,7 @@ def end_of_protected(facts: Facts) -> Words:
     which = verb(mended or 1, "the protected page", f"all {mended:,} protected pages")
     if set(problems.ended) == {Ending.REDIRECTED}:
         state = verb(mended, "now redirects", "now redirect")
-    elif set(problems.ended) == {Ending.SOUND}:
+    elif set(problems.ended) == {Ending.HEALTHY}:
         state = verb(mended, "works again", "work again")
     elif set(problems.ended) == {Ending.RELISTED}:
         state = verb(mended, "is back", "are back")
@@ -255,7 +321,9 @@ def end_of_missing(facts: Facts) -> Words:
 
 
 def _still(facts: Facts, state: str) -> str:
-    return f", {facts.pages:,} still {state}" if facts.pages else ""
+    """Only of the pages that were seen so since the repair began."""
+    pages = facts.pages - not_rechecked(facts)
+    return f", {pages:,} still {state}" if pages else ""
 
 
 def _mostly(problems: ProblemFacts, ending: Ending) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sitemon.model.address import TOP_LEVEL, decoded
 from sitemon.model.alert import Affected, Count, Example, Facts, ProblemFacts
-from sitemon.model.problem import Ending, Presence, ProblemKind
+from sitemon.model.problem import Ending, Presence
 from sitemon.model.text import counted, shorten, verb
 from sitemon.report.causes import found
 from sitemon.report.phrases import (
@@ -21,7 +21,7 @@ from sitemon.report.words import section_name
 ENDINGS = {
     Ending.RELISTED: ("is listed again", "are listed again"),
     Ending.REDIRECTED: ("now redirects", "now redirect"),
-    Ending.SOUND: ("works again", "work again"),
+    Ending.HEALTHY: ("works again", "work again"),
     Ending.CLEANED_UP: (
         "did not belong in the sitemap and has left it",
         "did not belong in the sitemap and have left it",
@@ -42,9 +42,9 @@ def worst_finding(removed: Sequence[Count]) -> str:
     """In brackets, for a headline."""
     by_kind = {count.kind: count.pages for count in merged_by_kind(removed)}
     at_least = "at least " * (None in by_kind)
-    if gone := by_kind.get(ProblemKind.GONE):
+    if gone := by_kind.get("gone"):
         return f" ({at_least}{gone:,} gone)"
-    if home := by_kind.get(ProblemKind.REDIRECTS_TO_START):
+    if home := by_kind.get("redirects-to-start"):
         return f" ({at_least}{home:,} sent to the start page)"
     return ""
 
@@ -65,7 +65,7 @@ def findings(counts: Sequence[Count]) -> list[str]:
 
 
 def merged_by_kind(counts: Sequence[Count]) -> list[Count]:
-    merged: dict[ProblemKind | None, Count] = {}
+    merged: dict[str | None, Count] = {}
     for count in counts:
         other = merged.get(count.kind)
         detail = count.detail if other is None or other.detail == count.detail else None
@@ -145,9 +145,18 @@ def endings(problems: ProblemFacts, other: str = "") -> str:
     return f"{listing(parts, len(parts))}." if parts else ""
 
 
+def not_rechecked(facts: Facts) -> int:
+    return min(facts.problems.due + facts.problems.not_rechecked, facts.pages)
+
+
 def what_remains(facts: Facts) -> str:
-    names = [short_path(example.url) for example in facts.problems.examples]
-    return f"Still to mend: {listing(names, len(names), facts.pages)}." if facts.pages and names else ""
+    names, unknown = [short_path(example.url) for example in facts.problems.examples], not_rechecked(facts)
+    remaining = facts.pages - unknown
+    sentences = [
+        f"Still to mend: {listing(names, len(names), remaining)}." if remaining and names else "",
+        f"{page_count(unknown)} could not be rechecked." if unknown else "",
+    ]
+    return joined(sentences)
 
 
 def what_happened(page: Example) -> str:
@@ -157,6 +166,8 @@ def what_happened(page: Example) -> str:
         return f"{url} is listed, but {seen}{target}."
     if page.presence is Presence.MOVED:
         return f"{url} moved to {address(page.moved_to or '')}, and its old address {seen}."
+    if not page.presence.has_left:
+        return f"{url} is in no sitemap, used to work, and {seen}."
     return f"{url} is no longer listed{f', and {seen}' if seen else ''}."
 
 

@@ -9,7 +9,7 @@ from sitemon.model.address import decoded
 from sitemon.model.alert import Count
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.period import Removal, SitePeriod
-from sitemon.model.problem import Ending, Presence, ProblemKind
+from sitemon.model.problem import Presence
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.topic import PageGroup
 from sitemon.report.causes import found
@@ -88,6 +88,8 @@ def _problems(site: SitePeriod, zone: tzinfo) -> Section:
             Presence.LISTED: counted(count.pages, "listed page"),
             Presence.MOVED: f"{pages} moved, and the old {verb(count.pages, 'address', 'addresses')}",
             Presence.CLICKED: f"{pages} that no sitemap lists",
+            Presence.IMPORTED: counted(count.pages, "old URL"),
+            Presence.TWIN: f"{counted(count.pages, 'other spelling')} of the homepage",
         }.get(count.presence, f"{pages} left the sitemap and")
         title = f"{subject} {found(count)}"
         such_as = "Such as " * (count.pages > len(cause.examples))
@@ -143,15 +145,13 @@ def _removals(site: SitePeriod, rows: int) -> Section:
 
 
 def _removal(removal: Removal) -> Line:
-    change, problem = removal
-    if problem and problem.is_open and problem.visited_at and problem.kind:
-        target, state = None, found(Count(problem.presence, problem.kind, 1, problem.detail))
-    elif problem and problem.ending is Ending.REDIRECTED:
-        target, state = problem.target, "redirects"
-    elif change.problem and change.problem is not ProblemKind.UNLISTED:
-        target, state = None, found(Count(Presence.REMOVED, change.problem, 1))
+    change = removal.change
+    seen = removal.now or change
+    if seen.problem and (removal.now or seen.problem != "unlisted"):
+        detail = f"HTTP {seen.status}" if seen.status and seen.status >= 400 else None
+        target, state = None, found(Count(Presence.REMOVED, seen.problem, 1, detail))
     else:
-        target, state = change.target, "redirects" * (change.verdict is Verdict.REDIRECTED)
+        target, state = seen.target, "redirects" * (seen.verdict is Verdict.REDIRECTED)
     where = f" to {shown_path(target)}" if target and state else ""
     note = capitalised(state.removeprefix("is ")) + where if state else ""
     return Line(change.title, change.url, _with_clicks(change.clicks, note))

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from sitemon.model.address import decoded
 from sitemon.model.alert import Count, ProblemFacts
 from sitemon.model.fix_list import Cause, FixList
-from sitemon.model.problem import MINOR, Presence, Problem, ProblemKind
+from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.text import counted, shorten, verb
-from sitemon.report.causes import cause_of, found, remedy_if_old
+from sitemon.page_checks import MINOR
+from sitemon.report.causes import BROKEN_REDIRECTS, cause_of, found, remedy_if_old
 from sitemon.report.clicks import clicks_note
 from sitemon.report.data import Json
 from sitemon.report.escaping import cell, code_span, markdown_prose, plain
@@ -23,6 +24,7 @@ from sitemon.spool import batched
 _COLUMNS = (
     *("url", "problem", "listed", "since", "status", "hops", "target", "moved_to", "acknowledged"),
     *("detail", "minor", "new", "protected", "visited_at", "inconclusive", "cause", "remedy", "clicks"),
+    "also",
 )
 _HTML_ROWS, _MARKDOWN_ROWS = 5_000, 25  # of each cause
 _PAGES = {
@@ -31,6 +33,8 @@ _PAGES = {
     Presence.MOVED: "moved page",
     Presence.HELD: "held-back page",
     Presence.CLICKED: "unlisted page",
+    Presence.IMPORTED: "old URL",
+    Presence.TWIN: "http or www twin",
 }
 _REASONS = 3
 _OF_A_COMPETITOR = "The site is a competitor, so this raises no alert."
@@ -57,7 +61,7 @@ def heading_in(listing: FixList, cause: Cause) -> Heading:
 
 def _heading(site: str, cause: Cause, pages: int) -> Heading:
     who, count = counted(pages, _PAGES[cause.presence]), Count(cause.presence, cause.kind, pages)
-    if cause.presence is Presence.HELD and cause.kind in (None, ProblemKind.UNLISTED):
+    if cause.presence is Presence.HELD and cause.kind in (None, "unlisted"):
         meaning = "They are missing from the files that can be read, and may be in one that fails."
         return Heading(who, Badge(Tone.WARNING, "unknown"), meaning, "Mend the files that fail.")
     if not cause.visited or cause.kind is None:
@@ -71,6 +75,8 @@ def _heading(site: str, cause: Cause, pages: int) -> Heading:
         who = f"The old {verb(pages, 'address', 'addresses')} of {who}"
     meaning, remedy, _ = cause_of(ProblemFacts((count,), came_with_page=pages * cause.came_with_page), site)
     tone = Tone.ALERT
+    if cause.is_old_url and cause.kind not in MINOR:
+        meaning, remedy = BROKEN_REDIRECTS
     if cause.kind in MINOR:
         tone, meaning = Tone.NEUTRAL, f"{meaning} This is minor, and counts for no alert."
     elif not cause.is_new:
@@ -78,38 +84,43 @@ def _heading(site: str, cause: Cause, pages: int) -> Heading:
         remedy = remedy_if_old(cause.kind, cause.presence is Presence.LISTED)
         if cause.presence is Presence.CLICKED:
             meaning = "These addresses get clicks, though no sitemap lists them. They raise no alert."
+        if cause.presence in (Presence.IMPORTED, Presence.TWIN):
+            meaning = "sitemon has never seen these URLs work, so they raise no alert."
     return Heading(f"{who} {found(count)}", Badge(tone, cause.kind), meaning, remedy)
 
 
-def answer(problem: Problem) -> str:
+def answer(problem: ProblemPage) -> str:
     """What the last conclusive visit got, such as `HTTP 301 → 200`, and why a later one proved nothing."""
     if not problem.visited_at:
         return f"no conclusive visit ({problem.inconclusive})" if problem.inconclusive else "not visited yet"
     statuses = " → ".join(str(status) for status in (*problem.hop_statuses, problem.status) if status)
     parts = [statuses and f"HTTP {statuses}"]
     if problem.detail and problem.detail != f"HTTP {problem.status}" and not _repeats_target(problem):
-        parts.append("noindex by " * (problem.kind is ProblemKind.NOINDEX) + problem.detail)
+        parts.append("noindex by " * (problem.kind == "noindex") + problem.detail)
     if problem.inconclusive:
         parts.append(f"a later visit was inconclusive ({problem.inconclusive})")
     return ", ".join(filter(None, parts))
 
 
-def _repeats_target(problem: Problem) -> bool:
+def _repeats_target(problem: ProblemPage) -> bool:
     return bool(problem.target and problem.detail and problem.detail.split()[-1] in problem.target)
 
 
-def addresses(problem: Problem) -> list[tuple[str, str]]:
+def addresses(problem: ProblemPage) -> list[tuple[str, str]]:
     """The other addresses that a fix needs, each with its label."""
     if problem.target and problem.target == problem.moved_to:
         return [("leads to its new address", problem.target)]
-    target = "canonical" if problem.kind is ProblemKind.CANONICALISED else "leads to"
+    target = "canonical" if problem.kind == "canonicalised" else "leads to"
     labelled = (target, problem.target), ("new address", problem.moved_to)
     return [(label, url) for label, url in labelled if url]
 
 
-def marks(problem: Problem) -> list[str]:
+def marks(problem: ProblemPage) -> list[str]:
     clicks = [counted(problem.clicks, "click")] if problem.clicks else []
-    return clicks + ["protected"] * problem.protected + ["acknowledged"] * bool(problem.acknowledged_at)
+    also = [f"also {found(Count(problem.presence, kind, 1))}" for kind in problem.also]
+    return (
+        also + clicks + ["protected"] * problem.protected + ["acknowledged"] * bool(problem.acknowledged_at)
+    )
 
 
 def unvisited_note(listing: FixList) -> str:
@@ -130,10 +141,11 @@ def title(listing: FixList) -> str:
     return counted(listing.total, "open problem") + acknowledged if listing.total else "no open problems"
 
 
-def problem_json(problem: Problem) -> Json:
+def problem_json(problem: ProblemPage) -> Json:
     return {
         "url": problem.url,
         "problem": problem.kind and str(problem.kind),
+        "also": [*problem.also],
         "listed": problem.presence is Presence.LISTED,
         "since": timestamp(problem.since),
         "status": problem.status,
@@ -163,7 +175,9 @@ def pieces(listing: FixList, format: str, now: datetime, zone: tzinfo) -> Iterat
     return (f"{line}\n" for line in lines)
 
 
-def _groups(listing: FixList, most: int | None = None) -> Iterator[tuple[Heading, Iterator[Problem], int]]:
+def _groups(
+    listing: FixList, most: int | None = None
+) -> Iterator[tuple[Heading, Iterator[ProblemPage], int]]:
     """Each cause with its first rows, and how many those leave out."""
     for cause, ids in listing.groups.items():
         shown = ids[:most]
@@ -211,7 +225,9 @@ def _csv(listing: FixList) -> Iterator[str]:
     groups = (zip(rows, repeat(head)) for head, rows, _ in _groups(listing))
     for batch in batched(heapq.merge(*groups, key=lambda row: -(row[0].clicks or 0)), 1_000):
         records = (
-            problem_json(problem) | {"cause": head.meaning, "remedy": head.remedy, "hops": problem.hops}
+            problem_json(problem)
+            | {"cause": head.meaning, "remedy": head.remedy, "hops": problem.hops}
+            | {"also": " ".join(problem.also)}
             for problem, head in batch
         )
         yield _csv_lines([record[name] for name in _COLUMNS] for record in records)

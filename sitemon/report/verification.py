@@ -8,7 +8,7 @@ from typing import NamedTuple, TextIO
 
 from sitemon.model.address import as_key, decoded, origin_of, path_of
 from sitemon.model.alert import Count
-from sitemon.model.problem import Presence, ProblemKind
+from sitemon.model.problem import Presence
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.report import causes
@@ -36,11 +36,11 @@ _COLUMNS = (
 _BADGES = {0: Badge(Tone.GOOD, "Passed"), 1: Badge(Tone.ALERT, "Failed"), 3: Badge(Tone.WARNING, "Undecided")}
 _ADVICE = {
     None: "These visits prove nothing either way. Remove the cause, and verify again.",
-    (ProblemKind.GONE, False): "Add a permanent redirect for each. `sitemon redirects` proposes targets.",
-    (ProblemKind.REDIRECTS_TO_START, False): (
+    ("gone", False): "Add a permanent redirect for each. `sitemon redirects` proposes targets.",
+    ("redirects-to-start", False): (
         "Search engines treat that like a 404. Point each redirect at the page's nearest replacement."
     ),
-    (ProblemKind.UNLISTED, False): "List them in the new sitemap, or redirect them.",
+    ("unlisted", False): "List them in the new sitemap, or redirect them.",
 }
 
 

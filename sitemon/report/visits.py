@@ -3,9 +3,10 @@
 from collections import Counter
 
 from sitemon.model.alert import Count
-from sitemon.model.problem import BY_IMPORTANCE, Presence, ProblemKind
+from sitemon.model.problem import Presence
 from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten, verb
+from sitemon.page_checks import CHECKS
 from sitemon.report.causes import found
 from sitemon.report.moves import unredirected
 from sitemon.report.words import some_of
@@ -19,12 +20,29 @@ def visits_line(result: Result) -> str:
     return " ".join(filter(None, (_conclusive(result), _inconclusive(result.visits.inconclusive))))
 
 
+def recheck_line(visited: int, inconclusive: dict[str, int], before: int, after: int) -> str:
+    """`before` and `after` are the open problems."""
+    if not visited:
+        return (
+            f"No page could be rechecked. {_inconclusive(inconclusive)}"
+            if inconclusive
+            else "There was nothing to recheck."
+        )
+    outcome = (
+        f"{counted(after, 'problem')} {verb(after, 'is', 'are')} open" if after else "No problem is open"
+    )
+    change = "as before" if before == after else f"{'down' if after < before else 'up'} from {before:,}"
+    return (
+        f"Rechecked {counted(visited, 'page')}. {outcome}, {change}. {_inconclusive(inconclusive)}".rstrip()
+    )
+
+
 def _conclusive(result: Result) -> str:
     visits = result.visits
     # A span's totals do not tell listed pages apart, and may have the same page many times.
     if not 0 < visits.listed <= result.pages:
         return f"{counted(visits.visited, 'page visit')}." if visits.visited else ""
-    problems = [_found(kind, visits.problems[kind]) for kind in BY_IMPORTANCE if visits.problems.get(kind)]
+    problems = [_found(kind, visits.problems[kind]) for kind in CHECKS if visits.problems.get(kind)]
     if not problems and (any(alert.is_open for alert in result.alerts) or unredirected(result)):
         return ""  # beside a warning, "no problem found" would read as an all-clear
     left = visits.visited - visits.listed
@@ -35,8 +53,8 @@ def _conclusive(result: Result) -> str:
     return said
 
 
-def _found(kind: ProblemKind, pages: int) -> str:
-    if kind is ProblemKind.GONE:
+def _found(kind: str, pages: int) -> str:
+    if kind == "gone":
         return f"{pages:,} {verb(pages, 'is', 'are')} 404 or otherwise gone"
     return f"{pages:,} {found(Count(Presence.LISTED, kind, pages))}"
 

@@ -10,7 +10,6 @@ from sitemon.model.address import TOP_LEVEL, decoded
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.insight import Reason
-from sitemon.model.problem import ProblemKind
 from sitemon.model.result import Result, Summary
 from sitemon.model.text import counted, shorten
 from sitemon.report.escaping import plain
@@ -56,7 +55,7 @@ EDITED: Final = "edited"  # beside the kinds: a visit found a change on the page
 LISTING_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # pages that came or went
 ROUTINE_KINDS = (Kind.EXPIRED, Kind.RESTAMPED)  # no sign that anyone touched the site
 
-VERDICT_MEANINGS: dict[Verdict | ProblemKind, str] = {
+VERDICT_MEANINGS: dict[str, str] = {
     Verdict.GONE: "the address answers 404 or 410",
     Verdict.ERROR: "the page could not be loaded",
     Verdict.NOINDEX: "search engines are told not to index it",
@@ -64,12 +63,12 @@ VERDICT_MEANINGS: dict[Verdict | ProblemKind, str] = {
     Verdict.CANONICALISED: "it names another address as the original",
     Verdict.REDIRECTED: "it leads to another address",
     Verdict.LIVE: "the page answers normally",
-    ProblemKind.REDIRECT_LOOP: "its redirects never end",
-    ProblemKind.REDIRECTS_TO_START: "search engines treat that like a 404",
-    ProblemKind.REDIRECTS_TO_BROKEN: "its redirects end at a page that cannot be indexed",
-    ProblemKind.WRONG_TARGET: "it does not lead to its new address",
-    ProblemKind.TEMPORARY_REDIRECT: "search engines may keep the old address",
-    ProblemKind.REDIRECT_CHAIN: "it takes two hops or more",
+    "redirect-loop": "its redirects never end",
+    "redirects-to-start": "search engines treat that like a 404",
+    "redirects-to-broken": "its redirects end at a page that cannot be indexed",
+    "wrong-target": "it does not lead to its new address",
+    "temporary-redirect": "search engines may keep the old address",
+    "redirect-chain": "it takes two hops or more",
 }
 
 

@@ -16,7 +16,6 @@ from sitemon.store.schema import alert_events, alerts, decode, encode, sites
 from sitemon.store.sites import StoredSite
 
 _alert, _event = alerts.c, alert_events.c
-_BY_HAND = (EventKind.ACKNOWLEDGED, EventKind.PAGES_ACKNOWLEDGED)
 _PLAIN = [field.name for field in fields(AlertRecord) if field.name not in ("rule", "tracked", "facts")]
 
 
@@ -66,10 +65,11 @@ def save(connection: Connection, site: StoredSite, event: AlertEvent) -> None:
             _event.check_number == event.check,
             _event.alert == record.number,
             _event.kind == event.kind.value,
+            _event.by_recheck == event.by_recheck,
         )
         connection.execute(delete(alert_events).where(of_site, *same))
     values = site.id, number + 1, record.number, event.kind.value, event.at, event.check, encode(event.facts)
-    connection.execute(insert(alert_events).values(values))
+    connection.execute(insert(alert_events).values((*values, event.by_recheck)))
 
 
 def _events(connection: Connection, site: StoredSite, *conditions: ColumnElement[bool]) -> list[AlertEvent]:
@@ -90,6 +90,7 @@ def _events(connection: Connection, site: StoredSite, *conditions: ColumnElement
             row.check_number,
             decode(Facts, row.facts),
             row.number,
+            row.by_recheck,
         )
         for row in rows
     ]
@@ -110,10 +111,10 @@ def in_words(site: str, events: Iterable[AlertEvent]) -> tuple[Alert, ...]:
 def of_checks(
     connection: Connection, site: StoredSite, numbers: Sequence[int]
 ) -> dict[int, tuple[Alert, ...]]:
-    """As each check and its follow-up visits left them. An acknowledgement is no part of a check."""
+    """As each check and its follow-up visits left them. An acknowledgement or a recheck is no part of it."""
     by_check = defaultdict(list)
     for event in _events(connection, site, bulk.among(connection, _event.check_number, numbers)):
-        if event.kind not in _BY_HAND:
+        if not (event.kind.is_by_hand or event.by_recheck):
             by_check[event.check].append(event)
     return {check: in_words(site.name, events) for check, events in by_check.items()}
 
@@ -125,7 +126,7 @@ def of_message(db: Database, site: StoredSite, check: int, at: datetime) -> tupl
     own = [
         event._replace(facts=event.alert.facts) if _is_current(event) else event
         for event in events
-        if event.kind is EventKind.OPEN or (event.at == at and event.kind not in _BY_HAND)
+        if event.kind is EventKind.OPEN or (event.at == at and not event.kind.is_by_hand)
     ]
     return in_words(site.name, own)
 

@@ -14,12 +14,13 @@ from sitemon.model.alert import AlertRecord
 from sitemon.model.memory import FileRecord
 from sitemon.model.page import StoredPage
 from sitemon.model.result import Check, SiteStatus
-from sitemon.store import alerts, bulk, problems, schema
+from sitemon.store import alerts, bulk, problem_pages, problems, schema
 from sitemon.store.checks import CHECKS, as_check, as_report
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.schema import checks, decode, files, pages, sites, tallies, visits
-from sitemon.store.sites import SECTION, StoredSite, sizes_of
+from sitemon.store.sites import SECTION, StoredSite
+from sitemon.store.tallies import language_sizes
 
 _check, _page = checks.c, pages.c
 _MOST_MARKS = 60  # of alerts in one chart
@@ -123,21 +124,24 @@ def sections(db: Database, site: StoredSite, count: int) -> Sections:
         return Sections(dict(bulk.tuples(connection, largest)), total)
 
 
-def health(db: Database, site: StoredSite, largest: Iterable[str], count: int) -> list[Health]:
-    """These sections, after the `count` with the most problems."""
+def health(db: Database, site: StoredSite, count: int) -> list[Health]:
+    """The sections with the most problems, up to half of `count`, and then the largest."""
     row, visit = schema.problems.c, visits.c
-    unsound = select(row.section, func.count()).where(
-        problems.of_site(site), problems.IS_OPEN, ~problems.HAS_LEFT
+    unhealthy = select(row.section, func.count(row.page_id.distinct())).select_from(
+        problem_pages.WITH_LISTING
     )
-    seen = select(visit.section, func.count(), func.max(visit.at)).where(
-        visit.site_id == site.id, visit.listed
+    unhealthy = unhealthy.where(problems.of_site(site), problem_pages.IS_SHOWN, problem_pages.IS_LISTED)
+    seen = select(visit.section, func.count(visit.at), func.max(visit.at))
+    seen = seen.join_from(visits, pages, _page.id == visit.page_id).where(
+        visit.site_id == site.id, _page.file.is_not(None)
     )
     with db.read() as connection:
-        hit = dict(bulk.tuples(connection, unsound.group_by(row.section)))
-        names = [*dict.fromkeys([*sorted(hit, key=lambda name: (-hit[name], name))[:count], *largest])]
+        hit = dict(bulk.tuples(connection, unhealthy.group_by(row.section)))
+        worst = sorted(hit, key=lambda name: (-hit[name], name))[: count // 2]
+        names = [*dict.fromkeys([*worst, *language_sizes(connection, site, largest=count)])]
         rows = connection.execute(seen.where(visit.section.in_(names)).group_by(visit.section))
         known = {name: (number, at) for name, number, at in rows}
-        sizes = sizes_of(connection, site, names)
+        sizes = language_sizes(connection, site, names)
     found = []
     for name in names:
         (visited, at), wrong = known.get(name, (0, None)), hit.get(name, 0)

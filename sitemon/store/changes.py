@@ -22,7 +22,6 @@ from sitemon.model.change import (
 )
 from sitemon.model.entry import Entry
 from sitemon.model.page import PageHistory, Redate, StoredPage, as_change
-from sitemon.model.problem import ProblemKind
 from sitemon.spool import batched
 from sitemon.store import bulk, long_details, restamps
 from sitemon.store import schema as tables
@@ -100,8 +99,7 @@ def as_steps(connection: Connection, rows: Iterable[Any]) -> Iterator[NumberedCh
         fields[7] = details(check, fields[7], fields[5])
         change = Change(KINDS[kind], as_key(fields[2] or fields[5]), *fields)
         if change.verdict:
-            problem = ProblemKind(change.problem) if change.problem else None
-            change = change._replace(verdict=Verdict(change.verdict), problem=problem)
+            change = change._replace(verdict=Verdict(change.verdict))
         yield check, change
 
 

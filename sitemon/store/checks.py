@@ -16,9 +16,10 @@ from sitemon.model.file import FileOutcome
 from sitemon.model.insight import Recent, Unusual
 from sitemon.model.result import Check, Result, Summary
 from sitemon.model.visit import VisitTotals
-from sitemon.store import alerts, tallies, visits
+from sitemon.store import alerts, tallies
 from sitemon.store.changes import StoredChanges
 from sitemon.store.database import Database
+from sitemon.store.edits import StoredPageChanges
 from sitemon.store.schema import checks, decode, encode
 from sitemon.store.sites import StoredSite
 
@@ -186,7 +187,7 @@ def load_result(db: Database, site: StoredSite, number: int) -> Result:
         as_result(site, check, report, told),
         summary=report.summary or Summary(folder=tallies.sections_folder(db, site)),
         changes=StoredChanges(db, site, number),
-        page_changes=visits.StoredPageChanges(db, site, number - 1, number),
+        page_changes=StoredPageChanges(db, site, number - 1, number),
         since=trend[-2] if len(trend) > 1 else None,
         trend=trend,
     )
@@ -207,7 +208,7 @@ def with_edits(
             inconclusive.update(report.visits.inconclusive)
             for line in report.robots_changes:
                 lines[line[2:]] += 1 if line.startswith("+") else -1
-    edits = visits.StoredPageChanges(db, site, after, upto, late)
+    edits = StoredPageChanges(db, site, after, upto, with_rechecks=True, until_now=bool(late), since=late)
     totals = VisitTotals(visited, dict(inconclusive), edited=sum(bool(edit.fields) for edit in edits))
     robots = tuple(f"{'+' if net > 0 else '-'} {line}" for line, net in lines.items() if net)
     return replace(result, visits=totals, page_changes=edits, robots_changes=robots, unusual=tuple(unusual))

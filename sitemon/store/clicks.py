@@ -1,18 +1,17 @@
 """The clicks that each page had in the last import from Search Console."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
 
 from sqlalchemy import Connection, delete, select, update
 
 from sitemon.model.change import Change
-from sitemon.model.memory import SiteMemory
 from sitemon.spool import batched
 from sitemon.store import bulk
 from sitemon.store.database import Database
-from sitemon.store.schema import clicks, decode, encode, pages, sites
+from sitemon.store.pages import register
+from sitemon.store.schema import clicks, pages, sites
 from sitemon.store.sites import StoredSite
 
 MOST_TOP_PAGES = 200
@@ -21,32 +20,11 @@ _AT_ONCE = 5_000
 _row, _page = clicks.c, pages.c
 
 
-def save(
-    connection: Connection, site: StoredSite, by_key: Mapping[str, int], now: datetime
-) -> list[tuple[int, str]]:
-    """In place of the last import. Returns the id and key of each page that is not listed."""
-    this_site = sites.c.id == site.id
-    memory = decode(SiteMemory, connection.execute(select(sites.c.memory).where(this_site)).scalar_one())
-    known: dict[str, tuple[int, int | None]] = {}
+def save(connection: Connection, site: StoredSite, by_key: Mapping[str, int], now: datetime) -> None:
+    """In place of the last import."""
+    known: dict[str, tuple[int, bool]] = {}
     for keys in batched(by_key, _AT_ONCE):
-        query = select(_page.key, _page.id, _page.file).where(
-            _page.site_id == site.id, bulk.among(connection, _page.key, keys)
-        )
-        known |= {key: (page, file) for key, page, file in bulk.tuples(connection, query)}
-    # An address that no sitemap has ever listed gets a row like a page that has left.
-    new = dict(
-        zip((key for key in by_key if key not in known), site.page_ids[memory.pages_numbered :], strict=False)
-    )
-    rows = ((page, key, "", False) for key, page in new.items())
-    bulk.insert(
-        connection,
-        pages,
-        ("id", "key", "written", "ordinary"),
-        rows,
-        site_id=site.id,
-        first_check=site.last_check + 1,
-    )
-    known |= {key: (page, None) for key, page in new.items()}
+        known |= register(connection, site, keys)
     ranked, total = sorted(by_key.items(), key=lambda item: (-item[1], item[0])), sum(by_key.values())
     before = accumulate((number for _, number in ranked), initial=0)
     connection.execute(delete(clicks).where(_row.site_id == site.id))
@@ -55,11 +33,15 @@ def save(
         for place, ((key, number), earlier) in enumerate(zip(ranked, before, strict=False))
     )
     bulk.insert(connection, clicks, ("page_id", "clicks", "is_top"), figures, site_id=site.id)
-    memory = replace(memory, pages_numbered=memory.pages_numbered + len(new))
-    connection.execute(
-        update(sites).where(this_site).values(memory=encode(memory), clicks=total, clicks_at=now)
-    )
-    return [(page, key) for key, (page, file) in known.items() if file is None]
+    connection.execute(update(sites).where(sites.c.id == site.id).values(clicks=total, clicks_at=now))
+
+
+def of_site(connection: Connection, site: StoredSite) -> tuple[int, datetime | None]:
+    """All its clicks, and when they were imported."""
+    total, at = connection.execute(
+        select(sites.c.clicks, sites.c.clicks_at).where(sites.c.id == site.id)
+    ).one()
+    return total, at
 
 
 def top_pages(connection: Connection, site: StoredSite) -> dict[str, int]:
@@ -88,5 +70,4 @@ def by_key(db: Database, site: StoredSite) -> dict[str, int]:
 
 def imported_at(db: Database, site: StoredSite) -> datetime | None:
     with db.read() as connection:
-        at: datetime | None = connection.scalar(select(sites.c.clicks_at).where(sites.c.id == site.id))
-    return at
+        return of_site(connection, site)[1]

@@ -16,7 +16,7 @@ from sitemon.store.database import Database, open_database
 from sitemon.store.migrating import is_absent
 
 _ROWS_AT_ONCE = 2_000
-_NUMBERED = (schema.sites, schema.outbox)
+_NUMBERED = (schema.sites, schema.outbox, schema.problems)
 
 
 @dataclass

@@ -3,12 +3,14 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from sitemon.config.secret import Secret
 from sitemon.model.errors import StoreError, UsageError
 from sitemon.store import migrating
 from sitemon.store.connection import Database, SqliteDatabase
 
-__all__ = ["Database", "open_database"]
+__all__ = ["Connection", "Database", "open_database"]
 
 
 def open_database(target: Path | Secret) -> Database:

@@ -1,13 +1,15 @@
 """A site's pages as they are now."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
-from sqlalchemy import exists, func, literal, select
+from sqlalchemy import Connection, exists, func, literal, select, update
 
+from sitemon.model.memory import SiteMemory
 from sitemon.model.page import SharedRow, StoredListing, StoredRow
-from sitemon.store.bulk import among, tuples
+from sitemon.store.bulk import among, insert, tuples
 from sitemon.store.database import Database
-from sitemon.store.schema import pages, shared_listings
+from sitemon.store.schema import decode, encode, pages, shared_listings, sites
 from sitemon.store.sites import StoredSite
 
 PAGE_URL = func.coalesce(func.nullif(pages.c.written, ""), pages.c.key)
@@ -75,3 +77,22 @@ class StoredPages:
             with self._db.read() as connection:
                 rows = tuples(connection, query)
             yield from rows
+
+
+def register(connection: Connection, site: StoredSite, keys: Sequence[str]) -> dict[str, tuple[int, bool]]:
+    """Each one's id, and whether it is listed. One that no sitemap has ever listed gets a row here."""
+    query = select(pages.c.key, pages.c.id, pages.c.file.is_not(None)).where(
+        pages.c.site_id == site.id, among(connection, pages.c.key, keys)
+    )
+    known = {key: (page, is_listed) for key, page, is_listed in connection.execute(query)}
+    if unknown := [key for key in keys if key not in known]:
+        this_site = sites.c.id == site.id
+        memory = decode(SiteMemory, connection.execute(select(sites.c.memory).where(this_site)).scalar_one())
+        new = dict(zip(unknown, site.page_ids[memory.pages_numbered :], strict=False))
+        rows = ((page, key, "", False) for key, page in new.items())
+        columns = ("id", "key", "written", "ordinary")
+        insert(connection, pages, columns, rows, site_id=site.id, first_check=site.last_check + 1)
+        memory = replace(memory, pages_numbered=memory.pages_numbered + len(new))
+        connection.execute(update(sites).where(this_site).values(memory=encode(memory)))
+        known |= {key: (page, False) for key, page in new.items()}
+    return known

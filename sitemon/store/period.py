@@ -9,7 +9,7 @@ from sitemon.model.topic import TitledPage
 from sitemon.store import bulk
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
-from sitemon.store.schema import changes, pages, visits
+from sitemon.store.schema import changes, facts, pages
 from sitemon.store.sites import StoredSite
 
 _change = changes.c
@@ -25,12 +25,12 @@ def titles(db: Database, site: StoredSite) -> dict[int, str]:
         _change.verdict == Verdict.LIVE.value,
         _change.title.is_not(None),
     )
-    visited = select(visits.c.page_id, visits.c.title).where(
-        visits.c.site_id == site.id, visits.c.problem.is_(None), visits.c.title.is_not(None)
+    visited = select(facts.c.page_id, facts.c.title).where(
+        facts.c.site_id == site.id, facts.c.verdict == Verdict.LIVE.value, facts.c.title.is_not(None)
     )
     with db.read() as connection:
         earlier = bulk.tuples(connection, on_arrival.order_by(_change.check_number))
-        return dict(earlier + bulk.tuples(connection, visited))
+        return dict(earlier + bulk.tuples(connection, visited.order_by(facts.c.number)))
 
 
 def listed_pages(db: Database, site: StoredSite, new_after: int, new_upto: int) -> list[TitledPage]:

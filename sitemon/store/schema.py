@@ -64,7 +64,7 @@ sites = Table(
     Column("revision", Integer, nullable=False),
     Column("memory", Text, nullable=False),  # JSON: what reading the site remembers
     Column("watch", Text, nullable=False),  # JSON: what the alert rules remember
-    Column("visiting", Text, nullable=False, server_default="{}"),  # JSON: what the visits have left to do
+    Column("visiting", Text, nullable=False, server_default="{}"),  # JSON: what visits remember
     Column("visits_left", Boolean, nullable=False, server_default=text("false")),
     Column("problems", Integer, nullable=False, server_default=text("0")),  # open and not acknowledged
     Column("clicks", BigInteger, nullable=False, server_default=text("0")),  # of the last import
@@ -192,68 +192,97 @@ tallies = Table(
     Column("pages", Integer, nullable=False),
 )
 
-# The last conclusive visit to each page while it was listed.
+# Each page that a visit was tried on.
 visits = Table(
     "visits",
     metadata,
     Column("page_id", PageId, primary_key=True, autoincrement=False),
     Column("site_id", Integer, nullable=False),
-    Column("listed", Boolean, nullable=False),
     Column("section", Key, nullable=False),
-    Column("at", UtcTime, nullable=False),
-    Column("check_number", Integer, nullable=False),
-    Column("problem", Text),
-    Column("usual", Text),  # "sound", or the problem that the page has when nothing new is wrong
-    Column("title", Text),
+    Column("tried_in", Integer, nullable=False),  # the number of an Occasion
+    Column("inconclusive", Prose),  # why the last try proved nothing
+    Column("at", UtcTime),  # of the last conclusive visit
+    Column("facts", Integer, nullable=False),  # the number of its latest facts; 0 if it has none
+    Column("seen_listed", Boolean, nullable=False),  # a conclusive visit was made while it was listed
+    Column("validators", Text),  # JSON
     Column("left_out", Text),  # JSON: marks of the blocks of text that change by themselves
-    Column("seen", LargeBinary),  # JSON of the whole visit, compressed with zlib
-    Index("visits_by_section", "site_id", "listed", "section", "at"),
+    Index("visits_by_section", "site_id", "section", "at"),
 )
 
-page_changes = Table(
-    "page_changes",
+# What a visit saw, if that differs from the page's row before or its lastmod is new. Never edited.
+facts = Table(
+    "facts",
     metadata,
-    Column("site_id", Integer, primary_key=True),
-    Column("check_number", Integer, primary_key=True),
-    Column("page_id", PageId, primary_key=True),
+    Column("page_id", PageId, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True),
+    Column("site_id", Integer, nullable=False),
     Column("at", UtcTime, nullable=False),
-    Column("fields", Text, nullable=False),  # JSON: old and new values; {} for a new lastmod and no edit
-    Index("page_changes_by_page", "page_id"),
+    Column("check_number", Integer, nullable=False),  # for a recheck, the check after it
+    Column("by_recheck", Boolean, nullable=False),
+    Column("verdict", Text),  # NULL for an edit of format 0002, which kept only the last visit
+    Column("target", Text),
+    Column("title", Text),
+    Column("status", Integer),
+    Column("hops", Text),
+    Column(
+        "seen", LargeBinary
+    ),  # JSON of the whole visit, compressed with zlib; NULL if unlisted or the same
+    Column("edits", Text),  # JSON: old and new values; {} for a new lastmod and no edit
+    Index("facts_by_check", "site_id", "check_number"),
 )
 
-# Each page's latest problem. The columns are those of model.problem.Problem, in their order.
+# The columns after `site_id` are those of model.problem.Problem.
 problems = Table(
     "problems",
     metadata,
-    Column("page_id", PageId, primary_key=True, autoincrement=False),
-    Column("presence", Text, nullable=False),
-    Column("kind", Text),
+    Column("site_id", Integer, nullable=False),
+    Column("page_id", PageId, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("origin", Text, nullable=False),
     Column("section", Key, nullable=False),
     Column("since", UtcTime, nullable=False),
     Column("check_number", Integer, nullable=False),
-    Column("is_new", Boolean, nullable=False),
-    Column("came_with_page", Boolean, nullable=False),
-    Column("protected", Boolean, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("detail", Text),
+    Column("hidden", Boolean, nullable=False),
+    Column("acknowledged_at", UtcTime),
+    Column("alert", Integer),
+    Column("notified", Boolean, nullable=False),
+    Column("protected_alert", Integer),
+    Column("ended_at", UtcTime),
+    Column("ending", Text),
+    Column("id", PageId, primary_key=True),
+    Index("problems_by_page", "page_id"),
+    sqlite_autoincrement=True,
+)
+
+# The columns after `site_id` are those of model.problem.Unlisted.
+unlisted = Table(
+    "unlisted",
+    metadata,
+    Column("site_id", Integer, nullable=False),
+    Column("page_id", PageId, primary_key=True, autoincrement=False),
+    Column("presence", Text, nullable=False),
+    Column("section", Key, nullable=False),
+    Column("since", UtcTime, nullable=False),
+    Column("check_number", Integer, nullable=False),
     Column("section_size", Integer, nullable=False),
     Column("site_size", Integer, nullable=False),
     Column("file", Integer, nullable=False),
     Column("rewrite", Text),
     Column("moved_to", Text),
-    Column("visited_at", UtcTime),
-    Column("status", Integer),
-    Column("hops", Text),
-    Column("target", Text),
-    Column("detail", Text),
-    Column("inconclusive", Text),
-    Column("tried_in", Integer, nullable=False),
-    Column("due", Boolean, nullable=False),
-    Column("alert", Integer),
-    Column("told", Boolean, nullable=False),
-    Column("protected_alert", Integer),
-    Column("acknowledged_at", UtcTime),
-    Column("closed_at", UtcTime),
-    Column("ending", Text),
+    Column("worked", Boolean, nullable=False),
+    Column("is_imported", Boolean, nullable=False),
+)
+
+# The visits that are still to be made.
+visit_queue = Table(
+    "visit_queue",
+    metadata,
+    Column("page_id", PageId, primary_key=True, autoincrement=False),
     Column("site_id", Integer, nullable=False),
+    Column("reason", Integer, nullable=False),  # model.visit.Reason, which is also the priority
+    Column("sweep", Key),  # the section that it is visited for
 )
 
 clicks = Table(
@@ -266,7 +295,7 @@ clicks = Table(
     Index("clicks_by_site", "site_id", "is_top"),
 )
 
-# One incident. The columns after `site_id` are those of model.alert.AlertRecord.
+# The columns after `site_id` are those of model.alert.AlertRecord.
 alerts = Table(
     "alerts",
     metadata,
@@ -284,6 +313,7 @@ alerts = Table(
     Column("acknowledged", Boolean, nullable=False),
     Column("subjects", Text, nullable=False),  # JSON: the hosts, files or robots.txt that it follows
     Column("facts", Text, nullable=False),  # JSON: what it concerns now
+    Column("incident", Integer, nullable=False, server_default=text("0")),
 )
 
 alert_events = Table(
@@ -296,6 +326,7 @@ alert_events = Table(
     Column("at", UtcTime, nullable=False),  # that of the check, if it was the check itself
     Column("check_number", Integer, nullable=False),
     Column("facts", Text, nullable=False),  # JSON: what the alert concerned then
+    Column("by_recheck", Boolean, nullable=False, server_default=text("false")),
     Index("alert_events_by_check", "site_id", "check_number"),
 )
 

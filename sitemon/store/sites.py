@@ -1,7 +1,7 @@
 """Sites, and what a check needs to know about the one before it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, 
 from sitemon.model.alert_memory import AlertMemory
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import FileRecord, SiteMemory
-from sitemon.model.visit import VisitsLeft
+from sitemon.model.visit import VisitState
 from sitemon.store.bulk import among, tuples
 from sitemon.store.database import Database
 from sitemon.store.schema import checks, decode, encode, files, sites, tallies
@@ -50,7 +50,7 @@ class SiteState:
     site: StoredSite
     memory: SiteMemory
     alert_memory: AlertMemory
-    visiting: VisitsLeft
+    visiting: VisitState
     visits_left: bool
     files: dict[str, FileRecord]  # by key
     hosts: dict[str, int]  # pages on each
@@ -169,7 +169,7 @@ def _state(connection: Connection, site: StoredSite) -> SiteState:
         site,
         decode(SiteMemory, row.memory),
         decode(AlertMemory, row.watch),
-        decode(VisitsLeft, row.visiting),
+        decode(VisitState, row.visiting),
         row.visits_left,
         {record.place.key: record for record in records},
         dict(tuples(connection, _tallies(site, HOST))),
@@ -192,6 +192,13 @@ def sizes_of(connection: Connection, site: StoredSite, sections: Sequence[str]) 
     return dict(tuples(connection, query)) if sections else {}
 
 
+def file_records(connection: Connection, site: StoredSite, numbers: Collection[int]) -> list[FileRecord]:
+    query = select(files.c.record).where(
+        files.c.site_id == site.id, among(connection, files.c.number, [*numbers])
+    )
+    return [decode(FileRecord, text) for text in connection.scalars(query)]
+
+
 def size_of(connection: Connection, site: StoredSite) -> int:
     return sum(pages for _, pages in tuples(connection, _tallies(site, HOST)))
 
@@ -206,6 +213,11 @@ def with_visits_left(db: Database) -> list[str]:
 def has_visits_left(db: Database, name: str) -> bool:
     with db.read() as connection:
         return bool(connection.scalar(select(sites.c.visits_left).where(sites.c.name == name)))
+
+
+def problem_count(db: Database, name: str) -> int:
+    with db.read() as connection:
+        return connection.scalar(select(sites.c.problems).where(sites.c.name == name)) or 0
 
 
 def locked(connection: Connection, name: str) -> StoredSite | None:

@@ -5,8 +5,9 @@ from sqlalchemy import select
 from sitemon.store.bulk import tuples
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
-from sitemon.store.schema import changes, pages, visits
+from sitemon.store.schema import changes, facts, pages
 from sitemon.store.sites import StoredSite
+from sitemon.store.visits import IS_READABLE
 
 
 def titles(db: Database, site: StoredSite) -> dict[int, str]:
@@ -15,10 +16,10 @@ def titles(db: Database, site: StoredSite) -> dict[int, str]:
     with db.read() as connection:
         of_changes, of_visits = (
             select(table.c.page_id, table.c.title).where(table.c.page_id.between(*ids), table.c.title != "")
-            for table in (changes, visits)
+            for table in (changes, facts)
         )
         earlier = tuples(connection, of_changes.order_by(changes.c.check_number))
-        return dict(earlier) | dict(tuples(connection, of_visits))
+        return dict(earlier) | dict(tuples(connection, of_visits.where(IS_READABLE).order_by(facts.c.number)))
 
 
 def listed(db: Database, site: StoredSite) -> list[tuple[int, str, int]]:

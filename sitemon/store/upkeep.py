@@ -5,8 +5,8 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 from sitemon.store import bulk, restamps
 from sitemon.store import schema as tables
 from sitemon.store.database import Database
-from sitemon.store.problems import HAS_LEFT, IS_OPEN, IS_UNACKNOWLEDGED, of_site
 from sitemon.store.sites import StoredSite
+from sitemon.store.visits import READABLE
 
 
 def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
@@ -22,11 +22,11 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
                 restamps.of_site(site), tables.restamps.c.check_number < oldest_kept
             )
         )
-        for table in (tables.change_details, tables.page_changes, tables.alert_events):
+        for table in (tables.change_details, tables.alert_events):
             connection.execute(
                 delete(table).where(table.c.site_id == site.id, table.c.check_number < oldest_kept)
             )
-        alerts, events, visits = tables.alerts.c, tables.alert_events.c, tables.visits.c
+        alerts, events = tables.alerts.c, tables.alert_events.c
         has_events = exists().where(events.site_id == site.id, events.alert == alerts.number)
         # The newest stays, so that no later alert gets a number that a problem still names.
         newest = select(func.max(alerts.number)).where(alerts.site_id == site.id).scalar_subquery()
@@ -35,31 +35,24 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
                 alerts.site_id == site.id, alerts.closed_at.is_not(None), ~has_events, alerts.number < newest
             )
         )
-        problems = tables.problems.c
+        _prune_facts(connection, site, oldest_kept)
+        # A page that left before then is in no snapshot that remains, but it may still be watched.
         open_alerts = select(alerts.number).where(alerts.site_id == site.id, alerts.closed_at.is_(None))
-        connection.execute(
-            delete(tables.problems).where(
-                of_site(site),
-                HAS_LEFT & (~IS_OPEN | ~IS_UNACKNOWLEDGED),
-                problems.check_number < oldest_kept,
-                ~func.coalesce(problems.alert.in_(open_alerts), False),
-            )
-        )
-        old_visits = (visits.site_id == site.id, visits.check_number < oldest_kept)
-        connection.execute(update(tables.visits).where(*old_visits).values(seen=None))
-        # A page that left before then is in no snapshot that remains, but it may still have a problem.
         connection.execute(
             delete(tables.pages).where(
                 pages.site_id == site.id,
                 pages.file.is_(None),
                 ~exists().where(changes.page_id == pages.id),
-                ~exists().where(tables.problems.c.page_id == pages.id),
+                ~exists().where(tables.unlisted.c.page_id == pages.id),
+                ~exists().where(
+                    tables.problems.c.page_id == pages.id, tables.problems.c.alert.in_(open_alerts)
+                ),
                 ~exists().where(tables.clicks.c.page_id == pages.id),
             )
         )
-        connection.execute(
-            delete(tables.visits).where(*old_visits, ~exists().where(pages.id == visits.page_id))
-        )
+        for table in (tables.visits, tables.facts, tables.problems):
+            is_orphaned = ~exists().where(pages.id == table.c.page_id)
+            connection.execute(delete(table).where(table.c.site_id == site.id, is_orphaned))
         kept_from = select(checks.at).where(checks.site_id == site.id, checks.number == oldest_kept)
         audits = tables.audits.c
         connection.execute(
@@ -67,6 +60,21 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
         )
         old = delete(tables.checks).where(checks.site_id == site.id, checks.number < oldest_kept)
         return connection.execute(old).rowcount
+
+
+def _prune_facts(connection: Connection, site: StoredSite, oldest_kept: int) -> None:
+    """Each page keeps the rows that its state before that check is read from, without their edits."""
+    row, later = tables.facts.c, tables.facts.alias("later").c
+    are_old = row.site_id == site.id, row.check_number < oldest_kept
+    is_replaced = exists().where(
+        later.page_id == row.page_id,
+        later.number > row.number,
+        later.check_number < oldest_kept,
+        row.seen.is_(None)
+        | (later.seen.is_not(None) & (later.verdict.in_(READABLE) | ~row.verdict.in_(READABLE))),
+    )
+    connection.execute(delete(tables.facts).where(*are_old, is_replaced))
+    connection.execute(update(tables.facts).where(*are_old, row.edits.is_not(None)).values(edits=None))
 
 
 def forget(db: Database, site: StoredSite) -> None:

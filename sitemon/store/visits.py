@@ -1,272 +1,173 @@
-"""Stored visits and page changes, and the look-ups that choose pages without a scan of the site."""
+"""Stored visits, and the facts that they saw."""
 
 import json
 import zlib
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
-from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
-from sitemon.model.address import glob_matcher, glob_pieces, section_of
-from sitemon.model.problem import ProblemKind
-from sitemon.model.visit import (
-    LEAST_SECTION,
-    SMALL_SECTIONS,
-    JudgedVisit,
-    PageChange,
-    PageEdits,
-    PageToVisit,
-    StoredVisit,
-    Visit,
-)
-from sitemon.spool import batched
-from sitemon.store import bulk
-from sitemon.store.database import Database
-from sitemon.store.pages import PAGE_URL
-from sitemon.store.schema import decode, encode, page_changes, pages, problems, tallies, visits
-from sitemon.store.sites import SECTION, StoredSite
+from sitemon.model.change import Verdict, VisitSummary
+from sitemon.model.file import Validators
+from sitemon.model.visit import History, Occasion, PageEdits, Visit
+from sitemon.store import bulk, problem_pages, problems, schema, unlisted
+from sitemon.store.schema import decode, encode, facts, pages, visits
+from sitemon.store.sites import StoredSite
 
-_visit, _page, _edit = visits.c, pages.c, page_changes.c
-_LISTED = select(_page.id, _page.key, PAGE_URL).where(_page.file.is_not(None))
-_IDS_AT_ONCE = 5_000
-_MOST_PROTECTED = 5_000  # for one glob. Any more get only their ordinary turn
-# A page that is down already cannot show that its template has broken.
-_STILL_ANSWERS = (ProblemKind.CANONICALISED.value, ProblemKind.UNTITLED.value)
+_visit, _fact = visits.c, facts.c
+_WITH_FACTS = visits.outerjoin(facts, (_fact.page_id == _visit.page_id) & (_fact.number == _visit.facts))
+_SUMMARY = _fact.verdict, _fact.target, _fact.title, _fact.status, _fact.hops
+READABLE = (Verdict.LIVE.value, Verdict.NOINDEX.value, Verdict.CANONICALISED.value)
+
+IS_READABLE = _fact.verdict.in_(READABLE)
 
 
-def save(connection: Connection, site: StoredSite, check: int, judged_visits: Sequence[JudgedVisit]) -> None:
-    rows = [_row(site, seen.page, seen.record) for seen in judged_visits if seen.record]
-    if rows:
-        connection.execute(
-            delete(visits).where(bulk.among(connection, _visit.page_id, [row[0] for row in rows]))
-        )
-        bulk.insert(connection, visits, visits.c.keys(), bulk.converted(connection, visits.c, rows))
-    if edited := {seen.page.id: seen for seen in judged_visits if seen.edits is not None}:
-        these = (
-            _edit.site_id == site.id,
-            _edit.check_number == check,
-            bulk.among(connection, _edit.page_id, [*edited]),
-        )
-        earlier = dict(bulk.tuples(connection, select(_edit.page_id, _edit.fields).where(*these)))
-        connection.execute(delete(page_changes).where(*these))
-        edits = (
-            (
-                site.id,
-                check,
-                page,
-                seen.at,
-                json.dumps(_net([json.loads(earlier.get(page, "{}")), seen.edits or {}])),
-            )
-            for page, seen in edited.items()
-        )
-        bulk.insert(connection, page_changes, _edit.keys(), bulk.converted(connection, _edit, edits))
+class NewFacts(NamedTuple):
+    page: int
+    number: int
+    at: datetime
+    summary: VisitSummary
+    seen: Visit | None
+    edits: PageEdits | None
 
 
-def _row(site: StoredSite, page: PageToVisit, last: StoredVisit) -> bulk.Row:
-    return (
-        page.id,
-        site.id,
-        True,
-        section_of(page.key),
-        last.at,
-        last.check,
-        last.problem and str(last.problem),
-        last.usual and str(last.usual),
-        last.title,
-        json.dumps(last.left_out) if last.left_out else None,
-        zlib.compress(encode(last.visit).encode()),
+class LastTry(NamedTuple):
+    page: int
+    section: str
+    inconclusive: str | None
+    history: History  # with that visit, if it was conclusive
+
+
+def histories(connection: Connection, ids: Sequence[int]) -> dict[int, History]:
+    """One for each of these pages."""
+    found = dict.fromkeys(ids, History())
+    query = (
+        select(visits, *_SUMMARY).select_from(_WITH_FACTS).where(bulk.among(connection, _visit.page_id, ids))
     )
-
-
-def mark_listed(connection: Connection, site: StoredSite, ids: Iterable[int], listed: bool) -> None:
-    if connection.scalar(select(_visit.page_id).where(_visit.site_id == site.id).limit(1)):
-        for batch in batched(ids, _IDS_AT_ONCE):
-            connection.execute(
-                update(visits).where(bulk.among(connection, _visit.page_id, batch)).values(listed=listed)
-            )
-
-
-def accept_problems(connection: Connection, site: StoredSite) -> None:
-    """What is acknowledged is from now on how the page usually is."""
-    row = problems.c
-    accepted = select(row.page_id).where(
-        row.page_id.between(site.page_ids[0], site.page_ids[-1]),
-        row.acknowledged_at.is_not(None),
-        row.closed_at.is_(None),
+    last = _latest_seen(connection, ids)
+    had = last | _latest_seen(
+        connection, [p for p, seen in last.items() if not seen.is_readable], IS_READABLE
     )
-    these = _visit.page_id.in_(accepted), _visit.problem.is_not(None)
-    connection.execute(update(visits).where(*these).values(usual=_visit.problem))
+    for row in connection.execute(query):
+        found[row.page_id] = History(
+            visited_at=row.at,
+            facts=row.facts,
+            summary=_summary(row),
+            last=last.get(row.page_id),
+            had=seen if (seen := had.get(row.page_id)) and seen.is_readable else None,
+            seen_listed=row.seen_listed,
+            validators=decode(Validators, row.validators) if row.validators else None,
+            left_out=tuple(json.loads(row.left_out or "[]")),
+        )
+    for page, own in problems.open_of(connection, ids).items():
+        found[page] = replace(found[page], problems=tuple(own))
+    for page, url in unlisted.of_pages(connection, ids).items():
+        found[page] = replace(found[page], unlisted=url)
+    return found
+
+
+def _summary(row: Any) -> VisitSummary | None:
+    if row.verdict is None:
+        return None
+    return VisitSummary(Verdict(row.verdict), row.target, row.title, None, row.status, row.hops)
+
+
+def _latest_seen(
+    connection: Connection, ids: Sequence[int], *conditions: problems.Condition
+) -> dict[int, Visit]:
+    these = bulk.among(connection, _fact.page_id, ids), _fact.seen.is_not(None), *conditions
+    latest = select(_fact.page_id, func.max(_fact.number)).where(*these).group_by(_fact.page_id).subquery()
+    query = select(_fact.page_id, _fact.seen).join_from(
+        latest, facts, (_fact.page_id == latest.c[0]) & (_fact.number == latest.c[1])
+    )
+    return {page: unpacked(seen) for page, seen in connection.execute(query)} if ids else {}
+
+
+def unpacked(seen: bytes) -> Visit:
+    return decode(Visit, zlib.decompress(seen).decode())
+
+
+def summaries_now(connection: Connection, site: StoredSite, ids: Sequence[int]) -> dict[int, VisitSummary]:
+    """What the last conclusive visit to each page saw, with the page's worst open problem."""
+    query = select(_visit.page_id, *_SUMMARY).select_from(_WITH_FACTS)
+    rows = connection.execute(query.where(bulk.among(connection, _visit.page_id, ids))).all()
+    wrong = problem_pages.of_pages(connection, site, ids)
+    found = {}
+    for row in rows:
+        problem = wrong.get(row.page_id)
+        if (summary := _summary(row)) and not (problem and problem.visited_at is None):
+            found[row.page_id] = summary._replace(problem=problem and problem.kind)
+    return found
+
+
+def save_facts(connection: Connection, site: StoredSite, occasion: Occasion, new: Iterable[NewFacts]) -> None:
+    rows = (
+        (
+            *(page, number, site.id, at, occasion.first_seen_by, occasion.is_recheck),
+            *(summary.verdict.value, summary.target, summary.title, summary.status, summary.hops),
+            seen and zlib.compress(encode(seen).encode()),
+            None if edits is None else json.dumps(edits),
+        )
+        for page, number, at, summary, seen, edits in new
+    )
+    bulk.insert(connection, facts, _fact.keys(), bulk.converted(connection, _fact, rows))
+
+
+def save_tries(
+    connection: Connection, site: StoredSite, occasion: Occasion, tries: Sequence[LastTry]
+) -> None:
+    connection.execute(delete(visits).where(bulk.among(connection, _visit.page_id, [t.page for t in tries])))
+    rows = (
+        (
+            *(page, site.id, section, occasion.number, inconclusive and inconclusive.replace("\0", "")),
+            *(history.visited_at, history.facts, history.seen_listed),
+            history.validators and encode(history.validators),
+            json.dumps(history.left_out) if history.left_out else None,
+        )
+        for page, section, inconclusive, history in tries
+    )
+    bulk.insert(connection, visits, _visit.keys(), bulk.converted(connection, _visit, rows))
+
+
+def redirecting(connection: Connection, ids: Sequence[int]) -> set[int]:
+    query = select(_visit.page_id).select_from(_WITH_FACTS).where(_fact.hops.is_not(None))
+    return set(connection.scalars(query.where(bulk.among(connection, _visit.page_id, ids))))
+
+
+def held_and_gone(connection: Connection, site: StoredSite) -> dict[str, VisitSummary]:
+    """By key. A visit after the last check has settled that these are removed."""
+    keys = dict(unlisted.keys(connection, site, unlisted.IS_HELD))
+    found = summaries_now(connection, site, [*keys]) if keys else {}
+    return {keys[page]: summary for page, summary in found.items() if summary.problem == "gone"}
+
+
+def exist(connection: Connection, site: StoredSite) -> bool:
+    return connection.scalar(select(_visit.page_id).where(_visit.site_id == site.id).limit(1)) is not None
 
 
 def count_known(connection: Connection, site: StoredSite) -> int:
-    return connection.execute(
-        select(func.count()).where(_visit.site_id == site.id, _visit.listed)
-    ).scalar_one()
+    """The listed pages that have had a conclusive visit."""
+    query = select(func.count()).join_from(visits, pages, pages.c.id == _visit.page_id)
+    these = _visit.page_id.between(site.page_ids[0], site.page_ids[-1]), _visit.at.is_not(None)
+    return connection.execute(query.where(*these, pages.c.file.is_not(None))).scalar_one()
 
 
-def last_visits(db: Database, ids: Sequence[int]) -> dict[int, StoredVisit]:
-    with db.read() as connection:
-        rows = connection.execute(select(visits).where(bulk.among(connection, _visit.page_id, ids))).all()
-    return {row.page_id: _last_visit(row) for row in rows}
-
-
-def _last_visit(row: Any) -> StoredVisit:
-    return StoredVisit(
-        decode(Visit, zlib.decompress(row.seen).decode()) if row.seen else None,
-        row.at,
-        row.check_number,
-        row.problem and ProblemKind(row.problem),
-        row.usual if row.usual in (None, "sound") else ProblemKind(row.usual),
-        row.title,
-        tuple(json.loads(row.left_out or "[]")),
+def count_seen_listed(connection: Connection, site: StoredSite, section: str) -> int:
+    query = select(func.count()).where(
+        _visit.site_id == site.id, _visit.section == section, _visit.seen_listed
     )
+    return connection.execute(query).scalar_one()
 
 
-def usual_states(db: Database, site: StoredSite, section: str) -> Counter[str]:
-    """How many of a section's visited pages are usually sound, or usually have each problem."""
-    query = select(_visit.usual, func.count()).where(
-        _visit.site_id == site.id,
-        _visit.listed.in_((True, False)),
-        _visit.section == section,
-        _visit.usual.is_not(None),
-    )
-    with db.read() as connection:
-        return Counter(dict(bulk.tuples(connection, query.group_by(_visit.usual))))
-
-
-def checks_of_visits(db: Database, site: StoredSite, sections: Sequence[str]) -> dict[int, int]:
-    """By page, the check of its last visit."""
-    query = select(_visit.page_id, _visit.check_number).where(_visit.site_id == site.id, _visit.listed)
-    with db.read() as connection:
-        if SMALL_SECTIONS not in sections:
-            query = query.where(bulk.among(connection, _visit.section, sections))
-        return dict(bulk.tuples(connection, query))
-
-
-def large_sections(connection: Connection, site: StoredSite) -> dict[str, int]:
-    """Their sizes, by name."""
-    row = tallies.c
-    these = row.site_id == site.id, row.facet == SECTION, row.pages >= LEAST_SECTION
-    return dict(bulk.tuples(connection, select(row.name, row.pages).where(*these)))
-
-
-def listed_pages(db: Database, ids: range) -> Iterator[list[tuple[int, str, str]]]:
-    """Each one's id, key and address. This is the scan."""
-    for start in ids[::_IDS_AT_ONCE]:
-        with db.read() as connection:
-            rows = bulk.tuples(connection, _LISTED.where(_page.id.between(start, start + _IDS_AT_ONCE - 1)))
-        yield rows
-
-
-def listed_among(db: Database, site: StoredSite, keys: Sequence[str]) -> dict[str, int]:
-    """Their ids, by key."""
-    with db.read() as connection:
-        query = _LISTED.where(_page.site_id == site.id, bulk.among(connection, _page.key, keys))
-        return {key: page for page, key, _ in bulk.tuples(connection, query)}
-
-
-def not_visited_in(db: Database, ids: Sequence[int], check: int) -> list[PageToVisit]:
-    """Those of these pages that are listed and have had no visit in this check, in the given order."""
-    with db.read() as connection:
-        query = _with_visit().where(
-            bulk.among(connection, _page.id, ids), func.coalesce(_visit.check_number, 0) < check
-        )
-        found = {row[0]: PageToVisit(*row) for row in bulk.tuples(connection, query)}
-    return [found[page] for page in ids if page in found]
-
-
-def visited_before(
-    db: Database, site: StoredSite, sections: Iterable[str], count: int
-) -> list[list[PageToVisit]]:
-    """Of each section, the pages whose last visit is the oldest."""
-    answers = _visit.problem.is_(None) | _visit.problem.in_(_STILL_ANSWERS)
-    query = select(_page.id, _page.key, PAGE_URL).join_from(visits, pages, _page.id == _visit.page_id)
-    query = query.where(_visit.site_id == site.id, _visit.listed, answers).order_by(_visit.at).limit(count)
-    with db.read() as connection:
-        found = [bulk.tuples(connection, query.where(_visit.section == section)) for section in sections]
-    return [[PageToVisit(*row)._replace(is_random=True) for row in rows] for rows in found]
-
-
-def matching(
-    db: Database, site: StoredSite, globs: tuple[str, ...], hosts: Collection[str], ids: Sequence[int]
-) -> list[PageToVisit]:
-    """Listed pages among `ids` or matching a glob, longest unvisited first. A leading * needs a scan."""
-    listed = _with_visit().add_columns(func.coalesce(_visit.check_number, 0))
-    origins = [f"{scheme}://{host}" for host in hosts for scheme in ("http", "https")]
-    matches = glob_matcher(globs)
-    with db.read() as connection:
-        rows = bulk.tuples(connection, listed.where(bulk.among(connection, _page.id, ids)))
-        found = {page: (check, PageToVisit(page, key, url)) for page, key, url, check in rows}
-        for first, *rest in map(glob_pieces, globs):
-            for start in (
-                [first] if first.startswith("http") or not first else (origin + first for origin in origins)
-            ):
-                query = listed.where(
-                    _page.site_id == site.id, _page.key >= start, _page.key <= start + "\x7f" * bool(rest)
-                )
-                query = query.where(*(_page.key.contains(piece, autoescape=True) for piece in rest if piece))
-                for page, key, url, check in bulk.tuples(connection, query.limit(_MOST_PROTECTED)):
-                    if matches(key):
-                        found[page] = check, PageToVisit(page, key, url)
-    return [page for _, page in sorted(found.values())]
-
-
-def _with_visit() -> Select[*tuple[Any, ...]]:
-    return _LISTED.outerjoin_from(pages, visits, _visit.page_id == _page.id)
-
-
-@dataclass(frozen=True)
-class StoredPageChanges:
-    """The net edits over a span of checks. A page with no fields had a new lastmod, and is as it was."""
-
-    db: Database
-    site: StoredSite
-    after: int
-    upto: int
-    late: datetime | None = None  # what check `after` found since then counts too
-
-    def __iter__(self) -> Iterator[PageChange]:
-        in_span: ColumnElement[bool] = _edit.check_number.between(self.after + 1, self.upto)
-        if self.late:
-            in_span |= (_edit.check_number == self.after) & (_edit.at > self.late)
-        these = (_edit.site_id == self.site.id) & in_span
-        with self.db.read() as connection:
-            ids = connection.scalars(
-                select(_edit.page_id).where(these).distinct().order_by(_edit.page_id)
-            ).all()
-        query = select(PAGE_URL, _edit.fields).join_from(page_changes, pages, _page.id == _edit.page_id)
-        for batch in batched(ids, 1_000):
-            with self.db.read() as connection:
-                some = query.where(these, bulk.among(connection, _edit.page_id, batch))
-                rows = bulk.tuples(connection, some.order_by(_edit.page_id, _edit.check_number))
-            for url, own in groupby(rows, lambda row: row[0]):
-                yield PageChange(url, _net(json.loads(fields) for _, fields in own))
-
-
-def edits_of_page(db: Database, page: int) -> dict[int, PageEdits]:
-    """By check."""
-    with db.read() as connection:
-        rows = bulk.tuples(connection, select(_edit.check_number, _edit.fields).where(_edit.page_id == page))
-    return {check: _net([json.loads(fields)]) for check, fields in rows}
-
-
-def _net(edits: Iterable[PageEdits]) -> PageEdits:
-    """A field goes from its first value to its last. Of the text only the words are known, so they add up."""
-    values: defaultdict[str, list[tuple[str | None, str | None]]] = defaultdict(list)
-    for fields in edits:
-        for name, (old, new) in fields.items():
-            if name == "text" and values[name][-1:] == [(new, old)]:
-                values[name].pop()
-            else:
-                values[name].append((old, new))
-    net = {name: (steps[0][0], steps[-1][1]) for name, steps in values.items() if steps}
-    if len(values["text"]) > 1:
-        went, came = (
-            " … ".join(filter(None, side)) or None for side in zip(*values["text"][-3:], strict=True)
-        )
-        net["text"] = went, came
-    return {name: (old, new) for name, (old, new) in net.items() if old != new}
+def rename_sections(connection: Connection, site: StoredSite, section_of: Callable[[str], str]) -> None:
+    """In every table that names a page's section."""
+    for table in (visits, schema.problems, schema.unlisted):
+        query = select(pages.c.id, pages.c.key).join_from(table, pages, pages.c.id == table.c.page_id)
+        by_section: dict[str, list[int]] = {}
+        for page, key in bulk.tuples(connection, query.where(table.c.site_id == site.id)):
+            by_section.setdefault(section_of(key), []).append(page)
+        for section, ids in by_section.items():
+            these = bulk.among(connection, table.c.page_id, ids)
+            connection.execute(update(table).where(these).values(section=section))

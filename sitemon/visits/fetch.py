@@ -15,9 +15,9 @@ from sitemon.fetch.client import Client
 from sitemon.fetch.errors import OutOfTime
 from sitemon.fetch.limits import REQUESTS_PER_HOST, Budget
 from sitemon.model.address import host_of, origin_of, page_key, path_of
-from sitemon.model.visit import Visit
+from sitemon.model.visit import BLOCKED, Visit
 from sitemon.visits.overload import OverloadGuard
-from sitemon.visits.request import BARRED, OUT_OF_REACH, is_refusal, same_page
+from sitemon.visits.request import OUT_OF_REACH, is_refusal, same_page
 
 MAX_INCONCLUSIVE_IN_A_ROW = 10
 
@@ -132,7 +132,7 @@ class Visitor:
         (batch.refused if is_refused else batch.visits)[url] = visit
         if not visit.inconclusive and not is_refused:
             self._inconclusive[host] = 0
-        elif host and visit.inconclusive not in (BARRED, OUT_OF_REACH):
+        elif host and visit.inconclusive not in (BLOCKED, OUT_OF_REACH):
             self._inconclusive[host] += 1
         if self._inconclusive[host] >= MAX_INCONCLUSIVE_IN_A_ROW:
             self._settle_refusals(batch)

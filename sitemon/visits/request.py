@@ -15,11 +15,10 @@ from sitemon.fetch.requester import MAX_REDIRECTS, header_address, request_addre
 from sitemon.fetch.transport import Reply
 from sitemon.model.address import page_key
 from sitemon.model.file import Validators
-from sitemon.model.visit import Visit
+from sitemon.model.visit import BLOCKED, Visit
 from sitemon.parse.html import is_cut_off, one_line
 from sitemon.parse.page import CHALLENGE, MAX_PAGE_BYTES, ParsedPage, directives_in, parse_page
 
-BARRED = "robots.txt bars it"
 OUT_OF_REACH = "a private or local address"
 
 _GONE = (404, 410)
@@ -112,9 +111,9 @@ def _redirected(visit: Visit, hops: tuple[int, ...], target: str) -> Visit:
 def _failed(url: str, error: FetchError, hops: tuple[int, ...], stopped_at: str) -> Visit:
     if isinstance(error, EndlessRedirects):
         return Visit(hops=hops, loops=True)
-    cause = {Barred: BARRED, OutOfReach: OUT_OF_REACH}.get(type(error), one_line(error.failure.cause))
+    cause = {Barred: BLOCKED, OutOfReach: OUT_OF_REACH}.get(type(error), one_line(error.failure.cause))
     if same_page(url, stopped_at):
-        return Visit(inconclusive=cause, blocked=cause == BARRED)
+        return Visit(inconclusive=cause, blocked=cause == BLOCKED)
     return Visit(hops=hops, target=stopped_at, inconclusive=cause)
 
 

@@ -17,8 +17,9 @@ from sitemon.model.result import Result, Summary
 from sitemon.model.visit import PageChange
 from sitemon.progress import Progress, no_progress
 from sitemon.spool import batched
-from sitemon.store import browse, changes, checks, tallies, visits
+from sitemon.store import browse, changes, checks, tallies
 from sitemon.store.database import Database
+from sitemon.store.edits import StoredPageChanges
 from sitemon.store.sites import StoredSite
 from sitemon.web.jobs import Job, Jobs
 
@@ -127,7 +128,7 @@ def _everything(db: Database, site: StoredSite, span: Query, progress: Progress)
 
     cached = CachedChanges(_Chosen(of_kind), sum(sum(check.counts.values()) for check in changed), progress)
     result = checks.with_edits(db, site, checks.load_result(db, site, span.last), span.first)
-    edits = tuple(chain(*(visits.StoredPageChanges(db, site, c.number - 1, c.number) for c in changed)))
+    edits = tuple(chain(*(StoredPageChanges(db, site, c.number - 1, c.number) for c in changed)))
     result = replace(
         result,
         changes=cached,

@@ -10,11 +10,12 @@ from sitemon.diff.selection import section_named
 from sitemon.model.address import MAX_ADDRESS_LENGTH
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
-from sitemon.model.problem import ProblemKind
+from sitemon.model.problem import UNVISITED
 from sitemon.model.text import shorten
+from sitemon.page_checks import CHECKS
 from sitemon.report.words import KINDS
 from sitemon.store.checks import first_check, last_check_by
-from sitemon.store.fix_list import UNVISITED, Wanted
+from sitemon.store.fix_list import Wanted
 from sitemon.store.sites import StoredSite
 from sitemon.store.tallies import sections_folder
 from sitemon.web.listings import Query
@@ -80,8 +81,8 @@ def query(site: StoredSite) -> Query:
 
 def problems(site: StoredSite) -> Wanted:
     problem = text("problem").lower()
-    if problem not in ("", UNVISITED, *ProblemKind):
-        raise UsageError(f"There is no problem “{shorten(problem, 40)}”. Problems: {', '.join(ProblemKind)}.")
+    if problem not in ("", UNVISITED, *CHECKS):
+        raise UsageError(f"There is no problem “{shorten(problem, 40)}”. Problems: {', '.join(CHECKS)}.")
     alert = number("alert", 1) if text("alert") else None
     listed, acknowledged = _yes_or_no("listed", "all"), _yes_or_no("acknowledged", "no")
     return Wanted(alert, problem, _section(site), listed, acknowledged, text("q"))

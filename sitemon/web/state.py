@@ -11,6 +11,7 @@ from sitemon.model.period import Period
 from sitemon.model.redirect import Redirects
 from sitemon.model.result import SiteStatus
 from sitemon.model.topic import Gaps
+from sitemon.results import Rechecked
 from sitemon.store.sites import StoredSite, find_site
 from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
@@ -39,7 +40,7 @@ class Dashboard:
         self.redirects = Jobs[Redirects](at_once=1, kept=6)
         self.gaps = Jobs[Gaps](at_once=1, kept=20)
         self.periods = Jobs[Period](at_once=2, kept=6)
-        self.rechecks = Jobs[None](at_once=4, kept=1_000)
+        self.rechecks = Jobs[Rechecked](at_once=4, kept=1_000)
         self.throttle = Throttle(app.clock)
         self.drafts = Drafts()
         self.repeats = Repeats()

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from sitemon.diff.moves import Pairing
 from sitemon.diff.raw import ChangeSpool
-from sitemon.diff.rewrites import describe, describe_respelling, loose_path
+from sitemon.diff.rewrites import describe, describe_respelling
 from sitemon.model.address import page_key
 from sitemon.model.change import Change, Kind
+from sitemon.model.url_parts import loose_path
 
 SLUGS = ["alpha", "beta", "gamma", "delta"]
 

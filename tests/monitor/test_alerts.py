@@ -88,7 +88,7 @@ def test_after_ack_the_same_loss_is_quiet_and_a_new_one_is_not(watched):
 def test_half_of_a_small_section_is_enough_and_the_message_names_section_and_file(watched):
     watched.check(a=paths("en/shop", 500), docs=paths("en/docs", 10))
     (alert,) = watched.check(a=paths("en/shop", 500), docs=[]).alerts
-    assert alert.headline == "10 pages removed from /docs"
+    assert alert.headline == "10 pages removed from /en/docs"
     assert "all 10 pages of docs.xml, which is now empty" in alert.message
 
 
@@ -308,7 +308,7 @@ def test_new_addresses_mend_nothing_while_the_old_ones_are_gone(watched, website
     watched.check(a=["/"], b=paths("blog", 20))
     watched.check(a=["/"], b=[])
     website.routes.update(dict.fromkeys(paths("blog", 20), GONE))
-    assert alerts(watched.check(a=["/"], b=paths("articles", 20))) == OPEN
+    assert alerts(watched.check(a=["/"], b=paths("articles", 20))) == RAISED  # they were live until now
     website.routes.update(zip(paths("blog", 20), map(redirect, paths("articles", 20)), strict=True))
     (alert,) = watched.check().alerts
     assert (alert.state, alert.headline) == ("resolved", "20 pages now redirect")

@@ -5,11 +5,11 @@ from datetime import timedelta, timezone
 import pytest
 
 from sitemon.config.settings import Site
-from sitemon.migration.clicks import import_clicks
+from sitemon.migration.imports import import_clicks
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.report.view import alert_view
-from sitemon.store import problems, upkeep
+from sitemon.store import problem_pages, upkeep
 from sitemon.store.browse import stored_statuses
 from tests.support.watched import alerts, counts
 from tests.support.website import page, paths
@@ -46,7 +46,7 @@ def test_lists_lead_with_what_earns_most_and_alerts_say_what_is_at_stake(watched
         assert shown.message.endswith(f"Clicks are from the import of {day}.")
     for ranked in (result.changes.of_kind(Kind.REMOVED), watched.diff(1, 2).changes.of_kind(Kind.REMOVED)):
         assert [change.clicks for change in ranked][:4] == [600, 300, 40, None]
-    assert [problem.clicks for problem in problems.listing(watched.db, watched.stored)][:4] == [
+    assert [problem.clicks for problem in problem_pages.listing(watched.db, watched.stored)][:4] == [
         600,
         300,
         40,

@@ -9,8 +9,8 @@ import pytest
 from sitemon import monitor
 from sitemon.config.settings import EVERY_PAGE
 from sitemon.model.visit import PageToVisit
+from sitemon.pages import plan
 from sitemon.store.checks import load_result
-from sitemon.visits import plan
 from tests.support.watched import alerts
 from tests.support.website import Answer, one_after_another, page, paths, redirect
 
@@ -91,7 +91,7 @@ def test_a_small_section_of_a_large_site_is_found_in_the_next_check(watched, web
 def test_a_large_section_is_estimated_at_once_and_counted_later_without_a_second_message(
     watched, website, monkeypatch
 ):
-    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.pages.round.UNPACED_FOLLOW_UPS", 0)
     monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=9))
     watched.configure(probe=20)
     watched.check(a=["/", *paths("products", 600)])
@@ -104,7 +104,7 @@ def test_a_large_section_is_estimated_at_once_and_counted_later_without_a_second
 
 
 def test_an_acknowledgement_covers_the_pages_that_are_found_after_it(watched, website, monkeypatch):
-    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.pages.round.UNPACED_FOLLOW_UPS", 0)
     monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=9))
     watched.configure(probe=20)
     watched.check(a=["/", *paths("tag", 300)])
@@ -127,7 +127,7 @@ def test_every_page_gets_its_turn_within_the_budget(watched, website, probe):
 
 
 def test_all_covers_every_page_also_past_what_a_check_has_time_for(watched, website, monkeypatch):
-    monkeypatch.setattr("sitemon.visits.round._MOST_ROUTINE", 20)
+    monkeypatch.setattr("sitemon.pages.routine.MOST_ROUTINE", 20)
     watched.configure(probe=EVERY_PAGE, follow_up=0)
     for _ in range(2):
         website.hits.clear()
@@ -150,7 +150,7 @@ def test_a_protected_page_is_visited_in_every_check(watched, website, glob):
 def test_one_bad_moment_is_looked_at_again_after_a_pause_and_on_a_new_connection(watched, website, clock):
     watched.check(a=LISTED)
     for path in LISTED:
-        website[path] = one_after_another(page(status=500), page())
+        website[path] = one_after_another(GONE, page())
     assert (alerts(watched.check()), watched.problems(), clock.slept) == ({}, {}, [5])
 
 
@@ -252,7 +252,8 @@ def test_only_a_sound_page_in_its_turn_is_requested_conditionally(watched, websi
     website.hits.clear()
     assert watched.check().visits.visited == len(LISTED)
     conditional = {hit.path for hit in website.hits if hit.headers["If-None-Match"]} & set(LISTED)
-    assert "/" not in conditional and 50 < len(conditional) < 60
+    # The others are the homepage, and eight of each section that are there to show a broken template.
+    assert "/" not in conditional and len(conditional) == 60 - 2 * 8
 
 
 @pytest.mark.parametrize("delay", [10, 30])
@@ -293,7 +294,7 @@ def test_pages_that_were_always_gone_hide_no_accident_of_the_others(watched, web
 
 
 def test_one_template_under_many_small_sections_is_one_alert(watched, website, monkeypatch):
-    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.pages.round.UNPACED_FOLLOW_UPS", 0)
     watched.configure(probe=20, max_removed=100)
     items, hidden = [f"/{number}/item" for number in range(300)], paths("tags", 30)
     answer(website, hidden, titled(NOINDEX))

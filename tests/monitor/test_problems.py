@@ -40,7 +40,7 @@ def only(result):
 @pytest.fixture
 def short_check(monkeypatch):
     """A check makes its routine visits and some twenty more. The rest are left."""
-    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.pages.round.UNPACED_FOLLOW_UPS", 0)
     monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=4))
 
 
@@ -129,9 +129,8 @@ def test_the_last_message_names_what_remains(watched, website):
 def test_pages_that_are_listed_again_and_still_gone_are_not_called_back(watched):
     lose(watched, paths("old", 40))
     result = watched.check(a=KEPT + paths("old", 40))
-    assert alerts(result) == {"removals": "resolved", "broken_pages": "raised"}
-    assert result.alerts[0].headline == "the lost pages are listed again, but do not work"
-    assert alerts(watched.check(a=KEPT)) == {"broken_pages": "open"}
+    assert (only(result).state, only(result).headline) == ("open", "40 pages listed again but still broken")
+    assert (only(watched.check(a=KEPT)).state, len(watched.problems())) == ("open", 40)
 
 
 @pytest.mark.both_databases
@@ -377,6 +376,9 @@ def test_the_lost_pages_are_not_called_all_that_left(watched, website):
     watched.check(a=KEPT, old=paths("old", 20))
     answer(website, paths("old", 20), GONE)
     answer(website, paths("old", 7), redirect("/kept/page-1"))
-    assert only(watched.check(a=KEPT, old=[])).message.startswith(
-        "13 of 41 pages left the sitemap without a working redirect: 13 pages of old.xml, which is now empty."
+    alert = only(watched.check(a=KEPT, old=[]))
+    assert alert.headline == "20 pages removed, 13 without a working redirect"
+    assert alert.message.startswith(
+        "20 pages left the sitemap, and 7 of them redirect to a page that works. "
+        "The others are lost: 13 pages of old.xml, which is now empty."
     )

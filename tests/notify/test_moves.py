@@ -10,7 +10,6 @@ from sitemon import monitor
 from sitemon.config.values import Threshold
 from sitemon.fetch.limits import Budget
 from sitemon.model.change import Verdict
-from sitemon.model.problem import ProblemKind
 from sitemon.monitor import check_site, follow_up
 from sitemon.notify.digests import queue_digest
 from sitemon.notify.routing import messages_for
@@ -33,7 +32,7 @@ FOUND = "100 pages moved, 8 without a working redirect"
 @pytest.fixture
 def migrate(db, clock, configure, deploy, watched, mailserver, monkeypatch):
     """Returns the config, and a function that makes the follow-up visits."""
-    monkeypatch.setattr("sitemon.visits.round.UNPACED_FOLLOW_UPS", 0)
+    monkeypatch.setattr("sitemon.pages.round.UNPACED_FOLLOW_UPS", 0)
     monkeypatch.setattr(monitor, "VISIT_TIME", timedelta(seconds=4))
 
     def migrate(send):
@@ -79,7 +78,7 @@ def test_slow_visits_hold_the_mail_for_ten_minutes_at_most(db, clock, migrate, m
 
 
 def test_the_number_is_a_minimum_while_old_addresses_are_not_visited():
-    dead = make.moved("/a/1", "/b/1", "/a/ → /b/", verdict=Verdict.GONE, problem=ProblemKind.GONE)
+    dead = make.moved("/a/1", "/b/1", "/a/ → /b/", verdict=Verdict.GONE, problem="gone")
     result = make.result([dead, make.moved("/a/2", "/b/2", "/a/ → /b/")])
     assert headline(result) == "2 pages moved, at least 1 without a working redirect"
 

@@ -9,10 +9,10 @@ import pytest
 from sitemon import history
 from sitemon.config.load import load_config
 from sitemon.config.settings import Site
-from sitemon.migration.clicks import import_clicks
+from sitemon.migration.imports import import_clicks
 from sitemon.model.change import Kind
 from sitemon.model.fix_list import Cause
-from sitemon.model.problem import Presence, ProblemKind
+from sitemon.model.problem import Presence
 from sitemon.period import period_of
 from sitemon.report.period import write_period
 from sitemon.report.problems import heading, pieces
@@ -91,7 +91,7 @@ def test_a_report_ranks_moves_by_clicks(watched, tmp_path):
 
 @pytest.mark.parametrize("presence", Presence)
 def test_no_cause_names_a_command_and_no_old_fault_is_blamed_on_a_recent_change(presence):
-    for kind in ProblemKind:
+    for kind in str:
         new, old = (
             heading("shop", Cause(kind, presence, is_new, False, True), 2) for is_new in (True, False)
         )
@@ -100,5 +100,5 @@ def test_no_cause_names_a_command_and_no_old_fault_is_blamed_on_a_recent_change(
 
 
 def test_a_removed_page_with_noindex_needs_more_than_the_noindex_off():
-    remedy = heading("shop", Cause(ProblemKind.NOINDEX, Presence.REMOVED, True, False, True), 2).remedy
+    remedy = heading("shop", Cause("noindex", Presence.REMOVED, True, False, True), 2).remedy
     assert "list the pages again, or redirect" in remedy

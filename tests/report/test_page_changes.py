@@ -7,7 +7,7 @@ import pytest
 from sitemon.diff.selection import selection
 from sitemon.model.alert import AlertState, Count, Example, Facts, ProblemFacts, Rule
 from sitemon.model.change import Verdict
-from sitemon.model.problem import Presence, ProblemKind
+from sitemon.model.problem import Presence
 from sitemon.model.visit import VisitTotals
 from sitemon.report import words
 from sitemon.report.edits import Edits, edit_row
@@ -95,7 +95,7 @@ def test_a_pages_own_edit_is_listed_beside_a_shared_one():
 
 
 def test_what_an_alert_says_is_not_listed_again():
-    facts = Facts(problems=ProblemFacts(counts=(Count(Presence.LISTED, ProblemKind.NOINDEX, 2),)))
+    facts = Facts(problems=ProblemFacts(counts=(Count(Presence.LISTED, "noindex", 2),)))
     alerts = (make.alert(Rule.BROKEN_PAGES, facts=facts),)
     hit = [edit(path, robots=(None, "noindex, follow")) for path in ("/a", "/b")]
     assert group_of(edited(*hit, alerts=alerts)) is None
@@ -105,7 +105,7 @@ def test_what_an_alert_says_is_not_listed_again():
 
 
 def test_an_alert_about_a_protected_page_hides_no_other_page():
-    examples = (Example(make.url("/a"), Presence.LISTED, ProblemKind.GONE),)
+    examples = (Example(make.url("/a"), Presence.LISTED, "gone"),)
     alerts = (make.alert(Rule.PROTECTED, facts=Facts(problems=ProblemFacts(examples=examples))),)
     group = group_of(edited(*(edit(path, status=("200", "404")) for path in ("/a", "/b")), alerts=alerts))
     assert [row.url for row in group.rows] == [make.url("/b")]
@@ -147,7 +147,7 @@ def test_changed_lines_of_robots_txt_show_everywhere():
 
 
 def test_visits_are_one_line_with_the_inconclusive_ones_apart():
-    problems = {ProblemKind.NOINDEX: 3, ProblemKind.GONE: 7}
+    problems = {"noindex": 3, "gone": 7}
     visits = VisitTotals(102, {"HTTP 429": 1, "a challenge page": 4}, 100, problems)
     assert visits_line(make.baseline(pages=2400, visits=visits)) == (
         "100 of 2,400 listed pages visited: 7 are 404 or otherwise gone, 3 have noindex. "
@@ -166,7 +166,7 @@ def test_an_open_alert_has_no_all_clear_above_it():
 
 def test_a_redirect_to_the_start_page_does_not_look_like_a_good_one():
     seen = {"verdict": Verdict.REDIRECTED, "status": 200, "hops": "301 302"}
-    lost = seen | {"target": make.url("/"), "problem": ProblemKind.REDIRECTS_TO_START}
+    lost = seen | {"target": make.url("/"), "problem": "redirects-to-start"}
     changes = [make.removed(f"/p/{n}", **lost) for n in range(4)] + [make.removed("/p/ok", **seen)]
     result = make.result(changes + [make.moved(f"/a/{n}", f"/b/{n}", "/a/ → /b/", **lost) for n in range(3)])
     text = written(result)

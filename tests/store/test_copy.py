@@ -2,6 +2,7 @@ from contextlib import closing
 from datetime import timedelta
 
 import pytest
+from sitemon.store.commit import commit_clicks
 from sqlalchemy import select
 
 from sitemon.config.secret import Secret
@@ -9,7 +10,6 @@ from sitemon.config.settings import Site
 from sitemon.model.errors import StoreError, UsageError
 from sitemon.model.message import Message
 from sitemon.store import bulk, client_links, outbox, schema, upkeep
-from sitemon.store.commit import commit_clicks
 from sitemon.store.copy import copy_history
 from sitemon.store.database import open_database
 from tests.support.watched import Watched, counts

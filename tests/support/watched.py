@@ -3,13 +3,13 @@
 from datetime import timedelta
 
 from sitemon import history
+from sitemon.commits import commit_acknowledgement
 from sitemon.config.settings import Site
 from sitemon.fetch.limits import Budget
 from sitemon.model.alert import Rule
 from sitemon.model.change import Kind
 from sitemon.monitor import check_site, follow_up
-from sitemon.store import changes, problems, sites
-from sitemon.store.commit import begin_recheck, commit_acknowledgement
+from sitemon.store import changes, problem_pages, sites
 
 
 class Watched:
@@ -31,20 +31,19 @@ class Watched:
         """Make the visits that are left. Returns the alerts that they raised or resolved."""
         site, budget = Site(**self.settings), Budget(self.clock)
         batches = follow_up(self.db, site, self.clock, lambda result: [], budget, is_recheck=is_recheck)
-        return [alert for batch in batches for alert in batch.alerts if alert.is_news]
+        return [alert for _, batch in batches for alert in batch.alerts if alert.is_news]
 
     def recheck(self):
-        begin_recheck(self.db, self.stored)
         return self.follow_up(is_recheck=True)
 
-    def ack(self, *paths, rule=None):
+    def ack(self, *paths, rule=None, undo=False):
         pages = [history.find_page(self.db, self.stored, path).id for path in paths]
         rules = [Rule(rule)] if rule else []
-        return commit_acknowledgement(self.db, Site(**self.settings), self.clock.now(), rules, pages)[0]
+        return commit_acknowledgement(self.db, Site(**self.settings), self.clock.now(), rules, pages, undo)[0]
 
     def problems(self):
         """The open ones that are not acknowledged, by path."""
-        found = problems.listing(self.db, self.stored, problems.IS_UNACKNOWLEDGED)
+        found = problem_pages.listing(self.db, self.stored)
         return {problem.url.removeprefix(self.website.origin): problem.kind for problem in found}
 
     @property

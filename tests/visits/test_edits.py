@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from sitemon.diff.content import MAX_EDIT_CHARACTERS, MAX_MARKS, edits_between, unstable_blocks
 from sitemon.model.visit import TEXT_CUT, Visit
 from sitemon.parse.page import parse_page
-from sitemon.visits.edits import MAX_EDIT_CHARACTERS, MAX_MARKS, edits_between, unstable_blocks
 from tests.support.website import Answer
 from tests.visits.visiting import visit
 

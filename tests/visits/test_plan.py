@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitemon.visits.plan import spread, turn_order
+from sitemon.pages.plan import spread, turn_order
 
 
 @given(st.integers(1, 300), st.integers(0, 1_000))

@@ -17,8 +17,8 @@ from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading
 from sitemon.report.words import Badge, Tone
-from sitemon.store import browse, checks, visits
-from sitemon.store.fix_list import open_among
+from sitemon.store import browse, checks, problem_pages, visits
+from sitemon.store.edits import of_page
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.clients import for_clients
@@ -72,7 +72,7 @@ def _life(site: StoredSite, page: StoredPage) -> Response:
     was_added_then = bool(steps) and (steps[0][0].number, steps[0][1].kind) == (since, Kind.ADDED)
     is_pruned = 1 < since == checks.first_check(db, site) and not was_added_then
     steps.reverse()
-    edits = visits.edits_of_page(db, page.id)
+    edits = of_page(db, page.id)
     diffs = {check: edit_row(PageChange(page.url, fields)).diffs for check, fields in edits.items() if fields}
     events: list[tuple[Check, dict[str, Any]]] = [
         *((check, {"diffs": diffs[check.number]}) for check in browse.checks_numbered(db, site, diffs)),
@@ -80,15 +80,17 @@ def _life(site: StoredSite, page: StoredPage) -> Response:
     ]
     events.sort(key=lambda event: -event[0].number)
     paging = params.paging(len(events), _ROWS)
-    visit = visits.last_visits(db, [page.id]).get(page.id)
-    problem = next(open_among(db, [page.id]), None)
+    with db.read() as connection:
+        history = visits.histories(connection, [page.id])[page.id]
+        problem = problem_pages.of_pages(connection, site, [page.id]).get(page.id)
     return render(
         "page.html",
         name=site.name,
         page=page,
         origin=origin_of(page.key),
         badge=_standing(page, steps[0][1].kind if steps else None) if first else _NEVER_LISTED,
-        title=(visit and visit.title) or next((change.title for _, change in steps if change.title), None),
+        title=(history.had and history.had.title)
+        or next((change.title for _, change in steps if change.title), None),
         details=unpack(page.details),
         file=browse.file_address(db, site, page.file) if page.file else None,
         first=None if steps and steps[-1][0].number == since else first,
@@ -97,7 +99,7 @@ def _life(site: StoredSite, page: StoredPage) -> Response:
         is_competitor=dashboard().config.role_of(site.name) == "competitor",
         events=events[paging.start : paging.stop],
         paging=paging,
-        visit=visit,
+        visited_at=history.visited_at,
         problem=problem,
         head=problem and heading(site.name, Cause.of(problem), 1),
         **ROW_WORDS,

@@ -16,15 +16,17 @@ from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import PROBLEM_RULES, Alert, EventKind
 from sitemon.model.errors import SitemonError
 from sitemon.model.fix_list import FixList
-from sitemon.model.problem import MINOR, Presence
+from sitemon.model.problem import Presence
 from sitemon.model.redirect import Redirects, Server
 from sitemon.model.text import counted
+from sitemon.page_checks import MINOR
 from sitemon.report import problems as report
 from sitemon.report.redirect_rules import write_rules
 from sitemon.report.view import alert_view
 from sitemon.report.words import Badge, Tone
-from sitemon.store import alerts, browse
-from sitemon.store.fix_list import Wanted, fix_list, open_among
+from sitemon.store import alerts, browse, problem_pages
+from sitemon.store import problems as stored_problems
+from sitemon.store.fix_list import Wanted, fix_list
 from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
@@ -43,6 +45,7 @@ _EVENTS = {
     EventKind.FLAPPING: Badge(Tone.WARNING, "Flapping"),
     EventKind.PAGES_ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Some pages acknowledged"),
     EventKind.ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Acknowledged"),
+    EventKind.REOPENED: Badge(Tone.ALERT, "Acknowledgement undone"),
     EventKind.RESOLVED: Badge(Tone.GOOD, "Resolved"),
 }
 
@@ -209,7 +212,11 @@ def acknowledge_pages(name: str) -> Response:
     site, chosen = board.stored(name), set(request.form.getlist("chosen"))
     numbers = (value.partition(":")[0][:20] for value in chosen)
     ids = {int(number) for number in numbers if number.isdecimal() and int(number) in site.page_ids}
-    urls = [p.url for p in open_among(board.db, [*ids]) if f"{p.page}:{p.kind or ''}" in chosen]
+    urls = [
+        p.url
+        for p in problem_pages.among(board.db, site, ~stored_problems.IS_ACKNOWLEDGED, [*ids])
+        if f"{p.page}:{p.kind or ''}" in chosen
+    ]
     if urls:  # with none, everything would be acknowledged
         board.app.ack(site.name, *urls)
         flash(f"Acknowledged {counted(len(urls), 'page')}.")

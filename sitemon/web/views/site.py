@@ -98,7 +98,7 @@ def _history(site: StoredSite, status: SiteStatus, days: int | None) -> dict[str
             for record in browse.closed_alerts(board.db, site, _CLOSED_ALERTS)
         ],
         "visited": visits_line(*events.latest(board.db, site, site.last_check, 1)),
-        "health": browse.health(board.db, site, largest, _SECTIONS // 2),
+        "health": browse.health(board.db, site, _SECTIONS),
         "health_chart": _health_chart(site, first),
     }
     growth = board.growth.since(site, first, BRIEF_WAIT / 2)

@@ -11,7 +11,7 @@ from sitemon.config.settings import SiteOptions
 from sitemon.config.site_import import COLUMNS, import_sites
 from sitemon.config.validate import ADDRESS_KEYS
 from sitemon.fetch.discovery import likely_folder
-from sitemon.migration.clicks import import_clicks
+from sitemon.migration.imports import import_clicks
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import UsageError
 from sitemon.model.text import counted, shorten

@@ -3,12 +3,12 @@
 import heapq
 import zlib
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from sitemon.diff.tallies import Tallies
-from sitemon.model.address import section_of
+from sitemon.model.address import language_section_of
 from sitemon.model.page import Addresses
 from sitemon.model.visit import PageToVisit
 
@@ -39,6 +39,9 @@ class Sample:
         elif lot > kept[0][0]:
             heapq.heapreplace(kept, (lot, page))
 
+    def offered(self, group: str) -> int:
+        return self._offered[group]
+
     def of(self, group: str) -> list[PageToVisit]:
         return [page for _, page in sorted(self._groups.get(group, ()))]
 
@@ -56,9 +59,11 @@ class Groups(NamedTuple):
     redated: Iterable[PageToVisit]
     in_alerts: Iterable[PageToVisit]
     other_problems: Iterable[PageToVisit]
-    waiting: Iterable[PageToVisit]
+    inconclusive: Iterable[PageToVisit]  # at their last visit
     by_section: Iterable[PageToVisit]  # visited before, or the first of their section
     in_order: Iterable[PageToVisit]
+    old_urls_by_section: Iterable[PageToVisit] = ()
+    old_urls: Iterable[PageToVisit] = ()
 
 
 def routine(groups: Groups, budget: int, check: int) -> list[PageToVisit]:
@@ -67,21 +72,13 @@ def routine(groups: Groups, budget: int, check: int) -> list[PageToVisit]:
     # These two get more turns: they decide in this check whether pages left or broke.
     left, by_section = iter(groups.left), iter(groups.by_section)
     # These never run out, so they take turns to go first: a small budget reaches only one of them.
-    lasting = deque([groups.in_alerts, protected, groups.waiting, groups.other_problems, groups.in_order])
-    lasting.rotate(check)
-    rest = in_turn(
-        [
-            left,
-            by_section,
-            groups.came,
-            left,
-            by_section,
-            lasting.popleft(),
-            groups.redated,
-            by_section,
-            *lasting,
-        ]
+    lasting = deque(
+        [groups.in_alerts, protected, groups.inconclusive, groups.other_problems, groups.in_order]
     )
+    lasting.rotate(check)
+    first_turns = left, by_section, groups.came, left, by_section, lasting.popleft()
+    later_turns = groups.old_urls_by_section, groups.redated, by_section, *lasting, groups.old_urls
+    rest = in_turn([*first_turns, *later_turns])
     return list(islice(distinct(chain(first, rest)), budget))
 
 
@@ -93,22 +90,21 @@ def sections_to_visit(largest_first: Sequence[str], budget: int, check: int) -> 
     return [*always, *(others[(check * turns + place) % len(others)] for place in range(turns))]
 
 
-def spread(batches: Iterable[Addresses], count: int) -> list[PageToVisit]:
+def spread(batches: Iterable[Addresses], count: int, folder: str | None) -> list[PageToVisit]:
     """The first visits to a site: a few to each section, and the rest by the sections' sizes."""
     by_section, sizes = Sample(count, 0), Counter[str]()
     for ids, keys, written in batches:
-        tallies = Tallies()
+        tallies = Tallies(folder)
         tallies.add(keys)
-        sizes.update(tallies.sections)
+        sizes.update(tallies.language_sections)
         # Most batches lie in one section, and a sample of them serves.
         places: Iterable[int] = range(len(keys))
-        if len(tallies.sections) == 1:
+        if len(tallies.language_sections) == 1:
             places = dict(turn_order(range(len(keys)), 0, 2 * count))
         for place in places:
             key = keys[place]
-            by_section.offer(
-                PageToVisit(ids[place], key, written[place] or key, is_random=True), section_of(key)
-            )
+            page = PageToVisit(ids[place], key, written[place] or key)
+            by_section.offer(page, language_section_of(key, folder))
     samples = {section: by_section.of(section) for section, _ in sizes.most_common(count)}
     few = islice(in_turn(pages[:PER_SECTION] for pages in samples.values()), count * 3 // 4)
     by_size = sorted(
@@ -138,11 +134,3 @@ def distinct(pages: Iterable[PageToVisit]) -> Iterator[PageToVisit]:
         if page.id not in seen:
             seen.add(page.id)
             yield page
-
-
-def usual_problem(states: Mapping[str, int], share: float = 0.5, least: int = 1) -> str | None:
-    """The problem that more than `share` of a section's visited pages usually have."""
-    total = sum(states.values())
-    return next(
-        (s for s, pages in states.items() if s != "sound" and pages > share * total and pages >= least), None
-    )

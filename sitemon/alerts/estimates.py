@@ -1,0 +1,67 @@
+"""How many pages a group stands for while visits are outstanding. An estimate raises, and is never shown."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+
+from sitemon.model.problem import Presence
+from sitemon.model.problem_group import Healthy, ProblemGroup, State
+from sitemon.model.visit import Among, Sweep
+
+LEAST_SAMPLE = 10
+
+
+def with_estimates(
+    groups: Sequence[ProblemGroup], healthy: Iterable[Healthy], sweeps: Iterable[Sweep]
+) -> list[ProblemGroup]:
+    visited, lost = Counter[Hashable](), Counter[Hashable]()
+    for left in healthy:
+        visited.update(dict.fromkeys(_samples_of(left), left.pages))
+    for group in groups:
+        # Protected pages are visited first, and so not at random.
+        if (
+            group.state is State.COUNTS
+            and group.presence.has_left
+            and not (group.is_old_url or group.protected)
+        ):
+            for counter in (visited, lost):
+                counter.update(dict.fromkeys(_samples_of(group), group.pages))
+
+    def share_lost(group: ProblemGroup) -> float:
+        if group.state is State.UNVISITED and group.is_queued:
+            for sample in _samples_of(group):
+                if visited[sample] >= LEAST_SAMPLE:
+                    return lost[sample] / visited[sample]
+        return group.is_lost_or_broken
+
+    return _with_sweeps(
+        [group._replace(estimate=group.pages * share_lost(group)) for group in groups], sweeps
+    )
+
+
+def _with_sweeps(found: list[ProblemGroup], sweeps: Iterable[Sweep]) -> list[ProblemGroup]:
+    """What a sweep will yet find is added to the largest group that it has found."""
+    for sweep in sweeps:
+        own = [place for place, group in enumerate(found) if _is_found_by(group, sweep)]
+        if own and (sweep.size == 0 or sweep.size > sweep.visits):
+            largest = max(own, key=lambda place: found[place].pages)
+            group = found[largest]
+            found[largest] = group._replace(estimate=group.estimate + _yet_to_find(sweep), may_grow=True)
+    return found
+
+
+def _samples_of(left: ProblemGroup | Healthy) -> tuple[Hashable, Hashable]:
+    """The pages that left by the same rewrite or from the same section, and all of their check."""
+    is_move = left.presence is Presence.MOVED
+    return (left.check, is_move, left.rewrite or left.section), (left.check, is_move)
+
+
+def _is_found_by(group: ProblemGroup, sweep: Sweep) -> bool:
+    is_among = group.is_old_url if sweep.among is Among.OLD_URLS else group.presence is Presence.LISTED
+    is_alike = group.kind == sweep.kind and sweep.covers(group.section, group.section_size)
+    return group.state is State.COUNTS and is_among and is_alike and group.check >= sweep.began.check
+
+
+def _yet_to_find(sweep: Sweep) -> float:
+    if sweep.hits < LEAST_SAMPLE:
+        return 0
+    return max(sweep.size - sweep.visits, 0) * sweep.hits / sweep.visits

@@ -1,0 +1,65 @@
+"""The page checks, which turn a visit into problems. Each file here with a `CHECK` is one.
+
+Checks, the audit and `verify` all judge by these.
+"""
+
+import pkgutil
+from importlib import import_module
+
+from sitemon.model.change import Verdict, VisitSummary
+from sitemon.model.problem import Finding
+from sitemon.model.visit import Visit
+from sitemon.page_checks.base import Page, PageCheck, names_another_canonical
+
+__all__ = ["CHECKS", "MINOR", "Page", "findings_of", "problem_of", "summary_of", "target_of", "verdict_of"]
+
+
+def _all_checks() -> dict[str, PageCheck]:
+    modules = (import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
+    checks = (module.CHECK for module in modules if hasattr(module, "CHECK"))
+    return {check.code: check for check in sorted(checks, key=lambda check: check.rank)}
+
+
+CHECKS = _all_checks()  # the worst first, which is the order of every list
+MINOR = frozenset(code for code, check in CHECKS.items() if check.is_minor)
+
+
+def findings_of(page: Page, visit: Visit) -> list[tuple[str, Finding]]:
+    """Each with its kind, the worst first. An inconclusive visit has none."""
+    checks = (check for check in CHECKS.values() if check.is_for(page) and check.can_judge(visit))
+    return [] if visit.inconclusive else [(c.code, found) for c in checks for found in c.find(page, visit)]
+
+
+def problem_of(page: Page, visit: Visit) -> tuple[str | None, str | None]:
+    """The kind and detail of the worst finding."""
+    return next(((kind, found.detail) for kind, found in findings_of(page, visit)), (None, None))
+
+
+def verdict_of(key: str, visit: Visit) -> Verdict:
+    if visit.is_gone and not visit.inconclusive:
+        return Verdict.GONE
+    if visit.target and not visit.loops:
+        return Verdict.REDIRECTED
+    if visit.inconclusive or visit.loops or visit.fails:
+        return Verdict.BLOCKED if visit.blocked else Verdict.ERROR
+    if visit.noindex:
+        return Verdict.NOINDEX
+    return Verdict.CANONICALISED if names_another_canonical(key, visit) else Verdict.LIVE
+
+
+def target_of(key: str, visit: Visit) -> str | None:
+    """Where the page sends its visitors, or search engines."""
+    return visit.target or (visit.canonical if verdict_of(key, visit) is Verdict.CANONICALISED else None)
+
+
+def summary_of(page: Page, visit: Visit) -> VisitSummary:
+    verdict = verdict_of(page.key, visit)
+    has_own_title = page.is_listed and verdict not in (Verdict.GONE, Verdict.ERROR)
+    return VisitSummary(
+        verdict,
+        target_of(page.key, visit),
+        visit.title if has_own_title and not visit.inconclusive else None,
+        problem_of(page, visit)[0],
+        visit.status,
+        " ".join(map(str, visit.hops)) or None,
+    )

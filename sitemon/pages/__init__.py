@@ -1,0 +1,1 @@
+"""Visiting pages, and keeping their facts and problems."""

@@ -1,0 +1,191 @@
+"""Visits some pages of a stored site, confirms what has changed on them, and says what it means."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sitemon.diff.content import edits_between, unstable_blocks
+from sitemon.fetch.client import Client
+from sitemon.fetch.limits import Budget
+from sitemon.model.address import as_key
+from sitemon.model.problem import UNVISITED, Origin, Presence, Problem
+from sitemon.model.visit import SMALL_SECTIONS, History, Occasion, PageToVisit, Visit, Visited
+from sitemon.page_checks import Page, summary_of
+from sitemon.pages.confirm import UNSTEADY, Confirmer, is_server_error
+from sitemon.pages.listing import Listing
+from sitemon.pages.problems import Sighting, after_visit, is_serious
+from sitemon.pages.sweeps import Sweeps
+from sitemon.store import visits
+from sitemon.visits.fetch import Visitor
+
+
+class Inspected(NamedTuple):
+    visited: Visited
+    seen: Sighting
+    begun: list[Problem]  # the serious ones
+    changed_alerts: set[int]  # those of which it has a problem that is no longer as it was
+
+
+class Inspector:
+    """One for each round."""
+
+    def __init__(
+        self, client: Client, visitor: Visitor, listing: Listing, sweeps: Sweeps, occasion: Occasion
+    ) -> None:
+        self._clock, self._visitor, self._confirmer = client.clock, visitor, Confirmer(client, visitor)
+        self._listing, self._sweeps, self._occasion = listing, sweeps, occasion
+        self._pages: dict[str, tuple[PageToVisit, History, bool]] = {}  # those in hand, and if they just came
+
+    def inspect(
+        self,
+        pages: Sequence[PageToVisit],
+        budget: Budget,
+        per_second: float | None,
+        progress: Callable[[], None],
+    ) -> list[Inspected]:
+        """Pages for which there was no time, for the first visit or the second, are left out."""
+        self._load(pages)
+        first = self._first_visits(budget, per_second, progress)
+        rewritten = [url for url, visit in first.items() if self._has_new_text(url, visit)]
+        final, second = self._confirmer.confirm(first, self._doubt, budget, rewritten)
+        if self._confirmer.is_a_restart(self._new_server_errors(final), budget):
+            failed = [url for url, visit in final.items() if is_server_error(visit)]
+            again = self._confirmer.confirm(self._confirmer.visit_again(failed, budget), self._doubt, budget)
+            final = {url: visit for url, visit in final.items() if url not in failed} | again.final
+        marks = {}
+        for url in final.keys() & rewritten:
+            if second[url].status == first[url].status and not second[url].inconclusive:
+                marks[url] = unstable_blocks(first[url], second[url], self._pages[url][1].left_out)
+            else:
+                final[url] = replace(first[url], inconclusive=second[url].inconclusive or UNSTEADY)
+        return [self._inspected(url, visit, marks.get(url)) for url, visit in final.items()]
+
+    def _load(self, pages: Sequence[PageToVisit]) -> None:
+        ids = [page.id for page in pages]
+        with self._listing.db.read() as connection:
+            histories = visits.histories(connection, ids)
+        since = min((sweep.began.check for sweep in self._sweeps.going()), default=self._occasion.check)
+        came = self._listing.just_came(ids, since)
+        self._pages = {page.url: (page, histories[page.id], page.id in came) for page in pages}
+
+    def _first_visits(
+        self, budget: Budget, per_second: float | None, progress: Callable[[], None]
+    ) -> dict[str, Visit]:
+        """A 304 hides a change of headers, so it counts only in a section where no page has just broken."""
+        known = {
+            url: seen for url, (page, history, _) in self._pages.items() if (seen := _known(page, history))
+        }
+        first = self._visitor.visit(
+            [*self._pages], budget, known=known, per_second=per_second, progress=progress
+        )
+        unchanged = [url for url, visit in first.items() if visit.validators and visit == known.get(url)]
+        if not unchanged:
+            return first
+        suspect = {self._section(url) for url, visit in first.items() if self._doubt(url, visit)}
+        unread = [
+            u for u in unchanged if self._section(u) in suspect or self._sweeps.covering(self._section(u))
+        ]
+        read = self._confirmer.visit_again(unread, budget)
+        return {url: visit for url, visit in first.items() if url not in unread} | read
+
+    def _section(self, url: str) -> str:
+        return self._listing.section_of(self._pages[url][0].key)
+
+    def _sighting(self, url: str, visit: Visit) -> Sighting:
+        (page, history, just_came), section = self._pages[url], self._section(url)
+        if page.listed:
+            presence, history = Presence.LISTED, replace(history, unlisted=None)
+        elif history.unlisted:
+            presence = history.unlisted.presence
+        else:  # the pending check has found it missing
+            presence = Presence.MOVED if page.moved_to else Presence.REMOVED
+        # Only for a temporary redirect, or one with a query, does it matter.
+        targets = (
+            [as_key(visit.target)] if visit.target and (visit.is_temporary or "?" in visit.target) else []
+        )
+        is_listed = bool(self._listing.listed_among(targets))
+        lost = known_losses(history, self._sweeps.spreading_in(section))
+        context = Page(page.key, presence, page.moved_to, self._listing.folder, is_listed, history.had, lost)
+        return Sighting(page.id, context, visit, history, section, just_came)
+
+    def _problems_after(self, seen: Sighting) -> list[Problem]:
+        if seen.visit.inconclusive:
+            return [*seen.history.problems]
+        return after_visit(seen, self._clock.now(), self._occasion.first_seen_by)
+
+    def _begun(self, seen: Sighting) -> list[Problem]:
+        return [problem for problem in self._problems_after(seen) if not problem.id and is_serious(problem)]
+
+    def _doubt(self, url: str, visit: Visit) -> Hashable | None:
+        """Pages with one new problem in one section probably have it for the same reason."""
+        seen = self._sighting(url, visit)
+        is_expected = _has_just_left(seen) and (visit.is_gone or not visit.fails)
+        if is_expected or not (begun := self._begun(seen)):
+            return None
+        kind = begun[0].kind
+        shared = any(
+            (s.section, s.kind) == (SMALL_SECTIONS, kind) for s in self._sweeps.covering(seen.section)
+        )
+        return SMALL_SECTIONS if shared else seen.section, kind
+
+    def _new_server_errors(self, final: Mapping[str, Visit]) -> list[str]:
+        """Those that could raise an alert."""
+        failing = (self._sighting(url, visit) for url, visit in final.items() if is_server_error(visit))
+        ids = {
+            seen.id
+            for seen in failing
+            if any(problem.origin is not Origin.OLD or _has_just_left(seen) for problem in self._begun(seen))
+        }
+        return [url for url in final if self._pages[url][0].id in ids]
+
+    def _has_new_text(self, url: str, visit: Visit) -> bool:
+        page, history, _ = self._pages[url]
+        if not page.listed or history.last is None or visit.text == history.last.text:
+            return False
+        return "text" in edits_between(history.last, visit, history.left_out)
+
+    def _inspected(self, url: str, visit: Visit, marks: tuple[str, ...] | None) -> Inspected:
+        page, seen = self._pages[url][0], self._sighting(url, visit)
+        left_out, last, edits = seen.history.left_out if marks is None else marks, seen.history.last, None
+        if page.listed and last and not visit.inconclusive:
+            edits = edits_between(last, visit, left_out) or ({} if page.is_redated else None)
+        summary, is_listed = summary_of(seen.page, visit), seen.page.target_is_listed
+        visited = Visited(
+            page,
+            self._clock.now(),
+            visit,
+            summary,
+            seen.just_came,
+            is_listed,
+            left_out,
+            edits,
+            seen.history.visited_at,
+        )
+        after, begun = self._problems_after(seen), self._begun(seen)
+        as_before = {problem.id for problem in after if is_serious(problem) and not begun}
+        changed = (p for p in seen.history.problems if is_serious(p) and p.id not in as_before)
+        alerts = {
+            number for problem in changed for number in (problem.alert, problem.protected_alert) if number
+        }
+        return Inspected(visited, seen, begun, alerts)
+
+
+def known_losses(history: History, spreading: set[str]) -> set[str]:
+    """A page that was never read is taken to have had what the rest of its section has just lost."""
+    own = {problem.kind for problem in history.problems if problem.kind != UNVISITED}
+    return own if history.had else own | spreading
+
+
+def _has_just_left(seen: Sighting) -> bool:
+    """Then the sitemap has said that something happened, and the visit is the second sign."""
+    unlisted = seen.history.unlisted
+    return not seen.page.is_listed and not (unlisted and unlisted.is_old_url)
+
+
+def _known(page: PageToVisit, history: History) -> Visit | None:
+    """Only a healthy page in its ordinary turn is requested conditionally."""
+    if not page.listed or history.last is None:
+        return None
+    return replace(
+        history.last, validators=history.validators if page.is_in_turn and not history.problems else None
+    )

@@ -1,0 +1,124 @@
+"""How a page's problems follow from a visit, and from its leaving the sitemap. No I/O."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sitemon.model.address import as_key
+from sitemon.model.alert import Rule
+from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem
+from sitemon.model.url_parts import loose_path
+from sitemon.model.visit import History, Visit
+from sitemon.page_checks import CHECKS, MINOR, Page, findings_of
+from sitemon.page_checks.base import Reads
+
+
+class Sighting(NamedTuple):
+    """A conclusive visit, with all that is known of its page."""
+
+    id: int
+    page: Page
+    visit: Visit
+    history: History
+    section: str
+    just_came: bool = False
+
+
+def after_visit(
+    seen: Sighting, now: datetime, check: int, open_alerts: Mapping[int, Rule] = {}
+) -> list[Problem]:
+    """The problems that were open, as they are now, and then the ones that begin. Those have no id."""
+    found = {(kind, finding.subject): finding for kind, finding in findings_of(seen.page, seen.visit)}
+    is_healthy = all(kind in MINOR for kind, _ in found)
+    unvisited = next((problem for problem in seen.history.problems if problem.kind == UNVISITED), None)
+    after = []
+    for problem in seen.history.problems:
+        if problem is unvisited:
+            continue
+        page_check = CHECKS[problem.kind]
+        if finding := found.pop((problem.kind, problem.subject), None):
+            after.append(problem._replace(detail=finding.detail, hidden=False))
+        elif page_check.can_judge(seen.visit) and page_check.is_for(seen.page):
+            after.append(ended(problem, Ending.REDIRECTED if seen.visit.target else Ending.HEALTHY, now))
+        else:
+            after.append(problem._replace(hidden=not page_check.can_judge(seen.visit)))
+    if unvisited and seen.page.presence is Presence.HELD:
+        # Whether it is missing is still in doubt. Whether it is lost is not.
+        is_estimated = open_alerts.get(unvisited.alert or 0) is Rule.REMOVALS
+        released = unvisited._replace(alert=None, notified=False)
+        if is_healthy:
+            after.append(released if is_estimated else unvisited)
+        unvisited = unvisited if is_estimated and not is_healthy else released
+    for (kind, subject), finding in found.items():
+        # What the first visit finds, the page has had since it left.
+        begun = unvisited or Problem(seen.id, kind, _origin(seen, kind), seen.section, now, check)
+        after.append(begun._replace(id=None, kind=kind, subject=subject, detail=finding.detail))
+    return after
+
+
+def ended(problem: Problem, ending: Ending, now: datetime) -> Problem:
+    return problem._replace(ended_at=now, ending=ending)
+
+
+def _origin(seen: Sighting, kind: str) -> Origin:
+    history, reads = seen.history, CHECKS[kind].reads
+    if reads is not Reads.CONTENT and (down := next(filter(_is_down, history.problems), None)):
+        # It was down already. If that was accepted, a server's bad day is no news of this page.
+        return Origin.OLD if down.acknowledged_at and reads is Reads.STATUS else down.origin
+    if unlisted := history.unlisted:
+        return Origin.BROKE if unlisted.presence.has_left or unlisted.worked else Origin.OLD
+    if not history.seen_listed:
+        return Origin.CAME if seen.just_came else Origin.OLD
+    return Origin.BROKE if reads is not Reads.CONTENT or history.had else Origin.OLD
+
+
+def _is_down(problem: Problem) -> bool:
+    check = CHECKS.get(problem.kind)
+    return bool(check and check.reads is not Reads.CONTENT and check.listed is None and not problem.hidden)
+
+
+def is_serious(problem: Problem) -> bool:
+    return problem.kind not in (UNVISITED, *MINOR) and not (problem.hidden or problem.ended_at)
+
+
+def after_leaving(problems: Sequence[Problem], unvisited: Problem, now: datetime) -> Iterator[Problem]:
+    """A page that is known to be broken stays so. Any other awaits a visit."""
+    for problem in problems:
+        if problem.kind == UNVISITED:  # it was held back
+            yield ended(problem, Ending.CLEANED_UP, now)
+            unvisited = unvisited._replace(
+                acknowledged_at=problem.acknowledged_at or unvisited.acknowledged_at
+            )
+        else:
+            yield problem
+    if not any(is_serious(problem) and not CHECKS[problem.kind].listed for problem in problems):
+        yield unvisited
+
+
+def after_relisting(problems: Iterable[Problem], can_visit: bool, now: datetime) -> Iterator[Problem]:
+    """Listing a page again fixes only what its absence caused. The rest is for a visit to judge."""
+    for problem in problems:
+        was_its_absence = problem.kind == UNVISITED or CHECKS[problem.kind].listed is False
+        yield ended(problem, Ending.RELISTED, now) if was_its_absence or not can_visit else problem
+
+
+def is_clean_up(key: str, history: History) -> bool:
+    """Whether a page that leaves the sitemap did not belong there, so that nothing is lost."""
+    serious = [*filter(is_serious, history.problems)]
+    if any(p.origin in (Origin.BROKE, Origin.SPREAD) and not p.acknowledged_at for p in serious):
+        return False
+    target = history.summary.target if history.summary else None
+    return any(
+        disqualifies(key, problem.kind, target)
+        for problem in serious
+        # A page that was accepted as gone stays watched, so that its acknowledgement lasts.
+        if problem.origin in (Origin.OLD, Origin.CAME) or CHECKS[problem.kind].listed
+    )
+
+
+def disqualifies(key: str, kind: str, target: str | None) -> bool:
+    """Whether a page with this problem should not be in a sitemap."""
+    if not CHECKS[kind].listed:
+        return True
+    # A site that lists every page without its `www.` or trailing slash has real pages all the same.
+    return CHECKS[kind].points_elsewhere and loose_path(as_key(target or key)) != loose_path(key)

@@ -1,0 +1,179 @@
+"""Stores a batch of visits: their facts, the problems that follow from them, and what is left to visit."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain
+
+from sitemon.model.address import language_section_of
+from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Tally
+from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, History, Reason, Sweep, Visit, Visited
+from sitemon.page_checks import MINOR, Page, problem_of, target_of
+from sitemon.pages import novelty
+from sitemon.pages.departures import stop_watching
+from sitemon.pages.inspection import known_losses
+from sitemon.pages.problems import Sighting, after_visit, disqualifies
+from sitemon.pages.round import VisitBatch, to_revisit
+from sitemon.store import problems, tallies, unlisted, visit_queue, visits
+from sitemon.store.transaction import Transaction
+from sitemon.store.visits import LastTry, NewFacts
+
+_SHARE_FOR_A_CLEAN_UP = 0.8
+
+
+def record(tx: Transaction, batch: VisitBatch) -> None:
+    if batch.visits:
+        histories = visits.histories(tx.connection, [seen.page.id for seen in batch.visits])
+        # A page that was cleaned up is not watched, and another round may have seen a page since.
+        current = [seen for seen in batch.visits if _is_current(seen, histories[seen.page.id])]
+        _record_facts(tx, current, histories)
+        begun = _record_problems(tx, _sightings(tx, current, histories, batch.state.sweeps))
+        _judge_novelty(tx, begun, batch.state.sweeps)
+    _record_queue(tx, batch)
+    going = tuple(sweep for sweep in batch.state.sweeps if not sweep.finished)
+    tx.visiting = replace(batch.state, sweeps=going, batches=tx.visiting.batches + 1)
+
+
+def _is_current(seen: Visited, history: History) -> bool:
+    is_overtaken = history.visited_at not in (None, seen.previous_at) and seen.at < (
+        history.visited_at or seen.at
+    )
+    return seen.page.listed == (history.unlisted is None) and not is_overtaken
+
+
+def _record_facts(tx: Transaction, batch: Sequence[Visited], histories: dict[int, History]) -> None:
+    tries, new = [], []
+    for seen in batch:
+        page, history = seen.page, histories[seen.page.id]
+        if not seen.visit.inconclusive:
+            kept = _worth_keeping(seen.visit) if page.listed else None
+            content = kept if _differs(kept, history.last) or seen.edits else None
+            summary = seen.summary._replace(problem=None)
+            if content or summary != history.summary or seen.edits is not None:
+                history = replace(history, facts=history.facts + 1)
+                new.append(NewFacts(page.id, history.facts, seen.at, summary, content, seen.edits))
+            history = replace(
+                history,
+                visited_at=seen.at,
+                seen_listed=history.seen_listed or page.listed,
+                validators=seen.visit.validators if page.listed else None,
+                left_out=seen.left_out,
+            )
+        tries.append(
+            LastTry(page.id, language_section_of(page.key, tx.folder), seen.visit.inconclusive, history)
+        )
+    visits.save_facts(tx.connection, tx.stored, tx.occasion, new)
+    visits.save_tries(tx.connection, tx.stored, tx.occasion, tries)
+
+
+def _worth_keeping(visit: Visit) -> Visit:
+    """The text at the end of a redirect is another page's."""
+    return replace(visit, validators=None, text=() if visit.target else visit.text)
+
+
+def _differs(visit: Visit | None, last: Visit | None) -> bool:
+    """Apart from its text, which counts only if it is an edit."""
+    if visit is None or last is None:
+        return visit is not None
+    return replace(visit, text=()) != replace(last, text=(), validators=None)
+
+
+def _sightings(
+    tx: Transaction, batch: Sequence[Visited], histories: dict[int, History], sweeps: Sequence[Sweep]
+) -> list[Sighting]:
+    """With each page where the sitemap has it now, which a check did not know when it made the visit."""
+    sections = {seen.page.id: language_section_of(seen.page.key, tx.folder) for seen in batch}
+    spreading = [sweep for sweep in sweeps if sweep.broke >= novelty.BROKEN_TOGETHER]
+    sizes = tallies.language_sizes(tx.connection, tx.stored, {*sections.values()}) if spreading else {}
+    found = []
+    for seen in batch:
+        history, section = histories[seen.page.id], sections[seen.page.id]
+        lost = known_losses(history, {s.kind for s in spreading if s.covers(section, sizes.get(section, 0))})
+        page = Page(seen.page.key, Presence.LISTED, None, tx.folder, seen.target_is_listed, history.had, lost)
+        if history.unlisted:
+            page = page._replace(presence=history.unlisted.presence, moved_to=history.unlisted.moved_to)
+        if not seen.visit.inconclusive:
+            found.append(Sighting(seen.page.id, page, seen.visit, history, section, seen.just_came))
+    return found
+
+
+def _record_problems(tx: Transaction, sightings: Sequence[Sighting]) -> list[Problem]:
+    """Returns those that begin on listed pages."""
+    always_had = cache(partial(_section_always_had, tx))
+    cleaned_up = {
+        seen.id
+        for seen in sightings
+        if (kind := _fault_when_it_left(seen)) and always_had(seen.section, kind)
+    }
+    judged = [seen for seen in sightings if seen.id not in cleaned_up]
+    after = {seen.id: after_visit(seen, tx.now, tx.occasion.first_seen_by, tx.open_alerts) for seen in judged}
+    before = chain.from_iterable(seen.history.problems for seen in judged)
+    changed = problems.replace(tx.connection, tx.stored, before, [*chain.from_iterable(after.values())])
+    moved = {seen.id for seen in judged if seen.page.presence is Presence.MOVED}
+    tx.problems_changed |= any(problem.kind != UNVISITED or problem.page not in moved for problem in changed)
+    healthy = (seen for seen in judged if not seen.page.is_listed and _is_healthy(seen))
+    unlisted.mark_working(tx.connection, [seen.id for seen in healthy])
+    stop_watching(tx, [*cleaned_up], Ending.CLEANED_UP)
+    return [problem for seen in judged if seen.page.is_listed for problem in after[seen.id] if not problem.id]
+
+
+def _is_healthy(seen: Sighting) -> bool:
+    return problem_of(seen.page, seen.visit)[0] in (None, *MINOR)
+
+
+def _fault_when_it_left(seen: Sighting) -> str | None:
+    """Of a page that left without ever having been visited: what would keep it out of a sitemap."""
+    if seen.history.visited_at or seen.page.presence not in (Presence.REMOVED, Presence.MOVED):
+        return None
+    key = seen.page.key
+    kind, _ = problem_of(Page(key, folder=seen.page.folder), seen.visit)
+    return kind if kind and disqualifies(key, kind, target_of(key, seen.visit)) else None
+
+
+def _section_always_had(tx: Transaction, section: str, kind: str) -> bool:
+    always = problems.count_old(tx.connection, tx.stored, section, kind)
+    if always < novelty.BROKEN_TOGETHER:
+        return False
+    visited = visits.count_seen_listed(tx.connection, tx.stored, section)
+    return novelty.is_usual(always, visited, _SHARE_FOR_A_CLEAN_UP)
+
+
+def _judge_novelty(tx: Transaction, begun: Sequence[Problem], sweeps: Sequence[Sweep]) -> None:
+    """What one page cannot tell of its own problem, the rest of its section can."""
+    connection, site = tx.connection, tx.stored
+    alike = defaultdict[tuple[str, str], list[Tally]](list)
+    for tally in problems.tallies(connection, site, {problem.kind for problem in begun}) if begun else ():
+        alike[tally.section, tally.kind].append(tally)
+    for section, kind in {(problem.section, problem.kind) for problem in begun}:
+        visited = partial(visits.count_seen_listed, connection, site, section)
+        usual = novelty.came_as_usual(alike[section, kind], tx.occasion.first_seen_by, visited)
+        problems.set_origin(connection, site, usual, Origin.OLD)
+        problems.set_origin(connection, site, novelty.spread_to(alike[section, kind], tx.now), Origin.SPREAD)
+    for kind in {sweep.kind for sweep in sweeps if sweep.section == SMALL_SECTIONS}:
+        own = [tally for (_, other), same in alike.items() if other == kind for tally in same]
+        sizes = tallies.language_sizes(connection, site, {tally.section for tally in own})
+        small = [tally for tally in own if sizes.get(tally.section, 0) < LEAST_SECTION]
+        problems.set_origin(connection, site, novelty.spread_to(small, tx.now), Origin.SPREAD)
+    for sweep in sweeps if tx.problems_changed else ():
+        section_name = None if sweep.section == SMALL_SECTIONS else sweep.section
+        accident = problems.of_accident(sweep.kind, section_name, sweep.began.first_seen_by)
+        problems.share_fate(connection, site, accident, tx.open_alerts)
+
+
+def _record_queue(tx: Transaction, batch: VisitBatch) -> None:
+    connection, site = tx.connection, tx.stored
+    visit_queue.remove(connection, site, (seen.page.id for seen in batch.visits))
+    going = {sweep.section for sweep in batch.state.sweeps if not sweep.finished}
+    visit_queue.keep_sweeps(connection, site, going)
+    alike = defaultdict(list)
+    for page in batch.queued:
+        alike[page.reason, page.sweep].append(page.id)
+    for (reason, sweep), ids in alike.items():
+        visit_queue.add(connection, site, ids, reason, sweep)
+    if batch.changed_alerts:
+        visit_queue.add_problems(
+            connection, site, Reason.ALERT, to_revisit(batch.changed_alerts, tx.occasion)
+        )
+    if batch.turns_owed:
+        visit_queue.add_turns(connection, site, tx.occasion, batch.turns_owed)

@@ -1,0 +1,162 @@
+"""A round of visits: a check's, those that follow it, or a recheck's. It stores nothing."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from sitemon.fetch.client import Client
+from sitemon.fetch.limits import Budget
+from sitemon.model.address import as_key, origin_of
+from sitemon.model.visit import Occasion, PageToVisit, Reason, Visited, VisitState
+from sitemon.pages.inspection import Inspected, Inspector
+from sitemon.pages.listing import Listing, PendingCheck
+from sitemon.pages.queue import VisitQueue
+from sitemon.pages.routine import Routine
+from sitemon.pages.sweeps import Sweeps
+from sitemon.progress import Progress
+from sitemon.store import candidates, problem_pages, problems
+from sitemon.store.sites import SiteState
+from sitemon.visits.fetch import Visitor
+
+UNPACED_FOLLOW_UPS = 1_000
+FOLLOW_UPS_A_SECOND = 5
+_BATCH = 60
+_OF_AN_ALERT = 5_000  # pages that are queued at once. The rest follow when the batch is stored
+
+
+@dataclass
+class VisitBatch:
+    """What a round has seen since its last batch, and what it leaves to the next."""
+
+    state: VisitState
+    visits: list[Visited] = field(default_factory=list)
+    to_count: list[Visited] = field(default_factory=list)  # for a check's totals
+    queued: list[PageToVisit] = field(default_factory=list)
+    changed_alerts: set[int] = field(default_factory=set)  # their other pages are to be visited
+    turns_owed: int = 0  # routine visits beyond those that a check plans itself
+
+
+def reasons_allowed(follow_up: int, state: VisitState) -> Collection[Reason]:
+    return tuple(Reason) if state.follow_ups < follow_up else (Reason.RECHECK, Reason.ROUTINE)
+
+
+class Round:
+    def __init__(
+        self,
+        client: Client,
+        state: SiteState,
+        listing: Listing,
+        occasion: Occasion,
+        open_alerts: Collection[int],
+        progress: Progress,
+    ) -> None:
+        self._client, self._site, self._state, self._listing = client, client.site, state, listing
+        self._occasion, self._open_alerts, self._progress = occasion, open_alerts, progress
+        homepage = f"{origin_of(as_key(self._site.url))}{listing.folder or ''}/"
+        self._visitor = Visitor(client, homepage, state.visiting.given_up)
+        self._queue = VisitQueue(listing, self._visitor.given_up)
+        self._sweeps = Sweeps(listing, self._queue, occasion, state.visiting.sweeps)
+        self._inspector = Inspector(client, self._visitor, listing, self._sweeps, occasion)
+        self._batch = VisitBatch(state.visiting)
+        self._queued_alerts: set[int] = set()
+        self._follow_ups = 0 if occasion.is_recheck else state.visiting.follow_ups
+        self._done = self.expected = 0
+
+    def during_check(self, pending: PendingCheck, budget: Budget) -> VisitBatch:
+        """The routine visits, and as many from the queue as there is time for."""
+        routine = Routine(self._site, self._state, self._listing, pending, self._queue.may_visit)
+        pages = self._queue.take_these(routine.choose(self._open_alerts))
+        self._batch.state = replace(self._batch.state, turn=routine.turn)
+        self._batch.turns_owed = self._site.probe - routine.budget if len(pages) == routine.budget else 0
+        self._queue.add(routine.left, Reason.UNLISTED)
+        self._queue.add(routine.relisted_with_problems(), Reason.ALERT)
+        self.expected = len(pages)
+        self._visit(pages, budget)
+        while self._visit_queued(budget):
+            pass
+        return self._hand_over()
+
+    def next_batch(self, budget: Budget) -> VisitBatch:
+        """Some visits from the queue. It has none once none can be made."""
+        while self._visit_queued(budget) and not self._batch.visits:
+            pass
+        return self._hand_over()
+
+    def _visit_queued(self, budget: Budget) -> bool:
+        """False if there is nothing left that can be visited now."""
+        reasons, room = {*Reason} - {Reason.ROUTINE}, _BATCH
+        if not self._occasion.is_recheck:
+            state = replace(self._batch.state, follow_ups=self._follow_ups)
+            reasons = {*reasons_allowed(self._site.follow_up, state)}
+            room = min(room, self._site.follow_up - self._follow_ups) if Reason.SWEEP in reasons else room
+        if not budget.has_time():
+            return False
+        if Reason.SWEEP in reasons:
+            self._sweeps.fill_queue()
+        pages = self._queue.take(reasons, room)
+        unpaced = max(UNPACED_FOLLOW_UPS - self._follow_ups, 0)
+        if all(page.reason is Reason.ROUTINE for page in pages):
+            unpaced = len(pages)
+        seen = self._visit(pages[:unpaced], budget) + self._visit(
+            pages[unpaced:], budget, FOLLOW_UPS_A_SECOND
+        )
+        self._follow_ups += sum(found.visited.page.reason is not Reason.ROUTINE for found in seen)
+        return bool(pages)
+
+    def _visit(
+        self, pages: Sequence[PageToVisit], budget: Budget, per_second: float | None = None
+    ) -> list[Inspected]:
+        if not pages:
+            return []
+        seen = self._inspector.inspect(pages, budget, per_second, self._count)
+        made = {found.visited.page.id for found in seen}
+        missed = [page for page in pages if page.id not in made]
+        self._queue.put_back(
+            page if page.listed else page._replace(reason=Reason.UNLISTED) for page in missed
+        )
+        if any(map(self._queue.may_visit, missed)):
+            budget.cancel()  # what is left of it is too little for another visit
+        self._batch.visits += (found.visited for found in seen)
+        self._batch.to_count += (found.visited for found in seen if _is_counted(found))
+        self._sweeps.learn([(found.seen, found.begun) for found in seen if not found.seen.visit.inconclusive])
+        self._queue_alerts(number for found in seen for number in found.changed_alerts)
+        return seen
+
+    def _count(self) -> None:
+        self._done += 1
+        self._progress("visiting pages", self._done, self.expected if self._done <= self.expected else 0)
+
+    def _queue_alerts(self, changed: Iterable[int]) -> None:
+        """Once one of an alert's pages has changed, the others may have changed too."""
+        if numbers := {*changed}.intersection(self._open_alerts) - self._queued_alerts:
+            self._queued_alerts |= numbers
+            self._batch.changed_alerts |= numbers
+            with self._listing.db.read() as connection:
+                pages = candidates.with_problems(
+                    connection, self._listing.site, _OF_AN_ALERT, to_revisit(numbers, self._occasion)
+                )
+            self._queue.add(self._listing.unchanged(pages), Reason.ALERT)
+
+    def _hand_over(self) -> VisitBatch:
+        batch, state = self._batch, self._batch.state
+        batch.queued = self._queue.hand_over()
+        batch.state = replace(
+            state,
+            sweeps=tuple(self._sweeps),
+            follow_ups=state.follow_ups if self._occasion.is_recheck else self._follow_ups,
+            given_up=tuple(self._visitor.given_up),
+            host_limits=self._client.host_limits(),
+        )
+        self._batch = VisitBatch(batch.state)
+        return batch
+
+
+def to_revisit(alerts: Collection[int], occasion: Occasion) -> problems.Condition:
+    is_wrong = problem_pages.IS_LOST_OR_BROKEN & ~problems.IS_ACKNOWLEDGED
+    return problems.in_alerts(alerts) & is_wrong & candidates.is_untried_in(occasion)
+
+
+def _is_counted(found: Inspected) -> bool:
+    """An old URL on a host that no longer exists says nothing about whether the site can be visited."""
+    unlisted = found.seen.history.unlisted
+    is_extra = unlisted is not None and (unlisted.is_old_url or not unlisted.presence.has_left)
+    return not (is_extra and found.seen.visit.inconclusive)

@@ -1,0 +1,183 @@
+"""Looks into a section once a problem has shown in it, for as long as a tenth of the visits find it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import chain
+
+from sitemon.model.problem import Origin, Problem
+from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, Occasion, PageToVisit, Reason, Sweep
+from sitemon.pages.listing import Listing
+from sitemon.pages.novelty import BROKEN_TOGETHER, is_usual
+from sitemon.pages.plan import Sample
+from sitemon.pages.problems import Sighting
+from sitemon.pages.queue import VisitQueue
+from sitemon.spool import batched
+from sitemon.store import candidates, problems, visits
+
+REVISITS = 40  # before the rest of a section is visited
+_SHARED_BY = 5  # small sections. With one new problem, they probably have one template
+_MOST_QUEUED = 50_000  # at a time, by all sweeps together
+
+
+class Sweeps:
+    def __init__(
+        self, listing: Listing, queue: VisitQueue, occasion: Occasion, going: Iterable[Sweep]
+    ) -> None:
+        self._listing, self._queue, self._occasion = listing, queue, occasion
+        self._sweeps = {(sweep.section, sweep.kind, sweep.among): sweep for sweep in going}
+        self._always_had = cache(self._count_old)
+
+    def __iter__(self) -> Iterator[Sweep]:
+        return iter(self._sweeps.values())
+
+    def going(self) -> list[Sweep]:
+        return [sweep for sweep in self if not sweep.finished]
+
+    def covering(self, section: str) -> list[Sweep]:
+        return [s for s in self if s.covers(section, 0) and s.covers(section, self._listing.size_of(section))]
+
+    def spreading_in(self, section: str) -> set[str]:
+        """The kinds that the pages of a section have just got together."""
+        return {sweep.kind for sweep in self.covering(section) if sweep.broke >= BROKEN_TOGETHER}
+
+    def learn(self, sightings: Sequence[tuple[Sighting, Sequence[Problem]]]) -> None:
+        """Each visit comes with the serious problems that it found to begin."""
+        for seen, begun in sightings:
+            for problem in begun:
+                if among := self._to_sweep(seen, problem):
+                    self._start(seen.section, problem.kind, among)
+        self._join_small_sections()
+        for seen, begun in sightings:
+            for sweep in self.covering(seen.section):
+                if not sweep.finished and _is_among(seen, sweep.among):
+                    self._count(sweep, next((p for p in begun if p.kind == sweep.kind), None))
+        for sweep in self.going():
+            if sweep.size and sweep.visits >= REVISITS and not _is_worth_it(sweep):
+                self._finish(sweep)
+
+    def fill_queue(self) -> None:
+        """For the sweeps that have no visits waiting."""
+        if not self.going():
+            return
+        waiting = self._queue.sweeps()
+        idle = [sweep for sweep in self.going() if sweep.section not in waiting]
+        to_fill = [sweep for sweep in idle if sweep.has_more and _is_worth_it(sweep)]
+        for sweep in idle:
+            if sweep not in to_fill:
+                self._finish(sweep)
+        if not to_fill:
+            return
+        most = max(_MOST_QUEUED // len(to_fill), REVISITS)
+        found = self._scan([sweep for sweep in to_fill if sweep.among is not Among.OLD_URLS], most)
+        for sweep in to_fill:
+            pages, total = found.get(sweep) or self._old_urls(sweep, most)
+            self._queue.add(pages, Reason.SWEEP, sweep.section)
+            self._put(
+                replace(sweep, size=sweep.visits + total, has_more=len(pages) >= most, finished=not pages)
+            )
+
+    def _to_sweep(self, seen: Sighting, problem: Problem) -> Among | None:
+        if not seen.page.is_listed:
+            return Among.OLD_URLS if _is_among(seen, Among.OLD_URLS) else None
+        if any(s.kind == problem.kind and not s.finished for s in self.covering(seen.section)):
+            return Among.LISTED if problem.origin is Origin.BROKE and not seen.just_came else None
+        if problem.origin is Origin.BROKE:
+            return Among.LISTED
+        always, visited = self._always_had(seen.section, problem.kind)
+        if problem.origin is Origin.CAME:
+            return None if is_usual(always, visited) else Among.NEW_PAGES
+        return None if always or not visited else Among.LISTED
+
+    def _count_old(self, section: str, kind: str) -> tuple[int, int]:
+        """How many of a section's pages always had a problem, and how many were visited."""
+        with self._listing.db.read() as connection:
+            site = self._listing.site
+            return problems.count_old(connection, site, section, kind), visits.count_seen_listed(
+                connection, site, section
+            )
+
+    def _start(self, section: str, kind: str, among: Among) -> None:
+        if any((sweep.kind, sweep.among) == (kind, among) for sweep in self.covering(section)):
+            return
+        self._put(Sweep(section, kind, among, self._occasion))
+        if among is Among.LISTED:
+            with self._listing.db.read() as connection:
+                (known,) = candidates.to_revisit(
+                    connection, self._listing.site, [section], 2 * REVISITS, self._occasion
+                )
+            pages = [*filter(self._queue.may_visit, self._listing.unchanged(known))]
+            self._queue.add(pages[:REVISITS], Reason.SWEEP, section)
+
+    def _join_small_sections(self) -> None:
+        """A site with URLs like /1234/red-tent has a section for each page."""
+        small = Counter(
+            (sweep.kind, sweep.among)
+            for sweep in self
+            if sweep.among is Among.OLD_URLS or self._listing.size_of(sweep.section) < LEAST_SECTION
+        )
+        for (kind, among), sections in small.items():
+            if sections >= _SHARED_BY and (SMALL_SECTIONS, kind, among) not in self._sweeps:
+                self._put(Sweep(SMALL_SECTIONS, kind, among, self._occasion))
+
+    def _count(self, sweep: Sweep, hit: Problem | None) -> None:
+        has_broken = hit is not None and hit.origin is not Origin.OLD
+        counts = {
+            "visits": sweep.visits + 1,
+            "hits": sweep.hits + bool(hit),
+            "broke": sweep.broke + has_broken,
+        }
+        self._put(replace(sweep, **counts))  # type: ignore[arg-type]
+
+    def _put(self, sweep: Sweep) -> None:
+        self._sweeps[sweep.section, sweep.kind, sweep.among] = sweep
+
+    def _finish(self, sweep: Sweep) -> None:
+        self._put(replace(sweep, finished=True))
+        if all(other.section != sweep.section for other in self.going()):
+            self._queue.drop_sweep(sweep.section)
+
+    def _scan(self, sweeps: Sequence[Sweep], most: int) -> dict[Sweep, tuple[list[PageToVisit], int]]:
+        """For each, some of its pages in random order, those visited before first, and how many it has."""
+        if not sweeps:
+            return {}
+        listing, names = self._listing, {sweep: str(place) for place, sweep in enumerate(sweeps)}
+        known, unknown = Sample(most, self._occasion.check), Sample(most, self._occasion.check)
+        began, large = max(sweep.began for sweep in sweeps), listing.large_sections()
+        by_section: dict[str, list[Sweep]] = {}
+        for sweep in sweeps:
+            by_section.setdefault(sweep.section, []).append(sweep)
+        wants_new = any(sweep.among is Among.NEW_PAGES for sweep in sweeps)
+        for batch in batched(listing.unvisited(began), 5_000):
+            came = listing.just_came([page.id for page, _ in batch], began.check) if wants_new else ()
+            for page, is_known in batch:
+                section = listing.section_of(page.key)
+                of_small = () if section in large else by_section.get(SMALL_SECTIONS, ())
+                for sweep in chain(by_section.get(section, ()), of_small):
+                    if self._queue.may_visit(page) and (sweep.among is Among.LISTED or page.id in came):
+                        (known if is_known else unknown).offer(page, names[sweep])
+        return {
+            sweep: ((known.of(name) + unknown.of(name))[:most], known.offered(name) + unknown.offered(name))
+            for sweep, name in names.items()
+        }
+
+    def _old_urls(self, sweep: Sweep, most: int) -> tuple[list[PageToVisit], int]:
+        which = [candidates.is_untried_in(sweep.began)]
+        if sweep.section != SMALL_SECTIONS:
+            which.append(candidates.is_in_section(sweep.section))
+        with self._listing.db.read() as connection:
+            stored = candidates.old_urls(connection, self._listing.site, most, *which)
+        pages = [*filter(self._queue.may_visit, self._listing.unchanged(stored))]
+        return pages, len(pages)
+
+
+def _is_among(seen: Sighting, among: Among) -> bool:
+    if among is Among.OLD_URLS:
+        return seen.history.unlisted is not None and seen.history.unlisted.is_old_url
+    return seen.page.is_listed and (among is Among.LISTED or seen.just_came)
+
+
+def _is_worth_it(sweep: Sweep) -> bool:
+    """A fault that only first visits find may always have been there."""
+    return sweep.broke > 0 and 10 * sweep.hits >= sweep.visits

@@ -1,0 +1,234 @@
+"""The problems that the alert rules look at, and those that each alert holds."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import BigInteger, Connection, case, cast, exists, false, func, or_, select, true, update
+
+from sitemon.model.alert import AlertRecord, Example, Rule
+from sitemon.model.problem import UNVISITED, Ending, Origin, Presence
+from sitemon.model.problem_group import Healthy, ProblemGroup, State
+from sitemon.model.visit import Reason
+from sitemon.store import bulk, problem_pages
+from sitemon.store.pages import PAGE_URL
+from sitemon.store.problem_pages import (
+    CHECK,
+    IS_HELD,
+    IS_LISTED,
+    IS_LOST_OR_BROKEN,
+    IS_OLD_URL,
+    IS_SHOWN,
+    IS_VISIBLE,
+    MOST_CLICKS_FIRST,
+    PRESENCE,
+    RANK,
+    SHOWN_KIND,
+    STATE,
+    WITH_LISTING,
+    WITH_PAGES,
+    protection,
+)
+from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, Condition, in_alerts, of_site
+from sitemon.store.schema import clicks, problems, unlisted, visit_queue, visits
+from sitemon.store.sites import StoredSite
+
+_row, _unlisted = problems.c, unlisted.c
+_SMALLEST_NAMED_SECTION = 3  # a site with a folder for each page would have as many groups as problems
+_EXAMPLES = 5
+_IS_QUEUED = exists().where(visit_queue.c.page_id == _row.page_id, visit_queue.c.reason < int(Reason.ROUTINE))
+_IS_LIVE = STATE.in_([State.COUNTS.value, State.UNVISITED.value, State.HELD.value])
+
+
+def may_raise(connection: Connection, site: StoredSite) -> bool:
+    """If not, no rule need run. A million moves with good redirects end here."""
+    is_wrong = (IS_LOST_OR_BROKEN | (IS_VISIBLE & IS_HELD)) & ~IS_ACKNOWLEDGED
+    query = select(_row.id).select_from(WITH_LISTING).where(of_site(site), is_wrong)
+    return connection.scalar(query.limit(1)) is not None
+
+
+def groups(
+    connection: Connection, site: StoredSite, open_alerts: Collection[int], globs: Sequence[str]
+) -> list[ProblemGroup]:
+    """Each page is in one group: by its worst problem that counts, or else by its last in an open alert."""
+    is_member = in_alerts(open_alerts)
+    first = (
+        _IS_LIVE.desc(),
+        case((is_member, 0), (_row.alert.is_(None), 1), else_=2),
+        case((_IS_LIVE, RANK), (IS_VISIBLE & IS_ACKNOWLEDGED, 0), else_=1),
+        _row.id.desc(),
+    )
+    is_named = IS_LISTED | IS_OLD_URL | (_unlisted.section_size >= _SMALLEST_NAMED_SECTION)
+    alike = (
+        *(
+            STATE,
+            PRESENCE,
+            IS_OLD_URL,
+            CHECK,
+            _row.kind,
+            _row.detail,
+            case((is_named, _row.section), else_=""),
+        ),
+        *(_row.origin == Origin.CAME.value, protection(connection, site, globs)),
+        *(
+            func.coalesce(_unlisted.file, 0),
+            _unlisted.rewrite,
+            _IS_QUEUED,
+            visits.c.inconclusive.is_not(None),
+        ),
+        *(_row.alert, _row.notified, _row.protected_alert, _row.ending),
+    )
+    summed = _row.since, _unlisted.section_size, _unlisted.site_size, clicks.c.clicks
+    place = func.row_number().over(partition_by=_row.page_id, order_by=first)
+    columns = (column.label(f"c{number}") for number, column in enumerate((*alike, *summed, place)))
+    each = select(*columns).select_from(WITH_PAGES).where(of_site(site), _IS_LIVE | is_member).subquery()
+    *keys, since, section_size, site_size, earned, rank = each.c
+    sizes = (func.coalesce(func.max(size), 0) for size in (section_size, site_size))
+    at_risk = cast(func.coalesce(func.sum(earned), 0), BigInteger)
+    query = select(*keys, func.count(), func.max(since), *sizes, at_risk).where(rank == 1).group_by(*keys)
+    return [*map(_as_group, connection.execute(query))]
+
+
+def _as_group(row: Any) -> ProblemGroup:
+    group = ProblemGroup(*row)
+    ending = group.ending and Ending(group.ending)
+    return group._replace(state=State(group.state), presence=Presence(group.presence), ending=ending)
+
+
+def healthy(connection: Connection, site: StoredSite, checks: Collection[int]) -> list[Healthy]:
+    """Of the pages that left in these checks."""
+    section = case((_unlisted.section_size >= _SMALLEST_NAMED_SECTION, _unlisted.section), else_="")
+    alike = _unlisted.check_number, _unlisted.presence, section.label("named"), _unlisted.rewrite
+    query = select(*alike, func.count()).where(
+        _unlisted.page_id.between(site.page_ids[0], site.page_ids[-1]),
+        _unlisted.worked,
+        bulk.among(connection, _unlisted.check_number, [*checks]),
+    )
+    rows = map(Healthy._make, connection.execute(query.group_by(*alike)) if checks else ())
+    return [row._replace(presence=Presence(row.presence)) for row in rows]
+
+
+def _of_groups(connection: Connection, chosen: Iterable[ProblemGroup]) -> Condition:
+    checks = defaultdict(set)
+    for group in chosen:
+        checks[group.state, group.presence, group.is_old_url].add(group.check)
+    return or_(
+        false(),
+        *(
+            STATE.in_([state.value])
+            & PRESENCE.in_([presence.value])
+            & (IS_OLD_URL if is_old_url else ~IS_OLD_URL)
+            & bulk.among(connection, CHECK, [*numbers])
+            for (state, presence, is_old_url), numbers in checks.items()
+        ),
+    )
+
+
+def _update(connection: Connection, site: StoredSite, *conditions: Condition, **values: object) -> None:
+    these = select(_row.id).select_from(WITH_PAGES).where(of_site(site), *conditions).correlate(None)
+    connection.execute(update(problems).where(_row.id.in_(these)).values(values))
+
+
+def claim(
+    connection: Connection,
+    site: StoredSite,
+    alert: AlertRecord,
+    chosen: Sequence[ProblemGroup],
+    globs: Sequence[str],
+) -> None:
+    """Make the problems of these groups part of an alert."""
+    these = _of_groups(connection, chosen)
+    if alert.rule is Rule.PROTECTED:
+        _update(connection, site, these, protection(connection, site, globs), protected_alert=alert.number)
+    else:
+        _update(connection, site, these, _row.alert.is_(None), ~_row.notified, alert=alert.number)
+
+
+def mark_notified(connection: Connection, site: StoredSite, alert: AlertRecord) -> None:
+    these = of_site(site), _row.alert == alert.number, ~_row.notified
+    connection.execute(update(problems).where(*these).values(notified=True))
+
+
+def release_unprotected(connection: Connection, site: StoredSite, globs: Sequence[str]) -> None:
+    is_member = IS_OPEN & _row.protected_alert.is_not(None)
+    _update(connection, site, is_member, ~protection(connection, site, globs), protected_alert=None)
+
+
+def count_repeats(
+    connection: Connection, site: StoredSite, chosen: Sequence[ProblemGroup], last: AlertRecord
+) -> int:
+    """How many of these pages had the same kind of problem in an earlier alert."""
+    earlier = problems.alias("earlier").c
+    holder = earlier.protected_alert if last.rule is Rule.PROTECTED else earlier.alert
+    same_kind = (earlier.kind == _row.kind) | (earlier.kind == UNVISITED) | (_row.kind == UNVISITED)
+    had_it = exists().where(
+        earlier.page_id == _row.page_id, earlier.id != _row.id, holder == last.number, same_kind
+    )
+    return problem_pages.count(connection, site, _of_groups(connection, chosen), had_it)
+
+
+def examples(
+    connection: Connection, site: StoredSite, alert: AlertRecord, globs: Sequence[str]
+) -> tuple[Example, ...]:
+    """By their clicks, then protected pages, then those with the commonest problem and section."""
+    counts, sections = alert.facts.problems.counts, alert.facts.problems.sections
+    is_typical = SHOWN_KIND.in_([counts[0].kind]) if counts and counts[0].kind else true()
+    order = (
+        MOST_CLICKS_FIRST,
+        protection(connection, site, globs).desc(),
+        _row.kind == UNVISITED,
+        case((is_typical, 0), else_=1),
+        case((_row.section.in_([share.name for share in sections[:1]]), 0), else_=1),
+        _row.page_id,
+    )
+    these = problem_pages.of_alert(alert) & ~IS_ACKNOWLEDGED
+    if alert.closed_at:  # its last message names only what was seen to be still broken
+        these &= visits.c.inconclusive.is_(None) & ~_IS_QUEUED
+    query = select(_row.page_id).select_from(WITH_PAGES).where(of_site(site), these).order_by(*order)
+    ids = [*dict.fromkeys(connection.scalars(query.limit(4 * _EXAMPLES)))][:_EXAMPLES]
+    found = problem_pages.of_pages(connection, site, ids, these)
+    return tuple(
+        Example(p.url, p.presence, p.kind if p.visited_at else None, p.detail, p.target, p.moved_to)
+        for p in map(found.__getitem__, ids)
+    )
+
+
+def fixed_examples(connection: Connection, site: StoredSite, alert: AlertRecord) -> tuple[Example, ...]:
+    """Of a `protected` alert, whose last message names the pages that work again."""
+    query = select(_row.page_id, PAGE_URL, PRESENCE).select_from(WITH_PAGES)
+    query = query.where(of_site(site), _row.protected_alert == alert.number, ~IS_ACKNOWLEDGED)
+    rows = connection.execute(query.distinct().order_by(_row.page_id).limit(_EXAMPLES))
+    return tuple(Example(url, Presence(presence), None) for _, url, presence in rows)
+
+
+def chosen_by(
+    connection: Connection, alerts: Sequence[AlertRecord] | None, pages: Sequence[int]
+) -> Condition:
+    """The problems of these alerts, or else of these pages, or else all."""
+    if alerts is not None:
+        return in_alerts([alert.number for alert in alerts])
+    return bulk.among(connection, _row.page_id, pages) if pages else true()
+
+
+def acknowledge(connection: Connection, site: StoredSite, which: Condition, at: datetime) -> int:
+    """Returns of how many pages. Those whose visit is still to come are covered too."""
+    pages = problem_pages.count(connection, site, which, IS_SHOWN, ~IS_ACKNOWLEDGED)
+    _update(connection, site, which, IS_VISIBLE, ~IS_ACKNOWLEDGED, acknowledged_at=at)
+    return pages
+
+
+def undo_acknowledgement(connection: Connection, site: StoredSite, which: Condition) -> tuple[int, set[int]]:
+    """Returns of how many pages, and the alerts that hold them."""
+    these = which, IS_OPEN, IS_ACKNOWLEDGED
+    pages = problem_pages.count(connection, site, *these, IS_SHOWN)
+    query = select(_row.alert, _row.protected_alert).where(of_site(site), *these).distinct()
+    alerts = {number for row in connection.execute(query) for number in row if number}
+    _update(connection, site, *these, acknowledged_at=None)
+    return pages, alerts
+
+
+def release(connection: Connection, site: StoredSite, numbers: Collection[int]) -> None:
+    """What these closed alerts hold may raise another."""
+    these = of_site(site), IS_OPEN, ~IS_ACKNOWLEDGED, _row.alert.in_(numbers)
+    connection.execute(update(problems).where(*these).values(alert=None, notified=False))

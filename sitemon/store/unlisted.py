@@ -1,0 +1,109 @@
+"""The URLs that are watched although no sitemap lists them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, delete, exists, func, select, update
+
+from sitemon.model.problem import Origin, Presence, Unlisted
+from sitemon.spool import batched
+from sitemon.store import bulk, problem_pages
+from sitemon.store.problems import IS_OPEN, Condition, in_alerts
+from sitemon.store.schema import clicks, pages, problems, unlisted
+from sitemon.store.sites import StoredSite
+
+_row = unlisted.c
+_COLUMNS = list(_row)[1:]
+_AT_ONCE = 5_000
+_HAS_CLICKS = exists().where(clicks.c.page_id == _row.page_id).correlate(unlisted)
+
+IS_HELD = _row.presence == Presence.HELD.value
+IS_OLD_URL = _row.worked & ~IS_HELD
+IS_TWIN = _row.presence == Presence.TWIN.value
+HAS_LOST_ITS_CLICKS = (_row.presence == Presence.CLICKED.value) & ~_row.is_imported & ~_HAS_CLICKS
+
+
+def of_site(site: StoredSite) -> Condition:
+    return _row.page_id.between(site.page_ids[0], site.page_ids[-1])
+
+
+def _has_problem(*conditions: Condition) -> Condition:
+    return exists().where(problems.c.page_id == _row.page_id, *conditions).correlate(unlisted)
+
+
+def is_removed_in(alerts: Collection[int]) -> Condition:
+    is_lost = (_row.presence == Presence.REMOVED.value) & ~_row.worked
+    return is_lost & _has_problem(IS_OPEN, in_alerts(alerts), problems.c.origin != Origin.OLD.value)
+
+
+def exist(connection: Connection, site: StoredSite, *conditions: Condition) -> bool:
+    return connection.scalar(select(_row.page_id).where(of_site(site), *conditions).limit(1)) is not None
+
+
+def of_pages(connection: Connection, ids: Sequence[int]) -> dict[int, Unlisted]:
+    rows = connection.execute(select(*_COLUMNS).where(bulk.among(connection, _row.page_id, ids)))
+    return {row[0]: _as_unlisted(row) for row in rows}
+
+
+def _as_unlisted(row: Any) -> Unlisted:
+    return Unlisted(row[0], Presence(row[1]), *row[2:])
+
+
+def keys(connection: Connection, site: StoredSite, *conditions: Condition) -> Iterator[tuple[int, str]]:
+    """Each one's id and key. In pieces, so that the caller may write between them."""
+    query = select(_row.page_id, pages.c.key).join_from(unlisted, pages, pages.c.id == _row.page_id)
+    query, last = query.where(of_site(site), *conditions).order_by(_row.page_id).limit(_AT_ONCE), -1
+    while rows := bulk.tuples(connection, query.where(_row.page_id > last)):
+        yield from rows
+        last = rows[-1][0]
+
+
+def insert(connection: Connection, site: StoredSite, new: Iterable[Unlisted]) -> None:
+    rows = bulk.converted(connection, _COLUMNS, ((url.page, url.presence.value, *url[2:]) for url in new))
+    bulk.insert(connection, unlisted, [column.name for column in _COLUMNS], rows, site_id=site.id)
+
+
+def save(connection: Connection, site: StoredSite, changed: Sequence[Unlisted]) -> None:
+    remove(connection, (url.page for url in changed))
+    insert(connection, site, changed)
+
+
+def remove(connection: Connection, ids: Iterable[int]) -> None:
+    for batch in batched(ids, _AT_ONCE):
+        connection.execute(delete(unlisted).where(bulk.among(connection, _row.page_id, batch)))
+
+
+def mark_working(connection: Connection, ids: Sequence[int]) -> None:
+    if ids:
+        these = bulk.among(connection, _row.page_id, ids), ~_row.worked
+        connection.execute(update(unlisted).where(*these).values(worked=True))
+
+
+def old_urls_by_section(connection: Connection, site: StoredSite) -> Counter[str]:
+    query = select(_row.section, func.count()).where(of_site(site), IS_OLD_URL).group_by(_row.section)
+    return Counter(dict(bulk.tuples(connection, query)))
+
+
+def expired(
+    connection: Connection,
+    site: StoredSite,
+    globs: Sequence[str],
+    open_alerts: Collection[int],
+    lost_before: datetime,
+    left_before: datetime,
+) -> list[int]:
+    """Those that have long been lost, or left long ago, and that nothing else speaks for."""
+    is_serious = IS_OPEN & ~problems.c.hidden & problems.c.kind.not_in(problem_pages.HARMLESS_WHEN_UNLISTED)
+    has_lapsed = _has_problem(is_serious, problems.c.since < lost_before)
+    is_protected = _row.worked & problem_pages.protection(connection, site, globs)
+    query = (
+        select(_row.page_id)
+        .join_from(unlisted, pages, pages.c.id == _row.page_id)
+        .outerjoin(clicks, clicks.c.page_id == _row.page_id)
+        .where(of_site(site), _row.since < lost_before, has_lapsed | (_row.since < left_before))
+        .where(~IS_HELD, ~IS_TWIN, ~_row.is_imported, clicks.c.page_id.is_(None), ~is_protected)
+        .where(~_has_problem(IS_OPEN, in_alerts(open_alerts)))
+    )
+    return [*connection.scalars(query)]
