@@ -14,10 +14,10 @@ import requests
 
 from bench.command import SITEMON, Monitor, environment
 from bench.site import PAGES_PER_FILE, LargeSite, lastmod, served
-from sitemon.clock import Clock
+from sitemon.check.monitor import check_site
 from sitemon.config.load import load_config
+from sitemon.core.clock import Clock
 from sitemon.model.change import Kind
-from sitemon.monitor import check_site
 from sitemon.store.database import open_database
 
 _SITE = "/sites/large"

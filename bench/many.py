@@ -9,9 +9,9 @@ from pathlib import Path
 from bench.command import SITEMON, Monitor, environment
 from bench.large import Rows
 from bench.site import LargeSite, served
-from sitemon.clock import Clock
+from sitemon.check.monitor import check_site
 from sitemon.config.load import load_config
-from sitemon.monitor import check_site
+from sitemon.core.clock import Clock
 from sitemon.store.database import open_database
 
 

@@ -9,10 +9,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from sitemon.clock import Clock
+from sitemon.check.monitor import check_site
 from sitemon.config.load import load_config
+from sitemon.core.clock import Clock
 from sitemon.demo.shop import Page, Site
-from sitemon.monitor import check_site
 from sitemon.notify.routing import messages_for
 from sitemon.report.words import subject
 from sitemon.store.database import open_database

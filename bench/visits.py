@@ -20,12 +20,12 @@ _WORDS = "alder birch cedar elder hazel larch maple olive rowan thorn yew and of
 # A time counts only if every page was read.
 _OURS = """
 import sys
-from sitemon.clock import Clock
+from sitemon.core.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
-from sitemon.spool import batched
-from sitemon.visits.fetch import Visitor
+from sitemon.core.spool import batched
+from sitemon.pages.visitor import Visitor
 
 origin, pages, read = sys.argv[1], int(sys.argv[2]), 0
 with Client(Site(name="shop", url=origin), Clock()) as client:

@@ -13,14 +13,14 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Literal, Self
 
-from sitemon.clock import Clock
 from sitemon.config.load import Config, LiveConfig, load_config
 from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
+from sitemon.core.progress import Progress, no_progress
 from sitemon.model.alert import Rule
 from sitemon.model.entry import Entry
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.result import Waiting
-from sitemon.progress import Progress, no_progress
 from sitemon.results import (
     Acknowledged,
     AuditResult,
@@ -39,12 +39,12 @@ from sitemon.results import (
 )
 
 if TYPE_CHECKING:
-    from sitemon.checking import Checking
+    from sitemon.check.checking import Checking
     from sitemon.diff.selection import Words
-    from sitemon.fetch.survey import Target
-    from sitemon.history import When
+    from sitemon.history.past import When
     from sitemon.migration.sides import PastSnapshot
     from sitemon.model.problem import ImportedClicks, ImportedRedirects
+    from sitemon.sitemaps.survey import Target
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
 
@@ -67,7 +67,7 @@ class Sitemon:
 
     @cached_property
     def db(self) -> "Database":
-        from sitemon.renames import follow_renames
+        from sitemon.sites.renames import follow_renames
         from sitemon.store.database import open_database
 
         db = open_database(self.config.database)
@@ -79,7 +79,7 @@ class Sitemon:
 
     @cached_property
     def checking(self) -> "Checking":
-        from sitemon.checking import Checking
+        from sitemon.check.checking import Checking
 
         return Checking(self.db, self.live, self.clock)
 
@@ -177,7 +177,7 @@ class Sitemon:
     ) -> Imported:
         """Store an old sitemap as a check of the time `at`, or with `git` one for each of its commits."""
         from sitemon.migration.importing import Importer
-        from sitemon.renames import prepare_check
+        from sitemon.sites.renames import prepare_check
 
         if git == (at is not None):
             raise UsageError("Give either --at WHEN or --git.")
@@ -193,7 +193,7 @@ class Sitemon:
 
     def status(self, site: str | None = None) -> list[StatusResult]:
         """Where each site stands, or just the one of that name."""
-        from sitemon.status import statuses
+        from sitemon.history.status import statuses
 
         return [*map(StatusResult, statuses(self.db, self.config, self.clock.now(), site))]
 
@@ -206,8 +206,8 @@ class Sitemon:
 
     def ack(self, site: str, *urls: str, rule: str | None = None, undo: bool = False) -> Acknowledged:
         """Accept a site's problems and alerts as intended: all, one rule's, or these pages'. Or undo that."""
-        from sitemon.commits import commit_acknowledgement
-        from sitemon.history import find_page
+        from sitemon.check.commits import commit_acknowledgement
+        from sitemon.history.past import find_page
 
         if rule is not None and (urls or rule not in list(Rule)):
             raise UsageError(
@@ -231,32 +231,32 @@ class Sitemon:
         glob: "Words" = None,
     ) -> DiffResult:
         """The net changes between two stored checks. By default, those of the last check."""
-        from sitemon import history
         from sitemon.diff.selection import selection
+        from sitemon.history import past
 
         wanted, stored = selection(kind, section, glob), self.stored(site)
-        first, last = history.span(self.db, stored, start, end, self.clock.now(), self.config.zone)
-        return DiffResult(wanted.of(history.diff(self.db, stored, first, last)))
+        first, last = past.span(self.db, stored, start, end, self.clock.now(), self.config.zone)
+        return DiffResult(wanted.of(past.diff(self.db, stored, first, last)))
 
     def urls(
         self, site: str, at: "When | None" = None, *, section: "Words" = None, glob: "Words" = None
     ) -> Iterator[Entry]:
         """The pages that a site listed at some time, by default at its last check."""
-        from sitemon import history
         from sitemon.diff.selection import selection
+        from sitemon.history import past
         from sitemon.store.changes import snapshot
         from sitemon.store.tallies import sections_folder
 
         stored = self.stored(site)
         wanted = selection(None, section, glob).within(sections_folder(self.db, stored))
-        check = history.check_at(self.db, stored, at, self.clock.now(), self.config.zone)
+        check = past.check_at(self.db, stored, at, self.clock.now(), self.config.zone)
         return (entry for entry in snapshot(self.db, stored, check) if wanted.has_page(entry.url))
 
     def report(
         self, start: "When", end: "When | None" = None, *, sites: Sequence[str] = (), tag: str | None = None
     ) -> ReportResult:
         """What happened in a period to these sites and those with the tag, or else to all."""
-        from sitemon.period import period_of
+        from sitemon.history.period import period_of
 
         db, now = self.existing_db(), self.clock.now()
         return ReportResult(
@@ -267,7 +267,7 @@ class Sitemon:
         self, site: str, *rivals: str, start: "When" = "30d", limit: int = 50, only_new: bool = False
     ) -> GapsResult:
         """The topics that rivals cover and a site does not. Pages added since `start` are new."""
-        from sitemon.period import gaps_of
+        from sitemon.history.period import gaps_of
 
         db, now = self.existing_db(), self.clock.now()
         found = gaps_of(db, self.config, now, site, rivals, start=start, limit=limit, only_new=only_new)
@@ -275,13 +275,13 @@ class Sitemon:
 
     def rename_site(self, old: str, new: str, version: str | None = None) -> list[str]:
         """In the config, the database and the report folder. Returns notes for the user."""
-        from sitemon.renames import rename_site
+        from sitemon.sites.renames import rename_site
 
         return rename_site(self.db if self._has_database() else None, self.live, old, new, version)
 
     def stored(self, site: str) -> "StoredSite":
         """The site with this name or address, which must have been checked."""
-        from sitemon.history import stored_site
+        from sitemon.history.past import stored_site
 
         return stored_site(self.existing_db(), self.config, site)
 

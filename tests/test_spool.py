@@ -4,9 +4,9 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitemon import spool
+from sitemon.core import spool
+from sitemon.core.spool import CompactSet, SortedSpool, Spool
 from sitemon.model.change import Change, Kind
-from sitemon.spool import CompactSet, SortedSpool, Spool
 
 items = st.lists(st.tuples(st.integers(0, 30), st.integers()), max_size=200)
 changes = st.builds(Change, st.sampled_from(Kind), st.text(max_size=3), title=st.none() | st.text(max_size=3))

@@ -1,6 +1,6 @@
 import pytest
 
-from sitemon import turns
+from sitemon.core import turns
 
 
 @pytest.fixture

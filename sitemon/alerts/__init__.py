@@ -1,1 +1,1 @@
-"""From changes and visits to problems and alerts. No network, clock or database."""
+"""The rules, the life of an alert, and acknowledgements."""

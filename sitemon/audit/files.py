@@ -6,14 +6,14 @@ from datetime import datetime
 
 from sitemon.audit import rules
 from sitemon.audit.findings import Fault, Findings, as_written
-from sitemon.fetch.reader import Parsed
-from sitemon.fetch.survey import STAND_IN_ORIGIN, Survey
 from sitemon.model.address import as_key, host_of, origin_of, path_of, site_identity, without_www
 from sitemon.model.file import Failure, FileKind, FileOutcome, FileState
 from sitemon.model.freshness import stale_contents
 from sitemon.model.memory import Content, Place
 from sitemon.model.text import shorten
 from sitemon.parse.robots import GOOGLEBOT, Robots
+from sitemon.sitemaps.reader import Parsed
+from sitemon.sitemaps.survey import STAND_IN_ORIGIN, Survey
 
 ScopeTest = Callable[[str], str | None]  # from a key to why it is out of scope
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from sitemon.audit.rules import RULES
-from sitemon.fetch.survey import STAND_IN_ORIGIN
+from sitemon.core.spool import Spool
 from sitemon.model.finding import Case, Finding, Severity
-from sitemon.spool import Spool
+from sitemon.sitemaps.survey import STAND_IN_ORIGIN
 
 MAX_EXAMPLES = 25
 _DETAILS_IN_A_CASE = 5

@@ -11,15 +11,15 @@ from sitemon.audit.files import Files, Location
 from sitemon.audit.findings import Findings
 from sitemon.audit.pages import Pages
 from sitemon.audit.visits import PageVisits, sample
-from sitemon.clock import Clock
 from sitemon.config.settings import EVERY_PAGE, Site
+from sitemon.core.clock import Clock
+from sitemon.core.progress import Progress, no_progress
 from sitemon.fetch.client import Client
-from sitemon.fetch.reader import Parsed
-from sitemon.fetch.survey import STAND_IN_ORIGIN, Survey, Target, origin_for, survey
 from sitemon.model.file import Failure
 from sitemon.model.finding import Age, Audit, Sample
 from sitemon.model.memory import Content, Place
-from sitemon.progress import Progress, no_progress
+from sitemon.sitemaps.reader import Parsed
+from sitemon.sitemaps.survey import STAND_IN_ORIGIN, Survey, Target, origin_for, survey
 
 _SECTIONS_KEPT = 100
 

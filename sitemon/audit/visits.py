@@ -11,18 +11,18 @@ from sitemon import page_checks
 from sitemon.audit import rules
 from sitemon.audit.findings import MAX_EXAMPLES, Findings
 from sitemon.audit.pages import Page
+from sitemon.core.progress import Progress
+from sitemon.core.spool import SortedSpool, Spool, batched
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
-from sitemon.fetch.survey import STAND_IN_ORIGIN
 from sitemon.model.address import as_key, origin_of, section_of
 from sitemon.model.change import Verdict
 from sitemon.model.finding import Inconclusive, Sample
 from sitemon.model.visit import Visit
 from sitemon.pages.plan import GOLDEN_RATIO
+from sitemon.pages.visitor import Visitor
 from sitemon.parse.robots import Robots
-from sitemon.progress import Progress
-from sitemon.spool import SortedSpool, Spool, batched
-from sitemon.visits.fetch import Visitor
+from sitemon.sitemaps.survey import STAND_IN_ORIGIN
 
 _BATCH = 200
 _MOST_CAUSES = 20

@@ -17,8 +17,8 @@ def main() -> None:
     _share_memory_between_threads()
     from sitemon.cli.app import app
     from sitemon.cli.output import complain
+    from sitemon.core.turns import OUT_OF_MEMORY
     from sitemon.model.errors import SitemonError
-    from sitemon.turns import OUT_OF_MEMORY
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack characters such as →

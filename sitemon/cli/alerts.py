@@ -27,8 +27,8 @@ def status(format: ListFormatOption = None, output: OutputOption = None, config:
 
     Its pages, last and next check, failing files, open alerts and waiting messages.
     """
+    from sitemon.history.status import missing_workers
     from sitemon.report.status import write_status
-    from sitemon.status import missing_workers
 
     chosen = chosen_format(format, output, ListFormat)
     with opened(config) as app, writing(output, chosen) as out:

@@ -67,7 +67,7 @@ def prune(
     config: ConfigOption = None,
 ) -> None:
     """Delete old history, and give its space back."""
-    from sitemon.history import check_at
+    from sitemon.history.past import check_at
     from sitemon.model.text import counted
     from sitemon.store import outbox, upkeep
     from sitemon.store.sites import all_sites

@@ -75,7 +75,7 @@ def urls(
     config: ConfigOption = None,
 ) -> None:
     """List the pages that a site had at some time."""
-    from sitemon.history import folder_url
+    from sitemon.history.past import folder_url
     from sitemon.report.history import write_pages
     from sitemon.report.sitemap_xml import save_sitemap, write_sitemap
 
@@ -111,7 +111,7 @@ def history(
 ) -> None:
     """List a site's checks, or one page's changes, oldest first."""
     from sitemon.diff.selection import selection
-    from sitemon.history import checks_with, page_edits, page_history
+    from sitemon.history.past import checks_with, page_edits, page_history
     from sitemon.report.history import write_checks, write_page_history
     from sitemon.store.tallies import sections_folder
 

@@ -20,7 +20,7 @@ def create(
     config: ConfigOption = None,
 ) -> None:
     """Print a new link that shows the sites of one tag."""
-    from sitemon.sharing import create_link
+    from sitemon.sites.sharing import create_link
 
     with opened(config) as app:
         new = create_link(app.db, app.config, tag, app.clock.now())

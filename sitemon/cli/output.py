@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from sitemon.cli.options import ReportFormat
+from sitemon.core.progress import Progress, no_progress
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import counted
-from sitemon.progress import Progress, no_progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from sitemon.app import Sitemon
-from sitemon.clock import Clock
+from sitemon.core.clock import Clock
 from sitemon.demo import rivals
 from sitemon.demo.shop import DAYS, Shop
 from sitemon.model.errors import SitemonError, UsageError

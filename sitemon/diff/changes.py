@@ -6,6 +6,7 @@ from functools import cache
 from itertools import chain, filterfalse
 from operator import itemgetter
 
+from sitemon.core.spool import SortedSpool, batched
 from sitemon.diff.edits import NewDate, find_builds
 from sitemon.diff.files import FileStatus
 from sitemon.diff.moves import REDIRECTED, Pairing
@@ -32,7 +33,6 @@ from sitemon.model.change import (
 from sitemon.model.dates import same_date
 from sitemon.model.page import Redate, as_change
 from sitemon.model.result import Rewrite, Summary
-from sitemon.spool import SortedSpool, batched
 
 SECTIONS_KEPT = 50
 REWRITES_KEPT = 50

@@ -8,10 +8,10 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+from sitemon.core.spool import SortedSpool
 from sitemon.model.change import Change, Kind, Silent, details_differ
 from sitemon.model.dates import moment_of, same_date
 from sitemon.model.entry import Entry
-from sitemon.spool import SortedSpool
 
 PAGES_AT_ONE_TIME = 10
 PAGES_OF_ONE_FILE = 5

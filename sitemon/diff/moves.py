@@ -12,6 +12,7 @@ from itertools import chain, compress, groupby, product, repeat
 from operator import itemgetter, not_
 from typing import TypeVar
 
+from sitemon.core.spool import SortedSpool, Spool
 from sitemon.diff.raw import ChangeSpool
 from sitemon.diff.rewrites import (
     PrefixRule,
@@ -24,7 +25,6 @@ from sitemon.diff.rewrites import (
 from sitemon.diff.sessions import without_session_id
 from sitemon.model.change import KEY, KIND, NEW, OLD, RULE, VISIT, Change, ChangeRow, Kind, Silent, change_of
 from sitemon.model.url_parts import Parts, last_segment, loose_path, parts_of, segments_of
-from sitemon.spool import SortedSpool, Spool
 
 REDIRECTED = "redirected to a new page"
 PAIRS_FOR_A_RULE = 3

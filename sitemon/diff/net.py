@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, pairwise
 
+from sitemon.core.spool import Spool, batched
 from sitemon.diff.changes import ChangeSet, add_edits
 from sitemon.diff.edits import change_between
 from sitemon.diff.moves import Pairing
@@ -11,7 +12,6 @@ from sitemon.model.address import page_key
 from sitemon.model.change import KEY, NEW, Change, ChangeRow, Kind, Silent, change_of
 from sitemon.model.dates import same_date
 from sitemon.model.page import PageHistory, Redate
-from sitemon.spool import Spool, batched
 
 # A key that a page only passed through, how it left, and for a move the next address and the rule
 Hop = tuple[str, Kind | Silent, str | None, str | None]

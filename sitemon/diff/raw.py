@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
+from sitemon.core.spool import SortedSpool, Spool
 from sitemon.diff.edits import NewDate
 from sitemon.diff.tallies import Tallies
 from sitemon.model.change import Change, ChangeRow, Kind, Silent, change_of
 from sitemon.model.page import Addresses, PageRow, Redate, SharedRow
-from sitemon.spool import SortedSpool, Spool
 
 
 class ChangeSpool(Spool[ChangeRow]):

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 
+from sitemon.core.spool import Spool
 from sitemon.diff.edits import PAGES_OF_ONE_FILE, NewDate, count_dates, find_builds
 from sitemon.diff.raw import RawDiff
 from sitemon.model.address import section_of
 from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.dates import moment_of
 from sitemon.model.insight import RECENT_DAYS, DatedPage, Recent
-from sitemon.spool import Spool
 
 _PAGES_KEPT = 15
 _SECTIONS_KEPT = 5

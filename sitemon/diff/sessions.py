@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
+from sitemon.core.spool import SortedSpool
 from sitemon.diff.staging import Stage
 from sitemon.model.file import Failure
 from sitemon.model.memory import FileRead
 from sitemon.model.text import shorten
-from sitemon.spool import SortedSpool
 
 # Fewer pages with a short value may just be different pages, such as `?id=7` and `?id=8`.
 _FEWEST_PAGES = 3

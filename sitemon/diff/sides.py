@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
+from sitemon.core.spool import SortedSpool
 from sitemon.diff.changes import ChangeSet, add_edits
 from sitemon.diff.edits import change_between, kind_of_edit
 from sitemon.diff.moves import REDIRECTED, Pairing
@@ -13,7 +14,6 @@ from sitemon.model.address import origin_of, page_key, path_of
 from sitemon.model.change import Kind, Silent
 from sitemon.model.entry import Entry, Listing, merge
 from sitemon.model.valid import valid_entry
-from sitemon.spool import SortedSpool
 
 _Row = tuple[str, str, str | None, str | None, int]  # a Listing and its file
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
+from sitemon.core.spool import CompactSet
 from sitemon.diff.changes import DROPPED, ChangeSet
 from sitemon.diff.files import FileStatus, without_digest
 from sitemon.diff.raw import ChangeSpool, RawDiff
@@ -15,7 +16,6 @@ from sitemon.model.change import Kind, Silent
 from sitemon.model.file import FileKind, FileOutcome
 from sitemon.model.memory import FileRecord, Scope, SiteMemory
 from sitemon.model.page import Snapshot
-from sitemon.spool import CompactSet
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import repeat
 from operator import add, itemgetter
 
+from sitemon.core.spool import SortedSpool, Spool
 from sitemon.diff.edits import NewDate, count_dates
 from sitemon.model.address import as_key
 from sitemon.model.dates import same_date
 from sitemon.model.entry import Listing
 from sitemon.model.memory import Content, FileRead, FileRecord, Scope
 from sitemon.model.page import Redate, Snapshot, StoredListing
-from sitemon.spool import SortedSpool, Spool
 
 
 class Redates:

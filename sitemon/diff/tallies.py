@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 
+from sitemon.core.spool import batched
 from sitemon.model.address import (
     MONTH_OR_DAY_FOLDER,
     TOP_LEVEL,
@@ -15,7 +16,6 @@ from sitemon.model.address import (
     section_names,
     section_of,
 )
-from sitemon.spool import batched
 
 
 class Tallies:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Self
 
-from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.config.tokens import Tokens
+from sitemon.core.clock import Clock
 from sitemon.fetch.body import Body, unpacked
 from sitemon.fetch.errors import FetchError, OutOfTime, TimedOut
 from sitemon.fetch.host_limits import HostLimits

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping
 
-from sitemon.clock import Clock
+from sitemon.core.clock import Clock
 from sitemon.fetch.limits import REQUESTS_PER_HOST
 from sitemon.model.host import HostLimit
 

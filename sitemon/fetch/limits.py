@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
-from sitemon.clock import Clock
+from sitemon.core.clock import Clock
 from sitemon.fetch.errors import FetchError, OutOfTime
 from sitemon.model.address import host_of
 

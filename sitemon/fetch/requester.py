@@ -11,8 +11,8 @@ from requests import PreparedRequest
 from requests.cookies import RequestsCookieJar
 
 from sitemon import __version__
-from sitemon.clock import Clock
 from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
 from sitemon.fetch.errors import EndlessRedirects, FetchError
 from sitemon.fetch.host_limits import HostLimits
 from sitemon.fetch.limits import MAX_CRAWL_DELAY, Budget, Deadline, Pauses

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sitemon.clock import Clock
 from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
 from sitemon.fetch.body import unpacked
 from sitemon.fetch.errors import Barred, EndlessRedirects, FetchError, OutOfReach
 from sitemon.fetch.limits import Budget, status_error, with_retries

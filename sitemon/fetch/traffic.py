@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from weakref import WeakValueDictionary
 
-from sitemon.clock import Clock
+from sitemon.core.clock import Clock
 from sitemon.fetch.limits import Budget
 
 

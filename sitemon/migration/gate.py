@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from sitemon.clock import Clock
 from sitemon.config.settings import Site
 from sitemon.config.values import suggestion
+from sitemon.core.clock import Clock
+from sitemon.core.progress import Progress, no_progress
 from sitemon.diff.selection import Selection
 from sitemon.diff.sides import Sides
-from sitemon.fetch.survey import Target
 from sitemon.migration.build import BuildRedirects
 from sitemon.migration.sides import PastSnapshot, read_sides
 from sitemon.model.address import as_key, host_of, is_language, path_of, section_of, without_www
@@ -18,7 +18,7 @@ from sitemon.model.errors import UsageError
 from sitemon.model.gate import Gate
 from sitemon.model.memory import Scope
 from sitemon.model.result import Result
-from sitemon.progress import Progress, no_progress
+from sitemon.sitemaps.survey import Target
 
 
 def run_gate(

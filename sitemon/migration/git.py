@@ -13,10 +13,10 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from sitemon.fetch.body import receive
-from sitemon.fetch.survey import STAND_IN_ORIGIN
 from sitemon.model.errors import UsageError
 from sitemon.model.file import Failure
 from sitemon.parse.sitemap import parse_sitemap
+from sitemon.sitemaps.survey import STAND_IN_ORIGIN
 
 _LOG_ENTRY = re.compile(r"([0-9a-f]{40,}) (\d+)\0\n((?:(?![0-9a-f]{40,} \d+\0)[^\0]+\0)+)")
 

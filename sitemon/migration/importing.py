@@ -5,25 +5,25 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from sitemon.clock import Clock
-from sitemon.commits import commit_import
-from sitemon.comparison import Comparison, edits_of
+from sitemon.check.commits import commit_import
+from sitemon.check.comparison import Comparison, edits_of
 from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
+from sitemon.core.progress import Progress, no_progress
 from sitemon.diff import files
 from sitemon.diff.changes import settle
 from sitemon.diff.moves import Pairing
 from sitemon.diff.site import SiteDiff
 from sitemon.diff.staging import Stage
-from sitemon.fetch.discovery import expected_scope
-from sitemon.fetch.survey import origin_for, survey
-from sitemon.history import When, time_of
+from sitemon.history.past import When, time_of
 from sitemon.migration import git
 from sitemon.model.address import host_of, site_identity, without_www
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.memory import Scope
 from sitemon.model.result import Result
-from sitemon.progress import Progress, no_progress
 from sitemon.report.words import day_and_time
+from sitemon.sitemaps.discovery import expected_scope
+from sitemon.sitemaps.survey import origin_for, survey
 from sitemon.store import checks, sites
 from sitemon.store.database import Database
 from sitemon.store.transaction import Overtaken

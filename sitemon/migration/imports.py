@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import TypeVar
 
-from sitemon.commits import commit_clicks, commit_redirects
+from sitemon.check.commits import commit_clicks, commit_redirects
 from sitemon.config.settings import Site
-from sitemon.fetch.discovery import expected_scope
 from sitemon.model.address import as_key, glob_matcher, host_of, origin_of, without_www
 from sitemon.model.alert_memory import own_hosts
 from sitemon.model.errors import UsageError
 from sitemon.model.memory import Scope
 from sitemon.model.problem import ImportedClicks, ImportedRedirects
 from sitemon.parse.table import read_clicks, read_old_urls
+from sitemon.sitemaps.discovery import expected_scope
 from sitemon.store import clicks, sites
 from sitemon.store.database import Database
 

@@ -1,12 +1,12 @@
 """Proposals for the pages that a stored site has lost."""
 
+from sitemon.core.progress import Progress, no_progress
 from sitemon.migration.gate import is_start_page
 from sitemon.migration.redirects import Page, propose
 from sitemon.model.address import as_key
 from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.redirect import Confidence, Proposal, Redirects
 from sitemon.page_checks import MINOR
-from sitemon.progress import Progress, no_progress
 from sitemon.store import problem_pages, titles
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite

@@ -9,12 +9,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from sitemon.core.progress import Progress, no_progress
 from sitemon.migration.sides import OldAndNew
 from sitemon.migration.similarity import Index, Name, name_of, own_titles
 from sitemon.model.address import as_key, host_of, path_of
 from sitemon.model.memory import Scope
 from sitemon.model.redirect import Confidence, Proposal, Redirects
-from sitemon.progress import Progress, no_progress
 
 ALTERNATIVES = 3
 

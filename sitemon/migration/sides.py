@@ -10,17 +10,17 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.settings import Site
-from sitemon.fetch.survey import STAND_IN_ORIGIN, Target, origin_for, survey
+from sitemon.core.clock import Clock
+from sitemon.core.progress import Progress
+from sitemon.core.spool import Spool, batched
 from sitemon.model.address import as_key, host_of, origin_of, without_www
 from sitemon.model.entry import Entry, Listing
 from sitemon.model.errors import SitemonError
 from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.memory import FileRead, Scope
-from sitemon.progress import Progress
-from sitemon.spool import Spool, batched
+from sitemon.sitemaps.survey import STAND_IN_ORIGIN, Target, origin_for, survey
 
 if TYPE_CHECKING:
     from sitemon.store.database import Database
@@ -96,14 +96,14 @@ def find_old(
     """Only `SITE@WHEN` loads and opens the database."""
     if (parts := site_and_when(given, config)) is None:
         return config.find_target(given)
-    from sitemon import history
+    from sitemon.history import past
     from sitemon.store.changes import snapshot
     from sitemon.store.tallies import sections_folder
 
     (site, when), db = parts, open_db()
-    stored = history.stored_site(db, config, site)
+    stored = past.stored_site(db, config, site)
     settings = config.site_stored_as(stored.name, stored.url)
-    entries = partial(snapshot, db, stored, history.check_at(db, stored, when, now, config.zone))
+    entries = partial(snapshot, db, stored, past.check_at(db, stored, when, now, config.zone))
     ignore = settings.ignore if settings else ()
     return PastSnapshot(stored.name, when, stored.url, ignore, entries, sections_folder(db, stored))
 

@@ -10,13 +10,14 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from sitemon.clock import Clock
 from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
+from sitemon.core.progress import Progress, no_progress
+from sitemon.core.spool import CompactSet, SortedSpool, Spool, batched
 from sitemon.diff.sides import Sides
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import MAX_RETRY_AFTER, Budget
 from sitemon.fetch.requester import at_alias
-from sitemon.fetch.survey import STAND_IN_ORIGIN, Target
 from sitemon.migration.sides import (
     OldAndNew,
     PastSnapshot,
@@ -33,11 +34,10 @@ from sitemon.model.problem import Presence
 from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.model.visit import Visit
 from sitemon.page_checks import CHECKS, Page, problem_of, target_of
+from sitemon.pages.visitor import Visitor
 from sitemon.parse.sheets import reading
 from sitemon.parse.table import read_redirect_map
-from sitemon.progress import Progress, no_progress
-from sitemon.spool import CompactSet, SortedSpool, Spool, batched
-from sitemon.visits.fetch import Visitor
+from sitemon.sitemaps.survey import STAND_IN_ORIGIN, Target
 
 LOOKS = 3  # at one page, at most
 _BATCH = 500

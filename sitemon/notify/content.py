@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from typing import Any, Protocol
 
-from sitemon import history
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
+from sitemon.history import past
+from sitemon.history.period import period_of
+from sitemon.history.status import OVERDUE_AFTER, next_due
 from sitemon.insights.words import without_brand
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.message import DigestPeriod, Outage, Queued, Span
 from sitemon.model.result import Digest, Result
-from sitemon.period import period_of
 from sitemon.report.data import result_json
 from sitemon.report.links import result_link
 from sitemon.report.messages import Email, check_chat, check_email, digest_chat, digest_email, trial_email
 from sitemon.report.outage import outage_chat, outage_email, outage_json
 from sitemon.report.period import write_period
 from sitemon.report.words import leading_alert, timestamp
-from sitemon.status import OVERDUE_AFTER, next_due
 from sitemon.store import alerts, checks, freshness, sites
 from sitemon.store.database import Database
 from sitemon.store.period import titles
@@ -193,7 +193,7 @@ def _net_result(db: Database, config: Config, span: Span, start: datetime | None
     site = sites.find_site(db, span.site)
     if site is None or site.id != span.site_id:  # forgotten meanwhile
         return None
-    result = history.diff(db, site, span.first, span.last)
+    result = past.diff(db, site, span.first, span.last)
     # Visits may have gone on after the last digest had told of their check.
     result = replace(checks.with_edits(db, site, result, span.first, late=start), unusual=result.unusual)
     result = replace(result, is_competitor=config.role_of(site.name) == "competitor", recent=None)

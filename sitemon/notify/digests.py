@@ -4,9 +4,9 @@ import secrets
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
+from sitemon.core.clock import Clock
 from sitemon.model.errors import UsageError
 from sitemon.model.message import DigestPeriod, Message, Span
 from sitemon.store import checks, outbox

@@ -11,9 +11,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
+from sitemon.core.clock import Clock
 from sitemon.model.alert import Alert, Rule
 from sitemon.model.file import FileOutcome
 from sitemon.model.message import Message, Outage, Queued

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from datetime import timedelta
 
-from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import SitemonError
 from sitemon.model.file import Failure

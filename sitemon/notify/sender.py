@@ -9,9 +9,9 @@ from functools import partial
 from itertools import takewhile
 from threading import Event
 
-from sitemon.clock import Clock
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
+from sitemon.core.clock import Clock
 from sitemon.model.errors import UsageError
 from sitemon.model.message import Message, Queued
 from sitemon.model.result import Waiting

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.visit import Visit
-from sitemon.visits.fetch import Visitor
+from sitemon.pages.visitor import Visitor
 
 CONFIRMED_BY = 3  # pages with one cause. After them, one visit is enough
 SECOND_VISIT_TIME = timedelta(seconds=20)

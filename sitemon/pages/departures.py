@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from sitemon.core.spool import batched
 from sitemon.diff.moves import Pairing
 from sitemon.diff.raw import ChangeSpool
 from sitemon.diff.site import SiteDiff
@@ -14,7 +15,6 @@ from sitemon.model.change import NEW, PAGE, Change, Kind, Silent
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Unlisted
 from sitemon.model.visit import Reason
 from sitemon.pages.problems import after_leaving, after_relisting, is_clean_up, is_serious
-from sitemon.spool import batched
 from sitemon.store import changes, problems, tallies, unlisted, visit_queue, visits
 from sitemon.store.transaction import Transaction
 

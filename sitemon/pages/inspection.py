@@ -15,8 +15,8 @@ from sitemon.pages.confirm import UNSTEADY, Confirmer, is_server_error
 from sitemon.pages.listing import Listing
 from sitemon.pages.problems import Sighting, after_visit, is_serious
 from sitemon.pages.sweeps import Sweeps
+from sitemon.pages.visitor import Visitor
 from sitemon.store import visits
-from sitemon.visits.fetch import Visitor
 
 
 class Inspected(NamedTuple):

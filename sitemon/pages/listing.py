@@ -6,13 +6,13 @@ from functools import cached_property
 from itertools import chain
 from operator import itemgetter
 
+from sitemon.core.spool import CompactSet
 from sitemon.diff.changes import ChangeSet
 from sitemon.diff.moves import Pairing
 from sitemon.diff.raw import RawDiff
 from sitemon.model.address import language_section_of
 from sitemon.model.change import KEY, PAGE, Silent
 from sitemon.model.visit import LEAST_SECTION, Occasion, PageToVisit
-from sitemon.spool import CompactSet
 from sitemon.store import candidates, changes, tallies
 from sitemon.store.database import Database
 from sitemon.store.sites import SiteState

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
+from sitemon.core.spool import batched
 from sitemon.model.address import as_key, host_of, language_section_of, without_www
 from sitemon.model.memory import Scope
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Unlisted
 from sitemon.model.visit import Reason
 from sitemon.pages.departures import stop_watching
-from sitemon.spool import batched
 from sitemon.store import pages, problems, unlisted, visit_queue
 from sitemon.store.transaction import Transaction
 

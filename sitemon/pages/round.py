@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from sitemon.core.progress import Progress
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.address import as_key, origin_of
@@ -12,10 +13,9 @@ from sitemon.pages.listing import Listing, PendingCheck
 from sitemon.pages.queue import VisitQueue
 from sitemon.pages.routine import Routine
 from sitemon.pages.sweeps import Sweeps
-from sitemon.progress import Progress
+from sitemon.pages.visitor import Visitor
 from sitemon.store import candidates, problem_pages, problems
 from sitemon.store.sites import SiteState
-from sitemon.visits.fetch import Visitor
 
 UNPACED_FOLLOW_UPS = 1_000
 FOLLOW_UPS_A_SECOND = 5

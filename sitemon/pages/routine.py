@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, compress, islice, repeat, takewhile
 
 from sitemon.config.settings import Site
+from sitemon.core.spool import batched
 from sitemon.insights.series import find_series, series_finder
 from sitemon.model.address import glob_matcher, glob_pieces
 from sitemon.model.change import KEY, NEW, OLD, PAGE, Change, Kind
@@ -11,7 +12,6 @@ from sitemon.model.visit import Occasion, PageToVisit
 from sitemon.pages import plan
 from sitemon.pages.listing import MOST_SECTIONS, Listing, PendingCheck
 from sitemon.pages.plan import Sample
-from sitemon.spool import batched
 from sitemon.store import candidates, clicks, problem_pages, problems, tallies, unlisted, visits
 from sitemon.store.database import Connection
 from sitemon.store.sites import SiteState, StoredSite

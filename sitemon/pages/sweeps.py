@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 
+from sitemon.core.spool import batched
 from sitemon.model.problem import Origin, Problem
 from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, Occasion, PageToVisit, Reason, Sweep
 from sitemon.pages.listing import Listing
@@ -13,7 +14,6 @@ from sitemon.pages.novelty import BROKEN_TOGETHER, is_usual
 from sitemon.pages.plan import Sample
 from sitemon.pages.problems import Sighting
 from sitemon.pages.queue import VisitQueue
-from sitemon.spool import batched
 from sitemon.store import candidates, problems, visits
 
 REVISITS = 40  # before the rest of a section is visited

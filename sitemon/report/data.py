@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, TextIO
 
+from sitemon.core.spool import batched
 from sitemon.model.address import as_key, section_of
 from sitemon.model.alert import Alert
 from sitemon.model.change import Change, Kind
@@ -20,7 +21,6 @@ from sitemon.report.escaping import cell
 from sitemon.report.lists import edit_phrase
 from sitemon.report.unusual import unusual_headline, unusual_reason
 from sitemon.report.words import EDITED, KINDS, ROUTINE_KINDS, timestamp
-from sitemon.spool import batched
 
 Json = dict[str, Any]
 

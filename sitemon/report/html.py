@@ -9,6 +9,7 @@ from datetime import tzinfo
 from itertools import islice
 from typing import TextIO
 
+from sitemon.core.spool import batched
 from sitemon.model.change import Kind
 from sitemon.model.result import Result
 from sitemon.report.chart import Chart, chart_of
@@ -18,7 +19,6 @@ from sitemon.report.rivals import recent_rows
 from sitemon.report.templating import environment
 from sitemon.report.view import View, view_of
 from sitemon.report.words import EDITED, RECENT, subject
-from sitemon.spool import batched
 
 MAX_ROWS = 50_000  # of each kind
 _LIMITS = Limits(rows=15)

@@ -8,6 +8,7 @@ from datetime import datetime, tzinfo
 from itertools import repeat
 from typing import NamedTuple
 
+from sitemon.core.spool import batched
 from sitemon.model.address import decoded
 from sitemon.model.alert import Count, ProblemFacts
 from sitemon.model.fix_list import Cause, FixList
@@ -19,7 +20,6 @@ from sitemon.report.clicks import clicks_note
 from sitemon.report.data import Json
 from sitemon.report.escaping import cell, code_span, markdown_prose, plain
 from sitemon.report.words import Badge, Tone, day_and_time, timestamp
-from sitemon.spool import batched
 
 _COLUMNS = (
     *("url", "problem", "listed", "since", "status", "hops", "target", "moved_to", "acknowledged"),

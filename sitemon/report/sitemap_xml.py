@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TextIO
 from urllib.parse import quote
 
+from sitemon.core.spool import Spool
 from sitemon.model.entry import Entry
 from sitemon.model.errors import UsageError
 from sitemon.model.valid import valid_address, valid_details, valid_lastmod
 from sitemon.report.files import replacing
-from sitemon.spool import Spool
 
 MAX_PAGES = 50_000
 MAX_BYTES = 50_000_000

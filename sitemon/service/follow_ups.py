@@ -13,10 +13,10 @@ from dataclasses import dataclass
 
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
+from sitemon.core.turns import OUT_OF_MEMORY
 from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError
 from sitemon.store.sites import with_visits_left
-from sitemon.turns import OUT_OF_MEMORY
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from functools import partial
 
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
+from sitemon.core.progress import Progress, no_progress
 from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError
 from sitemon.notify.sender import channels_due
-from sitemon.progress import Progress, no_progress
 from sitemon.service.follow_ups import FollowUps
 
 log = logging.getLogger(__name__)

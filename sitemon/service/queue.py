@@ -21,11 +21,11 @@ from procrastinate.schema import SchemaManager
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
+from sitemon.core.progress import Progress, no_progress
+from sitemon.core.spool import batched
+from sitemon.history.status import missing_workers, next_due, stored_repeat
 from sitemon.model.errors import StoreError
 from sitemon.notify.sender import channels_due
-from sitemon.progress import Progress, no_progress
-from sitemon.spool import batched
-from sitemon.status import missing_workers, next_due, stored_repeat
 from sitemon.store import jobs
 from sitemon.store.bulk import driver_of
 from sitemon.store.connection import Database, lock_digest

@@ -15,14 +15,14 @@ from sitemon.app import Sitemon
 from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
+from sitemon.core.progress import Progress, no_progress
+from sitemon.core.turns import OUT_OF_MEMORY, Turns
+from sitemon.history.status import next_due, stored_repeat
 from sitemon.model.errors import SitemonError, StoreError
 from sitemon.notify.digests import next_digest, queue_digest
-from sitemon.progress import Progress, no_progress
-from sitemon.renames import follow_renames
-from sitemon.status import next_due, stored_repeat
+from sitemon.sites.renames import follow_renames
 from sitemon.store.browse import stored_statuses
 from sitemon.store.jobs import incomplete_checks, last_checked
-from sitemon.turns import OUT_OF_MEMORY, Turns
 
 log = logging.getLogger(__name__)
 

@@ -15,9 +15,10 @@ from procrastinate.worker import Worker as Fetcher
 
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
+from sitemon.core.progress import Progress, no_progress
+from sitemon.core.turns import OUT_OF_MEMORY, Turns
 from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError, StoreError
-from sitemon.progress import Progress, no_progress
 from sitemon.service.follow_ups import FollowUps
 from sitemon.service.local import GRACE_SECONDS, LONGEST_ROUND_SECONDS
 from sitemon.service.queue import CHECK, DELIVERY, enqueue, install_queue, too_early
@@ -26,7 +27,6 @@ from sitemon.service.scheduler import TICK_SECONDS
 from sitemon.store import jobs
 from sitemon.store.connection import explain_postgres
 from sitemon.store.postgres import PostgresDatabase, end_stalled_transactions
-from sitemon.turns import OUT_OF_MEMORY, Turns
 
 log = logging.getLogger(__name__)
 

@@ -22,7 +22,7 @@ from sqlalchemy import (
     select,
 )
 
-from sitemon.spool import batched
+from sitemon.core.spool import batched
 from sitemon.store.schema import UtcTime
 
 Row = Sequence[Any]

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
+from sitemon.core.spool import batched
 from sitemon.model.address import as_key
 from sitemon.model.change import (
     KINDS,
@@ -22,7 +23,6 @@ from sitemon.model.change import (
 )
 from sitemon.model.entry import Entry
 from sitemon.model.page import PageHistory, Redate, StoredPage, as_change
-from sitemon.spool import batched
 from sitemon.store import bulk, long_details, restamps
 from sitemon.store import schema as tables
 from sitemon.store.database import Database

@@ -6,8 +6,8 @@ from itertools import accumulate
 
 from sqlalchemy import Connection, delete, select, update
 
+from sitemon.core.spool import batched
 from sitemon.model.change import Change
-from sitemon.spool import batched
 from sitemon.store import bulk
 from sitemon.store.database import Database
 from sitemon.store.pages import register

@@ -11,9 +11,9 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from sitemon.core.spool import Spool, batched
 from sitemon.diff.content import edits_between
 from sitemon.model.visit import PageChange, PageEdits
-from sitemon.spool import Spool, batched
 from sitemon.store import bulk
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL

@@ -11,12 +11,12 @@ from typing import Any
 
 from sqlalchemy import false, null, true
 
+from sitemon.core.progress import Progress, no_progress
 from sitemon.model.address import without_language
 from sitemon.model.alert import PROBLEM_RULES
 from sitemon.model.fix_list import Cause, FixList
 from sitemon.model.problem import UNVISITED, Origin, Presence
 from sitemon.page_checks import CHECKS, MINOR
-from sitemon.progress import Progress, no_progress
 from sitemon.store import alerts, bulk, clicks, problem_pages, schema, tallies
 from sitemon.store.browse import word_finder
 from sitemon.store.database import Database

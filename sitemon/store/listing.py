@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, delete, select, update
 
+from sitemon.core.spool import batched
 from sitemon.diff.changes import DROPPED
 from sitemon.diff.site import SiteDiff
 from sitemon.model.change import Kind, Silent
 from sitemon.model.memory import FileRecord, SiteMemory
-from sitemon.spool import batched
 from sitemon.store import bulk, changes, restamps
 from sitemon.store.schema import encode, files, pages, shared_listings, sites
 from sitemon.store.sites import SiteState, StoredSite

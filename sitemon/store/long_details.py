@@ -9,8 +9,8 @@ from functools import lru_cache
 
 from sqlalchemy import Connection, select
 
+from sitemon.core.spool import Spool
 from sitemon.model.change import OLD, PAGE, RULE
-from sitemon.spool import Spool
 from sitemon.store import bulk
 from sitemon.store.schema import change_details
 

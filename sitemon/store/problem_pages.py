@@ -7,13 +7,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, Text, case, false, func, or_, select, true
 
+from sitemon.core.spool import batched
 from sitemon.model.address import glob_pieces, is_whole_url_glob
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.alert_memory import AlertMemory
 from sitemon.model.problem import UNVISITED, Origin, Presence, ProblemPage
 from sitemon.model.problem_group import State
 from sitemon.page_checks import CHECKS, MINOR
-from sitemon.spool import batched
 from sitemon.store import bulk
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL

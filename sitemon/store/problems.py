@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, select, update
 
+from sitemon.core.spool import batched
 from sitemon.model.problem import UNVISITED, Ending, Origin, Problem, Tally
 from sitemon.page_checks import CHECKS
 from sitemon.page_checks.base import Reads
-from sitemon.spool import batched
 from sitemon.store import bulk
 from sitemon.store.schema import problems, unlisted
 from sitemon.store.sites import StoredSite

@@ -6,8 +6,8 @@ from itertools import chain, compress, groupby
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from sitemon.core.spool import Spool
 from sitemon.model.page import Redate
-from sitemon.spool import Spool
 from sitemon.store import bulk
 from sitemon.store.schema import pages, restamps
 from sitemon.store.sites import StoredSite

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, delete, select, update
 
+from sitemon.core.spool import batched
 from sitemon.diff.site import SiteDiff
 from sitemon.diff.tallies import Tallies
 from sitemon.model.memory import SiteMemory
-from sitemon.spool import batched
 from sitemon.store import bulk
 from sitemon.store.database import Database
 from sitemon.store.schema import decode, encode, pages, sites, tallies

@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, exists, func, select, update
 
+from sitemon.core.spool import batched
 from sitemon.model.problem import Origin, Presence, Unlisted
-from sitemon.spool import batched
 from sitemon.store import bulk, problem_pages
 from sitemon.store.problems import IS_OPEN, Condition, in_alerts
 from sitemon.store.schema import clicks, pages, problems, unlisted

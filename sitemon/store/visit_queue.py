@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, Text, delete, exists, func, insert, literal, select, update
 
+from sitemon.core.spool import batched
 from sitemon.model.visit import Occasion, PageToVisit, Reason
-from sitemon.spool import batched
 from sitemon.store import bulk, candidates
 from sitemon.store.problem_pages import IS_VISIBLE, WITH_LISTING
 from sitemon.store.problems import Condition

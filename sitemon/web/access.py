@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
-from sitemon.clock import Clock
 from sitemon.config.config import Config
+from sitemon.core.clock import Clock
 from sitemon.model.address import is_loopback
 from sitemon.model.errors import UsageError
 

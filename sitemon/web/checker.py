@@ -10,11 +10,11 @@ from pathlib import Path
 
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
+from sitemon.core.progress import Progress, no_progress
+from sitemon.core.turns import both
 from sitemon.model.errors import SitemonError
 from sitemon.model.result import SiteStatus
-from sitemon.progress import Progress, no_progress
 from sitemon.service.local import LocalWork
-from sitemon.turns import both
 from sitemon.web.jobs import Job, Jobs
 
 log = logging.getLogger(__name__)

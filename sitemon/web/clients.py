@@ -11,7 +11,7 @@ from werkzeug.exceptions import NotFound
 
 from sitemon.config.config import Config
 from sitemon.model.result import SiteStatus
-from sitemon.sharing import CLIENT_PATH
+from sitemon.sites.sharing import CLIENT_PATH
 from sitemon.store import client_links
 from sitemon.store.database import Database
 

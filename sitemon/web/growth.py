@@ -3,10 +3,10 @@
 from collections import Counter
 from functools import partial
 
+from sitemon.core.progress import Progress
 from sitemon.diff.tallies import Tallies
 from sitemon.model.change import Kind, Silent
 from sitemon.model.result import Check
-from sitemon.progress import Progress
 from sitemon.store import browse, changes
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
+from sitemon.core.progress import Progress
 from sitemon.model.errors import SitemonError, UsageError
-from sitemon.progress import Progress
 
 log = logging.getLogger(__name__)
 

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, count
 
-from sitemon import history
+from sitemon.core.progress import Progress, no_progress
+from sitemon.core.spool import batched
 from sitemon.diff.changes import ChangeSet
 from sitemon.diff.selection import Selection, filtered
+from sitemon.history import past
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.result import Result, Summary
 from sitemon.model.visit import PageChange
-from sitemon.progress import Progress, no_progress
-from sitemon.spool import batched
 from sitemon.store import browse, changes, checks, tallies
 from sitemon.store.database import Database
 from sitemon.store.edits import StoredPageChanges
@@ -110,7 +110,7 @@ class ChangeLists:
 def _span(db: Database, site: StoredSite, span: Query, version: Hashable, progress: Progress) -> ChangeList:
     if span.shows_all:
         return replace(_everything(db, site, span, progress), version=version)
-    result = history.diff(db, site, span.first, span.last, progress)
+    result = past.diff(db, site, span.first, span.last, progress)
     cached = CachedChanges(result.changes, sum(result.summary.counts.values()), progress)
     return ChangeList(replace(result, changes=cached), cached.slice, version)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from flask import request, url_for
 
-from sitemon import history
 from sitemon.diff.selection import section_named
+from sitemon.history import past
 from sitemon.model.address import MAX_ADDRESS_LENGTH
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
@@ -63,7 +63,7 @@ def query(site: StoredSite) -> Query:
     db, now, zone = dashboard().db, dashboard().clock.now(), dashboard().config.zone
     start, end, oldest = text("from"), text("to"), first_check(db, site)
     try:
-        first, last = history.span(db, site, start, end, now, zone)
+        first, last = past.span(db, site, start, end, now, zone)
     except UsageError as error:
         raise BadSpan(str(error)) from None
     if first == last == oldest:
@@ -71,7 +71,7 @@ def query(site: StoredSite) -> Query:
     asked = first
     if start.isascii() and start.isdigit():
         asked = max(1, int(start))
-    elif start and not last_check_by(db, site, history.time_of(start, now, zone, starts_span=True)):
+    elif start and not last_check_by(db, site, past.time_of(start, now, zone, starts_span=True)):
         asked = 1
     if text("show") not in ("", "net", "all"):
         raise UsageError("`show` must be net or all.")

@@ -1,6 +1,6 @@
 import pytest
 
-from sitemon.spool import SortedSpool, Spool
+from sitemon.core.spool import SortedSpool, Spool
 from tests.support.website import paths
 
 NEWS = (

@@ -5,8 +5,8 @@ import pytest
 
 from sitemon.audit.files import MAX_BYTES, Location
 from sitemon.fetch.robots import RobotsFile
-from sitemon.fetch.survey import Survey
 from sitemon.model.memory import Scope
+from sitemon.sitemaps.survey import Survey
 from tests.support.website import Answer, page, paths, redirect
 
 

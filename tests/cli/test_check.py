@@ -228,7 +228,7 @@ def test_no_crash_exits_as_an_alert_does(sitemon, website, command, fault, told)
     website.deploy(a=["/"])
     program = f"""
 from sitemon import cli
-from sitemon.fetch.walk import Walk
+from sitemon.sitemaps.walk import Walk
 def fail(self):
     raise {fault}
 Walk.__iter__ = fail

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sitemon import Sitemon, status
-from sitemon.clock import Clock
 from sitemon.config.load import load_config
+from sitemon.core.clock import Clock
 from sitemon.notify.digests import next_digest
 from sitemon.service import scheduler
 from sitemon.service.local import LocalWork

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sitemon.core.spool import SortedSpool
 from sitemon.diff.edits import find_builds
-from sitemon.spool import SortedSpool
 
 FILES = (1, 2, 3)
 

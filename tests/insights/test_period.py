@@ -6,8 +6,8 @@ from datetime import UTC, timedelta
 import pytest
 
 from sitemon.config.load import load_config
+from sitemon.history.period import gaps_of, period_of
 from sitemon.model.errors import UsageError
-from sitemon.period import gaps_of, period_of
 from sitemon.report.period import NO_BRANDING, read_branding, write_period
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.watched import Watched

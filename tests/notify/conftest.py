@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
+from sitemon.check.monitor import check_site
 from sitemon.config.load import load_config
-from sitemon.monitor import check_site
 from sitemon.notify.routing import messages_for
 from tests.support.mailserver import MailServer
 from tests.support.website import paths

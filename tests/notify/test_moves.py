@@ -6,11 +6,11 @@ from functools import partial
 
 import pytest
 
-from sitemon import monitor
+from sitemon.check import monitor
+from sitemon.check.monitor import check_site, follow_up
 from sitemon.config.values import Threshold
 from sitemon.fetch.limits import Budget
 from sitemon.model.change import Verdict
-from sitemon.monitor import check_site, follow_up
 from sitemon.notify.digests import queue_digest
 from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver

@@ -17,7 +17,7 @@ DOWN = Answer(status=503)
 IN_ANOTHER_PROCESS = """
 import sys
 from pathlib import Path
-from sitemon.clock import Clock
+from sitemon.core.clock import Clock
 from sitemon.config.load import load_config
 from sitemon.notify.sender import deliver
 from sitemon.store.database import open_database

@@ -6,14 +6,14 @@ from datetime import UTC, timedelta
 
 import pytest
 
-from sitemon import history
 from sitemon.config.load import load_config
 from sitemon.config.settings import Site
+from sitemon.history import past
+from sitemon.history.period import period_of
 from sitemon.migration.imports import import_clicks
 from sitemon.model.change import Kind
 from sitemon.model.fix_list import Cause
 from sitemon.model.problem import Presence
-from sitemon.period import period_of
 from sitemon.report.period import write_period
 from sitemon.report.problems import heading, pieces
 from sitemon.store.fix_list import Wanted, fix_list
@@ -55,7 +55,7 @@ def test_the_fix_list_leads_with_what_earns_most_in_every_format(clicked):
 
 
 def test_removals_from_before_the_import_get_its_clicks(clicked):
-    removed = list(history.diff(clicked.db, clicked.stored, 1, 2).changes.of_kind(Kind.REMOVED))
+    removed = list(past.diff(clicked.db, clicked.stored, 1, 2).changes.of_kind(Kind.REMOVED))
     assert [change.clicks for change in removed] == [900, 500, 3, *[None] * 17]
     assert removed[0].url == clicked.website.url("/a/page-30")
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sitemon import history
+from sitemon.history import past
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.store import checks, upkeep
@@ -24,7 +24,7 @@ def built(locations, day):
 
 
 def story(watched, address):
-    _, steps = history.page_history(watched.db, watched.stored, address)
+    _, steps = past.page_history(watched.db, watched.stored, address)
     return [(check.number, change.kind.value) for check, change in steps]
 
 
@@ -51,7 +51,7 @@ def test_restamped_dates_come_back_across_blocks_and_partial_builds(watched):
     for check, dates in snapshots.items():
         assert {path: entry.lastmod for path, entry in watched.entries_at(check).items()} == dates
     assert story(watched, everything[7]) == [(2, "restamped"), (3, "restamped"), (5, "restamped")]
-    _, steps = history.page_history(watched.db, watched.stored, everything[-1])
+    _, steps = past.page_history(watched.db, watched.stored, everything[-1])
     assert steps[-1][1].fields == {"lastmod": (snapshots[4][everything[-1]], snapshots[5][everything[-1]])}
     assert counts(watched.diff(2, 4)) == {"restamped": len({*everything[::7], *everything[BLOCK:]})}
 
@@ -111,7 +111,7 @@ def test_when_is_the_last_check_at_or_before_it(watched, clock, when, number):
     clock.time = datetime(2026, 2, 28, 23, 30, 0, 250, tzinfo=UTC)
     for _ in range(3):
         watched.check(timedelta(days=1), a=["/"])
-    assert history.check_at(watched.db, watched.stored, when, clock.now(), BERLIN) == number
+    assert past.check_at(watched.db, watched.stored, when, clock.now(), BERLIN) == number
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_when_is_the_last_check_at_or_before_it(watched, clock, when, number):
 def test_a_when_with_no_check_is_refused(watched, clock, when):
     watched.check(a=["/"])
     with pytest.raises(UsageError):
-        history.check_at(watched.db, watched.stored, when, clock.now(), BERLIN)
+        past.check_at(watched.db, watched.stored, when, clock.now(), BERLIN)
 
 
 @pytest.mark.parametrize("oldest", [2, 4, 6])

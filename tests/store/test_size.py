@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import func, select, update
 
-from sitemon import history
+from sitemon.history import past
 from sitemon.model.change import Kind
 from sitemon.model.entry import unpack
 from sitemon.store import changes, connection, schema, upkeep
@@ -87,7 +87,7 @@ def test_the_extensions_of_changes_are_compressed_and_come_back(watched):
     ) == (119, found)
     assert list(watched.diff(1, 2).changes.of_kind(Kind.MODIFIED)) == found
     assert watched.entries_at(1) == before
-    _, ((_, added),) = history.page_history(watched.db, watched.stored, "/new")
+    _, ((_, added),) = past.page_history(watched.db, watched.stored, "/new")
     assert len(unpack(added.new_details).hreflang) == 21
 
     watched.check()

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
-from sitemon.clock import Clock
+from sitemon.core.clock import Clock
 
 
 class FakeClock(Clock):

@@ -2,13 +2,13 @@
 
 from datetime import timedelta
 
-from sitemon import history
-from sitemon.commits import commit_acknowledgement
+from sitemon.check.commits import commit_acknowledgement
+from sitemon.check.monitor import check_site, follow_up
 from sitemon.config.settings import Site
 from sitemon.fetch.limits import Budget
+from sitemon.history import past
 from sitemon.model.alert import Rule
 from sitemon.model.change import Kind
-from sitemon.monitor import check_site, follow_up
 from sitemon.store import changes, problem_pages, sites
 
 
@@ -37,7 +37,7 @@ class Watched:
         return self.follow_up(is_recheck=True)
 
     def ack(self, *paths, rule=None, undo=False):
-        pages = [history.find_page(self.db, self.stored, path).id for path in paths]
+        pages = [past.find_page(self.db, self.stored, path).id for path in paths]
         rules = [Rule(rule)] if rule else []
         return commit_acknowledgement(self.db, Site(**self.settings), self.clock.now(), rules, pages, undo)[0]
 
@@ -51,7 +51,7 @@ class Watched:
         return sites.find_site(self.db, self.settings["name"])
 
     def diff(self, first, last):
-        return history.diff(self.db, self.stored, first, last)
+        return past.diff(self.db, self.stored, first, last)
 
     def entries_at(self, check):
         """By path, for the pages of the site's own origin."""

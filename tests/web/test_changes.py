@@ -6,7 +6,7 @@ import pytest
 from lxml import etree
 from prometheus_client.parser import text_string_to_metric_families
 
-from sitemon import history
+from sitemon.history import past
 from sitemon.report.data import result_json
 from sitemon.store import changes, checks
 from sitemon.store.sites import find_site
@@ -95,7 +95,7 @@ def test_the_pages_of_the_api_add_up_to_what_the_commands_print(board):
     board.check(pages=dated(paths("a", 2310, 7), "2026-02-01T10:11:12Z"))
     board.check(pages=dated(paths("a", 2310, 9), "2026-02-01T10:11:12Z"))
     site = find_site(board.db, "shop")
-    expected = {"to=2": checks.load_result(board.db, site, 2), "from=1": history.diff(board.db, site, 1, 3)}
+    expected = {"to=2": checks.load_result(board.db, site, 2), "from=1": past.diff(board.db, site, 1, 3)}
     for query, result in expected.items():
         address, found = f"/api/sites/shop/changes?{query}&per_page=700", []
         while address:

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from sitemon.model.errors import StoreError, UsageError
-from sitemon.sharing import create_link
+from sitemon.sites.sharing import create_link
 from sitemon.store import client_links, schema
 from tests.support.command import eventually
 from tests.support.website import paths

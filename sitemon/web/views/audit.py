@@ -9,8 +9,8 @@ from werkzeug.exceptions import Conflict, NotFound
 from werkzeug.wrappers import Response
 
 from sitemon.app import Sitemon
+from sitemon.core.progress import Progress
 from sitemon.model.result import SiteStatus
-from sitemon.progress import Progress
 from sitemon.report.audit import audit_view
 from sitemon.report.audit_formats import write_audits
 from sitemon.store import audits, sites

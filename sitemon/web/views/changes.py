@@ -9,6 +9,7 @@ from typing import Any
 
 from flask import Blueprint, Response, request
 
+from sitemon.core.spool import batched
 from sitemon.diff.changes import SECTIONS_KEPT
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import AlertState
@@ -20,7 +21,6 @@ from sitemon.report.edits import edit_row, edited_pages
 from sitemon.report.lists import Limits, row_of
 from sitemon.report.view import AlertView, View, alert_view, view_of
 from sitemon.report.words import KINDS, Badge, Tone
-from sitemon.spool import batched
 from sitemon.store import checks, events
 from sitemon.store.alerts import find as find_alert
 from sitemon.store.sites import StoredSite

@@ -4,7 +4,7 @@ from flask import Blueprint, Response
 from werkzeug.exceptions import NotFound
 
 from sitemon.report.status import status_views
-from sitemon.sharing import CLIENT_PATH
+from sitemon.sites.sharing import CLIENT_PATH
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard

@@ -8,10 +8,10 @@ from pathlib import PurePath
 from flask import Blueprint, request
 from werkzeug.wrappers import Response
 
+from sitemon.history.period import rivals_of
 from sitemon.model.errors import UsageError
 from sitemon.model.period import Branding, Period
 from sitemon.model.topic import Gaps
-from sitemon.period import rivals_of
 from sitemon.report.gaps import gaps_view, write_gaps
 from sitemon.report.period import logo_address, write_period
 from sitemon.report.period_view import period_view

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from flask import Blueprint, Response
 
+from sitemon.history.status import missing_workers
 from sitemon.model.errors import UsageError
 from sitemon.model.result import Check, SiteStatus
 from sitemon.report.chart import Chart, chart_of
 from sitemon.report.status import StatusView, status_badge, status_views
 from sitemon.report.words import Badge, Tone, findings
-from sitemon.status import missing_workers
 from sitemon.store import events
 from sitemon.store.browse import recent_sizes
 from sitemon.web import params

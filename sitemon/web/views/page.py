@@ -5,7 +5,7 @@ from typing import Any
 
 from flask import Blueprint, Response
 
-from sitemon.history import page_history
+from sitemon.history.past import page_history
 from sitemon.model.address import origin_of, page_key, resolve
 from sitemon.model.change import Change, Kind
 from sitemon.model.entry import unpack

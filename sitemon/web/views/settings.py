@@ -14,7 +14,7 @@ from sitemon.model.text import shorten
 from sitemon.notify.chat import service_name
 from sitemon.notify.failure import DeliveryError
 from sitemon.notify.sender import send_test
-from sitemon.sharing import NewLink, create_link
+from sitemon.sites.sharing import NewLink, create_link
 from sitemon.store import client_links
 from sitemon.web import fields, forms
 from sitemon.web.forms import Form

@@ -10,13 +10,13 @@ from sitemon.config.edit import Editor
 from sitemon.config.settings import SiteOptions
 from sitemon.config.site_import import COLUMNS, import_sites
 from sitemon.config.validate import ADDRESS_KEYS
-from sitemon.fetch.discovery import likely_folder
 from sitemon.migration.imports import import_clicks
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import UsageError
 from sitemon.model.text import counted, shorten
 from sitemon.parse.table import read_records
 from sitemon.report.clicks import import_sentences
+from sitemon.sitemaps.discovery import likely_folder
 from sitemon.web import fields, forms
 from sitemon.web.forms import Field, Form
 from sitemon.web.matches import MOST_PAGES, Matches, matches

@@ -17,8 +17,8 @@ from pathlib import Path
 
 import story
 
+from sitemon.check.monitor import check_site
 from sitemon.config.load import load_config
-from sitemon.monitor import check_site
 from sitemon.notify.digests import queue_digest
 from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver

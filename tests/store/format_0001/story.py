@@ -2,7 +2,7 @@
 
 import re
 
-from sitemon import history
+from sitemon.history import past
 from sitemon.model.change import Kind
 from sitemon.store import changes, checks, sites
 from tests.support.website import Answer, page, paths
@@ -116,9 +116,9 @@ def _history(db, site):
     return {
         "snapshots": [sorted(map(repr, changes.snapshot(db, site, number))) for number in numbers],
         "checks": [_result(checks.load_result(db, site, number)) for number in numbers],
-        "diffs": [_changes(history.diff(db, site, *span)) for span in ((1, 4), (2, 7), (1, CHECKS))],
+        "diffs": [_changes(past.diff(db, site, *span)) for span in ((1, 4), (2, 7), (1, CHECKS))],
         "pages": [
-            [f"{check.number} {_change(change)}" for check, change in history.page_history(db, site, path)[1]]
+            [f"{check.number} {_change(change)}" for check, change in past.page_history(db, site, path)[1]]
             for path in pages
         ],
     }

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from sitemon import monitor
+from sitemon.check import monitor
 from sitemon.config.settings import Threshold
 from sitemon.model.change import Kind
 from sitemon.store import alerts as stored_alerts

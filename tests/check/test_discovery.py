@@ -2,8 +2,8 @@
 
 import pytest
 
-from sitemon.fetch import walk
-from sitemon.fetch.discovery import USUAL_PATHS
+from sitemon.sitemaps import walk
+from sitemon.sitemaps.discovery import USUAL_PATHS
 from tests.support.watched import alerts, counts
 from tests.support.website import Answer, one_after_another, page, paths, redirect
 

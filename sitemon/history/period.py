@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, islice
 
-from sitemon import history
 from sitemon.config.config import TAG_PREFIX, Config
 from sitemon.config.values import suggestion
-from sitemon.history import When
+from sitemon.history import past
+from sitemon.history.past import When
 from sitemon.insights.topics import find_gaps, group_by_topic
 from sitemon.insights.words import without_brand
 from sitemon.model.alert import Alert, AlertEvent, AlertState, Count
@@ -64,7 +64,7 @@ def period_of(
     tag: str | None = None,
 ) -> Period:
     """For these sites and those with the tag, or else for all. `report.period.write_period` writes it."""
-    named = [history.stored_site(db, config, word) for word in sites]
+    named = [past.stored_site(db, config, word) for word in sites]
     stored = {site.name: site for site in all_sites(db) if site.last_check}
     names = list(dict.fromkeys([site.name for site in named] + _tagged(config, tag)))
     names = names or list(config.scheduled_names or stored)
@@ -112,10 +112,10 @@ def gaps_of(
     only_new: bool = False,
 ) -> Gaps:
     """By default against the competitors that share a tag with the site."""
-    own = history.stored_site(db, config, site)
+    own = past.stored_site(db, config, site)
     checked = {stored.name for stored in all_sites(db) if stored.last_check}
     words = rivals or [name for name in rivals_of(config, own.name) if name in checked]
-    others = dict.fromkeys(history.stored_site(db, config, word) for word in words)
+    others = dict.fromkeys(past.stored_site(db, config, word) for word in words)
     others.pop(own, None)
     if not others:
         raise UsageError(
@@ -157,7 +157,7 @@ def _time_of(when: When | None, config: Config, now: datetime, starts: bool = Fa
         return when
     if when is None or str(when).isdigit():
         return None
-    return history.time_of(str(when), now, config.zone, starts)
+    return past.time_of(str(when), now, config.zone, starts)
 
 
 def _is_checked_by(db: Database, config: Config, now: datetime, site: StoredSite, end: When | None) -> bool:
@@ -168,7 +168,7 @@ def _is_checked_by(db: Database, config: Config, now: datetime, site: StoredSite
 def _span(
     db: Database, config: Config, now: datetime, site: StoredSite, start: When, end: When | None
 ) -> _Span:
-    numbers = history.span(db, site, start, end, now, config.zone)
+    numbers = past.span(db, site, start, end, now, config.zone)
     first, last = (checks.recent_checks(db, site, number, 1)[0] for number in numbers)
     since, until = _time_of(start, config, now, starts=True), _time_of(end, config, now)
     if since and since > (until or now):
@@ -190,7 +190,7 @@ def _gaps(db: Database, spans: Sequence[_Span], limit: int, only_new: bool = Fal
 
 def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) -> SitePeriod:
     site, first, last = span.site, span.first.number, span.last.number
-    result, titles = history.diff(db, site, first, last), without_brand(period.titles(db, site))
+    result, titles = past.diff(db, site, first, last), without_brand(period.titles(db, site))
     trend = checks.recent_checks(db, site, last, last - first + 1)
     times = {check.number: check.at for check in trend}
 
@@ -269,7 +269,7 @@ def _earlier(
     incidents = _incidents(
         _Span(span.site, first, span.first, span.start - length, span.start), events, False
     )
-    return Earlier(history.diff(db, span.site, number, span.first.number).summary.counts, len(incidents))
+    return Earlier(past.diff(db, span.site, number, span.first.number).summary.counts, len(incidents))
 
 
 def _incidents(span: _Span, events: Sequence[tuple[AlertEvent, Alert]], is_current: bool) -> list[Incident]:

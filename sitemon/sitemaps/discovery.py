@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from sitemon.config.settings import Site
 from sitemon.fetch.client import Client
-from sitemon.fetch.reader import Attempt, Reader, Task, failed
 from sitemon.model.address import as_key, origin_of, path_of, site_identity
 from sitemon.model.file import Failure, FileKind
 from sitemon.model.memory import Content, FileRead, Place, Roots, Scope
 from sitemon.parse.robots import Robots
+from sitemon.sitemaps.reader import Attempt, Reader, Task, failed
 
 # All of the first group are tried, since a stale sitemap.xml often lies beside a plugin's live index.
 USUAL_PATHS = (

@@ -7,11 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 
-from sitemon.fetch.reader import Attempt, Fetched, Reader, Task, failed
 from sitemon.model.address import page_key, path_of
 from sitemon.model.file import Failure
 from sitemon.model.memory import FileRead, Place, Scope
 from sitemon.parse.collector import MAX_FILES
+from sitemon.sitemaps.reader import Attempt, Fetched, Reader, Task, failed
 
 MAX_DEPTH = 10
 

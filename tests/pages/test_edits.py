@@ -5,8 +5,8 @@ import pytest
 from sitemon.diff.content import MAX_EDIT_CHARACTERS, MAX_MARKS, edits_between, unstable_blocks
 from sitemon.model.visit import TEXT_CUT, Visit
 from sitemon.parse.page import parse_page
+from tests.pages.visiting import visit
 from tests.support.website import Answer
-from tests.visits.visiting import visit
 
 PAGE = Visit(200, is_html=True, title="Plans", price="49 EUR")
 

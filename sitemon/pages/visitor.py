@@ -16,8 +16,8 @@ from sitemon.fetch.errors import OutOfTime
 from sitemon.fetch.limits import REQUESTS_PER_HOST, Budget
 from sitemon.model.address import host_of, origin_of, page_key, path_of
 from sitemon.model.visit import BLOCKED, Visit
-from sitemon.visits.overload import OverloadGuard
-from sitemon.visits.request import OUT_OF_REACH, is_refusal, same_page
+from sitemon.pages.overload import OverloadGuard
+from sitemon.pages.request import OUT_OF_REACH, is_refusal, same_page
 
 MAX_INCONCLUSIVE_IN_A_ROW = 10
 

@@ -11,13 +11,16 @@ from itertools import chain
 from pathlib import Path
 from threading import Event
 
-from sitemon import monitor
-from sitemon.clock import Clock
-from sitemon.commits import Routing
+from sitemon.check import monitor
+from sitemon.check.commits import Routing
 from sitemon.config.load import LiveConfig
 from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
+from sitemon.core.progress import Progress, no_progress
+from sitemon.core.turns import OUT_OF_MEMORY, Turns, both
 from sitemon.fetch.limits import Budget
-from sitemon.history import stored_site
+from sitemon.history.past import stored_site
+from sitemon.history.status import idle_protection, statuses
 from sitemon.model.alert import Alert
 from sitemon.model.errors import SitemonError
 from sitemon.model.message import Message
@@ -26,16 +29,13 @@ from sitemon.model.visit import VisitTotals
 from sitemon.notify.heartbeat import beat
 from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver
-from sitemon.progress import Progress, no_progress
-from sitemon.renames import prepare_check
 from sitemon.report.folder import save_index, save_report, unwritten_reports
 from sitemon.report.words import log_line
 from sitemon.results import CheckResult, Rechecked, Round
-from sitemon.status import idle_protection, statuses
+from sitemon.sites.renames import prepare_check
 from sitemon.store.checks import load_result
 from sitemon.store.database import Database
 from sitemon.store.sites import first_name, has_visits_left, problem_count
-from sitemon.turns import OUT_OF_MEMORY, Turns, both
 
 log = logging.getLogger(__name__)
 

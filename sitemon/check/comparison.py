@@ -11,10 +11,10 @@ from sitemon.diff.raw import RawDiff
 from sitemon.diff.site import SiteDiff
 from sitemon.diff.staging import Stage
 from sitemon.diff.tallies import Tallies
-from sitemon.fetch.discovery import sources_of
 from sitemon.insights.unusual import MANY_SECTIONS
 from sitemon.model.memory import SiteMemory
 from sitemon.model.result import Result
+from sitemon.sitemaps.discovery import sources_of
 from sitemon.store import browse, checks
 from sitemon.store.database import Database
 from sitemon.store.pages import StoredPages

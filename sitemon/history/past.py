@@ -11,6 +11,7 @@ from sitemon.config.config import Config
 from sitemon.config.secret import may_hold_a_login
 from sitemon.config.timing import parse_duration
 from sitemon.config.values import suggestion
+from sitemon.core.progress import Progress, no_progress
 from sitemon.diff.net import net_changes
 from sitemon.diff.selection import Selection
 from sitemon.model.address import as_key, page_key, resolve, section_of
@@ -20,7 +21,6 @@ from sitemon.model.insight import Reason, Unusual
 from sitemon.model.page import PageHistory, Redate, StoredPage
 from sitemon.model.result import Check, Result, Summary
 from sitemon.model.visit import PageChange
-from sitemon.progress import Progress, no_progress
 from sitemon.store import browse, changes, checks, clicks, edits, tallies
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites, find_site

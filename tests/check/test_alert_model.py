@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from sitemon.config.settings import EVERY_PAGE
-from sitemon.spool import SortedSpool, Spool
+from sitemon.core.spool import SortedSpool, Spool
 from sitemon.store.browse import stored_statuses
 from tests.support.website import Answer, one_after_another, page, paths, redirect
 

@@ -7,18 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from sitemon.clock import Clock
 from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
 from sitemon.fetch.body import Body, receive
 from sitemon.fetch.client import Client, Download
-from sitemon.fetch.discovery import USUAL_PATHS, discover
-from sitemon.fetch.reader import Reader, Task
-from sitemon.fetch.walk import Walk
 from sitemon.model.address import as_key, host_of, origin_of, path_of, site_identity
 from sitemon.model.file import Failure, Validators
 from sitemon.model.memory import FileRead, Place, Roots, Scope
 from sitemon.parse.robots import MAX_ROBOTS_BYTES, Robots, robots_text
 from sitemon.parse.sitemap import parse_sitemap
+from sitemon.sitemaps.discovery import USUAL_PATHS, discover
+from sitemon.sitemaps.reader import Reader, Task
+from sitemon.sitemaps.walk import Walk
 
 # Relative addresses in a local file need some origin to start from. `//host/path` takes its scheme.
 STAND_IN_ORIGIN = "https://site.invalid"

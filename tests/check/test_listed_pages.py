@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from sitemon import monitor
+from sitemon.check import monitor
 from sitemon.config.settings import EVERY_PAGE
 from sitemon.model.visit import PageToVisit
 from sitemon.pages import plan

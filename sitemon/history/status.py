@@ -7,10 +7,10 @@ from datetime import datetime, timedelta, tzinfo
 from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
+from sitemon.core.spool import batched
 from sitemon.model.address import as_key, glob_matcher
 from sitemon.model.alert import Rule
 from sitemon.model.result import Result, SiteStatus, Waiting
-from sitemon.spool import batched
 from sitemon.store import freshness, jobs, outbox
 from sitemon.store.browse import stored_statuses
 from sitemon.store.changes import snapshot

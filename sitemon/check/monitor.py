@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 from sitemon.alerts.site_rules import SiteRules, robots_changes
-from sitemon.clock import Clock
-from sitemon.commits import CheckToStore, Routing, begin_recheck, commit_check, commit_visits
-from sitemon.comparison import Comparison, edits_of
+from sitemon.check.commits import CheckToStore, Routing, begin_recheck, commit_check, commit_visits
+from sitemon.check.comparison import Comparison, edits_of
 from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
+from sitemon.core.progress import Progress, no_progress
 from sitemon.diff import files
 from sitemon.diff.changes import settle
 from sitemon.diff.moves import Pairing
@@ -17,10 +18,7 @@ from sitemon.diff.raw import RawDiff
 from sitemon.diff.recent import recent_pages
 from sitemon.diff.site import SiteDiff
 from sitemon.fetch.client import Client
-from sitemon.fetch.discovery import discover, expected_scope
 from sitemon.fetch.limits import Budget
-from sitemon.fetch.reader import Reader
-from sitemon.fetch.walk import Walk
 from sitemon.insights.unusual import EarlierChecks, find_unusual, may_be_unusual
 from sitemon.model.address import as_key, origin_of, without_www
 from sitemon.model.alert import AlertRecord, Rule
@@ -31,7 +29,9 @@ from sitemon.model.result import Result, Summary
 from sitemon.model.visit import Occasion, VisitTotals
 from sitemon.pages.listing import Listing, PendingCheck
 from sitemon.pages.round import Round, VisitBatch
-from sitemon.progress import Progress, no_progress
+from sitemon.sitemaps.discovery import discover, expected_scope
+from sitemon.sitemaps.reader import Reader
+from sitemon.sitemaps.walk import Walk
 from sitemon.store import alerts, checks, clicks, sites, visits
 from sitemon.store.database import Database
 from sitemon.store.edits import StoredPageChanges

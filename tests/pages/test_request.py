@@ -5,8 +5,8 @@ import pytest
 
 from sitemon.model.visit import Visit
 from tests.fetch.clients import OK, SHORT, endless, raw
+from tests.pages.visiting import visit, visit_all
 from tests.support.website import Answer, page, redirect
-from tests.visits.visiting import visit, visit_all
 
 HTML = OK + b"Content-Type: text/html\r\n\r\n"
 SOUND = Visit(200, is_html=True, title="Page", text=("Text",))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from sitemon.progress import Progress
+from sitemon.core.progress import Progress
 
 OUT_OF_MEMORY = "Ran out of memory. Nothing stored is lost. Allow more memory, or lower `parallel_checks`."
 

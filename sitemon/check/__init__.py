@@ -1,0 +1,1 @@
+"""One check from top to bottom, what surrounds it, and its transactions."""

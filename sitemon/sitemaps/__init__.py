@@ -1,0 +1,1 @@
+"""Finding a site's sitemaps, and downloading all that they lead to."""

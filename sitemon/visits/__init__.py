@@ -1,1 +1,0 @@
-"""Which pages to visit, the visits themselves, and what they mean."""
