@@ -2,6 +2,7 @@
 
 import csv
 import io
+import posixpath
 import re
 import zipfile
 import zlib
@@ -32,6 +33,8 @@ _HAS_ADDRESS = re.compile(r"""(?:^|[\t;,|])[ "']*(?:https?://|/)""", re.IGNORECA
 _NO_PART_OF_AN_ADDRESS = re.compile(r'$|https?://|/|\d{4}-\d\d-\d\d($|T)|[\d.,]+%$|.*[\s"]').match
 _FIGURE = re.compile(r"[\d.,]+").fullmatch
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*(?<!/)>(?!</)""")
+_HAS_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?=[\s>])(?![^<>]*\sr=)").search
+_CELL_PLACE = re.compile(r"([A-Za-z]*)([0-9]{0,12})").fullmatch
 _SHARED_CELL = re.compile(
     rb"""\bt\s*=\s*["']s["'](?:[^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})</(?:\w+:)?v>\s*</)?"""
 )
@@ -184,6 +187,8 @@ def _workbook_sheets(files: dict[str, bytes]) -> Iterator[Sheet]:
 
     if sum(map(_cells_spanned, files.values())) > MAX_CELLS:
         raise _too_many_cells()
+    if _repeats_a_sheet(files):  # each file was counted once
+        raise TableError(_DAMAGED)
     shared = [xml for name, xml in files.items() if name.lower().endswith("sharedstrings.xml")]
     if len(shared) > 1:
         raise TableError(_DAMAGED)
@@ -197,26 +202,85 @@ def _workbook_sheets(files: dict[str, bytes]) -> Iterator[Sheet]:
     packed.seek(0)
     try:
         workbook = CalamineWorkbook.from_filelike(packed)
-        for sheet in workbook.sheets_metadata:
-            if sheet.visible == SheetVisibleEnum.Visible:
-                values = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
+        cells_read = 0
+        for tab in workbook.sheets_metadata:
+            if tab.visible == SheetVisibleEnum.Visible:
+                sheet = workbook.get_sheet_by_name(tab.name, load_merged_cells=False)
+                last_row, last_column = sheet.end or (0, 0)
+                if (cells_read := cells_read + (last_row + 1) * (last_column + 1)) > MAX_CELLS:
+                    raise _too_many_cells()
+                values = sheet.to_python(skip_empty_area=False)
                 rows = (_row(number, map(_as_text, cells)) for number, cells in enumerate(values, 1))
-                yield Sheet(sheet.name, list(filter(None, rows)))
+                yield Sheet(tab.name, list(filter(None, rows)))
     except CalamineError:
+        raise TableError(_DAMAGED) from None
+
+
+def _repeats_a_sheet(files: dict[str, bytes]) -> bool:
+    """Whether two tabs lead to one file, which would be read once for each."""
+    links = _elements(files.get("xl/_rels/workbook.xml.rels", b"<none/>"), "Relationship")
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    paths = [targets.get(tab.get("id"), "") for tab in _elements(files["xl/workbook.xml"], "sheet")]
+    sheets = [posixpath.normpath(path.lower()).lstrip("/").removeprefix("xl/") for path in paths if path]
+    return len(set(sheets)) < len(sheets)
+
+
+def _elements(xml: bytes, wanted: str) -> list[dict[str, str]]:
+    """The attributes of each element of that name, without their prefixes."""
+    found, parser = [], expat.ParserCreate()
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        if tag.rpartition(":")[2] == wanted:
+            found.append({name.rpartition(":")[2]: value for name, value in attributes.items()})
+
+    parser.StartElementHandler = start
+    _parse(parser, xml)
+    return found
+
+
+def _parse(parser: expat.XMLParserType, xml: bytes) -> None:
+    try:
+        parser.Parse(xml, True)
+    except expat.ExpatError:
         raise TableError(_DAMAGED) from None
 
 
 def _cells_spanned(xml: bytes) -> int:
     """calamine sets memory aside for every cell up to the last one, filled or not."""
+    if b"sheetData" in xml and _HAS_UNPLACED_CELL(xml):
+        return _cells_spanned_in_order(xml)
     width = height = 0
     for cell in _FILLED_CELL.finditer(xml):
-        column = 0
-        for letter in islice(cell[1].upper(), 8):
-            column = 26 * column + letter - ord("A") + 1
-        width, height = max(width, column), max(height, int(cell[2]))
+        width, height = max(width, _column_number(cell[1])), max(height, int(cell[2]))
     return width * height
+
+
+def _cells_spanned_in_order(xml: bytes) -> int:
+    """The slow way, for a sheet with cells that name no place, and so follow the one before."""
+    row = column = width = height = 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal row, column, width, height
+        name = tag.rpartition(":")[2]
+        if name in ("row", "c"):
+            if not (place := _CELL_PLACE(attributes.get("r", ""))):
+                raise TableError(_DAMAGED)
+            row = max(row + (name == "row"), int(place[2] or 0))
+            column = 0 if name == "row" else _column_number(place[1].encode()) or column + 1
+        elif name in ("v", "is"):
+            width, height = max(width, column), max(height, row)
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    _parse(parser, xml)
+    return width * height
+
+
+def _column_number(letters: bytes) -> int:
+    column = 0
+    for letter in islice(letters.upper(), 8):
+        column = 26 * column + letter - ord("A") + 1
+    return column
 
 
 def _string_lengths(xml: bytes) -> list[int]:
@@ -231,10 +295,7 @@ def _string_lengths(xml: bytes) -> list[int]:
         lengths[-1] += len(characters)
 
     parser.StartElementHandler, parser.CharacterDataHandler = start, text
-    try:
-        parser.Parse(xml, True)
-    except expat.ExpatError:
-        raise TableError(_DAMAGED) from None
+    _parse(parser, xml)
     return lengths[1:]
 
 

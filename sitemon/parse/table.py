@@ -55,6 +55,7 @@ _NEW_HEADING = re.compile(
 class Record(NamedTuple):
     row: int  # its number, for messages
     values: dict[str, str]  # without the empty ones
+    mistake: str = ""  # with the row's number; then there are no values
 
 
 @dataclass(frozen=True)
@@ -144,13 +145,17 @@ def read_records(
         named["url"] = unnamed[0]
     if unread := [text for text, column in headings.items() if text and column not in named.values()]:
         note(f"Not read, since the heading is unknown: {', '.join(map(_quoted, unread[::-1][:10]))}.")
-    records = []
-    for row in table.rows:
-        if row.cells != table.header.cells:
-            if not _IS_SITE(_text(row, named["url"])):
-                raise _bad_cell(row, named["url"], "is neither an address nor a domain")
-            records.append(Record(row.number, {n: _text(row, c) for n, c in named.items() if row.cell(c)}))
-    return records
+    return [_record(row, named) for row in table.rows if row.cells != table.header.cells]
+
+
+def _record(row: Row, columns: dict[str, int]) -> Record:
+    """A bad row raises nothing, so that the mistakes of all rows can be named at once."""
+    try:
+        if not _IS_SITE(_text(row, columns["url"])):
+            raise _bad_cell(row, columns["url"], "is neither a URL nor a domain")
+        return Record(row.number, {name: _text(row, c) for name, c in columns.items() if row.cell(c)})
+    except TableError as error:
+        return Record(row.number, {}, str(error))
 
 
 def _find_table(sheets: list[Sheet], is_wanted: _Test) -> _Table:
@@ -187,15 +192,16 @@ def _table_in(sheet: Sheet, is_wanted: _Test) -> _Table | None:
 def _header_position(rows: list[Row], with_address: list[int], column: int) -> int:
     """-1 if there is no header. A title may stand above it, and a total or a mistyped address below."""
     first, *later = with_address
+    above = [position for position in range(first) if _has_only_words(rows[position], column)]
+    if named := [position for position in above if _PAGE_HEADING(rows[position].cell(column).lower())]:
+        return named[-1]
     if later and not any(map(_IS_FIGURE, rows[first].cells)):
         # The first address may be the site's, in the title.
         for position in range(first + 1, later[0]):
             if _has_only_words(rows[position], column) and len(list(filter(None, rows[position].cells))) > 1:
                 return position
-    above = [position for position in range(first) if _has_only_words(rows[position], column)]
-    named = [position for position in above if _PAGE_HEADING(rows[position].cell(column).lower())]
     if above:
-        return (named or above)[-1]
+        return above[-1]
     return -1 if first and _MEANT_AS_ADDRESS(rows[first - 1].cell(column)) else first - 1
 
 

@@ -155,6 +155,16 @@ def test_rows_of_sites(text, values):
     assert [record.values for record in read_records(text.encode(), ["name", "email"])] == values
 
 
+def test_each_bad_row_of_sites_is_named():
+    records = read_records(b"url,name\nb,b\na.test,a\nc,c\nd.test,d", ["name"])
+    assert [record.mistake for record in records] == [
+        'row 2: "b" is neither a URL nor a domain',
+        "",
+        'row 4: "c" is neither a URL nor a domain',
+        "",
+    ]
+
+
 def clicks(body):
     return read_clicks(body, SITE)
 
@@ -188,8 +198,6 @@ def redirects(body):
         (redirects, "a,b,c\n/a,/b,/c", 'head two of them "old" and "new"'),
         (redirects, f"/a,/b\n{A},/c", "row 2: .* another target"),
         (redirects, "/a,/b\n/c,boots\n/d,/e", 'row 2: "boots" is not an address'),
-        (read_records, "url,name\na.test,a\nb,b", 'row 3: "b" is neither'),
-        (read_records, "url,name\nb,b\na.test,a", 'row 2: "b" is neither'),
         (read_records, "a.test,b.test", 'give it the heading "url"'),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -214,6 +222,44 @@ def test_a_shared_string_counts_for_each_cell_that_has_it():
     assert read_addresses(workbook(shared, A=rows(1))) == [A]
     with pytest.raises(TableError, match="the limit of"):
         read_addresses(workbook(shared, A=rows(2)))
+
+
+def with_more_tabs(body, links):
+    """Each further tab has a name of its own, and leads to the file that its link names."""
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        files = {name: archive.read(name).decode() for name in archive.namelist()}
+    tabs = "".join(f'<sheet name="t{n}" sheetId="{n}" r:id="{key}"/>' for n, (key, _) in enumerate(links, 2))
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet"
+    targets = "".join(f'<Relationship Id="{k}" Type="{kind}" Target="{t}"/>' for k, t in dict(links).items())
+    for name, end, more in (
+        ("xl/workbook.xml", "</sheets>", tabs),
+        ("xl/_rels/workbook.xml.rels", "</Relationships>", targets),
+    ):
+        files[name] = files[name].replace(end, more + end)
+    return zipped(files)
+
+
+SPARSE = '<row r="1"><c r="A1"><v>1</v></c></row><row r="30"><c r="Z30"><v>1</v></c></row>'
+
+
+@pytest.mark.parametrize("links", [[("A", "worksheets/A.xml")] * 299, [("B", "/xl/worksheets/a.XML")]])
+def test_a_sheet_that_several_tabs_lead_to_is_not_read(links):
+    with pytest.raises(TableError, match="damaged"):
+        sheets.read_sheets(with_more_tabs(workbook(A=SPARSE), links))
+
+
+def test_the_cell_limit_holds_for_all_tabs_together(monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_CELLS", 1_000)
+    unplaced = f"<row>{'<c><v>1</v></c>' * 600}</row>"
+    assert len(sheets.read_sheets(workbook(A=unplaced))[0].rows[0].cells) == 600
+    with pytest.raises(TableError, match="1,000 cells"):
+        sheets.read_sheets(workbook(A=unplaced, B=unplaced))
+
+
+def test_cells_that_name_no_place_are_counted_before_they_are_read():
+    wide, distant = f"<row>{'<c><v>1</v></c>' * 16_000}</row>", '<row r="1000000"><c><v>1</v></c></row>'
+    with pytest.raises(TableError, match="the limit of"):
+        sheets.read_sheets(workbook(A=wide + distant))
 
 
 def test_limits(monkeypatch):
