@@ -4,10 +4,11 @@ Each method imports what it needs, so that `compare` loads no database and `stat
 """
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -20,6 +21,7 @@ from sitemon.model.alert import Rule
 from sitemon.model.entry import Entry
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.result import Waiting
+from sitemon.model.text import counted
 from sitemon.progress import Progress, no_progress
 from sitemon.results import (
     Acknowledged,
@@ -39,11 +41,13 @@ from sitemon.results import (
 
 if TYPE_CHECKING:
     from sitemon.checking import Checking
+    from sitemon.config.edit import Editor
     from sitemon.diff.selection import Words
     from sitemon.fetch.survey import Target
     from sitemon.history import When
     from sitemon.migration.sides import PastSnapshot
     from sitemon.model.problem import ImportedClicks
+    from sitemon.sharing import NewLink, SharedSites
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
 
@@ -59,6 +63,8 @@ class Sitemon:
     def __init__(self, config: str | PathLike[str] | None = None, *, clock: Clock | None = None) -> None:
         self.live = LiveConfig(load_config(None if config is None else Path(config)))
         self.clock = clock or Clock()
+        self.warn: Callable[[str], None] = partial(log.warning, "%s")  # of a history that is set aside
+        self._followed: Config | None = None
 
     @property
     def config(self) -> Config:
@@ -66,12 +72,12 @@ class Sitemon:
 
     @cached_property
     def db(self) -> "Database":
-        from sitemon.renames import follow_renames
         from sitemon.store.database import open_database
 
         db = open_database(self.config.database)
         try:
-            follow_renames(db, self.live)
+            for note in self._follow_config(db):
+                self.warn(note)
         except SitemonError as error:  # a database that can only be read is still of use
             log.error("%s", error)
         return db
@@ -92,6 +98,44 @@ class Sitemon:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    # Keeping the database in step with the config
+
+    def follow_config(self) -> None:
+        """Give each site its own history, and each client link its client, after an edit of the config."""
+        if self._has_database():
+            for note in self._follow_config(self.db):
+                log.warning("%s", note)
+
+    def refresh(self) -> None:
+        """Pick up an edit that was made elsewhere."""
+        self.live.refresh()
+        if self._followed is not self.config:
+            self.follow_config()
+
+    @contextmanager
+    def editing(self, version: str | None = None) -> Iterator["Editor"]:
+        """Edit the config so that no new site or channel gets what is stored of another."""
+        from sitemon.renames import stored_urls
+        from sitemon.store.outbox import forget_channel
+
+        with self.live.editing(version) as editor:
+            editor.stored_urls = stored_urls(self.db)
+            yield editor
+        editor.notes += self._follow_config(self.db)
+        for channel in editor.before.channel_drafts.keys() ^ editor.validated().channel_drafts.keys():
+            if dropped := forget_channel(self.db, channel):
+                editor.notes.append(f"Discarded {counted(dropped, 'undelivered message')} for {channel}.")
+
+    def _follow_config(self, db: "Database") -> list[str]:
+        from sitemon.renames import follow_sites
+        from sitemon.sharing import follow_tags
+
+        config, notes = self.config, follow_sites(db, self.live)
+        if config.path:
+            follow_tags(db, self.live.newest())
+        self._followed = config
+        return notes
 
     # Checking
 
@@ -132,6 +176,18 @@ class Sitemon:
     ) -> list[Waiting]:
         """Send the messages that wait, for one channel or all, and return those that still do."""
         return self.checking.deliver(channel, due_only=due_only, stop=stop)
+
+    def discard(self, channel: str) -> int:
+        """Give up on a channel's messages that have failed. Returns how many there were."""
+        from sitemon.store import outbox
+
+        return outbox.discard(self.db, channel)
+
+    def failed_messages(self) -> Counter[str]:
+        """How many each channel has, also one that has left the config."""
+        from sitemon.store import outbox
+
+        return Counter(message.channel for message in outbox.waiting(self.db) if message.error)
 
     def _sites_to_check(self, words: Sequence[str]) -> list[Site]:
         from sitemon.store.sites import all_sites
@@ -270,6 +326,14 @@ class Sitemon:
 
         return rename_site(self.db if self._has_database() else None, self.live, old, new, version)
 
+    def forget(self, name: str) -> Path | None:
+        """Delete all that is stored of a site. Returns the folder that keeps its reports, if it has any."""
+        from sitemon.renames import forget_site
+        from sitemon.store.sites import find_site
+
+        db = self.existing_db()
+        return forget_site(db, self.config, find_site(db, name) or self.stored(name))
+
     def stored(self, site: str) -> "StoredSite":
         """The site with this name or address, which must have been checked."""
         from sitemon.history import stored_site
@@ -296,6 +360,38 @@ class Sitemon:
 
     def _has_database(self) -> bool:
         return "db" in vars(self) or not isinstance(target := self.config.database, Path) or target.exists()
+
+    # Client links
+
+    def create_link(self, tag: str, dashboard_url: str) -> "NewLink":
+        """The link starts with `base_url`, or without one with `dashboard_url`."""
+        from sitemon.sharing import create_link
+
+        return create_link(self.db, self.config, tag, self.clock.now(), dashboard_url)
+
+    def links(self) -> "list[SharedSites]":
+        from sitemon.sharing import all_links
+
+        return all_links(self.existing_db(), self.config)
+
+    def revoke_link(self, link: str) -> bool:
+        """False if there is no link of that id."""
+        from sitemon.store import client_links
+
+        return link.isalnum() and client_links.revoke(self.existing_db(), link)
+
+    def shared_by(self, token: str) -> "SharedSites | None":
+        """What the link with this token shows now. None if there is no such link."""
+        from sitemon.sharing import SharedSites, shown_sites, tagged_sites
+        from sitemon.store import client_links
+
+        config, link = self.config, client_links.find(self.db, token)
+        if link is None:
+            return None
+        if (names := shown_sites(self.db, config, link)) != tagged_sites(config, link):
+            self.follow_config()
+            names = shown_sites(self.db, config, link)
+        return SharedSites(link, names)
 
     # Reading without storing
 

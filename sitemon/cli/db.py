@@ -93,7 +93,6 @@ def forget(
     config: ConfigOption = None,
 ) -> None:
     """Delete a site's whole history, after asking."""
-    from sitemon.store import upkeep
     from sitemon.store.sites import find_site
 
     with opened(config) as app:
@@ -104,9 +103,7 @@ def forget(
             print(question, end="", file=sys.stderr, flush=True)
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise UsageError("Nothing was deleted. Answer y, or pass --yes.")
-        upkeep.forget(db, stored)
-        upkeep.give_space_back(db)
-    still = " It is still in the config, so its next check is a new baseline." * (
-        stored.name in settings.site_names
-    )
-    note(f"Forgot {stored.name}. Its files in {settings.report_dir} were left.{still}")
+        reports = app.forget(stored.name)
+    note(f"Forgot {stored.name}." + (f" Its reports were moved to {reports}." if reports else ""))
+    if settings.has_site(stored.name):
+        note("It is still in the config, so its next check is a new baseline.")

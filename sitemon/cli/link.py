@@ -6,6 +6,7 @@ import typer
 
 from sitemon.cli.options import ConfigOption, opened
 from sitemon.cli.output import note
+from sitemon.cli.service import USUAL_HOST, USUAL_PORT
 from sitemon.model.errors import UsageError
 from sitemon.model.text import counted
 
@@ -20,10 +21,8 @@ def create(
     config: ConfigOption = None,
 ) -> None:
     """Print a new link that shows the sites of one tag."""
-    from sitemon.sharing import create_link
-
     with opened(config) as app:
-        new = create_link(app.db, app.config, tag, app.clock.now())
+        new = app.create_link(tag, f"http://{USUAL_HOST}:{USUAL_PORT}")
     print(new.address)
     note(f"It shows {', '.join(new.sites)}, and any site that gets the tag {new.link.tag} later.")
     note(f"Copy it now: it is not shown again. `sitemon link revoke {new.link.id}` ends it.")
@@ -36,18 +35,19 @@ def list_(config: ConfigOption = None) -> None:
     """List the links, without their addresses."""
     from sitemon.report.text import aligned
     from sitemon.report.words import day_and_time
-    from sitemon.store.client_links import all_links
 
     with opened(config) as app:
-        tags, zone, links = app.config.tags, app.config.zone, all_links(app.existing_db())
+        zone, links = app.config.zone, app.links()
     rows = [
-        (link.id, link.tag, counted(len(tags.get(link.tag, ())), "site"), day_and_time(link.created_at, zone))
-        for link in links
+        (link.id, link.tag, counted(len(names), "site"), day_and_time(link.created_at, zone))
+        for link, names in links
     ]
     if rows:
         print(*aligned([("Link", "Tag", "Shows", "Created"), *rows]), sep="\n")
     else:
         note("There are no links. `sitemon link create TAG` makes one.")
+    if not all(names for _, names in links):
+        note("A link shows 0 sites once its client's sites have lost the tag, even if others get it.")
 
 
 @commands.command()
@@ -56,9 +56,7 @@ def revoke(
     config: ConfigOption = None,
 ) -> None:
     """End a link at once."""
-    from sitemon.store import client_links
-
     with opened(config) as app:
-        if not client_links.revoke(app.existing_db(), link):
+        if not app.revoke_link(link):
             raise UsageError("There is no such link. `sitemon link list` names them.")
     note(f"Revoked {link}.")

@@ -26,8 +26,11 @@ class ReportFormat(StrEnum):
 
 def opened(config: Path | None) -> "Sitemon":
     from sitemon.app import Sitemon
+    from sitemon.cli.output import note
 
-    return Sitemon(config)
+    app = Sitemon(config)
+    app.warn = note
+    return app
 
 
 def _here_or_before(context: typer.Context, path: Path | None) -> Path | None:

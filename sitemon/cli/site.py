@@ -37,7 +37,7 @@ def add(
     config: ConfigOption = None,
 ) -> None:
     """Add a site. Writes a config if there is none."""
-    with _editing(config) as editor:
+    with _changing_sites(config) as editor:
         name = editor.add_site(url, name, {"role": role, "tags": tags or None})
     note(f"Added {name} to {editor.file.path}. `sitemon check` or a running `sitemon run` checks it.")
 
@@ -46,7 +46,9 @@ def add(
 def import_(
     table: Annotated[
         Path,
-        typer.Argument(metavar="TABLE", help="CSV or .xlsx, with url and perhaps name, role, tags, email."),
+        typer.Argument(
+            metavar="TABLE", help="CSV or .xlsx, with url and perhaps name, role, tags, email, send."
+        ),
     ],
     config: ConfigOption = None,
 ) -> None:
@@ -60,13 +62,12 @@ def import_(
             content = file.read(MAX_TABLE_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {table}: {error.strerror}.") from None
-    with _editing(config) as editor:
+    with _changing_sites(config) as editor:
         try:
             done = import_sites(editor, read_records(content, COLUMNS, editor.notes.append))
         except UsageError as error:
-            raise UsageError(f"{table}: {str(error).rstrip('.')}. Nothing was imported.") from None
-    others = f"{len(done.changed):,} changed, {len(done.unchanged):,} already there"
-    note(f"{counted(len(done.added), 'site')} added to {editor.file.path}, {others}.")
+            raise UsageError(f"Nothing was imported. {table}: {error}") from None
+    note(f"{counted(len(done.added), 'site')} added to {editor.file.path}, {done.besides_added()}.")
 
 
 @commands.command()
@@ -88,7 +89,7 @@ def resume(site: SiteArgument, config: ConfigOption = None) -> None:
 @commands.command()
 def remove(site: SiteArgument, config: ConfigOption = None) -> None:
     """Take a site out of the config. Its history is kept."""
-    with _editing(config) as editor:
+    with _changing_sites(config) as editor:
         editor.remove_site(name := editor.name_of(site))
     note(f"Removed {name}. Its history is kept until `sitemon db forget` deletes it.")
 
@@ -103,6 +104,18 @@ def rename(
     with opened(config) as app:
         notes = app.rename_site(old, new)
     note("\n".join([*notes, f"The site is now called {new.strip()}."]))
+
+
+@contextmanager
+def _changing_sites(config: Path | None) -> Iterator["Editor"]:
+    """With the database, if there is one: it knows which names are taken, and notes which site has left."""
+    from sitemon.renames import stored_urls_in
+
+    with _editing(config) as editor:
+        editor.stored_urls = stored_urls_in(editor.before.database)
+        yield editor
+    with opened(editor.file.path) as app:
+        app.follow_config()
 
 
 @contextmanager

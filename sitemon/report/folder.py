@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, tzinfo
 from pathlib import Path
 from typing import NamedTuple
@@ -74,6 +74,16 @@ def site_folder(site: str) -> str:
         return site
     readable = re.sub(r"[^a-z0-9]+", "-", site.lower())[:60].strip("-") or "site"
     return f"{readable}~{hashlib.sha256(site.encode(errors='backslashreplace')).hexdigest()[:12]}"
+
+
+def move_reports(source: Path, target: Path) -> None:
+    """File by file, since the target may exist, and another process may be doing the same."""
+    with suppress(FileNotFoundError):
+        for report in list(source.iterdir()):
+            target.mkdir(exist_ok=True)
+            with suppress(FileNotFoundError):
+                report.replace(target / report.name)
+        source.rmdir()
 
 
 def _recent_reports(folder: Path, site: str) -> _Reports:

@@ -18,7 +18,6 @@ from sitemon.config.timing import Schedule
 from sitemon.model.errors import SitemonError, StoreError
 from sitemon.notify.digests import next_digest, queue_digest
 from sitemon.progress import Progress, no_progress
-from sitemon.renames import follow_renames
 from sitemon.status import next_due, stored_repeat
 from sitemon.store.browse import stored_statuses
 from sitemon.store.jobs import incomplete_checks, last_checked
@@ -102,7 +101,7 @@ class Scheduler:
     def _tick(self) -> None:
         self._needs_planning |= self._app.live.refresh() | self._clock_has_jumped()
         if self._needs_planning:
-            follow_renames(self._app.db, self._app.live)
+            self._app.follow_config()
             self._plan(self._app.config)
             self._needs_planning = False
         if self._app.clock.now() >= self._next_look:

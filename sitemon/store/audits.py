@@ -8,7 +8,6 @@ from sqlalchemy import delete, insert, select
 from sitemon.model.finding import Audit
 from sitemon.store.database import Database
 from sitemon.store.schema import audits, decode, encode, sites
-from sitemon.store.sites import locked
 
 _row = audits.c
 _WITH_SITES = audits.join(sites, sites.c.id == _row.site_id)
@@ -19,16 +18,16 @@ class StoredAudit(NamedTuple):
     with_visits: bool  # they were asked for
 
 
-def save(db: Database, name: str, stored: StoredAudit, cases: bytes) -> None:
-    """In place of the last one. Nothing is stored for a site that has been forgotten meanwhile."""
+def save(db: Database, site_id: int, stored: StoredAudit, cases: bytes) -> None:
+    """In place of the last one. By id, since the name may have passed to another site meanwhile."""
     audit = replace(
         stored.audit, findings=tuple(replace(one, cases=iter(())) for one in stored.audit.findings)
     )
     values = {"at": audit.at, "with_visits": stored.with_visits, "audit": encode(audit), "cases": cases}
     with db.write() as connection:
-        if site := locked(connection, name):
-            connection.execute(delete(audits).where(_row.site_id == site.id))
-            connection.execute(insert(audits).values(site_id=site.id, **values))
+        if connection.scalar(select(sites.c.id).where(sites.c.id == site_id).with_for_update()):
+            connection.execute(delete(audits).where(_row.site_id == site_id))
+            connection.execute(insert(audits).values(site_id=site_id, **values))
 
 
 def load(db: Database, name: str) -> StoredAudit | None:

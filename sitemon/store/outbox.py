@@ -148,6 +148,13 @@ def discard(db: Database, channel: str) -> int:
         return connection.execute(failed).rowcount
 
 
+def forget_channel(db: Database, channel: str) -> int:
+    """Delete all its messages, and where its last digest ended. Returns how many messages there were."""
+    with db.write() as connection:
+        connection.execute(delete(digests).where(digests.c.channel == channel))
+        return connection.execute(delete(outbox).where(outbox.c.channel == channel)).rowcount
+
+
 def oldest_check_needed(db: Database, site_id: int, channels: Collection[str] | None = None) -> int | None:
     """The oldest check that a waiting message or a coming digest reads.
 

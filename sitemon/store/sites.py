@@ -1,12 +1,13 @@
 """Sites, and what a check needs to know about the one before it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, update
 
+from sitemon.model.address import site_identity
 from sitemon.model.alert_memory import AlertMemory
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import FileRecord, SiteMemory
@@ -33,10 +34,23 @@ class StoredSite:
         return range(self.id * _PAGES_PER_SITE, (self.id + 1) * _PAGES_PER_SITE)
 
 
+class ConfigEntry(NamedTuple):
+    """What the config says of a site, as far as that tells whose it is."""
+
+    url: str | None = None  # None if it is not in the config
+    role: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+_NO_ENTRY = ConfigEntry()
+
+
 @dataclass(frozen=True)
 class Naming:
+    id: int
     name: str
-    url: str
+    url: str  # of its last check
+    entry: ConfigEntry  # when it was last compared with the config
     former_names: list[str]  # oldest first
     next_name: str | None  # that a rename is about to write into the config
 
@@ -80,6 +94,7 @@ def load_state(db: Database, name: str, url: str) -> SiteState:
     """A site that is new gets its row here."""
     with db.read() as connection:
         if site := _find(connection, name):
+            _require_url(connection, site, url)
             return _state(connection, site)
     # A check that was under way during a rename must not begin a second history.
     if renamed := current_names(db).get(name):
@@ -88,14 +103,34 @@ def load_state(db: Database, name: str, url: str) -> SiteState:
     return load_state(db, name, url)
 
 
-def add(db: Database, name: str, url: str) -> Naming:
+def _require_url(connection: Connection, site: StoredSite, url: str) -> None:
+    """A check that was under way when its name passed to another site must not store into that one."""
+    configured = connection.scalar(select(sites.c.config_url).where(sites.c.id == site.id))
+    if configured and site_identity(url) not in (site_identity(configured), site_identity(site.url)):
+        raise SitemonError(f"{site.name} has another URL now, so this check was dropped.")
+
+
+def add(db: Database, name: str, url: str, entry: ConfigEntry = _NO_ENTRY) -> Naming:
     """Unless it is there."""
     with db.write() as connection:
         _lock_name(connection, name)
         if _find(connection, name) is None:
             blank = {"revision": 0, "memory": encode(SiteMemory()), "watch": encode(AlertMemory())}
-            connection.execute(insert(sites).values(name=name, url=url, **blank))
+            connection.execute(insert(sites).values(name=name, url=url, **blank, **_columns_of(entry)))
         return _namings(connection, sites.c.name == name)[0]
+
+
+def record_entries(db: Database, stored: Sequence[Naming], entries: Mapping[str, ConfigEntry]) -> None:
+    """Writes only what has changed, so that a command that only reads does not wait for a check."""
+    if changed := [site for site in stored if entries.get(site.name, site.entry) != site.entry]:
+        with db.write() as connection:
+            for site in sorted(changed, key=lambda site: site.id):  # one order, so that two cannot deadlock
+                is_unrenamed = (sites.c.id == site.id) & (sites.c.name == site.name)
+                connection.execute(update(sites).where(is_unrenamed).values(_columns_of(entries[site.name])))
+
+
+def _columns_of(entry: ConfigEntry) -> dict[str, str | None]:
+    return {"config_url": entry.url, "role": entry.role, "tags": json.dumps(entry.tags)}
 
 
 def _lock_name(connection: Connection, name: str) -> None:
@@ -106,15 +141,20 @@ def _lock_name(connection: Connection, name: str) -> None:
 
 def _namings(connection: Connection, *conditions: ColumnElement[bool]) -> list[Naming]:
     last = select(checks.c.at).where(checks.c.site_id == sites.c.id).order_by(checks.c.number.desc()).limit(1)
-    query = select(sites.c.name, sites.c.url, sites.c.former_names, sites.c.next_name).where(*conditions)
-    rows = connection.execute(query.order_by(last.scalar_subquery().nulls_first()))
-    return [Naming(name, url, json.loads(former), next_name) for name, url, former, next_name in rows]
+    columns = sites.c["id", "name", "url", "config_url", "role", "tags", "former_names", "next_name"]
+    query = select(*columns).where(*conditions).order_by(last.scalar_subquery().nulls_first())
+    return [_as_naming(row) for row in connection.execute(query)]
 
 
-def namings(db: Database) -> list[Naming]:
-    """The site that was checked last comes last."""
+def _as_naming(row: Any) -> Naming:
+    entry = ConfigEntry(row.config_url, row.role, tuple(json.loads(row.tags)))
+    return Naming(row.id, row.name, row.url, entry, json.loads(row.former_names), row.next_name)
+
+
+def namings(db: Database, names: Sequence[str] | None = None) -> list[Naming]:
+    """Of all sites, or of those with these names. The site that was checked last comes last."""
     with db.read() as connection:
-        return _namings(connection)
+        return _namings(connection, *([] if names is None else [among(connection, sites.c.name, names)]))
 
 
 def naming_of(db: Database, name: str) -> Naming | None:
@@ -146,14 +186,14 @@ def announce_rename(db: Database, old: str, new: str) -> None:
         connection.execute(update(sites).where(sites.c.name == old).values(next_name=new))
 
 
-def rename(db: Database, old: str, new: str) -> bool:
+def rename(db: Database, history: Naming, new: str) -> bool:
     """False if another process was quicker."""
     with db.write() as connection:
         _lock_name(connection, new)
-        site = locked(connection, old)
-        if site is None or _find(connection, new):
+        site = locked(connection, history.name)
+        if site is None or site.id != history.id or _find(connection, new):
             return False
-        former = json.dumps([*_namings(connection, sites.c.id == site.id)[0].former_names, old])
+        former = json.dumps([*history.former_names, history.name])
         values = {"name": new, "former_names": former, "next_name": None, "revision": site.revision + 1}
         connection.execute(update(sites).where(sites.c.id == site.id).values(values))
         return True

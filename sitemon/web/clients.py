@@ -9,11 +9,9 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import current_app, g, has_request_context, request
 from werkzeug.exceptions import NotFound
 
-from sitemon.config.config import Config
+from sitemon.app import Sitemon
 from sitemon.model.result import SiteStatus
 from sitemon.sharing import CLIENT_PATH
-from sitemon.store import client_links
-from sitemon.store.database import Database
 
 View = TypeVar("View", bound=Callable[..., object])
 
@@ -50,11 +48,11 @@ def is_by_link() -> bool:
     return has_request_context() and _TOKEN in request.environ
 
 
-def admit(db: Database, config: Config) -> None:
+def admit(app: Sitemon) -> None:
     """Another client's site gets the same answer as one that does not exist."""
-    if (link := client_links.find(db, request.environ[_TOKEN])) is None:
+    if (shared := app.shared_by(request.environ[_TOKEN])) is None:
         raise NotFound("This link is not valid, or has been revoked. Ask its sender for a new one.")
-    client = Client(link.tag, frozenset(config.tags.get(link.tag, ())))
+    client = Client(shared.link.tag, frozenset(shared.names))
     g.client = client
     view, site = current_app.view_functions.get(request.endpoint or ""), (request.view_args or {}).get("name")
     is_open = view in _open_views or request.endpoint == "static"

@@ -61,7 +61,7 @@ def attend(dashboard: Dashboard, stop: threading.Event) -> None:
     """Do what a scheduler would for "check now", until `stop`. Only looking sends nothing."""
 
     def tick() -> None:
-        dashboard.app.live.refresh()
+        dashboard.app.refresh()
         if dashboard.checker.was_asked:
             dashboard.checker.poll()
 

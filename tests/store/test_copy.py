@@ -46,7 +46,7 @@ def history(watched, db, clock):
     commit_clicks(db, Site(**watched.settings), {watched.website.url("/a/page-30"): 5}, clock.now())
     now = clock.now() + timedelta(microseconds=123)
     outbox.save_cursor(db, "weekly", outbox.Cursor(now, {1: 2}), Message("weekly", "id-1", now))
-    client_links.create(db, "client", now)
+    client_links.create(db, "client", frozenset({"own shop.example"}), now)
     with db.write() as connection:
         audit = {"at": now, "with_visits": True, "audit": "{}", "cases": b"\x1f\x8b\x00"}
         connection.execute(schema.audits.insert().values(site_id=watched.stored.id, **audit))

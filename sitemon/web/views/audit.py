@@ -63,14 +63,14 @@ def cancel(name: str) -> Response:
 
 def _run(app: Sitemon, status: SiteStatus, with_visits: bool, progress: Progress) -> None:
     name = status.site
-    sites.add(app.db, name, status.url)
+    site_id = sites.add(app.db, name, status.url).id
     target = name if app.config.has_site(name) else status.url
     found = app.audit(target, probe=None if with_visits else 0, progress=progress).data
     cases = io.BytesIO()
     with gzip.open(cases, "wt", encoding="utf-8-sig", newline="") as text:
         write_audits([found], "csv", text, app.config.zone)
     progress("storing")  # the last chance to cancel
-    audits.save(app.db, name, audits.StoredAudit(found, with_visits), cases.getvalue())
+    audits.save(app.db, site_id, audits.StoredAudit(found, with_visits), cases.getvalue())
 
 
 @routes.get("/sites/<site:name>/audit.csv")
