@@ -122,10 +122,14 @@ class Sitemon:
         with self.live.editing(version) as editor:
             editor.stored_urls = stored_urls(self.db)
             yield editor
-        editor.notes += self._follow_config(self.db)
-        for channel in editor.before.channel_drafts.keys() ^ editor.validated().channel_drafts.keys():
-            if dropped := forget_channel(self.db, channel):
-                editor.notes.append(f"Discarded {counted(dropped, 'undelivered message')} for {channel}.")
+        added_or_removed = editor.before.channel_drafts.keys() ^ editor.validated().channel_drafts.keys()
+        try:
+            editor.notes += self._follow_config(self.db)
+            for channel in added_or_removed:
+                if dropped := forget_channel(self.db, channel):
+                    editor.notes.append(f"Discarded {counted(dropped, 'undelivered message')} for {channel}.")
+        except SitemonError as error:  # the edit is saved, and `refresh` makes the database follow later
+            log.error("%s", error)
 
     def _follow_config(self, db: "Database") -> list[str]:
         from sitemon.renames import follow_sites
@@ -340,11 +344,12 @@ class Sitemon:
 
         return stored_site(self.existing_db(), self.config, site)
 
-    def last_role_and_tags(self, name: str) -> tuple[str | None, list[str]]:
+    def last_role_and_tags(self, name: str) -> tuple[str | None, tuple[str, ...]]:
         """Of a site that has left the config, to watch it again as what it was."""
-        from sitemon.store.sites import last_role_and_tags
+        from sitemon.store.sites import naming_of
 
-        return last_role_and_tags(self.db, name)
+        history = naming_of(self.db, name)
+        return (history.entry.role, history.entry.tags) if history else (None, ())
 
     def _settings_of(self, stored: "StoredSite") -> Site:
         """The defaults, for a site that is not in the config."""

@@ -119,7 +119,7 @@ def notify(
         raise typer.Exit(_send_test(opened(config)))
     with opened(config) as app:
         if discard:
-            note(f"Discarded {counted(outbox.discard(app.db, discard), 'message')}.")
+            note(f"Discarded {counted(app.discard(discard), 'message')}.")
             return
         if digest:
             queue_digest(app.db, app.config, digest, app.clock)

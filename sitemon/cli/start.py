@@ -18,9 +18,12 @@ def init(
     """Write a commented sitemon.toml. Never overwrites."""
     from sitemon.config.load import DEFAULT_PATH, named_path
     from sitemon.config.starter import starter_config
+    from sitemon.renames import stored_urls_in
 
     path = named_path(config) or DEFAULT_PATH
-    text = starter_config(urls or [])
+    # The database of an earlier config may still be there.
+    stored_urls = {} if path.exists() else stored_urls_in(path.with_name("sitemon.db"))
+    text = starter_config(urls or [], stored_urls)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)

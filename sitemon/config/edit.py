@@ -19,7 +19,7 @@ from sitemon.config.document import Document, KeyPath
 from sitemon.config.file import ConfigFile, EditedElsewhereError
 from sitemon.config.read import DEFAULT_PATH, named_path, read_config
 from sitemon.config.secret import expand, literal, may_hold_a_login, variables
-from sitemon.config.starter import empty_config, free_name
+from sitemon.config.starter import empty_config, free_name, names_of_others
 from sitemon.config.typed import new_name, new_url
 from sitemon.config.validate import ADDRESS_KEYS, DESTINATIONS, KEYS, validate
 from sitemon.config.values import suggestion
@@ -83,6 +83,7 @@ class Editor:
         self.notes: list[str] = []  # consequences that the user should hear of
         # Gets a key and a sentence. A form notes them and lets the edit go on, to mark all mistakes at once.
         self.refuse: Callable[[str, str], None] = _raise
+        self.stored_urls: Mapping[str, str] = {}  # of the histories in the database, by name
         self.got_a_secret = False
         self._original = str(self.document)
         self._identities = {name: site_identity(self.before.url_of(name)) for name in self.before.site_names}
@@ -127,7 +128,14 @@ class Editor:
             url = address = _ANY_SITE  # the other values are still to be looked at
         elif not name and (others := self.sites_at(url)):
             self.refuse("url", f"{address} is watched already, as {others[0]}.")
-        name = self._new_name("sites", name or free_name(address, self._identities))
+        taken = names_of_others(address, self.stored_urls)
+        name = self._new_name("sites", name or free_name(address, {*self._identities, *taken}))
+        if name in taken and name not in self._identities and address != _ANY_SITE:
+            self.refuse(
+                "name",
+                f"The history of {self.stored_urls[name]} is stored as {name}. Choose another name, or "
+                f"delete that history in its Settings or with `sitemon db forget {name}`.",
+            )
         values = self._written(("sites", name), {"url": url, **(settings or {})})
         self._withhold_defaults(name, values, _WITHHELD)
         self.document.add_table(("sites", name), {k: v for k, v in values.items() if v is not None})

@@ -29,8 +29,8 @@ Row = Mapping[str, str]
 class BadRowsError(UsageError):
     def __init__(self, mistakes: list[str]) -> None:
         more = len(mistakes) - _MOST_MISTAKES_SHOWN
-        self.problems = mistakes[:_MOST_MISTAKES_SHOWN] + [f"and {more:,} more"] * (more > 0)
-        super().__init__("\n  ".join([f"{counted(len(mistakes), 'mistake')}:", *self.problems]))
+        self.mistakes = mistakes[:_MOST_MISTAKES_SHOWN] + [f"and {more:,} more"] * (more > 0)
+        super().__init__("\n  ".join([f"{counted(len(mistakes), 'mistake')}:", *self.mistakes]))
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from urllib.parse import quote, urlsplit
 
 from sitemon.config.addresses import TypedAddress, typed_address
@@ -49,7 +49,7 @@ _CHANNELS = """\
 """
 
 
-def starter_config(urls: Sequence[str]) -> str:
+def starter_config(urls: Sequence[str], stored_urls: Mapping[str, str] | None = None) -> str:
     """A valid config with a site for each distinct address. Raises UsageError for a bad one."""
     try:
         addresses = [typed_address(literal(url)) for url in urls]
@@ -57,7 +57,7 @@ def starter_config(urls: Sequence[str]) -> str:
         raise UsageError(f"{error}.") from None
     tables: dict[str, str] = {}
     for address in {site_identity(address.url): address for address in addresses}.values():
-        name = free_name(address.url, tables)
+        name = free_name(address.url, {*tables, *names_of_others(address.url, stored_urls or {})})
         tables[name] = _site_table(name, address)
     first, *others = tables.values() or [_EXAMPLE_SITE]
     return "\n".join([_HEAD, first + _SITE_OPTIONS, *others, _CHANNELS])
@@ -66,6 +66,12 @@ def starter_config(urls: Sequence[str]) -> str:
 def empty_config() -> str:
     """For a first edit to add to."""
     return "\n".join([_HEAD, _CHANNELS])
+
+
+def names_of_others(url: str, stored_urls: Mapping[str, str]) -> set[str]:
+    """The names under which the database has the history of another URL."""
+    identity = site_identity(url)
+    return {name for name, stored in stored_urls.items() if site_identity(stored) != identity}
 
 
 def free_name(url: str, taken: Collection[str]) -> str:

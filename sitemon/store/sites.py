@@ -174,13 +174,6 @@ def current_names(db: Database) -> dict[str, str]:
     return {former: site.name for site in found for former in site.former_names if former not in taken}
 
 
-def last_role_and_tags(db: Database, name: str) -> tuple[str | None, list[str]]:
-    """As the config last had them."""
-    with db.read() as connection:
-        row = connection.execute(select(sites.c.role, sites.c.tags).where(sites.c.name == name)).first()
-    return (row.role, json.loads(row.tags)) if row else (None, [])
-
-
 def announce_rename(db: Database, old: str, new: str) -> None:
     with db.write() as connection:
         connection.execute(update(sites).where(sites.c.name == old).values(next_name=new))

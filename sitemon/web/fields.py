@@ -16,7 +16,7 @@ _URL = Field(
 _ROLE = Field(
     "role",
     "Whose site",
-    "A competitor’s losses raise no alert.",
+    "A competitor’s losses raise no alert. A site that becomes one starts a new history.",
     "choice",
     [("own", "Ours or a client’s"), ("competitor", "A competitor’s")],
 )

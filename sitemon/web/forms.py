@@ -10,6 +10,7 @@ from flask import Response, flash, redirect, request
 from werkzeug.wrappers import Response as BaseResponse
 
 from sitemon.config.edit import SECRET, Editor, config_file
+from sitemon.config.site_import import BadRowsError
 from sitemon.config.validate import InvalidConfigError
 from sitemon.config.values import BETWEEN_GLOBS
 from sitemon.model.errors import SitemonError, UsageError
@@ -200,7 +201,7 @@ class Form:
         except _Marked:
             pass
         except SitemonError as error:
-            problems = error.mistakes if isinstance(error, InvalidConfigError) else [error]
+            problems = error.mistakes if isinstance(error, InvalidConfigError | BadRowsError) else [error]
             self.problems += (shorten(str(problem), 600) for problem in problems)
 
     def require_no_errors(self) -> None:
@@ -240,7 +241,7 @@ def version() -> str:
 def editing(form: Form) -> Iterator[Editor]:
     """Every form saves through this, inside `form.trying`. It saves nothing if any field has a mistake."""
     board = dashboard()
-    with board.app.live.editing(version()) as editor:
+    with board.app.editing(version()) as editor:
         editor.refuse = form.mark
         known = private.destinations(editor.document.data)
         yield editor

@@ -74,7 +74,7 @@ def admit() -> Response | None:
     if access.password is None and not is_local:
         raise Forbidden(f"Behind a proxy the dashboard needs a password. {SET_A_PASSWORD}")
     if g.is_by_link:
-        clients.admit(dashboard().db, dashboard().config)
+        clients.admit(dashboard().app)
     elif request.endpoint == "guard.sign_in":
         return None
     elif access.password is not None and not _has_password(access.password):

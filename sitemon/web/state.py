@@ -11,6 +11,7 @@ from sitemon.model.period import Period
 from sitemon.model.redirect import Redirects
 from sitemon.model.result import SiteStatus
 from sitemon.model.topic import Gaps
+from sitemon.sharing import NewLink
 from sitemon.store.sites import StoredSite, find_site
 from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
@@ -43,6 +44,7 @@ class Dashboard:
         self.throttle = Throttle(app.clock)
         self.drafts = Drafts()
         self.repeats = Repeats()
+        self.new_links: dict[str, NewLink] = {}  # by id, until they have been shown
         self._access = app.config, access
         app.live.after_edit = lambda: self.access  # a password may change twice between two requests
 

@@ -167,3 +167,27 @@ def test_a_site_that_is_added_again_is_promised_no_baseline(sitemon, website):
     sitemon("site", "remove", "shop")
     assert "baseline" not in sitemon("site", "add", website.origin, "--name", "store").stderr
     assert [(result["check"], result["baseline"]) for result in sitemon.json("check")] == [(2, False)]
+
+
+def test_no_command_gives_a_new_site_the_name_of_another_urls_history(sitemon, path):
+    sitemon("site", "add", "shop.acme.example")
+    with Sitemon(path) as app:
+        sites.add(app.db, "shop", "https://shop.acme.example")
+    sitemon("site", "remove", "shop")
+    refused = sitemon("site", "add", "shop.globex.example", "--name", "shop")
+    assert refused.returncode == 2 and "history of https://shop.acme.example" in refused.stderr
+    (sitemon.folder / "sites.csv").write_text("shop.globex.example\n")
+    for command in ("site import sites.csv", "site add shop.globex.example", "init shop.globex.example"):
+        assert sitemon(*command.split()).returncode == 0
+        assert load_config(path).site_names == ("shop-globex-example",)
+        path.unlink()
+    sitemon("init", "www.shop.acme.example")
+    assert load_config(path).site_names == ("shop",)
+
+
+def test_a_name_that_is_removed_and_written_again_by_hand_says_where_its_history_is(
+    app, sitemon, new_website
+):
+    sitemon("site", "remove", "shop")
+    sitemon.watch(new_website())
+    assert "is kept apart, as shop-old." in sitemon("status").stderr

@@ -85,7 +85,7 @@ def test_all_mistakes_are_named_at_once(path):
     with pytest.raises(UsageError, match="4 mistakes") as raised:
         run(path, rows)
     causes = [("2", "nobody"), ("2", "rivl"), ("4", "named shop"), ("5", "gets digest in another row")]
-    for problem, (row, cause) in zip(raised.value.problems, causes, strict=True):
+    for problem, (row, cause) in zip(raised.value.mistakes, causes, strict=True):
         assert problem.startswith(f"row {row}: ") and cause in problem
 
 

@@ -6,7 +6,6 @@ import pytest
 from sqlalchemy import select
 
 from sitemon.model.errors import StoreError, UsageError
-from sitemon.sharing import create_link
 from sitemon.store import client_links, schema
 from tests.support.command import eventually
 from tests.support.website import paths
@@ -31,7 +30,7 @@ def shared(new_board, website):
     """
     board = new_board(settings='tags = ["Acme", "zebra-tag"]', tables=others).accident()
     board.check("zebra-site")
-    new = create_link(board.db, board.live.config, " ACME", board.clock.now())
+    new = board.sitemon.create_link(" ACME", "")
     board.link, board.root, board.others = new.link, new.address.rstrip("/"), others
     return board
 
@@ -135,4 +134,4 @@ def test_nothing_that_is_stored_opens_a_link(shared):
 
 def test_a_tag_that_no_site_has_gets_no_link(shared):
     with pytest.raises(UsageError, match=r"No site has the tag 'acne'.*acme"):
-        create_link(shared.db, shared.live.config, "acne", shared.clock.now())
+        shared.sitemon.create_link("acne", "")

@@ -57,7 +57,8 @@ def test_a_client_link_is_created_listed_and_revoked_beside_a_running_dashboard(
     tagged = f'[sites.blog]\nurl = "{website.origin}/blog"\ntags = ["acme"]'
     sitemon.watch(website, tables=f'{tagged}\n[dashboard]\npassword = "hush"')
     with serving(sitemon, "serve") as process:
-        path = sitemon("link", "create", "acme").stdout.strip()
+        start, _, path = sitemon("link", "create", "acme").stdout.strip().partition(":8080")
+        assert start == "http://127.0.0.1"
         assert [site["site"] for site in requests.get(f"{process.url}{path}api/sites").json()] == ["blog"]
         link, tag, *_ = sitemon("link", "list").stdout.splitlines()[1].split()
         assert (tag, sitemon("link", "revoke", link).returncode) == ("acme", 0)

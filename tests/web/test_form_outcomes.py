@@ -5,10 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import lxml.html
 import pytest
-from sqlalchemy import update
 from werkzeug.datastructures import MultiDict
 
-from sitemon.store.schema import sites
 from tests.support.command import eventually
 from tests.support.website import Answer, paths
 from tests.web.forms import PASSWORD, SETTINGS, fields_of, marked, pause, saved, table
@@ -134,8 +132,6 @@ def test_a_removed_competitor_is_watched_again_as_one_with_its_tags(new_board):
     board = new_board(settings='role = "competitor"\ntags = ["acme", "eu"]')
     board.check(pages=paths("a", 3))
     board.submit(SETTINGS, "/remove")
-    with board.db.write() as connection:
-        connection.execute(update(sites).values(role="competitor", tags='["acme", "eu"]'))
     board.page(board.submit(SETTINGS, "/add").location)
     site = board.live.config.site("shop")
     assert (site.role, site.tags) == ("competitor", ("acme", "eu"))

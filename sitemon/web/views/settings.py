@@ -10,12 +10,11 @@ from werkzeug.wrappers import Response
 
 from sitemon.config.settings import Channel
 from sitemon.model.errors import UsageError
-from sitemon.model.text import shorten
+from sitemon.model.text import counted, shorten
 from sitemon.notify.chat import service_name
 from sitemon.notify.failure import DeliveryError
 from sitemon.notify.sender import send_test
-from sitemon.sharing import NewLink, create_link
-from sitemon.store import client_links
+from sitemon.sharing import NewLink
 from sitemon.web import fields, forms
 from sitemon.web.forms import Form
 from sitemon.web.state import dashboard
@@ -35,7 +34,7 @@ class _Service(NamedTuple):
 
 @routes.get("/settings")
 def settings() -> Response:
-    return _overview(Form())
+    return _overview(Form(), dashboard().new_links.pop(request.args.get("link", ""), None))
 
 
 def _overview(form: Form, new_link: NewLink | None = None) -> Response:
@@ -49,7 +48,8 @@ def _overview(form: Form, new_link: NewLink | None = None) -> Response:
         sends=dict(fields.SEND.choices),
         smtp=form.shown("smtp"),
         tags=config.tags,
-        links=client_links.all_links(dashboard().db),
+        failed=dashboard().app.failed_messages(),
+        links=dashboard().app.links(),
         new_link=new_link,
     )
 
@@ -64,18 +64,32 @@ def _service_of(channel: str) -> _Service:
 
 @routes.post("/settings/links")
 def add_link() -> Response:
-    """No redirect follows, since only this answer may hold the link."""
+    """The link waits in memory for the page that shows it, so that no URL, cookie or log holds it."""
     board, form = dashboard(), Form()
     with form.trying():
-        return _overview(form, create_link(board.db, board.config, form.typed("tag"), board.clock.now()))
+        new = board.app.create_link(form.typed("tag"), request.url_root)
+        board.new_links[new.link.id] = new
+        return redirect(url_for(".settings", link=new.link.id), 303)
     return _overview(form)
 
 
 @routes.post("/settings/links/<link>/revoke")
 def revoke_link(link: str) -> Response:
-    if not (link.isalnum() and client_links.revoke(dashboard().db, link)):
+    app = dashboard().app
+    tags = {shared.link.id: shared.link.tag for shared in app.links()}
+    if link not in tags or not app.revoke_link(link):
         raise NotFound("There is no such link. It may have been revoked already.")
-    flash("The link is revoked, and shows nothing any more.")
+    flash(f"The link {link} is revoked, and shows nothing any more.")
+    tag = tags.pop(link)
+    if others := list(tags.values()).count(tag):
+        flash(f"The tag {tag} still has {counted(others, 'other link')}.", "warning")
+    return _back()
+
+
+@routes.post("/settings/discard/<site:channel>")
+def discard(channel: str) -> Response:
+    discarded = dashboard().app.discard(channel) if channel.isprintable() else 0
+    flash(f"Discarded {counted(discarded, 'undelivered message')} for {channel}.")
     return _back()
 
 

@@ -66,8 +66,7 @@ def import_table() -> Response:
             with forms.editing(form) as editor:
                 editor.notes += notes
                 done = import_sites(editor, rows)
-            others = f"{len(done.changed):,} changed, {len(done.unchanged):,} already there"
-            flash(f"{counted(len(done.added), 'site')} added, {others}.")
+            flash(f"{counted(len(done.added), 'site')} added, {done.besides_added()}.")
             return redirect(url_for("overview.overview"), 303)
     return form.page("site_import.html", most_bytes=forms.MAX_UPLOAD_BYTES)
 
@@ -117,6 +116,18 @@ def remove(name: str) -> Response:
         with forms.editing(form) as editor:
             editor.remove_site(name)
         flash(f"{name} is no longer watched. Its history is kept.")
+        return redirect(url_for("overview.overview"), 303)
+    return _page(form, name)
+
+
+@routes.post("/sites/<site:name>/delete")
+def delete(name: str) -> Response:
+    board, form = dashboard(), _site_form(name)
+    with form.trying():
+        if board.app.live.newest().has_site(board.status(name).site):
+            raise UsageError(f"{name} is still watched. Remove it first.")
+        reports = board.app.forget(name)
+        flash(f"{name} is deleted." + (f" Its report files were moved to {reports}." if reports else ""))
         return redirect(url_for("overview.overview"), 303)
     return _page(form, name)
 
