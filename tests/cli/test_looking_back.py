@@ -154,6 +154,7 @@ def test_a_competitors_problems_come_with_no_advice(sitemon, website):
     sitemon("check")
     assert "What to do" in sitemon("problems", "shop").stdout
     sitemon.watch(website, 'role = "competitor"')
+    sitemon("check")
     for format in ("text", "markdown", "html"):
         shown = sitemon("problems", "shop", "--format", format).stdout
         assert "1 listed page is gone" in shown and "What to do" not in shown

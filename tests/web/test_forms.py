@@ -213,10 +213,10 @@ def test_public_addresses_are_added_and_private_ones_if_the_file_allows(remote, 
 
 def test_a_client_link_is_shown_once_and_revoked(new_board):
     board = new_board(settings='tags = ["acme"]')
-    (link,) = lxml.html.fromstring(board.submit("/settings", "/links", tag="acme").text).xpath(
+    (link,) = board.now(board.submit("/settings", "/links", tag="acme").location).xpath(
         "//input[@readonly]/@value"
     )
-    assert "shop" in board.text(link)[0] and link.split("/")[2] not in board.get("/settings").text
+    assert "shop" in board.text(link)[0] and link.split("/")[-2] not in board.get("/settings").text
     assert board.get(f"{link.rstrip('/')}/settings").status_code == 404
     board.submit("/settings", "/revoke")
     assert board.get(link).status_code == 404

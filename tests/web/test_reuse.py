@@ -3,7 +3,7 @@
 import pytest
 
 from sitemon.store import outbox
-from tests.support.website import Answer, paths
+from tests.support.website import Answer
 from tests.web.forms import SETTINGS, marked, problems, saved, table
 
 pytestmark = pytest.mark.both_databases
