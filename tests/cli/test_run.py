@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sitemon import Sitemon, status
+from sitemon import Sitemon
 from sitemon.config.load import load_config
 from sitemon.core.clock import Clock
+from sitemon.history import status
 from sitemon.notify.digests import next_digest
 from sitemon.service import scheduler
 from sitemon.service.local import LocalWork

@@ -8,7 +8,9 @@ from datetime import timedelta
 
 import pytest
 
-from sitemon import Sitemon, monitor, turns
+from sitemon import Sitemon
+from sitemon.check import monitor
+from sitemon.core import turns
 from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError
 from sitemon.service import follow_ups
