@@ -91,9 +91,11 @@ def forget_unclicked(tx: Transaction) -> None:
 
 
 def forget_ignored(tx: Transaction, scope: Scope) -> None:
-    if counts := scope.page_filter():
-        watched = unlisted.keys(tx.connection, tx.stored)
-        stop_watching(tx, (page for page, key in watched if not counts(key)), Ending.IGNORED)
+    """An imported URL may lie outside the site's folder."""
+    for which, counts in ((~unlisted.IS_IMPORTED, scope), (unlisted.IS_IMPORTED, Scope(ignore=scope.ignore))):
+        if is_wanted := counts.page_filter():
+            watched = unlisted.keys(tx.connection, tx.stored, which)
+            stop_watching(tx, (page for page, key in watched if not is_wanted(key)), Ending.IGNORED)
 
 
 def tidy(tx: Transaction) -> None:

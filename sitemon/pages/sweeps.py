@@ -81,8 +81,6 @@ class Sweeps:
     def _to_sweep(self, seen: Sighting, problem: Problem) -> Among | None:
         if not seen.page.is_listed:
             return Among.OLD_URLS if _is_among(seen, Among.OLD_URLS) else None
-        if any(s.kind == problem.kind and not s.finished for s in self.covering(seen.section)):
-            return Among.LISTED if problem.origin is Origin.BROKE and not seen.just_came else None
         if problem.origin is Origin.BROKE:
             return Among.LISTED
         always, visited = self._always_had(seen.section, problem.kind)

@@ -21,6 +21,7 @@ _HAS_CLICKS = exists().where(clicks.c.page_id == _row.page_id).correlate(unliste
 
 IS_HELD = _row.presence == Presence.HELD.value
 IS_OLD_URL = _row.worked & ~IS_HELD
+IS_IMPORTED: Condition = _row.is_imported
 IS_TWIN = _row.presence == Presence.TWIN.value
 HAS_LOST_ITS_CLICKS = (_row.presence == Presence.CLICKED.value) & ~_row.is_imported & ~_HAS_CLICKS
 

@@ -1,170 +1,263 @@
-"""A random site with random accidents, repairs and bad moments, against a model of what is wrong with it."""
+"""A random site whose pages get one fault after another, against a model of what is wrong with it."""
 
 import random
 import re
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 import pytest
 
-from sitemon.config.settings import EVERY_PAGE
+from sitemon.config.settings import EVERY_PAGE, Site
 from sitemon.core.spool import SortedSpool, Spool
+from sitemon.migration.imports import import_clicks
+from sitemon.report.data import result_json
+from sitemon.store import problem_pages
 from sitemon.store.browse import stored_statuses
-from tests.support.website import Answer, one_after_another, page, paths, redirect
+from sitemon.store.checks import load_result
+from sitemon.store.fix_list import Wanted, fix_list
+from tests.support.website import Answer, page, paths, redirect
 
-STEPS = 16
+STEPS = 22
 SECTION_SIZE = 12
 KEPT = ["/", *paths("kept", 10)]
-NOINDEX = '<title>Page</title><meta name="robots" content="noindex">'
-FAULTS = {"gone": page(status=404), "error": page(status=500), "noindex": page(NOINDEX)}
-WAYS_TO_LEAVE = FAULTS | {"redirects-to-start": redirect("/"), None: redirect("/kept/page-1")}
+FAULTS = ("error", "gone", "noindex", "canonicalised", "untitled")
 BAD_MOMENTS = [
-    lambda usual: Answer(status=503),
-    lambda usual: Answer(status=429),
-    lambda usual: page(status=403),
-    lambda usual: page("<title>Just a moment...</title>"),
-    lambda usual: one_after_another(page(status=500), usual),
+    Answer(status=503),
+    Answer(status=429),
+    page(status=403),
+    page("<title>Just a moment...</title>"),
 ]
 
 
 @dataclass
-class Problem:
-    kind: str
-    rule: str | None  # None: it raises nothing
-    acknowledged: bool = False
+class Page:
+    is_listed: bool = True
+    faults: set = field(default_factory=set)
+    redirects: bool = False
+    is_watched: bool = True
+    acknowledged: set = field(default_factory=set)
+    harmless: set = field(default_factory=set)  # kinds that raise nothing
+    seen: list = field(default_factory=list)  # its problems at the last visit
+
+    def answer(self):
+        if self.faults & {"error", "gone"}:
+            return page(status=500 if "error" in self.faults else 404)
+        if self.redirects:
+            return redirect("/kept/page-1")
+        head = {
+            "noindex": '<meta name="robots" content="noindex">',
+            "canonicalised": '<link rel="canonical" href="/kept/page-2">',
+        }
+        title = "" if "untitled" in self.faults else "<title>Page</title>"
+        return page(title + "".join(head.get(fault, "") for fault in self.faults))
+
+    def problems(self):
+        """The worst first."""
+        if not self.is_watched:
+            return []
+        if down := [kind for kind in ("error", "gone") if kind in self.faults]:
+            return down[:1]
+        if self.is_listed:
+            return [kind for kind in FAULTS if kind in self.faults]
+        return [] if self.redirects else ["noindex" if "noindex" in self.faults else "unlisted"]
+
+    def can_judge(self, kind):
+        if kind == "error" or "error" in self.faults:
+            return kind == "error"
+        if kind in ("gone", "unlisted"):
+            return True
+        return not ("gone" in self.faults or self.redirects) and (self.is_listed or kind == "noindex")
+
+    def visit(self):
+        now = self.problems()
+        if now == ["error"] and self.seen == ["gone"] and "gone" in self.acknowledged | self.harmless:
+            self.harmless.add("error")
+        if (
+            now == ["gone"]
+            and self.seen == ["error"]
+            and "error" in self.harmless
+            and "gone" not in self.acknowledged
+        ):
+            self.harmless.add("gone")
+        for kinds in (self.acknowledged, self.harmless):
+            kinds -= {kind for kind in kinds if self.can_judge(kind) and kind not in now}
+        self.seen = now
+
+    def open(self):
+        return [kind for kind in self.seen if kind not in self.acknowledged]
+
+    def counts(self):
+        return any(kind not in self.harmless for kind in self.open())
 
 
 class Model:
-    def __init__(self, website, seed):
-        self.website, self.random = website, random.Random(seed)
-        self.sections = {name: paths(name, SECTION_SIZE) for name in ("shop", "blog", "docs", "jobs", "help")}
-        self.listed = {*KEPT, *(path for pages in self.sections.values() for path in pages), "/old-fault"}
-        self.answers = {"/old-fault": FAULTS["gone"]}
-        self.problems = {"/old-fault": Problem("gone", None)}
-        self.moved_to = {}
+    """Each action returns whether sitemon is to check, recheck or do nothing afterwards."""
+
+    def __init__(self, watched, seed):
+        self.watched, self.random = watched, random.Random(seed)
+        self.pages = {path: Page() for name in ("shop", "blog", "docs") for path in paths(name, SECTION_SIZE)}
+        self.protected, self.story = set(), []
 
     def serve(self, bad_moment=None):
-        self.website.routes.clear()
-        self.website.routes.update(self.answers)
-        for path in {*self.listed, *self.answers} if bad_moment else ():
-            usual = self.answers.get(path, page())
-            if path in self.listed or not callable(bad_moment(usual)):
-                self.website[path] = bad_moment(usual)
-        self.website.deploy(pages=sorted(self.listed))
+        website = self.watched.website
+        website.routes = {path: bad_moment or one.answer() for path, one in self.pages.items()}
+        website.routes |= dict.fromkeys(KEPT if bad_moment else (), bad_moment)
+        website.deploy(pages=KEPT + [path for path, one in self.pages.items() if one.is_listed])
 
-    def step(self, watched):
-        actions = [self.remove, self.move, self.break_section, self.drop_broken, self.repair, self.repair]
-        self.random.choice([*actions, lambda: self.acknowledge(watched)])()
+    def step(self):
+        often = [self.add_fault, self.fix, self.remove, self.relist, self.acknowledge] * 2
+        action = self.random.choice(
+            [*often, self.add_fault, self.redirect, self.undo, self.protect, self.clicks]
+        )
+        self.story.append(action.__name__)
+        return action()
 
-    def _sound_section(self):
-        whole = [name for name, pages in self.sections.items() if self.listed.issuperset(pages)]
-        sound = [name for name in whole if self.problems.keys().isdisjoint(self.sections[name])]
-        return self.random.choice(sound) if sound else None
+    def _some(self, wanted=lambda one: True):
+        """Of one section."""
+        fitting = [path for path, one in self.pages.items() if one.is_watched and wanted(one)]
+        section = self.random.choice(fitting).split("/")[1] if fitting else ""
+        chosen = [path for path in fitting if path.split("/")[1] == section]
+        chosen = chosen[: self.random.choice([1, 7, SECTION_SIZE, SECTION_SIZE])]
+        self.story.append([*chosen[:1], len(chosen)])
+        return {path: self.pages[path] for path in chosen}
 
-    def _leave(self, path, kind, answer):
-        self.listed.remove(path)
-        self.answers[path] = answer
-        if kind:
-            self.problems[path] = Problem(kind, "removals")
+    def add_fault(self):
+        fault = self.random.choice(FAULTS)
+        self.story.append(fault)
+        for one in self._some().values():
+            one.faults.add(fault)
+        return "check"
+
+    def fix(self):
+        """The worst fault alone, which uncovers the next."""
+        for one in self._some(lambda one: one.faults.intersection(one.seen)).values():
+            one.faults.remove(next(kind for kind in one.seen if kind in one.faults))
+        return self.random.choice(["check", "recheck"])
 
     def remove(self):
-        if name := self._sound_section():
-            kind, answer = self.random.choice([*WAYS_TO_LEAVE.items(), ("unlisted", page())])
-            for path in self.sections[name]:
-                self._leave(path, kind, answer)
+        is_deleted = self.random.random() < 0.5
+        for one in self._some(lambda one: one.is_listed).values():
+            is_accepted_twin = "canonicalised" in one.acknowledged.intersection(one.seen)
+            one.is_listed = False
+            one.is_watched = one.counts() or not (is_accepted_twin or one.harmless.intersection(one.seen))
+            one.faults |= {"gone"} if is_deleted else set()
+        return "check"
 
-    def move(self):
-        if name := self._sound_section():
-            old, kind = self.sections[name], self.random.choice(["gone", "redirects-to-start"])
-            self.sections[name] = new = paths(f"{name}{len(self.moved_to)}x", SECTION_SIZE)
-            self.moved_to.update(zip(old, new, strict=True))
-            dead = self.random.sample(old, self.random.choice([0, 9, SECTION_SIZE]))
-            self.listed.update(new)
-            for path in old:
-                self._leave(
-                    path,
-                    *(kind, WAYS_TO_LEAVE[kind]) if path in dead else (None, redirect(self.moved_to[path])),
-                )
+    def relist(self):
+        for one in self._some(lambda one: not one.is_listed).values():
+            one.is_listed, one.redirects = True, False
+        return "check"
 
-    def break_section(self):
-        if name := self._sound_section():
-            kind = self.random.choice([*FAULTS])
-            for path in self.sections[name]:
-                self.answers[path], self.problems[path] = FAULTS[kind], Problem(kind, "broken_pages")
+    def redirect(self):
+        for one in self._some(lambda one: not one.is_listed).values():
+            one.redirects, one.faults = True, one.faults - {"gone", "error"}
+        return "check"
 
-    def drop_broken(self):
-        self.listed -= {path for path, problem in self.problems.items() if problem.rule == "broken_pages"}
+    def acknowledge(self):
+        if chosen := self._some(Page.open):
+            self.watched.ack(*chosen)
+        for one in chosen.values():
+            one.acknowledged.update(one.seen)
 
-    def repair(self):
-        """Some pages of one folder. An old address waits until its new one is listed and sound."""
-        sound = self.listed - self.problems.keys()
-        hit = (path for path, problem in self.problems.items() if problem.rule)
-        if mendable := sorted(path for path in hit if self.moved_to.get(path, "/") in sound):
-            folder = self.random.choice(mendable).split("/")[1]
-            pages = [path for path in mendable if path.split("/")[1] == folder]
-            by_redirect = self.random.random() < 0.5
-            for path in pages[: self.random.choice([4, SECTION_SIZE])]:
-                del self.problems[path], self.answers[path]
-                if path in self.moved_to or (by_redirect and path not in self.listed):
-                    self.answers[path] = redirect(self.moved_to.get(path, "/kept/page-1"))
-                else:
-                    self.listed.add(path)
+    def undo(self):
+        if chosen := self._some(lambda one: one.acknowledged):
+            self.watched.ack(*chosen, undo=True)
+        for one in chosen.values():
+            one.acknowledged.clear()
+        return "check"
 
-    def acknowledge(self, watched):
-        if pages := sorted(path for path, problem in self.problems.items() if problem.rule):
-            chosen = self.random.sample(pages, self.random.choice([1, len(pages)]))
-            watched.ack(*chosen)
-            for path in chosen:
-                self.problems[path].acknowledged = True
+    def protect(self):
+        self.protected.add(self.random.choice([*self.pages]))
+        self.watched.configure(protect=tuple(sorted(self.protected)))
+        return "check"
 
-    def in_alert(self, rule):
-        return {path for path, p in self.problems.items() if p.rule == rule and not p.acknowledged}
+    def clicks(self):
+        """Too few on the pages to protect any."""
+        watched = self.watched
+        rows = [
+            f"{watched.website.url(path)},{number}"
+            for path, number in {"/": 900, **dict.fromkeys(self._some(), 3)}.items()
+        ]
+        import_clicks(
+            watched.db,
+            Site(**watched.settings),
+            "\n".join(["Page,Clicks", *rows]).encode(),
+            watched.clock.now(),
+        )
+
+
+def assert_problems_are_true(watched, model):
+    rows = problem_pages.listing(watched.db, watched.stored)
+    found = {row.url.removeprefix(watched.website.origin): [row.kind, *row.also] for row in rows}
+    assert found == {path: one.open() for path, one in model.pages.items() if one.open()}, model.story
+    assert stored_statuses(watched.db)["shop"].problems == len(found)
 
 
 def assert_alerts_are_true(watched, model):
-    assert watched.problems() == {path: p.kind for path, p in model.problems.items() if not p.acknowledged}
+    wrong, in_alerts = {path for path, one in model.pages.items() if one.counts()}, Counter()
     open_alerts = {alert.rule: alert for alert in stored_statuses(watched.db)["shop"].alerts}
-    assert set(open_alerts) <= {"removals", "broken_pages", "unreadable"}
-    for rule in ("removals", "broken_pages"):
-        pages, alert = model.in_alert(rule), open_alerts.get(rule)
-        if alert is None:
-            # It may resolve with a few pages left, which then belong to no alert.
-            folders = [path.split("/")[1] for path in pages]
-            assert all(folders.count(folder) < SECTION_SIZE / 2 for folder in folders)
-            for path in pages:
-                model.problems[path].rule = "none"
+    for rule, alert in open_alerts.items():
+        if rule == "unreadable":
             continue
-        assert alert.pages == len(pages) > 0
-        named = set(re.findall(r"/\w+/page-\d+", alert.message))
+        rows = fix_list(watched.db, watched.stored, Wanted(alert=alert.number)).rows()
+        pages = {row.url.removeprefix(watched.website.origin) for _, own in rows for row in own}
+        assert pages <= wrong and alert.pages == len(pages) > 0, (rule, model.story)
+        named = set(re.findall(r"/\w+/page-\d+", alert.message)) - set(KEPT)
         assert named and named <= pages
         sections = {share.name: share.pages for share in alert.facts.problems.sections}
-        assert sections == {name: sum(path.startswith(f"{name}/") for path in pages) for name in sections}
+        assert sections == Counter("/" + path.split("/")[1] for path in pages)
+        kinds = Counter()
+        for count in alert.facts.problems.counts:
+            kinds[count.kind] += count.pages
+        assert kinds == Counter(
+            next(k for k in model.pages[p].open() if k not in model.pages[p].harmless) for p in pages
+        )
+        if rule == "protected":
+            assert pages == wrong & model.protected
+        else:
+            in_alerts.update(pages)
+    assert ("protected" in open_alerts) == bool(wrong & model.protected), model.story
+    return wrong, set(in_alerts)
+
+
+def reports(watched):
+    results = (load_result(watched.db, watched.stored, n + 1) for n in range(watched.stored.last_check))
+    return [(as_first_found(result_json(result)), result.trend[-1]) for result in results]
+
+
+def as_first_found(report):
+    return report | {"changes": [change | {"problem_now": None} for change in report["changes"]]}
 
 
 @pytest.mark.parametrize(
-    ("seed", "probe", "database_kind"),
-    [(seed, 30 if seed % 2 else EVERY_PAGE, "sqlite" if seed > 1 else "postgres") for seed in range(8)],
+    ("seed", "database_kind"), [(n, "sqlite" if n > 1 else "postgres") for n in range(8)]
 )
-def test_after_every_step_each_alert_counts_and_names_what_is_wrong(
-    watched, website, monkeypatch, seed, probe
-):
+def test_after_every_step_the_alerts_are_true_and_the_past_is_unchanged(watched, monkeypatch, seed):
     monkeypatch.setattr(Spool, "capacity", 5)
     monkeypatch.setattr(SortedSpool, "capacity", 7)
     watched.configure(probe=EVERY_PAGE)
-    model = Model(website, seed)
+    model, wrong_before, past = Model(watched, seed), set(), []
     model.serve()
     watched.check()
-    watched.configure(probe=probe)
     for _ in range(STEPS):
-        if model.random.random() < 0.25:
+        if model.random.random() < 0.1:
             model.serve(model.random.choice(BAD_MOMENTS))
-            assert not [a for a in watched.check(timedelta(days=2)).alerts if a.state != "open"]
-            assert watched.follow_up() == []
-            assert_alerts_are_true(watched, model)
-        model.step(watched)
+            result = watched.check(timedelta(days=2))
+            assert not [a for a in result.alerts if a.state != "open" and a.rule != "unreadable"]
+        then = model.step()
         model.serve()
-        watched.check(timedelta(days=2))
-        watched.follow_up()
-        if probe != EVERY_PAGE:  # a sample may miss a partial repair
+        if then == "check":
+            watched.check(timedelta(days=2))
+            watched.follow_up()
+        elif then == "recheck":
             watched.recheck()
-        assert_alerts_are_true(watched, model)
+        for one in model.pages.values():
+            one.visit()
+        assert_problems_are_true(watched, model)
+        wrong, in_alerts = assert_alerts_are_true(watched, model)
+        if len(wrong - wrong_before) >= 10:  # enough for every rule
+            assert wrong - wrong_before <= in_alerts, model.story
+        wrong_before, now = wrong, reports(watched)
+        assert now[: len(past)] == past, model.story
+        past = now

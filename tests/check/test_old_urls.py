@@ -1,0 +1,147 @@
+"""URLs that work outside the sitemap stay watched."""
+
+from datetime import timedelta
+
+import pytest
+
+from sitemon.config.settings import Site
+from sitemon.migration.imports import import_clicks, import_redirects
+from sitemon.pages.old_urls import twins_of
+from tests.support.watched import alerts
+from tests.support.website import page, paths, redirect
+
+DAY, GONE = timedelta(days=1), page(status=404)
+OLD, NEW, KEPT = paths("shop", 40), paths("store", 40), ["/", *paths("kept", 20)]
+RAISED = {"broken_redirects": "raised"}
+
+
+@pytest.fixture(autouse=True)
+def _with_visits(watched):
+    watched.configure(probe=100)
+
+
+def answer(website, pages, route):
+    website.routes.update(dict.fromkeys(pages, route))
+
+
+def move(watched, old=OLD, new=NEW, route=redirect):
+    watched.check(a=KEPT + old)
+    watched.website.routes.update(zip(old, map(route, new), strict=True))
+    assert alerts(watched.check(a=KEPT + new)) == {}
+
+
+def imported(watched, importer, table):
+    return importer(watched.db, Site(**watched.settings), table.encode(), watched.clock.now())
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("route", [redirect, lambda _: page()], ids=["redirects", "a cache"])
+def test_old_urls_that_stop_working_raise_an_alert_until_they_are_fixed(watched, website, route):
+    move(watched, route=route)
+    assert alerts(watched.check()) == {}
+    answer(website, OLD, GONE)
+    (alert,) = watched.check().alerts
+    assert (alert.rule, alert.state, alert.pages) == ("broken_redirects", "raised", 40)
+    website.routes.update(zip(OLD, map(redirect, NEW), strict=True))
+    assert (alerts(watched.check()), watched.problems()) == ({"broken_redirects": "resolved"}, {})
+
+
+def test_a_dropped_map_is_counted_whole_in_the_next_check(watched, website):
+    old = [f"/{number}/shop" for number in range(150)] + paths("blog", 264)
+    move(watched, old, [f"{path}/" for path in old])
+    answer(website, old, GONE)
+    (alert,) = watched.check().alerts
+    assert (alert.rule, alert.pages) == ("broken_redirects", 414)
+
+
+@pytest.mark.parametrize(("lost", "told"), [(9, {}), (10, RAISED)])
+def test_it_takes_ten_old_urls(watched, website, lost, told):
+    move(watched)
+    answer(website, OLD[:lost], GONE)
+    assert (alerts(watched.check()), len(watched.problems())) == (told, lost)
+
+
+def test_a_fix_by_redirect_that_is_undone_returns_to_its_open_alert(watched, website):
+    docs = paths("docs", 20)
+    watched.check(a=KEPT + OLD + docs)
+    counted = []
+    for route in (GONE, redirect(KEPT[1]), GONE):
+        answer(website, docs, GONE)
+        answer(website, OLD, route)
+        counted += [(alert.rule, alert.state, alert.pages) for alert in watched.check(a=KEPT).alerts]
+    assert counted == [("removals", "raised", 60), ("removals", "open", 20), ("removals", "open", 60)]
+
+
+@pytest.mark.both_databases
+def test_after_a_year_only_imported_protected_and_clicked_urls_are_watched(watched, website):
+    watched.configure(protect=(OLD[0],))
+    move(watched)
+    imported(watched, import_redirects, OLD[1])
+    imported(watched, import_clicks, f"Page,Clicks\n{website.url('/')},90\n{website.url(OLD[2])},1")
+    watched.check(366 * DAY)
+    answer(website, OLD, GONE)
+    assert (alerts(watched.check()), set(watched.problems())) == ({"protected": "raised"}, set(OLD[:3]))
+
+
+def test_an_imported_row_that_never_worked_is_listed_and_raises_nothing(watched, website):
+    watched.check(a=KEPT)
+    answer(website, OLD, redirect(KEPT[1]))
+    answer(website, OLD[:20], GONE)
+    assert imported(watched, import_redirects, "\n".join([*OLD, KEPT[2]])) == (40, 1, 0)
+    assert (alerts(watched.check()), watched.problems()) == ({}, dict.fromkeys(OLD[:20], "gone"))
+    answer(website, OLD, GONE)
+    assert [(alert.rule, alert.pages) for alert in watched.check().alerts] == [("broken_redirects", 20)]
+
+
+def test_an_unlisted_page_that_earns_most_is_protected(watched, website):
+    watched.check(a=KEPT)
+    imported(watched, import_clicks, f"Page,Clicks\n{website.url('/catalogue')},400")
+    watched.check()
+    website["/catalogue"] = GONE
+    assert alerts(watched.check()) == {"protected": "raised"}
+
+
+def test_a_recheck_visits_old_urls_too(watched, website):
+    move(watched)
+    answer(website, OLD, GONE)
+    assert [(alert.rule, alert.pages) for alert in watched.recheck()] == [("broken_redirects", 40)]
+
+
+def test_a_competitor_s_old_urls_are_left_alone(watched, website):
+    watched.configure(role="competitor")
+    move(watched)
+    website.hits.clear()
+    watched.check()
+    assert not {hit.path for hit in website.hits} & set(OLD)
+
+
+@pytest.mark.parametrize(
+    ("homepage", "hosts"),
+    [
+        (
+            "https://www.a.test/",
+            ["http://a.test", "http://www.a.test", "https://a.test", "https://www.a.test"],
+        ),
+        ("http://a.test/", ["http://a.test", "http://www.a.test"]),
+        *(
+            (url, [])
+            for url in ("https://a.test:8443/", "http://10.0.0.1/", "http://[::1]/", "http://intranet/")
+        ),
+    ],
+)
+def test_only_a_site_with_a_name_and_a_usual_port_has_twins(homepage, hosts):
+    assert twins_of(homepage) == [f"{host}/" for host in hosts]
+
+
+def test_a_twin_that_stops_redirecting_raises_protected(watched, website, monkeypatch):
+    monkeypatch.setenv("http_proxy", website.origin)  # so the loopback server stands in for both hosts
+    home, twin = "http://shop.test/", "http://www.shop.test/"
+    website[f"{home}robots.txt"] = f"Sitemap: {home}a.xml"
+    website[f"{home}a.xml"], website[twin] = website.urlset([home]), redirect(home)
+    watched.configure(url=home, protect=())
+    assert (alerts(watched.check()), watched.follow_up(), watched.problems()) == ({}, [], {})
+    website[twin] = GONE
+    (alert,) = watched.check().alerts
+    assert (alert.rule, twin in alert.headline) == ("protected", True)
+    website[twin] = redirect(home)
+    assert alerts(watched.check()) == {"protected": "resolved"}

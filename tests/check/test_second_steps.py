@@ -1,0 +1,287 @@
+"""Stories that go on after their first alert: a second fault, a fix that is undone, an ack, a recheck."""
+
+import threading
+import time
+from datetime import timedelta
+
+import pytest
+
+from sitemon.config.settings import Site
+from sitemon.history.status import stored_repeat
+from sitemon.migration.imports import import_clicks
+from sitemon.store import problem_pages, sites
+from sitemon.store.checks import load_result
+from tests.support.watched import alerts
+from tests.support.website import Answer, page, paths, redirect
+
+GONE, ERROR, UNTITLED = page(status=404), page(status=500), page("")
+NOINDEX = page('<title>Page</title><meta name="robots" content="noindex">')
+CANONICAL = page('<title>Page</title><link rel="canonical" href="/">')
+SHOP, KEPT = paths("shop", 40), ["/", *paths("kept", 20)]
+
+
+@pytest.fixture(autouse=True)
+def _with_visits(watched):
+    watched.configure(probe=100)
+
+
+def answer(website, pages, route):
+    website.routes.update(dict.fromkeys(pages, route))
+
+
+def only(result):
+    (alert,) = result.alerts
+    return alert
+
+
+def with_clicks(watched, clicks):
+    rows = "".join(f"{watched.website.url(path)},{number}\n" for path, number in clicks.items())
+    import_clicks(watched.db, Site(**watched.settings), f"Page,Clicks\n{rows}".encode(), watched.clock.now())
+
+
+@pytest.mark.both_databases
+def test_lost_pages_that_are_listed_again_stay_in_their_alert_until_they_work(watched, website):
+    shop = paths("shop", 400)
+    watched.check(a=KEPT + shop)
+    answer(website, shop[:150], GONE)
+    watched.check(a=KEPT + shop[150:])
+    alert = only(watched.check(a=KEPT + shop))
+    assert (alert.rule, alert.state, alert.pages) == ("removals", "open", 150)
+    answer(website, shop, page())
+    assert (only(watched.check()).headline, watched.problems()) == ("150 pages are back", {})
+
+
+@pytest.mark.parametrize("share", [3, 4])
+def test_all_of_a_broken_share_is_counted_though_most_pages_were_never_visited(watched, website, share):
+    shop = paths("shop", 600)
+    watched.check(a=KEPT + shop)
+    answer(website, shop[::share], GONE)
+    assert only(watched.check()).pages == len(shop[::share])
+
+
+def test_old_rot_is_not_taken_for_a_few_new_faults(watched, website):
+    shop = paths("shop", 400)
+    answer(website, shop[::4], GONE)
+    watched.check(a=KEPT + shop)
+    answer(website, sorted({hit.path for hit in website.hits} & {*shop} - {*shop[::4]})[:4], GONE)
+    assert [alerts(watched.check()) for _ in range(5)] == [{}] * 5
+
+
+def test_each_language_of_a_section_has_its_own_visits_and_threshold(watched, website):
+    languages = ("de", "en", "es", "fr", "it", "nl", "pl", "pt")
+    watched.check(
+        a=[path for code in languages for path in paths(f"{code}/journal", 15)] + paths("shop", 500)
+    )
+    answer(website, paths("pl/journal", 15), ERROR)
+    assert only(watched.check()).headline.startswith("/pl/journal: 15 of 15 pages")
+
+
+def test_a_site_in_a_folder_has_sections_below_it(watched, website):
+    watched.configure(url=website.url("/shop/"))
+    watched.check(a=["/shop/", *paths("shop/tents", 30), *paths("shop/boots", 400)])
+    answer(website, paths("shop/tents", 30), ERROR)
+    assert only(watched.check()).headline.startswith("/shop/tents: 30 of 30 pages")
+
+
+def test_an_acknowledgement_hides_no_later_deletion(watched, website):
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, UNTITLED)
+    watched.check(), watched.ack()
+    answer(website, SHOP, GONE)
+    alert = only(watched.check(a=KEPT))
+    assert (alert.rule, alert.state, alert.pages) == ("removals", "raised", 40)
+
+
+@pytest.mark.parametrize(("fault", "counts"), [(NOINDEX, {"broken_pages": "raised"}), (GONE, {})])
+def test_an_acknowledgement_outlasts_a_server_error(watched, website, fault, counts):
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, fault)
+    watched.check(), watched.ack()
+    answer(website, SHOP, ERROR)
+    assert (alerts(watched.check()), set(watched.problems().values())) == (counts, {"error"})
+    answer(website, SHOP, fault)
+    assert ("raised" in alerts(watched.check()).values(), watched.problems()) == (False, {})
+
+
+@pytest.mark.both_databases
+def test_an_undone_acknowledgement_opens_its_alerts_again_without_a_message(watched, website):
+    watched.configure(protect=(SHOP[0],))
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, GONE)
+    watched.check(a=KEPT), watched.ack()
+    reopened = watched.ack(rule="removals", undo=True)
+    assert {(alert.rule, alert.state, alert.pages) for alert in reopened} == {
+        ("removals", "open", 40),
+        ("protected", "open", 1),
+    }
+    assert alerts(watched.check()) == {"removals": "open", "protected": "open"}
+
+
+def test_an_undone_acknowledgement_of_a_failing_file_makes_it_count_again(watched, website):
+    watched.check(a=KEPT, b=SHOP)
+    website["/b.xml"] = Answer(status=503)
+    watched.check(), watched.check(), watched.ack()
+    assert [(alert.rule, alert.state) for alert in watched.ack(undo=True)] == [("unreadable", "open")]
+    assert alerts(watched.check()) == {"unreadable": "open"}
+
+
+def test_a_page_lists_its_other_problems_and_hides_them_while_it_is_down(watched, website):
+    def kinds():
+        watched.check(a=KEPT)
+        return [(row.kind, *row.also) for row in problem_pages.listing(watched.db, watched.stored)]
+
+    kinds()
+    both = page('<meta name="robots" content="noindex"><link rel="canonical" href="/">')
+    seen = []
+    for website[KEPT[1]] in (both, GONE, both):
+        seen += kinds()
+    assert seen == [
+        ("noindex", "canonicalised", "untitled"),
+        ("gone",),
+        ("noindex", "canonicalised", "untitled"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "state"),
+    [(UNTITLED, ERROR, "raised"), (NOINDEX, CANONICAL, "raised"), (GONE, ERROR, "open")],
+)
+def test_another_kind_of_problem_raises_an_open_alert_again_unless_the_pages_were_gone(
+    watched, website, first, second, state
+):
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, first)
+    watched.check()
+    answer(website, SHOP, second)
+    alert = only(watched.check())
+    assert (alert.number, alert.state, alert.pages, only(watched.check()).state) == (1, state, 40, "open")
+
+
+@pytest.mark.parametrize(("second", "number"), [(CANONICAL, 2), (NOINDEX, 1)])
+def test_only_the_same_fault_on_the_same_pages_is_flapping(watched, website, second, number):
+    watched.check(a=KEPT + SHOP)
+    for route in (NOINDEX, page(), second):
+        answer(website, SHOP, route)
+        alert = only(watched.check())
+    assert (alert.number, "flapping" in alert.headline) == (number, number == 1)
+
+
+def test_importing_clicks_closes_no_alert(watched, website):
+    watched.configure(probe=1000)
+    watched.check(a=KEPT + SHOP + paths("blog", 300))
+    with_clicks(watched, {SHOP[0]: 900})
+    answer(website, SHOP[:20], GONE)
+    watched.check()
+    with_clicks(watched, dict.fromkeys(paths("blog", 5), 50))
+    assert alerts(watched.check()) == {"broken_pages": "open", "protected": "open"}
+
+
+@pytest.mark.parametrize("by_clicks", [True, False])
+def test_a_page_that_is_protected_after_it_was_lost_raises_protected(watched, website, by_clicks):
+    watched.check(a=[*KEPT, "/pricing"])
+    website["/pricing"] = GONE
+    assert alerts(watched.check(a=KEPT)) == {}
+    with_clicks(watched, {"/pricing": 900}) if by_clicks else watched.configure(protect=("/pricing",))
+    assert alerts(watched.check()) == {"protected": "raised"}
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize(
+    ("glob", "is_protected"),
+    [
+        ("/a_b?x=[1]", True),
+        ("/a_b?y*]", False),
+        ("/a_b?x=*", True),
+        ("/A_*", False),
+        ("/a%*", False),
+        ("*_b*", True),
+    ],
+)
+def test_the_database_reads_a_protect_glob_as_the_config_does(watched, glob, is_protected):
+    watched.configure(protect=(glob,), probe=0)
+    watched.check(a=[*KEPT, "/a_b?x=[1]"])
+    assert alerts(watched.check(a=KEPT)) == ({"protected": "raised"} if is_protected else {})
+
+
+@pytest.mark.both_databases
+def test_a_recheck_resolves_an_alert_and_leaves_its_check_as_it_was(watched, website):
+    def check_2():
+        result = load_result(watched.db, watched.stored, 2)
+        return result.trend, result.visits, alerts(result), [*result.page_changes]
+
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, NOINDEX)
+    watched.check()
+    before = check_2()
+    answer(website, SHOP, page())
+    assert [alert.headline for alert in watched.recheck()] == ["40 pages work again"]
+    assert (check_2(), [*watched.check().page_changes]) == (before, [])
+    assert [edit for edit in watched.diff(1, 3).page_changes if edit.fields] == []
+
+
+def test_the_edits_of_a_span_are_the_difference_between_its_ends(watched, website):
+    for website["/pricing"] in (page("<title>29</title>"), GONE, page("<title>49</title>")):
+        watched.check(a=["/", "/pricing"])
+    assert [edit.fields for edit in watched.diff(1, 3).page_changes] == [{"title": ("29", "49")}]
+
+
+def test_the_numbers_of_a_partly_redirected_loss_hold_while_it_is_visited(watched, website, monkeypatch):
+    monkeypatch.setattr("sitemon.pages.round.UNPACED_FOLLOW_UPS", 0)
+    shop = paths("shop", 450)
+    watched.check(a=KEPT + shop)
+    answer(website, shop, GONE)
+    answer(website, shop[::9], redirect(KEPT[1]))
+    first = only(watched.check(a=KEPT))
+    assert first.headline.startswith("450 pages removed, at least ") and watched.follow_up() == []
+    alert = only(load_result(watched.db, watched.stored, 2))
+    assert (alert.headline, alert.pages) == ("450 pages removed, 400 without a working redirect", 400)
+    assert "now redirect" not in alert.message
+
+
+def test_a_page_that_could_not_be_rechecked_is_not_called_broken(watched, website):
+    blog = paths("blog", 100)
+    watched.check(a=["/", *blog])
+    answer(website, blog, NOINDEX)
+    watched.check()
+    answer(website, blog, page())
+    answer(website, blog[50:53], Answer(status=503))
+    website[blog[0]] = NOINDEX
+    alert = only(watched.check())
+    assert alert.headline == "96 pages work again, 1 still broken"
+    assert alert.message.endswith(f"{blog[0]}. 3 pages could not be rechecked.")
+
+
+def test_a_robots_rule_that_blocks_the_sitemaps_raises_one_alert(watched, website):
+    watched.check(a=KEPT)
+    website.robots("/index.xml", rules="Disallow: /")
+    assert [alerts(watched.check()) for _ in range(3)] == [{"robots": s} for s in ("raised", "open", "open")]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "told"), [(12, {}), (600, {"broken_pages": "raised", "protected": "raised"})]
+)
+def test_a_restart_is_no_accident_and_an_outage_is_checked_again_soon(watched, website, clock, seconds, told):
+    watched.check(a=KEPT + SHOP)
+    back_at = clock.now() + timedelta(hours=1, seconds=seconds)
+    answer(website, KEPT + SHOP, lambda _: Answer(status=502) if clock.now() < back_at else page())
+    result = watched.check()
+    assert (alerts(result), len(watched.problems())) == (told, 61 if told else 0)
+    assert stored_repeat(watched.db, "shop") == (result.at + timedelta(minutes=5) if told else None)
+
+
+@pytest.mark.parametrize("status", [500, 508])
+def test_a_small_host_is_not_blamed_for_the_load_and_is_spared_in_later_checks(watched, website, status):
+    room = threading.Semaphore(2)
+
+    def route(_):
+        if not room.acquire(blocking=False):
+            return page(status=status)
+        time.sleep(0.03)
+        room.release()
+        return page()
+
+    watched.check(a=KEPT + SHOP)
+    answer(website, KEPT + SHOP, route)
+    assert [(alerts(watched.check()), watched.problems()) for _ in range(2)] == [({}, {})] * 2
+    (limit,) = sites.load_state(watched.db, "shop", website.origin).visiting.host_limits.values()
+    assert limit.at_once < 4
