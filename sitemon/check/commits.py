@@ -215,7 +215,8 @@ def _with_health(tx: Transaction, check: Check) -> Check:
 
 
 def _with_messages(tx: Transaction, result: Result, route: Routing) -> Result:
-    messages = route(result)
+    began = alerts.incidents_began(tx.connection, tx.stored, result.alerts)
+    messages = route(replace(result, incidents_began=began))
     outbox.enqueue(tx.connection, tx.stored.id, messages)
     return replace(result, channels=frozenset(message.channel for message in messages))
 

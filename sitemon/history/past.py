@@ -102,6 +102,15 @@ def span(
     return first, last
 
 
+def runs_until(end: When | None, now: datetime, zone: tzinfo) -> bool:
+    """Whether a span with this end runs until now. One that ends at a check's number never does."""
+    if end in (None, ""):
+        return True
+    if isinstance(end, datetime) and end.tzinfo:
+        return end >= now
+    return not str(end).isdigit() and time_of(str(end), now, zone) >= now
+
+
 def diff(db: Database, site: StoredSite, first: int, last: int, progress: Progress = no_progress) -> Result:
     def blocks() -> Iterator[tuple[list[PageHistory], list[Redate]]]:
         done = 0

@@ -13,12 +13,14 @@ from sitemon.history import past
 from sitemon.history.past import When
 from sitemon.insights.topics import find_gaps, group_by_topic
 from sitemon.insights.words import without_brand
-from sitemon.model.alert import Alert, AlertEvent, AlertState, Count
+from sitemon.model.alert import AlertEvent, Count, EventKind
 from sitemon.model.change import Change, Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.period import Cause, Earlier, Incident, Move, Period, Removal, ShortLived, SitePeriod
 from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, SitePages, TitledPage
+from sitemon.report.alerts import describe
+from sitemon.report.incidents import as_one
 from sitemon.store import alerts, checks, clicks, period, problem_pages, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites
@@ -36,13 +38,17 @@ class _Span:
     first: Check
     last: Check
     start: datetime
-    end: datetime | None  # None: all that followed the last check, until the next
+    end: datetime | None  # None: it ends with its last check, unless it runs until now
+    until_now: bool = False
 
     def began_after(self, event: AlertEvent) -> bool:
         return event.at <= self.start and event.check <= self.first.number
 
     def ended_before(self, event: AlertEvent) -> bool:
-        return event.check > self.last.number or (self.end is not None and event.at > self.end)
+        if event.check > self.last.number or (self.end is not None and event.at > self.end):
+            return True
+        follows_last_check = event.by_recheck and event.check == self.last.number
+        return follows_last_check and self.end is None and not self.until_now
 
 
 def ranked(db: Database, site: StoredSite, result: Result, kinds: Sequence[Kind], most: int) -> list[Change]:
@@ -173,7 +179,8 @@ def _span(
     since, until = _time_of(start, config, now, starts=True), _time_of(end, config, now)
     if since and since > (until or now):
         raise UsageError(f"The period would start after its end: {start} is later than {end or 'now'}.")
-    return _Span(site, first, last, since or first.at, until)
+    until_now = last.number == site.last_check and past.runs_until(end, now, config.zone)
+    return _Span(site, first, last, since or first.at, until, until_now)
 
 
 def _gaps(db: Database, spans: Sequence[_Span], limit: int, only_new: bool = False) -> Gaps:
@@ -202,14 +209,14 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
     removed = with_titles(Kind.REMOVED, most=_PAGES_LOOKED_UP)
     with db.read() as connection:
         latest = visits.summaries_now(connection, site, [change.page for change in removed])
-    events, is_current = alerts.timeline(db, site), last == site.last_check
+    events = alerts.history(db, site)
     return SitePeriod(
         result,
         is_competitor,
         trend,
         span.last.at >= span.start,
         None if is_competitor else _earlier(db, span, events, now),
-        tuple(_incidents(span, events, is_current)),
+        tuple(_incidents(span, events)),
         launches,
         group_by_topic(SitePages(site.name, site.url, [TitledPage(c.url, c.title) for c in launches])),
         [Removal(change, latest.get(change.page)) for change in removed],
@@ -218,7 +225,7 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
             ShortLived(url, titles.get(page), times[came], times[went])
             for page, url, came, went in period.came_and_went(db, site, first, last)
         ],
-        _causes(db, site) if is_current and not is_competitor else (),
+        _causes(db, site) if span.until_now and not is_competitor else (),
         clicks.imported_at(db, site),
     )
 
@@ -258,38 +265,37 @@ def _causes(db: Database, site: StoredSite) -> list[Cause]:
     ]
 
 
-def _earlier(
-    db: Database, span: _Span, events: Sequence[tuple[AlertEvent, Alert]], now: datetime
-) -> Earlier | None:
-    is_until_now = span.end is None and span.last.number == span.site.last_check
-    length = min(now if is_until_now else span.end or span.last.at, now) - span.start
+def _earlier(db: Database, span: _Span, events: Sequence[AlertEvent], now: datetime) -> Earlier | None:
+    length = min(now if span.until_now else span.end or span.last.at, now) - span.start
     if span.first.at > span.start or not (number := checks.last_check_by(db, span.site, span.start - length)):
         return None
     first = checks.recent_checks(db, span.site, number, 1)[0]
-    incidents = _incidents(
-        _Span(span.site, first, span.first, span.start - length, span.start), events, False
-    )
+    incidents = _incidents(_Span(span.site, first, span.first, span.start - length, span.start), events)
     return Earlier(past.diff(db, span.site, number, span.first.number).summary.counts, len(incidents))
 
 
-def _incidents(span: _Span, events: Sequence[tuple[AlertEvent, Alert]], is_current: bool) -> list[Incident]:
-    """Each time from a raising to its end that reaches into the span, oldest first."""
-    ended: list[Incident] = []
-    going_on: dict[int, tuple[Incident, AlertEvent]] = {}
-    for event, alert in events:
-        if span.ended_before(event):
-            continue
-        incident, _ = going_on.get(alert.number, (None, None))
-        if alert.state is AlertState.RAISED:
-            going_on[alert.number] = Incident(alert, incident.raised if incident else event.at), event
-        elif incident and not alert.is_open:
-            del going_on[alert.number]
-            if not span.began_after(event):
-                ended.append(Incident(incident.alert, incident.raised, event.at, alert))
-    still_open = [
-        Incident(alerts.as_it_stands(span.site.name, event.alert), incident.raised)
-        if is_current and event.alert.closed_at is None
-        else incident
-        for incident, event in going_on.values()
+def _incidents(span: _Span, events: Sequence[AlertEvent]) -> list[Incident]:
+    """Those that reach into the span, as they stood at its end. Oldest first."""
+    by_incident: dict[int, list[list[AlertEvent]]] = {}
+    for own in alerts.by_alert(event for event in events if not span.ended_before(event)):
+        by_incident.setdefault(own[0].alert.incident or own[0].alert.number, []).append(own)
+    return [
+        _incident(span.site.name, histories)
+        for histories in by_incident.values()
+        if any(own[-1].kind.state.is_open or not span.began_after(own[-1]) for own in histories)
     ]
-    return sorted(ended + still_open, key=lambda incident: incident.raised)
+
+
+def _incident(site: str, histories: Sequence[Sequence[AlertEvent]]) -> Incident:
+    """From the events of each of its alerts."""
+    lasts = [own[-1] for own in histories]
+    raised = min(event.alert.opened_at for event in lasts)
+    standing = as_one(
+        describe(site, e.alert, EventKind.OPEN if e.kind.state.is_open else e.kind, e.facts) for e in lasts
+    )
+    if standing.is_open:
+        return Incident(standing, raised)
+    worst = as_one(
+        describe(site, own[0].alert, EventKind.RAISED, alerts.most_pages(own)) for own in histories
+    )
+    return Incident(worst, raised, max(event.at for event in lasts), standing)

@@ -28,6 +28,10 @@ class AlertState(StrEnum):
     RESOLVED = "resolved"
     ACKNOWLEDGED = "acknowledged"
 
+    @property
+    def is_open(self) -> bool:
+        return self in (AlertState.RAISED, AlertState.OPEN)
+
 
 class EventKind(StrEnum):
     RAISED = "raised"
@@ -201,11 +205,16 @@ class Alert:
     facts: Facts = Facts()
     remedy: str = ""  # the advice without its commands, for where none can be typed
     clicks_at: datetime | None = None  # the import that the message's clicks are from
+    hint: str = ""  # the part of the advice that names a command to learn more
+    close_with: str = ""  # the command that acknowledges it
+    incident: int = 0  # the number of the first alert of its incident
+    others: tuple["Alert", ...] = ()  # if it stands for its whole incident: the other alerts
 
     @property
     def is_open(self) -> bool:
-        return self.state in (AlertState.RAISED, AlertState.OPEN)
+        return self.state.is_open
 
     @property
     def is_news(self) -> bool:
-        return self.state in (AlertState.RAISED, AlertState.RESOLVED) or self.reminder
+        is_own_news = self.state in (AlertState.RAISED, AlertState.RESOLVED) or self.reminder
+        return is_own_news or any(other.is_news for other in self.others)

@@ -51,7 +51,7 @@ class Message:
     after_check: bool = False  # it tells of the alert events at `created_at`, and not of the check
     awaits_visits: bool = False  # it says more once the old addresses of its moves are visited
     files: tuple[FileOutcome, ...] = ()  # for a webhook: a stored check keeps only the failed ones
-    follows: tuple[str, ...] = ()  # the ids of the messages that raised its alerts, oldest first
+    follows: tuple[str, ...] = ()  # the ids of the messages that began its incidents, oldest first
     reached: tuple[str, ...] = ()  # the recipients that have it already
     set_aside: bool = False  # its last failure was its own, so later messages go ahead of it
 

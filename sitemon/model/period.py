@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sitemon.model.alert import Alert, AlertState, Count
+from sitemon.model.alert import Alert, AlertState, Count, Rule
 from sitemon.model.change import Change, Kind, VisitSummary
 from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, PageGroup
@@ -13,10 +13,14 @@ from sitemon.model.topic import Gaps, PageGroup
 
 @dataclass(frozen=True)
 class Incident:
-    alert: Alert  # at its worst, or as it stands if it is open now
+    alert: Alert  # all its alerts as one: at their worst, or as they last stood if it is still open
     raised: datetime
     closed: datetime | None = None
-    ending: Alert | None = None
+    ending: Alert | None = None  # as one, too
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [*dict.fromkeys(alert.rule for alert in (self.alert, *self.alert.others))]
 
     @property
     def outcome(self) -> AlertState:

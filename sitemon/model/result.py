@@ -85,6 +85,8 @@ class Result:
     page_changes: Iterable[PageChange] = ()  # can be gone through any number of times
     robots_changes: tuple[str, ...] = ()  # lines of robots.txt, each after "+ " or "- "
     is_update: bool = False  # only alerts, which visits after the check have raised or resolved
+    # For routing: the check and time at which each incident of its alerts began, by number.
+    incidents_began: dict[int, tuple[int, datetime]] = field(default_factory=dict)
     channels: frozenset[str] = frozenset()  # that got a message when it was stored
     stale: dict[str, Stale] = field(
         default_factory=dict

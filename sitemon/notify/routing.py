@@ -34,7 +34,8 @@ def _wants(channel: Channel, result: Result) -> bool:
 
 def _message(result: Result, channel: Channel) -> Message:
     news = [alert for alert in result.alerts if alert.is_news]
-    openings = {(alert.opened_in, alert.opened_at) for alert in news if alert.opened_at != result.at}
+    began = (result.incidents_began.get(a.incident, (a.opened_in, a.opened_at)) for a in news)
+    openings = {(check, at) for check, at in began if at != result.at}
     return Message(
         channel=channel.name,
         id=_message_id(channel, result.site, result.check, result.at),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from sitemon.model.alert import Alert, AlertRecord, AlertState, EventKind, Facts, Rule
 from sitemon.model.text import counted
 from sitemon.report import page_alerts, site_alerts
-from sitemon.report.phrases import Words, joined
+from sitemon.report.phrases import Words, how_to_close, joined
 
 _WORSE = "This alert was already open and has got worse. What follows is the total, not only what is new."
 _FLAPPING = (
@@ -31,7 +31,7 @@ _RULES: dict[Rule, tuple[Callable[[str, Facts, bool], Words], Callable[[Facts], 
 
 def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> Alert:
     state, (while_open, when_resolved) = event.state, _RULES[record.rule]
-    remedy, clicks_at = "", None
+    remedy, hint, command, clicks_at = "", "", "", None
     if facts.words:
         headline, message, advice = facts.words
     elif state is AlertState.RESOLVED:
@@ -43,7 +43,7 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
     else:
         headline, message, remedy, hint = while_open(site, facts, state is AlertState.OPEN)
         command = f"sitemon ack {shlex.quote(site)} --rule {record.rule}"
-        advice = joined([remedy, hint, f"If this was intended, close the alert with `{command}`."])
+        advice = joined([remedy, hint, how_to_close([command])])
         if facts.clicks and facts.clicks_at:
             share = 100 * facts.clicks / facts.site_clicks
             at_risk = (
@@ -76,4 +76,7 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
         facts=facts,
         remedy=remedy if advice else "",
         clicks_at=clicks_at,
+        hint=hint if advice else "",
+        close_with=command if advice else "",
+        incident=record.incident,
     )

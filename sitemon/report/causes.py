@@ -10,6 +10,7 @@ from sitemon.model.problem import Presence
 from sitemon.model.text import shorten, verb
 from sitemon.page_checks import CHECKS
 from sitemon.page_checks.base import Advice
+from sitemon.report.phrases import joined
 
 BROKEN_REDIRECTS = Advice(
     "These URLs are in no sitemap and used to work, so a deploy probably dropped their redirects.",
@@ -45,22 +46,24 @@ def remedy_if_old(kind: str, listed: bool) -> str:
 
 
 def cause_of(problems: ProblemFacts, site: str) -> Explanation:
-    """Explains the problem that most of an alert's visited pages have."""
+    """Explains the one or two problems that most of an alert's visited pages have."""
     seen: Counter[tuple[Presence, str]] = Counter()
     for count in problems.counts:
         if count.kind:
             where = Presence.REMOVED if count.presence is Presence.HELD else count.presence
             seen[where, count.kind] += count.pages
-    if not seen or 2 * max(seen.values()) <= seen.total():
+    if not seen:
         return Explanation("", "Check the last deploy and the sitemap generator.")
-    (presence, kind), _ = seen.most_common(1)[0]
     if 2 * problems.came_with_page > seen.total():
         return Explanation(*_NEVER_WORKED)
-    if presence is Presence.MOVED and kind in (
-        "gone",
-        "noindex",
-        "redirects-to-start",
-    ):
+    (first, _), *rest = seen.most_common(2)
+    main = [first, *(problem for problem, pages in rest if 10 * pages >= seen.total())]
+    explained = [_explanation(presence, kind, site) for presence, kind in main]
+    return Explanation(*(joined([*dict.fromkeys(parts)]) for parts in zip(*explained, strict=True)))
+
+
+def _explanation(presence: Presence, kind: str, site: str) -> Explanation:
+    if presence is Presence.MOVED and kind in ("gone", "noindex", "redirects-to-start"):
         command = f"sitemon problems {shlex.quote(site)} --output redirects.csv"
         cause = "The move went live without their redirects, so links and rankings lead nowhere."
         return Explanation(

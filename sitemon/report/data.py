@@ -90,6 +90,7 @@ def alert_json(alert: Alert) -> Json:
         "advice": alert.advice,
         "pages": alert.pages,
         "number": alert.number,
+        "incident": alert.incident,
         "opened_in": alert.opened_in,
         "opened_at": timestamp(alert.opened_at),
         "reminder": alert.reminder,

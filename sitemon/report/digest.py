@@ -11,6 +11,7 @@ from sitemon.model.change import Kind
 from sitemon.model.result import Digest, Result
 from sitemon.model.text import counted
 from sitemon.report import words
+from sitemon.report.incidents import incidents_of
 from sitemon.report.links import result_link, site_link
 from sitemon.report.lists import Group, Limits, Part, Row
 from sitemon.report.text import alert_lines, group_lines, robots_lines, unread_lines, unusual_lines
@@ -85,7 +86,7 @@ def digest_view(
         return Closing(start, shown, f" and {more:,} more." if more else ".")
 
     def link(result: Result) -> str | None:
-        return result_link(base_url, result, next(iter(words.ranked_alerts(result)), None))
+        return result_link(base_url, result, next(iter(incidents_of(result.alerts)), None))
 
     fit = limits.each.fit
     eventful = [result for result in by_urgency(digest) if not _is_quiet(result)]
@@ -183,7 +184,7 @@ def _by_section(added: Group, result: Result, limits: Limits) -> Group:
 
 def _site_headline(result: Result) -> str:
     if _has_open_alert(result):
-        return words.ranked_alerts(result)[0].headline
+        return incidents_of(result.alerts)[0].headline
     if result.unusual:
         return words.unusual_lead(result)
     if not _activity(result) and result.complete and words.leading_alert(result):
@@ -192,7 +193,7 @@ def _site_headline(result: Result) -> str:
     listed = {kind: pages for kind, pages in result.summary.counts.items() if kind in LISTING_KINDS}
     if listed:
         result = replace(result, summary=replace(result.summary, counts=listed))
-    closed = Counter(alert.state for alert in words.ranked_alerts(result))
+    closed = Counter(alert.state for alert in incidents_of(result.alerts))
     return "; ".join([_findings(result), *(f"{counted(n, 'alert')} {state}" for state, n in closed.items())])
 
 
@@ -213,7 +214,7 @@ def _needs_action(result: Result) -> bool:
 
 
 def _has_open_alert(result: Result) -> bool:
-    return any(alert.is_open for alert in words.ranked_alerts(result))
+    return any(alert.is_open for alert in incidents_of(result.alerts))
 
 
 def _activity(result: Result) -> int:

@@ -13,8 +13,9 @@ from sitemon.model.problem import Presence
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.model.visit import PageChange, PageEdits
+from sitemon.report.incidents import ranked
 from sitemon.report.lists import SMALLEST_RULE, WHOLE, FieldDiff, Group, Limits, Row, RuleLine
-from sitemon.report.words import EDITED, ranked_alerts
+from sitemon.report.words import EDITED
 
 NOT_SET = "(nothing)"  # not "none", which in a robots tag means noindex
 
@@ -35,7 +36,7 @@ class Edits:
 
     def __init__(self, result: Result, limits: Limits) -> None:
         self._result, self._limits = result, limits
-        raised = [alert for alert in ranked_alerts(result) if alert.state is AlertState.RAISED]
+        raised = [alert for alert in ranked(result.alerts) if alert.state is AlertState.RAISED]
         self._told_kinds = {
             count.kind
             for alert in raised

@@ -44,6 +44,7 @@ def _blocks(view: View) -> Iterator[str]:
     for alert in view.alerts:
         heading = alert.badge.label + ("" if alert.leads else f": {markdown_prose(alert.headline)}")
         lines = [f"**{heading}**", markdown_prose(f"{alert.message} {alert.since}")]
+        lines += map(markdown_prose, alert.further)
         if alert.advice:
             lines.append(f"**What to do:** {markdown_prose(alert.advice)}")
         yield "> " + "\n>\n> ".join(lines)

@@ -114,6 +114,7 @@ def _site_json(site: SitePeriod, zone: tzinfo) -> Json:
 def _incident_json(incident: Incident) -> Json:
     return {
         "rule": str(incident.alert.rule),
+        "rules": [*map(str, incident.rules)],
         "headline": incident.alert.headline,
         "pages": incident.alert.pages,
         "raised": timestamp(incident.raised),

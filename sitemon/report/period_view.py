@@ -16,7 +16,7 @@ from sitemon.report.chart import Chart, chart_of
 from sitemon.report.clicks import clicks_note
 from sitemon.report.escaping import plain
 from sitemon.report.gaps import GapsView, gaps_view
-from sitemon.report.overlap import overlap_note
+from sitemon.report.incidents import further_news
 from sitemon.report.period_lists import Section, duration, joined, sections_of
 from sitemon.report.words import Badge, Tone, capitalised, day, day_and_time, edited_word, kind_words
 
@@ -95,7 +95,7 @@ def _site_view(site: SitePeriod, end: datetime, zone: tzinfo) -> SiteView:
         summary_of(site, zone),
         tuple(_figures(site, zone)) if is_own and site.is_checked else (),
         tuple(_charts(site.checks, zone)) if is_own else (),
-        tuple(_incident(incident, incidents, end, zone) for incident in incidents[:_MOST_INCIDENTS]),
+        tuple(_incident(incident, end, zone) for incident in incidents[:_MOST_INCIDENTS]),
         len(incidents[_MOST_INCIDENTS:]),
         sections,
         clicks_note(site.clicks_at, zone) if sections else "",
@@ -204,24 +204,17 @@ def _charts(checks: Sequence[Check], zone: tzinfo) -> Iterator[tuple[str, Chart]
         yield title, replace(chart, description=chart.description.replace("Pages listed", title))
 
 
-def _incident(incident: Incident, others: Sequence[Incident], end: datetime, zone: tzinfo) -> IncidentView:
+def _incident(incident: Incident, end: datetime, zone: tzinfo) -> IncidentView:
     alert, lasted = incident.alert, duration((incident.closed or end) - incident.raised)
     course, details = f"Found {day_and_time(incident.raised, zone)}; ", ""
     if not incident.ending:
         course += f"open for {lasted}."
         # A sentence with a command or a config key is for whoever runs sitemon.
-        details = " ".join(
-            s for s in _SENTENCES(f"{alert.message} {alert.remedy or alert.advice}") if "`" not in s
-        )
+        said = " ".join([alert.message, *further_news(alert), alert.remedy or alert.advice])
+        details = " ".join(sentence for sentence in _SENTENCES(said) if "`" not in sentence)
     elif incident.outcome is AlertState.RESOLVED:
         course += f"fixed after {lasted}: {incident.ending.headline}."
     else:
         course += f"accepted as intended after {lasted}."
-    beside = (
-        other.alert
-        for other in others
-        if other.raised <= (incident.closed or end) and incident.raised <= (other.closed or end)
-    )
-    details = f"{overlap_note(alert, beside)} {details}"
     headline = capitalised(re.sub(r"\bnow ", "", alert.headline) if incident.ending else alert.headline)
     return IncidentView(_OUTCOMES[incident.outcome], plain(headline), plain(course), plain(details.strip()))

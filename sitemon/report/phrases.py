@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sitemon.model.address import decoded, page_key, path_of
-from sitemon.model.text import counted, shorten
+from sitemon.model.alert import Example
+from sitemon.model.problem import Presence
+from sitemon.model.text import counted, shorten, verb
 
 
 class Words(NamedTuple):
@@ -48,3 +50,18 @@ def short_path(url: str) -> str:
 
 def file_name(url: str) -> str:
     return address(raw_path(url).lstrip("/") or url)
+
+
+def how_to_close(commands: Sequence[str]) -> str:
+    if not commands:
+        return ""
+    quoted = " and ".join(f"`{command}`" for command in commands)
+    return f"If this was intended, close the {verb(len(commands), 'alert', 'alerts')} with {quoted}."
+
+
+def protected_name(page: Example) -> str:
+    """A twin has the homepage's path, so it goes by its whole URL."""
+    if page.presence is Presence.TWIN:
+        return address(page.url)
+    path = short_path(page.url)
+    return "the homepage" if path == "/" else path

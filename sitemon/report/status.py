@@ -11,7 +11,7 @@ from sitemon.report.data import Json, alert_json, file_json, write_json_list, wr
 from sitemon.report.escaping import plain
 from sitemon.report.history import change_phrase, check_json
 from sitemon.report.text import alert_lines, aligned
-from sitemon.report.view import AlertView, FileLine, alert_view, failure_line, stale_lines
+from sitemon.report.view import AlertView, FileLine, failure_line, incident_views, stale_lines
 from sitemon.report.words import Badge, Tone, day, day_and_time, timestamp
 
 _LISTED = 5  # of a site's failing files and of its waiting messages
@@ -158,7 +158,7 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
         day_and_time(last.at, zone) if last else "never",
         next_check + (" (overdue)" if status.overdue else ""),
         f"{day(change.at, zone)}: {changed}" if change and changed else "",
-        tuple(alert_view(alert, zone, beside=status.alerts) for alert in status.alerts),
+        incident_views(status.alerts, zone),
         tuple(failure_line(file, zone) for file in status.failing_files[:_LISTED]),
         tuple(_undelivered(message, zone) for message in status.waiting[:_LISTED]),
         problems if status.is_watched else "–",

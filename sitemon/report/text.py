@@ -57,6 +57,7 @@ def alert_lines(alert: AlertView, *, colour: bool = False) -> Iterator[str]:
     heading = alert.badge.label.upper() + ("" if alert.leads else f": {alert.headline}")
     yield painted(heading, COLOURS[alert.badge.tone], colour)
     yield f"  {alert.message} {alert.since}".rstrip()
+    yield from (f"  {paragraph}" for paragraph in alert.further)
     if alert.advice:
         yield f"  What to do: {alert.advice}"
 

@@ -5,7 +5,7 @@ A view's size is bounded by its limits, and its text holds no control characters
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
@@ -22,9 +22,9 @@ from sitemon.report import words
 from sitemon.report.clicks import clicks_note
 from sitemon.report.edits import Edits
 from sitemon.report.gate import gate_lines
+from sitemon.report.incidents import further_news, incidents_of, ranked
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, faulty_redirects, groups_of, tally_of
 from sitemon.report.moves import unredirected, unredirected_reason
-from sitemon.report.overlap import overlap_note
 from sitemon.report.phrases import joined
 from sitemon.report.rivals import activity, recent_group, with_topics
 from sitemon.report.unusual import unusual_headline, unusual_reason
@@ -47,6 +47,8 @@ _MOST_COLUMNS = 4  # that fit a phone beside the name
 
 @dataclass(frozen=True)
 class AlertView:
+    """One box: an incident, or a single alert of one."""
+
     badge: Badge
     headline: str
     message: str
@@ -54,6 +56,8 @@ class AlertView:
     since: str  # empty for an alert that was raised just now
     leads: bool = False  # the report's headline has already said its headline
     remedy: str = ""  # the advice without its commands
+    further: tuple[str, ...] = ()  # paragraphs about the incident's other alerts
+    alerts: tuple[Alert, ...] = ()  # the main one first
 
 
 @dataclass(frozen=True)
@@ -134,7 +138,7 @@ class View:
 
 
 def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
-    alerts, key = words.ranked_alerts(result), page_key(result.url)
+    key = page_key(result.url)
     sources = _sources(result) if result.baseline else []
     shown_sources = sources[: max(limits.rows, _FEWEST_FILES)]
     robots = result.robots_changes[: max(limits.rows, _FEWEST_FILES)]
@@ -153,9 +157,7 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         gate=limits.fit_prose(" ".join(gate_lines(result.gate))) if result.gate else "",
         counts=counts_phrase(result.summary.counts, words.kind_words(result.is_competitor)),
         visits=None if is_rival else _visits(result),
-        alerts=tuple(
-            alert_view(a, zone, limits, beside=alerts, leads=len(alerts) == 1 and a.is_news) for a in alerts
-        ),
+        alerts=incident_views(result.alerts, zone, limits, may_lead=True),
         unread=_unread(result, zone, limits),
         sections=_section_table(result, limits),
         groups=groups,
@@ -177,7 +179,7 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
 
 def _unredirected(result: Result, limits: Limits) -> UnusualView | None:
     """An open alert about them has its own numbers and examples."""
-    has_alert = any(alert.rule is Rule.REMOVALS and alert.is_open for alert in words.ranked_alerts(result))
+    has_alert = any(alert.rule is Rule.REMOVALS and alert.is_open for alert in ranked(result.alerts))
     if has_alert or not (found := unredirected(result)):
         return None
     pages = counted(len(found.changes), "moved page")
@@ -202,21 +204,29 @@ def _unusual(one: Unusual, result: Result, zone: tzinfo, limits: Limits) -> Unus
     )
 
 
-def alert_view(
-    alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, beside: Sequence[Alert] = (), leads: bool = False
-) -> AlertView:
-    """`beside` has the alerts that are shown with it."""
-    opened = f"Raised {day_and_time(alert.opened_at, zone)}, in check {alert.opened_in}."
+def incident_views(
+    alerts: Iterable[Alert], zone: tzinfo, limits: Limits = WHOLE, *, may_lead: bool = False
+) -> tuple[AlertView, ...]:
+    """A box for each incident of one site, the most urgent first. `may_lead`: a title says the news."""
+    incidents = incidents_of(alerts)
+    is_alone = may_lead and len(incidents) == 1
+    return tuple(alert_view(one, zone, limits, leads=is_alone and one.is_news) for one in incidents)
+
+
+def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: bool = False) -> AlertView:
+    alerts = alert, *alert.others
+    first = min(alerts, key=lambda one: one.opened_at)
+    opened = f"Raised {day_and_time(first.opened_at, zone)}, in check {first.opened_in}."
     return AlertView(
         words.alert_badge(alert),
         limits.fit(capitalised(alert.headline)),
-        limits.fit_prose(
-            joined([overlap_note(alert, beside), alert.message, clicks_note(alert.clicks_at, zone)])
-        ),
+        limits.fit_prose(joined([alert.message, clicks_note(alert.clicks_at, zone)])),
         limits.fit_prose(alert.advice),
         "" if alert.state is AlertState.RAISED else opened,
         leads,
         limits.fit_prose(alert.remedy),
+        tuple(map(limits.fit_prose, further_news(alert))),
+        alerts,
     )
 
 

@@ -14,8 +14,8 @@ from sitemon.model.result import Result, Summary
 from sitemon.model.text import counted, shorten
 from sitemon.report.escaping import plain
 from sitemon.report.gate import OUTCOMES
+from sitemon.report.incidents import incidents_of, ranked
 from sitemon.report.moves import unredirected
-from sitemon.report.overlap import among_them, is_part_of
 from sitemon.report.unusual import unusual_headline
 
 
@@ -153,14 +153,14 @@ def log_line(result: Result) -> str:
     parts = [_UPDATE if result.is_update else "baseline" if result.baseline else found or "no changes"]
     if failed := result.failed_files:
         parts.append(f"{_unread_phrase(result)} ({failed[0].url}: {failed[0].error})")
-    parts += [f"alert {alert.state} ({alert.rule}): {alert.headline}" for alert in ranked_alerts(result)]
+    parts += [f"alert {alert.state} ({alert.rule}): {alert.headline}" for alert in ranked(result.alerts)]
     number = "" if result.check is None else f" #{result.check}"
     return plain(decoded(f"{result.site}{number} ({', '.join(facts)}): {'; '.join(parts)}"))
 
 
 def headline(result: Result) -> str:
-    alerts = ranked_alerts(result)
-    leading = leading_alert(result)
+    alerts = incidents_of(result.alerts)
+    leading = next((alert for alert in alerts if alert.is_news), None)
     others = sum(alert.is_open for alert in alerts if alert is not leading)
     if leading is None:
         accepted = sum(alert.state is AlertState.ACKNOWLEDGED for alert in alerts)
@@ -171,11 +171,11 @@ def headline(result: Result) -> str:
         still_open = f"; {counted(others, 'alert')} still open" if others else ""
         resolved = f"resolved: {leading.headline}{still_open}"
         return "; ".join(filter(None, (unusual_lead(result), resolved)))
-    parts = [among_them(alert) for alert in alerts if is_part_of(alert, leading)]
-    if others > len(parts):
-        parts.append(f"and {counted(others - len(parts), 'more alert')}")
-    more = "".join(f", {part}" for part in parts)
-    return ("still open: " if leading.state is AlertState.OPEN else "") + leading.headline + more
+    more = f", and {counted(others, 'more alert')}" if others else ""
+    if leading.state is AlertState.RAISED:
+        return leading.headline + more
+    is_partly_resolved = any(other.state is AlertState.RESOLVED for other in leading.others)
+    return f"{'partly resolved, ' * is_partly_resolved}still open: {leading.headline}{more}"
 
 
 def unusual_lead(result: Result) -> str:
@@ -257,18 +257,9 @@ def _changes_phrase(result: Result) -> str:
     return f"{phrase} ({gone:,} gone)" if gone else phrase
 
 
-def ranked_alerts(result: Result) -> list[Alert]:
-    """The most urgent first. Over a period, an alert's end replaces its start."""
-    latest: dict[tuple[Rule, int], Alert] = {}
-    for alert in sorted(result.alerts, key=lambda alert: not alert.is_open):
-        latest[alert.rule, alert.number] = alert
-    states, rules = list(AlertState), list(Rule)
-    return sorted(latest.values(), key=lambda alert: (states.index(alert.state), rules.index(alert.rule)))
-
-
 def leading_alert(result: Result) -> Alert | None:
-    """The alert that is the news of this result, if one is."""
-    return next((alert for alert in ranked_alerts(result) if alert.is_news), None)
+    """The incident that is the news of this result, if one is."""
+    return next((alert for alert in incidents_of(result.alerts) if alert.is_news), None)
 
 
 def alert_badge(alert: Alert) -> Badge:
@@ -290,7 +281,7 @@ def result_badge(result: Result) -> Badge:
     if result.gate:
         status = result.gate.exit_status
         return Badge({0: Tone.GOOD, 1: Tone.ALERT, 3: Tone.WARNING}[status], OUTCOMES[status])
-    alerts = ranked_alerts(result)
+    alerts = incidents_of(result.alerts)
     if alerts and alerts[0].is_open:
         return alert_badge(alerts[0])
     if not result.complete:

@@ -52,6 +52,17 @@ def last_event_at(connection: Connection, site: StoredSite) -> datetime | None:
     return at
 
 
+def incidents_began(
+    connection: Connection, site: StoredSite, told: Iterable[Alert]
+) -> dict[int, tuple[int, datetime]]:
+    """The check and time of the first alert of each of their incidents."""
+    if not (numbers := {alert.incident for alert in told if alert.incident}):
+        return {}
+    query = select(_alert.incident, _alert.opened_in, _alert.opened_at).order_by(_alert.number.desc())
+    rows = connection.execute(query.where(_alert.site_id == site.id, _alert.incident.in_(numbers)))
+    return {incident: (check, at) for incident, check, at in rows}
+
+
 def save(connection: Connection, site: StoredSite, event: AlertEvent) -> None:
     record = event.alert
     connection.execute(delete(alerts).where(_alert.site_id == site.id, _alert.number == record.number))
@@ -60,16 +71,21 @@ def save(connection: Connection, site: StoredSite, event: AlertEvent) -> None:
     connection.execute(insert(alerts).values(site_id=site.id, **plain, **texts))
     of_site = _event.site_id == site.id
     number = connection.scalar(select(func.max(_event.number)).where(of_site)) or 0
-    if event.kind is EventKind.OPEN:  # batch after batch of visits would each leave one
-        same = (
-            _event.check_number == event.check,
-            _event.alert == record.number,
-            _event.kind == event.kind.value,
-            _event.by_recheck == event.by_recheck,
-        )
-        connection.execute(delete(alert_events).where(of_site, *same))
+    last = select(alert_events).where(of_site, _event.alert == record.number).order_by(_event.number.desc())
+    if (before := connection.execute(last.limit(1)).first()) and _replaces(event, before):
+        connection.execute(delete(alert_events).where(of_site, _event.number == before.number))
     values = site.id, number + 1, record.number, event.kind.value, event.at, event.check, encode(event.facts)
     connection.execute(insert(alert_events).values((*values, event.by_recheck)))
+
+
+def _replaces(event: AlertEvent, before: Any) -> bool:
+    """Batch after batch of visits would each leave an event. What an earlier recheck ended with is kept."""
+    is_same_occasion = (before.check_number, before.by_recheck) == (event.check, event.by_recheck)
+    if not (is_same_occasion and event.kind is EventKind(before.kind) is EventKind.OPEN):
+        return False
+    facts = decode(Facts, before.facts)
+    is_unfinished = facts.problems.due > 0 or facts.problems.more_expected
+    return not event.by_recheck or is_unfinished
 
 
 def _events(connection: Connection, site: StoredSite, *conditions: ColumnElement[bool]) -> list[AlertEvent]:
@@ -82,13 +98,14 @@ def _events(connection: Connection, site: StoredSite, *conditions: ColumnElement
         row.number: _record(row)
         for row in connection.execute(select(alerts).where(_alert.site_id == site.id, these))
     }
+    facts = {text: decode(Facts, text) for text in {row.facts for row in rows}}
     return [
         AlertEvent(
             records[row.alert],
             EventKind(row.kind),
             row.at,
             row.check_number,
-            decode(Facts, row.facts),
+            facts[row.facts],
             row.number,
             row.by_recheck,
         )
@@ -101,10 +118,10 @@ def in_words(site: str, events: Iterable[AlertEvent]) -> tuple[Alert, ...]:
     told: dict[int, AlertEvent] = {}
     for event in events:
         earlier = told.get(event.alert.number)
-        is_news = event.kind not in (EventKind.OPEN, EventKind.PAGES_ACKNOWLEDGED)
-        told[event.alert.number] = (
-            event if earlier is None or is_news else earlier._replace(facts=event.facts)
-        )
+        if earlier is None or event.kind not in (EventKind.OPEN, EventKind.PAGES_ACKNOWLEDGED):
+            told[event.alert.number] = event
+        elif earlier.kind.state.is_open:
+            told[event.alert.number] = earlier._replace(facts=event.facts)
     return tuple(describe(site, event.alert, event.kind, event.facts) for event in told.values())
 
 
@@ -120,19 +137,30 @@ def of_checks(
 
 
 def of_message(db: Database, site: StoredSite, check: int, at: datetime) -> tuple[Alert, ...]:
-    """What happened at that moment. An alert that is still open has the facts of now: mail can be late."""
+    """What happened at that moment, and what was open beside it.
+
+    An alert that is still open has the facts of now: mail can be late.
+    """
     with db.read() as connection:
         events = _events(connection, site, _event.check_number == check)
-    own = [
-        event._replace(facts=event.alert.facts) if _is_current(event) else event
-        for event in events
-        if event.kind is EventKind.OPEN or (event.at == at and not event.kind.is_by_hand)
-    ]
-    return in_words(site.name, own)
+    told = []
+    for own in by_alert(events):
+        record = own[0].alert
+        news = [event for event in own if event.at == at and not event.kind.is_by_hand]
+        was_open = record.opened_at <= at and (record.closed_at is None or at < record.closed_at)
+        if not (news or was_open):
+            continue
+        kind, facts = (news[-1].kind, news[-1].facts) if news else (EventKind.OPEN, own[0].facts)
+        is_current = record.closed_at is None and kind is not EventKind.RESOLVED
+        told.append(describe(site.name, record, kind, record.facts if is_current else facts))
+    return tuple(told)
 
 
-def _is_current(event: AlertEvent) -> bool:
-    return event.alert.closed_at is None and event.kind is not EventKind.RESOLVED
+def by_alert(events: Iterable[AlertEvent]) -> list[list[AlertEvent]]:
+    found = defaultdict(list)
+    for event in events:
+        found[event.alert.number].append(event)
+    return [*found.values()]
 
 
 def of_period(db: Database, site: StoredSite, after: int, upto: int, start: datetime | None) -> list[Alert]:
@@ -142,15 +170,32 @@ def of_period(db: Database, site: StoredSite, after: int, upto: int, start: date
         in_period |= (_event.check_number == after) & (_event.at > start)
     with db.read() as connection:
         events = _events(connection, site, in_period)
-    raised = {event.alert.number: event for event in events if event.kind.state is AlertState.RAISED}
     told = []
-    for number, record in {event.alert.number: event.alert for event in events}.items():
-        if number in raised:
-            facts = raised[number].facts if record.closed_at else record.facts
-            told.append(describe(site.name, record, raised[number].kind, facts))
-        if record.closed_at or number not in raised:
+    for own in by_alert(events):
+        record = own[0].alert
+        raised = [event.kind for event in own if event.kind.state is AlertState.RAISED]
+        if raised:
+            facts = most_pages(own) if record.closed_at else record.facts
+            told.append(describe(site.name, record, raised[-1], facts))
+        if record.closed_at or not raised:
             told.append(as_it_stands(site.name, record))
     return told
+
+
+def most_pages(events: Sequence[AlertEvent]) -> Facts:
+    """What one alert is remembered by. Of equal counts the last is the most exact, until a fix begins."""
+    while_open = [event.facts for event in events if event.kind.state.is_open and not event.facts.is_clear]
+    return max(reversed(while_open or [events[0].facts]), key=lambda f: (_size(f), not f.problems.due))
+
+
+def at_its_worst(db: Database, site: StoredSite, record: AlertRecord) -> Alert:
+    """As it would have been raised with the most pages that it had."""
+    events = history(db, site, record.number)
+    return describe(site.name, record, EventKind.RAISED, most_pages(events) if events else record.facts)
+
+
+def _size(facts: Facts) -> tuple[int, int]:
+    return facts.pages, facts.files.count
 
 
 def as_it_stands(site: str, record: AlertRecord) -> Alert:
@@ -167,14 +212,25 @@ def open_by_site(connection: Connection, wanted: ColumnElement[bool]) -> default
     return found
 
 
+def history(db: Database, site: StoredSite, alert: int | None = None) -> list[AlertEvent]:
+    """Every event of one alert, or of all. Oldest first."""
+    with db.read() as connection:
+        return _events(connection, site, *([] if alert is None else [_event.alert == alert]))
+
+
 def timeline(
     db: Database, site: StoredSite, *, alert: int | None = None, after: int = 0
 ) -> list[tuple[AlertEvent, Alert]]:
-    """What happened to one alert, or to all since check `after`, each as it was then. Oldest first."""
-    conditions = [
-        _event.kind.not_in((EventKind.OPEN.value, EventKind.REMINDER.value)),
-        _event.check_number >= after,
-    ]
-    with db.read() as connection:
-        events = _events(connection, site, *conditions, *([] if alert is None else [_event.alert == alert]))
-    return [(event, describe(site.name, event.alert, event.kind, event.facts)) for event in events]
+    """What happened to one alert, or to all since check `after`, each as it was then. Oldest first.
+
+    An OPEN event is a further loss or a partial fix: its count differs from that of the event before.
+    """
+    steps, sizes = [], dict[int, tuple[int, int]]()
+    for event in history(db, site, alert):
+        size, size_before = _size(event.facts), sizes.get(event.alert.number)
+        sizes[event.alert.number] = size
+        if event.kind not in (EventKind.OPEN, EventKind.REMINDER):
+            steps.append(event)
+        elif size_before not in (None, size):
+            steps.append(event._replace(kind=EventKind.OPEN))
+    return [(e, describe(site.name, e.alert, e.kind, e.facts)) for e in steps if e.check >= after]

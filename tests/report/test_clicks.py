@@ -14,6 +14,7 @@ from sitemon.migration.imports import import_clicks
 from sitemon.model.change import Kind
 from sitemon.model.fix_list import Cause
 from sitemon.model.problem import Presence
+from sitemon.page_checks import CHECKS
 from sitemon.report.period import write_period
 from sitemon.report.problems import heading, pieces
 from sitemon.store.fix_list import Wanted, fix_list
@@ -91,7 +92,7 @@ def test_a_report_ranks_moves_by_clicks(watched, tmp_path):
 
 @pytest.mark.parametrize("presence", Presence)
 def test_no_cause_names_a_command_and_no_old_fault_is_blamed_on_a_recent_change(presence):
-    for kind in str:
+    for kind in CHECKS:
         new, old = (
             heading("shop", Cause(kind, presence, is_new, False, True), 2) for is_new in (True, False)
         )

@@ -81,7 +81,7 @@ def test_a_worse_alert_says_that_it_counts_the_earlier_loss_too(watched):
 def test_pages_that_robots_txt_bars_are_not_blamed_on_a_firewall(watched, website):
     watched.configure(probe=20)
     watched.check(a=paths("a", 20))
-    website.robots("/index.xml", rules="Disallow: /a/")
+    website.robots("/index.xml", rules="Allow: /\nUser-agent: sitemon\nDisallow: /a/")
     watched.check()
     (alert,) = [alert for alert in watched.check().alerts if alert.rule == "unreadable"]
     assert "obey_robots" in alert.advice and "firewall" not in alert.advice

@@ -15,9 +15,9 @@ from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import AlertState
 from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.result import Result, SiteStatus
-from sitemon.report import words
 from sitemon.report.data import CHANGE_COLUMNS, all_changes, change_cells, edit_cells, write_table
 from sitemon.report.edits import edit_row, edited_pages
+from sitemon.report.incidents import ranked
 from sitemon.report.lists import Limits, row_of
 from sitemon.report.view import AlertView, View, alert_view, view_of
 from sitemon.report.words import KINDS, Badge, Tone
@@ -154,11 +154,11 @@ def _heading(site: StoredSite, query: Query, result: Result, view: View) -> dict
 def _alerts(result: Result, status: SiteStatus) -> list[tuple[int, AlertView]]:
     """Each with its number."""
     board = dashboard()
-    news = [alert for alert in words.ranked_alerts(result) if alert.state is not AlertState.OPEN]
+    news = [alert for alert in ranked(result.alerts) if alert.state is not AlertState.OPEN]
     still_open = {alert.number for alert in status.alerts}
     views = []
     for alert in news:
-        view = alert_view(alert, board.config.zone, _LIMITS, beside=news, leads=len(news) == 1)
+        view = alert_view(alert, board.config.zone, _LIMITS, leads=len(news) == 1)
         if alert.state is AlertState.RAISED and alert.number not in still_open:
             record = find_alert(board.db, board.stored(result.site), alert.number)
             ended = "acknowledged" if record and record.acknowledged else "resolved"

@@ -43,6 +43,7 @@ _EVENTS = {
     EventKind.RAISED: Badge(Tone.ALERT, "Raised"),
     EventKind.WORSE: Badge(Tone.ALERT, "Worse"),
     EventKind.FLAPPING: Badge(Tone.WARNING, "Flapping"),
+    EventKind.OPEN: Badge(Tone.NEUTRAL, "Count changed"),
     EventKind.PAGES_ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Some pages acknowledged"),
     EventKind.ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Acknowledged"),
     EventKind.REOPENED: Badge(Tone.ALERT, "Acknowledgement undone"),
