@@ -9,6 +9,7 @@ from docs.generate_reference import PAGE, commands, reference
 from sitemon.config.load import load_config
 from sitemon.model.alert import Rule
 from sitemon.model.change import Kind, Verdict
+from sitemon.page_checks import CHECKS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
@@ -42,7 +43,7 @@ def test_every_option_in_an_example_exists():
 
 
 @pytest.mark.parametrize(
-    ("page", "words"), [("changes", Kind), ("pages", Verdict), ("pages", str), ("alerts", Rule)]
+    ("page", "words"), [("changes", Kind), ("pages", Verdict), ("pages", CHECKS), ("alerts", Rule)]
 )
 def test_every_kind_verdict_and_rule_has_its_row(page, words):
     assert [word for word in words if f"| `{word}` |" not in PAGES[ROOT / f"docs/{page}.md"]] == []

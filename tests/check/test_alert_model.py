@@ -30,6 +30,11 @@ BAD_MOMENTS = [
 ]
 
 
+def pages_of(section):
+    """With slugs of their own, so that no page looks like another one that has moved."""
+    return [f"/{section}/{section}-{number}" for number in range(SECTION_SIZE)]
+
+
 @dataclass
 class Page:
     is_listed: bool = True
@@ -37,7 +42,7 @@ class Page:
     redirects: bool = False
     is_watched: bool = True
     acknowledged: set = field(default_factory=set)
-    harmless: set = field(default_factory=set)  # kinds that raise nothing
+    harmless: set = field(default_factory=set)  # kinds that raise nothing unless their section breaks too
     seen: list = field(default_factory=list)  # its problems at the last visit
 
     def answer(self):
@@ -96,7 +101,7 @@ class Model:
 
     def __init__(self, watched, seed):
         self.watched, self.random = watched, random.Random(seed)
-        self.pages = {path: Page() for name in ("shop", "blog", "docs") for path in paths(name, SECTION_SIZE)}
+        self.pages = {path: Page() for name in ("shop", "blog", "docs") for path in pages_of(name)}
         self.protected, self.story = set(), []
 
     def serve(self, bad_moment=None):
@@ -137,10 +142,10 @@ class Model:
 
     def remove(self):
         is_deleted = self.random.random() < 0.5
-        for one in self._some(lambda one: one.is_listed).values():
+        for one in self._some(lambda one: one.is_listed and not one.harmless).values():
             is_accepted_twin = "canonicalised" in one.acknowledged.intersection(one.seen)
             one.is_listed = False
-            one.is_watched = one.counts() or not (is_accepted_twin or one.harmless.intersection(one.seen))
+            one.is_watched = one.counts() or not is_accepted_twin
             one.faults |= {"gone"} if is_deleted else set()
         return "check"
 
@@ -195,30 +200,24 @@ def assert_problems_are_true(watched, model):
 
 
 def assert_alerts_are_true(watched, model):
-    wrong, in_alerts = {path for path, one in model.pages.items() if one.counts()}, Counter()
-    open_alerts = {alert.rule: alert for alert in stored_statuses(watched.db)["shop"].alerts}
-    for rule, alert in open_alerts.items():
-        if rule == "unreadable":
-            continue
-        rows = fix_list(watched.db, watched.stored, Wanted(alert=alert.number)).rows()
-        pages = {row.url.removeprefix(watched.website.origin) for _, own in rows for row in own}
-        assert pages <= wrong and alert.pages == len(pages) > 0, (rule, model.story)
-        named = set(re.findall(r"/\w+/page-\d+", alert.message)) - set(KEPT)
-        assert named and named <= pages
-        sections = {share.name: share.pages for share in alert.facts.problems.sections}
-        assert sections == Counter("/" + path.split("/")[1] for path in pages)
-        kinds = Counter()
-        for count in alert.facts.problems.counts:
-            kinds[count.kind] += count.pages
-        assert kinds == Counter(
-            next(k for k in model.pages[p].open() if k not in model.pages[p].harmless) for p in pages
-        )
-        if rule == "protected":
-            assert pages == wrong & model.protected
-        else:
-            in_alerts.update(pages)
-    assert ("protected" in open_alerts) == bool(wrong & model.protected), model.story
-    return wrong, set(in_alerts)
+    """Returns the pages that must count, and those that are in an alert of many pages."""
+    wrong, in_alerts = {path for path, one in model.pages.items() if one.counts()}, set()
+    alerts = [alert for alert in stored_statuses(watched.db)["shop"].alerts if alert.rule != "unreadable"]
+    protected = set()
+    for alert in alerts:
+        groups = fix_list(watched.db, watched.stored, Wanted(alert=alert.number)).rows()
+        kinds = {row.url.removeprefix(watched.website.origin): row.kind for _, rows in groups for row in rows}
+        assert all(kind in model.pages[path].open() for path, kind in kinds.items()), model.story
+        assert alert.pages == len(kinds) > 0, model.story
+        named = set(re.findall(r"/\w+/\w+-\d+", alert.message)) - set(KEPT)
+        assert named and named <= kinds.keys()
+        facts = alert.facts.problems
+        sections = Counter("/" + path.split("/")[1] for path in kinds)
+        assert {share.name: share.pages for share in facts.sections} == sections
+        assert Counter(c.kind for c in facts.counts for _ in range(c.pages)) == Counter(kinds.values())
+        (protected if alert.rule == "protected" else in_alerts).update(kinds)
+    assert wrong & model.protected <= protected <= model.protected, model.story
+    return wrong, in_alerts
 
 
 def reports(watched):
@@ -237,11 +236,11 @@ def test_after_every_step_the_alerts_are_true_and_the_past_is_unchanged(watched,
     monkeypatch.setattr(Spool, "capacity", 5)
     monkeypatch.setattr(SortedSpool, "capacity", 7)
     watched.configure(probe=EVERY_PAGE)
-    model, wrong_before, past = Model(watched, seed), set(), []
+    model, wrong_before, past, then = Model(watched, seed), set(), [], "check"
     model.serve()
     watched.check()
     for _ in range(STEPS):
-        if model.random.random() < 0.1:
+        if then == "check" and model.random.random() < 0.15:
             model.serve(model.random.choice(BAD_MOMENTS))
             result = watched.check(timedelta(days=2))
             assert not [a for a in result.alerts if a.state != "open" and a.rule != "unreadable"]
