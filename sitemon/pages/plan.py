@@ -1,7 +1,6 @@
 """Which pages get a visit, so that no group starves another and every page gets its turn."""
 
 import heapq
-import zlib
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
@@ -18,14 +17,19 @@ PER_SECTION = 3  # pages that were visited before
 _MOST_GROUPS = 1_000  # a site with a folder for every page has no sections to speak of
 
 
+def _lot(number: int) -> float:
+    """The numbers with the highest lots lie evenly among the others."""
+    return number * GOLDEN_RATIO % 1
+
+
 class Sample:
-    """A random few from each group, in memory that does not grow with the number of pages."""
+    """A few from each group, spread evenly through it, in memory that does not grow with the site."""
 
     def __init__(self, size: int, seed: int) -> None:
         """Another `seed` picks others."""
         self._size = size
         self._seed = seed
-        self._groups: defaultdict[str, list[tuple[int, PageToVisit]]] = defaultdict(list)
+        self._groups: defaultdict[str, list[tuple[float, PageToVisit]]] = defaultdict(list)
         self._offered: Counter[str] = Counter()
 
     def offer(self, page: PageToVisit, group: str = "") -> None:
@@ -33,7 +37,7 @@ class Sample:
             group = ""
         self._offered[group] += 1
         kept = self._groups[group]
-        lot = (zlib.crc32(page.key.encode()) + self._seed) * 2_654_435_761 % 2**32
+        lot = _lot(page.id + self._seed)
         if len(kept) < self._size:
             heapq.heappush(kept, (lot, page))
         elif lot > kept[0][0]:
@@ -43,7 +47,7 @@ class Sample:
         return self._offered[group]
 
     def of(self, group: str) -> list[PageToVisit]:
-        return [page for _, page in sorted(self._groups.get(group, ()))]
+        return [page for _, page in sorted(self._groups.get(group, ()), reverse=True)]
 
     def __iter__(self) -> Iterator[PageToVisit]:
         """One from each group in turn, the largest first."""
@@ -87,30 +91,29 @@ def sections_to_visit(largest_first: Sequence[str], budget: int, check: int) -> 
     room = max(budget // 2, 1)
     always, others = largest_first[: room // 2], largest_first[room // 2 :]
     turns = min(room - len(always), len(others))
-    return [*always, *(others[(check * turns + place) % len(others)] for place in range(turns))]
+    start = (check - 2) * turns  # the second check begins with those that the first has sampled
+    return [*always, *(others[(start + place) % len(others)] for place in range(turns))]
 
 
 def spread(batches: Iterable[Addresses], count: int, folder: str | None) -> list[PageToVisit]:
-    """The first visits to a site: a few to each section, and the rest by the sections' sizes."""
-    by_section, sizes = Sample(count, 0), Counter[str]()
+    """The sample of a first check or an audit: a few of each section, and the rest from the whole site."""
+    by_section, whole_site, sizes = Sample(PER_SECTION, 0), Sample(count, 0), Counter[str]()
     for ids, keys, written in batches:
         tallies = Tallies(folder)
         tallies.add(keys)
-        sizes.update(tallies.language_sections)
-        # Most batches lie in one section, and a sample of them serves.
+        sections = tallies.language_sections
         places: Iterable[int] = range(len(keys))
-        if len(tallies.language_sections) == 1:
-            places = dict(turn_order(range(len(keys)), 0, 2 * count))
+        if len(sections) == 1:  # as in most batches. Then only its highest lots can be chosen
+            places = heapq.nlargest(count, places, key=[*map(_lot, ids)].__getitem__)
         for place in places:
             key = keys[place]
             page = PageToVisit(ids[place], key, written[place] or key)
             by_section.offer(page, language_section_of(key, folder))
-    samples = {section: by_section.of(section) for section, _ in sizes.most_common(count)}
-    few = islice(in_turn(pages[:PER_SECTION] for pages in samples.values()), count * 3 // 4)
-    by_size = sorted(
-        (place / sizes[name], page) for name, own in samples.items() for place, page in enumerate(own)
-    )
-    return list(islice(distinct(chain(few, (page for _, page in by_size))), count))
+            whole_site.offer(page)
+        sizes.update({section: size for section, size in sections.items() if by_section.offered(section)})
+    largest_first = (by_section.of(section) for section, _ in sizes.most_common())
+    few = islice(in_turn(largest_first), count * 3 // 4)
+    return list(islice(distinct(chain(few, whole_site)), count))
 
 
 def turn_order(ids: range, start: int, count: int) -> list[tuple[int, int]]:
