@@ -10,7 +10,7 @@ from sitemon.audit.entries import Entries
 from sitemon.audit.files import Files, Location
 from sitemon.audit.findings import Findings
 from sitemon.audit.pages import Pages
-from sitemon.audit.visits import PageVisits, sample
+from sitemon.audit.visits import PageVisits, choose
 from sitemon.config.settings import EVERY_PAGE, Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
@@ -65,7 +65,7 @@ class _Run:
         self._files.judge_with_robots()
         pages.judge(self._progress, return_links=is_whole, keep_pages=probe != 0)
         sections = tuple(pages.sections.most_common(_SECTIONS_KEPT))
-        visits = self._visit(origin, dict(sections), probe) if probe else Sample()
+        visits = self._visit(origin, probe) if probe else Sample()
         return Audit(
             site=target.name if isinstance(target, Site) else str(target),
             url=target.url if isinstance(target, Site) else None,
@@ -150,16 +150,14 @@ class _Run:
             self._location.adopt(origin)
         return origin
 
-    def _visit(self, origin: str | None, sections: Collection[str], size: int) -> Sample:
+    def _visit(self, origin: str | None, size: int) -> Sample:
         if origin in (None, STAND_IN_ORIGIN):
             if self._pages.total:
                 self._caveats.append("Pages cannot be visited while their addresses have no domain.")
             return Sample()
-        total, chosen = sample(self._pages.distinct, sections, size, self._survey.scope.folder)
-        shared = self._survey.client
+        folder, shared = self._survey.scope.folder, self._survey.client
+        chosen = choose(self._pages.distinct, size, folder)
         with (
             nullcontext(shared) if shared else Client(Site(name="", url=f"{origin}/"), self._clock) as client
         ):
-            return PageVisits(client, self._survey.scope.folder, self._findings, self._progress).run(
-                chosen, total
-            )
+            return PageVisits(client, folder, self._findings, self._progress).run(chosen)

@@ -3,9 +3,10 @@
 import json
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
-from sitemon.core.spool import CompactSet, SortedSpool, Spool, batched
+from sitemon.core.spool import CompactSet, SortedSpool, Spool
 from sitemon.diff.sides import Sides
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import MAX_RETRY_AFTER, Budget
@@ -34,16 +35,13 @@ from sitemon.model.problem import Presence
 from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.model.visit import Visit
 from sitemon.page_checks import CHECKS, Page, problem_of, target_of
+from sitemon.pages.confirm import Confirmer
 from sitemon.pages.visitor import Visitor
 from sitemon.parse.sheets import reading
 from sitemon.parse.table import read_redirect_map
 from sitemon.sitemaps.survey import STAND_IN_ORIGIN, Target
 
-LOOKS = 3  # at one page, at most
-_BATCH = 500
 _TRIES = 3  # in a row, at a host that gives no conclusive answer
-_UNSTEADY = "its visits got different answers"
-_NOT_REQUESTED = "not requested, since the host stopped answering"
 _MAY_BE_LISTED = "it may be in a sitemap that could not be read"
 
 T = TypeVar("T")
@@ -53,7 +51,6 @@ class _Page(NamedTuple):
     url: str
     presence: Presence
     expected: str | None = None
-    looks: tuple[VerifiedPage, ...] = ()
 
 
 def verify(
@@ -106,6 +103,34 @@ class _Results(SortedSpool[T]):
     capacity = 10_000  # the rows are wide
 
 
+class _PatientVisitor:
+    """A Visitor gives up on a host that fails or asks for a pause. Here there is time to wait for it."""
+
+    def __init__(self, client: Client, homepage: str) -> None:
+        self._client, self._homepage = client, homepage
+
+    def visit(
+        self, urls: Sequence[str], budget: Budget, *, fresh: bool, progress: Callable[[], None] = lambda: None
+    ) -> dict[str, Visit]:
+        """Cancels the budget once the host has stopped answering."""
+        client, fruitless = self._client, 0
+        if fresh:
+            client.start_afresh()  # another host's robots.txt may have had the bad moment
+        visits: dict[str, Visit] = {}
+        while budget.has_time():
+            seen = Visitor(client, self._homepage).visit(urls, budget, fresh=fresh, progress=progress)
+            visits |= seen
+            if not (urls := [url for url in urls if url not in seen]):
+                break
+            fruitless = fruitless + 1 if all(visit.inconclusive for visit in seen.values()) else 0
+            if fruitless == _TRIES:
+                budget.cancel()
+            else:
+                pause = min(client.pause_left(self._homepage), MAX_RETRY_AFTER)
+                client.clock.sleep(max(pause, client.site.confirm_after.total_seconds()))
+        return visits
+
+
 class _Run:
     def __init__(
         self,
@@ -128,31 +153,16 @@ class _Run:
             for old, new in targets.items()
         }
         self._aliases = self._find_aliases()
-        self._fruitless = 0
         self.ignores_noindex = False
         self.only_in_map = 0
 
     def verified(self) -> Iterator[VerifiedPage]:
-        """A page is sound if one visit finds it so. A problem must be seen twice."""
-        waiting: Spool[_Page] = self._pages()
-        self._look_at_start_page()
-        for look in range(LOOKS):
-            doubtful, unanswered, has_answers = Spool[_Page](), Spool[_Page](), False
-            for page, found in self._look_at(waiting, is_first=not look):
-                has_answers |= not found.inconclusive
-                if _is_settled(found, page.looks):
-                    yield found
-                else:
-                    page = page._replace(looks=(*page.looks, found))
-                    (doubtful if found.problem else unanswered).append(page)
-            waiting = Spool(chain(doubtful, unanswered))
-            if not waiting or look == LOOKS - 1 or (self._fruitless >= _TRIES and not has_answers):
-                break
-            self._progress(f"{len(waiting):,} in doubt; waiting to look again")
-            self._clock.sleep(self._site.confirm_after.total_seconds())
-        for page in waiting:
-            last = page.looks[-1]
-            yield last._replace(problem=None, detail=None, inconclusive=last.inconclusive or _UNSTEADY)
+        pages = self._pages()
+        if not self._is_live:
+            self._visit_homepage()
+        with self._confirmer() as confirmer:
+            for page, visit in confirmer.confirm_each(pages, self._url_of, self._doubt, self._progress):
+                yield self._judged(page, visit)
 
     @property
     def assumed_hosts(self) -> tuple[str, ...]:
@@ -224,65 +234,33 @@ class _Run:
             else:  # like a move's old address, an article that has expired from a feed may stay live
                 yield _Page(change.url, Presence.MOVED, change.to if self._targets is None else None)
 
-    def _look_at_start_page(self) -> None:
+    def _visit_homepage(self) -> None:
         """It shows whether NEW is at http or https and with `www.`, and whether all of it has noindex."""
-        if self._is_live:
+        with self._confirmer() as confirmer:
+            ((homepage, visit),) = confirmer.confirm_each(Spool([self._homepage()]), str, _homepage_doubt)
+        if visit.status != 200 or visit.inconclusive:
             return
-        start, visit = self._start_page(), Visit()
-        with Client(self._site, self._clock, aliases=self._aliases) as client:
-            for look in range(LOOKS):
-                visit = Visitor(client, start).visit([start], Budget(self._clock)).get(start, visit)
-                if visit.status == 200 and not visit.inconclusive:
-                    break
-                if visit.is_gone or look == LOOKS - 1:
-                    return
-                self._wait(client)
         self.ignores_noindex = bool(visit.noindex and self._sides.old_origin)
-        if visit.target and is_same_host(visit.target, start):
+        if visit.target and is_same_host(visit.target, homepage):
             self._origin = origin_of(as_key(visit.target))
             self._aliases = self._find_aliases()
 
-    def _start_page(self) -> str:
+    def _homepage(self) -> str:
         return f"{self._origin}{self._folder or ''}/"
 
-    def _look_at(self, pages: Spool[_Page], is_first: bool) -> Iterator[tuple[_Page, VerifiedPage]]:
-        done, self._fruitless = 0, 0
-
-        def count() -> None:
-            nonlocal done
-            done += 1
-            self._progress("visiting" if is_first else "looking again", done, len(pages))
-
+    @contextmanager
+    def _confirmer(self) -> Iterator[Confirmer]:
         with Client(self._site, self._clock, aliases=self._aliases) as client:
-            for batch in batched(pages, _BATCH):
-                urls = [self._at_new(page.url) for page in batch]
-                visits = self._visit(client, urls, not is_first, count)
-                for page, url in zip(batch, urls, strict=True):
-                    visit = visits.get(url, Visit(inconclusive=_NOT_REQUESTED))
-                    is_missed = url not in visits and page.looks and page.looks[-1].inconclusive
-                    yield page, page.looks[-1] if is_missed else self._judged(page, url, visit)
+            yield Confirmer(client, _PatientVisitor(client, self._homepage()))
 
-    def _visit(
-        self, client: Client, urls: list[str], fresh: bool, count: Callable[[], None]
-    ) -> dict[str, Visit]:
-        """A Visitor gives up on a host that fails or asks for a pause. Here there is time to wait for it."""
-        visits: dict[str, Visit] = {}
-        while urls and self._fruitless < _TRIES:
-            seen = Visitor(client, self._start_page()).visit(
-                urls, Budget(self._clock), fresh=fresh, progress=count
-            )
-            visits |= seen
-            self._fruitless = self._fruitless + 1 if all(v.inconclusive for v in seen.values()) else 0
-            urls = [url for url in urls if url not in seen]
-            if urls and self._fruitless < _TRIES:
-                self._wait(client)
-        return visits
+    def _url_of(self, page: _Page) -> str:
+        return self._at_new(page.url)
 
-    def _wait(self, client: Client) -> None:
-        pause = min(client.pause_left(self._start_page()), MAX_RETRY_AFTER)
-        self._clock.sleep(max(pause, self._site.confirm_after.total_seconds()))
+    def _doubt(self, page: _Page, visit: Visit) -> str | None:
+        return visit.inconclusive or self._judged(page, visit).problem
 
-    def _judged(self, page: _Page, url: str, visit: Visit) -> VerifiedPage:
+    def _judged(self, page: _Page, visit: Visit) -> VerifiedPage:
+        url = self._url_of(page)
         key, expected = as_key(url), page.expected and self._at_new(page.expected)
         visit = replace(
             visit,
@@ -309,10 +287,8 @@ class _Run:
         )
 
 
-def _is_settled(found: VerifiedPage, earlier: Iterable[VerifiedPage]) -> bool:
-    if found.problem:
-        return any(look.problem == found.problem for look in earlier)
-    return found.inconclusive in (None, _MAY_BE_LISTED)
+def _homepage_doubt(url: str, visit: Visit) -> str | None:
+    return visit.inconclusive or (None if visit.status == 200 or visit.is_gone else "error")
 
 
 def _place(page: VerifiedPage, at_risk: int) -> tuple[object, ...]:

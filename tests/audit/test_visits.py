@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitemon.audit.run import audit_target
-from sitemon.audit.visits import sample
+from sitemon.audit.visits import choose
 from sitemon.config.settings import Site
+from sitemon.core.spool import Spool
 from tests.support.website import Answer, one_after_another, page, paths, redirect
 
 
@@ -20,8 +21,8 @@ def _own_titles(website):
 
 def sampled(sizes, size):
     pages = [(f"https://a.example/s{s}/{n}", s, n) for s, many in enumerate(sizes) for n in range(many)]
-    total, chosen = sample(pages, {f"/s{s}" for s in range(len(sizes))}, size)
-    return total, [(section, number) for _, section, number in chosen]
+    chosen = choose(Spool(pages), size, None)
+    return len(chosen), [(section, number) for _, section, number in chosen]
 
 
 @given(st.lists(st.integers(1, 40), max_size=8), st.integers(1, 200))
@@ -108,14 +109,30 @@ def test_loops_dead_ends_and_not_found_pages_with_200_are_named(audit, website):
 
 def test_a_server_error_is_believed_only_the_second_time(audit, website, clock):
     website.deploy(a=["/", "/blip", "/down", "/busy"])
-    website["/blip"] = one_after_another(Answer(status=500), page())
-    website["/busy"] = one_after_another(Answer(status=500), Answer(status=503))
+    failed_visit = [Answer(status=500)] * 2  # the second request is made alone
+    website["/blip"] = one_after_another(*failed_visit, page())
+    website["/busy"] = one_after_another(*failed_visit, Answer(status=503))
     website["/down"] = Answer(status=502)
     assert audit(probe="all", confirm_after="7s") == {"page-error": {"/down": "HTTP 502"}}
-    assert (clock.slept.count(7), len(website.hits_on("/down"))) == (1, 2)
+    assert (clock.slept.count(7), len(website.hits_on("/down"))) == (1, 4)
     assert [found[:2] for found in audit.last.sample.inconclusive] == [
         ("an error at first, and then: HTTP 503", 1)
     ]
+
+
+@pytest.mark.parametrize(
+    ("status", "found"), [(400, "HTTP 400"), (403, "HTTP 403"), (451, "HTTP 451"), (503, None), (508, None)]
+)
+def test_a_refusal_is_an_error_and_a_busy_host_is_none(audit, website, status, found):
+    website.deploy(a=["/", "/p"])
+    website["/p"] = Answer(status=status)
+    assert audit(probe="all") == ({"page-error": {"/p": found}} if found else {})
+
+
+def test_a_fault_in_one_language_of_a_section_is_found(audit, website):
+    website.deploy(a=[*paths("en/journal", 400), *paths("de/journal", 3)])
+    website.routes |= dict.fromkeys(paths("de/journal", 3), page(status=404))
+    assert len(audit(probe=10)["page-gone"]) == 3
 
 
 @pytest.mark.parametrize(("busy", "is_complete"), [(2, True), (3, False)])

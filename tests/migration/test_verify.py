@@ -117,6 +117,17 @@ def test_one_bad_moment_is_no_fault(verify, website, status):
     assert verify(["/", *pages], ["/", *pages]).passed
 
 
+def test_one_bad_moment_is_no_fault_among_pages_that_have_that_fault(verify, website):
+    pages = paths("a", 12)
+    website.routes |= dict.fromkeys(pages[1:], GONE) | {pages[0]: one_after_another(GONE, page())}
+    assert problems(verify(pages, pages)) == dict.fromkeys(pages[1:], "gone")
+
+
+def test_staging_is_recognised_after_a_bad_moment_of_its_homepage(verify, website):
+    website.routes |= {"/": one_after_another(page(status=503), page(NOINDEX)), "/a": page(NOINDEX)}
+    assert verify(["/", "/a"], ["/", "/a"]).passed
+
+
 def test_a_pause_that_the_host_asks_for_is_waited_out(verify, website):
     pages = paths("a", 20)
     website[pages[3]] = one_after_another(Answer(status=429, headers={"Retry-After": "30"}), page())
