@@ -32,6 +32,8 @@ def import_clicks(db: Database, site: Site, table: bytes, now: datetime) -> Impo
 def import_redirects(db: Database, site: Site, table: bytes, now: datetime) -> ImportedRedirects:
     """A row may be on any host that redirects to the site, such as its former domain."""
     rows = read_old_urls(table, _listed_origin(db, site))
+    if not rows:
+        raise UsageError("Every URL in the table is meant to be gone, so there is nothing to watch.")
     own, is_ignored = _own_hosts(db, site), glob_matcher(site.ignore)
     kept = {
         old: new

@@ -7,7 +7,7 @@ that are alike. Every function takes a file's bytes, and raises TableError.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -37,6 +37,8 @@ _ANCHOR = re.compile(r"#(?![!/]).*")  # `#/` and `#!` name the pages of a single
 _IS_FIGURE = re.compile(r"[-+]?\d[\d.,'’\s]*").fullmatch
 _WHOLE_NUMBER = re.compile(r"(\d{1,15}|[1-9]\d{0,2}([.,'’\s])(?:\d{2,3}\2){0,3}\d{3})(?:[.,]00?)?").fullmatch
 _NO_VALUE = ("", "-", "–", "—")
+_GONE = ("404", "410")  # in place of a target
+_IS_SLUG = re.compile(r"[a-z0-9][^\sA-Z]*").fullmatch
 _STATUSES = {str(status.value) for status in HTTPStatus}
 
 _PAGE_HEADING = re.compile(r"(?:page )?(?:url|address|page|loc)s?").fullmatch
@@ -120,25 +122,19 @@ def read_clicks(body: bytes, origin: str) -> dict[str, int]:
 def read_redirect_map(body: bytes, origin: str) -> dict[str, str]:
     """The new key by the old. Paths are at `origin`. A row with no target, or with 410, is left out."""
     table = _find_table(read_sheets(body), _IS_ADDRESS)
-    old, new = _map_columns(table)
-    targets: dict[str, str] = {}
-    for row, address in _addresses(table, old):
-        if row.cell(new) in (*_NO_VALUE, "404", "410"):
-            continue
-        target = _key(_address(row, new), origin)
-        if targets.setdefault(_key(address, origin), target) != target:
-            raise _bad_cell(row, old, "has another target in an earlier row; keep one of the two")
-    return targets
+    return {old: new for old, new in _targets(table, *_map_columns(table), origin).items() if new}
 
 
 def read_old_urls(body: bytes, origin: str) -> dict[str, str | None]:
     """A redirect map, or just its old side. A row that is meant to be gone is left out."""
     table = _find_table(read_sheets(body), _IS_ADDRESS)
     if len(table.columns) < 2:
-        return {_key(address, origin): None for _, address in _addresses(table, _page_column(table))}
-    old, new = _map_columns(table)
-    untargeted = (address for row, address in _addresses(table, old) if row.cell(new) in _NO_VALUE)
-    return {**{_key(address, origin): None for address in untargeted}, **read_redirect_map(body, origin)}
+        table = replace(table, columns=sorted({*table.columns, *_headed_as_a_map(table)}))
+    old, new = _map_columns(table) if len(table.columns) > 1 else (table.columns[0], None)
+    for row in table.rows:
+        if "*" in row.cell(old):
+            raise _bad_cell(row, old, "is a pattern; list the URLs that it stands for")
+    return _targets(table, old, new, origin)
 
 
 def read_records(
@@ -194,7 +190,7 @@ def _table_in(sheet: Sheet, is_wanted: _Test) -> _Table | None:
         column
         for column in sorted(counts)
         if 2 * sum(bool(is_wanted(row.cell(column))) for row in data)
-        >= max(1, sum(row.cell(column) not in _NO_VALUE for row in data))
+        >= max(1, sum(row.cell(column) not in (*_NO_VALUE, *_GONE) for row in data))
     ]
     return _Table(rows[header] if header >= 0 else Row(0, []), data, columns) if columns else None
 
@@ -246,6 +242,32 @@ def _map_columns(table: _Table) -> tuple[int, int]:
     raise TableError(
         f'several columns have addresses ({table.names(table.columns)}); head two of them "old" and "new"'
     )
+
+
+def _headed_as_a_map(table: _Table) -> Iterator[int]:
+    """Columns with a heading such as "old" or "target", whatever they hold, apart from counts."""
+    for column in range(len(table.header.cells)):
+        cells = (row.cell(column) for row in table.rows)
+        is_named = _OLD_HEADING(table.heading(column)) or _NEW_HEADING(table.heading(column))
+        if is_named and not any(_IS_FIGURE(cell) and cell not in _GONE for cell in cells):
+            yield column
+
+
+def _targets(table: _Table, old: int, new: int | None, origin: str) -> dict[str, str | None]:
+    for row in table.rows:
+        if _IS_SLUG(row.cell(old)) and row.cells != table.header.cells:
+            _address(row, old)  # refuses a path without its first slash, which would pass for a note
+    targets: dict[str, str | None] = {}
+    for row, address in _addresses(table, old):
+        key = _key(address, origin)
+        if new is None or row.cell(new) in _NO_VALUE:
+            targets.setdefault(key, None)
+        elif row.cell(new) not in _GONE:
+            target = _key(_address(row, new), origin)
+            if targets.get(key) not in (None, target):
+                raise _bad_cell(row, old, "has another target in an earlier row; keep one of the two")
+            targets[key] = target
+    return targets
 
 
 def _clicks_column(table: _Table, rows: list[Row]) -> int:
