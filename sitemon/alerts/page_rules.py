@@ -194,7 +194,8 @@ class _Judge:
     def _is_mostly_back(self, groups: Groups) -> bool:
         rule = self._rule
         remaining = sum(group.pages if rule.counts(group) else rule.weight(group) for group in groups)
-        fixed = sum(group.pages for group in groups if group.state is State.OVER)
+        # A page that is listed again is not fixed until it has been visited.
+        fixed = sum(group.pages for group in groups if group.state is State.OVER and not group.is_queued)
         return mostly_back(remaining, remaining + fixed)
 
     def _would_have_been_raised(self, members: Groups) -> bool:

@@ -66,6 +66,8 @@ class Alerts:
             facts = self._with_examples(alert, facts) if kind is not EventKind.ACKNOWLEDGED else facts
             if kind.state is AlertState.RAISED or alert.closed_at:  # what remains of it raises no other
                 alert_problems.mark_notified(tx.connection, tx.stored, alert)
+            if alert.closed_at:
+                alert_problems.release_invisible(tx.connection, tx.stored, alert)
         if alert.rule is Rule.REMOVALS:  # it covers every loss up to its end, so the peak starts afresh
             added = 0 if kind.state is AlertState.RAISED else tx.memory.added_since_alert
             tx.memory = replace(tx.memory, steps=(), added_since_alert=added)
@@ -91,7 +93,7 @@ class Alerts:
         # A held-back page that turns out to be lost belongs to `removals`.
         heirs = [number for number, rule in tx.open_alerts.items() if rule is not Rule.MISSING]
         if heirs and tx.problems_changed:
-            problems.pass_on_alerts(tx.connection, tx.stored, heirs)
+            problems.pass_on_alerts(tx.connection, tx.stored, heirs, tx.now - lifecycle.FLAPS_WITHIN)
         if self._settings_edited and tx.open_alert(Rule.PROTECTED):
             alert_problems.release_unprotected(tx.connection, tx.stored, tx.memory.protect)
         for rule in PROBLEM_RULES:

@@ -39,6 +39,7 @@ from sitemon.store.transaction import Overtaken
 
 VISIT_TIME = timedelta(seconds=30)  # before a check is stored, so that a slow site delays no alert
 _ATTEMPTS = 10
+_PROBLEMS_A_VISIT, _LARGEST_BATCH = 50, 2_000
 
 
 def check_site(
@@ -92,8 +93,10 @@ def follow_up(
                     listing = Listing(db, state, state.memory.sections_folder)
                     made = Round(client, state, listing, occasion, _open_numbers(latest), progress)
                     made.expected = expected
+                    # Storing a batch goes through all problems, so many of them call for larger batches.
+                    least = min(sites.problem_count(db, site.name) // _PROBLEMS_A_VISIT + 1, _LARGEST_BATCH)
                     while budget.has_time():
-                        batch = made.next_batch(budget)
+                        batch = made.next_batch(budget, least)
                         if not batch.visits and not budget.has_time():
                             return
                         yield batch, commit_visits(db, state.site, site, occasion, batch, clock.now(), route)

@@ -38,6 +38,7 @@ class Ending(StrEnum):
     RELISTED = "relisted"
     REDIRECTED = "redirected"
     HEALTHY = "sound"
+    STILL_DOWN = "still-down"  # the page has another such problem
     CLEANED_UP = "cleaned-up"  # it left the sitemap, where it did not belong
     IGNORED = "ignored"  # by the config
     LAPSED = "lapsed"
@@ -69,6 +70,11 @@ class Problem(NamedTuple):
     ended_at: datetime | None = None
     ending: Ending | None = None
     id: int | None = None  # None until it is stored
+
+    @property
+    def was_called_fixed(self) -> bool:
+        """Its alert closed while it was hidden. If it shows again, that is news."""
+        return self.hidden and self.notified and self.alert is None
 
 
 class Unlisted(NamedTuple):

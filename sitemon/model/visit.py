@@ -108,6 +108,7 @@ class History:
     """All that is stored of a page."""
 
     visited_at: datetime | None = None  # conclusively
+    inconclusive: str | None = None  # why a later try proved nothing
     facts: int = 0  # the number of its latest facts
     summary: VisitSummary | None = None  # of those
     last: Visit | None = None  # the latest facts from a time when it was listed

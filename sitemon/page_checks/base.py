@@ -64,6 +64,11 @@ class PageCheck:
             return visit.is_readable
         return self.reads is Reads.STATUS or not is_error(visit)
 
+    @property
+    def means_down(self) -> bool:
+        """Visitors get no page, whether it is listed or not."""
+        return self.reads is not Reads.CONTENT and self.listed is None
+
     def is_for(self, page: Page) -> bool:
         return self.listed in (None, page.is_listed)
 
@@ -120,8 +125,10 @@ def dead_end(page: Page, visit: Visit) -> str | None:
         return status_of(visit)
     if visit.noindex:
         return "noindex"
-    # This is how a login looks. The homepage's twins often lead to it by a 302.
-    if visit.is_temporary and not (page.is_listed or page.target_is_listed or is_homepage(page)):
+    # This is how a login looks. A twin often leads to the homepage by a 302.
+    if visit.is_temporary and not (
+        page.presence in (Presence.LISTED, Presence.TWIN) or page.target_is_listed
+    ):
         return "a temporary redirect to an unlisted page"
     return None
 

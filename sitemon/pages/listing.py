@@ -1,6 +1,6 @@
 """Which pages a site lists now, also while its check is not stored yet."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -85,9 +85,10 @@ class Listing:
         staying = {key for key, page in stored.items() if page not in self._pending.leaving}
         return staying | {key for key in keys if key in self._pending.keys_that_came}
 
-    def just_came(self, ids: list[int], since: int) -> Container[int]:
-        """Those that were added, restored or moved to: in the pending check, or else since this one."""
-        return self._pending.came if self._pending else changes.came_since(self.db, ids, since)
+    def just_came(self, ids: list[int], since: int) -> set[int]:
+        """Those that were added, restored or moved to in that check or later."""
+        stored = changes.came_since(self.db, ids, since) if since <= self.site.last_check else set()
+        return stored | {page for page in ids if self._pending and page in self._pending.came}
 
     def stored_pages(self) -> Iterator[PageToVisit]:
         """Those that stay listed. This is a scan."""

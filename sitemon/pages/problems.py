@@ -30,6 +30,9 @@ def after_visit(
     """The problems that were open, as they are now, and then the ones that begin. Those have no id."""
     found = {(kind, finding.subject): finding for kind, finding in findings_of(seen.page, seen.visit)}
     is_healthy = all(kind in MINOR for kind, _ in found)
+    ending = Ending.REDIRECTED if seen.visit.target else Ending.HEALTHY
+    if any(CHECKS[kind].means_down for kind, _ in found):
+        ending = Ending.STILL_DOWN
     unvisited = next((problem for problem in seen.history.problems if problem.kind == UNVISITED), None)
     after = []
     for problem in seen.history.problems:
@@ -37,11 +40,13 @@ def after_visit(
             continue
         page_check = CHECKS[problem.kind]
         if finding := found.pop((problem.kind, problem.subject), None):
+            if problem.was_called_fixed:
+                problem = problem._replace(since=now, check=check, notified=False)
             after.append(problem._replace(detail=finding.detail, hidden=False))
         elif page_check.can_judge(seen.visit) and page_check.is_for(seen.page):
-            after.append(ended(problem, Ending.REDIRECTED if seen.visit.target else Ending.HEALTHY, now))
+            after.append(ended(problem, ending, now))
         else:
-            after.append(problem._replace(hidden=not page_check.can_judge(seen.visit)))
+            after.append(problem._replace(hidden=True))
     if unvisited and seen.page.presence is Presence.HELD:
         # Whether it is missing is still in doubt. Whether it is lost is not.
         is_estimated = open_alerts.get(unvisited.alert or 0) is Rule.REMOVALS
@@ -64,7 +69,10 @@ def _origin(seen: Sighting, kind: str) -> Origin:
     history, reads = seen.history, CHECKS[kind].reads
     if reads is not Reads.CONTENT and (down := next(filter(_is_down, history.problems), None)):
         # It was down already. If that was accepted, a server's bad day is no news of this page.
-        return Origin.OLD if down.acknowledged_at and reads is Reads.STATUS else down.origin
+        is_accepted = down.acknowledged_at and reads is Reads.STATUS
+        # A page that was first seen in an outage may always have been like this.
+        is_unknown = down.origin is Origin.SPREAD and CHECKS[down.kind].reads is Reads.STATUS
+        return Origin.OLD if is_accepted or is_unknown else down.origin
     if unlisted := history.unlisted:
         return Origin.BROKE if unlisted.presence.has_left or unlisted.worked else Origin.OLD
     if not history.seen_listed:
@@ -73,8 +81,7 @@ def _origin(seen: Sighting, kind: str) -> Origin:
 
 
 def _is_down(problem: Problem) -> bool:
-    check = CHECKS.get(problem.kind)
-    return bool(check and check.reads is not Reads.CONTENT and check.listed is None and not problem.hidden)
+    return is_serious(problem) and CHECKS[problem.kind].means_down
 
 
 def is_serious(problem: Problem) -> bool:

@@ -14,7 +14,7 @@ from sitemon.pages import novelty
 from sitemon.pages.departures import stop_watching
 from sitemon.pages.inspection import known_losses
 from sitemon.pages.problems import Sighting, after_visit, disqualifies
-from sitemon.pages.round import VisitBatch, to_revisit
+from sitemon.pages.round import VisitBatch, still_wrong_in
 from sitemon.store import problems, tallies, unlisted, visit_queue, visits
 from sitemon.store.transaction import Transaction
 from sitemon.store.visits import LastTry, NewFacts
@@ -23,14 +23,18 @@ _SHARE_FOR_A_CLEAN_UP = 0.8
 
 
 def record(tx: Transaction, batch: VisitBatch) -> None:
+    histories = visits.histories(tx.connection, [seen.page.id for seen in batch.visits])
     if batch.visits:
-        histories = visits.histories(tx.connection, [seen.page.id for seen in batch.visits])
         # A page that was cleaned up is not watched, and another round may have seen a page since.
         current = [seen for seen in batch.visits if _is_current(seen, histories[seen.page.id])]
         _record_facts(tx, current, histories)
         begun = _record_problems(tx, _sightings(tx, current, histories, batch.state.sweeps))
         _judge_novelty(tx, begun, batch.state.sweeps)
     _record_queue(tx, batch)
+    again = (
+        seen.page.id for seen in batch.visits if _deserves_another_try(seen, histories[seen.page.id], batch)
+    )
+    visit_queue.add(tx.connection, tx.stored, again, Reason.ROUTINE)
     going = tuple(sweep for sweep in batch.state.sweeps if not sweep.finished)
     tx.visiting = replace(batch.state, sweeps=going, batches=tx.visiting.batches + 1)
 
@@ -42,11 +46,19 @@ def _is_current(seen: Visited, history: History) -> bool:
     return seen.page.listed == (history.unlisted is None) and not is_overtaken
 
 
+def _deserves_another_try(seen: Visited, history: History, batch: VisitBatch) -> bool:
+    """One, for a page that is needed to count an accident."""
+    is_needed = seen.page.reason is not Reason.ROUTINE or bool(batch.state.sweeps)
+    has_failed_once = bool(seen.visit.inconclusive) and not (seen.visit.blocked or history.inconclusive)
+    return is_needed and has_failed_once and _is_current(seen, history)
+
+
 def _record_facts(tx: Transaction, batch: Sequence[Visited], histories: dict[int, History]) -> None:
     tries, new = [], []
     for seen in batch:
         page, history = seen.page, histories[seen.page.id]
         if not seen.visit.inconclusive:
+            seen = _with_same_login(seen, history)
             kept = _worth_keeping(seen.visit) if page.listed else None
             content = kept if _differs(kept, history.last) or seen.edits else None
             summary = seen.summary._replace(problem=None)
@@ -60,11 +72,20 @@ def _record_facts(tx: Transaction, batch: Sequence[Visited], histories: dict[int
                 validators=seen.visit.validators if page.listed else None,
                 left_out=seen.left_out,
             )
-        tries.append(
-            LastTry(page.id, language_section_of(page.key, tx.folder), seen.visit.inconclusive, history)
-        )
+        history = replace(history, inconclusive=seen.visit.inconclusive)
+        tries.append(LastTry(page.id, language_section_of(page.key, tx.folder), history))
     visits.save_facts(tx.connection, tx.stored, tx.occasion, new)
     visits.save_tries(tx.connection, tx.stored, tx.occasion, tries)
+
+
+def _with_same_login(seen: Visited, history: History) -> Visited:
+    """A redirect to a login has another query each time, which is no new fact."""
+    before, now = history.summary and history.summary.target, seen.visit.target
+    if not (before and now and seen.visit.is_temporary) or before.partition("?")[0] != now.partition("?")[0]:
+        return seen
+    return seen._replace(
+        visit=replace(seen.visit, target=before), summary=seen.summary._replace(target=before)
+    )
 
 
 def _worth_keeping(visit: Visit) -> Visit:
@@ -173,7 +194,7 @@ def _record_queue(tx: Transaction, batch: VisitBatch) -> None:
         visit_queue.add(connection, site, ids, reason, sweep)
     if batch.changed_alerts:
         visit_queue.add_problems(
-            connection, site, Reason.ALERT, to_revisit(batch.changed_alerts, tx.occasion)
+            connection, site, Reason.ALERT, still_wrong_in(batch.changed_alerts, tx.occasion)
         )
     if batch.turns_owed:
         visit_queue.add_turns(connection, site, tx.occasion, batch.turns_owed)

@@ -75,9 +75,9 @@ class Round:
             pass
         return self._hand_over()
 
-    def next_batch(self, budget: Budget) -> VisitBatch:
-        """Some visits from the queue. It has none once none can be made."""
-        while self._visit_queued(budget) and not self._batch.visits:
+    def next_batch(self, budget: Budget, least: int) -> VisitBatch:
+        """At least that many visits from the queue, if it has them. None once none can be made."""
+        while self._visit_queued(budget) and len(self._batch.visits) < least:
             pass
         return self._hand_over()
 
@@ -132,16 +132,17 @@ class Round:
             self._batch.changed_alerts |= numbers
             with self._listing.db.read() as connection:
                 pages = candidates.with_problems(
-                    connection, self._listing.site, _OF_AN_ALERT, to_revisit(numbers, self._occasion)
+                    connection, self._listing.site, _OF_AN_ALERT, still_wrong_in(numbers, self._occasion)
                 )
             self._queue.add(self._listing.unchanged(pages), Reason.ALERT)
 
     def _hand_over(self) -> VisitBatch:
         batch, state = self._batch, self._batch.state
         batch.queued = self._queue.hand_over()
+        can_go_on = self._site.follow_up > 0 or (self._occasion.is_recheck and bool(batch.visits))
         batch.state = replace(
             state,
-            sweeps=tuple(self._sweeps),
+            sweeps=tuple(sweep if can_go_on else replace(sweep, finished=True) for sweep in self._sweeps),
             follow_ups=state.follow_ups if self._occasion.is_recheck else self._follow_ups,
             given_up=tuple(self._visitor.given_up),
             host_limits=self._client.host_limits(),
@@ -150,7 +151,7 @@ class Round:
         return batch
 
 
-def to_revisit(alerts: Collection[int], occasion: Occasion) -> problems.Condition:
+def still_wrong_in(alerts: Collection[int], occasion: Occasion) -> problems.Condition:
     is_wrong = problem_pages.IS_LOST_OR_BROKEN & ~problems.IS_ACKNOWLEDGED
     return problems.in_alerts(alerts) & is_wrong & candidates.is_untried_in(occasion)
 

@@ -70,7 +70,9 @@ class Routine:
                 left,
                 came,
                 redated,
-                self._with_problems(connection, problems.in_alerts([*open_alerts])),
+                self._with_problems(
+                    connection, problems.in_alerts([*open_alerts]) & ~problem_pages.IS_UNVISITED
+                ),
                 self._with_problems(connection, ~problem_pages.IS_HELD),
                 self._stored(candidates.inconclusive(connection, stored, budget)),
                 [] if is_first else self._revisits(connection),

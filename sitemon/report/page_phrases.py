@@ -22,6 +22,7 @@ ENDINGS = {
     Ending.RELISTED: ("is listed again", "are listed again"),
     Ending.REDIRECTED: ("now redirects", "now redirect"),
     Ending.HEALTHY: ("works again", "work again"),
+    Ending.STILL_DOWN: ("has a problem that is not new", "have problems that are not new"),
     Ending.CLEANED_UP: (
         "did not belong in the sitemap and has left it",
         "did not belong in the sitemap and have left it",

@@ -150,6 +150,12 @@ def mark_notified(connection: Connection, site: StoredSite, alert: AlertRecord) 
     connection.execute(update(problems).where(*these).values(notified=True))
 
 
+def release_invisible(connection: Connection, site: StoredSite, alert: AlertRecord) -> None:
+    """A closed alert has counted these as fixed. If they show again, that is a new accident."""
+    these = IS_OPEN, _row.alert == alert.number, ~IS_VISIBLE, ~IS_ACKNOWLEDGED
+    _update(connection, site, *these, alert=None, hidden=True)
+
+
 def release_unprotected(connection: Connection, site: StoredSite, globs: Sequence[str]) -> None:
     is_member = IS_OPEN & _row.protected_alert.is_not(None)
     _update(connection, site, is_member, ~protection(connection, site, globs), protected_alert=None)

@@ -20,6 +20,7 @@ Condition = ColumnElement[bool]
 _row = problems.c
 _COLUMNS = list(_row)[1:]
 _AT_ONCE = 5_000
+_DOWN = [code for code, check in CHECKS.items() if check.means_down]
 _OF_CONTENT = [code for code, check in CHECKS.items() if check.reads is Reads.CONTENT]
 
 IS_OPEN = _row.ended_at.is_(None)
@@ -122,19 +123,21 @@ def count_old(connection: Connection, site: StoredSite, section: str, kind: str)
     return connection.execute(query).scalar_one()
 
 
-def pass_on_alerts(connection: Connection, site: StoredSite, numbers: Collection[int]) -> None:
-    """A page's next problem is in the open alerts that hold an earlier one.
+def pass_on_alerts(
+    connection: Connection, site: StoredSite, numbers: Collection[int], since: datetime
+) -> None:
+    """A page's next problem is in the open alerts that hold one that is open, or has ended `since`.
 
-    Their readers know of it too, unless it is of another kind. That a page which was lost or gone now fails
-    in another way is no news either.
+    Their readers know of it too if it is the same fault, or if the page was down and is not now gone.
     """
     earlier = problems.alias("earlier").c
-    same_page = (earlier.page_id == _row.page_id) & (earlier.id != _row.id)
+    is_recent = earlier.ended_at.is_(None) | (earlier.ended_at >= since)
+    same_page = (earlier.page_id == _row.page_id) & (earlier.id != _row.id) & is_recent
     is_known = or_(
         earlier.kind == _row.kind,
-        (earlier.kind == UNVISITED) & earlier.ended_at.is_not(None),
-        ~_ON_A_LISTED_PAGE & (_row.kind != "gone"),
-        (earlier.kind == "gone") & _row.kind.not_in(_OF_CONTENT),
+        earlier.kind == UNVISITED,
+        (earlier.kind == "unlisted") & (_row.kind == UNVISITED),
+        earlier.kind.in_(_DOWN) & _row.kind.not_in(["gone", *_OF_CONTENT]),
     )
 
     def of_earlier(column: Any, *conditions: Condition) -> Any:
@@ -142,9 +145,11 @@ def pass_on_alerts(connection: Connection, site: StoredSite, numbers: Collection
 
     alert, protected = of_earlier(earlier.alert), of_earlier(earlier.protected_alert, is_known)
     notified = of_earlier(earlier.alert, earlier.notified, is_known).is_not(None)
-    these = update(problems).where(of_site(site), IS_OPEN, _row.origin != Origin.OLD.value)
+    these = update(problems).where(of_site(site), IS_OPEN, ~_row.hidden, _row.origin != Origin.OLD.value)
     connection.execute(
-        these.where(_row.alert.is_(None), alert.is_not(None)).values(alert=alert, notified=notified)
+        these.where(_row.alert.is_(None), ~_row.notified, alert.is_not(None)).values(
+            alert=alert, notified=notified
+        )
     )
     connection.execute(
         these.where(_row.protected_alert.is_(None), protected.is_not(None)).values(protected_alert=protected)

@@ -36,8 +36,7 @@ class NewFacts(NamedTuple):
 class LastTry(NamedTuple):
     page: int
     section: str
-    inconclusive: str | None
-    history: History  # with that visit, if it was conclusive
+    history: History  # with that try
 
 
 def histories(connection: Connection, ids: Sequence[int]) -> dict[int, History]:
@@ -53,6 +52,7 @@ def histories(connection: Connection, ids: Sequence[int]) -> dict[int, History]:
     for row in connection.execute(query):
         found[row.page_id] = History(
             visited_at=row.at,
+            inconclusive=row.inconclusive,
             facts=row.facts,
             summary=_summary(row),
             last=last.get(row.page_id),
@@ -121,12 +121,18 @@ def save_tries(
     connection.execute(delete(visits).where(bulk.among(connection, _visit.page_id, [t.page for t in tries])))
     rows = (
         (
-            *(page, site.id, section, occasion.number, inconclusive and inconclusive.replace("\0", "")),
+            *(
+                page,
+                site.id,
+                section,
+                occasion.number,
+                history.inconclusive and history.inconclusive.replace("\0", ""),
+            ),
             *(history.visited_at, history.facts, history.seen_listed),
             history.validators and encode(history.validators),
             json.dumps(history.left_out) if history.left_out else None,
         )
-        for page, section, inconclusive, history in tries
+        for page, section, history in tries
     )
     bulk.insert(connection, visits, _visit.keys(), bulk.converted(connection, _visit, rows))
 

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -41,6 +41,7 @@ class Page:
     faults: set = field(default_factory=set)
     redirects: bool = False
     is_watched: bool = True
+    is_old_url: bool = False
     acknowledged: set = field(default_factory=set)
     harmless: set = field(default_factory=set)  # kinds that raise nothing unless their section breaks too
     seen: list = field(default_factory=list)  # its problems at the last visit
@@ -87,7 +88,7 @@ class Page:
             self.harmless.add("gone")
         for kinds in (self.acknowledged, self.harmless):
             kinds -= {kind for kind in kinds if self.can_judge(kind) and kind not in now}
-        self.seen = now
+        self.seen, self.is_old_url = now, not self.is_listed and (self.is_old_url or not now)
 
     def open(self):
         return [kind for kind in self.seen if kind not in self.acknowledged]
@@ -255,8 +256,10 @@ def test_after_every_step_the_alerts_are_true_and_the_past_is_unchanged(watched,
             one.visit()
         assert_problems_are_true(watched, model)
         wrong, in_alerts = assert_alerts_are_true(watched, model)
-        if len(wrong - wrong_before) >= 10:  # enough for every rule
-            assert wrong - wrong_before <= in_alerts, model.story
+        by_rule = defaultdict(set)
+        for path in wrong - wrong_before:
+            by_rule[model.pages[path].is_listed, model.pages[path].is_old_url].add(path)
+        assert all(pages <= in_alerts for pages in by_rule.values() if len(pages) >= 10), model.story
         wrong_before, now = wrong, reports(watched)
         assert now[: len(past)] == past, model.story
         past = now

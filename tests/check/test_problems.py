@@ -215,6 +215,7 @@ def test_a_recheck_and_acknowledgements_show_in_the_alert_s_timeline(watched, we
     timeline = stored_alerts.timeline(watched.db, watched.stored)
     assert [(event.kind, alert.pages) for event, alert in timeline] == [
         ("raised", 10),
+        ("open", 6),
         ("pages-acknowledged", 5),
         ("acknowledged", 5),
     ]

@@ -1,5 +1,6 @@
 """Stories that go on after their first alert: a second fault, a fix that is undone, an ack, a recheck."""
 
+import itertools
 import threading
 import time
 from datetime import timedelta
@@ -285,3 +286,126 @@ def test_a_small_host_is_not_blamed_for_the_load_and_is_spared_in_later_checks(w
     assert [(alerts(watched.check()), watched.problems()) for _ in range(2)] == [({}, {})] * 2
     (limit,) = sites.load_state(watched.db, "shop", website.origin).visiting.host_limits.values()
     assert limit.at_once < 4
+
+
+def raises(watched, **check):
+    told = [*watched.check(**check).alerts, *watched.follow_up()]
+    return any(alert.state == "raised" for alert in told)
+
+
+@pytest.mark.parametrize("rot", [GONE, redirect(KEPT[1])])
+def test_an_outage_makes_no_old_fault_new(watched, website, rot):
+    shop = paths("shop", 200)
+    answer(website, shop[::4], rot)
+    watched.check(a=KEPT + shop)
+    answer(website, shop, ERROR)
+    watched.check()
+    answer(website, shop, page()), answer(website, shop[::4], rot)
+    assert alerts(watched.check()) == {"broken_pages": "resolved"}
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("fault", [NOINDEX, UNTITLED, redirect(KEPT[1])])
+def test_a_rollback_of_a_fix_by_redirect_raises_a_new_alert(watched, website, fault):
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, fault)
+    watched.check()
+    answer(website, SHOP, redirect(KEPT[1]))
+    assert only(watched.check(a=KEPT)).state == "resolved"
+    answer(website, SHOP, fault)
+    alert = only(watched.check(timedelta(days=10), a=KEPT + SHOP))
+    assert (alert.rule, alert.state, alert.pages) == ("broken_pages", "raised", 40)
+
+
+def test_acknowledging_an_outage_accepts_no_fault_that_it_hides(watched, website):
+    watched.check(a=KEPT + SHOP)
+    for route in (NOINDEX, ERROR):
+        answer(website, SHOP, route)
+        watched.check()
+    watched.ack()
+    answer(website, SHOP, NOINDEX)
+    assert raises(watched)
+
+
+@pytest.mark.parametrize("then", [page(), ERROR, redirect("/"), Answer(status=429)])
+def test_pages_with_a_mild_fault_do_not_leave_in_silence(watched, website, then):
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, UNTITLED)
+    watched.check()
+    answer(website, SHOP, then)
+    assert raises(watched, a=KEPT)
+
+
+def test_a_protected_page_that_breaks_again_days_later_is_news_though_its_alert_is_open(watched, website):
+    watched.configure(protect=("/", "/pricing"))
+    watched.check(a=[*KEPT, "/pricing"])
+    website["/pricing"] = NOINDEX
+    told = []
+    for website["/"] in (ERROR, page(), ERROR):
+        told.append(raises(watched, after=timedelta(days=2)))
+    assert told == [True, False, True]
+
+
+def test_pages_that_came_back_and_break_days_later_get_an_alert_of_their_own(watched, website):
+    blog = paths("blog", 15)
+    watched.check(a=KEPT + SHOP + blog)
+    watched.check(a=KEPT)
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, ERROR)
+    assert alerts(watched.check(timedelta(days=2))) == {"removals": "open", "broken_pages": "raised"}
+
+
+def test_without_follow_up_visits_an_acknowledgement_covers_no_later_accident(watched, website):
+    watched.configure(follow_up=0)
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP[:15], GONE)
+    watched.check(), watched.ack()
+    answer(website, SHOP, GONE)
+    assert only(watched.check(timedelta(days=30))).pages == 25
+
+
+def test_new_pages_stay_new_when_a_check_overtakes_their_visits(watched, website):
+    watched.configure(follow_up=60, probe=40)
+    watched.check(a=KEPT + SHOP)
+    answer(website, paths("new", 200), GONE)
+    assert [only(watched.check(a=KEPT + SHOP + paths("new", 200))).pages for _ in range(4)][-1] == 200
+
+
+def test_a_fix_is_noticed_while_some_lost_pages_still_await_their_first_visit(watched, website, monkeypatch):
+    monkeypatch.setattr("sitemon.pages.round.UNPACED_FOLLOW_UPS", 0)
+    shop = paths("shop", 400)
+    watched.check(a=KEPT + shop)
+    answer(website, shop, GONE)
+    watched.check(a=KEPT)
+    answer(website, shop, redirect(KEPT[1]))
+    assert [*watched.check().alerts, *watched.follow_up()][-1].state == "resolved"
+
+
+def test_pages_that_are_listed_again_and_not_visited_yet_do_not_count_as_fixed(watched, website):
+    watched.configure(probe=20, follow_up=0)
+    shop = paths("shop", 300)
+    watched.check(a=KEPT + shop)
+    answer(website, shop, GONE)
+    watched.check(a=KEPT)
+    assert only(watched.check(a=KEPT + shop)).state == "open"
+
+
+def test_a_page_whose_visit_was_refused_during_an_accident_gets_another(watched, website):
+    watched.configure(probe=20)
+    shop = paths("shop", 200)
+    watched.check(a=["/", *shop])
+    known = {hit.path for hit in website.hits}.intersection(shop)
+    answer(website, shop, Answer(status=429)), answer(website, known, GONE)
+    watched.check()
+    answer(website, shop, GONE)
+    watched.check(), watched.follow_up()
+    assert only(watched.check()).pages == 200
+
+
+def test_a_redirect_to_a_login_with_a_new_query_each_time_is_one_fact(watched, website):
+    states = itertools.count()
+    website[KEPT[1]] = lambda _: redirect(f"/login?state={next(states)}", 302)
+    for _ in range(3):
+        watched.check(a=KEPT)
+    with watched.db.read() as connection:
+        assert connection.exec_driver_sql("SELECT max(number) FROM facts").scalar() == 1
