@@ -5,20 +5,66 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from sitemon.store.migrations.to_0004 import (
+    facts,
+    incidents,
+    memory,
+    problems,
+    sections,
+    stored_visits,
+    unlisted,
+)
+from sitemon.store.migrations.to_0004.site import Site
+
 revision = "0004"
 down_revision = "0003"
 
 _PAGE_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
+# In their order, each with the main table that it writes.
+_STEPS = (
+    (sections.name_and_count, "page_sections"),
+    (sections.count_back, "section_sizes"),
+    (stored_visits.read, "visit_summaries"),
+    (unlisted.convert, "unlisted"),
+    (facts.convert, "visits"),
+    (problems.convert, "problems"),
+    (incidents.convert, "alerts"),
+    (memory.convert, "sites"),
+)
+
 
 def upgrade() -> None:
-    for table in ("visits", "page_changes", "problems"):
-        op.drop_table(table)
+    _set_aside("visits", "problems")
     op.add_column("alerts", _required("incident", server_default=sa.text("0")))
     op.add_column("alert_events", _required("by_recheck", sa.Boolean, server_default=sa.text("false")))
     _create_visits()
     _create_problems()
+    scratch = _create_scratch_tables()
+    connection = op.get_bind()
+    rows = connection.execute(sa.text("SELECT id, url, memory, watch, visiting FROM sites ORDER BY id")).all()
+    sites = [Site(connection, row) for row in rows]
+    for step, filled in _STEPS:
+        for site in sites:
+            step(site)
+        _analyse(filled)
+    for table in (*scratch, "old_visits", "page_changes", "old_problems"):
+        op.drop_table(table)
+
+
+def _set_aside(*tables: str) -> None:
+    op.drop_index("visits_by_section")
+    for table in tables:
+        op.rename_table(table, f"old_{table}")
+        if op.get_bind().dialect.name == "postgresql":
+            op.execute(f"ALTER INDEX {table}_pkey RENAME TO old_{table}_pkey")
+
+
+def _analyse(table: str) -> None:
+    """PostgreSQL plans a join badly until it has looked at its tables."""
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute(f"ANALYZE {table}")
 
 
 def _required(name: str, kind: Any = sa.Integer, **options: Any) -> "sa.Column[Any]":
@@ -102,3 +148,26 @@ def _create_problems() -> None:
         _required("worked", sa.Boolean),
         _required("is_imported", sa.Boolean),
     )
+
+
+def _create_scratch_tables() -> list[str]:
+    """For what one step hands to the next."""
+    tables = {
+        "page_sections": (_page_id(), _required("section", _KEY)),
+        "section_sizes": (
+            _required("site_id", primary_key=True),
+            _required("check_number", primary_key=True),
+            _required("section", _KEY, primary_key=True),
+            _required("pages"),
+        ),
+        "visit_summaries": (
+            _page_id(),
+            *_texts("verdict", "target", "title", "hops", "validators"),
+            sa.Column("status", sa.Integer),
+            sa.Column("last_read", sa.LargeBinary),
+        ),
+        "findings": (_page_id(), _required("kind", sa.Text, primary_key=True), *_texts("detail")),
+    }
+    for name, columns in tables.items():
+        op.create_table(name, *columns)
+    return [*tables]
