@@ -2,9 +2,9 @@ from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from sitemon.store.commit import commit_clicks
 from sqlalchemy import select
 
+from sitemon.check.commits import commit_clicks
 from sitemon.config.secret import Secret
 from sitemon.config.settings import Site
 from sitemon.model.errors import StoreError, UsageError

@@ -1,27 +1,17 @@
 """A database that the first release wrote goes on as if nothing had happened."""
 
-import gzip
 import json
-import signal
-import sqlite3
-import subprocess
-import sys
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
 
-from sitemon.app import Sitemon
-from sitemon.config.secret import Secret
 from sitemon.notify.digests import queue_digest
-from sitemon.store import migrating, schema, upkeep
+from sitemon.store import schema, unlisted, upkeep
 from sitemon.store.copy import copy_history
 from sitemon.store.database import open_database
 from tests.store.format_0001 import story
+from tests.store.upgrading import Upgraded, engine_of, id_of, rows_of
 from tests.support.mailserver import MailServer
 from tests.support.watched import alerts
 from tests.support.website import page, redirect
@@ -29,95 +19,21 @@ from tests.support.website import page, redirect
 FIVE_RULES = ("removals", "protected", "robots", "foreign_host", "unreadable")
 
 
-class Upgraded:
-    """The stored sites as they were at the last check, and a monitor that has not yet opened the database."""
-
-    def __init__(self, folder, target, websites, mailserver, clock):
-        self.target, self.websites, self.mailserver, self.clock = target, websites, mailserver, clock
-        self.seen = json.loads(self._read("seen.json.gz"))
-        _restore(self._read("database.sql.gz"), target, folder)
-        for name, deploy in story.STORIES.items():
-            deploy(websites[name], story.CHECKS)
-        clock.time = datetime(2026, 3, 2, 20, tzinfo=UTC)
-        self.config = folder / "sitemon.toml"
-        database = target.reveal() if isinstance(target, Secret) else target.name
-        self.config.write_text(story.config(websites, mailserver, websites["receiver"], database))
-        self.app = Sitemon(self.config, clock=clock)
-
-    def _read(self, name):
-        packed = Path(story.__file__).with_name(name).read_bytes()
-        return story.with_ports(gzip.decompress(packed).decode(), self.websites)
-
-    def configure(self, old, new):
-        self.app.close()
-        self.config.write_text(self.config.read_text().replace(old, new))
-        self.app = Sitemon(self.config, clock=self.clock)
-
-    def check(self, site):
-        self.clock.advance(minutes=10)
-        return self.app.check(site).data
-
-    def history(self, db=None):
-        return json.loads(json.dumps(story.as_seen(db or self.app.db)))
-
-    def problems(self, site, **options):
-        origin = self.websites[site].origin
-        return {problem.url.removeprefix(origin): problem for problem in self.app.problems(site, **options)}
-
-    def new_mail(self):
-        known = self.seen["waiting"]["mail"]
-        return [m for m in self.mailserver.to("team@example.test") if _id(m) not in known]
-
-
-def _id(mail, header="Message-ID"):
-    return mail.message[header].strip("<>").partition("@")[0]
-
-
-def _restore(dump, target, folder):
-    path = folder / "dump.db" if isinstance(target, Secret) else target
-    with closing(sqlite3.connect(path)) as connection:
-        connection.execute(f"PRAGMA application_id = {int.from_bytes(b'SMON')}")
-        connection.execute("PRAGMA journal_mode = WAL")
-        connection.executescript(dump)
-    if not isinstance(target, Secret):
-        return
-    source, postgres, tables = _engine(path), _engine(target), sa.MetaData()
-    tables.reflect(source, only=lambda name, _: name != migrating.VERSION_TABLE)
-    with source.connect() as reading, postgres.begin() as writing:
-        config = Config(attributes={"connection": writing, "version_table": migrating.VERSION_TABLE})
-        config.set_main_option("script_location", str(migrating.MIGRATIONS))
-        command.upgrade(config, "0001")
-        for table in tables.sorted_tables:
-            if rows := reading.execute(sa.select(table)).mappings().all():
-                writing.execute(sa.Table(table.name, sa.MetaData(), autoload_with=writing).insert(), rows)
-        for name, last in reading.exec_driver_sql("SELECT name, seq FROM sqlite_sequence"):
-            writing.exec_driver_sql(f"SELECT setval(pg_get_serial_sequence('{name}', 'id'), {last})")
-
-
-def _engine(target):
-    is_postgres = isinstance(target, Secret)
-    address = target.reveal().replace(":", "+psycopg:", 1) if is_postgres else f"sqlite:///{target}"
-    return sa.create_engine(address, poolclass=sa.NullPool)
-
-
-def _rows(engine):
-    tables = sa.MetaData()
-    tables.reflect(engine)
-    with engine.connect() as connection:
-        return {name: set(connection.execute(sa.select(table))) for name, table in tables.tables.items()}
+def history(db):
+    return json.loads(json.dumps(story.as_seen(db)))
 
 
 @pytest.fixture
 def upgraded(tmp_path, database_target, new_website, clock):
     websites = {name: new_website() for name in (*story.STORIES, "receiver")}
     with closing(MailServer()) as mailserver:
-        upgraded = Upgraded(tmp_path, database_target, websites, mailserver, clock)
+        upgraded = Upgraded(story, tmp_path, database_target, websites, mailserver, clock)
         yield upgraded
         upgraded.app.close()
 
 
 def test_snapshots_diffs_and_histories_are_those_that_the_first_release_read(upgraded):
-    assert upgraded.history() == upgraded.seen["history"]
+    assert history(upgraded.app.db) == upgraded.seen["history"]
     open_alerts = {
         site.data.site: {a.rule: a.pages for a in site.data.alerts} for site in upgraded.app.status()
     }
@@ -167,14 +83,17 @@ def test_new_pages_raise_nothing_for_a_fault_that_their_section_always_had(upgra
 
 def test_a_loss_keeps_the_sizes_from_before_it(upgraded):
     lost = upgraded.problems("shop")[story.PRODUCTS[0]], upgraded.problems("docs").popitem()[1]
-    assert [(problem.section_size, problem.site_size) for problem in lost] == [(40, 85), (40, 42)]
+    with upgraded.app.db.read() as connection:
+        urls = unlisted.of_pages(connection, [problem.page for problem in lost])
+    assert [(urls[p.page].section_size, urls[p.page].site_size) for p in lost] == [(40, 85), (40, 42)]
 
 
 def test_the_end_of_an_old_alert_is_told_under_the_email_that_raised_it(upgraded):
     story.shop(upgraded.websites["shop"], 4)
     result = upgraded.check("shop")
     assert alerts(result) == dict.fromkeys(FIVE_RULES, "resolved")
-    assert result.alerts[0].facts.problems.ended == {"relisted": 31}
+    # Those that were seen to be gone are fixed only by a visit.
+    assert result.alerts[0].facts.problems.ended == {"relisted": 21, "sound": 10}
     (mail,) = upgraded.new_mail()
     referenced = {word.strip("<>").partition("@")[0] for word in mail.message["References"].split()}
     assert referenced == {upgraded.seen["raised_by"][f"shop {rule}"] for rule in FIVE_RULES}
@@ -182,11 +101,12 @@ def test_the_end_of_an_old_alert_is_told_under_the_email_that_raised_it(upgraded
     website = upgraded.websites["docs"]
     website.routes |= {f"{path}.html": redirect(path) for path in story.GUIDES}
     assert alerts(upgraded.check("docs")) == {"removals": "resolved"}
-    assert _id(upgraded.new_mail()[1], "In-Reply-To") == upgraded.seen["raised_by"]["docs removals"]
+    assert id_of(upgraded.new_mail()[1], "In-Reply-To") == upgraded.seen["raised_by"]["docs removals"]
 
 
 @pytest.mark.parametrize(("left", "state"), [(3, "open"), (2, "resolved")])
 def test_pages_that_came_back_before_the_upgrade_count_towards_nine_in_ten(upgraded, left, state):
+    upgraded.check("shop")  # a page that no visit has found lost is not counted as fixed either
     website = upgraded.websites["shop"]
     website.routes |= dict.fromkeys(story.PRODUCTS[left:20], redirect("/new"))
     assert alerts(upgraded.check("shop"))["removals"] == state
@@ -213,12 +133,12 @@ def test_a_slow_leak_goes_on_from_where_it_was(upgraded):
 def test_waiting_messages_keep_their_ids_and_the_next_digest_repeats_and_skips_nothing(upgraded):
     app, waiting, mailserver = upgraded.app, upgraded.seen["waiting"], upgraded.mailserver
     assert app.deliver() == []
-    assert [*map(_id, mailserver.to("team@example.test"))] == waiting["mail"]
+    assert [*map(id_of, mailserver.to("team@example.test"))] == waiting["mail"]
     hits = upgraded.websites["receiver"].hits
     assert [hit.headers["Sitemon-Message-Id"] for hit in hits] == waiting["hook"]
     assert queue_digest(app.db, app.config, "weekly", upgraded.clock) and app.deliver() == []
     earlier, later = mailserver.to("boss@example.test")
-    assert [_id(earlier)] == waiting["weekly"]
+    assert [id_of(earlier)] == waiting["weekly"]
     news = {
         "of checks 4 to 6": ("/topics/page-0", "/guides/page-0.html", "21 pages are back"),
         "of checks 7 and 8": (
@@ -237,39 +157,24 @@ def test_copy_prune_and_forget_cover_what_was_converted(upgraded, tmp_path):
     app = upgraded.app
     copy_history(app.db, tmp_path / "copy.db")
     with closing(open_database(tmp_path / "copy.db")) as copy:
-        assert upgraded.history(copy) == upgraded.seen["history"]
+        assert history(copy) == upgraded.seen["history"]
 
     for name in story.STORIES:
         upkeep.prune(app.db, app.stored(name), upgraded.check(name).check)
-    assert (len(upgraded.problems("docs")), upgraded.problems("cafe", all=True)) == (40, {})
+    assert (len(upgraded.problems("docs")), len(upgraded.problems("cafe", all=True))) == (40, 21)
     story.shop(upgraded.websites["shop"], 4)
     assert alerts(upgraded.check("shop")) == dict.fromkeys(FIVE_RULES, "resolved")
 
     for name in story.STORIES:
         upkeep.forget(app.db, app.stored(name))
-    rows = _rows(_engine(upgraded.target))
+    rows = rows_of(engine_of(upgraded.target))
     assert [name for name in schema.metadata.tables if rows[name]] == ["digests"]
 
 
-_KILLED_NEAR_THE_END = """
-import os, signal, sys
-from sqlalchemy import Engine, event
-from sitemon import Sitemon
-
-@event.listens_for(Engine, "after_cursor_execute")
-def kill(connection, cursor, statement, *_):
-    if "DROP TABLE losses" in statement:
-        os.kill(os.getpid(), signal.SIGKILL)
-
-Sitemon(sys.argv[1]).status()
-"""
-
-
 def test_a_kill_midway_leaves_the_old_database_and_the_next_start_upgrades_it(upgraded):
-    before = _rows(_engine(upgraded.target))
-    killed = subprocess.run([sys.executable, "-c", _KILLED_NEAR_THE_END, upgraded.config], timeout=120)
-    assert killed.returncode == -signal.SIGKILL
-    assert _rows(_engine(upgraded.target)) == before
-    assert upgraded.history() == upgraded.seen["history"]
+    before = rows_of(engine_of(upgraded.target))
+    upgraded.kill_after("DROP TABLE losses")
+    assert rows_of(engine_of(upgraded.target)) == before
+    assert history(upgraded.app.db) == upgraded.seen["history"]
     if isinstance(upgraded.target, Path):
-        assert _rows(_engine(f"{upgraded.target}.format-0001.backup")) == before
+        assert rows_of(engine_of(f"{upgraded.target}.format-0001.backup")) == before

@@ -13,7 +13,7 @@ from sitemon import Sitemon
 from sitemon.config.secret import Secret
 from sitemon.store import migrating, sites
 from sitemon.store.database import open_database
-from tests.store.test_upgrade import _engine
+from tests.store.upgrading import engine_of
 
 AS_RIVAL = '{"is_competitor":true}'
 # The clicks of each site, and the report of each of its checks.
@@ -27,7 +27,7 @@ SITES = {
 
 
 def write_format_0002(target):
-    with _engine(target).begin() as connection:
+    with engine_of(target).begin() as connection:
 
         def insert(table, **values):
             names = ", ".join(f":{name}" for name in values)

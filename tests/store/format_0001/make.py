@@ -16,8 +16,8 @@ from contextlib import closing
 from pathlib import Path
 
 import story
+from sitemon.monitor import check_site
 
-from sitemon.check.monitor import check_site
 from sitemon.config.load import load_config
 from sitemon.notify.digests import queue_digest
 from sitemon.notify.routing import messages_for

@@ -2,10 +2,14 @@
 
 import re
 
-from sitemon.history import past
 from sitemon.model.change import Kind
 from sitemon.store import changes, checks, sites
 from tests.support.website import Answer, page, paths
+
+try:
+    from sitemon.history import past
+except ImportError:  # the first release
+    from sitemon import history as past
 
 CHECKS = 8
 NOINDEX = page('<title>Tag</title><meta name="robots" content="noindex">')

@@ -17,5 +17,8 @@ def convert(site: Site) -> None:
 
 
 def _belongs_with(alert: Any, first: Any) -> bool:
+    if alert.closed_at is None:
+        # An incident has one thread, and an open alert must end in that of the message that raised it.
+        return bool(alert.opened_at == first.opened_at)
     was_open = first.closed_at is None or first.closed_at > alert.opened_at
     return bool(was_open and first.opened_in >= alert.opened_in - 1)
