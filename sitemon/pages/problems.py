@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitemon.model.address import as_key
 from sitemon.model.alert import Rule
+from sitemon.model.change import Verdict
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem
 from sitemon.model.url_parts import loose_path
 from sitemon.model.visit import History, Visit
@@ -77,7 +78,12 @@ def _origin(seen: Sighting, kind: str) -> Origin:
         return Origin.BROKE if unlisted.presence.has_left or unlisted.worked else Origin.OLD
     if not history.seen_listed:
         return Origin.CAME if seen.just_came else Origin.OLD
-    return Origin.BROKE if reads is not Reads.CONTENT or history.had else Origin.OLD
+    return Origin.BROKE if reads is not Reads.CONTENT or _was_read(history) else Origin.OLD
+
+
+def _was_read(history: History) -> bool:
+    """Of a visit that format 0002 has pruned, only the verdict is left."""
+    return bool(history.had or (history.summary and history.summary.verdict is Verdict.LIVE))
 
 
 def _is_down(problem: Problem) -> bool:
