@@ -58,15 +58,14 @@ def test_alerts_problems_changes_and_edits_are_those_that_the_second_release_rep
 
 
 def test_the_next_checks_raise_and_report_nothing(upgraded):
-    upgraded.configure("follow_up = 30", "follow_up = 1000")
-    for name in story.STORIES:
+    for name in sorted(story.STORIES.keys() - {"mall"}):  # whose visits have more to find
         still_open = {rule: "open" for rule, _, _ in upgraded.seen["reported"][name]["alerts"]}
         problems = upgraded.problems(name).keys()
         for _ in range(2):
             result = upgraded.check(name)
             assert (name, alerts(result)) == (name, still_open)
             assert (name, result.summary.counts, edits(upgraded, name, result)) == (name, {}, {})
-        assert name == "mall" or upgraded.problems(name).keys() == problems
+        assert upgraded.problems(name).keys() == problems
     assert upgraded.new_mail() == []
 
 
@@ -161,7 +160,7 @@ def test_a_slow_leak_goes_on_from_where_it_was(upgraded):
 
 def test_the_visits_that_were_left_are_made(upgraded):
     upgraded.configure("follow_up = 30", "follow_up = 1000")
-    upgraded.check("mall")
+    assert alerts(upgraded.check("mall")) == {"removals": "open", "broken_pages": "open"}
     found = Counter((problem.kind, problem.is_new) for problem in upgraded.problems("mall").values())
     assert found == {("noindex", True): len(story.ITEMS), ("gone", True): len(story.TOPICS)}
 

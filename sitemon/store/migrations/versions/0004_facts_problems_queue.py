@@ -45,10 +45,11 @@ def upgrade() -> None:
     connection = op.get_bind()
     rows = connection.execute(sa.text("SELECT id, url, memory, watch, visiting FROM sites ORDER BY id")).all()
     sites = [Site(connection, row) for row in rows]
-    for step, filled in _STEPS:
+    _on_postgres("SET LOCAL work_mem = '64MB'")  # so that a join of a million rows stays off the disk
+    for step, written in _STEPS:
         for site in sites:
             step(site)
-        _analyse(filled)
+        _on_postgres(f"ANALYZE {written}")  # or the next step's joins are planned badly
     for table in (*scratch, "old_visits", "page_changes", "old_problems"):
         op.drop_table(table)
 
@@ -57,14 +58,12 @@ def _set_aside(*tables: str) -> None:
     op.drop_index("visits_by_section")
     for table in tables:
         op.rename_table(table, f"old_{table}")
-        if op.get_bind().dialect.name == "postgresql":
-            op.execute(f"ALTER INDEX {table}_pkey RENAME TO old_{table}_pkey")
+        _on_postgres(f"ALTER INDEX {table}_pkey RENAME TO old_{table}_pkey")
 
 
-def _analyse(table: str) -> None:
-    """PostgreSQL plans a join badly until it has looked at its tables."""
+def _on_postgres(statement: str) -> None:
     if op.get_bind().dialect.name == "postgresql":
-        op.execute(f"ANALYZE {table}")
+        op.execute(statement)
 
 
 def _required(name: str, kind: Any = sa.Integer, **options: Any) -> "sa.Column[Any]":
