@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select
 
-from sitemon.check.commits import commit_clicks
+from sitemon.check.commits import begin_recheck, commit_clicks
 from sitemon.config.secret import Secret
 from sitemon.config.settings import Site
 from sitemon.model.errors import StoreError, UsageError
@@ -44,6 +44,7 @@ def history(watched, db, clock):
     watched.website.fallback = page("<title>Edited</title>")
     deploy(paths("a", 45, 25), "2026-01-02T11:00:00Z")
     commit_clicks(db, Site(**watched.settings), {watched.website.url("/a/page-30"): 5}, clock.now())
+    begin_recheck(db, Site(**watched.settings), clock.now())  # fills the queue
     now = clock.now() + timedelta(microseconds=123)
     outbox.save_cursor(db, "weekly", outbox.Cursor(now, {1: 2}), Message("weekly", "id-1", now))
     client_links.create(db, "client", frozenset({"own shop.example"}), now)

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -23,7 +23,7 @@ class Site:
         self.protect = _protected_globs(self.watch.get("settings", ""), self.folder)
         # Ages count from the last check, so that the result does not depend on the day of the upgrade.
         last = connection.execute(_LAST_CHECK.columns(at=sa.DateTime), {"site": row.id}).first()
-        last_check, now = last or (0, datetime(2000, 1, 1))
+        last_check, now = last or (0, datetime.fromtimestamp(0, UTC))  # with no check, nothing has an age
         self._values = {
             "site": row.id,
             "first_page": row.id << 32,
