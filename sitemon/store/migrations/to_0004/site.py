@@ -34,10 +34,10 @@ class Site:
             "year_ago": now - timedelta(days=365),
         }
 
-    def run(self, statement: str, **values: object) -> "sa.CursorResult[Any]":
+    def run(self, statement: str, **values: object) -> "sa.CursorResult[*tuple[Any, ...]]":
         known = self._values | values
-        named = (sa.bindparam(name, known[name]) for name in set(re.findall(r":(\w+)", statement)))
-        return self.connection.execute(sa.text(statement).bindparams(*named))
+        names = set(re.findall(r":(\w+)", statement))
+        return self.connection.execute(sa.text(statement).bindparams(**{name: known[name] for name in names}))
 
     def batches(self, query: str) -> Iterator[Sequence[Any]]:
         """Of a query that selects a page's id first, and keeps it between :first_page and :last_page."""
