@@ -21,6 +21,7 @@ from sitemon.core.progress import Progress, no_progress
 from sitemon.model.alert import Rule
 from sitemon.model.entry import Entry
 from sitemon.model.errors import SitemonError, UsageError
+from sitemon.model.fix_list import Seen
 from sitemon.model.result import Waiting
 from sitemon.model.text import counted
 from sitemon.results import (
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from sitemon.config.edit import Editor
     from sitemon.diff.selection import Words
     from sitemon.history.past import When
+    from sitemon.history.sites import SiteHistory, StoredSites
     from sitemon.migration.sides import PastSnapshot
     from sitemon.model.problem import ImportedClicks, ImportedRedirects
     from sitemon.sitemaps.survey import Target
@@ -89,8 +91,16 @@ class Sitemon:
 
         return Checking(self.db, self.live, self.clock)
 
+    @cached_property
+    def history(self) -> "StoredSites":
+        """What is stored, to be shown."""
+        from sitemon.history.sites import StoredSites
+
+        return StoredSites(self.db)
+
     def close(self) -> None:
         vars(self).pop("checking", None)
+        vars(self).pop("history", None)
         if db := vars(self).pop("db", None):
             db.close()
 
@@ -208,22 +218,20 @@ class Sitemon:
         _ = config.channels, config.zone, config.report_dir, config.heartbeat, self.db
         return list(sites.values())
 
-    def import_clicks(self, site: str, file: str | PathLike[str]) -> "ImportedClicks":
+    def import_clicks(self, site: str, file: str | PathLike[str] | bytes) -> "ImportedClicks":
         """Store the clicks of each page from a Search Console export, in place of the last import."""
         from sitemon.migration.imports import import_clicks
-        from sitemon.parse.sheets import reading
 
         settings = self._settings_of(self.stored(site))
-        with reading(Path(file)) as table:
+        with _table(file) as table:
             return import_clicks(self.db, settings, table, self.clock.now())
 
-    def import_redirects(self, site: str, file: str | PathLike[str]) -> "ImportedRedirects":
+    def import_redirects(self, site: str, file: str | PathLike[str] | bytes) -> "ImportedRedirects":
         """Watch a table's old URLs for good, each with its target if the table has one."""
         from sitemon.migration.imports import import_redirects
-        from sitemon.parse.sheets import reading
 
         settings = self._settings_of(self.stored(site))
-        with reading(Path(file)) as table:
+        with _table(file) as table:
             return import_redirects(self.db, settings, table, self.clock.now())
 
     def import_sitemap(
@@ -264,19 +272,21 @@ class Sitemon:
         found = problem_pages.listing(self.db, self.stored(site), acknowledged=all)
         return (ProblemResult(*problem) for problem in found)
 
-    def ack(self, site: str, *urls: str, rule: str | None = None, undo: bool = False) -> Acknowledged:
-        """Accept a site's problems and alerts as intended: all, one rule's, or these pages'. Or undo that."""
+    def ack(
+        self, site: str, *urls: str | Seen, rule: str | Sequence[str] | None = None, undo: bool = False
+    ) -> Acknowledged:
+        """Accept a site's problems and alerts as intended: all, or by rule, or by page. Or undo that."""
         from sitemon.check.commits import commit_acknowledgement
         from sitemon.history.past import find_page
 
-        if rule is not None and (urls or rule not in list(Rule)):
-            raise UsageError(
-                "Name pages or a rule, not both."
-                if urls
-                else f"There is no rule {rule!r}. Rules: {', '.join(Rule)}"
-            )
-        stored, rules = self.stored(site), [Rule(rule)] if rule else []
-        pages = [find_page(self.db, stored, url).id for url in urls]
+        names = [rule] if isinstance(rule, str) else rule or ()
+        if names and urls:
+            raise UsageError("Name pages or a rule, not both.")
+        for name in names:
+            if name not in list(Rule):
+                raise UsageError(f"There is no rule {name!r}. Rules: {', '.join(Rule)}")
+        stored, rules = self.stored(site), [*map(Rule, names)]
+        pages = [url if isinstance(url, Seen) else find_page(self.db, stored, url).id for url in urls]
         settings = self._settings_of(stored)
         return Acknowledged(*commit_acknowledgement(self.db, settings, self.clock.now(), rules, pages, undo))
 
@@ -352,6 +362,12 @@ class Sitemon:
         from sitemon.history.past import stored_site
 
         return stored_site(self.existing_db(), self.config, site)
+
+    def site(self, site: str) -> "SiteHistory":
+        """A read-only view of the site with this name or address, which must have been checked."""
+        from sitemon.history.sites import SiteHistory
+
+        return SiteHistory(self.existing_db(), self.stored(site))
 
     def last_role_and_tags(self, name: str) -> tuple[str | None, tuple[str, ...]]:
         """Of a site that has left the config, to watch it again as what it was."""
@@ -498,3 +514,10 @@ class Sitemon:
 
         codes, found = known_codes(skip), self.config.find_target(target)
         return AuditResult(audit_target(found, self.clock, probe=probe, skip=codes, progress=progress))
+
+
+def _table(file: str | PathLike[str] | bytes) -> AbstractContextManager[bytes]:
+    """Bytes are the table itself, as an upload has it."""
+    from sitemon.parse.sheets import reading
+
+    return nullcontext(file) if isinstance(file, bytes) else reading(Path(file))

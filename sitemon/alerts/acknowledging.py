@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from sitemon.alerts.updating import Alerts
 from sitemon.model.alert import PROBLEM_RULES, AlertEvent, AlertRecord, EventKind, Rule
+from sitemon.model.fix_list import Seen
 from sitemon.store import alert_problems
 from sitemon.store.transaction import Transaction
 
 
 def acknowledge(
-    tx: Transaction, rules: Collection[Rule], pages: Sequence[int]
+    tx: Transaction, rules: Collection[Rule], pages: Sequence[int | Seen]
 ) -> tuple[list[AlertEvent], int]:
     """These rules' alerts, or these pages' problems, or with neither everything.
 
@@ -45,7 +46,9 @@ def _files_of(tx: Transaction, alert: AlertRecord) -> tuple[str, ...]:
     return {Rule.UNREADABLE: alert.tracked.names, Rule.ROBOTS: tx.memory.barred_files}.get(alert.rule, ())
 
 
-def undo(tx: Transaction, rules: Collection[Rule], pages: Sequence[int]) -> tuple[list[AlertEvent], int]:
+def undo(
+    tx: Transaction, rules: Collection[Rule], pages: Sequence[int | Seen]
+) -> tuple[list[AlertEvent], int]:
     """As `acknowledge` chooses and returns. An alert opens again, with no message, if it has pages again."""
     accepted = [alert for alert in tx.alerts.values() if alert.acknowledged and alert.closed_at]
     chosen = [alert for alert in tx.alerts.values() if alert.rule in rules]

@@ -15,6 +15,7 @@ from sitemon.model.address import language_section_of
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.alert_memory import AlertMemory
 from sitemon.model.change import Kind
+from sitemon.model.fix_list import Seen
 from sitemon.model.memory import SiteMemory
 from sitemon.model.message import Message
 from sitemon.model.problem import Ending, Presence
@@ -118,7 +119,9 @@ def commit_visits(
         go_on = _note_visits_left(tx, may_go_on=bool(batch.visits) or occasion.is_recheck)
         worded = alerts.in_words(site.name, Alerts(tx, visits_go_on=go_on and bool(batch.visits)).assess())
         _count_problems(tx)
-        if not occasion.is_recheck:
+        if occasion.is_recheck:
+            _count_health(tx)
+        else:
             _complete_check(tx, batch, worded)
         pages, unknown = found[0].pages, found[0].unknown
         result = Result(
@@ -132,7 +135,7 @@ def commit_acknowledgement(
     site: Site,
     now: datetime,
     rules: Collection[Rule] = (),
-    pages: Sequence[int] = (),
+    pages: Sequence[int | Seen] = (),
     undo: bool = False,
 ) -> tuple[tuple[Alert, ...], int]:
     """Returns the alerts that it concerns, and the number of pages. A check under way starts again."""
@@ -207,11 +210,17 @@ def _count_problems(tx: Transaction) -> None:
         tx.update_site(problems=problem_pages.count_open(tx.connection, tx.stored))
 
 
-def _with_health(tx: Transaction, check: Check) -> Check:
+def _count_health(tx: Transaction) -> tuple[int, int]:
+    """The site keeps it too, since a recheck changes no check."""
     unhealthy = problem_pages.count_unhealthy(tx.connection, tx.stored)
-    return replace(
-        check, known=max(visits.count_known(tx.connection, tx.stored), unhealthy), unsound=unhealthy
-    )
+    health = max(visits.count_known(tx.connection, tx.stored), unhealthy), unhealthy
+    tx.visiting = replace(tx.visiting, health=health)
+    return health
+
+
+def _with_health(tx: Transaction, check: Check) -> Check:
+    known, unhealthy = _count_health(tx)
+    return replace(check, known=known, unsound=unhealthy)
 
 
 def _with_messages(tx: Transaction, result: Result, route: Routing) -> Result:

@@ -27,7 +27,6 @@ def status(format: ListFormatOption = None, output: OutputOption = None, config:
 
     Its pages, last and next check, failing files, open alerts and waiting messages.
     """
-    from sitemon.history.status import missing_workers
     from sitemon.report.status import write_status
 
     chosen = chosen_format(format, output, ListFormat)
@@ -36,7 +35,7 @@ def status(format: ListFormatOption = None, output: OutputOption = None, config:
         out.flush()
         if app.config.path is None:
             note(f"There is no sitemon.toml here, so these are the sites in {app.db.name}.")
-        if complaint := missing_workers(app.db):
+        if complaint := app.history.missing_workers():
             complain(complaint)
 
 
@@ -49,14 +48,14 @@ def problems(
     config: ConfigOption = None,
 ) -> None:
     """List what is wrong with a site's pages now, most important first."""
+    from sitemon.model.fix_list import Wanted
     from sitemon.report.data import write_json_list
     from sitemon.report.problems import pieces
     from sitemon.report.visits import recheck_line
-    from sitemon.store.fix_list import Wanted, fix_list
 
     chosen = chosen_format(format, output, ReportFormat)
     with opened(config) as app:
-        stored = app.stored(site)
+        stored = app.site(site)
         is_competitor = app.config.role_of(stored.name) == "competitor"
         if recheck:
             with progress_display() as display, display.line(stored.name) as progress:
@@ -66,7 +65,7 @@ def problems(
             if chosen == "json":
                 write_json_list((problem.to_dict() for problem in app.problems(site, all=all)), out)
             else:
-                listing = fix_list(app.db, stored, Wanted(acknowledged=None if all else False))
+                listing = stored.health.fix_list(Wanted(acknowledged=None if all else False))
                 listing = replace(listing, is_competitor=is_competitor)
                 out.writelines(pieces(listing, chosen, app.clock.now(), app.config.zone))
         if is_competitor:

@@ -113,12 +113,11 @@ def history(
     from sitemon.diff.selection import selection
     from sitemon.history.past import checks_with, page_edits, page_history
     from sitemon.report.history import write_checks, write_page_history
-    from sitemon.store.tallies import sections_folder
 
     wanted, chosen = selection(kind, section, glob), chosen_format(format, output, ListFormat)
     with opened(config) as app, writing(output, chosen) as out:
         stored, db, zone = app.stored(site), app.db, app.config.zone
-        wanted = wanted.within(sections_folder(db, stored))
+        wanted = wanted.within(app.site(site).folder())
         _point_out_typos(app, site, section)
         if url is None:
             is_rival = app.config.role_of(stored.name) == "competitor"
@@ -144,12 +143,9 @@ def _point_out_typos(app: "Sitemon", site: str, section: list[str] | None) -> No
     from sitemon.config.values import suggestion
     from sitemon.diff.selection import selection
     from sitemon.model.address import decoded
-    from sitemon.store.browse import sections
-    from sitemon.store.sites import section_sizes
-    from sitemon.store.tallies import sections_folder
 
-    stored = app.stored(site)
-    for name in selection(None, section, None).within(sections_folder(app.db, stored)).sections:
-        if not section_sizes(app.db, stored, [name]):
-            known = sections(app.db, stored, _SECTIONS_OFFERED).largest
+    stored = app.site(site)
+    for name in selection(None, section, None).within(stored.folder()).sections:
+        if not stored.pages.section_sizes([name]):
+            known = stored.pages.sections(_SECTIONS_OFFERED).largest
             note(decoded(f"{stored.name} lists no page in {name} now. {suggestion(name, known, 'Sections')}"))

@@ -188,6 +188,12 @@ def without_language(name: str, folder: str | None = None) -> str:
     return f"{parent}/{name.rpartition('/')[2]}"
 
 
+def language_in(name: str, folder: str | None = None) -> str:
+    """The language folder in a name from `language_section_of`, such as `de`. Empty if it has none."""
+    parent = folder if folder and name.startswith(f"{folder}/") else ""
+    return name.removeprefix(parent).rpartition("/")[0].strip("/")
+
+
 def date_length(folders: Sequence[str]) -> int:
     """How many of the first folders are a date: two of `2019/05/news`."""
     if not (folders and _IS_YEAR(folders[0])):

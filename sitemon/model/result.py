@@ -174,6 +174,8 @@ class SiteStatus:
     alerts: tuple[Alert, ...] = ()  # the open ones
     waiting: tuple[Waiting, ...] = ()
     problems: int = 0  # open, and not acknowledged
+    visited: int = 0  # the listed pages that have had a conclusive visit, rechecks included
+    unhealthy: int = 0  # those of them with a problem, acknowledged or not
     visits_left: bool = False
     stale: dict[str, Stale] = field(default_factory=dict)  # sitemaps, by address
     clicks: int = 0  # of the last import
@@ -182,3 +184,13 @@ class SiteStatus:
     tags: tuple[str, ...] = ()
     role: str = "own"
     is_watched: bool = True  # False once it has left the config, or is no longer checked by its address
+
+    @property
+    def is_sampled(self) -> bool:
+        """Some listed pages have been visited, and others not."""
+        return self.last_check is not None and 0 < self.visited < self.last_check.pages
+
+    @property
+    def is_unhealthy(self) -> bool:
+        """Most visited pages have a problem that nobody has accepted. An old one raises no alert."""
+        return 2 * min(self.unhealthy, self.problems) > self.visited

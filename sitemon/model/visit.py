@@ -176,6 +176,7 @@ class VisitState:
     given_up: tuple[str, ...] = ()  # hosts that get no more visits before the next check
     host_limits: dict[str, HostLimit] = field(default_factory=dict)
     batches: int = 0  # ever stored, which tells a reader that its lists are out of date
+    health: tuple[int, int] | None = None  # the listed pages that were visited, and those with a problem
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from typing import TextIO
 
 from sitemon.model.result import SiteStatus, Waiting
-from sitemon.model.text import counted
+from sitemon.model.text import counted, verb
 from sitemon.report.data import Json, alert_json, file_json, write_json_list, write_table
 from sitemon.report.escaping import plain
 from sitemon.report.history import change_phrase, check_json
@@ -48,6 +48,7 @@ class StatusView:
     problems: str  # "7", "7, visits under way"
     stale: tuple[str, ...]
     clicks: str  # about the last import
+    unhealthy: str  # empty unless most visited pages have a problem
 
 
 def status_badge(status: SiteStatus) -> Badge:
@@ -59,16 +60,16 @@ def status_badge(status: SiteStatus) -> Badge:
         return Badge(Tone.ALERT, "Alert")
     if status.paused and not status.waiting:
         return Badge(Tone.NEUTRAL, "Paused")
-    if status.failing_files:
-        return Badge(Tone.WARNING, "Incomplete")
-    if status.overdue:
-        return Badge(Tone.WARNING, "Overdue")
-    if status.waiting:
-        return Badge(Tone.WARNING, "Undelivered")
-    if status.last_check and not status.last_check.pages:
-        return Badge(Tone.WARNING, "No pages")
-    if status.stale and status.role != "competitor":
-        return Badge(Tone.WARNING, "Stale")
+    warnings = {
+        "Incomplete": status.failing_files,
+        "Overdue": status.overdue,
+        "Undelivered": status.waiting,
+        "No pages": status.last_check and not status.last_check.pages,
+        "Unhealthy": status.is_unhealthy,
+        "Stale": status.stale and status.role != "competitor",
+    }
+    if label := next((label for label, holds in warnings.items() if holds), None):
+        return Badge(Tone.WARNING, label)
     return Badge(Tone.GOOD, "OK") if status.last_check else Badge(Tone.NEUTRAL, "Not checked")
 
 
@@ -148,7 +149,7 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
     unscheduled = "paused" if status.paused else "not scheduled"
     next_check = day_and_time(status.next_check, zone) if status.next_check else unscheduled
     changed = change and change_phrase(change, status.role == "competitor")
-    is_counted = status.problems or (last and last.known and status.role == "own")
+    is_counted = status.problems or (status.visited and status.role == "own")
     problems = (f"{status.problems:,}" if is_counted else "–") + ", visits under way" * status.visits_left
     return StatusView(
         status,
@@ -166,7 +167,13 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
         f"{counted(status.clicks, 'click')}, imported on {day(status.clicks_at, zone)}."
         if status.clicks_at
         else "",
+        _unhealthy_line(status) if status.is_unhealthy and not status.alerts else "",
     )
+
+
+def _unhealthy_line(status: SiteStatus) -> str:
+    visited = counted(status.visited, "visited page")
+    return f"{status.unhealthy:,} of {visited} {verb(status.unhealthy, 'has', 'have')} a problem."
 
 
 def _undelivered(message: Waiting, zone: tzinfo) -> str:
@@ -205,7 +212,7 @@ def _trouble_lines(view: StatusView) -> Iterator[str]:
         yield f"… and {counted(more, 'more file')}"
     if view.status.last_check and not view.status.last_check.pages and not view.failures:
         yield "No page is listed. Check the sitemap, and `ignore` and `ignore_sitemaps` in the config."
-    yield from filter(None, (*view.stale, view.clicks))
+    yield from filter(None, (view.unhealthy, *view.stale, view.clicks))
 
 
 def _waiting_lines(view: StatusView) -> Iterator[str]:

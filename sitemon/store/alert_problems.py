@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Connection, case, cast, exists, false, func, or_, select, true, update
 
 from sitemon.model.alert import AlertRecord, Example, Rule
+from sitemon.model.fix_list import Seen
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence
 from sitemon.model.problem_group import Healthy, ProblemGroup, State
 from sitemon.model.visit import Reason
@@ -209,12 +210,14 @@ def fixed_examples(connection: Connection, site: StoredSite, alert: AlertRecord)
 
 
 def chosen_by(
-    connection: Connection, alerts: Sequence[AlertRecord] | None, pages: Sequence[int]
+    connection: Connection, alerts: Sequence[AlertRecord] | None, pages: Sequence[int | Seen]
 ) -> Condition:
     """The problems of these alerts, or else of these pages, or else all."""
     if alerts is not None:
         return in_alerts([alert.number for alert in alerts])
-    return bulk.among(connection, _row.page_id, pages) if pages else true()
+    whole = bulk.among(connection, _row.page_id, [page for page in pages if isinstance(page, int)])
+    seen = (problem_pages.as_seen(page) for page in pages if isinstance(page, Seen))
+    return or_(whole, *seen) if pages else true()
 
 
 def acknowledge(connection: Connection, site: StoredSite, which: Condition, at: datetime) -> int:
@@ -228,7 +231,8 @@ def undo_acknowledgement(connection: Connection, site: StoredSite, which: Condit
     """Returns of how many pages, and the alerts that hold them."""
     these = which, IS_OPEN, IS_ACKNOWLEDGED
     pages = problem_pages.count(connection, site, *these, IS_SHOWN)
-    query = select(_row.alert, _row.protected_alert).where(of_site(site), *these).distinct()
+    query = select(_row.alert, _row.protected_alert).select_from(WITH_LISTING).distinct()
+    query = query.where(of_site(site), *these)
     alerts = {number for row in connection.execute(query) for number in row if number}
     _update(connection, site, *these, acknowledged_at=None)
     return pages, alerts

@@ -1,29 +1,36 @@
 """Where the sites stand, and their history in pieces that fit a screen. Few rows leave the database."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from sqlalchemy import ColumnElement, Select, Text, cast, func, or_, select, true
+from sqlalchemy import ColumnElement, Select, Text, case, cast, exists, func, or_, select, true
 
-from sitemon.model.alert import AlertRecord
+from sitemon.model.alert import Alert, AlertRecord, AlertState, EventKind
 from sitemon.model.memory import FileRecord
 from sitemon.model.page import StoredPage
+from sitemon.model.problem import UNVISITED, Presence
 from sitemon.model.result import Check, SiteStatus
-from sitemon.store import alerts, bulk, problem_pages, problems, schema
+from sitemon.model.visit import VisitState
+from sitemon.store import alerts, bulk, problem_pages, problems, schema, unlisted
 from sitemon.store.checks import CHECKS, as_check, as_report
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.schema import checks, decode, files, pages, sites, tallies, visits
 from sitemon.store.sites import SECTION, StoredSite
-from sitemon.store.tallies import language_sizes
+from sitemon.store.tallies import LANGUAGE_SECTION, language_sizes
 
 _check, _page = checks.c, pages.c
+_unlisted, _problem, _event = schema.unlisted.c, schema.problems.c, schema.alert_events.c
 _MOST_MARKS = 60  # of alerts in one chart
+# The old URLs, and those that would be if they worked. Not so a twin: many were never meant to exist.
+IS_WATCHED_AS_OLD = (_unlisted.presence != Presence.HELD.value) & (
+    _unlisted.worked | _unlisted.is_imported | (_unlisted.presence == Presence.CLICKED.value)
+)
 
 
 class Sections(NamedTuple):
@@ -37,8 +44,21 @@ class Health(NamedTuple):
     section: str
     pages: int
     visited: int
-    unsound: int
+    unhealthy: int
     last_visit: datetime | None
+
+
+class OldUrls(NamedTuple):
+    """Each URL counts as its last conclusive visit found it."""
+
+    working: int = 0
+    lost: int = 0  # they have worked
+    never_worked: int = 0
+    unvisited: int = 0
+
+    @property
+    def total(self) -> int:
+        return sum(self)
 
 
 def version(db: Database, site: StoredSite) -> Hashable:
@@ -124,8 +144,8 @@ def sections(db: Database, site: StoredSite, count: int) -> Sections:
         return Sections(dict(bulk.tuples(connection, largest)), total)
 
 
-def health(db: Database, site: StoredSite, count: int) -> list[Health]:
-    """The sections with the most problems, up to half of `count`, and then the largest."""
+def health(db: Database, site: StoredSite, count: int) -> tuple[list[Health], int]:
+    """The worst sections, up to half of `count`, then the largest. Also how many there are."""
     row, visit = schema.problems.c, visits.c
     unhealthy = select(row.section, func.count(row.page_id.distinct())).select_from(
         problem_pages.WITH_LISTING
@@ -142,11 +162,57 @@ def health(db: Database, site: StoredSite, count: int) -> list[Health]:
         rows = connection.execute(seen.where(visit.section.in_(names)).group_by(visit.section))
         known = {name: (number, at) for name, number, at in rows}
         sizes = language_sizes(connection, site, names)
+        of_site = tallies.c.site_id == site.id, tallies.c.facet == LANGUAGE_SECTION
+        total = connection.execute(select(func.count()).where(*of_site)).scalar_one()
     found = []
     for name in names:
         (visited, at), wrong = known.get(name, (0, None)), hit.get(name, 0)
         found.append(Health(name, sizes.get(name, 0), max(visited, wrong), wrong, at))
-    return found
+    return found, total
+
+
+def old_urls(db: Database, site: StoredSite) -> OldUrls:
+    has_problem = exists().where(_problem.page_id == _unlisted.page_id, problems.IS_OPEN, ~_problem.hidden)
+    is_serious = _problem.kind.not_in([UNVISITED, *problem_pages.HARMLESS_WHEN_UNLISTED])
+    is_broken = has_problem.where(is_serious).correlate(schema.unlisted)
+    state = case(
+        (_unlisted.worked & is_broken, "lost"),
+        (_unlisted.worked, "working"),
+        (is_broken, "never_worked"),
+        else_="unvisited",
+    )
+    each = select(state.label("state")).where(unlisted.of_site(site), IS_WATCHED_AS_OLD).subquery()
+    with db.read() as connection:
+        return OldUrls(
+            **dict(bulk.tuples(connection, select(each.c.state, func.count()).group_by(each.c.state)))
+        )
+
+
+def why_inconclusive(db: Database, page: int) -> str | None:
+    """None if the page's last visit was not."""
+    with db.read() as connection:
+        why: str | None = connection.scalar(select(visits.c.inconclusive).where(visits.c.page_id == page))
+    return why
+
+
+def last_alert_event(db: Database, site: StoredSite) -> int:
+    with db.read() as connection:
+        return connection.scalar(select(func.max(_event.number)).where(_event.site_id == site.id)) or 0
+
+
+def alerts_raised_after(db: Database, site: StoredSite, event: int) -> set[int]:
+    raising = [kind.value for kind in EventKind if kind.state is AlertState.RAISED]
+    these = _event.site_id == site.id, _event.number > event, _event.kind.in_(raising)
+    with db.read() as connection:
+        return set(connection.scalars(select(_event.alert).where(*these)))
+
+
+def has_problems_outside(db: Database, site: StoredSite, alert: AlertRecord, others: Collection[int]) -> bool:
+    """Whether an alert has a problem that is neither acknowledged nor in one of the other alerts."""
+    query = select(_problem.id).select_from(problem_pages.WITH_LISTING).limit(1)
+    these = problem_pages.of_alert(alert), ~problems.IS_ACKNOWLEDGED, ~problems.in_alerts(others)
+    with db.read() as connection:
+        return connection.scalar(query.where(problems.of_site(site), *these)) is not None
 
 
 def closed_alerts(db: Database, site: StoredSite, count: int) -> list[AlertRecord]:
@@ -228,27 +294,32 @@ def stored_statuses(db: Database, name: str | None = None) -> dict[str, SiteStat
                 sites.c.clicks,
                 sites.c.clicks_at,
                 sites.c.visits_left,
+                sites.c.visiting,
                 checks.c.report,
             )
         )
-        statuses = {
-            row.name: SiteStatus(
-                row.name,
-                row.url,
-                as_check(row),
-                failing_files=() if row.complete else as_report(row.report).failed_files,
-                alerts=tuple(still_open[row.id]),
-                problems=row.problems,
-                clicks=row.clicks,
-                clicks_at=row.clicks_at,
-                visits_left=row.visits_left,
-            )
-            for row in last
-        }
+        statuses = {row.name: _as_status(row, still_open[row.id]) for row in last}
     return {
         site: replace(status, last_change=changed.get(site), last_complete_at=complete.get(site))
         for site, status in statuses.items()
     }
+
+
+def _as_status(row: Any, still_open: list[Alert]) -> SiteStatus:
+    visited, unhealthy = decode(VisitState, row.visiting).health or (row.known, row.unsound)
+    return SiteStatus(
+        row.name,
+        row.url,
+        as_check(row),
+        failing_files=() if row.complete else as_report(row.report).failed_files,
+        alerts=tuple(still_open),
+        problems=row.problems,
+        visited=visited,
+        unhealthy=unhealthy,
+        clicks=row.clicks,
+        clicks_at=row.clicks_at,
+        visits_left=row.visits_left,
+    )
 
 
 def _last(condition: ColumnElement[bool], wanted: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:

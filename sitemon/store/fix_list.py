@@ -3,26 +3,24 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
-from itertools import groupby
-from operator import itemgetter
-from typing import Any
+from functools import cache, lru_cache, partial
+from itertools import groupby, starmap
+from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
-from sqlalchemy import false, null, true
+from sqlalchemy import false, or_, true
 
 from sitemon.core.progress import Progress, no_progress
-from sitemon.model.address import without_language
 from sitemon.model.alert import PROBLEM_RULES
-from sitemon.model.fix_list import Cause, FixList
-from sitemon.model.problem import UNVISITED, Origin, Presence
+from sitemon.model.fix_list import Cause, FixList, Seen, Wanted, section_and_language
+from sitemon.model.problem import UNVISITED, Origin, Presence, ProblemPage
 from sitemon.page_checks import CHECKS, MINOR
 from sitemon.store import alerts, bulk, clicks, problem_pages, schema, tallies
-from sitemon.store.browse import word_finder
+from sitemon.store.browse import IS_WATCHED_AS_OLD, word_finder
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.problem_pages import IS_HELD, IS_OLD_URL, IS_UNVISITED, PRESENCE, SHOWN_KIND
-from sitemon.store.problems import IS_ACKNOWLEDGED, Condition
+from sitemon.store.problems import IS_ACKNOWLEDGED, Condition, of_site
 from sitemon.store.sites import StoredSite
 
 _row = schema.problems.c
@@ -32,14 +30,25 @@ _CAUSE = SHOWN_KIND, PRESENCE, _row.origin, IS_OLD_URL, _IS_VISITED
 _SEARCHED = PAGE_URL, schema.facts.c.target, schema.unlisted.c.moved_to, _row.detail
 
 
-@dataclass(frozen=True)
-class Wanted:
-    alert: int | None = None
-    problem: str = ""  # a kind, or UNVISITED
-    section: str = ""
-    listed: bool | None = None
-    acknowledged: bool | None = False
-    words: str = ""
+class _Row(NamedTuple):
+    """One problem, with what the filters and the order need to know of its page."""
+
+    kind: str | None
+    presence: str
+    origin: str
+    is_old_url: int
+    is_visited: int | None
+    page: int
+    section: str
+    is_protected: int
+    is_acknowledged: int
+    inconclusive: str | None
+    clicks: int | None
+    is_watched_as_old: int | None
+    url: str | None = None  # these four are read only for a search
+    target: str | None = None
+    moved_to: str | None = None
+    detail: str | None = None
 
 
 def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress = no_progress) -> FixList:
@@ -47,30 +56,34 @@ def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress 
     # Few pages have clicks or are protected. Only they need sorting, and more room than an id.
     leading: defaultdict[Cause, list[tuple[int, bool, int]]] = defaultdict(list)
     others: defaultdict[Cause, array[int]] = defaultdict(lambda: array("q"))
-    kinds, sections, unvisited = Counter[str](), Counter[str](), Counter[str | None]()
-    has_words, acknowledged = word_finder(wanted.words), 0
-    which, folder = _which(db, site, wanted), tallies.sections_folder(db, site)
-    for row in _scan(db, site, which, bool(wanted.words), progress):
-        cause, texts = _like(*row[:5]), row[11:]
-        kind, presence, _, _, visited, page, section, is_protected, is_acknowledged, why, earned = row[:11]
-        if not visited:
-            unvisited[why] += 1
-        if kind:
-            kinds[kind] += 1
-        elif wanted.alert is None and wanted.problem != UNVISITED:
+    kinds, sections, languages = Counter[str](), Counter[str](), Counter[str]()
+    has_words, acknowledged, unvisited = word_finder(wanted.words), 0, Counter[str | None]()
+    which = _which(db, site, wanted)
+    place_of = lru_cache(1_000)(partial(section_and_language, folder=tallies.sections_folder(db, site)))
+    for row, own_kinds in _scan(db, site, which, bool(wanted.words), progress):
+        if not row.is_visited:
+            unvisited[row.inconclusive] += 1
+        if not (row.kind or wanted.alert or wanted.problem == UNVISITED):
             continue  # it moved or is held back, and nothing is known to be wrong
+        section, language = place_of(row.section)
+        for kind in own_kinds:
+            kinds[kind] += 1
         sections[section] += 1
+        languages[language] += 1
         if (
-            wanted.problem in ("", kind, "" if visited else UNVISITED)
-            and wanted.section in ("", section, without_language(section, folder))
-            and wanted.listed in (None, presence == "listed")
-            and (not wanted.words or has_words(texts))
+            wanted.problem in ("", *own_kinds, "" if row.is_visited else UNVISITED)
+            and wanted.section in ("", section)
+            and wanted.language in ("", language)
+            and wanted.listed in (None, row.presence == Presence.LISTED)
+            and (row.is_watched_as_old or not wanted.only_old_urls)
+            and (not wanted.words or has_words((row.url, row.target, row.moved_to, row.detail)))
         ):
-            if earned or is_protected:
-                leading[cause].append((-(earned or 0), not is_protected, page))
+            cause = _like(row.kind, row.presence, row.origin, row.is_old_url, row.is_visited)
+            if row.clicks or row.is_protected:
+                leading[cause].append((-(row.clicks or 0), not row.is_protected, row.page))
             else:
-                others[cause].append(page)
-            acknowledged += is_acknowledged
+                others[cause].append(row.page)
+            acknowledged += row.is_acknowledged
     ids = {
         key: array("q", (page for _, _, page in sorted(leading[key]))) + others[key]
         for key in {*leading, *others}
@@ -83,7 +96,29 @@ def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress 
     groups: dict[Cause, Sequence[int]] = {cause: ids[cause] for cause in order}
     by_kind = Counter({kind: kinds[kind] for kind in CHECKS if kinds[kind]})
     load, clicks_at = partial(problem_pages.among, db, site, which), clicks.imported_at(db, site)
-    return FixList(site.name, groups, load, acknowledged, by_kind, sections, unvisited, at_risk, clicks_at)
+    counts = by_kind, sections, languages, unvisited
+    return FixList(site.name, groups, load, acknowledged, *counts, at_risk, clicks_at)
+
+
+def of_page(db: Database, site: StoredSite, page: int) -> list[ProblemPage]:
+    """One for each kind of problem that the page has, the worst first."""
+    with db.read() as connection:
+        kinds = connection.scalars(problem_pages.rows(_row.kind).where(_row.page_id == page)).all()
+        found = [
+            problem_pages.of_pages(connection, site, [page], _row.kind == k) for k in dict.fromkeys(kinds)
+        ]
+    return [one[page] for one in found if one]
+
+
+def still_as_seen(db: Database, site: StoredSite, pages: Sequence[Seen], acknowledged: bool) -> list[Seen]:
+    query = problem_pages.rows(_row.page_id, problem_pages.NAMED_KIND).where(
+        of_site(site),
+        IS_ACKNOWLEDGED if acknowledged else ~IS_ACKNOWLEDGED,
+        or_(false(), *map(problem_pages.as_seen, pages)),
+    )
+    with db.read() as connection:
+        by_page = groupby(bulk.tuples(connection, query), itemgetter(0))
+    return [Seen(page, tuple(kind for _, kind in own)) for page, own in by_page]
 
 
 def _which(db: Database, site: StoredSite, wanted: Wanted) -> Condition:
@@ -96,22 +131,24 @@ def _which(db: Database, site: StoredSite, wanted: Wanted) -> Condition:
 
 def _scan(
     db: Database, site: StoredSite, which: Condition, with_texts: bool, progress: Progress
-) -> Iterator[Any]:
-    """Each page's worst problem."""
+) -> Iterator[tuple[_Row, set[str]]]:
+    """Each page's worst problem, and the kinds of all that it has."""
     with db.read() as connection:
         is_protected = problem_pages.protection(connection, site)
     marks = is_protected, IS_ACKNOWLEDGED, schema.visits.c.inconclusive, schema.clicks.c.clicks
-    query = problem_pages.rows(
-        *_CAUSE, _row.page_id, _row.section, *marks, *(_SEARCHED if with_texts else [null()])
-    )
+    texts = _SEARCHED if with_texts else ()
+    query = problem_pages.rows(*_CAUSE, _row.page_id, _row.section, *marks, IS_WATCHED_AS_OLD, *texts)
     query, start, done = query.where(which).limit(_ROWS_AT_ONCE), site.page_ids[0], 0
     while True:
         with db.read() as connection:
-            rows = bulk.tuples(connection, query.where(_row.page_id.between(start, site.page_ids[-1])))
-        yield from (next(own) for _, own in groupby(rows, itemgetter(5)))
+            found = bulk.tuples(connection, query.where(_row.page_id.between(start, site.page_ids[-1])))
+        rows = [*starmap(_Row, found)]
+        for _, of_one_page in groupby(rows, attrgetter("page")):
+            own = [*of_one_page]
+            yield own[0], {row.kind for row in own if row.kind}
         if len(rows) < _ROWS_AT_ONCE:
             return
-        start, done = rows[-1][5] + 1, done + len(rows)
+        start, done = rows[-1].page + 1, done + len(rows)
         progress("sorting problems", done)
 
 

@@ -11,6 +11,7 @@ from sitemon.core.spool import batched
 from sitemon.model.address import glob_pieces, is_whole_url_glob
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.alert_memory import AlertMemory
+from sitemon.model.fix_list import Seen
 from sitemon.model.problem import UNVISITED, Origin, Presence, ProblemPage
 from sitemon.model.problem_group import State
 from sitemon.page_checks import CHECKS, MINOR
@@ -41,6 +42,7 @@ IS_UNVISITED = _row.kind == UNVISITED
 IS_VISIBLE = IS_OPEN & ~_row.hidden & (IS_LISTED | IS_HELD | _row.kind.not_in(_ONLY_WHEN_LISTED))
 # What the lists show. A removed page is missing from the sitemap, whatever a visit will find.
 SHOWN_KIND = case((~IS_UNVISITED, _row.kind), (PRESENCE.in_([Presence.REMOVED.value]), "unlisted"))
+NAMED_KIND = func.coalesce(SHOWN_KIND, UNVISITED)
 IS_SHOWN = IS_VISIBLE & SHOWN_KIND.is_not(None)
 RANK = case({code: check.rank for code, check in CHECKS.items()}, value=SHOWN_KIND, else_=10_000)
 CHECK = case((IS_LISTED | IS_OLD_URL, _row.check_number), else_=_unlisted.check_number)
@@ -88,6 +90,10 @@ def of_alert(alert: AlertRecord) -> Condition:
         return IS_VISIBLE & IS_HELD & (_row.alert == alert.number)
     holder = _row.protected_alert if alert.rule is Rule.PROTECTED else _row.alert
     return IS_LOST_OR_BROKEN & (holder == alert.number)
+
+
+def as_seen(seen: Seen) -> Condition:
+    return (_row.page_id == seen.page) & NAMED_KIND.in_(seen.kinds)
 
 
 def rows(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:

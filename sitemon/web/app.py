@@ -17,11 +17,11 @@ from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
 from sitemon.report.escaping import plain
 from sitemon.report.templating import TEMPLATES
-from sitemon.store.sites import current_names
 from sitemon.web import clients, forms, guard
 from sitemon.web.rendering import may_configure, render, templates
 from sitemon.web.state import Dashboard, dashboard
 from sitemon.web.views import (
+    acknowledging,
     api,
     audit,
     changes,
@@ -68,7 +68,7 @@ def create_app(board: Dashboard) -> Flask:
     app.url_map.converters["site"] = SiteName
     app.url_map.merge_slashes = False
     app.before_request(_make_room_for_uploads)  # before the guard, which reads the form
-    views = (overview, site, problems, changes, page, audit, insights, feed, api, client)
+    views = (overview, site, problems, acknowledging, changes, page, audit, insights, feed, api, client)
     for module in (guard, *views, settings, site_settings):
         app.register_blueprint(module.routes)
     app.register_error_handler(SitemonError, _expected_failure)
@@ -110,7 +110,7 @@ def _not_found(error: HTTPException) -> BaseResponse:
 def _under_the_new_name() -> str | None:
     """Bookmarks, feed readers and links in old messages name a site as it was called then."""
     board, values = dashboard(), dict(request.view_args or {})
-    new = current_names(board.db).get(values["name"]) if "name" in values else None
+    new = board.history.current_name(values["name"]) if "name" in values else None
     if new and (may_configure() or clients.is_shared(new)) and not board.config.has_site(values["name"]):
         values["name"] = new
         return url_for(str(request.endpoint), **values)

@@ -64,6 +64,18 @@ class Checker(LocalWork):
     def check(self, site: Site, progress: Progress = no_progress) -> None:
         self._jobs.run(site.name, partial(self._check, site, progress))
 
+    def check_afresh(self, site: Site, progress: Progress) -> None:
+        """One that is under way may have read the sitemap before the fix, so this waits for it."""
+        self.was_asked = True
+        if job := self.running(site.name):
+            progress("waiting for the check that is under way")
+            job.wait(None)
+        self.check(site, progress)
+        if job := self._jobs.get(site.name):  # another's, if that has just begun
+            job.wait(None)
+            if job.error:
+                raise job.failure()
+
     def _check(self, site: Site, progress: Progress, shown: Progress) -> None:
         self._began[site.name] = self._app.clock.now()
         try:

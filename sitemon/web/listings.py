@@ -1,214 +1,43 @@
-"""The changes that a request asks for. One check's come straight from the store; the rest take work."""
+"""The changes that a request asks for. Spans and searches are worked out in the background."""
 
-import pickle
-import tempfile
-import threading
-import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from itertools import chain, count
 
-from sitemon.core.progress import Progress, no_progress
-from sitemon.core.spool import batched
-from sitemon.diff.changes import ChangeSet
-from sitemon.diff.selection import Selection, filtered
-from sitemon.history import past
-from sitemon.model.change import Change, Changes, Kind
-from sitemon.model.result import Result, Summary
-from sitemon.model.visit import PageChange
-from sitemon.store import browse, changes, checks, tallies
-from sitemon.store.database import Database
-from sitemon.store.edits import StoredPageChanges
-from sitemon.store.sites import StoredSite
+from sitemon.core.progress import Progress
+from sitemon.history.changes import ChangeList, Query
+from sitemon.history.sites import SiteHistory
 from sitemon.web.jobs import Job, Jobs
 
 _PATIENCE_SECONDS = 60
 _PROGRAM_WAIT_SECONDS = 2
-_REPORT_EVERY = 2_000
-
-
-@dataclass(frozen=True)
-class Query:
-    first: int
-    last: int
-    section: str = ""
-    text: str = ""
-    shows_all: bool = False  # every check's changes, in place of the net ones
-    pruned_from: int = field(default=0, compare=False)  # what was asked for as `first`, if that is deleted
-
-    @property
-    def is_span(self) -> bool:
-        return self.last - self.first != 1
-
-
-class DatedChange(Change):
-    check: int
-
-
-def check_of(change: Change) -> int | None:
-    """Known only in a list of everything that happened."""
-    return change.check if isinstance(change, DatedChange) else None
-
-
-@dataclass(frozen=True)
-class _Chosen:
-    of_kind: Callable[[Kind], Iterator[Change]]
-
-
-@dataclass(frozen=True)
-class ChangeList:
-    result: Result
-    slice: Callable[[Kind, int, int], list[Change]]
-    version: Hashable = None  # of the store, when the list was read
-
-    def count(self, kinds: Iterable[Kind]) -> int:
-        return sum(map(self.result.summary.count, kinds))
-
-    def rows(self, kinds: Iterable[Kind], start: int, count: int) -> list[Change]:
-        """A stretch of the list that these kinds make, one after another."""
-        found: list[Change] = []
-        for kind in kinds:
-            size = self.result.summary.count(kind)
-            if start < size and len(found) < count:
-                found += self.slice(kind, start, min(size, start + count - len(found)))
-            start = max(0, start - size)
-        return found
 
 
 class ChangeLists:
-    """What was worked out is kept until the site is next checked or visited: visits amend stored checks."""
+    """What was worked out is kept until the site is next checked or visited."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self) -> None:
         self._jobs = Jobs[ChangeList](at_once=3, kept=16, patience=_PATIENCE_SECONDS)
 
-    def find(self, site: StoredSite, query: Query) -> ChangeList | Job[ChangeList]:
+    def find(self, site: SiteHistory, query: Query) -> ChangeList | Job[ChangeList]:
         """For a program or a download, which would rather wait a little than ask again."""
         whole = self.whole(site, query, _PROGRAM_WAIT_SECONDS)
         return whole if isinstance(whole, Job) else self.narrowed(site, query, whole, _PROGRAM_WAIT_SECONDS)
 
-    def whole(self, site: StoredSite, query: Query, seconds: float) -> ChangeList | Job[ChangeList]:
+    def whole(self, site: SiteHistory, query: Query, seconds: float) -> ChangeList | Job[ChangeList]:
         """Without the query's filters. The job instead, if it takes longer than `seconds`."""
-        version = browse.version(self._db, site)
-        if query.is_span:
-            span = replace(query, section="", text="")
-            work = partial(_span, self._db, site, span, version)
-            return self._jobs.result((site.id, span), work, seconds, version)
-        result = checks.load_result(self._db, site, query.last)
-        return ChangeList(result, partial(changes.of_kind, self._db, site, query.last), version)
+        version, span = site.version(), replace(query, section="", text="")
+        if not query.is_span:
+            return replace(site.changes.of_check(query.last), version=version)
+
+        def work(progress: Progress) -> ChangeList:
+            return replace(site.changes.of_span(span, progress), version=version)
+
+        return self._jobs.result((site.id, span), work, seconds, version)
 
     def narrowed(
-        self, site: StoredSite, query: Query, whole: ChangeList, seconds: float
+        self, site: SiteHistory, query: Query, whole: ChangeList, seconds: float
     ) -> ChangeList | Job[ChangeList]:
         if not query.section and not query.text:
             return whole
-        work = partial(_narrow, whole.result, query, tallies.sections_folder(self._db, site))
+        work = partial(site.changes.narrowed, whole, query)
         return self._jobs.result((site.id, query), work, seconds, whole.version)
-
-
-def _span(db: Database, site: StoredSite, span: Query, version: Hashable, progress: Progress) -> ChangeList:
-    if span.shows_all:
-        return replace(_everything(db, site, span, progress), version=version)
-    result = past.diff(db, site, span.first, span.last, progress)
-    cached = CachedChanges(result.changes, sum(result.summary.counts.values()), progress)
-    return ChangeList(replace(result, changes=cached), cached.slice, version)
-
-
-def _everything(db: Database, site: StoredSite, span: Query, progress: Progress) -> ChangeList:
-    """The newest first. A page is listed once for each check in which it changed."""
-    changed = browse.changed_checks(db, site, span.first, span.last)[::-1]
-
-    def of_kind(kind: Kind) -> Iterator[Change]:
-        for check in (check for check in changed if kind in check.counts):
-            for change in changes.StoredChanges(db, site, check.number).of_kind(kind):
-                dated = DatedChange(*change)
-                dated.check = check.number
-                yield dated
-
-    cached = CachedChanges(_Chosen(of_kind), sum(sum(check.counts.values()) for check in changed), progress)
-    result = checks.with_edits(db, site, checks.load_result(db, site, span.last), span.first)
-    edits = tuple(chain(*(StoredPageChanges(db, site, c.number - 1, c.number) for c in changed)))
-    result = replace(
-        result,
-        changes=cached,
-        summary=_summary(cached, tallies.sections_folder(db, site)),
-        since=checks.recent_checks(db, site, span.first, 1)[0],
-        baseline=False,
-        alerts=(),
-        unusual=(),
-        page_changes=edits,
-        visits=replace(result.visits, edited=sum(bool(edit.fields) for edit in edits)),
-    )
-    return ChangeList(result, cached.slice)
-
-
-def _narrow(result: Result, query: Query, folder: str | None, progress: Progress) -> ChangeList:
-    done, total = count(), sum(result.summary.counts.values())
-    selection, has_words = Selection(sections=(query.section,), folder=folder), browse.word_finder(query.text)
-
-    def matches(change: Change) -> bool:
-        if (number := next(done)) % _REPORT_EVERY == 0:
-            progress("searching changes", number, total)
-        if query.text and not has_words(
-            (change.url, change.to, change.title, change.verdict, change.problem)
-        ):
-            return False
-        return not query.section or (_may_be_in(query.section, change) and selection.has_change(change))
-
-    def has_edit(edit: PageChange) -> bool:
-        in_section = selection.has_edit(edit) if query.section else bool(edit.fields)
-        return in_section and has_words((edit.url, *chain(*edit.fields.values())))
-
-    chosen = CachedChanges(
-        _Chosen(lambda kind: filter(matches, result.changes.of_kind(kind))), 0, no_progress
-    )
-    return ChangeList(filtered(result, chosen, _summary(chosen, folder), has_edit), chosen.slice)
-
-
-def _may_be_in(section: str, change: Change) -> bool:
-    """Far quicker than the exact test, and rules out most."""
-    own_folder = section[section.rfind("/") :]  # a language or date may stand before it
-    return own_folder in change.key or change.to is not None
-
-
-def _summary(found: Changes, folder: str | None) -> Summary:
-    counted = ChangeSet(folder)
-    for kind in Kind:
-        counted.add_all(Change(*change) for change in found.of_kind(kind))
-    return counted.summary()
-
-
-_BLOCK = 500
-
-
-class CachedChanges:
-    """Unlike a Spool, it can be read from any position and by several threads."""
-
-    def __init__(self, changes: Changes, total: int, progress: Progress) -> None:
-        self._file = tempfile.SpooledTemporaryFile(max_size=1_000_000)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._lock = threading.Lock()
-        self._offsets: dict[Kind, list[int]] = {kind: [] for kind in Kind}
-        done = 0
-        for kind in Kind:
-            for block in batched(changes.of_kind(kind), _BLOCK):
-                self._offsets[kind].append(self._file.tell())
-                pickle.dump(block, self._file, pickle.HIGHEST_PROTOCOL)
-                done += len(block)
-                progress("listing changes", done, total)
-
-    def of_kind(self, kind: Kind) -> Iterator[Change]:
-        for offset in self._offsets[kind]:
-            yield from self._block(offset)
-
-    def slice(self, kind: Kind, start: int, stop: int) -> list[Change]:
-        offsets = self._offsets[kind][start // _BLOCK : (stop - 1) // _BLOCK + 1]
-        found = [change for offset in offsets for change in self._block(offset)]
-        return found[start % _BLOCK :][: stop - start]
-
-    def _block(self, offset: int) -> list[Change]:
-        with self._lock:
-            self._file.seek(offset)
-            block: list[Change] = pickle.load(self._file)
-        return block

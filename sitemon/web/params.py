@@ -6,22 +6,19 @@ from typing import Any
 from flask import request, url_for
 
 from sitemon.diff.selection import section_named
-from sitemon.history import past
-from sitemon.model.address import MAX_ADDRESS_LENGTH
+from sitemon.history.changes import Query
+from sitemon.history.sites import SiteHistory
+from sitemon.model.address import MAX_ADDRESS_LENGTH, language_in
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
+from sitemon.model.fix_list import Wanted
 from sitemon.model.problem import UNVISITED
 from sitemon.model.text import shorten
 from sitemon.page_checks import CHECKS
 from sitemon.report.words import KINDS
-from sitemon.store.checks import first_check, last_check_by
-from sitemon.store.fix_list import Wanted
-from sitemon.store.sites import StoredSite
-from sitemon.store.tallies import sections_folder
-from sitemon.web.listings import Query
 from sitemon.web.state import dashboard
 
-PROBLEM_FILTERS = ("alert", "problem", "section", "listed", "acknowledged", "q")
+PROBLEM_FILTERS = ("alert", "problem", "section", "language", "listed", "acknowledged", "q")
 _LONGEST_WORDS = 200
 _LARGEST_NUMBER = 1_000_000
 
@@ -58,34 +55,47 @@ def kinds() -> list[Kind]:
     return [kind for kind in KINDS if kind in names]
 
 
-def query(site: StoredSite) -> Query:
+def query(site: SiteHistory) -> Query:
     """`from` and `to` mean what they mean to `sitemon diff`."""
-    db, now, zone = dashboard().db, dashboard().clock.now(), dashboard().config.zone
-    start, end, oldest = text("from"), text("to"), first_check(db, site)
+    board, start, end = dashboard(), text("from"), text("to")
     try:
-        first, last = past.span(db, site, start, end, now, zone)
+        first, last, pruned_from = site.checks.span(start, end, board.clock.now(), board.config.zone)
     except UsageError as error:
         raise BadSpan(str(error)) from None
-    if first == last == oldest:
-        first -= 1  # nothing lies before the first check, so it stands for itself
-    asked = first
-    if start.isascii() and start.isdigit():
-        asked = max(1, int(start))
-    elif start and not last_check_by(db, site, past.time_of(start, now, zone, starts_span=True)):
-        asked = 1
     if text("show") not in ("", "net", "all"):
         raise UsageError("`show` must be net or all.")
     shows_all = text("show") == "all" and last - first > 1
-    return Query(first, last, _section(site), text("q"), shows_all, asked if asked < first else 0)
+    return Query(first, last, _section(site), text("q"), shows_all, pruned_from)
 
 
-def problems(site: StoredSite) -> Wanted:
+def problems(site: SiteHistory) -> Wanted:
     problem = text("problem").lower()
     if problem not in ("", UNVISITED, *CHECKS):
         raise UsageError(f"There is no problem “{shorten(problem, 40)}”. Problems: {', '.join(CHECKS)}.")
     alert = number("alert", 1) if text("alert") else None
-    listed, acknowledged = _yes_or_no("listed", "all"), _yes_or_no("acknowledged", "no")
-    return Wanted(alert, problem, _section(site), listed, acknowledged, text("q"))
+    if text("listed").lower() not in ("", "yes", "no", "old", "all"):
+        raise UsageError("`listed` must be yes, no, old or all.")
+    only_old_urls = text("listed").lower() == "old"
+    listed = False if only_old_urls else _yes_or_no("listed", "all")
+    acknowledged, language = _yes_or_no("acknowledged", "no"), text("language") or _typed_language(site)
+    return Wanted(alert, problem, _section(site), listed, acknowledged, text("q"), language, only_old_urls)
+
+
+def _typed_language(site: SiteHistory) -> str:
+    """`section=/de/journal` means the German pages, as it does in an alert."""
+    name, folder = f"/{text('section').strip('/')}", site.folder()
+    return language_in(name, folder) if name.count("/") > 1 and name != folder else ""
+
+
+def place() -> dict[str, Any]:
+    """What chooses this page's content, for a form that leads back to it."""
+    values = {name: text(name) for name in (*PROBLEM_FILTERS, "page", "period")} | {"url": address("url")}
+    return {name: value for name, value in values.items() if value}
+
+
+def action(endpoint: str, site: str) -> str:
+    """Of a form on this page."""
+    return url_for(endpoint, name=site, back=request.endpoint, **place())
 
 
 def _yes_or_no(name: str, default: str) -> bool | None:
@@ -95,17 +105,17 @@ def _yes_or_no(name: str, default: str) -> bool | None:
     return None if value == "all" else value == "yes"
 
 
-def _section(site: StoredSite) -> str:
+def _section(site: SiteHistory) -> str:
     if not (name := text("section")):
         return ""
-    folder = sections_folder(dashboard().db, site)
+    folder = site.folder()
     # A name from one of our own links is exact, even one that looks like a language.
     parent, slash, last = name.rpartition("/")
     is_exact = name.isascii() and parent == (folder or "") and slash and last
     return name if is_exact else section_named(name, folder)
 
 
-def link(endpoint: str, site: StoredSite, query: Query, kinds: list[Kind], **changed: Any) -> str:
+def link(endpoint: str, site: SiteHistory, query: Query, kinds: list[Kind], **changed: Any) -> str:
     """An address that keeps its meaning, because it names checks by number."""
     values: dict[str, Any] = {
         "from": query.pruned_from or (query.first if query.is_span else None),

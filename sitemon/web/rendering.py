@@ -1,5 +1,6 @@
 """Pages from the templates that the reports use too."""
 
+import json
 import re
 import secrets
 from dataclasses import replace
@@ -12,16 +13,36 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from sitemon.model.address import decoded
-from sitemon.model.alert import PROBLEM_RULES
+from sitemon.model.alert import PROBLEM_RULES, Rule
+from sitemon.model.fix_list import Seen
 from sitemon.model.text import counted
 from sitemon.report.escaping import plain
 from sitemon.report.templating import environment
 from sitemon.report.view import AlertView
-from sitemon.report.words import day, day_and_time, edited_word, kind_words, section_name, timestamp
+from sitemon.report.words import (
+    alert_badge,
+    day,
+    day_and_time,
+    edited_word,
+    kind_words,
+    section_name,
+    timestamp,
+)
+from sitemon.web import params
 from sitemon.web.clients import is_by_link
 from sitemon.web.state import dashboard
 
 _UNITS = ((2 * 86_400, 86_400, "day"), (3_600, 3_600, "hour"), (60, 60, "minute"))  # (from, length, name)
+_RULE_NAMES = {
+    Rule.REMOVALS: "removed pages",
+    Rule.BROKEN_PAGES: "broken pages",
+    Rule.BROKEN_REDIRECTS: "broken redirects",
+    Rule.PROTECTED: "protected pages",
+    Rule.MISSING: "missing pages",
+    Rule.ROBOTS: "block in robots.txt",
+    Rule.FOREIGN_HOST: "pages on another host",
+    Rule.UNREADABLE: "read failures",
+}
 
 
 @cache
@@ -35,10 +56,14 @@ def templates() -> Environment:
         "when": _when,
         "age": _age,
         "section_name": section_name,
+        "alert_badge": alert_badge,
+        "from_json": json.loads,
+        "as_seen": lambda problem: Seen.of(problem).as_text(),
     }
     jinja.globals = {
         **jinja.globals,
         "url_for": url_for,
+        "action": params.action,
         "csrf_token": csrf_token,
         "once": lambda: secrets.token_urlsafe(12),
         "notices": _notices,
@@ -50,6 +75,7 @@ def templates() -> Environment:
         "kind_words": lambda site: kind_words(dashboard().config.role_of(site) == "competitor"),
         "edited_word": edited_word,
         "problem_rules": PROBLEM_RULES,
+        "rule_names": _RULE_NAMES,
     }
     return jinja
 
@@ -75,9 +101,14 @@ def csrf_token() -> str:
     return token
 
 
+def is_following_progress() -> bool:
+    """Then a script reads the answer, and nobody sees it."""
+    return "X-Following-Progress" in request.headers
+
+
 def _notices(is_busy: bool) -> list[Any]:
     """A page that shows progress is replaced within moments, so its notices stay for the finished one."""
-    if is_busy or "X-Following-Progress" in request.headers:
+    if is_busy or is_following_progress():
         return list(session.get("_flashes", ()))
     return list(get_flashed_messages(with_categories=True))
 

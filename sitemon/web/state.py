@@ -5,15 +5,14 @@ from werkzeug.exceptions import NotFound
 
 from sitemon.app import Sitemon
 from sitemon.config.config import Config
+from sitemon.history.sites import SiteHistory
 from sitemon.model.errors import UsageError
 from sitemon.model.fix_list import FixList
 from sitemon.model.period import Period
 from sitemon.model.redirect import Redirects
 from sitemon.model.result import SiteStatus
 from sitemon.model.topic import Gaps
-from sitemon.results import Rechecked
 from sitemon.sites.sharing import NewLink
-from sitemon.store.sites import StoredSite, find_site
 from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
 from sitemon.web.clients import visible
@@ -21,6 +20,7 @@ from sitemon.web.drafts import Drafts
 from sitemon.web.growth import Growth
 from sitemon.web.jobs import Jobs
 from sitemon.web.listings import ChangeLists
+from sitemon.web.rechecks import Rechecks
 from sitemon.web.repeats import Repeats
 
 # How long a page waits for background work before it shows the progress instead.
@@ -31,17 +31,17 @@ class Dashboard:
     def __init__(self, app: Sitemon, access: Access, *, has_scheduler: bool = False) -> None:
         self.app = app
         self.has_scheduler = has_scheduler  # in this process
-        self.db = app.db
+        self.history = app.history
         self.clock = app.clock
         self.checker = Checker(app)
-        self.listings = ChangeLists(app.db)
-        self.growth = Growth(app.db)
+        self.listings = ChangeLists()
+        self.growth = Growth()
         self.audits = Jobs[None](at_once=12, kept=1_000)  # they mostly wait for their sites
         self.fix_lists = Jobs[FixList](at_once=3, kept=12, patience=60)
         self.redirects = Jobs[Redirects](at_once=1, kept=6)
         self.gaps = Jobs[Gaps](at_once=1, kept=20)
         self.periods = Jobs[Period](at_once=2, kept=6)
-        self.rechecks = Jobs[Rechecked](at_once=4, kept=1_000)
+        self.rechecks = Rechecks(app, self.checker)
         self.throttle = Throttle(app.clock)
         self.drafts = Drafts()
         self.repeats = Repeats()
@@ -88,9 +88,9 @@ class Dashboard:
         site = self.config.site_stored_as(status.site, status.url)
         return site is not None and site.probe != 0
 
-    def stored(self, name: str) -> StoredSite:
+    def stored(self, name: str) -> SiteHistory:
         """A site with at least one check."""
-        if name.isprintable() and (site := find_site(self.db, name)) and site.last_check:
+        if name.isprintable() and (site := self.history.find(name)):
             return site
         raise NotFound(f"{self.status(name).site} has not been checked yet.")
 

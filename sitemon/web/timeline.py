@@ -1,9 +1,10 @@
 """Past checks, each in one line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from sitemon.history.checks import PastCheck
 from sitemon.model.address import as_key, decoded, origin_of
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.result import Result
@@ -11,10 +12,6 @@ from sitemon.model.text import counted, shorten
 from sitemon.report import words
 from sitemon.report.escaping import plain
 from sitemon.report.words import Badge, Tone, capitalised
-from sitemon.store import events
-from sitemon.store.database import Database
-from sitemon.store.events import Unreported
-from sitemon.store.sites import StoredSite
 
 
 class Line(NamedTuple):
@@ -25,24 +22,13 @@ class Line(NamedTuple):
     repeats: tuple[int, datetime] | None = None  # the incomplete checks that it stands for, and since when
 
 
-def lines_of(db: Database, site: StoredSite, results: Sequence[Result]) -> list[Line]:
-    found = events.unreported(db, site, [result.check or 0 for result in results])
-    return [line_of(result)._replace(note=note_on(found.get(result.check or 0))) for result in results]
+def lines_of(checks: Iterable[PastCheck]) -> list[Line]:
+    return [
+        line_of(one.result)._replace(note=note_on(*one.unreported), repeats=one.repeats) for one in checks
+    ]
 
 
-def what_happened(db: Database, site: StoredSite, count: int, also: Iterable[int]) -> list[Line]:
-    """The last events and the checks in `also`. Between two events, the incomplete checks share one line."""
-    latest = events.eventful(db, site, count)
-    numbers = [result.check or 0 for result in latest]
-    bounds = [site.last_check + 1, *numbers, *([0] if len(latest) < count else [])]
-    runs = events.incomplete_between(db, site, bounds)
-    others = events.numbered(db, site, {*also, *runs} - {*numbers})
-    results = sorted([*latest, *others], key=lambda result: -(result.check or 0))
-    return [line._replace(repeats=runs.get(line.result.check or 0)) for line in lines_of(db, site, results)]
-
-
-def note_on(pages: Unreported | None) -> str:
-    joined, left = pages or (0, 0)
+def note_on(joined: int, left: int) -> str:
     notes = []
     if joined:
         cause = "a file was read for the first time, or the config changed"

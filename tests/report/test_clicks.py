@@ -12,12 +12,12 @@ from sitemon.history import past
 from sitemon.history.period import period_of
 from sitemon.migration.imports import import_clicks
 from sitemon.model.change import Kind
-from sitemon.model.fix_list import Cause
+from sitemon.model.fix_list import Cause, Wanted
 from sitemon.model.problem import Presence
 from sitemon.page_checks import CHECKS
 from sitemon.report.period import write_period
 from sitemon.report.problems import heading, pieces
-from sitemon.store.fix_list import Wanted, fix_list
+from sitemon.store.fix_list import fix_list
 from tests.support.website import page, paths
 
 CLICKS = {"/a/page-30": 900, "/a/page-39": 500, "/forgotten": 700, "/a/page-25": 3, "/new/z": 40}

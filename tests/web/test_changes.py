@@ -196,5 +196,5 @@ def test_a_site_in_a_folder_has_its_sections_below_it(board):
     assert listed(board, "to=2&section=/shop") == added
     rows = csv.DictReader(io.StringIO(finished(board, "/sites/shop/changes.csv?to=2").text))
     assert [row["section"] for row in rows] == ["/shop/boots", "/shop/tents"]
-    growth = board.state.growth.since(find_site(board.db, "shop"), 1, 60)
+    growth = board.state.growth.since(board.sitemon.site("shop"), 1, 60)
     assert growth == {"/shop/boots": 1, "/shop/tents": 1}

@@ -94,7 +94,10 @@ def test_the_overview_names_a_failing_folder_by_its_whole_address(board, website
 
 def test_an_alert_that_is_over_asks_for_no_action(board):
     assert "close the alert with “Acknowledge”" in board.accident().text("/sites/shop/changes?to=3")[0]
+    for path in paths("products", 100, 40):
+        board.website[path] = page()
     board.check(products=paths("products", 100), blog=paths("blog", 21))
+    board.sitemon.recheck("shop")
     (text,) = board.text("/sites/shop/changes?to=3")
     assert text.startswith("Past alert") and "What to do" not in text
 

@@ -157,7 +157,9 @@ def test_health_and_a_pages_own_problem_and_edits(board):
     board.website["/a/1"] = page(status=404)
     board.website["/a/2"] = page("<title>New name</title>")
     board.check(pages=listed)
-    assert "3 of 3 listed pages visited so far: 2 sound, and 1 with a problem" in board.text("/sites/shop")[0]
+    assert (
+        "3 of 3 listed pages visited so far: 2 healthy, and 1 with a problem" in board.text("/sites/shop")[0]
+    )
     cells = board.text("/sites/shop", "//table[@aria-label='Health by section']/tbody/tr[1]/*")
     assert cells == ["/a", "2 of 2", "1", "1", "just now"]
     assert "Problem: gone" in board.text("/sites/shop/page?url=/a/1")[0]

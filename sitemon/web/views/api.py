@@ -6,17 +6,16 @@ from flask import Blueprint, Response, jsonify, url_for
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from sitemon.diff.selection import filtered
+from sitemon.history.changes import check_of
 from sitemon.model.errors import StoreError
 from sitemon.report.data import change_json, edit_json, result_json
 from sitemon.report.edits import edited_pages
 from sitemon.report.problems import problem_json
 from sitemon.report.status import status_json
 from sitemon.report.words import KINDS
-from sitemon.store import browse
 from sitemon.web import params
 from sitemon.web.clients import for_clients
 from sitemon.web.jobs import Job
-from sitemon.web.listings import check_of
 from sitemon.web.params import Paging
 from sitemon.web.state import dashboard
 from sitemon.web.views.problems import link, listing_of, wanted_of
@@ -126,7 +125,7 @@ def metrics() -> Response:
         }
         if status.last_check:
             values |= {"pages": status.last_check.pages, "unknown_pages": status.last_check.unknown}
-            values |= {"visited_pages": status.last_check.known, "unsound_pages": status.last_check.unsound}
+            values |= {"visited_pages": status.visited, "unsound_pages": status.unhealthy}
         if status.last_complete_at:
             values["last_complete_check_age_seconds"] = (now - status.last_complete_at).total_seconds()
         for name, value in values.items():
@@ -138,7 +137,7 @@ def metrics() -> Response:
 def health() -> Response:
     """Needs no password, so it names no cause."""
     try:
-        browse.ping(dashboard().db)
+        dashboard().history.ping()
     except StoreError:
         return Response("the database cannot be used\n", 503, mimetype="text/plain")
     return Response("ok\n", mimetype="text/plain")

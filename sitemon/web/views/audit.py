@@ -1,7 +1,5 @@
 """An audit of a site, run on request and stored until the next."""
 
-import gzip
-import io
 from functools import partial
 
 from flask import Blueprint, flash, redirect, request, url_for
@@ -10,10 +8,9 @@ from werkzeug.wrappers import Response
 
 from sitemon.app import Sitemon
 from sitemon.core.progress import Progress
+from sitemon.model.finding import Audit
 from sitemon.model.result import SiteStatus
 from sitemon.report.audit import audit_view
-from sitemon.report.audit_formats import write_audits
-from sitemon.store import audits, sites
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import dashboard
@@ -28,7 +25,7 @@ def audit(name: str) -> Response:
     # Asked before the store is, or an audit that ends in between would show neither progress nor result.
     job = board.audits.get(name)
     running = job if job and job.is_running else None
-    status, stored = board.status(name), audits.load(board.db, name)
+    status, stored = board.status(name), board.history.audits.last(name)
     return render(
         "audit.html",
         name=name,
@@ -62,23 +59,18 @@ def cancel(name: str) -> Response:
 
 
 def _run(app: Sitemon, status: SiteStatus, with_visits: bool, progress: Progress) -> None:
-    name = status.site
-    site_id = sites.add(app.db, name, status.url).id
-    target = name if app.config.has_site(name) else status.url
-    found = app.audit(target, probe=None if with_visits else 0, progress=progress).data
-    cases = io.BytesIO()
-    with gzip.open(cases, "wt", encoding="utf-8-sig", newline="") as text:
-        write_audits([found], "csv", text, app.config.zone)
-    progress("storing")  # the last chance to cancel
-    audits.save(app.db, site_id, audits.StoredAudit(found, with_visits), cases.getvalue())
+    def run() -> Audit:
+        target = status.site if app.config.has_site(status.site) else status.url
+        return app.audit(target, probe=None if with_visits else 0, progress=progress).data
+
+    app.history.audits.renew(status.site, status.url, run, with_visits, app.config.zone, progress)
 
 
 @routes.get("/sites/<site:name>/audit.csv")
 @for_clients
 def download(name: str) -> Response:
     board = dashboard()
-    if (cases := audits.cases(board.db, board.status(name).site)) is None:
+    if (pieces := board.history.audits.csv(board.status(name).site)) is None:
         raise NotFound("There is no finished audit of this site.")
-    pieces = iter(partial(gzip.GzipFile(fileobj=io.BytesIO(cases)).read, 65_536), b"")
     attachment = f'attachment; filename="{file_stem(name)}-audit.csv"'
     return Response(pieces, mimetype="text/csv", headers={"Content-Disposition": attachment})

@@ -11,23 +11,21 @@ from flask import Blueprint, Response, request
 
 from sitemon.core.spool import batched
 from sitemon.diff.changes import SECTIONS_KEPT
+from sitemon.history.changes import ChangeList, Query, check_of
+from sitemon.history.sites import SiteHistory
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import AlertState
 from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.result import Result, SiteStatus
 from sitemon.report.data import CHANGE_COLUMNS, all_changes, change_cells, edit_cells, write_table
 from sitemon.report.edits import edit_row, edited_pages
-from sitemon.report.incidents import ranked
+from sitemon.report.incidents import incidents_of
 from sitemon.report.lists import Limits, row_of
 from sitemon.report.view import AlertView, View, alert_view, view_of
 from sitemon.report.words import KINDS, Badge, Tone
-from sitemon.store import checks, events
-from sitemon.store.alerts import find as find_alert
-from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.clients import for_clients
 from sitemon.web.jobs import Job
-from sitemon.web.listings import ChangeList, Query, check_of
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
 from sitemon.web.timeline import line_of, note_on
@@ -76,8 +74,8 @@ def _keep_the_form(error: params.BadSpan) -> Response:
     return render("changes_mistake.html", 400, mistake=str(error), **form)
 
 
-def _span_form(site: StoredSite, start: object, end: object, filters: dict[str, str]) -> dict[str, Any]:
-    checks_kept = {"first_check": checks.first_check(dashboard().db, site), "last_check": site.last_check}
+def _span_form(site: SiteHistory, start: object, end: object, filters: dict[str, str]) -> dict[str, Any]:
+    checks_kept = {"first_check": site.checks.first, "last_check": site.checks.last}
     return {"name": site.name, "start": start, "end": end, "filters": filters, **checks_kept}
 
 
@@ -96,13 +94,13 @@ def edits(name: str) -> Response:
     return render("edits.html", rows=rows, paging=paging, origin=origin, **_frame(site, query, []))
 
 
-def _waiting(job: Job[ChangeList], site: StoredSite, query: Query, kinds: list[Kind]) -> Response:
+def _waiting(job: Job[ChangeList], site: SiteHistory, query: Query, kinds: list[Kind]) -> Response:
     # It asks again by number, or each new check would start the work afresh.
     again = params.link(request.endpoint or "", site, query, kinds, page=params.text("page"))
     return render("changes_waiting.html", 202, job=job, again=again, **_frame(site, query, kinds))
 
 
-def _frame(site: StoredSite, query: Query, kinds: list[Kind]) -> dict[str, Any]:
+def _frame(site: SiteHistory, query: Query, kinds: list[Kind]) -> dict[str, Any]:
     values = (",".join(kinds), query.section, query.text, "all" if query.shows_all else "")
     filters = {name: value for name, value in zip(_FILTERS, values, strict=True) if value}
     return {
@@ -131,19 +129,16 @@ def _view(result: Result) -> View:
     return view_of(replace(result, changes=_KindsWithRedirects(result)), dashboard().config.zone, _LIMITS)
 
 
-def _heading(site: StoredSite, query: Query, result: Result, view: View) -> dict[str, Any]:
+def _heading(site: SiteHistory, query: Query, result: Result, view: View) -> dict[str, Any]:
     status = dashboard().status(result.site)
-    line, alerts = line_of(result), _alerts(result, status)
+    line, alerts = line_of(result), _alerts(site, result, status)
     if alerts and alerts[0][1].badge == _CLOSED:
         line = line._replace(badge=_CLOSED)
-    numbers = range(query.first + 1, query.last + 1)
-    jumps = events.unreported(dashboard().db, site, numbers).values()
-    unreported = events.Unreported(sum(one.joined for one in jumps), sum(one.left for one in jumps))
     if query.shows_all:
         view = replace(view, occasion=view.occasion.replace("Net changes", "Everything that happened", 1))
     return {
         "view": view,
-        "line": line._replace(note=note_on(unreported)),
+        "line": line._replace(note=note_on(*site.checks.unreported(query.first, query.last))),
         "alerts": alerts,
         "visits_left": status.visits_left,
         "sections": list(result.summary.sections),
@@ -151,19 +146,19 @@ def _heading(site: StoredSite, query: Query, result: Result, view: View) -> dict
     }
 
 
-def _alerts(result: Result, status: SiteStatus) -> list[tuple[int, AlertView]]:
-    """Each with its number."""
-    board = dashboard()
-    news = [alert for alert in ranked(result.alerts) if alert.state is not AlertState.OPEN]
+def _alerts(site: SiteHistory, result: Result, status: SiteStatus) -> list[tuple[int, AlertView]]:
+    """One for each incident, with the number of its main alert."""
+    news = incidents_of(alert for alert in result.alerts if alert.state is not AlertState.OPEN)
     still_open = {alert.number for alert in status.alerts}
     views = []
-    for alert in news:
-        view = alert_view(alert, board.config.zone, _LIMITS, leads=len(news) == 1)
-        if alert.state is AlertState.RAISED and alert.number not in still_open:
-            record = find_alert(board.db, board.stored(result.site), alert.number)
-            ended = "acknowledged" if record and record.acknowledged else "resolved"
+    for incident in news:
+        view = alert_view(incident, dashboard().config.zone, _LIMITS, leads=len(news) == 1)
+        number = next((one.number for one in view.alerts if one.number in still_open), incident.number)
+        if incident.state is AlertState.RAISED and number not in still_open:
+            stored = site.alerts.find(number)
+            ended = stored.alert.state if stored else AlertState.RESOLVED
             view = replace(view, badge=_CLOSED, advice="", since=f"This alert has since been {ended}.")
-        views.append((alert.number, view))
+        views.append((number, view))
     return views
 
 

@@ -1,16 +1,12 @@
 """A site's changes for a feed reader."""
 
 import uuid
-from functools import partial
 
 from flask import Blueprint, Response, request
 
 from sitemon.report.lists import Limits, row_of
 from sitemon.report.words import KINDS, ROUTINE_KINDS, timestamp
-from sitemon.store import changes, events
-from sitemon.store.sites import find_site, first_name
 from sitemon.web.clients import for_clients
-from sitemon.web.listings import ChangeList
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
 from sitemon.web.timeline import line_of
@@ -26,14 +22,14 @@ _NOTABLE = [kind for kind in KINDS if kind not in ROUTINE_KINDS]
 @for_clients
 def feed(name: str) -> Response:
     board = dashboard()
-    status, site = board.status(name), find_site(board.db, name)
+    status, site = board.status(name), board.history.find(name)
     entries = []
     if site:
-        for result in events.with_news(board.db, site, _NOTABLE, _ENTRIES):
-            listing = ChangeList(result, partial(changes.of_kind, board.db, site, result.check or 0))
+        for result in site.checks.with_news(_NOTABLE, _ENTRIES):
+            listing = site.changes.of_result(result)
             rows = [(change.kind, row_of(change, _LIMITS)) for change in listing.rows(_NOTABLE, 0, _ROWS)]
             entries.append((line_of(result), rows, listing.count(_NOTABLE) - len(rows)))
-    base_url, lasting_name = board.access.base_url, first_name(board.db, name)
+    base_url, lasting_name = board.access.base_url, board.history.first_name(name)
     response = render(
         "feed.xml",
         name=name,

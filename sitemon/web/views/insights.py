@@ -9,14 +9,13 @@ from flask import Blueprint, request
 from werkzeug.wrappers import Response
 
 from sitemon.history.period import rivals_of
+from sitemon.history.sites import SiteHistory
 from sitemon.model.errors import UsageError
 from sitemon.model.period import Branding, Period
 from sitemon.model.topic import Gaps
 from sitemon.report.gaps import gaps_view, write_gaps
 from sitemon.report.period import logo_address, write_period
 from sitemon.report.period_view import period_view
-from sitemon.store import browse
-from sitemon.store.sites import StoredSite, find_site
 from sitemon.web import params
 from sitemon.web.downloads import attachment
 from sitemon.web.jobs import Job, finished
@@ -104,7 +103,7 @@ def _branding() -> Branding:
     return Branding(params.text("title", or_posted=True) or None, note or None, logo)
 
 
-def _gaps(site: StoredSite) -> Gaps | Job[Gaps]:
+def _gaps(site: SiteHistory) -> Gaps | Job[Gaps]:
     board, start, only_new = dashboard(), _start(), bool(params.text("new"))
     return board.gaps.result(
         (site.id, start, only_new),
@@ -114,7 +113,7 @@ def _gaps(site: StoredSite) -> Gaps | Job[Gaps]:
     )
 
 
-def _period(site: StoredSite) -> Period | Job[Period]:
+def _period(site: SiteHistory) -> Period | Job[Period]:
     board, start, end = dashboard(), _start(), params.text("to", or_posted=True) or None
     return board.periods.result(
         (site.id, start, end),
@@ -124,14 +123,13 @@ def _period(site: StoredSite) -> Period | Job[Period]:
     )
 
 
-def _rivals(site: StoredSite) -> list[StoredSite]:
+def _rivals(site: SiteHistory) -> list[SiteHistory]:
     board = dashboard()
-    stored = (find_site(board.db, name) for name in rivals_of(board.config, site.name))
-    return [rival for rival in stored if rival and rival.last_check]
+    return [*filter(None, map(board.history.find, rivals_of(board.config, site.name)))]
 
 
-def _version(site: StoredSite) -> Hashable:
+def _version(site: SiteHistory) -> Hashable:
     """The hour counts too, since an age such as 30d moves with the clock."""
     board = dashboard()
-    states = tuple((each, browse.version(board.db, each)) for each in (site, *_rivals(site)))
+    states = tuple(each.version() for each in (site, *_rivals(site)))
     return states, board.clock.now().timestamp() // 3_600

@@ -7,14 +7,11 @@ from dataclasses import dataclass, replace
 
 from flask import Blueprint, Response
 
-from sitemon.history.status import missing_workers
 from sitemon.model.errors import UsageError
 from sitemon.model.result import Check, SiteStatus
 from sitemon.report.chart import Chart, chart_of
 from sitemon.report.status import StatusView, status_badge, status_views
 from sitemon.report.words import Badge, Tone, findings
-from sitemon.store import events
-from sitemon.store.browse import recent_sizes
 from sitemon.web import params
 from sitemon.web.rendering import readable, render
 from sitemon.web.state import dashboard
@@ -70,7 +67,7 @@ def overview() -> Response:
     found = [entry for entry in entries if _is_wanted(entry.status, words, tag)]
     found.sort(key=lambda entry: (not entry.status.is_watched, _ORDERS[order][1](entry)))
     paging = params.paging(len(found), _ROWS_A_PAGE)
-    sizes = recent_sizes(board.db, _SPARKLINE_CHECKS)
+    sizes = board.history.recent_sizes(_SPARKLINE_CHECKS)
     return render(
         "overview.html",
         rows=[_row(entry, sizes.get(entry.status.site, [])) for entry in found[paging.start : paging.stop]],
@@ -84,7 +81,7 @@ def overview() -> Response:
         orders={key: label for key, (label, _) in _ORDERS.items()},
         wanted={"q": words or None, "tag": tag or None, "sort": order},
         has_scheduler=board.has_scheduler,
-        no_workers=missing_workers(board.db),
+        no_workers=board.history.missing_workers(),
         now=board.clock.now(),
     )
 
@@ -113,9 +110,8 @@ def _last_change(status: SiteStatus) -> str:
     """In the words of that check's report."""
     if not status.last_change:
         return ""
-    board = dashboard()
-    results = events.numbered(board.db, board.stored(status.site), [status.last_change.number])
-    return "".join(map(findings, results))
+    result = dashboard().stored(status.site).checks.result(status.last_change.number)
+    return findings(result) if result else ""
 
 
 def _sparkline(last: Check, sizes: list[int]) -> Chart | None:

@@ -5,21 +5,20 @@ from typing import Any
 
 from flask import Blueprint, Response
 
-from sitemon.history.past import page_history
+from sitemon.history.pages import PageLife
+from sitemon.history.sites import SiteHistory
 from sitemon.model.address import origin_of, page_key, resolve
 from sitemon.model.change import Change, Kind
 from sitemon.model.entry import unpack
 from sitemon.model.fix_list import Cause
 from sitemon.model.page import StoredPage
+from sitemon.model.problem import Presence
 from sitemon.model.result import Check
 from sitemon.model.visit import PageChange, PageEdits
 from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading
 from sitemon.report.words import Badge, Tone
-from sitemon.store import browse, checks, problem_pages, visits
-from sitemon.store.edits import of_page
-from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.clients import for_clients
 from sitemon.web.rendering import render
@@ -28,7 +27,11 @@ from sitemon.web.state import dashboard
 routes = Blueprint("page", __name__)
 
 _ROWS = 50
-_NEVER_LISTED = Badge(Tone.NEUTRAL, "In no sitemap")
+_SOURCES = {
+    Presence.IMPORTED: "It is a row of an imported redirect table.",
+    Presence.CLICKED: "It has clicks in the import from Search Console.",
+    Presence.TWIN: "It is the homepage with or without www., or by http.",
+}
 _IS_TRACKING = re.compile(r"(utm_\w+|\w*clid|[gw]braid|srsltid|mc_[ce]id|_ga|_gl)=", re.IGNORECASE).match
 
 
@@ -41,11 +44,11 @@ def page(name: str) -> Response:
     cleaned = _without_tracking(wanted)
     for address in (wanted, cleaned):
         key = page_key((resolve(site.url, address) or "") if address[:1] == "/" else address)
-        if key and (found := browse.find_page(board.db, site, key)):
-            return _life(site, found)
+        if key and (life := site.pages.life(key)):
+            return _show(site, life)
     part = cleaned.partition("://")[2] or cleaned
     parts = dict.fromkeys(text.rstrip("/") for text in (part, part.partition("?")[0]) if text)
-    searches = (browse.search_pages(board.db, site, text, _ROWS + 1) for text in parts)
+    searches = (site.pages.search(text, _ROWS + 1) for text in parts)
     matches = next(filter(None, searches), list[StoredPage]())
     return render(
         "find.html",
@@ -65,43 +68,29 @@ def _without_tracking(address: str) -> str:
     return f"{path}?{kept}" if kept else path
 
 
-def _life(site: StoredSite, page: StoredPage) -> Response:
-    db = dashboard().db
-    first, steps = page_history(db, site, page.key)
-    since = first.number if first else 0
-    was_added_then = bool(steps) and (steps[0][0].number, steps[0][1].kind) == (since, Kind.ADDED)
-    is_pruned = 1 < since == checks.first_check(db, site) and not was_added_then
-    steps.reverse()
-    edits = of_page(db, page.id)
-    diffs = {check: edit_row(PageChange(page.url, fields)).diffs for check, fields in edits.items() if fields}
+def _show(site: SiteHistory, life: PageLife) -> Response:
+    page, steps, first = life.page, life.changes, life.first
+    edits = {check.number: fields for check, fields in life.edits}
     events: list[tuple[Check, dict[str, Any]]] = [
-        *((check, {"diffs": diffs[check.number]}) for check in browse.checks_numbered(db, site, diffs)),
+        *((check, {"diffs": edit_row(PageChange(page.url, new)).diffs}) for check, new in life.edits if new),
         *((check, _step(change, edits.get(check.number))) for check, change in steps),
     ]
     events.sort(key=lambda event: -event[0].number)
     paging = params.paging(len(events), _ROWS)
-    with db.read() as connection:
-        history = visits.histories(connection, [page.id])[page.id]
-        problem = problem_pages.of_pages(connection, site, [page.id]).get(page.id)
     return render(
         "page.html",
         name=site.name,
+        life=life,
         page=page,
         origin=origin_of(page.key),
-        badge=_standing(page, steps[0][1].kind if steps else None) if first else _NEVER_LISTED,
-        title=(history.had and history.had.title)
-        or next((change.title for _, change in steps if change.title), None),
+        badge=_standing(life),
+        why_watched=_why_watched(life),
         details=unpack(page.details),
-        file=browse.file_address(db, site, page.file) if page.file else None,
-        first=None if steps and steps[-1][0].number == since else first,
-        is_pruned=is_pruned,
-        oldest=first,
+        first=None if first and steps and steps[-1][0].number == first.number else first,
         is_competitor=dashboard().config.role_of(site.name) == "competitor",
         events=events[paging.start : paging.stop],
         paging=paging,
-        visited_at=history.visited_at,
-        problem=problem,
-        head=problem and heading(site.name, Cause.of(problem), 1),
+        problems=[(one, heading(site.name, Cause.of(one), 1)) for one in life.problems if one.kind],
         **ROW_WORDS,
     )
 
@@ -111,11 +100,29 @@ def _step(change: Change, edits: PageEdits | None) -> dict[str, Any]:
     return {"change": change, "row": row_of(change, on_page=edits), "has_arrived": has_arrived}
 
 
-def _standing(page: StoredPage, last_change: object) -> Badge:
+def _standing(life: PageLife) -> Badge:
+    page, last_change = life.page, life.changes[0][1].kind if life.changes else None
     if page.file is not None:
         return Badge(Tone.GOOD, "Listed")
+    if life.unlisted and life.unlisted.is_old_url:
+        return Badge(Tone.NEUTRAL, "Old URL")
+    if not life.first:
+        return Badge(Tone.NEUTRAL, "In no sitemap")
     if not page.dropped:
         return Badge(Tone.NEUTRAL, "Left out by the config")
     if last_change in (Kind.MOVED, Kind.EXPIRED):
         return Badge(Tone.NEUTRAL, str(last_change).capitalize())
     return Badge(Tone.ALERT, "No longer listed")
+
+
+def _why_watched(life: PageLife) -> str:
+    """For a URL that no sitemap lists now."""
+    url = life.unlisted
+    if url is None:
+        return (
+            "" if life.first else "It was once imported, or a twin of the homepage, and is no longer watched."
+        )
+    source = _SOURCES.get(Presence.IMPORTED if url.is_imported else url.presence, "")
+    if url.is_old_url:
+        return f"{source} A visit has found it working, so it is watched as an old URL.".strip()
+    return source and f"{source} No visit has found it working outside the sitemap."

@@ -1,39 +1,36 @@
-"""A site's fix list, one alert's part of it, and what can be done about them."""
+"""A site's fix list, one alert's part of it, and rechecking them."""
 
-import hashlib
 import io
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from flask import Blueprint, flash, redirect, request, url_for
-from werkzeug.exceptions import NotFound
+from flask import Blueprint, redirect, url_for
+from werkzeug.exceptions import Conflict, NotFound
 from werkzeug.wrappers import Response
 
-from sitemon.migration.losses import redirects_for_site
+from sitemon.history.sites import SiteHistory
 from sitemon.migration.rules import plan_rules
 from sitemon.model.address import as_key, origin_of
-from sitemon.model.alert import PROBLEM_RULES, Alert, EventKind
+from sitemon.model.alert import PROBLEM_RULES, Alert, AlertEvent, AlertState, EventKind, Facts
 from sitemon.model.errors import SitemonError
-from sitemon.model.fix_list import FixList
+from sitemon.model.fix_list import FixList, Wanted
 from sitemon.model.problem import Presence
 from sitemon.model.redirect import Redirects, Server
-from sitemon.model.text import counted
 from sitemon.page_checks import MINOR
 from sitemon.report import problems as report
 from sitemon.report.redirect_rules import write_rules
 from sitemon.report.view import alert_view
 from sitemon.report.words import Badge, Tone
-from sitemon.store import alerts, browse, problem_pages
-from sitemon.store import problems as stored_problems
-from sitemon.store.fix_list import Wanted, fix_list
-from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.downloads import attachment
 from sitemon.web.jobs import Job, finished
-from sitemon.web.rendering import render
+from sitemon.web.rechecks import is_about_the_sitemap
+from sitemon.web.rendering import is_following_progress, render
 from sitemon.web.state import dashboard
+from sitemon.web.views.acknowledging import offer
 
 routes = Blueprint("problems", __name__)
 
@@ -43,7 +40,6 @@ _EVENTS = {
     EventKind.RAISED: Badge(Tone.ALERT, "Raised"),
     EventKind.WORSE: Badge(Tone.ALERT, "Worse"),
     EventKind.FLAPPING: Badge(Tone.WARNING, "Flapping"),
-    EventKind.OPEN: Badge(Tone.NEUTRAL, "Count changed"),
     EventKind.PAGES_ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Some pages acknowledged"),
     EventKind.ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Acknowledged"),
     EventKind.REOPENED: Badge(Tone.ALERT, "Acknowledgement undone"),
@@ -51,31 +47,34 @@ _EVENTS = {
 }
 
 
-def wanted_of(site: StoredSite) -> Wanted:
+def wanted_of(site: SiteHistory) -> Wanted:
     """An acknowledged alert has only acknowledged problems, so for it they are shown unasked."""
     wanted = params.problems(site)
     if wanted.alert is None:
         return wanted
-    if (record := alerts.find(dashboard().db, site, wanted.alert)) is None:
+    if (stored := site.alerts.find(wanted.alert)) is None:
         raise NotFound(f"{site.name} has no alert {wanted.alert}.")
-    shows_all = record.acknowledged and not params.text("acknowledged")
+    shows_all = stored.alert.state is AlertState.ACKNOWLEDGED and not params.text("acknowledged")
     return replace(wanted, acknowledged=None) if shows_all else wanted
 
 
-def listing_of(site: StoredSite, wanted: Wanted) -> FixList | Job[FixList]:
-    board = dashboard()
-    work, version = partial(fix_list, board.db, site, wanted), browse.version(board.db, site)
-    return board.fix_lists.result((site.id, wanted), work, _WAIT_SECONDS, (site.revision, version))
+def listing_of(site: SiteHistory, wanted: Wanted) -> FixList | Job[FixList]:
+    work = partial(site.health.fix_list, wanted)
+    return dashboard().fix_lists.result((site.id, wanted), work, _WAIT_SECONDS, site.version())
 
 
 def _for_role(listing: FixList) -> FixList:
     return replace(listing, is_competitor=dashboard().config.role_of(listing.site) == "competitor")
 
 
-def _redirects_of(site: StoredSite) -> Redirects | Job[Redirects]:
+def _redirects_of(site: SiteHistory) -> Redirects | Job[Redirects]:
     board = dashboard()
-    work, version = partial(redirects_for_site, board.db, site), browse.version(board.db, site)
-    return board.redirects.result(site.id, work, _WAIT_SECONDS, (site.revision, version))
+    return board.redirects.result(
+        site.id,
+        lambda shown: board.app.redirects(site.name, progress=shown).data,
+        _WAIT_SECONDS,
+        site.version(),
+    )
 
 
 def link(endpoint: str, name: str, **changed: Any) -> str:
@@ -84,22 +83,17 @@ def link(endpoint: str, name: str, **changed: Any) -> str:
     return url_for(endpoint, name=name, **{key: value for key, value in values.items() if value})
 
 
-def fingerprint(alert: Alert) -> str:
-    """What the reader saw. An alert that has changed since is not acknowledged."""
-    return hashlib.sha256(ascii((alert.number, alert.headline)).encode()).hexdigest()[:16]
-
-
 @routes.get("/sites/<site:name>/problems")
 @for_clients
 def problems(name: str) -> Response:
     board = dashboard()
     # Asked before the store is, or a recheck that ends in between would show neither progress nor result.
-    recheck = board.rechecks.get(name)
-    rechecking = recheck if recheck and recheck.is_running else None
-    site, status = board.stored(name), board.status(name)
-    wanted = wanted_of(site)
+    rechecking = board.rechecks.running(name)
+    site = board.stored(name)
+    seen, status, wanted = site.alerts.last_event(), board.status(name), wanted_of(site)
     listing = listing_of(site, wanted)
     may_propose = not (rechecking or is_by_link() or status.role == "competitor")
+    is_read = not (rechecking or isinstance(listing, Job) or is_by_link() or is_following_progress())
     return render(
         "problems.html",
         202 if isinstance(listing, Job) else 200,
@@ -108,31 +102,49 @@ def problems(name: str) -> Response:
         wanted=wanted,
         link=partial(link, name=name),
         origin=origin_of(as_key(f"{site.url}/")),
-        fingerprint=fingerprint,
-        can_visit=board.can_visit(status),
+        can_recheck=board.rechecks.can_start(status) and not is_by_link(),
+        reads_sitemap=any(map(is_about_the_sitemap, status.alerts)),
         rechecking=rechecking,
-        failure=recheck and not is_by_link() and recheck.error,
+        rechecked=board.rechecks.take_ended(status) if is_read else None,
         sorting=listing if isinstance(listing, Job) else None,
-        **_alert(site, wanted.alert),
+        old_urls=site.health.old_urls() if wanted.only_old_urls else None,
+        **_alert(site, wanted.alert, seen),
         **{} if isinstance(listing, Job) else _list(_for_role(listing)),
         **_proposals(site, listing) if may_propose and isinstance(listing, FixList) else {},
         **report.ROW_WORDS,
     )
 
 
-def _alert(site: StoredSite, number: int | None) -> dict[str, Any]:
-    board = dashboard()
-    if number is None or (record := alerts.find(board.db, site, number)) is None:
+def _alert(site: SiteHistory, number: int | None, seen: int) -> dict[str, Any]:
+    if number is None or (stored := site.alerts.find(number)) is None:
         return {"alert": None, "has_list": True}
-    alert = alerts.as_it_stands(site.name, record)
-    events = alerts.timeline(board.db, site, alert=number)
+    alert, events = stored.alert, site.alerts.timeline(number)
     return {
         "alert": alert,
-        "view": alert_view(alert, board.config.zone, leads=True),
-        "closed_at": record.closed_at,
-        "events": [(event, _EVENTS[event.kind], then.headline) for event, then in events],
+        "view": alert_view(alert, dashboard().config.zone, leads=True),
+        "closed_at": stored.closed_at,
+        "offer": offer(site, [alert], seen) if alert.is_open else None,
+        "can_undo": site.alerts.can_undo(alert) and not is_by_link(),
+        "events": _timeline(events),
         "has_list": alert.rule in PROBLEM_RULES,
     }
+
+
+def _timeline(events: Sequence[tuple[AlertEvent, Alert]]) -> list[tuple[AlertEvent, Badge, str]]:
+    before = [Facts(), *(event.facts for event, _ in events)]
+    return [
+        (event, _EVENTS.get(event.kind) or _change_of_count(earlier, event.facts), then.headline)
+        for (event, then), earlier in zip(events, before, strict=False)
+    ]
+
+
+def _change_of_count(before: Facts, after: Facts) -> Badge:
+    if (after.pages, after.files.count) > (before.pages, before.files.count):
+        return Badge(Tone.WARNING, "Grew")
+    if after.is_clear:
+        return Badge(Tone.GOOD, "Clear for now")
+    is_fix = sum(after.problems.ended.values()) > sum(before.problems.ended.values())
+    return Badge(Tone.GOOD, "Partly fixed") if is_fix else Badge(Tone.NEUTRAL, "Shrank")
 
 
 def _list(listing: FixList) -> dict[str, Any]:
@@ -149,7 +161,7 @@ def _list(listing: FixList) -> dict[str, Any]:
     }
 
 
-def _proposals(site: StoredSite, listing: FixList) -> dict[str, Any]:
+def _proposals(site: SiteHistory, listing: FixList) -> dict[str, Any]:
     """The list is of use without them, so it neither waits long nor fails for their sake."""
     if all(cause.presence is Presence.LISTED or cause.kind in (None, *MINOR) for cause in listing.groups):
         return {}
@@ -178,7 +190,7 @@ def download(name: str, format: str) -> Response:
     board = dashboard()
     site = board.stored(name)
     pieces = report.pieces(
-        _for_role(fix_list(board.db, site, wanted_of(site))), format, board.clock.now(), board.config.zone
+        _for_role(site.health.fix_list(wanted_of(site))), format, board.clock.now(), board.config.zone
     )
     return attachment(pieces, name, f"problems.{format}", f"text/{format}")
 
@@ -186,43 +198,8 @@ def download(name: str, format: str) -> Response:
 @routes.post("/sites/<site:name>/recheck")
 def recheck(name: str) -> Response:
     board = dashboard()
-    board.rechecks.start(name, partial(board.app.recheck, board.stored(name).name))
+    settings = board.config.site_stored_as(name, board.stored(name).url)
+    if settings is None or not board.rechecks.can_start(board.status(name)):
+        raise Conflict(f"{name} is no longer in the config, or the config asks for no visits to it.")
+    board.rechecks.start(settings)
     return redirect(link(".problems", name), 303)
-
-
-@routes.post("/sites/<site:name>/acknowledge")
-def acknowledge(name: str) -> Response:
-    """One alert."""
-    board = dashboard()
-    site, number = board.stored(name), request.form.get("number", type=int)
-    alert = next((alert for alert in board.status(name).alerts if alert.number == number), None)
-    if alert is None:
-        flash("That alert is not open any more.")
-    elif request.form.get("seen") != fingerprint(alert):
-        flash("Nothing was acknowledged: the alert has changed since you saw it. Read it again.")
-    else:
-        closed = [alert for alert in board.app.ack(site.name, rule=alert.rule).alerts if not alert.is_open]
-        flash(f"Acknowledged {counted(len(closed), 'alert')}.")
-    return redirect(link(".problems" if params.text("alert") else "site.site", name), 303)
-
-
-@routes.post("/sites/<site:name>/problems")
-def acknowledge_pages(name: str) -> Response:
-    """Each value is a page's id and the problem that the reader saw."""
-    board = dashboard()
-    site, chosen = board.stored(name), set(request.form.getlist("chosen"))
-    numbers = (value.partition(":")[0][:20] for value in chosen)
-    ids = {int(number) for number in numbers if number.isdecimal() and int(number) in site.page_ids}
-    urls = [
-        p.url
-        for p in problem_pages.among(board.db, site, ~stored_problems.IS_ACKNOWLEDGED, [*ids])
-        if f"{p.page}:{p.kind or ''}" in chosen
-    ]
-    if urls:  # with none, everything would be acknowledged
-        board.app.ack(site.name, *urls)
-        flash(f"Acknowledged {counted(len(urls), 'page')}.")
-    if changed := len(chosen) - len(urls):
-        flash(f"Not acknowledged: {counted(changed, 'page')} whose problem has changed or ended meanwhile.")
-    if not chosen:
-        flash("Nothing was acknowledged. Tick the pages first.")
-    return redirect(link(".problems", name, page=params.text("page")), 303)

@@ -10,8 +10,10 @@ from flask import Blueprint, redirect, url_for
 from werkzeug.exceptions import Conflict
 from werkzeug.wrappers import Response
 
+from sitemon.history.sites import SiteHistory
 from sitemon.model.errors import UsageError
 from sitemon.model.file import FileKind
+from sitemon.model.fix_list import section_and_language
 from sitemon.model.memory import FileRecord
 from sitemon.model.result import SiteStatus
 from sitemon.model.text import counted
@@ -19,21 +21,17 @@ from sitemon.report.chart import Chart, chart_of
 from sitemon.report.status import status_views
 from sitemon.report.view import failure_line
 from sitemon.report.visits import visits_line
-from sitemon.report.words import alert_badge
-from sitemon.store import alerts, browse, checks, events, sites
-from sitemon.store.sites import StoredSite
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.jobs import Job
 from sitemon.web.rendering import readable, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
-from sitemon.web.timeline import lines_of, what_happened
-from sitemon.web.views.problems import fingerprint
+from sitemon.web.timeline import lines_of
+from sitemon.web.views.acknowledging import offer
 
 routes = Blueprint("site", __name__)
 
 PERIODS = {"7d": ("7 days", 7), "30d": ("30 days", 30), "1y": ("1 year", 365), "all": ("All", None)}
-_CHART_STRETCHES = 80
 _SECTIONS, _EVENTS, _FILES, _ROWS_A_PAGE = 8, 12, 8, 50
 _CLOSED_ALERTS = 5
 _FILE_KINDS = {
@@ -58,11 +56,13 @@ def site(name: str) -> Response:
     board = dashboard()
     # Asked before the store is, or a check that ends in between would show neither progress nor result.
     running = board.checker.running(name)
+    stored = board.history.find(name) if name.isprintable() else None
+    seen = stored.alerts.last_event() if stored else 0
     status, period = board.status(name), params.text("period") or "30d"
     if period not in PERIODS:
         raise UsageError(f"`period` must be one of {', '.join(PERIODS)}.")
     view = status_views([status], board.config.zone)[0]
-    if status.role == "competitor":  # nobody here can mend its site
+    if status.role == "competitor":  # nobody here can fix its site
         view = replace(view, alerts=tuple(replace(alert, advice="") for alert in view.alerts))
     return render(
         "site.html",
@@ -72,34 +72,30 @@ def site(name: str) -> Response:
         failure=None if is_by_link() else board.checker.failure(status),
         can_check=board.config.has_site(name) or board.config.site_stored_as(name, status.url) is not None,
         can_visit=board.can_visit(status),
-        fingerprint=fingerprint,
+        can_recheck=board.rechecks.can_start(status) and not is_by_link(),
+        offers=[offer(board.stored(name), incident.alerts, seen) for incident in view.alerts],
         period=period,
         periods=PERIODS,
         **_history(board.stored(name), status, PERIODS[period][1]) if status.last_check else {},
     )
 
 
-def _history(site: StoredSite, status: SiteStatus, days: int | None) -> dict[str, Any]:
+def _history(site: SiteHistory, status: SiteStatus, days: int | None) -> dict[str, Any]:
     board = dashboard()
-    start = checks.last_check_by(board.db, site, board.clock.now() - timedelta(days)) if days else None
-    first = start or checks.first_check(board.db, site)
-    course = browse.course(board.db, site, first, _CHART_STRETCHES)
-    records, file_count = browse.file_records(board.db, site, 0, _FILES)
-    largest, section_count = browse.sections(board.db, site, _SECTIONS)
+    start = site.checks.last_by(board.clock.now() - timedelta(days)) if days else None
+    first = start or site.checks.first
+    course = site.checks.course(first)
+    records, file_count = site.checks.files(_FILES)
+    largest, section_count = site.pages.sections(_SECTIONS)
     values = {
         "chart": chart_of(course, board.config.zone),
         "first": course[0],
-        "events": what_happened(board.db, site, _EVENTS, (alert.opened_in for alert in status.alerts)),
+        "events": lines_of(site.checks.eventful(_EVENTS, (alert.opened_in for alert in status.alerts))),
         "files": _files(records, status),
         "file_count": file_count,
         "section_count": section_count,
-        "closed": [
-            (record.closed_at, alert := alerts.as_it_stands(site.name, record), alert_badge(alert))
-            for record in browse.closed_alerts(board.db, site, _CLOSED_ALERTS)
-        ],
-        "visited": visits_line(*events.latest(board.db, site, site.last_check, 1)),
-        "health": browse.health(board.db, site, _SECTIONS),
-        "health_chart": _health_chart(site, first),
+        "closed": site.alerts.closed(_CLOSED_ALERTS),
+        **(_health(site, status, first) if status.role != "competitor" else {}),
     }
     growth = board.growth.since(site, first, BRIEF_WAIT / 2)
     if isinstance(growth, Job):
@@ -107,20 +103,34 @@ def _history(site: StoredSite, status: SiteStatus, days: int | None) -> dict[str
     return values | {"sections": _sections(site, largest, growth), "counting": None}
 
 
-def _health_chart(site: StoredSite, first: int) -> Chart | None:
-    """None if no listed page had a problem in the period."""
-    course = [c for c in browse.course(dashboard().db, site, first, _CHART_STRETCHES, "unsound") if c.known]
+def _health(site: SiteHistory, status: SiteStatus, first: int) -> dict[str, Any]:
+    (rows, count), folder = site.health.by_section(_SECTIONS), site.folder()
+    return {
+        "visited": visits_line(site.checks.latest(1)[0].result),
+        "health": [(row, *section_and_language(row.section, folder)) for row in rows],
+        "health_count": count,
+        "health_chart": _health_chart(site, status, first),
+        "old_urls": site.health.old_urls(),
+    }
+
+
+def _health_chart(site: SiteHistory, status: SiteStatus, first: int) -> Chart | None:
+    """None if no listed page had a problem in the period. After a recheck it ends with what that found."""
+    board, course = dashboard(), [check for check in site.checks.course(first, "unsound") if check.known]
+    if course and course[-1].unsound != status.unhealthy:
+        now = max(board.clock.now(), course[-1].at)
+        course.append(replace(course[-1], at=now, unsound=status.unhealthy))
     trend = [replace(check, pages=check.unsound, unknown=0, complete=True, raised=False) for check in course]
-    return chart_of(trend, dashboard().config.zone) if any(check.unsound for check in course) else None
+    return chart_of(trend, board.config.zone) if any(check.unsound for check in course) else None
 
 
-def _sections(site: StoredSite, largest: dict[str, int], growth: Counter[str]) -> list[tuple[str, int, int]]:
+def _sections(site: SiteHistory, largest: dict[str, int], growth: Counter[str]) -> list[tuple[str, int, int]]:
     """The largest, and those that changed most: one that has lost all its pages is not large any more."""
     changed = Counter(
         {name: abs(change) for name, change in growth.items() if change and name not in largest}
     )
     others = [name for name, _ in changed.most_common(_SECTIONS // 2)]
-    sizes = largest | dict.fromkeys(others, 0) | sites.section_sizes(dashboard().db, site, others)
+    sizes = largest | dict.fromkeys(others, 0) | site.pages.section_sizes(others)
     return [(name, size, growth[name]) for name, size in sizes.items()]
 
 
@@ -144,11 +154,10 @@ def _files(records: Sequence[FileRecord], status: SiteStatus) -> list[_File]:
 @routes.get("/sites/<site:name>/checks")
 @for_clients
 def timeline(name: str) -> Response:
-    board = dashboard()
-    site = board.stored(name)
-    paging = params.paging(site.last_check - checks.first_check(board.db, site) + 1, _ROWS_A_PAGE)
-    results = events.latest(board.db, site, site.last_check - paging.start, paging.size)
-    return render("checks.html", name=name, lines=lines_of(board.db, site, results), paging=paging)
+    checks = dashboard().stored(name).checks
+    paging = params.paging(checks.last - checks.first + 1, _ROWS_A_PAGE)
+    lines = lines_of(checks.latest(paging.size, skip=paging.start))
+    return render("checks.html", name=name, lines=lines, paging=paging)
 
 
 @routes.get("/sites/<site:name>/files")
@@ -156,8 +165,8 @@ def timeline(name: str) -> Response:
 def files(name: str) -> Response:
     board = dashboard()
     site, status = board.stored(name), board.status(name)
-    paging = params.paging(browse.file_records(board.db, site, 0, 0)[1], _ROWS_A_PAGE)
-    records, _ = browse.file_records(board.db, site, paging.start, paging.size)
+    paging = params.paging(site.checks.files(0)[1], _ROWS_A_PAGE)
+    records, _ = site.checks.files(paging.size, skip=paging.start)
     failing = len(status.failing_files)
     return render("files.html", name=name, files=_files(records, status), failing=failing, paging=paging)
 

@@ -1,4 +1,4 @@
-"""Adding, importing, editing, pausing, renaming and removing sites, and importing their clicks."""
+"""Adding, importing, editing, pausing, renaming and removing sites, and importing their tables."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,22 +10,21 @@ from sitemon.config.edit import Editor
 from sitemon.config.settings import SiteOptions
 from sitemon.config.site_import import COLUMNS, import_sites
 from sitemon.config.validate import ADDRESS_KEYS
-from sitemon.migration.imports import import_clicks
+from sitemon.history.matches import MOST_PAGES, Matches
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import UsageError
 from sitemon.model.text import counted, shorten
 from sitemon.parse.table import read_records
-from sitemon.report.clicks import import_sentences
+from sitemon.report.clicks import import_sentences, redirect_sentences
 from sitemon.sitemaps.discovery import likely_folder
 from sitemon.web import fields, forms
 from sitemon.web.forms import Field, Form
-from sitemon.web.matches import MOST_PAGES, Matches, matches
 from sitemon.web.rendering import readable
 from sitemon.web.state import dashboard
 
 routes = Blueprint("site_settings", __name__)
 
-UPLOADS = ("site_settings.import_table", "site_settings.clicks")
+UPLOADS = ("site_settings.import_table", "site_settings.clicks", "site_settings.redirects")
 _USUAL = {
     "role": SiteOptions().role,
     "schedule": SiteOptions().schedule,
@@ -136,9 +135,17 @@ def delete(name: str) -> Response:
 def clicks(name: str) -> Response:
     board, form = dashboard(), _site_form(name)
     with form.trying():
-        site = board.config.site(board.stored(name).name)
-        done = import_clicks(board.db, site, forms.uploaded(), board.clock.now())
+        done = board.app.import_clicks(board.stored(name).name, forms.uploaded())
         return _done(form, name, " ".join(import_sentences(done)))
+    return _page(form, name)
+
+
+@routes.post("/sites/<site:name>/old-urls")
+def redirects(name: str) -> Response:
+    board, form = dashboard(), _site_form(name)
+    with form.trying():
+        done = board.app.import_redirects(board.stored(name).name, forms.uploaded())
+        return _done(form, name, " ".join(redirect_sentences(done)))
     return _page(form, name)
 
 
@@ -162,7 +169,7 @@ def _matches(form: Form, name: str) -> Matches:
     draft.edit_site(name, _changes(form))
     form.mark_invalid(draft)
     form.require_no_errors()
-    return matches(dashboard().db, dashboard().stored(name), draft.validated().site(name))
+    return dashboard().stored(name).pages.matching(draft.validated().site(name))
 
 
 def _page(form: Form, name: str, matches: Matches | None = None, new_name: str | None = None) -> Response:
@@ -174,6 +181,7 @@ def _page(form: Form, name: str, matches: Matches | None = None, new_name: str |
         status=status,
         is_configured=draft is not None,
         has_login=bool(draft and draft.values["logins"]),
+        old_urls=board.stored(name).health.old_urls() if status.last_check else None,
         ignored=draft.values.get("ignore", ()) if draft else (),
         matches=matches,
         most_pages=MOST_PAGES,

@@ -1,0 +1,45 @@
+"""Each site's last audit from the dashboard."""
+
+import gzip
+import io
+from collections.abc import Callable, Iterator
+from datetime import tzinfo
+from functools import partial
+
+from sitemon.core.progress import Progress
+from sitemon.model.finding import Audit
+from sitemon.report.audit_formats import write_audits
+from sitemon.store import audits, sites
+from sitemon.store.audits import StoredAudit
+from sitemon.store.database import Database
+
+
+class KeptAudits:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def last(self, name: str) -> StoredAudit | None:
+        return audits.load(self._db, name)
+
+    def csv(self, name: str) -> Iterator[bytes] | None:
+        """Every case of the last one, in pieces."""
+        if (packed := audits.cases(self._db, name)) is None:
+            return None
+        return iter(partial(gzip.GzipFile(fileobj=io.BytesIO(packed)).read, 65_536), b"")
+
+    def renew(
+        self,
+        name: str,
+        url: str,
+        run: Callable[[], Audit],
+        with_visits: bool,
+        zone: tzinfo,
+        progress: Progress,
+    ) -> None:
+        """The site is looked up first, so that one that takes over its name meanwhile gets nothing."""
+        site_id = sites.add(self._db, name, url).id
+        found, cases = run(), io.BytesIO()
+        with gzip.open(cases, "wt", encoding="utf-8-sig", newline="") as text:
+            write_audits([found], "csv", text, zone)
+        progress("storing")  # the last chance to cancel
+        audits.save(self._db, site_id, StoredAudit(found, with_visits), cases.getvalue())

@@ -1,0 +1,217 @@
+"""One site's changes as lists that can be read from any position. Only one check's take no work."""
+
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, count
+
+from sitemon.core.progress import Progress, no_progress
+from sitemon.core.spool import batched
+from sitemon.diff.changes import ChangeSet
+from sitemon.diff.selection import Selection, filtered
+from sitemon.diff.tallies import Tallies
+from sitemon.history import past
+from sitemon.model.change import Change, Changes, Kind, Silent
+from sitemon.model.result import Check, Result, Summary
+from sitemon.model.visit import PageChange
+from sitemon.store import browse, changes, checks, tallies
+from sitemon.store.database import Database
+from sitemon.store.edits import StoredPageChanges
+from sitemon.store.sites import StoredSite
+
+_REPORT_EVERY = 2_000
+# (the stored rows, the count that says how many there are, the sign). Config edits are no growth.
+_GROWTH: tuple[tuple[Kind | Silent, Kind, int], ...] = (
+    (Kind.ADDED, Kind.ADDED, 1),
+    (Kind.RESTORED, Kind.RESTORED, 1),
+    (Silent.ARRIVED, Kind.MOVED, 1),
+    (Kind.MOVED, Kind.MOVED, -1),
+    (Kind.REMOVED, Kind.REMOVED, -1),
+    (Kind.EXPIRED, Kind.EXPIRED, -1),
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    first: int
+    last: int
+    section: str = ""
+    text: str = ""
+    shows_all: bool = False  # every check's changes, in place of the net ones
+    pruned_from: int = field(default=0, compare=False)  # what was asked for as `first`, if that is deleted
+
+    @property
+    def is_span(self) -> bool:
+        return self.last - self.first != 1
+
+
+class DatedChange(Change):
+    check: int
+
+
+def check_of(change: Change) -> int | None:
+    """Known only in a list of everything that happened."""
+    return change.check if isinstance(change, DatedChange) else None
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    of_kind: Callable[[Kind], Iterator[Change]]
+
+
+@dataclass(frozen=True)
+class ChangeList:
+    result: Result
+    slice: Callable[[Kind, int, int], list[Change]]
+    version: Hashable = None  # of the store, when the list was read
+
+    def count(self, kinds: Iterable[Kind]) -> int:
+        return sum(map(self.result.summary.count, kinds))
+
+    def rows(self, kinds: Iterable[Kind], start: int, count: int) -> list[Change]:
+        """A stretch of the list that these kinds make, one after another."""
+        found: list[Change] = []
+        for kind in kinds:
+            size = self.result.summary.count(kind)
+            if start < size and len(found) < count:
+                found += self.slice(kind, start, min(size, start + count - len(found)))
+            start = max(0, start - size)
+        return found
+
+
+class SiteChanges:
+    def __init__(self, db: Database, site: StoredSite) -> None:
+        self._db, self._site = db, site
+
+    def of_check(self, number: int) -> ChangeList:
+        return self.of_result(checks.load_result(self._db, self._site, number))
+
+    def of_result(self, result: Result) -> ChangeList:
+        return ChangeList(result, partial(changes.of_kind, self._db, self._site, result.check or 0))
+
+    def of_span(self, span: Query, progress: Progress) -> ChangeList:
+        """Without the query's filters."""
+        if span.shows_all:
+            return _everything(self._db, self._site, span, progress)
+        result = past.diff(self._db, self._site, span.first, span.last, progress)
+        cached = CachedChanges(result.changes, sum(result.summary.counts.values()), progress)
+        return ChangeList(replace(result, changes=cached), cached.slice)
+
+    def narrowed(self, whole: ChangeList, query: Query, progress: Progress) -> ChangeList:
+        return _narrow(whole.result, query, tallies.sections_folder(self._db, self._site), progress)
+
+    def checks_since(self, first: int) -> list[Check]:
+        """The later ones with changes or edits, oldest first."""
+        return browse.changed_checks(self._db, self._site, first, self._site.last_check)
+
+    def growth(self, check: Check, folder: str | None) -> dict[str, int]:
+        """By section. A check's summary names neither where its moves went nor its small sections."""
+        counted = Tallies(folder)
+        for rows, kind, sign in _GROWTH:
+            if number := check.counts.get(kind):
+                for keys in changes.keys(self._db, self._site, check.number, rows, number):
+                    counted.add(keys, sign)
+        return {section: change for section, change in counted.sections.items() if change}
+
+
+def _everything(db: Database, site: StoredSite, span: Query, progress: Progress) -> ChangeList:
+    """The newest first. A page is listed once for each check in which it changed."""
+    changed = browse.changed_checks(db, site, span.first, span.last)[::-1]
+
+    def of_kind(kind: Kind) -> Iterator[Change]:
+        for check in (check for check in changed if kind in check.counts):
+            for change in changes.StoredChanges(db, site, check.number).of_kind(kind):
+                dated = DatedChange(*change)
+                dated.check = check.number
+                yield dated
+
+    cached = CachedChanges(_Chosen(of_kind), sum(sum(check.counts.values()) for check in changed), progress)
+    result = checks.with_edits(db, site, checks.load_result(db, site, span.last), span.first)
+    edits = tuple(chain(*(StoredPageChanges(db, site, c.number - 1, c.number) for c in changed)))
+    result = replace(
+        result,
+        changes=cached,
+        summary=_summary(cached, tallies.sections_folder(db, site)),
+        since=checks.recent_checks(db, site, span.first, 1)[0],
+        baseline=False,
+        alerts=(),
+        unusual=(),
+        page_changes=edits,
+        visits=replace(result.visits, edited=sum(bool(edit.fields) for edit in edits)),
+    )
+    return ChangeList(result, cached.slice)
+
+
+def _narrow(result: Result, query: Query, folder: str | None, progress: Progress) -> ChangeList:
+    done, total = count(), sum(result.summary.counts.values())
+    selection, has_words = Selection(sections=(query.section,), folder=folder), browse.word_finder(query.text)
+
+    def matches(change: Change) -> bool:
+        if (number := next(done)) % _REPORT_EVERY == 0:
+            progress("searching changes", number, total)
+        if query.text and not has_words(
+            (change.url, change.to, change.title, change.verdict, change.problem)
+        ):
+            return False
+        return not query.section or (_may_be_in(query.section, change) and selection.has_change(change))
+
+    def has_edit(edit: PageChange) -> bool:
+        in_section = selection.has_edit(edit) if query.section else bool(edit.fields)
+        return in_section and has_words((edit.url, *chain(*edit.fields.values())))
+
+    chosen = CachedChanges(
+        _Chosen(lambda kind: filter(matches, result.changes.of_kind(kind))), 0, no_progress
+    )
+    return ChangeList(filtered(result, chosen, _summary(chosen, folder), has_edit), chosen.slice)
+
+
+def _may_be_in(section: str, change: Change) -> bool:
+    """Far quicker than the exact test, and rules out most."""
+    own_folder = section[section.rfind("/") :]  # a language or date may stand before it
+    return own_folder in change.key or change.to is not None
+
+
+def _summary(found: Changes, folder: str | None) -> Summary:
+    counted = ChangeSet(folder)
+    for kind in Kind:
+        counted.add_all(Change(*change) for change in found.of_kind(kind))
+    return counted.summary()
+
+
+_BLOCK = 500
+
+
+class CachedChanges:
+    """Unlike a Spool, it can be read from any position and by several threads."""
+
+    def __init__(self, changes: Changes, total: int, progress: Progress) -> None:
+        self._file = tempfile.SpooledTemporaryFile(max_size=1_000_000)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
+        self._offsets: dict[Kind, list[int]] = {kind: [] for kind in Kind}
+        done = 0
+        for kind in Kind:
+            for block in batched(changes.of_kind(kind), _BLOCK):
+                self._offsets[kind].append(self._file.tell())
+                pickle.dump(block, self._file, pickle.HIGHEST_PROTOCOL)
+                done += len(block)
+                progress("listing changes", done, total)
+
+    def of_kind(self, kind: Kind) -> Iterator[Change]:
+        for offset in self._offsets[kind]:
+            yield from self._block(offset)
+
+    def slice(self, kind: Kind, start: int, stop: int) -> list[Change]:
+        offsets = self._offsets[kind][start // _BLOCK : (stop - 1) // _BLOCK + 1]
+        found = [change for offset in offsets for change in self._block(offset)]
+        return found[start % _BLOCK :][: stop - start]
+
+    def _block(self, offset: int) -> list[Change]:
+        with self._lock:
+            self._file.seek(offset)
+            block: list[Change] = pickle.load(self._file)
+        return block

@@ -1,0 +1,81 @@
+"""One site's pages: its sections, finding a page, and all that is known of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sitemon.config.settings import Site
+from sitemon.history.matches import Matches, matches
+from sitemon.history.past import page_history
+from sitemon.model.change import Change, Kind, VisitSummary
+from sitemon.model.page import StoredPage
+from sitemon.model.problem import ProblemPage, Unlisted
+from sitemon.model.result import Check
+from sitemon.model.visit import PageEdits
+from sitemon.store import browse, checks, edits, fix_list, sites, visits
+from sitemon.store.database import Database
+from sitemon.store.sites import StoredSite
+
+
+@dataclass(frozen=True)
+class PageLife:
+    page: StoredPage
+    title: str | None
+    file: str | None  # that lists it, if only one does
+    first: Check | None  # the oldest that is known to list it
+    is_pruned: bool  # that is the oldest that is kept, and an earlier one may have listed it too
+    changes: list[tuple[Check, Change]]  # newest first
+    edits: list[tuple[Check, PageEdits]]
+    unlisted: Unlisted | None  # if it is watched although no sitemap lists it
+    visited_at: datetime | None  # conclusively
+    visit: VisitSummary | None
+    inconclusive: str | None  # why the last visit proved nothing
+    problems: list[ProblemPage]  # one for each kind, the worst first
+    hidden: list[str]  # the kinds of those that the last visit could not judge
+
+
+class SitePages:
+    def __init__(self, db: Database, site: StoredSite) -> None:
+        self._db, self._site = db, site
+
+    def sections(self, count: int) -> browse.Sections:
+        return browse.sections(self._db, self._site, count)
+
+    def section_sizes(self, names: Sequence[str]) -> dict[str, int]:
+        """An empty section is left out."""
+        return sites.section_sizes(self._db, self._site, names)
+
+    def matching(self, settings: Site) -> Matches:
+        return matches(self._db, self._site, settings)
+
+    def search(self, text: str, count: int) -> list[StoredPage]:
+        """The first pages whose URL holds the text."""
+        return browse.search_pages(self._db, self._site, text, count)
+
+    def life(self, key: str) -> PageLife | None:
+        db, site = self._db, self._site
+        if (page := browse.find_page(db, site, key)) is None:
+            return None
+        first, steps = page_history(db, site, key)
+        since = first.number if first else 0
+        was_added_then = bool(steps) and (steps[0][0].number, steps[0][1].kind) == (since, Kind.ADDED)
+        steps.reverse()
+        edited = edits.of_page(db, page.id)
+        with db.read() as connection:
+            history = visits.histories(connection, [page.id])[page.id]
+        titles = [history.had.title if history.had else None, *(change.title for _, change in steps)]
+        return PageLife(
+            page=page,
+            title=next(filter(None, titles), None),
+            file=browse.file_address(db, site, page.file) if page.file else None,
+            first=first,
+            is_pruned=1 < since == checks.first_check(db, site) and not was_added_then,
+            changes=steps,
+            edits=[(check, edited[check.number]) for check in browse.checks_numbered(db, site, edited)],
+            unlisted=history.unlisted,
+            visited_at=history.visited_at,
+            visit=history.summary,
+            inconclusive=browse.why_inconclusive(db, page.id),
+            problems=fix_list.of_page(db, site, page.id),
+            hidden=[*dict.fromkeys(problem.kind for problem in history.problems if problem.hidden)],
+        )
