@@ -26,6 +26,7 @@ class PageLife:
     is_pruned: bool  # that is the oldest that is kept, and an earlier one may have listed it too
     changes: list[tuple[Check, Change]]  # newest first
     edits: list[tuple[Check, PageEdits]]
+    clicks: int | None
     unlisted: Unlisted | None  # if it is watched although no sitemap lists it
     visited_at: datetime | None  # conclusively
     visit: VisitSummary | None
@@ -72,6 +73,7 @@ class SitePages:
             is_pruned=1 < since == checks.first_check(db, site) and not was_added_then,
             changes=steps,
             edits=[(check, edited[check.number]) for check in browse.checks_numbered(db, site, edited)],
+            clicks=browse.clicks_of(db, page.id),
             unlisted=history.unlisted,
             visited_at=history.visited_at,
             visit=history.summary,

@@ -195,6 +195,13 @@ def why_inconclusive(db: Database, page: int) -> str | None:
     return why
 
 
+def clicks_of(db: Database, page: int) -> int | None:
+    row = schema.clicks.c
+    with db.read() as connection:
+        number: int | None = connection.scalar(select(row.clicks).where(row.page_id == page))
+    return number
+
+
 def last_alert_event(db: Database, site: StoredSite) -> int:
     with db.read() as connection:
         return connection.scalar(select(func.max(_event.number)).where(_event.site_id == site.id)) or 0

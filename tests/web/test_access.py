@@ -155,7 +155,7 @@ def test_nothing_changes_without_a_post_from_our_own_form(board):
         board.app.test_client().post(target, data=fields | {"csrf": ""}),
     ]
     assert [response.status_code for response in refused] == [403] * 3
-    assert board.get(target, query_string=fields).status_code in (404, 405)
+    assert board.get(target.partition("?")[0], query_string=fields).status_code in (404, 405)
     assert board.get("/api/sites").json[0]["state"] == "alert"
 
 

@@ -3,7 +3,7 @@
 import threading
 from io import BytesIO
 
-from sitemon.web.views import problems
+from sitemon.migration import losses
 from tests.support.command import eventually
 from tests.support.website import page, paths
 
@@ -34,8 +34,8 @@ def test_a_lost_page_has_its_proposal_and_the_rules_can_be_downloaded(board):
 
 def test_the_list_does_not_wait_for_proposals_which_are_then_kept(board, monkeypatch):
     move_without_redirects(board)
-    go_on, calls, real = threading.Event(), [], problems.redirects_for_site
-    monkeypatch.setattr(problems, "redirects_for_site", lambda *a: calls.append(go_on.wait(30)) or real(*a))
+    go_on, calls, real = threading.Event(), [], losses.redirects_for_site
+    monkeypatch.setattr(losses, "redirects_for_site", lambda *a: calls.append(go_on.wait(30)) or real(*a))
     text = board.text(LIST)[0]
     assert "Redirects are being worked out" in text and "/zebra" in text
     go_on.set()
@@ -125,4 +125,4 @@ def test_a_downloaded_report_has_the_logo_and_the_fields_of_its_form(board):
 def test_a_protected_page_among_the_lost_ones_is_not_shown_as_a_further_loss(new_board):
     board = new_board(settings='protect = ["/products/page-50"]').accident()
     for address in ("/sites/shop", "/sites/shop/changes", REPORT):
-        assert "The other alert's 60 lost pages include this one" in board.text(address)[0]
+        assert "including 1 protected page" in board.text(address)[0]

@@ -27,7 +27,7 @@ def test_trouble_sorts_first_and_an_overdue_check_is_trouble(new_board, website)
     board.check("lost")
     board.check("calm")
     assert board.text("/", "//tbody//th") == ["lost", "late", "calm"]
-    assert board.text("/", "//td[@class='state']/span") == ["Alert", "Overdue", "OK"]
+    assert board.text("/", "//td[@class='state']/span[1]") == ["Alert", "Overdue", "OK"]
     assert board.text("/", "//h1") == ["2 sites need attention"]
     assert board.page("/").xpath("//svg/@aria-label") == ["From 30 to 5 pages in 2 checks"]
 
