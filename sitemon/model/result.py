@@ -192,5 +192,5 @@ class SiteStatus:
 
     @property
     def is_unhealthy(self) -> bool:
-        """Most visited pages have a problem that nobody has accepted. An old one raises no alert."""
+        """Most of the visited pages have a problem that nobody has accepted. An old one raises no alert."""
         return 2 * min(self.unhealthy, self.problems) > self.visited

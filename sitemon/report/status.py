@@ -48,7 +48,7 @@ class StatusView:
     problems: str  # "7", "7, visits under way"
     stale: tuple[str, ...]
     clicks: str  # about the last import
-    unhealthy: str  # empty unless most visited pages have a problem
+    unhealthy: str  # empty unless most of the visited pages have a problem
 
 
 def status_badge(status: SiteStatus) -> Badge:
