@@ -5,7 +5,20 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, case, cast, exists, false, func, or_, select, true, update
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Subquery,
+    case,
+    cast,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from sitemon.model.alert import AlertRecord, Example, Rule
 from sitemon.model.fix_list import Seen
@@ -54,41 +67,42 @@ def groups(
 ) -> list[ProblemGroup]:
     """Each page is in one group: by its worst problem that counts, or else by its last in an open alert."""
     is_member = in_alerts(open_alerts)
+    these = of_site(site), _IS_LIVE | is_member
+    is_named = IS_LISTED | IS_OLD_URL | (_unlisted.section_size >= _SMALLEST_NAMED_SECTION)
+    alike = (
+        *(STATE, PRESENCE, IS_OLD_URL, CHECK, _row.kind, _row.detail),
+        case((is_named, _row.section), else_=""),
+        *(_row.origin == Origin.CAME.value, protection(connection, site, globs)),
+        *(func.coalesce(_unlisted.file, 0), _unlisted.rewrite),
+        *(_IS_QUEUED, visits.c.inconclusive.is_not(None)),
+        *(_row.alert, _row.notified, _row.protected_alert, _row.ending),
+    )
+    keys = [column.label(f"key_{number}") for number, column in enumerate(alike)]
+    sizes = (func.coalesce(func.max(size), 0) for size in (_unlisted.section_size, _unlisted.site_size))
+    at_risk = cast(func.coalesce(func.sum(clicks.c.clicks), 0), BigInteger)
+    outranked = _outranked(these, is_member)
+    query = (
+        select(*keys, func.count(), func.max(_row.since), *sizes, at_risk)
+        .select_from(WITH_PAGES.outerjoin(outranked, outranked.c.id == _row.id))
+        .where(*these, outranked.c.id.is_(None))
+        .group_by(*(key.name for key in keys))
+    )
+    return [*map(_as_group, connection.execute(query))]
+
+
+def _outranked(these: Sequence[Condition], is_member: Condition) -> Subquery:
+    """The ids of all but each page's first problem. Only pages that have several need sorting."""
     first = (
         _IS_LIVE.desc(),
         case((is_member, 0), (_row.alert.is_(None), 1), else_=2),
         case((_IS_LIVE, RANK), (IS_VISIBLE & IS_ACKNOWLEDGED, 0), else_=1),
         _row.id.desc(),
     )
-    is_named = IS_LISTED | IS_OLD_URL | (_unlisted.section_size >= _SMALLEST_NAMED_SECTION)
-    alike = (
-        *(
-            STATE,
-            PRESENCE,
-            IS_OLD_URL,
-            CHECK,
-            _row.kind,
-            _row.detail,
-            case((is_named, _row.section), else_=""),
-        ),
-        *(_row.origin == Origin.CAME.value, protection(connection, site, globs)),
-        *(
-            func.coalesce(_unlisted.file, 0),
-            _unlisted.rewrite,
-            _IS_QUEUED,
-            visits.c.inconclusive.is_not(None),
-        ),
-        *(_row.alert, _row.notified, _row.protected_alert, _row.ending),
-    )
-    summed = _row.since, _unlisted.section_size, _unlisted.site_size, clicks.c.clicks
-    place = func.row_number().over(partition_by=_row.page_id, order_by=first)
-    columns = (column.label(f"c{number}") for number, column in enumerate((*alike, *summed, place)))
-    each = select(*columns).select_from(WITH_PAGES).where(of_site(site), _IS_LIVE | is_member).subquery()
-    *keys, since, section_size, site_size, earned, rank = each.c
-    sizes = (func.coalesce(func.max(size), 0) for size in (section_size, site_size))
-    at_risk = cast(func.coalesce(func.sum(earned), 0), BigInteger)
-    query = select(*keys, func.count(), func.max(since), *sizes, at_risk).where(rank == 1).group_by(*keys)
-    return [*map(_as_group, connection.execute(query))]
+    other = problems.alias("other").c
+    has_others = exists().where(other.page_id == _row.page_id, other.id != _row.id)
+    place = func.row_number().over(partition_by=_row.page_id, order_by=first).label("place")
+    ranked = select(_row.id, place).select_from(WITH_LISTING).where(*these, has_others).subquery()
+    return select(ranked.c.id).where(ranked.c.place > 1).subquery()
 
 
 def _as_group(row: Any) -> ProblemGroup:
