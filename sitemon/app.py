@@ -306,7 +306,8 @@ class Sitemon:
 
         wanted, stored = selection(kind, section, glob), self.stored(site)
         first, last = past.span(self.db, stored, start, end, self.clock.now(), self.config.zone)
-        return DiffResult(wanted.of(past.diff(self.db, stored, first, last)))
+        until_now = bool(start) and past.runs_until(end, self.clock.now(), self.config.zone)
+        return DiffResult(wanted.of(past.diff(self.db, stored, first, last, until_now=until_now)))
 
     def urls(
         self, site: str, at: "When | None" = None, *, section: "Words" = None, glob: "Words" = None

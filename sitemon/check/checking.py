@@ -29,7 +29,7 @@ from sitemon.model.visit import VisitTotals
 from sitemon.notify.heartbeat import beat
 from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver
-from sitemon.report.folder import save_index, save_report, unwritten_reports
+from sitemon.report.folder import save_index, save_recheck_report, save_report, unwritten_reports
 from sitemon.report.words import log_line
 from sitemon.results import CheckResult, Rechecked, Round
 from sitemon.sites.renames import prepare_check
@@ -166,6 +166,9 @@ class Checking:
             news += (alert for alert in result.alerts if alert.is_news)
             if result.has_news:
                 log.info("%s", log_line(result))
+                self._write_recheck_report(result)
+        if news:
+            self.end_round(heartbeat=False)
         return Rechecked(
             totals.visited, totals.inconclusive, before, problem_count(self.db, site.name), tuple(news)
         )
@@ -204,6 +207,10 @@ class Checking:
         for number in unwritten_reports(folder, result, zone):
             save_report(folder, load_result(self.db, stored_site(self.db, config, result.site), number), zone)
         return save_report(folder, result, zone) if result.has_news else None
+
+    def _write_recheck_report(self, result: Result) -> None:
+        with _collecting([]):  # a full disk must not hold up its message
+            save_recheck_report(self.live.config.report_dir, result, self.live.config.zone)
 
     def _warn_of_idle_protect(self, site: Site, result: Result) -> list[str]:
         """Once for each value of `protect`, so that a service does not repeat the warning at every check."""

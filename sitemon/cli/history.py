@@ -111,7 +111,7 @@ def history(
 ) -> None:
     """List a site's checks, or one page's changes, oldest first."""
     from sitemon.diff.selection import selection
-    from sitemon.history.past import checks_with, page_edits, page_history
+    from sitemon.history.past import checks_with, page_edits, page_history, page_now
     from sitemon.report.history import write_checks, write_page_history
 
     wanted, chosen = selection(kind, section, glob), chosen_format(format, output, ListFormat)
@@ -135,7 +135,7 @@ def history(
             (c, edit) for c, edit in page_edits(db, stored, url) if wanted.has_edit(edit) or not edit.fields
         ]
         steps = [step for step in steps if wanted.has_change(step[1])]
-        write_page_history(steps, chosen, out, zone, edits, wanted.folder)
+        write_page_history(steps, chosen, out, zone, edits, wanted.folder, page_now(db, stored, url))
 
 
 def _point_out_typos(app: "Sitemon", site: str, section: list[str] | None) -> None:

@@ -9,7 +9,7 @@ from sitemon.diff.edits import change_between
 from sitemon.diff.moves import Pairing
 from sitemon.diff.raw import ChangeSpool, RawDiff
 from sitemon.model.address import page_key
-from sitemon.model.change import KEY, NEW, Change, ChangeRow, Kind, Silent, change_of
+from sitemon.model.change import KEY, NEW, VISIT, Change, ChangeRow, Kind, Silent, change_of
 from sitemon.model.dates import same_date
 from sitemon.model.page import PageHistory, Redate
 
@@ -110,9 +110,7 @@ def _net(history: PageHistory) -> Change | None:
     if not before:
         came = next(step for step in reversed(steps) if step.old_url is None)
         is_move = came.kind is Silent.ARRIVED
-        return (
-            change if is_move else change._replace(verdict=came.verdict, target=came.target, title=came.title)
-        )
+        return change if is_move else Change._make(change[:VISIT] + came[VISIT:])
     edits = [step for step in steps if step.kind not in (Silent.RESPELLED, Silent.JOINED, Silent.LEFT)]
     if change.kind is Kind.LASTMOD and not _is_redated_by_hand(edits):
         change = change._replace(kind=Kind.RESTAMPED)

@@ -15,14 +15,15 @@ from sitemon.core.progress import Progress, no_progress
 from sitemon.diff.net import net_changes
 from sitemon.diff.selection import Selection
 from sitemon.model.address import as_key, page_key, resolve, section_of
-from sitemon.model.change import Change, Kind, Silent
+from sitemon.model.change import Change, Kind, Silent, VisitSummary
 from sitemon.model.errors import UsageError
 from sitemon.model.insight import Reason, Unusual
 from sitemon.model.page import PageHistory, Redate, StoredPage
 from sitemon.model.result import Check, Result, Summary
 from sitemon.model.visit import PageChange
-from sitemon.store import browse, changes, checks, clicks, edits, tallies
+from sitemon.store import alerts, browse, changes, checks, clicks, edits, tallies
 from sitemon.store.database import Database
+from sitemon.store.later_visits import LaterVisits
 from sitemon.store.sites import StoredSite, all_sites, find_site
 
 When = str | int | date  # as on the command line, a check's number, or a date or datetime
@@ -111,7 +112,17 @@ def runs_until(end: When | None, now: datetime, zone: tzinfo) -> bool:
     return not str(end).isdigit() and time_of(str(end), now, zone) >= now
 
 
-def diff(db: Database, site: StoredSite, first: int, last: int, progress: Progress = no_progress) -> Result:
+def diff(
+    db: Database,
+    site: StoredSite,
+    first: int,
+    last: int,
+    progress: Progress = no_progress,
+    *,
+    until_now: bool = False,
+) -> Result:
+    """`until_now`: with what rechecks have found after check `last`."""
+
     def blocks() -> Iterator[tuple[list[PageHistory], list[Redate]]]:
         done = 0
         for histories, redates in changes.histories(db, site, first, last):
@@ -123,8 +134,10 @@ def diff(db: Database, site: StoredSite, first: int, last: int, progress: Progre
     net = net_changes(blocks(), partial(clicks.of_pages, db, site), tallies.sections_folder(db, site))
     result = checks.load_result(db, site, last)
     is_one_check = first == (result.since.number if result.since else last)
-    if not is_one_check:
-        result = checks.with_edits(db, site, result, first)
+    if until_now or not is_one_check:
+        result = checks.with_edits(db, site, result, first, until_now)
+    if until_now and is_one_check:
+        result = replace(result, alerts=alerts.since_check(db, site, last))
     summary = net.summary()
     return replace(
         result,
@@ -132,6 +145,7 @@ def diff(db: Database, site: StoredSite, first: int, last: int, progress: Progre
         baseline=result.baseline and first >= last - 1,
         summary=summary,
         changes=net,
+        later_visits=LaterVisits(db, site, first, last),
         alerts=result.alerts if is_one_check else (),  # they speak of the last check, and of no other
         since=checks.recent_checks(db, site, first, 1)[0] if first < last else None,
     )
@@ -197,6 +211,12 @@ def page_edits(db: Database, site: StoredSite, address: str) -> list[tuple[Check
     by_check = edits.of_page(db, page.id)
     found = (check for check in (checks.all_checks(db, site) if by_check else ()) if check.number in by_check)
     return [(check, PageChange(page.url, by_check[check.number])) for check in found]
+
+
+def page_now(db: Database, site: StoredSite, address: str) -> VisitSummary | None:
+    """What visits have seen since the page last came or went, if that is more than its change says."""
+    page = find_page(db, site, address).id
+    return LaterVisits(db, site, 0, site.last_check, page).get(page)
 
 
 def find_page(db: Database, site: StoredSite, address: str) -> StoredPage:

@@ -197,8 +197,12 @@ def _gaps(db: Database, spans: Sequence[_Span], limit: int, only_new: bool = Fal
 
 def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) -> SitePeriod:
     site, first, last = span.site, span.first.number, span.last.number
-    result, titles = past.diff(db, site, first, last), without_brand(period.titles(db, site))
+    result = past.diff(db, site, first, last, until_now=span.until_now)
+    titles = without_brand(period.titles(db, site))
     trend = checks.recent_checks(db, site, last, last - first + 1)
+    if span.until_now:
+        with db.read() as connection:
+            trend = (*trend[:-1], checks.with_health_now(connection, site, trend[-1]))
     times = {check.number: check.at for check in trend}
 
     def with_titles(*kinds: Kind, most: int | None = None) -> list[Change]:

@@ -21,6 +21,9 @@ class Kind(StrEnum):
     RESTAMPED = "restamped"
 
 
+VISITED_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # their changes keep a visit
+
+
 class Silent(StrEnum):
     """Steps that no report shows. They are stored so that past snapshots come back exactly."""
 
@@ -94,6 +97,12 @@ class Change(NamedTuple):
         return Entry(self.new_url, self.new_lastmod, self.new_details) if self.new_url else None
 
     @property
+    def visit(self) -> VisitSummary | None:
+        if self.verdict is None:
+            return None
+        return VisitSummary(self.verdict, self.target, self.title, self.problem, self.status, self.hops)
+
+    @property
     def fields(self) -> dict[str, tuple[FieldValue, FieldValue]]:
         """The old and new value of each field that differs in meaning. Empty unless the page stayed."""
         if self.old_url is None or self.new_url is None or self.kind is Kind.MOVED:
@@ -102,6 +111,13 @@ class Change(NamedTuple):
         if same_date(self.old_lastmod, self.new_lastmod):
             return fields
         return {"lastmod": (self.old_lastmod, self.new_lastmod), **fields}
+
+    def as_seen(self, visit: VisitSummary | None) -> "Change":
+        """With a later visit in place of its own. The title of an error page or a redirect is another's."""
+        if visit is None or self.kind not in VISITED_KINDS:
+            return self
+        title = visit.title if visit.verdict is Verdict.LIVE else self.title
+        return self._replace(**visit._replace(title=title)._asdict())
 
 
 # A Change, or a plain tuple of its fields that has the kind as text and may end before the empty ones.

@@ -1,11 +1,11 @@
 """The outcome of a check, a diff or a comparison, and where a site stands now: all that a report shows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from sitemon.model.alert import Alert, AlertState
-from sitemon.model.change import Change, Changes, Kind, Verdict
+from sitemon.model.change import Change, Changes, Kind, Verdict, VisitSummary
 from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.freshness import Stale
 from sitemon.model.gate import Gate
@@ -76,6 +76,8 @@ class Result:
     baseline: bool = False
     summary: Summary = field(default_factory=Summary)
     changes: Changes = field(default_factory=NoChanges)
+    # By page: what visits have seen since those that its changes keep.
+    later_visits: Mapping[int, VisitSummary] = field(default_factory=dict)
     files: tuple[FileOutcome, ...] = ()  # a result read back from the database has only the failed ones
     alerts: tuple[Alert, ...] = ()
     since: Check | None = None  # the check that this one is compared with

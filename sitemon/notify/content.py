@@ -195,7 +195,10 @@ def _net_result(db: Database, config: Config, span: Span, start: datetime | None
         return None
     result = past.diff(db, site, span.first, span.last)
     # Visits may have gone on after the last digest had told of their check.
-    result = replace(checks.with_edits(db, site, result, span.first, late=start), unusual=result.unusual)
+    result = replace(
+        checks.with_edits(db, site, result, span.first, until_now=True, late=start), unusual=result.unusual
+    )
+    result = replace(result, baseline=result.baseline and span.alerts_after < span.last)
     result = replace(result, is_competitor=config.role_of(site.name) == "competitor", recent=None)
     if result.is_competitor:
         changes = _Titled(result.changes, without_brand(titles(db, site)) if result.summary.counts else {})

@@ -9,7 +9,7 @@ from sitemon.config.settings import Channel
 from sitemon.core.clock import Clock
 from sitemon.model.errors import UsageError
 from sitemon.model.message import DigestPeriod, Message, Span
-from sitemon.store import checks, outbox
+from sitemon.store import alerts, checks, outbox
 from sitemon.store.database import Database
 from sitemon.store.outbox import Cursor, Extent
 from sitemon.store.sites import find_site
@@ -80,9 +80,11 @@ def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> tuple[Diges
     for site in dict.fromkeys(sites):
         extent = extents.get(site)
         told = max(_last_told(db, site, extent, cursor), extent.imported) if extent else 0
-        if extent is None or extent.last <= told:
+        is_checked = extent is not None and extent.last > told
+        if not is_checked:
             unchecked.append(site)
-        else:
+        # A recheck or an acknowledgement needs no check to be news.
+        if extent and (is_checked or alerts.has_news_since(db, extent.site_id, cursor.at)):
             spans.append(Span(extent.site_id, site, told, max(told, extent.first), extent.last))
     covered = {extents[site].site_id: extents[site].last for site in sites if site in extents}
     start = None if cursor.covered is None else cursor.at

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from sitemon.core.spool import batched
 from sitemon.model.address import as_key, section_of
 from sitemon.model.alert import Alert
-from sitemon.model.change import Change, Kind
+from sitemon.model.change import VISITED_KINDS, Change, Kind, VisitSummary
 from sitemon.model.file import FileOutcome
 from sitemon.model.insight import Unusual
 from sitemon.model.result import Result
@@ -40,6 +40,7 @@ CHANGE_COLUMNS = (
     "status",
     "hops",
     "clicks",
+    "problem_now",
 )
 _VALUES_IN_A_CELL = 100  # a spreadsheet's cell holds 32,767 characters
 
@@ -49,7 +50,17 @@ def all_changes(result: Result, kinds: Iterable[Kind] = KINDS) -> Iterator[Chang
     return chain.from_iterable(result.changes.of_kind(kind) for kind in kinds if result.summary.count(kind))
 
 
-def change_json(change: Change) -> Json:
+def changes_json(result: Result) -> Iterator[Json]:
+    later = _later_visits(result)
+    return (change_json(change, later.get(change.page)) for change in all_changes(result))
+
+
+def _later_visits(result: Result) -> dict[int, VisitSummary]:
+    return dict(result.later_visits) if any(map(result.summary.count, VISITED_KINDS)) else {}
+
+
+def change_json(change: Change, later: VisitSummary | None = None) -> Json:
+    """`later` is what a visit has seen since the change's own."""
     found: Json = {"kind": str(change.kind), "url": change.url}
     if change.kind is Kind.MOVED:
         found.update(to=change.to, rewrite=change.rewrite)
@@ -60,6 +71,8 @@ def change_json(change: Change) -> Json:
     if change.verdict:
         problem, hops = change.problem and str(change.problem), [*map(int, (change.hops or "").split())]
         found.update(verdict=str(change.verdict), problem=problem, status=change.status, hops=hops)
+    if change.verdict or (later and change.kind in VISITED_KINDS):
+        found["problem_now"] = change.as_seen(later).problem
     if change.target:
         found["target"] = change.target
     if change.title:
@@ -107,7 +120,7 @@ def counts_json(counts: dict[Kind, int]) -> dict[str, int]:
 
 def result_json(result: Result, limit: int | None = None) -> Json:
     """One site's object with its first `limit` changes. `counts` covers all of them."""
-    lists = {"changes": map(change_json, all_changes(result)), "page_changes": _page_changes(result)}
+    lists = {"changes": changes_json(result), "page_changes": _page_changes(result)}
     return _outline(result) | {name: list(islice(items, limit)) for name, items in lists.items()}
 
 
@@ -146,7 +159,7 @@ def write_json(results: Sequence[Result], out: TextIO) -> None:
     for position, result in enumerate(results):
         opened = json.dumps(_outline(result)).removesuffix("}")
         out.write(f'{"," if position else ""}\n{opened}, "changes": ')
-        write_json_list(map(change_json, all_changes(result)), out, end=', "page_changes": ')
+        write_json_list(changes_json(result), out, end=', "page_changes": ')
         write_json_list(_page_changes(result), out, end="}")
     out.write("\n]\n")
 
@@ -159,7 +172,9 @@ def write_json_list(items: Iterable[Json], out: TextIO, end: str = "\n") -> None
     out.write("]" + end)
 
 
-def change_cells(change: Change, folder: str | None) -> tuple[str | None, ...]:
+def change_cells(
+    change: Change, folder: str | None, later: VisitSummary | None = None
+) -> tuple[str | None, ...]:
     """The values of CHANGE_COLUMNS."""
     edits = change.fields.items() if change.old_details != change.new_details else ()
     others = (f"{name}: {edit_phrase(*pair, _VALUES_IN_A_CELL)}" for name, pair in edits if name != "lastmod")
@@ -179,6 +194,7 @@ def change_cells(change: Change, folder: str | None) -> tuple[str | None, ...]:
         str(change.status) if change.status else None,
         change.hops,
         None if change.clicks is None else str(change.clicks),
+        change.as_seen(later).problem if later else change.problem,
     )
 
 
@@ -229,5 +245,6 @@ def _edit_rows(results: Sequence[Result]) -> Iterator[tuple[str | None, ...]]:
 
 def _change_rows(results: Sequence[Result], kinds: Collection[Kind]) -> Iterator[tuple[str | None, ...]]:
     for result in results:
+        later = _later_visits(result)
         for change in all_changes(result, kinds):
-            yield result.site, *change_cells(change, result.summary.folder)
+            yield result.site, *change_cells(change, result.summary.folder, later.get(change.page))

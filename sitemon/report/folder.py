@@ -21,7 +21,7 @@ _RECENT = 6
 # Lower case only, since many file systems would give `Shop` and `shop` one folder.
 _SAFE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,78}(?<!\.)").fullmatch
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?").fullmatch
-_REPORT_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-(\d{6,})(-alert)?\.html").fullmatch
+_REPORT_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-(\d{6,})(-alert|\.recheck-\d{6})?\.html").fullmatch
 
 
 class _Link(NamedTuple):
@@ -29,6 +29,7 @@ class _Link(NamedTuple):
     check: int
     day: str
     raised: bool
+    is_recheck: bool
 
 
 class _Reports(NamedTuple):
@@ -44,6 +45,15 @@ def report_path(folder: Path, site: str, check: Check, zone: tzinfo) -> Path:
 
 def save_report(folder: Path, result: Result, zone: tzinfo) -> Path:
     path = report_path(folder, result.site, result.as_check(), zone)
+    with _writing(folder), replacing(path) as out:
+        write_html([result], out, zone)
+    return path
+
+
+def save_recheck_report(folder: Path, result: Result, zone: tzinfo) -> Path:
+    """Of the alerts that a recheck raised or resolved. The report of the check before it stays as it is."""
+    at = result.at.astimezone(zone)
+    path = folder / site_folder(result.site) / f"{at:%Y-%m-%d}-{result.check:06}.recheck-{at:%H%M%S}.html"
     with _writing(folder), replacing(path) as out:
         write_html([result], out, zone)
     return path
@@ -101,7 +111,8 @@ def _recent_reports(folder: Path, site: str) -> _Reports:
             day = date.fromisoformat(found[1])
         except ValueError:
             continue
-        links.append(_Link(f"{subfolder}/{found[0]}", int(found[2]), f"{day.day} {day:%b}", bool(found[3])))
+        href, raised, is_recheck = f"{subfolder}/{found[0]}", found[3] == "-alert", "recheck" in found[0]
+        links.append(_Link(href, int(found[2]), f"{day.day} {day:%b}", raised, is_recheck))
         if len(links) == _RECENT:
             break
     return _Reports(subfolder, links, len(reports) - len(links) if len(links) == _RECENT else 0)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import tzinfo
 from typing import TextIO
 
-from sitemon.model.change import Change, Kind
+from sitemon.model.change import VISITED_KINDS, Change, Kind, VisitSummary
 from sitemon.model.entry import Entry, unpack
 from sitemon.model.result import Check
 from sitemon.model.visit import PageChange
@@ -85,18 +85,27 @@ def write_page_history(
     zone: tzinfo,
     edits: Sequence[tuple[Check, PageChange]] = (),
     folder: str | None = None,
+    now: VisitSummary | None = None,
 ) -> None:
-    """`edits` has what visits found, also where that is nothing."""
+    """`edits` has what visits found, also where that is nothing. `now` is a visit after the last step's."""
+    steps = list(steps)
+    last = next((change for _, change in reversed(steps) if change.kind in VISITED_KINDS), None)
+    now = now or (last.visit if last else None)
     events: list[tuple[Check, Change | PageChange]] = [*steps, *(found for found in edits if found[1].fields)]
     events.sort(key=lambda event: event[0].number)
     if format == "json":
-        objects = ({"check": c.number, "at": timestamp(c.at), **_event_json(event)} for c, event in events)
+        objects = (
+            {"check": c.number, "at": timestamp(c.at), **_event_json(event, now)} for c, event in events
+        )
         write_json_list(objects, out)
     elif format == "csv":
-        rows = ((check.number, timestamp(check.at), *_event_cells(event, folder)) for check, event in events)
+        rows = (
+            (check.number, timestamp(check.at), *_event_cells(event, folder, now)) for check, event in events
+        )
         write_table(("check", "at", *CHANGE_COLUMNS), rows, out)
     else:
         compared = {check.number: edit.fields for check, edit in edits}
+        events = [(check, last.as_seen(now) if last and event is last else event) for check, event in events]
         lines = (
             f"{_check_columns(check, zone)}  {_event_text(event, compared.get(check.number))}"
             for check, event in events
@@ -105,12 +114,14 @@ def write_page_history(
         _write_lines(heading, lines, "No change of this page is on record.", out)
 
 
-def _event_json(event: Change | PageChange) -> Json:
-    return change_json(event) if isinstance(event, Change) else {"kind": EDITED, **edit_json(event)}
+def _event_json(event: Change | PageChange, now: VisitSummary | None) -> Json:
+    return change_json(event, now) if isinstance(event, Change) else {"kind": EDITED, **edit_json(event)}
 
 
-def _event_cells(event: Change | PageChange, folder: str | None) -> tuple[str | None, ...]:
-    return change_cells(event, folder) if isinstance(event, Change) else edit_cells(event, folder)
+def _event_cells(
+    event: Change | PageChange, folder: str | None, now: VisitSummary | None
+) -> tuple[str | None, ...]:
+    return change_cells(event, folder, now) if isinstance(event, Change) else edit_cells(event, folder)
 
 
 def _event_text(event: Change | PageChange, on_page: Collection[str] | None) -> str:

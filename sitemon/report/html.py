@@ -14,6 +14,7 @@ from sitemon.model.change import Kind
 from sitemon.model.result import Result
 from sitemon.report.chart import Chart, chart_of
 from sitemon.report.edits import Edits
+from sitemon.report.known_now import as_known_now
 from sitemon.report.lists import WHOLE, Limits, Row, compared_pages, line_finder, row_in
 from sitemon.report.rivals import recent_rows
 from sitemon.report.templating import environment
@@ -45,6 +46,7 @@ class _Report:
 
 
 def write_html(results: Sequence[Result], out: TextIO, zone: tzinfo) -> None:
+    results = [*map(as_known_now, results)]
     reports = (_Report(r, view_of(r, zone, _LIMITS), chart_of(r.trend, zone)) for r in results)
     title = subject(results[0]) if len(results) == 1 else f"Sitemap report on {len(results):,} sites"
     page = environment().get_template("report.html")

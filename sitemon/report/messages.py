@@ -3,7 +3,7 @@
 import binascii
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 
 import css_inline
@@ -14,6 +14,7 @@ from sitemon.report.data import changes_csv
 from sitemon.report.digest import DigestLimits, by_urgency, digest_lines, digest_view
 from sitemon.report.edits import edited_pages
 from sitemon.report.escaping import plain
+from sitemon.report.known_now import as_known_now
 from sitemon.report.lists import Limits
 from sitemon.report.templating import environment
 from sitemon.report.text import (
@@ -53,6 +54,7 @@ class Email:
 def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
     csv, about_csv = _attachment([result])
     is_cut = _is_cut(csv, [result])
+    result = as_known_now(result)
     for limits in _CHECK_LIMITS:
         view = view_of(result, zone, limits)
         footnote = f"{about_csv} {view.see_all}" if is_cut else about_csv
@@ -71,6 +73,7 @@ def digest_email(digest: Digest, zone: tzinfo, link: str | None = None, report: 
         report, footnote = None, f"The report is too large to attach; `sitemon report` writes it. {footnote}"
     elif report:
         footnote = f"The period's report is attached. {footnote}"
+    digest = _as_known_now(digest)
     for limits in _DIGEST_LIMITS:
         view = digest_view(digest, zone, limits, link)
         text = _email_text([view.subject, *digest_lines(view)], footnote, link)
@@ -78,6 +81,10 @@ def digest_email(digest: Digest, zone: tzinfo, link: str | None = None, report: 
         if _fits(text, html):
             break
     return Email(view.subject, text, html, csv, report)
+
+
+def _as_known_now(digest: Digest) -> Digest:
+    return replace(digest, results=tuple(map(as_known_now, digest.results)))
 
 
 def trial_email(channel: str) -> Email:
@@ -144,11 +151,13 @@ _DIGEST_SITES = (20, 12, 8, 4, 1)
 
 
 def check_chat(result: Result, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
+    result = as_known_now(result)
     bodies = ("\n".join(_check_lines(view_of(result, zone, limits))) for limits in _CHAT_LIMITS)
     return _chat_message(subject(result), bodies, link)
 
 
 def digest_chat(digest: Digest, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
+    digest = _as_known_now(digest)
     views = [
         digest_view(digest, zone, DigestLimits(0, sites, Limits(0, 100)), link) for sites in _DIGEST_SITES
     ]

@@ -10,7 +10,7 @@ from typing import TextIO
 from sitemon.model.errors import UsageError
 from sitemon.model.period import Branding, Incident, Period, SitePeriod
 from sitemon.model.text import counted
-from sitemon.report.data import Json, all_changes, change_json, result_json, write_json_list
+from sitemon.report.data import Json, changes_json, result_json, write_json_list
 from sitemon.report.escaping import code_span, markdown_prose
 from sitemon.report.gaps import GapsView, gaps_lines, topic_json
 from sitemon.report.period_view import PeriodView, SiteView, period_view, summary_of
@@ -74,10 +74,7 @@ def write_period(
 
 
 def period_json(period: Period, zone: tzinfo) -> list[Json]:
-    return [
-        outline | {"changes": [*map(change_json, all_changes(site.result))]}
-        for site, outline in _outlines(period, zone)
-    ]
+    return [outline | {"changes": [*changes_json(site.result)]} for site, outline in _outlines(period, zone)]
 
 
 def _outlines(period: Period, zone: tzinfo) -> Iterator[tuple[SitePeriod, Json]]:
@@ -94,7 +91,7 @@ def _write_json(period: Period, out: TextIO, zone: tzinfo) -> None:
     out.write("[")
     for position, (site, outline) in enumerate(_outlines(period, zone)):
         out.write(f'{"," * bool(position)}\n{json.dumps(outline).removesuffix("}")}, "changes": ')
-        write_json_list(map(change_json, all_changes(site.result)), out, end="}")
+        write_json_list(changes_json(site.result), out, end="}")
     out.write("\n]\n")
 
 

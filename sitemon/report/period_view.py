@@ -176,7 +176,9 @@ def _figures(site: SitePeriod, zone: tzinfo) -> Iterator[Figure]:
     first, last, earlier = site.checks[0], site.checks[-1], site.earlier
     then = f" on {day(first.at, zone).removesuffix(f' {last.at.year}')}"
     yield Figure("Pages listed", f"{last.pages:,}", f"{first.pages:,}{then}" * (first is not last))
-    if last.known:
+    # Lost pages are not listed, so all listed ones can be healthy in the midst of an incident.
+    would_mislead = not last.unsound and not all(incident.closed for incident in site.incidents)
+    if last.known and not would_mislead:
         was = _healthy(first) + then if first.known and first is not last else ""
         yield Figure("Healthy", _healthy(last), was)
     before = earlier.counts if earlier else {}

@@ -23,6 +23,7 @@ from sitemon.report.clicks import clicks_note
 from sitemon.report.edits import Edits
 from sitemon.report.gate import gate_lines
 from sitemon.report.incidents import further_news, incidents_of, ranked
+from sitemon.report.known_now import as_known_now
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, faulty_redirects, groups_of, tally_of
 from sitemon.report.moves import unredirected, unredirected_reason
 from sitemon.report.phrases import joined
@@ -138,6 +139,7 @@ class View:
 
 
 def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
+    result = as_known_now(result)
     key = page_key(result.url)
     sources = _sources(result) if result.baseline else []
     shown_sources = sources[: max(limits.rows, _FEWEST_FILES)]

@@ -136,6 +136,20 @@ def of_checks(
     return {check: in_words(site.name, events) for check, events in by_check.items()}
 
 
+def since_check(db: Database, site: StoredSite, number: int) -> tuple[Alert, ...]:
+    """As a check and the rechecks after it left them."""
+    with db.read() as connection:
+        events = _events(connection, site, _event.check_number == number)
+    return in_words(site.name, (event for event in events if not event.kind.is_by_hand))
+
+
+def has_news_since(db: Database, site_id: int, at: datetime) -> bool:
+    is_news = _event.kind.not_in((EventKind.OPEN.value, EventKind.PAGES_ACKNOWLEDGED.value))
+    query = select(_event.number).where(_event.site_id == site_id, _event.at > at, is_news)
+    with db.read() as connection:
+        return connection.scalar(query.limit(1)) is not None
+
+
 def of_message(db: Database, site: StoredSite, check: int, at: datetime) -> tuple[Alert, ...]:
     """What happened at that moment, and what was open beside it.
 

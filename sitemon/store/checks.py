@@ -16,10 +16,11 @@ from sitemon.model.file import FileOutcome
 from sitemon.model.insight import Recent, Unusual
 from sitemon.model.result import Check, Result, Summary
 from sitemon.model.visit import VisitTotals
-from sitemon.store import alerts, tallies
+from sitemon.store import alerts, problem_pages, tallies, visits
 from sitemon.store.changes import StoredChanges
 from sitemon.store.database import Database
 from sitemon.store.edits import StoredPageChanges
+from sitemon.store.later_visits import LaterVisits
 from sitemon.store.schema import checks, decode, encode
 from sitemon.store.sites import StoredSite
 
@@ -72,6 +73,11 @@ def amend(connection: Connection, site: StoredSite, check: Check, report: Report
     connection.execute(
         update(checks).where(_row.site_id == site.id, _row.number == check.number).values(values)
     )
+
+
+def with_health_now(connection: Connection, site: StoredSite, check: Check) -> Check:
+    unhealthy = problem_pages.count_unhealthy(connection, site)
+    return replace(check, known=max(visits.count_known(connection, site), unhealthy), unsound=unhealthy)
 
 
 def count_verdicts(
@@ -187,6 +193,7 @@ def load_result(db: Database, site: StoredSite, number: int) -> Result:
         as_result(site, check, report, told),
         summary=report.summary or Summary(folder=tallies.sections_folder(db, site)),
         changes=StoredChanges(db, site, number),
+        later_visits=LaterVisits(db, site, number - 1, number),
         page_changes=StoredPageChanges(db, site, number - 1, number),
         since=trend[-2] if len(trend) > 1 else None,
         trend=trend,
@@ -194,7 +201,12 @@ def load_result(db: Database, site: StoredSite, number: int) -> Result:
 
 
 def with_edits(
-    db: Database, site: StoredSite, result: Result, after: int, late: datetime | None = None
+    db: Database,
+    site: StoredSite,
+    result: Result,
+    after: int,
+    until_now: bool = False,
+    late: datetime | None = None,
 ) -> Result:
     """A span's result with its visits and its net edits. `late`: also what check `after` has found since."""
     upto = result.check or 0
@@ -208,7 +220,7 @@ def with_edits(
             inconclusive.update(report.visits.inconclusive)
             for line in report.robots_changes:
                 lines[line[2:]] += 1 if line.startswith("+") else -1
-    edits = StoredPageChanges(db, site, after, upto, with_rechecks=True, until_now=bool(late), since=late)
+    edits = StoredPageChanges(db, site, after, upto, with_rechecks=True, until_now=until_now, since=late)
     totals = VisitTotals(visited, dict(inconclusive), edited=sum(bool(edit.fields) for edit in edits))
     robots = tuple(f"{'+' if net > 0 else '-'} {line}" for line, net in lines.items() if net)
     return replace(result, visits=totals, page_changes=edits, robots_changes=robots, unusual=tuple(unusual))

@@ -62,7 +62,11 @@ def changes(name: str) -> Response:
     if kinds:
         result = filtered(result, result.changes, result.summary)
     edits = map(edit_json, edited_pages(result) if paging.page == 1 else ())
-    found = [change_json(row) | ({"check": check_of(row)} if query.shows_all else {}) for row in rows]
+    later = result.later_visits
+    found = [
+        change_json(row, later.get(row.page)) | ({"check": check_of(row)} if query.shows_all else {})
+        for row in rows
+    ]
     notice = {"pruned": True} if query.pruned_from else {}
     response = jsonify([result_json(result, 0) | {"changes": found, "page_changes": [*edits]} | notice])
     return _paged(

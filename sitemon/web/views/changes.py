@@ -204,7 +204,8 @@ def _csv(result: Result, kinds: list[Kind], with_checks: bool) -> Iterator[str]:
     yield "\ufeff" + heading  # or Excel takes it for a legacy encoding
     folder = result.summary.folder
     changed = (
-        (*change_cells(one, folder), check_of(one)) for one in all_changes(result, kinds or list(KINDS))
+        (*change_cells(one, folder, result.later_visits.get(one.page)), check_of(one))
+        for one in all_changes(result, kinds or list(KINDS))
     )
     edited = ((*edit_cells(one, folder), None) for one in (() if kinds else edited_pages(result)))
     for batch in batched(chain(changed, edited), 1_000):

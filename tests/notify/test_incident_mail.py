@@ -1,0 +1,86 @@
+"""An incident is one mail thread, and what a recheck resolves is never lost."""
+
+import pytest
+
+from sitemon.app import Sitemon
+from sitemon.notify.digests import queue_digest
+from tests.support.website import page, paths, redirect
+
+KEPT, SHOP = ["/", *paths("blog", 10)], paths("shop", 30)
+
+
+@pytest.fixture
+def app(tmp_path, website, mailserver, clock):
+    (tmp_path / "sitemon.toml").write_text(
+        f'[sites.shop]\nurl = "{website.origin}"\nconfirm_after = 0\nprotect = ["/pricing"]\n'
+        f"{mailserver.table}"
+        '[channels.now]\nemail = ["now@example.test"]\nsend = "alerts"\n'
+        '[channels.daily]\nemail = ["daily@example.test"]\nsend = "digest"\n'
+    )
+    with Sitemon(tmp_path / "sitemon.toml", clock=clock) as app:
+        yield app
+
+
+@pytest.fixture
+def check(app, website, clock):
+    def check(listed):
+        clock.advance(hours=1)
+        website.deploy(a=listed)
+        app.check("shop")
+
+    check([*KEPT, *SHOP, "/pricing"])
+    return check
+
+
+@pytest.fixture
+def digest(app, clock, mailserver):
+    def digest():
+        clock.advance(hours=1)
+        queue_digest(app.db, app.config, "daily", clock)
+        app.deliver()
+        return mailserver.to("daily@example.test")[-1]
+
+    return digest
+
+
+def test_every_message_of_an_incident_follows_the_first(check, mailserver):
+    for listed in ([*KEPT, "/pricing"], KEPT, KEPT + SHOP, [*KEPT, *SHOP, "/pricing"]):
+        check(listed)
+    first, *later = (mail.message for mail in mailserver.to("now@example.test"))
+    assert first["In-Reply-To"] is None
+    assert [mail["References"].strip() for mail in later] == [first["Message-ID"].strip()] * 3
+
+
+def test_a_resolution_by_recheck_reaches_its_channel_and_a_digest_without_a_check(
+    app, check, digest, website, mailserver, clock
+):
+    website.routes |= dict.fromkeys(SHOP, page(status=404))
+    check([*KEPT, "/pricing"])
+    assert "30 pages removed" in digest().message["Subject"]
+    website.routes |= dict.fromkeys(SHOP, redirect(KEPT[1]))
+    clock.advance(hours=1)
+    app.recheck("shop")
+    raised, resolved = (mail.message for mail in mailserver.to("now@example.test"))
+    assert resolved["Subject"] == "shop: resolved: 30 pages now redirect"
+    assert resolved["In-Reply-To"].strip() == raised["Message-ID"].strip()
+    assert "RESOLVED: 30 pages now redirect" in digest().body()
+    assert "now redirect" not in digest().body()
+
+
+def test_a_digest_shows_no_edits_that_a_recheck_saw_undone(app, check, digest, website):
+    website.routes |= dict.fromkeys(SHOP, page('<title>Page</title><meta name="robots" content="noindex">'))
+    check([*KEPT, *SHOP, "/pricing"])
+    website.routes |= dict.fromkeys(SHOP, page())
+    app.recheck("shop")
+    text = digest().body()
+    assert "RESOLVED: 30 pages work again" in text and "changes on" not in text
+
+
+def test_an_alert_whose_acknowledgement_was_undone_is_open_in_the_digest(app, check, digest, clock):
+    check([*KEPT, "/pricing"])
+    app.ack("shop")
+    assert "ACKNOWLEDGED" in digest().body()
+    clock.advance(hours=1)
+    app.ack("shop", undo=True)
+    assert "STILL OPEN: 30 pages still missing" in digest().body()
+    assert [one["outcome"] for one in app.report(1).to_dict()[0]["incidents"]] == ["open"]
