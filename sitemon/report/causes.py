@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter
+from itertools import islice
 from typing import NamedTuple
 
 from sitemon.model.address import decoded
@@ -56,8 +57,9 @@ def cause_of(problems: ProblemFacts, site: str) -> Explanation:
         return Explanation("", "Check the last deploy and the sitemap generator.")
     if 2 * problems.came_with_page > seen.total():
         return Explanation(*_NEVER_WORKED)
-    (first, _), *rest = seen.most_common(2)
-    main = [first, *(problem for problem, pages in rest if 10 * pages >= seen.total())]
+    (first, _), *rest = seen.most_common()
+    others = (problem for problem, pages in rest if 10 * pages >= seen.total() and problem[1] != first[1])
+    main = [first, *islice(others, 1)]
     explained = [_explanation(presence, kind, site) for presence, kind in main]
     return Explanation(*(joined([*dict.fromkeys(parts)]) for parts in zip(*explained, strict=True)))
 

@@ -26,7 +26,17 @@ from sitemon.report.page_phrases import (
     what_remains,
     worst_finding,
 )
-from sitemon.report.phrases import Words, address, as_sentence, joined, listing, page_count, short_path
+from sitemon.report.phrases import (
+    Words,
+    address,
+    as_sentence,
+    joined,
+    listing,
+    page_count,
+    protected_name,
+    short_path,
+)
+from sitemon.report.words import capitalised
 
 _LEFT_THE_SITEMAP = (Presence.REMOVED, Presence.HELD)
 
@@ -41,8 +51,9 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
     )
     at_least, parts, sentences = "at least " * lost.more_expected, [], []
     still = "still " * was_told
+    has_others = bool(lost.ended or lost.acknowledged or relisted)
     if removed and lost.not_lost:
-        headline, sentence = _partly_redirected(lost, removed, still)
+        headline, sentence = _partly_redirected(lost, removed, still, has_others)
         parts.append(headline)
         sentences.append(sentence)
     elif removed:
@@ -55,7 +66,7 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
         parts.append(f"{some}{page_count(number)} {'still missing' if was_told else 'removed'}{where}")
         if not moved:
             parts[0] += worst_finding(removed)
-        if lost.ended or lost.acknowledged:
+        if has_others:
             left = f"{page_count(number)} {verb(number, 'is', 'are')} {still}missing from the sitemap"
         else:
             share = f"{number:,} of {page_count(lost.site_size)}" if lost.site_size else page_count(number)
@@ -82,9 +93,12 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
         )
         parts = [f"{page_count(lost.below_peak)} fewer than at this week's peak"]
     cause, remedy, hint = cause_of(lost, site)
+    # The sections count relisted pages too, and unvisited ones that may well redirect.
+    are_all_lost = not relisted and not (lost.not_lost and any(count.kind is None for count in removed))
+    are_findings_told = lost.not_lost and not (has_others or moved)
     sentences += [
-        by_section(lost, f"{still}lacks" if lost.ended or lost.acknowledged else "lost"),
-        visit_findings(lost.counts),
+        by_section(lost, f"{still}lacks" if has_others else "lost") if are_all_lost else "",
+        "" if are_findings_told else visit_findings(lost.counts),
         cause,
         such_as(facts),
         progress_since(lost),
@@ -97,25 +111,25 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
     )
 
 
-def _partly_redirected(lost: ProblemFacts, removed: Sequence[Count], still: str) -> tuple[str, str]:
-    """A headline and a sentence. Of a page that has had no visit it is not known whether it redirects."""
-    seen = total([count for count in removed if count.kind])
-    without = f"{'at least ' * (seen < total(removed) or lost.more_expected)}{seen:,}"
-    if lost.ended or lost.acknowledged:  # then it is not known how many of the others are still removed
-        headline = f"{without} removed {verb(seen, 'page', 'pages')} {still}without a working redirect"
+def _partly_redirected(
+    lost: ProblemFacts, removed: Sequence[Count], still: str, has_others: bool
+) -> tuple[str, str]:
+    """A headline and sentences. Of a page that has had no visit it is not known whether it redirects."""
+    visited = [count for count in merged_by_kind(removed) if count.kind]
+    seen, unseen = total(visited), total(removed) - total(visited)
+    number = f"{'at least ' * bool(seen and (unseen or lost.more_expected))}{seen or unseen:,}"
+    state = f"{still}without a working redirect" if seen else "not yet visited"
+    if has_others:  # then it is not known how many of those are still removed
+        headline = f"{number} removed {verb(seen or unseen, 'page', 'pages')} {state}"
         return headline, as_sentence(headline)
     pages = page_count(total(removed) + lost.not_lost)
-    redirect = (
-        f"{lost.not_lost:,} of them {verb(lost.not_lost, 'redirects', 'redirect')} to a page that works"
-    )
-    state = verb(total(removed), "other is lost", "others are lost") + " or await a visit" * (
-        seen < total(removed)
-    )
-    rest = f"The {state}{from_files(lost)}." if lost.files else ""
-    return (
-        f"{pages} removed, {without} {still}without a working redirect",
-        f"{pages} left the sitemap, and {redirect}. {rest}",
-    )
+    fates = [
+        f"{lost.not_lost:,} {verb(lost.not_lost, 'redirects', 'redirect')} to a page that works",
+        *findings(visited),
+        *[f"{unseen:,} {verb(unseen, 'has', 'have')} had no conclusive visit yet"] * bool(unseen),
+    ]
+    sentences = f"{pages} left the sitemap{from_files(lost)}. Of these, {listing(fates, len(fates))}."
+    return f"{pages} removed, {number} {state}", sentences
 
 
 def end_of_removals(facts: Facts) -> Words:
@@ -136,8 +150,9 @@ def end_of_removals(facts: Facts) -> Words:
         headline = f"{page_count(back)} {verb(back, 'is', 'are')} back"
     else:
         headline = "the pages are not lost"
+    are_all_listed = all(count.presence is Presence.LISTED for count in lost.counts)
     return Words(
-        headline + _still(facts, "lost"),
+        headline + _still(facts, "broken" if are_all_listed else "lost"),
         joined([endings(lost), what_remains(facts)]) or as_sentence(headline),
     )
 
@@ -156,13 +171,17 @@ def of_broken(site: str, facts: Facts, was_told: bool) -> Words:
         if len(by_kind) == 1
         else f"{when} {verb(pages, 'has a problem', 'have problems')}"
     )
+    if len(by_kind) == 2:
+        first, second = by_kind
+        number = "at least " * broken.more_expected + page_count(first.pages)
+        what = f"{found(first, when)}, and {second.pages:,} {found(second)}"
     if [count.kind for count in by_kind] == ["unlisted"]:
         what = f"{verb(pages, 'answers', 'answer')}, but {verb(pages, 'is', 'are')} no longer listed"
     left = total([count for count in broken.counts if count.presence is not Presence.LISTED])
     cause, remedy, hint = cause_of(broken, site)
     noun = "page" if left else "listed page"
     if len(by_kind) == 1:
-        opening = f"{counted(pages, noun)} {found(by_kind[0])}."
+        opening = f"{'At least ' * broken.more_expected}{counted(pages, noun)} {found(by_kind[0])}."
     else:
         opening = f"Of {counted(pages, noun)}, {listing(findings(by_kind), len(by_kind))}."
     sentences = [
@@ -218,7 +237,7 @@ def of_broken_redirects(site: str, facts: Facts, was_told: bool) -> Words:
         "" if section else by_section(broken, "has"),
         BROKEN_REDIRECTS.cause,
         such_as(facts),
-        progress_since(broken),
+        progress_since(broken, "old URL"),
     ]
     headline = f"{number}{f' in {section}' if section else ''} {state}"
     return Words(headline, joined(sentences), BROKEN_REDIRECTS.remedy, list_hint(site, facts))
@@ -230,7 +249,10 @@ def end_of_broken_redirects(facts: Facts) -> Words:
         return Words("the old URLs no longer count", joined([_LEFT_OUT, what_remains(facts)]))
     fixed = sum(broken.ended.values()) - broken.ended.get(Ending.IGNORED, 0)
     headline = f"{counted(fixed, 'old URL')} {verb(fixed, 'works', 'work')} again"
-    return Words(headline + _still(facts, "broken"), joined([endings(broken), what_remains(facts)]))
+    return Words(
+        headline + _still(facts, "broken"),
+        joined([endings(broken, "old URL"), what_remains(facts, "old URL")]),
+    )
 
 
 def of_protected(site: str, facts: Facts, was_told: bool) -> Words:
@@ -240,11 +262,12 @@ def of_protected(site: str, facts: Facts, was_told: bool) -> Words:
     if pages == 1 and problems.examples:
         path = short_path(problems.examples[0].url)
         name = "the start page" if path == "/" else f"protected page {shorten(path, 60)}"
-        if problems.examples[0].presence is Presence.TWIN:
-            name = address(problems.examples[0].url)
         headline = (
             f"{name} {found(listed[0], 'still' if was_told else 'now') if listed else f'is {still}lost'}"
         )
+        if problems.examples[0].presence is Presence.TWIN:
+            state = "still does not lead" if was_told else "no longer leads"
+            headline = f"{address(problems.examples[0].url)} {state} to the homepage"
     else:
         lost, broken = pages - total(listed), total(listed)
         states = [(lost, "lost"), (broken, "broken")]
@@ -257,7 +280,10 @@ def of_protected(site: str, facts: Facts, was_told: bool) -> Words:
         sentences.append(f"{counted(more, 'more protected page')} {verb(more, 'is', 'are')} hit too.")
     put_back = Explanation("", f"Put {verb(pages, 'it', 'them')} back, or add a redirect.")
     if all(count.presence is Presence.TWIN for count in problems.counts):
-        put_back = Explanation("", f"Redirect {verb(pages, 'it', 'them')} to the homepage.")
+        put_back = Explanation(
+            "Links and visitors that use this spelling no longer reach the site.",
+            f"Redirect {verb(pages, 'it', 'them')} to the homepage. Check the DNS and the certificate too.",
+        )
     cause, remedy, hint = cause_of(problems, site) if listed else put_back
     return Words(
         headline,
@@ -285,9 +311,11 @@ def end_of_protected(facts: Facts) -> Words:
     else:
         state = verb(mended or 1, "has no problem any more", "have no problem any more")
     headline = f"{which} {state}" if not problems.acknowledged else "no protected page needs attention"
-    names = listing([short_path(example.url) for example in problems.examples], total=mended)
+    names = listing([*map(protected_name, problems.examples)], total=mended)
     if names and not problems.acknowledged:
-        return Words(headline, f"{'The start page' if names == '/' else names} {state}.")
+        if mended == 1 and problems.examples[0].presence is Presence.TWIN:
+            headline = f"{names} {state}"
+        return Words(headline, capitalised(f"{names} {state}."))
     return Words(headline, endings(problems) or as_sentence(headline))
 
 

@@ -58,6 +58,8 @@ def visit_findings(counts: Sequence[Count]) -> str:
     if len(seen) == 1 and not unseen:
         return f"{verb(seen[0].pages, 'It', f'All {seen[0].pages:,}')} {found(seen[0])}."
     rest = f" {unseen:,} {verb(unseen, 'has', 'have')} had no conclusive visit yet." if unseen else ""
+    if len(seen) == 1 and seen[0].pages > 1:
+        return f"All {seen[0].pages:,} visited so far {found(seen[0])}.{rest}"
     return f"Of {total(seen):,} visited, {listing(findings(seen), len(seen))}.{rest}"
 
 
@@ -103,6 +105,8 @@ def from_files(lost: ProblemFacts) -> str:
 
     if len(lost.files) == 1 and not lost.other_files and not lost.files[0].fate:
         name = file_name(lost.files[0].name)
+        if lost.not_lost:  # those that redirect may have been in other files
+            return ""
         return f" ({name})" if lost.ended or lost.acknowledged else f", from {name}"
     others = f"; and pages of {counted(lost.other_files, 'other file')}" if lost.other_files else ""
     return f": {'; '.join(map(share, lost.files))}{others}" if lost.files else ""
@@ -126,22 +130,25 @@ def such_as(facts: Facts) -> str:
     return f"Among them are {listing(names[:3])}."
 
 
-def progress_since(problems: ProblemFacts) -> str:
-    sentences = [endings(problems, "other ")]
+def progress_since(problems: ProblemFacts, noun: str = "page") -> str:
+    sentences = []
+    if problems.ended and (unknown := problems.not_rechecked):
+        sentences.append(f"{unknown:,} of these could not be rechecked, and may be fixed.")
+    sentences.append(endings(problems, noun, "other "))
     if due := problems.due:
         sentences.append(f"{due:,} {verb(due, 'is', 'are')} about to be visited again.")
     if problems.more_expected:
-        sentences.append("Visits are still under way, and will probably find more.")
+        sentences.append("The count rests on a sample, and further visits will probably find more.")
     return joined(sentences)
 
 
-def endings(problems: ProblemFacts, other: str = "") -> str:
+def endings(problems: ProblemFacts, noun: str = "page", other: str = "") -> str:
     states = [(problems.ended.get(ending, 0), words) for ending, words in ENDINGS.items()]
     states.append((problems.acknowledged, ("was acknowledged", "were acknowledged")))
     section = None if other or problems.acknowledged else problems.ended_in
     where = f" in {address(section)}" if section else ""
     parts = [
-        f"{counted(pages, f'{other}page')}{where} {verb(pages, *words)}" for pages, words in states if pages
+        f"{counted(pages, other + noun)}{where} {verb(pages, *words)}" for pages, words in states if pages
     ]
     return f"{listing(parts, len(parts))}." if parts else ""
 
@@ -150,12 +157,12 @@ def not_rechecked(facts: Facts) -> int:
     return min(facts.problems.due + facts.problems.not_rechecked, facts.pages)
 
 
-def what_remains(facts: Facts) -> str:
+def what_remains(facts: Facts, noun: str = "page") -> str:
     names, unknown = [short_path(example.url) for example in facts.problems.examples], not_rechecked(facts)
     remaining = facts.pages - unknown
     sentences = [
         f"Still to mend: {listing(names, len(names), remaining)}." if remaining and names else "",
-        f"{page_count(unknown)} could not be rechecked." if unknown else "",
+        f"{counted(unknown, noun)} could not be rechecked." if unknown else "",
     ]
     return joined(sentences)
 
@@ -167,6 +174,8 @@ def what_happened(page: Example) -> str:
         return f"{url} is listed, but {seen}{target}."
     if page.presence is Presence.MOVED:
         return f"{url} moved to {address(page.moved_to or '')}, and its old address {seen}."
+    if page.presence is Presence.TWIN:
+        return f"{url} is another spelling of the homepage. It used to work, and {seen}."
     if not page.presence.has_left:
         return f"{url} is in no sitemap, used to work, and {seen}."
     return f"{url} is no longer listed{f', and {seen}' if seen else ''}."

@@ -199,6 +199,7 @@ def examples(
         MOST_CLICKS_FIRST,
         protection(connection, site, globs).desc(),
         _row.kind == UNVISITED,
+        visits.c.inconclusive.is_not(None),
         case((is_typical, 0), else_=1),
         case((_row.section.in_([share.name for share in sections[:1]]), 0), else_=1),
         _row.page_id,
