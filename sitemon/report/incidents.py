@@ -59,7 +59,11 @@ def further_news(incident: Alert) -> list[str]:
 
 def _paragraph(alert: Alert, incident: Alert) -> str:
     if alert.is_open != incident.is_open:
-        return f"{alert.state.capitalize()}: {alert.headline}."
+        return (
+            f"Resolved: {alert.message}"
+            if alert.state is AlertState.RESOLVED
+            else f"Acknowledged: {alert.headline}."
+        )
     is_counted = any(is_within(alert, other) for other in (incident, *incident.others))
     if alert.state is AlertState.RESOLVED or not is_counted:
         return alert.message

@@ -128,8 +128,10 @@ def _partly_redirected(
         *findings(visited),
         *[f"{unseen:,} {verb(unseen, 'has', 'have')} had no conclusive visit yet"] * bool(unseen),
     ]
-    sentences = f"{pages} left the sitemap{from_files(lost)}. Of these, {listing(fates, len(fates))}."
-    return f"{pages} removed, {number} {state}", sentences
+    sentences = [f"{pages} left the sitemap. Of these, {listing(fates, len(fates))}."]
+    if lost.files:
+        sentences.append(f"{'Lost or not yet visited' if unseen else 'Lost'}{from_files(lost)}.")
+    return f"{pages} removed, {number} {state}", joined(sentences)
 
 
 def end_of_removals(facts: Facts) -> Words:

@@ -96,18 +96,17 @@ def by_section(problems: ProblemFacts, does: str) -> str:
 
 
 def from_files(lost: ProblemFacts) -> str:
-    has_others = lost.ended or lost.acknowledged or lost.not_lost
+    relisted = any(count.presence is Presence.LISTED for count in lost.counts)
+    has_others = lost.ended or lost.acknowledged or lost.not_lost or relisted
 
     def share(file: Affected) -> str:
         whole = "all " * (file.pages > 1 and file.fate in ("empty", "not in its index", "not in robots.txt"))
         fate = _FILE_FATES.get(file.fate or "", "")
         return f"{whole * (not has_others)}{page_count(file.pages)} of {file_name(file.name)}{fate}"
 
-    if len(lost.files) == 1 and not lost.other_files and not lost.files[0].fate:
+    if len(lost.files) == 1 and not (lost.other_files or lost.files[0].fate or lost.not_lost):
         name = file_name(lost.files[0].name)
-        if lost.not_lost:  # those that redirect may have been in other files
-            return ""
-        return f" ({name})" if lost.ended or lost.acknowledged else f", from {name}"
+        return f" ({name})" if has_others else f", from {name}"
     others = f"; and pages of {counted(lost.other_files, 'other file')}" if lost.other_files else ""
     return f": {'; '.join(map(share, lost.files))}{others}" if lost.files else ""
 
@@ -133,7 +132,7 @@ def such_as(facts: Facts) -> str:
 def progress_since(problems: ProblemFacts, noun: str = "page") -> str:
     sentences = []
     if problems.ended and (unknown := problems.not_rechecked):
-        sentences.append(f"{unknown:,} of these could not be rechecked, and may be fixed.")
+        sentences.append(f"{unknown:,} of the {noun}s could not be rechecked, and may be fixed.")
     sentences.append(endings(problems, noun, "other "))
     if due := problems.due:
         sentences.append(f"{due:,} {verb(due, 'is', 'are')} about to be visited again.")

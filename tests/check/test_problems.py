@@ -380,6 +380,6 @@ def test_the_lost_pages_are_not_called_all_that_left(watched, website):
     alert = only(watched.check(a=KEPT, old=[]))
     assert alert.headline == "20 pages removed, 13 without a working redirect"
     assert alert.message.startswith(
-        "20 pages left the sitemap, and 7 of them redirect to a page that works. "
-        "The others are lost: 13 pages of old.xml, which is now empty."
+        "20 pages left the sitemap. Of these, 7 redirect to a page that works and 13 are gone (HTTP 404). "
+        "Lost: 13 pages of old.xml, which is now empty."
     )

@@ -106,7 +106,7 @@ def test_prune_gives_space_back(sitemon, watched, website, db):
     for listed in (paths("p", 5_000), ["/"], ["/"]):
         watched.check(a=listed)
     assert sitemon("ack", "shop").returncode == 0
-    watched.check()
+    watched.check(timedelta(days=400))  # a removed page is watched for a year
     db.close()
     before = db.path.stat().st_size
     assert "deleted 2 checks" in sitemon("db", "prune", "--before", "3").stderr

@@ -52,7 +52,7 @@ def test_pages_that_are_listed_again_are_broken_and_not_missing():
 def test_an_open_alert_says_which_pages_could_not_be_rechecked():
     gone = Count(REMOVED, "gone", 30)
     alert = said(Rule.BROKEN_REDIRECTS, gone, ended={Ending.REDIRECTED: 20}, not_rechecked=10)
-    assert "10 of these could not be rechecked, and may be fixed. 20 other old URLs now" in alert.message
+    assert "10 of the old URLs could not be rechecked, and may be fixed. 20 other old URLs" in alert.message
 
 
 def test_two_problems_are_both_named_with_their_causes():

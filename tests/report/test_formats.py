@@ -44,6 +44,7 @@ def test_json_has_all_counts_and_every_change():
             "problem": None,
             "status": None,
             "hops": [],
+            "problem_now": None,
         },
         {"kind": "moved", "url": make.url("/b"), "to": make.url("/b/"), "rewrite": "trailing slash added"},
         {"kind": "lastmod", "url": make.url("/c"), "fields": {"lastmod": ["2026-01-02", None]}},

@@ -54,7 +54,7 @@ def test_alerts_of_two_checks_in_a_row_are_one_box_that_names_both(watched):
 
     result = lose(watched, *paths("a", 20))
     assert subject(result) == "shop: partly resolved, still open: 20 pages still missing from /a"
-    assert [box.further for box in boxes(result)] == [("Resolved: the protected page is back.",)]
+    assert [box.further for box in boxes(result)] == [("Resolved: /pricing is back.",)]
 
 
 def test_a_later_accident_is_a_box_of_its_own(watched):

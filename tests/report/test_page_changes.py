@@ -174,7 +174,7 @@ def test_a_redirect_to_the_start_page_does_not_look_like_a_good_one():
     assert "Visited all 3 old addresses: 3 redirects-to-start\n" in text
     assert "/p/0  [redirects-to-start]  redirects to https://shop.example/  status 301 → 302 → 200" in text
     heading, first, *_ = csv.reader(io.StringIO(written(result, "csv")))
-    assert (heading[-4:-1], first[-4:-1]) == (
+    assert (heading[-5:-2], first[-5:-2]) == (
         ["problem", "status", "hops"],
         ["redirects-to-start", "200", "301 302"],
     )
