@@ -15,13 +15,13 @@ from sitemon.model.errors import UsageError
 from sitemon.model.file import FileOutcome
 from sitemon.model.insight import Recent, Unusual
 from sitemon.model.result import Check, Result, Summary
-from sitemon.model.visit import VisitTotals
-from sitemon.store import alerts, problem_pages, tallies, visits
+from sitemon.model.visit import VisitState, VisitTotals
+from sitemon.store import alerts, tallies
 from sitemon.store.changes import StoredChanges
 from sitemon.store.database import Database
 from sitemon.store.edits import StoredPageChanges
 from sitemon.store.later_visits import LaterVisits
-from sitemon.store.schema import checks, decode, encode
+from sitemon.store.schema import checks, decode, encode, sites
 from sitemon.store.sites import StoredSite
 
 TREND_LENGTH = 120
@@ -76,8 +76,10 @@ def amend(connection: Connection, site: StoredSite, check: Check, report: Report
 
 
 def with_health_now(connection: Connection, site: StoredSite, check: Check) -> Check:
-    unhealthy = problem_pages.count_unhealthy(connection, site)
-    return replace(check, known=max(visits.count_known(connection, site), unhealthy), unsound=unhealthy)
+    """The site's last check, with the health that rechecks have found since."""
+    visiting = connection.execute(select(sites.c.visiting).where(sites.c.id == site.id)).scalar_one()
+    known, unhealthy = decode(VisitState, visiting).health or (check.known, check.unsound)
+    return replace(check, known=known, unsound=unhealthy)
 
 
 def count_verdicts(
