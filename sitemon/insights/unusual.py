@@ -166,6 +166,8 @@ def _examples(
         section = section_of(change.key, folder)
         if section in examples and len(examples[section]) < _EXAMPLES:
             examples[section] += (change.url,)
+            if all(len(urls) == _EXAMPLES for urls in examples.values()):
+                break
     return examples
 
 

@@ -39,7 +39,9 @@ from sitemon.report.phrases import (
 from sitemon.report.words import capitalised
 
 _LEFT_THE_SITEMAP = (Presence.REMOVED, Presence.HELD)
+_FIXES = (Ending.RELISTED, Ending.REDIRECTED, Ending.HEALTHY)
 
+_OLD_PROBLEMS = "only problems that are not new remain"
 _LEFT_OUT = "The config now leaves them out, or allows that many."
 
 
@@ -142,8 +144,7 @@ def end_of_removals(facts: Facts) -> Words:
             f"now leaves out {counted(ignored, 'lost page')}" if ignored else "now allows a loss of this size"
         )
         return Words("the lost pages no longer count", joined([f"The config {why}.", what_remains(facts)]))
-    redirected, mended = lost.ended.get(Ending.REDIRECTED, 0), sum(lost.ended.values())
-    back = mended - redirected - lost.ended.get(Ending.IGNORED, 0) - lost.ended.get(Ending.CLEANED_UP, 0)
+    redirected, back = _ended(lost, Ending.REDIRECTED), _ended(lost, Ending.RELISTED, Ending.HEALTHY)
     if back and redirected:
         headline = f"{page_count(back + redirected)} are back or redirected"
     elif redirected:
@@ -151,7 +152,7 @@ def end_of_removals(facts: Facts) -> Words:
     elif back:
         headline = f"{page_count(back)} {verb(back, 'is', 'are')} back"
     else:
-        headline = "the pages are not lost"
+        headline = _OLD_PROBLEMS if _ended(lost, Ending.STILL_DOWN) else "the pages are not lost"
     are_all_listed = all(count.presence is Presence.LISTED for count in lost.counts)
     return Words(
         headline + _still(facts, "broken" if are_all_listed else "lost"),
@@ -214,10 +215,10 @@ def end_of_broken(facts: Facts) -> Words:
         headline = f"{counted(pages, 'faulty page')} {verb(pages, 'has', 'have')} left the sitemap"
     elif ending and len(broken.ended) == 1:
         headline = f"{page_count(pages)} {verb(pages, *ENDINGS[ending])}"
-    elif ending:
-        headline = f"{page_count(sum(broken.ended.values()))} are mended"
+    elif fixed := _ended(broken, *_FIXES, Ending.CLEANED_UP):
+        headline = f"{page_count(fixed)} {verb(fixed, 'is', 'are')} fixed"
     else:
-        headline = "no listed page is still broken"
+        headline = _OLD_PROBLEMS if ending else "no listed page is still broken"
     return Words(
         headline + _still(facts, "broken"),
         joined([endings(broken), what_remains(facts)]) or as_sentence(headline),
@@ -249,10 +250,10 @@ def end_of_broken_redirects(facts: Facts) -> Words:
     broken = facts.problems
     if facts.by_config or _mostly(broken, Ending.IGNORED):
         return Words("the old URLs no longer count", joined([_LEFT_OUT, what_remains(facts)]))
-    fixed = sum(broken.ended.values()) - broken.ended.get(Ending.IGNORED, 0)
+    fixed = _ended(broken, *_FIXES)
     headline = f"{counted(fixed, 'old URL')} {verb(fixed, 'works', 'work')} again"
     return Words(
-        headline + _still(facts, "broken"),
+        (headline if fixed else "the old URLs need no attention") + _still(facts, "broken"),
         joined([endings(broken, "old URL"), what_remains(facts, "old URL")]),
     )
 
@@ -302,6 +303,8 @@ def end_of_protected(facts: Facts) -> Words:
             "The config no longer protects these pages, or ignores them.",
         )
     problems = facts.problems
+    if problems.acknowledged or _ended(problems, Ending.STILL_DOWN):
+        return Words("no protected page needs attention", endings(problems))
     mended = sum(problems.ended.values())
     which = verb(mended or 1, "the protected page", f"all {mended:,} protected pages")
     if set(problems.ended) == {Ending.REDIRECTED}:
@@ -312,9 +315,9 @@ def end_of_protected(facts: Facts) -> Words:
         state = verb(mended, "is back", "are back")
     else:
         state = verb(mended or 1, "has no problem any more", "have no problem any more")
-    headline = f"{which} {state}" if not problems.acknowledged else "no protected page needs attention"
+    headline = f"{which} {state}"
     names = listing([*map(protected_name, problems.examples)], total=mended)
-    if names and not problems.acknowledged:
+    if names:
         if mended == 1 and problems.examples[0].presence is Presence.TWIN:
             headline = f"{names} {state}"
         return Words(headline, capitalised(f"{names} {state}."))
@@ -356,5 +359,9 @@ def _still(facts: Facts, state: str) -> str:
     return f", {pages:,} still {state}" if pages else ""
 
 
+def _ended(problems: ProblemFacts, *how: Ending) -> int:
+    return sum(problems.ended.get(ending, 0) for ending in how)
+
+
 def _mostly(problems: ProblemFacts, ending: Ending) -> bool:
-    return 2 * problems.ended.get(ending, 0) > sum(problems.ended.values())
+    return 2 * _ended(problems, ending) > sum(problems.ended.values())

@@ -73,3 +73,20 @@ def test_a_twin_is_not_taken_for_the_homepage():
     assert alert.headline == "http://www.shop.example/ no longer leads to the homepage"
     end = said(Rule.PROTECTED, event=EventKind.RESOLVED, examples=examples, ended={Ending.REDIRECTED: 1})
     assert end.headline == "http://www.shop.example/ now redirects"
+
+
+@pytest.mark.parametrize(
+    ("rule", "fixed", "headline"),
+    [
+        (Rule.REMOVALS, 30, "30 pages are back"),
+        (Rule.REMOVALS, 0, "only problems that are not new remain"),
+        (Rule.BROKEN_PAGES, 30, "30 pages are fixed"),
+        (Rule.BROKEN_REDIRECTS, 30, "30 old URLs work again"),
+        (Rule.BROKEN_REDIRECTS, 0, "the old URLs need no attention"),
+        (Rule.PROTECTED, 30, "no protected page needs attention"),
+    ],
+)
+def test_a_page_that_is_still_down_is_not_called_fixed(rule, fixed, headline):
+    end = said(rule, event=EventKind.RESOLVED, ended={Ending.HEALTHY: fixed, Ending.STILL_DOWN: 5})
+    assert end.headline == headline
+    assert "have problems that are not new" in end.message
