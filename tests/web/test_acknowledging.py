@@ -147,3 +147,15 @@ def test_a_client_link_offers_no_action(lost):
     link = lost.sitemon.create_link("acme", "http://localhost/").address.rstrip("/")
     for query in ("", "/problems?acknowledged=all", "/problems?alert=2", "/page?url=/products/page-50"):
         assert not lost.page(f"{link}{SITE}{query}").xpath("//form[@method='post']"), query
+
+
+def test_an_alert_about_the_whole_site_is_undone_too(board):
+    board.check(pages=paths("a", 20))
+    board.website.robots("/index.xml", rules="Disallow: /a")
+    board.check()
+    done = send(board, form_on(board.page(SITE), "/acknowledge"))
+    assert open_rules(board) == []
+    assert "Took back the acknowledgement. Alert 1 is open" in notices(send(board, form_on(done, "/undo")))
+    board.website.robots("/index.xml")
+    found = board.text(board.submit(SITE, "/recheck").location, "//*[contains(@class, 'rechecked')]")
+    assert "Resolved" in found[0] and open_rules(board) == []
