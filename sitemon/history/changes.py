@@ -1,4 +1,4 @@
-"""One site's changes as lists that can be read from any position. Only one check's take no work."""
+"""One site's changes as lists that can be read from any position. A check's stored ones take no work."""
 
 import pickle
 import tempfile
@@ -18,9 +18,11 @@ from sitemon.history import past
 from sitemon.model.change import Change, Changes, Kind, Silent
 from sitemon.model.result import Check, Result, Summary
 from sitemon.model.visit import PageChange
+from sitemon.report.known_now import as_known_now
 from sitemon.store import browse, changes, checks, tallies
 from sitemon.store.database import Database
 from sitemon.store.edits import StoredPageChanges
+from sitemon.store.later_visits import LaterVisits
 from sitemon.store.sites import StoredSite
 
 _REPORT_EVERY = 2_000
@@ -42,6 +44,7 @@ class Query:
     section: str = ""
     text: str = ""
     shows_all: bool = False  # every check's changes, in place of the net ones
+    for_people: bool = False  # with what is known of each page now, in place of its first verdict
     pruned_from: int = field(default=0, compare=False)  # what was asked for as `first`, if that is deleted
 
     @property
@@ -93,11 +96,18 @@ class SiteChanges:
     def of_result(self, result: Result) -> ChangeList:
         return ChangeList(result, partial(changes.of_kind, self._db, self._site, result.check or 0))
 
-    def of_span(self, span: Query, progress: Progress) -> ChangeList:
-        """Without the query's filters."""
-        if span.shows_all:
-            return _everything(self._db, self._site, span, progress)
-        result = past.diff(self._db, self._site, span.first, span.last, progress)
+    def whole(self, query: Query, progress: Progress) -> ChangeList:
+        """Without the query's filters. This goes through every change."""
+        db, site = self._db, self._site
+        if query.shows_all:
+            return _everything(db, site, query, progress)
+        if query.is_span:
+            result = past.diff(db, site, query.first, query.last, progress)
+        else:
+            result = checks.load_result(db, site, query.last)
+        if query.for_people:
+            progress("looking up later visits")
+            result = as_known_now(result)
         cached = CachedChanges(result.changes, sum(result.summary.counts.values()), progress)
         return ChangeList(replace(result, changes=cached), cached.slice)
 
@@ -135,6 +145,8 @@ def _everything(db: Database, site: StoredSite, span: Query, progress: Progress)
     result = replace(
         result,
         changes=cached,
+        # People read this list as a record, in which each change has the verdict of its time.
+        later_visits={} if span.for_people else LaterVisits(db, site, span.first, span.last),
         summary=_summary(cached, tallies.sections_folder(db, site)),
         since=checks.recent_checks(db, site, span.first, 1)[0],
         baseline=False,
@@ -149,14 +161,15 @@ def _everything(db: Database, site: StoredSite, span: Query, progress: Progress)
 def _narrow(result: Result, query: Query, folder: str | None, progress: Progress) -> ChangeList:
     done, total = count(), sum(result.summary.counts.values())
     selection, has_words = Selection(sections=(query.section,), folder=folder), browse.word_finder(query.text)
+    later = dict(result.later_visits) if query.text and not query.shows_all else {}
 
     def matches(change: Change) -> bool:
         if (number := next(done)) % _REPORT_EVERY == 0:
             progress("searching changes", number, total)
-        if query.text and not has_words(
-            (change.url, change.to, change.title, change.verdict, change.problem)
-        ):
-            return False
+        if query.text:
+            now = change.as_seen(later.get(change.page))
+            if not has_words((change.url, change.to, now.title, now.verdict, now.problem)):
+                return False
         return not query.section or (_may_be_in(query.section, change) and selection.has_change(change))
 
     def has_edit(edit: PageChange) -> bool:

@@ -10,6 +10,7 @@ from sitemon.web.jobs import Job, Jobs
 
 _PATIENCE_SECONDS = 60
 _PROGRAM_WAIT_SECONDS = 2
+_ONE_CHECK_WAIT_SECONDS = 1  # few are so large that a link from an alert should lead to a progress bar
 
 
 class ChangeLists:
@@ -25,14 +26,17 @@ class ChangeLists:
 
     def whole(self, site: SiteHistory, query: Query, seconds: float) -> ChangeList | Job[ChangeList]:
         """Without the query's filters. The job instead, if it takes longer than `seconds`."""
-        version, span = site.version(), replace(query, section="", text="")
+        version, unfiltered = site.version(), replace(query, section="", text="")
         if not query.is_span:
-            return replace(site.changes.of_check(query.last), version=version)
+            stored = site.changes.of_check(query.last)
+            if not (query.for_people and stored.result.later_visits):
+                return replace(stored, version=version)
+            seconds = max(seconds, _ONE_CHECK_WAIT_SECONDS)
 
         def work(progress: Progress) -> ChangeList:
-            return replace(site.changes.of_span(span, progress), version=version)
+            return replace(site.changes.whole(unfiltered, progress), version=version)
 
-        return self._jobs.result((site.id, span), work, seconds, version)
+        return self._jobs.result((site.id, unfiltered), work, seconds, version)
 
     def narrowed(
         self, site: SiteHistory, query: Query, whole: ChangeList, seconds: float

@@ -65,7 +65,7 @@ def query(site: SiteHistory) -> Query:
     if text("show") not in ("", "net", "all"):
         raise UsageError("`show` must be net or all.")
     shows_all = text("show") == "all" and last - first > 1
-    return Query(first, last, _section(site), text("q"), shows_all, pruned_from)
+    return Query(first, last, _section(site), text("q"), shows_all, pruned_from=pruned_from)
 
 
 def problems(site: SiteHistory) -> Wanted:

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 
 import sitemon.web
+from sitemon.model.problem import Presence
+from sitemon.pages import old_urls
+from sitemon.store.transaction import writing
 from tests.support.website import page, paths, redirect
 from tests.web.forms import SETTINGS, problems, table
 from tests.web.test_problems import LIST, shown
@@ -93,6 +96,18 @@ def test_an_unlisted_urls_screen_says_where_it_is_from_and_what_it_does(migrated
     assert f"Redirects to{migrated.website.url('/new/page-1')} HTTP 301 → 200" in working
     assert "No visit has found it working" in screen("/typo") and "Problem: gone" in screen("/typo")
     assert "It has clicks" in screen("/clicked")
+
+
+def test_a_twins_screen_says_that_it_is_one(board):
+    """A loopback site has no twins of its own, so one of its URLs stands in."""
+    board.check(pages=["/"])
+    board.website["/twin"] = redirect("/")
+    with writing(board.db, board.live.config.site("shop"), board.clock.now()) as tx:
+        old_urls.watch(tx, {board.website.url("/twin"): None}, Presence.TWIN)
+    board.check()
+    board.sitemon.recheck("shop")
+    (text,) = board.text(f"{SITE}/page?url=/twin")
+    assert text.startswith("Old URL") and "the homepage with or without www." in text and "healthy" in text
 
 
 def test_a_table_of_another_site_is_refused(board):

@@ -130,12 +130,30 @@ def test_the_missing_alert_lists_the_held_back_pages(board):
 
 def test_later_visits_show_in_searches_and_spans_that_were_kept(board):
     lose_during_maintenance(board)
-    addresses = [f"/api/sites/shop/changes?{query}q=gone" for query in ("", "from=1&")]
+    addresses = [f"/api/sites/shop/changes?{query}q=gone" for query in ("to=3&", "from=1&to=3&")]
     assert [board.get(address).headers["X-Total-Count"] for address in addresses] == ["0", "0"]
     for path in paths("products", 30, 20):
         board.website[path] = page(status=404)
     recheck(board)
     assert [board.get(address).headers["X-Total-Count"] for address in addresses] == ["10", "10"]
+
+
+@pytest.mark.parametrize("span", ["to=3", "from=1"])
+def test_the_changes_page_shows_what_is_known_now_and_the_api_keeps_the_first_verdict(lost, span):
+    for path in paths("products", 100, 60):
+        lost.website[path] = redirect("/products/page-1")
+    lost.sitemon.recheck("shop")
+    address = f"/sites/shop/changes?{span}&kind=removed"
+    assert [line.split()[:2] for line in lost.text(address, "//*[@class='tally']//li")] == [
+        ["20", "gone"],
+        ["40", "redirected"],
+    ]
+    assert lost.text(address, "//ul[@class='rows changes']/li/span") == ["gone"] * 20 + ["redirected"] * 30
+    assert lost.text(f"{address}&q=gone", "//h1") == ["20 changes match the filters"]
+    if span == "to=3":
+        assert "That was then. Now: 20 pages" in lost.text(address, "//section[contains(@class, 'box')]")[0]
+    changes = lost.get(f"/api{address}&q=redirected").json[0]["changes"]
+    assert [(change["verdict"], change["problem_now"]) for change in changes] == [("gone", None)] * 40
 
 
 def test_downloads_the_api_and_metrics_carry_the_problems(lost):

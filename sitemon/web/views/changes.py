@@ -48,6 +48,7 @@ def changes(name: str) -> Response:
     query, kinds = params.query(site), params.kinds()
     if not request.args and (latest := board.status(name).last_change):
         query = Query(latest.number - 1, latest.number)
+    query = replace(query, for_people=True)
     whole = board.listings.whole(site, query, BRIEF_WAIT)
     if isinstance(whole, Job):
         return _waiting(whole, site, query, kinds)
@@ -149,7 +150,7 @@ def _heading(site: SiteHistory, query: Query, result: Result, view: View) -> dic
 def _alerts(site: SiteHistory, result: Result, status: SiteStatus) -> list[tuple[int, AlertView]]:
     """One for each incident, with the number of its main alert."""
     news = incidents_of(alert for alert in result.alerts if alert.state is not AlertState.OPEN)
-    still_open = {alert.number for alert in status.alerts}
+    still_open = {alert.number: alert for alert in status.alerts}
     views = []
     for incident in news:
         view = alert_view(incident, dashboard().config.zone, _LIMITS, leads=len(news) == 1)
@@ -158,6 +159,8 @@ def _alerts(site: SiteHistory, result: Result, status: SiteStatus) -> list[tuple
             stored = site.alerts.find(number)
             ended = stored.alert.state if stored else AlertState.RESOLVED
             view = replace(view, badge=_CLOSED, advice="", since=f"This alert has since been {ended}.")
+        elif (now := still_open.get(number)) and (now.number, now.pages) != (incident.number, incident.pages):
+            view = replace(view, since=f"That was then. Now: {_LIMITS.fit(now.headline)}.")
         views.append((number, view))
     return views
 
