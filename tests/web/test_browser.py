@@ -124,7 +124,7 @@ def test_lost_pages_are_seen_partly_fixed_rechecked_and_the_rest_acknowledged(ta
         for box in tab.get_by_role("checkbox").all():
             box.check()
         tab.get_by_role("button", name="Acknowledge the ticked pages").click()
-        expect(tab.locator(".events .badge")).to_have_text(["Raised", "Acknowledged"])
+        expect(tab.locator(".events .badge")).to_have_text(["Raised", "Partly fixed", "Acknowledged"])
         expect(tab.locator(".fixes li")).to_have_count(5)
     assert sitemon.json("problems", "shop") == []
 

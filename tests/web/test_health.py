@@ -100,8 +100,8 @@ def test_an_unlisted_urls_screen_says_where_it_is_from_and_what_it_does(migrated
 
 def test_a_twins_screen_says_that_it_is_one(board):
     """A loopback site has no twins of its own, so one of its URLs stands in."""
-    board.check(pages=["/"])
-    board.website["/twin"] = redirect("/")
+    board.check(pages=["/", "/a"])
+    board.website["/twin"] = redirect("/a")
     with writing(board.db, board.live.config.site("shop"), board.clock.now()) as tx:
         old_urls.watch(tx, {board.website.url("/twin"): None}, Presence.TWIN)
     board.check()
