@@ -1,4 +1,4 @@
-"""Topics of large sites, and patterns among a million addresses."""
+"""Topics of large sites, and patterns among a million URLs."""
 
 import random
 import time
@@ -47,4 +47,4 @@ def measure(workdir: Path) -> Rows:
     seconds = time.process_time() - start
     if ("https://site.example/fitters-in-*", _TOWNS) not in [(p.glob, len(p.members)) for p in patterns]:
         raise SystemExit("the town pages were not found")
-    yield "patterns among a million addresses: processor time", f"{seconds:.1f} s"
+    yield "patterns among a million URLs: processor time", f"{seconds:.1f} s"

@@ -74,7 +74,7 @@ class LargeSite:
     """Each page has a lastmod of its own.
 
     A file holds one section in the order of its ids. On a `shuffled` site, the hardest to sort and store,
-    addresses are in no order and every file has every section. With `copies`, so many files list each page.
+    URLs are in no order and every file has every section. With `copies`, so many files list each page.
     """
 
     def __init__(
@@ -131,7 +131,7 @@ class LargeSite:
 def served(folder: Path) -> Iterator[str]:
     """Serve a new, empty folder, and delete it afterwards. Yields the origin.
 
-    Once `a.xml` has been served, an `a.next` takes its place. Any address in a section is a small page.
+    Once `a.xml` has been served, an `a.next` takes its place. Any URL in a section is a small page.
     """
 
     class Handler(BaseHTTPRequestHandler):

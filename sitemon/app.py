@@ -155,7 +155,7 @@ class Sitemon:
     # Checking
 
     def check(self, site: str) -> CheckResult:
-        """Check a site, given by name or address: store, report and deliver what changed."""
+        """Check a site, given by name or URL: store, report and deliver what changed."""
         done = self.check_all([site])
         if not done.results:
             raise SitemonError(done.errors[0])
@@ -359,13 +359,13 @@ class Sitemon:
         return forget_site(db, self.config, find_site(db, name) or self.stored(name))
 
     def stored(self, site: str) -> "StoredSite":
-        """The site with this name or address, which must have been checked."""
+        """The site with this name or URL, which must have been checked."""
         from sitemon.history.past import stored_site
 
         return stored_site(self.existing_db(), self.config, site)
 
     def site(self, site: str) -> "SiteHistory":
-        """A read-only view of the site with this name or address, which must have been checked."""
+        """A read-only view of the site with this name or URL, which must have been checked."""
         from sitemon.history.sites import SiteHistory
 
         return SiteHistory(self.existing_db(), self.stored(site))
@@ -438,7 +438,7 @@ class Sitemon:
         glob: "Words" = None,
         progress: Progress = no_progress,
     ) -> CompareResult:
-        """The changes between two sitemap files, build folders, addresses or sites, and the gate's count."""
+        """The changes between two sitemap files, build folders, URLs or sites, and the gate's count."""
         from sitemon.diff.selection import selection
         from sitemon.migration.gate import run_gate
 

@@ -120,31 +120,31 @@ class SiteRules:
                 return Assessment(Facts())
             return Assessment(alert.facts, is_over=alert.clear_checks > 0, tracked=alert.tracked)
         good = alert.tracked.good_robots if alert else before or ""
-        # Going back to the good file bars again what only the bad one let through. That is no news.
+        # Going back to the good file blocks again what only the bad one let through. That is no news.
         earlier = [before or "", *([self.memory.robots_gap.last_text] if self.memory.robots_gap else ())]
-        barred, newly, examples = self._barred(good, earlier)
-        raises = newly > 0 and not (alert and alert.flapping and barred <= alert.size)
+        blocked, newly, examples = self._blocked(good, earlier)
+        raises = newly > 0 and not (alert and alert.flapping and blocked <= alert.size)
         old_rules = set(_rules(good))
         new_rules = [line for line in _rules(now) if line not in old_rules and "disallow" in line.lower()]
-        facts = Facts(barred, robots=RobotsFacts(tuple(examples), tuple(new_rules[:10]), not is_edited))
-        is_over = alert is not None and mostly_back(barred, alert.size)
+        facts = Facts(blocked, robots=RobotsFacts(tuple(examples), tuple(new_rules[:10]), not is_edited))
+        is_over = alert is not None and mostly_back(blocked, alert.size)
         tracked = Tracked(good_robots=good)
-        return Assessment(facts, raises=raises, is_over=is_over, size=barred, tracked=tracked)
+        return Assessment(facts, raises=raises, is_over=is_over, size=blocked, tracked=tracked)
 
-    def _barred(self, good: str, earlier: list[str]) -> tuple[int, int, list[str]]:
-        """How many barred pages `good` allowed, how many `earlier` did too, and the first few."""
+    def _blocked(self, good: str, earlier: list[str]) -> tuple[int, int, list[str]]:
+        """How many blocked pages `good` allowed, how many `earlier` did too, and the first few."""
         url = self.site.url
         new, old = Robots(self.robots_now or "", url), Robots(good, url)
         others = [Robots(text, url) for text in earlier if text != good]
         host = without_www(host_of(as_key(url)))
-        barred, newly, examples = 0, 0, list[str]()
+        blocked, newly, examples = 0, 0, list[str]()
         for key in self.listed_keys:
             if without_www(host_of(key)) == host and not new.allows(key, AGENT) and old.allows(key, AGENT):
-                barred += 1
+                blocked += 1
                 newly += all(other.allows(key, AGENT) for other in others)
                 if len(examples) < _NAMED:
                     examples.append(path_of(key))
-        return barred, newly, examples
+        return blocked, newly, examples
 
     def _robots_gap(self) -> RobotsGap | None:
         """Rules that come back after a short gap are not new, unless they were a cause for alarm."""
@@ -153,7 +153,7 @@ class SiteRules:
         if known := self.memory.robots_gap:
             return known if self.now - known.since <= LONGEST_GAP else None
         before, url = self.robots_before, self.site.url
-        # A launch often deletes a file that barred everything, and that file may come back by mistake.
+        # A launch often deletes a file that blocked everything, and that file may come back by mistake.
         if before and Robots(before, url).allows(as_key(url), AGENT):
             return RobotsGap(self.now, before)
         return None
@@ -178,8 +178,8 @@ class SiteRules:
     def _unreadable(self) -> Assessment:
         alert, known = self._open(Rule.UNREADABLE), self._tracked(Rule.UNREADABLE)
         # What robots.txt keeps sitemon from is no second accident while its own alert is open.
-        is_barred = self._robots.raises or (self._open(Rule.ROBOTS) is not None and not self._robots.is_over)
-        explained = {*self._accepted, *(self._barred_files if is_barred else ())}
+        is_blocked = self._robots.raises or (self._open(Rule.ROBOTS) is not None and not self._robots.is_over)
+        explained = {*self._accepted, *(self._barred_files if is_blocked else ())}
         failing = [
             (status.outcome, status)
             for status in self.diff.statuses.values()
@@ -191,7 +191,7 @@ class SiteRules:
         # A shard that is renamed in each build fails under a new name, which is no news.
         is_new = any(file.url not in known.names and (s.before or not alert) for file, s in failing)
         visits_fail = self._inconclusive_checks >= CHECKS_IN_A_ROW and not files
-        if is_barred and not known.visits and 2 * self._inconclusive[BLOCKED] > self._inconclusive.total():
+        if is_blocked and not known.visits and 2 * self._inconclusive[BLOCKED] > self._inconclusive.total():
             visits_fail = False
         is_over = not files and not visits_fail
         tracked = Tracked(tuple(file.url for file in files), visits=visits_fail)
@@ -259,7 +259,7 @@ class SiteRules:
 
 
 def _rules(text: str) -> list[str]:
-    """Without the lines that cannot bar anything, so that editing those does not walk the whole site."""
+    """Without the lines that cannot block anything, so that editing those does not walk the whole site."""
     return [line for line in _lines(text) if not line.lower().startswith("sitemap")]
 
 

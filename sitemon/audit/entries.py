@@ -21,7 +21,7 @@ from sitemon.model.text import shorten
 from sitemon.parse.collector import date_problem
 from sitemon.sitemaps.reader import Parsed
 
-MAX_ADDRESS = 2_047
+MAX_URL = 2_047
 
 _DECIMAL = re.compile(r"\+?(?:\d+\.?\d*|\.\d+)", re.ASCII).fullmatch
 _NAMED_LIKE_A_SITEMAP = re.compile(r"/[^/?]*sitemap[^/?]*(?:/[^/?]+)?\.xml(?:\.gz)?(?:\?|$)", re.I).search
@@ -56,19 +56,19 @@ class Entries:
     ) -> None:
         document = parsed.document
         listed = {entry[0] for entry in document.listings} if document.remarks else set()
-        for code, address, detail in document.remarks:
+        for code, url, detail in document.remarks:
             if rules.RULES[code].unit is Unit.FILE:
                 self.file_faults.append((code, detail))
                 continue
-            key = page_key(resolve(parsed.url, address) or "" if address.startswith("/") else address) or ""
+            key = page_key(resolve(parsed.url, url) or "" if url.startswith("/") else url) or ""
             is_left_out = key in listed and counts and not counts(key)
             if is_left_out or (self._is_feed and code == rules.DUPLICATE_URL):
                 continue
             if key in listed and code != rules.RELATIVE_URL:
                 self._remarks[key].append((code, detail))
             else:
-                # An entry that has no address goes by its file's.
-                findings.add(code, name if address == parsed.url else address, detail, name)
+                # An entry that has no URL goes by its file's.
+                findings.add(code, name if url == parsed.url else url, detail, name)
 
     def page_entries(self, file: int, scope_problem: ScopeTest | None) -> Iterator[PageEntry]:
         verdicts, remarks = self._lastmods.verdicts, self._remarks
@@ -81,8 +81,8 @@ class Entries:
                 faults += (date_fault,)
             if key in remarks:
                 faults += tuple(remarks[key])
-            if len(url) > MAX_ADDRESS or " " in url or ".xml" in url:
-                faults += tuple(_address_faults(as_written(url)))
+            if len(url) > MAX_URL or " " in url or ".xml" in url:
+                faults += tuple(_url_faults(as_written(url)))
             if scope_problem and (problem := scope_problem(key)):
                 faults += ((rules.OUT_OF_SCOPE, problem),)
             yield key, url, file, age.value, targets, faults
@@ -96,8 +96,8 @@ class Entries:
         )
 
 
-def _address_faults(url: str) -> Iterator[Fault]:
-    if len(url) > MAX_ADDRESS:
+def _url_faults(url: str) -> Iterator[Fault]:
+    if len(url) > MAX_URL:
         yield rules.URL_TOO_LONG, f"it has {len(url):,} characters"
     if " " in url:
         yield rules.INVALID_URL, "it has a space in it"

@@ -37,7 +37,7 @@ class Location:
         self._rules.clear()
 
     def bars_google(self, url: str, key: str) -> str | None:
-        """The line that does, in words. Rules match an address as it is written, and not its key."""
+        """The line that does, in words. Rules match a URL as it is written, and not its key."""
         origin = origin_of(key)
         if origin not in self._rules:
             if _site_of(key) not in self._hosts:
@@ -46,7 +46,7 @@ class Location:
         return _barring_line(self._rules[origin], url)
 
     def bars_google_too(self, url: str) -> str | None:
-        """For an address on any host that robots.txt has kept sitemon from."""
+        """For a URL on any host that robots.txt has kept sitemon from."""
         return _barring_line(self._rules_of(origin_of(url)), url)
 
     def _rules_of(self, origin: str) -> Robots | None:
@@ -115,7 +115,7 @@ class Files:
         self._final_urls: set[str] = set()
 
     def add_failed(self, place: Place, name: str, failure: Failure, *, is_finding: bool = True) -> None:
-        """A file that is barred for sitemon alone is no fault of the site."""
+        """A file that is blocked for sitemon alone is no fault of the site."""
         cause, index = failure.cause, self._names.get(place.parent or "", "")
         if failure.barred and (line := self._location.bars_google_too(failure.barred)):
             cause = line
@@ -125,7 +125,7 @@ class Files:
         self.outcomes.append(FileOutcome(as_written(name), FileState.FAILED, 0, cause))
 
     def is_repeat(self, parsed: Parsed) -> bool:
-        """Several addresses may redirect to one file."""
+        """Several URLs may redirect to one file."""
         return parsed.url in self._final_urls
 
     def add(self, place: Place, name: str, parsed: Parsed, pages: int, faults: list[Fault]) -> None:

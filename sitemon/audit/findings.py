@@ -15,7 +15,7 @@ Fault = tuple[str, str]  # a code and its detail
 
 
 def as_written(text: str) -> str:
-    """Without the origin that was made up for the relative addresses of a local file."""
+    """Without the origin that was made up for the relative URLs of a local file."""
     return text.replace(STAND_IN_ORIGIN, "")
 
 
@@ -25,16 +25,16 @@ class Findings:
         self._cases: defaultdict[str, Spool[tuple[str, str, str]]] = defaultdict(Spool)
         self._examples: defaultdict[str, list[Case]] = defaultdict(list)
 
-    def add(self, code: str, address: str, detail: str = "", file: str = "") -> None:
+    def add(self, code: str, url: str, detail: str = "", file: str = "") -> None:
         if code in self._skip:
             return
-        case = as_written(address), as_written(detail), as_written(file)
+        case = as_written(url), as_written(detail), as_written(file)
         self._cases[code].append(case)
         if len(examples := self._examples[code]) < MAX_EXAMPLES:
             examples.append(Case(*case))
 
-    def add_all(self, faults: Iterable[Fault], address: str, file: str = "") -> None:
-        """An address counts once for a rule, however often it breaks it."""
+    def add_all(self, faults: Iterable[Fault], url: str, file: str = "") -> None:
+        """A URL counts once for a rule, however often it breaks it."""
         by_code: defaultdict[str, dict[str, None]] = defaultdict(dict)
         for code, detail in faults:
             by_code[code][detail] = None
@@ -42,7 +42,7 @@ class Findings:
             details = list(filter(None, found))
             if (more := len(details) - _DETAILS_IN_A_CASE) > 0:
                 details[_DETAILS_IN_A_CASE:] = [f"and {more:,} more"]
-            self.add(code, address, "; ".join(details), file)
+            self.add(code, url, "; ".join(details), file)
 
     def worst_first(self) -> tuple[Finding, ...]:
         return tuple(

@@ -1,4 +1,4 @@
-"""What only shows once all files are read: pages listed twice, barred pages, and hreflang."""
+"""What only shows once all files are read: pages listed twice, blocked pages, and hreflang."""
 
 import re
 from collections import Counter
@@ -26,16 +26,16 @@ def read_links(links: Sequence[tuple[str, str]]) -> tuple[tuple[str, ...], list[
     targets: dict[str, None] = {}
     by_language: dict[str, str] = {}
     problems = []
-    for language, address in links:
+    for language, url in links:
         if problem := code_problem(language):
             problems.append(f"{_quoted(language)} {problem}")
-        if key := page_key(address):
+        if key := page_key(url):
             targets[key] = None
             if by_language.setdefault(language.lower(), key) != key:
-                problems.append(f"{_quoted(language)} leads to more than one address")
+                problems.append(f"{_quoted(language)} leads to more than one URL")
         else:
-            written = f", only “{shorten(address, 100)}”" if address else ""
-            problems.append(f"{_quoted(language)} has no full address{written}")
+            written = f", only “{shorten(url, 100)}”" if url else ""
+            problems.append(f"{_quoted(language)} has no full URL{written}")
     return tuple(targets), [(rules.HREFLANG_INVALID, problem) for problem in problems]
 
 

@@ -9,7 +9,7 @@ from sitemon.model.finding import AuditRule, Severity, Unit
 RULES: dict[str, AuditRule] = {}  # in the order of the report, within a severity
 
 _ERROR, _WARNING, _NOTE = Severity
-_FILE, _PAGE, _ADDRESS = Unit
+_FILE, _PAGE, _URL = Unit
 
 
 def _rule(code: str, severity: Severity, unit: Unit, title: str, *, why: str, fix: str) -> str:
@@ -79,42 +79,42 @@ NESTED_INDEX = _rule(
 NOT_IN_ROBOTS = _rule(
     "not-in-robots", _NOTE, _FILE, "Sitemap is not named in robots.txt",
     why="Only the search engines that you have submitted it to are sure to find it.",
-    fix="Add a line to robots.txt: `Sitemap:` followed by the full address of the file.",
+    fix="Add a line to robots.txt: `Sitemap:` followed by the full URL of the file.",
 )
 
 INVALID_URL = _rule(
-    "invalid-url", _ERROR, _ADDRESS, "Not a valid address",
+    "invalid-url", _ERROR, _URL, "Not a valid URL",
     why="Search engines skip these entries, so the pages that were meant are not announced.",
-    fix="Give each entry a full address that starts with `https://`, with any space written as `%20`. A "
-    "word such as `None` means that the site's address is missing from the generator's settings.",
+    fix="Give each entry a full URL that starts with `https://`, with any space written as `%20`. A "
+    "word such as `None` means that the site's URL is missing from the generator's settings.",
 )
 RELATIVE_URL = _rule(
-    "relative-url", _ERROR, _ADDRESS, "Address without a domain",
-    why="Search engines do not complete a relative address in a sitemap. They skip the entry.",
-    fix="Start every address with `https://` and the domain. Most generators have a base URL setting.",
+    "relative-url", _ERROR, _URL, "URL without a domain",
+    why="Search engines do not complete a relative URL in a sitemap. They skip the entry.",
+    fix="Start every URL with `https://` and the domain. Most generators have a base URL setting.",
 )
 URL_TOO_LONG = _rule(
-    "url-too-long", _WARNING, _PAGE, "Address is too long",
-    why="The sitemap standard wants fewer than 2,048 characters. A search engine may skip a longer address.",
-    fix="List the page under a shorter address, without filters or tracking parameters.",
+    "url-too-long", _WARNING, _PAGE, "URL is too long",
+    why="The sitemap standard wants fewer than 2,048 characters. A search engine may skip a longer URL.",
+    fix="List the page under a shorter URL, without filters or tracking parameters.",
 )
 OUT_OF_SCOPE = _rule(
     "out-of-scope", _WARNING, _PAGE, "Page lies outside the sitemap's reach",
     why="A sitemap speaks only for its own site and folder. Search engines ignore other pages, unless you "
     "have shown them that those are yours too.",
-    fix="Correct the address if it is a leftover, such as a staging host or `http://`. Otherwise name the "
+    fix="Correct the URL if it is a leftover, such as a staging host or `http://`. Otherwise name the "
     "sitemap in the robots.txt of the page's site, or submit it in Search Console.",
 )
 SITEMAP_AS_PAGE = _rule(
-    "sitemap-as-page", _WARNING, _ADDRESS, "Sitemap is listed as a page",
+    "sitemap-as-page", _WARNING, _URL, "Sitemap is listed as a page",
     why="Search engines take these files for ordinary pages, and do not read on to the pages they list.",
     fix="List sitemaps in a `<sitemapindex>`, each in a `<sitemap>` tag, and not in a `<urlset>`.",
 )
 DUPLICATE_URL = _rule(
-    "duplicate-url", _WARNING, _ADDRESS, "Listed more than once",
+    "duplicate-url", _WARNING, _URL, "Listed more than once",
     why="A repeat gains nothing, and its dates may disagree. In a sitemap of several parts, repeats often "
     "stand where other pages should be.",
-    fix="List each address once. If the sitemap has several parts, sort the pages by something that never "
+    fix="List each URL once. If the sitemap has several parts, sort the pages by something that never "
     "changes, such as their ID.",
 )
 BLOCKED_BY_ROBOTS = _rule(
@@ -124,7 +124,7 @@ BLOCKED_BY_ROBOTS = _rule(
     "of the sitemap.",
 )
 INVALID_LASTMOD = _rule(
-    "invalid-lastmod", _WARNING, _ADDRESS, "Invalid lastmod date",
+    "invalid-lastmod", _WARNING, _URL, "Invalid lastmod date",
     why="Search engines ignore the date, so they may be slow to notice that the page has changed.",
     fix="Write `2025-12-31`, or with a time and its zone `2025-12-31T14:30:00+01:00`. Leave the date out if "
     "it is not known.",
@@ -157,7 +157,7 @@ HREFLANG_INVALID = _rule(
     "hreflang-invalid", _WARNING, _PAGE, "Invalid language link (hreflang)",
     why="Google ignores the link, so visitors may be shown the page in the wrong language.",
     fix="Use a two-letter language, then perhaps a script or a country (`de`, `zh-Hans`, `en-GB`), or "
-    "`x-default`. Give each of them one full address.",
+    "`x-default`. Give each of them one full URL.",
 )
 HREFLANG_NO_RETURN = _rule(
     "hreflang-no-return", _WARNING, _PAGE, "Language link is not returned",
@@ -167,12 +167,12 @@ HREFLANG_NO_RETURN = _rule(
 HREFLANG_NO_SELF = _rule(
     "hreflang-no-self", _NOTE, _PAGE, "Language links leave out the page itself",
     why="Google asks that each page names its own language along with the other versions.",
-    fix="Add a link with the page's own language and exactly the address that it is listed under.",
+    fix="Add a link with the page's own language and exactly the URL that it is listed under.",
 )
 INCOMPLETE_IMAGE = _rule(
-    "incomplete-image", _WARNING, _PAGE, "Image without an address",
+    "incomplete-image", _WARNING, _PAGE, "Image without a URL",
     why="Search engines ignore the image entry. The page itself still counts.",
-    fix="Put the image's address into `<image:loc>`, or leave the image entry out.",
+    fix="Put the image's URL into `<image:loc>`, or leave the image entry out.",
 )
 INCOMPLETE_VIDEO = _rule(
     "incomplete-video", _WARNING, _PAGE, "Video entry is incomplete",
@@ -192,7 +192,7 @@ TOO_MANY_NEWS = _rule(
 
 PAGE_GONE = _rule(
     "page-gone", _ERROR, _PAGE, "Page does not exist",
-    why="The address answers 404 or 410, or shows a not-found page, so search engines drop it and "
+    why="The URL answers 404 or 410, or shows a not-found page, so search engines drop it and "
     "visitors reach an error.",
     fix="Bring the page back, or take it out of the sitemap and redirect it to its successor.",
 )
@@ -211,14 +211,14 @@ PAGE_ERROR = _rule(
 )
 PAGE_REDIRECTED = _rule(
     "page-redirected", _WARNING, _PAGE, "Page redirects",
-    why="Search engines index the address that the redirect leads to, not the one that is listed.",
-    fix="List the final address in place of this one.",
+    why="Search engines index the URL that the redirect leads to, not the one that is listed.",
+    fix="List the final URL in place of this one.",
 )
 PAGE_CANONICALISED = _rule(
-    "page-canonicalised", _WARNING, _PAGE, "Page names another as the original",
+    "page-canonicalised", _WARNING, _PAGE, "Page is canonicalised to another URL",
     why="The sitemap and the page's canonical link disagree, so search engines choose for themselves, and "
-    "mostly take the other address.",
-    fix="List the canonical address in place of this one, or correct the page's canonical link.",
+    "mostly take the other URL.",
+    fix="List the canonical URL in place of this one, or correct the page's canonical link.",
 )
 MISSING_TITLE = _rule(
     "missing-title", _WARNING, _PAGE, "Page has no title",

@@ -121,7 +121,7 @@ class _Run:
         if failures and is_lone_index:
             self._caveats.append(
                 "None of the sitemaps that this index lists is in its folder, so only the index was checked. "
-                "Put them beside it, or audit the site by its address."
+                "Put them beside it, or audit the site by its URL."
             )
 
     def _note_what_is_left_out(self) -> None:
@@ -153,7 +153,7 @@ class _Run:
     def _visit(self, origin: str | None, size: int) -> Sample:
         if origin in (None, STAND_IN_ORIGIN):
             if self._pages.total:
-                self._caveats.append("Pages cannot be visited while their addresses have no domain.")
+                self._caveats.append("Pages cannot be visited while their URLs have no domain.")
             return Sample()
         folder, shared = self._survey.scope.folder, self._survey.client
         chosen = choose(self._pages.distinct, size, folder)

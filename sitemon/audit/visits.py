@@ -16,7 +16,7 @@ from sitemon.fetch.client import Client
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.change import Verdict
 from sitemon.model.finding import Inconclusive, Sample
-from sitemon.model.page import Addresses
+from sitemon.model.page import UrlBatch
 from sitemon.model.visit import Visit
 from sitemon.pages.confirm import Confirmer
 from sitemon.pages.plan import spread
@@ -41,7 +41,7 @@ def choose(pages: Spool[Page], size: int, folder: str | None) -> Spool[Page]:
     def possible() -> Iterator[Page]:
         return (page for page in pages if origin_of(page[0]) != STAND_IN_ORIGIN)
 
-    def numbered() -> Iterator[Addresses]:
+    def numbered() -> Iterator[UrlBatch]:
         for number, keys in enumerate(batched((key for key, _, _ in possible()), _BATCH)):
             yield range(number * _BATCH, number * _BATCH + len(keys)), keys, keys
 
@@ -86,7 +86,7 @@ class PageVisits:
             self._findings.add(_CODES[verdict], url, _cause(*found, visit), file)
         else:
             self._verdicts[Verdict.LIVE] += 1
-            # A start page may redirect to a language's, and the title is then that page's.
+            # A homepage may redirect to a language's, and the title is then that page's.
             if visit.is_html and not visit.target:
                 self._take_title(visit.title, url, file)
 

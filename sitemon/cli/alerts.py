@@ -77,7 +77,7 @@ def problems(
 def ack(
     site: SiteArgument,
     urls: Annotated[
-        list[str] | None, typer.Argument(metavar="URL", help="Only these pages: addresses or paths.")
+        list[str] | None, typer.Argument(metavar="URL", help="Only these pages: URLs or paths.")
     ] = None,
     rule: Annotated[
         str | None, typer.Option("--rule", metavar="RULE", help="Only this rule's alert.")

@@ -26,7 +26,7 @@ def audit(
         list[str] | None,
         typer.Argument(
             metavar="SITE|URL|FILE",
-            help="A site's name or address, a sitemap file or a build folder. Default: all sites not paused.",
+            help="A site's name or URL, a sitemap file or a build folder. Default: all sites not paused.",
         ),
     ] = None,
     probe: Annotated[

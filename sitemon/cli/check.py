@@ -19,7 +19,7 @@ _SITES_NAMED = 5  # more reports than these are found through the index
 def check(
     sites: Annotated[
         list[str] | None,
-        typer.Argument(metavar="SITE|URL", help="Names from the config, or addresses. Default: all sites."),
+        typer.Argument(metavar="SITE|URL", help="Names from the config, or URLs. Default: all sites."),
     ] = None,
     format: ReportFormatOption = None,
     output: OutputOption = None,
@@ -74,5 +74,5 @@ def _say_where(app: "Sitemon", done: "Round") -> None:
 def _nothing_read(result: "Result") -> str:
     file = result.failed_files[0]
     cause, _, advice = (file.error or "").rstrip(".").partition(". ")
-    advice = advice or "Check the address and that the site answers from this machine, then try again"
+    advice = advice or "Check the URL and that the site answers from this machine, then try again"
     return f"{result.site}: nothing could be read ({file.url}: {cause}). {advice}."

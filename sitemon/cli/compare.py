@@ -19,9 +19,9 @@ from sitemon.cli.output import complain, note, progress_display, show_results
 
 def compare(
     old: Annotated[
-        str, typer.Argument(metavar="OLD", help="A sitemap, table, build folder, address or SITE@WHEN.")
+        str, typer.Argument(metavar="OLD", help="A sitemap, table, build folder, URL or SITE@WHEN.")
     ],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="A sitemap, table, build folder or address.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="A sitemap, table, build folder or URL.")],
     ignore_host: Annotated[
         bool, typer.Option("--ignore-host", help="Compare paths, not hosts or schemes.")
     ] = False,

@@ -34,9 +34,7 @@ def backup(
 def copy(
     target: Annotated[
         str,
-        typer.Argument(
-            metavar="TARGET", help="A new SQLite file, or an empty database's postgresql:// address."
-        ),
+        typer.Argument(metavar="TARGET", help="A new SQLite file, or an empty database's postgresql:// URL."),
     ],
     config: ConfigOption = None,
 ) -> None:
@@ -45,10 +43,10 @@ def copy(
     from sitemon.model.text import counted
     from sitemon.store.copy import copy_history
 
-    is_address = target.startswith(("postgresql://", "postgres://"))
-    if not is_address and ("://" in target or "password=" in target):
-        raise UsageError("TARGET is a file such as copy.db, or an address that starts with postgresql://.")
-    file = None if is_address else Path(target)
+    is_url = target.startswith(("postgresql://", "postgres://"))
+    if not is_url and ("://" in target or "password=" in target):
+        raise UsageError("TARGET is a file such as copy.db, or a URL that starts with postgresql://.")
+    file = None if is_url else Path(target)
     if file and file.is_dir():
         raise UsageError(f"{file} is a folder. Name a new file, such as {file / 'copy.db'}.")
     with opened(config) as app, failing_to_write(file):

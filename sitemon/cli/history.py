@@ -101,7 +101,7 @@ def urls(
 
 def history(
     site: SiteArgument,
-    url: Annotated[str | None, typer.Argument(metavar="URL", help="A page's address or path.")] = None,
+    url: Annotated[str | None, typer.Argument(metavar="URL", help="A page's URL or path.")] = None,
     kind: KindOption = None,
     section: SectionOption = None,
     glob: GlobOption = None,

@@ -38,9 +38,7 @@ def redirects(
 
 def sitemap(
     site: SiteArgument,
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A sitemap, an index or a table of addresses.")
-    ],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A sitemap, an index or a table of URLs.")],
     at: Annotated[
         str | None, typer.Option(metavar="WHEN", help="When it was published: a date, a time or an age.")
     ] = None,

@@ -10,7 +10,7 @@ from sitemon.cli.options import ConfigOption, OutputOption, ReportFormat, Report
 from sitemon.cli.output import chosen_format, note, progress_display, writing
 from sitemon.model.errors import UsageError
 
-_OLD_HELP = "A sitemap, table, build folder, address or SITE@WHEN."
+_OLD_HELP = "A sitemap, table, build folder, URL or SITE@WHEN."
 
 
 class RedirectFormat(StrEnum):
@@ -29,7 +29,7 @@ def redirects(
         str, typer.Argument(metavar="SITE|OLD", help=f"A site, for its lost pages. With NEW: {_OLD_HELP}")
     ],
     new: Annotated[
-        str | None, typer.Argument(metavar="NEW", help="A sitemap, table, build folder or address.")
+        str | None, typer.Argument(metavar="NEW", help="A sitemap, table, build folder or URL.")
     ] = None,
     ignore_host: Annotated[
         bool, typer.Option("--ignore-host", help="NEW is a staging site or a preview: compare paths.")
@@ -64,7 +64,7 @@ def verify(
     new: Annotated[str, typer.Argument(metavar="NEW", help="The site to visit, staging or live.")],
     map: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A table of old and new addresses. Default: pair moves."),
+        typer.Option(metavar="FILE", help="A table of old and new URLs. Default: pair moves."),
     ] = None,
     previous: Annotated[
         Path | None,
@@ -74,7 +74,7 @@ def verify(
     output: OutputOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Request every old address from the new site, and store nothing."""
+    """Request every old URL from the new site, and store nothing."""
     from sitemon.report.verification import headline, write_verification
 
     app, chosen = opened(config), chosen_format(format, output, ReportFormat)

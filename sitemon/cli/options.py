@@ -54,7 +54,7 @@ ReportFormatOption = Annotated[ReportFormat | None, typer.Option("--format", "-f
 OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the result to this file.")
 ]
-SiteArgument = Annotated[str, typer.Argument(metavar="SITE", help="A site's name or address.")]
+SiteArgument = Annotated[str, typer.Argument(metavar="SITE", help="A site's name or URL.")]
 KindOption = Annotated[
     list[str] | None, typer.Option("--kind", metavar="KIND", help="Only this kind of change. Repeatable.")
 ]

@@ -121,7 +121,7 @@ def worker(
     app = opened(config)
     if isinstance(app.config.database, Path):
         raise UsageError(
-            "Workers need a database that they can share: set `database` to a postgresql:// address. "
+            "Workers need a database that they can share: set `database` to a postgresql:// URL. "
             "On SQLite, `sitemon run` does the checks itself."
         )
     app.live.require_secrets()

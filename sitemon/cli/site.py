@@ -26,7 +26,7 @@ commands = typer.Typer(
 def add(
     url: Annotated[str, typer.Argument(metavar="URL", help="A site, a folder of one, or one sitemap.")],
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="Default: taken from the address.")
+        str | None, typer.Option("--name", metavar="NAME", help="Default: taken from the URL.")
     ] = None,
     role: Annotated[
         str | None, typer.Option("--role", metavar="ROLE", help="own (the default) or competitor.")
@@ -96,7 +96,7 @@ def remove(site: SiteArgument, config: ConfigOption = None) -> None:
 
 @commands.command()
 def rename(
-    old: Annotated[str, typer.Argument(metavar="OLD", help="A site's name or address.")],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A site's name or URL.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="Its new name.")],
     config: ConfigOption = None,
 ) -> None:

@@ -15,7 +15,7 @@ _FILE_NAME = re.compile(r"[^/]*\.(?:xml|gz|txt|html?|toml|db|csv|json)(?:\?.*)?"
 _MAILBOX = re.compile(r"[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[\w-]+(?:\.[\w-]+)*")
 
 
-class TypedAddress(NamedTuple):
+class TypedUrl(NamedTuple):
     url: str  # absolute, without the login
     login: str | None  # "user:password", with its variables unexpanded
 
@@ -27,20 +27,20 @@ class TypedAddress(NamedTuple):
         return {self.origin: Secret(self.login, key, basic_auth).checked()} if self.login else {}
 
 
-def typed_address(text: str, base: str | None = None) -> TypedAddress:
+def typed_url(text: str, base: str | None = None) -> TypedUrl:
     """A URL, a bare domain (which means https), or a path on `base`. Raises ValueError."""
-    address, login = _split_login(text.strip())
-    address, login_in_variable = _split_login(expand(address).strip())
-    address = address.partition("#")[0]
-    if base and address.startswith("/"):
-        address = resolve(base, address) or address
-    elif _BARE_HOST.match(address) and not _FILE_NAME.fullmatch(address):
-        address = f"https://{address}"
-    if page_key(address) is None:
+    url, login = _split_login(text.strip())
+    url, login_in_variable = _split_login(expand(url).strip())
+    url = url.partition("#")[0]
+    if base and url.startswith("/"):
+        url = resolve(base, url) or url
+    elif _BARE_HOST.match(url) and not _FILE_NAME.fullmatch(url):
+        url = f"https://{url}"
+    if page_key(url) is None:
         hint = "; in a password, write / as %2F, ? as %3F and # as %23" if re.search(":.*@", text) else ""
-        raise ValueError(f'{quoted(text)} is not an http(s) address such as "https://shop.example"{hint}')
+        raise ValueError(f'{quoted(text)} is not an http(s) URL such as "https://shop.example"{hint}')
     login = between_variables(login, unquote) or literal(unquote(login_in_variable))
-    return TypedAddress(address, login or None)
+    return TypedUrl(url, login or None)
 
 
 def _split_login(address: str) -> tuple[str, str]:
@@ -51,14 +51,14 @@ def _split_login(address: str) -> tuple[str, str]:
     return found[1] + address[found.end() :], found[2]
 
 
-def without_login(address: str) -> str:
-    """Of an address as the file has it."""
-    rest, login = _split_login(address.strip())
-    return rest if login else address
+def without_login(url: str) -> str:
+    """Of a URL as the file has it."""
+    rest, login = _split_login(url.strip())
+    return rest if login else url
 
 
 def with_login(url: str, other: str) -> str:
-    """An absolute address, with the login that is written in another."""
+    """An absolute URL, with the login that is written in another."""
     return url.replace("://", f"://{_split_login(other.strip())[1]}@", 1)
 
 
@@ -67,15 +67,15 @@ def basic_auth(login: str) -> str:
     return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
-def secret_web_address(text: str) -> str:
+def secret_url(text: str) -> str:
     if page_key(text.strip()) is None:
-        raise ValueError("this is not a whole address that starts with https:// or http://")
+        raise ValueError("this is not a whole URL that starts with https:// or http://")
     return text.strip()
 
 
-def apprise_address(text: str) -> str:
+def apprise_url(text: str) -> str:
     if not re.match(r"[A-Za-z0-9]+://\S", text.strip()):
-        raise ValueError('this is not an Apprise address such as "slack://…" or "ntfy://…"')
+        raise ValueError('this is not an Apprise URL such as "slack://…" or "ntfy://…"')
     return text.strip()
 
 

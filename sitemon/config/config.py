@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sitemon.config.addresses import TypedAddress, typed_address
+from sitemon.config.addresses import TypedUrl, typed_url
 from sitemon.config.secret import Secret, literal, may_hold_a_login
 from sitemon.config.settings import Channel, Dashboard, General, Site, Smtp
 from sitemon.config.timing import Schedule
@@ -21,7 +21,7 @@ from sitemon.model.errors import SitemonError, UsageError
 
 TAG_PREFIX = "tag:"
 
-_LOOKS_LIKE_AN_ADDRESS = re.compile(
+_LOOKS_LIKE_A_URL = re.compile(
     r"\w+://|(?![^/]*\.(xml|gz|txt|rss|atom|html?|[ct]sv|xlsx?|zip)$)"
     r"([^/.\s]+(\.[^/.\s]+)+|localhost(:\d+)?)(/|$)",
     re.IGNORECASE,
@@ -77,7 +77,7 @@ class Config:
 
     @property
     def base_url(self) -> str | None:
-        """Without a last slash."""
+        """Without a trailing slash."""
         return self._general("base_url").base_url
 
     @property
@@ -212,24 +212,24 @@ class Config:
         """None if the site is paused or not configured."""
         return self._option(name, "schedule") if self.is_scheduled(name) else None
 
-    def find_site(self, name_or_address: str) -> Site:
+    def find_site(self, name_or_url: str) -> Site:
         """The site that a word on the command line means, configured or not."""
-        if name_or_address in self.site_drafts:
-            return self.site(name_or_address)
-        address = self._address(name_or_address)
-        logins = address.authorization("the address")
-        if name := self._configured_at(address.url):
+        if name_or_url in self.site_drafts:
+            return self.site(name_or_url)
+        typed = self._address(name_or_url)
+        logins = typed.authorization("the URL")
+        if name := self._configured_at(typed.url):
             site = self.site(name)
             return site.model_copy(update={"logins": site.logins | logins})
-        name = site_identity(address.url)
+        name = site_identity(typed.url)
         if name in self.site_drafts:
             raise UsageError(
-                f"The site named {name} has another url than {address.url}, and the two would share a "
-                "history. Add this address to the config under a name of its own."
+                f"The site named {name} has another url than {typed.url}, and the two would share a "
+                "history. Add this URL to the config under a name of its own."
             )
         own: dict[str, Any] = {
             "name": name,
-            "url": address.url,
+            "url": typed.url,
             "logins": logins,
             "headers": {},
             "html_sitemaps": (),
@@ -240,7 +240,7 @@ class Config:
         return Site.model_construct(**draft.values)
 
     def site_stored_as(self, name: str, url: str) -> Site | None:
-        """The settings for a stored site, also one known only by its address. None if it was taken out."""
+        """The settings for a stored site, also one known only by its URL. None if it was taken out."""
         if self.has_site(name):
             return self.site(name)
         with suppress(UsageError):
@@ -249,13 +249,13 @@ class Config:
         return None
 
     def find_target(self, given: str | os.PathLike[str]) -> Site | Path:
-        """A configured site, a file or folder, or an address."""
+        """A configured site, a file or folder, or a URL."""
         word = os.fspath(given)
         if not (isinstance(given, str) and self.has_site(word)):
             with suppress(OSError):
                 if Path(word).exists():
                     return Path(word)
-            if not (isinstance(given, str) and _LOOKS_LIKE_AN_ADDRESS(word)):
+            if not (isinstance(given, str) and _LOOKS_LIKE_A_URL(word)):
                 sites = f" {suggestion(word, self.site_names, 'Sites')}" if self.site_names else ""
                 shown = "that" if may_hold_a_login(word) else word
                 raise SitemonError(f"Cannot read {shown}: there is no such file, folder or site.{sites}")
@@ -263,9 +263,9 @@ class Config:
         site.require_secrets()
         return site
 
-    def _address(self, word: str) -> TypedAddress:
+    def _address(self, word: str) -> TypedUrl:
         try:
-            return typed_address(literal(word))
+            return typed_url(literal(word))
         except ValueError as error:
             known = suggestion(word, self.site_names, "Sites") if self.site_names else "No site is configured"
             raise UsageError(f"No site has that name, and {error}. {known}") from None
@@ -275,7 +275,7 @@ class Config:
         exact = [name for name in names if page_key(self.site_drafts[name].values["url"]) == page_key(url)]
         names = exact or names
         if len(names) > 1:
-            raise UsageError(f"Several sites have the address {url}. Name one: {', '.join(names)}")
+            raise UsageError(f"Several sites have the URL {url}. Name one: {', '.join(names)}")
         return names[0] if names else None
 
     @cached_property

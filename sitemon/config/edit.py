@@ -13,7 +13,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from sitemon.config.addresses import typed_address, with_login, without_login
+from sitemon.config.addresses import typed_url, with_login, without_login
 from sitemon.config.config import Config
 from sitemon.config.document import Document, KeyPath
 from sitemon.config.file import ConfigFile, EditedElsewhereError
@@ -21,7 +21,7 @@ from sitemon.config.read import DEFAULT_PATH, named_path, read_config
 from sitemon.config.secret import expand, literal, may_hold_a_login, variables
 from sitemon.config.starter import empty_config, free_name, names_of_others
 from sitemon.config.typed import new_name, new_url
-from sitemon.config.validate import ADDRESS_KEYS, DESTINATIONS, KEYS, validate
+from sitemon.config.validate import DESTINATIONS, KEYS, URL_KEYS, validate
 from sitemon.config.values import suggestion
 from sitemon.model.address import site_identity
 from sitemon.model.errors import UsageError
@@ -110,19 +110,19 @@ class Editor:
     # Sites
 
     def sites_at(self, url: str) -> list[str]:
-        """The names of the sites that have this address."""
+        """The names of the sites that have this URL."""
         identity = site_identity(_typed_url(url))
         return [name for name, other in self._identities.items() if other == identity]
 
-    def name_of(self, name_or_address: str) -> str:
-        if name_or_address not in self._identities:
+    def name_of(self, name_or_url: str) -> str:
+        if name_or_url not in self._identities:
             with suppress(UsageError):
-                if len(names := self.sites_at(name_or_address)) == 1:
+                if len(names := self.sites_at(name_or_url)) == 1:
                     return names[0]
-        return self._existing("sites", name_or_address)[1]
+        return self._existing("sites", name_or_url)[1]
 
     def add_site(self, url: str, name: str | None = None, settings: Changes | None = None) -> str:
-        """Returns its name. A second site at one address needs a name."""
+        """Returns its name. A second site at one URL needs a name."""
         address = self._new_url("url", url)
         if address is None:
             url = address = _ANY_SITE  # the other values are still to be looked at
@@ -143,19 +143,19 @@ class Editor:
         return name
 
     def edit_site(self, name: str, changes: Changes) -> None:
-        """An address keeps the login of its origin, unless `changes` has "login": None."""
+        """A URL keeps the login of its origin, unless `changes` has "login": None."""
         table = self._existing("sites", name)
         values = self._written(table, {key: value for key, value in changes.items() if key != "login"})
         old = self.document.get(table)
         if changes.get("login", SECRET) in (None, ""):
-            for key in ADDRESS_KEYS:
+            for key in URL_KEYS:
                 if kept := values.get(key, old.get(key)):
                     values[key] = _each(without_login, kept)
         url = values.get("url") or old["url"]
         self._guard_secrets(name, changes, values)
         self._set(table, values)
-        with suppress(ValueError):  # saving names a bad address
-            self._identities[name] = site_identity(typed_address(url).url)
+        with suppress(ValueError):  # saving names a bad URL
+            self._identities[name] = site_identity(typed_url(url).url)
 
     def pause(self, name: str, paused: bool = True) -> None:
         table = self._existing("sites", name)
@@ -317,7 +317,7 @@ class Editor:
         if any(map(_UNWRITABLE, texts)):
             self.refuse(key, "A value holds a control character, or is not UTF-8 text.")
             return False
-        if key in ADDRESS_KEYS:
+        if key in URL_KEYS:
             urls = [self._new_url(key, text) for text in texts]
             return None not in urls
         return True
@@ -332,7 +332,7 @@ def _listed(value: Any) -> list[str]:
 
 
 def _is_secret(key: str, value: Any) -> bool:
-    if key in ADDRESS_KEYS:
+    if key in URL_KEYS:
         return bool(_each(without_login, value) != value)
     return bool(value) and (key in (*_SECRET_KEYS, "headers") or (key == "database" and "://" in str(value)))
 
@@ -340,7 +340,7 @@ def _is_secret(key: str, value: Any) -> bool:
 def _shown(key: str, value: Any) -> Any:
     if key == "headers":
         return dict.fromkeys(value, SECRET)
-    if key in ADDRESS_KEYS:
+    if key in URL_KEYS:
         value = _each(without_login, value)
     elif _is_secret(key, value):
         return SECRET
@@ -362,7 +362,7 @@ def _as_written(key: str, typed: Any, old: Any) -> Any:
     def written(text: str) -> str:
         if text in unchanged:
             return unchanged[text]
-        return _keeping_login(literal(text.strip()), olds) if key in ADDRESS_KEYS else literal(text)
+        return _keeping_login(literal(text.strip()), olds) if key in URL_KEYS else literal(text)
 
     return _each(written, typed)
 
@@ -378,16 +378,16 @@ def _takes_a_variable_along(sitemap: str) -> bool:
 
 def _origins(site: Mapping[str, Any]) -> set[str]:
     """Those that the site's own keys name."""
-    written = (text for key in ADDRESS_KEYS for text in _listed(site.get(key)))
+    written = (text for key in URL_KEYS for text in _listed(site.get(key)))
     return {origin for text in written if (origin := _origin(text, _ANY_SITE))} - {_ANY_SITE}
 
 
-def _keeping_login(address: str, olds: list[str]) -> str:
-    if without_login(address) == address and (origin := _origin(address)):
+def _keeping_login(url: str, olds: list[str]) -> str:
+    if without_login(url) == url and (origin := _origin(url)):
         for old in olds:
             if without_login(old) != old and _origin(old) == origin:
-                return with_login(literal(typed_address(address).url), old)
-    return address
+                return with_login(literal(typed_url(url).url), old)
+    return url
 
 
 def _keeps_a_header(changes: Changes) -> bool:
@@ -403,15 +403,15 @@ def _each(change: Callable[[str], str], value: Any) -> Any:
 
 def _typed_url(url: str) -> str:
     try:
-        return typed_address(literal(url)).url
+        return typed_url(literal(url)).url
     except ValueError as error:
         raise UsageError(f"{error}.") from None
 
 
 def _origin(written: str, base: str | None = None) -> str | None:
-    """None for a path without a base, a bad address, and one with an unset variable."""
+    """None for a path without a base, a bad URL, and one with an unset variable."""
     try:
-        return typed_address(written, base).origin
+        return typed_url(written, base).origin
     except ValueError:
         return None
 

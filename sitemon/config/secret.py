@@ -35,7 +35,7 @@ def between_variables(text: str, change: Callable[[str], str]) -> str:
 
 
 def quoted(text: str) -> str:
-    """A bad value for an error message, unless it looks like an address with a login."""
+    """A bad value for an error message, unless it looks like a URL with a login."""
     return "this" if may_hold_a_login(text) else repr(text)
 
 

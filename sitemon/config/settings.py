@@ -84,7 +84,7 @@ class SiteOptions(Table):
     html_sitemaps: tuple[str, ...] = ()
     ignore: values.Globs = ()
     ignore_sitemaps: values.Globs = ()
-    protect: values.Globs | None = None  # None: the start page
+    protect: values.Globs | None = None  # None: the homepage
     max_removed: values.Limit = Threshold(10, is_percentage=True)
     probe: Annotated[int, BeforeValidator(_probe)] = 100
     follow_up: Annotated[int, values.whole_number(0, EVERY_PAGE)] = 10_000
@@ -104,7 +104,7 @@ class Site(SiteOptions):
     name: str
     url: str  # absolute, and without any password that the user typed into it
     sitemaps: tuple[str, ...] = ()  # likewise, as are the html_sitemaps
-    logins: dict[str, Secret] = {}  # origin → Authorization value, from a password typed into an address
+    logins: dict[str, Secret] = {}  # origin → Authorization value, from a password typed into a URL
     tokens: Tokens = Tokens()  # the values of the variables that the queries of its URLs name
 
     @property
@@ -134,12 +134,12 @@ def _mail_host(host: str) -> str:
 def _sender(value: object) -> Mailbox:
     found = addresses.mailboxes(values.text(value))
     if len(found) > 1:
-        raise ValueError("give one address")
+        raise ValueError("give one URL")
     return found[0]
 
 
 def _token_url(value: object) -> str:
-    url = addresses.secret_web_address(values.text(value))
+    url = addresses.secret_url(values.text(value))
     parts = urlsplit(url)
     if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
         raise ValueError("this would send the client secret unencrypted to another machine; use https://")
@@ -190,8 +190,8 @@ class Channel(Table):
     email: Annotated[
         tuple[Annotated[str, BeforeValidator(_recipient)], ...], BeforeValidator(values.as_list)
     ] = ()
-    webhook: Annotated[Secret, values.secret(addresses.secret_web_address)] | None = None
-    apprise: Annotated[Secret, values.secret(addresses.apprise_address)] | None = None
+    webhook: Annotated[Secret, values.secret(addresses.secret_url)] | None = None
+    apprise: Annotated[Secret, values.secret(addresses.apprise_url)] | None = None
     # None: all. Empty: none. `Config.channels` has replaced globs and tags by the names that they match.
     sites: values.Texts | None = None
     send: Annotated[
@@ -250,7 +250,7 @@ def _database(value: object, info: ValidationInfo) -> str | Secret:
     if target.startswith(("postgresql://", "postgres://")):
         return Secret(literal(target), values.key_of(info))
     if "://" in target or "password=" in target:
-        raise ValueError('give a file such as "sitemon.db", or an address that starts with postgresql://')
+        raise ValueError('give a file such as "sitemon.db", or a URL that starts with postgresql://')
     return _path(target)
 
 
@@ -277,10 +277,10 @@ def _zone(value: object) -> ZoneInfo:
 
 
 def _base_url(value: Any) -> str:
-    address = addresses.typed_address(values.as_written(value))
-    if address.login:
+    typed = addresses.typed_url(values.as_written(value))
+    if typed.login:
         raise ValueError("this goes into every message, so it cannot hold a password")
-    return address.url.rstrip("/")
+    return typed.url.rstrip("/")
 
 
 class General(Table):
@@ -290,5 +290,5 @@ class General(Table):
     report_dir: Annotated[values.Text, AfterValidator(_path)] = "reports"
     timezone: Annotated[ZoneInfo, PlainValidator(_zone)] | None = None
     base_url: Annotated[str, PlainValidator(_base_url)] | None = None
-    heartbeat: Annotated[Secret, values.secret(addresses.secret_web_address)] | None = None
+    heartbeat: Annotated[Secret, values.secret(addresses.secret_url)] | None = None
     parallel_checks: Annotated[int, values.whole_number(1, 256)] = 32

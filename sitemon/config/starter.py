@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from urllib.parse import quote, urlsplit
 
-from sitemon.config.addresses import TypedAddress, typed_address
+from sitemon.config.addresses import TypedUrl, typed_url
 from sitemon.config.secret import literal
 from sitemon.config.validate import toml_key
 from sitemon.model.address import site_identity, without_www
@@ -24,7 +24,7 @@ schedule = "6h"                     # for `sitemon run`: an interval, or a cron 
 max_removed = "10%"                 # losing more pages is an alert; or a number of pages
 """
 _SITE_OPTIONS = """\
-# protect = ["/", "/pricing"]       # losing any of these is an alert; default: the start page
+# protect = ["/", "/pricing"]       # losing any of these is an alert; default: the homepage
 # ignore = ["/tag/*", "*?page=*"]   # pages to leave out
 """
 _EXAMPLE_SITE = """\
@@ -50,15 +50,15 @@ _CHANNELS = """\
 
 
 def starter_config(urls: Sequence[str], stored_urls: Mapping[str, str] | None = None) -> str:
-    """A valid config with a site for each distinct address. Raises UsageError for a bad one."""
+    """A valid config with a site for each distinct URL. Raises UsageError for a bad one."""
     try:
-        addresses = [typed_address(literal(url)) for url in urls]
+        all_typed = [typed_url(literal(url)) for url in urls]
     except ValueError as error:
         raise UsageError(f"{error}.") from None
     tables: dict[str, str] = {}
-    for address in {site_identity(address.url): address for address in addresses}.values():
-        name = free_name(address.url, {*tables, *names_of_others(address.url, stored_urls or {})})
-        tables[name] = _site_table(name, address)
+    for typed in {site_identity(typed.url): typed for typed in all_typed}.values():
+        name = free_name(typed.url, {*tables, *names_of_others(typed.url, stored_urls or {})})
+        tables[name] = _site_table(name, typed)
     first, *others = tables.values() or [_EXAMPLE_SITE]
     return "\n".join([_HEAD, first + _SITE_OPTIONS, *others, _CHANNELS])
 
@@ -88,11 +88,11 @@ def free_name(url: str, taken: Collection[str]) -> str:
     return next(name for name in candidates if name not in taken)
 
 
-def _site_table(name: str, address: TypedAddress) -> str:
-    url, note = literal(address.url), ""
-    if address.login:
+def _site_table(name: str, typed: TypedUrl) -> str:
+    url, note = literal(typed.url), ""
+    if typed.login:
         variable = "SITE_" + re.sub(r"[^A-Z0-9]", "_", name.upper()) + "_PASSWORD"
-        user, _, password = address.login.partition(":")
+        user, _, password = typed.login.partition(":")
         # A login without a password is a token, and so is itself the secret.
         login = f"{quote(user, safe='')}:${{{variable}}}" if password else f"${{{variable}}}"
         url = url.replace("://", f"://{login}@", 1)

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from sitemon.config.addresses import typed_address
+from sitemon.config.addresses import typed_url
 from sitemon.config.config import is_pattern
 from sitemon.config.secret import literal
 from sitemon.config.validate import check_name
@@ -15,7 +15,7 @@ _SECOND_SCHEME = re.compile(r"^\w+://([^/?]*https?:/|https?/)|[\s,;]https?://", 
 
 def new_url(text: str, base: str | None = None) -> str:
     """Absolute, and without its login. Raises ValueError."""
-    url = typed_address(literal(text), base).url
+    url = typed_url(literal(text), base).url
     check_host(url)
     return url
 

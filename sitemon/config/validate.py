@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from sitemon.config.addresses import typed_address, without_login
+from sitemon.config.addresses import typed_url, without_login
 from sitemon.config.config import Config, Draft, is_pattern
 from sitemon.config.secret import UnsetVariableError, may_hold_a_login
 from sitemon.config.settings import Channel, Dashboard, General, SiteOptions, Smtp, Table
@@ -32,7 +32,7 @@ _HOMES = {
     "channels": "under [channels.NAME]",
     "dashboard": "under [dashboard]",
 }
-ADDRESS_KEYS = ("url", "sitemaps", "html_sitemaps")
+URL_KEYS = ("url", "sitemaps", "html_sitemaps")
 DESTINATIONS = ("email", "webhook", "apprise")
 _OAUTH_KEYS = ("token_url", "client_id", "client_secret")
 _MOST_PROBLEMS_SHOWN = 50
@@ -177,7 +177,7 @@ class _Validation:
             self._refuse(place, cause)
 
     def site_options(self, table: dict[str, Any], prefix: str) -> Draft:
-        return self._draft(SiteOptions, {k: v for k, v in table.items() if k not in ADDRESS_KEYS}, prefix)
+        return self._draft(SiteOptions, {k: v for k, v in table.items() if k not in URL_KEYS}, prefix)
 
     def _site(self, name: str, table: dict[str, Any], defaults: dict[str, Any]) -> Draft:
         prefix = f"sites.{toml_key(name)}."
@@ -186,11 +186,11 @@ class _Validation:
         if "url" not in table:
             self._refuse(f"{prefix}url", 'this key is required, such as url = "https://shop.example"')
             return draft
-        for key in ADDRESS_KEYS:
+        for key in URL_KEYS:
             where, value = (prefix, table[key]) if key in table else ("defaults.", defaults.get(key))
             if value is not None:
                 self._addresses(draft, key, value, where)
-            if "url" not in draft.values:  # the other addresses may be paths on it
+            if "url" not in draft.values:  # the other URLs may be paths on it
                 break
         return draft
 
@@ -198,7 +198,7 @@ class _Validation:
         urls = []
         for written in value if isinstance(value, list) and key != "url" else [value]:
             try:
-                urls.append(_site_address(draft, as_written(written), prefix + key))
+                urls.append(_site_url(draft, as_written(written), prefix + key))
             except ValueError as error:
                 self._note(prefix, key, error, draft.unset)
         if key != "url":
@@ -243,13 +243,13 @@ def _with_defaults(own: Draft, defaults: Draft) -> Draft:
     return own.over(Draft({"follow_up": 0})).over(defaults)
 
 
-def _site_address(draft: Draft, written: str, place: str) -> str:
+def _site_url(draft: Draft, written: str, place: str) -> str:
     """The URL to store and show. Its login and tokens go into the draft."""
-    address = typed_address(written, draft.values.get("url"))
-    tokens: Tokens = draft.values["tokens"].with_those_of(without_login(written), address.url)
+    typed = typed_url(written, draft.values.get("url"))
+    tokens: Tokens = draft.values["tokens"].with_those_of(without_login(written), typed.url)
     draft.values["tokens"] = tokens
-    draft.values["logins"] |= address.authorization(place)
-    return tokens.for_origin_of(address.url).hide(address.url)
+    draft.values["logins"] |= typed.authorization(place)
+    return tokens.for_origin_of(typed.url).hide(typed.url)
 
 
 def _dotted_name(name: str, table: dict[str, Any], keys: Collection[str]) -> str | None:

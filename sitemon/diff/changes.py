@@ -97,11 +97,11 @@ class ChangeSet:
         return map(itemgetter(PAGE), chain.from_iterable(map(self.rows, kinds)))
 
     def dropped(self) -> Iterator[Change]:
-        """The addresses that the site took out."""
+        """The URLs that the site took out."""
         return chain.from_iterable(map(self.of_kind, DROPPED))
 
     def arrived(self) -> Iterator[Change]:
-        """The addresses that the site put in."""
+        """The URLs that the site put in."""
         kinds: tuple[Kind | Silent, ...] = (Kind.ADDED, Kind.RESTORED, Silent.ARRIVED)
         return chain.from_iterable(map(self.of_kind, kinds))
 

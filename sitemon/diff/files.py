@@ -68,7 +68,7 @@ class FileStatus:
 class CheckContext:
     now: datetime
     give_up_after: timedelta
-    sources: Collection[str]  # the addresses in the config
+    sources: Collection[str]  # the URLs in the config
     has_baseline: bool
 
 

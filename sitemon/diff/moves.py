@@ -1,4 +1,4 @@
-"""Which missing and new addresses are one page.
+"""Which missing and new URLs are one page.
 
 Each pass sorts both sides by what a pair must share and looks only inside the groups, so the cost is that of
 a sort.
@@ -48,7 +48,7 @@ class Pairs(Spool[tuple[ChangeRow, ChangeRow, str]]):
         return (kind + old[KEY:NEW] + new[NEW:RULE] + (rule,) + old[VISIT:] for old, new, rule in self)
 
     def arrivals(self) -> Iterator[ChangeRow]:
-        """The new end of each move, with the old address as its `target`."""
+        """The new end of each move, with the old URL as its `target`."""
         kind = (Silent.ARRIVED.value,)
         return (kind + new[KEY:RULE] + (rule, None, old[OLD]) for old, new, rule in self)
 

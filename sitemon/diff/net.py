@@ -13,7 +13,7 @@ from sitemon.model.change import KEY, NEW, VISIT, Change, ChangeRow, Kind, Silen
 from sitemon.model.dates import same_date
 from sitemon.model.page import PageHistory, Redate
 
-# A key that a page only passed through, how it left, and for a move the next address and the rule
+# A key that a page only passed through, how it left, and for a move the next URL and the rule
 Hop = tuple[str, Kind | Silent, str | None, str | None]
 
 
@@ -59,7 +59,7 @@ def _hop(history: PageHistory) -> Hop | None:
 
 
 def _as_they_ended(missing: Iterable[Change], hops: Spool[Hop]) -> Iterator[Change]:
-    """Follow each recorded move: no rule need lead from a page's first address to its last.
+    """Follow each recorded move: no rule need lead from a page's first URL to its last.
 
     A page that then expired, or that the config then left out, was not removed.
     """

@@ -12,7 +12,7 @@ from sitemon.core.spool import SortedSpool, Spool
 from sitemon.diff.edits import NewDate
 from sitemon.diff.tallies import Tallies
 from sitemon.model.change import Change, ChangeRow, Kind, Silent, change_of
-from sitemon.model.page import Addresses, PageRow, Redate, SharedRow
+from sitemon.model.page import PageRow, Redate, SharedRow, UrlBatch
 
 
 class ChangeSpool(Spool[ChangeRow]):
@@ -36,7 +36,7 @@ class NewPages:
         ids, keys, written, *values = columns
         self._batches.append(("\n".join(keys), pickle.dumps((ids, written)), marshal.dumps(values)))
 
-    def addresses(self) -> Iterator[Addresses]:
+    def urls(self) -> Iterator[UrlBatch]:
         for keys, ids_and_written, _ in self._batches:
             ids, written = pickle.loads(ids_and_written)
             yield ids, keys.split("\n"), written

@@ -1,4 +1,4 @@
-"""How one address can be rewritten into another, and what such a rule is called."""
+"""How one URL can be rewritten into another, and what such a rule is called."""
 
 import re
 from functools import lru_cache
@@ -92,14 +92,14 @@ def describe(old: str, new: str, prefix: PrefixRule | None = None) -> str:
 
 
 def describe_respelling(old: str, new: str, path: str) -> str:
-    """As `describe`, in a third of the time, for two addresses that have this loose path."""
+    """As `describe`, in a third of the time, for two URLs that have this loose path."""
     (old_start, _, old_end), (new_start, _, new_end) = old.partition(path or "/"), new.partition(path or "/")
     return _describe_around(old_start, old_end, new_start, new_end) or describe(old, new)
 
 
 @lru_cache(maxsize=1024)
 def _describe_around(old_start: str, old_end: str, new_start: str, new_end: str) -> str | None:
-    """By what stands before and after a path that two addresses share. None unless that is a whole path."""
+    """By what stands before and after a path that two URLs share. None unless that is a whole path."""
     if old_start.count("/") == new_start.count("/") == 2:
         return describe(f"{old_start}/page{old_end}", f"{new_start}/page{new_end}")
     return None

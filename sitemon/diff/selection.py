@@ -51,10 +51,10 @@ class Selection:
     def has_edit(self, edit: PageChange) -> bool:
         return bool(edit.fields) and (self.edited or not self.kinds) and self.has_page(edit.url)
 
-    def has_page(self, address: str) -> bool:
+    def has_page(self, url: str) -> bool:
         if not self.sections and not self.globs:
             return True
-        key = as_key(address)
+        key = as_key(url)
         # A section's own page, such as /products, lies in no folder, but whoever names the section means it.
         sections = (section_of(key, self.folder), section_of(key.partition("?")[0] + "/page", self.folder))
         if self.sections and not any(section in self.sections for section in sections):

@@ -1,4 +1,4 @@
-"""Addresses that differ on every read, because they hold a session id or the like."""
+"""URLs that differ on every read, because they hold a session id or the like."""
 
 import re
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ _SESSION_ID = re.compile(
 )
 
 _Readings = Sequence[Mapping[str, FileRead]]
-# (the address without its values, whether the second read gave it, its key, its file)
+# (the URL without its values, whether the second read gave it, its key, its file)
 _Row = tuple[str, bool, str, int]
 
 
@@ -33,7 +33,7 @@ def without_session_id(key: str) -> str:
 
 
 def fail_varying_files(readings: _Readings, stage: Stage) -> _Readings:
-    """A file cannot be compared if its two reads list the same pages under other addresses."""
+    """A file cannot be compared if its two reads list the same pages under other URLs."""
     if len(readings) < 2:
         return readings
     failures = {file: _failure(names) for file, names in _varying_parameters(readings, stage).items()}
@@ -51,7 +51,7 @@ def fail_varying_files(readings: _Readings, stage: Stage) -> _Readings:
 def _failure(names: set[str]) -> Failure:
     named = " and ".join(f"`{shorten(name, 40)}`" for name in sorted(names)[:3])
     return Failure(
-        f"its addresses differ on every read, in the value of {named}. "
+        f"its URLs differ on every read, in the value of {named}. "
         "List the pages without a session id or any other value that changes"
     )
 
@@ -72,7 +72,7 @@ def _varying_parameters(readings: _Readings, stage: Stage) -> dict[int, set[str]
 
 
 def _in_one_read_only(readings: _Readings, stage: Stage) -> Iterator[_Row]:
-    """The new addresses with parameters that one read lists and the other does not."""
+    """The new URLs with parameters that one read lists and the other does not."""
     first, second = (
         {stage.version_of(key, read.content) for key, read in reading.items() if read.content}
         for reading in readings

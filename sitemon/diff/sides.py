@@ -49,13 +49,13 @@ class Sides:
             {row[0] for row in self._rows if row[0] in keys and row[4] in self._new_files} if keys else set()
         )
 
-    def addresses(self) -> Iterator[str]:
+    def urls(self) -> Iterator[str]:
         return map(itemgetter(1), self._rows)
 
     def changes(
         self, old_is_whole: bool, new_is_whole: bool, redirect_of: Callable[[str], str | None] | None = None
     ) -> ChangeSet:
-        """A side that was not read whole proves no absence. `redirect_of` turns an address into a key."""
+        """A side that was not read whole proves no absence. `redirect_of` turns a URL into a key."""
         found, changes = RawDiff(), ChangeSet(self.folder)
         for key, group in groupby(self._rows, itemgetter(0)):
             sides: tuple[list[_Row], list[_Row]] = ([], [])
@@ -100,7 +100,7 @@ class Sides:
 
 
 def _is_only_mended(one: Entry, other: Entry, edit: Kind | Silent) -> bool:
-    """Whether the entries differ only in invalid values, which `urls --format xml` mends or leaves out."""
+    """Whether the entries differ only in invalid values, which `urls --format xml` fixes or leaves out."""
     if edit is Kind.LASTMOD and one.lastmod and other.lastmod:
-        return False  # a mended date means the same, and a build may redate a million pages
+        return False  # a fixed date means the same, and a build may redate a million pages
     return not isinstance(kind_of_edit(valid_entry(one), valid_entry(other)), Kind)

@@ -33,7 +33,7 @@ class OutOfReach(FetchError):
     """The address is a private one that the user did not type."""
 
 
-class Barred(FetchError):
+class Blocked(FetchError):
     """A rule of robots.txt forbids the request."""
 
 
@@ -53,7 +53,7 @@ class OutOfTime(Exception):
     """The caller's budget ran out, which says nothing about the site."""
 
 
-# requests' errors are OSErrors. A ValueError is http.client's refusal of a header or an address.
+# requests' errors are OSErrors. A ValueError is http.client's refusal of a header or a URL.
 NETWORK_ERRORS = (OSError, ValueError, http.client.HTTPException, urllib3.exceptions.HTTPError)
 
 _LOCAL_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
@@ -152,7 +152,7 @@ def _of_request(error: BaseException, proxied: bool) -> FetchError | None:
     if isinstance(error, requests.exceptions.InvalidSchema):
         return FetchError("a SOCKS proxy needs the package PySocks")
     if proxied and isinstance(error, requests.exceptions.InvalidURL | urllib3.exceptions.LocationValueError):
-        return FetchError("the proxy's address is not valid; check http_proxy and https_proxy")
+        return FetchError("the proxy's URL is not valid; check http_proxy and https_proxy")
     if isinstance(error, ValueError):
-        return FetchError("the request cannot be sent: its address or a header holds a forbidden character")
+        return FetchError("the request cannot be sent: its URL or a header holds a forbidden character")
     return None

@@ -1,4 +1,4 @@
-"""Follows an address through its redirects, deciding afresh at each hop what may be sent there."""
+"""Follows a URL through its redirects, deciding afresh at each hop what may be sent there."""
 
 import string
 import time
@@ -29,8 +29,8 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _NO_CACHE = {"Cache-Control": "no-cache", "Pragma": "no-cache"}
 
 
-def request_address(url: str) -> str | None:
-    """The address as it is sent: without its fragment, and without a login that a stranger wrote into it."""
+def request_url(url: str) -> str | None:
+    """The URL as it is sent: without its fragment, and without a login that a stranger wrote into it."""
     if not page_key(url):
         return None
     parts = ada_url.URL(url)
@@ -39,8 +39,8 @@ def request_address(url: str) -> str | None:
 
 
 def at_alias(url: str, aliases: Mapping[str, str]) -> str:
-    """The address at the origin that stands in for its host, if one does."""
-    address = request_address(url) if aliases else None
+    """The URL at the origin that stands in for its host, if one does."""
+    address = request_url(url) if aliases else None
     origin = address and aliases.get(without_www(host_of(address)))
     return origin + path_of(address) if address and origin else url
 
@@ -51,7 +51,7 @@ class Requester:
         self._aliases = aliases
         self._site = site
         self._clock = clock
-        own = request_address(site.url)
+        own = request_url(site.url)
         self._own_origin = own and origin_of(own)
         self._transport = Transport(Reach((site.url, *site.sitemaps, *site.html_sitemaps)))
         self.rate_delay = 1 / site.rate if site.rate else 0
@@ -82,9 +82,9 @@ class Requester:
         `timeout` covers all hops and the reading of the body, but not the waits for a turn.
         With `alone`, no other request of the process is under way to a hop's host.
         """
-        hop = request_address(at_alias(url, self._aliases))
+        hop = request_url(at_alias(url, self._aliases))
         if hop is None:
-            raise FetchError("the address is not a valid http or https address")
+            raise FetchError("the URL is not a valid http or https URL")
         cookies = RequestsCookieJar()
         asked: set[tuple[str, object]] = set()
         seconds_left = timeout
@@ -152,14 +152,14 @@ def _condition(validators: Validators | None, *, redirected: bool) -> dict[str, 
     return {}
 
 
-def header_address(base: str, reference: str) -> str | None:
-    """The http(s) address that a header names. http.client read its bytes as Latin-1."""
+def header_url(base: str, reference: str) -> str | None:
+    """The http(s) URL that a header names. http.client read its bytes as Latin-1."""
     absolute = resolve(base, quote(reference.strip(" \t"), safe=string.punctuation, encoding="latin-1"))
-    return request_address(absolute) if absolute else None
+    return request_url(absolute) if absolute else None
 
 
 def _redirect_target(reply: Reply) -> str:
-    target = header_address(reply.url, reply.headers.getlist("Location")[0])
+    target = header_url(reply.url, reply.headers.getlist("Location")[0])
     if target is None:
-        raise FetchError("it redirects to something that is not a valid http or https address")
+        raise FetchError("it redirects to something that is not a valid http or https URL")
     return target

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.fetch.body import unpacked
-from sitemon.fetch.errors import Barred, EndlessRedirects, FetchError, OutOfReach
+from sitemon.fetch.errors import Blocked, EndlessRedirects, FetchError, OutOfReach
 from sitemon.fetch.limits import Budget, status_error, with_retries
 from sitemon.fetch.requester import Requester
 from sitemon.model.address import origin_of
@@ -47,14 +47,14 @@ class RobotsCache:
         self._known = {}
 
     def admit(self, url: str, budget: Budget, retries: int) -> None:
-        """Raise a FetchError unless robots.txt lets sitemon ask for this address."""
+        """Raise a FetchError unless robots.txt lets sitemon ask for this URL."""
         origin = origin_of(url)
         if not self._site.obeys_robots_of(origin):
             return
         file, rules, out_of_reach = self._learn(origin, budget, retries)
         if rules is not None and (line := rules.disallow_line(url)):
-            cause = f"{origin}/robots.txt bars it with `{shorten(line, 100)}`"
-            error = Barred(f"{cause}; allow sitemon there, or set `obey_robots = false`")
+            cause = f"{origin}/robots.txt blocks it with `{shorten(line, 100)}`"
+            error = Blocked(f"{cause}; allow sitemon there, or set `obey_robots = false`")
             error.failure = replace(error.failure, barred=url)
             raise error
         if rules is None and file.failure:

@@ -108,7 +108,7 @@ class Transport:
 
 def get_request(url: str, headers: Mapping[str, str], cookies: RequestsCookieJar) -> PreparedRequest:
     request = PreparedRequest()
-    request.method, request.url = "GET", url  # as it is: `prepare` would respell the address
+    request.method, request.url = "GET", url  # as it is: `prepare` would respell the URL
     request.headers = CaseInsensitiveDict(headers)
     if cookies:
         carrier = urllib.request.Request(url)  # the only kind of request that a cookie jar fills in

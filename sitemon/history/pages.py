@@ -68,7 +68,7 @@ class SitePages:
         return PageLife(
             page=page,
             title=next(filter(None, titles), None),
-            file=browse.file_address(db, site, page.file) if page.file else None,
+            file=browse.file_url(db, site, page.file) if page.file else None,
             first=first,
             is_pruned=1 < since == checks.first_check(db, site) and not was_added_then,
             changes=steps,

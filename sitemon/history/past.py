@@ -41,7 +41,7 @@ def stored_site(db: Database, config: Config, word: str) -> StoredSite:
     if site or name in config.site_names:
         raise UsageError(f"{name} has not been checked yet. Run `sitemon check {name}` first.")
     known = dict.fromkeys((*config.site_names, *(stored.name for stored in all_sites(db))))
-    shown = "at that address" if may_hold_a_login(name) else name
+    shown = "at that URL" if may_hold_a_login(name) else name
     raise UsageError(f"There is no site {shown}. {suggestion(name, known, 'Sites') if known else ''}".strip())
 
 
@@ -183,54 +183,52 @@ def checks_with(db: Database, site: StoredSite, wanted: Selection) -> Iterator[C
 
 
 def folder_url(site: StoredSite) -> str:
-    """Where the site keeps its sitemaps, as far as its address tells."""
+    """Where the site keeps its sitemaps, as far as its URL tells."""
     key = as_key(site.url)
     folder, _, last = key.partition("?")[0].rpartition("/")
     return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"
 
 
-def page_history(
-    db: Database, site: StoredSite, address: str
-) -> tuple[Check | None, list[tuple[Check, Change]]]:
-    """The oldest check known to list a page, if any did, and its changes. `address` may be a path."""
-    page = find_page(db, site, address)
+def page_history(db: Database, site: StoredSite, url: str) -> tuple[Check | None, list[tuple[Check, Change]]]:
+    """The oldest check known to list a page, if any did, and its changes. `url` may be a path."""
+    page = find_page(db, site, url)
     first, found = changes.of_page(db, page)
     if page.file is None and not (found or page.ordinary or page.dropped):
         return None, []  # it is known from an import of clicks
     by_number = {check.number: check for check in checks.all_checks(db, site)}
     steps = [(by_number[number], told) for number, step in found if (told := _as_told(step))]
-    # An import of clicks stores an unlisted address as of the next check, which need not list it.
+    # An import of clicks stores an unlisted URL as of the next check, which need not list it.
     if steps and steps[0][1].kind is Kind.ADDED and found[0][0] == steps[0][0].number:
         first = steps[0][0].number
     return by_number[max(first, min(by_number))], steps
 
 
-def page_edits(db: Database, site: StoredSite, address: str) -> list[tuple[Check, PageChange]]:
+def page_edits(db: Database, site: StoredSite, url: str) -> list[tuple[Check, PageChange]]:
     """What visits found changed on a page, oldest first. No fields: only its lastmod had."""
-    page = find_page(db, site, address)
+    page = find_page(db, site, url)
     by_check = edits.of_page(db, page.id)
     found = (check for check in (checks.all_checks(db, site) if by_check else ()) if check.number in by_check)
     return [(check, PageChange(page.url, by_check[check.number])) for check in found]
 
 
-def page_now(db: Database, site: StoredSite, address: str) -> VisitSummary | None:
+def page_now(db: Database, site: StoredSite, url: str) -> VisitSummary | None:
     """What visits have seen since the page last came or went, if that is more than its change says."""
-    page = find_page(db, site, address).id
+    page = find_page(db, site, url).id
     return LaterVisits(db, site, 0, site.last_check, page).get(page)
 
 
-def find_page(db: Database, site: StoredSite, address: str) -> StoredPage:
-    """`address` may be a path."""
-    for key in _spellings(site, address):
+def find_page(db: Database, site: StoredSite, url: str) -> StoredPage:
+    """`url` may be a path."""
+    for key in _spellings(site, url):
         if page := browse.find_page(db, site, key):
             return page
-    shown = "that address" if may_hold_a_login(address) else address
-    raise UsageError(f"{site.name} has never listed {shown}. `sitemon urls` shows the addresses as listed.")
+    shown = "that URL" if may_hold_a_login(url) else url
+    raise UsageError(f"{site.name} has never listed {shown}. `sitemon urls` shows the URLs as listed.")
 
 
-def _spellings(site: StoredSite, address: str) -> Iterator[str]:
-    """The address as given, then what someone who types it from memory may mean."""
-    key = page_key(address) or page_key(resolve(site.url, address) or "")
+def _spellings(site: StoredSite, url: str) -> Iterator[str]:
+    """The URL as given, then what someone who types it from memory may mean."""
+    key = page_key(url) or page_key(resolve(site.url, url) or "")
     if key is None:
         return
     scheme, _, rest = key.partition("://")

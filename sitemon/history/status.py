@@ -19,7 +19,7 @@ from sitemon.store.sites import find_site
 
 OVERDUE_AFTER = timedelta(minutes=15)
 REPEAT_AFTER = timedelta(minutes=5)  # a check in which a file began to fail, or server errors raised an alert
-_GIVEN_UP_AFTER = timedelta(days=7)  # a site that is checked by its address, beside those of a config
+_GIVEN_UP_AFTER = timedelta(days=7)  # a site that is checked by its URL, beside those of a config
 _QUICKLY_SEARCHED = 50_000  # pages
 
 

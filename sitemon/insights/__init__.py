@@ -1,1 +1,1 @@
-"""What stored pages say about a site: its topics, and the addresses that come in patterns."""
+"""What stored pages say about a site: its topics, and the URLs that come in patterns."""

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
 split_words = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff]|[^\s\u0e00-\u0e7f\u3000-\u9fff]+|\s+").findall
-split_address = re.compile(r"[/?&.]|[^/?&.]+").findall
+split_url = re.compile(r"[/?&.]|[^/?&.]+").findall
 
 
 def went_and_came(old: str, new: str, split: Callable[[str], list[str]] = split_words) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Finds many addresses that differ in one word."""
+"""Finds many URLs that differ in one word."""
 
 import re
 from bisect import bisect_left
@@ -18,10 +18,10 @@ _LONGER_NAME = re.compile(r"[^-/_.+?=&]+(?:[-_+][^-/_.+?=&]+){1,3}").fullmatch  
 _LONGER_NAMES_SOUGHT = 20  # patterns with one start, the largest first: each needs a pass over its neighbours
 
 
-def find_patterns(addresses: Sequence[str]) -> list[Pattern]:
-    """The largest first. The addresses must be distinct, and none is in two patterns."""
-    found, taken = [], bytearray(len(addresses))
-    for pattern in sorted(_candidates(addresses), key=lambda pattern: -len(pattern.members)):
+def find_patterns(urls: Sequence[str]) -> list[Pattern]:
+    """The largest first. The URLs must be distinct, and none is in two patterns."""
+    found, taken = [], bytearray(len(urls))
+    for pattern in sorted(_candidates(urls), key=lambda pattern: -len(pattern.members)):
         members = sorted(place for place in pattern.members if not taken[place])
         if len(members) >= _fewest(pattern.start, pattern.end):
             found.append(pattern._replace(members=members))
@@ -30,10 +30,10 @@ def find_patterns(addresses: Sequence[str]) -> list[Pattern]:
     return sorted(found, key=lambda pattern: -len(pattern.members))
 
 
-def _candidates(addresses: Sequence[str]) -> Iterator[Pattern]:
-    """Goes word by word from the left, and follows only starts that enough addresses share."""
-    order = sorted(range(len(addresses)), key=addresses.__getitem__)
-    groups = [([addresses[place] for place in order], order)] if len(order) >= FEWEST else []
+def _candidates(urls: Sequence[str]) -> Iterator[Pattern]:
+    """Goes word by word from the left, and follows only starts that enough URLs share."""
+    order = sorted(range(len(urls)), key=urls.__getitem__)
+    groups = [([urls[place] for place in order], order)] if len(order) >= FEWEST else []
     while groups:
         texts, places = groups.pop()
         shared = sum(takewhile(bool, map(str.__eq__, texts[0], texts[-1])))
@@ -53,7 +53,7 @@ def _candidates(addresses: Sequence[str]) -> Iterator[Pattern]:
 def _starting_with(start: str, texts: list[str], places: list[int]) -> Iterator[Pattern]:
     """The patterns whose word follows `start`, which all the texts have."""
     size = len(start)
-    # One search of all is quicker than one for each. No address holds a line break.
+    # One search of all is quicker than one for each. No URL holds a line break.
     ends = re.findall(f"(?m)^.{{{size}}}[^{_SEPARATORS}\n]*+(.*)", "\n".join(texts))
     counts = Counter(ends)
     if max(counts.values()) < FEWEST:

@@ -1,4 +1,4 @@
-"""Series among new addresses. They are found in a sample, so that a million addresses cost little."""
+"""Series among new URLs. They are found in a sample, so that a million URLs cost little."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Topics: the runs of words that pages share in their addresses and titles."""
+"""Topics: the runs of words that pages share in their URLs and titles."""
 
 from array import array
 from collections import Counter, defaultdict

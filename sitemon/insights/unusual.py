@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse, islice
 
-from sitemon.insights.differences import split_address, split_words, went_and_came
+from sitemon.insights.differences import split_url, split_words, went_and_came
 from sitemon.model.address import TOP_LEVEL, section_of
 from sitemon.model.alert import Alert, Rule
 from sitemon.model.change import Change, Kind, Verdict
@@ -27,7 +27,7 @@ _EDITED_WITHOUT_A_LASTMOD = 3  # a template changed, and a check may revisit no 
 _EXAMPLES = 3
 _MOST_SEARCHED = 100_000
 _MOST_KEPT = 20
-_LOST = frozenset({Verdict.GONE, Verdict.ERROR})  # of a move's old address
+_LOST = frozenset({Verdict.GONE, Verdict.ERROR})  # of a move's old URL
 _FAILED_REDIRECTS = ("redirects-to-start", "redirects-to-broken")
 _SOUND_REDIRECTS = (None, "redirected", "unlisted", "redirect-chain")
 
@@ -204,7 +204,7 @@ def _searched(result: Result, kind: Kind) -> Iterator[Change]:
 
 
 def _is_explained(change: Change) -> bool:
-    """By a sound redirect."""
+    """By a healthy redirect."""
     is_redirected = change.kind is Kind.REMOVED and change.verdict is Verdict.REDIRECTED
     return is_redirected and change.problem in _SOUND_REDIRECTS
 
@@ -231,7 +231,7 @@ def _shared_edits(result: Result, seen: Iterable[Visited], past: EarlierChecks) 
 def _ways_to_tell(field: str, old: str, new: str) -> Iterator[Edit]:
     yield Edit(field, None, new)
     if old and new:
-        yield Edit(field, *went_and_came(old, new, split_address if field == "canonical" else split_words))
+        yield Edit(field, *went_and_came(old, new, split_url if field == "canonical" else split_words))
 
 
 def unexplained(found: Sequence[Unusual], alerts: Sequence[Alert]) -> tuple[Unusual, ...]:

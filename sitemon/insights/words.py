@@ -1,4 +1,4 @@
-"""The words of addresses and titles, and which of them can be part of a topic."""
+"""The words of URLs and titles, and which of them can be part of a topic."""
 
 import re
 import unicodedata
@@ -58,14 +58,14 @@ _SECOND_LEVEL = ("ac", "co", "com", "gov", "net", "org")
 
 
 def folded(word: str) -> str:
-    """Without accents, since addresses seldom have them."""
+    """Without accents, since URLs seldom have them."""
     if word.isascii():
         return word
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", word.casefold())).translate(_PLAIN_LETTERS)
 
 
 def path_parts(url: str) -> list[str]:
-    """The steps of an address's path, in lower case and without a language prefix."""
+    """The steps of a URL's path, in lower case and without a language prefix."""
     path = "".join(url.partition("?")[0].split("/", 3)[3:])
     path = _FILE_ENDING.sub("", unquote(path).lower())
     parts = [part for part in _UUID.sub("", path).split("/") if part]

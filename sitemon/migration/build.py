@@ -56,17 +56,17 @@ class _Rule(NamedTuple):
 
 
 class BuildRedirects:
-    def __init__(self, folder: Path, addresses: Iterable[str]) -> None:
-        """`addresses` are the site's pages."""
+    def __init__(self, folder: Path, urls: Iterable[str]) -> None:
+        """`urls` are the site's pages."""
         self._folder = folder
-        self._base = _base_path(folder, addresses)
+        self._base = _base_path(folder, urls)
         self._rules: defaultdict[str, list[_Rule]] = defaultdict(list)  # by the path before any placeholder
         for rule in _read_rules(folder / "_redirects"):
             fixed = next((n for n, s in enumerate(rule.segments) if s[:1] == ":" or s[-1:] == "*"), None)
             self._rules[unquote("/".join(rule.segments[:fixed]))].append(rule)
 
-    def end_of(self, address: str) -> str | None:
-        hops = self.hops(as_key(address))
+    def end_of(self, url: str) -> str | None:
+        hops = self.hops(as_key(url))
         return hops[-1] if hops else None
 
     def hops(self, key: str) -> list[str]:
@@ -98,7 +98,7 @@ class BuildRedirects:
         return None if target == key else target
 
     def _page(self, key: str) -> bytes | None:
-        """The start of the file that is served at an address."""
+        """The start of the file that is served at a URL."""
         path = unquote(path_of(key).partition("?")[0], errors="surrogateescape")
         if ".." in path.replace("\\", "/").split("/") or "\0" in path:
             return None
@@ -109,11 +109,11 @@ class BuildRedirects:
         return None
 
 
-def _base_path(folder: Path, addresses: Iterable[str]) -> str:
+def _base_path(folder: Path, urls: Iterable[str]) -> str:
     """A site that is published under /docs/ has no such folder in its build."""
     shared: list[str] | None = None
-    for address in addresses:
-        folders = path_of(as_key(address)).partition("?")[0].split("/")[1:-1]
+    for url in urls:
+        folders = path_of(as_key(url)).partition("?")[0].split("/")[1:-1]
         shared = folders if shared is None else shared
         while shared != folders[: len(shared)]:
             shared.pop()
@@ -146,7 +146,7 @@ def _read_rules(path: Path) -> Iterator[_Rule]:
 
 
 def _segments(path: str) -> list[str]:
-    """A last slash makes no difference to a rule."""
+    """A trailing slash makes no difference to a rule."""
     return path.rstrip("/").split("/")[1:]
 
 

@@ -42,7 +42,7 @@ def run_gate(
     # The kinds choose what is shown. They must not hide removals from the gate.
     counts = replace(watched or Selection(), kinds=()).within(sides.folder).has_change
     other_hosts: Counter[tuple[str, str]] = Counter()
-    # The moves that the build does not lead to their new address, by the addresses that it leads them to.
+    # The moves that the build does not lead to their new URL, by the URLs that it leads them to.
     astray: Counter[tuple[str, ...]] = Counter()
     examples: dict[tuple[str, ...], tuple[str, str]] = {}
     for move in filter(counts, result.changes.of_kind(Kind.MOVED)):
@@ -52,7 +52,7 @@ def run_gate(
         elif not allow_moves:
             hops = [sides.key_of(hop) for hop in build.hops(before)] if build else []
             if sides.key_of(after) not in hops:
-                pages = tuple(hop for hop in hops if not is_start_page(hop))
+                pages = tuple(hop for hop in hops if not is_homepage(hop))
                 astray[pages] += 1
                 examples.setdefault(pages, (move.url, move.to or ""))
     listed = sides.listed_now({page for pages in astray for page in pages})
@@ -69,7 +69,7 @@ def run_gate(
     )
 
 
-def is_start_page(key: str) -> bool:
+def is_homepage(key: str) -> bool:
     path = path_of(key).strip("/")
     return not path or is_language(path)
 
@@ -94,7 +94,7 @@ def _compare(
     are_whole = [side.failure is None for side in (read.old, read.new)]
     if (watched.sections or watched.globs) and all(are_whole):
         _require_a_page(sides, watched)
-    build = BuildRedirects(new, sides.addresses()) if isinstance(new, Path) and new.is_dir() else None
+    build = BuildRedirects(new, sides.urls()) if isinstance(new, Path) and new.is_dir() else None
     changes = sides.changes(are_whole[0], are_whole[1], build.end_of if build else None)
     result = Result(
         site=new.name if isinstance(new, Site) else str(new),
@@ -118,7 +118,7 @@ def _only_folder(*folders: str | None) -> str | None:
 
 
 def _require_a_page(sides: Sides, watched: Selection) -> None:
-    if not any(map(watched.has_page, sides.addresses())):
-        sections = dict.fromkeys(section_of(as_key(url), sides.folder) for url in sides.addresses())
+    if not any(map(watched.has_page, sides.urls())):
+        sections = dict.fromkeys(section_of(as_key(url), sides.folder) for url in sides.urls())
         hint = suggestion(watched.sections[0], sections, "Sections") if watched.sections else ""
         raise UsageError(f"No page on either side matches the filter. {hint}".strip())

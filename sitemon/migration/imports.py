@@ -68,9 +68,7 @@ def _own_rows(db: Database, site: Site, rows: Mapping[str, T], advice: str) -> d
 
 def _nothing_of(site: Site, rows: Mapping[str, T], advice: str) -> UsageError:
     hosts = ", ".join(host for host, _ in Counter(map(host_of, rows)).most_common(3))
-    return UsageError(
-        f"The table has no address of {site.name} ({site.url}): its addresses are on {hosts}. {advice}"
-    )
+    return UsageError(f"The table has no URL of {site.name} ({site.url}): its URLs are on {hosts}. {advice}")
 
 
 def stored_clicks(db: Database, site: str) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Proposals for the pages that a stored site has lost."""
 
 from sitemon.core.progress import Progress, no_progress
-from sitemon.migration.gate import is_start_page
+from sitemon.migration.gate import is_homepage
 from sitemon.migration.redirects import Page, propose
 from sitemon.model.address import as_key
 from sitemon.model.problem import Presence, ProblemPage
@@ -25,21 +25,21 @@ def redirects_for_site(db: Database, site: StoredSite, progress: Progress = no_p
     if not lost:
         return Redirects(site.name, [], [])
     listed, known = titles.listed(db, site), titles.titles(db, site)
-    unsound = {problem.page for problem in found}
-    sound = [row for row in listed if row[0] not in unsound]
-    first_checks = {as_key(url): check for _, url, check in sound}
+    unhealthy = {problem.page for problem in found}
+    healthy = [row for row in listed if row[0] not in unhealthy]
+    first_checks = {as_key(url): check for _, url, check in healthy}
     moves = {p.url: p.moved_to for p in lost if p.moved_to and as_key(p.moved_to) in first_checks}
     earliest = min(problem.check for problem in lost)
     proposals = propose(
         (Page(problem.url, known.get(problem.page), problem.clicks) for problem in lost),
-        (Page(url, known.get(page), stayed=check < earliest) for page, url, check in sound),
+        (Page(url, known.get(page), stayed=check < earliest) for page, url, check in healthy),
         progress,
     )
     by_url = {problem.url: problem for problem in lost}
 
     def settled(proposal: Proposal) -> Proposal:
         problem = by_url[proposal.url]
-        if (moved_to := moves.get(proposal.url)) and not is_start_page(as_key(moved_to)):
+        if (moved_to := moves.get(proposal.url)) and not is_homepage(as_key(moved_to)):
             return proposal._replace(to=moved_to, confidence=Confidence.SURE, alternatives=())
         if proposal.confidence is not Confidence.SURE or not proposal.to:
             return proposal

@@ -73,7 +73,7 @@ def redirects_between(sides: OldAndNew, ignore_host: bool, progress: Progress = 
 def lost_and_listed(
     old: Iterable[str], new: Iterable[str], ignore_host: bool = False
 ) -> tuple[list[Page], list[Page]]:
-    """The arguments of `propose` for two lists of addresses."""
+    """The arguments of `propose` for two lists of URLs."""
     before, after = ({as_key(url): url for url in side} for side in (old, new))
     paths = set(map(path_of, before))
     kept = set(map(path_of, after)) if ignore_host else set()
@@ -100,7 +100,7 @@ def _numbers(name: Name) -> set[str]:
 
 class _Matcher:
     def __init__(self, listed: list[Page], lost: list[Name]) -> None:
-        # A redirect to a start page mends nothing.
+        # A redirect to a homepage fixes nothing.
         named = [pair for pair in zip(listed, _names(listed), strict=True) if pair[1].slug or pair[1].folders]
         named.sort(key=lambda pair: pair[0].url)
         self._pages = [page for page, _ in named]

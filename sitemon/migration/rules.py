@@ -13,12 +13,12 @@ from sitemon.model.redirect import Confidence, Match, NoRule, Proposal, Redirect
 
 PAGES_FOR_A_FOLDER_RULE = 10
 
-_MAX_LENGTH = 1_000  # nginx refuses a word of 4,096 bytes, and a pattern is longer than its address
+_MAX_LENGTH = 1_000  # nginx refuses a word of 4,096 bytes, and a pattern is longer than its URL
 _MAX_PUNCTUATION = 200
 
 
 def plan_rules(proposals: Sequence[Proposal], listed: Iterable[str], server: Server) -> RuleSet:
-    """`listed` is every address that the site lists now."""
+    """`listed` is every URL that the site lists now."""
     site = _Site(proposals, listed, server)
     rules: dict[str, RedirectRule] = {}
     left_out = []
@@ -57,7 +57,7 @@ class _Site:
             self.listed.add(self.identity(path_of(key)))
             self.hosts.add(host_of(key))
         self._queries: defaultdict[tuple[str, str], list[set[str]]] = defaultdict(list)  # by path and pair
-        for path, _, query in (address.partition("?") for address in self.listed if "?" in address):
+        for path, _, query in (url.partition("?") for url in self.listed if "?" in url):
             pairs = set(query.split("&"))
             for pair in pairs:
                 self._queries[path, pair].append(pairs)
@@ -68,9 +68,9 @@ class _Site:
         known = self.listed | {self.identity(path_of(as_key(proposal.url))) for proposal in proposals}
         self._pages_at = Counter(path.partition("?")[0] for path in known)
 
-    def identity(self, address: str) -> str:
-        """What the server may take for one address."""
-        path, mark, query = address.partition("?")
+    def identity(self, url: str) -> str:
+        """What the server may take for one URL."""
+        path, mark, query = url.partition("?")
         if self._server is Server.NETLIFY:
             path = path.rstrip("/").lower() + "/"
         return unquote(path, "latin-1").replace("?", "%3F") + mark + unquote(query, "latin-1")

@@ -109,7 +109,7 @@ def find_old(
 
 
 def site_and_when(given: str | os.PathLike[str], config: Config) -> tuple[str, str] | None:
-    """The parts of `SITE@WHEN`. An address or a file's name may have an @ too."""
+    """The parts of `SITE@WHEN`. A URL or a file's name may have an @ too."""
     if not isinstance(given, str) or "@" not in given or os.path.exists(given):  # noqa: PTH110
         return None
     site, _, when = given.rpartition("@")
@@ -128,7 +128,7 @@ def read_sides(
         if not is_same_host(old_origin, new.url):
             aliases = aliases_of(before.hosts, origin_of(as_key(new.url)))
     after = _read(new, clock, known, progress, aliases)
-    # Only the files themselves may have told which site their relative addresses belong to.
+    # Only the files themselves may have told which site their relative URLs belong to.
     if origin := known or old_origin or origin_for(new) or after.origin:
         before = _read(old, clock, origin, progress) if STAND_IN_ORIGIN in before.origins else before
         after = _read(new, clock, origin, progress) if STAND_IN_ORIGIN in after.origins else after
@@ -141,7 +141,7 @@ class _Staging(Site):
 
 
 def without_own_robots(site: Site) -> Site:
-    """A staging site bars every crawler. The robots.txt of any other host still binds."""
+    """A staging site blocks every crawler. The robots.txt of any other host still binds."""
     return _Staging.model_construct(**dict(site))
 
 

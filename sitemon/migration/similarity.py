@@ -1,4 +1,4 @@
-"""How alike two pages are by their addresses and titles, and a quick search for the likest."""
+"""How alike two pages are by their URLs and titles, and a quick search for the likest."""
 
 import math
 import re
@@ -30,12 +30,12 @@ Words = tuple[str, ...]
 
 
 class Name(NamedTuple):
-    """A page's address and title as words."""
+    """A page's URL and title as words."""
 
     language: str  # its prefix, if it has one
     segments: Words  # without separators, so that `front_ends`, `FrontEnds` and `frontends` are the same
     folders: Words
-    slug: Words  # the last segment, and the values of the query. Empty for a start page
+    slug: Words  # the last segment, and the values of the query. Empty for a homepage
     title: Words
 
     @property

@@ -62,9 +62,9 @@ def verify(
     progress: Progress = no_progress,
     clicks: Mapping[str, int] = {},
 ) -> Verification:
-    """`clicks` are by the key of OLD's address."""
+    """`clicks` are by the key of OLD's URL."""
     if not isinstance(new, Site):
-        raise UsageError(f"{new} is a file or folder. Give the address of the site that is to be visited.")
+        raise UsageError(f"{new} is a file or folder. Give the URL of the site that is to be visited.")
     targets = _read_map(redirect_map) if redirect_map else None
     was_broken = _broken_in(previous) if previous else None
     sides = read_sides(old, new, clock, progress, may_be_staging=True)
@@ -141,12 +141,12 @@ class _Run:
         progress: Progress,
     ) -> None:
         self._sides, self._site, self._clock, self._progress = sides, site, clock, progress
-        # On OLD's own host, addresses are taken as they are, so that a change of scheme or domain is tested.
+        # On OLD's own host, URLs are taken as they are, so that a change of scheme or domain is tested.
         self._is_live = is_same_host(sides.old_origin, site.url)
         self._origin = origin_of(as_key(site.url))
         self._folder = sides.new.scope.folder if sides.new.scope else None
         self._listed = CompactSet(self._identity(row[0]) for row in sides.new.listings)
-        # A path in the map is where NEW lists its pages, which may differ from the address that was typed.
+        # A path in the map is where NEW lists its pages, which may differ from the URL that was typed.
         home = sides.new.origin or self._origin
         self._targets = targets and {
             path_of(old): home + path_of(new) if origin_of(new) == STAND_IN_ORIGIN else new
@@ -205,7 +205,7 @@ class _Run:
         if not pages:
             raise UsageError(f"{self._sides.old.name} lists no page, so there is nothing to verify.")
         if self._targets is not None and len(unused) == len(self._targets):
-            raise UsageError(f"The map has no address of {self._sides.old.name} in its column of old ones.")
+            raise UsageError(f"The map has no URL of {self._sides.old.name} in its column of old ones.")
         self.only_in_map = len(unused)
         return pages
 
@@ -231,7 +231,7 @@ class _Run:
                 yield _Page(change.url, Presence.HELD)
             elif change.kind is Kind.REMOVED:
                 yield _Page(change.url, Presence.REMOVED)
-            else:  # like a move's old address, an article that has expired from a feed may stay live
+            else:  # like a move's old URL, an article that has expired from a feed may stay live
                 yield _Page(change.url, Presence.MOVED, change.to if self._targets is None else None)
 
     def _visit_homepage(self) -> None:
@@ -315,7 +315,7 @@ def _broken_in(path: Path) -> set[str]:
     broken: set[str] = set()
 
     def take(found: dict[str, Any]) -> bool:
-        """Keeps only the addresses, and says whether this is the whole result."""
+        """Keeps only the URLs, and says whether this is the whole result."""
         if found.get("problem"):
             broken.add(str(found.get("url")))
         return isinstance(found.get("pages"), list) and "counts" in found

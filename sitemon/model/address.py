@@ -1,6 +1,6 @@
-"""When two addresses are one page, and the parts of an address.
+"""When two URLs are one page, and the parts of a URL.
 
-A *key* is the one spelling that all equal addresses share. It is ASCII and always has a path.
+A *key* is the one spelling that all equal URLs share. It is ASCII and always has a path.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote
 
 import ada_url
 
-MAX_ADDRESS_LENGTH = 32_768
+MAX_URL_LENGTH = 32_768
 TOP_LEVEL = "/"
 YEAR_FOLDER = r"(?:19|20)[0-9]{2}(?:-[01][0-9](?:-[0-3][0-9])?)?"
 MONTH_OR_DAY_FOLDER = r"[0-3]?[0-9]"
@@ -45,14 +45,14 @@ _MISLEADING = re.compile(
 ).search
 
 
-def page_key(address: str) -> str | None:
-    """The key of an absolute http(s) address, or None if it is not one."""
-    if _ALREADY_A_KEY(address) and len(address) <= _MAX_KEY_LENGTH:
-        return address
-    if len(address) > MAX_ADDRESS_LENGTH or not _HAS_SCHEME_AND_HOST(address) or _CONTROL(address):
+def page_key(url: str) -> str | None:
+    """The key of an absolute http(s) URL, or None if it is not one."""
+    if _ALREADY_A_KEY(url) and len(url) <= _MAX_KEY_LENGTH:
+        return url
+    if len(url) > MAX_URL_LENGTH or not _HAS_SCHEME_AND_HOST(url) or _CONTROL(url):
         return None
     try:
-        normal = ada_url.normalize_url(address)
+        normal = ada_url.normalize_url(url)
     except ValueError:
         return None
     path_start = normal.index("/", 8)
@@ -62,22 +62,22 @@ def page_key(address: str) -> str | None:
     return key
 
 
-def as_key(address: str) -> str:
-    """For an address that was accepted before. If it has no key after all, it stands for itself."""
-    return page_key(address) or address
+def as_key(url: str) -> str:
+    """For a URL that was accepted before. If it has no key after all, it stands for itself."""
+    return page_key(url) or url
 
 
-def are_keys(addresses: Sequence[str]) -> bool:
-    """True only if each address is its own key. One look at all is quicker than `page_key` for each."""
-    if not addresses or not _ALREADY_A_KEY(addresses[0]):
+def are_keys(urls: Sequence[str]) -> bool:
+    """True only if each URL is its own key. One look at all is quicker than `page_key` for each."""
+    if not urls or not _ALREADY_A_KEY(urls[0]):
         return False
-    text = "\n" + "\n".join(addresses)
+    text = "\n" + "\n".join(urls)
     return (
-        text.count("\n") == text.count(f"\n{origin_of(addresses[0])}/") == len(addresses)
+        text.count("\n") == text.count(f"\n{origin_of(urls[0])}/") == len(urls)
         and text.isascii()
         and not text.encode().translate(None, _NEVER_RESPELLED)
         and not _HAS_DOT_SEGMENT(text)
-        and max(map(len, addresses)) <= _MAX_KEY_LENGTH
+        and max(map(len, urls)) <= _MAX_KEY_LENGTH
     )
 
 
@@ -99,9 +99,9 @@ def _one_spelling(match: re.Match[str]) -> str:
 
 
 def decoded(text: str) -> str:
-    """An address or section, or a sentence with some, as people read it: `/k%C3%BCche` is `/küche`.
+    """A URL or section, or a sentence with some, as people read it: `/k%C3%BCche` is `/küche`.
 
-    It stays the same address. Escapes of ASCII remain, and a character that cannot be seen is escaped.
+    It stays the same URL. Escapes of ASCII remain, and a character that cannot be seen is escaped.
     """
     return _NON_ASCII_CHARACTER.sub(_if_visible, text)
 
@@ -145,7 +145,7 @@ def is_loopback(host: str) -> bool:
 
 
 def site_identity(url: str) -> str:
-    """What the addresses of one site share: neither the scheme, `www.` nor a last slash tells sites apart."""
+    """What the URLs of one site share: neither the scheme, `www.` nor a trailing slash tells sites apart."""
     key = page_key(url)
     return without_www(host_of(key)) + path_of(key).rstrip("/") if key else url
 
@@ -165,9 +165,9 @@ def language_section_of(key: str, folder: str | None = None) -> str:
 
 def section_names(key: str, folder: str | None = None) -> tuple[str, str]:
     """The section, without and with its language."""
-    address, parent, language = key.partition("?")[0], "", ""
-    segments = address.split("/")[3:]
-    if folder and f"{path_of(address)}/".startswith(f"{folder}/"):
+    url, parent, language = key.partition("?")[0], "", ""
+    segments = url.split("/")[3:]
+    if folder and f"{path_of(url)}/".startswith(f"{folder}/"):
         parent = folder
         del segments[: folder.count("/")]
     if "" in segments:
@@ -214,9 +214,9 @@ def is_language(segment: str) -> bool:
 
 @cache
 def glob_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """A test for keys. A glob matches the whole path and query, or the whole address if it is one."""
+    """A test for keys. A glob matches the whole path and query, or the whole URL if it is one."""
     globs = [(is_whole_url_glob(glob), glob_pieces(glob)) for glob in patterns]
-    literal = {pieces[0] for _, pieces in globs if len(pieces) == 1}  # a path and an address are never equal
+    literal = {pieces[0] for _, pieces in globs if len(pieces) == 1}  # a path and a URL are never equal
     starred = [(whole, pieces) for whole, pieces in globs if len(pieces) > 1]
 
     def matches(key: str) -> bool:
@@ -245,7 +245,7 @@ def glob_pieces(pattern: str) -> list[str]:
 
 def fits_glob(text: str, pieces: Sequence[str]) -> bool:
     """`pieces` are the literal parts between the stars."""
-    # Not a regular expression: one with several stars can take for ever on a long address.
+    # Not a regular expression: one with several stars can take for ever on a long URL.
     if len(pieces) == 1:
         return text == pieces[0]
     if not text.startswith(pieces[0]):

@@ -29,7 +29,7 @@ class Silent(StrEnum):
 
     JOINED = "joined"  # through a config edit, or a file that reads at last
     LEFT = "left"  # through a config edit
-    ARRIVED = "arrived"  # the new address of a move
+    ARRIVED = "arrived"  # the new URL of a move
     RESPELLED = "respelled"  # the same values, written differently
 
 
@@ -49,7 +49,7 @@ class VisitSummary(NamedTuple):
     """What a change keeps of the visit to its page."""
 
     verdict: Verdict
-    target: str | None = None  # where a redirect ends, or the canonical address
+    target: str | None = None  # where a redirect ends, or the canonical URL
     title: str | None = None
     problem: str | None = None
     status: int | None = None
@@ -67,11 +67,11 @@ class Change(NamedTuple):
     old_url: str | None = None  # None: not listed before
     old_lastmod: str | None = None
     old_details: str | None = None
-    new_url: str | None = None  # None: not listed afterwards. For a move, the new address
+    new_url: str | None = None  # None: not listed afterwards. For a move, the new URL
     new_lastmod: str | None = None
     new_details: str | None = None
     rewrite: str | None = None  # a move's rule, such as "http → https"
-    verdict: Verdict | None = None  # for a move, of the old address
+    verdict: Verdict | None = None  # for a move, of the old URL
     target: str | None = None
     title: str | None = None
     problem: str | None = None
@@ -81,7 +81,7 @@ class Change(NamedTuple):
 
     @property
     def url(self) -> str:
-        """The address as the site wrote it. For a move, the old one."""
+        """The URL as the site wrote it. For a move, the old one."""
         return (self.old_url if self.kind is Kind.MOVED else self.new_url or self.old_url) or self.key
 
     @property
@@ -176,7 +176,7 @@ def _meaning(name: str, value: Any) -> object:
         return set(map(_key_or_text, value))
     if name == "videos":
         return {tuple(map(_key_or_text, video)) for video in value}
-    return {(language.lower(), _key_or_text(address)) for language, address in value}
+    return {(language.lower(), _key_or_text(url)) for language, url in value}
 
 
 @lru_cache(maxsize=1024)  # most links are the same before and after
@@ -188,7 +188,7 @@ def _shown(details: Details, name: str) -> FieldValue:
     if name == "videos":
         return [" | ".join(filter(None, video)) for video in details.videos]
     if name == "hreflang":
-        return [f"{language} {address}" for language, address in details.hreflang]
+        return [f"{language} {url}" for language, url in details.hreflang]
     if name == "images":
         return list(details.images)
     return details.changefreq if name == "changefreq" else details.priority

@@ -24,13 +24,13 @@ class Video(NamedTuple):
 
 
 class Details(NamedTuple):
-    """The fields besides the address and lastmod, as written."""
+    """The fields besides the URL and lastmod, as written."""
 
     changefreq: str | None = None
     priority: str | None = None
     images: tuple[str, ...] = ()
     videos: tuple[Video, ...] = ()
-    hreflang: tuple[tuple[str, str], ...] = ()  # (language, address)
+    hreflang: tuple[tuple[str, str], ...] = ()  # (language, URL)
 
     def pack(self) -> str | None:
         return pack(*self)

@@ -26,7 +26,7 @@ class Failure:
     cause: str  # for the user: "HTTP 503", "the XML is cut off at line 12"
     status: int | None = None  # set if the server answered with an error status
     not_a_sitemap: bool = False  # the body arrived, and is some other document: a web page, zero bytes
-    barred: str | None = None  # the address that robots.txt kept sitemon from, perhaps after a redirect
+    barred: str | None = None  # the URL that robots.txt kept sitemon from, perhaps after a redirect
     timed_out: bool = False
 
     def after_redirect(self, target: str | None) -> "Failure":
@@ -51,7 +51,7 @@ class Remark(NamedTuple):
     """A fault that did not stop the read, kept for the audit."""
 
     code: str  # an audit code, such as "malformed-xml" or "duplicate-url"
-    address: str  # the entry's address as written, or the file's for a fault of the whole file
+    address: str  # the entry's URL as written, or the file's for a fault of the whole file
     detail: str = ""
 
 

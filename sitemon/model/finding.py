@@ -24,7 +24,7 @@ class Unit(StrEnum):
 
     FILE = "file"
     PAGE = "page"
-    ADDRESS = "address"
+    URL = "address"  # stored audits have this value
 
 
 class AuditRule(NamedTuple):
@@ -41,7 +41,7 @@ class Case(NamedTuple):
 
     address: str
     detail: str = ""
-    file: str = ""  # the sitemap that lists the address
+    file: str = ""  # the sitemap that lists the URL
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Audit:
             return None
         cause = sample.inconclusive[0].cause
         if sample.barred_by and sample.barred == sample.inconclusive[0].pages:
-            cause = f"robots.txt bars sitemon with `{shorten(sample.barred_by, 100)}`"
+            cause = f"robots.txt blocks sitemon with `{shorten(sample.barred_by, 100)}`"
         return f"{sample.size - sample.visited:,} of {sample.size:,} visits proved nothing: {cause}."
 
     def count(self, severity: Severity) -> int:

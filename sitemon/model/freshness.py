@@ -48,7 +48,7 @@ def staleness(content: Content, now: datetime) -> Stale | None:
 
 
 def stale_contents(contents: Mapping[str, Content], now: datetime) -> dict[str, Stale]:
-    """By address. Of files that differ only in a number, the older ones are full, so the newest is judged."""
+    """By URL. Of files that differ only in a number, the older ones are full, so the newest is judged."""
     newest: dict[str, tuple[tuple[date, ...], str]] = {}
     for url, content in contents.items():
         _, _, host, path = f"{url}/".split("/", 3)
@@ -58,7 +58,7 @@ def stale_contents(contents: Mapping[str, Content], now: datetime) -> dict[str, 
 
 
 def stale_files(records: Iterable[FileRecord], now: datetime) -> dict[str, Stale]:
-    """A site's stale files, by address. A failing file may have newer dates than are known."""
+    """A site's stale files, by URL. A failing file may have newer dates than are known."""
     listed = {record.place.url: record for record in records if record.replaced_by is None}
     found = stale_contents({url: record.content for url, record in listed.items() if record.content}, now)
     return {url: stale for url, stale in found.items() if not listed[url].failures}

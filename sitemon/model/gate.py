@@ -9,7 +9,7 @@ class Gate:
     removed: int
     moved: int  # with no redirect that is known of. 0 if moves are allowed
     moved_to_other_hosts: int
-    example: tuple[str, str] | None  # the old and new address of one of `moved`
+    example: tuple[str, str] | None  # the old and new URL of one of `moved`
     hosts: tuple[str, str] | None  # the old and new host of most that changed theirs
     is_of_a_build: bool  # the new side is a folder, so its redirects were read
     complete: bool

@@ -44,7 +44,7 @@ class Unusual:
 
 @dataclass(frozen=True)
 class Series:
-    """New addresses that differ in one word, or in one name of a few words."""
+    """New URLs that differ in one word, or in one name of a few words."""
 
     start: str
     end: str

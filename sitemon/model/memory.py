@@ -13,7 +13,7 @@ from sitemon.model.file import Failure, FileKind, Validators
 class Scope:
     """The part of the config that decides which pages and files count."""
 
-    folder: str | None = None  # a path without its last slash
+    folder: str | None = None  # a path without its trailing slash
     ignore: tuple[str, ...] = ()
     ignore_sitemaps: tuple[str, ...] = ()
 
@@ -51,11 +51,11 @@ class Content:
 
 @dataclass(frozen=True)
 class Place:
-    """A file's address, and what leads to it."""
+    """A file's URL, and what leads to it."""
 
     url: str
     key: str
-    source: str  # the address in the config that led here
+    source: str  # the URL in the config that led here
     parent: str | None = None  # the key of the index that lists it
 
 
@@ -86,8 +86,8 @@ class FileRead:
     place: Place
     content: Content | None = None
     failure: Failure | None = None
-    under: str | None = None  # the address of the failed index that kept it from being tried
-    redirected_to: str | None = None  # set if the answer came from another file's address
+    under: str | None = None  # the URL of the failed index that kept it from being tried
+    redirected_to: str | None = None  # set if the answer came from another file's URL
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Message:
     site_is: Literal["down", "back"] | None = None  # if that is all it tells, an outage may stand for it
     answered_at: datetime | None = None  # when the outage that holds it back ended, and its site answered
     after_check: bool = False  # it tells of the alert events at `created_at`, and not of the check
-    awaits_visits: bool = False  # it says more once the old addresses of its moves are visited
+    awaits_visits: bool = False  # it says more once the old URLs of its moves are visited
     files: tuple[FileOutcome, ...] = ()  # for a webhook: a stored check keeps only the failed ones
     follows: tuple[str, ...] = ()  # the ids of the messages that began its incidents, oldest first
     reached: tuple[str, ...] = ()  # the recipients that have it already

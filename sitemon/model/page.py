@@ -12,7 +12,7 @@ SEVERAL_FILES = 0
 # (id, key, url or empty if that is the key, lastmod, details, file, ordinary)
 PageRow = tuple[int, str, str, str | None, str | None, int, bool]
 # The first three columns of some PageRows
-Addresses = tuple[Sequence[int], Sequence[str], Sequence[str]]
+UrlBatch = tuple[Sequence[int], Sequence[str], Sequence[str]]
 # (page id, file, url, lastmod, details)
 SharedRow = tuple[int, int, str, str | None, str | None]
 # (page id, file, url, old lastmod, new lastmod, details): nothing but the date changed

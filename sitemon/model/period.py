@@ -41,7 +41,7 @@ class Removal(NamedTuple):
 
 class Move(NamedTuple):
     rewrite: Rewrite
-    clicks: int  # of all its old addresses
+    clicks: int  # of all its old URLs
 
 
 class Cause(NamedTuple):
@@ -92,4 +92,4 @@ class Branding(NamedTuple):
 
     title: str | None = None
     note: str | None = None
-    logo: str | None = None  # a data: address
+    logo: str | None = None  # a data: URL

@@ -21,7 +21,7 @@ class Proposal(NamedTuple):
 class Redirects(NamedTuple):
     site: str
     proposals: list[Proposal]
-    listed: list[str]  # every address that is listed now, which no rule may catch
+    listed: list[str]  # every URL that is listed now, which no rule may catch
 
 
 class Server(StrEnum):
@@ -43,7 +43,7 @@ class RedirectRule(NamedTuple):
 
     match: Match
     source: str  # a path
-    target: str  # a path, or an address on another host
+    target: str  # a path, or a URL on another host
     pages: int = 1
 
 

@@ -20,7 +20,7 @@ class Rewrite:
     rule: str  # "http → https", "/blog/ → /articles/"
     count: int
     example: tuple[str, str]
-    verdicts: dict[Verdict, int] = field(default_factory=dict)  # of the old addresses that were visited
+    verdicts: dict[Verdict, int] = field(default_factory=dict)  # of the old URLs that were visited
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,7 @@ class Result:
     # For routing: the check and time at which each incident of its alerts began, by number.
     incidents_began: dict[int, tuple[int, datetime]] = field(default_factory=dict)
     channels: frozenset[str] = frozenset()  # that got a message when it was stored
-    stale: dict[str, Stale] = field(
-        default_factory=dict
-    )  # sitemaps, by address. Only a digest looks for them
+    stale: dict[str, Stale] = field(default_factory=dict)  # sitemaps, by URL. Only a digest looks for them
     is_competitor: bool = False
     unusual: tuple[Unusual, ...] = ()  # the most important first
     recent: Recent | None = None  # from a competitor's first check
@@ -179,13 +177,13 @@ class SiteStatus:
     visited: int = 0  # the listed pages that have had a conclusive visit, rechecks included
     unhealthy: int = 0  # those of them with a problem, acknowledged or not
     visits_left: bool = False
-    stale: dict[str, Stale] = field(default_factory=dict)  # sitemaps, by address
+    stale: dict[str, Stale] = field(default_factory=dict)  # sitemaps, by URL
     clicks: int = 0  # of the last import
     clicks_at: datetime | None = None
     paused: bool = False
     tags: tuple[str, ...] = ()
     role: str = "own"
-    is_watched: bool = True  # False once it has left the config, or is no longer checked by its address
+    is_watched: bool = True  # False once it has left the config, or is no longer checked by its URL
 
     @property
     def is_sampled(self) -> bool:

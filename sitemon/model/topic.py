@@ -19,7 +19,7 @@ class SitePages(NamedTuple):
 
 
 class Pattern(NamedTuple):
-    """Many addresses that differ in one word, such as a page for each town."""
+    """Many URLs that differ in one word, such as a page for each town."""
 
     start: str
     end: str

@@ -9,7 +9,7 @@ _INDEX_PAGES = ("/index.html", "/index.htm")
 class Parts(NamedTuple):
     origin: str
     stem: str  # the path without its ending
-    ending: str  # a last slash, `.html` or `/index.html`
+    ending: str  # a trailing slash, `.html` or `/index.html`
     query: str
 
     @property
@@ -35,7 +35,7 @@ def plain_parts(key: str) -> tuple[str, str, str, str]:
 
 
 def loose_path(key: str) -> str:
-    """What is left of an address without scheme, host, case, last slash and `.html`."""
+    """What is left of a URL without scheme, host, case, trailing slash and `.html`."""
     _, stem, _, query = plain_parts(key)
     return stem.lower() + query
 

@@ -1,4 +1,4 @@
-"""An entry as a valid sitemap has it: invalid values are mended or left out."""
+"""An entry as a valid sitemap has it: invalid values are fixed or left out."""
 
 import re
 
@@ -14,10 +14,10 @@ _DATE_LENGTH = len("2026-01-02")
 
 
 def valid_entry(entry: Entry) -> Entry:
-    return Entry(valid_address(entry.url), valid_lastmod(entry.lastmod), valid_details(entry).pack())
+    return Entry(valid_url(entry.url), valid_lastmod(entry.lastmod), valid_details(entry).pack())
 
 
-def valid_address(url: str) -> str:
+def valid_url(url: str) -> str:
     """As written, unless it has characters that the protocol wants escaped."""
     return _text(url if url.isascii() and " " not in url else resolve(url, url) or url)
 
@@ -61,9 +61,9 @@ def _text(text: str) -> str:
 
 
 def _link(page: str, reference: str) -> str:
-    """An absolute http(s) address, or nothing."""
+    """An absolute http(s) URL, or nothing."""
     if reference.startswith(("http://", "https://")):
-        return valid_address(reference)
+        return valid_url(reference)
     absolute = (resolve(page, reference) if reference else None) or ""
     return absolute if absolute.startswith(("http://", "https://")) else ""
 

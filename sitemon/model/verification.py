@@ -17,7 +17,7 @@ class SincePrevious(StrEnum):
 
 
 class VerifiedPage(NamedTuple):
-    url: str  # OLD's address
+    url: str  # OLD's URL
     requested: str
     listed: bool
     expected: str | None = None
@@ -33,7 +33,7 @@ class VerifiedPage(NamedTuple):
 
     @property
     def cause(self) -> "Cause | None":
-        """None if it is sound."""
+        """None if it is healthy."""
         if self.problem:
             return Cause(self.problem, self.listed, self.detail)
         return Cause(None, False, self.inconclusive) if self.inconclusive else None
@@ -57,7 +57,7 @@ class Verification:
     ignores_noindex: bool
     assumed_hosts: tuple[str, ...]  # that NEW stood in for, apart from OLD's
     sitemap_failure: str | None  # of NEW
-    not_redirected: int  # sound pages that have a new address, and answer at the old one
+    not_redirected: int  # healthy pages that have a new URL, and answer at the old one
     only_in_map: int
 
     @property

@@ -16,7 +16,7 @@ from sitemon.model.problem import Problem, Unlisted
 PageEdits = dict[str, tuple[str | None, str | None]]
 
 PERMANENT_REDIRECTS = (301, 308)
-BLOCKED = "robots.txt bars it"  # why a visit is inconclusive
+BLOCKED = "robots.txt blocks it"  # why a visit is inconclusive
 TEXT_CUT = "…"  # the last block of a text that was too long to keep whole
 LEAST_SECTION = 10  # pages. A section with fewer is small
 SMALL_SECTIONS = "*"  # in place of a section's name: all small ones together
@@ -31,12 +31,12 @@ class Visit:
     target: str | None = None  # where the redirects end or were stopped, if that is another page
     loops: bool = False
     inconclusive: str | None = None  # why it proves nothing: "HTTP 429", "a challenge page"
-    blocked: bool = False  # robots.txt bars sitemon from the address, so nothing was requested
-    soft_404: bool = False  # 200 with what a made-up address gets, while the start page has something else
+    blocked: bool = False  # robots.txt blocks sitemon from the URL, so nothing was requested
+    soft_404: bool = False  # 200 with what a made-up URL gets, while the homepage has something else
     is_html: bool = False
     noindex: str | None = None  # what says so: "meta tag" or "X-Robots-Tag header"
     robots: str | None = None  # the directives that bind Googlebot, from tags and headers
-    canonical: str | None = None  # absolute, also if it is the page's own address
+    canonical: str | None = None  # absolute, also if it is the page's own URL
     title: str | None = None
     description: str | None = None
     h1: str | None = None

@@ -34,7 +34,7 @@ def blame_for_status(status: int) -> Blame:
 
 
 def network_cause(error: BaseException) -> str:
-    """Never the error's own text: libraries quote the address there, and that may hold a token."""
+    """Never the error's own text: libraries quote the URL there, and that may hold a token."""
     for cause in _causes(error):
         if isinstance(cause, ssl.SSLCertVerificationError):
             reason = cause.verify_message.partition(",")[0]  # a host name follows the comma

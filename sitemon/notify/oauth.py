@@ -33,7 +33,7 @@ def access_token(server: Smtp, timeout: float) -> str:
         _MICROSOFT_CODE.match(str(answer.get("error_description"))),
     ]
     reason = ", ".join([f"HTTP {status}", *(code[0] for code in codes if code)])
-    advice = "check that address, smtp.client_id and smtp.scope, and whether smtp.client_secret has expired"
+    advice = "check that URL, smtp.client_id and smtp.scope, and whether smtp.client_secret has expired"
     raise DeliveryError(f"{_WHO} gave no token ({reason}); {advice}", Blame.CHANNEL)
 
 

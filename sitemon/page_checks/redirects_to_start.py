@@ -17,9 +17,9 @@ CHECK = PageCheck(
     rank=50,
     reads=Reads.ROUTE,
     find=find,
-    says=("{}redirects to the start page", "{}redirect to the start page"),
+    says=("{}redirects to the homepage", "{}redirect to the homepage"),
     advice=Advice(
-        "Search engines treat a redirect to the start page like a 404.",
+        "Search engines treat a redirect to the homepage like a 404.",
         BRING_BACK,
     ),
 )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sitemon.diff.tallies import Tallies
 from sitemon.model.address import language_section_of
-from sitemon.model.page import Addresses
+from sitemon.model.page import UrlBatch
 from sitemon.model.visit import PageToVisit
 
 # Steps of this share fall in with no pattern, such as each product being followed by its reviews.
@@ -95,7 +95,7 @@ def sections_to_visit(largest_first: Sequence[str], budget: int, check: int) -> 
     return [*always, *(others[(start + place) % len(others)] for place in range(turns))]
 
 
-def spread(batches: Iterable[Addresses], count: int, folder: str | None) -> list[PageToVisit]:
+def spread(batches: Iterable[UrlBatch], count: int, folder: str | None) -> list[PageToVisit]:
     """The sample of a first check or an audit: a few of each section, and the rest from the whole site."""
     by_section, whole_site, sizes = Sample(PER_SECTION, 0), Sample(count, 0), Counter[str]()
     for ids, keys, written in batches:

@@ -1,4 +1,4 @@
-"""One address, followed to its end, as a Visit."""
+"""One URL, followed to its end, as a Visit."""
 
 import re
 from dataclasses import replace
@@ -9,9 +9,9 @@ from requests.utils import parse_header_links
 
 from sitemon.fetch.body import unpacked
 from sitemon.fetch.client import Client, validators_of
-from sitemon.fetch.errors import Barred, EndlessRedirects, FetchError, OutOfReach
+from sitemon.fetch.errors import Blocked, EndlessRedirects, FetchError, OutOfReach
 from sitemon.fetch.limits import Budget
-from sitemon.fetch.requester import MAX_REDIRECTS, header_address, request_address
+from sitemon.fetch.requester import MAX_REDIRECTS, header_url, request_url
 from sitemon.fetch.transport import Reply
 from sitemon.model.address import page_key
 from sitemon.model.file import Validators
@@ -90,7 +90,7 @@ def _follow(
             visit = _as_visit(reply, page, any_status)
             return Answer(visit if same_page(url, reply.url) else _redirected(visit, hops, reply.url))
         hops += (301 if refresh.is_instant else 302,)
-        address = request_address(refresh.url) or refresh.url
+        address = request_url(refresh.url) or refresh.url
         if _key(address) in asked or len(hops) > MAX_REDIRECTS:
             return Answer(Visit(hops=hops, loops=True))
         asked.add(_key(address))
@@ -101,7 +101,7 @@ def same_page(url: str, other: str) -> bool:
 
 
 def _key(url: str) -> str | None:
-    return page_key(request_address(url) or url)
+    return page_key(request_url(url) or url)
 
 
 def _redirected(visit: Visit, hops: tuple[int, ...], target: str) -> Visit:
@@ -111,7 +111,7 @@ def _redirected(visit: Visit, hops: tuple[int, ...], target: str) -> Visit:
 def _failed(url: str, error: FetchError, hops: tuple[int, ...], stopped_at: str) -> Visit:
     if isinstance(error, EndlessRedirects):
         return Visit(hops=hops, loops=True)
-    cause = {Barred: BLOCKED, OutOfReach: OUT_OF_REACH}.get(type(error), one_line(error.failure.cause))
+    cause = {Blocked: BLOCKED, OutOfReach: OUT_OF_REACH}.get(type(error), one_line(error.failure.cause))
     if same_page(url, stopped_at):
         return Visit(inconclusive=cause, blocked=cause == BLOCKED)
     return Visit(hops=hops, target=stopped_at, inconclusive=cause)
@@ -175,7 +175,7 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
 def _with_headers(visit: Visit, reply: Reply) -> Visit:
     directives = {rule for line in reply.headers.getlist("X-Robots-Tag") for rule in _for_googlebot(line)}
     canonicals = [
-        header_address(reply.url, link["url"])
+        header_url(reply.url, link["url"])
         for link in parse_header_links(reply.headers.get("Link", ""))
         if "canonical" in link.get("rel", "").lower().split()
     ]
@@ -192,8 +192,8 @@ def _with_headers(visit: Visit, reply: Reply) -> Visit:
 
 def _canonical(url: str, *named: str | None) -> str | None:
     """Of several, one that names another page."""
-    addresses = list(filter(None, (request_address(address) for address in named if address)))
-    return min(addresses, key=lambda address: same_page(url, address), default=None)
+    urls = list(filter(None, (request_url(address) for address in named if address)))
+    return min(urls, key=lambda address: same_page(url, address), default=None)
 
 
 def _for_googlebot(header: str) -> tuple[str, ...]:

@@ -132,7 +132,7 @@ class Routine:
             ([page.id for page in pages], [page.key for page in pages], [page.url for page in pages])
             for pages in batched(self._listing.stored_pages(), 5_000)
         )
-        everything = chain(stored, self._pending.found.writes.new.addresses())
+        everything = chain(stored, self._pending.found.writes.new.urls())
         return plan.spread(everything, self.budget, self._listing.folder)
 
     def _changed_pages(self) -> tuple[list[PageToVisit], Sample, Iterable[PageToVisit], Sample]:
@@ -163,7 +163,7 @@ class Routine:
 
     def _protected_among_new(self) -> Iterator[PageToVisit]:
         endings = tuple(glob_pieces(glob)[-1] for glob in self._globs)
-        for ids, keys, written in self._pending.found.writes.new.addresses() if endings else ():
+        for ids, keys, written in self._pending.found.writes.new.urls() if endings else ():
             # The ending is far quicker to test than the whole glob.
             for place in compress(range(len(keys)), map(str.endswith, keys, repeat(endings))):
                 if self._is_protected(key := keys[place]):

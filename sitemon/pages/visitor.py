@@ -37,18 +37,18 @@ class _Batch:
 class Visitor:
     """One for each check, or round of follow-up visits."""
 
-    def __init__(self, client: Client, start_page: str, given_up: Collection[str] = ()) -> None:
+    def __init__(self, client: Client, homepage: str, given_up: Collection[str] = ()) -> None:
         self.given_up = set(given_up)  # hosts that get no more visits
         self._client = client
         self._guard = OverloadGuard(client)
-        self._start_page = start_page
+        self._homepage = homepage
         self._made_up_name = f"sitemon-no-such-page-{secrets.token_hex(6)}"
-        self._references: dict[str, Visit] = {}  # what made-up addresses and start pages gave
+        self._references: dict[str, Visit] = {}  # what made-up URLs and homepages gave
         self._answered: dict[str, str] = {}  # by origin, the last page that gave 200
         self._inconclusive: Counter[str] = Counter()  # by host, in a row
         self._last_start: datetime | None = None
         self._recording = threading.Lock()
-        self._reference_locks: dict[str, threading.Lock] = {}  # by address, so that each is requested once
+        self._reference_locks: dict[str, threading.Lock] = {}  # by URL, so that each is requested once
 
     def visit(
         self,
@@ -157,7 +157,7 @@ class Visitor:
     def _still_answers(self, origin: str, refused: Collection[str | None], batch: _Batch) -> bool:
         if _host(origin) in self.given_up:
             return False
-        # An ordinary page comes first, since firewalls and caches often let the start page through.
+        # An ordinary page comes first, since firewalls and caches often let the homepage through.
         earlier = (url for url, visit in batch.known.items() if _is_200(visit) and not visit.hops)
         for url in (self._answered.get(origin), self._start_of(origin), *earlier):
             if url and _origin(url) == origin and page_key(url) not in refused:
@@ -166,7 +166,7 @@ class Visitor:
 
     def _start_of(self, url: str) -> str:
         origin = _origin(url)
-        return self._start_page if _origin(self._start_page) == origin else f"{origin}/"
+        return self._homepage if _origin(self._homepage) == origin else f"{origin}/"
 
     def _with_soft_404(self, url: str, visit: Visit, budget: Budget, known: Visit | None) -> Visit:
         made_up = self._reference(f"{_origin(url)}/{self._made_up_name}", budget)
@@ -189,7 +189,7 @@ class Visitor:
         return self._references[url]
 
     def _looks_like(self, made_up: Visit, url: str, visit: Visit) -> bool:
-        """Whether a page says what the made-up address does, apart from quoting its own path."""
+        """Whether a page says what the made-up URL does, apart from quoting its own path."""
         pieces, said = _text_of(made_up).split(self._made_up_name), _text_of(visit)
         if not said.strip() or not said.startswith(pieces[0]) or not said.endswith(pieces[-1]):
             return False
@@ -206,7 +206,7 @@ def _text_of(visit: Visit) -> str:
 
 
 def _spellings(url: str) -> Iterable[str]:
-    """How a not-found page may quote an address, after its origin and first slash."""
+    """How a not-found page may quote a URL, after its origin and first slash."""
     whole = path_of(page_key(url) or url)[1:]
     path = whole.partition("?")[0]
     forms = (whole, path, path.rstrip("/"), path.rstrip("/").rpartition("/")[2])

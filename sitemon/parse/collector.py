@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sitemon.model.address import MAX_ADDRESS_LENGTH, page_key, resolve
+from sitemon.model.address import MAX_URL_LENGTH, page_key, resolve
 from sitemon.model.dates import moment_of
 from sitemon.model.entry import Entry, Listing, merge, pack
 from sitemon.model.file import Document, FileKind, Remark
 
 MAX_FILES = 100_000  # a site
 
-_MAX_REMARK_ADDRESS = 500
+_MAX_REMARK_URL = 500
 _HOPELESS = 100_000  # unusable entries, after which a file that is mostly those is not read to its end
 _FILE_NAME = re.compile(r"[^\s:./?]*+[./?]\S*+").fullmatch
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
@@ -36,21 +36,21 @@ class Collector:
         self._first_unusable = ""
 
     def add_page(self, written: str, lastmod: str | None = None, details: str | None = None) -> None:
-        key, address = page_key(written), written
-        # A bare word such as "None" is a generator's placeholder, not a relative address.
+        key, url = page_key(written), written
+        # A bare word such as "None" is a generator's placeholder, not a relative URL.
         if key is None and written.startswith("/"):
-            key, address = self._resolve(written)
+            key, url = self._resolve(written)
         if key is None:
             self.add_unusable(written)
             return
         self.entries += 1
         self._keys.add(key)
-        self._listings.append((key, address, lastmod, details))
+        self._listings.append((key, url, lastmod, details))
 
     def add_pages(
         self,
         keys: Sequence[str],
-        addresses: Sequence[str],
+        urls: Sequence[str],
         lastmods: Sequence[str | None],
         details: Sequence[str | None],
     ) -> None:
@@ -58,15 +58,15 @@ class Collector:
         if all(keys):
             self.entries += len(keys)
             self._keys.update(keys)
-            self._listings += zip(keys, addresses, lastmods, details, strict=True)
+            self._listings += zip(keys, urls, lastmods, details, strict=True)
         else:
-            for entry in zip(addresses, lastmods, details, strict=True):
+            for entry in zip(urls, lastmods, details, strict=True):
                 self.add_page(*entry)
 
     def add_child(self, written: str) -> None:
-        key, address = page_key(written), written
+        key, url = page_key(written), written
         if key is None and _FILE_NAME(written):
-            key, address = self._resolve(written)
+            key, url = self._resolve(written)
         if key is None:
             self.add_unusable(written)
             return
@@ -74,7 +74,7 @@ class Collector:
         if key in self._children:
             self.remark("duplicate-url", self._children[key])
         else:
-            self._children[key] = address
+            self._children[key] = url
         if len(self._children) > MAX_FILES:
             raise Damaged(f"the index lists more than the limit of {MAX_FILES:,} files")
 
@@ -82,8 +82,8 @@ class Collector:
         self.entries += 1
         self.unusable += 1
         if not written:
-            self.remark_on_file("invalid-url", "an entry has no address")
-        elif len(written) > MAX_ADDRESS_LENGTH:
+            self.remark_on_file("invalid-url", "an entry has no URL")
+        elif len(written) > MAX_URL_LENGTH:
             self.remark("invalid-url", written, f"it is {len(written):,} characters long")
         else:
             self.remark("invalid-url", written)
@@ -91,8 +91,8 @@ class Collector:
         if self.unusable > _HOPELESS:
             self._refuse_if_mostly_unusable()
 
-    def remark(self, code: str, address: str, detail: str = "") -> None:
-        self._remarks[Remark(code, _printable(address, _MAX_REMARK_ADDRESS), detail)] = None
+    def remark(self, code: str, url: str, detail: str = "") -> None:
+        self._remarks[Remark(code, _printable(url, _MAX_REMARK_URL), detail)] = None
 
     def remark_on_file(self, code: str, detail: str) -> None:
         self.remark(code, self.url, _printable(detail, 200))
@@ -123,18 +123,18 @@ class Collector:
         return list(firsts.values())
 
     def _resolve(self, written: str) -> tuple[str | None, str]:
-        address = resolve(self.url, written) if written.isprintable() else None
-        key = address and page_key(address)
-        if not (address and key):
+        url = resolve(self.url, written) if written.isprintable() else None
+        key = url and page_key(url)
+        if not (url and key):
             return None, written
         self.remark("relative-url", written)
-        return key, address
+        return key, url
 
     def _refuse_if_mostly_unusable(self) -> None:
         if self.unusable * 2 > self.entries:
             example = f', such as "{self._first_unusable}"' if self._first_unusable else ""
             raise Damaged(
-                f"{self.unusable:,} of {self.entries:,} entries have no usable address{example}; "
+                f"{self.unusable:,} of {self.entries:,} entries have no usable URL{example}; "
                 "each needs a whole one that starts with https:// or http://"
             )
 

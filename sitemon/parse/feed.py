@@ -34,9 +34,9 @@ def _read_item(item: Element, collector: Collector) -> None:
         elif name in ("link", "guid", "id", *_DATE_TAGS) and (text := text_of(part)):
             texts.setdefault(name, text)
     identifier = texts.get("guid") or texts.get("id") or ""
-    address = texts.get("link") or alternate or (identifier if page_key(identifier) else "")
+    url = texts.get("link") or alternate or (identifier if page_key(identifier) else "")
     date = next((texts[name] for name in _DATE_TAGS if name in texts), None)
-    collector.add_page(address, date and _as_iso(date))
+    collector.add_page(url, date and _as_iso(date))
 
 
 def _href_of(link: Element, url: str) -> str:

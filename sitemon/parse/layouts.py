@@ -108,21 +108,21 @@ class _Layouts:
 
     def read(self, text: str, collector: Collector) -> None:
         places: list[int] = []
-        addresses: list[str] = []
+        urls: list[str] = []
         lastmods: list[str | None] = []
         details: list[str | None] = []
         for layout, own_places, values in self._match(text):
             own = layout.read(values)
             places += own_places
-            addresses += own[0]
+            urls += own[0]
             lastmods += own[1]
             details += own[2]
             collector.news_entries += layout.is_news * len(own_places)
         if places != sorted(places):
             in_order = itemgetter(*sorted(range(len(places)), key=places.__getitem__))
-            addresses, lastmods, details = in_order(addresses), in_order(lastmods), in_order(details)
-        keys = addresses if are_keys(addresses) else [page_key(address) or "" for address in addresses]
-        collector.add_pages(keys, addresses, lastmods, details)
+            urls, lastmods, details = in_order(urls), in_order(lastmods), in_order(details)
+        keys = urls if are_keys(urls) else [page_key(url) or "" for url in urls]
+        collector.add_pages(keys, urls, lastmods, details)
 
     def _match(self, text: str) -> Iterator[tuple["_Layout", Sequence[int], list[Column]]]:
         """Each layout, with the places of its entries and a column for each of its values."""
@@ -208,7 +208,7 @@ class _Layout:
         return None if any(pieces[::step]) else [pieces[start::step] for start in range(1, step)]
 
     def read(self, matched: list[Column]) -> tuple[Column, Column, Iterable[str | None]]:
-        """The addresses, lastmods and details of these entries."""
+        """The URLs, lastmods and details of these entries."""
         columns = [*map(_as_parsed, matched, self._ends)]
 
         def values(stand_in: str | None) -> Sequence[str]:

@@ -24,7 +24,7 @@ _PAGE_TAGS = frozenset({"html", "head", "body", "title", "pre", "code", "textare
 _NOTICE_TAGS = frozenset({"br", "b", "font"})
 _HTML_TAGS = _PAGE_TAGS | _NOTICE_TAGS | {"div", "p", "h1", "a", "script", "meta", "link", "style", "center"}
 
-_STARTS_WITH_ADDRESS = re.compile(rb"\s*+https?://", re.IGNORECASE).match
+_STARTS_WITH_URL = re.compile(rb"\s*+https?://", re.IGNORECASE).match
 _RICH_TEXT = re.compile(rb"\s*+\{\\rtf").match
 _JSON = re.compile(rb'\s*+[\[{]\s*+["{]').match
 _MARKUP = re.compile(
@@ -76,7 +76,7 @@ def outline_of(body: bytes) -> Outline | None:
         raise Damaged("the file was saved as rich text (RTF); save it as plain text")
     if _JSON(body, start):
         raise NotASitemap("the file is JSON, not a sitemap")
-    if _STARTS_WITH_ADDRESS(body, start) or b"<" not in body:
+    if _STARTS_WITH_URL(body, start) or b"<" not in body:
         return None
     markup = _Markup(body)
     outline = Outline([_first_root(body, start, markup)])

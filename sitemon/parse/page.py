@@ -16,7 +16,7 @@ MAX_PAGE_BYTES = 3_000_000
 _MAX_DEPTH = 500
 _MAX_ELEMENTS = 100_000
 _MAX_DESCRIPTION = 1_000
-_MAX_ADDRESS = 4_000
+_MAX_URL = 4_000
 _MAX_DIRECTIVES = 30
 
 _HEAD_TAGS = frozenset(("html", "head", "title", "meta", "link", "base", "script", "style", "noscript"))
@@ -95,7 +95,7 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
     feed(tags, body, charset, lambda: tags.is_full)
     base = (tags.base and resolve(url, tags.base)) or url
     refresh = _REFRESH(tags.refresh)
-    refresh_to = refresh and _address(base, refresh[2])
+    refresh_to = refresh and _url(base, refresh[2])
     page = ParsedPage(
         title=one_line(tags.title or "") or None,
         description=one_line(tags.description or "", _MAX_DESCRIPTION) or None,
@@ -104,7 +104,7 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
         text=tags.text.blocks(),
         has_main=tags.text.has_main,
         directives=directives_in(",".join(tags.robots)),
-        canonicals=tuple(filter(None, (_address(base, link) for link in tags.canonicals[:10]))),
+        canonicals=tuple(filter(None, (_url(base, link) for link in tags.canonicals[:10]))),
         refresh=Refresh(refresh_to, not refresh[1].strip("0.")) if refresh and refresh_to else None,
     )
     return page._replace(stand_in=_stand_in(page, body, tags.text.links, status))
@@ -115,9 +115,9 @@ def directives_in(rules: str) -> tuple[str, ...]:
     return tuple(sorted(found, key=lambda rule: rule not in ("noindex", "none"))[:_MAX_DIRECTIVES])
 
 
-def _address(base: str, link: str) -> str | None:
-    address = resolve(base, link.strip()) if link.strip() else None
-    return address if address and len(address) <= _MAX_ADDRESS and page_key(address) else None
+def _url(base: str, link: str) -> str | None:
+    url = resolve(base, link.strip()) if link.strip() else None
+    return url if url and len(url) <= _MAX_URL and page_key(url) else None
 
 
 class _Tags:

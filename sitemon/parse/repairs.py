@@ -1,4 +1,4 @@
-"""Mend the XML damage that leaves no doubt. Every line keeps its number."""
+"""Fix the XML damage that leaves no doubt. Every line keeps its number."""
 
 import re
 from collections.abc import Iterator
@@ -108,16 +108,16 @@ class Repairs:
             start = stop
 
     def _with_valid_references(self, piece: bytes, offset: int) -> bytes:
-        def mend(found: re.Match[bytes]) -> bytes:
-            mended, fault = _mend_reference(found)
+        def fix(found: re.Match[bytes]) -> bytes:
+            fixed, fault = _fix_reference(found)
             if fault:
                 self._note(fault, offset + found.start())
-            return mended
+            return fixed
 
-        return _AMPERSAND.sub(mend, piece)
+        return _AMPERSAND.sub(fix, piece)
 
 
-def _mend_reference(found: re.Match[bytes]) -> tuple[bytes, str | None]:
+def _fix_reference(found: re.Match[bytes]) -> tuple[bytes, str | None]:
     if found["name"] and (characters := html5.get(found["name"].decode())):
         return b"".join(
             b"&#%d;" % ord(c) for c in characters

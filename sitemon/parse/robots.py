@@ -42,7 +42,7 @@ def robots_text(body: bytes) -> str:
     """The text of a robots.txt. Of a web page in its place, only the rules in it: Google obeys those."""
     text: str = webencodings.decode(body[:MAX_ROBOTS_BYTES], "utf-8")[0].replace("\0", "")
     if len(body) > MAX_ROBOTS_BYTES:
-        text = text[: max(map(text.rfind, "\r\n")) + 1]  # half a rule would bar more than the whole one
+        text = text[: max(map(text.rfind, "\r\n")) + 1]  # half a rule would block more than the whole one
     if not _WEB_PAGE(text):
         return text
     lines = list(_read_lines(text))
@@ -61,7 +61,7 @@ class Robots:
         return self.disallow_line(url, agent) is None
 
     def disallow_line(self, url: str, agent: str = AGENT) -> str | None:
-        """The line that bars the agent from this address, as written and without its comment."""
+        """The line that blocks the agent from this URL, as written and without its comment."""
         if agent not in self._rules:
             self._rules[agent] = _Rules(_rule_lines(self._lines, self._group_name(agent)))
         address = _PATH_AND_QUERY(url)
@@ -128,7 +128,7 @@ class _Rule(NamedTuple):
 
 
 class _Rules:
-    """Indexed by what comes before the first star, so that an address is tried against few of them."""
+    """Indexed by what comes before the first star, so that a URL is tried against few of them."""
 
     def __init__(self, lines: Iterable[_Line]) -> None:
         rules = (_rule(pattern, line) for line in lines for pattern in _patterns(line))
@@ -154,7 +154,7 @@ def _patterns(line: _Line) -> Iterator[str]:
         yield pattern
     folder, slash, name = pattern.rpartition("/")
     if line.field == "allow" and slash and name.startswith("index.htm"):
-        yield folder + "/$"  # Google takes this to allow the folder's own address too
+        yield folder + "/$"  # Google takes this to allow the folder's own URL too
 
 
 def _rule(pattern: str, line: _Line) -> _Rule:
@@ -170,12 +170,12 @@ def _escaped(text: str) -> str:
 
 
 def _sitemaps(text: str, url: str) -> list[str]:
-    addresses: dict[str, str] = {}
+    urls: dict[str, str] = {}
     for line in text.splitlines():
         named = _SITEMAP_LINE(line.partition("#")[0].lstrip("\ufeff"))
         for value in _NEXT_VALUE(named[1]) if named else ():
             written = value.strip().strip("\"'<>,")
             address = written if page_key(written) else resolve(url, written)
             if written and address and (key := page_key(address)):
-                addresses.setdefault(key, address)
-    return list(addresses.values())
+                urls.setdefault(key, address)
+    return list(urls.values())

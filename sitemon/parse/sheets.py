@@ -28,9 +28,9 @@ _DAMAGED = "the workbook is damaged; save it again as .xlsx or CSV"
 _MAX_ZIP_MEMBERS = 1_000
 _SAMPLE_CHARACTERS = 200_000
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\w\s]|\t)').match
-_HAS_ADDRESS = re.compile(r"""(?:^|[\t;,|])[ "']*(?:https?://|/)""", re.IGNORECASE).search
-# Nothing, an address, a date, a percentage, or text with a space or a quote.
-_NO_PART_OF_AN_ADDRESS = re.compile(r'$|https?://|/|\d{4}-\d\d-\d\d($|T)|[\d.,]+%$|.*[\s"]').match
+_HAS_URL = re.compile(r"""(?:^|[\t;,|])[ "']*(?:https?://|/)""", re.IGNORECASE).search
+# Nothing, a URL, a date, a percentage, or text with a space or a quote.
+_NO_PART_OF_A_URL = re.compile(r'$|https?://|/|\d{4}-\d\d-\d\d($|T)|[\d.,]+%$|.*[\s"]').match
 _FIGURE = re.compile(r"[\d.,]+").fullmatch
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*(?<!/)>(?!</)""")
 _HAS_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?=[\s>])(?![^<>]*\sr=)").search
@@ -97,10 +97,10 @@ def opening_lines(body: bytes) -> list[str]:
 
 
 def find_delimiter(lines: list[str], has_figures: bool = False) -> str | None:
-    """None for one column. Commas and semicolons occur in addresses too, so they need more than a count."""
+    """None for one column. Commas and semicolons occur in URLs too, so they need more than a count."""
     if declared := lines and _DECLARED_DELIMITER(lines[0]):
         return declared[1]
-    first = next((number for number, line in enumerate(lines) if _HAS_ADDRESS(line)), None)
+    first = next((number for number, line in enumerate(lines) if _HAS_URL(line)), None)
     header, data = (lines[first - 1], lines[first:]) if first else ("", lines)
     unquoted = [re.sub('"[^"]*"', '"', line) for line in data]
     counts = {mark: sum(mark in line for line in [header, *unquoted]) for mark in "\t;,|"}
@@ -111,9 +111,9 @@ def find_delimiter(lines: list[str], has_figures: bool = False) -> str | None:
     if 2 * len(split) <= len(data):
         # Rows may leave off their last cells. A title has a space after its comma.
         return mark if re.search(rf"\{mark}\S", header) else None
-    if mark in header or not all(_HAS_ADDRESS(cells[0]) for cells in split[:3]):
+    if mark in header or not all(_HAS_URL(cells[0]) for cells in split[:3]):
         return mark
-    if 2 * sum(any(map(_NO_PART_OF_AN_ADDRESS, cells[1:])) for cells in split) > len(data):
+    if 2 * sum(any(map(_NO_PART_OF_A_URL, cells[1:])) for cells in split) > len(data):
         return mark
     if len(split) < len(data) or not all(_FIGURE(cell) for cells in split for cell in cells[1:]):
         return None
@@ -122,7 +122,7 @@ def find_delimiter(lines: list[str], has_figures: bool = False) -> str | None:
     if header:
         return None
     raise TableError(
-        f'in "{data[0][:80]}" the figures may be columns or the end of the address; '
+        f'in "{data[0][:80]}" the figures may be columns or the end of the URL; '
         "add a first row with a heading for each column"
     )
 

@@ -16,7 +16,7 @@ from sitemon.parse.urlset import read_entries, remark_on_namespace
 
 
 def parse_sitemap(body: bytes, url: str) -> Document | Failure:
-    """Read an unpacked file whole. `url` is its final address, the base of relative entries."""
+    """Read an unpacked file whole. `url` is its final URL, the base of relative entries."""
     try:
         return read_by_layouts(body, url, _read) or _read(body, url)
     except Damaged as damage:

@@ -1,4 +1,4 @@
-"""Tables of addresses, clicks, redirects or sites.
+"""Tables of URLs, clicks, redirects or sites.
 
 Headings come in any language, so columns are found by their content. A heading only decides between columns
 that are alike. Every function takes a file's bytes, and raises TableError.
@@ -28,11 +28,11 @@ from sitemon.parse.sheets import (
 
 _Test = Callable[[str], object]
 
-_IS_ADDRESS = re.compile(r"https?://|/(?!/)", re.IGNORECASE).match
+_IS_URL = re.compile(r"https?://|/(?!/)", re.IGNORECASE).match
 _IS_SITE = re.compile(
     r"https?://.+|(?:[\w\u0300-\u036f-]+\.)+[^\W\d][\w-]+\.?(?::\d+)?(?:/\S*)?", re.IGNORECASE
 ).fullmatch
-_MEANT_AS_ADDRESS = re.compile(r"\S*(?://|[^\W\d]\.[^\W\d]{2}|[^\W\d]{2}/)").match
+_MEANT_AS_URL = re.compile(r"\S*(?://|[^\W\d]\.[^\W\d]{2}|[^\W\d]{2}/)").match
 _ANCHOR = re.compile(r"#(?![!/]).*")  # `#/` and `#!` name the pages of a single-page application
 _IS_FIGURE = re.compile(r"[-+]?\d[\d.,'’\s]*").fullmatch
 _WHOLE_NUMBER = re.compile(r"(\d{1,15}|[1-9]\d{0,2}([.,'’\s])(?:\d{2,3}\2){0,3}\d{3})(?:[.,]00?)?").fullmatch
@@ -64,7 +64,7 @@ class Record(NamedTuple):
 class _Table:
     header: Row  # it has no cells if there is none
     rows: list[Row]
-    columns: list[int]  # those of addresses
+    columns: list[int]  # those of URLs
 
     def heading(self, column: int) -> str:
         """In lower case, with a space between its words."""
@@ -76,30 +76,30 @@ class _Table:
 
 
 def is_table(body: bytes) -> bool:
-    """False for XML, and for a text sitemap: one address a line, with no heading."""
+    """False for XML, and for a text sitemap: one URL a line, with no heading."""
     if body.startswith((ZIP_START, OLD_EXCEL_START)):
         return True
     lines = opening_lines(body)
     if not lines or lines[0].startswith(("<", "{")) or any(line.startswith(("<?", "<url")) for line in lines):
         return False
     try:
-        return bool(find_delimiter(lines)) or not _IS_ADDRESS(lines[0].lstrip('"'))
+        return bool(find_delimiter(lines)) or not _IS_URL(lines[0].lstrip('"'))
     except TableError:
         return True  # so that reading it names the doubt
 
 
-def read_addresses(body: bytes) -> list[str]:
-    """Each page once, as written: an address or a path."""
-    table = _find_table(read_sheets(body), _IS_ADDRESS)
-    return list(dict.fromkeys(address for _, address in _addresses(table, _page_column(table))))
+def read_urls(body: bytes) -> list[str]:
+    """Each page once, as written: a URL or a path."""
+    table = _find_table(read_sheets(body), _IS_URL)
+    return list(dict.fromkeys(url for _, url in _urls(table, _page_column(table))))
 
 
 def parse_table(body: bytes, url: str) -> Document | Failure:
     """The table as a sitemap at `url`. This one function returns its error."""
     collector = Collector(url)
     try:
-        for address in read_addresses(body):
-            collector.add_page(address)
+        for page in read_urls(body):
+            collector.add_page(page)
         return collector.document(FileKind.TEXT)
     except (TableError, Damaged) as error:
         return Failure(str(error))
@@ -107,27 +107,27 @@ def parse_table(body: bytes, url: str) -> Document | Failure:
 
 def read_clicks(body: bytes, origin: str) -> dict[str, int]:
     """Clicks by page key. Paths are taken to be at `origin`. Of two periods, the first is read."""
-    table = _find_table(read_sheets(body, has_figures=True), _IS_ADDRESS)
-    pages = list(_addresses(table, _page_column(table)))
+    table = _find_table(read_sheets(body, has_figures=True), _IS_URL)
+    pages = list(_urls(table, _page_column(table)))
     column = _clicks_column(table, [row for row, _ in pages])
     clicks: Counter[str] = Counter()
-    for row, address in pages:
+    for row, url in pages:
         number = _whole_number(row.cell(column))
         if number is None:
             raise _bad_cell(row, column, "is not a whole number of clicks")
-        clicks[_key(address, origin)] += number
+        clicks[_key(url, origin)] += number
     return dict(clicks)
 
 
 def read_redirect_map(body: bytes, origin: str) -> dict[str, str]:
     """The new key by the old. Paths are at `origin`. A row with no target, or with 410, is left out."""
-    table = _find_table(read_sheets(body), _IS_ADDRESS)
+    table = _find_table(read_sheets(body), _IS_URL)
     return {old: new for old, new in _targets(table, *_map_columns(table), origin).items() if new}
 
 
 def read_old_urls(body: bytes, origin: str) -> dict[str, str | None]:
     """A redirect map, or just its old side. A row that is meant to be gone is left out."""
-    table = _find_table(read_sheets(body), _IS_ADDRESS)
+    table = _find_table(read_sheets(body), _IS_URL)
     if len(table.columns) < 2:
         table = replace(table, columns=sorted({*table.columns, *_headed_as_a_map(table)}))
     old, new = _map_columns(table) if len(table.columns) > 1 else (table.columns[0], None)
@@ -140,7 +140,7 @@ def read_old_urls(body: bytes, origin: str) -> dict[str, str | None]:
 def read_records(
     body: bytes, columns: Sequence[str] = (), note: Callable[[str], None] = lambda _: None
 ) -> list[Record]:
-    """Rows of sites. Each has `url`, an address or a domain, and those of `columns` that headings name."""
+    """Rows of sites. Each has `url`, a URL or a domain, and those of `columns` that headings name."""
     table = _find_table(read_sheets(body), _IS_SITE)
     headings = {table.heading(c).replace(" ", ""): c for c in reversed(range(len(table.header.cells)))}
     named = {name: headings[name] for name in ("url", *columns) if name in headings}
@@ -167,13 +167,13 @@ def _record(row: Row, columns: dict[str, int]) -> Record:
 def _find_table(sheets: list[Sheet], is_wanted: _Test) -> _Table:
     found = [(sheet, table) for sheet in sheets if (table := _table_in(sheet, is_wanted))]
     if len(found) > 1:
-        # Search Console's lists of queries and of filters may mention an address.
+        # Search Console's lists of queries and of filters may mention a URL.
         found = [(sheet, table) for sheet, table in found if 2 * len(table.rows) >= len(sheet.rows)] or found
     if len(found) > 1:
         names = ", ".join(_quoted(sheet.name) for sheet, _ in found[:5])
-        raise TableError(f"several sheets or files in it have addresses ({names}); save one of them alone")
+        raise TableError(f"several sheets or files in it have URLs ({names}); save one of them alone")
     if not found:
-        wanted = "addresses that start with https://, http:// or /" if is_wanted is _IS_ADDRESS else "domains"
+        wanted = "URLs that start with https://, http:// or /" if is_wanted is _IS_URL else "domains"
         raise TableError(f"the table has no column of {wanted}")
     return found[0][1]
 
@@ -195,24 +195,24 @@ def _table_in(sheet: Sheet, is_wanted: _Test) -> _Table | None:
     return _Table(rows[header] if header >= 0 else Row(0, []), data, columns) if columns else None
 
 
-def _header_position(rows: list[Row], with_address: list[int], column: int) -> int:
-    """-1 if there is no header. A title may stand above it, and a total or a mistyped address below."""
-    first, *later = with_address
+def _header_position(rows: list[Row], with_url: list[int], column: int) -> int:
+    """-1 if there is no header. A title may stand above it, and a total or a mistyped URL below."""
+    first, *later = with_url
     above = [position for position in range(first) if _has_only_words(rows[position], column)]
     if named := [position for position in above if _PAGE_HEADING(rows[position].cell(column).lower())]:
         return named[-1]
     if later and not any(map(_IS_FIGURE, rows[first].cells)):
-        # The first address may be the site's, in the title.
+        # The first URL may be the site's, in the title.
         for position in range(first + 1, later[0]):
             if _has_only_words(rows[position], column) and len(list(filter(None, rows[position].cells))) > 1:
                 return position
     if above:
         return above[-1]
-    return -1 if first and _MEANT_AS_ADDRESS(rows[first - 1].cell(column)) else first - 1
+    return -1 if first and _MEANT_AS_URL(rows[first - 1].cell(column)) else first - 1
 
 
 def _has_only_words(row: Row, column: int) -> bool:
-    is_value = (_IS_ADDRESS(cell) or _IS_SITE(cell) or _IS_FIGURE(cell) for cell in row.cells)
+    is_value = (_IS_URL(cell) or _IS_SITE(cell) or _IS_FIGURE(cell) for cell in row.cells)
     return bool(row.cell(column)) and not any(is_value)
 
 
@@ -221,7 +221,7 @@ def _page_column(table: _Table) -> int:
 
     def rank(column: int) -> tuple[bool, int]:
         heading = table.heading(column)
-        distinct = {row.cell(column) for row in table.rows if _IS_ADDRESS(row.cell(column))}
+        distinct = {row.cell(column) for row in table.rows if _IS_URL(row.cell(column))}
         return bool(_PAGE_HEADING(heading) or _OLD_HEADING(heading)), len(distinct)
 
     return max(table.columns, key=rank)
@@ -229,7 +229,7 @@ def _page_column(table: _Table) -> int:
 
 def _map_columns(table: _Table) -> tuple[int, int]:
     if len(table.columns) < 2:
-        raise TableError("a redirect map needs two columns of addresses or paths: the old and the new")
+        raise TableError("a redirect map needs two columns of URLs or paths: the old and the new")
     headings = {column: table.heading(column) for column in table.columns}
     new = [column for column, heading in headings.items() if _NEW_HEADING(heading)]
     old = [column for column, heading in headings.items() if _OLD_HEADING(heading) or _PAGE_HEADING(heading)]
@@ -240,7 +240,7 @@ def _map_columns(table: _Table) -> tuple[int, int]:
     if len(table.columns) == 2:
         return table.columns[0], table.columns[1]
     raise TableError(
-        f'several columns have addresses ({table.names(table.columns)}); head two of them "old" and "new"'
+        f'several columns have URLs ({table.names(table.columns)}); head two of them "old" and "new"'
     )
 
 
@@ -256,14 +256,14 @@ def _headed_as_a_map(table: _Table) -> Iterator[int]:
 def _targets(table: _Table, old: int, new: int | None, origin: str) -> dict[str, str | None]:
     for row in table.rows:
         if _IS_SLUG(row.cell(old)) and row.cells != table.header.cells:
-            _address(row, old)  # refuses a path without its first slash, which would pass for a note
+            _url(row, old)  # refuses a path without its first slash, which would pass for a note
     targets: dict[str, str | None] = {}
-    for row, address in _addresses(table, old):
-        key = _key(address, origin)
+    for row, url in _urls(table, old):
+        key = _key(url, origin)
         if new is None or row.cell(new) in _NO_VALUE:
             targets.setdefault(key, None)
         elif row.cell(new) not in _GONE:
-            target = _key(_address(row, new), origin)
+            target = _key(_url(row, new), origin)
             if targets.get(key) not in (None, target):
                 raise _bad_cell(row, old, "has another target in an earlier row; keep one of the two")
             targets[key] = target
@@ -277,7 +277,7 @@ def _clicks_column(table: _Table, rows: list[Row]) -> int:
     for column in named:
         if not any("%" in cell for cell in cells[column]):
             return column
-    # In Search Console's order, clicks are the first figure after the address, and never exceed impressions.
+    # In Search Console's order, clicks are the first figure after the URL, and never exceed impressions.
     figures = [c for c in range(_page_column(table) + 1, width) if any(map(_IS_FIGURE, cells[c]))]
     if not figures or _OTHER_HEADING(table.heading(figures[0])) or _STATUSES.issuperset(cells[figures[0]]):
         raise TableError(
@@ -289,27 +289,27 @@ def _clicks_column(table: _Table, rows: list[Row]) -> int:
     raise TableError(f'it is not clear which of {table.names(figures)} has the clicks; head it "Clicks"')
 
 
-def _addresses(table: _Table, column: int) -> Iterator[tuple[Row, str]]:
-    """Rows with no address, such as a total, are passed over. One with a mistyped address is refused."""
+def _urls(table: _Table, column: int) -> Iterator[tuple[Row, str]]:
+    """Rows with no URL, such as a total, are passed over. One with a mistyped URL is refused."""
     width = len(table.header.cells)
     for row in table.rows:
         cell = row.cell(column)
-        if _IS_ADDRESS(cell) or _MEANT_AS_ADDRESS(cell):
+        if _IS_URL(cell) or _MEANT_AS_URL(cell):
             if width > 1 and any(row.cells[width:]):
                 raise TableError(
                     f"row {row.number:,} has more cells than the headings; "
-                    "put quotation marks around an address or a number that has a comma"
+                    "put quotation marks around a URL or a number that has a comma"
                 )
-            yield row, _address(row, column)
+            yield row, _url(row, column)
 
 
-def _address(row: Row, column: int) -> str:
-    address = _ANCHOR.sub("", _text(row, column))
-    if not _IS_ADDRESS(address) or not page_key(_absolute(address, "https://site.invalid")):
-        raise _bad_cell(row, column, "is not an address that starts with https://, http:// or /")
-    if re.search(r"\s(?:https?:/)?/", address):
-        raise _bad_cell(row, column, "has more than one address; give each a cell of its own")
-    return address
+def _url(row: Row, column: int) -> str:
+    url = _ANCHOR.sub("", _text(row, column))
+    if not _IS_URL(url) or not page_key(_absolute(url, "https://site.invalid")):
+        raise _bad_cell(row, column, "is not a URL that starts with https://, http:// or /")
+    if re.search(r"\s(?:https?:/)?/", url):
+        raise _bad_cell(row, column, "has more than one URL; give each a cell of its own")
+    return url
 
 
 def _text(row: Row, column: int) -> str:
@@ -318,12 +318,12 @@ def _text(row: Row, column: int) -> str:
     return row.cell(column)
 
 
-def _absolute(address: str, origin: str) -> str:
-    return origin + address if address.startswith("/") else address
+def _absolute(url: str, origin: str) -> str:
+    return origin + url if url.startswith("/") else url
 
 
-def _key(address: str, origin: str) -> str:
-    whole = _absolute(address, origin)
+def _key(url: str, origin: str) -> str:
+    whole = _absolute(url, origin)
     return page_key(whole) or whole
 
 

@@ -1,4 +1,4 @@
-"""A text sitemap: one address a line."""
+"""A text sitemap: one URL a line."""
 
 import codecs
 import re
@@ -12,9 +12,9 @@ _MAX_LINE_BYTES = 1_000_000
 _LINE = re.compile(rb"\s*+(\S[^\r\n]*+)").match
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf)?\s*+").fullmatch
 _ESCAPED_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*+&lt;\?xml").match
-_HAS_ADDRESS_LINE = re.compile(rb"""(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t"]*+https?://""", re.IGNORECASE).search
+_HAS_URL_LINE = re.compile(rb"""(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t"]*+https?://""", re.IGNORECASE).search
 _SCRIPT_ERROR = re.compile(r"<|(?:PHP )?Fatal error:|Traceback \(most recent").match
-_SECOND_ADDRESS = re.compile(r"\shttps?://", re.IGNORECASE).search
+_SECOND_URL = re.compile(r"\shttps?://", re.IGNORECASE).search
 
 
 def read_text(body: bytes, url: str) -> Document:
@@ -23,8 +23,8 @@ def read_text(body: bytes, url: str) -> Document:
     if _ESCAPED_XML(body):
         raise Damaged("the XML is cut off, or its < and > are written as &lt; and &gt;")
     # Paths alone are not enough: an error message can be a list of them.
-    if not _HAS_ADDRESS_LINE(body, 0, _OPENING_BYTES):
-        raise NotASitemap("the file is neither XML nor a list of addresses")
+    if not _HAS_URL_LINE(body, 0, _OPENING_BYTES):
+        raise NotASitemap("the file is neither XML nor a list of URLs")
     collector = Collector(url)
     starts_with_prose = False
     for position, line in _lines(body):
@@ -34,7 +34,7 @@ def read_text(body: bytes, url: str) -> Document:
         collector.add_page(line[1:-1] if line[0] == line[-1] == '"' and line.count('"') == 2 else line)
         starts_with_prose |= collector.entries == collector.unusable
     if starts_with_prose and collector.unusable * 2 >= collector.entries:
-        raise NotASitemap("the file is a text that mentions addresses, not a list of them")
+        raise NotASitemap("the file is a text that mentions URLs, not a list of them")
     return collector.document(FileKind.TEXT)
 
 
@@ -54,9 +54,9 @@ def _lines(body: bytes) -> Iterator[tuple[int, str]]:
 
 def _fault_of(line: str) -> str | None:
     if _SCRIPT_ERROR(line):
-        return "starts other text, so the list of addresses may have broken off there"
+        return "starts other text, so the list of URLs may have broken off there"
     if "\ufffd" in line or "\0" in line:
         return "is not UTF-8 text; save the file as UTF-8"
-    if " " in line and line.startswith("http") and _SECOND_ADDRESS(line):
-        return "has more than one address; give each a line of its own"
+    if " " in line and line.startswith("http") and _SECOND_URL(line):
+        return "has more than one URL; give each a line of its own"
     return None

@@ -61,14 +61,14 @@ def _read_child(entry: Element, stream: Stream, collector: Collector) -> None:
     for part in entry:
         _refuse_nested_entries(part, stream)
     entry_tag = str(entry.tag)
-    addresses = [text_of(part) for part in entry if _role_of(str(part.tag), entry_tag) == "loc"]
-    if len(addresses) != 1 or name_of(entry) != "sitemap" or stream.root.kind is not FileKind.INDEX:
+    urls = [text_of(part) for part in entry if _role_of(str(part.tag), entry_tag) == "loc"]
+    if len(urls) != 1 or name_of(entry) != "sitemap" or stream.root.kind is not FileKind.INDEX:
         collector.remark_on_file("malformed-xml", "an index must list each file as one <loc> in a <sitemap>")
-    for address in addresses or [(entry.text or "").strip()]:
-        collector.add_child(address)
+    for url in urls or [(entry.text or "").strip()]:
+        collector.add_child(url)
     lastmod = next((text_of(part) for part in entry if name_of(part) == "lastmod"), "")
-    if addresses and lastmod and (problem := date_problem(lastmod)):
-        collector.remark("invalid-lastmod", addresses[0], problem)
+    if urls and lastmod and (problem := date_problem(lastmod)):
+        collector.remark("invalid-lastmod", urls[0], problem)
 
 
 def _read_page(entry: Element, stream: Stream, collector: Collector) -> None:
@@ -90,7 +90,7 @@ def _read_page(entry: Element, stream: Stream, collector: Collector) -> None:
     if "loc" not in fields:
         fields["loc"] = (entry.text or "").strip()
         if fields["loc"]:
-            collector.remark_on_file("malformed-xml", "a <url> has its address outside of a <loc>")
+            collector.remark_on_file("malformed-xml", "a <url> has its URL outside of a <loc>")
     _add_page(fields, extensions, collector)
 
 
@@ -102,13 +102,13 @@ def _refuse_nested_entries(element: Element, stream: Stream) -> None:
 
 
 def _add_page(fields: dict[str, str], extensions: list[Element], collector: Collector) -> None:
-    address = fields["loc"]
+    url = fields["loc"]
     changefreq, priority = fields.get("changefreq") or None, fields.get("priority") or None
     if extensions:
-        details = Details(changefreq, priority, *_read_extensions(extensions, address, collector)).pack()
+        details = Details(changefreq, priority, *_read_extensions(extensions, url, collector)).pack()
     else:
         details = plain_details(changefreq, priority)
-    collector.add_page(address, fields.get("lastmod") or None, details)
+    collector.add_page(url, fields.get("lastmod") or None, details)
 
 
 def _read_extensions(

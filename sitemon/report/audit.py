@@ -17,7 +17,7 @@ from sitemon.report.words import Badge, Tone, day_and_time, section_name
 _SECTIONS = 6  # with a row for the others, as many as there are ages
 _FILES = 50
 _FOUND_BY_VISITS = ("page-", "missing-title", "duplicate-title")
-_ADDRESS_WIDTH = 300
+_URL_WIDTH = 300
 _DETAIL_WIDTH = 600
 
 BADGES = {
@@ -70,7 +70,7 @@ class FindingView(NamedTuple):
 class Visits(NamedTuple):
     sample: str
     verdicts: list[tuple[Verdict, int]]
-    inconclusive: list[tuple[str, str]]  # a sentence for each cause, and the first of its addresses
+    inconclusive: list[tuple[str, str]]  # a sentence for each cause, and the first of its URLs
 
 
 @dataclass(frozen=True)
@@ -124,9 +124,7 @@ def extent(finding: Finding, audit: Audit) -> str:
     visited = audit.sample.visited
     if finding.rule.code.startswith(_FOUND_BY_VISITS) and visited < audit.pages:
         return f"{finding.count:,} of {visited:,} sampled"
-    if finding.rule.unit is Unit.ADDRESS and finding.count != 1:
-        return f"{finding.count:,} addresses"
-    return counted(finding.count, finding.rule.unit)
+    return counted(finding.count, "URL" if finding.rule.unit is Unit.URL else finding.rule.unit)
 
 
 def _badge(audit: Audit) -> Badge:
@@ -185,8 +183,8 @@ def _age_bars(audit: Audit) -> list[Bar]:
 
 def _finding_view(finding: Finding, audit: Audit) -> FindingView:
     examples = [
-        Case(_fit(address), _fit(detail, _DETAIL_WIDTH), "" if file == address else _fit(file))
-        for address, detail, file in finding.examples
+        Case(_fit(url), _fit(detail, _DETAIL_WIDTH), "" if file == url else _fit(file))
+        for url, detail, file in finding.examples
     ]
     rule = finding.rule
     return FindingView(rule, BADGES[rule.severity], finding.count, extent(finding, audit), examples)
@@ -230,5 +228,5 @@ def _file_detail(file: FileOutcome) -> str:
     return "index" if file.kind is FileKind.INDEX else counted(file.pages, "page")
 
 
-def _fit(text: str, width: int = _ADDRESS_WIDTH) -> str:
+def _fit(text: str, width: int = _URL_WIDTH) -> str:
     return plain(shorten(decoded(text), width))

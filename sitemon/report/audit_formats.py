@@ -17,7 +17,7 @@ from sitemon.report.words import timestamp
 
 _EXAMPLES = 5
 _TEXT_WIDTH = 100
-_SEE_ALL = "`--format csv` lists every address."
+_SEE_ALL = "`--format csv` lists every URL."
 
 
 def write_audits(
@@ -87,7 +87,7 @@ def _rows(audits: Sequence[Audit]) -> Iterator[tuple[str, ...]]:
 
 
 def _closing_remarks(view: AuditView, examples: int) -> list[str]:
-    causes = (f"{cause} For example {address}" for cause, address in view.visits.inconclusive)
+    causes = (f"{cause} For example {url}" for cause, url in view.visits.inconclusive)
     remarks = [view.visits.sample, *causes, *view.caveats]
     if view.sections and not view.visits.verdicts and not view.visits.inconclusive:
         remarks[0] += " `--probe 100` visits a sample."
@@ -101,8 +101,8 @@ def _text_lines(view: AuditView, colour: bool) -> Iterator[str]:
         rule = finding.rule
         label = painted(finding.badge.label.upper(), COLOURS[finding.badge.tone], colour)
         yield f"\n{label} {rule.title}: {finding.extent} [{rule.code}]"
-        for address, detail, _ in finding.examples[:_EXAMPLES]:
-            yield f"    {address}  ({detail})" if detail else f"    {address}"
+        for url, detail, _ in finding.examples[:_EXAMPLES]:
+            yield f"    {url}  ({detail})" if detail else f"    {url}"
         if finding.total > _EXAMPLES:
             yield f"    … and {finding.total - _EXAMPLES:,} more"
         for lead, advice in (("  Why: ", rule.why), ("  Fix: ", rule.fix)):
@@ -139,7 +139,7 @@ def _markdown_blocks(view: AuditView, examples: int) -> Iterator[str]:
 
 
 def _markdown_examples(finding: FindingView, limit: int) -> Iterator[str]:
-    for address, detail, _ in finding.examples[:limit]:
-        yield f"- {code_span(address)}" + (f": {markdown_prose(detail)}" if detail else "")
+    for url, detail, _ in finding.examples[:limit]:
+        yield f"- {code_span(url)}" + (f": {markdown_prose(detail)}" if detail else "")
     if finding.total > limit:
         yield f"- … and {finding.total - limit:,} more"

@@ -18,8 +18,8 @@ BROKEN_REDIRECTS = Advice(
     "Restore the redirects. Links and rankings of the old URLs depend on them.",
 )
 _NEVER_WORKED = (
-    "These addresses came into the sitemap with the fault, so what builds it probably lists the wrong ones.",
-    "Correct the sitemap generator, or take the addresses out.",
+    "These URLs came into the sitemap with the fault, so what builds it probably lists the wrong ones.",
+    "Correct the sitemap generator, or take the URLs out.",
 )
 
 
@@ -70,7 +70,7 @@ def _explanation(presence: Presence, kind: str, site: str) -> Explanation:
         cause = "The move went live without their redirects, so links and rankings lead nowhere."
         return Explanation(
             CHECKS[kind].advice.cause if kind == "redirects-to-start" else cause,
-            "Add a permanent redirect from each old address to its new one.",
+            "Add a permanent redirect from each old URL to its new one.",
             f"`{command}` lists both.",
         )
     return Explanation(*explain(kind, presence is Presence.LISTED))

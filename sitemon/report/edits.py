@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import islice, pairwise
 
-from sitemon.insights.differences import split_address, split_words, went_and_came
+from sitemon.insights.differences import split_url, split_words, went_and_came
 from sitemon.model.address import as_key, origin_of, page_key
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.problem import Presence
@@ -193,7 +193,7 @@ def _wordings(name: str, old: str | None, new: str | None) -> list[str]:
         return [now, f"{label} added, on {origin_of(key)}"]
     if origin_of(old_key) != origin_of(key):
         return [now, f"{label} {origin_of(old_key)} → {origin_of(key)}"]
-    return [now, f"{label} {_difference(old, new, split_address)}"]
+    return [now, f"{label} {_difference(old, new, split_url)}"]
 
 
 def _difference(old: str, new: str, split: Callable[[str], list[str]] = split_words) -> str:

@@ -6,7 +6,7 @@ import re
 _UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_WHOLE_WEB_ADDRESS = re.compile("https?://[^…\ufffd]+", re.IGNORECASE).fullmatch
+_WHOLE_WEB_URL = re.compile("https?://[^…\ufffd]+", re.IGNORECASE).fullmatch
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]").match
 # No Markdown flavour makes markup, a link or a mention of such a word.
 _ORDINARY_WORD = re.compile(
@@ -22,9 +22,9 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(lambda found: " " if found[0] in "\t\n\r" else "\ufffd", text)
 
 
-def is_link(address: str) -> bool:
+def is_link(url: str) -> bool:
     """Only http(s) is linked, and only if `shorten` and `plain` left it whole."""
-    return bool(_WHOLE_WEB_ADDRESS(address))
+    return bool(_WHOLE_WEB_URL(url))
 
 
 def cell(value: object) -> str:

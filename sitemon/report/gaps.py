@@ -60,7 +60,7 @@ def gaps_view(gaps: Gaps, zone: tzinfo) -> GapsView:
     return GapsView(
         plain(gaps.site),
         plain(f"{amount if count else 'No topic'} that {rivals} and {gaps.site} does not"),
-        plain(f"From the addresses and known titles of the pages listed on {day(gaps.at, zone)}: {sizes}."),
+        plain(f"From the URLs and known titles of the pages listed on {day(gaps.at, zone)}: {sizes}."),
         news if with_news else "",
         tuple(map(plain, gaps.rivals)),
         tuple(_row(topic, gaps.rivals) for topic in gaps.topics),

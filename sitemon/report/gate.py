@@ -24,6 +24,6 @@ def gate_lines(gate: Gate) -> list[str]:
             f"For example, {old} is now {new}. {advice} the server redirects them, give --allow-moves."
         )
     if gate.hosts:
-        advice = "If that is a preview's address, do not deploy this build, or give --ignore-host."
+        advice = "If that is a preview's URL, do not deploy this build, or give --ignore-host."
         lines.append(f"Pages moved from {gate.hosts[0]} to {gate.hosts[1]}. {advice}")
     return list(map(plain, lines))

@@ -20,14 +20,14 @@ _FEW_ROWS = 3
 _LIST_VALUES = 3  # of a page's images, videos or hreflang links
 _MOST_SEARCHED = 100_000  # changes of one kind, for the few that stand out
 _ONE_LINE = 60  # characters of an old and a new value together
-_VISITED = {Kind.MOVED: ("old address", "old addresses"), Kind.REMOVED: ("removed page", "removed pages")}
+_VISITED = {Kind.MOVED: ("old URL", "old URLs"), Kind.REMOVED: ("removed page", "removed pages")}
 
 
 class Limits(NamedTuple):
     """How much a format has room for."""
 
     rows: int  # in each list
-    width: int | None = None  # of an address or title; None leaves them whole
+    width: int | None = None  # of a URL or title; None leaves them whole
 
     def fit(self, text: str) -> str:
         return plain(shorten(decoded(text), self.width))
@@ -172,7 +172,7 @@ def row_of(change: Change, limits: Limits = WHOLE, on_page: Collection[str] | No
 
 
 def compared_pages(result: Result, kind: Kind) -> dict[str, tuple[str, ...]]:
-    """By address, the fields that visits found changed. Only for the kinds that can have a new lastmod."""
+    """By URL, the fields that visits found changed. Only for the kinds that can have a new lastmod."""
     edits = result.page_changes if kind in (Kind.LASTMOD, Kind.MODIFIED) else ()
     return {url: tuple(fields) for url, fields in edits}
 
@@ -225,7 +225,7 @@ def _lastmod_note(result: Result, compared: Mapping[str, tuple[str, ...]]) -> st
 
 
 def faulty_redirects(result: Result, kind: Kind) -> list[Change]:
-    """The redirects that have a problem, which a summary counts with the sound ones."""
+    """The redirects that have a problem, which a summary counts with the healthy ones."""
     expected = result.summary.verdicts.get(kind, {}).get(Verdict.REDIRECTED, 0)
     changes = islice(result.changes.of_kind(kind), _MOST_SEARCHED)
     redirects = islice((change for change in changes if change.verdict is Verdict.REDIRECTED), expected)

@@ -1,4 +1,4 @@
-"""The moved pages whose old address has no working redirect. Too few of them raise no alert."""
+"""The moved pages whose old URL has no working redirect. Too few of them raise no alert."""
 
 import shlex
 from itertools import islice
@@ -15,7 +15,7 @@ _MAY_BE_INCONCLUSIVE = (Verdict.ERROR, Verdict.BLOCKED)
 
 class Unredirected(NamedTuple):
     changes: list[Change]
-    unjudged: int  # old addresses that may add to them
+    unjudged: int  # old URLs that may add to them
 
     @property
     def phrase(self) -> str:
@@ -42,11 +42,11 @@ def unredirected(result: Result) -> Unredirected | None:
 
 
 def unredirected_reason(result: Result, found: Unredirected) -> str:
-    sentences = ["Redirect each old address to its new one."]
+    sentences = ["Redirect each old URL to its new one."]
     if found.unjudged:
         sentences.append(f"Nothing is known yet of {counted(found.unjudged, 'more moved page')}.")
     if result.check is not None:
         sentences.append(
-            f"`sitemon problems {shlex.quote(result.site)}` lists them all, until they are mended."
+            f"`sitemon problems {shlex.quote(result.site)}` lists them all, until they are fixed."
         )
     return " ".join(sentences)

@@ -28,13 +28,13 @@ from sitemon.report.page_phrases import (
 )
 from sitemon.report.phrases import (
     Words,
-    address,
     as_sentence,
     joined,
     listing,
     page_count,
     protected_name,
     short_path,
+    shown_url,
 )
 from sitemon.report.words import capitalised
 
@@ -45,14 +45,14 @@ _OLD_PROBLEMS = "only problems that are not new remain"
 _LEFT_OUT = "The config now leaves them out, or allows that many."
 
 
-def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
+def of_removals(site: str, facts: Facts, was_notified: bool) -> Words:
     lost = facts.problems
     removed, moved, relisted = (
         [count for count in lost.counts if count.presence in where]
         for where in (_LEFT_THE_SITEMAP, [Presence.MOVED], [Presence.LISTED])
     )
     at_least, parts, sentences = "at least " * lost.more_expected, [], []
-    still = "still " * was_told
+    still = "still " * was_notified
     has_others = bool(lost.ended or lost.acknowledged or relisted)
     if removed and lost.not_lost:
         headline, sentence = _partly_redirected(lost, removed, still, has_others)
@@ -65,7 +65,7 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
         number = total(removed)
         # Pages that are held back count only once a visit has found them gone.
         some = at_least if any(count.presence is Presence.HELD for count in removed) or not moved else ""
-        parts.append(f"{some}{page_count(number)} {'still missing' if was_told else 'removed'}{where}")
+        parts.append(f"{some}{page_count(number)} {'still missing' if was_notified else 'removed'}{where}")
         if not moved:
             parts[0] += worst_finding(removed)
         if has_others:
@@ -85,9 +85,9 @@ def of_removals(site: str, facts: Facts, was_told: bool) -> Words:
         how = "without redirects" if are_gone else "without working redirects"
         parts.append(f"{at_least}{f'{number:,}' if removed else page_count(number)} moved {how}")
         rules = listing([decoded(rule.name) for rule in lost.rewrites[:2]])
-        addresses = verb(number, "its old address does", "their old addresses do")
+        urls = verb(number, "its old URL does", "their old URLs do")
         how_many = f"{at_least.capitalize()}{page_count(number)}"
-        sentences.append(f"{how_many} moved ({rules}), and {addresses} not lead to a working page.")
+        sentences.append(f"{how_many} moved ({rules}), and {urls} not lead to a working page.")
     if lost.below_peak:
         sentences.insert(
             0,
@@ -160,7 +160,7 @@ def end_of_removals(facts: Facts) -> Words:
     )
 
 
-def of_broken(site: str, facts: Facts, was_told: bool) -> Words:
+def of_broken(site: str, facts: Facts, was_notified: bool) -> Words:
     broken, pages = facts.problems, facts.pages
     by_kind = merged_by_kind(broken.counts)
     section = main_section(facts, share=1)
@@ -168,7 +168,7 @@ def of_broken(site: str, facts: Facts, was_told: bool) -> Words:
     number = "at least " * broken.more_expected + (
         f"{pages:,} of {page_count(size)}" if size >= pages else page_count(pages)
     )
-    when = "still" if was_told else "now"
+    when = "still" if was_notified else "now"
     what = (
         found(by_kind[0], when)
         if len(by_kind) == 1
@@ -189,9 +189,7 @@ def of_broken(site: str, facts: Facts, was_told: bool) -> Words:
         opening = f"Of {counted(pages, noun)}, {listing(findings(by_kind), len(by_kind))}."
     sentences = [
         opening,
-        f"{left:,} of them {verb(left, 'has', 'have')} left the sitemap since, which mends nothing."
-        if left
-        else "",
+        f"{left:,} of them left the sitemap but {verb(left, 'is', 'are')} still broken." if left else "",
         shared_target(broken),
         "" if section else by_section(broken, "has"),
         cause,
@@ -225,12 +223,12 @@ def end_of_broken(facts: Facts) -> Words:
     )
 
 
-def of_broken_redirects(site: str, facts: Facts, was_told: bool) -> Words:
+def of_broken_redirects(site: str, facts: Facts, was_notified: bool) -> Words:
     broken, pages = facts.problems, facts.pages
     number = f"{'at least ' * broken.more_expected}{counted(pages, 'old URL')}"
     state = (
         f"still {verb(pages, 'does', 'do')} not work"
-        if was_told
+        if was_notified
         else f"no longer {verb(pages, 'works', 'work')}"
     )
     section = main_section(facts, share=1)
@@ -258,19 +256,19 @@ def end_of_broken_redirects(facts: Facts) -> Words:
     )
 
 
-def of_protected(site: str, facts: Facts, was_told: bool) -> Words:
+def of_protected(site: str, facts: Facts, was_notified: bool) -> Words:
     problems, pages = facts.problems, facts.pages
     listed = [count for count in problems.counts if count.presence is Presence.LISTED]
-    still = "still " * was_told
+    still = "still " * was_notified
     if pages == 1 and problems.examples:
         path = short_path(problems.examples[0].url)
-        name = "the start page" if path == "/" else f"protected page {shorten(path, 60)}"
+        name = "the homepage" if path == "/" else f"protected page {shorten(path, 60)}"
         headline = (
-            f"{name} {found(listed[0], 'still' if was_told else 'now') if listed else f'is {still}lost'}"
+            f"{name} {found(listed[0], 'still' if was_notified else 'now') if listed else f'is {still}lost'}"
         )
         if problems.examples[0].presence is Presence.TWIN:
-            state = "still does not lead" if was_told else "no longer leads"
-            headline = f"{address(problems.examples[0].url)} {state} to the homepage"
+            state = "still does not lead" if was_notified else "no longer leads"
+            headline = f"{shown_url(problems.examples[0].url)} {state} to the homepage"
     else:
         lost, broken = pages - total(listed), total(listed)
         states = [(lost, "lost"), (broken, "broken")]
@@ -305,30 +303,30 @@ def end_of_protected(facts: Facts) -> Words:
     problems = facts.problems
     if problems.acknowledged or _ended(problems, Ending.STILL_DOWN):
         return Words("no protected page needs attention", endings(problems))
-    mended = sum(problems.ended.values())
-    which = verb(mended or 1, "the protected page", f"all {mended:,} protected pages")
+    fixed = sum(problems.ended.values())
+    which = verb(fixed or 1, "the protected page", f"all {fixed:,} protected pages")
     if set(problems.ended) == {Ending.REDIRECTED}:
-        state = verb(mended, "now redirects", "now redirect")
+        state = verb(fixed, "now redirects", "now redirect")
     elif set(problems.ended) == {Ending.HEALTHY}:
-        state = verb(mended, "works again", "work again")
+        state = verb(fixed, "works again", "work again")
     elif set(problems.ended) == {Ending.RELISTED}:
-        state = verb(mended, "is back", "are back")
+        state = verb(fixed, "is back", "are back")
     else:
-        state = verb(mended or 1, "has no problem any more", "have no problem any more")
+        state = verb(fixed or 1, "has no problem any more", "have no problem any more")
     headline = f"{which} {state}"
-    names = listing([*map(protected_name, problems.examples)], total=mended)
+    names = listing([*map(protected_name, problems.examples)], total=fixed)
     if names:
-        if mended == 1 and problems.examples[0].presence is Presence.TWIN:
+        if fixed == 1 and problems.examples[0].presence is Presence.TWIN:
             headline = f"{names} {state}"
         return Words(headline, capitalised(f"{names} {state}."))
     return Words(headline, endings(problems) or as_sentence(headline))
 
 
-def of_missing(site: str, facts: Facts, was_told: bool) -> Words:
+def of_missing(site: str, facts: Facts, was_notified: bool) -> Words:
     section, pages = main_section(facts, share=1), facts.pages
     sentences = [
         f"{page_count(pages)} {verb(pages, 'is', 'are')} missing from the files that can be read.",
-        "They still count as unknown, since they may have slid into a file that fails.",
+        "They still count as unknown, since they may be in a sitemap that failed to load.",
         by_section(facts.problems, "lacks"),
         such_as(facts),
     ]
@@ -336,7 +334,7 @@ def of_missing(site: str, facts: Facts, was_told: bool) -> Words:
     return Words(
         headline,
         joined(sentences),
-        "Mend the files that fail, and check the last deploy.",
+        "Fix the files that fail, and check the last deploy.",
     )
 
 

@@ -9,12 +9,12 @@ from sitemon.model.problem import Ending, Presence
 from sitemon.model.text import counted, shorten, verb
 from sitemon.report.causes import found
 from sitemon.report.phrases import (
-    address,
     file_name,
     joined,
     listing,
     page_count,
     short_path,
+    shown_url,
 )
 from sitemon.report.words import section_name
 
@@ -46,7 +46,7 @@ def worst_finding(removed: Sequence[Count]) -> str:
     if gone := by_kind.get("gone"):
         return f" ({at_least}{gone:,} gone)"
     if home := by_kind.get("redirects-to-start"):
-        return f" ({at_least}{home:,} sent to the start page)"
+        return f" ({at_least}{home:,} sent to the homepage)"
     return ""
 
 
@@ -117,7 +117,7 @@ def shared_target(problems: ProblemFacts) -> str:
     if len(targets) != 1 or "" in targets:
         return ""
     points = verb(len(problems.examples), "It points", "Those named here all point")
-    return f"{points} to {address(targets.pop())}."
+    return f"{points} to {shown_url(targets.pop())}."
 
 
 def such_as(facts: Facts) -> str:
@@ -145,7 +145,7 @@ def endings(problems: ProblemFacts, noun: str = "page", other: str = "") -> str:
     states = [(problems.ended.get(ending, 0), words) for ending, words in ENDINGS.items()]
     states.append((problems.acknowledged, ("was acknowledged", "were acknowledged")))
     section = None if other or problems.acknowledged else problems.ended_in
-    where = f" in {address(section)}" if section else ""
+    where = f" in {shown_url(section)}" if section else ""
     parts = [
         f"{counted(pages, other + noun)}{where} {verb(pages, *words)}" for pages, words in states if pages
     ]
@@ -160,19 +160,19 @@ def what_remains(facts: Facts, noun: str = "page") -> str:
     names, unknown = [short_path(example.url) for example in facts.problems.examples], not_rechecked(facts)
     remaining = facts.pages - unknown
     sentences = [
-        f"Still to mend: {listing(names, len(names), remaining)}." if remaining and names else "",
+        f"Still to fix: {listing(names, len(names), remaining)}." if remaining and names else "",
         f"{counted(unknown, noun)} could not be rechecked." if unknown else "",
     ]
     return joined(sentences)
 
 
 def what_happened(page: Example) -> str:
-    url, seen = address(page.url), page.kind and found(Count(page.presence, page.kind, 1, page.detail))
+    url, seen = shown_url(page.url), page.kind and found(Count(page.presence, page.kind, 1, page.detail))
     if page.presence is Presence.LISTED:
-        target = f": {address(page.target)}" if page.target and not page.detail else ""
+        target = f": {shown_url(page.target)}" if page.target and not page.detail else ""
         return f"{url} is listed, but {seen}{target}."
     if page.presence is Presence.MOVED:
-        return f"{url} moved to {address(page.moved_to or '')}, and its old address {seen}."
+        return f"{url} moved to {shown_url(page.moved_to or '')}, and its old URL {seen}."
     if page.presence is Presence.TWIN:
         return f"{url} is another spelling of the homepage. It used to work, and {seen}."
     if not page.presence.has_left:

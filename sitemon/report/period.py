@@ -30,12 +30,12 @@ def read_branding(title: str | None, note: Path | None, logo: Path | None) -> Br
         except UnicodeDecodeError:
             raise UsageError(f"The note {note} is not plain text in UTF-8. Save it as that.") from None
     if logo:
-        image = logo_address(logo, _read(logo, "logo"))
+        image = logo_url(logo, _read(logo, "logo"))
     return Branding(title, text, image)
 
 
-def logo_address(name: PurePath, content: bytes) -> str:
-    """A data: address, so that the report stays one file."""
+def logo_url(name: PurePath, content: bytes) -> str:
+    """A data: URL, so that the report stays one file."""
     if not (kind := _IMAGES.get(name.suffix.lower().lstrip("."))):
         raise UsageError(f"The logo {name} must be one of these: {', '.join(_IMAGES)}.")
     return f"data:image/{kind};base64,{base64.b64encode(_small_enough(content, f'logo {name}')).decode()}"

@@ -20,7 +20,7 @@ from sitemon.report.lists import FieldDiff, Limits
 from sitemon.report.words import capitalised, day, edited_word, kind_words, section_name
 
 _ROWS, _ROWS_OF_A_RIVAL = 8, 5
-_EDIT_WIDTH = 2_000  # a shortened address could not be linked
+_EDIT_WIDTH = 2_000  # a shortened URL could not be linked
 
 
 class Line(NamedTuple):
@@ -33,7 +33,7 @@ class Line(NamedTuple):
     @property
     def path(self) -> str:
         path = shown_path(self.url) if self.url else ""
-        return "/ (the start page)" if path == "/" else path
+        return "/ (the homepage)" if path == "/" else path
 
 
 class Section(NamedTuple):
@@ -86,7 +86,7 @@ def _problems(site: SitePeriod, zone: tzinfo) -> Section:
         count, pages = cause.alike, counted(cause.alike.pages, "page")
         subject = {
             Presence.LISTED: counted(count.pages, "listed page"),
-            Presence.MOVED: f"{pages} moved, and the old {verb(count.pages, 'address', 'addresses')}",
+            Presence.MOVED: f"{pages} moved, and the old {verb(count.pages, 'URL', 'URLs')}",
             Presence.CLICKED: f"{pages} that no sitemap lists",
             Presence.IMPORTED: counted(count.pages, "old URL"),
             Presence.TWIN: f"{counted(count.pages, 'other spelling')} of the homepage",

@@ -198,10 +198,10 @@ def _healthy(check: Check) -> str:
 def _charts(checks: Sequence[Check], zone: tzinfo) -> Iterator[tuple[str, Chart]]:
     if pages := chart_of(checks, zone):
         yield "Pages listed", pages
-    unsound = [
+    unhealthy = [
         replace(check, pages=check.unsound, raised=False, complete=True) for check in checks if check.known
     ]
-    if any(check.pages for check in unsound) and (chart := chart_of(unsound, zone)):
+    if any(check.pages for check in unhealthy) and (chart := chart_of(unhealthy, zone)):
         title = "Listed pages with a problem"
         yield title, replace(chart, description=chart.description.replace("Pages listed", title))
 

@@ -36,7 +36,7 @@ def as_sentence(headline: str) -> str:
     return f"{headline[0].upper()}{headline[1:]}."
 
 
-def address(url: str) -> str:
+def shown_url(url: str) -> str:
     return shorten(decoded(url), 120)
 
 
@@ -45,11 +45,11 @@ def raw_path(url: str) -> str:
 
 
 def short_path(url: str) -> str:
-    return address(raw_path(url))
+    return shown_url(raw_path(url))
 
 
 def file_name(url: str) -> str:
-    return address(raw_path(url).lstrip("/") or url)
+    return shown_url(raw_path(url).lstrip("/") or url)
 
 
 def how_to_close(commands: Sequence[str]) -> str:
@@ -62,6 +62,6 @@ def how_to_close(commands: Sequence[str]) -> str:
 def protected_name(page: Example) -> str:
     """A twin has the homepage's path, so it goes by its whole URL."""
     if page.presence is Presence.TWIN:
-        return address(page.url)
+        return shown_url(page.url)
     path = short_path(page.url)
     return "the homepage" if path == "/" else path

@@ -63,16 +63,16 @@ def _heading(site: str, cause: Cause, pages: int) -> Heading:
     who, count = counted(pages, _PAGES[cause.presence]), Count(cause.presence, cause.kind, pages)
     if cause.presence is Presence.HELD and cause.kind in (None, "unlisted"):
         meaning = "They are missing from the files that can be read, and may be in one that fails."
-        return Heading(who, Badge(Tone.WARNING, "unknown"), meaning, "Mend the files that fail.")
+        return Heading(who, Badge(Tone.WARNING, "unknown"), meaning, "Fix the files that fail.")
     if not cause.visited or cause.kind is None:
         return Heading(
             f"{who} {verb(pages, 'has', 'have')} had no conclusive visit",
             Badge(Tone.WARNING, cause.kind or "unvisited"),
-            "Whether an address outside the sitemap still answers, or redirects, is not known without one.",
+            "Whether a URL outside the sitemap still answers, or redirects, is not known without one.",
             "Recheck. If the visits are refused, let sitemon through the firewall.",
         )
     if cause.presence is Presence.MOVED:
-        who = f"The old {verb(pages, 'address', 'addresses')} of {who}"
+        who = f"The old {verb(pages, 'URL', 'URLs')} of {who}"
     meaning, remedy, _ = cause_of(ProblemFacts((count,), came_with_page=pages * cause.came_with_page), site)
     tone = Tone.ALERT
     if cause.is_old_url and cause.kind not in MINOR:
@@ -83,7 +83,7 @@ def _heading(site: str, cause: Cause, pages: int) -> Heading:
         tone, meaning = Tone.WARNING, "As far as sitemon knows this was always there, so it raises no alert."
         remedy = remedy_if_old(cause.kind, cause.presence is Presence.LISTED)
         if cause.presence is Presence.CLICKED:
-            meaning = "These addresses get clicks, though no sitemap lists them. They raise no alert."
+            meaning = "These URLs get clicks, though no sitemap lists them. They raise no alert."
         if cause.presence in (Presence.IMPORTED, Presence.TWIN):
             meaning = "sitemon has never seen these URLs work, so they raise no alert."
     return Heading(f"{who} {found(count)}", Badge(tone, cause.kind), meaning, remedy)
@@ -106,12 +106,12 @@ def _repeats_target(problem: ProblemPage) -> bool:
     return bool(problem.target and problem.detail and problem.detail.split()[-1] in problem.target)
 
 
-def addresses(problem: ProblemPage) -> list[tuple[str, str]]:
-    """The other addresses that a fix needs, each with its label."""
+def other_urls(problem: ProblemPage) -> list[tuple[str, str]]:
+    """The other URLs that a fix needs, each with its label."""
     if problem.target and problem.target == problem.moved_to:
-        return [("leads to its new address", problem.target)]
+        return [("leads to its new URL", problem.target)]
     target = "canonical" if problem.kind == "canonicalised" else "leads to"
-    labelled = (target, problem.target), ("new address", problem.moved_to)
+    labelled = (target, problem.target), ("new URL", problem.moved_to)
     return [(label, url) for label, url in labelled if url]
 
 
@@ -196,7 +196,7 @@ def _text(listing: FixList, clicks: str) -> Iterator[str]:
         if head.remedy:
             yield f"  What to do: {head.remedy}"
         for problem in rows:
-            others = (f"{label} {url}" for label, url in addresses(problem))
+            others = (f"{label} {url}" for label, url in other_urls(problem))
             yield f"    {problem.url}  {', '.join((answer(problem), *others, *marks(problem)))}"
 
 
@@ -212,7 +212,7 @@ def _markdown(listing: FixList, as_of: str) -> Iterator[str]:
         advice = f" **What to do:** {markdown_prose(head.remedy)}" if head.remedy else ""
         yield from (markdown_prose(head.meaning) + advice, "")
         for problem in rows:
-            others = (f"{label} {code_span(decoded(url))}" for label, url in addresses(problem))
+            others = (f"{label} {code_span(decoded(url))}" for label, url in other_urls(problem))
             facts = ", ".join((markdown_prose(answer(problem)), *others, *marks(problem)))
             yield f"- {code_span(decoded(problem.url))}: {facts}"
         if left_out:
@@ -254,4 +254,4 @@ def _html(listing: FixList, as_of: str) -> Iterator[str]:
 
 
 # What templates/problem_rows.html needs in its context.
-ROW_WORDS = {"answer": answer, "addresses": addresses, "marks": marks, "readable": _readable}
+ROW_WORDS = {"answer": answer, "other_urls": other_urls, "marks": marks, "readable": _readable}

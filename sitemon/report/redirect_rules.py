@@ -21,7 +21,7 @@ _REASONS = {
     NoRule.SAME_PATH: "to the server both have one path, so a rule would loop",
     NoRule.CATCHES_LISTED: "a rule would also catch a listed page",
     NoRule.CONFLICT: "the same path has another target too",
-    NoRule.INEXPRESSIBLE: "a rule cannot match this address safely",
+    NoRule.INEXPRESSIBLE: "a rule cannot match this URL safely",
 }
 _MAX_IN_A_COMMENT = 500
 _TOKEN = re.compile(r"((?:%[89A-F][0-9A-F])+)|%([0-7][0-9A-F])|([^A-Za-z0-9/_=&-])")
@@ -83,7 +83,7 @@ def _netlify(rule: RedirectRule) -> str:
 
 
 def _pattern(source: str) -> str:
-    """A regular expression for the spellings of an address. No character of it can end a quoted word."""
+    """A regular expression for the spellings of a URL. No character of it can end a quoted word."""
     return _TOKEN.sub(_token_pattern, source)
 
 

@@ -11,10 +11,10 @@ from sitemon.report.escaping import code_span, markdown_prose, plain
 from sitemon.report.markdown import MAX_CHARACTERS
 
 _GROUPS = {
-    Confidence.SURE: ("Sure", "The same page at another address."),
+    Confidence.SURE: ("Sure", "The same page at another URL."),
     Confidence.LIKELY: ("Likely", "Look at each before you use it."),
     Confidence.WEAK: ("Weak", "Only a resemblance, or the page above."),
-    None: ("Nothing near", "Choose a target by hand, or let the address answer 404 or 410."),
+    None: ("Nothing near", "Choose a target by hand, or let the URL answer 404 or 410."),
 }
 _NEXT_STEP = "`--format nginx`, `apache` or `netlify` writes the sure ones as rules."
 
@@ -43,7 +43,7 @@ class _View:
         self._shows_paths = len(origins) == 1
 
     def shown(self, url: str) -> str:
-        """Decoded, and without the host if all addresses share it."""
+        """Decoded, and without the host if all URLs share it."""
         return plain(decoded(path_of(as_key(url)) if self._shows_paths else url))
 
     def alternatives(self, proposal: Proposal) -> tuple[str, ...]:

@@ -5,45 +5,45 @@ import json
 from sitemon.model.address import decoded
 from sitemon.model.alert import Facts
 from sitemon.model.text import counted, shorten, verb
-from sitemon.report.phrases import Words, address, file_name, joined, listing, page_count, raw_path
+from sitemon.report.phrases import Words, file_name, joined, listing, page_count, raw_path, shown_url
 
 
-def of_robots(site: str, facts: Facts, was_told: bool) -> Words:
+def of_robots(site: str, facts: Facts, was_notified: bool) -> Words:
     rules, examples = facts.robots.new_rules, [*map(decoded, facts.robots.examples)]
     sentences = [
-        f"robots.txt has changed, and now bars Googlebot from {counted(facts.pages, 'listed page')}: "
+        f"robots.txt has changed, and now blocks Googlebot from {counted(facts.pages, 'listed page')}: "
         f"{listing(examples, total=facts.pages)}.",
         f"New in the file: {listing(rules)}." if rules else "",
         "A staging robots.txt was probably deployed."
         * any(rule.partition(":")[2].strip() == "/" for rule in rules),
     ]
     advice = f"Take the rule out before Google stops crawling {verb(facts.pages, 'the page', 'them')}."
-    return Words(f"robots.txt bars Google from {page_count(facts.pages)}", joined(sentences), advice)
+    return Words(f"robots.txt blocks Google from {page_count(facts.pages)}", joined(sentences), advice)
 
 
 def end_of_robots(facts: Facts) -> Words:
     left = f"Only {facts.pages:,}" if facts.pages else "None"
     message = (
-        f"{left} of the newly barred pages {verb(facts.pages or 1, 'is', 'are')} still listed and barred"
+        f"{left} of the newly blocked pages {verb(facts.pages or 1, 'is', 'are')} still listed and blocked"
     )
     message += (
         f": {listing([*map(decoded, facts.robots.examples)], total=facts.pages)}." if facts.pages else "."
     )
     if facts.robots.pages_left:
-        return Words("the pages that robots.txt bars have left the sitemap", message)
+        return Words("the pages that robots.txt blocks have left the sitemap", message)
     return Words("robots.txt lets Google in again", message)
 
 
-def of_foreign_host(site: str, facts: Facts, was_told: bool) -> Words:
+def of_foreign_host(site: str, facts: Facts, was_notified: bool) -> Words:
     pages, hosts, example = facts.pages, facts.hosts.hosts, facts.hosts.example
     names = listing(hosts, 2)
     message = (
         f"{page_count(pages)} {verb(pages, 'is', 'are')} now listed under {names}, "
         + verb(len(hosts), "a host that is not this site's", "hosts that are not this site's")
-        + (f", such as {address(example)}. " if example else ". ")
-        + "The sitemap was probably built with a staging or default base address."
+        + (f", such as {shown_url(example)}. " if example else ". ")
+        + "The sitemap was probably built with a staging or default base URL."
     )
-    advice = "Correct the base address in the build or the CMS, and deploy again."
+    advice = "Correct the base URL in the build or the CMS, and deploy again."
     return Words(f"{page_count(pages)} listed under {names}", message, advice)
 
 
@@ -58,7 +58,7 @@ def end_of_foreign_host(facts: Facts) -> Words:
     return Words(headline, f"{left} listed under {names}.")
 
 
-def of_unreadable(site: str, facts: Facts, was_told: bool) -> Words:
+def of_unreadable(site: str, facts: Facts, was_notified: bool) -> Words:
     files = facts.files
     if files.visits_fail:
         message = (
@@ -68,13 +68,16 @@ def of_unreadable(site: str, facts: Facts, was_told: bool) -> Words:
         if "robots.txt" in files.visits_fail:
             hint = "If it is meant to stay, `obey_robots = false` lets sitemon visit all the same."
             return Words(
-                "robots.txt keeps sitemon from the pages", message, "Take out the rule that bars them.", hint
+                "robots.txt keeps sitemon from the pages",
+                message,
+                "Take out the rule that blocks them.",
+                hint,
             )
         advice = (
             "Let sitemon through the firewall or bot protection, and check that the pages open in a browser."
         )
         return Words("the pages cannot be visited", message, advice)
-    sentences = [f"{address(url)} keeps failing: {error.rstrip('.')}." for url, error in files.failing]
+    sentences = [f"{shown_url(url)} keeps failing: {error.rstrip('.')}." for url, error in files.failing]
     if files.is_down:
         error = files.failing[0][1].rstrip(".")
         message = f"For two checks or more, neither robots.txt nor any sitemap could be read: {error}."
@@ -94,7 +97,7 @@ def of_unreadable(site: str, facts: Facts, was_told: bool) -> Words:
     else:
         sentences.append("robots.txt cannot be left out.")
     advice = (
-        "Search engines may be failing too. Open the address yourself, and check the server and any firewall."
+        "Search engines may be failing too. Open the URL yourself, and check the server and any firewall."
     )
     name = file_name(files.failing[0][0]) if files.count == 1 else counted(files.count, "file")
     return Words(f"{name} cannot be read", joined(sentences), advice)

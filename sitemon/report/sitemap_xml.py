@@ -11,7 +11,7 @@ from urllib.parse import quote
 from sitemon.core.spool import Spool
 from sitemon.model.entry import Entry
 from sitemon.model.errors import UsageError
-from sitemon.model.valid import valid_address, valid_details, valid_lastmod
+from sitemon.model.valid import valid_details, valid_lastmod, valid_url
 from sitemon.report.files import replacing
 
 MAX_PAGES = 50_000
@@ -64,8 +64,8 @@ def save_sitemap(entries: Iterable[Entry], path: Path, base_url: str) -> list[Pa
     with replacing(path) as out:
         out.write(f'{_DECLARATION}<sitemapindex xmlns="{_NAMESPACE}">\n')
         for child in children:
-            address = valid_address(f"{base_url.rstrip('/')}/{quote(child.name)}")
-            out.write(f"<sitemap>{_element('loc', address)}</sitemap>\n")
+            url = valid_url(f"{base_url.rstrip('/')}/{quote(child.name)}")
+            out.write(f"<sitemap>{_element('loc', url)}</sitemap>\n")
         out.write("</sitemapindex>\n")
     return [path, *children]
 
@@ -98,7 +98,7 @@ def _first_file(elements: Iterator[tuple[int, str]]) -> tuple[Spool[str], tuple[
 def _url_element(entry: Entry) -> str:
     details = valid_details(entry)
     parts = [
-        _element("loc", valid_address(entry.url)),
+        _element("loc", valid_url(entry.url)),
         _element("lastmod", valid_lastmod(entry.lastmod)),
         _element("changefreq", details.changefreq),
         _element("priority", details.priority),

@@ -1,4 +1,4 @@
-"""What `verify` found, as a work list: a summary by cause, then each address."""
+"""What `verify` found, as a work list: a summary by cause, then each URL."""
 
 import json
 from collections.abc import Iterator
@@ -82,7 +82,7 @@ class View:
         return plain(shorten(decoded(path_of(key) if key.startswith(f"{self._origin}/") else url), 300))
 
     def trail(self, page: VerifiedPage) -> str:
-        """What follows the address: `301 → /b 302 → /c 404`."""
+        """What follows the URL: `301 → /b 302 → /c 404`."""
         stops = (*page.via, page.target) if page.hops else ()
         steps = [f"{hop} → {self.shown(url)}" for hop, url in zip(page.hops, stops, strict=False) if url]
         steps += [f"{hop} → …" for hop in page.hops[len(steps) :]]
@@ -165,18 +165,18 @@ def _notes(found: Verification) -> Iterator[str]:
         counts = (f"{previous[kind]:,} {kind.replace('-', ' ')}" for kind in reversed(SincePrevious))
         yield f"Since the previous result: {', '.join(counts)}."
     if found.ignores_noindex:
-        yield "The start page has noindex, as on staging, so noindex is not judged. Take it off at launch."
+        yield "The homepage has noindex, as on staging, so noindex is not judged. Take it off at launch."
     if found.assumed_hosts:
         hosts = some_of(found.assumed_hosts, 3)
-        yield plain(f"The new sitemap or the map names {hosts}, which is taken for this site's live address.")
+        yield plain(f"The new sitemap or the map names {hosts}, which is taken for this site's live URL.")
     if found.sitemap_failure:
         yield plain(f"The new sitemap could not be read whole. {found.sitemap_failure}")
     if number := found.not_redirected:
         answer = verb(number, "answers", "answer")
-        yield f"{counted(number, 'moved page')} still {answer} at the old address, with no redirect."
+        yield f"{counted(number, 'moved page')} still {answer} at the old URL, with no redirect."
     if number := found.only_in_map:
         was = verb(number, "was", "were")
-        yield f"{counted(number, 'row')} of the map {was} not tested: OLD does not list the address."
+        yield f"{counted(number, 'row')} of the map {was} not tested: OLD does not list the URL."
 
 
 def _group(cause: Cause, size: int, pages: list[VerifiedPage]) -> Group:

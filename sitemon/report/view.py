@@ -93,7 +93,7 @@ class SectionTable:
 class View:
     site: str
     url: str
-    origin: str  # the start that the site's own addresses share
+    origin: str  # the start that the site's own URLs share
     badge: Badge
     headline: str
     occasion: str  # which check, when, and against what
@@ -101,7 +101,7 @@ class View:
     visited: str  # the check's visits, if it made any; for a competitor, its pace
     gate: str  # its outcome, if the result has one
     counts: str
-    visits: Tally | None  # what became of the addresses that left, which tells whether it matters
+    visits: Tally | None  # what became of the URLs that left, which tells whether it matters
     alerts: tuple[AlertView, ...]
     unread: Unread | None
     sections: SectionTable | None
@@ -186,7 +186,7 @@ def _unredirected(result: Result, limits: Limits) -> UnusualView | None:
         return None
     pages = counted(len(found.changes), "moved page")
     return UnusualView(
-        Badge(Tone.WARNING, "To mend"),
+        Badge(Tone.WARNING, "To fix"),
         f"{'At least ' if found.unjudged else ''}{pages} without a working redirect",
         limits.fit_prose(unredirected_reason(result, found)),
         tuple(limits.fit(change.url) for change in found.changes[: max(limits.rows, 1)]),
@@ -296,9 +296,9 @@ def _unread(result: Result, zone: tzinfo, limits: Limits) -> Unread | None:
     failed = result.failed_files
     if not failed:
         return None
-    addresses = {file.url for file in failed}
+    urls = {file.url for file in failed}
     children = Counter(file.under for file in failed)
-    causes = [file for file in failed if file.under not in addresses] or failed
+    causes = [file for file in failed if file.under not in urls] or failed
     shown = causes[: max(limits.rows, _FEWEST_FILES)]
     lines = tuple(failure_line(file, zone, limits, children[file.url]) for file in shown)
     return Unread(_left_open(result), lines, len(causes) - len(shown))

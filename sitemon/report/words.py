@@ -28,7 +28,7 @@ class KindWords(NamedTuple):
 # Worst first: the order of every count and list.
 KINDS = {
     Kind.REMOVED: KindWords("Removed", "removed", "No longer listed in any sitemap."),
-    Kind.MOVED: KindWords("Moved", "moved", "The same page, listed under a new address."),
+    Kind.MOVED: KindWords("Moved", "moved", "The same page, listed under a new URL."),
     Kind.ADDED: KindWords("Added", "added", "Newly listed."),
     Kind.RESTORED: KindWords("Restored", "restored", "Listed again after a removal."),
     Kind.MODIFIED: KindWords(
@@ -56,18 +56,18 @@ LISTING_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # pages t
 ROUTINE_KINDS = (Kind.EXPIRED, Kind.RESTAMPED)  # no sign that anyone touched the site
 
 VERDICT_MEANINGS: dict[str, str] = {
-    Verdict.GONE: "the address answers 404 or 410",
+    Verdict.GONE: "the URL answers 404 or 410",
     Verdict.ERROR: "the page could not be loaded",
     Verdict.NOINDEX: "search engines are told not to index it",
-    Verdict.BLOCKED: "robots.txt bars the visit",
-    Verdict.CANONICALISED: "it names another address as the original",
-    Verdict.REDIRECTED: "it leads to another address",
+    Verdict.BLOCKED: "robots.txt blocks the visit",
+    Verdict.CANONICALISED: "it is canonicalised to another URL",
+    Verdict.REDIRECTED: "it leads to another URL",
     Verdict.LIVE: "the page answers normally",
     "redirect-loop": "its redirects never end",
     "redirects-to-start": "search engines treat that like a 404",
     "redirects-to-broken": "its redirects end at a page that cannot be indexed",
-    "wrong-target": "it does not lead to its new address",
-    "temporary-redirect": "search engines may keep the old address",
+    "wrong-target": "it does not lead to its new URL",
+    "temporary-redirect": "search engines may keep the old URL",
     "redirect-chain": "it takes two hops or more",
 }
 
@@ -291,7 +291,7 @@ def result_badge(result: Result) -> Badge:
     if result.stale:
         return Badge(Tone.WARNING, "Stale")
     if alerts:
-        return alert_badge(alerts[-1])  # an acknowledged one, if there is one: then not all is mended
+        return alert_badge(alerts[-1])  # an acknowledged one, if there is one: then not all is fixed
     if result.baseline:
         return Badge(Tone.NEUTRAL, "Baseline")
     if not result.has_edits and all(kind in ROUTINE_KINDS for kind in result.summary.counts):

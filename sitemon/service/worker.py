@@ -148,7 +148,7 @@ class Worker:
             queues=[kind],
             concurrency=concurrency,
             delete_jobs="always",
-            listen_notify=False,  # polling needs no connection of its own, and none to mend
+            listen_notify=False,  # polling needs no connection of its own, and none to fix
             fetch_job_polling_interval=TICK_SECONDS,
             update_heartbeat_interval=_SIGN_OF_LIFE_SECONDS,
             stalled_worker_timeout=_STRIKE_OFF_SECONDS,

@@ -37,7 +37,7 @@ class Discovery:
 
 
 def sources_of(site: Site) -> set[str]:
-    """The addresses in the config that files can descend from."""
+    """The URLs in the config that files can descend from."""
     return {site_identity(site.url), *map(_typed_source, (*site.sitemaps, *site.html_sitemaps))}
 
 
@@ -165,9 +165,9 @@ class _Search:
         trouble = next((miss for miss in self._misses if not miss.is_miss), None)
         refusal = next((miss for miss in self._misses if miss.status in (401, 403)), None)
         if failure := trouble or refusal:
-            # The failure is filed under the first guess, so it is barred only if that one is.
+            # The failure is filed under the first guess, so it is blocked only if that one is.
             return Failure(f"no sitemap could be read: {failure.cause}", barred=self._misses[0].barred)
-        advice = "If the site has one, give its address as `url` or under `sitemaps`"
+        advice = "If the site has one, give its URL as `url` or under `sitemaps`"
         return Failure(f"no sitemap was found: robots.txt names none, and none is at a usual path. {advice}")
 
     def _task(self, url: str, exempt: bool = False) -> Task:

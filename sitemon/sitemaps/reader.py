@@ -1,4 +1,4 @@
-"""One file from its address to its content, parsed only if its bytes are new."""
+"""One file from its URL to its content, parsed only if its bytes are new."""
 
 from collections.abc import Mapping
 from contextlib import closing

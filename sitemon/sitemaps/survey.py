@@ -20,7 +20,7 @@ from sitemon.sitemaps.discovery import USUAL_PATHS, discover
 from sitemon.sitemaps.reader import Reader, Task
 from sitemon.sitemaps.walk import Walk
 
-# Relative addresses in a local file need some origin to start from. `//host/path` takes its scheme.
+# Relative URLs in a local file need some origin to start from. `//host/path` takes its scheme.
 STAND_IN_ORIGIN = "https://site.invalid"
 
 Target = Site | Path
@@ -33,7 +33,7 @@ class Survey:
     robots: str | None  # the text of robots.txt; None if it is unreachable, or a local target has none
     robots_read: FileRead | None = None  # for a site
     client: Client | None = None  # for a site
-    name_of: Callable[[str], str] = str  # a file's address as the user knows it
+    name_of: Callable[[str], str] = str  # a file's URL as the user knows it
 
 
 def origin_for(target: Target) -> str | None:
@@ -60,7 +60,7 @@ def survey(
 
 
 class LocalFiles:
-    """A fetch.reader.Source. `origin` is where relative addresses in the files start."""
+    """A fetch.reader.Source. `origin` is where relative URLs in the files start."""
 
     def __init__(self, path: Path, origin: str) -> None:
         self._path = path
@@ -107,7 +107,7 @@ class LocalFiles:
             # A missing fr/sitemap.xml or sitemap.xml?page=2 must not pass for the sitemap.xml that lists it.
             first = self._addresses.setdefault(path, url)
             if not self._is_same_file(url, first, path):
-                return Failure(f"no such file in {self._folder}: {path.name} there has another address")
+                return Failure(f"no such file in {self._folder}: {path.name} there has another URL")
             self._served[url] = path
             body = _read(path)
         except OSError as error:
@@ -133,7 +133,7 @@ class LocalFiles:
         made_up = [address for address in (url, first) if address.startswith(f"{self._origin}/")]
         if not made_up or path_of(as_key(url)) != path_of(as_key(first)):
             return False
-        # The host of one address is only assumed. What the file lists shows whether the other's is its own.
+        # The host of one URL is only assumed. What the file lists shows whether the other's is its own.
         return _lists_its_host(path, first if url in made_up else url)
 
 

@@ -65,7 +65,7 @@ class Walk:
         if self._doubtful_folder and self._pages_elsewhere:
             listed = f"{self._pages_elsewhere:,} listed"
             cause = f"it is no sitemap, and none of the {listed} pages is under {self._scope.folder}/"
-            yield failed(self._doubtful_folder, Failure(f"{cause}. Check the address"))
+            yield failed(self._doubtful_folder, Failure(f"{cause}. Check the URL"))
 
     def _look_for_folder(self, attempt: Attempt) -> None:
         is_inside = Scope(self._scope.folder).page_filter() or bool
@@ -118,7 +118,7 @@ class Walk:
         return attempt
 
     def _is_another_index(self, read: FileRead, new_children: Iterable[str]) -> bool:
-        """Whether a child answers with some other file's index. Roots may be several addresses of one."""
+        """Whether a child answers with some other file's index. Roots may be several URLs of one."""
         place = read.place
         if place.parent is None or read.content is None:
             return False

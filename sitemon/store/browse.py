@@ -275,7 +275,7 @@ def search_pages(db: Database, site: StoredSite, text: str, count: int) -> list[
             return [StoredPage(*row) for row in islice(found, count)]
 
 
-def file_address(db: Database, site: StoredSite, number: int) -> str | None:
+def file_url(db: Database, site: StoredSite, number: int) -> str | None:
     query = select(files.c.url).where(files.c.site_id == site.id, files.c.number == number)
     with db.read() as connection:
         url: str | None = connection.scalar(query)

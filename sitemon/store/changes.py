@@ -219,7 +219,7 @@ def came_since(db: Database, ids: list[int], check: int) -> set[int]:
 def stranded(
     connection: Connection, site: StoredSite, leaving: Iterable[Change], is_own: Callable[[str], bool]
 ) -> Iterator[Change]:
-    """The site's own pages that had moved to these leaked addresses, and are not listed again."""
+    """The site's own pages that had moved to these leaked URLs, and are not listed again."""
     row, page, told = changes.c, pages.c, set[int]()  # a page may have leaked to several hosts
     arrivals = (
         select(row.page_id, row.kind, row.target).where(row.old_url.is_(None)).order_by(row.check_number)
@@ -278,7 +278,7 @@ def snapshot(db: Database, site: StoredSite, check: int, only_news: bool | None 
 
 
 _row = tables.changes.c
-_ADDRESSES_AT_ONCE = 5_000
+_URLS_AT_ONCE = 5_000
 
 
 def of_kind(db: Database, site: StoredSite, check: int, kind: Kind, start: int, stop: int) -> list[Change]:
@@ -309,14 +309,14 @@ def _plain_restamps(connection: Connection, site: StoredSite, check: int, skip: 
 
 
 def keys(db: Database, site: StoredSite, check: int, kind: Kind | Silent, count: int) -> Iterator[list[str]]:
-    """The pages of the first `count` changes of a kind, in batches. For a move, the old address."""
+    """The pages of the first `count` changes of a kind, in batches. For a move, the old URL."""
     page = tables.pages.c
     # One text for a whole batch: fetching a row each takes several times as long. No key holds a line break.
     query = select(func.aggregate_strings(page.key, "\n")).join_from(
         tables.changes, tables.pages, page.id == _row.page_id
     )
-    for start in range(0, count, _ADDRESSES_AT_ONCE):
-        batch = _row.position.between(start, start + _ADDRESSES_AT_ONCE - 1)
+    for start in range(0, count, _URLS_AT_ONCE):
+        batch = _row.position.between(start, start + _URLS_AT_ONCE - 1)
         with db.read() as connection:
             text = connection.scalar(query.where(rows_of(site, check, kind), batch))
         yield text.split("\n") if text else []

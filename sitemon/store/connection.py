@@ -67,9 +67,9 @@ class SqliteDatabase(Database):
 
     def _connect(self) -> sqlite3.Connection:
         # mode=rw: a file that was deleted under a running process must not come back empty.
-        address = f"{self.path.absolute().as_uri()}?mode=rw"
+        url = f"{self.path.absolute().as_uri()}?mode=rw"
         return sqlite3.connect(
-            address, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            url, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
 
     def read(self) -> AbstractContextManager[Connection]:

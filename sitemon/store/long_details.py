@@ -17,7 +17,7 @@ from sitemon.store.schema import change_details
 _LONGEST_IN_A_ROW = 60  # a changefreq with a priority
 _BLOCK_CHARACTERS = 65_536
 _BLOCKS_HELD = 64
-# Stands for the last segment of the page's address, which its translations repeat. JSON has no bare tab.
+# Stands for the last segment of the page's URL, which its translations repeat. JSON has no bare tab.
 _SLUG = "\t"
 
 

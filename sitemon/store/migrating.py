@@ -97,8 +97,8 @@ def _create_tables(connection: Connection) -> None:
 
 
 def _refuse_foreign(path: Path) -> None:
-    address = f"{path.absolute().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, uri=True)) as connection:
+    url = f"{path.absolute().as_uri()}?mode=ro"
+    with closing(sqlite3.connect(url, timeout=LOCK_WAIT_SECONDS, uri=True)) as connection:
         if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise StoreError(not_ours(str(path)))
 
@@ -112,7 +112,7 @@ def _postgres_is_new(db: Database) -> bool:
         raise StoreError(f"The {db.name} needs a newer server: PostgreSQL {_OLDEST_POSTGRES} or later.")
     if encoding not in ("UTF8", "SQL_ASCII"):
         advice = "Create one with `createdb --encoding UTF8 --template template0`."
-        raise StoreError(f"The {db.name} is in {encoding}, which cannot hold every address. {advice}")
+        raise StoreError(f"The {db.name} is in {encoding}, which cannot hold every URL. {advice}")
     if tables and VERSION_TABLE not in tables:
         raise StoreError(not_ours(f"The {db.name}"))
     return not tables

@@ -18,7 +18,7 @@ _COMING_OR_GOING = (*_COMING, *map(str, (Kind.REMOVED, Kind.MOVED, Kind.EXPIRED,
 
 
 def titles(db: Database, site: StoredSite) -> dict[int, str]:
-    """By page, the last title that was seen while it was sound."""
+    """By page, the last title that was seen while it was healthy."""
     on_arrival = select(_change.page_id, _change.title).where(
         _change.site_id == site.id,
         _change.kind.in_(_COMING),
@@ -51,7 +51,7 @@ def listed_pages(db: Database, site: StoredSite, new_after: int, new_upto: int) 
 
 
 def came_and_went(db: Database, site: StoredSite, after: int, upto: int) -> list[tuple[int, str, int, int]]:
-    """Pages that were listed only within a span: each one's id, address, and the checks of both events."""
+    """Pages that were listed only within a span: each one's id, URL, and the checks of both events."""
     in_span = _change.site_id == site.id, _change.check_number.between(after + 1, upto)
     removed = select(_change.page_id).where(*in_span, _change.kind == Kind.REMOVED.value)
     query = select(_change.page_id, _change.kind, _change.check_number, _change.old_url).where(

@@ -46,8 +46,8 @@ class _Depth(threading.local):
 
 
 class PostgresDatabase(Database):
-    def __init__(self, address: Secret) -> None:
-        self.settings = _settings(address)  # for the driver; they hold the password
+    def __init__(self, url: Secret) -> None:
+        self.settings = _settings(url)  # for the driver; they hold the password
         self.patience_seconds = 60.0  # how long `write_with_retries` tries
         engine = create_engine(
             "postgresql+psycopg://",
@@ -132,14 +132,14 @@ class PostgresDatabase(Database):
         super().close()
 
 
-def _settings(address: Secret) -> dict[str, Any]:
-    # The driver's own words would quote the address, password and all.
+def _settings(url: Secret) -> dict[str, Any]:
+    # The driver's own words would quote the URL, password and all.
     malformed = UsageError(
-        "Write the database's address as postgresql://user:password@host/name, with %40 for an @ and %2F "
+        "Write the database's URL as postgresql://user:password@host/name, with %40 for an @ and %2F "
         "for a / in the password."
     )
     try:
-        given = psycopg.conninfo.conninfo_to_dict(address.reveal())
+        given = psycopg.conninfo.conninfo_to_dict(url.reveal())
     except (psycopg.Error, UnicodeError):
         raise malformed from None
     # After a bare @ or / the rest of a password is taken for one of these, which messages show.

@@ -111,7 +111,7 @@ pages = Table(
     Column("id", PageId, primary_key=True, autoincrement=False),
     Column("site_id", Integer, nullable=False),
     Column("key", Key, nullable=False),
-    Column("written", Text, nullable=False),  # the address as written; empty if that is the key
+    Column("written", Text, nullable=False),  # the URL as written; empty if that is the key
     Column("lastmod", Text),
     Column("details", Text),
     Column("file", Integer),  # the file that lists it; 0 if several do; NULL once it has left

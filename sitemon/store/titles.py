@@ -23,7 +23,7 @@ def titles(db: Database, site: StoredSite) -> dict[int, str]:
 
 
 def listed(db: Database, site: StoredSite) -> list[tuple[int, str, int]]:
-    """Each listed page's id, address and first check."""
+    """Each listed page's id, URL and first check."""
     page = pages.c
     query = select(page.id, PAGE_URL, page.first_check).where(page.site_id == site.id, page.file.is_not(None))
     with db.read() as connection:

@@ -102,8 +102,8 @@ def _expected_failure(error: SitemonError) -> Response:
 
 
 def _not_found(error: HTTPException) -> BaseResponse:
-    if request.method == "GET" and (address := _under_the_new_name() or _without_last_slash()):
-        return redirect(f"{address}?{request.query_string.decode('latin-1')}".removesuffix("?"))
+    if request.method == "GET" and (url := _under_the_new_name() or _without_last_slash()):
+        return redirect(f"{url}?{request.query_string.decode('latin-1')}".removesuffix("?"))
     return _refusal(error)
 
 

@@ -55,11 +55,11 @@ DESTINATIONS = {
         "email", "Send to", "One address a line.", "lines", example="seo@example.com", required=True
     ),
     "webhook": Field(
-        "webhook", "Webhook address", "Gets each result as JSON.", "secret", required=True, check=check_host
+        "webhook", "Webhook URL", "Gets each result as JSON.", "secret", required=True, check=check_host
     ),
     "apprise": Field(
         "apprise",
-        "Chat address",
+        "Chat URL",
         "For Slack, Teams, Discord, ntfy and more, in Apprise’s form: slack://… or ntfys://…, say. "
         "sitemon must be installed with its extra “chat”.",
         "secret",
@@ -118,7 +118,7 @@ MAIL_SERVER = (
     Field("port", "Port", "Empty: 587, or 465 with TLS and 25 with none."),
     Field("username", "User name"),
     Field("password", "Password", kind="password"),
-    Field("token_url", "Token address", check=check_host),
+    Field("token_url", "Token URL", check=check_host),
     Field("client_id", "Client ID"),
     Field("client_secret", "Client secret", kind="password"),
     Field("scope", "Scope", "Empty: that of Microsoft 365."),

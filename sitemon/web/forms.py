@@ -251,7 +251,7 @@ def editing(form: Form) -> Iterator[Editor]:
             added = {place: key for place, key in found if place not in known and key not in form.errors}
             for key, cause in private.refusals(added):
                 form.mark(key, cause)
-        form.check_fields()  # last, so that no library is handed a refused address
+        form.check_fields()  # last, so that no library is handed a refused URL
         form.require_no_errors()
     tell(editor.notes)
 

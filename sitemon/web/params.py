@@ -8,7 +8,7 @@ from flask import request, url_for
 from sitemon.diff.selection import section_named
 from sitemon.history.changes import Query
 from sitemon.history.sites import SiteHistory
-from sitemon.model.address import MAX_ADDRESS_LENGTH, language_in
+from sitemon.model.address import MAX_URL_LENGTH, language_in
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.fix_list import Wanted
@@ -35,7 +35,7 @@ def text(name: str, longest: int = _LONGEST_WORDS, *, or_posted: bool = False) -
 
 
 def address(name: str) -> str:
-    return text(name, MAX_ADDRESS_LENGTH)
+    return text(name, MAX_URL_LENGTH)
 
 
 def number(name: str, default: int, most: int = _LARGEST_NUMBER) -> int:
@@ -116,7 +116,7 @@ def _section(site: SiteHistory) -> str:
 
 
 def link(endpoint: str, site: SiteHistory, query: Query, kinds: list[Kind], **changed: Any) -> str:
-    """An address that keeps its meaning, because it names checks by number."""
+    """A URL that keeps its meaning, because it names checks by number."""
     values: dict[str, Any] = {
         "from": query.pruned_from or (query.first if query.is_span else None),
         "to": query.last,

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from sitemon.config.addresses import typed_address
+from sitemon.config.addresses import typed_url
 from sitemon.config.secret import expand
-from sitemon.config.validate import ADDRESS_KEYS
+from sitemon.config.validate import URL_KEYS
 from sitemon.config.values import nearest
 from sitemon.fetch.errors import OutOfReach
 from sitemon.fetch.limits import Deadline
@@ -19,7 +19,7 @@ _HOW_TO_ALLOW = (
     "A dashboard that can be reached from elsewhere adds it only if the config file has "
     "`allow_private = true` under `[dashboard]`."
 )
-# Apprise's schemes that always go to their service, and those that go to the host in the address.
+# Apprise's schemes that always go to their service, and those that go to the host in the URL.
 # Others can name a host in an option, or act on this machine.
 _OWN_HOST = {"slack", "discord", "tgram", "gchat", "pover"}
 _NAMED_HOST = {"https", "workflows", "ntfys", "mmosts", "rockets", "gotifys", "jsons"}
@@ -46,17 +46,17 @@ def destinations(data: Mapping[str, Any]) -> dict[Destination, str]:
 
 def _origins_of(site: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     base, origin = None, None
-    for key in ADDRESS_KEYS:
+    for key in URL_KEYS:
         value = site.get(key, [])
         for written in [value] if isinstance(value, str) else value:
             try:
-                address = typed_address(written, base)
+                typed = typed_url(written, base)
             except ValueError:
                 yield key, written
                 continue
-            if address.origin != origin:  # a path on the site's URL is no destination of its own
-                yield key, address.origin
-            base, origin = base or address.url, origin or address.origin
+            if typed.origin != origin:  # a path on the site's URL is no destination of its own
+                yield key, typed.origin
+            base, origin = base or typed.url, origin or typed.origin
 
 
 def refusals(added: Mapping[Destination, str]) -> Iterator[tuple[str, str]]:
@@ -68,7 +68,7 @@ def refusals(added: Mapping[Destination, str]) -> Iterator[tuple[str, str]]:
         except ValueError:
             yield (
                 key,
-                f"It is unclear which machine this address leads to. {_guess(destination)}{_HOW_TO_ALLOW}",
+                f"It is unclear which machine this URL leads to. {_guess(destination)}{_HOW_TO_ALLOW}",
             )
     with ThreadPoolExecutor(_LOOKUPS_AT_ONCE) as pool:
         are_public = list(pool.map(_is_public, keys))
@@ -85,20 +85,20 @@ def _guess(destination: Destination) -> str:
 
 def _hosts(destination: Destination) -> set[str]:
     """Raises ValueError if they are unclear."""
-    address = expand(destination.written).strip()
+    url = expand(destination.written).strip()
     if destination.kind == "host":
-        return {address}
+        return {url}
     if destination.kind == "apprise":
-        scheme, _, rest = address.partition("://")
-        # Apprise takes several addresses in one text, and reads a `template` from any file or host.
+        scheme, _, rest = url.partition("://")
+        # Apprise takes several URLs in one text, and reads a `template` from any file or host.
         is_plain = "://" not in unquote(rest) and "template" not in unquote(rest).lower()
         if not is_plain or scheme.lower() not in _OWN_HOST | _NAMED_HOST:
             raise ValueError
         if scheme.lower() in _OWN_HOST:
             return set()
-        address = f"https://{rest}"
-    # Parsers differ on odd addresses, so each one's host must pass.
-    return {host_and_port(address)[0], urlsplit(address).hostname or ""}
+        url = f"https://{rest}"
+    # Parsers differ on odd URLs, so each one's host must pass.
+    return {host_and_port(url)[0], urlsplit(url).hostname or ""}
 
 
 def _is_public(host: str) -> bool:

@@ -12,7 +12,7 @@ class Auditor:
         self._clock = clock
 
     def __call__(self, path=None, *, at="", probe=0, skip=(), **settings):
-        """Returns each code's cases as {address: detail}, with the website's origin cut off."""
+        """Returns each code's cases as {URL: detail}, with the website's origin cut off."""
         origin = self._website.origin
         target = path or Site(name="shop", url=origin + at, retries=0, **settings)
         self.last = audit_target(target, self._clock, probe=probe, skip=skip)

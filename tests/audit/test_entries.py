@@ -92,17 +92,17 @@ def test_changefreq_is_one_of_seven_words_in_lower_case(audit, website):
     }
 
 
-def test_unusable_addresses_are_shown_as_written(audit, website):
+def test_unusable_urls_are_shown_as_written(audit, website):
     odd = "<url><loc>None</loc></url><url><loc/></url><url><loc>/near</loc></url></urlset>"
     website.deploy(a=[])
     website["/a.xml"] = website.urlset(["/", "/a b", "/c"]).replace("</urlset>", odd)
     assert audit() == {
-        "invalid-url": {"None": "", "/a.xml": "an entry has no address", "/a b": "it has a space in it"},
+        "invalid-url": {"None": "", "/a.xml": "an entry has no URL", "/a b": "it has a space in it"},
         "relative-url": {"/near": ""},
     }
 
 
-def test_an_address_is_too_long_from_2048_characters(audit, website):
+def test_a_url_is_too_long_from_2048_characters(audit, website):
     longest = "/" + "x" * (2046 - len(website.origin))
     website.deploy(a=[longest, longest + "x"])
     assert audit() == {"url-too-long": {longest + "x": "it has 2,048 characters"}}

@@ -45,7 +45,7 @@ def test_the_size_of_a_file_counts_unpacked(audit, website):
     assert list(audit()) == ["too-large"]
 
 
-def test_two_addresses_of_one_file_make_no_duplicates(audit, website):
+def test_two_urls_of_one_file_make_no_duplicates(audit, website):
     website.deploy(a=["/"], b=[])
     website["/b.xml"] = redirect("/a.xml")
     assert audit() == {}
@@ -141,7 +141,7 @@ def test_a_build_folder_is_judged_by_its_robots_txt(audit, website, tmp_path):
     }
 
 
-def test_relative_addresses_of_a_local_file_get_no_made_up_host(audit, website, tmp_path):
+def test_relative_urls_of_a_local_file_get_no_made_up_host(audit, website, tmp_path):
     entries = ["/a", {"loc": "/a", "lastmod": "soon"}]
     (tmp_path / "index.xml").write_text(website.index(["/a.xml", "/b.xml"]).replace(website.origin, ""))
     (tmp_path / "a.xml").write_text(website.urlset(entries).replace(website.origin, ""))
@@ -162,13 +162,13 @@ def test_only_a_news_sitemap_may_be_empty(audit, website):
     assert audit() == {"empty": {"/newsletter.xml": "", "/renewsale.xml": ""}}
 
 
-def test_a_rule_matches_the_address_as_it_is_listed(audit, website):
+def test_a_rule_matches_the_url_as_it_is_listed(audit, website):
     website.deploy(a=["/p?size[]=1", "/a%2Cb", "/a,c"])
     website.robots("/index.xml", rules="Disallow: /*[\nDisallow: /*%2C")
     assert list(audit()["blocked-by-robots"]) == ["/a%2Cb", "/p?size[]=1"]
 
 
-def test_a_sitemap_that_is_barred_for_all_is_blocked_and_not_unreadable(audit, website):
+def test_a_sitemap_that_is_blocked_for_all_is_blocked_and_not_unreadable(audit, website):
     website.deploy(a=["/"], b=["/b"], c=[])
     website["/c.xml"] = redirect("/maps/c.xml")
     website.robots("/index.xml", rules="Disallow: /b.xml\nDisallow: /maps/")
@@ -182,7 +182,7 @@ def test_a_sitemap_that_is_barred_for_all_is_blocked_and_not_unreadable(audit, w
 
 
 @pytest.mark.parametrize(("agent", "codes"), [("*", ["sitemap-blocked"]), ("sitemon", [])])
-def test_a_barred_sitemap_at_a_usual_path_is_a_fault_only_if_google_is_barred(audit, website, agent, codes):
+def test_a_blocked_sitemap_at_a_usual_path_is_a_fault_only_if_google_is_blocked(audit, website, agent, codes):
     website["/robots.txt"] = f"User-agent: {agent}\nDisallow: /"
     website["/sitemap.xml"] = website.urlset(["/"])
     assert list(audit()) == codes

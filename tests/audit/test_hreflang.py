@@ -67,12 +67,12 @@ def test_a_page_should_name_its_own_language(audit, website, linking):
     assert audit() == {"hreflang-no-self": {"/en": ""}}
 
 
-def test_a_language_needs_one_full_address(audit, website, linking):
+def test_a_language_needs_one_full_url(audit, website, linking):
     relative = {"loc": "/b", "raw": '<xhtml:link rel="alternate" hreflang="de" href="/b"/>'}
     website.deploy(a=[linking("/a", ("EN", "/other"), en="/a"), relative])
     assert audit() == {
         "hreflang-invalid": {
-            "/a": "“en” leads to more than one address",
-            "/b": "“de” has no full address, only “/b”",
+            "/a": "“en” leads to more than one URL",
+            "/b": "“de” has no full URL, only “/b”",
         }
     }

@@ -37,13 +37,13 @@ def test_json_has_the_findings_worst_first(found):
     (site,) = json.loads(written([found], "json"))
     assert (site["site"], site["pages"], site["sampled"]) == ("shop", 40, 4)
     assert [(f["severity"], f["count"], f["message"]) for f in site["findings"]] == [
-        ("error", 2, "Not a valid address: 2 addresses"),
+        ("error", 2, "Not a valid URL: 2 URLs"),
         ("error", 4, "Page does not exist: 4 of 4 sampled"),
-        ("warning", 40, "Invalid lastmod date: 40 addresses"),
+        ("warning", 40, "Invalid lastmod date: 40 URLs"),
     ]
 
 
-def test_csv_has_every_address_and_no_formula(found):
+def test_csv_has_every_url_and_no_formula(found):
     rows = list(csv.DictReader(io.StringIO(written([found], "csv"))))
     assert len(rows) == 46
     assert (rows[0]["code"], rows[0]["url"]) == ("invalid-url", "'=1+1")
@@ -102,7 +102,7 @@ def test_a_site_that_bars_only_sitemon_is_incomplete_and_the_line_is_named(audit
     assert not json.loads(written([audit.last], "json"))[0]["complete"]
 
 
-def test_barred_pages_do_not_count_as_visited(audit, website):
+def test_blocked_pages_do_not_count_as_visited(audit, website):
     website.deploy(a=["/", *paths("p", 3)])
     website.robots("/index.xml", rules="Disallow: /p/\nUser-agent: Googlebot\nAllow: /")
     audit(probe="all")
@@ -125,7 +125,7 @@ def test_a_report_leads_with_the_share_and_gives_inconclusive_visits_apart(audit
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "html", "json", "csv"])
-def test_people_get_addresses_decoded_and_programs_get_them_as_written(audit, website, format):
+def test_people_get_urls_decoded_and_programs_get_them_as_written(audit, website, format):
     website.deploy(a=["/k%C3%BCche/t%C3%B6pfe"] * 2)
     audit()
     report = written([audit.last], format)

@@ -52,7 +52,7 @@ def test_each_verdict_has_its_finding(audit, website):
         "page-gone": {"/gone": "HTTP 404", "/dead-end": "it redirects to /gone, which does not exist"},
         "page-noindex": {"/hidden": "meta tag"},
         "page-error": {"/down": "HTTP 500"},
-        "page-redirected": {"/old": "it leads to the start page, /"},
+        "page-redirected": {"/old": "it leads to the homepage, /"},
         "page-canonicalised": {"/copy": "it names /"},
     }
     assert audit.last.sample.size == 7

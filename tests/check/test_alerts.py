@@ -48,7 +48,7 @@ def test_it_is_raised_again_by_a_large_new_loss_or_when_the_total_doubles(watche
     assert sized(watched, 88, 100) == [OPEN, RESOLVED]
 
 
-def test_everyday_removals_do_not_keep_a_mended_accident_open(watched):
+def test_everyday_removals_do_not_keep_a_fixed_accident_open(watched):
     sized(watched, 100, 80)
     watched.check(a=paths("a", 80, start=4))
     assert alerts(watched.check(a=paths("a", 100, start=4))) == RESOLVED
@@ -110,7 +110,7 @@ def test_the_likely_cause_follows_the_verdicts(watched, website, answer, cause):
     assert cause in alert.message
 
 
-def test_the_start_page_is_protected_by_default(watched):
+def test_the_homepage_is_protected_by_default(watched):
     watched.check(a=["/", *paths("a", 50)])
     assert alerts(watched.check(a=paths("a", 50))) == {"protected": "raised"}
 
@@ -145,12 +145,12 @@ def test_late_redirects_resolve_a_migration(watched, website, broken_migration):
     assert (alert.state, alert.headline) == ("resolved", "60 pages now redirect")
 
 
-def test_redirects_to_the_start_page_are_no_planned_clean_up(watched, website):
+def test_redirects_to_the_homepage_are_no_planned_clean_up(watched, website):
     watched.configure(probe=10)
     watched.check(a=["/", *paths("a", 30)])
     website.routes.update(dict.fromkeys(paths("a", 30), redirect("/")))
     (alert,) = watched.check(a=["/"]).alerts
-    assert "All 30 redirect to the start page" in alert.message
+    assert "All 30 redirect to the homepage" in alert.message
 
 
 def test_rolling_a_broken_migration_back_resolves_it_and_raises_nothing(watched, website, broken_migration):
@@ -218,7 +218,7 @@ def test_robots_txt_alerts_only_when_it_newly_bars_googlebot_from_listed_pages(w
     assert alerts(with_rules("Disallow: /private")) == {}
     assert alerts(with_rules("Disallow: /private\nDisallow: /cart\nUser-agent: Bingbot\nDisallow: /")) == {}
     (alert,) = with_rules("Disallow: /private\nUser-agent: Googlebot\nDisallow: /a/").alerts
-    assert (alert.rule, alert.headline) == ("robots", "robots.txt bars Google from 20 pages")
+    assert (alert.rule, alert.headline) == ("robots", "robots.txt blocks Google from 20 pages")
     website["/robots.txt"] = DOWN
     assert alerts(watched.check()) == {"robots": "open"}
     assert alerts(with_rules("Disallow: /private")) == {"robots": "resolved"}
@@ -295,7 +295,7 @@ def test_ignoring_the_lost_pages_ends_their_alerts(watched):
 
 
 @pytest.mark.parametrize(("probe", "told"), [(0, [RAISED, RESOLVED]), (6, [{}, {}])])
-def test_a_migration_that_a_check_caught_halfway_ends_with_its_new_addresses(watched, website, probe, told):
+def test_a_migration_that_a_check_caught_halfway_ends_with_its_new_urls(watched, website, probe, told):
     watched.configure(probe=probe)
     watched.check(a=["/"], b=paths("blog", 20))
     website.routes.update(zip(paths("blog", 20), map(redirect, paths("articles", 20)), strict=True))
@@ -303,7 +303,7 @@ def test_a_migration_that_a_check_caught_halfway_ends_with_its_new_addresses(wat
 
 
 @pytest.mark.both_databases
-def test_new_addresses_mend_nothing_while_the_old_ones_are_gone(watched, website):
+def test_new_urls_fix_nothing_while_the_old_ones_are_gone(watched, website):
     watched.configure(probe=20)
     watched.check(a=["/"], b=paths("blog", 20))
     watched.check(a=["/"], b=[])

@@ -73,7 +73,7 @@ def test_an_import_changes_what_an_open_alert_says_at_once(watched, imported):
     assert alert.headline.endswith("with 340 clicks (34% of the site's)")
 
 
-def test_a_dead_address_that_no_sitemap_lists_is_a_lasting_problem_that_raises_nothing(
+def test_a_dead_url_that_no_sitemap_lists_is_a_lasting_problem_that_raises_nothing(
     watched, website, imported
 ):
     dead = paths("retired", 40)

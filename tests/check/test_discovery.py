@@ -76,7 +76,7 @@ def test_trouble_with_a_remembered_root_never_makes_a_smaller_site(watched, webs
     assert watched.check().pages == 5
 
 
-def test_with_robots_txt_down_from_the_start_only_typed_addresses_are_fetched(watched, website):
+def test_with_robots_txt_down_from_the_start_only_typed_urls_are_fetched(watched, website):
     website.deploy(a=paths("a", 3))
     robots, website["/robots.txt"] = website["/robots.txt"], Answer(status=500)
     website["/typed.xml"] = website.urlset(["/typed"])

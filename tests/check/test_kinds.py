@@ -131,9 +131,9 @@ def test_visits_keep_to_their_budget_with_protected_pages_first_and_every_sectio
     watched.check(a=["/", "/pricing", *paths("large", 300), *paths("small", 2)])
     website.hits.clear()
     watched.check(a=["/", *paths("fresh", 500, 400)])
-    # The start page and a made-up address are asked for too, to recognise a soft 404.
+    # The homepage and a made-up URL are asked for too, to recognise a soft 404.
     visited = [hit.path for hit in website.hits if hit.path == "/pricing" or "/page-" in hit.path]
-    assert len(visited) == 7  # and the start page, which stands for the top level
+    assert len(visited) == 7  # and the homepage, which stands for the top level
     assert {path.split("/")[1] for path in visited} == {"pricing", "large", "small", "fresh"}
 
 

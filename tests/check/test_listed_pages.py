@@ -39,7 +39,7 @@ def answer(website, pages, route):
     website.routes.update(dict.fromkeys(pages, route))
 
 
-def mend(website, pages):
+def fix(website, pages):
     for path in pages:
         del website.routes[path]
 
@@ -63,7 +63,7 @@ def edits(result):
         (GONE, "are now gone (HTTP 404)"),
         (page(status=500), "now give an error (HTTP 500)"),
         (Answer(titled().body, 200, {"X-Robots-Tag": "noindex"}), "now have noindex (X-Robots-Tag header)"),
-        (titled(STAGING), "now name another canonical (staging.test)"),
+        (titled(STAGING), "now are canonicalised to another URL (staging.test)"),
         (redirect("/login", 302), "now redirect elsewhere"),
         (page(""), "now have no title"),
     ],
@@ -73,7 +73,7 @@ def test_a_broken_template_is_one_alert_and_so_is_its_end(watched, website, rout
     answer(website, PRODUCTS, route)
     assert only(watched.check()).headline == f"/products: 30 of 30 pages {words}"
     assert only(watched.check()).state == "open"
-    mend(website, PRODUCTS)
+    fix(website, PRODUCTS)
     alert = only(watched.check())
     assert (alert.state, alert.headline, watched.problems()) == ("resolved", "30 pages work again", {})
 
@@ -142,7 +142,7 @@ def test_a_protected_page_is_visited_in_every_check(watched, website, glob):
     watched.check(a=["/pricing", *paths("a", 300), *(f"/top-{n}" for n in range(50))])
     website["/pricing"] = GONE
     assert only(watched.check()).headline == "protected page /pricing is now gone (HTTP 404)"
-    mend(website, ["/pricing"])
+    fix(website, ["/pricing"])
     alert = only(watched.check())
     assert (alert.headline, "/pricing" in alert.message) == ("the protected page works again", True)
 
@@ -189,7 +189,7 @@ def test_pages_whose_canonical_only_adds_www_are_lost_like_any_others(watched, w
     assert only(watched.check(a=["/", *BLOG])).headline == "30 pages removed from /products (30 gone)"
 
 
-def test_addresses_that_never_worked_are_an_alert_and_their_repair_is_none(watched, website):
+def test_urls_that_never_worked_are_an_alert_and_their_repair_is_none(watched, website):
     good = paths("en/guide", 20)
     watched.check(a=["/", *good])
     answer(website, [f"/en{path}" for path in good], GONE)
@@ -213,11 +213,11 @@ def test_dropping_broken_pages_keeps_them_in_their_alert_and_raises_no_other(wat
 def test_a_site_that_stops_letting_sitemon_in_is_unreadable_and_one_that_never_did_is_not(watched, website):
     answer(website, LISTED, page(status=403))
     assert [alerts(watched.check(a=LISTED)) for _ in range(3)] == [{}] * 3
-    mend(website, LISTED)
+    fix(website, LISTED)
     watched.check()
     answer(website, LISTED, page(status=403))
     assert [alerts(watched.check()) for _ in range(2)] == [{}, {"unreadable": "raised"}]
-    mend(website, LISTED)
+    fix(website, LISTED)
     assert only(watched.check()).headline == "the pages can be visited again"
 
 
@@ -246,7 +246,7 @@ def test_a_new_lastmod_is_visited_and_says_that_nothing_changed(watched, website
     assert (edits(result), result.visits.edited) == ({"page-17": {}}, 0)
 
 
-def test_only_a_sound_page_in_its_turn_is_requested_conditionally(watched, website):
+def test_only_a_healthy_page_in_its_turn_is_requested_conditionally(watched, website):
     website.sends_etags = True
     watched.check(a=LISTED)
     website.hits.clear()
@@ -287,7 +287,7 @@ def test_pages_that_were_always_gone_hide_no_accident_of_the_others(watched, web
     pages = paths("products", 150)
     working = [path for path in pages if zlib.crc32(path.encode()) % 5 < 2]
     answer(website, pages, GONE)
-    mend(website, working)
+    fix(website, working)
     watched.check(pages=["/", *pages])
     answer(website, working, titled(NOINDEX))
     assert only(watched.check()).pages == len(working)
@@ -325,6 +325,6 @@ def test_dropped_pages_that_work_again_are_said_to_be_unlisted(watched, website)
     watched.check(pages=LISTED)
     answer(website, PRODUCTS, GONE)
     watched.check()
-    mend(website, PRODUCTS)
+    fix(website, PRODUCTS)
     headline = only(watched.check(pages=["/", *BLOG])).headline
     assert headline == "/products: 30 of 30 pages answer, but are no longer listed"

@@ -71,7 +71,7 @@ def test_each_way_to_leave_has_its_problem(watched, website):
 
 
 @pytest.mark.parametrize(
-    ("route", "words"), [(redirect("/"), "redirect to the start page"), (redirect("/down"), "HTTP 500")]
+    ("route", "words"), [(redirect("/"), "redirect to the homepage"), (redirect("/down"), "HTTP 500")]
 )
 def test_a_wrong_fix_keeps_the_alert_open_and_says_what_is_wrong_now(watched, website, route, words):
     lose(watched, paths("old", 40))
@@ -96,7 +96,7 @@ def test_removed_and_moved_pages_are_counted_apart(watched, website):
     assert alert.headline == "26 pages removed, and 20 moved without redirects"
 
 
-def test_a_mended_second_accident_does_not_resolve_the_first(watched):
+def test_a_fixed_second_accident_does_not_resolve_the_first(watched):
     watched.configure(probe=0, max_removed=Threshold(5, False))
     blog, products = paths("blog", 100), paths("products", 1000)
     watched.check(a=blog + products)
@@ -107,7 +107,7 @@ def test_a_mended_second_accident_does_not_resolve_the_first(watched):
     assert "/products" not in alert.message
 
 
-def test_a_new_accident_in_the_check_that_mends_the_old_one_gets_its_own_alert(watched):
+def test_a_new_accident_in_the_check_that_fixes_the_old_one_gets_its_own_alert(watched):
     watched.check(a=KEPT + paths("blog", 200) + paths("docs", 312, 300))
     watched.check(a=KEPT + paths("docs", 312, 300))
     result = watched.check(a=KEPT + paths("blog", 200))
@@ -145,13 +145,13 @@ def test_visits_after_the_check_finish_its_report_and_send_nothing_more(watched,
     assert {change.status for change in later.changes.of_kind(Kind.REMOVED)} == {404}
 
 
-def test_a_sample_with_sound_redirects_raises_nothing_while_the_rest_wait(watched, short_check):
+def test_a_sample_with_healthy_redirects_raises_nothing_while_the_rest_wait(watched, short_check):
     watched.configure(probe=30)
     assert alerts(lose(watched, paths("old", 200), redirect("/kept/page-1"))) == {}
     assert (watched.follow_up(), watched.problems(), alerts(watched.check())) == ([], {}, {})
 
 
-def test_a_sample_of_dead_old_addresses_raises_at_once_and_only_once(watched, website, short_check):
+def test_a_sample_of_dead_old_urls_raises_at_once_and_only_once(watched, website, short_check):
     watched.configure(probe=30)
     watched.check(a=KEPT + paths("old", 400))
     website.routes.update(zip(paths("old", 400), map(redirect, paths("new", 400)), strict=True))

@@ -1,4 +1,4 @@
-"""Addresses that differ on every read."""
+"""URLs that differ on every read."""
 
 from itertools import count
 

@@ -40,7 +40,7 @@ def test_init_never_overwrites(sitemon, tmp_path):
     )
 
 
-def test_an_address_needs_no_config_and_the_first_check_says_where_history_is(sitemon, website, tmp_path):
+def test_a_url_needs_no_config_and_the_first_check_says_where_history_is(sitemon, website, tmp_path):
     website.deploy(a=["/"])
     assert str(tmp_path / "data-home") in sitemon("check", website.origin).stderr
     website.deploy(a=["/", "/new"])

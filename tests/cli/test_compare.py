@@ -73,7 +73,7 @@ def test_an_index_finds_its_children_in_the_folder_and_the_host_can_be_ignored(s
     assert found(sitemon.json("compare", website.origin, "public", "--ignore-host")) == {"removed": 1}
 
 
-def test_relative_addresses_in_a_build_belong_to_the_site_that_it_is_compared_with(sitemon, website, build):
+def test_relative_urls_in_a_build_belong_to_the_site_that_it_is_compared_with(sitemon, website, build):
     website.deploy(a=paths("a", 3))
     build(robots_txt="Sitemap: /maps/all.xml", maps__all_xml=website["/a.xml"].replace(website.origin, ""))
     assert found(sitemon.json("compare", website.origin, "public")) == {}
@@ -143,11 +143,11 @@ def test_a_table_is_read_as_a_sitemap_and_a_bad_one_names_its_fault(sitemon, web
     (result,) = sitemon.json("compare", "public/pages.csv", "public")
     assert [change["url"] for change in result["changes"]] == [website.url("/b")]
     done = sitemon("compare", "public/bad.csv", "public")
-    assert (done.returncode, "no column of addresses" in done.stderr) == (3, True)
+    assert (done.returncode, "no column of URLs" in done.stderr) == (3, True)
 
 
 @pytest.mark.parametrize("missing", ["/sitemap.xml?page=2", "/a.xml?page=2", "https://blog.test/sitemap.xml"])
-def test_one_file_never_stands_in_for_a_second_address(sitemon, website, build, missing):
+def test_one_file_never_stands_in_for_a_second_url(sitemon, website, build, missing):
     build(
         old_xml=website.urlset(paths("a", 5)),
         sitemap_xml=website.index(["/a.xml", missing]),
@@ -174,7 +174,7 @@ def test_a_file_that_is_reached_twice_is_one_file(sitemon, website, build, tmp_p
     assert sitemon.json("audit", "public")[0]["findings"] == []
 
 
-def test_addresses_without_a_scheme_are_those_of_an_https_site(sitemon, website, build):
+def test_urls_without_a_scheme_are_those_of_an_https_site(sitemon, website, build):
     live = website.urlset([{"loc": PREVIEW + path} for path in paths("a", 3)])
     build(old_xml=live, sitemap_xml=live.replace("https://preview", "//preview"))
     assert found(sitemon.json("compare", "public/old.xml", "public")) == {}

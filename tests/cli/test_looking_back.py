@@ -132,7 +132,7 @@ def test_forget_asks_first(checked):
 
 
 @pytest.mark.parametrize("command", [["audit"], ["compare", "shop"], ["diff"], ["history", "shop"]])
-def test_a_mistyped_address_is_not_repeated_with_its_password(checked, command):
+def test_a_mistyped_url_is_not_repeated_with_its_password(checked, command):
     done = checked(*command, "me:hunter2@nowhere:8080")
     assert done.returncode in (2, 3)
     assert "hunter2" not in done.stdout + done.stderr

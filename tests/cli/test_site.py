@@ -84,7 +84,7 @@ def test_a_rename_keeps_alerts_threads_messages_digests_and_reports(app, website
 
 
 def test_the_next_command_finishes_a_rename_that_was_killed(app, path, monkeypatch):
-    with app.live.editing() as editor:  # so the address cannot tell which site it was
+    with app.live.editing() as editor:  # so the URL cannot tell which site it was
         editor.edit_site("shop", {"url": "moved.example"})
 
     def killed(*_):

@@ -85,6 +85,6 @@ def test_a_file_written_after_a_start_without_one_is_noticed(tmp_path, monkeypat
     assert "only after a restart" in live.rejected
 
 
-def test_no_edit_allows_private_addresses(tmp_path):
+def test_no_edit_allows_private_urls(tmp_path):
     with pytest.raises(UsageError, match="no setting"), editing(tmp_path / "sitemon.toml") as editor:
         editor.set_general({"dashboard": {"allow_private": True}})

@@ -55,7 +55,7 @@ def test_a_header_is_judged_when_it_is_needed(load, monkeypatch, value, cause):
         site.require_secrets()
 
 
-def test_a_typed_password_leaves_the_address(load, monkeypatch):
+def test_a_typed_password_leaves_the_url(load, monkeypatch):
     site = load(
         '[sites.a]\nurl = "https://me:p%2Fw@d@shop.example/"\nsitemaps = "http://you:${KEY}@cdn.example/a.xml"'
     ).site("a")
@@ -67,7 +67,7 @@ def test_a_typed_password_leaves_the_address(load, monkeypatch):
     }
 
 
-def test_a_password_inside_a_variable_leaves_the_address_too(load, monkeypatch):
+def test_a_password_inside_a_variable_leaves_the_url_too(load, monkeypatch):
     monkeypatch.setenv("STAGING", "https://me:hunter2@shop.example")
     site = load('[sites.a]\nurl = "${STAGING}"').site("a")
     assert (site.url, site.logins[site.url].reveal()) == ("https://shop.example", basic("me:hunter2"))

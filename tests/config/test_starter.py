@@ -35,11 +35,11 @@ def test_a_typed_password_becomes_a_variable(load, monkeypatch, login, sent):
     assert load(text).site("shop").logins["https://shop.example"].reveal() == f"Basic {sent}"
 
 
-def test_an_odd_address_is_kept_as_typed(load):
+def test_an_odd_url_is_kept_as_typed(load):
     url = 'https://shop.example/map?a="b"&c=${d}\\e'
     assert load(starter_config([url])).find_site(url).url == url
 
 
-def test_a_bad_address_is_refused():
+def test_a_bad_url_is_refused():
     with pytest.raises(UsageError, match="'shop' is not an http"):
         starter_config(["shop"])

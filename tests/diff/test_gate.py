@@ -9,7 +9,7 @@ def urlset(addresses):
     return f"<urlset>{''.join(f'<url><loc>{address}</loc></url>' for address in addresses)}</urlset>"
 
 
-def test_relative_addresses_belong_to_the_site_that_the_other_file_names(tmp_path, clock):
+def test_relative_urls_belong_to_the_site_that_the_other_file_names(tmp_path, clock):
     whole, relative = tmp_path / "whole.xml", tmp_path / "relative.xml"
     whole.write_text(urlset(f"https://shop.test{path}" for path in PATHS))
     relative.write_text(urlset(PATHS))

@@ -39,12 +39,12 @@ def pairs(old, new):
         ("/", "http://default/", "e.test → default"),
     ],
 )
-def test_one_respelled_address_is_a_move(old, new, rule):
+def test_one_respelled_url_is_a_move(old, new, rule):
     assert [pair[2] for pair in pairing([old], [new]).pairs] == [rule]
 
 
 @pytest.mark.parametrize(("old", "new"), [("/p?id=1", "/p?id=2"), ("/p?id=a", "/p?id=A"), ("/a", "/a.php")])
-def test_addresses_that_only_look_alike_are_not(old, new):
+def test_urls_that_only_look_alike_are_not(old, new):
     assert pairs([old], [new]) == {}
 
 

@@ -18,7 +18,7 @@ def client_for(url, clock=None, stored_robots=None, host_limits=None, **settings
 
 
 def download(url, clock=None, validators=None, **settings):
-    """An address that the user typed, with a client of its own."""
+    """A URL that the user typed, with a client of its own."""
     with client_for(url, clock, **settings) as client:
         return client.download(url, validators, exempt=True)
 

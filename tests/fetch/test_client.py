@@ -26,7 +26,7 @@ def answer_of(website, route, **options):
     return download(website.url("/a.xml"), **options)
 
 
-def test_a_file_comes_with_its_final_address_and_validators(website):
+def test_a_file_comes_with_its_final_url_and_validators(website):
     website["/new.xml?from=1"] = Answer("list", headers={"ETag": '"1"', "Last-Modified": DATE})
     got = answer_of(website, redirect("new.xml?from=1#top"))
     assert (got.url, got.status) == (website.url("/new.xml?from=1"), 200)
@@ -214,14 +214,14 @@ def test_endless_redirects_fail(website):
 @pytest.mark.parametrize(
     "target", ["file:///a.xml", "ftp://127.0.0.1/a.xml", "http://[", "/" + "x" * 40_000], ids=len
 )
-def test_a_redirect_to_no_web_address_fails(website, target):
+def test_a_redirect_to_no_url_fails(website, target):
     assert "not a valid http" in answer_of(website, redirect(target)).cause
 
 
 @pytest.mark.parametrize(
     ("written", "asked"), [("/größe à".encode(), "/gr%C3%B6%C3%9Fe%20%C3%A0"), (b"/\xfc", "/%FC")]
 )
-def test_a_redirect_keeps_the_bytes_of_its_address(website, written, asked):
+def test_a_redirect_keeps_the_bytes_of_its_url(website, written, asked):
     website[asked] = "list"
     assert content(answer_of(website, redirect(written.decode("latin-1")))) == b"list"
 
@@ -246,7 +246,7 @@ def test_secrets_go_only_to_their_own_origin_at_each_hop(website, new_website):
     assert {(hit.headers["X-Key"], hit.headers["Authorization"]) for hit in cdn.hits} == {(None, "Basic abc")}
 
 
-def test_no_login_comes_from_a_remote_address_or_netrc(website, monkeypatch, tmp_path):
+def test_no_login_comes_from_a_remote_url_or_netrc(website, monkeypatch, tmp_path):
     (tmp_path / "netrc").write_text("default login me password mine")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     website["/b.xml"] = "list"

@@ -13,12 +13,12 @@ RULES = "User-agent: *\nDisallow: /private\n"
 UNREACHABLE = [Answer(status=503), Answer(status=429), raw(b""), raw(OK + b"Content-Length: 99\r\n\r\nUser")]
 
 
-def test_a_barred_file_is_not_asked_for_and_its_cause_says_what_to_do(website):
+def test_a_blocked_file_is_not_asked_for_and_its_cause_says_what_to_do(website):
     website["/robots.txt"], website["/a.xml"] = RULES, redirect("/private")
     with client_for(website.origin) as client:
         for path in ("/private", "/a.xml"):
             got = client.download(website.url(path))
-            assert "robots.txt bars it" in got.cause and "obey_robots" in got.cause
+            assert "robots.txt blocks it" in got.cause and "obey_robots" in got.cause
     assert not website.hits_on("/private")
 
 
@@ -34,7 +34,7 @@ def test_each_hop_answers_to_the_robots_txt_of_its_own_origin(website, new_websi
     cdn = new_website()
     website["/private"], cdn["/robots.txt"] = redirect(cdn.url("/private")), RULES
     with client_for(website.origin, sitemaps=(cdn.url("/typed.xml"),)) as client:
-        assert f"{cdn.origin}/robots.txt bars it" in client.download(website.url("/private")).cause
+        assert f"{cdn.origin}/robots.txt blocks it" in client.download(website.url("/private")).cause
         assert client.fetched_robots() == {website.origin: "", cdn.origin: RULES}
 
 
@@ -44,7 +44,7 @@ def test_many_threads_share_one_read(website):
     assert len(website.hits_on("/robots.txt")) == 1
 
 
-def test_the_address_is_the_final_one(website):
+def test_the_url_is_the_final_one(website):
     website["/robots.txt"], website["/en/robots.txt"] = (
         redirect("/en/robots.txt"),
         gzip.compress(RULES.encode(), mtime=0),
@@ -70,7 +70,7 @@ def test_the_stored_copy_applies_while_it_is_unreachable(website, route):
         robots = client.robots(website.origin)
         assert robots.failure and robots.text == RULES
         assert content(client.download(website.url("/public")))
-        assert "bars it" in client.download(website.url("/private")).cause
+        assert "blocks it" in client.download(website.url("/private")).cause
         assert client.fetched_robots() == {}
 
 

@@ -51,7 +51,7 @@ def test_nothing_is_unusual_before_five_checks(watched):
 
 
 @pytest.mark.parametrize(("target", "is_unusual"), [(REST[2], False), ("/", True)])
-def test_a_sound_redirect_explains_a_loss(watched, target, is_unusual):
+def test_a_healthy_redirect_explains_a_loss(watched, target, is_unusual):
     settle(watched)
     watched.configure(probe=30)
     watched.website[LOST] = redirect(target)

@@ -144,7 +144,7 @@ def test_a_sitemap_that_was_written_back_shows_no_change(tmp_path, clock):
         "<priority>1.5</priority><changefreq>often</changefreq>",
         "<priority>0,333333</priority><changefreq>Daily</changefreq>",
         "<image:image><image:loc>/grün.png</image:loc></image:image>",
-        "<video:video><video:title>No address</video:title></video:video>",
+        "<video:video><video:title>No URL</video:title></video:video>",
         '<xhtml:link rel="alternate" hreflang="de" href="/de"/><xhtml:link hreflang="" href="/x"/>',
     ]
     entries = "".join(f"<url><loc>{SITE}/größe {n}</loc>{flaw}</url>" for n, flaw in enumerate(flaws))

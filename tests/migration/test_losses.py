@@ -36,7 +36,7 @@ def test_a_lost_page_is_matched_by_its_move_or_its_title(app, website):
     app.check("shop")
     app.ack("shop", "/accepted")
     found = proposed(app.redirects("shop"), website)
-    assert found.pop(old[3])[0] != new[3]  # its new address is broken
+    assert found.pop(old[3])[0] != new[3]  # its new URL is broken
     assert (
         found
         == {

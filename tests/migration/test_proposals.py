@@ -63,13 +63,13 @@ def test_the_other_pages_of_a_folder_decide_between_namesakes():
     assert found["/herren/boots"] == ("/men/boots", "sure")
 
 
-def test_a_dropped_product_goes_to_its_category_and_never_to_the_start_page():
+def test_a_dropped_product_goes_to_its_category_and_never_to_the_homepage():
     lost = ["/tents/zephyr", "/xyzzy", "/index.html", "/de/qwertz"]
     found = proposed(lost, [], [*OTHERS, "/tents/", "/tents/dome"])
     assert list(found.values()) == [("/tents/", "weak"), (None, "weak"), (None, "weak"), (None, "weak")]
 
 
-def test_titles_pair_what_addresses_cannot_and_clicks_come_first():
+def test_titles_pair_what_urls_cannot_and_clicks_come_first():
     names = ["Red tent", "Blue boots", "Gas stove", "Head torch"]
     lost = [Page(f"{SITE}/node/{n}", f"{name} | Old Shop", clicks=n) for n, name in enumerate(names)]
     listed = [Page(f"{SITE}/p/{9 - n}", f"Shop – {name}") for n, name in enumerate(names)]
@@ -108,7 +108,7 @@ def test_text():
     assert written("text", []) == "shop: no page needs a redirect\n"
 
 
-def test_json_and_csv_keep_addresses_as_written():
+def test_json_and_csv_keep_urls_as_written():
     expected = {"url": f"{SITE}/k%C3%BCche", "to": f"{SITE}/kitchen", "confidence": "sure"}
     assert json.loads(written("json"))[0] == expected | {"alternatives": [f"{SITE}/x"], "clicks": 9204}
     rows = list(csv.DictReader(io.StringIO(written("csv"))))
@@ -116,7 +116,7 @@ def test_json_and_csv_keep_addresses_as_written():
     assert (rows[1]["alternatives"], rows[2]["to"]) == (f"{SITE}/c {SITE}/d%20e", "")
 
 
-def test_a_page_keeps_an_address_text():
+def test_a_page_keeps_a_url_text():
     page = html.fromstring(written("html"))
     assert (page.xpath("//script"), page.xpath("//a/@href")[-1]) == ([], PROPOSALS[2].url)
 

@@ -58,7 +58,7 @@ def moved(old, new, slugs=MANY):
 
 @on_each_server
 @pytest.mark.parametrize("ending", ["", "-2"], ids=["one rule", "a rule each"])
-def test_odd_addresses_stay_addresses(kind, ending):
+def test_odd_urls_stay_urls(kind, ending):
     moves = {f"/old/{slug}": f"/new/{slug}{ending}" for slug in ODD}
     rules = written(kind, moves, unsure=[f"/unsure/{slug}" for slug in ODD])
     assert rules.count("301") == (len(ODD) if ending else 1)
@@ -113,7 +113,7 @@ def test_a_folder_s_rule_gives_way_to_an_exception_and_leads_to_no_other_host(ki
 
 
 @on_each_server
-def test_the_longest_address_leaves_the_file_valid(kind):
+def test_the_longest_url_leaves_the_file_valid(kind):
     moves = {"/" + "," * 200 + "/abcdefghi" * 79: "/a", "/" + "," * 900: "/b", "/" + "b" * 9000: "/c"}
     with serving(kind, written(kind, moves)) as ask:
         assert ask(next(iter(moves))) == (301, "/a")

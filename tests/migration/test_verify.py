@@ -75,7 +75,7 @@ def test_each_fault_has_its_name_and_the_live_host_gets_no_request(verify, websi
     assert [path.name for path in tmp_path.iterdir()] == ["old.xml"]
 
 
-def test_a_staging_site_that_only_knows_the_live_address_passes(verify, website, live):
+def test_a_staging_site_that_only_knows_the_live_url_passes(verify, website, live):
     website.robots(live.url("/index.xml"), rules="Disallow: /")
     website["/index.xml"], website["/a.xml"] = live.index(["/a.xml"]), live.urlset(["/", "/about", "/boots"])
     for path in ("/", "/about", "/boots"):
@@ -156,7 +156,7 @@ def test_a_map_says_what_is_expected(verify, website, live, tmp_path):
     result = verify(["/a", "/b", "/c"], ["/", "/x", "/y"], map="map.csv")
     assert problems(result) == {"/b": "wrong-target"}
     assert (result.data.not_redirected, result.data.only_in_map) == (1, 1)
-    with pytest.raises(SitemonError, match="The map has no address"):
+    with pytest.raises(SitemonError, match="The map has no URL"):
         verify(["/z"], ["/"], map="map.csv")
 
 
@@ -177,7 +177,7 @@ def test_a_previous_result_shows_what_is_fixed(verify, website, tmp_path):
         verify(pages, pages, previous="old.xml")
 
 
-def test_every_format_names_each_hop_and_keeps_an_address_text(verify, website, clock):
+def test_every_format_names_each_hop_and_keeps_a_url_text(verify, website, clock):
     website.routes |= {"/a": redirect("/via"), "/via": redirect("/k%C3%BCche")}
     result = verify(["/a", "/<b>x"], ["/", "/k%C3%BCche"])
     written = {}
@@ -238,5 +238,5 @@ def test_only_the_robots_txt_of_new_does_not_bind(sitemon, website, new_website,
     with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
         result = app.verify(old, "shop")
     doubts = {page.url: page.inconclusive for page in result.pages if page.inconclusive}
-    assert doubts == {website.url("/a"): "robots.txt bars it"}
+    assert doubts == {website.url("/a"): "robots.txt blocks it"}
     assert not third.hits_on("/private") and third.hits_on("/open")

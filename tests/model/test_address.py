@@ -55,7 +55,7 @@ def test_a_key_is_its_own_key(written):
 
 @pytest.mark.parametrize("filler", ["x", "é", "/.a", "?", "#"])
 @pytest.mark.parametrize("shift", range(3))
-def test_long_addresses_get_short_distinct_stable_keys(filler, shift):
+def test_long_urls_get_short_distinct_stable_keys(filler, shift):
     one, other = (page_key(f"{SITE}/{'a' * shift}{filler * 3_000}{end}") for end in "12")
     assert one != other
     assert len(one) <= 2_000
@@ -77,7 +77,7 @@ def test_two_spellings_share_a_key(one, other):
     assert page_key(one) == page_key(other) is not None
 
 
-def test_addresses_that_may_be_different_pages_keep_different_keys():
+def test_urls_that_may_be_different_pages_keep_different_keys():
     paths = [
         "/x/y",
         "/x%2Fy",
@@ -101,7 +101,7 @@ def test_addresses_that_may_be_different_pages_keep_different_keys():
     + [SITE + end for end in ("/a\nb", "/a\n", "/\0", "/\ufffd", "/\ud800", ":99999/", "/" + "x" * 40_000)],
     ids=lambda written: ascii(written[:30]),
 )
-def test_what_is_no_web_address_has_no_key(written):
+def test_what_is_no_url_has_no_key(written):
     assert page_key(written) is None
 
 
@@ -118,7 +118,7 @@ def test_the_parts_of_a_key():
     )
 
 
-def test_scheme_www_and_a_last_slash_do_not_tell_sites_apart():
+def test_scheme_www_and_a_trailing_slash_do_not_tell_sites_apart():
     assert site_identity("http://www.tea.test/shop/") == site_identity(SITE + "/shop") != site_identity(SITE)
 
 
@@ -165,7 +165,7 @@ def test_a_glob_matches_the_whole_path_and_only_a_star_is_special(pattern, path,
     assert glob_matcher((pattern,))(page_key(SITE + path)) is matches
 
 
-def test_a_batch_counts_as_keys_only_if_every_address_is_one():
+def test_a_batch_counts_as_keys_only_if_every_url_is_one():
     assert are_keys([SITE + "/", SITE + "/a?b=1"])
     assert not any(are_keys([SITE + "/", other]) for other in (SITE, SITE + "/é", SITE + "/" + "x" * 2_000))
 
@@ -179,7 +179,7 @@ def test_a_batch_counts_as_keys_only_if_every_address_is_one():
         ("/a\u200bb\u202e", "/a%E2%80%8Bb%E2%80%AE"),
     ],
 )
-def test_an_address_is_shown_decoded(written, shown):
+def test_a_url_is_shown_decoded(written, shown):
     assert decoded(written) == decoded(shown) == shown
 
 

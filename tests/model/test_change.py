@@ -6,7 +6,7 @@ from sitemon.model.entry import Details, Entry, Video
 OLD, NEW = "https://tea.test/old", "https://tea.test/new"
 
 
-def test_a_move_shows_both_addresses_and_no_fields():
+def test_a_move_shows_both_urls_and_no_fields():
     move = Change(Kind.MOVED, OLD, old_url=OLD, new_url=NEW, new_lastmod="2025")
     assert (move.url, move.to, move.fields) == (OLD, NEW, {})
 

@@ -39,7 +39,7 @@ def test_mentions_and_markup_lose_their_effect(text, live):
     assert live not in defuse(text)
 
 
-def test_an_ordinary_address_stays_whole():
+def test_an_ordinary_url_stays_whole():
     assert defuse("see https://a.example/a_b?c=1&d=(2)") == "see https://a.example/a_b?c=1&d=(2)"
 
 
@@ -58,7 +58,7 @@ def test_a_redirect_is_no_delivery(configure, clock, website):
 
 def test_an_unknown_service_is_an_error(configure, clock):
     error = send_test(configure('[channels.chat]\napprise = "nosuchservice://t0ken"'), clock)["chat"]
-    assert error.startswith("Apprise cannot use this address")
+    assert error.startswith("Apprise cannot use this URL")
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(configure, clock, website, monkeypatch):
@@ -76,7 +76,7 @@ def test_pushover_gets_whole_lines_within_its_limit_and_the_link(website, monkey
     assert (kept, mark, link) == (lines[: len(kept)], "…", "https://watch.example/shop")
 
 
-def test_google_chat_gets_addresses_as_they_are(website, monkeypatch):
+def test_google_chat_gets_urls_as_they_are(website, monkeypatch):
     monkeypatch.setattr(NotifyGoogleChat, "notify_url", website.url("/in"))
     send_chat("gchat://space/key/token", "shop", "https://a.example/a_b~c?d=1&e=2 <users/all>", 20)
     text = json.loads(website.hits[0].body)["text"]
@@ -84,5 +84,5 @@ def test_google_chat_gets_addresses_as_they_are(website, monkeypatch):
 
 
 @pytest.mark.parametrize("address", ["msteams://a/b/c", "https://team.webhook.office.com/webhookb2/a@b/c"])
-def test_an_old_teams_address_is_told_its_successor(configure, clock, address):
+def test_an_old_teams_url_is_told_its_successor(configure, clock, address):
     assert "Workflows" in send_test(configure(f'[channels.chat]\napprise = "{address}"'), clock)["chat"]

@@ -1,4 +1,4 @@
-"""A migration in which too few old addresses are dead to raise an alert."""
+"""A migration in which too few old URLs are dead to raise an alert."""
 
 import io
 from datetime import timedelta
@@ -77,7 +77,7 @@ def test_slow_visits_hold_the_mail_for_ten_minutes_at_most(db, clock, migrate, m
     assert "100 pages moved" in mail.message["Subject"]
 
 
-def test_the_number_is_a_minimum_while_old_addresses_are_not_visited():
+def test_the_number_is_a_minimum_while_old_urls_are_not_visited():
     dead = make.moved("/a/1", "/b/1", "/a/ → /b/", verdict=Verdict.GONE, problem="gone")
     result = make.result([dead, make.moved("/a/2", "/b/2", "/a/ → /b/")])
     assert headline(result) == "2 pages moved, at least 1 without a working redirect"

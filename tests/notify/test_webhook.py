@@ -38,7 +38,7 @@ def test_a_redirect_is_a_failure_and_is_not_followed(configure, clock, website):
 
 
 @pytest.mark.parametrize(("login", "sent"), [("", None), ("me:a%2Fb@", "Basic bWU6YS9i")])
-def test_only_the_address_gives_a_login(configure, clock, website, tmp_path, monkeypatch, login, sent):
+def test_only_the_url_gives_a_login(configure, clock, website, tmp_path, monkeypatch, login, sent):
     (tmp_path / "netrc").write_text("default login someone password else")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     assert send_test(configure(hook(website.url(PATH).replace("//", f"//{login}"))), clock) == {"hook": None}
@@ -67,11 +67,11 @@ def test_an_answer_that_never_ends_is_given_up_on(configure, clock, website, dri
     assert "in time" in error
 
 
-def test_the_heartbeat_is_requested_and_its_failure_told_without_the_address(configure, website):
+def test_the_heartbeat_is_requested_and_its_failure_told_without_the_url(configure, website):
     config = configure("", top=f'heartbeat = "{website.url(PATH)}"')
     assert (beat(config), len(website.hits)) == (None, 1)
     website[PATH] = Answer(status=404)
-    assert beat(config) == "the heartbeat address answered HTTP 404"
+    assert beat(config) == "the heartbeat URL answered HTTP 404"
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def conclusive(visits):
 
 
 def test_results_are_keyed_and_ordered_as_given_and_each_is_counted(website):
-    urls = [website.url(path).replace("http", "HTTP") + "#top" for path in paths("a", 12)] + ["no address"]
+    urls = [website.url(path).replace("http", "HTTP") + "#top" for path in paths("a", 12)] + ["no URL"]
     counted = []
     with client_for(website.origin) as client:
         visitor, budget = Visitor(client, website.url("/")), Budget(client.clock)
@@ -111,7 +111,7 @@ def test_a_host_that_was_given_up_gets_no_request(website):
     assert not website.hits
 
 
-def test_barred_pages_do_not_give_a_host_up(website):
+def test_blocked_pages_do_not_give_a_host_up(website):
     website.robots(rules="Disallow: /a/")
     assert conclusive(visit_all(website, [*LISTED, "/b"])[0]) == {"/b": 200}
 
@@ -123,7 +123,7 @@ def test_refusals_are_errors_while_other_pages_answer(website, status):
     assert (conclusive(visits), given_up) == (dict.fromkeys(LISTED, status), set())
 
 
-def test_a_firewall_that_begins_halfway_makes_no_errors_although_it_spares_the_start_page(website):
+def test_a_firewall_that_begins_halfway_makes_no_errors_although_it_spares_the_homepage(website):
     requests = itertools.count()
     website["/"] = page("<title>Home</title>")
     website.fallback = lambda handler: page(
@@ -134,7 +134,7 @@ def test_a_firewall_that_begins_halfway_makes_no_errors_although_it_spares_the_s
 
 
 @pytest.mark.parametrize("status", [200, 404])
-def test_a_page_that_says_what_a_made_up_address_does_is_gone(website, status):
+def test_a_page_that_says_what_a_made_up_url_does_is_gone(website, status):
     website.fallback, website["/"], website["/real"] = (
         page(NOT_FOUND, status),
         page(),
@@ -143,7 +143,7 @@ def test_a_page_that_says_what_a_made_up_address_does_is_gone(website, status):
     website.routes.update(dict.fromkeys(LISTED[:9], page(NOT_FOUND)))
     visits, _ = visit_all(website, ["/real", *LISTED[:9]], settings={"obey_robots": False})
     assert [path for path, visit in visits.items() if visit.is_gone] == LISTED[:9]
-    assert len(website.hits) == 12  # one for the made-up address, one for the start page
+    assert len(website.hits) == 12  # one for the made-up URL, one for the homepage
 
 
 @pytest.mark.parametrize("path", ["/shop/tent", "/k%C3%BCche/?a=1", "/shop"])
@@ -153,24 +153,24 @@ def test_a_not_found_page_may_quote_the_path(website, path):
     assert visit_all(website, [path])[0][path].soft_404
 
 
-def test_a_site_that_gives_every_address_the_same_shell_has_no_soft_404(website):
+def test_a_site_that_gives_every_url_the_same_shell_has_no_soft_404(website):
     assert not visit(website, page()).soft_404
 
 
-def test_a_made_up_address_that_redirects_proves_nothing(website):
+def test_a_made_up_url_that_redirects_proves_nothing(website):
     website.fallback, website["/robots.txt"], website["/"] = redirect("/a"), "", page("<title>Home</title>")
     assert not visit(website, page()).soft_404
     assert not website.hits_on("/")
 
 
-def test_a_soft_404_is_not_mended_by_a_bad_moment_of_the_made_up_address(website):
+def test_a_soft_404_is_not_fixed_by_a_bad_moment_of_the_made_up_url(website):
     website.fallback, website["/"], website["/robots.txt"] = page(NOT_FOUND), page(), ""
     known = visit(website, page(NOT_FOUND))
     website.fallback = page(status=429)
     assert visit(website, page(NOT_FOUND), known).soft_404
 
 
-def test_a_slow_start_page_is_not_requested_again_for_a_comparison(website):
+def test_a_slow_homepage_is_not_requested_again_for_a_comparison(website):
     website["/"] = lambda handler: time.sleep(0.5) or page()
     assert len(conclusive(visit_all(website, ["/", *LISTED[:6]])[0])) == 7
     assert len(website.hits_on("/")) == 1

@@ -126,12 +126,12 @@ def test_a_cookie_round_trip_is_no_redirect(website):
 def test_pages_that_may_not_be_fetched_are_not(website, new_website):
     inside = new_website()
     barred, private = website.url("/barred"), inside.url("/admin")
-    website.robots(rules="Disallow: /barred")
+    website.robots(rules="Disallow: /blocked")
     website["/a"], website["/b"], website["/c"] = redirect(barred), redirect(private), refresh(f"0;{private}")
     wanted = {
-        "/barred": Visit(inconclusive="robots.txt bars it", blocked=True),
+        "/barred": Visit(inconclusive="robots.txt blocks it", blocked=True),
         private: Visit(inconclusive="a private or local address"),
-        "/a": Visit(hops=(301,), target=barred, inconclusive="robots.txt bars it"),
+        "/a": Visit(hops=(301,), target=barred, inconclusive="robots.txt blocks it"),
         "/b": Visit(hops=(301,), target=private, inconclusive="a private or local address"),
         "/c": Visit(hops=(301,), target=private, inconclusive="a private or local address"),
     }

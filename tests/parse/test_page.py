@@ -57,7 +57,7 @@ def test_noindex_comes_from_the_robots_tags(name, content, noindex):
     )
 
 
-def test_the_canonical_address_is_absolute_or_missing():
+def test_the_canonical_url_is_absolute_or_missing():
     assert read('<base href="/x/"><link rel="Canonical" href=" a ">').canonicals == (SITE + "/x/a",)
     assert read('<link rel="canonical" href="javascript:a">').canonicals == ()
 

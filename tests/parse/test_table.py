@@ -6,7 +6,7 @@ import pytest
 
 from sitemon.parse import sheets
 from sitemon.parse.sheets import TableError
-from sitemon.parse.table import is_table, read_addresses, read_clicks, read_records, read_redirect_map
+from sitemon.parse.table import is_table, read_clicks, read_records, read_redirect_map, read_urls
 
 SITE = "https://shop.test"
 A, B = f"{SITE}/a", f"{SITE}/b"
@@ -90,7 +90,7 @@ EXPORTS = {
 @pytest.mark.parametrize("name", EXPORTS)
 def test_an_export_however_it_was_saved(name):
     body = as_bytes(EXPORTS[name])
-    assert (is_table(body), read_addresses(body), read_clicks(body, SITE)) == (True, [A, B], CLICKS)
+    assert (is_table(body), read_urls(body), read_clicks(body, SITE)) == (True, [A, B], CLICKS)
 
 
 @pytest.mark.parametrize(
@@ -120,8 +120,8 @@ def test_a_sitemap_is_no_table(text):
         ("Page path,Views\n/a,5\n(not set),3\n/küche,1\n/a,1", ["/a", "/küche"]),
     ],
 )
-def test_addresses(text, addresses):
-    assert (is_table(text.encode()), read_addresses(text.encode())) == (True, addresses)
+def test_urls(text, addresses):
+    assert (is_table(text.encode()), read_urls(text.encode())) == (True, addresses)
 
 
 @pytest.mark.parametrize(
@@ -176,18 +176,18 @@ def redirects(body):
 @pytest.mark.parametrize(
     ("read", "body", "cause"),
     [
-        (read_addresses, f"{A},10\n{B},20", "may be columns or the end of the address"),
-        (read_addresses, "Page,Clicks\nshop.test/a,1", "no column of addresses that start with https://"),
-        (read_addresses, f"Page,Clicks\n{A},1\nshop.test/b,1", 'row 3: "shop.test/b" is not an address'),
-        (read_addresses, f"Page,Clicks\nshop.test/b,1\n{A},1", 'row 2: "shop.test/b" is not an address'),
-        (read_addresses, f"Page,Clicks\n{A},b,1", "row 2 has more cells"),
-        (read_addresses, f'Page,Title\n{A},"Open\n{B},b', "row 2 has a quotation mark"),
-        (read_addresses, f"Page,Clicks\n{A}ü,1".encode("cp1252"), "row 2: .* is not UTF-8"),
-        (read_addresses, workbook(Old=[[A]], New=[[B]]), '"Old", "New"'),
-        (read_addresses, b"\xd0\xcf\x11\xe0 and so on", "save it as .xlsx"),
-        (read_addresses, zipped({"a.csv": EXPORT})[:-30], "damaged or cut off"),
-        (read_addresses, zipped({"xl/workbook.xml": "<"}), "workbook is damaged"),
-        (read_addresses, zipped({"a.pdf": "a"}), "without a CSV file"),
+        (read_urls, f"{A},10\n{B},20", "may be columns or the end of the URL"),
+        (read_urls, "Page,Clicks\nshop.test/a,1", "no column of URLs that start with https://"),
+        (read_urls, f"Page,Clicks\n{A},1\nshop.test/b,1", 'row 3: "shop.test/b" is not a URL'),
+        (read_urls, f"Page,Clicks\nshop.test/b,1\n{A},1", 'row 2: "shop.test/b" is not a URL'),
+        (read_urls, f"Page,Clicks\n{A},b,1", "row 2 has more cells"),
+        (read_urls, f'Page,Title\n{A},"Open\n{B},b', "row 2 has a quotation mark"),
+        (read_urls, f"Page,Clicks\n{A}ü,1".encode("cp1252"), "row 2: .* is not UTF-8"),
+        (read_urls, workbook(Old=[[A]], New=[[B]]), '"Old", "New"'),
+        (read_urls, b"\xd0\xcf\x11\xe0 and so on", "save it as .xlsx"),
+        (read_urls, zipped({"a.csv": EXPORT})[:-30], "damaged or cut off"),
+        (read_urls, zipped({"xl/workbook.xml": "<"}), "workbook is damaged"),
+        (read_urls, zipped({"a.pdf": "a"}), "without a CSV file"),
         (clicks, f"Page,Clicks,Impressions\n{A},1.2K,5000", 'row 2: "1.2K" is not a whole number'),
         (clicks, workbook(Pages=[["Page", "Clicks"], [A, 1.234]]), "not a whole number"),
         (clicks, f"Address,Status Code\n{A},200\n{B},404", "no column of clicks"),
@@ -197,7 +197,7 @@ def redirects(body):
         (redirects, EXPORT, "two columns"),
         (redirects, "a,b,c\n/a,/b,/c", 'head two of them "old" and "new"'),
         (redirects, f"/a,/b\n{A},/c", "row 2: .* another target"),
-        (redirects, "/a,/b\n/c,boots\n/d,/e", 'row 2: "boots" is not an address'),
+        (redirects, "/a,/b\n/c,boots\n/d,/e", 'row 2: "boots" is not a URL'),
         (read_records, "a.test,b.test", 'give it the heading "url"'),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -209,9 +209,7 @@ def test_a_doubt_is_named(read, body, cause):
 
 def test_a_distant_cell_with_only_a_format_does_not_count():
     page = f'<row><c r="A1" t="inlineStr"><is><t>{A}</t></is></c></row>'
-    assert read_addresses(
-        workbook(A=page + '<row><c r="XFC9000" s="0"/><c r="XFD9000" s="0"></c></row>')
-    ) == [A]
+    assert read_urls(workbook(A=page + '<row><c r="XFC9000" s="0"/><c r="XFD9000" s="0"></c></row>')) == [A]
 
 
 def test_a_shared_string_counts_for_each_cell_that_has_it():
@@ -219,9 +217,9 @@ def test_a_shared_string_counts_for_each_cell_that_has_it():
         return f'<row><c t="s"><v>0</v></c><c t="s"><v>{string}</v></c></row>' * 4_000
 
     shared = [A, "text", "long" * 8_000]
-    assert read_addresses(workbook(shared, A=rows(1))) == [A]
+    assert read_urls(workbook(shared, A=rows(1))) == [A]
     with pytest.raises(TableError, match="the limit of"):
-        read_addresses(workbook(shared, A=rows(2)))
+        read_urls(workbook(shared, A=rows(2)))
 
 
 def with_more_tabs(body, links):
@@ -269,9 +267,9 @@ def test_limits(monkeypatch):
     far_apart = workbook(A='<row><c r="A1"><v>1</v></c></row><row><c r="XFD1048576"><v>1</v></c></row>')
     for body in (b"0" * 10_001, bomb, b"/a\n" * 101, far_apart):
         with pytest.raises(TableError, match="the limit of"):
-            read_addresses(body)
+            read_urls(body)
     understated = bomb.replace((20_000).to_bytes(4, "little"), (20).to_bytes(4, "little"))
     with pytest.raises(TableError, match="damaged"):
-        read_addresses(understated)
+        read_urls(understated)
     with pytest.raises(TableError, match="unusual compression"):
-        read_addresses(zipped({"a.csv": EXPORT}, zipfile.ZIP_BZIP2))
+        read_urls(zipped({"a.csv": EXPORT}, zipfile.ZIP_BZIP2))

@@ -39,7 +39,7 @@ def test_a_message_with_a_link_is_not_a_list():
     [
         (f"{B}\n{A}".encode("latin-1"), "line 2 is not UTF-8"),
         (f"{A}\n{B}\n<br />\n<b>Fatal error</b>: out of memory", "line 3 starts other text"),
-        (f"{A} {B}", "line 1 has more than one address"),
+        (f"{A} {B}", "line 1 has more than one URL"),
         (f"{A}\nNone\nNone", "2 of 3 entries"),
     ],
 )

@@ -39,7 +39,7 @@ def test_no_date_costs_a_page(date):
     assert read(urlset(entry("/a", f"<lastmod>{date}</lastmod>"))).listings[0][2] == date
 
 
-def test_the_pieces_of_an_address_are_joined_and_stripped():
+def test_the_pieces_of_a_url_are_joined_and_stripped():
     loc = f"<url><loc>\n\t{SITE}/s<!-- x -->e<![CDATA[ek?a=1&b=2]]>\u00a0\n</loc></url>"
     document = read(urlset(loc))
     assert (paths(document), document.remarks) == (["/seek?a=1&b=2"], [])
@@ -109,7 +109,7 @@ def test_an_unusable_entry_is_counted_and_leaks_nothing(loc):
     assert (document.entries, codes(document)) == (2, {"invalid-url"})
 
 
-def test_an_enormous_address_is_one_unusable_entry():
+def test_an_enormous_url_is_one_unusable_entry():
     document = read(urlset(entry("/" + "x" * 1_000_000), entry("/a")))
     (remark,) = document.remarks
     assert (paths(document), remark.code) == (["/a"], "invalid-url")
@@ -118,7 +118,7 @@ def test_an_enormous_address_is_one_unusable_entry():
 
 def test_mostly_unusable_entries_fail_the_file():
     failure = refuse(urlset(entry("/a"), *["<url><loc>undefined</loc></url>"] * 2))
-    assert '2 of 3 entries have no usable address, such as "undefined"' in failure.cause
+    assert '2 of 3 entries have no usable URL, such as "undefined"' in failure.cause
     assert not failure.not_a_sitemap
 
 

@@ -25,7 +25,7 @@ CLICKS = {"/a/page-30": 900, "/a/page-39": 500, "/forgotten": 700, "/a/page-25":
 
 @pytest.fixture
 def clicked(watched):
-    """Twenty pages are gone, and so is an address with clicks that was never listed."""
+    """Twenty pages are gone, and so is a URL with clicks that was never listed."""
     watched.configure(probe=50, confirm_after="0s")
     watched.check(a=paths("a", 40))
     for path in (*paths("a", 40, 20), "/forgotten"):

@@ -95,7 +95,7 @@ def test_a_baseline_names_the_files_that_list_pages():
     assert "100 pages listed in 2 files" in text and "/a.xml  70 pages" in text and "index.xml" not in text
 
 
-def test_text_keeps_an_address_whole():
+def test_text_keeps_a_url_whole():
     path = "/find?filter[color]=red&q=" + "long" * 600
     assert make.url(path) + "\n" in written("text", make.result([make.added(path)]))
 

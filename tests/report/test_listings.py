@@ -74,7 +74,7 @@ def test_each_step_of_a_pages_life_has_its_check_and_time():
     assert [(row["check"], row["kind"]) for row in rows] == [("11", "lastmod"), ("12", "removed")]
 
 
-def test_pages_are_an_address_a_line_or_come_with_their_details():
+def test_pages_are_a_url_a_line_or_come_with_their_details():
     details = Details(priority="0.5", hreflang=(("de", make.url("/de")),)).pack()
     entries = [Entry(make.url("/a"), "2026-01-01", details), Entry(make.url("/b"))]
     text, objects, rows = in_each_format(lambda format, out: write_pages(iter(entries), format, out))

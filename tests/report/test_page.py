@@ -127,7 +127,7 @@ def test_a_sparkline_survives_a_clock_that_stood_still_and_is_described_in_words
     assert 'd="M0 ' in drawn and "lowest 5, highest 7" in drawn
 
 
-def test_the_filter_finds_an_address_in_either_form_and_an_edits_words(page, show):
+def test_the_filter_finds_a_url_in_either_form_and_an_edits_words(page, show):
     changes = [make.added("/k%C3%BCche/topf"), make.added("/bad/wanne")]
     show(edited(edit("/plans", text=("with three seats", "with eleven seats")), changes=changes))
     for typed in ("KÜCHE", "k%c3%bcche", "K%C3%9CCHE"):
@@ -137,7 +137,7 @@ def test_the_filter_finds_an_address_in_either_form_and_an_edits_words(page, sho
     assert (rows(page).count(), page.inner_text("del"), page.inner_text("ins")) == (1, "three", "eleven")
 
 
-def test_a_print_has_every_filtered_row_the_filter_and_the_moved_addresses(page, show):
+def test_a_print_has_every_filtered_row_the_filter_and_the_moved_urls(page, show):
     changes = [make.removed(f"/{name}/{n}") for name in ("tents", "boots") for n in range(1_500)]
     changes += [make.moved(f"/tents/old-{n}", f"/camp/old-{n}", "/tents/ → /camp/") for n in range(20)]
     show(make.result(changes))

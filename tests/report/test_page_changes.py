@@ -164,14 +164,14 @@ def test_an_open_alert_has_no_all_clear_above_it():
     assert not any("no problem" in text for text in readable(alarming))
 
 
-def test_a_redirect_to_the_start_page_does_not_look_like_a_good_one():
+def test_a_redirect_to_the_homepage_does_not_look_like_a_good_one():
     seen = {"verdict": Verdict.REDIRECTED, "status": 200, "hops": "301 302"}
     lost = seen | {"target": make.url("/"), "problem": "redirects-to-start"}
     changes = [make.removed(f"/p/{n}", **lost) for n in range(4)] + [make.removed("/p/ok", **seen)]
     result = make.result(changes + [make.moved(f"/a/{n}", f"/b/{n}", "/a/ → /b/", **lost) for n in range(3)])
     text = written(result)
     assert "Visited all 5 removed pages: 4 redirects-to-start, 1 redirected" in text
-    assert "Visited all 3 old addresses: 3 redirects-to-start\n" in text
+    assert "Visited all 3 old URLs: 3 redirects-to-start\n" in text
     assert "/p/0  [redirects-to-start]  redirects to https://shop.example/  status 301 → 302 → 200" in text
     heading, first, *_ = csv.reader(io.StringIO(written(result, "csv")))
     assert (heading[-5:-2], first[-5:-2]) == (

@@ -26,7 +26,7 @@ def pages(count):
 
 def test_a_page_keeps_its_extensions():
     video = Video(url("/v.mp4"), "", url("/v.png"), "Fish & <chips>\x01", "How to")
-    details = Details("Daily", "0.50", ("/i.png",), (video, Video(title="no address")), (("de", url("/de")),))
+    details = Details("Daily", "0.50", ("/i.png",), (video, Video(title="no URL")), (("de", url("/de")),))
     (page,) = parsed(Entry(url("/größe?a=1&b=2"), None, details.pack()))
     assert page.findtext("{*}loc") == url("/gr%C3%B6%C3%9Fe?a=1&b=2")
     assert (page.findtext("{*}changefreq"), page.findtext("{*}priority")) == ("daily", "0.50")

@@ -49,7 +49,7 @@ def is_free(db, lock):
         return held
 
 
-def test_long_addresses_sections_hosts_rewrites_and_titles_are_stored(watched, website):
+def test_long_urls_sections_hosts_rewrites_and_titles_are_stored(watched, website):
     old, new, host = noise(1800), noise(1802), ".".join(textwrap.wrap(noise(4000), 50))
     website.fallback = lambda handler: page(
         f"<title>{noise(9000)}</title>", 404 if old in handler.path else 200
@@ -104,7 +104,7 @@ def test_a_foreign_database_is_left_untouched(connect, postgres_address):
     ]
 
 
-def test_an_encoding_that_cannot_hold_every_address_is_refused(postgres_server):
+def test_an_encoding_that_cannot_hold_every_url_is_refused(postgres_server):
     address = postgres_server.new_database("ENCODING 'LATIN1' TEMPLATE template0")
     with pytest.raises(StoreError, match="LATIN1"):
         open_database(Secret(address))

@@ -72,7 +72,7 @@ class PostgresServer:
         return f"postgresql://sitemon:{self.password}@127.0.0.1:{self.port}/{database}"
 
     def new_database(self, options=""):
-        """Returns its address."""
+        """Returns its URL."""
         name = f"test_{next(self._numbers)}"
         sql(self.address("postgres"), f"CREATE DATABASE {name} {options}")
         return self.address(name)

@@ -130,7 +130,7 @@ def accident(**values):
 
 
 def migration(pages=300, **values):
-    """The blog moved to a new folder, and its old addresses redirect."""
+    """The blog moved to a new folder, and its old URLs redirect."""
     moves = [
         moved(
             f"/blog/post-{n}",

@@ -70,7 +70,7 @@ class Board:
         return [" ".join(found.text_content().split()) for found in self.page(address).xpath(xpath)]
 
     def form(self, address, action):
-        """The address and the values that a browser would send."""
+        """The URL and the values that a browser would send."""
         (form,) = self.now(address).xpath(f"//form[contains(@action, '{action}')]")
         return form.action, dict(form.form_values())
 

@@ -6,7 +6,7 @@ from tests.support.command import eventually
 
 @contextmanager
 def serving(sitemon, *args):
-    """The real command on a free port. The process gets a `url`, without its last slash."""
+    """The real command on a free port. The process gets a `url`, without its trailing slash."""
     with sitemon.running(*args, "--port", "0") as process:
 
         def announced():

@@ -43,7 +43,7 @@ def test_a_check_that_cannot_start_says_why_until_another_succeeds(new_board, mo
     assert "SITEMON_KEY" not in board.text("/sites/shop")[0]
 
 
-def test_a_site_known_only_by_its_address_can_be_checked(new_board, website):
+def test_a_site_known_only_by_its_url_can_be_checked(new_board, website):
     board = new_board(name=None)
     name = board.check(website.origin, pages=["/"]).site
     board.submit(f"/sites/{name}", "/check")

@@ -8,7 +8,7 @@ from tests.support.website import paths
 from tests.web.served import serving
 
 
-def test_serve_refuses_a_public_address_without_a_password(sitemon, website):
+def test_serve_refuses_a_public_url_without_a_password(sitemon, website):
     sitemon.watch(website)
     for command in (["serve"], ["run", "--serve"]):
         done = sitemon(*command, "--host", "0.0.0.0")

@@ -31,7 +31,7 @@ def test_globs_may_share_a_line(board):
         ("https://rival.testhttps://rival.test", "twice"),
         ("https://a.test/, https://b.test/", "twice"),
         ("https://www.rival,test", "'www.rival,test' is not a host name"),
-        ("www.rival,test", "is not an http(s) address"),
+        ("www.rival,test", "is not an http(s) URL"),
         ("https://rival..test", "is not a host name"),
     ],
 )
@@ -97,10 +97,10 @@ def test_half_an_oauth_login_marks_what_is_missing(new_board):
 
 
 def test_an_empty_destination_is_marked_and_nothing_else(board):
-    assert problems(board.submit("/settings/add/webhook", "/add")) == "Webhook address: This is required."
+    assert problems(board.submit("/settings/add/webhook", "/add")) == "Webhook URL: This is required."
 
 
-def test_a_private_address_is_marked_with_the_other_mistakes(new_board, new_website):
+def test_a_private_url_is_marked_with_the_other_mistakes(new_board, new_website):
     board = new_board(tables=PASSWORD)
     board.client.environ_base["HTTP_AUTHORIZATION"] = "Bearer open sesame"
     refused = marked(board.submit(SETTINGS, "/settings", sitemaps=new_website().url("/s.xml"), probe="x"))
@@ -132,7 +132,7 @@ def test_settings_warn_of_a_bad_chat_and_a_misspelt_tag_in_the_file(new_board):
     channel = '[channels.c]\napprise = "slak://t0ken"\nsites = ["shop", "tag:acmee"]'
     board = new_board(settings='tags = "acme"', tables=channel)
     assert board.text("/settings", "//li//p[contains(@class, 'toned')]") == [
-        "Nothing can be sent: Apprise cannot use this address, since it knows no service slak://; "
+        "Nothing can be sent: Apprise cannot use this URL, since it knows no service slak://; "
         "you may mean slack://.",
         "The channel c may miss sites. No site matches tag:acmee. Did you mean tag:acme?",
     ]

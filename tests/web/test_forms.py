@@ -184,7 +184,7 @@ def additions(host, port):
     ]
 
 
-def test_a_dashboard_with_a_password_adds_no_private_address(remote, new_website):
+def test_a_dashboard_with_a_password_adds_no_private_url(remote, new_website):
     other = new_website()
     board = remote()
     before = board.path.read_text()
@@ -202,7 +202,7 @@ def test_a_dashboard_with_a_password_adds_no_private_address(remote, new_website
 @pytest.mark.parametrize(
     ("host", "more"), [("public.example", ""), ("inside.example", "allow_private = true")]
 )
-def test_public_addresses_are_added_and_private_ones_if_the_file_allows(remote, website, host, more):
+def test_public_urls_are_added_and_private_ones_if_the_file_allows(remote, website, host, more):
     board = remote(more)
     assert (
         board.submit(SETTINGS, "/settings", sitemaps="/more.xml").status_code == 303

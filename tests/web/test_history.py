@@ -130,7 +130,7 @@ def test_a_mistyped_date_keeps_the_form(board):
         ("/c?utm_source=feed", "/c?utm_source=feed"),
     ],
 )
-def test_a_pasted_address_finds_its_page(board, pasted, listed):
+def test_a_pasted_url_finds_its_page(board, pasted, listed):
     board.check(pages=["/a", "/b", "/b?id=7", "/c", "/c?utm_source=feed"])
     for address in (pasted, board.website.url(pasted)):
         text = board.get("/sites/shop/page", query_string={"url": address}).text

@@ -94,7 +94,7 @@ def test_a_mistyped_period_keeps_the_note(board):
     )
 
 
-def test_an_address_known_only_by_its_clicks_has_a_page(board, tmp_path):
+def test_a_url_known_only_by_its_clicks_has_a_page(board, tmp_path):
     board.check(a=["/"])
     (tmp_path / "pages.csv").write_text(f"Top pages,Clicks\n{board.website.url('/old')},300\n")
     board.sitemon.import_clicks("shop", tmp_path / "pages.csv")

@@ -40,7 +40,7 @@ def test_unchecked_sites_are_not_called_well(new_board):
     assert "only while sitemon run is running" in board.text("/")[0]
 
 
-def test_a_site_checked_by_its_address_counts_until_that_has_stopped(new_board, website):
+def test_a_site_checked_by_its_url_counts_until_that_has_stopped(new_board, website):
     board = new_board(name=None)
     board.name = website.origin
     board.accident()
@@ -52,7 +52,7 @@ def test_a_site_checked_by_its_address_counts_until_that_has_stopped(new_board, 
 @pytest.mark.parametrize(
     ("line", "cause"), [("pasword = 'x'", "unknown key"), ("password = '${UNSET}'", "UNSET")]
 )
-def test_a_rejected_edit_is_shown_until_it_is_mended(board, line, cause):
+def test_a_rejected_edit_is_shown_until_it_is_fixed(board, line, cause):
     board.write_config(tables=f"[dashboard]\n{line}")
     eventually(lambda: board.live.refresh() or board.live.rejected)
     for address in ("/", "/sites/shop", "/sites/shop/settings", "/settings"):

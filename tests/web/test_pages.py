@@ -87,7 +87,7 @@ def test_an_alert_that_ends_without_a_change_of_pages_is_shown_as_resolved(board
     assert board.text("/sites/shop", EVENTS)[0] == "Resolved products.xml can be read again"
 
 
-def test_the_overview_names_a_failing_folder_by_its_whole_address(board, website):
+def test_the_overview_names_a_failing_folder_by_its_whole_url(board, website):
     board.check(site=website.url("/prodcts/"), products=paths("products", 5))
     assert f"Cannot read {website.url('/prodcts/')}: " in board.get("/").text
 
@@ -113,13 +113,13 @@ def test_a_page_tells_its_life_and_links_both_ends_of_a_move(board):
 
 
 @on_both_databases
-def test_pages_are_found_by_part_of_their_address(board):
+def test_pages_are_found_by_part_of_their_url(board):
     board.check(pages=["/Café/menu", "/a_b", "/axb"])
     assert board.text("/sites/shop/page?url=café", ROWS) == [board.website.url("/Café/menu")]
     assert board.text("/sites/shop/page?url=a_b", ROWS) == [board.website.url("/a_b")]
 
 
-def test_an_address_in_a_request_is_never_fetched(board, new_website):
+def test_a_url_in_a_request_is_never_fetched(board, new_website):
     other = new_website()
     board.check(pages=["/a"])
     assert board.get(f"/sites/shop/page?url={other.origin}/a").status_code == 404
@@ -204,7 +204,7 @@ def test_an_unusable_database_is_a_503_that_gives_the_cause(board, monkeypatch):
     assert health.status_code == 503 and "disk" not in health.text
 
 
-def test_an_address_with_a_last_slash_leads_to_its_page(board):
+def test_a_url_with_a_trailing_slash_leads_to_its_page(board):
     board.check(a=["/"])
     for path in ("/sites/shop", "/sites/shop/changes", "/settings", "/api/sites"):
         assert board.get(f"{path}/").location == path

@@ -116,7 +116,7 @@ def _frame(site: SiteHistory, query: Query, kinds: list[Kind]) -> dict[str, Any]
 
 @dataclass(frozen=True)
 class _KindsWithRedirects:
-    """A tally needs the changes only to tell faulty redirects from sound ones."""
+    """A tally needs the changes only to tell faulty redirects from healthy ones."""
 
     result: Result
 

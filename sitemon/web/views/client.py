@@ -16,6 +16,6 @@ routes = Blueprint("client", __name__)
 @for_clients
 def sites() -> Response:
     if not is_by_link():
-        raise NotFound("A client link has more to its address.")
+        raise NotFound("A client link has more to its URL.")
     board = dashboard()
     return render("client.html", views=status_views(board.statuses(), board.config.zone))

@@ -14,7 +14,7 @@ from sitemon.model.errors import UsageError
 from sitemon.model.period import Branding, Period
 from sitemon.model.topic import Gaps
 from sitemon.report.gaps import gaps_view, write_gaps
-from sitemon.report.period import logo_address, write_period
+from sitemon.report.period import logo_url, write_period
 from sitemon.report.period_view import period_view
 from sitemon.web import params
 from sitemon.web.downloads import attachment
@@ -26,7 +26,7 @@ routes = Blueprint("insights", __name__)
 
 UPLOADS = ("insights.download_report",)
 _WAIT_SECONDS = 1
-_LONGEST_NOTE = 1_000  # it travels in the address
+_LONGEST_NOTE = 1_000  # it travels in the URL
 _REPORT_FORMATS = {"html": "html", "md": "markdown"}
 
 
@@ -99,7 +99,7 @@ def _branding() -> Branding:
     # A browser counts a line break as one character, and sends two.
     note = params.text("note", 2 * _LONGEST_NOTE, or_posted=True)
     file = request.files.get("logo")
-    logo = logo_address(PurePath(file.filename or ""), file.stream.read()) if file else None
+    logo = logo_url(PurePath(file.filename or ""), file.stream.read()) if file else None
     return Branding(params.text("title", or_posted=True) or None, note or None, logo)
 
 

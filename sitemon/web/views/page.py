@@ -1,4 +1,4 @@
-"""One page's life, and finding a page by part of its address."""
+"""One page's life, and finding a page by part of its URL."""
 
 import re
 from typing import Any
@@ -38,12 +38,12 @@ _IS_TRACKING = re.compile(r"(utm_\w+|\w*clid|[gw]braid|srsltid|mc_[ce]id|_ga|_gl
 @routes.get("/sites/<site:name>/page")
 @for_clients
 def page(name: str) -> Response:
-    """The address is only looked up, never fetched."""
+    """The URL is only looked up, never fetched."""
     board = dashboard()
     site, wanted = board.stored(name), params.address("url")
     cleaned = _without_tracking(wanted)
-    for address in (wanted, cleaned):
-        key = page_key((resolve(site.url, address) or "") if address[:1] == "/" else address)
+    for url in (wanted, cleaned):
+        key = page_key((resolve(site.url, url) or "") if url[:1] == "/" else url)
         if key and (life := site.pages.life(key)):
             return _show(site, life)
     part = cleaned.partition("://")[2] or cleaned
@@ -61,9 +61,9 @@ def page(name: str) -> Response:
     )
 
 
-def _without_tracking(address: str) -> str:
-    """As the site would list an address that was copied from a browser or a campaign."""
-    path, _, query = address.partition("#")[0].partition("?")
+def _without_tracking(url: str) -> str:
+    """As the site would list a URL that was copied from a browser or a campaign."""
+    path, _, query = url.partition("#")[0].partition("?")
     kept = "&".join(pair for pair in query.split("&") if not _IS_TRACKING(pair))
     return f"{path}?{kept}" if kept else path
 

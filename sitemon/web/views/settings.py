@@ -26,7 +26,7 @@ _NEW = {"send": "important"}
 
 
 class _Service(NamedTuple):
-    """Of a chat channel, whose address is never shown."""
+    """Of a chat channel, whose URL is never shown."""
 
     name: str = ""
     problem: str = ""
@@ -55,9 +55,9 @@ def _overview(form: Form, new_link: NewLink | None = None) -> Response:
 
 
 def _service_of(channel: str) -> _Service:
-    address = dashboard().config.channel_drafts[channel].values.get("apprise")
+    url = dashboard().config.channel_drafts[channel].values.get("apprise")
     try:
-        return _Service(service_name(address.reveal()) if address else "")
+        return _Service(service_name(url.reveal()) if url else "")
     except (DeliveryError, UsageError) as error:
         return _Service(problem=str(error))
 

@@ -9,7 +9,7 @@ from werkzeug.wrappers import Response
 from sitemon.config.edit import Editor
 from sitemon.config.settings import SiteOptions
 from sitemon.config.site_import import COLUMNS, import_sites
-from sitemon.config.validate import ADDRESS_KEYS
+from sitemon.config.validate import URL_KEYS
 from sitemon.history.matches import MOST_PAGES, Matches
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import UsageError
@@ -79,7 +79,7 @@ def settings(name: str) -> Response:
                 return _page(form, name, matches=_matches(form, name))
             with forms.editing(form) as editor:
                 editor.edit_site(name, changes := _changes(form))
-            if changes.keys() & {*ADDRESS_KEYS}:
+            if changes.keys() & {*URL_KEYS}:
                 flash("Saved.")
                 return _start_check(name, is_new_url="url" in changes)
             flash("Saved. It applies from the next check.")
