@@ -177,9 +177,7 @@ def _judge_novelty(tx: Transaction, begun: Sequence[Problem], sweeps: Sequence[S
         small = [tally for tally in own if sizes.get(tally.section, 0) < LEAST_SECTION]
         problems.set_origin(connection, site, novelty.spread_to(small, tx.now), Origin.SPREAD)
     for sweep in sweeps if tx.problems_changed else ():
-        section_name = None if sweep.section == SMALL_SECTIONS else sweep.section
-        accident = problems.of_accident(sweep.kind, section_name, sweep.began.first_seen_by)
-        problems.share_fate(connection, site, accident, tx.open_alerts)
+        problems.share_fate(connection, site, problems.of_accident(sweep), tx.open_alerts)
 
 
 def _record_queue(tx: Transaction, batch: VisitBatch) -> None:

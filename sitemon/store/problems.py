@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, sel
 
 from sitemon.core.spool import batched
 from sitemon.model.problem import UNVISITED, Ending, Origin, Problem, Tally
+from sitemon.model.visit import SMALL_SECTIONS, Among, Sweep
 from sitemon.page_checks import CHECKS
 from sitemon.page_checks.base import Reads
 from sitemon.store import bulk
@@ -169,7 +170,9 @@ def share_fate(
         connection.execute(later.values(**first._asdict(), notified=True))
 
 
-def of_accident(kind: str, section: str | None, since: int) -> Condition:
-    """`since` is a check. With no section, it is the whole site's."""
-    alike = (_row.kind == kind) & (_row.check_number >= since)
-    return alike if section is None else alike & (_row.section == section)
+def of_accident(sweep: Sweep) -> Condition:
+    """The problems like those that a sweep looks for, on the URLs that it looks at."""
+    is_old_url = exists().where(unlisted.c.page_id == _row.page_id, unlisted.c.worked).correlate(problems)
+    among = is_old_url if sweep.among is Among.OLD_URLS else _ON_A_LISTED_PAGE
+    alike = (_row.kind == sweep.kind) & (_row.check_number >= sweep.began.first_seen_by) & among
+    return alike if sweep.section == SMALL_SECTIONS else alike & (_row.section == sweep.section)

@@ -409,3 +409,20 @@ def test_a_redirect_to_a_login_with_a_new_query_each_time_is_one_fact(watched, w
         watched.check(a=KEPT)
     with watched.db.read() as connection:
         assert connection.exec_driver_sql("SELECT max(number) FROM facts").scalar() == 1
+
+
+@pytest.mark.parametrize("is_acknowledged", [False, True])
+def test_pages_that_leave_are_no_part_of_an_accident_that_is_still_being_counted(
+    watched, website, is_acknowledged
+):
+    shop = paths("shop", 400)
+    watched.configure(follow_up=60, probe=40)
+    watched.check(a=KEPT + shop)
+    answer(website, shop[:300], GONE)
+    assert alerts(watched.check()) == {"broken_pages": "raised"}
+    if is_acknowledged:
+        watched.ack()
+    answer(website, shop[-3:], GONE)
+    watched.check(a=KEPT + shop[:-3])
+    left = [page for page in problem_pages.listing(watched.db, watched.stored) if page.presence.has_left]
+    assert [page.alert for page in left] == [None] * 3
