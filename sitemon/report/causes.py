@@ -14,8 +14,8 @@ from sitemon.page_checks.base import Advice
 from sitemon.report.phrases import joined
 
 BROKEN_REDIRECTS = Advice(
-    "These URLs are in no sitemap and used to work, so a deploy probably dropped their redirects.",
-    "Restore the redirects. Links and rankings of the old URLs depend on them.",
+    "These URLs are in no sitemap and used to work, so their redirects were probably dropped or never made.",
+    "Redirect each to its page. Links and rankings of the old URLs depend on them.",
 )
 _NEVER_WORKED = (
     "These URLs came into the sitemap with the fault, so what builds it probably lists the wrong ones.",

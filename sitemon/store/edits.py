@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select
 
 from sitemon.core.spool import Spool, batched
 from sitemon.diff.content import edits_between
+from sitemon.model.change import Verdict
 from sitemon.model.visit import PageChange, PageEdits
 from sitemon.store import bulk
 from sitemon.store.database import Database
@@ -23,6 +24,7 @@ from sitemon.store.sites import StoredSite
 from sitemon.store.visits import unpacked
 
 _fact = facts.c
+_IS_HEALTHY = (_fact.verdict == Verdict.LIVE.value) & _fact.title.is_not(None)
 
 
 @dataclass(frozen=True)
@@ -47,18 +49,24 @@ class StoredPageChanges:
             ids = connection.scalars(
                 select(_fact.page_id).where(these).distinct().order_by(_fact.page_id)
             ).all()
-        query = select(_fact.page_id, PAGE_URL.label("url"), _fact.number, _fact.edits)
+        query = select(
+            _fact.page_id, PAGE_URL.label("url"), _fact.number, _fact.edits, _IS_HEALTHY.label("is_healthy")
+        )
         query = query.join_from(facts, pages, pages.c.id == _fact.page_id).order_by(
             _fact.page_id, _fact.number
         )
+        is_first = (_fact.number == 1) & _fact.edits.is_(None)
+        broken = select(_fact.page_id).where(is_first, self._in_span(), ~_IS_HEALTHY)
         found = Spool[PageChange]()
         for batch in batched(ids, 1_000):
             with self.db.read() as connection:
-                rows = connection.execute(
-                    query.where(these, bulk.among(connection, _fact.page_id, batch))
-                ).all()
-                for (page, url), steps in groupby(rows, lambda row: row[:2]):
-                    found.append(PageChange(url, _net(connection, page, [*steps])))
+                among = bulk.among(connection, _fact.page_id, batch)
+                first_seen_broken = set(connection.scalars(broken.where(among)))
+                rows = connection.execute(query.where(these, among)).all()
+                for (page, url), own in groupby(rows, lambda row: row[:2]):
+                    steps = [*own]
+                    if steps := _after_the_fix(steps) if page in first_seen_broken else steps:
+                        found.append(PageChange(url, _net(connection, page, steps)))
         return found
 
     def _in_span(self) -> Condition:
@@ -82,6 +90,12 @@ def of_page(db: Database, page: int) -> dict[int, PageEdits]:
     with db.read() as connection:
         rows = connection.execute(query.order_by(_fact.check_number, _fact.number)).all()
         return {check: _net(connection, page, [*steps]) for check, steps in groupby(rows, lambda row: row[0])}
+
+
+def _after_the_fix(steps: Sequence[Any]) -> Sequence[Any]:
+    """The page was first visited while it was broken, so its fix may only have put back what was there."""
+    fix = next((place for place, step in enumerate(steps) if step.is_healthy), -1)
+    return steps[fix + 1 :]
 
 
 def _net(connection: Connection, page: int, steps: Sequence[Any]) -> PageEdits:

@@ -63,7 +63,7 @@ def edits(result):
         (GONE, "are now gone (HTTP 404)"),
         (page(status=500), "now give an error (HTTP 500)"),
         (Answer(titled().body, 200, {"X-Robots-Tag": "noindex"}), "now have noindex (X-Robots-Tag header)"),
-        (titled(STAGING), "now are canonicalised to another URL (staging.test)"),
+        (titled(STAGING), "are now canonicalised to another URL (staging.test)"),
         (redirect("/login", 302), "now redirect elsewhere"),
         (page(""), "now have no title"),
     ],

@@ -220,6 +220,19 @@ def test_a_recheck_resolves_an_alert_and_leaves_its_check_as_it_was(watched, web
     assert [edit for edit in watched.diff(1, 3).page_changes if edit.fields] == []
 
 
+@pytest.mark.both_databases
+@pytest.mark.parametrize("fault", [NOINDEX, UNTITLED], ids=["noindex", "untitled"])
+def test_a_fix_is_no_edit_to_pages_that_were_first_visited_during_the_accident(watched, website, fault):
+    shop = paths("shop", 200)
+    watched.check(a=KEPT + shop)
+    answer(website, shop, fault)
+    watched.check()
+    answer(website, shop, page())
+    assert len([*watched.check().page_changes]) == 200
+    assert [edit for edit in watched.diff(1, 3).page_changes if edit.fields] == []
+    assert sum(bool(edit.fields) for edit in watched.diff(2, 3).page_changes) == 200
+
+
 def test_the_edits_of_a_span_are_the_difference_between_its_ends(watched, website):
     for website["/pricing"] in (page("<title>29</title>"), GONE, page("<title>49</title>")):
         watched.check(a=["/", "/pricing"])
