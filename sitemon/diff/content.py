@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
+from sitemon.insights.differences import numbers_in, prices_in
 from sitemon.model.text import shorten
 from sitemon.model.visit import TEXT_CUT, PageEdits, Visit
 
@@ -15,16 +16,19 @@ MAX_EDIT_CHARACTERS = 500
 
 _FIELDS = ("robots", "canonical", "title", "description", "h1", "price")
 _CONTEXT_WORDS = 4
+_LONG_PASSAGE = 30  # words
+_GAP = " … "
 _MAX_COMPARISONS = 50_000_000  # beyond this, all from the first difference to the last counts as one
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
 _WORDS = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff] ?|[^ \u0e00-\u0e7f\u3000-\u9fff]+ ?").findall
 _EDGE = "-"  # in a mark, the start or the end of the text
 
 _Span = tuple[int, int, int, int]  # from and to in the old sequence, then in the new
+_Passage = tuple[list[str], list[str]]  # its old words and its new ones
 
 
-def edits_between(old: Visit, new: Visit, left_out: tuple[str, ...]) -> PageEdits:
-    """`left_out` holds the marks that `unstable_blocks` gave for this page."""
+def edits_between(old: Visit, new: Visit, left_out: tuple[str, ...], *, whole: bool = False) -> PageEdits:
+    """`left_out` holds the marks that `unstable_blocks` gave for this page. `whole`: no text edit is cut."""
     if old.inconclusive or new.inconclusive:
         return {}
     if not (_is_plain(old) and _is_plain(new)):
@@ -34,7 +38,7 @@ def edits_between(old: Visit, new: Visit, left_out: tuple[str, ...]) -> PageEdit
     edits: PageEdits = {name: pair for name, pair in values.items() if pair[0] != pair[1]}
     # With and without <main>, the text is chosen by different rules, so the same page gives different texts.
     if old.text != new.text and old.has_main == new.has_main:
-        went, came = _text_edit(_stable(old.text, left_out), _stable(new.text, left_out))
+        went, came = _text_edit(_stable(old.text, left_out), _stable(new.text, left_out), whole)
         if went or came:
             edits["text"] = (went or None, came or None)
     return edits
@@ -102,16 +106,28 @@ def _marked(names: list[str], before: str, after: str, count: str) -> range:
     return range(ends[0] - most, ends[0]) if ends else range(0)
 
 
-def _text_edit(old: list[str], new: list[str]) -> tuple[str, str]:
-    """The words that went and those that came, each with a few around them."""
+def _text_edit(old: list[str], new: list[str], whole: bool) -> tuple[str, str]:
+    """The words that went and those that came, each with a few around them. Prices and numbers lead."""
     before, after = _words(old), _words(new)
     spans = list(_word_differences(old, new))
     # An edit moves the place where a long text is cut, which is no edit of its end.
     if spans and (_is_only_the_cut(before, spans[-1][0]) or _is_only_the_cut(after, spans[-1][2])):
         spans.pop()
-    went = _excerpts(before, [span[:2] for span in spans])
-    came = _excerpts(after, [span[2:] for span in spans])
-    return ("", "") if went == came else (went, came)
+    passages = [(before[a:b], after[c:d]) for a, b, c, d in _with_context(spans)]
+    went, came = _quoted(sorted(passages, key=_rank))
+    if went == came:
+        return "", ""
+    if whole or max(len(went), len(came)) <= MAX_EDIT_CHARACTERS:
+        return went, came
+    # The numbers of a long passage may lie beyond the cut, so they are quoted ahead of it.
+    short, long = list[_Passage](), list[_Passage]()
+    for one, other in passages:
+        is_long = max(len(one), len(other)) > _LONG_PASSAGE
+        (long if is_long else short).append((one, other))
+        if is_long:
+            short += zip_longest(_around_numbers(one, other), _around_numbers(other, one), fillvalue=[])
+    went, came = _quoted([*sorted(short, key=_rank), *long])
+    return shorten(went, MAX_EDIT_CHARACTERS), shorten(came, MAX_EDIT_CHARACTERS)
 
 
 def _is_only_the_cut(words: list[str], start: int) -> bool:
@@ -144,12 +160,35 @@ def _differences(old: list[str], new: list[str]) -> list[_Span]:
     return [(start + a, start + b, start + c, start + d) for step, a, b, c, d in steps if step != "equal"]
 
 
-def _excerpts(words: list[str], spans: list[tuple[int, int]]) -> str:
-    joined: list[list[int]] = []
-    for start, end in spans:
-        if joined and start - _CONTEXT_WORDS <= joined[-1][1]:
-            joined[-1][1] = end + _CONTEXT_WORDS
-        else:
-            joined.append([max(start - _CONTEXT_WORDS, 0), end + _CONTEXT_WORDS])
-    excerpts = ("".join(words[start:end]).strip() for start, end in joined)
-    return shorten(" … ".join(excerpts), MAX_EDIT_CHARACTERS)
+def _with_context(spans: list[_Span]) -> list[_Span]:
+    """With a few words around each. Those that then touch become one."""
+    joined: list[_Span] = []
+    for a, b, c, d in spans:
+        start, other_start = max(a - _CONTEXT_WORDS, 0), max(c - _CONTEXT_WORDS, 0)
+        if joined and start <= joined[-1][1]:
+            start, _, other_start, _ = joined.pop()
+        joined.append((start, b + _CONTEXT_WORDS, other_start, d + _CONTEXT_WORDS))
+    return joined
+
+
+def _rank(passage: _Passage) -> tuple[bool, bool]:
+    old, new = map("".join, passage)
+    return prices_in(old) == prices_in(new), numbers_in(old) == numbers_in(new)
+
+
+def _around_numbers(words: list[str], others: list[str]) -> list[list[str]]:
+    """The numbers that the other words lack, each with a few words around it. Prices first."""
+    known = set(numbers_in("".join(others)))
+    places = [place for place, word in enumerate(words) if not known.issuperset(numbers_in(word))]
+    found: list[list[str]] = []
+    end = 0
+    for place in places:
+        if place >= end:
+            start, end = max(place - _CONTEXT_WORDS, end), place + 1 + _CONTEXT_WORDS
+            found.append(words[start:end])
+    return sorted(found, key=lambda excerpt: not prices_in("".join(excerpt)))
+
+
+def _quoted(passages: list[_Passage]) -> tuple[str, str]:
+    went, came = (_GAP.join("".join(p[side]).strip() for p in passages if p[side]) for side in (0, 1))
+    return went, came

@@ -8,6 +8,11 @@ from itertools import takewhile
 split_words = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff]|[^\s\u0e00-\u0e7f\u3000-\u9fff]+|\s+").findall
 split_url = re.compile(r"[/?&.]|[^/?&.]+").findall
 
+_NUMBER = r"\d{1,9}(?:[.,]\d{1,3}){0,3}"
+_CURRENCY = r"(?:[$€£¥₹円]|(?<![A-Za-z])(?:USD|EUR|GBP|CHF|CAD|AUD|kr|zł)(?![A-Za-z]))"
+prices_in = re.compile(f"{_CURRENCY} ?{_NUMBER}|{_NUMBER} ?{_CURRENCY}(?!\\d)").findall
+numbers_in = re.compile(_NUMBER).findall
+
 
 def went_and_came(old: str, new: str, split: Callable[[str], list[str]] = split_words) -> tuple[str, str]:
     """What lies between the start and the end that both have."""

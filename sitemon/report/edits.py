@@ -22,6 +22,7 @@ NOT_SET = "(nothing)"  # not "none", which in a robots tag means noindex
 _PROSE = ("title", "description", "h1", "text")
 _FIRST_FIELDS = ("status", "robots", "canonical")  # they decide whether a page is indexed
 _FEWEST_RULES = 3  # named even where lists have no room
+_MOST_COMPARISONS = 1_000_000  # beyond this, marking the changed words takes seconds
 _GAP = " … "  # between the excerpts of a text
 _REDIRECTS = (
     "redirected",
@@ -138,6 +139,8 @@ def _field_diff(name: str, old: str | None, new: str | None, limits: Limits) -> 
     if not (before and after and name in _PROSE):
         return FieldDiff(name, ("", before) if before else (NOT_SET,), ("", after) if after else (NOT_SET,))
     went, came = split_words(before), split_words(after)
+    if len(went) * len(came) > _MOST_COMPARISONS:
+        return FieldDiff(name, (before,), (after,))
     # A lone space in common is no reason to break a changed phrase in two.
     same = [
         block

@@ -83,13 +83,14 @@ class StoredPageChanges:
 
 
 def of_page(db: Database, page: int) -> dict[int, PageEdits]:
-    """By check. What a recheck saw is shown with the check after it."""
+    """By check, with all of each text edit. What a recheck saw is shown with the check after it."""
     query = select(_fact.check_number, _fact.number, _fact.edits).where(
         _fact.page_id == page, _fact.edits.is_not(None)
     )
     with db.read() as connection:
         rows = connection.execute(query.order_by(_fact.check_number, _fact.number)).all()
-        return {check: _net(connection, page, [*steps]) for check, steps in groupby(rows, lambda row: row[0])}
+        by_check = groupby(rows, lambda row: row[0])
+        return {check: _net(connection, page, [*steps], whole=True) for check, steps in by_check}
 
 
 def _after_the_fix(steps: Sequence[Any]) -> Sequence[Any]:
@@ -98,16 +99,19 @@ def _after_the_fix(steps: Sequence[Any]) -> Sequence[Any]:
     return steps[fix + 1 :]
 
 
-def _net(connection: Connection, page: int, steps: Sequence[Any]) -> PageEdits:
+def _net(connection: Connection, page: int, steps: Sequence[Any], whole: bool = False) -> PageEdits:
     """The difference between the state before the first step and that after the last."""
-    if len(steps) > 1:
+    stored = _added_up(json.loads(step.edits) for step in steps)
+    is_cut = any(side and side.endswith("…") for side in stored.get("text", ()))
+    if len(steps) > 1 or (whole and is_cut):
         state = select(_fact.seen).where(_fact.page_id == page, _fact.seen.is_not(None))
         state = state.order_by(_fact.number.desc()).limit(1)
         if before := connection.scalar(state.where(_fact.number < steps[0].number)):
             after = connection.execute(state.where(_fact.number <= steps[-1].number)).scalar_one()
             left_out = connection.scalar(select(visits.c.left_out).where(visits.c.page_id == page))
-            return edits_between(unpacked(before), unpacked(after), tuple(json.loads(left_out or "[]")))
-    return _added_up(json.loads(step.edits) for step in steps)
+            marks = tuple(json.loads(left_out or "[]"))
+            return edits_between(unpacked(before), unpacked(after), marks, whole=whole)
+    return stored
 
 
 def _added_up(edits: Iterable[PageEdits]) -> PageEdits:

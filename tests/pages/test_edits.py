@@ -109,3 +109,19 @@ def test_a_theme_that_adds_or_drops_main_edits_no_text(website):
     plain, marked = seen("div"), seen("main")
     assert edits_between(plain, marked, ()) == edits_between(marked, plain, ()) == {}
     assert list(edits_between(marked, seen("main", "Heavy tents"), ())) == ["text"]
+
+
+def test_prices_come_first_then_other_numbers():
+    filler = "and then some words that stay just as they were before"
+    went, came = text_edit(
+        ["A red tent", filler, "It sleeps 3", filler + " too", "Now $149"],
+        ["A blue tent", filler, "It sleeps 4", filler + " too", "Now $249"],
+    )
+    assert went.index("$149") < went.index("3") < went.index("red")
+    assert came.index("$249") < came.index("4 ") < came.index("blue")
+
+
+def test_a_price_at_the_end_of_a_rewrite_leads_it():
+    went, came = text_edit(["old " * 300 + "only 49 € monthly"], ["new " * 300 + "just 59 € yearly"])
+    assert "49 €" in went[:40] and "59 €" in came[:40]
+    assert len(went) <= MAX_EDIT_CHARACTERS >= len(came)

@@ -4,6 +4,7 @@ from datetime import UTC, date, timedelta
 
 import pytest
 
+from sitemon.history import past
 from sitemon.report import words
 from sitemon.report.messages import digest_email
 from sitemon.store.freshness import stale_by_site
@@ -51,3 +52,13 @@ def test_status_and_history_show_what_visits_found(sitemon, website):
     (status,) = sitemon.json("status")
     assert (status["state"], status["problems"], status["visits_left"]) == ("stale", 1, False)
     assert "a.xml looks stale" in sitemon("status").stdout
+
+
+def test_a_page_s_history_has_all_of_a_long_text_edit(watched, website):
+    watched.configure(probe="all")
+    for word in ("old", "new"):
+        website["/plans"] = page(f"<title>Plans</title><p>{f'{word} words ' * 200}{word}-ending</p>")
+        result = watched.check(a=["/plans"])
+    ((_, listed),), ((_, whole),) = result.page_changes, past.page_edits(watched.db, watched.stored, "/plans")
+    assert "ending" not in listed["text"][1]
+    assert "old-ending" in whole.fields["text"][0] and "new-ending" in whole.fields["text"][1]
