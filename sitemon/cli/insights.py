@@ -63,6 +63,7 @@ def report(
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The report's heading.")] = None,
     note: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own words, to open it.")] = None,
     logo: Annotated[Path | None, typer.Option(metavar="FILE", help="An image for the HTML page.")] = None,
+    gaps: Annotated[bool, typer.Option("--gaps", help="End with the topics that only rivals cover.")] = False,
     format: Annotated[PeriodFormat | None, _FORMAT] = None,
     output: OutputOption = None,
     config: ConfigOption = None,
@@ -78,4 +79,4 @@ def report(
         with progress_display() as display, display.line("comparing checks"):
             period = app.report(start, end, sites=sites or (), tag=tag).data
         with writing(output, chosen) as out:
-            write_period(period, chosen, out, app.config.zone, branding)
+            write_period(period, chosen, out, app.config.zone, branding, with_gaps=gaps)

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, islice
@@ -13,21 +13,25 @@ from sitemon.history import past
 from sitemon.history.past import When
 from sitemon.insights.topics import find_gaps, group_by_topic
 from sitemon.insights.words import without_brand
-from sitemon.model.alert import AlertEvent, Count, EventKind
+from sitemon.model.alert import AlertEvent, Count, EventKind, Incident
 from sitemon.model.change import Change, Kind
 from sitemon.model.errors import UsageError
-from sitemon.model.period import Cause, Earlier, Incident, Move, Period, Removal, ShortLived, SitePeriod
-from sitemon.model.result import Check, Result, Rewrite
+from sitemon.model.period import Cause, Earlier, Move, Period, Removal, ShortLived, SitePeriod
+from sitemon.model.result import Background, Check, Result, Rewrite
 from sitemon.model.topic import Gaps, SitePages, TitledPage
+from sitemon.model.visit import PageChange
 from sitemon.report.alerts import describe
 from sitemon.report.incidents import as_one
-from sitemon.store import alerts, checks, clicks, period, problem_pages, visits
+from sitemon.report.known_now import as_known_now
+from sitemon.store import alerts, checks, clicks, freshness, period, problem_pages, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites
 
 _TOPICS_IN_A_REPORT = 10
 _PAGES_LOOKED_UP = 20
 _EXAMPLES = 3
+_KEY_EDITS = 5  # pages; the others are listed with the rest of the edits
+_KEY_FIELDS = ("title", "h1")
 
 
 @dataclass(frozen=True)
@@ -190,14 +194,15 @@ def _gaps(db: Database, spans: Sequence[_Span], limit: int, only_new: bool = Fal
     ]
     wanted = (topic for topic in find_gaps(site, rivals) if not only_new or any(topic.new.values()))
     topics = tuple(islice(wanted, limit + 1))
-    at = max(checks.recent_checks(db, span.site, span.site.last_check, 1)[0].at for span in spans)
+    at = max(span.last.at for span in spans)
     sizes = {each.name: len(each.pages) for each in sites}
-    return Gaps(site.name, sizes, spans[0].start, at, topics[:limit], len(topics) > limit)
+    return Gaps(site.name, sizes, spans[0].start, at, topics[:limit], len(topics) > limit, only_new)
 
 
 def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) -> SitePeriod:
     site, first, last = span.site, span.first.number, span.last.number
     result = past.diff(db, site, first, last, until_now=span.until_now)
+    result = replace(result, stale=freshness.stale_by_site(db, {site.name: result.at})[site.name])
     titles = without_brand(period.titles(db, site))
     trend = checks.recent_checks(db, site, last, last - first + 1)
     if span.until_now:
@@ -213,6 +218,7 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
     removed = with_titles(Kind.REMOVED, most=_PAGES_LOOKED_UP)
     with db.read() as connection:
         latest = visits.summaries_now(connection, site, [change.page for change in removed])
+    left = period.removed_at(db, [change.page for change in removed], last)
     events = alerts.history(db, site)
     return SitePeriod(
         result,
@@ -223,7 +229,7 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
         tuple(_incidents(span, events)),
         launches,
         group_by_topic(SitePages(site.name, site.url, [TitledPage(c.url, c.title) for c in launches])),
-        [Removal(change, latest.get(change.page)) for change in removed],
+        [Removal(change, latest.get(change.page), left.get(change.page)) for change in removed],
         _moves(db, site, result),
         [
             ShortLived(url, titles.get(page), times[came], times[went])
@@ -231,7 +237,32 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
         ],
         _causes(db, site) if span.until_now and not is_competitor else (),
         clicks.imported_at(db, site),
+        () if is_competitor else _key_edits(db, site, result, first),
     )
+
+
+def background_of(db: Database, site: StoredSite, result: Result, first: int, last: int) -> Background:
+    """For a digest. Its incidents are told from their start, which may lie before its period."""
+    numbers = {alert.incident or alert.number for alert in result.alerts}
+    events = alerts.history(db, site) if numbers else []
+    by_incident = _by_incident(event for event in events if event.alert.opened_in <= last)
+    removed = islice(as_known_now(result).changes.of_kind(Kind.REMOVED), _PAGES_LOOKED_UP)
+    return Background(
+        [_incident(site.name, histories) for number, histories in by_incident.items() if number in numbers],
+        () if result.is_competitor else _key_edits(db, site, result, first),
+        period.removed_at(db, [change.page for change in removed], last),
+    )
+
+
+def _key_edits(db: Database, site: StoredSite, result: Result, first: int) -> list[PageChange]:
+    """The shortest URLs first, so the homepage leads."""
+    protected = period.edited_and_protected(db, site, first) if result.visits.edited else set()
+    edits = (
+        PageChange(url, {name: fields[name] for name in _KEY_FIELDS if name in fields})
+        for url, fields in (result.page_changes if protected else ())
+        if url in protected
+    )
+    return heapq.nsmallest(_KEY_EDITS, (edit for edit in edits if edit.fields), lambda edit: len(edit.url))
 
 
 def _moves(db: Database, site: StoredSite, result: Result) -> list[Move]:
@@ -280,14 +311,20 @@ def _earlier(db: Database, span: _Span, events: Sequence[AlertEvent], now: datet
 
 def _incidents(span: _Span, events: Sequence[AlertEvent]) -> list[Incident]:
     """Those that reach into the span, as they stood at its end. Oldest first."""
-    by_incident: dict[int, list[list[AlertEvent]]] = {}
-    for own in alerts.by_alert(event for event in events if not span.ended_before(event)):
-        by_incident.setdefault(own[0].alert.incident or own[0].alert.number, []).append(own)
+    by_incident = _by_incident(event for event in events if not span.ended_before(event))
     return [
         _incident(span.site.name, histories)
         for histories in by_incident.values()
         if any(own[-1].kind.state.is_open or not span.began_after(own[-1]) for own in histories)
     ]
+
+
+def _by_incident(events: Iterable[AlertEvent]) -> dict[int, list[list[AlertEvent]]]:
+    """By incident, the events of each of its alerts."""
+    found: dict[int, list[list[AlertEvent]]] = {}
+    for own in alerts.by_alert(events):
+        found.setdefault(own[0].alert.incident or own[0].alert.number, []).append(own)
+    return found
 
 
 def _incident(site: str, histories: Sequence[Sequence[AlertEvent]]) -> Incident:

@@ -3,13 +3,14 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, filterfalse, islice, zip_longest
 from typing import NamedTuple
 
 from sitemon.insights.patterns import find_patterns
 from sitemon.insights.words import (
     Vocabulary,
     brand_finder,
+    is_notice,
     is_number_or_id,
     path_parts,
     title_boilerplate,
@@ -41,7 +42,7 @@ class _Run(NamedTuple):
 
 def find_gaps(site: SitePages, rivals: Sequence[SitePages]) -> Iterator[Topic]:
     """The topics of the rivals that no page of the site has, those with the most rivals first."""
-    index = _Index(rivals, [site])
+    index = _Index([r._replace(pages=[*filterfalse(is_notice, r.pages)]) for r in rivals], [site])
     own: defaultdict[str, set[int]] = defaultdict(set)
     for number, page in enumerate(site.pages):
         for word in words_of(" ".join(path_parts(page.url) + title_parts(page.title))):

@@ -9,7 +9,7 @@ from itertools import chain
 from urllib.parse import unquote, urlsplit
 
 from sitemon.model.address import is_language
-from sitemon.model.topic import SitePages
+from sitemon.model.topic import SitePages, TitledPage
 
 # Not \w, which leaves out the vowel signs of Indic scripts.
 _LETTER = r"[^\x00-/:-@\[-`{-\xbf×÷،؟।\u2000-\u2bff\u3000-\u303f\ufe0f\ufffd\U0001f000-\U0001faff]"
@@ -54,6 +54,12 @@ _MONTHS = {
     "nl": "januari februari maart mei juni juli augustus oktober",
     "pt": "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
 }
+# Greetings and notices about the firm, which nobody searches for.
+_NOTICE = re.compile(
+    r"\b(?:merry (?:christmas|xmas)|happy (?:christmas|new year|holidays|easter|thanksgiving|birthday)"
+    r"|season ?s greetings|opening (?:hours|times)|(?:meet|join|joins|from) (?:the|our) team"
+    r"|we (?:are|re) hiring)\b"
+).search
 _SECOND_LEVEL = ("ac", "co", "com", "gov", "net", "org")
 
 
@@ -74,6 +80,11 @@ def path_parts(url: str) -> list[str]:
 
 def title_parts(title: str | None) -> list[str]:
     return [text for part in _TITLE_PARTS(title.lower()) if (text := part.strip())] if title else []
+
+
+def is_notice(page: TitledPage) -> bool:
+    """By its name alone: a site may have its opening hours in every title."""
+    return any(_NOTICE(" ".join(words_of(name))) for name in path_parts(page.url)[-1:])
 
 
 def title_boilerplate(whole_titles: Iterable[str | None]) -> list[str]:

@@ -209,6 +209,7 @@ class Alert:
     close_with: str = ""  # the command that acknowledges it
     incident: int = 0  # the number of the first alert of its incident
     others: tuple["Alert", ...] = ()  # if it stands for its whole incident: the other alerts
+    fault: str = ""  # what is wrong, with no "now" and no clicks, so that it also reads well afterwards
 
     @property
     def is_open(self) -> bool:
@@ -218,3 +219,19 @@ class Alert:
     def is_news(self) -> bool:
         is_own_news = self.state in (AlertState.RAISED, AlertState.RESOLVED) or self.reminder
         return is_own_news or any(other.is_news for other in self.others)
+
+
+@dataclass(frozen=True)
+class Incident:
+    alert: Alert  # all its alerts as one: at their worst, or as they last stood if it is still open
+    raised: datetime
+    closed: datetime | None = None
+    ending: Alert | None = None  # as one, too
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [*dict.fromkeys(alert.rule for alert in (self.alert, *self.alert.others))]
+
+    @property
+    def outcome(self) -> AlertState:
+        return self.ending.state if self.ending else AlertState.OPEN

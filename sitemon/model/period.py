@@ -5,26 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sitemon.model.alert import Alert, AlertState, Count, Rule
+from sitemon.model.alert import Count, Incident
 from sitemon.model.change import Change, Kind, VisitSummary
 from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, PageGroup
-
-
-@dataclass(frozen=True)
-class Incident:
-    alert: Alert  # all its alerts as one: at their worst, or as they last stood if it is still open
-    raised: datetime
-    closed: datetime | None = None
-    ending: Alert | None = None  # as one, too
-
-    @property
-    def rules(self) -> list[Rule]:
-        return [*dict.fromkeys(alert.rule for alert in (self.alert, *self.alert.others))]
-
-    @property
-    def outcome(self) -> AlertState:
-        return self.ending.state if self.ending else AlertState.OPEN
+from sitemon.model.visit import PageChange
 
 
 class ShortLived(NamedTuple):
@@ -37,6 +22,7 @@ class ShortLived(NamedTuple):
 class Removal(NamedTuple):
     change: Change  # with the page's last title
     now: VisitSummary | None  # its last conclusive visit
+    at: datetime | None = None  # of the check that found it removed
 
 
 class Move(NamedTuple):
@@ -75,6 +61,7 @@ class SitePeriod:
     came_and_went: Sequence[ShortLived]
     causes: Sequence[Cause]  # the most important first; none if the period is past
     clicks_at: datetime | None = None  # when its clicks were imported
+    key_edits: Sequence[PageChange] = ()  # to the title or h1 of protected pages
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ class Gaps:
     at: datetime  # the latest check of these sites
     topics: tuple[Topic, ...]  # those with the most rivals first
     has_more: bool = False
+    only_new: bool = False  # topics without a new page are left out
 
     @property
     def rivals(self) -> list[str]:

@@ -9,13 +9,13 @@ from typing import Any, Protocol
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
 from sitemon.history import past
-from sitemon.history.period import period_of
+from sitemon.history.period import background_of, period_of
 from sitemon.history.status import OVERDUE_AFTER, next_due
 from sitemon.insights.words import without_brand
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.message import DigestPeriod, Outage, Queued, Span
-from sitemon.model.result import Digest, Result
+from sitemon.model.result import Background, Digest, Result
 from sitemon.report.data import result_json
 from sitemon.report.links import result_link
 from sitemon.report.messages import Email, check_chat, check_email, digest_chat, digest_email, trial_email
@@ -156,10 +156,12 @@ def _digest(db: Database, config: Config, channel: Channel, period: DigestPeriod
     """The channel's `sites` count as they are now: one may have been taken out while the digest waited."""
     names, renamed = {site.id: site.name for site in sites.all_sites(db)}, sites.current_names(db)
     spans = (span._replace(site=names.get(span.site_id, span.site)) for span in period.spans)
-    results = (_net_result(db, config, span, period.start) for span in spans if channel.covers(span.site))
+    found = (_net_result(db, config, span, period.start) for span in spans if channel.covers(span.site))
+    told = [*filter(None, found)]
     unchecked = tuple(filter(channel.covers, (renamed.get(name, name) for name in period.unchecked)))
     not_due = tuple(name for name in unchecked if _is_on_schedule(db, config, name, end))
-    return Digest(period.start, end, tuple(filter(None, results)), unchecked, not_due)
+    backgrounds = {result.site: background for result, background in told}
+    return Digest(period.start, end, tuple(result for result, _ in told), unchecked, not_due, backgrounds)
 
 
 def _is_on_schedule(db: Database, config: Config, name: str, at: datetime) -> bool:
@@ -182,14 +184,15 @@ def _period_report(db: Database, config: Config, channel: Channel, digest: Diges
     period = replace(
         period,
         rivals=tuple(rival for rival in period.rivals if channel.covers(rival.result.site)),
-        gaps=tuple(gaps for gaps in period.gaps if all(map(channel.covers, gaps.rivals))),
         unchecked=tuple(filter(channel.covers, period.unchecked)),
     )
     write_period(period, "html", out := io.StringIO(), config.zone)
     return out.getvalue().encode()
 
 
-def _net_result(db: Database, config: Config, span: Span, start: datetime | None) -> Result | None:
+def _net_result(
+    db: Database, config: Config, span: Span, start: datetime | None
+) -> tuple[Result, Background] | None:
     site = sites.find_site(db, span.site)
     if site is None or site.id != span.site_id:  # forgotten meanwhile
         return None
@@ -207,4 +210,7 @@ def _net_result(db: Database, config: Config, span: Span, start: datetime | None
     if result.is_competitor and span.alerts_after < span.first:  # its first digest
         result = replace(result, recent=checks.load_result(db, site, span.first).recent)
     told = tuple(alerts.of_period(db, site, span.alerts_after, span.last, start))
-    return replace(result, alerts=told, stale=freshness.stale_by_site(db, {site.name: result.at})[site.name])
+    result = replace(
+        result, alerts=told, stale=freshness.stale_by_site(db, {site.name: result.at})[site.name]
+    )
+    return result, background_of(db, site, result, span.first, span.last)

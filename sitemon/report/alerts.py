@@ -6,6 +6,7 @@ from collections.abc import Callable
 from sitemon.model.alert import Alert, AlertRecord, AlertState, EventKind, Facts, Rule
 from sitemon.model.text import counted
 from sitemon.report import page_alerts, site_alerts
+from sitemon.report.faults import listed_fault
 from sitemon.report.phrases import Words, how_to_close, joined
 
 _WORSE = "This alert was already open and has got worse. What follows is the total, not only what is new."
@@ -31,7 +32,7 @@ _RULES: dict[Rule, tuple[Callable[[str, Facts, bool], Words], Callable[[Facts], 
 
 def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> Alert:
     state, (while_open, when_resolved) = event.state, _RULES[record.rule]
-    remedy, hint, command, clicks_at = "", "", "", None
+    remedy, hint, command, fault, clicks_at = "", "", "", "", None
     if facts.words:
         headline, message, advice = facts.words
     elif state is AlertState.RESOLVED:
@@ -42,6 +43,7 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
         message += " The alert closes after three clear checks in a row."
     else:
         headline, message, remedy, hint = while_open(site, facts, state is AlertState.OPEN)
+        fault = listed_fault(record.rule, facts) or headline
         command = f"sitemon ack {shlex.quote(site)} --rule {record.rule}"
         advice = joined([remedy, hint, how_to_close([command])])
         if facts.clicks and facts.clicks_at:
@@ -79,4 +81,5 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
         hint=hint if advice else "",
         close_with=command if advice else "",
         incident=record.incident,
+        fault=fault,
     )

@@ -32,7 +32,7 @@ class Chart:
     description: str
 
 
-def chart_of(trend: Sequence[Check], zone: tzinfo) -> Chart | None:
+def chart_of(trend: Sequence[Check], zone: tzinfo, title: str = "Pages listed") -> Chart | None:
     """None if there are too few checks to show a course."""
     if len(trend) < 2:
         return None
@@ -55,7 +55,7 @@ def chart_of(trend: Sequence[Check], zone: tzinfo) -> Chart | None:
         ),
         start=start,
         end=end,
-        description=f"Pages listed: {first.pages:,} on {start} and {last.pages:,} on {end}; "
+        description=f"{title}: {first.pages:,} on {start} and {last.pages:,} on {end}; "
         f"lowest {least:,}, highest {most:,}.",
     )
 

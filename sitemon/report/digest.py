@@ -1,20 +1,29 @@
 """What a digest says: the sites that need action, then the busiest, then one line for the quiet ones."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from sitemon.model.alert import AlertState
 from sitemon.model.change import Kind
-from sitemon.model.result import Digest, Result
-from sitemon.model.text import counted
+from sitemon.model.result import Background, Digest, Result
+from sitemon.model.text import counted, shorten
 from sitemon.report import words
+from sitemon.report.edits import without_text_diffs
 from sitemon.report.incidents import incidents_of
 from sitemon.report.links import result_link, site_link
 from sitemon.report.lists import Group, Limits, Part, Row
-from sitemon.report.text import alert_lines, group_lines, robots_lines, unread_lines, unusual_lines
+from sitemon.report.period_incidents import (
+    IncidentLine,
+    Step,
+    fault_of,
+    incident_line,
+    incident_steps,
+    key_edit_lines,
+    open_first,
+)
+from sitemon.report.text import group_lines, robots_lines, unread_lines, unusual_lines
 from sitemon.report.view import View, view_of
 from sitemon.report.words import (
     KINDS,
@@ -29,6 +38,13 @@ from sitemon.report.words import (
 )
 
 _SUBJECT = Limits(rows=0, width=140)
+_FAULT_WIDTH = 70  # leaves a subject room to say how it ended
+_OUTCOMES = {
+    AlertState.OPEN: "still open",
+    AlertState.RESOLVED: "since fixed",
+    AlertState.ACKNOWLEDGED: "acknowledged as intended",
+}
+_FEWEST_INCIDENTS = 3  # told even where lists have no room
 
 
 class DigestLimits(NamedTuple):
@@ -60,6 +76,10 @@ class Story:
     link: str | None
     view: View
     findings: str
+    incidents: tuple[IncidentLine, ...]
+    incidents_left_out: int
+    key_edits: tuple[str, ...]
+    steps: tuple[Step, ...]
 
 
 @dataclass(frozen=True)
@@ -110,11 +130,11 @@ def digest_view(
         totals=counts_phrase(totals) if len(own) == len(eventful) > 1 else "",
         period=f"{day(digest.start, zone)} to {end}" if digest.start else f"Up to {end}",
         briefs=tuple(
-            Brief(fit(r.site), words.result_badge(r), fit(_brief_line(r)), link(r)) for r in briefed
+            Brief(fit(r.site), words.result_badge(r), fit(_brief_line(digest, r)), link(r)) for r in briefed
         ),
         closing=tuple(closing),
         stories=tuple(
-            _story(result, zone, limits.each, link(result)) for result in eventful[: limits.stories]
+            _story(digest, result, zone, limits.each, link(result)) for result in eventful[: limits.stories]
         ),
     )
 
@@ -144,9 +164,12 @@ def digest_lines(view: DigestView) -> Iterator[str]:
     for story in view.stories:
         yield from ("", f"== {story.view.site}: {story.findings}")
         yield f"{story.view.standing} {story.view.visited}".rstrip()
-        yield from filter(None, (story.link, *story.view.stale))
-        for alert in story.view.alerts:
-            yield from alert_lines(alert)
+        yield from filter(None, [story.link])
+        yield from map(str, story.incidents)
+        if story.incidents_left_out:
+            yield f"… and {counted(story.incidents_left_out, 'more incident')}"
+        yield from (f"What to do: {step}" for step in story.steps)
+        yield from (*story.key_edits, *story.view.stale)
         for event in story.view.unusual:
             yield from unusual_lines(event)
         if story.view.unread:
@@ -157,15 +180,45 @@ def digest_lines(view: DigestView) -> Iterator[str]:
             yield from group_lines(group)
 
 
-def _story(result: Result, zone: tzinfo, limits: Limits, link: str | None) -> Story:
-    view = view_of(result, zone, limits)
-    groups = tuple(
-        _by_section(group, result, limits) if group.kind is Kind.ADDED and not result.is_competitor else group
-        for group in view.groups
-        if group.kind in LISTING_KINDS
+def _background(digest: Digest, result: Result) -> Background:
+    return digest.backgrounds.get(result.site, Background())
+
+
+def _story(digest: Digest, result: Result, zone: tzinfo, limits: Limits, link: str | None) -> Story:
+    background = _background(digest, result)
+    view = view_of(
+        without_text_diffs(result), zone, limits, with_commands=False, told_apart=background.key_edits
     )
-    alerts = tuple(replace(alert, leads=False) for alert in view.alerts)
-    return Story(link, replace(view, groups=groups, alerts=alerts), limits.fit(_findings(result)))
+    groups = []
+    for group in view.groups:
+        if group.kind is Kind.ADDED and not result.is_competitor:
+            groups.append(_by_section(group, result, limits))
+        elif group.kind is Kind.REMOVED:
+            groups.append(_with_dates(group, result, background.removed_at, zone))
+        elif group.kind in LISTING_KINDS:
+            groups.append(group)
+    incidents = open_first(background.incidents)[: max(limits.rows, _FEWEST_INCIDENTS)]
+    lines = (incident_line(incident, digest.end, zone) for incident in incidents)
+    fit = limits.fit_prose
+    return Story(
+        link,
+        replace(view, groups=tuple(groups), alerts=()),
+        limits.fit(_findings(result)),
+        tuple(IncidentLine(badge, fit(fault), fit(course)) for badge, fault, course in lines),
+        len(background.incidents) - len(incidents),
+        tuple(map(fit, key_edit_lines(background.key_edits))),
+        tuple(Step(*map(fit, step)) for step in incident_steps(incidents)),
+    )
+
+
+def _with_dates(removed: Group, result: Result, times: Mapping[int, datetime], zone: tzinfo) -> Group:
+    rows = (
+        row._replace(notes=(("left the sitemap", day(at, zone)), *row.notes))
+        if (at := times.get(change.page))
+        else row
+        for row, change in zip(removed.rows, result.changes.of_kind(Kind.REMOVED), strict=False)
+    )
+    return replace(removed, rows=tuple(rows))
 
 
 def _by_section(added: Group, result: Result, limits: Limits) -> Group:
@@ -182,26 +235,34 @@ def _by_section(added: Group, result: Result, limits: Limits) -> Group:
     return replace(added, parts=tuple(parts))
 
 
-def _site_headline(result: Result) -> str:
+def _site_headline(digest: Digest, result: Result) -> str:
     if _has_open_alert(result):
         return incidents_of(result.alerts)[0].headline
     if result.unusual:
         return words.unusual_lead(result)
-    if not _activity(result) and result.complete and words.leading_alert(result):
-        return words.headline(result)
     # Edits and restamps would bury the pages that came and went.
     listed = {kind: pages for kind, pages in result.summary.counts.items() if kind in LISTING_KINDS}
     if listed:
         result = replace(result, summary=replace(result.summary, counts=listed))
-    closed = Counter(alert.state for alert in incidents_of(result.alerts))
-    return "; ".join([_findings(result), *(f"{counted(n, 'alert')} {state}" for state, n in closed.items())])
+    if not (incidents := _background(digest, result).incidents):
+        return _findings(result)
+    worst = max(incidents, key=lambda incident: incident.alert.pages)
+    parts = [f"{shorten(fault_of(worst), _FAULT_WIDTH)}, {_OUTCOMES[worst.outcome]}"]
+    if incidents[1:]:
+        parts.append(counted(len(incidents) - 1, "more incident"))
+    if _activity(result) or result.stale or not result.complete:
+        parts.append(_findings(result))
+    return "; ".join(parts)
 
 
-def _brief_line(result: Result) -> str:
-    """An unusual event must not pass for all that a site did."""
-    if result.unusual and not _has_open_alert(result) and _activity(result) > result.unusual[0].pages:
-        return f"{_site_headline(result)}. In all: {_findings(result)}"
-    return _site_headline(result)
+def _brief_line(digest: Digest, result: Result) -> str:
+    """An unusual event must not pass for all that happened to a site."""
+    line = _site_headline(digest, result)
+    if not result.unusual or _has_open_alert(result):
+        return line
+    if closed := sum(bool(incident.closed) for incident in _background(digest, result).incidents):
+        line += f"; {counted(closed, 'incident')}, now over"
+    return f"{line}. In all: {_findings(result)}" if _activity(result) > result.unusual[0].pages else line
 
 
 def _findings(result: Result) -> str:
@@ -265,7 +326,7 @@ def _nothing_was_due(digest: Digest) -> bool:
 
 def _headline(digest: Digest, eventful: list[Result]) -> str:
     if len(eventful) == 1 and not digest.missed:
-        return _SUBJECT.fit(f"{eventful[0].site}: {_site_headline(eventful[0])}")
+        return _SUBJECT.fit(f"{eventful[0].site}: {_site_headline(digest, eventful[0])}")
     if _nothing_was_due(digest):
         return "No check was due"
     overview = _overview(eventful, len(digest.missed))

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import islice, pairwise
 
-from sitemon.insights.differences import split_url, split_words, went_and_came
+from sitemon.insights.differences import prices_in, split_url, split_words, went_and_came
 from sitemon.model.address import as_key, origin_of, page_key
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.problem import Presence
@@ -23,6 +24,7 @@ _PROSE = ("title", "description", "h1", "text")
 _FIRST_FIELDS = ("status", "robots", "canonical")  # they decide whether a page is indexed
 _FEWEST_RULES = 3  # named even where lists have no room
 _MOST_COMPARISONS = 1_000_000  # beyond this, marking the changed words takes seconds
+_TEXT_PRICES = "prices in the text"
 _GAP = " … "  # between the excerpts of a text
 _REDIRECTS = (
     "redirected",
@@ -35,8 +37,10 @@ _REDIRECTS = (
 class Edits:
     """A result's page changes. They are read anew for each question, since there may be very many."""
 
-    def __init__(self, result: Result, limits: Limits) -> None:
+    def __init__(self, result: Result, limits: Limits, told_apart: Sequence[PageChange] = ()) -> None:
+        """`told_apart` has the edits that get no row, since the reader has been told of them."""
         self._result, self._limits = result, limits
+        self._told_apart = {(url, name) for url, fields in told_apart for name in fields}
         raised = [alert for alert in ranked(result.alerts) if alert.state is AlertState.RAISED]
         self._told_kinds = {
             count.kind
@@ -119,7 +123,7 @@ class Edits:
         for rule, name in self._parts(edit):
             if rule in self._rules:
                 yield rule, PageChange(edit.url, {name: edit.fields[name]})
-            else:
+            elif (edit.url, name) not in self._told_apart:
                 own[name] = edit.fields[name]
         if own:
             yield None, PageChange(edit.url, own)
@@ -129,9 +133,32 @@ def edited_pages(result: Result) -> Iterator[PageChange]:
     return (edit for edit in (result.page_changes if result.visits.edited else ()) if edit.fields)
 
 
+@dataclass(frozen=True)
+class _Unquoted:
+    edits: Iterable[PageChange]
+
+    def __iter__(self) -> Iterator[PageChange]:
+        for url, fields in self.edits:
+            others = {name: values for name, values in fields.items() if name != "text"}
+            yield PageChange(url, others | _text_in_short(*fields["text"]) if "text" in fields else fields)
+
+
+def _text_in_short(old: str | None, new: str | None) -> PageEdits:
+    before, after = (dict.fromkeys(prices_in(text or "")) for text in (old, new))
+    went, came = [one for one in before if one not in after], [one for one in after if one not in before]
+    # A price on one side alone may only have been cut from the other's excerpt.
+    return {_TEXT_PRICES: (", ".join(went), ", ".join(came))} if went and came else {"text": (None, None)}
+
+
+def without_text_diffs(result: Result) -> Result:
+    """For a client: of a text edit there remain its changed prices, or else the fact that it was made."""
+    return replace(result, page_changes=_Unquoted(result.page_changes))
+
+
 def edit_row(edit: PageChange, limits: Limits = WHOLE) -> Row:
-    diffs = tuple(_field_diff(name, old, new, limits) for name, (old, new) in edit.fields.items())
-    return Row(limits.fit(edit.url), None, None, None, (), diffs)
+    diffs = tuple(_field_diff(name, *values, limits) for name, values in edit.fields.items() if any(values))
+    notes = tuple((name, "changed") for name, values in edit.fields.items() if not any(values))
+    return Row(limits.fit(edit.url), None, None, None, notes, diffs)
 
 
 def _field_diff(name: str, old: str | None, new: str | None, limits: Limits) -> FieldDiff:
@@ -177,12 +204,14 @@ def _problems_shown(url: str, name: str, new: str | None) -> tuple[str, ...]:
 def _wordings(name: str, old: str | None, new: str | None) -> list[str]:
     """The ways to say an edit that other pages may share, the most exact first."""
     label = name.capitalize()
+    if not (old or new):
+        return [f"{label} changed"]
     if name == "text":
         before, after = (old or "").split(_GAP), (new or "").split(_GAP)
         pairs = zip(before, after, strict=True) if len(before) == len(after) else [(old or "", new or "")]
         return [f"{label} " + "; ".join(dict.fromkeys(_difference(a, b) for a, b in pairs if a != b))]
-    if old and not new and name in ("robots", "price"):
-        return [f"{label} “{old}” removed"]
+    if not (old and new) and name in ("robots", "price"):
+        return [f"{label} “{old or new}” {'removed' if old else 'added'}"]
     if name not in (*_PROSE, "canonical"):
         return [f"{label} {old or NOT_SET} → {new or NOT_SET}"]
     if not new:

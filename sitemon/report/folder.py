@@ -21,7 +21,7 @@ _RECENT = 6
 # Lower case only, since many file systems would give `Shop` and `shop` one folder.
 _SAFE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,78}(?<!\.)").fullmatch
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?").fullmatch
-_REPORT_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-(\d{6,})(-alert|\.recheck-\d{6})?\.html").fullmatch
+_REPORT_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-(\d{6,})(-alert|\.recheck-(\d{6}))?\.html").fullmatch
 
 
 class _Link(NamedTuple):
@@ -29,7 +29,7 @@ class _Link(NamedTuple):
     check: int
     day: str
     raised: bool
-    is_recheck: bool
+    recheck: str  # its time; empty for a check
 
 
 class _Reports(NamedTuple):
@@ -105,14 +105,17 @@ def _recent_reports(folder: Path, site: str) -> _Reports:
         return _Reports(subfolder, [], 0)
     remove_leftovers(folder / subfolder, names)  # here too, since a quiet site gets no new report
     links: list[_Link] = []
-    reports = list(filter(None, map(_REPORT_NAME, sorted(names, reverse=True))))
+    # A check has two reports if its later visits raised an alert. That one is listed, as it sorts last.
+    named = filter(None, map(_REPORT_NAME, sorted(names, reverse=True)))
+    reports = list({(found[2], found[4] and found[0]): found for found in named}.values())
     for found in reports:
         try:
             day = date.fromisoformat(found[1])
         except ValueError:
             continue
-        href, raised, is_recheck = f"{subfolder}/{found[0]}", found[3] == "-alert", "recheck" in found[0]
-        links.append(_Link(href, int(found[2]), f"{day.day} {day:%b}", raised, is_recheck))
+        href, raised = f"{subfolder}/{found[0]}", found[3] == "-alert"
+        recheck = f"{found[4][:2]}:{found[4][2:4]}" if found[4] else ""
+        links.append(_Link(href, int(found[2]), f"{day.day} {day:%b}", raised, recheck))
         if len(links) == _RECENT:
             break
     return _Reports(subfolder, links, len(reports) - len(links) if len(links) == _RECENT else 0)

@@ -57,9 +57,12 @@ def gaps_view(gaps: Gaps, zone: tzinfo) -> GapsView:
     sizes = ", ".join(f"{name} {size:,}" for name, size in gaps.sizes.items())
     since = day(gaps.since + timedelta(microseconds=1), zone)
     news = f"{len(with_news):,} of them gained pages since {since}, marked as new."
+    headline = f"{amount if count else 'No topic'} that {rivals} and {gaps.site} does not"
+    if gaps.only_new:
+        headline += f" {verb(count or 1, 'has', 'have')} gained a page since {since}"
     return GapsView(
         plain(gaps.site),
-        plain(f"{amount if count else 'No topic'} that {rivals} and {gaps.site} does not"),
+        plain(headline),
         plain(f"From the URLs and known titles of the pages listed on {day(gaps.at, zone)}: {sizes}."),
         news if with_news else "",
         tuple(map(plain, gaps.rivals)),

@@ -105,13 +105,16 @@ def write_page_history(
         write_table(("check", "at", *CHANGE_COLUMNS), rows, out)
     else:
         compared = {check.number: edit.fields for check, edit in edits}
-        events = [(check, last.as_seen(now) if last and event is last else event) for check, event in events]
-        lines = (
+        lines = [
             f"{_check_columns(check, zone)}  {_event_text(event, compared.get(check.number))}"
             for check, event in events
-        )
+        ]
+        if last and last.as_seen(now) != last:
+            lines.append(
+                f"{'':>6}  {'at its last visit':<22}  {'now':<9}  {row_line(row_of(last.as_seen(now)))}"
+            )
         heading = f"{'Check':>6}  {'Time':<22}  Change"
-        _write_lines(heading, lines, "No change of this page is on record.", out)
+        _write_lines(heading, iter(lines), "No change of this page is on record.", out)
 
 
 def _event_json(event: Change | PageChange, now: VisitSummary | None) -> Json:

@@ -34,19 +34,17 @@ def as_one(alerts: Iterable[Alert]) -> Alert:
         return most_urgent
     current = [alert for alert in alerts if alert.is_open == most_urgent.is_open]
     main, *beside = apart = [a for a in current if not any(is_within(a, other) for other in current)]
-    headlines = (
-        alert.headline + "".join(_including(part) for part in current if is_within(part, alert))
-        for alert in apart
-    )
+    parts = ["".join(_including(part) for part in current if is_within(part, alert)) for alert in apart]
     remedies = joined([*dict.fromkeys(alert.remedy or alert.advice for alert in apart)])
     hints = dict.fromkeys(alert.hint for alert in apart)
     closing = how_to_close([alert.close_with for alert in apart if alert.close_with])
     return replace(
         main,
         state=most_urgent.state,
-        headline="; ".join(headlines),
+        headline="; ".join(alert.headline + part for alert, part in zip(apart, parts, strict=True)),
+        fault="; ".join((a.fault or a.headline) + part for a, part in zip(apart, parts, strict=True)),
         advice=joined([remedies, *hints, closing]) if beside else main.advice,
-        remedy=remedies if main.remedy else "",
+        remedy=joined([*dict.fromkeys(alert.remedy for alert in apart)]),
         reminder=any(alert.reminder for alert in alerts),
         others=tuple(alert for alert in alerts if alert is not main),
     )

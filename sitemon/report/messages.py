@@ -52,7 +52,7 @@ class Email:
 
 
 def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
-    csv, about_csv = _attachment([result])
+    csv, about_csv = _attachment([result], "every change to the sitemap")
     is_cut = _is_cut(csv, [result])
     result = as_known_now(result)
     for limits in _CHECK_LIMITS:
@@ -66,11 +66,9 @@ def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
 
 
 def digest_email(digest: Digest, zone: tzinfo, link: str | None = None, report: bytes | None = None) -> Email:
-    csv, footnote = _attachment(by_urgency(digest))
-    if _is_cut(csv, digest.results):
-        footnote += " `sitemon diff` lists the rest."
+    csv, footnote = _attachment(by_urgency(digest), "how the sitemaps differ from the start of the period")
     if report and len(report) > MAX_CSV_BYTES:
-        report, footnote = None, f"The report is too large to attach; `sitemon report` writes it. {footnote}"
+        report, footnote = None, f"The report is too large to attach. {footnote}"
     elif report:
         footnote = f"The period's report is attached. {footnote}"
     digest = _as_known_now(digest)
@@ -107,21 +105,21 @@ def _is_cut(csv: bytes | None, results: Sequence[Result]) -> bool:
     return csv is not None and _csv_rows(csv) < _change_count(results)
 
 
-def _attachment(results: Sequence[Result]) -> tuple[bytes | None, str]:
-    """The CSV file, and a sentence about it."""
+def _attachment(results: Sequence[Result], of_sitemaps: str) -> tuple[bytes | None, str]:
+    """The CSV file, and a sentence about it. `of_sitemaps` says which of their changes it has."""
     if not _change_count(results):
         return None, ""
     csv = changes_csv(results, MAX_CSV_BYTES)
     if not _is_cut(csv, results):
-        return csv, _about_whole_csv(results)
+        return csv, _about_whole_csv(results, of_sitemaps)
     share = f"{_csv_rows(csv):,} of {_change_count(results):,} changes"
     return csv, f"The attached CSV file is cut at {MAX_CSV_BYTES // 1_000_000} MB and lists {share}."
 
 
-def _about_whole_csv(results: Sequence[Result]) -> str:
+def _about_whole_csv(results: Sequence[Result], of_sitemaps: str) -> str:
     """Visits see only some pages, and the file has no row for robots.txt or for a page's problem."""
     listed = sum(sum(result.summary.counts.values()) for result in results)
-    parts = ["every change to the sitemap"] if listed else []
+    parts = [of_sitemaps] if listed else []
     if edited := _change_count(results) - listed:
         parts.append(f"the changes that visits have found on {counted(edited, 'page')}")
     return f"The attached CSV file lists {', and '.join(parts)}."

@@ -41,11 +41,11 @@ def unredirected(result: Result) -> Unredirected | None:
     return Unredirected(found, moved - judged) if found else None
 
 
-def unredirected_reason(result: Result, found: Unredirected) -> str:
+def unredirected_reason(result: Result, found: Unredirected, with_command: bool) -> str:
     sentences = ["Redirect each old URL to its new one."]
     if found.unjudged:
         sentences.append(f"Nothing is known yet of {counted(found.unjudged, 'more moved page')}.")
-    if result.check is not None:
+    if with_command and result.check is not None:
         sentences.append(
             f"`sitemon problems {shlex.quote(result.site)}` lists them all, until they are fixed."
         )

@@ -7,12 +7,14 @@ from datetime import tzinfo
 from pathlib import Path, PurePath
 from typing import TextIO
 
+from sitemon.model.alert import Incident
 from sitemon.model.errors import UsageError
-from sitemon.model.period import Branding, Incident, Period, SitePeriod
+from sitemon.model.period import Branding, Period, SitePeriod
 from sitemon.model.text import counted
 from sitemon.report.data import Json, changes_json, result_json, write_json_list
 from sitemon.report.escaping import code_span, markdown_prose
 from sitemon.report.gaps import GapsView, gaps_lines, topic_json
+from sitemon.report.period_lists import Section
 from sitemon.report.period_view import PeriodView, SiteView, period_view, summary_of
 from sitemon.report.words import timestamp
 
@@ -57,12 +59,18 @@ def _small_enough(content: bytes, what: str) -> bytes:
 
 
 def write_period(
-    period: Period, format: str, out: TextIO, zone: tzinfo, branding: Branding = NO_BRANDING
+    period: Period,
+    format: str,
+    out: TextIO,
+    zone: tzinfo,
+    branding: Branding = NO_BRANDING,
+    with_gaps: bool = False,
 ) -> None:
+    """JSON has the topic gaps in any case."""
     if format == "json":
         _write_json(period, out, zone)
         return
-    view = period_view(period, zone, branding)
+    view = period_view(period, zone, branding, with_gaps)
     if format == "html":
         from sitemon.report.templating import environment  # Jinja is slow to load
 
@@ -127,6 +135,10 @@ def _text(view: PeriodView) -> Iterator[str]:
         yield from _site_text(site, site.name)
     for site in view.rivals:
         yield from _site_text(site, f"Competitor: {site.name}")
+    for site in view.with_work:
+        yield _underlined(f"What to do next: {site.name}") + "\n".join(
+            [*map(str, site.steps), *([_section_text(site.to_fix)] if site.to_fix else [])]
+        )
     for gaps in view.gaps:
         yield _underlined(f"Topic gaps: {gaps.site}") + "\n".join(gaps_lines(gaps))
     yield view.unchecked
@@ -137,20 +149,25 @@ def _underlined(heading: str) -> str:
 
 
 def _site_text(site: SiteView, heading: str) -> Iterator[str]:
-    yield _underlined(heading) + "\n".join(site.summary)
+    yield _underlined(heading) + (f"{site.verdict.label}\n" if site.verdict else "") + site.summary
     yield "\n".join(f"{label}: {value}" + f" ({was})" * bool(was) for label, value, was in site.figures)
-    if site.incidents:
-        lines = ["Incidents"]
-        for badge, headline, course, details in site.incidents:
-            lines += [f"  {badge.label}: {headline}", f"    {course} {details}".rstrip()]
-        yield "\n".join(lines + _more("  ", site.incidents_left_out, "incident"))
-    for section in site.sections:
-        lines = [f"{section.title}: {section.intro}"]
-        lines += (
-            "  " + "  ".join(filter(None, (line.title, line.path, line.note))) for line in section.lines
-        )
-        yield "\n".join(lines + _more("  ", section.more, "page"))
+    if lines := _happened(site):
+        yield "\n".join(["What happened", *(f"  {line}" for line in lines)])
+    if site.changes:
+        yield f"What is new\n  {site.changes}"
+    yield from map(_section_text, site.sections)
     yield site.clicks_note
+
+
+def _happened(site: SiteView) -> list[str]:
+    left_out = _more("", site.incidents_left_out, "incident")
+    return [*filter(None, (site.calm, *map(str, site.incidents), *left_out, *site.warnings))]
+
+
+def _section_text(section: Section) -> str:
+    lines = [f"{section.title}: {section.intro}"]
+    lines += ("  " + "  ".join(filter(None, (line.title, line.path, line.note))) for line in section.lines)
+    return "\n".join(lines + _more("  ", section.more, "page"))
 
 
 def _more(start: str, number: int, noun: str) -> list[str]:
@@ -165,6 +182,10 @@ def _markdown(view: PeriodView) -> Iterator[str]:
         yield from _site_markdown(site, site.name)
     for site in view.rivals:
         yield from _site_markdown(site, f"Competitor: {site.name}")
+    for site in view.with_work:
+        yield f"## What to do next: {markdown_prose(site.name)}"
+        yield "\n".join(f"- {markdown_prose(str(step))}" for step in site.steps)
+        yield from _section_markdown(site.to_fix, "###") if site.to_fix else ()
     for gaps in view.gaps:
         yield from _gaps_markdown(gaps)
     yield markdown_prose(view.unchecked)
@@ -172,25 +193,28 @@ def _markdown(view: PeriodView) -> Iterator[str]:
 
 def _site_markdown(site: SiteView, heading: str) -> Iterator[str]:
     yield f"## {markdown_prose(heading)}"
-    yield markdown_prose(" ".join(site.summary))
+    yield (f"**{site.verdict.label}** " if site.verdict else "") + markdown_prose(site.summary)
     yield "\n".join(f"- {label}: **{value}**" + f" ({was})" * bool(was) for label, value, was in site.figures)
-    if site.incidents:
-        yield "### Incidents"
-        lines = [
-            f"- **{badge.label}:** {markdown_prose(f'{headline}. {course} {details}')}"
-            for badge, headline, course, details in site.incidents
-        ]
-        yield "\n".join(lines + _more("- ", site.incidents_left_out, "incident"))
+    if lines := _happened(site):
+        yield "### What happened"
+        yield "\n".join(f"- {markdown_prose(line)}" for line in lines)
+    if site.changes:
+        yield "### What is new"
+        yield markdown_prose(site.changes)
     for section in site.sections:
-        yield f"### {section.title}"
-        yield markdown_prose(section.intro)
-        parts = (
-            (markdown_prose(line.title or ""), line.path and code_span(line.path), markdown_prose(line.note))
-            for line in section.lines
-        )
-        lines = ["- " + " · ".join(filter(None, part)) for part in parts]
-        yield "\n".join(lines + _more("- ", section.more, "page"))
+        yield from _section_markdown(section, "####" if site.changes else "###")
     yield site.clicks_note
+
+
+def _section_markdown(section: Section, level: str) -> Iterator[str]:
+    yield f"{level} {section.title}"
+    yield markdown_prose(section.intro)
+    parts = (
+        (markdown_prose(line.title or ""), line.path and code_span(line.path), markdown_prose(line.note))
+        for line in section.lines
+    )
+    lines = ["- " + " · ".join(filter(None, part)) for part in parts]
+    yield "\n".join(lines + _more("- ", section.more, "page"))
 
 
 def _gaps_markdown(view: GapsView) -> Iterator[str]:

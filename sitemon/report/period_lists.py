@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta, tzinfo
+from datetime import tzinfo
 from typing import NamedTuple
 
-from sitemon.model.address import decoded
+from sitemon.model.address import TOP_LEVEL, decoded
 from sitemon.model.alert import Count
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.period import Removal, SitePeriod
 from sitemon.model.problem import Presence
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.topic import PageGroup
-from sitemon.report.causes import found
-from sitemon.report.edits import Edits
+from sitemon.report.causes import found, remedy_if_old
+from sitemon.report.edits import NOT_SET, Edits, without_text_diffs
 from sitemon.report.escaping import plain
 from sitemon.report.gaps import shown_path
-from sitemon.report.lists import FieldDiff, Limits
-from sitemon.report.words import capitalised, day, edited_word, kind_words, section_name
+from sitemon.report.lists import FieldDiff, Limits, Row
+from sitemon.report.period_incidents import duration
+from sitemon.report.words import capitalised, day, edited_word, kind_words
 
 _ROWS, _ROWS_OF_A_RIVAL = 8, 5
 _EDIT_WIDTH = 2_000  # a shortened URL could not be linked
@@ -46,9 +47,8 @@ class Section(NamedTuple):
 def sections_of(site: SitePeriod, zone: tzinfo) -> tuple[Section, ...]:
     rows = _ROWS_OF_A_RIVAL if site.is_competitor else _ROWS
     sections = (
-        _problems(site, zone),
         _launches(site, rows),
-        _removals(site, rows),
+        _removals(site, rows, zone),
         _moves(site, rows),
         _came_and_went(site, rows, zone),
         _edits(site, rows),
@@ -64,14 +64,6 @@ def _escaped(section: Section) -> Section:
     return section._replace(intro=plain(section.intro), lines=lines)
 
 
-def duration(time: timedelta, round_up: bool = False) -> str:
-    seconds = time.total_seconds()
-    unit, size = (
-        ("day", 86_400) if seconds >= 172_800 else ("hour", 3_600) if seconds >= 7_200 else ("minute", 60)
-    )
-    return counted(max(1, int(seconds / size + (0.99 if round_up else 0.5))), unit)
-
-
 def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
@@ -80,7 +72,7 @@ def _with_clicks(clicks: int | None, note: str = "") -> str:
     return ". ".join(filter(None, (counted(clicks, "click") if clicks else "", note)))
 
 
-def _problems(site: SitePeriod, zone: tzinfo) -> Section:
+def still_to_fix(site: SitePeriod, zone: tzinfo) -> Section:
     lines = []
     for cause in site.causes[:_ROWS]:
         count, pages = cause.alike, counted(cause.alike.pages, "page")
@@ -94,15 +86,17 @@ def _problems(site: SitePeriod, zone: tzinfo) -> Section:
         title = f"{subject} {found(count)}"
         such_as = "Such as " * (count.pages > len(cause.examples))
         paths = joined([*map(shown_path, cause.examples)])
-        lines.append(
-            Line(
-                title, None, _with_clicks(cause.clicks, f"{such_as}{paths}. Since {day(cause.since, zone)}.")
-            )
-        )
+        note = f"{such_as}{paths}. Since {day(cause.since, zone)}."
+        remedy = remedy_if_old(count.kind, count.presence is Presence.LISTED) if count.kind else ""
+        if remedy and not any(
+            remedy in incident.alert.remedy for incident in site.incidents if not incident.closed
+        ):
+            note += f" {remedy}"
+        lines.append(Line(title, None, _with_clicks(cause.clicks, note)))
     total, rest = (
         sum(cause.alike.pages for cause in causes) for causes in (site.causes, site.causes[_ROWS:])
     )
-    return Section("Still to fix", f"{counted(total, 'page')}.", lines, rest)
+    return _escaped(Section("Still to fix", f"{counted(total, 'page')}.", lines, rest))
 
 
 def _launches(site: SitePeriod, rows: int) -> Section:
@@ -134,17 +128,21 @@ def _launches(site: SitePeriod, rows: int) -> Section:
     return Section("Launched", f"{intro}.", worded, len(site.launches) - shown)
 
 
-def _removals(site: SitePeriod, rows: int) -> Section:
+def _removals(site: SitePeriod, rows: int, zone: tzinfo) -> Section:
     summary = site.result.summary
-    total, lines = summary.count(Kind.REMOVED), [*map(_removal, site.removals[:rows])]
+    total, lines = summary.count(Kind.REMOVED), [_removal(one, zone) for one in site.removals[:rows]]
     by_section = sorted((-counts.get(Kind.REMOVED, 0), name) for name, counts in summary.sections.items())
-    shares = [f"{-minus:,} from {decoded(section_name(name))}" for minus, name in by_section[:3] if minus]
+    shares = [
+        f"{-minus:,} from {'the top level' if name == TOP_LEVEL else decoded(name)}"
+        for minus, name in by_section[:3]
+        if minus
+    ]
     intro = counted(total, "page") + (f": {joined(shares)}" if total > rows and shares else "")
     title = kind_words(site.is_competitor)[Kind.REMOVED].title
-    return Section(title, f"{intro}.".replace("from top", "from the top"), lines, total - len(lines))
+    return Section(title, f"{intro}.", lines, total - len(lines))
 
 
-def _removal(removal: Removal) -> Line:
+def _removal(removal: Removal, zone: tzinfo) -> Line:
     change = removal.change
     seen = removal.now or change
     if seen.problem and (removal.now or seen.problem != "unlisted"):
@@ -153,7 +151,8 @@ def _removal(removal: Removal) -> Line:
     else:
         target, state = seen.target, "redirects" * (seen.verdict is Verdict.REDIRECTED)
     where = f" to {shown_path(target)}" if target and state else ""
-    note = capitalised(state.removeprefix("is ")) + where if state else ""
+    left = f"Left the sitemap on {day(removal.at, zone)}" if removal.at else "Left the sitemap"
+    note = f"{left}, and {state}{where}" if state else left
     return Line(change.title, change.url, _with_clicks(change.clicks, note))
 
 
@@ -183,7 +182,9 @@ def _came_and_went(site: SitePeriod, rows: int, zone: tzinfo) -> Section:
 
 
 def _edits(site: SitePeriod, rows: int) -> Section:
-    group = Edits(replace(site.result, alerts=()), Limits(rows, _EDIT_WIDTH)).group()
+    group = Edits(
+        without_text_diffs(replace(site.result, alerts=())), Limits(rows, _EDIT_WIDTH), site.key_edits
+    ).group()
     title = capitalised(edited_word(site.is_competitor))
     if group is None:
         return Section(title, "", ())
@@ -191,11 +192,17 @@ def _edits(site: SitePeriod, rows: int) -> Section:
         Line(f"{shorten(rule.rule, 160)} on {rule.count:,} pages, such as", rule.example.url)
         for rule in group.rules
     ]
-    lines += (Line(None, row.url, "; ".join(map(_edit_note, row.diffs))) for row in group.rows)
+    lines += (Line(None, row.url, _edit_notes(row)) for row in group.rows)
     intro = f"{counted(group.count, 'page')}, among those that were visited before and after."
     return Section(title, intro, lines, group.left_out)
 
 
+def _edit_notes(row: Row) -> str:
+    return "; ".join(
+        [*map(_edit_note, row.diffs), *(f"{name.capitalize()} {said}" for name, said in row.notes)]
+    )
+
+
 def _edit_note(diff: FieldDiff) -> str:
-    old, new = (value if value == "none" else f"“{shorten(value, 110)}”" for value in diff.values)
+    old, new = (value if value == NOT_SET else f"“{shorten(value, 110)}”" for value in diff.values)
     return f"{diff.name.capitalize()}: {old} → {new}"

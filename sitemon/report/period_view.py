@@ -7,26 +7,31 @@ from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from sitemon.model.address import as_key, host_of, page_key
-from sitemon.model.alert import AlertState
+from sitemon.model.alert import AlertState, Incident
 from sitemon.model.change import Kind
-from sitemon.model.period import Branding, Incident, Period, SitePeriod
+from sitemon.model.period import Branding, Period, SitePeriod
 from sitemon.model.result import Check
 from sitemon.model.text import counted, verb
 from sitemon.report.chart import Chart, chart_of
 from sitemon.report.clicks import clicks_note
 from sitemon.report.escaping import plain
-from sitemon.report.gaps import GapsView, gaps_view
-from sitemon.report.incidents import further_news
-from sitemon.report.period_lists import Section, duration, joined, sections_of
-from sitemon.report.words import Badge, Tone, capitalised, day, day_and_time, edited_word, kind_words
+from sitemon.report.gaps import GapsView, gaps_view, shown_path
+from sitemon.report.period_incidents import (
+    IncidentLine,
+    Step,
+    duration,
+    fault_of,
+    incident_line,
+    incident_steps,
+    key_edit_lines,
+    open_first,
+)
+from sitemon.report.period_lists import Section, joined, sections_of, still_to_fix
+from sitemon.report.view import stale_lines
+from sitemon.report.words import Badge, Tone, day, edited_word, kind_words
 
 _MOST_INCIDENTS = 12
-_OUTCOMES = {
-    AlertState.OPEN: Badge(Tone.ALERT, "Still open"),
-    AlertState.RESOLVED: Badge(Tone.GOOD, "Fixed"),
-    AlertState.ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Accepted"),
-}
-_SENTENCES = re.compile(r"(?<=\.) (?=[A-Z`])").split
+_STALE_REMEDY = "Check that it is still being generated, or search engines may miss new pages."
 
 
 class Figure(NamedTuple):
@@ -35,23 +40,22 @@ class Figure(NamedTuple):
     comparison: str
 
 
-class IncidentView(NamedTuple):
-    badge: Badge
-    headline: str
-    course: str
-    details: str
-
-
 @dataclass(frozen=True)
 class SiteView:
     name: str
     host: str
-    summary: tuple[str, ...]
+    verdict: Badge | None  # None for a competitor, and for a site that was not checked
+    summary: str
     figures: tuple[Figure, ...]
     charts: tuple[tuple[str, Chart], ...]
-    incidents: tuple[IncidentView, ...]
+    calm: str  # in place of incidents
+    incidents: tuple[IncidentLine, ...]
     incidents_left_out: int
+    warnings: tuple[str, ...]
+    changes: str
     sections: tuple[Section, ...]
+    steps: tuple[Step, ...]
+    to_fix: Section | None
     clicks_note: str
 
 
@@ -66,8 +70,12 @@ class PeriodView:
     gaps: tuple[GapsView, ...]
     unchecked: str
 
+    @property
+    def with_work(self) -> list[SiteView]:
+        return [site for site in self.sites if site.steps or site.to_fix]
 
-def period_view(period: Period, zone: tzinfo, branding: Branding) -> PeriodView:
+
+def period_view(period: Period, zone: tzinfo, branding: Branding, with_gaps: bool = False) -> PeriodView:
     everyone = (*period.sites, *period.rivals)
     own = [site for site in everyone if not site.is_competitor]
     subject = own[0].result.site if len(own) == 1 else counted(len(own), "site") if own else "competitors"
@@ -80,26 +88,55 @@ def period_view(period: Period, zone: tzinfo, branding: Branding) -> PeriodView:
         branding.logo,
         tuple(_site_view(site, period.end, zone) for site in own),
         tuple(_site_view(site, period.end, zone) for site in everyone if site.is_competitor),
-        tuple(gaps_view(gaps, zone) for gaps in period.gaps),
+        tuple(gaps_view(gaps, zone) for gaps in period.gaps if with_gaps),
         plain(f"Not yet checked in this period: {', '.join(period.unchecked)}.") * bool(period.unchecked),
     )
 
 
 def _site_view(site: SitePeriod, end: datetime, zone: tzinfo) -> SiteView:
     is_own, url = not site.is_competitor, site.result.url
-    incidents = sorted(site.incidents, key=lambda incident: incident.closed is not None) if is_own else []
-    sections = sections_of(site, zone)
+    is_judged = is_own and site.is_checked
+    incidents = open_first(site.incidents) if is_own else []
+    shown, sections, to_fix = incidents[:_MOST_INCIDENTS], sections_of(site, zone), still_to_fix(site, zone)
+    stale = site.result.stale if is_own else {}
+    steps = incident_steps(shown)
+    steps += [Step(f"The sitemap {shown_path(file)} has stopped updating", _STALE_REMEDY) for file in stale][
+        :3
+    ]
     return SiteView(
-        plain(site.result.site),
-        plain(host_of(as_key(url)) if page_key(url) else url),
-        summary_of(site, zone),
-        tuple(_figures(site, zone)) if is_own and site.is_checked else (),
-        tuple(_charts(site.checks, zone)) if is_own else (),
-        tuple(_incident(incident, end, zone) for incident in incidents[:_MOST_INCIDENTS]),
-        len(incidents[_MOST_INCIDENTS:]),
-        sections,
-        clicks_note(site.clicks_at, zone) if sections else "",
+        name=plain(site.result.site),
+        host=plain(host_of(as_key(url)) if page_key(url) else url),
+        verdict=_verdict(site) if is_judged else None,
+        summary=plain(_health(site, zone)) if is_judged else summary_of(site, zone)[0],
+        figures=tuple(_figures(site, zone)) if is_judged else (),
+        charts=tuple(_charts(site.checks, zone)) if is_own else (),
+        calm="There was no incident in this period." * (is_judged and not incidents),
+        incidents=tuple(incident_line(incident, end, zone) for incident in shown),
+        incidents_left_out=len(incidents) - len(shown),
+        warnings=(*key_edit_lines(site.key_edits), *stale_lines(stale)),
+        changes=plain(_changes_sentence(site, zone)) if is_judged else "",
+        sections=sections,
+        steps=tuple(steps),
+        to_fix=to_fix if to_fix.lines else None,
+        clicks_note=clicks_note(site.clicks_at, zone) if sections or incidents or to_fix.lines else "",
     )
+
+
+def _verdict(site: SitePeriod) -> Badge:
+    """Whether the site was well at the end of the period."""
+    last = site.checks[-1]
+    if still_open := sum(not incident.closed for incident in site.incidents):
+        are = verb(still_open, "is", "are")
+        return Badge(
+            Tone.ALERT, f"The site needs attention: {counted(still_open, 'incident')} {are} still open."
+        )
+    if not site.result.complete:
+        return Badge(Tone.WARNING, "Some of the site's sitemaps could not be read.")
+    if last.unsound or site.causes or site.result.stale:
+        return Badge(Tone.WARNING, "No incident is open, but some things need fixing.")
+    if not last.known:
+        return Badge(Tone.NEUTRAL, "No incident is open.")
+    return Badge(Tone.GOOD, "The site is healthy.")
 
 
 def summary_of(site: SitePeriod, zone: tzinfo) -> tuple[str, ...]:
@@ -121,10 +158,9 @@ def _incidents_sentence(incidents: Sequence[Incident]) -> str:
     if still_open := [incident for incident in incidents if not incident.closed]:
         worst = max(still_open, key=lambda incident: incident.alert.pages)
         which = f"{len(still_open):,} {verb(len(still_open), 'is', 'are')}" if incidents[1:] else "it is"
-        headline = worst.alert.headline
-        if section := re.fullmatch(r"(/\S*): (.*)", headline):
-            headline = f"in {section[1]}, {section[2]}"
-        return f"{there}, and {which} still open{verb(len(still_open), ':', ', above all:')} {headline}."
+        return (
+            f"{there}, and {which} still open{verb(len(still_open), ':', ', above all:')} {fault_of(worst)}."
+        )
     fixed = [i.closed - i.raised for i in incidents if i.closed and i.outcome is AlertState.RESOLVED]
     accepted = len(incidents) - len(fixed)
     if len(incidents) == 1:
@@ -174,7 +210,8 @@ def _health(site: SitePeriod, zone: tzinfo) -> str:
 
 def _figures(site: SitePeriod, zone: tzinfo) -> Iterator[Figure]:
     first, last, earlier = site.checks[0], site.checks[-1], site.earlier
-    then = f" on {day(first.at, zone).removesuffix(f' {last.at.year}')}"
+    since = first.at.astimezone(zone)
+    then = f" on {since.day} {since:%b}" + f" {since.year}" * (since.year != last.at.astimezone(zone).year)
     yield Figure("Pages listed", f"{last.pages:,}", f"{first.pages:,}{then}" * (first is not last))
     # Lost pages are not listed, so all listed ones can be healthy in the midst of an incident.
     would_mislead = not last.unsound and not all(incident.closed for incident in site.incidents)
@@ -201,22 +238,6 @@ def _charts(checks: Sequence[Check], zone: tzinfo) -> Iterator[tuple[str, Chart]
     unhealthy = [
         replace(check, pages=check.unsound, raised=False, complete=True) for check in checks if check.known
     ]
-    if any(check.pages for check in unhealthy) and (chart := chart_of(unhealthy, zone)):
-        title = "Listed pages with a problem"
-        yield title, replace(chart, description=chart.description.replace("Pages listed", title))
-
-
-def _incident(incident: Incident, end: datetime, zone: tzinfo) -> IncidentView:
-    alert, lasted = incident.alert, duration((incident.closed or end) - incident.raised)
-    course, details = f"Found {day_and_time(incident.raised, zone)}; ", ""
-    if not incident.ending:
-        course += f"open for {lasted}."
-        # A sentence with a command or a config key is for whoever runs sitemon.
-        said = " ".join([alert.message, *further_news(alert), alert.remedy or alert.advice])
-        details = " ".join(sentence for sentence in _SENTENCES(said) if "`" not in sentence)
-    elif incident.outcome is AlertState.RESOLVED:
-        course += f"fixed after {lasted}: {incident.ending.headline}."
-    else:
-        course += f"accepted as intended after {lasted}."
-    headline = capitalised(re.sub(r"\bnow ", "", alert.headline) if incident.ending else alert.headline)
-    return IncidentView(_OUTCOMES[incident.outcome], plain(headline), plain(course), plain(details.strip()))
+    title = "Listed pages with a problem"
+    if any(check.pages for check in unhealthy) and (chart := chart_of(unhealthy, zone, title=title)):
+        yield title, chart

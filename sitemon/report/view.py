@@ -5,7 +5,7 @@ A view's size is bounded by its limits, and its text holds no control characters
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from sitemon.model.freshness import Stale
 from sitemon.model.insight import Reason, Unusual
 from sitemon.model.result import Result
 from sitemon.model.text import counted
+from sitemon.model.visit import PageChange
 from sitemon.report import words
 from sitemon.report.clicks import clicks_note
 from sitemon.report.edits import Edits
@@ -138,7 +139,14 @@ class View:
         return any(group.left_out or group.rules for group in self.lists if group is not self.recent)
 
 
-def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
+def view_of(
+    result: Result,
+    zone: tzinfo,
+    limits: Limits,
+    *,
+    with_commands: bool = True,
+    told_apart: Sequence[PageChange] = (),
+) -> View:
     result = as_known_now(result)
     key = page_key(result.url)
     sources = _sources(result) if result.baseline else []
@@ -163,7 +171,7 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         unread=_unread(result, zone, limits),
         sections=_section_table(result, limits),
         groups=groups,
-        edits=Edits(result, limits).group(),
+        edits=Edits(result, limits, told_apart).group(),
         robots=tuple(map(limits.fit, robots)),
         robots_left_out=len(result.robots_changes) - len(robots),
         stale=stale_lines(result.stale, limits),
@@ -172,14 +180,14 @@ def view_of(result: Result, zone: tzinfo, limits: Limits) -> View:
         see_all=limits.fit_prose(_see_all(result)),
         is_competitor=is_rival,
         unusual=(
-            *filter(None, [_unredirected(result, limits)]),
+            *filter(None, [_unredirected(result, limits, with_commands)]),
             *(_unusual(one, result, zone, limits) for one in result.unusual[:_MOST_UNUSUAL]),
         ),
         recent=recent_group(result.recent, limits),
     )
 
 
-def _unredirected(result: Result, limits: Limits) -> UnusualView | None:
+def _unredirected(result: Result, limits: Limits, with_command: bool) -> UnusualView | None:
     """An open alert about them has its own numbers and examples."""
     has_alert = any(alert.rule is Rule.REMOVALS and alert.is_open for alert in ranked(result.alerts))
     if has_alert or not (found := unredirected(result)):
@@ -188,7 +196,7 @@ def _unredirected(result: Result, limits: Limits) -> UnusualView | None:
     return UnusualView(
         Badge(Tone.WARNING, "To fix"),
         f"{'At least ' if found.unjudged else ''}{pages} without a working redirect",
-        limits.fit_prose(unredirected_reason(result, found)),
+        limits.fit_prose(unredirected_reason(result, found, with_command)),
         tuple(limits.fit(change.url) for change in found.changes[: max(limits.rows, 1)]),
     )
 

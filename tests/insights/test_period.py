@@ -1,13 +1,16 @@
 import csv
 import io
 import json
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from sitemon.config.load import load_config
+from sitemon.config.settings import Site
 from sitemon.history.period import gaps_of, period_of
+from sitemon.migration.imports import import_clicks
 from sitemon.model.errors import UsageError
+from sitemon.report.gaps import gaps_view
 from sitemon.report.period import NO_BRANDING, read_branding, write_period
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.watched import Watched
@@ -29,10 +32,10 @@ def config(tmp_path):
 
 @pytest.fixture
 def report(db, config, clock):
-    def write(start, end=None, format="json", branding=NO_BRANDING, **which):
+    def write(start, end=None, format="json", branding=NO_BRANDING, with_gaps=False, **which):
         out = io.StringIO()
         period = period_of(db, config, clock.now(), start, end, **which or {"sites": ["shop"]})
-        write_period(period, format, out, UTC, branding)
+        write_period(period, format, out, UTC, branding, with_gaps)
         return json.loads(out.getvalue()) if format == "json" else out.getvalue()
 
     return write
@@ -120,7 +123,9 @@ def test_rivals_with_the_tag_and_their_gaps_follow(watched, rival, report, db, c
     watched.check()
     assert [site["check"] for site in report(3, tag="acme")] == [3, 2]
     clock.advance(days=40)
-    assert gaps_of(db, config, clock.now(), "shop", only_new=True).topics == ()
+    none_new = gaps_of(db, config, clock.now(), "shop", only_new=True)
+    assert none_new.topics == ()
+    assert "does not has gained a page since" in gaps_view(none_new, UTC).headline
     with pytest.raises(UsageError, match="Did you mean acme"):
         report("30d", tag="acne")
 
@@ -166,3 +171,49 @@ def test_the_commands(sitemon, website, new_website):
     assert [row[:4] for row in rows] == [["topic", "rivals", "shop", "rival"], ["heat pumps", "1", "0", "2"]]
     assert "<bdi>heat pumps</bdi>" in sitemon("gaps", "shop", "rival", "--format", "html").stdout
     assert sitemon("report", "--from", "7d", "--title", "Week 9").stdout.startswith("Week 9\n")
+
+
+@pytest.mark.both_databases
+def test_gaps_are_those_of_the_period_s_end_and_show_only_on_request(watched, rival, report):
+    pumps = ["/", "/heat-pumps", "/heat-pumps-cost"]
+    watched.check(a=["/"])
+    rival.check(a=[*pumps, "/merry-christmas-from-the-team", "/merry-christmas-2025"])
+    watched.check(DAY)
+    rival.check(DAY, a=[*pumps, "/solar-panels", "/solar-panels-cost"])
+    assert [gap["topic"] for gap in report(1, "2026-03-03")[0]["gaps"]] == ["heat pumps"]
+    for format in ("text", "markdown", "html"):
+        assert "Topic gaps" not in report(1, format=format)
+        assert "Topic gaps" in report(1, format=format, with_gaps=True)
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+def test_a_report_answers_a_client_s_questions_in_order(watched, rival, report, clock, format):
+    watched.configure(probe="all", confirm_after="0s")
+    listed = [
+        {"loc": path, "lastmod": f"{datetime(2020, 5, 1, tzinfo=UTC) - n * DAY:%F}"}
+        for n, path in enumerate(STOCK[:30])
+    ]
+    watched.website["/"] = html("<title>Shop</title><h1>Tents</h1><p>We pitch them.</p>")
+    watched.website.routes |= dict.fromkeys(STOCK, html("<title>Tent</title><p>For sale</p>"))
+    watched.check(a=["/", *listed])
+    rival.check(a=["/"])
+    table = f"Top pages,Clicks\n{watched.website.url(STOCK[0])},70\n"
+    import_clicks(watched.db, Site(**watched.settings), table.encode(), clock.now())
+    watched.website["/"] = html("<title>Shop</title><h1>Sample page</h1><p>Quokkas nap.</p>")
+    watched.website.routes |= dict.fromkeys(
+        STOCK, html('<title>Tent</title><meta name="robots" content="noindex">')
+    )
+    watched.check(DAY, a=["/", *listed, "/launch"])
+    text = report(1, format=format)
+    order = ["needs attention", "What happened", "have noindex", "UTC; still open", "At stake: 70 clicks"]
+    order += [
+        "of the homepage changed from “Tents” to “Sample page”",
+        "looks stale",
+        "What is new",
+        "/launch",
+    ]
+    order += ["Competitor: rival", "What to do next", "Still to fix"]
+    body = text.rpartition("</head>")[2]
+    assert sorted((part for part in order if part in body), key=body.index) == order
+    assert "Quokkas" not in text and "sitemon ack" not in text and "now have" not in text

@@ -5,11 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from sitemon.model.errors import UsageError
-from sitemon.model.result import Digest
 from sitemon.notify.digests import next_digest, queue_digest
 from sitemon.notify.sender import deliver
-from sitemon.report.digest import DigestLimits, digest_view
-from sitemon.report.lists import Limits
 from sitemon.store import outbox
 from sitemon.store.sites import find_site
 
@@ -138,11 +135,14 @@ def test_an_alert_is_new_in_the_digest_of_its_period_and_open_once_in_the_next(c
     assert told == [["raised"], ["open"]]
 
 
-def test_a_digest_that_lists_changes_also_says_that_an_alert_ended(config, deploy):
+def test_a_digest_that_lists_changes_also_says_that_an_alert_ended(db, configure, clock, deploy, mailserver):
+    channel = '[channels.team]\nemail = ["team@example.test"]\nsend = "digest"\nsites = ["shop"]'
+    config = configure(mailserver.table + channel)
     for pages in (["/", "/a"], ["/a"], ["/", "/a", "/b"]):
-        result = deploy(config, pages)
-    limits = DigestLimits(1, 1, Limits(rows=1, width=100))
-    assert digest_view(Digest(None, result.at, (result,)), UTC, limits).subject.endswith("; 1 alert resolved")
+        deploy(config, pages)
+    queue_digest(db, config, "team", clock)
+    deliver(db, config, clock)
+    assert mailserver.received[0].message["Subject"].endswith("is lost, since fixed; 1 page added")
 
 
 def test_a_site_that_joins_a_channel_is_covered_since_the_last_digest(

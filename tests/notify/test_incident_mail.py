@@ -63,7 +63,10 @@ def test_a_resolution_by_recheck_reaches_its_channel_and_a_digest_without_a_chec
     raised, resolved = (mail.message for mail in mailserver.to("now@example.test"))
     assert resolved["Subject"] == "shop: resolved: 30 pages now redirect"
     assert resolved["In-Reply-To"].strip() == raised["Message-ID"].strip()
-    assert "RESOLVED: 30 pages now redirect" in digest().body()
+    (line,) = (line for line in digest().body().splitlines() if "fixed after" in line)
+    assert line.startswith("30 pages removed") and line.endswith(
+        "fixed after 2 hours: 30 pages now redirect."
+    )
     assert "now redirect" not in digest().body()
 
 
@@ -73,14 +76,38 @@ def test_a_digest_shows_no_edits_that_a_recheck_saw_undone(app, check, digest, w
     website.routes |= dict.fromkeys(SHOP, page())
     app.recheck("shop")
     text = digest().body()
-    assert "RESOLVED: 30 pages work again" in text and "changes on" not in text
+    assert "changes on" not in text
+    assert text.index("30 pages in /shop have noindex") < text.index("fixed")
 
 
 def test_an_alert_whose_acknowledgement_was_undone_is_open_in_the_digest(app, check, digest, clock):
     check([*KEPT, "/pricing"])
     app.ack("shop")
-    assert "ACKNOWLEDGED" in digest().body()
+    assert "accepted as intended" in digest().body()
     clock.advance(hours=1)
     app.ack("shop", undo=True)
-    assert "STILL OPEN: 30 pages still missing" in digest().body()
+    text = digest().body()
+    assert "30 pages still missing" in text and "still open after" in text
     assert [one["outcome"] for one in app.report(1).to_dict()[0]["incidents"]] == ["open"]
+
+
+def test_a_digest_says_what_to_do_and_when_a_page_left_but_names_no_command(check, digest, website):
+    website.routes |= dict.fromkeys(SHOP, page(status=404))
+    check([*KEPT, "/pricing"])
+    mail = digest()
+    for body in (mail.body(), mail.body("html")):
+        assert "What to do" in body and "left the sitemap 2 Mar 2026" in body
+        assert "sitemon ack" not in body and "sitemon problems" not in body
+        assert "every change" not in body
+
+
+def test_a_digest_has_a_protected_page_s_heading_first_and_quotes_no_text(app, digest, website, clock):
+    for h1, text in (("Plans", "Tents for $149"), ("Sample page", "Quokkas for $249")):
+        website["/pricing"] = page(f"<title>Plans</title><h1>{h1}</h1><p>{text}</p>")
+        website.deploy(a=[*KEPT, *SHOP, "/pricing", *[f"/new/{len(h1)}"]])
+        clock.advance(hours=1)
+        app.check("shop")
+    mail = digest()
+    for body in (mail.body(), mail.body("html")):
+        assert body.index("(h1) of /pricing changed from “Plans” to “Sample page”") < body.index("Added (")
+        assert "$149" in body and "$249" in body and "Quokkas" not in body

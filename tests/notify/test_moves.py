@@ -65,7 +65,8 @@ def test_the_mail_counts_and_names_what_follow_up_visits_find(db, clock, migrate
     for body in (mail.body(), mail.body("html")):
         first = body.partition("Moved (100)")[0]
         assert "no problem" not in first
-        assert "sitemon problems shop" in first and all(path in first for path in DEAD)
+        assert all(path in first for path in DEAD)
+        assert ("sitemon problems shop" in first) == (send != "important")
 
 
 def test_slow_visits_hold_the_mail_for_ten_minutes_at_most(db, clock, migrate, mailserver):

@@ -70,7 +70,10 @@ def test_a_report_ranks_launches_and_removals_by_clicks(clicked, tmp_path):
         text.split(f"\n{title}: ")[-1].splitlines()[1:3] for title in ("Launched", "Removed")
     )
     assert launched[0].endswith("/new/z  40 clicks") and launched[1].endswith("/new/a")
-    assert "/a/page-30  900 clicks. Gone" in removed[0] and "/a/page-39  500 clicks" in removed[1]
+    assert (
+        "/a/page-30  900 clicks. Left the sitemap on 3 Mar 2026, and is gone" in removed[0]
+        and "/a/page-39  500 clicks" in removed[1]
+    )
     assert "1 page that no sitemap lists is gone (HTTP 404)  700 clicks." in text
     assert "Clicks are from the import of 3 Mar 2026." in text
 

@@ -6,6 +6,7 @@ import pytest
 
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.change import Kind
+from sitemon.model.insight import Reason, Unusual
 from sitemon.model.visit import PageChange, VisitTotals
 from sitemon.report import messages
 from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email, trial_email
@@ -124,8 +125,19 @@ def test_a_quiet_digest_says_so():
 def test_an_alert_that_came_and_went_in_the_period_needs_no_action():
     alerts = make.alert(opened_in=10), make.alert(state=AlertState.RESOLVED, opened_in=10)
     mail = digest_email(make.digest(make.result(alerts=alerts)), UTC, None)
-    assert "RESOLVED" in mail.text and "What to do" not in mail.text and "quiet" not in mail.text
-    assert mail.subject == "Sitemap digest: shop: resolved: 212 pages are back"
+    assert "fixed after" in mail.text and "What to do" not in mail.text and "quiet" not in mail.text
+    assert mail.subject == "Sitemap digest: shop: 212 pages removed from /products (80 gone), since fixed"
+
+
+def test_an_unusual_event_hides_no_fixed_incident_in_a_digest_s_overview():
+    alerts = make.alert(opened_in=10), make.alert(state=AlertState.RESOLVED, opened_in=10)
+    unusual = (
+        Unusual(
+            Reason.NEW_SECTION, kind=Kind.ADDED, section="/a", pages=1, at=make.NOW, checks=5, examples=()
+        ),
+    )
+    digest = make.digest(make.result([make.added("/a/1")], alerts=alerts, unusual=unusual))
+    assert "1 incident, now over" in digest_chat(digest, UTC, None)[1]
 
 
 def test_a_digest_of_500_sites_fits_and_accounts_for_all():

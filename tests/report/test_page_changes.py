@@ -72,6 +72,7 @@ def test_a_pages_text_stays_text():
         ("title", "Page {}", "Untitled", "Title is now “Untitled”"),
         ("description", "About {}", "", "Description removed"),
         ("robots", "noindex", "", "Robots “noindex” removed"),
+        ("robots", "", "nofollow", "Robots “nofollow” added"),
         ("status", "200", "500", "Status 200 → 500"),
         ("canonical", "https://a.test/{}", "https://b.test/{}", "Canonical https://a.test → https://b.test"),
         ("canonical", "https://a.test/{}", "https://a.test/", "Canonical is now “https://a.test/”"),
@@ -190,7 +191,7 @@ def test_an_update_makes_no_claim_about_the_checks_changes():
 def test_an_acknowledged_alert_is_neither_resolved_nor_green():
     accepted = make.alert(state=AlertState.ACKNOWLEDGED)
     email = digest_email(make.digest(make.result(alerts=(accepted,))), UTC)
-    assert "1 alert acknowledged" in email.subject and "resolved" not in email.text.lower()
+    assert "acknowledged as intended" in email.subject and "resolved" not in email.text.lower()
     assert "badge good" not in email.html and "box good" not in email.html
     both = make.result(alerts=(make.alert(Rule.ROBOTS, AlertState.RESOLVED), accepted))
     assert words.result_badge(both).label == "Acknowledged"

@@ -72,7 +72,7 @@ def test_a_resolution_by_recheck_gets_a_report_beside_the_alert_s(app, fixed_by_
     assert "30 pages now have noindex" in alert.read_text()
     assert "30 pages work again" in recheck.read_text()
     index = (folder / "index.html").read_text()
-    assert "recheck after check 2" in index and "check 2 · alert" in index and "have noindex" not in index
+    assert "recheck at " in index and "check 2 · alert" in index and "have noindex" not in index
 
 
 def test_no_site_is_all_healthy_beside_an_open_incident(app, website):
@@ -121,7 +121,8 @@ def test_a_page_s_history_says_what_it_does_now(watched, redirected_since):
         write_page_history(steps, format, out := io.StringIO(), UTC, now=now)
         return out.getvalue()
 
-    assert "[redirected]" in history("text") and "[gone]" not in history("text")
+    then, now = history("text").splitlines()[-2:]
+    assert "[gone]" in then and "removed" in then and "[redirected]" in now and " now " in now
     assert [(step["problem"], step["problem_now"]) for step in json.loads(history("json"))] == [
         ("gone", None)
     ]
@@ -135,3 +136,11 @@ def test_a_visit_from_before_a_removal_is_not_what_the_page_does_now(watched):
     watched.configure(probe=0)
     watched.check(a=KEPT + SHOP[1:])
     assert not watched.diff(1, 4).later_visits
+
+
+def test_the_index_lists_a_check_once_if_its_later_visits_raised_an_alert(app):
+    (first,) = app.config.report_dir.glob("shop/*.html")
+    first.with_stem(f"{first.stem}-alert").write_text("")
+    app.check("shop")
+    index = (app.config.report_dir / "index.html").read_text()
+    assert index.count("· check 1") == index.count("check 1 · alert") == 1

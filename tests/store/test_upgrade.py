@@ -145,12 +145,12 @@ def test_waiting_messages_keep_their_ids_and_the_next_digest_repeats_and_skips_n
             "/topics/page-3",
             "/topics/page-8",
             "/guides/install",
-            "extra.xml cannot be read",
+            "extra.xml cannot be read. Found 2 Mar 2026, 15:",
         ),
     }
     for mail, (own, other) in zip((earlier, later), (news.values(), reversed(news.values())), strict=True):
         assert [words for words in (*own, *other) if words in mail.body()] == list(own)
-    assert "Acknowledged" in later.body("html")
+    assert "accepted as intended" in later.body("html")
 
 
 def test_copy_prune_and_forget_cover_what_was_converted(upgraded, tmp_path):

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 
 from sitemon.model.address import page_key, section_of
-from sitemon.model.alert import Alert, AlertState, Rule
+from sitemon.model.alert import Alert, AlertState, Incident, Rule
 from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.entry import Details
 from sitemon.model.file import FileKind, FileOutcome, FileState
-from sitemon.model.result import Check, Digest, Result, Rewrite, Summary
+from sitemon.model.result import Background, Check, Digest, Result, Rewrite, Summary
 
 ORIGIN = "https://shop.example"
 NOW = datetime(2026, 12, 30, 8, tzinfo=UTC)
@@ -51,6 +51,7 @@ def alert(rule=Rule.REMOVALS, state=AlertState.RAISED, **values):
         if resolved
         else "212 of 1,480 pages left the sitemap, all from products-2.xml. The file is now empty.",
         "advice": "" if resolved else "Check the last deploy. If this was intended, run `sitemon ack shop`.",
+        "remedy": "" if resolved else "Check the last deploy.",
         "opened_in": 12 if state is AlertState.RAISED else 10,
         "opened_at": NOW if state is AlertState.RAISED else NOW - timedelta(days=2),
     }
@@ -110,7 +111,18 @@ def result(changes=(), **values):
 
 
 def digest(*results, unchecked=()):
-    return Digest(NOW - timedelta(days=7), NOW, results, tuple(unchecked))
+    backgrounds = {one.site: Background(incidents(one.alerts)) for one in results}
+    return Digest(NOW - timedelta(days=7), NOW, results, tuple(unchecked), backgrounds=backgrounds)
+
+
+def incidents(alerts):
+    """An alert's first state is its worst, and its last may be its end."""
+    stories = ([one for one in alerts if one.rule is rule] for rule in Rule)
+    return [
+        Incident(own[0], own[0].opened_at, *(() if own[-1].is_open else (NOW, own[-1])))
+        for own in stories
+        if own
+    ]
 
 
 def accident(**values):

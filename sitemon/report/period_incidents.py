@@ -1,0 +1,119 @@
+"""What happened to a site and what to do about it, as the period's report and the digest both say it."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta, tzinfo
+from typing import NamedTuple
+
+from sitemon.model.alert import Alert, AlertState, Incident
+from sitemon.model.text import counted, shorten
+from sitemon.model.visit import PageChange
+from sitemon.report.escaping import plain
+from sitemon.report.page_phrases import such_as
+from sitemon.report.phrases import joined, short_path
+from sitemon.report.words import Badge, Tone, capitalised, day_and_time
+
+_OUTCOMES = {
+    AlertState.OPEN: Badge(Tone.ALERT, "Still open"),
+    AlertState.RESOLVED: Badge(Tone.GOOD, "Fixed"),
+    AlertState.ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Accepted"),
+}
+# For the kinds of problem whose names mean nothing to a client.
+_MEANINGS = {
+    "noindex": "Noindex tells search engines to leave a page out of their results.",
+    "canonicalised": "Search engines show that other URL instead.",
+    "gone": "A page that is gone shows visitors “not found”.",
+}
+_KEY_FIELDS = {"title": "title", "h1": "main heading (h1)"}
+_VALUE_WIDTH = 120
+
+
+class IncidentLine(NamedTuple):
+    badge: Badge
+    fault: str
+    course: str  # when, for how long, and what was at stake
+
+    def __str__(self) -> str:
+        return f"{self.fault}. {self.course}"
+
+
+class Step(NamedTuple):
+    """Something to do."""
+
+    about: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.about}. {self.remedy}"
+
+
+def duration(time: timedelta, round_up: bool = False) -> str:
+    seconds = time.total_seconds()
+    unit, size = (
+        ("day", 86_400) if seconds >= 172_800 else ("hour", 3_600) if seconds >= 7_200 else ("minute", 60)
+    )
+    return counted(max(1, int(seconds / size + (0.99 if round_up else 0.5))), unit)
+
+
+def fault_of(incident: Incident) -> str:
+    return incident.alert.fault or incident.alert.headline
+
+
+def open_first(incidents: Iterable[Incident]) -> list[Incident]:
+    return sorted(incidents, key=lambda incident: incident.closed is not None)
+
+
+def incident_line(incident: Incident, end: datetime, zone: tzinfo) -> IncidentLine:
+    lasted = duration((incident.closed or end) - incident.raised)
+    if not incident.ending:
+        outcome = f"still open after {lasted}" if end > incident.raised else "still open"
+    elif incident.outcome is AlertState.RESOLVED:
+        outcome = f"fixed after {lasted}: {incident.ending.headline}"
+    else:
+        outcome = f"accepted as intended after {lasted}"
+    counts = incident.alert.facts.problems.counts
+    sentences = [
+        _MEANINGS.get(counts[0].kind or "", "") if counts else "",
+        f"Found {day_and_time(incident.raised, zone)}; {outcome}.",
+        _stake(incident.alert),
+    ]
+    return IncidentLine(
+        _OUTCOMES[incident.outcome], plain(capitalised(fault_of(incident))), plain(joined(sentences))
+    )
+
+
+def _stake(alert: Alert) -> str:
+    """An incident's alerts may share pages, so their clicks do not add up."""
+    facts = max((one.facts for one in (alert, *alert.others)), key=lambda facts: facts.clicks)
+    if not facts.clicks:
+        return ""
+    share = 100 * facts.clicks / facts.site_clicks
+    percent = "under 1" if share < 1 else f"{share:.0f}"
+    return f"At stake: {counted(facts.clicks, 'click')} from search, {percent}% of the site's."
+
+
+def incident_steps(incidents: Iterable[Incident]) -> list[Step]:
+    return [
+        Step(plain(capitalised(fault_of(one))), plain(joined([such_as(one.alert.facts), one.alert.remedy])))
+        for one in incidents
+        if not one.closed and one.alert.remedy
+    ]
+
+
+def key_edit_lines(edits: Sequence[PageChange]) -> list[str]:
+    return [
+        plain(f"The {_KEY_FIELDS[name]} of {_page_name(url)} {_edit(old, new)}.")
+        for url, fields in edits
+        for name, (old, new) in fields.items()
+    ]
+
+
+def _page_name(url: str) -> str:
+    path = short_path(url)
+    return "the homepage" if path == "/" else path
+
+
+def _edit(old: str | None, new: str | None) -> str:
+    before, after = (f"“{shorten(value or '', _VALUE_WIDTH)}”" for value in (old, new))
+    if old and new:
+        return f"changed from {before} to {after}"
+    return f"was added: {after}" if new else f"was removed. It was {before}"
