@@ -64,7 +64,7 @@ class StoredPageChanges:
                 first_seen_broken = set(connection.scalars(broken.where(among)))
                 rows = connection.execute(query.where(these, among)).all()
                 for (page, url), own in groupby(rows, lambda row: row[:2]):
-                    steps = [*own]
+                    steps: Sequence[Any] = [*own]
                     if steps := _after_the_fix(steps) if page in first_seen_broken else steps:
                         found.append(PageChange(url, _net(connection, page, steps)))
         return found
