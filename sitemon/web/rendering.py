@@ -31,6 +31,7 @@ from sitemon.report.words import (
 from sitemon.web import params
 from sitemon.web.clients import is_by_link
 from sitemon.web.state import dashboard
+from sitemon.web.tabs import site_tabs
 
 _UNITS = ((2 * 86_400, 86_400, "day"), (3_600, 3_600, "hour"), (60, 60, "minute"))  # (from, length, name)
 _RULE_NAMES = {
@@ -71,6 +72,7 @@ def templates() -> Environment:
         "g": g,
         "request": request,
         "dashboard": dashboard,
+        "site_tabs": site_tabs,
         "may_configure": may_configure,
         "kind_words": lambda site: kind_words(dashboard().config.role_of(site) == "competitor"),
         "edited_word": edited_word,

@@ -72,7 +72,7 @@ def test_gaps_say_how_to_get_a_rival_and_then_follow_its_checks(new_board, new_w
 
 def test_a_report_is_shown_and_downloaded_with_its_title_and_note(board):
     board.accident()
-    assert {GAPS, REPORT} <= set(board.page("/sites/shop").xpath("//nav//@href"))
+    assert {GAPS, REPORT} <= set(board.page(REPORT).xpath("//nav//@href"))
     query = "from=2&title=March&note=Dear+<b>Ann</b>%0D%0A%0D%0AAll+is+told."
     assert board.text(f"{REPORT}?{query}", "//h1") == ["March"]
     assert board.text(f"{REPORT}?{query}", "//aside/p") == ["Dear <b>Ann</b>", "All is told."]
