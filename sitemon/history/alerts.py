@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from sitemon.model.alert import PROBLEM_RULES, Alert, AlertEvent, AlertRecord, Rule
+from sitemon.model.alert import PROBLEM_RULES, Alert, AlertEvent, AlertRecord, AlertState, Rule
 from sitemon.report.incidents import as_one
 from sitemon.store import alerts, browse
 from sitemon.store.database import Database
@@ -40,6 +40,14 @@ class SiteAlerts:
     def timeline(self, number: int) -> list[tuple[AlertEvent, Alert]]:
         """Oldest first, each event with the alert as it was then."""
         return alerts.timeline(self._db, self._site, alert=number)
+
+    def news_of_rechecks(self, after: int) -> list[tuple[AlertEvent, Alert]]:
+        """What rechecks since that check raised or resolved. No check tells of it."""
+        return [
+            (event, alert)
+            for event, alert in alerts.timeline(self._db, self._site, after=after)
+            if event.by_recheck and event.kind.state in (AlertState.RAISED, AlertState.RESOLVED)
+        ]
 
     def last_event(self) -> int:
         """The number of the last thing that happened to any of them."""

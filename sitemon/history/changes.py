@@ -4,11 +4,12 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, count
 
+from sitemon.config.settings import EDITED
 from sitemon.core.progress import Progress, no_progress
 from sitemon.core.spool import batched
 from sitemon.diff.changes import ChangeSet
@@ -19,6 +20,7 @@ from sitemon.model.change import Change, Changes, Kind, Silent
 from sitemon.model.result import Check, Result, Summary
 from sitemon.model.visit import PageChange
 from sitemon.report.known_now import as_known_now
+from sitemon.report.words import kind_words
 from sitemon.store import browse, changes, checks, tallies
 from sitemon.store.database import Database
 from sitemon.store.edits import StoredPageChanges
@@ -35,6 +37,7 @@ _GROWTH: tuple[tuple[Kind | Silent, Kind, int], ...] = (
     (Kind.REMOVED, Kind.REMOVED, -1),
     (Kind.EXPIRED, Kind.EXPIRED, -1),
 )
+_OF_LISTING = {kind for _, kind, _ in _GROWTH}
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,13 @@ class Query:
     section: str = ""
     text: str = ""
     shows_all: bool = False  # every check's changes, in place of the net ones
+    until_now: bool = False  # with the edits that rechecks have found after check `last`
     for_people: bool = False  # with what is known of each page now, in place of its first verdict
     pruned_from: int = field(default=0, compare=False)  # what was asked for as `first`, if that is deleted
 
     @property
     def is_span(self) -> bool:
-        return self.last - self.first != 1
+        return self.last - self.first != 1 or self.until_now
 
 
 class DatedChange(Change):
@@ -102,7 +106,7 @@ class SiteChanges:
         if query.shows_all:
             return _everything(db, site, query, progress)
         if query.is_span:
-            result = past.diff(db, site, query.first, query.last, progress)
+            result = past.diff(db, site, query.first, query.last, progress, until_now=query.until_now)
         else:
             result = checks.load_result(db, site, query.last)
         if query.for_people:
@@ -113,6 +117,15 @@ class SiteChanges:
 
     def narrowed(self, whole: ChangeList, query: Query, progress: Progress) -> ChangeList:
         return _narrow(whole.result, query, tallies.sections_folder(self._db, self._site), progress)
+
+    def checks_of(self, found: Sequence[Change], span: Query) -> list[Check | None]:
+        """For each of a span's changes, the check in which it happened. A net edit may have several."""
+        db, site = self._db, self._site
+        came_or_went = [change.page for change in found if change.kind in _OF_LISTING]
+        latest = browse.last_changes(db, came_or_went, [rows for rows, _, _ in _GROWTH], span.last)
+        numbers = [check_of(change) or latest.get(change.page, 0) for change in found]
+        by_number = {check.number: check for check in browse.checks_numbered(db, site, numbers)}
+        return [*map(by_number.get, numbers)]
 
     def checks_since(self, first: int) -> list[Check]:
         """The later ones with changes or edits, oldest first."""
@@ -141,7 +154,15 @@ def _everything(db: Database, site: StoredSite, span: Query, progress: Progress)
 
     cached = CachedChanges(_Chosen(of_kind), sum(sum(check.counts.values()) for check in changed), progress)
     result = checks.with_edits(db, site, checks.load_result(db, site, span.last), span.first)
-    edits = tuple(chain(*(StoredPageChanges(db, site, c.number - 1, c.number) for c in changed)))
+    # What a recheck saw is stored under the check after it.
+    edited = browse.edited_checks(db, site, span.first, span.last + span.until_now)
+    edits = tuple(
+        edit
+        for number in edited
+        for edit in StoredPageChanges(
+            db, site, number - 1, min(number, span.last), with_rechecks=True, until_now=number > span.last
+        )
+    )
     result = replace(
         result,
         changes=cached,
@@ -161,6 +182,7 @@ def _everything(db: Database, site: StoredSite, span: Query, progress: Progress)
 def _narrow(result: Result, query: Query, folder: str | None, progress: Progress) -> ChangeList:
     done, total = count(), sum(result.summary.counts.values())
     selection, has_words = Selection(sections=(query.section,), folder=folder), browse.word_finder(query.text)
+    words = kind_words(result.is_competitor)
     later = dict(result.later_visits) if query.text and not query.shows_all else {}
 
     def matches(change: Change) -> bool:
@@ -168,13 +190,15 @@ def _narrow(result: Result, query: Query, folder: str | None, progress: Progress
             progress("searching changes", number, total)
         if query.text:
             now = change.as_seen(later.get(change.page))
-            if not has_words((change.url, change.to, now.title, now.verdict, now.problem)):
+            status = f"{now.hops or ''} {now.status or ''}"
+            kind = f"{change.kind} {words[Kind(change.kind)].title}"
+            if not has_words((change.url, change.to, now.title, now.verdict, now.problem, status, kind)):
                 return False
         return not query.section or (_may_be_in(query.section, change) and selection.has_change(change))
 
     def has_edit(edit: PageChange) -> bool:
         in_section = selection.has_edit(edit) if query.section else bool(edit.fields)
-        return in_section and has_words((edit.url, *chain(*edit.fields.values())))
+        return in_section and has_words((edit.url, EDITED, *edit.fields, *chain(*edit.fields.values())))
 
     chosen = CachedChanges(
         _Chosen(lambda kind: filter(matches, result.changes.of_kind(kind))), 0, no_progress

@@ -26,6 +26,7 @@ class Span(NamedTuple):
     first: int
     last: int
     pruned_from: int  # what was asked for as `first`, if that is deleted. Otherwise 0
+    until_now: bool
 
 
 class SiteChecks:
@@ -46,14 +47,16 @@ class SiteChecks:
     def span(self, start: str, end: str, now: datetime, zone: tzinfo) -> Span:
         """`start` and `end` mean what they mean to `sitemon diff`."""
         first, last = past.span(self._db, self._site, start, end, now, zone)
-        if first == last == self.first:
-            first -= 1  # nothing lies before the first check, so it stands for itself
-        asked = first
+        asked, starts_after_a_check = first, False
         if start.isascii() and start.isdigit():
             asked = max(1, int(start))
-        elif start and not self.last_by(past.time_of(start, now, zone, starts_span=True)):
-            asked = 1
-        return Span(first, last, asked if asked < first else 0)
+        elif start:
+            starts_after_a_check = bool(self.last_by(past.time_of(start, now, zone, starts_span=True)))
+            asked = first if starts_after_a_check else 1
+        if first == last == self.first and not starts_after_a_check:
+            first -= 1  # nothing lies before the first check, so it stands for itself
+        until_now = bool(start) and first >= self.first and past.runs_until(end, now, zone)
+        return Span(first, last, asked if asked < first else 0, until_now)
 
     def result(self, number: int) -> Result | None:
         """Without its changes."""

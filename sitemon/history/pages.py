@@ -50,7 +50,7 @@ class SitePages:
         return matches(self._db, self._site, settings)
 
     def search(self, text: str, count: int) -> list[StoredPage]:
-        """The first pages whose URL holds the text."""
+        """The first pages whose URL holds all the words."""
         return browse.search_pages(self._db, self._site, text, count)
 
     def life(self, key: str) -> PageLife | None:

@@ -94,6 +94,8 @@ def span(
     db: Database, site: StoredSite, start: When | None, end: When | None, now: datetime, zone: tzinfo
 ) -> tuple[int, int]:
     """The two checks that `--from` and `--to` mean."""
+    if _are_swapped(str(start or ""), str(end or ""), now, zone):
+        raise UsageError(f"The period would start after its end: {start} is later than {end}. Swap the two.")
     last = check_at(db, site, end, now, zone)
     first = check_at(
         db, site, last - 1 if start in (None, "") else start, now, zone, or_first=True, starts_span=True
@@ -101,6 +103,14 @@ def span(
     if first > last:
         raise UsageError(f"Check {first} is later than check {last}. Swap the two.")
     return first, last
+
+
+def _are_swapped(start: str, end: str, now: datetime, zone: tzinfo) -> bool:
+    """Two times can mean the same check, so the checks' order does not tell."""
+    if not (start and end) or start.isdigit() or end.isdigit():
+        return False
+    until = time_of(end, now, zone)
+    return time_of(start, now, zone) > until and time_of(start, now, zone, starts_span=True) >= until
 
 
 def runs_until(end: When | None, now: datetime, zone: tzinfo) -> bool:

@@ -24,7 +24,7 @@ from sitemon.store.schema import checks, decode, files, pages, sites, tallies, v
 from sitemon.store.sites import SECTION, StoredSite
 from sitemon.store.tallies import LANGUAGE_SECTION, language_sizes
 
-_check, _page = checks.c, pages.c
+_check, _page, _change, _fact = checks.c, pages.c, schema.changes.c, schema.facts.c
 _unlisted, _problem, _event = schema.unlisted.c, schema.problems.c, schema.alert_events.c
 _MOST_MARKS = 60  # of alerts in one chart
 # The old URLs, and those that would be if they worked. Not so a twin: many were never meant to exist.
@@ -133,6 +133,22 @@ def changed_checks(db: Database, site: StoredSite, after: int, upto: int) -> lis
     query = query.order_by(_check.number)
     with db.read() as connection:
         return [*map(as_check, connection.execute(query))]
+
+
+def edited_checks(db: Database, site: StoredSite, after: int, upto: int) -> list[int]:
+    """The numbers under which edits of pages are stored, newest first."""
+    in_span = _fact.site_id == site.id, _fact.check_number.between(after + 1, upto)
+    query = select(_fact.check_number).where(*in_span, _fact.edits.is_not(None)).distinct()
+    with db.read() as connection:
+        return sorted(connection.scalars(query), reverse=True)
+
+
+def last_changes(db: Database, ids: Collection[int], kinds: Iterable[str], upto: int) -> dict[int, int]:
+    """By page, the number of the last check up to that one in which it had a change of these kinds."""
+    query = select(_change.page_id, func.max(_change.check_number)).group_by(_change.page_id)
+    query = query.where(_change.kind.in_([*map(str, kinds)]), _change.check_number <= upto)
+    with db.read() as connection:
+        return dict(bulk.tuples(connection, query.where(bulk.among(connection, _change.page_id, [*ids]))))
 
 
 def sections(db: Database, site: StoredSite, count: int) -> Sections:
@@ -261,8 +277,8 @@ def find_page(db: Database, site: StoredSite, key: str) -> StoredPage | None:
 
 
 def search_pages(db: Database, site: StoredSite, text: str, count: int) -> list[StoredPage]:
-    """The first pages, listed now or once, whose key holds the text: in any case, encoded or not."""
-    wanted = unquote(text)
+    """The first pages, listed now or once, whose key holds all the words: in any case, encoded or not."""
+    wanted, has_words = unquote(text), word_finder(text)
     # The database knows no case of an escaped letter, so it only narrows the search down.
     pieces = [{piece} for piece in re.findall("[A-Za-z0-9/._-]+", wanted)]
     letters = dict.fromkeys(letter for letter in wanted if not letter.isascii())
@@ -270,7 +286,7 @@ def search_pages(db: Database, site: StoredSite, text: str, count: int) -> list[
     holds = (or_(*(_page.key.icontains(form, autoescape=True) for form in forms)) for forms in pieces[:20])
     with db.read() as connection:
         rows = connection.execute(_pages_of(site).where(*holds).order_by(_page.key))
-        found = (row for row in rows if wanted.casefold() in unquote(row.key).casefold())
+        found = (row for row in rows if has_words([row.key]))
         with rows:
             return [StoredPage(*row) for row in islice(found, count)]
 

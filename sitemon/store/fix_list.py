@@ -27,7 +27,7 @@ _row = schema.problems.c
 _ROWS_AT_ONCE = 20_000
 _IS_VISITED = ~IS_UNVISITED | (IS_HELD & schema.unlisted.c.worked)
 _CAUSE = SHOWN_KIND, PRESENCE, _row.origin, IS_OLD_URL, _IS_VISITED
-_SEARCHED = PAGE_URL, schema.facts.c.target, schema.unlisted.c.moved_to, _row.detail
+_SEARCHED = PAGE_URL, schema.facts.c.target, schema.unlisted.c.moved_to, _row.detail, schema.facts.c.status
 
 
 class _Row(NamedTuple):
@@ -45,10 +45,17 @@ class _Row(NamedTuple):
     inconclusive: str | None
     clicks: int | None
     is_watched_as_old: int | None
-    url: str | None = None  # these four are read only for a search
+    url: str | None = None  # these five are read only for a search
     target: str | None = None
     moved_to: str | None = None
     detail: str | None = None
+    status: int | None = None
+
+    @property
+    def texts(self) -> tuple[str | None, ...]:
+        status = str(self.status or "") if self.is_visited else None  # otherwise it is from before it left
+        presence = None if self.presence == Presence.LISTED else self.presence
+        return self.url, self.target, self.moved_to, self.detail, status, presence
 
 
 def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress = no_progress) -> FixList:
@@ -76,7 +83,7 @@ def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress 
             and wanted.language in ("", language)
             and wanted.listed in (None, row.presence == Presence.LISTED)
             and (row.is_watched_as_old or not wanted.only_old_urls)
-            and (not wanted.words or has_words((row.url, row.target, row.moved_to, row.detail)))
+            and (not wanted.words or has_words((*row.texts, *own_kinds)))
         ):
             cause = _like(row.kind, row.presence, row.origin, row.is_old_url, row.is_visited)
             if row.clicks or row.is_protected:

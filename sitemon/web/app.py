@@ -17,7 +17,7 @@ from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
 from sitemon.report.escaping import plain
 from sitemon.report.templating import TEMPLATES
-from sitemon.web import clients, forms, guard
+from sitemon.web import clients, forms, guard, params
 from sitemon.web.rendering import may_configure, render, templates
 from sitemon.web.state import Dashboard, dashboard
 from sitemon.web.views import (
@@ -96,6 +96,11 @@ def _too_large(error: HTTPException) -> Response:
 
 
 def _expected_failure(error: SitemonError) -> Response:
+    name = (request.view_args or {}).get("name")
+    is_typed = name and request.method == "GET" and request.args and not guard.is_for_programs()
+    may_be_shown = isinstance(error, params.BadParameter if clients.is_by_link() else UsageError)
+    if is_typed and may_be_shown:
+        return render("mistake.html", 400, name=name, mistake=plain(shorten(str(error), 600)))
     code = 400 if isinstance(error, UsageError) else 503
     # The message may quote any part of the config.
     return _failure(code, "This page cannot be shown." if clients.is_by_link() else str(error))

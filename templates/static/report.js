@@ -124,8 +124,9 @@
       addEventListener("afterprint", () => undo.forEach((fold) => fold()), { once: true });
     });
     filter.hidden = false;
-    filter.addEventListener("input", (event) => {
-      const words = searchable(event.target.value).split(/\s+/).filter(Boolean);
+    const field = filter.querySelector("input");
+    const apply = () => {
+      const words = searchable(field.value).split(/\s+/).filter(Boolean);
       let total = 0;
       for (const [group, lists] of groups) {
         const found = lists.reduce((sum, list) => sum + list.filter(words), 0);
@@ -135,7 +136,10 @@
       }
       const matches = words.length ? `${number(total)} ${total === 1 ? "match" : "matches"}` : "";
       filter.querySelector("output").value = matches;
-      report.querySelector(".printed-filter").textContent = matches && `Filtered by “${event.target.value.trim()}”: ${matches}`;
-    });
+      report.querySelector(".printed-filter").textContent = matches && `Filtered by “${field.value.trim()}”: ${matches}`;
+    };
+    field.addEventListener("input", apply);
+    // After Back, the browser fills the field in again, and sends no input event.
+    addEventListener("pageshow", () => setTimeout(() => field.value && apply()));
   }
 })();

@@ -13,7 +13,7 @@ from sitemon.store.sites import find_site
 from tests.support.command import eventually
 from tests.support.website import page, paths
 
-ROWS = "//ul[contains(@class, 'changes')]/li//a"
+ROWS = "//ul[contains(@class, 'changes')]/li/div/p[not(@class)]/a"
 ATOM = {"a": "http://www.w3.org/2005/Atom"}
 
 
@@ -57,10 +57,6 @@ def test_the_permanent_link_of_a_relative_span_outlasts_later_checks(board):
     assert board.text(link, ROWS) == [board.website.url("/blog/page-20")]
 
 
-def test_a_check_compared_with_itself_has_no_changes(board):
-    assert board.accident().text("/sites/shop/changes?from=3&to=3", "//h1") == ["No changes"]
-
-
 def test_a_slow_span_answers_with_progress_and_is_worked_out_once(board, monkeypatch):
     go, calls, stories = threading.Event(), [], changes.histories
 
@@ -73,7 +69,7 @@ def test_a_slow_span_answers_with_progress_and_is_worked_out_once(board, monkeyp
     for _ in range(2):
         waiting = board.get("/sites/shop/changes?from=1")
         assert waiting.status_code == 202
-        assert 'content="2; url=/sites/shop/changes?from=1&amp;to=3"' in waiting.text
+        assert 'content="2; url=/sites/shop/changes?from=1"' in waiting.text
     go.set()
     assert len(listed(board, "from=1&page=2")) == 11
     assert len(calls) == 1

@@ -12,7 +12,6 @@ from sitemon.report.data import change_json, edit_json, result_json
 from sitemon.report.edits import edited_pages
 from sitemon.report.problems import problem_json
 from sitemon.report.status import status_json
-from sitemon.report.words import KINDS
 from sitemon.web import params
 from sitemon.web.clients import for_clients
 from sitemon.web.jobs import Job
@@ -56,11 +55,13 @@ def changes(name: str) -> Response:
     if isinstance(listing, Job):
         place = {"page": params.text("page"), "per_page": params.text("per_page")}
         return _not_ready(listing.step, params.link(".changes", site, query, kinds, **place))
-    paging = _paging(listing.count(kinds or KINDS))
-    rows = listing.rows(kinds or KINDS, paging.start, paging.size)
+    paging = _paging(listing.count(kinds.of_changes))
+    rows = listing.rows(kinds.of_changes, paging.start, paging.size)
     result = listing.result
-    if kinds:
-        result = filtered(result, result.changes, result.summary)
+    if kinds.names:
+        result = filtered(
+            result, result.changes, result.summary, lambda edit: kinds.has_edits and bool(edit.fields)
+        )
     edits = map(edit_json, edited_pages(result) if paging.page == 1 else ())
     later = result.later_visits
     found = [
@@ -72,7 +73,9 @@ def changes(name: str) -> Response:
     return _paged(
         response,
         paging,
-        lambda page: params.link(".changes", site, query, kinds, page=page, per_page=paging.size),
+        lambda page: params.link(
+            ".changes", site, query, kinds, **params.numbered_span(query), page=page, per_page=paging.size
+        ),
     )
 
 

@@ -26,6 +26,7 @@ from sitemon.report.words import KINDS, Badge, Tone
 from sitemon.web import params
 from sitemon.web.clients import for_clients
 from sitemon.web.jobs import Job
+from sitemon.web.params import Kinds
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
 from sitemon.web.timeline import line_of, note_on
@@ -57,27 +58,14 @@ def changes(name: str) -> Response:
         return _waiting(listing, site, query, kinds)
     view = _view(whole.result)
     part = view if listing is whole else _view(listing.result)
-    is_narrowed = bool(kinds or query.section or query.text)
+    is_narrowed = bool(kinds.names or query.section or query.text)
     return render(
         "changes.html",
         is_narrowed=is_narrowed,
         **_frame(site, query, kinds),
         **_heading(site, query, whole.result, view),
-        **_list(listing, part, kinds or (list(KINDS) if is_narrowed else _UNASKED)),
+        **_list(site, query, listing, part, kinds.of_changes if is_narrowed else _UNASKED),
     )
-
-
-@routes.errorhandler(params.BadSpan)
-def _keep_the_form(error: params.BadSpan) -> Response:
-    site = dashboard().stored((request.view_args or {})["name"])
-    filters = {name: params.text(name) for name in _FILTERS if params.text(name)}
-    form = _span_form(site, params.text("from"), params.text("to"), filters)
-    return render("changes_mistake.html", 400, mistake=str(error), **form)
-
-
-def _span_form(site: SiteHistory, start: object, end: object, filters: dict[str, str]) -> dict[str, Any]:
-    checks_kept = {"first_check": site.checks.first, "last_check": site.checks.last}
-    return {"name": site.name, "start": start, "end": end, "filters": filters, **checks_kept}
 
 
 @routes.get("/sites/<site:name>/edits")
@@ -88,28 +76,32 @@ def edits(name: str) -> Response:
     query = params.query(site)
     listing = board.listings.find(site, query)
     if isinstance(listing, Job):
-        return _waiting(listing, site, query, [])
+        return _waiting(listing, site, query, Kinds())
     paging = params.paging(sum(1 for _ in edited_pages(listing.result)), ROWS_A_PAGE)
     rows = [*map(edit_row, islice(edited_pages(listing.result), paging.start, paging.stop))]
     origin = origin_of(as_key(f"{site.url}/"))
-    return render("edits.html", rows=rows, paging=paging, origin=origin, **_frame(site, query, []))
+    return render("edits.html", rows=rows, paging=paging, origin=origin, **_frame(site, query, Kinds()))
 
 
-def _waiting(job: Job[ChangeList], site: SiteHistory, query: Query, kinds: list[Kind]) -> Response:
-    # It asks again by number, or each new check would start the work afresh.
+def _waiting(job: Job[ChangeList], site: SiteHistory, query: Query, kinds: Kinds) -> Response:
     again = params.link(request.endpoint or "", site, query, kinds, page=params.text("page"))
     return render("changes_waiting.html", 202, job=job, again=again, **_frame(site, query, kinds))
 
 
-def _frame(site: SiteHistory, query: Query, kinds: list[Kind]) -> dict[str, Any]:
-    values = (",".join(kinds), query.section, query.text, "all" if query.shows_all else "")
+def _frame(site: SiteHistory, query: Query, kinds: Kinds) -> dict[str, Any]:
+    values = (",".join(kinds.names), query.section, query.text, "all" if query.shows_all else "")
     filters = {name: value for name, value in zip(_FILTERS, values, strict=True) if value}
     return {
-        **_span_form(site, query.first, query.last, filters),
+        "name": site.name,
+        "first_check": site.checks.first,
+        "last_check": site.checks.last,
+        "span": params.typed_span(query),
+        "numbered": params.numbered_span(query),
+        "filters": filters,
         "query": query,
         "kinds": kinds,
         "link": partial(params.link, ".changes", site, query, kinds),
-        "edits_link": partial(params.link, ".edits", site, query, []),
+        "edits_link": partial(params.link, ".edits", site, query, Kinds()),
         "csv_link": params.link(".download", site, query, kinds),
     }
 
@@ -134,7 +126,8 @@ def _heading(site: SiteHistory, query: Query, result: Result, view: View) -> dic
     status = dashboard().status(result.site)
     line, alerts = line_of(result), _alerts(site, result, status)
     if alerts and alerts[0][1].badge == _CLOSED:
-        line = line._replace(badge=_CLOSED)
+        # The alert's headline has the verdicts of its time.
+        line = line_of(replace(result, alerts=()))._replace(badge=_CLOSED)
     if query.shows_all:
         view = replace(view, occasion=view.occasion.replace("Net changes", "Everything that happened", 1))
     return {
@@ -158,22 +151,27 @@ def _alerts(site: SiteHistory, result: Result, status: SiteStatus) -> list[tuple
         if incident.state is AlertState.RAISED and number not in still_open:
             stored = site.alerts.find(number)
             ended = stored.alert.state if stored else AlertState.RESOLVED
-            view = replace(view, badge=_CLOSED, advice="", since=f"This alert has since been {ended}.")
+            view = replace(
+                view, badge=_CLOSED, advice="", since=f"That was then. This alert has since been {ended}."
+            )
         elif (now := still_open.get(number)) and (now.number, now.pages) != (incident.number, incident.pages):
             view = replace(view, since=f"That was then. Now: {_LIMITS.fit(now.headline)}.")
         views.append((number, view))
     return views
 
 
-def _list(listing: ChangeList, view: View, listed: list[Kind]) -> dict[str, Any]:
+def _list(
+    site: SiteHistory, query: Query, listing: ChangeList, view: View, listed: list[Kind]
+) -> dict[str, Any]:
     paging = params.paging(listing.count(listed), ROWS_A_PAGE)
     found = listing.rows(listed, paging.start, paging.size)
+    checks = site.changes.checks_of(found, query) if query.is_span else [None] * len(found)
     return {
         "groups": {group.kind: group for group in view.groups},
         "edits": view.edits,
         "rows": [
-            (kind, [(change.key, row_of(change, _LIMITS), check_of(change)) for change in group])
-            for kind, group in groupby(found, lambda change: change.kind)
+            (kind, [(change.key, row_of(change, _LIMITS), check) for change, check in group])
+            for kind, group in groupby(zip(found, checks, strict=True), lambda pair: pair[0].kind)
         ],
         "paging": paging,
     }
@@ -195,7 +193,7 @@ def download(name: str) -> Response:
     return Response(lines, mimetype="text/csv", headers={"Content-Disposition": attachment})
 
 
-def _csv(result: Result, kinds: list[Kind], with_checks: bool) -> Iterator[str]:
+def _csv(result: Result, kinds: Kinds, with_checks: bool) -> Iterator[str]:
     columns = ("site", *CHANGE_COLUMNS, *["check"] * with_checks)
 
     def table(rows: list[tuple[object, ...]]) -> str:
@@ -208,8 +206,8 @@ def _csv(result: Result, kinds: list[Kind], with_checks: bool) -> Iterator[str]:
     folder = result.summary.folder
     changed = (
         (*change_cells(one, folder, result.later_visits.get(one.page)), check_of(one))
-        for one in all_changes(result, kinds or list(KINDS))
+        for one in all_changes(result, kinds.of_changes)
     )
-    edited = ((*edit_cells(one, folder), None) for one in (() if kinds else edited_pages(result)))
+    edited = ((*edit_cells(one, folder), None) for one in (edited_pages(result) if kinds.has_edits else ()))
     for batch in batched(chain(changed, edited), 1_000):
         yield table([(result.site, *cells) for cells in batch]).removeprefix(heading)
