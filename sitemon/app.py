@@ -173,15 +173,47 @@ class Sitemon:
 
     def recheck(self, site: str, progress: Progress = no_progress) -> Rechecked:
         """Visit all of a site's open problems now, and update its alerts as a check would."""
+        return self._recheck(self.stored(site), None, progress)
+
+    def visit(self, site: str, url: str, progress: Progress = no_progress) -> Rechecked:
+        """Visit one listed or watched page now, as a recheck would."""
+        from sitemon.history.past import find_page
+
         stored = self.stored(site)
+        page = find_page(self.db, stored, url)
+        if not ((life := self.site(site).pages.life(page.key)) and life.is_watched):
+            raise UsageError(f"{page.url} is not listed or watched, so it is not visited.")
+        return self._recheck(stored, page.id, progress)
+
+    def _recheck(self, stored: "StoredSite", page: int | None, progress: Progress) -> Rechecked:
         settings = self.config.find_site(stored.name if stored.name in self.config.site_names else stored.url)
         if settings.name != stored.name:
             raise UsageError(f"{stored.name} is no longer in the config. Add it again to visit its pages.")
         if not settings.probe:
             raise UsageError(f"{stored.name} has `probe = 0`, so its pages are not visited.")
-        done = self.checking.recheck(settings, progress)
+        done = self.checking.recheck(settings, progress, page)
         self.deliver()
         return done
+
+    def protected_globs(self, site: str) -> tuple[str, ...]:
+        """Those of the config, or else the homepage."""
+        from sitemon.pages.routine import protected_globs
+
+        return protected_globs(self._settings_of(self.stored(site)), self.site(site).folder())
+
+    def protect(self, site: str, url: str) -> None:
+        """Add a page to the site's `protect`, so that every check visits it."""
+        from sitemon.history.past import find_page
+        from sitemon.model.address import path_of
+        from sitemon.pages.routine import protected_globs
+
+        stored = self.stored(site)
+        path = path_of(find_page(self.db, stored, url).key)
+        if "*" in path:
+            raise UsageError("This URL has a *, so in `protect` it would match other pages too.")
+        with self.editing() as editor:
+            globs = protected_globs(editor.before.site(editor.name_of(stored.name)), self.site(site).folder())
+            editor.edit_site(stored.name, {"protect": [*dict.fromkeys((*globs, path))]})
 
     def deliver(
         self, channel: str | None = None, *, due_only: bool = False, stop: Event | None = None
@@ -507,14 +539,20 @@ class Sitemon:
         *,
         probe: int | Literal["all"] | None = None,
         skip: Iterable[str] = (),
+        also: Iterable[str] = (),
         progress: Progress = no_progress,
     ) -> AuditResult:
-        """What a search engine would object to. It visits `probe` pages: by default a site's, or none."""
+        """What a search engine would object to. It visits `probe` pages: by default a site's, or none.
+
+        If it visits any, it visits the listed ones of the URLs in `also` too.
+        """
         from sitemon.audit.rules import known_codes
         from sitemon.audit.run import audit_target
 
         codes, found = known_codes(skip), self.config.find_target(target)
-        return AuditResult(audit_target(found, self.clock, probe=probe, skip=codes, progress=progress))
+        return AuditResult(
+            audit_target(found, self.clock, probe=probe, skip=codes, also=also, progress=progress)
+        )
 
 
 def _table(file: str | PathLike[str] | bytes) -> AbstractContextManager[bytes]:

@@ -1,6 +1,6 @@
 """One audit, from the first file to the last visit. Memory holds one file at a time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from sitemon.config.settings import EVERY_PAGE, Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
 from sitemon.fetch.client import Client
+from sitemon.model.address import as_key
 from sitemon.model.file import Failure
 from sitemon.model.finding import Age, Audit, Sample
 from sitemon.model.memory import Content, Place
@@ -30,13 +31,15 @@ def audit_target(
     *,
     probe: int | Literal["all"] | None = None,
     skip: Collection[str] = (),
+    also: Iterable[str] = (),
     progress: Progress = no_progress,
 ) -> Audit:
-    """`probe` is how many pages to visit. `skip` has the codes to leave out."""
+    """`probe` is how many pages to visit, besides the URLs in `also`. `skip` has the codes to leave out."""
     if probe is None:
         probe = target.probe if isinstance(target, Site) else 0
     with survey(target, clock) as found:
-        return _Run(target, found, clock, skip, progress).audit(EVERY_PAGE if probe == "all" else probe)
+        run = _Run(target, found, clock, skip, progress)
+        return run.audit(EVERY_PAGE if probe == "all" else probe, {*map(as_key, also)})
 
 
 class _Run:
@@ -55,7 +58,7 @@ class _Run:
         self._contents: dict[str, Content] = {}  # by key
         self._caveats: list[str] = []
 
-    def audit(self, probe: int) -> Audit:
+    def audit(self, probe: int, also: Collection[str]) -> Audit:
         target, pages, started = self._target, self._pages, self._clock.now()
         is_whole = self._read_files()
         if not is_whole and pages.has_language_links:
@@ -65,7 +68,7 @@ class _Run:
         self._files.judge_with_robots()
         pages.judge(self._progress, return_links=is_whole, keep_pages=probe != 0)
         sections = tuple(pages.sections.most_common(_SECTIONS_KEPT))
-        visits = self._visit(origin, probe) if probe else Sample()
+        visits = self._visit(origin, probe, also) if probe else Sample()
         return Audit(
             site=target.name if isinstance(target, Site) else str(target),
             url=target.url if isinstance(target, Site) else None,
@@ -150,13 +153,13 @@ class _Run:
             self._location.adopt(origin)
         return origin
 
-    def _visit(self, origin: str | None, size: int) -> Sample:
+    def _visit(self, origin: str | None, size: int, also: Collection[str]) -> Sample:
         if origin in (None, STAND_IN_ORIGIN):
             if self._pages.total:
                 self._caveats.append("Pages cannot be visited while their URLs have no domain.")
             return Sample()
         folder, shared = self._survey.scope.folder, self._survey.client
-        chosen = choose(self._pages.distinct, size, folder)
+        chosen = choose(self._pages.distinct, size, folder, also)
         with (
             nullcontext(shared) if shared else Client(Site(name="", url=f"{origin}/"), self._clock) as client
         ):

@@ -1,7 +1,7 @@
 """Visits a sample of the pages, and turns what it sees into findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from itertools import chain, groupby, islice
 from operator import itemgetter
@@ -35,8 +35,8 @@ _CODES = {
 }
 
 
-def choose(pages: Spool[Page], size: int, folder: str | None) -> Spool[Page]:
-    """The sample that a first check would visit. A page without a domain cannot be in it."""
+def choose(pages: Spool[Page], size: int, folder: str | None, also: Container[str] = ()) -> Spool[Page]:
+    """The sample that a first check would visit, and the keys in `also`. A page needs a domain."""
 
     def possible() -> Iterator[Page]:
         return (page for page in pages if origin_of(page[0]) != STAND_IN_ORIGIN)
@@ -48,7 +48,7 @@ def choose(pages: Spool[Page], size: int, folder: str | None) -> Spool[Page]:
     if size >= len(pages):
         return Spool(possible())
     chosen = {page.id for page in spread(numbered(), size, folder)}
-    return Spool(page for number, page in enumerate(possible()) if number in chosen)
+    return Spool(page for number, page in enumerate(possible()) if number in chosen or page[0] in also)
 
 
 class PageVisits:

@@ -153,13 +153,13 @@ class Checking:
         result = load_result(self.db, stored_site(self.db, config, site.name), last.check)
         return CheckResult(result, self._write_reports(result) if write_report else None)
 
-    def recheck(self, site: Site, progress: Progress = no_progress) -> Rechecked:
-        """Visit every page with a problem, and some old URLs. This is no part of any check."""
+    def recheck(self, site: Site, progress: Progress = no_progress, page: int | None = None) -> Rechecked:
+        """Visit one page, or else all with a problem and some old URLs. This is no part of any check."""
         site.require_secrets()
         totals, news, budget = VisitTotals(), list[Alert](), Budget(self.clock)
         before = problem_count(self.db, site.name)
         batches = monitor.follow_up(
-            self.db, site, self.clock, self._routing(site), budget, progress, is_recheck=True
+            self.db, site, self.clock, self._routing(site), budget, progress, is_recheck=True, page=page
         )
         for batch, result in batches:
             totals = totals.including(batch.to_count)

@@ -84,13 +84,16 @@ def commit_import(
         checks.save(tx.connection, tx.stored, replace(result, trend=(*result.trend, check)))
 
 
-def begin_recheck(db: Database, site: Site, now: datetime) -> int:
-    """Queues every page with a problem, and some old URLs. Returns how many visits that is."""
+def begin_recheck(db: Database, site: Site, now: datetime, page: int | None = None) -> int:
+    """Queues that page, or else all with a problem and some old URLs. Returns how many visits that is."""
     with writing(db, site, now) as tx:
-        visit_queue.add_problems(tx.connection, tx.stored, Reason.RECHECK)
-        few, longest_waiting = old_urls_to_visit(tx.connection, tx.stored, min(site.probe, 1_000))
-        old = [*dict.fromkeys(page.id for page in (*few, *longest_waiting))][: site.probe]
-        visit_queue.add(tx.connection, tx.stored, () if site.is_competitor else old, Reason.RECHECK)
+        if page is None:
+            visit_queue.add_problems(tx.connection, tx.stored, Reason.RECHECK)
+            few, longest_waiting = old_urls_to_visit(tx.connection, tx.stored, min(site.probe, 1_000))
+            old = [*dict.fromkeys(one.id for one in (*few, *longest_waiting))][: site.probe]
+            visit_queue.add(tx.connection, tx.stored, () if site.is_competitor else old, Reason.RECHECK)
+        else:
+            visit_queue.add(tx.connection, tx.stored, [page], Reason.RECHECK)
         tx.update_site(visits_left=True)
         return visit_queue.count(tx.connection, tx.stored, Reason.RECHECK)
 

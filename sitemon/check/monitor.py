@@ -74,13 +74,15 @@ def follow_up(
     budget: Budget,
     progress: Progress = no_progress,
     is_recheck: bool = False,
+    page: int | None = None,
 ) -> Iterator[tuple[VisitBatch, Result]]:
     """Make the visits that the last check left, or a recheck's, until none is left or the budget ends.
 
     Yields each stored batch with what it did to the alerts. Only a recheck waits for another's visits.
+    With `page`, a recheck is of that one.
     """
     with db.exclusive(f"visits {site.name}", wait=is_recheck) as held:
-        expected = begin_recheck(db, site, clock.now()) if is_recheck else 0
+        expected = begin_recheck(db, site, clock.now(), page) if is_recheck else 0
         while held and budget.has_time() and sites.find_site(db, site.name):
             state = sites.load_state(db, site.name, site.url)
             if not (state.visits_left or is_recheck) or not site.probe:

@@ -26,6 +26,8 @@ class PageLife:
     is_pruned: bool  # that is the oldest that is kept, and an earlier one may have listed it too
     changes: list[tuple[Check, Change]]  # newest first
     edits: list[tuple[Check, PageEdits]]
+    later_edits: PageEdits  # that rechecks have found since the last check
+    sightings: list[browse.Sighting]  # oldest first
     clicks: int | None
     unlisted: Unlisted | None  # if it is watched although no sitemap lists it
     visited_at: datetime | None  # conclusively
@@ -33,6 +35,10 @@ class PageLife:
     inconclusive: str | None  # why the last visit proved nothing
     problems: list[ProblemPage]  # one for each kind, the worst first
     hidden: list[str]  # the kinds of those that the last visit could not judge
+
+    @property
+    def is_watched(self) -> bool:
+        return self.page.file is not None or self.unlisted is not None
 
 
 class SitePages:
@@ -73,6 +79,8 @@ class SitePages:
             is_pruned=1 < since == checks.first_check(db, site) and not was_added_then,
             changes=steps,
             edits=[(check, edited[check.number]) for check in browse.checks_numbered(db, site, edited)],
+            later_edits=edited.get(site.last_check + 1, {}),
+            sightings=browse.sightings(db, page.id),
             clicks=browse.clicks_of(db, page.id),
             unlisted=history.unlisted,
             visited_at=history.visited_at,

@@ -82,6 +82,7 @@ class FixList:
     unvisited: Counter[str | None] = field(default_factory=Counter)  # by why; None if there was no attempt
     clicks: Counter[Cause] = field(default_factory=Counter)  # of each group
     clicks_at: datetime | None = None  # when they were imported
+    most_clicked: Sequence[int] = ()  # a few pages of all groups
     is_competitor: bool = False  # then there is nothing to advise
 
     @property

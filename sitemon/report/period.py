@@ -9,6 +9,7 @@ from typing import TextIO
 
 from sitemon.model.alert import Incident
 from sitemon.model.errors import UsageError
+from sitemon.model.image import image_type
 from sitemon.model.period import Branding, Period, SitePeriod
 from sitemon.model.text import counted
 from sitemon.report.data import Json, changes_json, result_json, write_json_list
@@ -21,7 +22,7 @@ from sitemon.report.words import timestamp
 NO_BRANDING = Branding()
 
 _MOST_BYTES = 2_000_000  # of a logo or a note
-_IMAGES = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "webp": "webp", "svg": "svg+xml"}
+_IMAGES = ("png", "jpg", "jpeg", "gif", "webp", "svg")
 
 
 def read_branding(title: str | None, note: Path | None, logo: Path | None) -> Branding:
@@ -38,9 +39,11 @@ def read_branding(title: str | None, note: Path | None, logo: Path | None) -> Br
 
 def logo_url(name: PurePath, content: bytes) -> str:
     """A data: URL, so that the report stays one file."""
-    if not (kind := _IMAGES.get(name.suffix.lower().lstrip("."))):
+    if name.suffix.lower().lstrip(".") not in _IMAGES:
         raise UsageError(f"The logo {name} must be one of these: {', '.join(_IMAGES)}.")
-    return f"data:image/{kind};base64,{base64.b64encode(_small_enough(content, f'logo {name}')).decode()}"
+    if not (kind := image_type(_small_enough(content, f"logo {name}"))):
+        raise UsageError(f"The logo {name} is not an image. Save it as PNG, JPEG, GIF, WebP or SVG.")
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _read(path: Path, what: str) -> bytes:

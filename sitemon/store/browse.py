@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 from sqlalchemy import ColumnElement, Select, Text, case, cast, exists, func, or_, select, true
 
 from sitemon.model.alert import Alert, AlertRecord, AlertState, EventKind
+from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.memory import FileRecord
 from sitemon.model.page import StoredPage
 from sitemon.model.problem import UNVISITED, Presence
@@ -289,6 +290,29 @@ def search_pages(db: Database, site: StoredSite, text: str, count: int) -> list[
         found = (row for row in rows if has_words([row.key]))
         with rows:
             return [StoredPage(*row) for row in islice(found, count)]
+
+
+class Sighting(NamedTuple):
+    """What a visit saw, where that differed from the visit before."""
+
+    at: datetime
+    check: int  # for a recheck, the one after it
+    by_recheck: bool
+    summary: VisitSummary
+
+
+def sightings(db: Database, page: int) -> list[Sighting]:
+    """Oldest first."""
+    query = select(
+        *(_fact.at, _fact.check_number, _fact.by_recheck),
+        *(_fact.verdict, _fact.target, _fact.status, _fact.hops),
+    )
+    query = query.where(_fact.page_id == page, _fact.verdict.is_not(None)).order_by(_fact.number)
+    with db.read() as connection:
+        return [
+            Sighting(at, check, by_recheck, VisitSummary(Verdict(verdict), target, status=status, hops=hops))
+            for at, check, by_recheck, verdict, target, status, hops in connection.execute(query)
+        ]
 
 
 def file_url(db: Database, site: StoredSite, number: int) -> str | None:

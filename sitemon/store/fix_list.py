@@ -1,10 +1,11 @@
 """Choosing and grouping a site's open problems."""
 
+import heapq
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, partial
-from itertools import groupby, starmap
+from itertools import chain, groupby, starmap
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from sitemon.store.problems import IS_ACKNOWLEDGED, Condition, of_site
 from sitemon.store.sites import StoredSite
 
 _row = schema.problems.c
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE, _MOST_CLICKED = 20_000, 5
 _IS_VISITED = ~IS_UNVISITED | (IS_HELD & schema.unlisted.c.worked)
 _CAUSE = SHOWN_KIND, PRESENCE, _row.origin, IS_OLD_URL, _IS_VISITED
 _SEARCHED = PAGE_URL, schema.facts.c.target, schema.unlisted.c.moved_to, _row.detail, schema.facts.c.status
@@ -103,8 +104,10 @@ def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress 
     groups: dict[Cause, Sequence[int]] = {cause: ids[cause] for cause in order}
     by_kind = Counter({kind: kinds[kind] for kind in CHECKS if kinds[kind]})
     load, clicks_at = partial(problem_pages.among, db, site, which), clicks.imported_at(db, site)
+    top = heapq.nsmallest(_MOST_CLICKED, chain(*leading.values()))
+    most_clicked = [page for negated_clicks, _, page in top if negated_clicks]
     counts = by_kind, sections, languages, unvisited
-    return FixList(site.name, groups, load, acknowledged, *counts, at_risk, clicks_at)
+    return FixList(site.name, groups, load, acknowledged, *counts, at_risk, clicks_at, most_clicked)
 
 
 def of_page(db: Database, site: StoredSite, page: int) -> list[ProblemPage]:

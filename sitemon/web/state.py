@@ -12,6 +12,7 @@ from sitemon.model.period import Period
 from sitemon.model.redirect import Redirects
 from sitemon.model.result import SiteStatus
 from sitemon.model.topic import Gaps
+from sitemon.results import Rechecked
 from sitemon.sites.sharing import NewLink
 from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
@@ -20,6 +21,7 @@ from sitemon.web.drafts import Drafts
 from sitemon.web.growth import Growth
 from sitemon.web.jobs import Jobs
 from sitemon.web.listings import ChangeLists
+from sitemon.web.logos import Logos
 from sitemon.web.rechecks import Rechecks
 from sitemon.web.repeats import Repeats
 
@@ -41,9 +43,11 @@ class Dashboard:
         self.redirects = Jobs[Redirects](at_once=1, kept=6)
         self.gaps = Jobs[Gaps](at_once=1, kept=20)
         self.periods = Jobs[Period](at_once=2, kept=6)
+        self.visits = Jobs[Rechecked](at_once=4, kept=100)  # to one page each
         self.rechecks = Rechecks(app, self.checker)
         self.throttle = Throttle(app.clock)
         self.drafts = Drafts()
+        self.logos = Logos()
         self.repeats = Repeats()
         self.new_links: dict[str, NewLink] = {}  # by id, until they have been shown
         self._access = app.config, access

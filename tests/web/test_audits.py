@@ -8,7 +8,7 @@ from sitemon.store.copy import copy_history
 from sitemon.store.database import open_database
 from sitemon.store.sites import find_site
 from tests.support.command import eventually
-from tests.support.website import page
+from tests.support.website import page, paths
 
 AUDIT = "/sites/shop/audit"
 
@@ -73,3 +73,18 @@ def test_slow_audits_block_no_other_and_can_be_cancelled(new_board, new_website)
     eventually(lambda: not any(thread.is_alive() for thread in working))
     assert [audits.load(board.db, f"slow{n}") is not None for n in range(3)] == [False, True, True]
     assert not slow[0].hits_on("/a")
+
+
+def test_an_audit_has_the_known_problems_and_can_visit_every_page(board):
+    listed = paths("a", 40)
+    board.check(pages=listed)
+    assert "In good order" in run(board)
+    unseen = next(path for path in listed if not board.website.hits_on(path))
+    board.website[unseen] = page(status=404)
+    board.sitemon.visit("shop", unseen)
+    (shown,) = board.text(AUDIT)
+    assert "In good order" not in shown and "1 known problem" in shown and unseen in shown
+    assert "page-gone" in run(board)
+    board.submit(AUDIT, "/audit", every="")
+    board.page(AUDIT)
+    assert audits.load(board.db, "shop").audit.sample.visited == 40

@@ -81,6 +81,7 @@ def test_every_page_fits_a_phone_in_the_dark(tab, demo):
         "/checks",
         "/files",
         "/audit",
+        "/report",
         "/page?url=/",
         "/page?url=a",
     )
@@ -142,3 +143,17 @@ def test_check_now_shows_progress_and_then_the_result(browser, sitemon, website,
         expect(tab.get_by_role("status")).to_contain_text("Reading: 1 of 2")
         go.set()
         expect(tab.get_by_role("link", name="First check, 3 pages found")).to_be_visible()
+
+
+def test_back_applies_the_filter_that_a_stored_report_shows(page, sitemon, website, tmp_path):  # noqa: F811
+    sitemon.watch(website)
+    for listed in (["/"], ["/", "/stove", *paths("a", 20)]):
+        website.deploy(pages=listed)
+        sitemon("check")
+    sitemon("diff", "shop", "--format", "html", "--output", str(report := tmp_path / "report.html"))
+    page.goto(report.as_uri())
+    page.get_by_label("Filter the changes").fill("stove")
+    page.goto(website.url("/"))
+    page.go_back()
+    expect(page.get_by_label("Filter the changes")).to_have_value("stove")
+    expect(page.locator(".filter output")).to_have_text("1 match", timeout=5_000)

@@ -8,6 +8,7 @@ from tests.support.command import eventually
 from tests.support.website import page, paths
 
 LIST, GAPS, REPORT = (f"/sites/shop/{tab}" for tab in ("problems", "gaps", "report"))
+PNG = b"\x89PNG\r\n\x1a\n\0"
 PROPOSALS = "//p[contains(@class, 'proposal')]"
 
 
@@ -67,7 +68,8 @@ def test_gaps_say_how_to_get_a_rival_and_then_follow_its_checks(new_board, new_w
     board.check("rival")
     assert board.text(f"{GAPS}?new=on", "//tbody//b")[0] == "trail running"
     assert "trail running,1,0,4,1," in board.get(f"{GAPS}.csv").text
-    assert board.get(f"{GAPS}?from=soon").status_code == 400
+    refused = board.get(f"{GAPS}?from=soon")
+    assert refused.status_code == 400 and 'name="from" value="soon"' in refused.text
 
 
 def test_a_report_is_shown_and_downloaded_with_its_title_and_note(board):
@@ -108,21 +110,59 @@ def test_a_url_known_only_by_its_clicks_has_a_page(board, tmp_path):
 
 def test_a_downloaded_report_has_the_logo_and_the_fields_of_its_form(board):
     board.accident()
-    (button,) = board.page(REPORT).xpath("//button[@formmethod='post']")
+    board.page(REPORT)
+    target, given = board.form(REPORT, "/report")
 
     def download(name, content):
-        fields = {"csrf": button.get("value"), "from": "2", "to": "3", "title": "March", "note": "Hello"}
-        return board.client.post(button.get("formaction"), data=fields | {"logo": (BytesIO(content), name)})
+        fields = given | {"from": "2", "to": "3", "title": "March", "note": "Hello"}
+        return board.client.post(f"{target}.html", data=fields | {"logo": (BytesIO(content), name)})
 
-    file = download("logo.PNG", b"abc" * 100_000).text
-    assert f'<img src="data:image/png;base64,{"YWJj" * 100_000}"' in file
+    file = download("logo.PNG", PNG + b"abc" * 100_000).text
+    assert f'<img src="data:image/png;base64,iVBORw0KGgoA{"YWJj" * 100_000}"' in file
     assert "<h1>March</h1>" in file and "Hello" in file and "60 pages were removed" in file
     assert "<h1>March</h1>" in (plain := download("", b"").text) and "<img" not in plain
     assert "must be one of these" in download("logo.pdf", b"abc").text
+    refused = download("logo.png", b"Some text").text
+    assert "is not an image" in refused and ">Hello</textarea>" in refused
     assert "larger than 2 MB" in download("logo.png", bytes(2_000_001)).text
+
+
+def test_show_and_the_presets_keep_the_logo_the_title_and_the_note(board):
+    board.clock.advance(days=-10)
+    board.accident().clock.advance(days=10)
+    board.page(REPORT)
+    typed = {"title": "March", "note": "Hello", "logo": (BytesIO(PNG), "logo.png")}
+    shown = board.submit(REPORT, "/report", **typed).location
+    board.page(shown)
+    last_month = board.submit(shown, "/report", preset="Last month").location
+    assert "from=2026-02-01&to=2026-02-28" in last_month
+    for url in (shown, last_month):
+        assert board.page(url).xpath("//img/@src") == ["data:image/png;base64,iVBORw0KGgoA"]
+        assert board.text(url, "//h1|//aside/p") == ["March", "Hello"]
+    target, fields = board.form(last_month, "/report")
+    assert "<img" in board.client.post(f"{target}.html", data=fields).text
+    assert "no longer kept" in board.start().text(shown)[0]
 
 
 def test_a_protected_page_among_the_lost_ones_is_not_shown_as_a_further_loss(new_board):
     board = new_board(settings='protect = ["/products/page-50"]').accident()
     for address in ("/sites/shop", "/sites/shop/changes", REPORT):
         assert "including 1 protected page" in board.text(address)[0]
+
+
+def test_the_page_with_the_most_clicks_leads_although_its_cause_does_not(board):
+    board.website["/blog/page-0"] = page(status=500)
+    board.accident()
+    clicks = dict.fromkeys(paths("products", 100, 40), 10) | {"/blog/page-0": 300}
+    rows = "".join(f"{board.website.url(path)},{count}\n" for path, count in clicks.items())
+    board.sitemon.import_clicks("shop", f"Page,Clicks\n{rows}".encode())
+    board.sitemon.visit("shop", "/blog/page-0")
+    first = board.text(LIST, "//ul[contains(@class, 'changes')]/li")[0]
+    assert "/blog/page-0" in first and "300 clicks" in first
+
+
+def test_imported_urls_that_await_a_visit_are_not_called_problem_free(board):
+    board.check(a=["/"])
+    rows = "".join(f"{board.website.url(path)},5\n" for path in paths("old", 67))
+    board.sitemon.import_clicks("shop", f"Page,Clicks\n{rows}".encode())
+    assert board.text(LIST, "//h1") == ["67 pages await a visit"]

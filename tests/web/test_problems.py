@@ -218,7 +218,7 @@ def test_the_command_gives_a_developer_each_cause_with_its_rows(sitemon, website
     sitemon("check")
     for format in ("text", "markdown", "html"):
         text = sitemon("problems", "shop", "--format", format).stdout
-        assert text.index("The old URL of 1 moved page redirects to the start") < text.index("is minor")
+        assert text.index("The old URL of 1 moved page redirects to the homepage") < text.index("is minor")
         assert "301 → 200" in text and website.url("/new/page-3") in text
     first, *rest = csv.DictReader(io.StringIO(sitemon("problems", "shop", "-f", "csv").stdout))
     assert (first["hops"], first["target"]) == ("301", website.url("/"))

@@ -1,6 +1,9 @@
 """An audit of a site, run on request and stored until the next."""
 
+from dataclasses import replace
 from functools import partial
+from itertools import islice
+from typing import Literal
 
 from flask import Blueprint, flash, redirect, request, url_for
 from werkzeug.exceptions import Conflict, NotFound
@@ -8,14 +11,21 @@ from werkzeug.wrappers import Response
 
 from sitemon.app import Sitemon
 from sitemon.core.progress import Progress
+from sitemon.model.address import as_key, origin_of
 from sitemon.model.finding import Audit
+from sitemon.model.problem import Presence
 from sitemon.model.result import SiteStatus
-from sitemon.report.audit import audit_view
+from sitemon.model.text import counted
+from sitemon.report.audit import AuditView, audit_view
+from sitemon.report.words import Badge, Tone
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import dashboard
 
 routes = Blueprint("audit", __name__)
+
+_SHOWN, _MOST_REVISITED = 5, 1_000  # of the pages with a known problem
+_Probe = int | Literal["all"] | None
 
 
 @routes.get("/sites/<site:name>/audit")
@@ -26,17 +36,29 @@ def audit(name: str) -> Response:
     job = board.audits.get(name)
     running = job if job and job.is_running else None
     status, stored = board.status(name), board.history.audits.last(name)
+    known = 0 if status.role == "competitor" else status.problems
     return render(
         "audit.html",
         name=name,
         has_checks=status.last_check is not None,
         running=running,
         failure=job and not is_by_link() and job.error,
-        view=stored and audit_view(stored.audit, board.config.zone),
+        view=stored and _with_known(audit_view(stored.audit, board.config.zone), known),
+        known=known,
+        examples=[*islice(board.app.problems(name), _SHOWN)] if known and not running else [],
+        origin=origin_of(as_key(f"{status.url}/")),
         can_run=board.config.site_stored_as(name, status.url) is not None,
         can_visit=board.can_visit(status),
         with_visits=stored is None or stored.with_visits,
     )
+
+
+def _with_known(view: AuditView, problems: int) -> AuditView:
+    """An audit sees a sample of the listed pages at one time, so it can miss what the checks know."""
+    if not problems or view.badge.tone is not Tone.GOOD:
+        return view
+    headline = f"{counted(problems, 'known problem')}; otherwise {view.headline}"
+    return replace(view, badge=Badge(Tone.WARNING, "Has problems"), headline=headline)
 
 
 @routes.post("/sites/<site:name>/audit")
@@ -45,8 +67,10 @@ def start(name: str) -> Response:
     status = board.status(name)
     if board.config.site_stored_as(name, status.url) is None:
         raise Conflict(f"{name} is no longer in the config. Add it again to audit it.")
-    with_visits = "visit" in request.form or not board.can_visit(status)  # then the config decides
-    board.audits.start(name, partial(_run, board.app, status, with_visits))
+    probe: _Probe = None  # then the config decides
+    if board.can_visit(status):
+        probe = "all" if "every" in request.form else None if "visit" in request.form else 0
+    board.audits.start(name, partial(_run, board.app, status, probe))
     return redirect(url_for(".audit", name=name), 303)
 
 
@@ -58,12 +82,14 @@ def cancel(name: str) -> Response:
     return redirect(url_for(".audit", name=name), 303)
 
 
-def _run(app: Sitemon, status: SiteStatus, with_visits: bool, progress: Progress) -> None:
+def _run(app: Sitemon, status: SiteStatus, probe: _Probe, progress: Progress) -> None:
     def run() -> Audit:
         target = status.site if app.config.has_site(status.site) else status.url
-        return app.audit(target, probe=None if with_visits else 0, progress=progress).data
+        known = app.problems(status.site) if status.problems else ()
+        listed = (problem.url for problem in known if problem.presence is Presence.LISTED)
+        return app.audit(target, probe=probe, also=islice(listed, _MOST_REVISITED), progress=progress).data
 
-    app.history.audits.renew(status.site, status.url, run, with_visits, app.config.zone, progress)
+    app.history.audits.renew(status.site, status.url, run, probe != 0, app.config.zone, progress)
 
 
 @routes.get("/sites/<site:name>/audit.csv")

@@ -4,8 +4,9 @@ import io
 from collections.abc import Hashable
 from datetime import timedelta
 from pathlib import PurePath
+from typing import Any
 
-from flask import Blueprint, request
+from flask import Blueprint, redirect, request, url_for
 from werkzeug.wrappers import Response
 
 from sitemon.history.period import rivals_of
@@ -24,7 +25,7 @@ from sitemon.web.state import dashboard
 
 routes = Blueprint("insights", __name__)
 
-UPLOADS = ("insights.download_report",)
+UPLOADS = ("insights.report", "insights.download_report")
 _WAIT_SECONDS = 1
 _LONGEST_NOTE = 1_000  # it travels in the URL
 _REPORT_FORMATS = {"html": "html", "md": "markdown"}
@@ -53,54 +54,89 @@ def download_gaps(name: str, format: str) -> Response:
     return attachment([out.getvalue()], name, f"gaps.{format}", f"text/{format}")
 
 
-@routes.get("/sites/<site:name>/report")
+@routes.route("/sites/<site:name>/report", methods=["GET", "POST"])
 def report(name: str) -> Response:
-    """A period that is refused leaves the form as it was typed."""
-    board, branding = dashboard(), _branding()
-    site, found, refusal = board.stored(name), None, None
+    """The form is posted, since it may hold a logo."""
+    site = dashboard().stored(name)
+    if request.method == "GET":
+        return _page(site, _kept_logo())
     try:
-        found = _period(site)
+        logo = _logo()
     except UsageError as error:
-        refusal = str(error)
-    last_of_month = board.clock.now().astimezone(board.config.zone).date().replace(day=1) - timedelta(days=1)
-    kept = {"title": branding.title, "note": branding.note}
-    return render(
-        "report.html",
-        400 if refusal else 202 if isinstance(found, Job) else 200,
-        name=name,
-        start=_start(),
-        end=params.text("to"),
-        branding=branding,
-        longest_note=_LONGEST_NOTE,
-        presets={
-            "Past week": kept | {"from": "7d"},
-            "Past 30 days": kept | {"from": "30d"},
-            "Last month": kept | {"from": last_of_month.replace(day=1), "to": last_of_month},
-        },
-        refusal=refusal,
-        running=found if isinstance(found, Job) else None,
-        view=period_view(found, board.config.zone, branding) if isinstance(found, Period) else None,
-    )
+        return _page(site, _kept_logo(), str(error))
+    values: dict[str, Any] = _typed() | _presets().get(request.form.get("preset", ""), {}) | {"logo": logo}
+    return redirect(url_for(".report", name=name, **{key: one for key, one in values.items() if one}), 303)
 
 
 @routes.route("/sites/<site:name>/report.<any(html, md):ending>", methods=["GET", "POST"])
 def download_report(name: str, ending: str) -> Response:
-    """The form is posted if it may hold a logo."""
     board, out, format = dashboard(), io.StringIO(), _REPORT_FORMATS[ending]
-    write_period(finished(_period(board.stored(name))), format, out, board.config.zone, _branding())
+    site, logo = board.stored(name), _kept_logo()
+    try:
+        logo = _logo()
+        write_period(finished(_period(site)), format, out, board.config.zone, _branding(logo))
+    except UsageError as error:
+        return _page(site, logo, str(error))
     return attachment([out.getvalue()], name, f"report.{ending}", f"text/{format}")
+
+
+def _page(site: SiteHistory, logo: str, refusal: str | None = None) -> Response:
+    """A refusal leaves the form as it was typed."""
+    zone, branding, found = dashboard().config.zone, _branding(logo), None
+    try:
+        found = None if refusal else _period(site)
+    except UsageError as error:
+        refusal = str(error)
+    return render(
+        "report.html",
+        400 if refusal else 202 if isinstance(found, Job) else 200,
+        name=site.name,
+        typed=_typed(),
+        logo=logo if branding.logo else "",
+        has_lost_logo=bool(logo and not branding.logo),
+        longest_note=_LONGEST_NOTE,
+        presets=_presets(),
+        refusal=refusal,
+        running=found if isinstance(found, Job) else None,
+        view=period_view(found, zone, branding) if isinstance(found, Period) else None,
+    )
+
+
+def _presets() -> dict[str, dict[str, str]]:
+    board = dashboard()
+    last_of_month = board.clock.now().astimezone(board.config.zone).date().replace(day=1) - timedelta(days=1)
+    return {
+        "Past week": {"from": "7d", "to": ""},
+        "Past 30 days": {"from": "30d", "to": ""},
+        "Last month": {"from": str(last_of_month.replace(day=1)), "to": str(last_of_month)},
+    }
 
 
 def _start() -> str:
     return params.text("from", or_posted=True) or "30d"
 
 
-def _branding() -> Branding:
+def _typed() -> dict[str, str]:
     # A browser counts a line break as one character, and sends two.
     note = params.text("note", 2 * _LONGEST_NOTE, or_posted=True)
-    file = request.files.get("logo")
-    logo = logo_url(PurePath(file.filename or ""), file.stream.read()) if file else None
-    return Branding(params.text("title", or_posted=True) or None, note or None, logo)
+    end, title = params.text("to", or_posted=True), params.text("title", or_posted=True)
+    return {"from": _start(), "to": end, "title": title, "note": note}
+
+
+def _kept_logo() -> str:
+    return params.text("logo", or_posted=True)
+
+
+def _logo() -> str:
+    """The token of the one that was just uploaded, or else of the one before."""
+    if file := request.files.get("logo"):
+        return dashboard().logos.keep(logo_url(PurePath(file.filename or ""), file.stream.read()))
+    return _kept_logo()
+
+
+def _branding(logo: str) -> Branding:
+    typed = _typed()
+    return Branding(typed["title"] or None, typed["note"] or None, dashboard().logos.get(logo))
 
 
 def _gaps(site: SiteHistory) -> Gaps | Job[Gaps]:

@@ -1,27 +1,33 @@
 """One page's life, and finding a page by part of its URL."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from flask import Blueprint, Response
+from flask import Blueprint, flash, redirect, url_for
+from werkzeug.wrappers import Response
 
 from sitemon.history.pages import PageLife
 from sitemon.history.sites import SiteHistory
-from sitemon.model.address import origin_of, page_key, resolve
-from sitemon.model.change import Change, Kind
+from sitemon.model.address import glob_matcher, origin_of, page_key, resolve
+from sitemon.model.change import Change, Kind, Verdict, VisitSummary
 from sitemon.model.entry import unpack
+from sitemon.model.errors import SitemonError
 from sitemon.model.fix_list import Cause
 from sitemon.model.page import StoredPage
 from sitemon.model.problem import Presence
-from sitemon.model.result import Check
+from sitemon.model.text import shorten
 from sitemon.model.visit import PageChange, PageEdits
 from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading
 from sitemon.report.words import Badge, Tone
+from sitemon.results import Rechecked
 from sitemon.web import params
-from sitemon.web.clients import for_clients
-from sitemon.web.rendering import render
+from sitemon.web.clients import for_clients, is_by_link
+from sitemon.web.jobs import Job
+from sitemon.web.rendering import is_following_progress, render
 from sitemon.web.state import dashboard
 
 routes = Blueprint("page", __name__)
@@ -40,12 +46,18 @@ _IS_TRACKING = re.compile(r"(utm_\w+|\w*clid|[gw]braid|srsltid|mc_[ce]id|_ga|_gl
 def page(name: str) -> Response:
     """The URL is only looked up, never fetched."""
     board = dashboard()
-    site, wanted = board.stored(name), params.address("url")
+    wanted = params.address("url")
+    # Asked before the store is, or a visit that ends in between would show neither progress nor result.
+    job = None if is_by_link() else board.visits.get((name, wanted))
+    running, site = job if job and job.is_running else None, board.stored(name)
     cleaned = _without_tracking(wanted)
     for url in (wanted, cleaned):
         key = page_key((resolve(site.url, url) or "") if url[:1] == "/" else url)
         if key and (life := site.pages.life(key)):
-            return _show(site, life)
+            if job and not (running or job.was_taken or is_following_progress()):
+                job.was_taken = True
+                flash(*_outcome(job))
+            return _show(site, life, running)
     part = cleaned.partition("://")[2] or cleaned
     parts = dict.fromkeys(text.rstrip("/") for text in (part, part.partition("?")[0]) if text)
     searches = (site.pages.search(text, _ROWS + 1) for text in parts)
@@ -61,6 +73,35 @@ def page(name: str) -> Response:
     )
 
 
+@routes.post("/sites/<site:name>/visit")
+def visit(name: str) -> Response:
+    board, url = dashboard(), params.address("url")
+    site = board.stored(name)
+    board.visits.start((name, url), lambda progress: board.app.visit(site.name, url, progress))
+    return redirect(url_for(".page", name=name, url=url), 303)
+
+
+@routes.post("/sites/<site:name>/protect")
+def protect(name: str) -> Response:
+    board, url = dashboard(), params.address("url")
+    try:
+        board.app.protect(board.stored(name).name, url)
+        flash("Saved. Every check will visit this page.")
+    except SitemonError as error:
+        flash(shorten(str(error), 600), "warning")
+    return redirect(url_for(".page", name=name, url=url), 303)
+
+
+def _outcome(job: Job[Rechecked]) -> tuple[str, str]:
+    """A notice, and its tone."""
+    if job.value and job.value.visited and not job.value.inconclusive:
+        return "The page was visited. Anything that has changed is in its history.", Tone.NEUTRAL.value
+    causes = ", ".join(job.value.inconclusive) if job.value else job.error
+    return shorten(
+        f"The visit proved nothing: {causes or 'the page was not requested'}", 600
+    ), Tone.WARNING.value
+
+
 def _without_tracking(url: str) -> str:
     """As the site would list a URL that was copied from a browser or a campaign."""
     path, _, query = url.partition("#")[0].partition("?")
@@ -68,26 +109,62 @@ def _without_tracking(url: str) -> str:
     return f"{path}?{kept}" if kept else path
 
 
-def _show(site: SiteHistory, life: PageLife) -> Response:
-    page, steps, first = life.page, life.changes, life.first
-    edits = {check.number: fields for check, fields in life.edits}
-    events: list[tuple[Check, dict[str, Any]]] = [
-        *((check, {"diffs": edit_row(PageChange(page.url, new)).diffs}) for check, new in life.edits if new),
-        *((check, _step(change, edits.get(check.number))) for check, change in steps),
+class _Event(NamedTuple):
+    at: datetime
+    check: int | None  # None for a recheck
+    what: dict[str, Any]
+
+
+def _events(life: PageLife) -> list[_Event]:
+    """Newest first."""
+    url, edits = life.page.url, {check.number: fields for check, fields in life.edits}
+    events = [
+        *(
+            _Event(check.at, check.number, _step(change, edits.get(check.number)))
+            for check, change in life.changes
+        ),
+        *_new_answers(life),
+        *(_Event(check.at, check.number, _edit(url, new)) for check, new in life.edits if new),
     ]
-    events.sort(key=lambda event: -event[0].number)
+    if life.later_edits and life.sightings:
+        events.append(_Event(life.sightings[-1].at, None, _edit(url, life.later_edits)))
+    return sorted(events, key=lambda event: event.at)[::-1]
+
+
+def _edit(url: str, fields: PageEdits) -> dict[str, Any]:
+    return {"diffs": edit_row(PageChange(url, fields)).diffs}
+
+
+def _new_answers(life: PageLife) -> Iterator[_Event]:
+    """The visits that found the page broken, redirected or healthy again, unless a change says the same."""
+    told = {(check.number, change.verdict) for check, change in life.changes}
+    before = VisitSummary(Verdict.LIVE)
+    for at, check, by_recheck, seen in life.sightings:
+        is_news = (seen.verdict, seen.target) != (before.verdict, before.target)
+        if is_news and (by_recheck or (check, seen.verdict) not in told):
+            yield _Event(at, None if by_recheck else check, {"seen": seen})
+        before = seen
+
+
+def _show(site: SiteHistory, life: PageLife, visiting: Job[Rechecked] | None) -> Response:
+    board, page, steps, first, events = dashboard(), life.page, life.changes, life.first, _events(life)
+    can_visit = life.is_watched and not is_by_link() and board.can_visit(board.status(site.name))
     paging = params.paging(len(events), _ROWS)
     return render(
         "page.html",
         name=site.name,
         life=life,
+        visiting=visiting,
+        can_visit=can_visit,
+        is_configured=board.config.has_site(site.name),
+        is_protected=can_visit and glob_matcher(board.app.protected_globs(site.name))(page.key),
         page=page,
         origin=origin_of(page.key),
         badge=_standing(life),
         why_watched=_why_watched(life),
         details=unpack(page.details),
         first=None if first and steps and steps[-1][0].number == first.number else first,
-        is_competitor=dashboard().config.role_of(site.name) == "competitor",
+        is_competitor=board.config.role_of(site.name) == "competitor",
         events=events[paging.start : paging.stop],
         paging=paging,
         problems=[(one, heading(site.name, Cause.of(one), 1)) for one in life.problems if one.kind],

@@ -152,6 +152,8 @@ def _list(listing: FixList) -> dict[str, Any]:
     return {
         "listing": listing,
         "note": report.unvisited_note(listing),
+        # Groups go by their total, so the page with the most clicks may be far down.
+        "most_clicked": [*listing.load(listing.most_clicked)] if len(listing.groups) > 1 else [],
         "sections": dict(listing.sections.most_common(_SECTIONS)),
         "groups": [
             (report.heading_in(listing, cause), [*rows])
