@@ -88,6 +88,7 @@ def test_every_page_fits_a_phone_in_the_dark(tab, demo):
     for path in ("/", *(f"/sites/shop{rest}" for rest in pages)):
         assert tab.goto(demo + path).ok
         assert tab.evaluate("document.documentElement.scrollWidth") <= 375, path
+        assert len({link.bounding_box()["y"] for link in tab.locator(".tabs a").all()}) == 1, path
         assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(19, 22, 27)"
 
 
