@@ -126,4 +126,4 @@ def _cause(kind: str | None, detail: str | None, visit: Visit) -> str:
         return f"it redirects to {visit.target}, which does not exist"
     if kind == "redirects-to-broken":
         return f"it leads to {visit.target}, which gives {detail}"
-    return f"it leads to {'the start page, ' * (kind == 'redirects-to-start')}{visit.target}"
+    return f"it leads to {'the homepage, ' * (kind == 'redirects-to-start')}{visit.target}"

@@ -130,7 +130,6 @@ def test_back_shows_no_page_after_signing_out(browser, sitemon, website):  # noq
         tab.goto(f"{dashboard.url}/sites/shop")
         tab.get_by_label("password").fill(PASSWORD)
         tab.get_by_role("button", name="Sign in").click()
-        tab.get_by_role("link", name="Problems", exact=True).click()
         tab.get_by_role("link", name="Audit").click()
         tab.get_by_role("button", name="Sign out").click()
         tab.get_by_label("password").wait_for()
