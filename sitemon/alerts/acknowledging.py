@@ -19,6 +19,8 @@ def acknowledge(
     """
     chosen = [] if pages else [*filter(None, map(tx.open_alert, rules or Rule))]
     which = alert_problems.chosen_by(tx.connection, chosen if rules else None, pages)
+    if not pages:  # nobody has seen a move or a held page that only awaits its visit
+        which &= alert_problems.IS_REPORTED
     number = alert_problems.acknowledge(tx.connection, tx.stored, which, tx.now)
     alerts = Alerts(tx)
     events = [_accept(tx, alerts, alert) for alert in chosen]

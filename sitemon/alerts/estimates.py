@@ -11,18 +11,21 @@ LEAST_SAMPLE = 10
 
 
 def with_estimates(
-    groups: Sequence[ProblemGroup], healthy: Iterable[Healthy], sweeps: Iterable[Sweep]
+    groups: Sequence[ProblemGroup],
+    healthy: Iterable[Healthy],
+    sweeps: Iterable[Sweep],
+    removals: int = 0,
 ) -> list[ProblemGroup]:
+    """`removals` is the number of that rule's open alert."""
     visited, lost = Counter[Hashable](), Counter[Hashable]()
     for left in healthy:
         visited.update(dict.fromkeys(_samples_of(left), left.pages))
     for group in groups:
         # Protected pages are visited first, and so not at random.
-        if (
-            group.state is State.COUNTS
-            and group.presence.has_left
-            and not (group.is_old_url or group.protected)
-        ):
+        is_random = group.presence.has_left and not (group.is_old_url or group.protected)
+        # A page that left broken says nothing of the others before its next visit.
+        is_current = not group.is_queued or group.alert == removals
+        if group.state is State.COUNTS and is_random and is_current:
             for counter in (visited, lost):
                 counter.update(dict.fromkeys(_samples_of(group), group.pages))
 
@@ -45,7 +48,8 @@ def _with_sweeps(found: list[ProblemGroup], sweeps: Iterable[Sweep]) -> list[Pro
         if own and (sweep.size == 0 or sweep.size > sweep.visits):
             largest = max(own, key=lambda place: found[place].pages)
             group = found[largest]
-            found[largest] = group._replace(estimate=group.estimate + _yet_to_find(sweep), may_grow=True)
+            more = _yet_to_find(sweep, sum(found[place].pages for place in own))
+            found[largest] = group._replace(estimate=group.estimate + more, may_grow=True)
     return found
 
 
@@ -61,7 +65,7 @@ def _is_found_by(group: ProblemGroup, sweep: Sweep) -> bool:
     return group.state is State.COUNTS and is_among and is_alike and group.check >= sweep.began.check
 
 
-def _yet_to_find(sweep: Sweep) -> float:
-    if sweep.hits < LEAST_SAMPLE:
-        return 0
-    return max(sweep.size - sweep.visits, 0) * sweep.hits / sweep.visits
+def _yet_to_find(sweep: Sweep, still_broken: int) -> float:
+    """Finds that have since been fixed or accepted stand for no others."""
+    hits = min(sweep.hits, still_broken)
+    return max(sweep.size - sweep.visits, 0) * hits / sweep.visits if hits >= LEAST_SAMPLE else 0

@@ -156,8 +156,10 @@ class Alerts:
     @cached_property
     def _situation(self) -> Situation:
         """As it was before any alert of this transaction took problems. No two rules take the same."""
-        tx = self._tx
-        groups = with_estimates(self._groups, self._healthy, tx.visiting.sweeps)
+        tx, removals = self._tx, self._tx.open_alert(Rule.REMOVALS)
+        groups = with_estimates(
+            self._groups, self._healthy, tx.visiting.sweeps, removals.number if removals else 0
+        )
         edited, go_on = self._settings_edited, self._visits_go_on
         return Situation(groups, tx.site.max_removed, tx.now, tx.occasion.check, tx.memory, edited, go_on)
 

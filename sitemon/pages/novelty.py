@@ -4,26 +4,31 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from sitemon.model.problem import Origin, Tally
+from sitemon.model.visit import Sweep
 
 BROKEN_TOGETHER = 3  # pages of a section. With as many, the fault is taken to be its template's
 ONE_ACCIDENT_LASTS = timedelta(days=7)
 
 
-def spread_to(tallies: Sequence[Tally], now: datetime) -> Iterator[Tally]:
+def spread_to(tallies: Sequence[Tally], now: datetime, sweeps: Sequence[Sweep] = ()) -> Iterator[Tally]:
     """The first visits that found one kind of problem while it was breaking the pages that were known.
 
-    The tallies are of one section, or of all small ones.
+    The tallies are of one section, or of all small ones. So are the sweeps, which look for that kind.
+    An accident lasts while it is being counted, however long that takes and also if it is acknowledged.
     """
     broke = [
         tally
         for tally in tallies
         if tally.origin is Origin.BROKE
-        and not tally.is_acknowledged
-        and now - tally.since <= ONE_ACCIDENT_LASTS
+        if any(tally.check >= sweep.began.first_seen_by for sweep in sweeps)
+        or (not tally.is_acknowledged and now - tally.since <= ONE_ACCIDENT_LASTS)
     ]
-    pages, onset = _pages(broke), min((tally.check for tally in broke), default=0)
+    onsets = *(tally.check for tally in broke), *(sweep.began.first_seen_by for sweep in sweeps)
+    pages, onset = _pages(broke), min(onsets, default=0)
     unjudged = [tally for tally in tallies if tally.origin is Origin.OLD]
     always = [tally for tally in unjudged if tally.check < onset]
+    if not always:  # a fix of only the pages that were listed does not make the others old
+        pages = max(pages, sum(sweep.broke for sweep in sweeps))
     if pages >= BROKEN_TOGETHER and pages > _pages(always):
         yield from (tally for tally in unjudged if tally.check >= onset)
 

@@ -68,7 +68,7 @@ def ended(problem: Problem, ending: Ending, now: datetime) -> Problem:
 
 def _origin(seen: Sighting, kind: str) -> Origin:
     history, reads = seen.history, CHECKS[kind].reads
-    if reads is not Reads.CONTENT and (down := next(filter(_is_down, history.problems), None)):
+    if reads is not Reads.CONTENT and (down := next(filter(is_down, history.problems), None)):
         # It was down already. If that was accepted, a server's bad day is no news of this page.
         is_accepted = down.acknowledged_at and reads is Reads.STATUS
         # A page that was first seen in an outage may always have been like this.
@@ -86,7 +86,7 @@ def _was_read(history: History) -> bool:
     return bool(history.had or (history.summary and history.summary.verdict is Verdict.LIVE))
 
 
-def _is_down(problem: Problem) -> bool:
+def is_down(problem: Problem) -> bool:
     return is_serious(problem) and CHECKS[problem.kind].means_down
 
 

@@ -8,7 +8,7 @@ from itertools import chain
 
 from sitemon.model.address import language_section_of
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Tally
-from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, History, Reason, Sweep, Visit, Visited
+from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, History, Reason, Sweep, Visit, Visited
 from sitemon.page_checks import MINOR, Page, problem_of, target_of
 from sitemon.pages import novelty
 from sitemon.pages.departures import stop_watching
@@ -163,6 +163,11 @@ def _section_always_had(tx: Transaction, section: str, kind: str) -> bool:
 def _judge_novelty(tx: Transaction, begun: Sequence[Problem], sweeps: Sequence[Sweep]) -> None:
     """What one page cannot tell of its own problem, the rest of its section can."""
     connection, site = tx.connection, tx.stored
+
+    def spread(own: Sequence[Tally], section: str, kind: str) -> None:
+        counting = [s for s in sweeps if (s.section, s.kind, s.among) == (section, kind, Among.LISTED)]
+        problems.set_origin(connection, site, novelty.spread_to(own, tx.now, counting), Origin.SPREAD)
+
     alike = defaultdict[tuple[str, str], list[Tally]](list)
     for tally in problems.tallies(connection, site, {problem.kind for problem in begun}) if begun else ():
         alike[tally.section, tally.kind].append(tally)
@@ -170,12 +175,12 @@ def _judge_novelty(tx: Transaction, begun: Sequence[Problem], sweeps: Sequence[S
         visited = partial(visits.count_seen_listed, connection, site, section)
         usual = novelty.came_as_usual(alike[section, kind], tx.occasion.first_seen_by, visited)
         problems.set_origin(connection, site, usual, Origin.OLD)
-        problems.set_origin(connection, site, novelty.spread_to(alike[section, kind], tx.now), Origin.SPREAD)
+        spread(alike[section, kind], section, kind)
     for kind in {sweep.kind for sweep in sweeps if sweep.section == SMALL_SECTIONS}:
         own = [tally for (_, other), same in alike.items() if other == kind for tally in same]
         sizes = tallies.language_sizes(connection, site, {tally.section for tally in own})
         small = [tally for tally in own if sizes.get(tally.section, 0) < LEAST_SECTION]
-        problems.set_origin(connection, site, novelty.spread_to(small, tx.now), Origin.SPREAD)
+        spread(small, SMALL_SECTIONS, kind)
     for sweep in sweeps if tx.problems_changed else ():
         problems.share_fate(connection, site, problems.of_accident(sweep), tx.open_alerts)
 

@@ -12,7 +12,7 @@ from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, Occasion, 
 from sitemon.pages.listing import Listing
 from sitemon.pages.novelty import BROKEN_TOGETHER, is_usual
 from sitemon.pages.plan import Sample
-from sitemon.pages.problems import Sighting
+from sitemon.pages.problems import Sighting, is_down
 from sitemon.pages.queue import VisitQueue
 from sitemon.store import candidates, problems, visits
 
@@ -44,6 +44,8 @@ class Sweeps:
 
     def learn(self, sightings: Sequence[tuple[Sighting, Sequence[Problem]]]) -> None:
         """Each visit comes with the serious problems that it found to begin."""
+        tried = self._last_tried([seen for seen, _ in sightings])
+        self._restart(sightings, tried)
         for seen, begun in sightings:
             for problem in begun:
                 if among := self._to_sweep(seen, problem):
@@ -51,7 +53,8 @@ class Sweeps:
         self._join_small_sections()
         for seen, begun in sightings:
             for sweep in self.covering(seen.section):
-                if not sweep.finished and _is_among(seen, sweep.among):
+                is_first = tried.get(seen.id, 0) < sweep.began.number
+                if is_first and not sweep.finished and _is_among(seen, sweep.among):
                     self._count(sweep, next((p for p in begun if p.kind == sweep.kind), None))
         for sweep in self.going():
             if sweep.size and sweep.visits >= REVISITS and not _is_worth_it(sweep):
@@ -63,7 +66,7 @@ class Sweeps:
             return
         waiting = self._queue.sweeps()
         idle = [sweep for sweep in self.going() if sweep.section not in waiting]
-        to_fill = [sweep for sweep in idle if sweep.has_more and _is_worth_it(sweep)]
+        to_fill = [sweep for sweep in idle if self._may_have_more(sweep) and _is_worth_it(sweep)]
         for sweep in idle:
             if sweep not in to_fill:
                 self._finish(sweep)
@@ -77,6 +80,34 @@ class Sweeps:
             self._put(
                 replace(sweep, size=sweep.visits + total, has_more=len(pages) >= most, finished=not pages)
             )
+
+    def _may_have_more(self, sweep: Sweep) -> bool:
+        """A later check may have brought further pages."""
+        return sweep.has_more or sweep.began.check < self._occasion.check
+
+    def _last_tried(self, sightings: Sequence[Sighting]) -> dict[int, int]:
+        """The number of each page's last occasion, if its visit was conclusive."""
+        ids = [seen.id for seen in sightings if not seen.history.inconclusive]
+        if not (ids and self.going()):
+            return {}
+        with self._listing.db.read() as connection:
+            return candidates.last_tried(connection, ids)
+
+    def _restart(
+        self, sightings: Sequence[tuple[Sighting, Sequence[Problem]]], tried: dict[int, int]
+    ) -> None:
+        """If pages break that a sweep has passed, that is a second accident."""
+        broke = Counter(
+            sweep
+            for seen, begun in sightings
+            if begun and not any(map(is_down, seen.history.problems))
+            for sweep in self.covering(seen.section)
+            if tried.get(seen.id, 0) >= sweep.began.number and _is_among(seen, sweep.among)
+            if any(problem.kind == sweep.kind for problem in begun)
+        )
+        for sweep, pages in broke.items():
+            if pages >= BROKEN_TOGETHER:
+                self._put(Sweep(sweep.section, sweep.kind, sweep.among, self._occasion, size=sweep.size))
 
     def _to_sweep(self, seen: Sighting, problem: Problem) -> Among | None:
         if not seen.page.is_listed:

@@ -54,6 +54,8 @@ _EXAMPLES = 5
 _IS_QUEUED = exists().where(visit_queue.c.page_id == _row.page_id, visit_queue.c.reason < int(Reason.ROUTINE))
 _IS_LIVE = STATE.in_([State.COUNTS.value, State.UNVISITED.value, State.HELD.value])
 
+IS_REPORTED = IS_SHOWN | _row.alert.is_not(None)  # by a list or an alert
+
 
 def may_raise(connection: Connection, site: StoredSite) -> bool:
     """If not, no rule need run. A million moves with good redirects end here."""

@@ -54,6 +54,12 @@ def untried(connection: Connection, ids: Sequence[int], occasion: Occasion) -> l
     return [found[page] for page in ids if page in found]
 
 
+def last_tried(connection: Connection, ids: Sequence[int]) -> dict[int, int]:
+    """The number of each one's last occasion."""
+    query = select(_visit.page_id, _TRIED_IN).where(bulk.among(connection, _visit.page_id, ids))
+    return dict(bulk.tuples(connection, query))
+
+
 def protected(
     connection: Connection,
     site: StoredSite,
