@@ -151,11 +151,10 @@ class _Judge:
         def net(group: ProblemGroup) -> float:
             return rule.weight(group) * (1 if group.notified else share)
 
-        if (
-            not is_worse
-            and not _awaits_visits(members, situation)
-            and self._is_fixed([*members, *joining], net)
-        ):
+        # A page that left is counted before its visit, and leaves the alert if that finds it healthy.
+        never_lost = alert.size - sum(group.pages for group in members) if self._name is Rule.REMOVALS else 0
+        is_fixed = self._is_fixed([*members, *joining], net, max(never_lost, 0))
+        if is_fixed and not is_worse and not _awaits_visits(members, situation):
             return Decision(members, is_over=True)
         members += joining
         return Decision(members, joining, raises=is_worse, size=round(self._total(members)))
@@ -178,7 +177,7 @@ class _Judge:
             (cause, round(below_peak)) if cause and _exceeds(situation.limit, below_peak, peak) else ([], 0)
         )
 
-    def _is_fixed(self, members: Groups, weight: Weight) -> bool:
+    def _is_fixed(self, members: Groups, weight: Weight, never_lost: int = 0) -> bool:
         """Nine in ten pages are, and no section or single accident is still cause for an alert."""
         members = [group for group in members if group.state is not State.ACKNOWLEDGED]
         notified = [group for group in members if group.notified]
@@ -189,14 +188,14 @@ class _Judge:
             if not self._is_mostly_back(accident) and self._is_enough(accident):
                 return False
         is_rest_harmless = self._is_mostly_back(notified) and not self._is_enough(remaining, weight)
-        return self._is_mostly_back(members) or is_rest_harmless
+        return self._is_mostly_back(members, never_lost) or is_rest_harmless
 
-    def _is_mostly_back(self, groups: Groups) -> bool:
+    def _is_mostly_back(self, groups: Groups, never_lost: int = 0) -> bool:
         rule = self._rule
         remaining = sum(group.pages if rule.counts(group) else rule.weight(group) for group in groups)
         # A page that is listed again is not fixed until it has been visited.
         fixed = sum(group.pages for group in groups if group.state is State.OVER and not group.is_queued)
-        return mostly_back(remaining, remaining + fixed)
+        return mostly_back(remaining, remaining + fixed + never_lost)
 
     def _would_have_been_raised(self, members: Groups) -> bool:
         kept = [group for group in members if group.notified and group.ending is not Ending.IGNORED]

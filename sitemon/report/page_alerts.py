@@ -151,6 +151,8 @@ def end_of_removals(facts: Facts) -> Words:
         headline = f"{page_count(redirected)} now {verb(redirected, 'redirects', 'redirect')}"
     elif back:
         headline = f"{page_count(back)} {verb(back, 'is', 'are')} back"
+    elif lost.not_lost:
+        headline = f"{counted(lost.not_lost, 'removed page')} {verb(lost.not_lost, 'redirects', 'redirect')}"
     else:
         headline = _OLD_PROBLEMS if _ended(lost, Ending.STILL_DOWN) else "the pages are not lost"
     are_all_listed = all(count.presence is Presence.LISTED for count in lost.counts)

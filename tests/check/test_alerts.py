@@ -106,7 +106,7 @@ def test_the_likely_cause_follows_the_verdicts(watched, website, answer, cause):
     website.routes.update(dict.fromkeys(paths("b", 20), answer))
     (alert,) = watched.check(a=["/"]).alerts
     assert "its index no longer names" in alert.message
-    assert re.search(r"Of \d visited", alert.message)
+    assert re.search(r"All \d visited so far .* had no conclusive visit yet", alert.message)
     assert cause in alert.message
 
 

@@ -90,6 +90,6 @@ def test_a_dead_url_that_no_sitemap_lists_is_a_lasting_problem_that_raises_nothi
 
 def test_another_site_s_table_is_refused_and_the_last_import_stays(watched, imported):
     imported(CLICKS)
-    with pytest.raises(UsageError, match=r"its addresses are on other\.test"):
+    with pytest.raises(UsageError, match=r"its URLs are on other\.test"):
         imported({"https://other.test/a": 5})
     assert stored_statuses(watched.db)["shop"].clicks == 1000

@@ -252,6 +252,19 @@ def test_the_numbers_of_a_partly_redirected_loss_hold_while_it_is_visited(watche
     assert "now redirect" not in alert.message
 
 
+@pytest.mark.parametrize(("gone", "told"), [(2, ["198 removed pages redirect, 2 still lost"]), (60, [])])
+def test_removed_pages_whose_first_visit_finds_a_redirect_count_as_fixed(
+    watched, website, monkeypatch, gone, told
+):
+    shop = paths("shop", 200)
+    watched.check(a=KEPT + shop)
+    answer(website, shop, redirect(KEPT[1]))
+    answer(website, shop[:gone], GONE)
+    monkeypatch.setattr("sitemon.check.monitor.VISIT_TIME", timedelta(0))
+    assert only(watched.check(a=KEPT)).pages == 200
+    assert [alert.headline for alert in watched.follow_up()] == told
+
+
 def test_a_page_that_could_not_be_rechecked_is_not_called_broken(watched, website):
     blog = paths("blog", 100)
     watched.check(a=["/", *blog])

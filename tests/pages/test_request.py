@@ -125,18 +125,22 @@ def test_a_cookie_round_trip_is_no_redirect(website):
 
 def test_pages_that_may_not_be_fetched_are_not(website, new_website):
     inside = new_website()
-    barred, private = website.url("/barred"), inside.url("/admin")
+    blocked, private = website.url("/blocked"), inside.url("/admin")
     website.robots(rules="Disallow: /blocked")
-    website["/a"], website["/b"], website["/c"] = redirect(barred), redirect(private), refresh(f"0;{private}")
+    website["/a"], website["/b"], website["/c"] = (
+        redirect(blocked),
+        redirect(private),
+        refresh(f"0;{private}"),
+    )
     wanted = {
-        "/barred": Visit(inconclusive="robots.txt blocks it", blocked=True),
+        "/blocked": Visit(inconclusive="robots.txt blocks it", blocked=True),
         private: Visit(inconclusive="a private or local address"),
-        "/a": Visit(hops=(301,), target=barred, inconclusive="robots.txt blocks it"),
+        "/a": Visit(hops=(301,), target=blocked, inconclusive="robots.txt blocks it"),
         "/b": Visit(hops=(301,), target=private, inconclusive="a private or local address"),
         "/c": Visit(hops=(301,), target=private, inconclusive="a private or local address"),
     }
     assert visit_all(website, wanted)[0] == wanted
-    assert not inside.hits and not website.hits_on("/barred")
+    assert not inside.hits and not website.hits_on("/blocked")
 
 
 def test_an_unreachable_robots_txt_is_no_rule(website):
@@ -180,10 +184,10 @@ def test_an_unchanged_page_costs_one_empty_answer(website):
 def test_a_header_is_seen_to_come_and_go_although_the_body_stays(website):
     website.sends_etags = True
     sound = visit(website, page())
-    barred = visit(website, with_header("X-Robots-Tag", "noindex"), sound)
+    blocked = visit(website, with_header("X-Robots-Tag", "noindex"), sound)
     assert website.hits_on("/a")[-1].headers["If-None-Match"]
-    assert (barred.noindex, barred.title) == ("X-Robots-Tag header", "Page")
-    assert visit(website, page(), barred) == sound
+    assert (blocked.noindex, blocked.title) == ("X-Robots-Tag header", "Page")
+    assert visit(website, page(), blocked) == sound
 
 
 def test_a_304_from_the_target_of_a_new_redirect_does_not_hide_the_redirect(website):
