@@ -98,7 +98,7 @@ def with_problems(
 
 def inconclusive(connection: Connection, site: StoredSite, count: int) -> list[PageToVisit]:
     """Listed pages whose last visit proved nothing."""
-    these = _visit.page_id.between(site.page_ids[0], site.page_ids[-1]), _visit.inconclusive.is_not(None)
+    these = _visit.site_id == site.id, _visit.inconclusive.is_not(None)
     return _pages(connection, _VISITED.where(*these, _IS_LISTED).order_by(_visit.tried_in).limit(count))
 
 

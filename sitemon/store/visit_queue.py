@@ -15,6 +15,8 @@ from sitemon.store.sites import StoredSite
 
 _row, _page = visit_queue.c, pages.c
 _AT_ONCE = 5_000
+# The + 0 keeps SQLite from reading every page of the site to find the few that are queued.
+_ITS_PAGE = _page.id == _row.page_id + 0
 
 
 def _of_site(site: StoredSite, column: Any = _row.page_id) -> Condition:
@@ -95,7 +97,7 @@ def _possible(site: StoredSite, reasons: Collection[Reason], given_up: Collectio
 def has_any(
     connection: Connection, site: StoredSite, reasons: Collection[Reason], given_up: Collection[str]
 ) -> bool:
-    query = select(_row.page_id).join_from(visit_queue, pages, _page.id == _row.page_id)
+    query = select(_row.page_id).join_from(visit_queue, pages, _ITS_PAGE)
     return connection.scalar(query.where(*_possible(site, reasons, given_up)).limit(1)) is not None
 
 
@@ -107,7 +109,7 @@ def first(
     count: int,
 ) -> list[PageToVisit]:
     """The most urgent, in no order that follows their paths."""
-    query = candidates.PAGES.add_columns(_row.reason, _row.sweep).join(visit_queue, _row.page_id == _page.id)
+    query = candidates.PAGES.add_columns(_row.reason, _row.sweep).join(visit_queue, _ITS_PAGE)
     query = query.where(*_possible(site, reasons, given_up)).order_by(_row.reason, candidates.SHUFFLED)
     rows = connection.execute(query.limit(count))
     return [PageToVisit(*row)._replace(reason=Reason(row.reason)) for row in rows]

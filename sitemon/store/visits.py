@@ -156,7 +156,7 @@ def exist(connection: Connection, site: StoredSite) -> bool:
 def count_known(connection: Connection, site: StoredSite) -> int:
     """The listed pages that have had a conclusive visit."""
     query = select(func.count()).join_from(visits, pages, pages.c.id == _visit.page_id)
-    these = _visit.page_id.between(site.page_ids[0], site.page_ids[-1]), _visit.at.is_not(None)
+    these = _visit.site_id == site.id, _visit.at.is_not(None)
     return connection.execute(query.where(*these, pages.c.file.is_not(None))).scalar_one()
 
 
