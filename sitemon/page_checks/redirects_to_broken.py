@@ -20,6 +20,6 @@ CHECK = PageCheck(
     says=("{}redirects to a dead end", "{}redirect to a dead end"),
     advice=Advice(
         "The redirects end at pages that cannot be indexed, so they save nothing.",
-        "Point each redirect at a page that works, and make it permanent.",
+        "Fix the pages that they lead to, or redirect permanently to ones that work.",
     ),
 )

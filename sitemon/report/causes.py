@@ -13,9 +13,9 @@ from sitemon.page_checks import CHECKS
 from sitemon.page_checks.base import Advice
 from sitemon.report.phrases import joined
 
-BROKEN_REDIRECTS = Advice(
+_NO_REDIRECTS = Advice(
     "These URLs are in no sitemap and used to work, so their redirects were probably dropped or never made.",
-    "Redirect each to its page. Links and rankings of the old URLs depend on them.",
+    "Redirect each old URL to its page, since its links and rankings depend on that.",
 )
 _NEVER_WORKED = (
     "These URLs came into the sitemap with the fault, so what builds it probably lists the wrong ones.",
@@ -39,6 +39,10 @@ def found(count: Count, when: str = "") -> str:
 def explain(kind: str, listed: bool) -> Advice:
     check = CHECKS[kind]
     return (not listed and check.advice_if_unlisted) or check.advice
+
+
+def explain_old_urls(kind: str | None) -> Advice:
+    return explain(kind, listed=False) if kind and kind != "gone" else _NO_REDIRECTS
 
 
 def remedy_if_old(kind: str, listed: bool) -> str:

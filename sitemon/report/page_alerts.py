@@ -6,7 +6,7 @@ from sitemon.model.address import decoded
 from sitemon.model.alert import Count, Facts, ProblemFacts
 from sitemon.model.problem import Ending, Presence
 from sitemon.model.text import counted, shorten, verb
-from sitemon.report.causes import BROKEN_REDIRECTS, Explanation, cause_of, found
+from sitemon.report.causes import Explanation, cause_of, explain_old_urls, found
 from sitemon.report.page_phrases import (
     ENDINGS,
     by_section,
@@ -234,16 +234,17 @@ def of_broken_redirects(site: str, facts: Facts, was_notified: bool) -> Words:
         else f"no longer {verb(pages, 'works', 'work')}"
     )
     section = main_section(facts, share=1)
+    cause, remedy = explain_old_urls(next((count.kind for count in merged_by_kind(broken.counts)), None))
     sentences = [
         as_sentence(f"{number} {state}"),
         visit_findings(broken.counts),
         "" if section else by_section(broken, "has"),
-        BROKEN_REDIRECTS.cause,
+        cause,
         such_as(facts),
         progress_since(broken, "old URL"),
     ]
     headline = f"{number}{f' in {section}' if section else ''} {state}"
-    return Words(headline, joined(sentences), BROKEN_REDIRECTS.remedy, list_hint(site, facts))
+    return Words(headline, joined(sentences), remedy, list_hint(site, facts))
 
 
 def end_of_broken_redirects(facts: Facts) -> Words:

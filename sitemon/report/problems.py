@@ -15,7 +15,7 @@ from sitemon.model.fix_list import Cause, FixList
 from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.text import counted, shorten, verb
 from sitemon.page_checks import MINOR
-from sitemon.report.causes import BROKEN_REDIRECTS, cause_of, found, remedy_if_old
+from sitemon.report.causes import cause_of, explain_old_urls, found, remedy_if_old
 from sitemon.report.clicks import clicks_note
 from sitemon.report.data import Json
 from sitemon.report.escaping import cell, code_span, markdown_prose, plain
@@ -76,7 +76,7 @@ def _heading(site: str, cause: Cause, pages: int) -> Heading:
     meaning, remedy, _ = cause_of(ProblemFacts((count,), came_with_page=pages * cause.came_with_page), site)
     tone = Tone.ALERT
     if cause.is_old_url and cause.kind not in MINOR:
-        meaning, remedy = BROKEN_REDIRECTS
+        meaning, remedy = explain_old_urls(cause.kind)
     if cause.kind in MINOR:
         tone, meaning = Tone.NEUTRAL, f"{meaning} This is minor, and counts for no alert."
     elif not cause.is_new:

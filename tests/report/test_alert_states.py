@@ -90,3 +90,16 @@ def test_a_page_that_is_still_down_is_not_called_fixed(rule, fixed, headline):
     end = said(rule, event=EventKind.RESOLVED, ended={Ending.HEALTHY: fixed, Ending.STILL_DOWN: 5})
     assert end.headline == headline
     assert "have problems that are not new" in end.message
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [
+        ("gone", "probably dropped or never made"),
+        ("redirects-to-broken", "end at pages that cannot be indexed"),
+        ("redirects-to-start", "homepage like a 404"),
+    ],
+)
+def test_the_cause_of_broken_old_urls_follows_what_they_answer(kind, cause):
+    alert = said(Rule.BROKEN_REDIRECTS, Count(Presence.MOVED, kind, 40))
+    assert cause in alert.message and ("dropped" in alert.message) == (kind == "gone")
