@@ -204,7 +204,7 @@ def _searched(result: Result, kind: Kind) -> Iterator[Change]:
 
 
 def _is_explained(change: Change) -> bool:
-    """By a healthy redirect."""
+    """By a working redirect."""
     is_redirected = change.kind is Kind.REMOVED and change.verdict is Verdict.REDIRECTED
     return is_redirected and change.problem in _SOUND_REDIRECTS
 

@@ -173,6 +173,11 @@ def share_fate(
 def of_accident(sweep: Sweep) -> Condition:
     """The problems like those that a sweep looks for, on the URLs that it looks at."""
     is_old_url = exists().where(unlisted.c.page_id == _row.page_id, unlisted.c.worked).correlate(problems)
-    among = is_old_url if sweep.among is Among.OLD_URLS else _ON_A_LISTED_PAGE
+    came = _row.origin == Origin.CAME.value
+    among = {
+        Among.LISTED: _ON_A_LISTED_PAGE & ~came,
+        Among.NEW_PAGES: _ON_A_LISTED_PAGE & came,
+        Among.OLD_URLS: is_old_url,
+    }[sweep.among]
     alike = (_row.kind == sweep.kind) & (_row.check_number >= sweep.began.first_seen_by) & among
     return alike if sweep.section == SMALL_SECTIONS else alike & (_row.section == sweep.section)

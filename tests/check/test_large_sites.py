@@ -116,3 +116,12 @@ def test_broken_pages_that_move_with_redirects_stand_for_no_lost_ones(watched, w
     website.routes.update(zip(SHOP, map(redirect, STORE), strict=True))
     website.deploy(a=KEPT + STORE, b=["/b"])
     assert go_on(watched, 6)[0] == [("broken_pages", "resolved")]
+
+
+def test_an_acknowledgement_does_not_cover_broken_pages_that_are_added_later(watched, website):
+    start_accident(watched, SHOP[::3])
+    watched.ack()
+    new = paths("shop", 700, 400)
+    answer(website, new, GONE)
+    website.deploy(a=KEPT + SHOP + new, b=["/b"])
+    assert go_on(watched, 11) == ([("broken_pages", "raised")], {"broken_pages": 300})
