@@ -16,8 +16,8 @@ class _Slots:
     """The requests to one host. They start in order, so that one that must be alone gets its turn."""
 
     def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._waiting: deque[object] = deque()
+        self._lock = threading.Lock()
+        self._waiting: deque[threading.Condition] = deque()
         self._running: list[int] = []  # the `at_once` of each
 
     @contextmanager
@@ -26,22 +26,27 @@ class _Slots:
         try:
             yield
         finally:
-            with self._changed:
+            with self._lock:
                 self._running.remove(at_once)
-                self._changed.notify_all()
+                self._wake_the_next()
 
     def _take(self, at_once: int, budget: Budget) -> None:
-        ticket = object()
-        with self._changed:
+        ticket = threading.Condition(self._lock)
+        with self._lock:
             self._waiting.append(ticket)
             try:
                 budget.left()
                 while self._waiting[0] is not ticket or not self._has_room(at_once):
-                    self._changed.wait(min(budget.left(), 1))  # a budget can be cancelled meanwhile
+                    ticket.wait(min(budget.left(), 1))  # a budget can be cancelled meanwhile
                 self._running.append(at_once)
             finally:
                 self._waiting.remove(ticket)
-                self._changed.notify_all()
+                self._wake_the_next()
+
+    def _wake_the_next(self) -> None:
+        """Only that one may start. Waking all would slow down many sites that share a host."""
+        if self._waiting:
+            self._waiting[0].notify()
 
     def _has_room(self, at_once: int) -> bool:
         strictest = min([at_once, *self._running])
