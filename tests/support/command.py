@@ -1,11 +1,19 @@
 """Runs the real command in a process of its own."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
+
+# Importing takes most of a short command's time, so commands are forked from a process that has done it.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(["sitemon.cli.app", "sitemon.check.checking", "sitemon.history.period"])
+_LONGEST_SECONDS = 120
 
 
 class Sitemon:
@@ -24,7 +32,11 @@ class Sitemon:
         self.configure(f'timezone = "UTC"\n{general}\n{site}\n{tables}\n')
 
     def __call__(self, *args, input="", **options):
-        done = subprocess.run(**self._how(args), input=input, capture_output=True, timeout=120, **options)
+        if self.env or options:  # Python reads some of these only when it starts
+            options |= {"input": input, "capture_output": True, "timeout": _LONGEST_SECONDS}
+            done = subprocess.run(**self._how(args), **options)
+        else:
+            done = _forked([*map(str, args)], self.folder, input)
         assert "Traceback (most recent" not in done.stderr, done.stderr
         return done
 
@@ -49,6 +61,34 @@ class Sitemon:
     def _how(self, args):
         command = [sys.executable, "-m", "sitemon", *map(str, args)]
         return {"args": command, "cwd": self.folder, "env": os.environ | self.env, "text": True}
+
+
+def _forked(args, folder, input):
+    with tempfile.TemporaryDirectory() as scratch:
+        streams = [Path(scratch, name) for name in ("stdin", "stdout", "stderr")]
+        for stream, text in zip(streams, (input, "", ""), strict=True):
+            stream.write_text(text)
+        process = _FORKS.Process(target=_as_command, args=(args, folder, dict(os.environ), streams))
+        process.start()
+        process.join(_LONGEST_SECONDS)
+        if process.exitcode is None:
+            process.kill()
+            raise subprocess.TimeoutExpired(args, _LONGEST_SECONDS)
+        output = streams[1].read_text(), streams[2].read_text()
+    return subprocess.CompletedProcess(args, process.exitcode, *output)
+
+
+def _as_command(args, folder, environment, streams):
+    from sitemon.cli import main
+
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    time.tzset()
+    for number, stream in enumerate(streams):
+        os.dup2(os.open(stream, os.O_RDWR), number)
+    sys.stdin, sys.argv = os.fdopen(0), ["sitemon", *args]
+    main()
 
 
 def eventually(condition, seconds=60):
