@@ -13,6 +13,7 @@ class Rule(StrEnum):
     BROKEN_PAGES = "broken_pages"
     BROKEN_REDIRECTS = "broken_redirects"
     PROTECTED = "protected"
+    REGRESSIONS = "regressions"
     MISSING = "missing"
     ROBOTS = "robots"
     FOREIGN_HOST = "foreign_host"
@@ -93,6 +94,8 @@ class ProblemFacts:
     rewrites: tuple[Affected, ...] = ()
     files: tuple[Affected, ...] = ()
     other_files: int = 0
+    subjects: tuple[Affected, ...] = ()  # of regressions: the links, assets, types or selectors, in words
+    other_subjects: int = 0
     examples: tuple[Example, ...] = ()
     site_size: int = 0  # 0 if the pages left in several checks
     checks: tuple[int, int] = (0, 0)  # the first and last in which they began
@@ -209,6 +212,7 @@ class Alert:
     close_with: str = ""  # the command that acknowledges it
     incident: int = 0  # the number of the first alert of its incident
     others: tuple["Alert", ...] = ()  # if it stands for its whole incident: the other alerts
+    table: tuple[tuple[str, str], ...] = ()  # what `message` says, as labelled facts
     fault: str = ""  # what is wrong, with no "now" and no clicks, so that it also reads well afterwards
 
     @property

@@ -42,6 +42,7 @@ class Ending(StrEnum):
     CLEANED_UP = "cleaned-up"  # it left the sitemap, where it did not belong
     IGNORED = "ignored"  # by the config
     LAPSED = "lapsed"
+    LEFT = "left"  # a page with a regression is no longer listed
 
 
 class Finding(NamedTuple):
@@ -70,6 +71,7 @@ class Problem(NamedTuple):
     ended_at: datetime | None = None
     ending: Ending | None = None
     id: int | None = None  # None until it is stored
+    had: int | None = None  # for a regression: the number of the page's last healthy facts before it
 
     @property
     def was_called_fixed(self) -> bool:

@@ -43,8 +43,19 @@ class Visit:
     price: str | None = None  # "49 EUR"
     text: tuple[str, ...] = ()  # the main text, block by block
     has_main: bool = False  # the page marks its main text, as with <main>
+    # Format 0004 did not read the facts from here to `elements`. None is unknown, and empty is absent.
+    text_length: int | None = None  # of the whole main text, in characters
+    availability: str | None = None  # "InStock"
+    schema: tuple[str, ...] | None = None  # the top-level schema.org types, sorted
+    has_invalid_schema: bool = False  # some JSON-LD does not parse
+    analytics: tuple[str, ...] | None = None  # each service with its id, sorted: "Google Analytics G-AB12"
+    hreflang: tuple[tuple[str, str], ...] | None = None  # each language with its absolute URL, sorted
+    elements: tuple[tuple[str, bool], ...] = ()  # each selector of `expect`, and whether the page has it
     validators: Validators | None = None
     via: tuple[str, ...] = field(default=(), compare=False)  # where each hop led, apart from `target`
+    # Keys, in the page's order and each once. None unless the page was read, which a 304 is not.
+    links: tuple[str, ...] | None = field(default=None, compare=False)  # of <a href> without nofollow
+    assets: tuple[str, ...] = field(default=(), compare=False)  # its stylesheets and scripts
 
     @property
     def is_gone(self) -> bool:

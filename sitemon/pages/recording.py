@@ -90,7 +90,7 @@ def _with_same_login(seen: Visited, history: History) -> Visited:
 
 def _worth_keeping(visit: Visit) -> Visit:
     """The text at the end of a redirect is another page's."""
-    return replace(visit, validators=None, text=() if visit.target else visit.text)
+    return replace(visit, validators=None, links=None, assets=(), text=() if visit.target else visit.text)
 
 
 def _differs(visit: Visit | None, last: Visit | None) -> bool:

@@ -10,9 +10,10 @@ from sitemon.model.change import Verdict
 from sitemon.model.file import FileKind, FileOutcome
 from sitemon.model.finding import Age, Audit, AuditRule, Case, Finding, Severity, Unit
 from sitemon.model.text import counted, shorten
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report.escaping import plain
 from sitemon.report.view import FileLine
-from sitemon.report.words import Badge, Tone, day_and_time, section_name
+from sitemon.report.words import day_and_time, section_name
 
 _SECTIONS = 6  # with a row for the others, as many as there are ages
 _FILES = 50

@@ -9,6 +9,7 @@ from sitemon.model.alert import AlertState
 from sitemon.model.change import Kind
 from sitemon.model.result import Background, Digest, Result
 from sitemon.model.text import counted, shorten
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report import words
 from sitemon.report.edits import without_text_diffs
 from sitemon.report.incidents import incidents_of
@@ -29,8 +30,6 @@ from sitemon.report.words import (
     KINDS,
     LISTING_KINDS,
     ROUTINE_KINDS,
-    Badge,
-    Tone,
     counts_phrase,
     day,
     day_and_time,

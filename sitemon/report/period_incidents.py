@@ -7,10 +7,11 @@ from typing import NamedTuple
 from sitemon.model.alert import Alert, AlertState, Incident
 from sitemon.model.text import counted, shorten
 from sitemon.model.visit import PageChange
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report.escaping import plain
 from sitemon.report.page_phrases import such_as
 from sitemon.report.phrases import joined, short_path
-from sitemon.report.words import Badge, Tone, capitalised, day_and_time
+from sitemon.report.words import capitalised, day_and_time
 
 _OUTCOMES = {
     AlertState.OPEN: Badge(Tone.ALERT, "Still open"),

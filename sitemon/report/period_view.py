@@ -12,6 +12,7 @@ from sitemon.model.change import Kind
 from sitemon.model.period import Branding, Period, SitePeriod
 from sitemon.model.result import Check
 from sitemon.model.text import counted, verb
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report.chart import Chart, chart_of
 from sitemon.report.clicks import clicks_note
 from sitemon.report.escaping import plain
@@ -28,7 +29,7 @@ from sitemon.report.period_incidents import (
 )
 from sitemon.report.period_lists import Section, joined, sections_of, still_to_fix
 from sitemon.report.view import stale_lines
-from sitemon.report.words import Badge, Tone, day, edited_word, kind_words
+from sitemon.report.words import day, edited_word, kind_words
 
 _MOST_INCIDENTS = 12
 _STALE_REMEDY = "Check that it is still being generated, or search engines may miss new pages."

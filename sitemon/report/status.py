@@ -7,12 +7,14 @@ from typing import TextIO
 
 from sitemon.model.result import SiteStatus, Waiting
 from sitemon.model.text import counted, verb
+from sitemon.render.blocks import Badge, Tone
+from sitemon.report.alert_view import AlertView, incident_views
 from sitemon.report.data import Json, alert_json, file_json, write_json_list, write_table
 from sitemon.report.escaping import plain
 from sitemon.report.history import change_phrase, check_json
 from sitemon.report.text import alert_lines, aligned
-from sitemon.report.view import AlertView, FileLine, failure_line, incident_views, stale_lines
-from sitemon.report.words import Badge, Tone, day, day_and_time, timestamp
+from sitemon.report.view import FileLine, failure_line, stale_lines
+from sitemon.report.words import day, day_and_time, timestamp
 
 _LISTED = 5  # of a site's failing files and of its waiting messages
 _COLUMNS = (

@@ -7,9 +7,10 @@ from typing import TextIO
 from sitemon.model.change import Kind
 from sitemon.model.result import Result
 from sitemon.model.text import counted
+from sitemon.render.blocks import Tone
+from sitemon.report.alert_view import AlertView
 from sitemon.report.lists import FieldDiff, Group, Limits, Part, Row
-from sitemon.report.view import AlertView, FileLine, SectionTable, Unread, UnusualView, View, view_of
-from sitemon.report.words import Tone
+from sitemon.report.view import FileLine, SectionTable, Unread, UnusualView, View, view_of
 
 _LIMITS = Limits(rows=20)
 _BOLD = "1"

@@ -5,13 +5,13 @@ A view's size is bounded by its limits, and its text holds no control characters
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
 
 from sitemon.model.address import origin_of, page_key
-from sitemon.model.alert import Alert, AlertState, Rule
+from sitemon.model.alert import Rule
 from sitemon.model.change import Kind
 from sitemon.model.file import FileKind, FileOutcome, FileState
 from sitemon.model.freshness import Stale
@@ -19,47 +19,24 @@ from sitemon.model.insight import Reason, Unusual
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.model.visit import PageChange
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report import words
-from sitemon.report.clicks import clicks_note
+from sitemon.report.alert_view import AlertView, incident_views
 from sitemon.report.edits import Edits
 from sitemon.report.gate import gate_lines
-from sitemon.report.incidents import further_news, incidents_of, ranked
+from sitemon.report.incidents import ranked
 from sitemon.report.known_now import as_known_now
 from sitemon.report.lists import WHOLE, Group, Limits, Tally, faulty_redirects, groups_of, tally_of
 from sitemon.report.moves import unredirected, unredirected_reason
-from sitemon.report.phrases import joined
 from sitemon.report.rivals import activity, recent_group, with_topics
 from sitemon.report.unusual import unusual_headline, unusual_reason
 from sitemon.report.visits import visits_line
-from sitemon.report.words import (
-    LISTING_KINDS,
-    Badge,
-    Tone,
-    capitalised,
-    counts_phrase,
-    day_and_time,
-    section_name,
-)
+from sitemon.report.words import LISTING_KINDS, capitalised, counts_phrase, day_and_time, section_name
 
 _FEWEST_FILES = 3  # named even where lists have no room
 _MOST_UNUSUAL = 5
 _MOST_SECTIONS = 12
 _MOST_COLUMNS = 4  # that fit a phone beside the name
-
-
-@dataclass(frozen=True)
-class AlertView:
-    """One box: an incident, or a single alert of one."""
-
-    badge: Badge
-    headline: str
-    message: str
-    advice: str
-    since: str  # empty for an alert that was raised just now
-    leads: bool = False  # the report's headline has already said its headline
-    remedy: str = ""  # the advice without its commands
-    further: tuple[str, ...] = ()  # paragraphs about the incident's other alerts
-    alerts: tuple[Alert, ...] = ()  # the main one first
 
 
 @dataclass(frozen=True)
@@ -211,32 +188,6 @@ def _unusual(one: Unusual, result: Result, zone: tzinfo, limits: Limits) -> Unus
         limits.fit(capitalised(when + unusual_headline(one, result.is_competitor))),
         limits.fit_prose(unusual_reason(one)),
         tuple(map(limits.fit, one.examples[: max(limits.rows, 1)])) if has_examples else (),
-    )
-
-
-def incident_views(
-    alerts: Iterable[Alert], zone: tzinfo, limits: Limits = WHOLE, *, may_lead: bool = False
-) -> tuple[AlertView, ...]:
-    """A box for each incident of one site, the most urgent first. `may_lead`: a title says the news."""
-    incidents = incidents_of(alerts)
-    is_alone = may_lead and len(incidents) == 1
-    return tuple(alert_view(one, zone, limits, leads=is_alone and one.is_news) for one in incidents)
-
-
-def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: bool = False) -> AlertView:
-    alerts = alert, *alert.others
-    first = min(alerts, key=lambda one: one.opened_at)
-    opened = f"Raised {day_and_time(first.opened_at, zone)}, in check {first.opened_in}."
-    return AlertView(
-        words.alert_badge(alert),
-        limits.fit(capitalised(alert.headline)),
-        limits.fit_prose(joined([alert.message, clicks_note(alert.clicks_at, zone)])),
-        limits.fit_prose(alert.advice),
-        "" if alert.state is AlertState.RAISED else opened,
-        leads,
-        limits.fit_prose(alert.remedy),
-        tuple(map(limits.fit_prose, further_news(alert))),
-        alerts,
     )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
-from enum import StrEnum
 from typing import Final, NamedTuple
 
 from sitemon.model.address import TOP_LEVEL, decoded
@@ -12,6 +11,7 @@ from sitemon.model.change import Kind, Verdict
 from sitemon.model.insight import Reason
 from sitemon.model.result import Result, Summary
 from sitemon.model.text import counted, shorten
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report.escaping import plain
 from sitemon.report.gate import OUTCOMES
 from sitemon.report.incidents import incidents_of, ranked
@@ -120,20 +120,6 @@ def timestamp(moment: datetime) -> str:
 _SUBJECT_WIDTH = 160
 _DATE_KINDS: tuple[Kind, ...] = (Kind.LASTMOD, Kind.RESTAMPED)
 _UPDATE = "follow-up visits"
-
-
-class Tone(StrEnum):
-    ALERT = "alert"
-    WARNING = "warning"
-    GOOD = "good"
-    NEUTRAL = "neutral"
-
-
-class Badge(NamedTuple):
-    """A state in a word or two. The words say all that the tone's colour does."""
-
-    tone: Tone
-    label: str
 
 
 def subject(result: Result) -> str:

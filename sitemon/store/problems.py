@@ -69,12 +69,12 @@ def replace(
 
 
 def insert(connection: Connection, site: StoredSite, new: Iterable[Problem]) -> None:
-    _insert(connection, site, _COLUMNS[:-1], new)
+    _insert(connection, site, _COLUMNS[:-2], new)
 
 
 def _insert(connection: Connection, site: StoredSite, columns: Sequence[Any], new: Iterable[Problem]) -> None:
     rows = (
-        (p.page, p.kind, p.origin.value, *p[3:-2], p.ending and p.ending.value, p.id)[: len(columns)]
+        (p.page, p.kind, p.origin.value, *p[3:-3], p.ending and p.ending.value, p.id, p.had)[: len(columns)]
         for p in new
     )
     names = [column.name for column in columns]

@@ -252,6 +252,7 @@ problems = Table(
     Column("ended_at", UtcTime),
     Column("ending", Text),
     Column("id", PageId, primary_key=True),
+    Column("had", Integer),
     Index("problems_by_page", "page_id"),
     sqlite_autoincrement=True,
 )
@@ -293,6 +294,16 @@ clicks = Table(
     Column("clicks", BigInteger, nullable=False),
     Column("is_top", Boolean, nullable=False),  # one of the pages that together bring half of all clicks
     Index("clicks_by_site", "site_id", "is_top"),
+)
+
+# Where the user wants a lost page to lead.
+redirect_choices = Table(
+    "redirect_choices",
+    metadata,
+    Column("page_id", PageId, primary_key=True, autoincrement=False),
+    Column("site_id", Integer, nullable=False),
+    Column("target", Text),  # NULL: it is to have no redirect
+    Column("at", UtcTime, nullable=False),
 )
 
 # The columns after `site_id` are those of model.alert.AlertRecord.

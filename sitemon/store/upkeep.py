@@ -50,7 +50,7 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
                 ~exists().where(tables.clicks.c.page_id == pages.id),
             )
         )
-        for table in (tables.visits, tables.facts, tables.problems):
+        for table in (tables.visits, tables.facts, tables.problems, tables.redirect_choices):
             is_orphaned = ~exists().where(pages.id == table.c.page_id)
             connection.execute(delete(table).where(table.c.site_id == site.id, is_orphaned))
         kept_from = select(checks.at).where(checks.site_id == site.id, checks.number == oldest_kept)

@@ -8,8 +8,9 @@ from sitemon.config.settings import Site
 from sitemon.core.progress import Progress
 from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.result import Result, SiteStatus
+from sitemon.render.blocks import Tone
 from sitemon.report.visits import recheck_line
-from sitemon.report.words import Tone, findings
+from sitemon.report.words import findings
 from sitemon.web.checker import Checker
 from sitemon.web.jobs import Job, Jobs
 

@@ -9,9 +9,10 @@ from sitemon.model.address import as_key, decoded, origin_of
 from sitemon.model.alert import AlertState, Rule
 from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report import words
 from sitemon.report.escaping import plain
-from sitemon.report.words import Badge, Tone, capitalised
+from sitemon.report.words import capitalised
 
 
 class Line(NamedTuple):

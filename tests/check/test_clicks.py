@@ -8,7 +8,7 @@ from sitemon.config.settings import Site
 from sitemon.migration.imports import import_clicks
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
-from sitemon.report.view import alert_view
+from sitemon.report.alert_view import alert_view
 from sitemon.store import problem_pages, upkeep
 from sitemon.store.browse import stored_statuses
 from tests.support.watched import alerts, counts

@@ -16,8 +16,8 @@ from sitemon.model.finding import Audit
 from sitemon.model.problem import Presence
 from sitemon.model.result import SiteStatus
 from sitemon.model.text import counted
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report.audit import AuditView, audit_view
-from sitemon.report.words import Badge, Tone
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import dashboard

@@ -17,12 +17,14 @@ from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import AlertState
 from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.result import Result, SiteStatus
+from sitemon.render.blocks import Badge, Tone
+from sitemon.report.alert_view import AlertView, alert_view
 from sitemon.report.data import CHANGE_COLUMNS, all_changes, change_cells, edit_cells, write_table
 from sitemon.report.edits import edit_row, edited_pages
 from sitemon.report.incidents import incidents_of
 from sitemon.report.lists import Limits, row_of
-from sitemon.report.view import AlertView, View, alert_view, view_of
-from sitemon.report.words import KINDS, Badge, Tone
+from sitemon.report.view import View, view_of
+from sitemon.report.words import KINDS
 from sitemon.web import params
 from sitemon.web.clients import for_clients
 from sitemon.web.jobs import Job

@@ -10,8 +10,9 @@ from flask import Blueprint, Response, request, url_for
 from sitemon.history.sites import SiteHistory
 from sitemon.model.change import Kind, Silent
 from sitemon.model.text import counted
+from sitemon.render.blocks import Badge
 from sitemon.report.lists import Limits, Row, row_of
-from sitemon.report.words import KINDS, ROUTINE_KINDS, Badge, alert_badge, capitalised, timestamp
+from sitemon.report.words import KINDS, ROUTINE_KINDS, alert_badge, capitalised, timestamp
 from sitemon.web.clients import for_clients
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard

@@ -9,9 +9,10 @@ from flask import Blueprint, Response
 
 from sitemon.model.errors import UsageError
 from sitemon.model.result import Check, SiteStatus
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report.chart import Chart, chart_of
 from sitemon.report.status import StatusView, status_badge, status_views
-from sitemon.report.words import Badge, Tone, findings
+from sitemon.report.words import findings
 from sitemon.web import params
 from sitemon.web.rendering import readable, render
 from sitemon.web.state import dashboard

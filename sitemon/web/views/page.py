@@ -19,10 +19,10 @@ from sitemon.model.page import StoredPage
 from sitemon.model.problem import Presence
 from sitemon.model.text import shorten
 from sitemon.model.visit import PageChange, PageEdits
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading
-from sitemon.report.words import Badge, Tone
 from sitemon.results import Rechecked
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link

@@ -19,10 +19,10 @@ from sitemon.model.fix_list import FixList, Wanted
 from sitemon.model.problem import Presence
 from sitemon.model.redirect import Redirects, Server
 from sitemon.page_checks import MINOR
+from sitemon.render.blocks import Badge, Tone
 from sitemon.report import problems as report
+from sitemon.report.alert_view import alert_view
 from sitemon.report.redirect_rules import write_rules
-from sitemon.report.view import alert_view
-from sitemon.report.words import Badge, Tone
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.downloads import attachment

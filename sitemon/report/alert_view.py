@@ -1,0 +1,60 @@
+"""An incident as its box says it: a headline, a small table of facts, and what to do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+
+from sitemon.model.alert import Alert, AlertState
+from sitemon.render.blocks import Badge
+from sitemon.report import words
+from sitemon.report.clicks import clicks_note
+from sitemon.report.incidents import further_news, incidents_of
+from sitemon.report.lists import WHOLE, Limits
+from sitemon.report.phrases import joined
+from sitemon.report.words import capitalised, day_and_time
+
+
+@dataclass(frozen=True)
+class AlertView:
+    """One box: an incident, or a single alert of one."""
+
+    badge: Badge
+    headline: str
+    message: str
+    advice: str
+    since: str  # empty for an alert that was raised just now
+    leads: bool = False  # the report's headline has already said its headline
+    remedy: str = ""  # the advice without its commands
+    further: tuple[str, ...] = ()  # paragraphs about the incident's other alerts
+    alerts: tuple[Alert, ...] = ()  # the main one first
+    table: tuple[
+        tuple[str, str], ...
+    ] = ()  # all that `message`, `further` and `since` say, as labelled facts
+
+
+def incident_views(
+    alerts: Iterable[Alert], zone: tzinfo, limits: Limits = WHOLE, *, may_lead: bool = False
+) -> tuple[AlertView, ...]:
+    """A box for each incident of one site, the most urgent first. `may_lead`: a title says the news."""
+    incidents = incidents_of(alerts)
+    is_alone = may_lead and len(incidents) == 1
+    return tuple(alert_view(one, zone, limits, leads=is_alone and one.is_news) for one in incidents)
+
+
+def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: bool = False) -> AlertView:
+    alerts = alert, *alert.others
+    first = min(alerts, key=lambda one: one.opened_at)
+    opened = f"Raised {day_and_time(first.opened_at, zone)}, in check {first.opened_in}."
+    view = AlertView(
+        words.alert_badge(alert),
+        limits.fit(capitalised(alert.headline)),
+        limits.fit_prose(joined([alert.message, clicks_note(alert.clicks_at, zone)])),
+        limits.fit_prose(alert.advice),
+        "" if alert.state is AlertState.RAISED else opened,
+        leads,
+        limits.fit_prose(alert.remedy),
+        tuple(map(limits.fit_prose, further_news(alert))),
+        alerts,
+    )
+    rows = ("Facts", view.message), *(("Also", text) for text in view.further), ("Since", view.since)
+    return replace(view, table=tuple(row for row in rows if row[1]))
