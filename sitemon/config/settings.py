@@ -22,7 +22,7 @@ from sitemon.config.secret import Secret, UnsetVariableError, expand, literal
 from sitemon.config.timing import Schedule, parse_schedule
 from sitemon.config.tokens import Tokens
 from sitemon.config.values import Threshold
-from sitemon.model.address import is_loopback
+from sitemon.model.address import glob_matcher, is_loopback, page_key
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 
@@ -85,9 +85,12 @@ class SiteOptions(Table):
     ignore: values.Globs = ()
     ignore_sitemaps: values.Globs = ()
     protect: values.Globs | None = None  # None: the homepage
+    expect: values.Expectations = {}  # by glob, the CSS selectors that its pages must match
     max_removed: values.Limit = Threshold(10, is_percentage=True)
     probe: Annotated[int, BeforeValidator(_probe)] = 100
     follow_up: Annotated[int, values.whole_number(0, EVERY_PAGE)] = 10_000
+    crawl: values.IntervalOrNever = timedelta(days=7)  # None: never
+    crawl_limit: Annotated[int, values.whole_number(1, EVERY_PAGE)] = 20_000
     confirm_after: values.Duration = timedelta(seconds=5)
     give_up_after: values.Duration = timedelta(days=7)
     timeout: values.Timeout = timedelta(seconds=120)
@@ -115,6 +118,13 @@ class Site(SiteOptions):
     @property
     def is_competitor(self) -> bool:
         return self.role == "competitor"
+
+    def selectors_for(self, url: str) -> tuple[str, ...]:
+        """Those of `expect` that a page must match, sorted. A competitor's pages need match none."""
+        if self.is_competitor or not self.expect or not (key := page_key(url)):
+            return ()
+        globs = [glob for glob in self.expect if glob_matcher((glob,))(key)]
+        return tuple(sorted({selector for glob in globs for selector in self.expect[glob]}))
 
     def obeys_robots_of(self, origin: str) -> bool:
         return self.obey_robots

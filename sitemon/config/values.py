@@ -104,6 +104,18 @@ def _duration(value: object) -> timedelta:
     return value if isinstance(value, timedelta) else parse_duration(text(str(value)))
 
 
+def _interval_or_never(value: object) -> timedelta | None:
+    if value is None or text(str(value)).lower() == "never":
+        return None
+    try:
+        interval = _duration(value)
+    except ValueError as error:
+        raise ValueError(f'{error}, or "never"') from None
+    if not interval:
+        raise ValueError('this must be more than "0s"; "never" turns it off')
+    return interval
+
+
 def _above_zero(duration: timedelta) -> timedelta:
     if not timedelta(0) < duration <= timedelta(days=1):
         raise ValueError('this must be more than "0s" and at most "1d"')
@@ -138,6 +150,22 @@ def _glob(value: object) -> str:
     if BETWEEN_GLOBS.search(glob):
         raise ValueError(f'{quoted(glob)} would be one glob; give several as a list: ["/a/*", "/b/*"]')
     return glob
+
+
+def _expectations(table: object) -> dict[str, tuple[str, ...]]:
+    if not isinstance(table, dict):
+        raise ValueError(
+            'this must be a table of globs and CSS selectors, such as { "/products/*" = ".buy" }'
+        )
+    return {_glob(glob): tuple(map(_selector, as_list(selectors))) for glob, selectors in table.items()}
+
+
+def _selector(value: object) -> str:
+    from sitemon.core.selectors import compiled  # most commands need no lxml
+
+    selector = text(value)
+    compiled(selector)
+    return selector
 
 
 def _tag(value: object) -> str:
@@ -177,9 +205,11 @@ Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 HeaderText = Annotated[Text, AfterValidator(_header_value)]
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Duration = Annotated[timedelta, PlainValidator(_duration)]
+IntervalOrNever = Annotated[timedelta | None, PlainValidator(_interval_or_never)]
 Timeout = Annotated[Duration, AfterValidator(_above_zero)]
 When = Annotated[Schedule, PlainValidator(_schedule)]
 Limit = Annotated[Threshold, PlainValidator(_threshold)]
 Globs = Annotated[tuple[Annotated[str, BeforeValidator(_glob)], ...], BeforeValidator(as_list)]
+Expectations = Annotated[dict[str, tuple[str, ...]], PlainValidator(_expectations)]
 Tags = Annotated[tuple[Annotated[str, BeforeValidator(_tag)], ...], BeforeValidator(as_list)]
 Headers = Annotated[dict[str, Secret], PlainValidator(_headers)]

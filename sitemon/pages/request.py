@@ -16,6 +16,7 @@ from sitemon.fetch.transport import Reply
 from sitemon.model.address import page_key
 from sitemon.model.file import Validators
 from sitemon.model.visit import BLOCKED, Visit
+from sitemon.parse.elements import find_elements
 from sitemon.parse.html import is_cut_off, one_line
 from sitemon.parse.page import CHALLENGE, MAX_PAGE_BYTES, ParsedPage, directives_in, parse_page
 
@@ -69,13 +70,14 @@ def _follow(
 ) -> Answer:
     hops: tuple[int, ...] = ()
     asked, address = {_key(url)}, url
-    validators = known.validators if known else None
+    selectors = client.site.selectors_for(url)
+    validators = known.validators if known and _has_tried(known, selectors) else None
     while True:
         try:
             with client.visit(
                 address, budget, validators, fresh=fresh, alone=alone, on_hop=requested.append
             ) as reply:
-                page = _read(reply, any_status)
+                page = _read(reply, any_status, selectors)
         except FetchError as error:
             return Answer(_failed(url, error, hops + error.hops, error.redirected_to or address))
         validators = None
@@ -94,6 +96,11 @@ def _follow(
         if _key(address) in asked or len(hops) > MAX_REDIRECTS:
             return Answer(Visit(hops=hops, loops=True))
         asked.add(_key(address))
+
+
+def _has_tried(known: Visit, selectors: tuple[str, ...]) -> bool:
+    """A 304 would not say whether the page matches a selector that is new."""
+    return not known.is_html or tuple(selector for selector, _ in known.elements) == selectors
 
 
 def same_page(url: str, other: str) -> bool:
@@ -117,7 +124,7 @@ def _failed(url: str, error: FetchError, hops: tuple[int, ...], stopped_at: str)
     return Visit(hops=hops, target=stopped_at, inconclusive=cause)
 
 
-def _read(reply: Reply, any_status: bool) -> ParsedPage | None:
+def _read(reply: Reply, any_status: bool, selectors: tuple[str, ...]) -> ParsedPage | None:
     """None if the answer is no HTML, or its status says all."""
     header = Message()
     header["Content-Type"] = (reply.headers.getlist("Content-Type") or ["text/html"])[0]
@@ -132,7 +139,9 @@ def _read(reply: Reply, any_status: bool) -> ParsedPage | None:
     else:
         if reply.ends_by_hanging_up and is_cut_off(bytes(body)):
             raise FetchError("the answer was cut off")
-    return parse_page(bytes(body), reply.url, header.get_content_charset(), reply.status)
+    charset, is_whole = header.get_content_charset(), len(body) < MAX_PAGE_BYTES
+    page = parse_page(bytes(body), reply.url, charset, reply.status)
+    return page._replace(elements=find_elements(bytes(body), charset, selectors, is_whole=is_whole))
 
 
 def is_refusal(status: int | None) -> bool:
@@ -167,6 +176,7 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
         price=says.price,
         text=says.text,
         has_main=says.has_main,
+        elements=says.elements,
         validators=validators if (validators := validators_of(reply)) != Validators() else None,
     )
     return _with_headers(visit, reply)

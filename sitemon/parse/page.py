@@ -86,6 +86,7 @@ class ParsedPage(NamedTuple):
     directives: tuple[str, ...] = ()  # of the robots meta tags that bind Googlebot
     canonicals: tuple[str, ...] = ()
     refresh: Refresh | None = None
+    elements: tuple[tuple[str, bool], ...] = ()  # as `find_elements` gives them
     stand_in: str | None = None  # CHALLENGE or MAINTENANCE
 
 

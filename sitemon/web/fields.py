@@ -41,6 +41,8 @@ SITE = (
     Field("html_sitemaps", "HTML sitemaps", "Pages whose links count as listed, one a line.", "lines"),
     Field("ignore_sitemaps", "Ignored sitemaps", "One a line, such as /sitemap-tags*.", "globs"),
     Field("probe", "Pages to visit in each check", "A number, 0 for no visits, or all."),
+    Field("crawl", "Crawl every", "Such as 1d or 2w, or never. A competitor is not crawled."),
+    Field("crawl_limit", "Most URLs in a crawl"),
     Field("user_agent", "User-Agent", example="sitemon’s own"),
     Field(
         "headers",

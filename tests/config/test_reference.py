@@ -43,4 +43,4 @@ def test_the_page_has_a_row_for_every_key():
 
 def test_the_page_s_examples_load(load):
     examples = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
-    assert [load(example).site_names for example in examples] == [("shop",), ("staging",)]
+    assert [load(example).site_names for example in examples] == [("shop",), ("shop",), ("staging",)]

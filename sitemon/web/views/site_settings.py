@@ -30,6 +30,8 @@ _USUAL = {
     "schedule": SiteOptions().schedule,
     "max_removed": f"{SiteOptions().max_removed.amount:g}%",
     "probe": SiteOptions().probe,
+    "crawl": "7d",
+    "crawl_limit": SiteOptions().crawl_limit,
 }
 
 
