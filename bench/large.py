@@ -25,9 +25,9 @@ def peer_reads(peer: str, origin: str, entries: int, workdir: Path) -> Cost:
 def beside_the_peer(workdir: Path, peer: str, shuffled: bool = False) -> Rows:
     costs: defaultdict[str, list[Cost]] = defaultdict(list)
     with served(workdir / "site") as origin:
-        for turn in range(ROUNDS):
+        for number in range(ROUNDS):
             site = LargeSite(workdir / "site", origin, MILLION, shuffled=shuffled)
-            monitor = Monitor(workdir / str(turn), origin)
+            monitor = Monitor(workdir / str(number), origin)
             size = sum(path.stat().st_size for path in site.folder.iterdir())
             costs["advertools"].append(peer_reads(peer, origin, MILLION, workdir))
             for name, cost in _everyday_checks(site, monitor, MILLION):

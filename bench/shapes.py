@@ -50,7 +50,7 @@ def _one_shape(workdir: Path, peer: str, shape: Shape) -> Rows:
     pages = shape.pages
     with served(workdir / "site") as origin:
         site = LargeSite(workdir / "site", origin, pages, shape.per_file, False, shape.markup, shape.copies)
-        monitors = [Monitor(workdir / str(turn), origin) for turn in range(ROUNDS)]
+        monitors = [Monitor(workdir / str(number), origin) for number in range(ROUNDS)]
         rounds = [
             (peer_reads(peer, origin, pages * shape.copies, workdir), each.check(pages), each.check(pages))
             for each in monitors

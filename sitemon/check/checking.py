@@ -17,7 +17,7 @@ from sitemon.config.load import LiveConfig
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
-from sitemon.core.turns import OUT_OF_MEMORY, Turns, both
+from sitemon.core.slots import OUT_OF_MEMORY, Slots, both
 from sitemon.fetch.limits import Budget
 from sitemon.history.past import stored_site
 from sitemon.history.status import idle_protection, statuses
@@ -52,7 +52,7 @@ class Checking:
     ) -> Round:
         """Check sites side by side, then make the visits that are left, deliver, and end the round."""
         done = Round()
-        unfinished, turns = {site.name for site in chosen}, Turns(self.live.config.parallel_checks)
+        unfinished, slots = {site.name for site in chosen}, Slots(self.live.config.parallel_checks)
 
         def send_now(_: Collection[str] = ()) -> None:
             self.deliver(due_only=True)
@@ -62,8 +62,8 @@ class Checking:
                 send_now()
 
         def check(site: Site) -> None:
-            with _collecting(done.errors), turns.take() as turn, progress_of(site.name) as shown:
-                results[site.name] = self.run_check(site, both(turn, shown), send=send_early)
+            with _collecting(done.errors), slots.take() as slot, progress_of(site.name) as shown:
+                results[site.name] = self.run_check(site, both(slot, shown), send=send_early)
                 done.errors += results[site.name].errors
             unfinished.remove(site.name)
             with _collecting(done.errors):
@@ -73,14 +73,14 @@ class Checking:
 
         def follow_up(site: Site) -> None:
             result, budget = results[site.name], Budget(self.clock, FOLLOW_UP_TIME)
-            with _collecting(done.errors), turns.take() as turn, progress_of(site.name) as shown:
-                later = self.follow_up(site, budget, both(turn, shown), send=send_now)
+            with _collecting(done.errors), slots.take() as slot, progress_of(site.name) as shown:
+                later = self.follow_up(site, budget, both(slot, shown), send=send_now)
                 if later and later.data.check == result.data.check:
                     data = replace(later.data, files=result.data.files)
                     results[site.name] = replace(result, data=data, report=later.report)
 
         results, follow_ups = dict[str, CheckResult](), list[Future[None]]()
-        pool = ThreadPoolExecutor(turns.threads, "check")
+        pool = ThreadPoolExecutor(slots.threads, "check")
         for job in chain([pool.submit(check, site) for site in chosen], follow_ups):
             job.result()
         done.results += (results[site.name] for site in chosen if site.name in results)

@@ -17,7 +17,7 @@ def main() -> None:
     _share_memory_between_threads()
     from sitemon.cli.app import app
     from sitemon.cli.output import complain
-    from sitemon.core.turns import OUT_OF_MEMORY
+    from sitemon.core.slots import OUT_OF_MEMORY
     from sitemon.model.errors import SitemonError
 
     if isinstance(sys.stdout, io.TextIOWrapper):

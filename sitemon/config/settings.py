@@ -144,7 +144,7 @@ def _mail_host(host: str) -> str:
 def _sender(value: object) -> Mailbox:
     found = addresses.mailboxes(values.text(value))
     if len(found) > 1:
-        raise ValueError("give one URL")
+        raise ValueError("give one email address")
     return found[0]
 
 

@@ -206,7 +206,7 @@ def page_history(db: Database, site: StoredSite, url: str) -> tuple[Check | None
     if page.file is None and not (found or page.ordinary or page.dropped):
         return None, []  # it is known from an import of clicks
     by_number = {check.number: check for check in checks.all_checks(db, site)}
-    steps = [(by_number[number], told) for number, step in found if (told := _as_told(step))]
+    steps = [(by_number[number], shown) for number, step in found if (shown := _as_shown(step))]
     # An import of clicks stores an unlisted URL as of the next check, which need not list it.
     if steps and steps[0][1].kind is Kind.ADDED and found[0][0] == steps[0][0].number:
         first = steps[0][0].number
@@ -249,7 +249,7 @@ def _spellings(site: StoredSite, url: str) -> Iterator[str]:
             yield f"{start}://{spelling[:-1] if spelling.endswith('/') else spelling + '/'}"
 
 
-def _as_told(step: Change) -> Change | None:
+def _as_shown(step: Change) -> Change | None:
     if step.kind is Silent.ARRIVED:
         return step._replace(kind=Kind.MOVED, old_url=step.target, target=None)
     return step if isinstance(step.kind, Kind) else None

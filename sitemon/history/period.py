@@ -94,7 +94,9 @@ def period_of(
     for name in wanted:
         if name not in spans and name in stored and _is_checked_by(db, config, now, stored[name], until):
             spans[name] = _span(db, config, now, stored[name], since, end and until)
-    told = {name: _site_period(db, span, _is_competitor(config, name), now) for name, span in spans.items()}
+    periods = {
+        name: _site_period(db, span, _is_competitor(config, name), now) for name, span in spans.items()
+    }
     gaps = (
         _gaps(db, [spans[name], *known], _TOPICS_IN_A_REPORT)
         for name, rivals in rivals_by_site.items()
@@ -103,8 +105,8 @@ def period_of(
     return Period(
         max(since, min(span.first.at for span in spans.values())),
         min(until, now),
-        tuple(site for name, site in told.items() if name in names),
-        tuple(site for name, site in told.items() if name not in names),
+        tuple(site for name, site in periods.items() if name in names),
+        tuple(site for name, site in periods.items() if name not in names),
         tuple(gaps),
         tuple(name for name in wanted if name not in spans),
     )

@@ -103,8 +103,10 @@ def find_unusual(result: Result, seen: Iterable[Visited], past: EarlierChecks) -
     """The most important first."""
     found = _halved_sections(result, past)
     if past.checks >= FEWEST_CHECKS:
-        told = {(one.section, one.kind) for one in found}
-        found += (one for one in _against_habits(result, seen, past) if (one.section, one.kind) not in told)
+        reported = {(one.section, one.kind) for one in found}
+        found += (
+            one for one in _against_habits(result, seen, past) if (one.section, one.kind) not in reported
+        )
     found.sort(key=lambda one: (list(Reason).index(one.reason), -one.pages))
     return tuple(found)
 
@@ -216,8 +218,8 @@ def _shared_edits(result: Result, seen: Iterable[Visited], past: EarlierChecks) 
         for field, (old, new) in (visit.edits or {}).items():
             for edit in _ways_to_tell(field, old or "", new or "") if field in _FIELDS else ():
                 pages[edit].append(visit)
-    told = [one.edit for events in past.unusual for one in events if one.edit]
-    known = {(edit.field, visit.page.id) for edit in told for visit in pages.get(edit, ())}
+    reported = [one.edit for events in past.unusual for one in events if one.edit]
+    known = {(edit.field, visit.page.id) for edit in reported for visit in pages.get(edit, ())}
     fields = set[str]()
     for edit, visits in sorted(pages.items(), key=lambda item: -len(item[1])):
         own = [visit.page for visit in visits if (edit.field, visit.page.id) not in known]

@@ -157,11 +157,11 @@ def _digest(db: Database, config: Config, channel: Channel, period: DigestPeriod
     names, renamed = {site.id: site.name for site in sites.all_sites(db)}, sites.current_names(db)
     spans = (span._replace(site=names.get(span.site_id, span.site)) for span in period.spans)
     found = (_net_result(db, config, span, period.start) for span in spans if channel.covers(span.site))
-    told = [*filter(None, found)]
+    covered = [*filter(None, found)]
     unchecked = tuple(filter(channel.covers, (renamed.get(name, name) for name in period.unchecked)))
     not_due = tuple(name for name in unchecked if _is_on_schedule(db, config, name, end))
-    backgrounds = {result.site: background for result, background in told}
-    return Digest(period.start, end, tuple(result for result, _ in told), unchecked, not_due, backgrounds)
+    backgrounds = {result.site: background for result, background in covered}
+    return Digest(period.start, end, tuple(result for result, _ in covered), unchecked, not_due, backgrounds)
 
 
 def _is_on_schedule(db: Database, config: Config, name: str, at: datetime) -> bool:
@@ -197,7 +197,7 @@ def _net_result(
     if site is None or site.id != span.site_id:  # forgotten meanwhile
         return None
     result = past.diff(db, site, span.first, span.last)
-    # Visits may have gone on after the last digest had told of their check.
+    # Visits may have gone on after the last digest had reported their check.
     result = replace(
         checks.with_edits(db, site, result, span.first, until_now=True, late=start), unusual=result.unusual
     )
@@ -209,8 +209,8 @@ def _net_result(
         result = replace(result, changes=changes, trend=trend)
     if result.is_competitor and span.alerts_after < span.first:  # its first digest
         result = replace(result, recent=checks.load_result(db, site, span.first).recent)
-    told = tuple(alerts.of_period(db, site, span.alerts_after, span.last, start))
+    of_period = tuple(alerts.of_period(db, site, span.alerts_after, span.last, start))
     result = replace(
-        result, alerts=told, stale=freshness.stale_by_site(db, {site.name: result.at})[site.name]
+        result, alerts=of_period, stale=freshness.stale_by_site(db, {site.name: result.at})[site.name]
     )
     return result, background_of(db, site, result, span.first, span.last)

@@ -79,19 +79,19 @@ def _period(db: Database, sites: tuple[str, ...], cursor: Cursor) -> tuple[Diges
     spans, unchecked = [], []
     for site in dict.fromkeys(sites):
         extent = extents.get(site)
-        told = max(_last_told(db, site, extent, cursor), extent.imported) if extent else 0
-        is_checked = extent is not None and extent.last > told
+        notified = max(_last_notified(db, site, extent, cursor), extent.imported) if extent else 0
+        is_checked = extent is not None and extent.last > notified
         if not is_checked:
             unchecked.append(site)
         # A recheck or an acknowledgement needs no check to be news.
         if extent and (is_checked or alerts.has_news_since(db, extent.site_id, cursor.at)):
-            spans.append(Span(extent.site_id, site, told, max(told, extent.first), extent.last))
+            spans.append(Span(extent.site_id, site, notified, max(notified, extent.first), extent.last))
     covered = {extents[site].site_id: extents[site].last for site in sites if site in extents}
     start = None if cursor.covered is None else cursor.at
     return DigestPeriod(start, tuple(spans), tuple(unchecked)), covered
 
 
-def _last_told(db: Database, name: str, extent: Extent, cursor: Cursor) -> int:
+def _last_notified(db: Database, name: str, extent: Extent, cursor: Cursor) -> int:
     if cursor.covered is None:
         return 0
     if extent.site_id in cursor.covered:

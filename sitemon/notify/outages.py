@@ -68,12 +68,12 @@ class OutageReview:
         elif down_messages := released + down_messages:
             self._begin_if_shared(down_messages)
 
-    def _follow(self, outage: Outage, told_at: datetime) -> Outage:
+    def _follow(self, outage: Outage, notified_at: datetime) -> Outage:
         """It is over once half of its sites are back."""
-        errors = self._errors_now(_sample_of(outage.sites, _MOST_ASKED), told_at)
+        errors = self._errors_now(_sample_of(outage.sites, _MOST_ASKED), notified_at)
         if 2 * len(_failing(errors)) > len(errors):
             return replace(outage, spared=tuple({*outage.spared, *errors.keys() - _failing(errors)}))
-        errors = self._errors_now(outage.sites, told_at)
+        errors = self._errors_now(outage.sites, notified_at)
         for site, queued in self._held.items():
             if site in errors and not errors[site]:
                 self._held[site] = queued._replace(message=replace(queued.message, answered_at=self._now))
@@ -104,7 +104,7 @@ class OutageReview:
         return released
 
     def _awaits_check(self, site: str, message: Message) -> bool:
-        """Whether the site was told as back, and no check has said otherwise."""
+        """Whether the site was reported as back, and no check has said otherwise."""
         status, alert = self._statuses.get(site), self._alert_of(site)
         if message.answered_at is None or not self._config.has_site(site):
             return False
@@ -151,8 +151,8 @@ class OutageReview:
     def _begin_if_shared(self, down_messages: list[Queued]) -> None:
         reported = {queued.site for queued in down_messages if queued.site}
         # Sites that the channel already knows to be down say nothing of what is new.
-        told = {site for site in self._statuses if self._channel.covers(site) and self._is_down(site)}
-        watched = {*self._config.scheduled_names} - told | reported
+        notified = {site for site in self._statuses if self._channel.covers(site) and self._is_down(site)}
+        watched = {*self._config.scheduled_names} - notified | reported
         own = {*filter(self._channel.covers, watched)}
         if len(own) < 2 or not self._do_most_fail(watched, reported):
             return

@@ -16,7 +16,7 @@ from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
 from sitemon.core.progress import Progress, no_progress
-from sitemon.core.turns import OUT_OF_MEMORY, Turns
+from sitemon.core.slots import OUT_OF_MEMORY, Slots
 from sitemon.history.status import next_due, stored_repeat
 from sitemon.model.errors import SitemonError, StoreError
 from sitemon.notify.digests import next_digest, queue_digest
@@ -75,10 +75,10 @@ class Scheduler:
     def __init__(self, app: Sitemon, work: Work) -> None:
         self._app = app
         self._work = work
-        self._turns = Turns(app.config.parallel_checks)
+        self._slots = Slots(app.config.parallel_checks)
         self._jobs = BackgroundScheduler(
             timezone=UTC,
-            executors={"default": ThreadPoolExecutor(self._turns.threads)},
+            executors={"default": ThreadPoolExecutor(self._slots.threads)},
             # With any grace time, a check that waits for a free thread would be dropped as late.
             job_defaults={"misfire_grace_time": None, "coalesce": True, "max_instances": 1},
         )
@@ -173,7 +173,7 @@ class Scheduler:
 
     def _check(self, name: str) -> None:
         try:
-            with self._turns.take() as progress:
+            with self._slots.take() as progress:
                 config = self._app.config
                 if config.is_scheduled(name) and not self._stop.is_set() and not self._put_off(name, config):
                     self._work.check(config.site(name), progress)

@@ -16,7 +16,7 @@ from procrastinate.worker import Worker as Fetcher
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
 from sitemon.core.progress import Progress, no_progress
-from sitemon.core.turns import OUT_OF_MEMORY, Turns
+from sitemon.core.slots import OUT_OF_MEMORY, Slots
 from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError, StoreError
 from sitemon.service.follow_ups import FollowUps
@@ -97,12 +97,12 @@ class Worker:
         db.patience_seconds = math.inf  # giving up on recording a delivery would send it twice
         self._db = db
         self._app = app
-        self._turns = Turns(concurrency)
+        self._slots = Slots(concurrency)
         self._queue = new_app(db, self._room_for_a_check)
         self._tasks = Tasks(app)
         self._running: set[int] = set()
         self._fetchers = [
-            self._fetcher(CHECK, self._tasks.check, self._turns.threads),
+            self._fetcher(CHECK, self._tasks.check, self._slots.threads),
             self._fetcher(DELIVERY, self._tasks.deliver, DELIVERIES_AT_ONCE),
         ]
 
@@ -113,7 +113,7 @@ class Worker:
 
     async def _room_for_a_check(self) -> bool:
         """Waits for it. False if the worker is stopped first."""
-        while not self._turns.has_room():
+        while not self._slots.has_room():
             if self._tasks.stop_sending.is_set():
                 return False
             await asyncio.sleep(_ROOM_SECONDS)
@@ -131,7 +131,7 @@ class Worker:
             assert job is not None
             self._running.add(job)
             try:
-                with self._turns.take_now() if kind == CHECK else nullcontext(no_progress) as progress:
+                with self._slots.take_now() if kind == CHECK else nullcontext(no_progress) as progress:
                     await asyncio.wrap_future(threads.submit(task, job, name, tries, progress))
             except SitemonError as error:
                 log.error("%s: %s", name, error)

@@ -11,7 +11,7 @@ from pathlib import Path
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
 from sitemon.core.progress import Progress, no_progress
-from sitemon.core.turns import both
+from sitemon.core.slots import both
 from sitemon.model.errors import SitemonError
 from sitemon.model.result import SiteStatus
 from sitemon.service.local import LocalWork

@@ -27,7 +27,7 @@ class _Abandoned(Exception):
 class Job(Generic[T]):
     def __init__(self, patience: float | None = None) -> None:
         """With `patience`, the work ends once nobody has waited for it for that many seconds."""
-        self.step = ("waiting for its turn", 0, 0)
+        self.step = ("waiting for other work to finish", 0, 0)
         self.value: T | None = None
         self.error: str | None = None
         self.was_refused = False  # for what was asked, such as a date that is none
@@ -97,7 +97,7 @@ class Jobs(Generic[T]):
     """At most `at_once` run. Of those that have ended, the `kept` most recently wanted stay."""
 
     def __init__(self, at_once: int, kept: int, patience: float | None = None) -> None:
-        self._turns = threading.Semaphore(at_once)
+        self._slots = threading.Semaphore(at_once)
         self._kept = kept
         self._patience = patience
         self._jobs: dict[Hashable, Job[T]] = {}
@@ -110,7 +110,7 @@ class Jobs(Generic[T]):
         """Do the work in the background, unless it is under way."""
         job, is_new = self._claim(key)
         if is_new:
-            threading.Thread(target=self._take_turn, args=[job, work], daemon=True).start()
+            threading.Thread(target=self._run_in_slot, args=[job, work], daemon=True).start()
         return job
 
     def run(self, key: Hashable, work: Callable[[Progress], T]) -> None:
@@ -155,8 +155,8 @@ class Jobs(Generic[T]):
             self._jobs[key] = Job(self._patience)
             return self._jobs[key], True
 
-    def _take_turn(self, job: Job[T], work: Callable[[Progress], T]) -> None:
-        with self._turns:
+    def _run_in_slot(self, job: Job[T], work: Callable[[Progress], T]) -> None:
+        with self._slots:
             try:
                 job.run(work)
             except SitemonError as error:

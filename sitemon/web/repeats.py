@@ -14,7 +14,7 @@ _KEPT = 200
 
 @dataclass
 class _Submission:
-    turn: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.Lock = field(default_factory=threading.Lock)
     location: str | None = None  # set once it has succeeded
     notices: tuple[object, ...] = ()
 
@@ -29,7 +29,7 @@ class Repeats:
     def answer(self, view: Callable[[], ResponseReturnValue]) -> ResponseReturnValue:
         """A repeat waits for the first, and gets its answer: the browser has dropped that one."""
         submission = self._submission(_fingerprint())
-        with submission.turn:
+        with submission.lock:
             if submission.location:
                 session["_flashes"] = list(submission.notices)
                 return redirect(submission.location, 303)

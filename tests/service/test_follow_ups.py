@@ -10,7 +10,7 @@ import pytest
 
 from sitemon import Sitemon
 from sitemon.check import monitor
-from sitemon.core import turns
+from sitemon.core import slots
 from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError
 from sitemon.service import follow_ups
@@ -133,7 +133,7 @@ def three_sites(sitemon, website, monkeypatch):
 
 def test_sites_take_turns(three_sites, monkeypatch):
     monkeypatch.setattr(follow_ups, "SITES_AT_ONCE", 1)
-    monkeypatch.setattr(follow_ups, "TURN_SECONDS", 0)
+    monkeypatch.setattr(follow_ups, "TIME_SLICE_SECONDS", 0)
     work = FollowUps(three_sites, visits := Visits())
     eventually(lambda: work.poll() or len(visits.begun) >= 6)
     work.stop()
@@ -169,7 +169,9 @@ def test_a_check_pauses_the_visits_of_its_own_site(three_sites):
 
 
 @pytest.mark.parametrize("error", [None, SitemonError("the disk is full"), ZeroDivisionError()])
-def test_a_turn_without_progress_is_not_repeated_until_a_pause_or_a_check(three_sites, monkeypatch, error):
+def test_a_time_slice_without_progress_is_not_repeated_until_a_pause_or_a_check(
+    three_sites, monkeypatch, error
+):
     def visit(site, budget):
         begun.append(site.name)
         if error:
@@ -188,7 +190,7 @@ def test_a_turn_without_progress_is_not_repeated_until_a_pause_or_a_check(three_
 
 
 def test_in_check_the_visits_of_one_site_hold_up_no_other_sites_check(app, sitemon, website, monkeypatch):
-    monkeypatch.setattr(turns, "MOST_STALLED", 0)  # as if many more sites were making visits
+    monkeypatch.setattr(slots, "MOST_STALLED", 0)  # as if many more sites were making visits
     config = sitemon.folder / "sitemon.toml"
     other = f'[sites.other]\nurl = "{website.url("/other.xml")}"\nprobe = 0\n'
     sitemon.configure(f"parallel_checks = 1\n{config.read_text()}{other}")

@@ -64,7 +64,7 @@ def test_slow_audits_block_no_other_and_can_be_cancelled(new_board, new_website)
     before = set(threading.enumerate())
     for number in range(3):
         board.submit(f"/sites/slow{number}/audit", "/audit")
-    working = [thread for thread in set(threading.enumerate()) - before if "_take_turn" in thread.name]
+    working = [thread for thread in set(threading.enumerate()) - before if "_run_in_slot" in thread.name]
     eventually(lambda: all(site.hits_on("/pages.xml") for site in slow))
     assert "Run it again" in run(board)
     board.submit("/sites/slow0/audit", "/cancel-audit")

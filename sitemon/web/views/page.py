@@ -137,11 +137,11 @@ def _edit(url: str, fields: PageEdits) -> dict[str, Any]:
 
 def _new_answers(life: PageLife) -> Iterator[_Event]:
     """The visits that found the page broken, redirected or healthy again, unless a change says the same."""
-    told = {(check.number, change.verdict) for check, change in life.changes}
+    shown = {(check.number, change.verdict) for check, change in life.changes}
     before = VisitSummary(Verdict.LIVE)
     for at, check, by_recheck, seen in life.sightings:
         is_news = (seen.verdict, seen.target) != (before.verdict, before.target)
-        if is_news and (by_recheck or (check, seen.verdict) not in told):
+        if is_news and (by_recheck or (check, seen.verdict) not in shown):
             yield _Event(at, None if by_recheck else check, {"seen": seen})
         before = seen
 

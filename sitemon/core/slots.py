@@ -1,4 +1,4 @@
-"""How many checks run at once. One that hangs gives up its turn, so that healthy sites keep their room."""
+"""How many checks run at once. One that hangs gives up its slot, so that healthy sites keep their room."""
 
 import threading
 import time
@@ -14,7 +14,7 @@ MOST_STALLED = 256  # each keeps a thread and a few sockets
 _BUSY = 0.25  # of one core. Above this, a silent check may be computing, and another would only cost memory
 
 
-class Turns:
+class Slots:
     def __init__(self, at_once: int) -> None:
         self.threads = at_once + MOST_STALLED  # for a pool that runs the checks
         self._at_once = at_once
@@ -24,7 +24,7 @@ class Turns:
 
     @contextmanager
     def take(self) -> Iterator[Progress]:
-        """Wait for a turn. The check must report its progress to what this yields."""
+        """Wait for a slot. The check must report its progress to what this yields."""
         with ExitStack() as stack:
             with self._first_in_line, self._freed:
                 while not self.has_room():
@@ -52,7 +52,7 @@ class Turns:
                 self._freed.notify()
 
     def has_room(self) -> bool:
-        """If there is none, a check that has stalled loses its turn. It goes on without one."""
+        """If there is none, a check that has stalled loses its slot. It goes on without one."""
         with self._freed:
             if len(self._last_progress) >= self._at_once:
                 now, processor_now = _times()
@@ -63,7 +63,7 @@ class Turns:
 
 
 def both(first: Progress, second: Progress) -> Progress:
-    """For a check that reports to its turn and to a display."""
+    """For a check that reports to its slot and to a display."""
 
     def tell(doing: str, done: int = 0, total: int = 0) -> None:
         first(doing, done, total)

@@ -1,12 +1,12 @@
 import pytest
 
-from sitemon.core import turns
+from sitemon.core import slots
 
 
 @pytest.fixture
 def pass_time(monkeypatch):
     times = [0.0, 0.0]
-    monkeypatch.setattr(turns, "_times", lambda: tuple(times))
+    monkeypatch.setattr(slots, "_times", lambda: tuple(times))
 
     def advance(seconds, computing=0):
         times[:] = times[0] + seconds, times[1] + computing
@@ -14,8 +14,8 @@ def pass_time(monkeypatch):
     return advance
 
 
-def test_only_a_silent_check_in_an_idle_process_loses_its_turn(pass_time):
-    one = turns.Turns(1)
+def test_only_a_silent_check_in_an_idle_process_loses_its_slot(pass_time):
+    one = slots.Slots(1)
     with one.take() as progress:
         for _ in range(3):
             pass_time(2)
@@ -28,8 +28,8 @@ def test_only_a_silent_check_in_an_idle_process_loses_its_turn(pass_time):
         assert one.has_room()
 
 
-def test_a_check_that_lost_its_turn_frees_no_other_when_it_ends(pass_time):
-    one = turns.Turns(1)
+def test_a_check_that_lost_its_slot_frees_no_other_when_it_ends(pass_time):
+    one = slots.Slots(1)
     with one.take():
         pass_time(4)
         second = one.take()
