@@ -47,8 +47,8 @@ def audit(
     config: ConfigOption = None,
 ) -> None:
     """Find what a search engine would object to in a sitemap."""
+    from sitemon.render.escaping import plain
     from sitemon.report.audit_formats import write_audits
-    from sitemon.report.escaping import plain
 
     visits, app = _visits(probe), opened(config)
     zone = app.config.zone

@@ -46,7 +46,7 @@ def sitemap(
     config: ConfigOption = None,
 ) -> None:
     """Store an old sitemap as a check of its time, with no visit or message."""
-    from sitemon.report.escaping import plain
+    from sitemon.render.escaping import plain
     from sitemon.report.words import day_and_time, log_line
 
     app = opened(config)

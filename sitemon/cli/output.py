@@ -26,7 +26,7 @@ _NEVER_PLAIN_TEXT = {"html", "xml", "gz", "pdf", "xlsx", "xls", "ods", "docx"}
 
 
 def note(text: str) -> None:
-    from sitemon.report.escaping import plain
+    from sitemon.render.escaping import plain
 
     print("\n".join(map(plain, text.split("\n"))), file=sys.stderr, flush=True)
 

@@ -1,13 +1,15 @@
 """What every report consists of. A report chooses the words and their order; a renderer only draws them.
 
 A plain string is a sentence of ours, in which `backticks` mark a command or a config key. It may quote a
-stranger, so a renderer escapes every string and span for its format.
+stranger, so a renderer decodes, shortens and escapes every string and span for its format.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
+
+_ONE_LINE = 60  # characters of an old and a new value together
 
 
 class Tone(StrEnum):
@@ -38,32 +40,82 @@ class Quoted:
 
 @dataclass(frozen=True)
 class Link:
+    """A stranger's URL. Only a whole http(s) one is linked."""
+
     url: str
-    text: str = ""  # in place of the URL, where a format can link
+    text: str = ""  # shown in its place, such as its path
+    origin: str = ""  # a start that the reader knows, which a narrow format leaves out
+
+    @property
+    def known_start(self) -> str:
+        has_path = self.origin and self.url.startswith(f"{self.origin}/") and self.url != f"{self.origin}/"
+        return self.origin if has_path and not self.text else ""
 
 
-Span = str | Strong | Quoted | Link | Badge
-Text = Span | list[Span]
+@dataclass(frozen=True)
+class OwnLink:
+    """A link of ours: to a dashboard, a file, or a heading's `#anchor`. Plain text spells out a web URL."""
+
+    url: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A share, drawn in a table of an HTML page."""
+
+    percent: float
+    is_faint: bool = False
+
+
+Span = str | Strong | Quoted | Link | OwnLink | Badge | Bar
+Text = Span | list[Span]  # the spans of a list bring their own spaces
+
+
+def spans_of(text: Text) -> list[Span]:
+    return text if isinstance(text, list) else [text]
+
+
+@dataclass(frozen=True)
+class Title:
+    """The start of a report. A document may hold several."""
+
+    text: str
+    line: str = ""  # for the formats without a masthead: the title with its subject and state
+    badge: Badge | None = None
+    subject: Text = ""  # at the left of the masthead, such as a site
+    kind: str = ""  # at its right, such as "Sitemap audit"
+    logo: str | None = None  # a data: URL
 
 
 @dataclass(frozen=True)
 class Heading:
     text: Text
-    level: int = 2
+    level: int = 2  # 1 is a chapter of a long report
     aside: Text = ""  # such as a count
+    badge: Badge | None = None
+    meaning: str = ""  # explains the heading, in HTML and email
+    anchor: str = ""
 
 
 @dataclass(frozen=True)
 class Sentence:
     text: Text
-    is_aside: bool = False
+    is_aside: bool = False  # in small print, and left out of a chat message
+
+
+@dataclass(frozen=True)
+class Foreword:
+    """The sender's own paragraphs. They are trusted, and may be Markdown."""
+
+    paragraphs: Sequence[str]
 
 
 @dataclass(frozen=True)
 class FactTable:
     """A few labelled values."""
 
-    rows: Sequence[tuple[str, Text]]
+    rows: Sequence[tuple[Text, Text]]
 
 
 class Column(NamedTuple):
@@ -77,17 +129,67 @@ class Table:
     rows: Sequence[Sequence[Text]]
 
 
+class Diff(NamedTuple):
+    """A field's two values, each in pieces. Every second piece is one that the other value lacks."""
+
+    name: str
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+    is_neutral: bool = False  # what went is no loss, so it is not red
+
+    @property
+    def values(self) -> tuple[str, str]:
+        return "".join(self.old), "".join(self.new)
+
+    @property
+    def is_short(self) -> bool:
+        return sum(map(len, self.values)) <= _ONE_LINE
+
+
 @dataclass(frozen=True)
 class Item:
+    """One line of plain text, but for its diffs. Elsewhere its title and each detail have a line."""
+
     text: Text
     details: Sequence[Text] = ()
     badge: Badge | None = None
+    title: str | None = None  # a stranger's text
+    diffs: Sequence[Diff] = ()
 
 
 @dataclass(frozen=True)
 class Items:
+    """With a `total`, a format shows the first that it has room for, and says how many more there are.
+
+    An HTML page then pages through the others. Without one, only a size limit cuts the list.
+    """
+
     items: Iterable[Item]  # read once, since there may be a million
     more: str = ""  # what the list leaves out: "and 40 more pages"
+    total: int | None = None
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One line for many items. An HTML page unfolds them, and other formats show the example."""
+
+    summary: Item
+    example: Item
+    items: Items
+
+
+@dataclass(frozen=True)
+class IfCut:
+    """How to get the rest. It is shown if a list since the last title has left something out."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A search field for the lists with a total, up to the next title. Only an HTML page has it."""
+
+    hint: str
 
 
 @dataclass(frozen=True)
@@ -98,10 +200,74 @@ class Box:
     blocks: Sequence["Block"]
 
 
-Block = Heading | Sentence | FactTable | Table | Items | Box
+class Figure(NamedTuple):
+    label: str
+    value: str
+    note: str = ""
+    tone: Tone | None = None
+    anchor: str = ""  # of the heading that it sums up
+
+
+@dataclass(frozen=True)
+class Figures:
+    figures: Sequence[Figure]
+
+
+class Mark(NamedTuple):
+    x: float
+    y: float
+    kind: str  # "alert", "incomplete" or "latest"
+    label: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Only an HTML page draws it. Positions are percentages, from the top left."""
+
+    line: str  # an SVG path
+    grid: tuple[tuple[float, str], ...]
+    marks: tuple[Mark, ...]
+    start: str
+    end: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Panels:
+    """Tables and charts with their titles, side by side where there is room."""
+
+    panels: Sequence[tuple[str, Table | Chart]]
+
+
+@dataclass(frozen=True)
+class OnPage:
+    """What only an HTML page has room for, such as a table of contents."""
+
+    blocks: Iterable["Block"]
+    otherwise: Sequence["Block"] = ()
+
+
+Block = (
+    Title
+    | Heading
+    | Sentence
+    | Foreword
+    | FactTable
+    | Table
+    | Items
+    | Fold
+    | IfCut
+    | Filter
+    | Box
+    | Figures
+    | Panels
+    | OnPage
+)
 
 
 @dataclass(frozen=True)
 class Document:
     title: str  # of a browser's tab, or an email's subject
     blocks: Iterable[Block]
+    footer: str = ""  # of an HTML page or an email
+    is_whole: bool = False  # the lists are its purpose, so text and HTML do not stop at their first items

@@ -11,7 +11,7 @@ from sitemon.model.file import FileKind, FileOutcome
 from sitemon.model.finding import Age, Audit, AuditRule, Case, Finding, Severity, Unit
 from sitemon.model.text import counted, shorten
 from sitemon.render.blocks import Badge, Tone
-from sitemon.report.escaping import plain
+from sitemon.render.escaping import plain
 from sitemon.report.view import FileLine
 from sitemon.report.words import day_and_time, section_name
 

@@ -8,9 +8,9 @@ from typing import TextIO
 
 from sitemon.model.finding import Audit, Finding
 from sitemon.model.text import counted
+from sitemon.render.escaping import code_span, markdown_prose
 from sitemon.report.audit import AuditView, FindingView, audit_view, extent
 from sitemon.report.data import Json, file_json, write_table
-from sitemon.report.escaping import code_span, markdown_prose
 from sitemon.report.markdown import MAX_CHARACTERS
 from sitemon.report.text import COLOURS, painted
 from sitemon.report.words import timestamp

@@ -1,35 +1,17 @@
 """The geometry of a chart of pages over time. Positions are percentages, from the top left."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import tzinfo
 from itertools import count, pairwise
-from typing import NamedTuple
 
 from sitemon.model.result import Check
 from sitemon.model.text import counted
+from sitemon.render.blocks import Chart, Mark
 from sitemon.report.words import day, day_and_time
 
 _BANDS = 3  # between the grid's lines
 _LEAST_SPAN = 0.1  # of the peak, so that one page more does not look like a cliff
 _SHORT_PERIOD_SECONDS = 3 * 86_400
-
-
-class Mark(NamedTuple):
-    x: float
-    y: float
-    kind: str  # "alert", "incomplete" or "latest"
-    label: str
-
-
-@dataclass(frozen=True)
-class Chart:
-    line: str  # an SVG path
-    grid: tuple[tuple[float, str], ...]
-    marks: tuple[Mark, ...]
-    start: str
-    end: str
-    description: str
 
 
 def chart_of(trend: Sequence[Check], zone: tzinfo, title: str = "Pages listed") -> Chart | None:

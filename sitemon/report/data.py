@@ -16,8 +16,8 @@ from sitemon.model.file import FileOutcome
 from sitemon.model.insight import Unusual
 from sitemon.model.result import Result
 from sitemon.model.visit import PageChange
+from sitemon.render.escaping import cell
 from sitemon.report.edits import NOT_SET, edited_pages
-from sitemon.report.escaping import cell
 from sitemon.report.lists import edit_phrase
 from sitemon.report.unusual import unusual_headline, unusual_reason
 from sitemon.report.words import EDITED, KINDS, ROUTINE_KINDS, timestamp

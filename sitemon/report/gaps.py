@@ -8,8 +8,8 @@ from typing import NamedTuple, TextIO
 from sitemon.model.address import as_key, decoded, page_key, path_of
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.topic import Gaps, Topic
+from sitemon.render.escaping import plain
 from sitemon.report.data import Json, write_json_list, write_table
-from sitemon.report.escaping import plain
 from sitemon.report.text import aligned
 from sitemon.report.words import day
 

@@ -3,7 +3,7 @@
 from sitemon.model.address import decoded
 from sitemon.model.gate import Gate
 from sitemon.model.text import counted, shorten
-from sitemon.report.escaping import plain
+from sitemon.render.escaping import plain
 
 OUTCOMES = {0: "Gate passed", 1: "Gate failed", 3: "Gate undecided"}
 

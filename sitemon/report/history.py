@@ -8,6 +8,7 @@ from sitemon.model.change import VISITED_KINDS, Change, Kind, VisitSummary
 from sitemon.model.entry import Entry, unpack
 from sitemon.model.result import Check
 from sitemon.model.visit import PageChange
+from sitemon.render.escaping import plain
 from sitemon.report.data import (
     CHANGE_COLUMNS,
     Json,
@@ -20,7 +21,6 @@ from sitemon.report.data import (
     write_table,
 )
 from sitemon.report.edits import edit_row
-from sitemon.report.escaping import plain
 from sitemon.report.lists import row_of
 from sitemon.report.text import diff_lines, row_line
 from sitemon.report.words import EDITED, counts_phrase, kind_words, timestamp

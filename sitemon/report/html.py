@@ -12,7 +12,8 @@ from typing import TextIO
 from sitemon.core.spool import batched
 from sitemon.model.change import Kind
 from sitemon.model.result import Result
-from sitemon.report.chart import Chart, chart_of
+from sitemon.render.blocks import Chart
+from sitemon.report.chart import chart_of
 from sitemon.report.edits import Edits
 from sitemon.report.known_now import as_known_now
 from sitemon.report.lists import WHOLE, Limits, Row, compared_pages, line_finder, row_in

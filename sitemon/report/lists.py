@@ -12,7 +12,7 @@ from sitemon.model.change import Change, FieldValue, Kind, Verdict
 from sitemon.model.insight import Series
 from sitemon.model.result import Result, Rewrite
 from sitemon.model.text import shorten
-from sitemon.report.escaping import plain
+from sitemon.render.escaping import plain
 from sitemon.report.words import kind_words, some_of
 
 SMALLEST_RULE = 3  # fewer moves or edits read better as rows

@@ -7,7 +7,7 @@ from typing import TextIO
 from sitemon.model.change import Kind
 from sitemon.model.result import Result
 from sitemon.model.text import counted
-from sitemon.report.escaping import code_span, markdown_prose
+from sitemon.render.escaping import code_span, markdown_prose
 from sitemon.report.lists import Group, Limits, Part, Row
 from sitemon.report.view import FileLine, SectionTable, View, view_of
 

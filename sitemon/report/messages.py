@@ -10,10 +10,10 @@ import css_inline
 
 from sitemon.model.result import Digest, Result
 from sitemon.model.text import counted, shorten
+from sitemon.render.escaping import plain
 from sitemon.report.data import changes_csv
 from sitemon.report.digest import DigestLimits, by_urgency, digest_lines, digest_view
 from sitemon.report.edits import edited_pages
-from sitemon.report.escaping import plain
 from sitemon.report.known_now import as_known_now
 from sitemon.report.lists import Limits
 from sitemon.report.templating import environment

@@ -5,7 +5,7 @@ from typing import Any
 
 from sitemon.model.message import Outage
 from sitemon.model.text import counted
-from sitemon.report.escaping import plain
+from sitemon.render.escaping import plain
 from sitemon.report.messages import Email, email_html
 from sitemon.report.words import capitalised, day_and_time, some_of, timestamp
 

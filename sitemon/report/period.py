@@ -12,8 +12,8 @@ from sitemon.model.errors import UsageError
 from sitemon.model.image import image_type
 from sitemon.model.period import Branding, Period, SitePeriod
 from sitemon.model.text import counted
+from sitemon.render.escaping import code_span, markdown_prose
 from sitemon.report.data import Json, changes_json, result_json, write_json_list
-from sitemon.report.escaping import code_span, markdown_prose
 from sitemon.report.gaps import GapsView, gaps_lines, topic_json
 from sitemon.report.period_lists import Section
 from sitemon.report.period_view import PeriodView, SiteView, period_view, summary_of

@@ -12,9 +12,9 @@ from sitemon.model.period import Removal, SitePeriod
 from sitemon.model.problem import Presence
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.topic import PageGroup
+from sitemon.render.escaping import plain
 from sitemon.report.causes import found, remedy_if_old
 from sitemon.report.edits import NOT_SET, Edits, without_text_diffs
-from sitemon.report.escaping import plain
 from sitemon.report.gaps import shown_path
 from sitemon.report.lists import FieldDiff, Limits, Row
 from sitemon.report.period_incidents import duration

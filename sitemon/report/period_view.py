@@ -12,10 +12,10 @@ from sitemon.model.change import Kind
 from sitemon.model.period import Branding, Period, SitePeriod
 from sitemon.model.result import Check
 from sitemon.model.text import counted, verb
-from sitemon.render.blocks import Badge, Tone
-from sitemon.report.chart import Chart, chart_of
+from sitemon.render.blocks import Badge, Chart, Tone
+from sitemon.render.escaping import plain
+from sitemon.report.chart import chart_of
 from sitemon.report.clicks import clicks_note
-from sitemon.report.escaping import plain
 from sitemon.report.gaps import GapsView, gaps_view, shown_path
 from sitemon.report.period_incidents import (
     IncidentLine,

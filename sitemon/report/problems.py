@@ -16,10 +16,10 @@ from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.text import counted, shorten, verb
 from sitemon.page_checks import MINOR
 from sitemon.render.blocks import Badge, Tone
+from sitemon.render.escaping import cell, code_span, markdown_prose, plain
 from sitemon.report.causes import cause_of, explain_old_urls, found, remedy_if_old
 from sitemon.report.clicks import clicks_note
 from sitemon.report.data import Json
-from sitemon.report.escaping import cell, code_span, markdown_prose, plain
 from sitemon.report.words import day_and_time, timestamp
 
 _COLUMNS = (

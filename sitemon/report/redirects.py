@@ -6,8 +6,8 @@ from typing import NamedTuple, TextIO
 from sitemon.model.address import as_key, decoded, origin_of, path_of
 from sitemon.model.redirect import Confidence, Proposal
 from sitemon.model.text import counted
+from sitemon.render.escaping import code_span, markdown_prose, plain
 from sitemon.report.data import Json, write_json_list, write_table
-from sitemon.report.escaping import code_span, markdown_prose, plain
 from sitemon.report.markdown import MAX_CHARACTERS
 
 _GROUPS = {

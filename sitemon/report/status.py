@@ -8,9 +8,9 @@ from typing import TextIO
 from sitemon.model.result import SiteStatus, Waiting
 from sitemon.model.text import counted, verb
 from sitemon.render.blocks import Badge, Tone
+from sitemon.render.escaping import plain
 from sitemon.report.alert_view import AlertView, incident_views
 from sitemon.report.data import Json, alert_json, file_json, write_json_list, write_table
-from sitemon.report.escaping import plain
 from sitemon.report.history import change_phrase, check_json
 from sitemon.report.text import alert_lines, aligned
 from sitemon.report.view import FileLine, failure_line, stale_lines

@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from sitemon import __version__
 from sitemon.model.text import counted
+from sitemon.render.escaping import code_pieces, is_link, plain
 from sitemon.report import words
-from sitemon.report.escaping import code_pieces, is_link, plain
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel has the templates inside the package, a checkout beside it.

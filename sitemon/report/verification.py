@@ -12,9 +12,9 @@ from sitemon.model.problem import Presence
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.render.blocks import Badge, Tone
+from sitemon.render.escaping import code_span, markdown_prose, plain
 from sitemon.report import causes
 from sitemon.report.data import Json, write_json_list, write_table
-from sitemon.report.escaping import code_span, markdown_prose, plain
 from sitemon.report.markdown import MAX_CHARACTERS
 from sitemon.report.words import day_and_time, some_of, timestamp
 

@@ -12,7 +12,7 @@ from sitemon.model.insight import Reason
 from sitemon.model.result import Result, Summary
 from sitemon.model.text import counted, shorten
 from sitemon.render.blocks import Badge, Tone
-from sitemon.report.escaping import plain
+from sitemon.render.escaping import plain
 from sitemon.report.gate import OUTCOMES
 from sitemon.report.incidents import incidents_of, ranked
 from sitemon.report.moves import unredirected

@@ -15,7 +15,7 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
-from sitemon.report.escaping import plain
+from sitemon.render.escaping import plain
 from sitemon.report.templating import TEMPLATES
 from sitemon.web import clients, forms, guard, params
 from sitemon.web.rendering import may_configure, render, templates

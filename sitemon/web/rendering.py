@@ -16,8 +16,8 @@ from sitemon.model.address import decoded
 from sitemon.model.alert import PROBLEM_RULES, Rule
 from sitemon.model.fix_list import Seen
 from sitemon.model.text import counted
+from sitemon.render.escaping import plain
 from sitemon.report.alert_view import AlertView
-from sitemon.report.escaping import plain
 from sitemon.report.templating import environment
 from sitemon.report.words import (
     alert_badge,

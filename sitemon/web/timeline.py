@@ -10,8 +10,8 @@ from sitemon.model.alert import AlertState, Rule
 from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten
 from sitemon.render.blocks import Badge, Tone
+from sitemon.render.escaping import plain
 from sitemon.report import words
-from sitemon.report.escaping import plain
 from sitemon.report.words import capitalised
 
 

@@ -12,7 +12,7 @@ from sitemon.model.alert import Alert
 from sitemon.model.fix_list import Seen
 from sitemon.model.text import counted, shorten
 from sitemon.page_checks import CHECKS
-from sitemon.report.escaping import plain
+from sitemon.render.escaping import plain
 from sitemon.report.words import capitalised
 from sitemon.web import params
 from sitemon.web.clients import is_by_link

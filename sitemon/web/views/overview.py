@@ -9,8 +9,8 @@ from flask import Blueprint, Response
 
 from sitemon.model.errors import UsageError
 from sitemon.model.result import Check, SiteStatus
-from sitemon.render.blocks import Badge, Tone
-from sitemon.report.chart import Chart, chart_of
+from sitemon.render.blocks import Badge, Chart, Tone
+from sitemon.report.chart import chart_of
 from sitemon.report.status import StatusView, status_badge, status_views
 from sitemon.report.words import findings
 from sitemon.web import params

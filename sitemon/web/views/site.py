@@ -17,7 +17,8 @@ from sitemon.model.fix_list import section_and_language
 from sitemon.model.memory import FileRecord
 from sitemon.model.result import SiteStatus
 from sitemon.model.text import counted
-from sitemon.report.chart import Chart, chart_of
+from sitemon.render.blocks import Chart
+from sitemon.report.chart import chart_of
 from sitemon.report.status import status_views
 from sitemon.report.view import failure_line
 from sitemon.report.visits import visits_line

@@ -10,7 +10,7 @@ _WHOLE_WEB_URL = re.compile("https?://[^…\ufffd]+", re.IGNORECASE).fullmatch
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]").match
 # No Markdown flavour makes markup, a link or a mention of such a word.
 _ORDINARY_WORD = re.compile(
-    r"[(“]?(?:[^\W\d_]+(?:[-'’][^\W\d_]+)*|\d[\d,.:]*%?|[→·–…])[)”]?[.,;:]?"
+    r"[(“]?(?:[^\W\d_]+(?:[-'’][^\W\d_]+)*|\d[\d,.:]*%?|[→·–…])?[)”]?[.,;:]?"
 ).fullmatch
 _WORD_AND_PUNCTUATION = re.compile(r"(\(?)(.+?)(\)?[.,;:]?)").fullmatch
 
@@ -50,7 +50,12 @@ def code_pieces(prose: str) -> list[tuple[str, bool]]:
 
 def markdown_prose(prose: str) -> str:
     """A sentence of ours that may quote a stranger. Every word that is not an ordinary one becomes code."""
-    return " ".join(map(_markdown_word, re.findall(r"`[^`]+`[.,;:]?(?!\S)|\S+", plain(prose))))
+    return re.sub(r"`[^`]+`[.,;:]?(?!\S)|\S+", lambda found: _markdown_word(found[0]), plain(prose))
+
+
+def markdown_literal(text: str) -> str:
+    """A stranger's text, as code unless all its words are ordinary."""
+    return plain(text) if all(map(_ORDINARY_WORD, text.split())) else code_span(text)
 
 
 def _markdown_word(word: str) -> str:
