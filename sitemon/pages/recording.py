@@ -97,7 +97,8 @@ def _differs(visit: Visit | None, last: Visit | None) -> bool:
     """Apart from its text, which counts only if it is an edit."""
     if visit is None or last is None:
         return visit is not None
-    return replace(visit, text=()) != replace(last, text=(), validators=None)
+    length = None if last.text_length is None else visit.text_length
+    return replace(visit, text=()) != replace(last, text=(), text_length=length, validators=None)
 
 
 def _sightings(

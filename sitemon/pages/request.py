@@ -3,9 +3,8 @@
 import re
 from dataclasses import replace
 from email.message import Message
+from functools import partial
 from typing import NamedTuple
-
-from requests.utils import parse_header_links
 
 from sitemon.fetch.body import unpacked
 from sitemon.fetch.client import Client, validators_of
@@ -18,7 +17,9 @@ from sitemon.model.file import Validators
 from sitemon.model.visit import BLOCKED, Visit
 from sitemon.parse.elements import find_elements
 from sitemon.parse.html import is_cut_off, one_line
-from sitemon.parse.page import CHALLENGE, MAX_PAGE_BYTES, ParsedPage, directives_in, parse_page
+from sitemon.parse.links import header_links, hreflang_of, is_canonical
+from sitemon.parse.page import MAX_PAGE_BYTES, ParsedPage, directives_in, parse_page
+from sitemon.parse.stand_in import CHALLENGE
 
 OUT_OF_REACH = "a private or local address"
 
@@ -83,7 +84,7 @@ def _follow(
         validators = None
         if reply.status == 304 and reply.was_conditional and known:
             if same_page(url, reply.url):
-                return Answer(_with_headers(known, reply), is_unchanged=True)
+                return Answer(_with_headers(replace(known, links=None, assets=()), reply), is_unchanged=True)
             requested.clear()
             continue  # the validators are those of another page than the one that it now leads to
         hops += reply.hops
@@ -176,6 +177,14 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
         price=says.price,
         text=says.text,
         has_main=says.has_main,
+        text_length=says.text_length,
+        availability=says.availability,
+        schema=says.schema,
+        has_invalid_schema=says.has_invalid_schema,
+        analytics=says.analytics,
+        hreflang=says.hreflang,
+        links=says.links,
+        assets=says.assets,
         elements=says.elements,
         validators=validators if (validators := validators_of(reply)) != Validators() else None,
     )
@@ -184,18 +193,18 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
 
 def _with_headers(visit: Visit, reply: Reply) -> Visit:
     directives = {rule for line in reply.headers.getlist("X-Robots-Tag") for rule in _for_googlebot(line)}
-    canonicals = [
-        header_url(reply.url, link["url"])
-        for link in parse_header_links(reply.headers.get("Link", ""))
-        if "canonical" in link.get("rel", "").lower().split()
-    ]
-    if not directives and not canonicals:
+    links = header_links(reply.headers.get("Link", ""))
+    absolute = partial(header_url, reply.url)
+    canonicals = [absolute(link["href"]) for link in links if is_canonical(link)]
+    hreflang = hreflang_of(links, absolute)
+    if not (directives or canonicals or hreflang):
         return visit
     return replace(
         visit,
         noindex=visit.noindex or ("X-Robots-Tag header" if _NOINDEX & directives else None),
         robots=", ".join(sorted(directives_in(",".join((*directives, visit.robots or ""))))) or None,
         canonical=_canonical(reply.url, visit.canonical, *canonicals),
+        hreflang=tuple(sorted({*(visit.hreflang or ()), *hreflang})),
         validators=None,  # a 304 would not show that these headers have gone
     )
 

@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from sitemon.model.visit import TEXT_CUT
 from sitemon.parse.html import one_line
+from sitemon.parse.structured import Property
 
 MAX_TEXT_CHARACTERS = 20_000
 
@@ -65,6 +67,11 @@ _CARDS_IN_A_ROW = 3
 _MAX_ROW_HEADING = 60
 
 
+class Text(NamedTuple):
+    blocks: tuple[str, ...] = ()  # the last is TEXT_CUT if there was more than can be kept
+    length: int = 0  # of all, in characters
+
+
 @dataclass(slots=True)
 class _Open:
     """An element that has not ended, and how much had been read when it began."""
@@ -77,7 +84,7 @@ class _Open:
     link_characters: int
     links: int
     linked_images: int
-    prices: int
+    properties: int
     had_h1: bool
     cards: int = 0  # children that are a linked picture with a few words
     card_characters: int = 0
@@ -89,7 +96,7 @@ class MainText:
 
     def __init__(self) -> None:
         self.h1: str | None = None  # the first
-        self.prices: list[str] = []  # of microdata, without those of related products
+        self.properties: list[Property] = []  # of microdata, without those of related products
         self.links = 0
         self._outer: list[str] = []
         self._main: list[str] | None = None
@@ -113,7 +120,7 @@ class MainText:
                 self._link_characters,
                 self.links,
                 self._linked_images,
-                len(self.prices),
+                len(self.properties),
                 self.h1 is not None,
             )
         )
@@ -159,16 +166,20 @@ class MainText:
     def has_main(self) -> bool:
         return self._main is not None
 
-    def blocks(self) -> tuple[str, ...]:
-        """The last is TEXT_CUT if there was more than can be kept."""
+    def read(self) -> Text:
+        raws = "".join(self._outer if self._main is None else self._main).split(_BREAK)
+        cleaned = (_without_stamps(one_line(raw, len(raw))) for raw in raws if raw.strip())
+        blocks = [block for block in cleaned if block]
+        return Text(self._cut(blocks), len(" ".join(blocks)))
+
+    def _cut(self, blocks: list[str]) -> tuple[str, ...]:
         kept: list[str] = []
         room = MAX_TEXT_CHARACTERS
-        for raw in "".join(self._outer if self._main is None else self._main).split(_BREAK):
-            if block := raw.strip() and _without_stamps(one_line(raw, MAX_TEXT_CHARACTERS + 1)):
-                if len(block) > room:
-                    return (*kept, *filter(None, [block[:room].rstrip()]), TEXT_CUT)
-                kept.append(block)
-                room = max(room - len(block) - 1, 0)
+        for block in blocks:
+            if len(block) > room:
+                return (*kept, *filter(None, [block[:room].rstrip()]), TEXT_CUT)
+            kept.append(block)
+            room = max(room - len(block) - 1, 0)
         return tuple(kept)
 
     def _kind(self, tag: str, attributes: Mapping[str, str]) -> str:
@@ -198,7 +209,7 @@ class MainText:
             element.cards >= _CARDS_IN_A_ROW and characters - element.card_characters <= _MAX_ROW_HEADING
         ):
             self._take_back(element)
-            del self.prices[element.prices :]
+            del self.properties[element.properties :]
         elif element.kind or self._is_menu(element, characters):
             self._take_back(element)
 
@@ -227,7 +238,7 @@ class MainText:
         heading = parent.related
         if heading and next_heading <= heading.tag:
             self._take_back(heading)
-            del self.prices[heading.prices :]
+            del self.properties[heading.properties :]
             parent.related = None
 
     def _take_back(self, element: _Open) -> None:

@@ -1,14 +1,26 @@
-"""What a visited page says about itself."""
+"""What a visited page says about itself, gathered in one pass over its tags."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping
-from decimal import Decimal
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
-from sitemon.model.address import page_key, resolve
-from sitemon.parse.html import TITLE_PARTS, feed, one_line
+from sitemon.model.address import resolve
+from sitemon.parse.analytics import Script, analytics_in
+from sitemon.parse.html import feed, one_line
+from sitemon.parse.links import (
+    MAX_ASSETS,
+    MAX_LINKS,
+    Link,
+    absolute_url,
+    hreflang_of,
+    is_canonical,
+    keys_of,
+    relations,
+)
 from sitemon.parse.main_text import MainText
+from sitemon.parse.stand_in import stand_in
+from sitemon.parse.structured import Microdata, Property, structured_data
 
 MAX_PAGE_BYTES = 3_000_000
 
@@ -16,59 +28,16 @@ MAX_PAGE_BYTES = 3_000_000
 _MAX_DEPTH = 500
 _MAX_ELEMENTS = 100_000
 _MAX_DESCRIPTION = 1_000
-_MAX_URL = 4_000
 _MAX_DIRECTIVES = 30
 
 _HEAD_TAGS = frozenset(("html", "head", "title", "meta", "link", "base", "script", "style", "noscript"))
 _UNSEEN_TAGS = frozenset(("title", "script", "style", "noscript", "template", "svg"))
+_VALUE_ATTRIBUTES = {"data": "value", "meter": "value", "link": "href"}  # in microdata
+_RUNS = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script").fullmatch
 _DIRECTIVE = re.compile(
     r"unavailable_after\s*+:\s*+(?:[a-z]++,)?[^,]*+|[\w-]++(?:\s*+:\s*+[\w-]*+)?"
 ).findall  # "max-image-preview: none" is one
 _REFRESH = re.compile(r"\s*+([\d.]++)[\s;,]++(?:url\s*+=\s*+)?['\"]?([^'\"]+)", re.IGNORECASE).match
-
-# A page that stands in for the real one has little to say. Words that a real page may have as its title
-# count only if it also has hardly a link.
-_MAX_STAND_IN_CHARACTERS = 1_500
-_MAX_BARE_CHARACTERS = 600
-_MAX_BARE_LINKS = 2
-_CHALLENGE_TITLE = re.compile(
-    r"(?:just a moment|one moment,? please)(?:\.\.\.|…)|attention required!|pardon our interruption\W*"
-    r"|checking your browser.*|verify(?:ing)? (?:that )?you are (?:a )?human\W*|(?:human|bot) verification"
-    r"|robot (?:check|challenge screen)|vercel security checkpoint|ddos-guard|making sure you.re not a bot!",
-    re.IGNORECASE,
-).fullmatch
-_MAINTENANCE_TITLE = re.compile(
-    r"(?:(?:this |our |the )?(?:web)?site (?:is )?|we(?:.re| are) )?(?:(?:currently|temporarily) )?"
-    r"(?:(?:under|undergoing|(?:down|closed|offline) for) (?:scheduled )?maintenance"
-    r"|maintenance in progress)\W*|(?:we(?:.ll| will) )be (?:right back|back (?:soon|shortly))\W*"
-    r"|(?:503 )?service (?:temporarily )?unavailable|wartungsmodus|site en maintenance",
-    re.IGNORECASE,
-).fullmatch
-_BARE_CHALLENGE_TITLE = re.compile(
-    r"\W*(?:just a moment|please wait|security check|captcha|are you (?:a )?(?:human|robot)"
-    r"|request rejected|too many requests)\W*",
-    re.IGNORECASE,
-).fullmatch
-_BARE_MAINTENANCE_TITLE = re.compile(
-    r"\W*(?:(?:site |scheduled )?maintenance(?: mode)?|temporarily unavailable|wartungsarbeiten)\W*",
-    re.IGNORECASE,
-).fullmatch
-_BARE_REFUSAL_TITLE = re.compile(r"\W*(?:access denied|(?:403 )?forbidden)\W*", re.IGNORECASE).fullmatch
-_CHALLENGE_TEXT = re.compile(
-    r"enable javascript and cookies to continue|(?:verify|confirm)(?:ing)? (?:that )?you are (?:a )?human"
-    r"|checking (?:your browser|if the site connection is secure)|incapsula incident"
-    r"|enable js and disable any ad blocker|you have been blocked",
-    re.IGNORECASE,
-).search
-_MAINTENANCE_TEXT = re.compile(
-    r"(?:down|unavailable|closed|offline) (?:for|due to) (?:\w+ )?maintenance"
-    r"|(?:under|undergoing|performing) (?:\w+ )?maintenance",
-    re.IGNORECASE,
-).search
-# Only on the challenge itself: these services add other scripts to ordinary pages.
-_CHALLENGE_SCRIPT = re.compile(rb"_cf_chl_opt|captcha-delivery\.com|/sgcaptcha/|px-captcha|gokuProps").search
-
-CHALLENGE, MAINTENANCE = "a challenge page", "a maintenance page"
 
 
 class Refresh(NamedTuple):
@@ -77,12 +46,22 @@ class Refresh(NamedTuple):
 
 
 class ParsedPage(NamedTuple):
+    """`Visit` describes the fields that it shares."""
+
     title: str | None = None
     description: str | None = None
     h1: str | None = None
     price: str | None = None
     text: tuple[str, ...] = ()
     has_main: bool = False
+    text_length: int = 0
+    availability: str | None = None
+    schema: tuple[str, ...] = ()
+    has_invalid_schema: bool = False
+    analytics: tuple[str, ...] = ()
+    hreflang: tuple[tuple[str, str], ...] = ()
+    links: tuple[str, ...] = ()
+    assets: tuple[str, ...] = ()
     directives: tuple[str, ...] = ()  # of the robots meta tags that bind Googlebot
     canonicals: tuple[str, ...] = ()
     refresh: Refresh | None = None
@@ -95,20 +74,32 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
     body, tags = body[:MAX_PAGE_BYTES], _Tags()
     feed(tags, body, charset, lambda: tags.is_full)
     base = (tags.base and resolve(url, tags.base)) or url
+    absolute = partial(absolute_url, base)
+    title, h1, text = one_line(tags.title or "") or None, tags.text.h1 or None, tags.text.read()
+    data = structured_data(tags.json_ld, tags.microdata.types, tags.text.properties)
+    canonicals = [link.get("href", "") for link in tags.head_links if is_canonical(link)]
     refresh = _REFRESH(tags.refresh)
-    refresh_to = refresh and _url(base, refresh[2])
-    page = ParsedPage(
-        title=one_line(tags.title or "") or None,
+    refresh_to = refresh and absolute(refresh[2])
+    return ParsedPage(
+        title=title,
         description=one_line(tags.description or "", _MAX_DESCRIPTION) or None,
-        h1=tags.text.h1 or None,
-        price=next(_prices(tags), None),
-        text=tags.text.blocks(),
+        h1=h1,
+        price=data.price,
+        text=text.blocks,
         has_main=tags.text.has_main,
+        text_length=text.length,
+        availability=data.availability,
+        schema=data.types,
+        has_invalid_schema=data.is_invalid,
+        analytics=analytics_in(tags.scripts),
+        hreflang=hreflang_of(tags.head_links, absolute),
+        links=keys_of(tags.links, base, MAX_LINKS),
+        assets=keys_of(tags.assets, base, MAX_ASSETS),
         directives=directives_in(",".join(tags.robots)),
-        canonicals=tuple(filter(None, (_url(base, link) for link in tags.canonicals[:10]))),
+        canonicals=tuple(filter(None, map(absolute, canonicals[:10]))),
         refresh=Refresh(refresh_to, not refresh[1].strip("0.")) if refresh and refresh_to else None,
+        stand_in=stand_in((title, h1), text.blocks, body, tags.text.links, status),
     )
-    return page._replace(stand_in=_stand_in(page, body, tags.text.links, status))
 
 
 def directives_in(rules: str) -> tuple[str, ...]:
@@ -116,29 +107,28 @@ def directives_in(rules: str) -> tuple[str, ...]:
     return tuple(sorted(found, key=lambda rule: rule not in ("noindex", "none"))[:_MAX_DIRECTIVES])
 
 
-def _url(base: str, link: str) -> str | None:
-    url = resolve(base, link.strip()) if link.strip() else None
-    return url if url and len(url) <= _MAX_URL and page_key(url) else None
-
-
 class _Tags:
     """A parser target. A tree would take quadratic time for a tag with very many attributes."""
 
     def __init__(self) -> None:
         self.text = MainText()
+        self.microdata = Microdata()
         self.title: str | None = None
         self.description: str | None = None
         self.base: str | None = None
-        self.refresh = self.currency = ""
+        self.refresh = ""
         self.robots: list[str] = []
-        self.canonicals: list[str] = []
+        self.head_links: list[Link] = []
+        self.links: list[str] = []
+        self.assets: list[str] = []
         self.json_ld: list[str] = []
+        self.scripts: list[Script] = []
         self.is_full = False
         self._in_head = True
         self._depth = self._elements = 0
         self._unseen: list[str] = []  # the open elements from the first whose text no reader sees
-        self._keeping = ""  # what the text that comes is for: "title", "json", "price" or "priceCurrency"
-        self._keeping_depth = 0
+        self._receiver: Callable[[str], None] | None = None  # of the text of an open element
+        self._receiver_depth = 0
         self._kept: list[str] = []
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
@@ -150,27 +140,31 @@ class _Tags:
         if tag in _HEAD_TAGS:
             if not unseen or unseen == ["noscript"]:
                 self._head_tag(tag, attributes)
+            elif tag == "script" and unseen[0] == "template":  # where some consent tools keep it
+                self._keep_script(attributes)
         elif not unseen and tag != "template":
             self._in_head = False  # as in a browser, whatever the page's own </head> says
+        if tag == "a" and "href" in attributes and "template" not in unseen:
+            self._anchor(attributes)
         if unseen or tag in _UNSEEN_TAGS:
             unseen.append(tag)
             return
         self.text.start(tag, attributes)
-        if attributes and (name := attributes.get("itemprop")) in ("price", "lowPrice", "priceCurrency"):
-            self._keep(name)
-            if "content" in attributes:
-                self._kept.append(attributes["content"])
-                self._store_kept()
+        if attributes and ("itemprop" in attributes or "itemscope" in attributes):
+            self._microdata(tag, attributes)
 
     def data(self, text: str) -> None:
-        if self._keeping:
+        if self._receiver:
             self._kept.append(text)
         if not self._unseen:
             self.text.data(text)
 
     def end(self, tag: str) -> None:
-        if self._keeping and self._depth == self._keeping_depth:
-            self._store_kept()
+        if self._receiver and self._depth == self._receiver_depth:
+            self._receiver("".join(self._kept))
+            self._receiver = None
+        if self._depth == self.microdata.item.depth > 0:
+            self.microdata.end()
         self._depth -= 1
         if self._unseen:
             self._unseen.pop()
@@ -180,17 +174,21 @@ class _Tags:
     def close(self) -> None:
         pass
 
+    def _anchor(self, attributes: Link) -> None:
+        if "rel" not in attributes or "nofollow" not in relations(attributes):
+            self.links.append(attributes["href"])
+
     def _head_tag(self, tag: str, attributes: Mapping[str, str]) -> None:
         if tag == "meta":
             self._meta(attributes)
-        elif tag == "link" and self._in_head and "canonical" in attributes.get("rel", "").lower().split():
-            self.canonicals.append(attributes.get("href", ""))
+        elif tag == "link":
+            self._link(attributes)
         elif tag == "base" and self.base is None:
             self.base = attributes.get("href")
         elif tag == "title" and self.title is None:
-            self._keep("title")
-        elif tag == "script" and "ld+json" in attributes.get("type", "").lower():
-            self._keep("json")
+            self._keep(partial(setattr, self, "title"))
+        elif tag == "script":
+            self._script(attributes)
 
     def _meta(self, attributes: Mapping[str, str]) -> None:
         name, content = attributes.get("name", "").strip().lower(), attributes.get("content", "")
@@ -202,65 +200,41 @@ class _Tags:
         elif attributes.get("http-equiv", "").strip().lower() == "refresh" and not self._unseen:
             self.refresh = self.refresh or content
 
-    def _keep(self, purpose: str) -> None:
-        self._keeping, self._keeping_depth, self._kept = purpose, self._depth, []
+    def _link(self, attributes: Link) -> None:
+        rel = relations(attributes)
+        if "stylesheet" in rel:
+            self.assets.append(attributes.get("href", ""))
+        elif "preload" in rel and attributes.get("as") == "script":  # Next.js adds the script itself later
+            self.scripts.append(Script(attributes))
+        elif self._in_head:
+            self.head_links.append(attributes)
 
-    def _store_kept(self) -> None:
-        purpose, text, self._keeping = self._keeping, "".join(self._kept), ""
-        if purpose == "title":
-            self.title = text
-        elif purpose == "json":
-            self.json_ld.append(text)
-        elif purpose == "priceCurrency":
-            self.currency = self.currency or text
+    def _script(self, attributes: Mapping[str, str]) -> None:
+        kind = attributes.get("type", "").partition(";")[0].strip().lower()
+        if "ld+json" in kind:
+            self._keep(self.json_ld.append)
+        elif "json" not in kind and not self._unseen:
+            self._keep_script(attributes)
+            if "src" in attributes and _RUNS(kind):
+                self.assets.append(attributes["src"])
+
+    def _keep_script(self, attributes: Mapping[str, str]) -> None:
+        self._keep(lambda code: self.scripts.append(Script(attributes, code)))
+
+    def _microdata(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if not (name := self.microdata.start(attributes, self._depth)):
+            return
+        item = self.microdata.item
+
+        def add(value: str) -> None:
+            self.text.properties.append(Property(item, name, value))
+
+        value = attributes.get("content", attributes.get(_VALUE_ATTRIBUTES.get(tag, "content")))
+        if value is None:
+            self._keep(add)
         else:
-            self.text.prices.append(text)
+            add(value)
 
-
-def _prices(tags: _Tags) -> Iterator[str]:
-    for script in tags.json_ld:
-        if "rice" in script:
-            try:
-                yield from _offered(json.loads(script, strict=False, parse_float=str, parse_int=str))
-            except (ValueError, RecursionError):
-                continue
-    yield from filter(None, (_price(amount, tags.currency) for amount in tags.text.prices))
-
-
-def _offered(node: object) -> Iterator[str]:
-    """The prices of the page's own subject: lists and related products are not entered."""
-    if isinstance(node, list):
-        for item in node:
-            yield from _offered(item)
-    elif isinstance(node, dict):
-        if price := _price(node.get("price") or node.get("lowPrice"), node.get("priceCurrency")):
-            yield price
-        for key in ("@graph", "mainEntity", "offers", "priceSpecification", "hasVariant"):
-            yield from _offered(node.get(key))
-
-
-def _price(amount: object, currency: object) -> str | None:
-    number = one_line(amount, 30) if isinstance(amount, str) else ""
-    if re.fullmatch(r"[0-9]{1,12}(?:\.[0-9]{1,2}0*)?", number):  # 49, "49.0" and "49.00" are one price
-        number = f"{Decimal(number):.2f}".removesuffix(".00")
-    unit = one_line(currency, 10) if isinstance(currency, str) else ""
-    return f"{number} {unit}".strip() if number else None
-
-
-def _stand_in(page: ParsedPage, body: bytes, links: int, status: int) -> str | None:
-    size = sum(map(len, page.text))
-    if size > _MAX_STAND_IN_CHARACTERS:
-        return None
-    headings = [part.strip() for heading in (page.title, page.h1) for part in TITLE_PARTS(heading or "")]
-    if any(map(_CHALLENGE_TITLE, headings)):
-        return CHALLENGE
-    if any(map(_MAINTENANCE_TITLE, headings)):
-        return MAINTENANCE
-    if status == 200 and (size > _MAX_BARE_CHARACTERS or links > _MAX_BARE_LINKS):
-        return None
-    words = " ".join((*headings, *page.text))
-    if any(map(_BARE_CHALLENGE_TITLE, headings)) or _CHALLENGE_TEXT(words) or _CHALLENGE_SCRIPT(body):
-        return CHALLENGE
-    if any(map(_BARE_MAINTENANCE_TITLE, headings)) or _MAINTENANCE_TEXT(words):
-        return MAINTENANCE
-    return CHALLENGE if status == 200 and any(map(_BARE_REFUSAL_TITLE, headings)) else None
+    def _keep(self, receiver: Callable[[str], None]) -> None:
+        """Hands over the text of the element that has just begun, at its end."""
+        self._receiver, self._receiver_depth, self._kept = receiver, self._depth, []

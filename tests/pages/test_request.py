@@ -9,7 +9,8 @@ from tests.pages.visiting import visit, visit_all
 from tests.support.website import Answer, page, redirect
 
 HTML = OK + b"Content-Type: text/html\r\n\r\n"
-SOUND = Visit(200, is_html=True, title="Page", text=("Text",))
+READ = Visit(200, text_length=0, schema=(), analytics=(), hreflang=())
+SOUND = replace(READ, is_html=True, title="Page", text=("Text",), text_length=4)
 CHALLENGE = '<title>Just a moment...</title><meta name="robots" content="noindex">'
 
 
@@ -48,7 +49,7 @@ def refresh(content):
         (raw(HTML + b"<head></head><body>Half"), Visit(inconclusive="the answer was cut off")),
         (redirect("/a"), Visit(hops=(301,), loops=True)),
         (page('<link rel="canonical" href="javascript:alert(1)"><title>Page</title>'), SOUND),
-        (endless(OK + b"Content-Type: application/pdf\r\n\r\n"), Visit(200)),
+        (endless(OK + b"Content-Type: application/pdf\r\n\r\n"), READ),
     ],
 )
 def test_an_answer_gives_the_visit_and_only_a_5xx_is_tried_again(website, route, found):
@@ -95,6 +96,20 @@ def test_directives_of_tags_and_headers_are_joined(website):
 )
 def test_the_canonical_comes_from_the_head_or_a_header(website, route):
     assert visit(website, route).canonical == website.url("/b")
+
+
+def test_hreflang_comes_from_the_head_and_from_headers(website):
+    answer = page('<link rel="alternate" hreflang="en-GB" href="/a">')
+    found = visit(website, with_header("Link", '</de/a>; rel="alternate"; hreflang=de', answer))
+    assert found.hreflang == (("de", website.url("/de/a")), ("en-gb", website.url("/a")))
+
+
+def test_links_are_known_only_if_the_page_was_read(website):
+    website.sends_etags = True
+    markup = '<script src="/app.js"></script><a href="/b">B</a>'
+    read = visit(website, page(markup))
+    assert (read.links, read.assets) == ((website.url("/b"),), (website.url("/app.js"),))
+    assert visit(website, page(markup), read).links is None
 
 
 def test_each_redirect_is_kept_and_a_refresh_is_one(website):

@@ -1,8 +1,7 @@
-import json
-
 import pytest
 
-from sitemon.parse.page import CHALLENGE, MAINTENANCE, ParsedPage, Refresh, parse_page
+from sitemon.parse.page import ParsedPage, Refresh, parse_page
+from sitemon.parse.stand_in import CHALLENGE, MAINTENANCE
 from tests.parse.samples import SITE
 
 PAGE = SITE + "/help/all"
@@ -37,7 +36,7 @@ def test_the_title_is_one_short_safe_line():
 
 @pytest.mark.parametrize("page", ["", "<title> </title>", "<svg><title>Icon</title></svg>", "<!-- <title>x"])
 def test_a_page_may_say_nothing(page):
-    assert read(page)._replace(text=()) == ParsedPage()
+    assert read(page)._replace(text=(), text_length=0) == ParsedPage()
 
 
 @pytest.mark.parametrize(
@@ -87,28 +86,6 @@ def test_no_field_holds_control_or_direction_characters():
     odd = "a\u202e\x1b&#x200f;\0b"
     page = read(f'<title>{odd}</title><meta name=description content="{odd}"><h1>{odd}</h1><p>{odd}')
     assert (page.title, page.description, page.h1, page.text) == ("ab", "ab", "ab", ("ab",))
-
-
-def json_ld(data):
-    return f'<script type="application/ld+json">{json.dumps(data)}</script>'
-
-
-@pytest.mark.parametrize(
-    ("page", "price"),
-    [
-        (json_ld({"offers": {"price": "49.00", "priceCurrency": "EUR"}}), "49 EUR"),
-        (json_ld({"@graph": [{}, {"offers": [{"lowPrice": 9.5, "priceCurrency": "USD"}]}]}), "9.50 USD"),
-        (json_ld({"offers": {"price": 0}}), "0"),
-        (json_ld({"itemListElement": [{"offers": {"price": 5}}]}), None),
-        (json_ld({"price": [1], "offers": {"price": "\ud800"}}), None),
-        ('<script type="application/ld+json">' + "[" * 99_999 + "price</script>", None),
-        ('<b itemprop="price" content="49">€49</b><meta itemprop="priceCurrency" content="EUR">', "49 EUR"),
-        ('<div class="related"><b itemprop="price">5</b></div><b itemprop="price">12,<i>50</i></b>', "12,50"),
-    ],
-    ids=range(8),
-)
-def test_the_price_is_that_of_the_pages_own_product(page, price):
-    assert read(page).price == price
 
 
 MENU = "<nav><a href=/a>A</a><a href=/b>B</a><a href=/c>C</a></nav>"
