@@ -109,6 +109,12 @@ class ProblemFacts:
     not_lost: int = 0  # other pages that were removed in those checks, and have a working redirect
     below_peak: int = 0  # if small losses added up to the alert
 
+    @property
+    def is_partly_over(self) -> bool:
+        """Some pages are fixed or accepted, or are listed again beside those that left."""
+        places = {count.presence is Presence.LISTED for count in self.counts}
+        return bool(self.ended or self.acknowledged) or len(places) > 1
+
 
 @dataclass(frozen=True)
 class FileFacts:
@@ -152,6 +158,11 @@ class Facts:
     by_config: bool = False  # an edit of the config ended it
     is_clear: bool = False  # it would be resolved if it were not flapping
     words: tuple[str, str, str] | None = None  # all that format 0001 kept: headline, message and advice
+
+    @property
+    def seen_broken(self) -> int:
+        """The pages whose problem a visit has seen since the repair began."""
+        return max(self.pages - self.problems.due - self.problems.not_rechecked, 0)
 
 
 @dataclass(frozen=True)
@@ -198,7 +209,7 @@ class Alert:
     rule: Rule
     state: AlertState
     headline: str  # fits a subject line: "212 pages removed from /products (180 gone)"
-    message: str  # whole sentences: what was hit, and the likely cause
+    message: str  # the rows of `table` as sentences
     advice: str  # what to do; empty once it is closed. Commands and config keys are in `backticks`
     opened_in: int  # the number of the check that first raised it
     opened_at: datetime
@@ -212,8 +223,9 @@ class Alert:
     close_with: str = ""  # the command that acknowledges it
     incident: int = 0  # the number of the first alert of its incident
     others: tuple["Alert", ...] = ()  # if it stands for its whole incident: the other alerts
-    table: tuple[tuple[str, str], ...] = ()  # what `message` says, as labelled facts
-    fault: str = ""  # what is wrong, with no "now" and no clicks, so that it also reads well afterwards
+    table: tuple[tuple[str, str], ...] = ()  # labelled facts: what was hit, and the likely cause
+    fault: str = ""  # what is wrong, with no "now" and no clicks; empty once nothing is
+    past_fault: str = ""  # `fault` for an incident that is over: "12 pages had noindex"
 
     @property
     def is_open(self) -> bool:

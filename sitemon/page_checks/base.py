@@ -51,7 +51,9 @@ class PageCheck:
     rank: int  # the worst kind has the lowest
     reads: Reads
     find: Callable[[Page, Visit], Iterable[Finding]]
-    says: tuple[str, str]  # of one page and of several. A word such as "now" goes in place of the braces
+    # Of one page, of several, and of either in the past: ("is {}gone", "are {}gone", "{was} gone").
+    # A word such as "now" goes in place of the empty braces.
+    says: tuple[str, str, str]
     advice: Advice
     advice_if_unlisted: Advice | None = None
     remedy_if_old: str | None = None  # in place of one that looks for a recent change

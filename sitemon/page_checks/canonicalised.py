@@ -17,7 +17,11 @@ CHECK = PageCheck(
     rank=80,
     reads=Reads.CONTENT,
     find=find,
-    says=("is {}canonicalised to another URL", "are {}canonicalised to another URL"),
+    says=(
+        "is {}canonicalised to another URL",
+        "are {}canonicalised to another URL",
+        "{was} canonicalised to another URL",
+    ),
     advice=Advice(
         "The template or the base URL is probably wrong, and search engines will follow it.",
         "Correct the canonical, or list the URLs that it names.",

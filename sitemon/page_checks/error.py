@@ -17,7 +17,7 @@ CHECK = PageCheck(
     rank=20,
     reads=Reads.STATUS,
     find=find,
-    says=("{}gives an error", "{}give an error"),
+    says=("{}gives an error", "{}give an error", "gave an error"),
     advice=Advice(
         "A part of the site is probably failing.",
         "Check the server's log and the last deploy.",

@@ -17,7 +17,7 @@ CHECK = PageCheck(
     rank=10,
     reads=Reads.ROUTE,
     find=find,
-    says=("is {}gone", "are {}gone"),
+    says=("is {}gone", "are {}gone", "{was} gone"),
     advice=Advice(
         "A deploy probably broke a route or left files out.",
         "Check the last deploy. Redirect whatever is meant to go, and stop listing it.",

@@ -17,7 +17,7 @@ CHECK = PageCheck(
     rank=30,
     reads=Reads.CONTENT,
     find=find,
-    says=("{}has noindex", "{}have noindex"),
+    says=("{}has noindex", "{}have noindex", "had noindex"),
     advice=Advice(
         "A noindex setting was probably switched on, or came along from staging. "
         "It takes pages out of search results.",

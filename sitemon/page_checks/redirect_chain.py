@@ -19,7 +19,7 @@ CHECK = PageCheck(
     rank=920,
     reads=Reads.ROUTE,
     find=find,
-    says=("{}redirects in several hops", "{}redirect in several hops"),
+    says=("{}redirects in several hops", "{}redirect in several hops", "redirected in several hops"),
     advice=Advice(
         "Each hop costs time, and can break.",
         "Point the first redirect at the last URL.",

@@ -17,7 +17,7 @@ CHECK = PageCheck(
     rank=40,
     reads=Reads.ROUTE,
     find=find,
-    says=("{}redirects in a loop", "{}redirect in a loop"),
+    says=("{}redirects in a loop", "{}redirect in a loop", "redirected in a loop"),
     advice=Advice(
         "Two redirect rules probably undo each other.",
         "Look at the newest redirect rules, and at those for the trailing slash, www and https.",

@@ -31,7 +31,7 @@ CHECK = PageCheck(
     rank=70,
     reads=Reads.ROUTE,
     find=find,
-    says=("{}redirects elsewhere", "{}redirect elsewhere"),
+    says=("{}redirects elsewhere", "{}redirect elsewhere", "redirected elsewhere"),
     advice=Advice(
         "A new redirect rule or a login is probably in the way.",
         "Take the redirect out, or list the URLs that it leads to.",

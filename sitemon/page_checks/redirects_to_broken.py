@@ -17,7 +17,7 @@ CHECK = PageCheck(
     rank=60,
     reads=Reads.ROUTE,
     find=find,
-    says=("{}redirects to a dead end", "{}redirect to a dead end"),
+    says=("{}redirects to a dead end", "{}redirect to a dead end", "redirected to a dead end"),
     advice=Advice(
         "The redirects end at pages that cannot be indexed, so they save nothing.",
         "Fix the pages that they lead to, or redirect permanently to ones that work.",

@@ -17,7 +17,7 @@ CHECK = PageCheck(
     rank=50,
     reads=Reads.ROUTE,
     find=find,
-    says=("{}redirects to the homepage", "{}redirect to the homepage"),
+    says=("{}redirects to the homepage", "{}redirect to the homepage", "redirected to the homepage"),
     advice=Advice(
         "Search engines treat a redirect to the homepage like a 404.",
         BRING_BACK,

@@ -17,7 +17,7 @@ CHECK = PageCheck(
     rank=910,
     reads=Reads.ROUTE,
     find=find,
-    says=("{}redirects only temporarily", "{}redirect only temporarily"),
+    says=("{}redirects only temporarily", "{}redirect only temporarily", "redirected only temporarily"),
     advice=Advice(
         "Search engines may keep the old URL.",
         "Make the redirect a 301 or 308.",

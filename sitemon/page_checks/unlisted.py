@@ -17,7 +17,7 @@ CHECK = PageCheck(
     rank=100,
     reads=Reads.ROUTE,
     find=find,
-    says=("is still live", "are still live"),
+    says=("is still live", "are still live", "{was} still live"),
     advice=Advice(
         "The pages exist, so the fault is probably in what builds the sitemap.",
         "Check the sitemap generator and the last deploy, then publish the sitemap again.",

@@ -18,7 +18,7 @@ CHECK = PageCheck(
     rank=90,
     reads=Reads.CONTENT,
     find=find,
-    says=("{}has no title", "{}have no title"),
+    says=("{}has no title", "{}have no title", "had no title"),
     advice=Advice(
         "The template probably no longer gets or prints the title.",
         "Check the template's <title> and the SEO plug-in.",

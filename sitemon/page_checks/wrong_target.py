@@ -19,7 +19,7 @@ CHECK = PageCheck(
     rank=900,
     reads=Reads.ROUTE,
     find=find,
-    says=("{}redirects to the wrong page", "{}redirect to the wrong page"),
+    says=("{}redirects to the wrong page", "{}redirect to the wrong page", "redirected to the wrong page"),
     advice=Advice(
         "The redirect does not lead to the page's new URL.",
         "Point it at the new URL.",

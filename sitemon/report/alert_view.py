@@ -1,17 +1,17 @@
 """An incident as its box says it: a headline, a small table of facts, and what to do."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import tzinfo
 
 from sitemon.model.alert import Alert, AlertState
 from sitemon.render.blocks import Badge
 from sitemon.report import words
-from sitemon.report.clicks import clicks_note
-from sitemon.report.incidents import further_news, incidents_of
+from sitemon.report.alerts import CLICKS
+from sitemon.report.incidents import further_rows, incidents_of
 from sitemon.report.lists import WHOLE, Limits
-from sitemon.report.phrases import joined
-from sitemon.report.words import capitalised, day_and_time
+from sitemon.report.phrases import as_message
+from sitemon.report.words import capitalised, day, day_and_time
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,25 @@ def incident_views(
 def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: bool = False) -> AlertView:
     alerts = alert, *alert.others
     first = min(alerts, key=lambda one: one.opened_at)
-    opened = f"Raised {day_and_time(first.opened_at, zone)}, in check {first.opened_in}."
-    view = AlertView(
+    opened = f"{day_and_time(first.opened_at, zone)}, in check {first.opened_in}"
+    since = "" if alert.state is AlertState.RAISED else opened
+    imported = max(filter(None, (one.clicks_at for one in alerts)), default=None)
+    source = f", from the import of {day(imported, zone)}" if imported else ""
+    rows = [*alert.table, *further_rows(alert), ("Since", since)]
+    table = tuple(
+        (label, limits.fit_prose(value + source if label == CLICKS else value))
+        for label, value in rows
+        if value
+    )
+    return AlertView(
         words.alert_badge(alert),
         limits.fit(capitalised(alert.headline)),
-        limits.fit_prose(joined([alert.message, clicks_note(alert.clicks_at, zone)])),
+        as_message(table),
         limits.fit_prose(alert.advice),
-        "" if alert.state is AlertState.RAISED else opened,
+        "",
         leads,
         limits.fit_prose(alert.remedy),
-        tuple(map(limits.fit_prose, further_news(alert))),
+        (),
         alerts,
+        table,
     )
-    rows = ("Facts", view.message), *(("Also", text) for text in view.further), ("Since", view.since)
-    return replace(view, table=tuple(row for row in rows if row[1]))

@@ -1,73 +1,49 @@
 """An alert in words, made from its facts whenever it is shown."""
 
 import shlex
-from collections.abc import Callable
 
 from sitemon.model.alert import Alert, AlertRecord, AlertState, EventKind, Facts, Rule
 from sitemon.model.text import counted
-from sitemon.report import page_alerts, site_alerts
-from sitemon.report.faults import listed_fault
-from sitemon.report.phrases import Words, how_to_close, joined
+from sitemon.report import problem_headlines, site_alerts
+from sitemon.report.causes import explain_alert
+from sitemon.report.phrases import Tense, Words, as_message, as_sentence, how_to_close, joined
+from sitemon.report.problem_rows import rows_of
 
-_WORSE = "This alert was already open and has got worse. What follows is the total, not only what is new."
-_FLAPPING = (
-    "This came back within a day of being resolved, so it is flapping: perhaps servers or builds differ. "
-    "The alert now stays open, with no further message about these pages, until three checks in a row "
-    "are clear."
+CLICKS = "Clicks at risk"
+
+_STATUSES = {
+    EventKind.WORSE: "This alert was already open and has got worse. The numbers are totals.",
+    EventKind.FLAPPING: (
+        "This came back within a day of being resolved (it is flapping): perhaps servers or builds differ. "
+        "The alert now stays open, with no further message about these pages, until three checks in a row "
+        "are clear."
+    ),
+    EventKind.ACKNOWLEDGED: "Accepted as it stood.",
+}
+_CLEAR_FOR_NOW = "This has come and gone before, so the alert closes after three clear checks in a row."
+_NOW_A_COMPETITOR = Words(
+    "the site is now watched as a competitor", [("Status", "Its pages raise no alerts.")]
 )
 
 
-# For each rule: its words while the alert is open, and once it is resolved.
-_RULES: dict[Rule, tuple[Callable[[str, Facts, bool], Words], Callable[[Facts], Words]]] = {
-    Rule.REMOVALS: (page_alerts.of_removals, page_alerts.end_of_removals),
-    Rule.BROKEN_PAGES: (page_alerts.of_broken, page_alerts.end_of_broken),
-    Rule.BROKEN_REDIRECTS: (page_alerts.of_broken_redirects, page_alerts.end_of_broken_redirects),
-    Rule.PROTECTED: (page_alerts.of_protected, page_alerts.end_of_protected),
-    Rule.MISSING: (page_alerts.of_missing, page_alerts.end_of_missing),
-    Rule.ROBOTS: (site_alerts.of_robots, site_alerts.end_of_robots),
-    Rule.FOREIGN_HOST: (site_alerts.of_foreign_host, site_alerts.end_of_foreign_host),
-    Rule.UNREADABLE: (site_alerts.of_unreadable, site_alerts.end_of_unreadable),
-}
-
-
 def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> Alert:
-    state, (while_open, when_resolved) = event.state, _RULES[record.rule]
-    remedy, hint, command, fault, clicks_at = "", "", "", "", None
+    rule, state = record.rule, event.state
+    is_wrong = not (facts.words or facts.is_clear or state is AlertState.RESOLVED)
+    words = _while_wrong(site, rule, event, facts) if is_wrong else _otherwise(rule, state, facts)
+    rows = [("Status", _STATUSES.get(event, "")), *words.rows] if is_wrong else words.rows
+    table = tuple(row for row in rows if row[1])
+    message = as_message(table) or as_sentence(words.headline)
+    advises = is_wrong and state.is_open and not facts.is_competitor
+    remedy, hint = (words.remedy, words.hint) if advises else ("", "")
+    command = f"sitemon ack {shlex.quote(site)} --rule {rule}" if advises else ""
+    advice = joined([remedy, hint, how_to_close([command])]) if advises else ""
     if facts.words:
-        headline, message, advice = facts.words
-    elif state is AlertState.RESOLVED:
-        headline, message, advice, _ = when_resolved(facts)
-    elif facts.is_clear:
-        headline, message, advice, _ = when_resolved(facts)
-        headline = f"flapping: {headline} for now"
-        message += " The alert closes after three clear checks in a row."
-    else:
-        headline, message, remedy, hint = while_open(site, facts, state is AlertState.OPEN)
-        fault = listed_fault(record.rule, facts) or headline
-        command = f"sitemon ack {shlex.quote(site)} --rule {record.rule}"
-        advice = joined([remedy, hint, how_to_close([command])])
-        if facts.clicks and facts.clicks_at:
-            share = 100 * facts.clicks / facts.site_clicks
-            at_risk = (
-                f"{counted(facts.clicks, 'click')} ({'<1' if share < 1 else f'{share:.0f}'}% of the site's)"
-            )
-            headline += f", with {at_risk}"
-            message += f" At risk are {at_risk}."
-            clicks_at = facts.clicks_at
-        if event is EventKind.WORSE:
-            message = f"{_WORSE} {message}"
-        if event is EventKind.FLAPPING:
-            headline, message = f"flapping: {headline}", f"{message} {_FLAPPING}"
-    if state is AlertState.ACKNOWLEDGED:
-        message, advice = f"It was accepted as it stood. {message}", ""
-    if facts.is_competitor:
-        advice = ""
-        if facts.by_config:
-            headline, message = "the site is now watched as a competitor", "Its pages raise no alerts."
+        _, message, old_advice = facts.words
+        advice = "" if facts.is_competitor or state is AlertState.ACKNOWLEDGED else old_advice
     return Alert(
-        rule=record.rule,
+        rule=rule,
         state=state,
-        headline=headline,
+        headline=words.headline,
         message=message,
         advice=advice,
         opened_in=record.opened_in,
@@ -76,10 +52,63 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
         pages=facts.pages,
         number=record.number,
         facts=facts,
-        remedy=remedy if advice else "",
-        clicks_at=clicks_at,
-        hint=hint if advice else "",
-        close_with=command if advice else "",
+        remedy=remedy,
+        clicks_at=facts.clicks_at if is_wrong and facts.clicks else None,
+        hint=hint,
+        close_with=command,
         incident=record.incident,
-        fault=fault,
+        table=table,
+        fault=words.fault,
+        past_fault=words.past_fault,
     )
+
+
+def _while_wrong(site: str, rule: Rule, event: EventKind, facts: Facts) -> Words:
+    if rule in site_alerts.WHILE_OPEN:
+        words = site_alerts.WHILE_OPEN[rule](facts)
+        words = words._replace(fault=words.headline)
+    else:
+        tense = Tense.STILL if event.state is AlertState.OPEN else Tense.NOW
+        words = _of_problems(site, rule, facts, tense)
+    headline, rows = words.headline, [*words.rows]
+    if facts.clicks and facts.clicks_at:
+        share = 100 * facts.clicks / facts.site_clicks
+        of_all = f"({'<1' if share < 1 else f'{share:.0f}'}% of the site's)"
+        headline += f", with {counted(facts.clicks, 'click')} {of_all}"
+        rows.append((CLICKS, f"{facts.clicks:,} {of_all}"))
+    if event is EventKind.FLAPPING:
+        headline = f"on and off: {headline}"
+    return words._replace(headline=headline, rows=[*rows, ("Likely cause", words.cause)])
+
+
+def _of_problems(site: str, rule: Rule, facts: Facts, tense: Tense) -> Words:
+    cause, remedy, hint = explain_alert(rule, facts, site)
+    if not hint and rule is not Rule.MISSING and facts.pages > len(facts.problems.examples):
+        hint = f"`sitemon problems {shlex.quote(site)}` lists them all."
+    # After a partial fix, "13 pages removed" would be untrue.
+    timeless = tense if rule is Rule.REMOVALS else Tense.PLAIN
+    return Words(
+        problem_headlines.while_open(rule, facts, tense),
+        rows_of(rule, facts, is_over=False),
+        cause,
+        remedy,
+        hint,
+        past_fault=problem_headlines.while_open(rule, facts, Tense.PAST),
+        fault=problem_headlines.while_open(rule, facts, timeless),
+    )
+
+
+def _otherwise(rule: Rule, state: AlertState, facts: Facts) -> Words:
+    """It is resolved, or clear for now, or only its words were stored."""
+    if facts.is_competitor and facts.by_config:
+        return _NOW_A_COMPETITOR
+    if facts.words:
+        return Words(facts.words[0], [("Details", facts.words[1])])
+    if rule in site_alerts.WHEN_RESOLVED:
+        words = site_alerts.WHEN_RESOLVED[rule](facts)
+    else:
+        words = Words(problem_headlines.when_resolved(rule, facts), rows_of(rule, facts, is_over=True))
+    if state is AlertState.RESOLVED:
+        return words
+    status = _STATUSES[EventKind.ACKNOWLEDGED] if state is AlertState.ACKNOWLEDGED else _CLEAR_FOR_NOW
+    return Words(f"on and off: {words.headline} for now", [("Status", status), *words.rows])

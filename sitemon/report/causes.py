@@ -2,21 +2,28 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from sitemon.model.address import decoded
-from sitemon.model.alert import Count, ProblemFacts
+from sitemon.model.alert import Count, Facts, ProblemFacts, Rule
 from sitemon.model.problem import Presence
 from sitemon.model.text import shorten, verb
 from sitemon.page_checks import CHECKS
 from sitemon.page_checks.base import Advice
-from sitemon.report.phrases import joined
+from sitemon.report.phrases import Tense, inflected, joined
 
 _NO_REDIRECTS = Advice(
     "These URLs are in no sitemap and used to work, so their redirects were probably dropped or never made.",
     "Redirect each old URL to its page, since its links and rankings depend on that.",
 )
+_MAY_BE_LISTED = Advice(
+    "They may be in a sitemap that failed to load, so they do not count as removed yet.",
+    "Fix the sitemaps that fail, and check the last deploy.",
+)
+_AWAITS_A_VISIT = "{}awaits a visit", "{}await a visit", "awaited a visit"
 _NEVER_WORKED = (
     "These URLs came into the sitemap with the fault, so what builds it probably lists the wrong ones.",
     "Correct the sitemap generator, or take the URLs out.",
@@ -29,11 +36,38 @@ class Explanation(NamedTuple):
     hint: str = ""  # a sentence that names a command
 
 
-def found(count: Count, when: str = "") -> str:
+def found(count: Count, tense: Tense = Tense.PLAIN) -> str:
     """What follows a number of pages: `now have noindex (X-Robots-Tag header)`."""
-    says = CHECKS[count.kind].says if count.kind else ("{}awaits a visit", "{}await a visit")
-    phrase = verb(count.pages, *says).format(f"{when} " if when else "")
+    phrase = inflected(CHECKS[count.kind].says if count.kind else _AWAITS_A_VISIT, count.pages, tense)
     return f"{phrase} ({shorten(decoded(count.detail), 60)})" if count.detail else phrase
+
+
+def by_kind(counts: Sequence[Count]) -> list[Count]:
+    """One count for each kind, wherever its pages stand. The largest first."""
+    merged: dict[str | None, Count] = {}
+    for count in counts:
+        if other := merged.get(count.kind):
+            detail = count.detail if count.detail == other.detail else None
+            count = replace(count, pages=count.pages + other.pages, detail=detail)
+        merged[count.kind] = count
+    return sorted(merged.values(), key=lambda count: -count.pages)
+
+
+def explain_alert(rule: Rule, facts: Facts, site: str) -> Explanation:
+    counts, them = facts.problems.counts, verb(facts.pages, "it", "them")
+    places = {count.presence for count in counts}
+    if rule is Rule.MISSING:
+        return Explanation(*_MAY_BE_LISTED)
+    if rule is Rule.BROKEN_REDIRECTS:
+        return Explanation(*explain_old_urls(next((count.kind for count in by_kind(counts)), None)))
+    if rule is Rule.PROTECTED and places == {Presence.TWIN}:
+        return Explanation(
+            "A redirect was probably dropped, so links to this spelling no longer reach the site.",
+            f"Redirect {them} to the homepage. Check the DNS and the certificate too.",
+        )
+    if rule is Rule.PROTECTED and Presence.LISTED not in places:
+        return Explanation("", f"Put {them} back, or add a redirect.")
+    return cause_of(facts.problems, site)
 
 
 def explain(kind: str, listed: bool) -> Advice:

@@ -1,13 +1,13 @@
 """An incident in words: its main alert leads, and says the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from sitemon.model.alert import Alert, AlertState, Rule
-from sitemon.model.text import counted, verb
-from sitemon.report.phrases import how_to_close, joined, listing, protected_name
+from sitemon.model.text import counted
+from sitemon.report.phrases import Row, as_message, how_to_close, joined, listing, protected_name
 
-_HOLD_PAGES = (Rule.REMOVALS, Rule.BROKEN_PAGES, Rule.BROKEN_REDIRECTS)
+_HOLD_PAGES = (Rule.REMOVALS, Rule.BROKEN_PAGES, Rule.BROKEN_REDIRECTS, Rule.REGRESSIONS)
 
 
 def ranked(alerts: Iterable[Alert]) -> list[Alert]:
@@ -35,14 +35,19 @@ def as_one(alerts: Iterable[Alert]) -> Alert:
     current = [alert for alert in alerts if alert.is_open == most_urgent.is_open]
     main, *beside = apart = [a for a in current if not any(is_within(a, other) for other in current)]
     parts = ["".join(_including(part) for part in current if is_within(part, alert)) for alert in apart]
+
+    def of_all(words: Callable[[Alert], str]) -> str:
+        return "; ".join((words(one) or one.headline) + part for one, part in zip(apart, parts, strict=True))
+
     remedies = joined([*dict.fromkeys(alert.remedy or alert.advice for alert in apart)])
     hints = dict.fromkeys(alert.hint for alert in apart)
     closing = how_to_close([alert.close_with for alert in apart if alert.close_with])
     return replace(
         main,
         state=most_urgent.state,
-        headline="; ".join(alert.headline + part for alert, part in zip(apart, parts, strict=True)),
-        fault="; ".join((a.fault or a.headline) + part for a, part in zip(apart, parts, strict=True)),
+        headline=of_all(lambda alert: alert.headline),
+        fault=of_all(lambda alert: alert.fault),
+        past_fault=of_all(lambda alert: alert.past_fault),
         advice=joined([remedies, *hints, closing]) if beside else main.advice,
         remedy=joined([*dict.fromkeys(alert.remedy for alert in apart)]),
         reminder=any(alert.reminder for alert in alerts),
@@ -50,25 +55,23 @@ def as_one(alerts: Iterable[Alert]) -> Alert:
     )
 
 
-def further_news(incident: Alert) -> list[str]:
-    """What the main alert's message leaves out: a paragraph for each other alert."""
-    return [*filter(None, (_paragraph(other, incident) for other in incident.others))]
-
-
-def _paragraph(alert: Alert, incident: Alert) -> str:
-    if alert.is_open != incident.is_open:
-        return (
-            f"Resolved: {alert.message}"
-            if alert.state is AlertState.RESOLVED
-            else f"Acknowledged: {alert.headline}."
-        )
-    is_counted = any(is_within(alert, other) for other in (incident, *incident.others))
-    if alert.state is AlertState.RESOLVED or not is_counted:
-        return alert.message
-    names = [*map(protected_name, alert.facts.problems.examples)]
-    if names == ["the homepage"] or not names:
-        return ""
-    return f"The protected {verb(alert.pages, 'page is', 'pages are')} {listing(names, 5, alert.pages)}."
+def further_rows(incident: Alert) -> Iterator[Row]:
+    """What the main alert's table leaves out."""
+    for alert in incident.others:
+        is_counted = any(is_within(alert, other) for other in (incident, *incident.others))
+        names = [*map(protected_name, alert.facts.problems.examples)]
+        if alert.state is AlertState.RESOLVED:
+            yield (
+                "Resolved" if incident.is_open else "Also",
+                joined([f"{alert.headline}.", as_message(alert.table)]),
+            )
+        elif alert.is_open != incident.is_open:
+            yield "Acknowledged", alert.headline
+        elif not is_counted:
+            yield "Also", alert.headline
+            yield from alert.table
+        elif names not in ([], ["the homepage"]):
+            yield "Protected", listing(names, 5, alert.pages)
 
 
 def is_within(protected: Alert, larger: Alert) -> bool:

@@ -9,8 +9,7 @@ from sitemon.model.text import counted, shorten
 from sitemon.model.visit import PageChange
 from sitemon.render.blocks import Badge, Tone
 from sitemon.render.escaping import plain
-from sitemon.report.page_phrases import such_as
-from sitemon.report.phrases import joined, short_path
+from sitemon.report.phrases import joined, short_path, such_as
 from sitemon.report.words import capitalised, day_and_time
 
 _OUTCOMES = {

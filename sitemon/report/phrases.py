@@ -1,19 +1,48 @@
-"""The small phrases that the sentences of all alerts are made of."""
+"""The small phrases that the words of all alerts are made of."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 from sitemon.model.address import decoded, page_key, path_of
-from sitemon.model.alert import Example
+from sitemon.model.alert import Count, Example, Facts
 from sitemon.model.problem import Presence
 from sitemon.model.text import counted, shorten, verb
+
+Row = tuple[str, str]  # a label and its value
 
 
 class Words(NamedTuple):
     headline: str
-    message: str
-    advice: str = ""
+    rows: Sequence[Row] = ()  # one with an empty value is left out
+    cause: str = ""
+    remedy: str = ""
     hint: str = ""  # a sentence that names a command
+    past_fault: str = ""
+    fault: str = ""
+
+
+class Tense(StrEnum):
+    PLAIN = ""
+    NOW = "now "
+    STILL = "still "
+    PAST = "past"
+
+
+def inflected(forms: tuple[str, str, str], number: int, tense: Tense) -> str:
+    """`forms` are as a page check's `says`."""
+    one, many, past = forms
+    if tense is Tense.PAST:
+        return past.format(was=verb(number, "was", "were"))
+    return verb(number, one, many).format(tense)
+
+
+def as_message(rows: Iterable[Row]) -> str:
+    return " ".join(f"{label}: {value.removesuffix('.')}." for label, value in rows)
+
+
+def total(counts: Iterable[Count]) -> int:
+    return sum(count.pages for count in counts)
 
 
 def listing(names: Sequence[str], shown: int = 3, total: int = 0) -> str:
@@ -34,6 +63,15 @@ def joined(sentences: Sequence[str]) -> str:
 
 def as_sentence(headline: str) -> str:
     return f"{headline[0].upper()}{headline[1:]}."
+
+
+def such_as(facts: Facts) -> str:
+    names = [short_path(example.url) for example in facts.problems.examples]
+    if not names:
+        return ""
+    if len(names) == facts.pages:
+        return f"{verb(len(names), 'The page is', 'The pages are')} {listing(names, len(names))}."
+    return f"Among them are {listing(names[:3])}."
 
 
 def shown_url(url: str) -> str:

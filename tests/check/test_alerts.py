@@ -89,7 +89,7 @@ def test_half_of_a_small_section_is_enough_and_the_message_names_section_and_fil
     watched.check(a=paths("en/shop", 500), docs=paths("en/docs", 10))
     (alert,) = watched.check(a=paths("en/shop", 500), docs=[]).alerts
     assert alert.headline == "10 pages removed from /en/docs"
-    assert "all 10 pages of docs.xml, which is now empty" in alert.message
+    assert dict(alert.table)["Sitemap"] == "10 from docs.xml, which is now empty"
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_the_likely_cause_follows_the_verdicts(watched, website, answer, cause):
     website.routes.update(dict.fromkeys(paths("b", 20), answer))
     (alert,) = watched.check(a=["/"]).alerts
     assert "its index no longer names" in alert.message
-    assert re.search(r"All \d visited so far .* had no conclusive visit yet", alert.message)
+    assert re.search(r"Problem: \d .*; 1\d not visited yet", alert.message)
     assert cause in alert.message
 
 
@@ -150,7 +150,7 @@ def test_redirects_to_the_homepage_are_no_planned_clean_up(watched, website):
     watched.check(a=["/", *paths("a", 30)])
     website.routes.update(dict.fromkeys(paths("a", 30), redirect("/")))
     (alert,) = watched.check(a=["/"]).alerts
-    assert "All 30 redirect to the homepage" in alert.message
+    assert "Problem: 30 redirect to the homepage" in alert.message
 
 
 def test_rolling_a_broken_migration_back_resolves_it_and_raises_nothing(watched, website, broken_migration):
@@ -278,7 +278,7 @@ def test_an_open_alert_says_what_has_happened_since(watched):
     sized(watched, 100, 60)
     (alert,) = watched.check(a=paths("a", 85, start=2)).alerts
     assert alert.headline == "17 pages still missing from /a"
-    assert alert.message.endswith("25 other pages are listed again.")
+    assert alert.message.endswith("Fixed so far: 25 pages back in the sitemap.")
 
 
 @pytest.mark.both_databases
@@ -291,7 +291,7 @@ def test_ignoring_the_lost_pages_ends_their_alerts(watched):
     watched.configure(ignore=("/tag/*",))
     result = watched.check()
     assert alerts(result) == {"removals": "resolved", "protected": "resolved"}
-    assert result.alerts[0].message == "The config now leaves out 20 lost pages."
+    assert result.alerts[0].table[0] == ("No longer counted", "20 pages left out by the config")
 
 
 @pytest.mark.parametrize(("probe", "told"), [(0, [RAISED, RESOLVED]), (6, [{}, {}])])

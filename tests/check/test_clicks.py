@@ -43,7 +43,7 @@ def test_lists_lead_with_what_earns_most_and_alerts_say_what_is_at_stake(watched
     ]
     for hours, day in (0, "2 Mar 2026"), (-10, "1 Mar 2026"):
         shown = alert_view(result.alerts[0], timezone(timedelta(hours=hours)))
-        assert shown.message.endswith(f"Clicks are from the import of {day}.")
+        assert dict(shown.table)["Clicks at risk"] == f"940 (94% of the site's), from the import of {day}"
     for ranked in (result.changes.of_kind(Kind.REMOVED), watched.diff(1, 2).changes.of_kind(Kind.REMOVED)):
         assert [change.clicks for change in ranked][:4] == [600, 300, 40, None]
     assert [problem.clicks for problem in problem_pages.listing(watched.db, watched.stored)][:4] == [

@@ -257,8 +257,8 @@ def test_flapping_is_told_once_and_ends_after_three_clear_checks(watched):
     watched.check(a=paths("a", 100))
     told = [only(watched.check(a=paths("a", size))) for size in (70, 100, 70, 100, 70, 100, 100, 100)]
     assert [alert.state for alert in told] == ["raised", "resolved", "raised", *["open"] * 4, "resolved"]
-    assert told[2].headline == "flapping: 30 pages removed from /a"
-    assert (told[3].headline, told[3].pages) == ("flapping: 30 pages are back for now", 0)
+    assert told[2].headline == "on and off: 30 pages removed from /a"
+    assert (told[3].headline, told[3].pages) == ("on and off: 30 pages are back for now", 0)
     assert len({alert.number for alert in told}) == 1
 
 
@@ -380,6 +380,6 @@ def test_the_lost_pages_are_not_called_all_that_left(watched, website):
     alert = only(watched.check(a=KEPT, old=[]))
     assert alert.headline == "20 pages removed, 13 without a working redirect"
     assert alert.message.startswith(
-        "20 pages left the sitemap. Of these, 7 redirect to a page that works and 13 are gone (HTTP 404). "
-        "Lost: 13 pages of old.xml, which is now empty."
+        "Pages: 13 of 41 removed from the sitemap. Problem: 13 are gone (HTTP 404). "
+        "Also removed: 7 pages with a working redirect."
     )

@@ -164,7 +164,7 @@ def test_only_the_same_fault_on_the_same_pages_is_flapping(watched, website, sec
     for route in (NOINDEX, page(), second):
         answer(website, SHOP, route)
         alert = only(watched.check())
-    assert (alert.number, "flapping" in alert.headline) == (number, number == 1)
+    assert (alert.number, "flapping" in alert.message) == (number, number == 1)
 
 
 def test_importing_clicks_closes_no_alert(watched, website):
@@ -275,7 +275,7 @@ def test_a_page_that_could_not_be_rechecked_is_not_called_broken(watched, websit
     website[blog[0]] = NOINDEX
     alert = only(watched.check())
     assert alert.headline == "96 pages work again, 1 still broken"
-    assert alert.message.endswith(f"{blog[0]}. 3 pages could not be rechecked.")
+    assert alert.message.endswith(f"{blog[0]}. Not rechecked: 3 pages, which may or may not be fixed.")
 
 
 def test_a_robots_rule_that_blocks_the_sitemaps_raises_one_alert(watched, website):

@@ -29,7 +29,7 @@ def test_protected_pages_are_among_the_lost_ones(watched):
     assert alerts(result) == {"removals": "raised", "protected": "raised"}
     assert subject(result) == "shop: 20 pages removed from /a, including 11 protected pages"
     (box,) = boxes(result)
-    assert box.further[0].startswith("The protected pages are /a/page-1, ")
+    assert dict(box.table)["Protected"].startswith("/a/page-1, ")
     assert "--rule removals" in box.advice and "--rule protected" not in box.advice
 
 
@@ -39,7 +39,7 @@ def test_the_homepage_is_among_the_broken_ones(watched, website):
     website.routes |= dict.fromkeys(PAGES, NOINDEX)
     result = lose(watched)
     assert subject(result).endswith("now have noindex (meta tag), including the homepage")
-    assert [box.further for box in boxes(result)] == [()]
+    assert [{"Also", "Protected"} & {*dict(box.table)} for box in boxes(result)] == [set()]
 
 
 def test_alerts_of_two_checks_in_a_row_are_one_box_that_names_both(watched):
@@ -49,12 +49,14 @@ def test_alerts_of_two_checks_in_a_row_are_one_box_that_names_both(watched):
     result = lose(watched, "/pricing", *paths("a", 20))
     assert subject(result) == "shop: 20 pages removed from /a; protected page /pricing is still lost"
     (box,) = boxes(result)
-    assert "/pricing is no longer listed" in box.further[0]
+    assert "/pricing is no longer listed" in dict(box.table)["Page"]
     assert "--rule removals` and `sitemon ack shop --rule protected`" in box.advice
 
     result = lose(watched, *paths("a", 20))
     assert subject(result) == "shop: partly resolved, still open: 20 pages still missing from /a"
-    assert [box.further for box in boxes(result)] == [("Resolved: /pricing is back.",)]
+    assert [dict(box.table)["Resolved"] for box in boxes(result)] == [
+        "the protected page is back. Fixed: /pricing."
+    ]
 
 
 def test_a_later_accident_is_a_box_of_its_own(watched):

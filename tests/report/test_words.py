@@ -72,10 +72,12 @@ def test_the_log_line_has_the_size_the_cause_of_a_failure_and_the_alerts():
 
 def test_a_worse_alert_says_that_it_counts_the_earlier_loss_too(watched):
     told = [watched.check(a=paths("a", size)).alerts for size in (100, 80, 85, 60)]
-    first, partly_mended, worse = (alert.message for (alert,) in told[1:])
-    assert "got worse" not in first + partly_mended
-    assert partly_mended.startswith("15 pages are still missing from the sitemap (a.xml).")
-    assert worse.startswith("This alert was already open and has got worse.") and "still" not in worse
+    first, partly_fixed, worse = (alert.message for (alert,) in told[1:])
+    assert "got worse" not in first + partly_fixed
+    assert partly_fixed.startswith("Pages: 15 removed from the sitemap.") and partly_fixed.endswith(
+        "Fixed so far: 5 pages back in the sitemap."
+    )
+    assert worse.startswith("Status: This alert was already open and has got worse.") and "still" not in worse
 
 
 def test_pages_that_robots_txt_bars_are_not_blamed_on_a_firewall(watched, website):

@@ -55,7 +55,8 @@ def alert(rule=Rule.REMOVALS, state=AlertState.RAISED, **values):
         "opened_in": 12 if state is AlertState.RAISED else 10,
         "opened_at": NOW if state is AlertState.RAISED else NOW - timedelta(days=2),
     }
-    return Alert(rule, state, **defaults | values)
+    values = defaults | values
+    return Alert(rule, state, **{"table": (("Pages", values["message"]),)} | values)
 
 
 def read_file(path="/sitemap.xml", pages=100, kind=FileKind.URLSET):

@@ -39,7 +39,7 @@ _WAIT_SECONDS = 1
 _EVENTS = {
     EventKind.RAISED: Badge(Tone.ALERT, "Raised"),
     EventKind.WORSE: Badge(Tone.ALERT, "Worse"),
-    EventKind.FLAPPING: Badge(Tone.WARNING, "Flapping"),
+    EventKind.FLAPPING: Badge(Tone.WARNING, "On and off"),
     EventKind.PAGES_ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Some pages acknowledged"),
     EventKind.ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Acknowledged"),
     EventKind.REOPENED: Badge(Tone.ALERT, "Acknowledgement undone"),
