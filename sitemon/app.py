@@ -18,6 +18,7 @@ from sitemon.config.load import Config, LiveConfig, load_config
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
+from sitemon.model.address import site_identity
 from sitemon.model.alert import Rule
 from sitemon.model.entry import Entry
 from sitemon.model.errors import SitemonError, UsageError
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from sitemon.history.sites import SiteHistory, StoredSites
     from sitemon.migration.sides import PastSnapshot
     from sitemon.model.problem import ImportedClicks, ImportedRedirects
+    from sitemon.model.redirect import Redirects
     from sitemon.sitemaps.survey import Target
     from sitemon.sites.sharing import NewLink, SharedSites
     from sitemon.store.database import Database
@@ -502,9 +504,27 @@ class Sitemon:
             from sitemon.migration.losses import redirects_for_site
 
             site = self.stored(str(old))
-            return RedirectsResult(redirects_for_site(self.db, site, progress))
-        sides = read_sides(*self._sides(old, new), self.clock, progress, may_be_staging=ignore_host)
-        return RedirectsResult(redirects_between(sides, ignore_host, progress))
+            return self._with_unlisted(redirects_for_site(self.db, site, progress), site)
+        before, after = self._sides(old, new)
+        sides = read_sides(before, after, self.clock, progress, may_be_staging=ignore_host)
+        return self._with_unlisted(redirects_between(sides, ignore_host, progress), self._stored_side(before))
+
+    def _with_unlisted(self, found: "Redirects", site: "StoredSite | None") -> RedirectsResult:
+        if site is None:
+            return RedirectsResult(found)
+        from sitemon.migration.old_urls import with_unlisted
+
+        return RedirectsResult(with_unlisted(self.db, site, found))
+
+    def _stored_side(self, side: "Target | PastSnapshot") -> "StoredSite | None":
+        """The history of a side that is a site or `SITE@WHEN`."""
+        if isinstance(side, Path) or not self._has_database():
+            return None
+        from sitemon.store.sites import find_site
+
+        stored = find_site(self.db, side.name)
+        is_same_site = stored and site_identity(stored.url) == site_identity(side.url)
+        return stored if is_same_site or self.config.has_site(side.name) else None
 
     def verify(
         self,
@@ -519,12 +539,13 @@ class Sitemon:
         from sitemon.migration.verify import verify
 
         table, earlier = (Path(file) if file else None for file in (map, previous))
-        (before, after), clicks = self._sides(old, new), {}
-        if not isinstance(before, Path) and self._has_database():
-            from sitemon.migration.imports import stored_clicks
+        (before, after), clicks, old_urls = self._sides(old, new), {}, {}
+        if site := self._stored_side(before):
+            from sitemon.migration.old_urls import must_work
+            from sitemon.store.clicks import by_key
 
-            clicks = stored_clicks(self.db, before.name)
-        return VerifyResult(verify(before, after, self.clock, table, earlier, progress, clicks))
+            clicks, old_urls = by_key(self.db, site), must_work(self.db, site)
+        return VerifyResult(verify(before, after, self.clock, table, earlier, progress, clicks, old_urls))
 
     def _sides(
         self, old: str | PathLike[str], new: str | PathLike[str]

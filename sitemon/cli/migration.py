@@ -54,7 +54,7 @@ def redirects(
         found = app.redirects(old, new, ignore_host=ignore_host, progress=progress).data
     with writing(output, chosen) as out:
         if chosen in list(Server):
-            write_rules(plan_rules(found.proposals, found.listed, Server(chosen)), out)
+            write_rules(plan_rules(found, Server(chosen)), out)
         else:
             write_proposals(found.site, found.proposals, chosen, out)
 

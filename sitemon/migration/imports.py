@@ -14,7 +14,7 @@ from sitemon.model.memory import Scope
 from sitemon.model.problem import ImportedClicks, ImportedRedirects
 from sitemon.parse.table import read_clicks, read_old_urls
 from sitemon.sitemaps.discovery import expected_scope
-from sitemon.store import clicks, sites
+from sitemon.store import sites
 from sitemon.store.database import Database
 
 T = TypeVar("T")
@@ -69,9 +69,3 @@ def _own_rows(db: Database, site: Site, rows: Mapping[str, T], advice: str) -> d
 def _nothing_of(site: Site, rows: Mapping[str, T], advice: str) -> UsageError:
     hosts = ", ".join(host for host, _ in Counter(map(host_of, rows)).most_common(3))
     return UsageError(f"The table has no URL of {site.name} ({site.url}): its URLs are on {hosts}. {advice}")
-
-
-def stored_clicks(db: Database, site: str) -> dict[str, int]:
-    """By key."""
-    stored = sites.find_site(db, site)
-    return clicks.by_key(db, stored) if stored else {}

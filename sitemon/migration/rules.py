@@ -1,137 +1,210 @@
-"""Which proposals become rules for a web server.
+"""The rules for a web server: the redirects that a site has, and the sure proposals.
 
-Every target is a listed page, and no rule catches a listed page. So the rules cannot make a loop.
+No rule catches a listed page or the target of another rule. So the rules cannot make a chain or a loop.
 """
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from urllib.parse import unquote
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import unquote, unquote_plus
 
-from sitemon.model.address import as_key, host_of, path_of, without_www
-from sitemon.model.redirect import Confidence, Match, NoRule, Proposal, RedirectRule, RuleSet, Server
+from sitemon.migration.folder_rules import Url, fold
+from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
+from sitemon.model.redirect import (
+    Answer,
+    Confidence,
+    NoRule,
+    Proposal,
+    RedirectRule,
+    Redirects,
+    RuleSet,
+    Server,
+    Source,
+)
+from sitemon.model.url_parts import is_tracking
 
-PAGES_FOR_A_FOLDER_RULE = 10
+# nginx refuses a word of 4,096 bytes. A pattern is longer than its URL by these estimates.
+_MAX_LENGTH, _FOR_PUNCTUATION, _FOR_A_PAIR = 3_900, 13, 32
+_MAX_TARGET_LENGTH = 1_000
+_PUNCTUATION = re.compile(r"(?:%[89A-F].)+|[^\w/-]")
+# Netlify has no escape for a space, a comment or a placeholder, and reads a name as a pattern.
+_IS_NETLIFY_PAIR = re.compile(r"[\w.-]+=[^\s#:&\ufffd][^\s#&\ufffd]*").fullmatch
 
-_MAX_LENGTH = 1_000  # nginx refuses a word of 4,096 bytes, and a pattern is longer than its URL
-_MAX_PUNCTUATION = 200
+
+class _Move(NamedTuple):
+    target: str  # a key
+    is_temporary: bool = False
+    works: bool = False
 
 
-def plan_rules(proposals: Sequence[Proposal], listed: Iterable[str], server: Server) -> RuleSet:
-    """`listed` is every URL that the site lists now."""
-    site = _Site(proposals, listed, server)
-    rules: dict[str, RedirectRule] = {}
-    left_out = []
-    for proposal in proposals:
-        rule = site.rule_for(proposal)
-        if isinstance(rule, NoRule):
-            left_out.append((proposal, rule))
-        else:
-            rules[rule.source] = rule
-    # A folder's rule would send a page that has no target to one that does not exist.
-    spared = sorted([*site.listed, *(site.identity(path_of(as_key(p.url))) for p, _ in left_out)])
-    by_folder: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for rule in rules.values():
-        if folders := _folders_of(rule):
-            by_folder[folders].append(rule.source)
-    folded: list[RedirectRule] = []
-    for (old, new), sources in sorted(by_folder.items(), key=lambda item: -len(item[1])):
-        is_taken = any(old.startswith(rule.source) or rule.source.startswith(old) for rule in folded)
-        if len(sources) >= PAGES_FOR_A_FOLDER_RULE and not is_taken and not site.has_below(spared, old):
-            folded.append(RedirectRule(Match.FOLDER, old, new, len(sources)))
-            for source in sources:
-                del rules[source]
-    ordered = sorted([*rules.values(), *folded], key=lambda rule: list(Match).index(rule.match))
-    former_hosts = {host_of(as_key(proposal.url)) for proposal in proposals} - site.hosts
-    return RuleSet(server, ordered, left_out, sorted(former_hosts))
+def plan_rules(found: Redirects, server: Server) -> RuleSet:
+    listed = [*map(as_key, found.listed)]
+    origins = set(map(origin_of, listed))
+    hosts = set(map(host_of, origins))
+    moves, loops = _moves(found, listed)
+    site = _Site(found, listed, hosts, moves, server)
+
+    settled = {*moves, *loops}
+    left_out = [(p, NoRule.NOT_SURE) for p in found.proposals if as_key(p.url) not in settled]
+    left_out += [(Proposal(key, target, Confidence.SURE), NoRule.LOOP) for key, target in loops.items()]
+    # Netlify takes the first rule whose pairs a query has, so the longest queries go first.
+    for key in sorted(moves, key=lambda key: -len(_pairs_of(key))):
+        reason = site.add_rule(key, moves[key])
+        # A change of host or scheme that works needs nothing, and may concern every page.
+        if reason and not (reason is NoRule.SAME_PATH and moves[key].works):
+            left_out.append((Proposal(key, moves[key].target, Confidence.SURE), reason))
+    return RuleSet(
+        server,
+        *fold(site.urls(), server),
+        left_out,
+        former_hosts=sorted({host_of(as_key(proposal.url)) for proposal in found.proposals} - hosts),
+        https_hosts=sorted(host_of(origin) for origin in origins if origin.startswith("https:")),
+        unvisited=sum(url.answer is Answer.UNVISITED for url in found.unlisted),
+    )
+
+
+def _moves(found: Redirects, listed: list[str]) -> tuple[dict[str, _Move], dict[str, str]]:
+    """Where each URL is to lead in one hop, and the first hop of those that never end.
+
+    A redirect that works comes before a sure proposal, and that before a redirect that is only remembered.
+    """
+    sure = {
+        as_key(p.url): _Move(as_key(p.to))
+        for p in found.proposals
+        if p.to and p.confidence is Confidence.SURE
+    }
+    stored = {
+        url.key: _Move(url.target, url.is_temporary, url.answer is Answer.REDIRECT)
+        for url in found.unlisted
+        if url.target
+    }
+    hops = stored | sure | {key: move for key, move in stored.items() if move.works}
+    listed_keys, listed_paths = set(listed), set(map(path_of, listed))
+    moves, loops = {}, {}
+    for key, first in hops.items():
+        move = _flattened(key, hops, listed_keys)
+        if move is None:
+            loops[key] = first.target
+        elif first.works or key in sure or path_of(move.target) in listed_paths:
+            moves[key] = move
+    return moves, loops
+
+
+def _flattened(key: str, hops: dict[str, _Move], listed: set[str]) -> _Move | None:
+    move, seen = hops[key], {key}
+    while move.target in hops and move.target not in listed:
+        if move.target in seen:
+            return None
+        seen.add(move.target)
+        following = hops[move.target]
+        move = _Move(following.target, move.is_temporary or following.is_temporary, move.works)
+    return move
+
+
+def _pairs_of(url: str) -> tuple[str, ...]:
+    return tuple(filter(None, url.partition("?")[2].split("&")))
+
+
+class _Identity(NamedTuple):
+    """What a server takes for one URL. Rules look at no host, so that they work on staging too."""
+
+    path: str
+    pairs: tuple[str, ...]  # sorted
 
 
 class _Site:
-    """Rules look at paths alone, so that they work on a staging host too."""
+    def __init__(
+        self, found: Redirects, listed: list[str], hosts: set[str], moves: dict[str, _Move], server: Server
+    ) -> None:
+        self._server, self._hosts = server, hosts
+        self._spellings: dict[_Identity, str] = {}
+        self._rules: dict[_Identity, RedirectRule] = {}
+        self._listed = self._learn(listed)
+        lost = self._learn(as_key(proposal.url) for proposal in found.proposals)
+        self._learn(url.key for url in found.unlisted)
+        self._targets: defaultdict[_Identity, set[str]] = defaultdict(set)
+        for key, move in moves.items():
+            self._targets[self._identity(key)].add(self._target(key, move.target))
+        self._ends = self._learn(
+            move.target for key, move in moves.items() if self._target(key, move.target).startswith("/")
+        )
+        answering = self._learn(u.key for u in found.unlisted if u.answer in (Answer.PAGE, Answer.REDIRECT))
+        self._in_use = self._listed | answering | (self._ends - lost)
+        # By path and pair. Under the empty pair are all of the path that have a query.
+        self._with_pair: defaultdict[tuple[str, str], list[_Identity]] = defaultdict(list)
+        for url in self._spellings:
+            for pair in ("", *url.pairs) if url.pairs else ():
+                self._with_pair[url.path, pair].append(url)
 
-    def __init__(self, proposals: Sequence[Proposal], listed: Iterable[str], server: Server) -> None:
-        self._server = server
-        self.listed: set[str] = set()
-        self.hosts: set[str] = set()
-        for key in map(as_key, listed):
-            self.listed.add(self.identity(path_of(key)))
-            self.hosts.add(host_of(key))
-        self._queries: defaultdict[tuple[str, str], list[set[str]]] = defaultdict(list)  # by path and pair
-        for path, _, query in (url.partition("?") for url in self.listed if "?" in url):
-            pairs = set(query.split("&"))
-            for pair in pairs:
-                self._queries[path, pair].append(pairs)
-        self._targets: defaultdict[str, set[str]] = defaultdict(set)
-        for proposal in proposals:
-            if proposal.to and proposal.confidence is Confidence.SURE:
-                self._targets[self.identity(path_of(as_key(proposal.url)))].add(self._target(proposal))
-        known = self.listed | {self.identity(path_of(as_key(proposal.url))) for proposal in proposals}
-        self._pages_at = Counter(path.partition("?")[0] for path in known)
+    def _learn(self, keys: Iterable[str]) -> set[_Identity]:
+        learned = {self._identity(key): path_of(key) for key in keys}
+        self._spellings |= learned
+        return set(learned)
 
-    def identity(self, url: str) -> str:
-        """What the server may take for one URL."""
-        path, mark, query = url.partition("?")
+    def _identity(self, key: str) -> _Identity:
+        path = path_of(key).partition("?")[0]
         if self._server is Server.NETLIFY:
             path = path.rstrip("/").lower() + "/"
-        return unquote(path, "latin-1").replace("?", "%3F") + mark + unquote(query, "latin-1")
+        pairs = {unquote_plus(pair, "latin-1") for pair in _pairs_of(key)} if "?" in key else ()
+        return _Identity(unquote(path, "latin-1"), tuple(sorted(pairs)))
 
-    def has_below(self, ordered: list[str], folder: str) -> bool:
-        """A folder's own page does not count, but for Netlify, whose `*` also matches nothing."""
-        start = self.identity(folder)
-        first = bisect_left(ordered, start if self._server is Server.NETLIFY else start + "\0")
-        return first < len(ordered) and ordered[first].startswith(start)
-
-    def rule_for(self, proposal: Proposal) -> RedirectRule | NoRule:
-        if not proposal.to or proposal.confidence is not Confidence.SURE:
-            return NoRule.NOT_SURE
-        source, target = path_of(as_key(proposal.url)), self._target(proposal)
-        identity = self.identity(source)
-        if identity == self.identity(path_of(as_key(proposal.to))):
-            return NoRule.SAME_PATH
-        if identity in self.listed:
-            return NoRule.CATCHES_LISTED
-        if len(self._targets[identity]) > 1:
-            return NoRule.CONFLICT
-        is_shared = self._pages_at[identity.partition("?")[0]] > 1
-        rule = RedirectRule(
-            Match.EXACT if is_shared or "?" in source + target else Match.PATH, source, target
-        )
-        return rule if self._can_express(rule, is_shared) else NoRule.INEXPRESSIBLE
-
-    def _target(self, proposal: Proposal) -> str:
-        old, new = as_key(proposal.url), as_key(proposal.to or "")
-        leaves_host = host_of(old) in self.hosts and without_www(host_of(old)) != without_www(host_of(new))
+    def _target(self, old: str, new: str) -> str:
+        is_same_host = without_www(host_of(old)) == without_www(host_of(new))
+        site_has_moved = host_of(old) not in self._hosts and host_of(new) in self._hosts
         # A browser would read the path //a/b as the host a.
-        if leaves_host or path_of(new).startswith("//"):
-            return f"{new.partition(':')[0]}://{host_of(new)}{path_of(new)}"
-        return path_of(new)
+        if (is_same_host or site_has_moved) and not path_of(new).startswith("//"):
+            return path_of(new)
+        return f"{new.partition(':')[0]}://{host_of(new)}{path_of(new)}"
 
-    def _can_express(self, rule: RedirectRule, is_shared: bool) -> bool:
-        both = rule.source + rule.target
-        punctuation = sum(not (character.isalnum() or character in "/-_%") for character in rule.source)
-        # A fragment never reaches the server. A host may have any punctuation.
-        if "#" in both or '"' in both or len(both) > _MAX_LENGTH or punctuation > _MAX_PUNCTUATION:
-            return False
-        if self._server is not Server.NETLIFY:
-            return True
-        # Netlify has no escape for its placeholders, and cannot tell a query from a longer one.
-        path, _, query = rule.source.partition("?")
-        has_plain_query = all(all(pair.partition("=")) for pair in query.split("&")) if query else True
-        is_overshadowing = is_shared and (not query or self._extends(path, query))
-        return has_plain_query and not is_overshadowing and not {"*", ":"} & set(rule.source)
-
-    def _extends(self, path: str, query: str) -> bool:
-        """Whether a listed page at the path has all the pairs of the query."""
-        wanted = set(self.identity(f"{path}?{query}").partition("?")[2].split("&"))
-        return any(wanted <= pairs for pairs in self._queries.get((self.identity(path), min(wanted)), ()))
-
-
-def _folders_of(rule: RedirectRule) -> tuple[str, str] | None:
-    """What is left of both sides without the segments that they end in alike. The old folder is never `/`."""
-    old, new = rule.source.split("/"), rule.target.split("/")
-    shared = 0
-    while shared < min(len(old) - 2, len(new) - 1) and old[-1 - shared] == new[-1 - shared]:
-        shared += 1
-    if rule.match is not Match.PATH or not rule.target.startswith("/") or not shared or not old[-shared]:
+    def add_rule(self, key: str, move: _Move) -> NoRule | None:
+        """Returns why there is none."""
+        url, target = self._identity(key), self._target(key, move.target)
+        if url == self._identity(move.target):
+            return NoRule.SAME_PATH
+        if url in self._listed:
+            return NoRule.CATCHES_LISTED
+        if len(self._targets[url]) > 1 or url in self._ends:
+            return NoRule.CONFLICT
+        source = self._source(url, path_of(key))
+        # A host may have any punctuation.
+        if source is None or "#" in target or '"' in target or len(target) > _MAX_TARGET_LENGTH:
+            return NoRule.INEXPRESSIBLE
+        self._rules[url] = RedirectRule(source, target, move.is_temporary)
         return None
-    return "/".join(old[:-shared]) + "/", "/".join(new[:-shared]) + "/"
+
+    def urls(self) -> list[Url]:
+        """Those with a rule come first, in the order of the rules."""
+        with_rule = [Url(url.path, rule) for url, rule in self._rules.items()]
+        return with_rule + [
+            Url(url.path, None, url in self._in_use, partial(self._source, url, spelling))
+            for url, spelling in self._spellings.items()
+            if url not in self._rules
+        ]
+
+    def _source(self, url: _Identity, spelling: str) -> Source | None:
+        """None if the server cannot tell the URL from all others."""
+        path, pairs, longer = spelling.partition("?")[0], _pairs_of(spelling), self._with_more_pairs(url)
+        if "#" in spelling:  # a fragment never reaches the server
+            return None
+        if self._server is Server.NETLIFY:
+            has_plain_pairs = all(_IS_NETLIFY_PAIR(p) and p.isprintable() for p in map(unquote_plus, pairs))
+            is_safe = has_plain_pairs and all(other in self._rules for other in longer)
+            return Source(path, pairs) if is_safe and not {"*", ":"} & set(path) else None
+        without = sorted({mark for other in longer for mark in self._marks_of(other, url)})
+        text = "".join((path, *pairs, *without))
+        extra = _FOR_PUNCTUATION * len(_PUNCTUATION.findall(text)) + _FOR_A_PAIR * (len(pairs) + len(without))
+        return Source(path, pairs, tuple(without)) if len(text) + extra <= _MAX_LENGTH else None
+
+    def _with_more_pairs(self, url: _Identity) -> list[_Identity]:
+        rarest = min((self._with_pair.get((url.path, pair), []) for pair in url.pairs or ("",)), key=len)
+        return [other for other in rarest if set(url.pairs) < set(other.pairs)]
+
+    def _marks_of(self, other: _Identity, url: _Identity) -> Iterable[str]:
+        """What tells the other URL apart: `page` of `page=2`, since `page=3` is not this URL either."""
+        own_names = {pair.partition("=")[0] for pair in url.pairs}
+        for pair in _pairs_of(self._spellings[other]):
+            name = pair.partition("=")[0]
+            if unquote_plus(pair, "latin-1") not in url.pairs:
+                yield pair if is_tracking(pair) or unquote_plus(name, "latin-1") in own_names else name

@@ -61,15 +61,16 @@ def verify(
     previous: Path | None = None,
     progress: Progress = no_progress,
     clicks: Mapping[str, int] = {},
+    old_urls: Mapping[str, str | None] = {},
 ) -> Verification:
-    """`clicks` are by the key of OLD's URL."""
+    """`clicks` are by the key of OLD's URL. `old_urls` has the site's, each with its redirect's target."""
     if not isinstance(new, Site):
         raise UsageError(f"{new} is a file or folder. Give the URL of the site that is to be visited.")
     targets = _read_map(redirect_map) if redirect_map else None
     was_broken = _broken_in(previous) if previous else None
     sides = read_sides(old, new, clock, progress, may_be_staging=True)
     sides.old.require_whole()
-    run = _Run(sides, without_own_robots(new), clock, targets, progress)
+    run = _Run(sides, without_own_robots(new), clock, targets, old_urls, progress)
     judged, at_risk = Spool[VerifiedPage](), Counter[Cause | None]()
     causes, since_previous, not_redirected = Counter[Cause](), Counter[SincePrevious](), 0
     for page in run.verified():
@@ -96,6 +97,7 @@ def verify(
         sides.new.failure,
         not_redirected,
         run.only_in_map,
+        run.old_urls,
     )
 
 
@@ -138,8 +140,10 @@ class _Run:
         site: Site,
         clock: Clock,
         targets: Mapping[str, str] | None,
+        old_urls: Mapping[str, str | None],
         progress: Progress,
     ) -> None:
+        self._old_urls = old_urls
         self._sides, self._site, self._clock, self._progress = sides, site, clock, progress
         # On OLD's own host, URLs are taken as they are, so that a change of scheme or domain is tested.
         self._is_live = is_same_host(sides.old_origin, site.url)
@@ -154,7 +158,7 @@ class _Run:
         }
         self._aliases = self._find_aliases()
         self.ignores_noindex = False
-        self.only_in_map = 0
+        self.only_in_map = self.old_urls = 0
 
     def verified(self) -> Iterator[VerifiedPage]:
         pages = self._pages()
@@ -195,7 +199,7 @@ class _Run:
         """Shuffled, so that a section which fails does not look like a host that is down."""
         pages: Spool[_Page] = _Results(key=lambda page: zlib.crc32(page.url.encode(errors="replace")))
         unused = set(self._targets or ())
-        for page in self._paired():
+        for page in self._with_old_urls(self._paired()):
             if self._targets is not None:
                 path = path_of(as_key(page.url))
                 unused.discard(path)
@@ -208,6 +212,30 @@ class _Run:
             raise UsageError(f"The map has no URL of {self._sides.old.name} in its column of old ones.")
         self.only_in_map = len(unused)
         return pages
+
+    def _with_old_urls(self, pages: Iterator[_Page]) -> Iterator[_Page]:
+        """Each request is made once. On staging, several spellings of a URL are one request."""
+        waiting = {as_key(self._at_new(key)): key for key in self._old_urls}
+        for page in pages:
+            if waiting:
+                waiting.pop(as_key(self._url_of(page)), None)
+            yield page
+        self.old_urls = len(waiting)
+        for key in waiting.values():
+            if self._lists(key):
+                yield _Page(key, Presence.LISTED)
+            else:
+                # If NEW has moved the target too, any healthy page will do.
+                target = self._old_urls[key]
+                expected = target if target and self._lists(target) else None
+                yield _Page(key, Presence.TWIN if self._is_twin(key) else Presence.IMPORTED, expected)
+
+    def _lists(self, key: str) -> bool:
+        """Whether NEW lists the URL, which may be at any host."""
+        return (self._is_live or is_same_host(self._at_new(key), self._origin)) and self._is_listed(key)
+
+    def _is_twin(self, key: str) -> bool:
+        return is_same_host(key, self._origin) and path_of(key) == path_of(self._homepage())
 
     def _paired(self) -> Iterator[_Page]:
         old, new = self._sides.old, self._sides.new
@@ -268,8 +296,7 @@ class _Run:
             canonical=visit.canonical and at_alias(visit.canonical, self._aliases),
         )
         target = as_key(visit.target or url)
-        is_listed = (self._is_live or is_same_host(target, self._origin)) and self._is_listed(target)
-        may_be_listed = is_listed or self._sides.new.failure is not None
+        may_be_listed = self._lists(target) or self._sides.new.failure is not None
         problem, detail = problem_of(Page(key, page.presence, expected, self._folder, may_be_listed), visit)
         is_open = page.presence is Presence.HELD and not problem
         return VerifiedPage(

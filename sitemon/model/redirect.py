@@ -1,5 +1,6 @@
 """Proposed redirects, and the rules for a web server that are made of them."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -18,10 +19,27 @@ class Proposal(NamedTuple):
     clicks: int | None = None
 
 
+class Answer(StrEnum):
+    """What a URL that is not listed did at its last visit."""
+
+    REDIRECT = "redirect"  # one that works
+    PAGE = "page"
+    OTHER = "other"
+    UNVISITED = "unvisited"
+
+
+class UnlistedUrl(NamedTuple):
+    key: str
+    answer: Answer
+    target: str | None = None  # the key where its redirect ends, or else where it last did or is meant to
+    is_temporary: bool = False
+
+
 class Redirects(NamedTuple):
     site: str
     proposals: list[Proposal]
     listed: list[str]  # every URL that is listed now, which no rule may catch
+    unlisted: Sequence[UnlistedUrl] = ()  # what is stored of the site's other URLs
 
 
 class Server(StrEnum):
@@ -30,21 +48,24 @@ class Server(StrEnum):
     NETLIFY = "netlify"
 
 
-class Match(StrEnum):
-    """Which requests a rule catches. A server needs the rules in this order."""
+class Source(NamedTuple):
+    """The requests that a rule catches. It is spelled as in a key: ASCII, with no space or quotation mark."""
 
-    EXACT = "exact"  # the path with just the query that the source has, if any
-    PATH = "path"  # the path with any query, which is passed on
-    FOLDER = "folder"  # whatever is below the path. The rest of the request is passed on
+    path: str
+    pairs: tuple[str, ...] = ()  # the query has these, in any order and among any others
+    without: tuple[str, ...] = ()  # the names or pairs that would make it another known URL
+    is_folder: bool = False  # it catches what is below the path, and not the path itself
 
 
 class RedirectRule(NamedTuple):
-    """Both sides are spelled as in a key, so they are ASCII and have no spaces or quotation marks."""
-
-    match: Match
-    source: str  # a path
+    source: Source
     target: str  # a path, or a URL on another host
+    is_temporary: bool = False
     pages: int = 1
+
+    @property
+    def passes_query_on(self) -> bool:
+        return not self.source.pairs and "?" not in self.target
 
 
 class NoRule(StrEnum):
@@ -54,11 +75,18 @@ class NoRule(StrEnum):
     SAME_PATH = "same path"
     CATCHES_LISTED = "catches a listed page"
     CONFLICT = "conflict"
+    LOOP = "loop"
     INEXPRESSIBLE = "inexpressible"
 
 
 class RuleSet(NamedTuple):
+    """A server needs the first three lists in this order."""
+
     server: Server
-    rules: list[RedirectRule]
+    pages: list[RedirectRule]
+    exceptions: list[Source]  # that the folders' rules must leave alone
+    folders: list[RedirectRule]
     left_out: list[tuple[Proposal, NoRule]]
     former_hosts: list[str]  # of lost pages, where no page is listed now
+    https_hosts: list[str]  # whose pages are listed with https
+    unvisited: int  # unlisted URLs that may have a redirect which is not known yet

@@ -1,9 +1,11 @@
 """A URL without the parts that sites often respell: its scheme, host and ending."""
 
+import re
 from typing import NamedTuple
 
 _EXTENSIONS = (".html", ".htm")
 _INDEX_PAGES = ("/index.html", "/index.htm")
+_TRACKING = re.compile(r"(utm_\w+|\w*clid|[gw]braid|srsltid|mc_[ce]id|_ga|_gl)=", re.IGNORECASE)
 
 
 class Parts(NamedTuple):
@@ -47,3 +49,18 @@ def last_segment(key: str) -> str:
 
 def segments_of(key: str) -> list[str]:
     return plain_parts(key)[1].lower().split("/")[1:]
+
+
+def is_tracking(pair: str) -> bool:
+    """Whether a pair of a query only says where the visitor came from."""
+    return bool(_TRACKING.match(pair))
+
+
+def without_tracking(url: str) -> str:
+    """As the site would list a URL that was copied from a browser or a campaign."""
+    path, _, query = url.partition("?")
+    pairs = query.split("&")
+    kept = [pair for pair in pairs if not is_tracking(pair)]
+    if kept == pairs:
+        return url
+    return f"{path}?{'&'.join(kept)}" if kept else path

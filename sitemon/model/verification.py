@@ -59,6 +59,7 @@ class Verification:
     sitemap_failure: str | None  # of NEW
     not_redirected: int  # healthy pages that have a new URL, and answer at the old one
     only_in_map: int
+    old_urls: int  # the part of `total` that OLD does not list
 
     @property
     def counts(self) -> Counter[str]:

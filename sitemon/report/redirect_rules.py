@@ -5,29 +5,35 @@ server's own step from /about/ to /about/index.html, and make a loop of it.
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TextIO
+from urllib.parse import unquote_plus
 
-from sitemon.model.address import as_key
-from sitemon.model.redirect import Match, NoRule, Proposal, RedirectRule, RuleSet, Server
-from sitemon.model.text import counted, shorten
+from sitemon.model.address import as_key, without_www
+from sitemon.model.redirect import NoRule, Proposal, RedirectRule, RuleSet, Server, Source
+from sitemon.model.text import counted, shorten, verb
 
 _PLACES = {
-    Server.NGINX: "Include this file in the site's server block.",
-    Server.APACHE: "Put these lines before other rewrite rules, in the virtual host or the top .htaccess.",
-    Server.NETLIFY: "Put these lines at the top of _redirects in the published folder.",
+    Server.NGINX: "Include this file in the site's server block",
+    Server.APACHE: "Put these lines in the virtual host or the top .htaccess",
+    Server.NETLIFY: "Put these lines in _redirects in the published folder",
 }
 _REASONS = {
     NoRule.SAME_PATH: "to the server both have one path, so a rule would loop",
     NoRule.CATCHES_LISTED: "a rule would also catch a listed page",
-    NoRule.CONFLICT: "the same path has another target too",
+    NoRule.CONFLICT: "the same path is also a target, or has another one",
+    NoRule.LOOP: "the redirects lead in a circle",
     NoRule.INEXPRESSIBLE: "a rule cannot match this URL safely",
 }
 _MAX_IN_A_COMMENT = 500
+_MAX_HOSTS = 20
 _TOKEN = re.compile(r"((?:%[89A-F][0-9A-F])+)|%([0-7][0-9A-F])|([^A-Za-z0-9/_=&-])")
+_SPACE_IN_A_QUERY = re.compile(r"\+|%20")
 _MEANS_ANOTHER_PAGE_IF_ESCAPED = "/?&=+;$#%"
 _BELOW_A_FOLDER = r"([^/?\x5C\s][^?\s]*)"  # a second slash could make a host of the rest
 _ANY_QUERY = r"(\?\S*)?"
+_UP_TO_A_PAIR = r"\?(?:\S*&)?"
 
 
 def write_rules(plan: RuleSet, out: TextIO) -> None:
@@ -35,56 +41,141 @@ def write_rules(plan: RuleSet, out: TextIO) -> None:
 
 
 def _lines(plan: RuleSet) -> Iterator[str]:
-    pages = sum(rule.pages for rule in plan.rules)
-    yield f"# Redirects for {counted(pages, 'page')}, proposed by sitemon."
-    yield f"# {_PLACES[plan.server]}"
-    for host in plan.former_hosts[:5]:
-        yield f"# No page is listed at {_in_comment(host)} now. If the site has left it, forward every path."
-    if plan.server is Server.APACHE:
-        yield "RewriteEngine On"
-    write = {Server.NGINX: _nginx, Server.APACHE: _apache, Server.NETLIFY: _netlify}[plan.server]
-    for rule in plan.rules:
-        if rule.match is Match.FOLDER:
-            yield f"# {counted(rule.pages, 'page')}, and any other file in their folder:"
-        yield write(rule)
+    syntax = _SYNTAXES[plan.server](plan)
+    yield from _heading(plan)
+    yield from syntax.start()
+    if plan.pages:
+        yield ""
+        yield from map(syntax.rule, plan.pages)
+    if plan.exceptions:
+        yield "\n# The folder rules below do not redirect these:"
+        yield from map(syntax.exception, plan.exceptions)
+    for rule in plan.folders:
+        yield f"\n# {counted(rule.pages, 'page')}, and whatever else is in their folder, now or later:"
+        yield syntax.rule(rule)
     if plan.left_out:
         yield f"\n# No rule for {counted(len(plan.left_out), 'page')}:"
         yield from (_comment(*left_out) for left_out in plan.left_out)
 
 
-def _nginx(rule: RedirectRule) -> str:
-    target = rule.target.replace("$", "%24")  # nginx has no escape for it
-    pattern, rest = {
-        Match.EXACT: ("", ""),
-        Match.PATH: (_ANY_QUERY, "$1"),
-        Match.FOLDER: (_BELOW_A_FOLDER + _ANY_QUERY, "$1$2"),
-    }[rule.match]
-    return f'if ($request_uri ~ "^{_pattern(rule.source)}{pattern}$") {{ return 301 "{target}{rest}"; }}'
+def _heading(plan: RuleSet) -> Iterator[str]:
+    pages = sum(rule.pages for rule in (*plan.pages, *plan.folders))
+    yield f"# Redirects for {counted(pages, 'page')}, written by sitemon."
+    yield f"# {_PLACES[plan.server]}, after your own redirects and before any catch-all rule."
+    if plan.unvisited:
+        yield (
+            f"# {counted(plan.unvisited, 'old URL')} {verb(plan.unvisited, 'has', 'have')} not been visited "
+            "yet, and may redirect elsewhere. Run `sitemon problems SITE --recheck` first."
+        )
+    for host in plan.former_hosts[:5]:
+        yield f"# No page is listed at {_in_comment(host)} now. If the site has left it, forward every path."
 
 
-def _apache(rule: RedirectRule) -> str:
-    target = re.sub("[$%]", r"\\\g<0>", rule.target)
-    # Apache passes the query on by itself, unless the target has one.
-    pattern, rest, flags = {
-        Match.EXACT: ("", "", "" if "?" in target else ",QSD"),
-        Match.PATH: (_ANY_QUERY, "", ""),
-        Match.FOLDER: (_BELOW_A_FOLDER + _ANY_QUERY, "%1", ""),
-    }[rule.match]
-    condition = rf'RewriteCond %{{THE_REQUEST}} "^\S+ {_pattern(rule.source)}{pattern} "'
-    return f'{condition}\nRewriteRule ^ "{target}{rest}" [R=301,L,NE{flags}]'
+class _Syntax(ABC):
+    def __init__(self, plan: RuleSet) -> None:
+        self.plan = plan
+
+    def start(self) -> Iterator[str]:
+        yield from ()
+
+    @abstractmethod
+    def rule(self, rule: RedirectRule) -> str: ...
+
+    @abstractmethod
+    def exception(self, source: Source) -> str: ...
 
 
-def _netlify(rule: RedirectRule) -> str:
-    target = re.sub(r":(?=[A-Za-z_])|\*", lambda found: f"%{ord(found[0]):02X}", rule.target)
-    if rule.match is Match.FOLDER:
-        return f"{rule.source}* {target}:splat 301"
-    path, _, query = rule.source.partition("?")
-    return " ".join(filter(None, [path, *query.split("&"), target, "301"]))
+class _Nginx(_Syntax):
+    """`break` would skip the user's later rules too, so an exception empties what the folder rules test."""
+
+    def start(self) -> Iterator[str]:
+        yield "\n# A relative Location is right behind a proxy too. A block may have this line only once."
+        yield "absolute_redirect off;"
+        if self.plan.exceptions:
+            yield "set $sitemon_uri $request_uri;"
+
+    def rule(self, rule: RedirectRule) -> str:
+        target = rule.target.replace("$", "%24")  # nginx has no escape for it
+        rest = "$1$2" if rule.source.is_folder else "$1" * rule.passes_query_on
+        uri = "$sitemon_uri" if rule.source.is_folder and self.plan.exceptions else "$request_uri"
+        return f'if ({uri} ~ "^{_pattern(rule.source)}$") {{ return {_status(rule)} "{target}{rest}"; }}'
+
+    def exception(self, source: Source) -> str:
+        return f'if ($request_uri ~ "^{_pattern(source)}$") {{ set $sitemon_uri ""; }}'
 
 
-def _pattern(source: str) -> str:
-    """A regular expression for the spellings of a URL. No character of it can end a quoted word."""
-    return _TOKEN.sub(_token_pattern, source)
+class _Apache(_Syntax):
+    def start(self) -> Iterator[str]:
+        yield "RewriteEngine On"
+        yield "\n# Behind a proxy that ends TLS, Apache would redirect to http."
+        if hosts := sorted(set(map(without_www, self.plan.https_hosts)))[:_MAX_HOSTS]:
+            yield rf'RewriteCond %{{HTTP_HOST}} "^(www\.)?({"|".join(map(_spellings, hosts))})$" [NC,OR]'
+        yield "RewriteCond %{HTTP:X-Forwarded-Proto} ^https [NC]"
+        yield "RewriteRule ^ - [E=SITEMON_ORIGIN:https://%{HTTP_HOST}]"
+
+    def rule(self, rule: RedirectRule) -> str:
+        origin = "%{ENV:SITEMON_ORIGIN}" if rule.target.startswith("/") else ""
+        target = re.sub("[$%]", r"\\\g<0>", rule.target) + "%1" * rule.source.is_folder
+        # Apache passes the query on by itself, unless the target has one.
+        flags = "" if rule.passes_query_on or "?" in target else ",QSD"
+        redirect = f'RewriteRule ^ "{origin}{target}" [R={_status(rule)},L,NE{flags}]'
+        has_exceptions = rule.source.is_folder and bool(self.plan.exceptions)
+        unless = "RewriteCond %{ENV:SITEMON_EXCEPTION} !=1\n" * has_exceptions
+        return f"{unless}{self._condition(rule.source)}\n{redirect}"
+
+    def exception(self, source: Source) -> str:
+        return f"{self._condition(source)}\nRewriteRule ^ - [E=SITEMON_EXCEPTION:1]"
+
+    def _condition(self, source: Source) -> str:
+        return rf'RewriteCond %{{THE_REQUEST}} "^\S+ {_pattern(source)} "'
+
+
+class _Netlify(_Syntax):
+    def rule(self, rule: RedirectRule) -> str:
+        target = re.sub(r":(?=[A-Za-z_])|\*", lambda found: f"%{ord(found[0]):02X}", rule.target)
+        if rule.source.is_folder:
+            return f"{rule.source.path}* {target}:splat 301"
+        # A file beats a rule that is not forced, and the path of /?p=12 has one whatever its query.
+        return f"{self._source(rule.source)} {target} {_status(rule)}{'!' if rule.source.pairs else ''}"
+
+    def exception(self, source: Source) -> str:
+        return f"{self._source(source)} /404.html 404"
+
+    def _source(self, source: Source) -> str:
+        """Netlify compares a query's decoded values."""
+        return " ".join((source.path, *map(unquote_plus, source.pairs)))
+
+
+_SYNTAXES: dict[Server, type[_Syntax]] = {
+    Server.NGINX: _Nginx,
+    Server.APACHE: _Apache,
+    Server.NETLIFY: _Netlify,
+}
+
+
+def _status(rule: RedirectRule) -> int:
+    return 302 if rule.is_temporary else 301
+
+
+def _pattern(source: Source) -> str:
+    """Its last group is the query. A folder's has the rest of the path before that."""
+    if source.is_folder:
+        return _spellings(source.path) + _BELOW_A_FOLDER + _ANY_QUERY
+    wanted = (f"(?={_pair_pattern(pair)})" for pair in source.pairs)
+    unwanted = (f"(?!{_pair_pattern(pair, any_value=True)})" for pair in source.without)
+    return "".join((_spellings(source.path), *wanted, *unwanted, _ANY_QUERY))
+
+
+def _pair_pattern(pair: str, any_value: bool = False) -> str:
+    """With `any_value`, a name alone stands for all its pairs."""
+    spelled = r"(?:\+|%20)".join(map(_spellings, _SPACE_IN_A_QUERY.split(pair)))
+    end = r"(?![^=&\s])" if any_value and "=" not in pair else r"(?![^&\s])"
+    return _UP_TO_A_PAIR + spelled + end
+
+
+def _spellings(text: str) -> str:
+    """A regular expression for the spellings of a part of a URL. No character of it can end a quoted word."""
+    return _TOKEN.sub(_token_pattern, text)
 
 
 def _token_pattern(token: re.Match[str]) -> str:

@@ -102,7 +102,7 @@ class View:
 def headline(found: Verification) -> str:
     pages, wrong = counted(found.total, "page"), found.counts.total()
     if not found.causes:
-        return f"all {pages} are sound" if found.total > 1 else "the one page is sound"
+        return f"all {pages} are healthy" if found.total > 1 else "the one page is healthy"
     parts = [f"{wrong:,} of {pages} {verb(wrong, 'has', 'have')} a problem"] if wrong else []
     if found.inconclusive:
         parts.append(f"{found.inconclusive:,}{'' if wrong else f' of {pages}'} could not be judged")
@@ -165,6 +165,8 @@ def _notes(found: Verification) -> Iterator[str]:
     if (previous := found.since_previous) is not None:
         counts = (f"{previous[kind]:,} {kind.replace('-', ' ')}" for kind in reversed(SincePrevious))
         yield f"Since the previous result: {', '.join(counts)}."
+    if number := found.old_urls:
+        yield f"This includes {counted(number, 'old URL')} that {plain(found.old)} does not list."
     if found.ignores_noindex:
         yield "The homepage has noindex, as on staging, so noindex is not judged. Take it off at launch."
     if found.assumed_hosts:

@@ -10,7 +10,7 @@ from sitemon.migration.redirects import lost_and_listed, propose
 from sitemon.migration.rules import plan_rules
 from sitemon.model.change import Kind
 from sitemon.model.entry import Entry
-from sitemon.model.redirect import Server
+from sitemon.model.redirect import Redirects, Server
 from sitemon.parse.sitemap import parse_sitemap
 from sitemon.report.gate import gate_lines
 from sitemon.report.redirect_rules import write_rules
@@ -105,7 +105,9 @@ def test_the_written_netlify_rules_pass(gate):
     new = [*NEWS, "/item.html?id=tent-pegs", *(f"/shop/item-{n}" for n in range(10))]
     before, after = ([SITE + path for path in side] for side in (old, new))
     out = io.StringIO()
-    write_rules(plan_rules(propose(*lost_and_listed(before, after)), after, Server.NETLIFY), out)
+    write_rules(
+        plan_rules(Redirects("shop", propose(*lost_and_listed(before, after)), after), Server.NETLIFY), out
+    )
     assert (gate(old, new).total, gate(old, new, {"_redirects": out.getvalue()}).total) == (14, 0)
 
 

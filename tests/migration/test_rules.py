@@ -6,7 +6,7 @@ import pytest
 
 from sitemon.migration.rules import plan_rules
 from sitemon.model.address import as_key, path_of
-from sitemon.model.redirect import Confidence, Match, NoRule, Proposal, Server
+from sitemon.model.redirect import Answer, Confidence, NoRule, Proposal, Redirects, Server, UnlistedUrl
 from sitemon.report.redirect_rules import write_rules
 from tests.support.webservers import serving
 
@@ -40,10 +40,20 @@ def sent(path):
     return path_of(as_key(SITE + path))
 
 
-def planned(moves, server=Server.NGINX, listed=(), unsure=()):
+def planned(moves, server=Server.NGINX, listed=(), unsure=(), unlisted=()):
     proposals = [Proposal(whole(old), whole(new), Confidence.SURE) for old, new in moves.items()]
     proposals += [Proposal(whole(old), whole("/maybe"), Confidence.LIKELY) for old in unsure]
-    return plan_rules(proposals, map(whole, [*moves.values(), *listed]), server)
+    return plan_rules(
+        Redirects("shop", proposals, [*map(whole, [*moves.values(), *listed])], unlisted), server
+    )
+
+
+def stored(path, answer, target=None):
+    return UnlistedUrl(whole(path), answer, target and whole(target))
+
+
+def targets(plan):
+    return {rule.source.path: rule.target for rule in (*plan.pages, *plan.folders)}
 
 
 def written(kind, moves, **others):
@@ -115,24 +125,116 @@ def test_a_folder_s_rule_gives_way_to_an_exception_and_leads_to_no_other_host(ki
 @on_each_server
 def test_the_longest_url_leaves_the_file_valid(kind):
     moves = {"/" + "," * 200 + "/abcdefghi" * 79: "/a", "/" + "," * 900: "/b", "/" + "b" * 9000: "/c"}
+    for length in range(20, 400, 20):
+        moves |= {"/" + "[" * length: "/d", "/" + "üa" * length: "/e", "/?" + "+" * length: "/f"}
+        moves["/q?" + "&".join(f"{length}x{n}" for n in range(length // 4))] = "/g"
     with serving(kind, written(kind, moves)) as ask:
         assert ask(next(iter(moves))) == (301, "/a")
 
 
+@on_each_server
+def test_a_query_matches_in_any_order_and_among_other_parameters(kind):
+    moves = {"/p?id=1&v=2": "/both", "/p?id=1": "/tent", "/p": "/all", "/s?q=a+b": "/ab", "/t?a=1": "/one"}
+    rules = written(kind, moves, listed=["/p?id=1&page=2", "/t?a=1&a=2"], unsure=["/p?id=5"])
+    expected = {
+        "/p?v=2&id=1": "/both",
+        "/p?utm_source=mail&id=1&x&v=2": "/both",
+        "/p?id=1&utm_source=mail": "/tent",
+        "/p?utm_source=mail": "/all?utm_source=mail",
+        "/s?q=a%20b": "/ab",
+        "/t?a=1&b=2": "/one",
+    }
+    others = ["/p?page=2&id=1", "/p?id=1&page=3", "/p?id=5", "/p?id=11", "/p?id=6&x=id=1", "/t?a=2&a=1"]
+    with serving(kind, rules) as ask:
+        assert {path: ask(path)[1] for path in [*expected, *others]} == expected | dict.fromkeys(others, "")
+
+
+@on_each_server
+def test_behind_a_tls_proxy_no_redirect_leads_to_http_or_the_server_s_port(kind):
+    rules = written(kind, moved("/blog/", "/news/") | {"/a": "/b"})
+    requests = [{"Host": "www.shop.test"}, {"Host": "staging.test", "X_Forwarded_Proto": "https"}]
+    with serving(kind, rules) as ask:
+        for headers in requests:
+            origin = "" if kind == "nginx" else f"https://{headers['Host']}"
+            assert ask("/a?x=1", **headers) == (301, f"{origin}/b?x=1")
+            assert ask("/blog/item-1", **headers) == (301, f"{origin}/news/item-1")
+
+
+SLUGS = [f"item-{n}" for n in range(192)]
+TWO_FOLDERS = moved("/blog/", "/journal/", SLUGS) | moved("/products/", "/shop/", SLUGS)
+OWN_REDIRECT = {
+    "nginx": 'rewrite "^/blog/by-hand$" /mine permanent;\n',
+    "apache": 'RewriteRule "^/?blog/by-hand$" /mine [R=301,L]\n',
+}
+
+
+@on_each_server
+def test_renamed_folders_get_their_exceptions_and_then_one_rule_each(kind):
+    inner = moved("/blog/2020/", "/archive/")
+    moves = TWO_FOLDERS | inner | {"/blog/old-name": "/journal/new-name", "/blog/2020/x": "/journal/2020/x"}
+    rules = written(
+        kind,
+        moves,
+        listed=["/blog/kept/"],
+        unsure=["/products/dropped", "/blog/by-hand"],
+        unlisted=[stored("/products/a.pdf", Answer.PAGE), stored("/blog/best", Answer.REDIRECT, "/guide")],
+    )
+    assert rules.count("301") == 6
+    files = ["/blog/kept/index.html", "/blog/kept/hero.jpg", "/products/a.pdf"]
+    with serving(kind, rules + OWN_REDIRECT[kind.replace("htaccess", "apache")], files) as ask:
+        wanted = moves | {"/blog/best": "/guide", "/blog/by-hand": "/mine"}
+        assert {old: ask(old)[1] for old in wanted} == wanted
+        assert {ask(path)[0] for path in ("/blog/kept/", *files[1:])} == {200}
+        assert ask("/products/dropped?utm_source=mail")[0] == 404
+
+
+@on_each_server
+def test_a_folder_s_rule_stands_for_urls_with_a_query_too(kind):
+    moves = moved("/old/view.php?id=", "/new/view.php?id=")
+    rules = written(kind, moves)
+    with serving(kind, rules) as ask:
+        assert (rules.count("301"), {old: ask(old)[1] for old in moves}) == (1, moves)
+
+
 @pytest.mark.parametrize("server", Server)
 @pytest.mark.parametrize(
-    "others", [{"listed": ["/blog/kept"]}, {"listed": ["/blog/a/b?c=d"]}, {"unsure": ["/blog/dropped"]}]
+    "others",
+    [
+        {"listed": ["/blog/kept"]},
+        {"listed": ["/blog/a/b?c=d"]},
+        {"unlisted": [stored("/blog/a.pdf", Answer.PAGE)]},
+        {"unsure": [f"/blog/dropped-{n}" for n in range(10)]},
+        {"unsure": ["/blog/app#/a"]},
+    ],
 )
-def test_a_folder_with_other_pages_gets_a_rule_for_each_page(server, others):
-    assert [rule.match for rule in planned(moved("/blog/", "/news/"), server).rules] == [Match.FOLDER]
-    assert [rule.match for rule in planned(moved("/blog/", "/news/"), server, **others).rules] == [
-        Match.PATH
-    ] * 10
+def test_a_folder_that_is_still_in_use_or_mostly_went_elsewhere_gets_a_rule_for_each_page(server, others):
+    moves = moved("/blog/", "/news/")
+    assert targets(planned(moves, server)) == {"/blog/": "/news/"}
+    assert targets(planned(moves, server, **others)) == moves
 
 
 @pytest.mark.parametrize(("old", "new"), [("/blog/", "/blog/archive/"), ("/", "/en/")])
 def test_a_folder_that_moved_into_itself_gets_a_rule_for_each_page(old, new):
-    assert {rule.match for rule in planned(moved(old, new)).rules} == {Match.PATH}
+    assert targets(planned(moved(old, new))) == moved(old, new)
+
+
+@pytest.mark.parametrize(
+    ("unlisted", "expected"),
+    [
+        ([stored("/b", Answer.REDIRECT, "/mine")], {"/b": "/mine"}),
+        ([stored("/b", Answer.OTHER, "/listed")], {}),
+        ([stored("/a", Answer.REDIRECT, "/b")], {"/a": "/c"}),
+        ([stored("/a", Answer.OTHER, "/b"), stored("/z", Answer.REDIRECT, "/a")], {"/a": "/c", "/z": "/c"}),
+        ([stored("/a", Answer.UNVISITED, "/listed")], {"/a": "/listed"}),
+        ([stored("/a", Answer.OTHER, "/not-listed")], {}),
+        ([stored("/a", Answer.REDIRECT, "/z"), stored("/z", Answer.REDIRECT, "/a")], {}),
+        ([stored("/listed", Answer.REDIRECT, "/c")], {}),
+        ([stored("https://old.test/a", Answer.REDIRECT, "/c")], {"/a": "/c"}),
+        ([stored("https://old.test/a", Answer.REDIRECT, "https://x.test/b")], {"/a": "https://x.test/b"}),
+    ],
+)
+def test_stored_redirects_join_the_proposals_and_each_takes_one_hop(unlisted, expected):
+    assert targets(planned({"/b": "/c"}, listed=["/listed"], unlisted=unlisted)) == {"/b": "/c"} | expected
 
 
 @pytest.mark.parametrize(
@@ -144,25 +246,43 @@ def test_a_folder_that_moved_into_itself_gets_a_rule_for_each_page(old, new):
         ({"https://old.test/a": "/b", "https://old.test/b": "/a"}, Server.APACHE, NoRule.CATCHES_LISTED),
         ({"/a": "/b", "https://blog.test/a": "/c"}, Server.NGINX, NoRule.CONFLICT),
         ({"/app#/a": "/a"}, Server.NGINX, NoRule.INEXPRESSIBLE),
-        ({"/a/*": "/b", "/a/:name": "/c", "/d?e": "/f"}, Server.NETLIFY, NoRule.INEXPRESSIBLE),
+        (
+            {"/a/*": "/b", "/a/:name": "/c", "/d?e": "/f", "/g?h=a+b": "/i"},
+            Server.NETLIFY,
+            NoRule.INEXPRESSIBLE,
+        ),
         ({"/a": "/a?page=1", "/b?x=1": "/b?x=1&y=2"}, Server.NETLIFY, NoRule.INEXPRESSIBLE),
     ],
 )
 def test_what_could_loop_or_catch_too_much_is_a_comment(moves, server, reason):
     plan = planned(moves, server)
-    assert (plan.rules, {why for _, why in plan.left_out}) == ([], {reason})
-    lines = written(server, moves).replace("RewriteEngine On", "").splitlines()
-    assert all(line.startswith("#") for line in lines if line)
+    assert (plan.pages, {why for _, why in plan.left_out}) == ([], {reason})
+    assert "301" not in written(server, moves)
 
 
 def test_a_target_names_its_host_only_if_the_old_one_is_still_in_use():
     moves = {"/blog/a": "https://blog.test/b"}
-    assert planned(moves, listed=["/"]).rules[0].target == "https://blog.test/b"
-    assert (planned(moves).rules[0].target, planned(moves).former_hosts) == ("/b", ["shop.test"])
-    assert planned({"/a": "//other.test/b"}).rules[0].target == f"{SITE}//other.test/b"
+    assert planned(moves, listed=["/"]).pages[0].target == "https://blog.test/b"
+    assert (planned(moves).pages[0].target, planned(moves).former_hosts) == ("/b", ["shop.test"])
+    assert planned({"/a": "//other.test/b"}).pages[0].target == f"{SITE}//other.test/b"
 
 
 def test_netlify():
-    moves = moved("/blog/", "/news/") | {"/p?id=1&l=de": "/tent", "/küche": "/a/:splat"}
-    rules = [line for line in written("netlify", moves).splitlines() if not line.startswith("#")]
-    assert rules == ["/p id=1 l=de /tent 301", "/k%C3%BCche /a/%3Asplat 301", "/blog/* /news/:splat 301"]
+    queries = {"/p?id=1": "/tent", "/p?id=1&q=grün": "/green"}
+    moves = moved("/blog/", "/news/") | queries | {"/küche": "/a/:splat", "/blog/": "/news/"}
+    lines = written("netlify", moves, unsure=["/blog/dropped"]).splitlines()
+    assert [line for line in lines if line and not line.startswith("#")] == [
+        "/p id=1 q=grün /green 301!",
+        "/p id=1 /tent 301!",
+        "/k%C3%BCche /a/%3Asplat 301",
+        "/blog/ /news/ 301",
+        "/blog/dropped /404.html 404",
+        "/blog/* /news/:splat 301",
+    ]
+
+
+def test_netlify_gets_no_folder_rule_over_a_page_that_stays():
+    assert [*targets(planned(TWO_FOLDERS, Server.NETLIFY, listed=["/blog/"]))][-2:] == [
+        "/blog/item-191",
+        "/products/",
+    ]

@@ -81,7 +81,7 @@ def serving(kind, rules, files=()):
             (folder / path).write_text(text)
         options = ["-p", folder, "-e", "error.log", "-c"] if kind == "nginx" else ["-d", folder, "-X", "-f"]
         with running([server, *options, folder / "server.conf"], port):
-            yield lambda path: _ask(port, path)
+            yield lambda path, **headers: _ask(port, path, headers)
 
 
 def _wait_for(server, port):
@@ -94,8 +94,8 @@ def _wait_for(server, port):
     raise AssertionError("the server did not start")
 
 
-def _ask(port, path):
+def _ask(port, path, headers):
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20)) as connection:
-        connection.request("GET", path)
+        connection.request("GET", path, headers={k.replace("_", "-"): v for k, v in headers.items()})
         reply = connection.getresponse()
         return reply.status, reply.headers.get("Location", "").removeprefix(f"http://127.0.0.1:{port}")

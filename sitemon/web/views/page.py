@@ -1,6 +1,5 @@
 """One page's life, and finding a page by part of its URL."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from sitemon.model.fix_list import Cause
 from sitemon.model.page import StoredPage
 from sitemon.model.problem import Presence
 from sitemon.model.text import shorten
+from sitemon.model.url_parts import without_tracking
 from sitemon.model.visit import PageChange, PageEdits
 from sitemon.render.blocks import Badge, Tone
 from sitemon.report.edits import edit_row
@@ -38,7 +38,6 @@ _SOURCES = {
     Presence.CLICKED: "It has clicks in the import from Search Console.",
     Presence.TWIN: "It is the homepage with or without www., or by http.",
 }
-_IS_TRACKING = re.compile(r"(utm_\w+|\w*clid|[gw]braid|srsltid|mc_[ce]id|_ga|_gl)=", re.IGNORECASE).match
 
 
 @routes.get("/sites/<site:name>/page")
@@ -50,7 +49,7 @@ def page(name: str) -> Response:
     # Asked before the store is, or a visit that ends in between would show neither progress nor result.
     job = None if is_by_link() else board.visits.get((name, wanted))
     running, site = job if job and job.is_running else None, board.stored(name)
-    cleaned = _without_tracking(wanted)
+    cleaned = without_tracking(wanted.partition("#")[0])
     for url in (wanted, cleaned):
         key = page_key((resolve(site.url, url) or "") if url[:1] == "/" else url)
         if key and (life := site.pages.life(key)):
@@ -100,13 +99,6 @@ def _outcome(job: Job[Rechecked]) -> tuple[str, str]:
     return shorten(
         f"The visit proved nothing: {causes or 'the page was not requested'}", 600
     ), Tone.WARNING.value
-
-
-def _without_tracking(url: str) -> str:
-    """As the site would list a URL that was copied from a browser or a campaign."""
-    path, _, query = url.partition("#")[0].partition("?")
-    kept = "&".join(pair for pair in query.split("&") if not _IS_TRACKING(pair))
-    return f"{path}?{kept}" if kept else path
 
 
 class _Event(NamedTuple):

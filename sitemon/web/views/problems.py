@@ -181,7 +181,7 @@ def _proposals(site: SiteHistory, listing: FixList) -> dict[str, Any]:
 @routes.get("/sites/<site:name>/redirects.<any(nginx, apache, netlify):server>")
 def download_rules(name: str, server: str) -> Response:
     found, out = finished(_redirects_of(dashboard().stored(name))), io.StringIO()
-    write_rules(plan_rules(found.proposals, found.listed, Server(server)), out)
+    write_rules(plan_rules(found, Server(server)), out)
     ending = "txt" if server == Server.NETLIFY else "conf"
     return attachment([out.getvalue()], name, f"redirects-{server}.{ending}", "text/plain")
 
