@@ -26,12 +26,11 @@ def acknowledge(
     events = [_accept(tx, alerts, alert) for alert in chosen]
     for alert in filter(None, map(tx.open_alert, PROBLEM_RULES)):
         if not alert.facts.is_clear and (facts := alerts.facts_now(alert)).pages < alert.facts.pages:
-            smaller = replace(alert, facts=facts)
-            events.append(
-                alerts.store(smaller, EventKind.PAGES_ACKNOWLEDGED)
-                if facts.pages
-                else _accept(tx, alerts, alert)
-            )
+            if facts.pages:
+                events.append(alerts.store(replace(alert, facts=facts), EventKind.PAGES_ACKNOWLEDGED))
+            else:  # its pages that await a visit were not accepted, and may raise another
+                alert_problems.release(tx.connection, tx.stored, [alert.number])
+                events.append(_accept(tx, alerts, alert))
     return events, number
 
 
@@ -54,7 +53,11 @@ def undo(
     """As `acknowledge` chooses and returns. An alert opens again, with no message, if it has pages again."""
     accepted = [alert for alert in tx.alerts.values() if alert.acknowledged and alert.closed_at]
     chosen = [alert for alert in tx.alerts.values() if alert.rule in rules]
-    which = alert_problems.chosen_by(tx.connection, chosen if rules else None, pages)
+    which = (
+        alert_problems.accepted_with(chosen)
+        if rules
+        else alert_problems.chosen_by(tx.connection, None, pages)
+    )
     number, holders = alert_problems.undo_acknowledgement(tx.connection, tx.stored, which)
     # Whether the cause of an older alert about the whole site still stands is not known.
     last = max((alert.closed_at for alert in accepted if alert.closed_at), default=None)

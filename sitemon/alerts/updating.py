@@ -125,7 +125,10 @@ class Alerts:
     def _store_with_members(self, step: lifecycle.Step, decision: Decision) -> AlertEvent:
         tx, (alert, kind) = self._tx, step
         if decision.joining and not alert.closed_at:
-            alert_problems.claim(tx.connection, tx.stored, alert, decision.joining, tx.memory.protect)
+            notified = kind.state is AlertState.RAISED
+            alert_problems.claim(
+                tx.connection, tx.stored, alert, decision.joining, tx.memory.protect, notified
+            )
         return self.store(alert, kind)
 
     def _raised(self, rule: Rule, found: Assessment) -> lifecycle.Step:
@@ -143,7 +146,8 @@ class Alerts:
     def _with_examples(self, alert: AlertRecord, facts: Facts) -> Facts:
         tx = self._tx
         if facts.pages:
-            examples = alert_problems.examples(tx.connection, tx.stored, alert, tx.memory.protect)
+            globs = tx.memory.protect if any(group.protected for group in self._groups) else None
+            examples = alert_problems.examples(tx.connection, tx.stored, alert, globs)
         elif alert.rule is Rule.PROTECTED:
             examples = alert_problems.fixed_examples(tx.connection, tx.stored, alert)
         else:

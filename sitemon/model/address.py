@@ -33,6 +33,8 @@ _ESCAPE_OR_LOOSE_CHARACTER = re.compile(r"%[0-9A-Fa-f]{2}|[%\[\]|^`{}\\]")
 # Encoders disagree on whether to escape these, and no server gives the two spellings different pages.
 _HARMLESS = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~!*'(),:@")
 _NEVER_RESPELLED = (string.ascii_letters + string.digits + "-._~,+=:@&/?\n").encode()
+# Most keys: a first folder that can be neither a language nor a date. A migration asks for millions.
+_PLAIN_SECTION = re.compile(r"https?://[^/]*+(/[a-z]{3}[^/?]*+)/[^/?]").match
 _LANGUAGE_SHAPE = re.compile(r"([a-z]{2})(?:[-_](?:([a-z]{2})|[a-z]{4}|[0-9]{3}))?", re.IGNORECASE).fullmatch
 _NON_ASCII_CHARACTER = re.compile(
     r"(?i:%[CD][0-9A-F]|%E[0-9A-F]%[89AB][0-9A-F]|%F[0-4](?:%[89AB][0-9A-F]){2})%[89ABab][0-9A-Fa-f]"
@@ -133,6 +135,12 @@ def path_of(key: str) -> str:
     return key[key.index("/", 8) :]
 
 
+def homepage_of(url: str, folder: str | None) -> str:
+    """Of the site at that URL."""
+    key = as_key(url)
+    return f"{key.partition('://')[0]}://{host_of(key)}{folder or ''}/"
+
+
 def without_www(host: str) -> str:
     return host.removeprefix("www.")
 
@@ -165,6 +173,8 @@ def language_section_of(key: str, folder: str | None = None) -> str:
 
 def section_names(key: str, folder: str | None = None) -> tuple[str, str]:
     """The section, without and with its language."""
+    if not folder and (plain := _PLAIN_SECTION(key)):
+        return plain[1], plain[1]
     url, parent, language = key.partition("?")[0], "", ""
     segments = url.split("/")[3:]
     if folder and f"{path_of(url)}/".startswith(f"{folder}/"):

@@ -13,7 +13,7 @@ from sitemon.model.alert import Rule
 from sitemon.model.alert_memory import SizeStep, own_hosts
 from sitemon.model.change import NEW, PAGE, Change, Kind, Silent
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Unlisted
-from sitemon.model.visit import Reason
+from sitemon.model.visit import History, Reason
 from sitemon.pages.problems import after_leaving, after_relisting, is_clean_up, is_serious
 from sitemon.store import changes, problems, tallies, unlisted, visit_queue, visits
 from sitemon.store.transaction import Transaction
@@ -181,14 +181,14 @@ class _Departures:
         unlisted.remove(connection, (url.page for url in urls if url.page in held))
         unlisted.insert(connection, tx.stored, urls)
         visit_queue.remove(connection, tx.stored, (url.page for url in urls))
+        plain = {url.page for url in urls if url.file not in self._retired_files} - histories.keys()
+        unlisted.await_visits(connection, sorted(plain), Origin.BROKE)
         before, after = list[Problem](), list[Problem]()
-        problems.insert(
-            connection, tx.stored, (self._unvisited(url) for url in urls if url.page not in histories)
-        )
         for url in urls:
-            if history := histories.get(url.page):
-                before += history.problems
-                after += after_leaving(history.problems, self._unvisited(url), tx.now)
+            if url.page not in plain:
+                own = histories.get(url.page, History()).problems
+                before += own
+                after += after_leaving(own, self._unvisited(url), tx.now)
         problems.replace(connection, tx.stored, before, after)
         tx.problems_changed |= bool(urls)
         self.count += len(urls)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from sitemon.core.spool import batched
-from sitemon.model.address import as_key, host_of, language_section_of, without_www
+from sitemon.model.address import homepage_of, host_of, language_section_of, without_www
 from sitemon.model.memory import Scope
-from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Unlisted
+from sitemon.model.problem import Ending, Origin, Presence, Unlisted
 from sitemon.model.visit import Reason
 from sitemon.pages.departures import stop_watching
 from sitemon.store import pages, problems, unlisted, visit_queue
@@ -45,10 +45,7 @@ def watch(tx: Transaction, urls: Mapping[str, str | None], presence: Presence) -
             ]
         unlisted.save(connection, site, changed)
         if presence is not Presence.TWIN:  # many do not exist, which is nothing to list
-            unvisited = (
-                Problem(url.page, UNVISITED, Origin.OLD, url.section, tx.now, url.check) for url in new
-            )
-            problems.insert(connection, site, unvisited)
+            unlisted.await_visits(connection, [url.page for url in new], Origin.OLD)
         if tx.site.probe:
             visit_queue.add(connection, site, (url.page for url in changed), Reason.UNLISTED)
         total += len(ids)
@@ -71,8 +68,7 @@ def twins_of(homepage: str) -> list[str]:
 
 def watch_twins(tx: Transaction) -> None:
     """The site's own URL is among them if the sitemap does not list it."""
-    url = as_key(tx.site.url)
-    homepage = f"{url.partition('://')[0]}://{host_of(url)}{tx.folder or ''}/"
+    homepage = homepage_of(tx.site.url, tx.folder)
     if not tx.site.probe or tx.site.is_competitor or not twins_of(homepage):
         homepage = ""
     if homepage != tx.memory.twins_of:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
@@ -15,11 +15,18 @@ from sitemon.model.visit import PageToVisit
 GOLDEN_RATIO = 0.6180339887
 PER_SECTION = 3  # pages that were visited before
 _MOST_GROUPS = 1_000  # a site with a folder for every page has no sections to speak of
+_MOST_OFFERED = 50_000  # of a check's changes of one kind
 
 
 def _lot(number: int) -> float:
     """The numbers with the highest lots lie evenly among the others."""
     return number * GOLDEN_RATIO % 1
+
+
+def thinning(total: int) -> Callable[[int], bool]:
+    """A test for page ids that lets all of them through, or of very many an evenly spread part."""
+    share = _MOST_OFFERED / max(total, 1)
+    return lambda page: _lot(page) < share
 
 
 class Sample:

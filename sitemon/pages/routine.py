@@ -1,13 +1,13 @@
 """The pages that a check visits as a routine, gathered for `plan.routine` to share the visits out."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, compress, islice, repeat, takewhile
 
 from sitemon.config.settings import Site
 from sitemon.core.spool import batched
 from sitemon.insights.series import find_series, series_finder
 from sitemon.model.address import glob_matcher, glob_pieces
-from sitemon.model.change import KEY, NEW, OLD, PAGE, Change, Kind
+from sitemon.model.change import KEY, PAGE, Change, ChangeRow, Kind, change_of
 from sitemon.model.visit import Occasion, PageToVisit
 from sitemon.pages import plan
 from sitemon.pages.listing import MOST_SECTIONS, Listing, PendingCheck
@@ -50,17 +50,19 @@ class Routine:
         self._site, self._state, self._listing, self._pending = site, state, listing, pending
         self._may_visit, self._occasion = may_visit, Occasion(state.site.last_check + 1)
         self.budget, self._globs = min(site.probe, MOST_ROUTINE), protected_globs(site, listing.folder)
+        self._matches_a_glob = glob_matcher(self._globs)
         self._offered: dict[int, int] = {}  # pages whose turn has come, each with the place after it
         with listing.db.read() as connection:
             self._top_pages = clicks.top_pages(connection, state.site) if self._globs else {}
         self.turn = state.visiting.turn
         self.left: Iterable[PageToVisit] = ()  # those that the check has found missing
 
-    def choose(self, open_alerts: Iterable[int]) -> list[PageToVisit]:
+    def choose(self, open_alerts: Collection[int]) -> list[PageToVisit]:
         """In the order of their visits."""
         protected, left, came, redated = self._changed_pages()
         self.left = [*(page for page in protected if not page.listed), *left]
         budget, stored = self.budget, self._state.site
+        is_in_an_alert = problems.in_alerts(open_alerts) & ~problem_pages.IS_UNVISITED
         with self._listing.db.read() as connection:
             is_first = not visits.exist(connection, stored)
             protected += self._protected_among_new() if is_first else ()
@@ -70,9 +72,7 @@ class Routine:
                 left,
                 came,
                 redated,
-                self._with_problems(
-                    connection, problems.in_alerts([*open_alerts]) & ~problem_pages.IS_UNVISITED
-                ),
+                self._with_problems(connection, is_in_an_alert) if open_alerts else (),
                 self._with_problems(connection, ~problem_pages.IS_HELD),
                 self._stored(candidates.inconclusive(connection, stored, budget)),
                 [] if is_first else self._revisits(connection),
@@ -103,7 +103,7 @@ class Routine:
         return [*self._listing.unchanged(pages)]
 
     def _is_protected(self, key: str) -> bool:
-        return key in self._top_pages or glob_matcher(self._globs)(key)
+        return key in self._top_pages or self._matches_a_glob(key)
 
     def _protected(self, connection: Connection) -> list[PageToVisit]:
         twins = (page for page, _ in unlisted.keys(connection, self._state.site, unlisted.IS_TWIN))
@@ -147,12 +147,13 @@ class Routine:
             sample = protected if self._is_protected(page.key) else sample
             sample.offer(page, group or self._listing.section_of(page.key))
 
-        for old in pending.pairing.missing:
+        missing, pairs, added = pending.pairing.missing, pending.pairing.pairs, pending.found.new
+        for old in map(change_of, self._worth_offering(missing.rows(), len(missing))):
             if old.kind is Kind.REMOVED:
                 offer(left, PageToVisit(old.page, old.key, old.url, listed=False))
-        for source, target, rewrite in pending.pairing.pairs:
-            offer(left, PageToVisit(source[PAGE], source[KEY], source[OLD], False, target[NEW]), rewrite)
-        for new in pending.found.new:
+        for move in map(change_of, self._worth_offering(pairs.moves(), len(pairs))):
+            offer(left, PageToVisit(move.page, move.key, move.url, False, move.to), move.rewrite)
+        for new in map(change_of, self._worth_offering(added.rows(), len(added))):
             number = series_of(new.key)
             offer(in_series if number else came, _listed(new), str(number) if number else None)
         for edit in chain(pending.edits.of_kind(Kind.LASTMOD), pending.edits.of_kind(Kind.MODIFIED)):
@@ -160,6 +161,10 @@ class Routine:
                 offer(redated, _listed(edit)._replace(is_redated=True))
         by_clicks = sorted(protected, key=lambda page: -pending.clicks.get(page.key, 0))
         return by_clicks, left, chain(came, in_series), redated
+
+    def _worth_offering(self, rows: Iterable[ChangeRow], total: int) -> Iterator[ChangeRow]:
+        is_drawn = plan.thinning(total)
+        return (row for row in rows if is_drawn(row[PAGE]) or self._is_protected(row[KEY]))
 
     def _protected_among_new(self) -> Iterator[PageToVisit]:
         endings = tuple(glob_pieces(glob)[-1] for glob in self._globs)

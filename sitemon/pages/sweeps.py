@@ -65,7 +65,8 @@ class Sweeps:
         if not self.going():
             return
         waiting = self._queue.sweeps()
-        idle = [sweep for sweep in self.going() if sweep.section not in waiting]
+        # The waiting visits may be those of another sweep in the section.
+        idle = [s for s in self.going() if s.section not in waiting or (not s.size and s.visits >= REVISITS)]
         to_fill = [sweep for sweep in idle if self._may_have_more(sweep) and _is_worth_it(sweep)]
         for sweep in idle:
             if sweep not in to_fill:

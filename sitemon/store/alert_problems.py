@@ -34,6 +34,7 @@ from sitemon.store.problem_pages import (
     IS_LOST_OR_BROKEN,
     IS_OLD_URL,
     IS_SHOWN,
+    IS_UNVISITED,
     IS_VISIBLE,
     MOST_CLICKS_FIRST,
     PRESENCE,
@@ -69,7 +70,7 @@ def groups(
 ) -> list[ProblemGroup]:
     """Each page is in one group: by its worst problem that counts, or else by its last in an open alert."""
     is_member = in_alerts(open_alerts)
-    these = of_site(site), _IS_LIVE | is_member
+    these = of_site(site), is_member | (_may_be_lost(site) & _IS_LIVE)
     is_named = IS_LISTED | IS_OLD_URL | (_unlisted.section_size >= _SMALLEST_NAMED_SECTION)
     alike = (
         *(STATE, PRESENCE, IS_OLD_URL, CHECK, _row.kind, _row.detail),
@@ -82,7 +83,7 @@ def groups(
     keys = [column.label(f"key_{number}") for number, column in enumerate(alike)]
     sizes = (func.coalesce(func.max(size), 0) for size in (_unlisted.section_size, _unlisted.site_size))
     at_risk = cast(func.coalesce(func.sum(clicks.c.clicks), 0), BigInteger)
-    outranked = _outranked(these, is_member)
+    outranked = _outranked(site, these, is_member)
     query = (
         select(*keys, func.count(), func.max(_row.since), *sizes, at_risk)
         .select_from(WITH_PAGES.outerjoin(outranked, outranked.c.id == _row.id))
@@ -92,7 +93,15 @@ def groups(
     return [*map(_as_group, connection.execute(query))]
 
 
-def _outranked(these: Sequence[Condition], is_member: Condition) -> Subquery:
+def _may_be_lost(site: StoredSite) -> Condition:
+    """A move that awaits its visit counts only by the faults of the others of its check."""
+    is_move = PRESENCE.in_([Presence.MOVED.value])
+    faulty = select(_unlisted.check_number).select_from(WITH_LISTING).correlate(None)
+    faulty = faulty.where(of_site(site), ~IS_UNVISITED, IS_OPEN, is_move)
+    return ~(IS_UNVISITED & is_move) | _unlisted.check_number.in_(faulty)
+
+
+def _outranked(site: StoredSite, these: Sequence[Condition], is_member: Condition) -> Subquery:
     """The ids of all but each page's first problem. Only pages that have several need sorting."""
     first = (
         _IS_LIVE.desc(),
@@ -100,10 +109,11 @@ def _outranked(these: Sequence[Condition], is_member: Condition) -> Subquery:
         case((_IS_LIVE, RANK), (IS_VISIBLE & IS_ACKNOWLEDGED, 0), else_=1),
         _row.id.desc(),
     )
-    other = problems.alias("other").c
-    has_others = exists().where(other.page_id == _row.page_id, other.id != _row.id)
+    page = problems.alias("other").c.page_id
+    with_several = select(page).where(page.between(site.page_ids[0], site.page_ids[-1]))
+    has_others = _row.page_id.in_(with_several.group_by(page).having(func.count() > 1))
     place = func.row_number().over(partition_by=_row.page_id, order_by=first).label("place")
-    ranked = select(_row.id, place).select_from(WITH_LISTING).where(*these, has_others).subquery()
+    ranked = select(_row.id, place).select_from(WITH_LISTING).where(has_others, *these[1:]).subquery()
     return select(ranked.c.id).where(ranked.c.place > 1).subquery()
 
 
@@ -153,13 +163,22 @@ def claim(
     alert: AlertRecord,
     chosen: Sequence[ProblemGroup],
     globs: Sequence[str],
+    notified: bool,
 ) -> None:
-    """Make the problems of these groups part of an alert."""
+    """Make the problems of these groups part of an alert, which may be about to tell of them."""
     these = _of_groups(connection, chosen)
     if alert.rule is Rule.PROTECTED:
         _update(connection, site, these, protection(connection, site, globs), protected_alert=alert.number)
     else:
-        _update(connection, site, these, _row.alert.is_(None), ~_row.notified, alert=alert.number)
+        _update(
+            connection,
+            site,
+            these,
+            _row.alert.is_(None),
+            ~_row.notified,
+            alert=alert.number,
+            notified=notified,
+        )
 
 
 def mark_notified(connection: Connection, site: StoredSite, alert: AlertRecord) -> None:
@@ -192,14 +211,17 @@ def count_repeats(
 
 
 def examples(
-    connection: Connection, site: StoredSite, alert: AlertRecord, globs: Sequence[str]
+    connection: Connection, site: StoredSite, alert: AlertRecord, globs: Sequence[str] | None
 ) -> tuple[Example, ...]:
-    """By their clicks, then protected pages, then those with the commonest problem and section."""
+    """By their clicks, then protected pages, then those with the commonest problem and section.
+
+    Without `globs` no page is protected, which spares a look at every URL.
+    """
     counts, sections = alert.facts.problems.counts, alert.facts.problems.sections
     is_typical = SHOWN_KIND.in_([counts[0].kind]) if counts and counts[0].kind else true()
     order = (
-        MOST_CLICKS_FIRST,
-        protection(connection, site, globs).desc(),
+        *([MOST_CLICKS_FIRST] if alert.facts.clicks else []),
+        *([] if globs is None else [protection(connection, site, globs).desc()]),
         _row.kind == UNVISITED,
         visits.c.inconclusive.is_not(None),
         case((is_typical, 0), else_=1),
@@ -242,6 +264,13 @@ def acknowledge(connection: Connection, site: StoredSite, which: Condition, at: 
     pages = problem_pages.count(connection, site, which, IS_SHOWN, ~IS_ACKNOWLEDGED)
     _update(connection, site, which, IS_VISIBLE, ~IS_ACKNOWLEDGED, acknowledged_at=at)
     return pages
+
+
+def accepted_with(alerts: Sequence[AlertRecord]) -> Condition:
+    """Their problems, without those that were acknowledged by name before a whole alert was."""
+    accepted_at = {alert.number: alert.closed_at if alert.acknowledged else None for alert in alerts}
+    each = (in_alerts([n]) & (_row.acknowledged_at >= at if at else true()) for n, at in accepted_at.items())
+    return or_(false(), *each)
 
 
 def undo_acknowledgement(connection: Connection, site: StoredSite, which: Condition) -> tuple[int, set[int]]:

@@ -27,8 +27,9 @@ _ONLY_WHEN_LISTED = [code for code, check in CHECKS.items() if check.listed]
 
 HARMLESS_WHEN_UNLISTED = [*MINOR, *_ONLY_WHEN_LISTED]
 WITH_LISTING = problems.outerjoin(unlisted, _unlisted.page_id == _row.page_id)
+# All joins are outer ones, so that the database leaves out those that a query does not use.
 WITH_PAGES = (
-    WITH_LISTING.join(pages, pages.c.id == _row.page_id)
+    WITH_LISTING.outerjoin(pages, pages.c.id == _row.page_id)
     .outerjoin(clicks, clicks.c.page_id == _row.page_id)
     .outerjoin(visits, _visit.page_id == _row.page_id)
 )

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, select, update
+from sqlalchemy import Connection, delete, exists, false, func, literal, select, update
 
 from sitemon.core.spool import batched
-from sitemon.model.problem import Origin, Presence, Unlisted
+from sitemon.model.problem import UNVISITED, Origin, Presence, Unlisted
 from sitemon.store import bulk, problem_pages
 from sitemon.store.problems import IS_OPEN, Condition, in_alerts
 from sitemon.store.schema import clicks, pages, problems, unlisted
@@ -64,6 +64,17 @@ def keys(connection: Connection, site: StoredSite, *conditions: Condition) -> It
 def insert(connection: Connection, site: StoredSite, new: Iterable[Unlisted]) -> None:
     rows = bulk.converted(connection, _COLUMNS, ((url.page, url.presence.value, *url[2:]) for url in new))
     bulk.insert(connection, unlisted, [column.name for column in _COLUMNS], rows, site_id=site.id)
+
+
+def await_visits(connection: Connection, ids: Sequence[int], origin: Origin) -> None:
+    """Gives each of these its problem of the kind UNVISITED. In SQL, since a million may leave at once."""
+    values = {
+        **{name: _row[name] for name in ("site_id", "page_id", "section", "since", "check_number")},
+        **{"kind": literal(UNVISITED), "origin": literal(origin.value), "subject": literal("")},
+        **{"hidden": false(), "notified": false()},
+    }
+    rows = select(*values.values()).where(bulk.among(connection, _row.page_id, ids))
+    connection.execute(problems.insert().from_select([*values], rows))
 
 
 def save(connection: Connection, site: StoredSite, changed: Sequence[Unlisted]) -> None:

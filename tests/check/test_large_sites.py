@@ -125,3 +125,30 @@ def test_an_acknowledgement_does_not_cover_broken_pages_that_are_added_later(wat
     answer(website, new, GONE)
     website.deploy(a=KEPT + SHOP + new, b=["/b"])
     assert go_on(watched, 11) == ([("broken_pages", "raised")], {"broken_pages": 300})
+
+
+def test_acknowledging_the_shown_pages_of_a_broken_move_accepts_no_others(watched, website):
+    answer(website, SHOP, GONE)
+    assert alerts(watched.check(a=KEPT + STORE, b=["/b"])) == {"removals": "raised"}
+    shown = watched.problems()
+    watched.ack(*shown)
+    assert go_on(watched, 7) == ([("removals", "raised")], {"removals": 400 - len(shown)})
+
+
+def test_another_fault_in_a_section_that_is_being_counted_waits_for_no_queue(watched, website):
+    shop = paths("shop", 1500)
+    watched.check(a=KEPT + shop, b=["/b"])
+    start_accident(watched, shop[::2])
+    watched.ack()
+    watched.check()
+    answer(website, shop[1::2], page('<title>Page</title><meta name="robots" content="noindex">'))
+    assert go_on(watched, 2)[0] == [("broken_pages", "raised")]
+
+
+@pytest.mark.both_databases
+def test_undoing_an_alert_keeps_what_was_acknowledged_before_it(watched, clock):
+    start_accident(watched, KEPT[1:])
+    watched.ack(KEPT[1])
+    clock.advance(minutes=1)
+    watched.ack(rule="broken_pages")
+    assert [alert.pages for alert in watched.ack(rule="broken_pages", undo=True)] == [19]
