@@ -4,14 +4,14 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sitemon.diff.content import edits_between, unstable_blocks
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.address import as_key
 from sitemon.model.problem import UNVISITED, Origin, Presence, Problem
 from sitemon.model.visit import SMALL_SECTIONS, History, Occasion, PageToVisit, Visit, Visited
 from sitemon.page_checks import Page, summary_of
-from sitemon.pages.confirm import UNSTEADY, Confirmer, is_server_error
+from sitemon.pages.confirm import Confirmer, is_server_error
+from sitemon.pages.edits import compare, needs_second_look
 from sitemon.pages.listing import Listing
 from sitemon.pages.problems import Sighting, after_visit, is_serious
 from sitemon.pages.sweeps import Sweeps
@@ -46,19 +46,14 @@ class Inspector:
         """Pages for which there was no time, for the first visit or the second, are left out."""
         self._load(pages)
         first = self._first_visits(budget, per_second, progress)
-        rewritten = [url for url, visit in first.items() if self._has_new_text(url, visit)]
+        rewritten = [url for url, visit in first.items() if needs_second_look(*self._pages[url][:2], visit)]
         final, second = self._confirmer.confirm(first, self._doubt, budget, rewritten)
         if self._confirmer.is_a_restart(self._new_server_errors(final), budget):
             failed = [url for url, visit in final.items() if is_server_error(visit)]
             again = self._confirmer.confirm(self._confirmer.visit_again(failed, budget), self._doubt, budget)
             final = {url: visit for url, visit in final.items() if url not in failed} | again.final
-        marks = {}
-        for url in final.keys() & rewritten:
-            if second[url].status == first[url].status and not second[url].inconclusive:
-                marks[url] = unstable_blocks(first[url], second[url], self._pages[url][1].left_out)
-            else:
-                final[url] = replace(first[url], inconclusive=second[url].inconclusive or UNSTEADY)
-        return [self._inspected(url, visit, marks.get(url)) for url, visit in final.items()]
+        looks = {url: (first[url], second[url]) for url in final.keys() & rewritten}
+        return [self._inspected(url, visit, looks.get(url)) for url, visit in final.items()]
 
     def _load(self, pages: Sequence[PageToVisit]) -> None:
         ids = [page.id for page in pages]
@@ -138,17 +133,10 @@ class Inspector:
         }
         return [url for url in final if self._pages[url][0].id in ids]
 
-    def _has_new_text(self, url: str, visit: Visit) -> bool:
+    def _inspected(self, url: str, visit: Visit, looks: tuple[Visit, Visit] | None) -> Inspected:
         page, history, _ = self._pages[url]
-        if not page.listed or history.last is None or visit.text == history.last.text:
-            return False
-        return "text" in edits_between(history.last, visit, history.left_out)
-
-    def _inspected(self, url: str, visit: Visit, marks: tuple[str, ...] | None) -> Inspected:
-        page, seen = self._pages[url][0], self._sighting(url, visit)
-        left_out, last, edits = seen.history.left_out if marks is None else marks, seen.history.last, None
-        if page.listed and last and not visit.inconclusive:
-            edits = edits_between(last, visit, left_out) or ({} if page.is_redated else None)
+        visit, left_out, edits = compare(page, history, visit, looks)
+        seen = self._sighting(url, visit)
         summary, is_listed = summary_of(seen.page, visit), seen.page.target_is_listed
         visited = Visited(
             page,

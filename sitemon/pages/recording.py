@@ -12,6 +12,7 @@ from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, History, R
 from sitemon.page_checks import MINOR, Page, problem_of, target_of
 from sitemon.pages import novelty
 from sitemon.pages.departures import stop_watching
+from sitemon.pages.edits import has_new_facts
 from sitemon.pages.inspection import known_losses
 from sitemon.pages.problems import Sighting, after_visit, disqualifies
 from sitemon.pages.round import VisitBatch, still_wrong_in
@@ -60,8 +61,10 @@ def _record_facts(tx: Transaction, batch: Sequence[Visited], histories: dict[int
         if not seen.visit.inconclusive:
             seen = _with_same_login(seen, history)
             kept = _worth_keeping(seen.visit) if page.listed else None
-            content = kept if _differs(kept, history.last) or seen.edits else None
-            summary = seen.summary._replace(problem=None)
+            is_new = kept and (seen.edits or has_new_facts(kept, history.last, seen.left_out))
+            content, summary = kept if is_new else None, seen.summary._replace(problem=None)
+            if not is_new and history.last and summary.title:  # its title may be one that changes by itself
+                summary = summary._replace(title=history.last.title)
             if content or summary != history.summary or seen.edits is not None:
                 history = replace(history, facts=history.facts + 1)
                 new.append(NewFacts(page.id, history.facts, seen.at, summary, content, seen.edits))
@@ -91,14 +94,6 @@ def _with_same_login(seen: Visited, history: History) -> Visited:
 def _worth_keeping(visit: Visit) -> Visit:
     """The text at the end of a redirect is another page's."""
     return replace(visit, validators=None, links=None, assets=(), text=() if visit.target else visit.text)
-
-
-def _differs(visit: Visit | None, last: Visit | None) -> bool:
-    """Apart from its text, which counts only if it is an edit."""
-    if visit is None or last is None:
-        return visit is not None
-    length = None if last.text_length is None else visit.text_length
-    return replace(visit, text=()) != replace(last, text=(), text_length=length, validators=None)
 
 
 def _sightings(
