@@ -61,6 +61,7 @@ class PageVisits:
         self._causes: Counter[str] = Counter()
         self._examples: defaultdict[str, list[str]] = defaultdict(list)
         self._barred_by: str | None = None
+        self._shells = 0
         # Sorted by every field, since a spool keeps all items of one key in memory together.
         self._titles: SortedSpool[tuple[str, str, str]] = SortedSpool(key=tuple)
 
@@ -71,10 +72,11 @@ class PageVisits:
         causes = (
             Inconclusive(cause, n, (*self._examples[cause],)) for cause, n in self._causes.most_common()
         )
-        return Sample(self._verdicts, tuple(causes), self._barred_by)
+        return Sample(self._verdicts, tuple(causes), self._barred_by, self._shells)
 
     def _judge(self, page: Page, visit: Visit) -> None:
         key, url, file = page
+        self._shells += visit.is_shell
         if visit.blocked:  # no finding: Googlebot's rules are judged without a visit
             self._verdicts[Verdict.BLOCKED] += 1
             self._barred_by = self._barred_by or self._robots(origin_of(key)).disallow_line(url)

@@ -120,7 +120,9 @@ class _PatientVisitor:
             client.start_afresh()  # another host's robots.txt may have had the bad moment
         visits: dict[str, Visit] = {}
         while budget.has_time():
-            seen = Visitor(client, self._homepage).visit(urls, budget, fresh=fresh, progress=progress)
+            seen = Visitor(client, self._homepage, is_strict=True).visit(
+                urls, budget, fresh=fresh, progress=progress
+            )
             visits |= seen
             if not (urls := [url for url in urls if url not in seen]):
                 break

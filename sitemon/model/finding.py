@@ -79,6 +79,7 @@ class Sample:
     verdicts: Mapping[Verdict, int] = field(default_factory=dict)  # of conclusive visits, and `blocked`
     inconclusive: tuple[Inconclusive, ...] = ()  # the commonest first
     barred_by: str | None = None  # a Disallow line that kept sitemon from pages
+    shells: int = 0  # pages that have no content without JavaScript
 
     @property
     def size(self) -> int:

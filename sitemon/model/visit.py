@@ -11,14 +11,17 @@ from sitemon.model.change import VisitSummary
 from sitemon.model.file import Validators
 from sitemon.model.host import HostLimit
 from sitemon.model.problem import Problem, Unlisted
+from sitemon.model.usual import Usual
 
 # The old and new value of each field that differs between two visits.
 PageEdits = dict[str, tuple[str | None, str | None]]
 
 PERMANENT_REDIRECTS = (301, 308)
 BLOCKED = "robots.txt blocks it"  # why a visit is inconclusive
+WALL = "the answer that a made-up URL gets"  # likewise. What it says follows
 TEXT_CUT = "…"  # the last block of a text that was too long to keep whole
 LEAST_SECTION = 10  # pages. A section with fewer is small
+BARE_TEXT = 40  # characters, enough for "Loading" or a link that skips the menu
 SMALL_SECTIONS = "*"  # in place of a section's name: all small ones together
 
 
@@ -43,6 +46,8 @@ class Visit:
     price: str | None = None  # "49 EUR"
     text: tuple[str, ...] = ()  # the main text, block by block
     has_main: bool = False  # the page marks its main text, as with <main>
+    has_scripts: bool = field(default=False, compare=False)
+    is_shell: bool = field(default=False, compare=False)  # without its scripts it has no content of its own
     # Format 0004 did not read the facts from here to `elements`. None is unknown, and empty is absent.
     text_length: int | None = None  # of the whole main text, in characters
     availability: str | None = None  # "InStock"
@@ -69,6 +74,11 @@ class Visit:
     def is_readable(self) -> bool:
         """The page itself answered, so what it says can be judged."""
         return self.status == 200 and not (self.target or self.soft_404 or self.inconclusive)
+
+    @property
+    def is_bare(self) -> bool:
+        """It has next to no text."""
+        return not self.h1 and sum(map(len, self.text)) <= BARE_TEXT
 
     @property
     def is_temporary(self) -> bool:
@@ -186,6 +196,7 @@ class VisitState:
     follow_ups: int = 0  # made since the last check began
     given_up: tuple[str, ...] = ()  # hosts that get no more visits before the next check
     host_limits: dict[str, HostLimit] = field(default_factory=dict)
+    usual: dict[str, Usual] = field(default_factory=dict)  # by origin
     batches: int = 0  # ever stored, which tells a reader that its lists are out of date
     health: tuple[int, int] | None = None  # the listed pages that were visited, and those with a problem
 
@@ -199,15 +210,21 @@ class VisitTotals:
     listed: int = 0  # of the visited
     problems: dict[str, int] = field(default_factory=dict)  # of the listed
     edited: int = 0
+    shells: int = 0  # of the listed, those that have no content without JavaScript
+
+    @property
+    def saw_little(self) -> bool:
+        return 2 * self.shells > (self.listed or self.visited)
 
     def including(self, visits: Iterable[Visited]) -> "VisitTotals":
-        visited, listed, edited = self.visited, self.listed, self.edited
+        visited, listed, edited, shells = self.visited, self.listed, self.edited, self.shells
         inconclusive, problems = Counter(self.inconclusive), Counter(self.problems)
         for seen in visits:
             if seen.visit.inconclusive:
                 inconclusive[seen.visit.inconclusive] += 1
                 continue
             visited, listed, edited = visited + 1, listed + seen.page.listed, edited + bool(seen.edits)
+            shells += seen.page.listed and seen.visit.is_shell
             if seen.page.listed and seen.summary.problem:
                 problems[seen.summary.problem] += 1
-        return VisitTotals(visited, dict(inconclusive), listed, dict(problems), edited)
+        return VisitTotals(visited, dict(inconclusive), listed, dict(problems), edited, shells)

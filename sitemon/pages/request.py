@@ -142,7 +142,8 @@ def _read(reply: Reply, any_status: bool, selectors: tuple[str, ...]) -> ParsedP
             raise FetchError("the answer was cut off")
     charset, is_whole = header.get_content_charset(), len(body) < MAX_PAGE_BYTES
     page = parse_page(bytes(body), reply.url, charset, reply.status)
-    return page._replace(elements=find_elements(bytes(body), charset, selectors, is_whole=is_whole))
+    elements = find_elements(bytes(body), charset, selectors, is_whole=is_whole)
+    return page._replace(elements=elements, has_scripts=b"<script" in body)
 
 
 def is_refusal(status: int | None) -> bool:
@@ -186,6 +187,7 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
         links=says.links,
         assets=says.assets,
         elements=says.elements,
+        has_scripts=says.has_scripts,
         validators=validators if (validators := validators_of(reply)) != Validators() else None,
     )
     return _with_headers(visit, reply)

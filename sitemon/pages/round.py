@@ -52,7 +52,7 @@ class Round:
         self._client, self._site, self._state, self._listing = client, client.site, state, listing
         self._occasion, self._open_alerts, self._progress = occasion, open_alerts, progress
         homepage = f"{origin_of(as_key(self._site.url))}{listing.folder or ''}/"
-        self._visitor = Visitor(client, homepage, state.visiting.given_up)
+        self._visitor = Visitor(client, homepage, state.visiting.given_up, state.visiting.usual)
         self._queue = VisitQueue(listing, self._visitor.given_up)
         self._sweeps = Sweeps(listing, self._queue, occasion, state.visiting.sweeps)
         self._inspector = Inspector(client, self._visitor, listing, self._sweeps, occasion)
@@ -145,6 +145,7 @@ class Round:
             sweeps=tuple(sweep if can_go_on else replace(sweep, finished=True) for sweep in self._sweeps),
             follow_ups=state.follow_ups if self._occasion.is_recheck else self._follow_ups,
             given_up=tuple(self._visitor.given_up),
+            usual=self._visitor.usual,
             host_limits=self._client.host_limits(),
         )
         self._batch = VisitBatch(batch.state)

@@ -1,25 +1,26 @@
-"""Visits many pages, and finds what no single answer shows: a firewall, a soft 404, a host in trouble."""
+"""Visits many pages, and finds what no single answer shows: a firewall, a host in trouble."""
 
-import re
-import secrets
 import threading
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from urllib.parse import unquote
+from itertools import islice
 
 from sitemon.fetch.client import Client
 from sitemon.fetch.errors import OutOfTime
 from sitemon.fetch.limits import REQUESTS_PER_HOST, Budget
-from sitemon.model.address import host_of, origin_of, page_key, path_of
+from sitemon.model.address import host_of, origin_of, page_key
+from sitemon.model.usual import Usual
 from sitemon.model.visit import BLOCKED, Visit
+from sitemon.pages.made_up import MadeUpUrls
 from sitemon.pages.overload import OverloadGuard
-from sitemon.pages.request import OUT_OF_REACH, is_refusal, same_page
+from sitemon.pages.request import OUT_OF_REACH, is_refusal
 
 MAX_INCONCLUSIVE_IN_A_ROW = 10
+_ORIGINS_REMEMBERED = 20
 
 
 @dataclass
@@ -31,24 +32,41 @@ class _Batch:
     fresh: bool
     progress: Callable[[], None]
     visits: dict[str, Visit] = field(default_factory=dict)
+    read: dict[str, Visit] = field(default_factory=dict)  # those of them that sent HTML with 200
     refused: dict[str, Visit] = field(default_factory=dict)  # until `_settle_refusals` has tried another page
 
 
 class Visitor:
     """One for each check, or round of follow-up visits."""
 
-    def __init__(self, client: Client, homepage: str, given_up: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        client: Client,
+        homepage: str,
+        given_up: Collection[str] = (),
+        usual: Mapping[str, Usual] = {},
+        *,
+        is_strict: bool = False,
+    ) -> None:
+        """`usual` is that of the last round. For `is_strict`, see MadeUpUrls."""
         self.given_up = set(given_up)  # hosts that get no more visits
         self._client = client
         self._guard = OverloadGuard(client)
         self._homepage = homepage
-        self._made_up_name = f"sitemon-no-such-page-{secrets.token_hex(6)}"
-        self._references: dict[str, Visit] = {}  # what made-up URLs and homepages gave
+        self._usual, self._is_strict = usual, is_strict
+        self._made_up: dict[str, MadeUpUrls] = {}  # by origin
         self._answered: dict[str, str] = {}  # by origin, the last page that gave 200
         self._inconclusive: Counter[str] = Counter()  # by host, in a row
         self._last_start: datetime | None = None
         self._recording = threading.Lock()
-        self._reference_locks: dict[str, threading.Lock] = {}  # by URL, so that each is requested once
+
+    @property
+    def usual(self) -> dict[str, Usual]:
+        """By origin: what to store, and to give to the site's next Visitor."""
+        learnt = {origin: made_up.usual for origin, made_up in self._made_up.items()}
+        latest_first = learnt | {origin: old for origin, old in self._usual.items() if origin not in learnt}
+        own_first = sorted(latest_first.items(), key=lambda item: item[0] != _origin(self._homepage))
+        return dict(islice(own_first, _ORIGINS_REMEMBERED))
 
     def visit(
         self,
@@ -93,6 +111,7 @@ class Visitor:
                     worker.result()
                 with suppress(OutOfTime):
                     self._settle_refusals(batch)
+                self._judge_by_made_up_urls(batch)
             finally:
                 batch.budget.cancel()  # after Ctrl-C or an error, the other workers start no further page
         return {url: batch.visits[url] for url in urls if url in batch.visits}
@@ -112,17 +131,13 @@ class Visitor:
         self._last_start = clock.now()
 
     def _visit(self, url: str, batch: _Batch) -> None:
-        known, start = batch.known.get(url), self._start_of(url)
-        is_start = same_page(url, start)
-        with self._reference_locks.setdefault(start, threading.Lock()) if is_start else nullcontext():
-            visit, is_unchanged = self._guard.request_page(url, batch.budget, known, fresh=batch.fresh)
-            if is_start and _is_200(visit):
-                self._references[start] = visit
+        known = batch.known.get(url)
+        visit, is_unchanged = self._guard.request_page(url, batch.budget, known, fresh=batch.fresh)
         address = visit.target or url
         if _is_200(visit):
             self._answered[_origin(address)] = address
-            if visit.is_html and not is_start and not is_unchanged:
-                visit = self._with_soft_404(address, visit, batch.budget, known)
+            if visit.is_html and not is_unchanged:
+                batch.read[url] = replace(visit, is_shell=visit.has_scripts and visit.is_bare)
         with self._recording:
             self._record(url, visit, batch)
             batch.progress()
@@ -168,49 +183,26 @@ class Visitor:
         origin = _origin(url)
         return self._homepage if _origin(self._homepage) == origin else f"{origin}/"
 
-    def _with_soft_404(self, url: str, visit: Visit, budget: Budget, known: Visit | None) -> Visit:
-        made_up = self._reference(f"{_origin(url)}/{self._made_up_name}", budget)
-        if not made_up.inconclusive:
-            if made_up.hops or not self._looks_like(made_up, url, visit):
-                return visit
-            start = self._reference(self._start_of(url), budget)
-            if not start.inconclusive:
-                start_url = start.target or self._start_of(url)
-                return replace(visit, soft_404=not self._looks_like(made_up, start_url, start))
-        # It cannot be judged now. So it stays what it was, and its next visit reads it whole again.
-        was_soft = bool(known and known.soft_404 and _text_of(known) == _text_of(visit))
-        return visit if made_up.blocked else replace(visit, soft_404=was_soft, validators=None)
-
-    def _reference(self, url: str, budget: Budget) -> Visit:
-        if url not in self._references:
-            with self._reference_locks.setdefault(url, threading.Lock()):
-                if url not in self._references:
-                    self._references[url] = self._guard.request_page(url, budget, any_status=True).visit
-        return self._references[url]
-
-    def _looks_like(self, made_up: Visit, url: str, visit: Visit) -> bool:
-        """Whether a page says what the made-up URL does, apart from quoting its own path."""
-        pieces, said = _text_of(made_up).split(self._made_up_name), _text_of(visit)
-        if not said.strip() or not said.startswith(pieces[0]) or not said.endswith(pieces[-1]):
-            return False
-        own_path = "(?:" + "|".join(map(re.escape, _spellings(url))) + ")"
-        return bool(re.fullmatch(own_path.join(map(re.escape, pieces)), said))
+    def _judge_by_made_up_urls(self, batch: _Batch) -> None:
+        by_origin = defaultdict[str, dict[str, Visit]](dict)
+        for url, visit in batch.read.items():
+            by_origin[_origin(visit.target or url)][url] = visit
+            del batch.visits[url]
+        for origin, pages in by_origin.items():
+            if origin not in self._made_up:
+                usual = self._usual.get(origin, Usual())
+                self._made_up[origin] = MadeUpUrls(
+                    self._client, self._guard, self._start_of(origin), usual, self._is_strict
+                )
+            judged = self._made_up[origin].judge(pages, batch.known, batch.budget, batch.fresh)
+            batch.visits |= judged
+            walled = sum(bool(visit.inconclusive) for visit in judged.values())
+            if walled >= MAX_INCONCLUSIVE_IN_A_ROW and 2 * walled > len(pages):
+                self.given_up.add(_host(origin))
 
 
 def _is_200(visit: Visit) -> bool:
     return visit.status == 200 and not visit.inconclusive
-
-
-def _text_of(visit: Visit) -> str:
-    return "\n".join((visit.title or "", visit.h1 or "", *visit.text))
-
-
-def _spellings(url: str) -> Iterable[str]:
-    """How a not-found page may quote a URL, after its origin and first slash."""
-    whole = path_of(page_key(url) or url)[1:]
-    path = whole.partition("?")[0]
-    forms = (whole, path, path.rstrip("/"), path.rstrip("/").rpartition("/")[2])
-    return {spelling for form in forms for spelling in (form, unquote(form))}
 
 
 def _host(url: str) -> str:

@@ -66,6 +66,7 @@ class ParsedPage(NamedTuple):
     canonicals: tuple[str, ...] = ()
     refresh: Refresh | None = None
     elements: tuple[tuple[str, bool], ...] = ()  # as `find_elements` gives them
+    has_scripts: bool = False
     stand_in: str | None = None  # CHALLENGE or MAINTENANCE
 
 

@@ -9,10 +9,11 @@ from sitemon.model.address import decoded, origin_of, page_key
 from sitemon.model.change import Verdict
 from sitemon.model.file import FileKind, FileOutcome
 from sitemon.model.finding import Age, Audit, AuditRule, Case, Finding, Severity, Unit
-from sitemon.model.text import counted, shorten
+from sitemon.model.text import counted, shorten, verb
 from sitemon.render.blocks import Badge, Tone
 from sitemon.render.escaping import plain
 from sitemon.report.view import FileLine
+from sitemon.report.visits import NEEDS_JAVASCRIPT
 from sitemon.report.words import day_and_time, section_name
 
 _SECTIONS = 6  # with a row for the others, as many as there are ages
@@ -214,6 +215,8 @@ def _visits(audit: Audit) -> Visits:
 
 
 def _caveats(audit: Audit) -> Iterator[str]:
+    if shells := audit.sample.shells:
+        yield f"{counted(shells, 'visited page')} {verb(shells, 'is', 'are')} {NEEDS_JAVASCRIPT}"
     if line := audit.sample.barred_by:
         yield f"robots.txt keeps sitemon out with `{_fit(line, 100)}`."
     if not any(finding.rule.code in ("unreadable", "sitemap-blocked") for finding in audit.findings):

@@ -29,6 +29,7 @@ from sitemon.report.period_incidents import (
 )
 from sitemon.report.period_lists import Section, joined, sections_of, still_to_fix
 from sitemon.report.view import stale_lines
+from sitemon.report.visits import unseen_content
 from sitemon.report.words import day, edited_word, kind_words
 
 _MOST_INCIDENTS = 12
@@ -137,6 +138,8 @@ def _verdict(site: SitePeriod) -> Badge:
         return Badge(Tone.WARNING, "No incident is open, but some things need fixing.")
     if not last.known:
         return Badge(Tone.NEUTRAL, "No incident is open.")
+    if site.result.visits.saw_little:
+        return Badge(Tone.NEUTRAL, "No incident is open, but content that needs JavaScript was not seen.")
     return Badge(Tone.GOOD, "The site is healthy.")
 
 
@@ -204,9 +207,9 @@ def _health(site: SitePeriod, zone: tzinfo) -> str:
         return "The pages themselves were not visited, so their health is not known."
     state = f"{last.unsound:,} {verb(last.unsound, 'has', 'have')}" if last.unsound else "none has"
     said = f"Of the {counted(last.known, 'listed page')} visited so far, {state} a problem"
-    if first is last or not first.known or not (first.unsound or last.unsound):
-        return f"{said}."
-    return f"{said}, against {first.unsound or 'none'} of {first.known:,} on {day(first.at, zone)}."
+    if first is not last and first.known and (first.unsound or last.unsound):
+        said += f", against {first.unsound or 'none'} of {first.known:,} on {day(first.at, zone)}"
+    return f"{said}. {unseen_content(site.result.visits)}".rstrip()
 
 
 def _figures(site: SitePeriod, zone: tzinfo) -> Iterator[Figure]:

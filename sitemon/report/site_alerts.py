@@ -5,6 +5,7 @@ import json
 from sitemon.model.address import decoded
 from sitemon.model.alert import Facts, FileFacts, Rule
 from sitemon.model.text import counted, shorten, verb
+from sitemon.model.visit import WALL
 from sitemon.report.phrases import Row, Words, file_name, listing, page_count, raw_path, shown_url
 
 
@@ -101,6 +102,14 @@ def _pages_unreadable(why: str) -> Words:
         ("Reason", why),
         ("Meanwhile", "The sitemaps are still read, but a page that breaks would go unnoticed."),
     ]
+    if why.startswith(WALL):
+        return Words(
+            "most pages give one and the same answer",
+            [("Problem", f"For two checks or more, most pages have sent {why}, with status 200."), rows[-1]],
+            cause="It may be a firewall or a waiting room, or the site may be like that for everyone.",
+            remedy="Open a few pages in a browser. If they work, let sitemon through the firewall.",
+            past_fault="most pages gave one and the same answer",
+        )
     if "robots.txt" in why:
         return Words(
             "robots.txt keeps sitemon from the pages",

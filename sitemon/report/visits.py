@@ -6,18 +6,29 @@ from sitemon.model.alert import Count
 from sitemon.model.problem import Presence
 from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten, verb
+from sitemon.model.visit import VisitTotals
 from sitemon.page_checks import CHECKS
 from sitemon.report.causes import found
 from sitemon.report.moves import unredirected
 from sitemon.report.words import some_of
 
+NEEDS_JAVASCRIPT = (
+    "empty without JavaScript, so the content was not seen. Only status, tags and assets were judged."
+)
 _CAUSES = 3
 _CAUSE_WIDTH = 80
 
 
 def visits_line(result: Result) -> str:
     """Such as `100 of 2,400 pages visited: 3 have noindex.` Empty if there were none."""
-    return " ".join(filter(None, (_conclusive(result), _inconclusive(result.visits.inconclusive))))
+    visits = result.visits
+    return " ".join(
+        filter(None, (_conclusive(result), unseen_content(visits), _inconclusive(visits.inconclusive)))
+    )
+
+
+def unseen_content(visits: VisitTotals) -> str:
+    return f"Most visited pages are {NEEDS_JAVASCRIPT}" if visits.saw_little else ""
 
 
 def recheck_line(visited: int, inconclusive: dict[str, int], before: int, after: int) -> str:

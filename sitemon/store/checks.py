@@ -213,16 +213,19 @@ def with_edits(
     """A span's result with its visits and its net edits. `late`: also what check `after` has found since."""
     upto = result.check or 0
     query = select(_row.report).where(_row.site_id == site.id, _row.number.between(after + 1, upto))
-    visited, inconclusive, lines = 0, Counter[str](), Counter[str]()
+    visited, shells, inconclusive, lines = 0, 0, Counter[str](), Counter[str]()
     unusual: list[Unusual] = []
     with db.read() as connection:
         for report in map(as_report, connection.scalars(query.order_by(_row.number))):
             unusual += report.unusual
             visited += report.visits.visited
+            shells += report.visits.shells
             inconclusive.update(report.visits.inconclusive)
             for line in report.robots_changes:
                 lines[line[2:]] += 1 if line.startswith("+") else -1
     edits = StoredPageChanges(db, site, after, upto, with_rechecks=True, until_now=until_now, since=late)
-    totals = VisitTotals(visited, dict(inconclusive), edited=sum(bool(edit.fields) for edit in edits))
+    totals = VisitTotals(
+        visited, dict(inconclusive), edited=sum(bool(edit.fields) for edit in edits), shells=shells
+    )
     robots = tuple(f"{'+' if net > 0 else '-'} {line}" for line, net in lines.items() if net)
     return replace(result, visits=totals, page_changes=edits, robots_changes=robots, unusual=tuple(unusual))

@@ -240,3 +240,17 @@ def test_only_the_robots_txt_of_new_does_not_bind(sitemon, website, new_website,
     doubts = {page.url: page.inconclusive for page in result.pages if page.inconclusive}
     assert doubts == {website.url("/a"): "robots.txt blocks it"}
     assert not third.hits_on("/private") and third.hits_on("/open")
+
+
+@pytest.mark.parametrize("wall", [page(NOINDEX), page("<title>Hetkinen</title>")])
+def test_no_page_passes_with_the_answer_of_the_homepage_and_a_made_up_url(verify, website, wall):
+    website.fallback = wall
+    website.routes |= dict.fromkeys(["/", *paths("shop", 5)], wall)
+    result = verify(["/", *paths("product", 5)], ["/", *paths("shop", 5)])
+    assert [bool(page.inconclusive) for page in result.pages] == [True] * 6 and not problems(result)
+
+
+def test_a_dead_url_does_not_pass_where_any_url_gets_the_homepage(verify, website):
+    website["/"] = website.fallback = page("<title>Home</title>")
+    result = verify(["/", "/about", "/dead"], ["/", "/about"])
+    assert [page.url.rpartition("/")[2] for page in result.pages if page.inconclusive] == ["dead"]

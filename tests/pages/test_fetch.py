@@ -143,7 +143,8 @@ def test_a_page_that_says_what_a_made_up_url_does_is_gone(website, status):
     website.routes.update(dict.fromkeys(LISTED[:9], page(NOT_FOUND)))
     visits, _ = visit_all(website, ["/real", *LISTED[:9]], settings={"obey_robots": False})
     assert [path for path, visit in visits.items() if visit.is_gone] == LISTED[:9]
-    assert len(website.hits) == 12  # one for the made-up URL, one for the homepage
+    # The made-up URL and the homepage. A 200 may be a firewall's, so the real page is requested again.
+    assert len(website.hits) == 12 + (status == 200)
 
 
 @pytest.mark.parametrize("path", ["/shop/tent", "/k%C3%BCche/?a=1", "/shop"])

@@ -88,7 +88,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _page_or_missing_file(handler):
     is_file = "sitemap" in handler.path or handler.path.endswith((".xml", ".txt", ".gz"))
-    return page(status=404 if is_file else 200)
+    return page(status=404 if is_file or "no-such-page" in handler.path else 200)
 
 
 class Website(ThreadingHTTPServer):
