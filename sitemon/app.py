@@ -48,6 +48,8 @@ if TYPE_CHECKING:
     from sitemon.diff.selection import Words
     from sitemon.history.past import When
     from sitemon.history.sites import SiteHistory, StoredSites
+    from sitemon.migration.losses import Losses
+    from sitemon.migration.reading import Visited
     from sitemon.migration.sides import PastSnapshot
     from sitemon.model.problem import ImportedClicks, ImportedRedirects
     from sitemon.model.redirect import Redirects
@@ -70,6 +72,7 @@ class Sitemon:
         self.clock = clock or Clock()
         self.warn: Callable[[str], None] = partial(log.warning, "%s")  # of a history that is set aside
         self._followed: Config | None = None
+        self._visited_for_redirects: dict[int, Visited] = {}  # by site id
 
     @property
     def config(self) -> Config:
@@ -494,27 +497,84 @@ class Sitemon:
         new: str | PathLike[str] | None = None,
         *,
         ignore_host: bool = False,
+        map: str | PathLike[str] | bytes | None = None,
+        probe: int | None = None,
         progress: Progress = no_progress,
     ) -> RedirectsResult:
-        """A proposed target for each page that a site has lost, or that `old` lists and `new` does not."""
-        from sitemon.migration.redirects import redirects_between
+        """A target for each page that a site has lost, or that `old` lists and `new` does not.
+
+        `map` is a table of choices, which a site alone keeps. `probe` limits the visits to each side.
+        """
+        with nullcontext() if map is None else _table(map) as table:
+            if new is None:
+                return RedirectsResult(self._redirects_of_site(str(old), table, probe, progress))
+            return RedirectsResult(self._redirects_between(old, new, ignore_host, table, probe, progress))
+
+    def _redirects_of_site(
+        self, site: str, table: bytes | None, probe: int | None, progress: Progress
+    ) -> "Redirects":
+        from sitemon.migration.losses import choose_from_table
+
+        losses, notes = self.losses(site, probe=probe, progress=progress), []
+        if table is not None:
+            notes = choose_from_table(self.db, self.stored(site), losses, table, self.clock.now())
+        found = losses.decided(self.site(site).redirect_choices())
+        return found._replace(notes=(*found.notes, *notes))
+
+    def _redirects_between(
+        self,
+        old: str | PathLike[str],
+        new: str | PathLike[str],
+        ignore_host: bool,
+        table: bytes | None,
+        probe: int | None,
+        progress: Progress,
+    ) -> "Redirects":
+        from sitemon.migration.between import redirects_between
+        from sitemon.migration.reading import Reading, source_of
         from sitemon.migration.sides import read_sides
 
-        if new is None:
-            from sitemon.migration.losses import redirects_for_site
-
-            site = self.stored(str(old))
-            return self._with_unlisted(redirects_for_site(self.db, site, progress), site)
         before, after = self._sides(old, new)
         sides = read_sides(before, after, self.clock, progress, may_be_staging=ignore_host)
-        return self._with_unlisted(redirects_between(sides, ignore_host, progress), self._stored_side(before))
-
-    def _with_unlisted(self, found: "Redirects", site: "StoredSite | None") -> RedirectsResult:
-        if site is None:
-            return RedirectsResult(found)
+        stored, new_stored = self._stored_side(before), self._stored_side(after)
+        db = self.db if stored or new_stored else None
+        of_old = source_of(before, sides.old, self.config, db, stored)
+        of_new = source_of(after, sides.new, self.config, db, new_stored, ignore_host)
+        reading = Reading(of_old, of_new, self.clock, probe, progress)
+        if stored is None:
+            return redirects_between(sides, ignore_host, reading, {}, table)
         from sitemon.migration.old_urls import with_unlisted
+        from sitemon.store.redirect_choices import of_site
 
-        return RedirectsResult(with_unlisted(self.db, site, found))
+        found = redirects_between(sides, ignore_host, reading, of_site(self.db, stored), table)
+        return with_unlisted(self.db, stored, found)
+
+    def losses(self, site: str, *, probe: int | None = None, progress: Progress = no_progress) -> "Losses":
+        """The proposals for a site's lost pages, before the user's choices."""
+        from sitemon.migration.losses import losses_of
+        from sitemon.migration.reading import Reading, stored_source
+
+        stored = self.stored(site)
+        settings = self.config.site_stored_as(stored.name, stored.url)
+        visited = self._visited_for_redirects.setdefault(stored.id, {})
+        source = replace(stored_source(self.db, stored), site=settings, visited=visited)
+        return losses_of(self.db, stored, Reading(source, source, self.clock, probe, progress))
+
+    def choose_redirect(self, site: str, url: str, target: str | None) -> str | None:
+        """Keep a lost page's target, or with None that it is to have none. Returns the target as listed."""
+        from sitemon.history.past import find_page
+        from sitemon.migration.losses import choose
+
+        stored = self.stored(site)
+        return choose(self.db, stored, find_page(self.db, stored, url).id, target, self.clock.now())
+
+    def forget_redirect(self, site: str, url: str) -> None:
+        """Take the choice for a page back, so that it gets a proposal again."""
+        from sitemon.history.past import find_page
+        from sitemon.store import redirect_choices
+
+        stored = self.stored(site)
+        redirect_choices.forget(self.db, stored, find_page(self.db, stored, url).id)
 
     def _stored_side(self, side: "Target | PastSnapshot") -> "StoredSite | None":
         """The history of a side that is a site or `SITE@WHEN`."""
@@ -539,13 +599,18 @@ class Sitemon:
         from sitemon.migration.verify import verify
 
         table, earlier = (Path(file) if file else None for file in (map, previous))
-        (before, after), clicks, old_urls = self._sides(old, new), {}, {}
+        (before, after), clicks, old_urls, chosen = self._sides(old, new), {}, {}, {}
         if site := self._stored_side(before):
             from sitemon.migration.old_urls import must_work
             from sitemon.store.clicks import by_key
 
             clicks, old_urls = by_key(self.db, site), must_work(self.db, site)
-        return VerifyResult(verify(before, after, self.clock, table, earlier, progress, clicks, old_urls))
+        if site := site or self._stored_side(after):
+            from sitemon.migration.losses import chosen_targets
+
+            chosen = chosen_targets(self.db, site)
+        found = verify(before, after, self.clock, table, earlier, progress, clicks, old_urls, chosen)
+        return VerifyResult(found)
 
     def _sides(
         self, old: str | PathLike[str], new: str | PathLike[str]

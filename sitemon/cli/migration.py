@@ -34,6 +34,18 @@ def redirects(
     ignore_host: Annotated[
         bool, typer.Option("--ignore-host", help="NEW is a staging site or a preview: compare paths.")
     ] = False,
+    map: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Your choices: the edited CSV, or old and new URLs. SITE keeps them."
+        ),
+    ] = None,
+    probe: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=0, help="The most pages of each site to visit for their text. Default: 500."
+        ),
+    ] = None,
     format: Annotated[
         RedirectFormat | None,
         typer.Option("--format", "-f", help="Default: what the name of --output suggests, else text."),
@@ -51,12 +63,14 @@ def redirects(
         raise UsageError(f"Say which server {output} is for: --format nginx, apache or netlify.")
     app, chosen = opened(config), chosen_format(format, output, RedirectFormat)
     with progress_display() as display, display.line("redirects") as progress:
-        found = app.redirects(old, new, ignore_host=ignore_host, progress=progress).data
+        found = app.redirects(old, new, ignore_host=ignore_host, map=map, probe=probe, progress=progress).data
     with writing(output, chosen) as out:
         if chosen in list(Server):
             write_rules(plan_rules(found, Server(chosen)), out)
         else:
             write_proposals(found.site, found.proposals, chosen, out)
+    for line in found.notes:
+        note(line)
 
 
 def verify(

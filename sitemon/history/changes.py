@@ -18,6 +18,7 @@ from sitemon.diff.tallies import Tallies
 from sitemon.history import past
 from sitemon.model.change import Change, Changes, Kind, Silent
 from sitemon.model.result import Check, Result, Summary
+from sitemon.model.text import word_finder
 from sitemon.model.visit import PageChange
 from sitemon.report.known_now import as_known_now
 from sitemon.report.words import kind_words
@@ -181,7 +182,7 @@ def _everything(db: Database, site: StoredSite, span: Query, progress: Progress)
 
 def _narrow(result: Result, query: Query, folder: str | None, progress: Progress) -> ChangeList:
     done, total = count(), sum(result.summary.counts.values())
-    selection, has_words = Selection(sections=(query.section,), folder=folder), browse.word_finder(query.text)
+    selection, has_words = Selection(sections=(query.section,), folder=folder), word_finder(query.text)
     words = kind_words(result.is_competitor)
     later = dict(result.later_visits) if query.text and not query.shows_all else {}
 

@@ -9,7 +9,8 @@ from sitemon.history.checks import SiteChecks
 from sitemon.history.health import SiteHealth
 from sitemon.history.pages import SitePages
 from sitemon.history.status import missing_workers
-from sitemon.store import browse, sites, tallies
+from sitemon.model.redirect import Choice
+from sitemon.store import browse, redirect_choices, sites, tallies
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
 
@@ -30,6 +31,10 @@ class SiteHistory:
     def folder(self) -> str | None:
         """The one below which its sections lie."""
         return tallies.sections_folder(self._db, self._site)
+
+    def redirect_choices(self) -> dict[str, Choice]:
+        """By key, for the URLs that are watched and not listed."""
+        return redirect_choices.of_site(self._db, self._site)
 
     def version(self) -> Hashable:
         """Differs after each check, batch of visits, acknowledgement and import."""

@@ -74,7 +74,7 @@ class BuildRedirects:
         seen = [key]
         while without_www(host_of(seen[-1])) == without_www(host_of(key)):
             # A target that the build has is served, even under a rule such as `/* /en/:splat`.
-            is_served = len(seen) > 1 and self._page(seen[-1]) is not None
+            is_served = len(seen) > 1 and self.page(seen[-1]) is not None
             target = (None if is_served else self._by_rule(seen[-1])) or self._by_page(seen[-1])
             if target is None:
                 break
@@ -92,12 +92,12 @@ class BuildRedirects:
         return None
 
     def _by_page(self, key: str) -> str | None:
-        start = self._page(key)
+        start = self.page(key)
         refresh = parse_page(start, key).refresh if start and b"refresh" in start.lower() else None
         target = _page_at(key, refresh.url) if refresh else None
         return None if target == key else target
 
-    def _page(self, key: str) -> bytes | None:
+    def page(self, key: str, most_bytes: int = _REFRESH_PAGE_BYTES) -> bytes | None:
         """The start of the file that is served at a URL."""
         path = unquote(path_of(key).partition("?")[0], errors="surrogateescape")
         if ".." in path.replace("\\", "/").split("/") or "\0" in path:
@@ -105,7 +105,7 @@ class BuildRedirects:
         name = path.removeprefix(self._base).strip("/")
         for candidate in (name, f"{name}/index.html".lstrip("/"), f"{name}.html"):
             with suppress(OSError), (self._folder / candidate).open("rb") as file:
-                return file.read(_REFRESH_PAGE_BYTES)
+                return file.read(most_bytes)
         return None
 
 

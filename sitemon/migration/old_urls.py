@@ -8,7 +8,7 @@ from sitemon.model.change import Verdict
 from sitemon.model.problem import Presence
 from sitemon.model.redirect import Answer, Redirects, UnlistedUrl
 from sitemon.model.visit import PERMANENT_REDIRECTS
-from sitemon.store import old_urls, titles
+from sitemon.store import old_urls
 from sitemon.store.database import Database
 from sitemon.store.old_urls import StoredUrl
 from sitemon.store.sites import StoredSite
@@ -22,8 +22,6 @@ def with_unlisted(db: Database, site: StoredSite, found: Redirects) -> Redirects
     unlisted = [
         url for row, url in _urls(db, site) if row.presence != Presence.TWIN and path_of(url.key) != "/"
     ]
-    if unlisted and not found.listed:
-        found = found._replace(listed=[url for _, url, _ in titles.listed(db, site)])
     return found._replace(unlisted=unlisted)
 
 

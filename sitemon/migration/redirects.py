@@ -1,20 +1,19 @@
 """A proposed target for each lost page.
 
-A first pass finds the pages that kept their last segment, and learns from them which folders became which.
-The second scores a few dozen candidates for each lost page.
+A first pass finds the pages that kept their text or their last segment, and learns from them which folders
+became which. The second scores a few dozen candidates for each other lost page.
 """
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sitemon.core.progress import Progress, no_progress
-from sitemon.migration.sides import OldAndNew
-from sitemon.migration.similarity import Index, Name, name_of, own_titles
+from sitemon.migration.similarity import Index, Name, name_of, own_title, shared_parts
+from sitemon.migration.texts import Content, Text, TextMatches
 from sitemon.model.address import as_key, host_of, path_of
-from sitemon.model.memory import Scope
-from sitemon.model.redirect import Confidence, Proposal, Redirects
+from sitemon.model.redirect import Confidence, Proposal
 
 ALTERNATIVES = 3
 
@@ -26,6 +25,7 @@ _NEAR = 0.3  # the least of a proposal
 _PARENT = 0.45
 _LIKELY = 0.55
 _CLEAR_LEAD = 0.12  # over the next candidate
+_TAKEN = 0.7  # the factor for a page that has another lost page's text
 _FIRST_PAGES = ("index", "home", "overview", "intro", "introduction", "readme")  # they stand for their folder
 
 Folder = tuple[str, ...]  # the language, then the segments
@@ -35,7 +35,11 @@ class Page(NamedTuple):
     url: str
     title: str | None = None
     clicks: int | None = None  # of a lost page
-    stayed: bool = False  # a listed page that was there beside the lost ones, so it succeeds none of them
+    # When a lost page left, or a listed one came. One that came earlier stood beside it, so is no successor.
+    check: int = 0
+    text: Text | None = None
+    is_read: bool = False  # if it still has no text, it is thin
+    may_answer: bool = True  # a lost page is not known to be gone
 
 
 class _Candidate(NamedTuple):
@@ -44,30 +48,30 @@ class _Candidate(NamedTuple):
     is_same_page: bool  # by more than a resemblance
 
 
-def propose(lost: Iterable[Page], listed: Iterable[Page], progress: Progress = no_progress) -> list[Proposal]:
-    """One proposal for each lost page: those with most clicks first, and otherwise in the given order."""
+def propose(
+    lost: Iterable[Page],
+    listed: Iterable[Page],
+    progress: Progress = no_progress,
+    moves: Mapping[str, str] = {},
+) -> list[Proposal]:
+    """One proposal for each lost page: those with most clicks first, and otherwise in the given order.
+
+    `moves` has the targets that are known already, by URL.
+    """
     pages = sorted(lost, key=lambda page: -(page.clicks or 0))
     if not pages:
         return []
     progress("reading the listed pages")
-    names, keys = _names(pages), {as_key(page.url) for page in pages}
-    matcher = _Matcher([page for page in listed if as_key(page.url) not in keys], names)
+    keys = {as_key(page.url) for page in pages}
+    matcher = _Matcher(pages, [page for page in listed if as_key(page.url) not in keys])
     proposals = []
-    for done, (page, name) in enumerate(zip(pages, names, strict=True)):
-        progress("proposing redirects", done, len(pages))
-        proposals.append(matcher.proposal(page, name))
+    for place, page in enumerate(pages):
+        progress("proposing redirects", place, len(pages))
+        if page.url in moves:
+            proposals.append(Proposal(page.url, moves[page.url], Confidence.SURE, (), page.clicks))
+        else:
+            proposals.append(matcher.proposal(place))
     return proposals
-
-
-def redirects_between(sides: OldAndNew, ignore_host: bool, progress: Progress = no_progress) -> Redirects:
-    """For what NEW does not list. A page in a file that failed would seem lost, so both must be whole."""
-    sides.old.require_whole()
-    sides.new.require_whole()
-    old = sides.old.by_file(Scope((sides.old.scope or Scope()).folder, sides.ignore).page_filter())
-    listed = [listing[1] for listing in sides.new.listings]
-    # An article that has left a feed is not lost.
-    before = (listing[1] for listings, is_rolling in old if not is_rolling for listing in listings)
-    return Redirects(sides.old.name, propose(*lost_and_listed(before, listed, ignore_host), progress), listed)
 
 
 def lost_and_listed(
@@ -77,13 +81,30 @@ def lost_and_listed(
     before, after = ({as_key(url): url for url in side} for side in (old, new))
     paths = set(map(path_of, before))
     kept = set(map(path_of, after)) if ignore_host else set()
-    lost = [Page(url) for key, url in before.items() if key not in after and path_of(key) not in kept]
-    return lost, [Page(url, stayed=path_of(key) in paths) for key, url in after.items()]
+    lost = [
+        Page(url, check=1) for key, url in before.items() if key not in after and path_of(key) not in kept
+    ]
+    return lost, [Page(url, check=0 if path_of(key) in paths else 1) for key, url in after.items()]
 
 
-def _names(pages: Sequence[Page]) -> list[Name]:
-    titles = own_titles([page.title or "" for page in pages])
-    return [name_of(as_key(page.url), title) for page, title in zip(pages, titles, strict=True)]
+def _names(pages: Sequence[Page], site_names: set[str]) -> list[Name]:
+    return [name_of(as_key(page.url), own_title(page.title or "", site_names)) for page in pages]
+
+
+def _contents(pages: Sequence[Page], names: Sequence[Name]) -> list[Content]:
+    return [Content(name.title, page.text) for page, name in zip(pages, names, strict=True)]
+
+
+def _is_translation(old: Name, new: Name) -> bool:
+    return bool(old.language and new.language) and old.language[:2] != new.language[:2]
+
+
+def _folder_moves(old: Folder, new: Folder) -> Iterator[tuple[Folder, Folder]]:
+    yield old, new
+    # /blog/2020/ to /news/2020/ also speaks for /blog/ to /news/.
+    while len(old) > 1 and len(new) > 1 and old[-1] == new[-1]:
+        old, new = old[:-1], new[:-1]
+        yield old, new
 
 
 def _folder(name: Name) -> Folder:
@@ -99,38 +120,52 @@ def _numbers(name: Name) -> set[str]:
 
 
 class _Matcher:
-    def __init__(self, listed: list[Page], lost: list[Name]) -> None:
+    """A lost page is known by its `place` in the list."""
+
+    def __init__(self, lost: list[Page], listed: list[Page]) -> None:
+        site_names = shared_parts(page.title for page in lost) | shared_parts(page.title for page in listed)
+        self._lost, self._lost_names = lost, _names(lost, site_names)
         # A redirect to a homepage fixes nothing.
-        named = [pair for pair in zip(listed, _names(listed), strict=True) if pair[1].slug or pair[1].folders]
+        all_named = zip(listed, _names(listed, site_names), strict=True)
+        named = [(page, name) for page, name in all_named if name.slug or name.folders]
         named.sort(key=lambda pair: pair[0].url)
         self._pages = [page for page, _ in named]
         self._names = [name for _, name in named]
         self._index = Index(self._names)
-        self._lost_slugs = Counter((name.language, name.segments[-1]) for name in lost)
-        self._lost_titles = Counter(name.title for name in lost)
+        self._texts = TextMatches(_contents(lost, self._lost_names), _contents(self._pages, self._names))
+        self._by_text = [*map(self._successor_by_text, range(len(lost)))]
+        self._taken = set(self._by_text)
+        self._lost_slugs = Counter((name.language, name.segments[-1]) for name in self._lost_names)
+        self._lost_titles = Counter(name.title for name in self._lost_names)
         self._titles = Counter(name.title for name in self._names)
         self._moves: defaultdict[Folder, Counter[Folder]] = defaultdict(Counter)
-        for name in lost:
-            for old, new in self._moves_of(name):
+        for place in range(len(lost)):
+            for old, new in self._moves_of(place):
                 self._moves[old][new] += 1
+        folders = Counter(map(_folder, (*self._lost_names, *self._names)))
+        self._pages_below = Counter[Folder]()
+        for folder, pages in folders.items():
+            self._pages_below.update({folder[:end]: pages for end in _ends(folder)})
 
-    def _moves_of(self, name: Name) -> Iterator[tuple[Folder, Folder]]:
-        """The old and new folder of a page whose last segment only one listed page has."""
-        namesakes = self._index.with_slug(name.segments[-1])
+    def _successor_by_text(self, place: int) -> int | None:
+        match = self._texts.same_page(place)
+        if match is None or _is_translation(self._lost_names[place], self._names[match.page]):
+            return None
+        stayed = self._pages[match.page].check < self._lost[place].check
+        return match.page if match.is_identical or not stayed else None
+
+    def _moves_of(self, place: int) -> Iterator[tuple[Folder, Folder]]:
+        """The old and new folder of a page whose text or last segment only one listed page has."""
+        name, by_text = self._lost_names[place], self._by_text[place]
+        namesakes = self._index.with_slug(name.segments[-1]) if by_text is None else [by_text]
         others = [self._names[page] for page in namesakes] if len(namesakes) <= _MAX_NAMESAKES else []
         others = [other for other in others if other.language == name.language] or others
         if len(others) == 1:
-            old, new = _folder(name), _folder(others[0])
-            yield old, new
-            # /blog/2020/ to /news/2020/ also speaks for /blog/ to /news/.
-            while len(old) > 1 and len(new) > 1 and old[-1] == new[-1]:
-                old, new = old[:-1], new[:-1]
-                yield old, new
+            yield from _folder_moves(_folder(name), _folder(others[0]))
 
-    def proposal(self, page: Page, name: Name) -> Proposal:
-        if not name.slug and not name.folders:
-            return Proposal(page.url, None, Confidence.WEAK, (), page.clicks)
-        near = self._candidates(page, name)
+    def proposal(self, place: int) -> Proposal:
+        page, name = self._lost[place], self._lost_names[place]
+        near = self._candidates(place) if name.slug or name.folders else []
         if not near:
             return Proposal(page.url, None, Confidence.WEAK, (), page.clicks)
         best = near[0]
@@ -144,22 +179,36 @@ class _Matcher:
         to, *others = (self._pages[candidate.page].url for candidate in near[: ALTERNATIVES + 1])
         return Proposal(page.url, to, confidence, tuple(others), page.clicks)
 
-    def _candidates(self, page: Page, name: Name) -> list[_Candidate]:
+    def _candidates(self, place: int) -> list[_Candidate]:
         """Best first."""
+        name = self._lost_names[place]
         if respelled := self._index.at(name.language, name.segments):
-            return self._respellings(page, respelled)
-        folders = dict(self._new_folders(name))
+            return self._respellings(self._lost[place], respelled)
+        for successor in (self._by_text[place], self._page_of_new_folder(name)):
+            if successor is not None:
+                return [_Candidate(1.0, successor, True)]
+        folders = dict(self._new_folders(place))
         slug = name.segments[-1]
-        pages = self._index.search(name)
+        by_text = {match.page: match.score for match in self._texts.of(place)}
+        pages = self._index.search(name) | by_text.keys()
         pages.update(page for folder in folders for page in self._index.at(folder[0], (*folder[1:], slug)))
-        scored = {page: self._score(name, page, folders) for page in pages}
+        scored = {page: self._score(place, page, folders, by_text.get(page, 0.0)) for page in pages}
         # With nothing better, the page above is the place to go: a product's category.
         for parent in self._parents(name, folders):
-            own = scored.get(parent) or self._score(name, parent, folders)
+            own = scored.get(parent) or self._score(place, parent, folders, 0.0)
             least = _LIKELY + _CLEAR_LEAD if slug in _FIRST_PAGES else _PARENT
             scored[parent] = own._replace(score=max(own.score, least))
         near = (candidate for candidate in scored.values() if candidate.score >= _NEAR)
         return sorted(near, key=lambda candidate: (-candidate.score, candidate.page))
+
+    def _page_of_new_folder(self, name: Name) -> int | None:
+        """For a folder's own page: that of the folder to which most pages below it have moved."""
+        folder = (name.language, *name.segments)
+        for new, pages in self._moves.get(folder, Counter()).most_common(1):
+            if pages >= _OTHERS_FOR_A_MOVE and pages > self._pages_below[folder] / 2:
+                found = self._index.at(new[0], new[1:])
+                return found[0] if len(found) == 1 else None
+        return None
 
     def _respellings(self, page: Page, found: list[int]) -> list[_Candidate]:
         """The path differs in case, separators or ending at most."""
@@ -170,14 +219,14 @@ class _Matcher:
             same_path = path_of(listed).rstrip("/").lower() == path_of(key).rstrip("/").lower()
             score = 1.0 + same_path + (host_of(listed) == host_of(key)) / 2
             # /c++ is not /c, if both were there.
-            is_same_page = same_path or not self._pages[other].stayed
+            is_same_page = same_path or self._pages[other].check >= page.check
             candidates.append(_Candidate(score, other, is_same_page))
         return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.page))
 
-    def _new_folders(self, name: Name) -> Iterator[tuple[Folder, tuple[int, float]]]:
+    def _new_folders(self, place: int) -> Iterator[tuple[Folder, tuple[int, float]]]:
         """Where the page's folder may have gone, with the number and share of the pages that went there."""
-        folder = _folder(name)
-        own = set(self._moves_of(name))  # only the other pages count
+        folder = _folder(self._lost_names[place])
+        own = set(self._moves_of(place))  # only the other pages count
         for end in _ends(folder):
             if moves := self._moves.get(folder[:end]):
                 total = moves.total()
@@ -193,8 +242,11 @@ class _Matcher:
                     return pages[:1]
         return []
 
-    def _score(self, old: Name, page: int, folders: dict[Folder, tuple[int, float]]) -> _Candidate:
-        new, stayed = self._names[page], self._pages[page].stayed
+    def _score(
+        self, place: int, page: int, folders: dict[Folder, tuple[int, float]], by_text: float
+    ) -> _Candidate:
+        old, new = self._lost_names[place], self._names[page]
+        stayed = self._pages[page].check < self._lost[place].check
         like = self._index.likeness(old, new)
         *folder, slug = new.segments
         same_slug = slug == old.segments[-1]
@@ -208,7 +260,11 @@ class _Matcher:
         numbers, new_numbers = _numbers(old), _numbers(new)
         if not (numbers <= new_numbers or new_numbers <= numbers or same_title):
             score *= 0.7  # another model, year or issue
-        is_translation = bool(old.language and new.language) and old.language[:2] != new.language[:2]
+        score += by_text
+        is_taken = page in self._taken
+        if is_taken:
+            score *= _TAKEN
+        is_translation = _is_translation(old, new)
         if old.language != new.language:
             score *= 0.6 if is_translation else 0.85
         if stayed:
@@ -219,9 +275,7 @@ class _Matcher:
         is_specific = len(old.slug) > 1 or not old.folders or folders_kept > 0.5 or moved > 0
         slug_is_proof = is_unique and is_specific and not stayed
         follows_folder = moved >= _OTHERS_FOR_A_MOVE and (share > 0.5 or not stayed)
-        is_same_page = (
-            is_only_title
-            or (same_slug and (slug_is_proof or follows_folder))
-            or (slug_is_proof and like.slug >= 0.9 and numbers == new_numbers)
+        is_same_page = (same_slug and (slug_is_proof or follows_folder)) or (
+            slug_is_proof and like.slug >= 0.9 and numbers == new_numbers
         )
-        return _Candidate(score, page, is_same_page and not is_translation)
+        return _Candidate(score, page, is_same_page and not is_translation and not is_taken)

@@ -75,10 +75,11 @@ def _moves(found: Redirects, listed: list[str]) -> tuple[dict[str, _Move], dict[
         for p in found.proposals
         if p.to and p.confidence is Confidence.SURE
     }
+    overruled = {as_key(p.url) for p in found.proposals if p.chosen or p.note}
     stored = {
         url.key: _Move(url.target, url.is_temporary, url.answer is Answer.REDIRECT)
         for url in found.unlisted
-        if url.target
+        if url.target and (url.answer is Answer.REDIRECT or url.key not in overruled)
     }
     hops = stored | sure | {key: move for key, move in stored.items() if move.works}
     listed_keys, listed_paths = set(listed), set(map(path_of, listed))

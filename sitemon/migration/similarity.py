@@ -7,6 +7,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from sys import intern
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
@@ -73,12 +74,15 @@ def _joined(words: Words) -> str:
     return "".join(f"{word}." if word.isdigit() else word for word in words)
 
 
-def own_titles(titles: Sequence[str]) -> list[str]:
-    """The titles without the parts that many share, such as the site's name."""
-    parts = [_TITLE_PARTS(title) if title else [] for title in titles]
-    counts = Counter(part for title in parts for part in set(title))
-    many = max(3, sum(map(bool, parts)) // 5)
-    return [" ".join(part for part in title if counts[part] < many) for title in parts]
+def shared_parts(titles: Iterable[str | None]) -> set[str]:
+    """The parts that many titles have, such as the site's name."""
+    parts = [set(_TITLE_PARTS(title)) for title in titles if title]
+    many = max(3, len(parts) // 5)
+    return {part for part, number in Counter(chain.from_iterable(parts)).items() if number >= many}
+
+
+def own_title(title: str, shared: set[str]) -> str:
+    return " ".join(part for part in _TITLE_PARTS(title) if part not in shared)
 
 
 @lru_cache(maxsize=65_536)

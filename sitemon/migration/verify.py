@@ -62,15 +62,19 @@ def verify(
     progress: Progress = no_progress,
     clicks: Mapping[str, int] = {},
     old_urls: Mapping[str, str | None] = {},
+    chosen: Mapping[str, str | None] = {},
 ) -> Verification:
-    """`clicks` are by the key of OLD's URL. `old_urls` has the site's, each with its redirect's target."""
+    """`clicks` are by the key of OLD's URL. `old_urls` has the site's, each with its redirect's target.
+
+    `chosen` has the user's targets by path, and None for a page that is to have no redirect.
+    """
     if not isinstance(new, Site):
         raise UsageError(f"{new} is a file or folder. Give the URL of the site that is to be visited.")
     targets = _read_map(redirect_map) if redirect_map else None
     was_broken = _broken_in(previous) if previous else None
     sides = read_sides(old, new, clock, progress, may_be_staging=True)
     sides.old.require_whole()
-    run = _Run(sides, without_own_robots(new), clock, targets, old_urls, progress)
+    run = _Run(sides, without_own_robots(new), clock, targets, old_urls, progress, chosen)
     judged, at_risk = Spool[VerifiedPage](), Counter[Cause | None]()
     causes, since_previous, not_redirected = Counter[Cause](), Counter[SincePrevious](), 0
     for page in run.verified():
@@ -144,8 +148,9 @@ class _Run:
         targets: Mapping[str, str] | None,
         old_urls: Mapping[str, str | None],
         progress: Progress,
+        chosen: Mapping[str, str | None],
     ) -> None:
-        self._old_urls = old_urls
+        self._old_urls, self._chosen = old_urls, chosen
         self._sides, self._site, self._clock, self._progress = sides, site, clock, progress
         # On OLD's own host, URLs are taken as they are, so that a change of scheme or domain is tested.
         self._is_live = is_same_host(sides.old_origin, site.url)
@@ -202,8 +207,12 @@ class _Run:
         pages: Spool[_Page] = _Results(key=lambda page: zlib.crc32(page.url.encode(errors="replace")))
         unused = set(self._targets or ())
         for page in self._with_old_urls(self._paired()):
+            path = path_of(as_key(page.url))
+            if page.presence is not Presence.LISTED and path in self._chosen:
+                if self._chosen[path] is None and path not in (self._targets or ()):
+                    continue  # it is meant to be gone
+                page = _Page(page.url, Presence.MOVED, self._chosen[path])
             if self._targets is not None:
-                path = path_of(as_key(page.url))
                 unused.discard(path)
                 if page.presence is not Presence.LISTED and path in self._targets:
                     page = _Page(page.url, Presence.MOVED, self._targets[path])

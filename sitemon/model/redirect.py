@@ -17,6 +17,14 @@ class Proposal(NamedTuple):
     confidence: Confidence
     alternatives: tuple[str, ...] = ()
     clicks: int | None = None
+    chosen: bool = False  # by the user. Then it is sure, and without a target it is to have no redirect
+    note: str | None = None  # what has become of the user's choice
+
+
+class Choice(NamedTuple):
+    url: str
+    target: str | None  # None: it is to have no redirect
+    came_back: bool = False  # the page was listed again since, and has left once more
 
 
 class Answer(StrEnum):
@@ -40,6 +48,7 @@ class Redirects(NamedTuple):
     proposals: list[Proposal]
     listed: list[str]  # every URL that is listed now, which no rule may catch
     unlisted: Sequence[UnlistedUrl] = ()  # what is stored of the site's other URLs
+    notes: tuple[str, ...] = ()  # for the user
 
 
 class Server(StrEnum):

@@ -194,7 +194,7 @@ def _token_pattern(token: re.Match[str]) -> str:
 def _comment(proposal: Proposal, reason: NoRule) -> str:
     old = _in_comment(as_key(proposal.url))
     if proposal.to is None:
-        return f"# {old} (nothing is near)"
+        return f"# {old} ({'as you chose' if proposal.chosen else 'nothing is near'})"
     return f"# {old} -> {_in_comment(as_key(proposal.to))} ({_REASONS.get(reason, proposal.confidence)})"
 
 

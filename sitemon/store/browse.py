@@ -1,7 +1,7 @@
 """Where the sites stand, and their history in pieces that fit a screen. Few rows leave the database."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -16,6 +16,7 @@ from sitemon.model.memory import FileRecord
 from sitemon.model.page import StoredPage
 from sitemon.model.problem import UNVISITED, Presence
 from sitemon.model.result import Check, SiteStatus
+from sitemon.model.text import word_finder
 from sitemon.model.visit import VisitState
 from sitemon.store import alerts, bulk, problem_pages, problems, schema, unlisted
 from sitemon.store.checks import CHECKS, as_check, as_report
@@ -69,18 +70,6 @@ def version(db: Database, site: StoredSite) -> Hashable:
     )
     with db.read() as connection:
         return site.last_check, hash(tuple(connection.execute(query).first() or ()))
-
-
-def word_finder(words: str) -> Callable[[Iterable[str | None]], bool]:
-    """Whether some texts hold all the words: in any case, and percent-encoded or not."""
-    wanted = [(word.casefold(), unquote(word).casefold()) for word in words.split()]
-
-    def has_words(texts: Iterable[str | None]) -> bool:
-        text = " ".join(filter(None, texts))
-        text = (f"{text} {unquote(text)}" if "%" in text else text).casefold()
-        return all(typed in text or read in text for typed, read in wanted)
-
-    return has_words
 
 
 def ping(db: Database) -> None:

@@ -15,9 +15,10 @@ from sitemon.core.progress import Progress, no_progress
 from sitemon.model.alert import PROBLEM_RULES
 from sitemon.model.fix_list import Cause, FixList, Seen, Wanted, section_and_language
 from sitemon.model.problem import UNVISITED, Origin, Presence, ProblemPage
+from sitemon.model.text import word_finder
 from sitemon.page_checks import CHECKS, MINOR
 from sitemon.store import alerts, bulk, clicks, problem_pages, schema, tallies
-from sitemon.store.browse import IS_WATCHED_AS_OLD, word_finder
+from sitemon.store.browse import IS_WATCHED_AS_OLD
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.problem_pages import IS_HELD, IS_OLD_URL, IS_UNVISITED, PRESENCE, SHOWN_KIND

@@ -45,10 +45,8 @@ def histories(connection: Connection, ids: Sequence[int]) -> dict[int, History]:
     query = (
         select(visits, *_SUMMARY).select_from(_WITH_FACTS).where(bulk.among(connection, _visit.page_id, ids))
     )
-    last = _latest_seen(connection, ids)
-    had = last | _latest_seen(
-        connection, [p for p, seen in last.items() if not seen.is_readable], IS_READABLE
-    )
+    last = latest_seen(connection, ids)
+    had = last | latest_seen(connection, [p for p, seen in last.items() if not seen.is_readable], IS_READABLE)
     for row in connection.execute(query):
         found[row.page_id] = History(
             visited_at=row.at,
@@ -74,7 +72,7 @@ def _summary(row: Any) -> VisitSummary | None:
     return VisitSummary(Verdict(row.verdict), row.target, row.title, None, row.status, row.hops)
 
 
-def _latest_seen(
+def latest_seen(
     connection: Connection, ids: Sequence[int], *conditions: problems.Condition
 ) -> dict[int, Visit]:
     these = bulk.among(connection, _fact.page_id, ids), _fact.seen.is_not(None), *conditions

@@ -31,6 +31,7 @@ from sitemon.web.views import (
     overview,
     page,
     problems,
+    redirects,
     settings,
     site,
     site_settings,
@@ -69,7 +70,7 @@ def create_app(board: Dashboard) -> Flask:
     app.url_map.merge_slashes = False
     app.before_request(_make_room_for_uploads)  # before the guard, which reads the form
     views = (overview, site, problems, acknowledging, changes, page, audit, insights, feed, api, client)
-    for module in (guard, *views, settings, site_settings):
+    for module in (guard, *views, redirects, settings, site_settings):
         app.register_blueprint(module.routes)
     app.register_error_handler(SitemonError, _expected_failure)
     app.register_error_handler(HTTPException, _refusal)

@@ -6,10 +6,10 @@ from werkzeug.exceptions import NotFound
 from sitemon.app import Sitemon
 from sitemon.config.config import Config
 from sitemon.history.sites import SiteHistory
+from sitemon.migration.losses import Losses
 from sitemon.model.errors import UsageError
 from sitemon.model.fix_list import FixList
 from sitemon.model.period import Period
-from sitemon.model.redirect import Redirects
 from sitemon.model.result import SiteStatus
 from sitemon.model.topic import Gaps
 from sitemon.results import Rechecked
@@ -40,7 +40,7 @@ class Dashboard:
         self.growth = Growth()
         self.audits = Jobs[None](at_once=12, kept=1_000)  # they mostly wait for their sites
         self.fix_lists = Jobs[FixList](at_once=3, kept=12, patience=60)
-        self.redirects = Jobs[Redirects](at_once=1, kept=6)
+        self.losses = Jobs[Losses](at_once=2, kept=6)
         self.gaps = Jobs[Gaps](at_once=1, kept=20)
         self.periods = Jobs[Period](at_once=2, kept=6)
         self.visits = Jobs[Rechecked](at_once=4, kept=100)  # to one page each

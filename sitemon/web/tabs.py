@@ -21,6 +21,7 @@ _TABS = {
     "Summary": [Screen("Summary", "site.site")],
     "Problems": [
         Screen("Fix list", "problems.problems", ("has_checks", "is_own")),
+        Screen("Redirects", "redirects.proposals", ("has_checks", "is_admin", "is_own")),
         Screen("Audit", "audit.audit"),
     ],
     "Changes": [

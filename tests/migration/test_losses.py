@@ -3,6 +3,7 @@
 import pytest
 
 from sitemon import Sitemon, SitemonError
+from tests.migration.prose import article
 from tests.support.website import page, paths
 
 GONE = page(status=404)
@@ -26,9 +27,9 @@ def proposed(result, website):
     return {path(p.url): (path(p.to), p.confidence) for p in result.proposals}
 
 
-def test_a_lost_page_is_matched_by_its_move_or_its_title(app, website):
+def test_a_lost_page_is_matched_by_its_move_or_what_it_said(app, website):
     old, new = paths("blog", 4), paths("news", 4)
-    website["/p/17"] = website["/tents/alpine"] = page("<title>Alpine tent for two</title>")
+    website["/p/17"] = website["/tents/alpine"] = article("Alpine tent for two")
     website.deploy(a=["/", "/p/17", "/accepted", "/help/returns-policy", *old])
     app.check("shop")
     website.deploy(a=["/", "/tents/alpine", "/service/returns-policy", *new])

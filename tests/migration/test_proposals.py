@@ -7,7 +7,7 @@ from lxml import html
 
 from sitemon.migration.redirects import Page, lost_and_listed, propose
 from sitemon.model.redirect import Confidence, Proposal
-from sitemon.report.markdown import MAX_CHARACTERS
+from sitemon.render.markdown import MAX_CHARACTERS
 from sitemon.report.redirects import write_proposals
 
 SITE = "https://shop.test"
@@ -69,12 +69,20 @@ def test_a_dropped_product_goes_to_its_category_and_never_to_the_homepage():
     assert list(found.values()) == [("/tents/", "weak"), (None, "weak"), (None, "weak"), (None, "weak")]
 
 
+def test_a_folder_s_own_page_follows_its_folder():
+    slugs = ["", "red-tent", "blue-boots", "gas-stove"]
+    old, new = ([f"/{folder}/{slug}" for slug in slugs] for folder in ("products", "shop"))
+    assert proposed(old, [*new, "/journal/products"])["/products/"] == ("/shop/", "sure")
+    most_stay = [*OTHERS, *(f"/products/{n}" for n in range(9))]
+    assert proposed(old, new, most_stay)["/products/"][1] != "sure"
+
+
 def test_titles_pair_what_urls_cannot_and_clicks_come_first():
     names = ["Red tent", "Blue boots", "Gas stove", "Head torch"]
     lost = [Page(f"{SITE}/node/{n}", f"{name} | Old Shop", clicks=n) for n, name in enumerate(names)]
     listed = [Page(f"{SITE}/p/{9 - n}", f"Shop – {name}") for n, name in enumerate(names)]
     found = [(p.to, p.confidence, p.clicks) for p in propose(lost, listed)]
-    assert found == [(f"{SITE}/p/{9 - n}", "sure", n) for n in (3, 2, 1, 0)]
+    assert found == [(f"{SITE}/p/{9 - n}", "likely", n) for n in (3, 2, 1, 0)]
 
 
 def test_a_lost_page_s_title_finds_a_slug():
@@ -103,14 +111,15 @@ def written(format, proposals=PROPOSALS):
 
 def test_text():
     lines = written("text").splitlines()
-    assert lines[0] == "shop: redirects for 3 pages (sure: 1, weak: 1, nothing near: 1)"
-    assert {"  /küche → /kitchen (9,204 clicks)", "  /a → /b", "      or /c"} <= set(lines)
+    assert lines[0] == "shop: redirects for 3 pages (weak: 1, nothing near: 1, sure: 1)"
+    assert lines.index("  /a → /b  or /c  or /d%20e") < lines.index("  /küche → /kitchen (9,204 clicks)")
     assert written("text", []) == "shop: no page needs a redirect\n"
 
 
 def test_json_and_csv_keep_urls_as_written():
     expected = {"url": f"{SITE}/k%C3%BCche", "to": f"{SITE}/kitchen", "confidence": "sure"}
-    assert json.loads(written("json"))[0] == expected | {"alternatives": [f"{SITE}/x"], "clicks": 9204}
+    others = {"alternatives": [f"{SITE}/x"], "clicks": 9204, "chosen": False, "note": None}
+    assert json.loads(written("json"))[0] == expected | others
     rows = list(csv.DictReader(io.StringIO(written("csv"))))
     assert rows[0].items() >= expected.items()
     assert (rows[1]["alternatives"], rows[2]["to"]) == (f"{SITE}/c {SITE}/d%20e", "")
@@ -118,10 +127,10 @@ def test_json_and_csv_keep_urls_as_written():
 
 def test_a_page_keeps_a_url_text():
     page = html.fromstring(written("html"))
-    assert (page.xpath("//script"), page.xpath("//a/@href")[-1]) == ([], PROPOSALS[2].url)
+    assert page.xpath("//script") == [] and PROPOSALS[2].url in page.xpath("//a/@href")
 
 
 def test_markdown_fits_a_comment():
-    assert "- `/a` → `/b` or `/c` or `/d%20e`\n" in written("markdown")
+    assert "- `/a` → `/b` · or `/c` · or `/d%20e`\n" in written("markdown")
     long = written("markdown", PROPOSALS * 3000)
-    assert len(long) <= MAX_CHARACTERS and long.count("more. `--format csv`") == 3
+    assert len(long) <= MAX_CHARACTERS and long.count("… and 2,900 more") == 3 and "`--format csv`" in long

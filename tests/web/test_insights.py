@@ -35,8 +35,8 @@ def test_a_lost_page_has_its_proposal_and_the_rules_can_be_downloaded(board):
 
 def test_the_list_does_not_wait_for_proposals_which_are_then_kept(board, monkeypatch):
     move_without_redirects(board)
-    go_on, calls, real = threading.Event(), [], losses.redirects_for_site
-    monkeypatch.setattr(losses, "redirects_for_site", lambda *a: calls.append(go_on.wait(30)) or real(*a))
+    go_on, calls, real = threading.Event(), [], losses.losses_of
+    monkeypatch.setattr(losses, "losses_of", lambda *a: calls.append(go_on.wait(30)) or real(*a))
     text = board.text(LIST)[0]
     assert "Redirects are being worked out" in text and "/zebra" in text
     go_on.set()

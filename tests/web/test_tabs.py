@@ -14,7 +14,7 @@ def test_six_tabs_lead_to_every_screen_and_each_marks_its_place(board):
             assert board.page(screen).xpath("//nav/a[@aria-current='page']/@href") == [screen]
     assert reached == {
         "Summary": [""],
-        "Problems": ["/problems", "/audit"],
+        "Problems": ["/problems", "/redirects", "/audit"],
         "Changes": ["/changes", "/checks"],
         "Pages": ["/page", "/files"],
         "Reports": ["/report", "/gaps"],

@@ -17,7 +17,7 @@ from sitemon.model.alert import PROBLEM_RULES, Alert, AlertEvent, AlertState, Ev
 from sitemon.model.errors import SitemonError
 from sitemon.model.fix_list import FixList, Wanted
 from sitemon.model.problem import Presence
-from sitemon.model.redirect import Redirects, Server
+from sitemon.model.redirect import Server
 from sitemon.page_checks import MINOR
 from sitemon.render.blocks import Badge, Tone
 from sitemon.report import problems as report
@@ -26,11 +26,12 @@ from sitemon.report.redirect_rules import write_rules
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.downloads import attachment
-from sitemon.web.jobs import Job, finished
+from sitemon.web.jobs import Job
 from sitemon.web.rechecks import is_about_the_sitemap
 from sitemon.web.rendering import is_following_progress, render
 from sitemon.web.state import dashboard
 from sitemon.web.views.acknowledging import offer
+from sitemon.web.views.redirects import finished_redirects_of, redirects_of
 
 routes = Blueprint("problems", __name__)
 
@@ -65,16 +66,6 @@ def listing_of(site: SiteHistory, wanted: Wanted) -> FixList | Job[FixList]:
 
 def _for_role(listing: FixList) -> FixList:
     return replace(listing, is_competitor=dashboard().config.role_of(listing.site) == "competitor")
-
-
-def _redirects_of(site: SiteHistory) -> Redirects | Job[Redirects]:
-    board = dashboard()
-    return board.redirects.result(
-        site.id,
-        lambda shown: board.app.redirects(site.name, progress=shown).data,
-        _WAIT_SECONDS,
-        site.version(),
-    )
 
 
 def link(endpoint: str, name: str, **changed: Any) -> str:
@@ -168,10 +159,10 @@ def _proposals(site: SiteHistory, listing: FixList) -> dict[str, Any]:
     if all(cause.presence is Presence.LISTED or cause.kind in (None, *MINOR) for cause in listing.groups):
         return {}
     try:
-        found = _redirects_of(site)
+        found = redirects_of(site)
     except SitemonError as error:
         return {"not_proposed": f"No redirects could be proposed. {error}"}
-    if isinstance(found, Job):
+    if found is None:
         return {
             "not_proposed": "Redirects are being worked out. Load this page again in a moment to see them."
         }
@@ -180,7 +171,7 @@ def _proposals(site: SiteHistory, listing: FixList) -> dict[str, Any]:
 
 @routes.get("/sites/<site:name>/redirects.<any(nginx, apache, netlify):server>")
 def download_rules(name: str, server: str) -> Response:
-    found, out = finished(_redirects_of(dashboard().stored(name))), io.StringIO()
+    found, out = finished_redirects_of(dashboard().stored(name)), io.StringIO()
     write_rules(plan_rules(found, Server(server)), out)
     ending = "txt" if server == Server.NETLIFY else "conf"
     return attachment([out.getvalue()], name, f"redirects-{server}.{ending}", "text/plain")

@@ -1,0 +1,52 @@
+"""Where the user wants a site's lost pages to lead."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, select
+
+from sitemon.core.spool import batched
+from sitemon.model.redirect import Choice
+from sitemon.store import bulk
+from sitemon.store.database import Database
+from sitemon.store.pages import PAGE_URL
+from sitemon.store.schema import pages, redirect_choices, unlisted
+from sitemon.store.sites import StoredSite, locked
+
+_AT_ONCE = 5_000
+_row = redirect_choices.c
+
+
+def of_site(db: Database, site: StoredSite) -> dict[str, Choice]:
+    """By key. A page's choice rests while the page is listed again, or no longer watched."""
+    query = (
+        select(pages.c.key, PAGE_URL, _row.target, unlisted.c.since > _row.at)
+        .join_from(redirect_choices, pages, pages.c.id == _row.page_id)
+        .join(unlisted, unlisted.c.page_id == _row.page_id)
+        .where(_row.site_id == site.id)
+        .order_by(_row.at.desc(), _row.page_id)
+    )
+    with db.read() as connection:
+        return {
+            key: Choice(url, target, came_back) for key, url, target, came_back in connection.execute(query)
+        }
+
+
+def save(db: Database, site: StoredSite, targets: Mapping[int, str | None], now: datetime) -> None:
+    """By page id, in place of those pages' earlier choices."""
+    with db.write() as connection:
+        _delete(connection, site, [*targets])
+        columns = _row.page_id, _row.target, _row.at
+        rows = bulk.converted(connection, columns, ((page, target, now) for page, target in targets.items()))
+        bulk.insert(connection, redirect_choices, [column.name for column in columns], rows, site_id=site.id)
+
+
+def forget(db: Database, site: StoredSite, page: int) -> None:
+    with db.write() as connection:
+        _delete(connection, site, [page])
+
+
+def _delete(connection: Connection, site: StoredSite, ids: Sequence[int]) -> None:
+    locked(connection, site.name)  # so that two writers of one page's choice take turns
+    for batch in batched(ids, _AT_ONCE):
+        connection.execute(delete(redirect_choices).where(bulk.among(connection, _row.page_id, batch)))
