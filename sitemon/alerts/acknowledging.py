@@ -44,7 +44,9 @@ def _accept(tx: Transaction, alerts: Alerts, alert: AlertRecord) -> AlertEvent:
 
 
 def _files_of(tx: Transaction, alert: AlertRecord) -> tuple[str, ...]:
-    return {Rule.UNREADABLE: alert.tracked.names, Rule.ROBOTS: tx.memory.barred_files}.get(alert.rule, ())
+    if alert.rule in (Rule.UNREADABLE, Rule.CERTIFICATE):
+        return alert.tracked.names
+    return tx.memory.barred_files if alert.rule is Rule.ROBOTS else ()
 
 
 def undo(

@@ -1,18 +1,20 @@
-"""The rules that look at a site's files and hosts: `robots`, `foreign_host` and `unreadable`."""
+"""The rules that look at a site's files and hosts: `robots`, `foreign_host`, `certificate`, `unreadable`."""
 
 import difflib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from sitemon.alerts import certificate_rule
 from sitemon.alerts.lifecycle import Assessment, mostly_back
 from sitemon.config.settings import Site
 from sitemon.diff.site import SiteDiff
 from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
 from sitemon.model.alert import AlertRecord, Facts, FileFacts, HostFacts, RobotsFacts, Rule, Tracked
 from sitemon.model.alert_memory import AlertMemory, RobotsGap, own_hosts
+from sitemon.model.certificate import EXPIRED, Certificate
 from sitemon.model.file import FileOutcome
 from sitemon.model.visit import BLOCKED, VisitTotals
 from sitemon.parse.robots import Robots
@@ -49,12 +51,14 @@ class SiteRules:
     visits: VisitTotals
     robots_before: str | None
     robots_now: str | None
+    certificates: Sequence[Certificate]  # that this check's connections showed
     listed_keys: Iterable[str]  # as of now. Going through them walks the whole site
 
     def assess(self) -> dict[Rule, Assessment]:
         by_rule = {
             Rule.ROBOTS: self._robots,
             Rule.FOREIGN_HOST: self._foreign_host(),
+            Rule.CERTIFICATE: self._certificate,
             Rule.UNREADABLE: self._unreadable(),
         }
         return {
@@ -71,6 +75,7 @@ class SiteRules:
             memory,
             accepted_files=self._accepted,
             barred_files=self._barred_files,
+            certificates=self._certificates,
             dropped_files=self._dropped_files(),
             former_hosts=tuple(dict.fromkeys((*self.memory.former_hosts, *emptied))),
             robots_gap=self._robots_gap(),
@@ -175,11 +180,33 @@ class SiteRules:
         is_over = alert is not None and mostly_back(pages, alert.size)
         return Assessment(facts, raises=raises, is_over=is_over, size=pages, tracked=tracked)
 
+    @cached_property
+    def _certificates(self) -> tuple[Certificate, ...]:
+        if self.site.is_competitor:
+            return ()
+        foreign = self._tracked(Rule.FOREIGN_HOST).names
+        # A host that only serves a sitemap, or is the target of a redirect, may be anyone's.
+        with_pages = (host for host in self.diff.hosts_before if host in self.diff.hosts)
+        own = own_hosts([self.site.url], AlertMemory(), with_pages, foreign)
+        return certificate_rule.latest_certificates(
+            self.memory.certificates, self.certificates, own, self.now
+        )
+
+    @cached_property
+    def _certificate(self) -> Assessment:
+        failing = (file.url for file in self._files if (file.error or "").startswith(EXPIRED))
+        seen, last = {one.host for one in self.certificates}, self.alerts.get(Rule.CERTIFICATE)
+        return certificate_rule.assess(self._certificates, seen, last, failing, self.now)
+
     def _unreadable(self) -> Assessment:
         alert, known = self._open(Rule.UNREADABLE), self._tracked(Rule.UNREADABLE)
         # What robots.txt keeps sitemon from is no second accident while its own alert is open.
         is_blocked = self._robots.raises or (self._open(Rule.ROBOTS) is not None and not self._robots.is_over)
         explained = {*self._accepted, *(self._barred_files if is_blocked else ())}
+        # Nor is an expired certificate, but it does not end an alert that was open before.
+        has_expired = any(one.has_expired for one in self._certificate.facts.certificates.due)
+        is_notified = has_expired and (self._certificate.raises or self._open(Rule.CERTIFICATE) is not None)
+        explained |= {*self._certificate.tracked.names} - {*known.names} if is_notified else set()
         failing = [
             (status.outcome, status)
             for status in self.diff.statuses.values()
@@ -191,7 +218,10 @@ class SiteRules:
         # A shard that is renamed in each build fails under a new name, which is no news.
         is_new = any(file.url not in known.names and (s.before or not alert) for file, s in failing)
         visits_fail = self._inconclusive_checks >= CHECKS_IN_A_ROW and not files
-        if is_blocked and not known.visits and 2 * self._inconclusive[BLOCKED] > self._inconclusive.total():
+        explained_visits = (
+            is_blocked * self._inconclusive[BLOCKED] + is_notified * self._inconclusive[EXPIRED]
+        )
+        if not known.visits and 2 * explained_visits > self._inconclusive.total():
             visits_fail = False
         is_over = not files and not visits_fail
         tracked = Tracked(tuple(file.url for file in files), visits=visits_fail)

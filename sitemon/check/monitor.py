@@ -165,6 +165,7 @@ class _Check:
             visits=VisitTotals().including(batch.to_count),
             robots_before=state.memory.robots.get(origin) if state.memory.has_baseline else None,
             robots_now=memory.robots.get(origin),
+            certificates=self._client.certificates(),
             listed_keys=diff.listed_keys(self._comparison.snapshot),
         )
         result = self._result(diff, memory, site_rules)

@@ -17,6 +17,7 @@ from sitemon.fetch.requester import Requester
 from sitemon.fetch.robots import RobotsCache, RobotsFile
 from sitemon.fetch.transport import Reply
 from sitemon.model.address import host_of, origin_of, page_key
+from sitemon.model.certificate import Certificate
 from sitemon.model.file import Failure, Validators
 from sitemon.model.host import HostLimit
 
@@ -126,6 +127,10 @@ class Client:
     def host_limits(self) -> dict[str, HostLimit]:
         """By host, for those that are limited: what to store, and to give to the site's next client."""
         return self._host_limits.current()
+
+    def certificates(self) -> list[Certificate]:
+        """The last that each host has shown."""
+        return [*self._requester.certificates.values()]
 
     def robots(self, origin: str) -> RobotsFile:
         return self._robots.file(origin)

@@ -13,6 +13,7 @@ import threading
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,7 @@ class Exchange:
     deadline: Deadline
     connected: bool = False  # it needed a new connection
     answered: bool = False  # at least one byte came back
+    validity: tuple[datetime, datetime] | None = None  # of the certificate, if it made a TLS handshake
 
 
 # urllib3 makes the connections, and has no way to hand them anything per request.
@@ -124,7 +126,15 @@ class _GuardedConnection(HTTPConnection):
 
 
 class _GuardedTlsConnection(_GuardedConnection, HTTPSConnection):
-    pass
+    def connect(self) -> None:
+        super().connect()
+        sock: Any = self.sock  # an SSLSocket, or urllib3's stand-in inside a proxy's TLS
+        if certificate := sock.getpeercert():
+            _exchange.get().validity = _moment(certificate["notBefore"]), _moment(certificate["notAfter"])
+
+
+def _moment(written: str) -> datetime:
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=ssl.cert_time_to_seconds(written))
 
 
 class _Pool(HTTPConnectionPool):

@@ -13,6 +13,7 @@ from dataclasses import replace
 import requests
 import urllib3
 
+from sitemon.model.certificate import EXPIRED
 from sitemon.model.errors import SitemonError
 from sitemon.model.file import Failure
 
@@ -37,6 +38,10 @@ class Blocked(FetchError):
     """A rule of robots.txt forbids the request."""
 
 
+class CertificateExpired(FetchError):
+    """The site's, and not a proxy's."""
+
+
 class EndlessRedirects(FetchError):
     """The redirects go round in a loop or pass the limit."""
 
@@ -59,10 +64,10 @@ NETWORK_ERRORS = (OSError, ValueError, http.client.HTTPException, urllib3.except
 _LOCAL_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
 _HANG_UPS = (ConnectionResetError, ConnectionAbortedError, BrokenPipeError, ssl.SSLEOFError)
 _TUNNEL_REFUSAL = re.compile(r"Tunnel connection failed: (\d{3})").match
+_HAS_EXPIRED = 10
 # By OpenSSL's verification code.
 _CERTIFICATE_FAULTS = {
     9: "is not valid yet",
-    10: "has expired",
     18: "is self-signed",
     19: "comes from an unknown authority",
     20: "comes from an unknown authority, or its chain is incomplete",
@@ -119,6 +124,11 @@ def _of_lookup(error: BaseException, name: str) -> FetchError | None:
 
 def _of_tls(error: BaseException, peer: str) -> FetchError | None:
     if isinstance(error, ssl.SSLCertVerificationError):
+        if error.verify_code == _HAS_EXPIRED:
+            is_proxy = peer == "the proxy"
+            return (
+                FetchError("the proxy's certificate has expired") if is_proxy else CertificateExpired(EXPIRED)
+            )
         fault = _CERTIFICATE_FAULTS.get(error.verify_code, f"is not trusted: {error.verify_message}")
         return FetchError(f"the certificate {fault}")
     if isinstance(error, ssl.SSLError):

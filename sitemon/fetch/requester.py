@@ -54,6 +54,7 @@ class Requester:
         own = request_url(site.url)
         self._own_origin = own and origin_of(own)
         self._transport = Transport(Reach((site.url, *site.sitemaps, *site.html_sitemaps)))
+        self.certificates = self._transport.certificates
         self.rate_delay = 1 / site.rate if site.rate else 0
         self.crawl_delays: dict[str, float] = {}  # by origin
         self.fresh = False  # whether every request asks caches for a fresh copy

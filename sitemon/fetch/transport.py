@@ -11,10 +11,11 @@ from requests.utils import get_environ_proxies, select_proxy
 
 from sitemon.fetch.body import CHUNK_BYTES
 from sitemon.fetch.connections import Exchange, GuardedAdapter
-from sitemon.fetch.errors import NETWORK_ERRORS, FetchError, explain, is_hang_up
+from sitemon.fetch.errors import NETWORK_ERRORS, CertificateExpired, FetchError, explain, is_hang_up
 from sitemon.fetch.limits import REQUESTS_PER_HOST, Deadline
 from sitemon.fetch.reach import Reach, host_and_port
-from sitemon.model.address import origin_of
+from sitemon.model.address import host_of, origin_of
+from sitemon.model.certificate import Certificate
 
 _CONDITIONS = ("If-None-Match", "If-Modified-Since")
 _UNKNOWN_PACKINGS = {"br", "zstd", "deflate", "compress"}
@@ -59,6 +60,7 @@ class Transport:
         self._adapter = GuardedAdapter()
         self._proxies: dict[str, str | None] = {}  # by origin
         self._cleared_for_proxy: set[tuple[str, int]] = set()
+        self.certificates: dict[str, Certificate] = {}  # by host, from its last handshake
 
     def close(self) -> None:
         """Drop the idle connections. Later requests make new ones."""
@@ -80,7 +82,10 @@ class Transport:
                 self._cleared_for_proxy.add((host, port))
             response = self._exchange(request, proxy, deadline)
         except NETWORK_ERRORS as error:
-            raise explained(error) from None
+            failure = explained(error)
+            if isinstance(failure, CertificateExpired):
+                self.certificates[host_of(url)] = Certificate(host_of(url), has_expired=True)
+            raise failure from None
         with response:
             yield Reply(url, response, explained)
             deadline.shorten(_DRAIN_SECONDS)
@@ -93,11 +98,17 @@ class Transport:
         for _ in range(REQUESTS_PER_HOST):
             exchange = Exchange(self._reach, deadline)
             try:
-                return self._adapter.exchange(request, proxy, exchange)
+                return self._try(request, proxy, exchange)
             except NETWORK_ERRORS as error:
                 if exchange.connected or exchange.answered or not is_hang_up(error):
                     raise
-        return self._adapter.exchange(request, proxy, Exchange(self._reach, deadline))
+        return self._try(request, proxy, Exchange(self._reach, deadline))
+
+    def _try(self, request: PreparedRequest, proxy: str | None, exchange: Exchange) -> Response:
+        response, url = self._adapter.exchange(request, proxy, exchange), str(request.url)
+        if exchange.validity and url.startswith("https:"):  # for http, it is the proxy's
+            self.certificates[host_of(url)] = Certificate(host_of(url), *exchange.validity)
+        return response
 
     def _proxy_for(self, url: str) -> str | None:
         origin = origin_of(url)

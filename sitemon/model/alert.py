@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from sitemon.model.certificate import Certificate
 from sitemon.model.problem import Ending, Presence
 
 
@@ -17,6 +18,7 @@ class Rule(StrEnum):
     MISSING = "missing"
     ROBOTS = "robots"
     FOREIGN_HOST = "foreign_host"
+    CERTIFICATE = "certificate"
     UNREADABLE = "unreadable"
 
 
@@ -143,6 +145,13 @@ class HostFacts:
 
 
 @dataclass(frozen=True)
+class CertificateFacts:
+    due: tuple[Certificate, ...] = ()  # the most urgent first
+    seen_at: datetime | None = None
+    renewed: tuple[Certificate, ...] = ()  # those that have come in their place
+
+
+@dataclass(frozen=True)
 class Facts:
     """What an alert concerns at one moment. A rule fills in the part that is its own."""
 
@@ -151,6 +160,7 @@ class Facts:
     files: FileFacts = FileFacts()
     robots: RobotsFacts = RobotsFacts()
     hosts: HostFacts = HostFacts()
+    certificates: CertificateFacts = CertificateFacts()
     clicks: int = 0  # of those pages
     site_clicks: int = 0
     clicks_at: datetime | None = None  # when they were imported

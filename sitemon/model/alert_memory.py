@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from sitemon.model.address import as_key, host_of, without_www
+from sitemon.model.certificate import Certificate
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class AlertMemory:
     dropped_files: dict[int, tuple[str, bool]] = field(default_factory=dict)  # URL, and had an index
     former_hosts: tuple[str, ...] = ()  # the site's own, which list no page any more
     robots_gap: RobotsGap | None = None
+    certificates: tuple[Certificate, ...] = ()  # the last that each of its hosts showed
     visits_worked: bool = False  # most were conclusive in some check
     inconclusive_checks: int = 0  # in a row since then
     protect: tuple[str, ...] = ("/",)  # the globs as of the last check. With none, clicks protect nothing

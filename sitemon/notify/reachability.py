@@ -11,6 +11,7 @@ from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.model.address import as_key, origin_of
+from sitemon.model.certificate import EXPIRED
 from sitemon.model.errors import SitemonError
 from sitemon.model.file import Failure
 
@@ -24,7 +25,8 @@ _NETWORK_ERROR = re.compile(
 
 
 def is_network_error(cause: str | None) -> bool:
-    return bool(cause and _NETWORK_ERROR.match(cause))
+    """A site with an expired certificate is not down, and its own message says what to do."""
+    return bool(cause and _NETWORK_ERROR.match(cause) and not cause.startswith(EXPIRED))
 
 
 class Reachability:

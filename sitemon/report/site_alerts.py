@@ -4,8 +4,10 @@ import json
 
 from sitemon.model.address import decoded
 from sitemon.model.alert import Facts, FileFacts, Rule
+from sitemon.model.certificate import EXPIRED
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.visit import WALL
+from sitemon.report import certificates
 from sitemon.report.phrases import Row, Words, file_name, listing, page_count, raw_path, shown_url
 
 
@@ -65,6 +67,9 @@ def _foreign_host_resolved(facts: Facts) -> Words:
 
 def _unreadable(facts: Facts) -> Words:
     files = facts.files
+    errors = [files.visits_fail] if files.visits_fail else [error for _, error in files.failing]
+    if (files.visits_fail or files.is_down) and any(error.startswith(EXPIRED) for error in errors):
+        return certificates.expired()
     if files.visits_fail:
         return _pages_unreadable(files.visits_fail)
     if files.is_down:
@@ -147,9 +152,15 @@ def _unreadable_resolved(facts: Facts) -> Words:
     return Words(f"{names} {verb(files.ended_count, 'is', 'are')} no longer failing", [(label, names)])
 
 
-WHILE_OPEN = {Rule.ROBOTS: _robots, Rule.FOREIGN_HOST: _foreign_host, Rule.UNREADABLE: _unreadable}
+WHILE_OPEN = {
+    Rule.ROBOTS: _robots,
+    Rule.FOREIGN_HOST: _foreign_host,
+    Rule.CERTIFICATE: certificates.while_due,
+    Rule.UNREADABLE: _unreadable,
+}
 WHEN_RESOLVED = {
     Rule.ROBOTS: _robots_resolved,
     Rule.FOREIGN_HOST: _foreign_host_resolved,
+    Rule.CERTIFICATE: certificates.when_renewed,
     Rule.UNREADABLE: _unreadable_resolved,
 }

@@ -14,7 +14,14 @@ from sitemon.report.words import findings
 from sitemon.web.checker import Checker
 from sitemon.web.jobs import Job, Jobs
 
-_ABOUT_THE_SITEMAP = (Rule.REMOVALS, Rule.MISSING, Rule.ROBOTS, Rule.FOREIGN_HOST, Rule.UNREADABLE)
+_ABOUT_THE_SITEMAP = (
+    Rule.REMOVALS,
+    Rule.MISSING,
+    Rule.ROBOTS,
+    Rule.FOREIGN_HOST,
+    Rule.CERTIFICATE,
+    Rule.UNREADABLE,
+)
 
 
 @dataclass(frozen=True)

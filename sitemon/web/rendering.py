@@ -42,6 +42,7 @@ _RULE_NAMES = {
     Rule.MISSING: "missing pages",
     Rule.ROBOTS: "block in robots.txt",
     Rule.FOREIGN_HOST: "pages on another host",
+    Rule.CERTIFICATE: "certificate warning",
     Rule.UNREADABLE: "read failures",
 }
 
