@@ -5,7 +5,7 @@ Each method imports what it needs, so that `compare` loads no database and `stat
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
@@ -25,6 +25,7 @@ from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.fix_list import Seen
 from sitemon.model.result import Waiting
 from sitemon.model.text import counted
+from sitemon.model.trial import TriedSelectors
 from sitemon.results import (
     Acknowledged,
     AuditResult,
@@ -219,6 +220,15 @@ class Sitemon:
         with self.editing() as editor:
             globs = protected_globs(editor.before.site(editor.name_of(stored.name)), self.site(site).folder())
             editor.edit_site(stored.name, {"protect": [*dict.fromkeys((*globs, path))]})
+
+    def try_selectors(
+        self, site: str, page: str = "", expect: Mapping[str, str | Sequence[str]] | None = None
+    ) -> TriedSelectors:
+        """Request a page of the site, by default the first that `expect` covers, and store nothing."""
+        from sitemon.pages.trial import first_expected_page, try_selectors, with_expectations
+
+        settings = with_expectations(self.config.site(site), expect)
+        return try_selectors(settings, page.strip() or first_expected_page(self.db, settings), self.clock)
 
     def deliver(
         self, channel: str | None = None, *, due_only: bool = False, stop: Event | None = None

@@ -326,7 +326,7 @@ class Editor:
 def _listed(value: Any) -> list[str]:
     """The texts of a value that is one, a list or a table."""
     if isinstance(value, Mapping):
-        value = list(value.values())
+        return [*value, *(text for item in value.values() for text in _listed(item))]
     items = value if isinstance(value, list | tuple) else [value]
     return [item for item in items if isinstance(item, str)]
 
@@ -353,7 +353,7 @@ def _as_written(key: str, typed: Any, old: Any) -> Any:
         return old
     if typed is None or typed == "":
         return None
-    if isinstance(typed, Mapping):
+    if key == "headers" and isinstance(typed, Mapping):
         headers = {name: _as_written("password", typed[name], (old or {}).get(name)) for name in typed}
         return {name: value for name, value in headers.items() if value is not None}
     olds = _listed(old)
@@ -396,6 +396,8 @@ def _keeps_a_header(changes: Changes) -> bool:
 
 
 def _each(change: Callable[[str], str], value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {change(key): _each(change, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_each(change, item) for item in value]
     return change(value) if isinstance(value, str) else value

@@ -37,6 +37,13 @@ SITE = (
         "globs",
     ),
     Field("ignore", "Ignored pages", "One a line, such as /tag/* or *?page=*.", "globs"),
+    Field(
+        "expect",
+        "Elements that pages must have",
+        'One a line: the pages, a space and a CSS selector. :contains("Add to cart") finds text.',
+        "selectors",
+        example="/products/* button.buy",
+    ),
     Field("sitemaps", "Further sitemaps", "One a line: URLs, or paths such as /news.xml.", "lines"),
     Field("html_sitemaps", "HTML sitemaps", "Pages whose links count as listed, one a line.", "lines"),
     Field("ignore_sitemaps", "Ignored sitemaps", "One a line, such as /sitemap-tags*.", "globs"),

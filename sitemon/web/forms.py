@@ -33,9 +33,9 @@ class Field:
     key: str
     label: str
     help: str = ""
-    kind: Literal["text", "lines", "globs", "words", "choice", "choices", "secret", "password", "headers"] = (
-        "text"
-    )
+    kind: Literal[
+        "text", "lines", "globs", "words", "choice", "choices", "secret", "password", "headers", "selectors"
+    ] = "text"
     choices: Sequence[tuple[str, str]] = ()  # value and label
     example: str = ""
     required: bool = False
@@ -44,6 +44,8 @@ class Field:
     def text_of(self, value: Any) -> str:
         if value is None or value is SECRET:
             return ""
+        if self.kind == "selectors":
+            return "\n".join(_selector_lines(value)) or NOTHING
         if isinstance(value, Mapping):
             return "\n".join(f"{name}: {STORED}" for name in value) or NOTHING
         if self.kind == "choices":
@@ -63,6 +65,8 @@ class Field:
         items = [part.strip() for part in parts if part.strip() not in ("", NOTHING)]
         if not text and self.kind != "choices":
             return None
+        if self.kind == "selectors":
+            return _selectors_by_glob(items)
         return dict(map(_header, items)) if self.kind == "headers" else items
 
 
@@ -77,6 +81,22 @@ def _header(line: str) -> tuple[str, Any]:
     if not value:
         raise ValueError("write each on a line of its own, as Name: value")
     return name, SECRET if value == STORED else value
+
+
+def _selector_lines(by_glob: Mapping[str, str | list[str]]) -> Iterator[str]:
+    for glob, selectors in by_glob.items():
+        for selector in [selectors] if isinstance(selectors, str) else selectors:
+            yield f"{glob.replace(' ', '%20')} {' '.join(selector.splitlines())}"
+
+
+def _selectors_by_glob(lines: Sequence[str]) -> dict[str, str | list[str]]:
+    by_glob: dict[str, list[str]] = {}
+    for line in lines:
+        glob, *selector = line.split(maxsplit=1)
+        if not selector:
+            raise ValueError("write the pages, a space and a CSS selector, as in /products/* button.buy")
+        by_glob.setdefault(glob, []).extend(selector)
+    return {glob: selectors if selectors[1:] else selectors[0] for glob, selectors in by_glob.items()}
 
 
 class _Marked(Exception):

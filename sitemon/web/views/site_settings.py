@@ -7,13 +7,14 @@ from flask import Blueprint, flash, redirect, request, url_for
 from werkzeug.wrappers import Response
 
 from sitemon.config.edit import Editor
-from sitemon.config.settings import SiteOptions
+from sitemon.config.settings import Site, SiteOptions
 from sitemon.config.site_import import COLUMNS, import_sites
 from sitemon.config.validate import URL_KEYS
 from sitemon.history.matches import MOST_PAGES, Matches
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.errors import UsageError
 from sitemon.model.text import counted, shorten
+from sitemon.model.trial import TriedSelectors
 from sitemon.parse.table import read_records
 from sitemon.report.clicks import import_sentences, redirect_sentences
 from sitemon.sitemaps.discovery import likely_folder
@@ -79,6 +80,8 @@ def settings(name: str) -> Response:
         with form.trying():
             if "preview" in request.form:
                 return _page(form, name, matches=_matches(form, name))
+            if "try" in request.form:
+                return _page(form, name, tried=_tried(form, name))
             with forms.editing(form) as editor:
                 editor.edit_site(name, changes := _changes(form))
             if changes.keys() & {*URL_KEYS}:
@@ -164,6 +167,16 @@ def _changes(form: Form) -> dict[str, Any]:
 
 
 def _matches(form: Form, name: str) -> Matches:
+    typed = _as_typed(form, name)  # first, so that its mistakes are marked before a site's first check too
+    return dashboard().stored(name).pages.matching(typed)
+
+
+def _tried(form: Form, name: str) -> TriedSelectors:
+    """Of what was typed, only `expect` counts: an unsaved URL has not passed the address guard."""
+    return dashboard().app.try_selectors(name, request.form.get("try_on", ""), _as_typed(form, name).expect)
+
+
+def _as_typed(form: Form, name: str) -> Site:
     if form.editor is None:
         raise UsageError(str(form.read_only))
     draft = Editor(form.editor.file)
@@ -171,10 +184,16 @@ def _matches(form: Form, name: str) -> Matches:
     draft.edit_site(name, _changes(form))
     form.mark_invalid(draft)
     form.require_no_errors()
-    return dashboard().stored(name).pages.matching(draft.validated().site(name))
+    return draft.validated().site(name)
 
 
-def _page(form: Form, name: str, matches: Matches | None = None, new_name: str | None = None) -> Response:
+def _page(
+    form: Form,
+    name: str,
+    matches: Matches | None = None,
+    new_name: str | None = None,
+    tried: TriedSelectors | None = None,
+) -> Response:
     board = dashboard()
     status, draft = board.status(name), board.config.site_drafts.get(name)
     return form.page(
@@ -186,6 +205,8 @@ def _page(form: Form, name: str, matches: Matches | None = None, new_name: str |
         old_urls=board.stored(name).health.old_urls() if status.last_check else None,
         ignored=draft.values.get("ignore", ()) if draft else (),
         matches=matches,
+        tried=tried,
+        try_on=request.form.get("try_on", ""),
         most_pages=MOST_PAGES,
         most_bytes=forms.MAX_UPLOAD_BYTES,
         new_name=name if new_name is None else new_name,
