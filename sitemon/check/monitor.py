@@ -222,7 +222,7 @@ class _Check:
         first, roots = self._read(known, remembered, is_first=True)
         statuses, found = self._compare([first])
         if found.needs_second_read:
-            self._progress(f"{len(found.missing):,} missing; waiting to read again")
+            self._progress(f"{len(found.missing):,} no longer listed; waiting to read again")
             self._client.clock.sleep(self._site.confirm_after.total_seconds())
             self._client.start_afresh()
             known |= {key: read.content for key, read in first.items() if read.content}

@@ -41,7 +41,7 @@ def status(format: ListFormatOption = None, output: OutputOption = None, config:
 
 def problems(
     site: SiteArgument,
-    all: Annotated[bool, typer.Option("--all", help="Also the acknowledged ones.")] = False,
+    all: Annotated[bool, typer.Option("--all", help="Also those accepted with `ack`.")] = False,
     recheck: Annotated[bool, typer.Option("--recheck", help="Visit them all first.")] = False,
     format: ReportFormatOption = None,
     output: OutputOption = None,
@@ -80,7 +80,7 @@ def ack(
         list[str] | None, typer.Argument(metavar="URL", help="Only these pages: URLs or paths.")
     ] = None,
     rule: Annotated[
-        str | None, typer.Option("--rule", metavar="RULE", help="Only this rule's alert.")
+        str | None, typer.Option("--rule", metavar="RULE", help="Only this rule's alert, such as removals.")
     ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take the acknowledgement back.")] = False,
     config: ConfigOption = None,

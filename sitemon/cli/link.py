@@ -47,7 +47,7 @@ def list_(config: ConfigOption = None) -> None:
     else:
         note("There are no links. `sitemon link create TAG` makes one.")
     if not all(names for _, names in links):
-        note("A link shows 0 sites once its client's sites have lost the tag, even if others get it.")
+        note("A link shows 0 sites once its client's sites no longer have the tag, even if others get it.")
 
 
 @commands.command()

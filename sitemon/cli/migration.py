@@ -25,9 +25,7 @@ class RedirectFormat(StrEnum):
 
 
 def redirects(
-    old: Annotated[
-        str, typer.Argument(metavar="SITE|OLD", help=f"A site, for its lost pages. With NEW: {_OLD_HELP}")
-    ],
+    old: Annotated[str, typer.Argument(metavar="SITE|OLD", help=f"A site's name. With NEW: {_OLD_HELP}")],
     new: Annotated[
         str | None, typer.Argument(metavar="NEW", help="A sitemap, table, build folder or URL.")
     ] = None,
@@ -53,7 +51,7 @@ def redirects(
     output: OutputOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Propose a target for each lost page, and write redirect rules."""
+    """Propose a target for each old URL that needs a redirect, and write the rules."""
     from sitemon.migration.rules import plan_rules
     from sitemon.model.redirect import Server
     from sitemon.report.redirect_rules import write_rules

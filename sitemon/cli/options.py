@@ -48,6 +48,10 @@ ConfigOption = Annotated[
         help="The config. Default: $SITEMON_CONFIG, else ./sitemon.toml.",
     ),
 ]
+_KIND_HELP = (
+    "Only this kind of change: added, removed, restored, moved, modified (priority, images or hreflang), "
+    "lastmod, restamped (lastmod set in bulk), expired (old news) or edited (the page itself). Repeatable."
+)
 _FORMAT_HELP = "Default: what the name of --output suggests, else text."
 ListFormatOption = Annotated[ListFormat | None, typer.Option("--format", "-f", help=_FORMAT_HELP)]
 ReportFormatOption = Annotated[ReportFormat | None, typer.Option("--format", "-f", help=_FORMAT_HELP)]
@@ -55,9 +59,7 @@ OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the result to this file.")
 ]
 SiteArgument = Annotated[str, typer.Argument(metavar="SITE", help="A site's name or URL.")]
-KindOption = Annotated[
-    list[str] | None, typer.Option("--kind", metavar="KIND", help="Only this kind of change. Repeatable.")
-]
+KindOption = Annotated[list[str] | None, typer.Option("--kind", metavar="KIND", help=_KIND_HELP)]
 SectionOption = Annotated[
     list[str] | None,
     typer.Option("--section", metavar="NAME", help="Only this section, such as products. Repeatable."),

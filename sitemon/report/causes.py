@@ -99,6 +99,12 @@ def cause_of(problems: ProblemFacts, site: str) -> Explanation:
     others = (problem for problem, pages in rest if 10 * pages >= seen.total() and problem[1] != first[1])
     main = [first, *islice(others, 1)]
     explained = [_explanation(presence, kind, site) for presence, kind in main]
+    if len({one.cause for one in explained}) > 1:  # without their pages, two causes contradict each other
+        counts = [Count(*problem, seen[problem]) for problem in main]
+        explained = [
+            one._replace(cause=f"For the {count.pages:,} that {found(count)}: {one.cause}")
+            for count, one in zip(counts, explained, strict=True)
+        ]
     return Explanation(*(joined([*dict.fromkeys(parts)]) for parts in zip(*explained, strict=True)))
 
 

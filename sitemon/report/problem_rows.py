@@ -14,7 +14,7 @@ _PRESENCES = {
     Presence.LISTED: "in the sitemap",
     Presence.REMOVED: "removed from the sitemap",
     Presence.MOVED: "moved to a new URL",
-    Presence.HELD: "missing from the sitemaps that could be read",
+    Presence.HELD: "not in the sitemaps that could be read",
 }
 _FIXES = {
     Ending.RELISTED: "back in the sitemap",
@@ -48,7 +48,7 @@ def rows_of(rule: Rule, facts: Facts, *, is_over: bool) -> list[Row]:
         rows = _protected_pages(facts) if rule is Rule.PROTECTED else _what_is_wrong(rule, facts)
         rows += [
             ("Count", _SAMPLE if problems.more_expected else ""),
-            ("Fixed so far", _parts(_endings(problems, _FIXES, noun))),
+            ("Fixed so far", _parts(_endings(problems, _fixes(rule), noun))),
         ]
     acknowledged = [f"{counted(problems.acknowledged, noun)} acknowledged"] if problems.acknowledged else []
     # Until a repair has begun, there is no reason to doubt a page's last visit.
@@ -151,18 +151,24 @@ def _what_happened(page: Example) -> str:
 
 def _fixed(rule: Rule, facts: Facts, noun: str) -> str:
     problems = facts.problems
-    fixed = _parts(_endings(problems, _FIXES, noun))
+    fixed = _parts(_endings(problems, _fixes(rule), noun))
     are_all_fixed = not problems.acknowledged and not any(map(problems.ended.get, _NO_FIXES))
     if fixed and are_all_fixed and rule is Rule.PROTECTED and problems.examples:
         return listing([*map(protected_name, problems.examples)], total=sum(problems.ended.values()))
-    return f"{fixed} (in {shown_url(problems.ended_in)})" if fixed and problems.ended_in else fixed
+    return f"{fixed}, in {shown_url(problems.ended_in)}" if fixed and problems.ended_in else fixed
+
+
+def _fixes(rule: Rule) -> Mapping[Ending, str]:
+    """A removed page that is healthy again is back, like one that never broke."""
+    restored = dict.fromkeys((Ending.RELISTED, Ending.HEALTHY), "restored")
+    return _FIXES | restored if rule is Rule.REMOVALS else _FIXES
 
 
 def _endings(problems: ProblemFacts, states: Mapping[Ending, str], noun: str) -> list[str]:
-    ended = problems.ended
-    return [
-        f"{counted(ended[ending], noun)} {state}" for ending, state in states.items() if ended.get(ending)
-    ]
+    pages: Counter[str] = Counter()
+    for ending, state in states.items():
+        pages[state] += problems.ended.get(ending, 0)
+    return [f"{counted(number, noun)} {state}" for state, number in pages.items() if number]
 
 
 def _parts(parts: Iterable[str], more: int = 0, noun: str = "") -> str:

@@ -39,7 +39,9 @@ KINDS = {
     ),
     Kind.EXPIRED: KindWords("Expired", "expired", "Aged out of a feed or news sitemap, as is normal."),
     Kind.RESTAMPED: KindWords(
-        "Restamped", "restamped", "A build set their lastmod, which says nothing about their content."
+        "Bulk lastmod",
+        "with a bulk lastmod change",
+        "A build set their lastmod, which says nothing about their content.",
     ),
 }
 

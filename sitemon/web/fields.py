@@ -2,8 +2,8 @@
 
 from sitemon.config.settings import EDITED
 from sitemon.config.typed import check_host
-from sitemon.model.change import Kind
 from sitemon.notify.chat import service_name
+from sitemon.report.words import KINDS
 from sitemon.web.forms import NOTHING, STORED, Field
 
 _URL = Field(
@@ -28,12 +28,16 @@ SITE = (
     _ROLE,
     _TAGS,
     Field("schedule", "Check every", "Such as 30m, 6h or 1d, or a cron line."),
-    Field("max_removed", "Alert on losing more than", "A share such as 10%, or a number of pages."),
+    Field(
+        "max_removed",
+        "Alert on losing more than",
+        "A share such as 10%, or a number of pages. The same goes for broken pages.",
+    ),
     Field(
         "protect",
         "Protected pages",
-        f"Losing one is an alert. One a line, such as /pricing or /plans/*. Empty: the homepage. "
-        f"{NOTHING}: no page.",
+        "If one is removed or breaks, that is an alert. One a line, such as /pricing or /plans/*. "
+        f"Empty: the homepage. {NOTHING}: no page.",
         "globs",
     ),
     Field("ignore", "Ignored pages", "One a line, such as /tag/* or *?page=*.", "globs"),
@@ -101,7 +105,10 @@ CHANNEL = (
         "Changes that cause a message",
         "Only used if “What to send” is “Every change and alert”.",
         kind="choices",
-        choices=[(kind, kind) for kind in (*(kind.value for kind in Kind), EDITED)],
+        choices=[
+            *((kind.value, words.title) for kind, words in KINDS.items()),
+            (EDITED, "Edited on the page"),
+        ],
     ),
     Field(
         "schedule", "When a digest goes out", "A cron line, or an interval such as 1d. Empty: Mondays at 8."

@@ -278,7 +278,7 @@ def test_an_open_alert_says_what_has_happened_since(watched):
     sized(watched, 100, 60)
     (alert,) = watched.check(a=paths("a", 85, start=2)).alerts
     assert alert.headline == "17 pages still missing from /a"
-    assert alert.message.endswith("Fixed so far: 25 pages back in the sitemap.")
+    assert alert.message.endswith("Fixed so far: 25 pages restored.")
 
 
 @pytest.mark.both_databases

@@ -176,3 +176,15 @@ def test_a_page_with_a_regression_is_not_fixed_by_leaving(ended, headline):
     end = said(Rule.REGRESSIONS, event=EventKind.RESOLVED, ended=ended)
     assert end.headline == headline
     assert ("no longer in the sitemap" in end.message) == (Ending.LEFT in ended)
+
+
+def test_each_of_two_causes_names_its_pages():
+    alert = said(Rule.REMOVALS, Count(REMOVED, "gone", 100), Count(REMOVED, "unlisted", 20))
+    cause = dict(alert.table)["Likely cause"]
+    assert cause.startswith("For the 100 that are gone: The pages themselves")
+    assert "For the 20 that are still live: The pages exist" in cause
+
+
+def test_removed_pages_that_are_back_are_one_number():
+    end = said(Rule.REMOVALS, event=EventKind.RESOLVED, ended={Ending.RELISTED: 20, Ending.HEALTHY: 100})
+    assert (end.headline, end.message) == ("120 pages are back", "Fixed: 120 pages restored.")

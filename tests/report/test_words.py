@@ -27,7 +27,7 @@ LOSS = "212 pages removed from /products (80 gone)"
             "Changed",
         ),
         (make.migration(1200), "1,200 pages moved (/blog/ → /articles/)", "Changed"),
-        (make.restamp(), "100 pages restamped by a build", "All quiet"),
+        (make.restamp(), "100 pages with a bulk lastmod change by a build", "All quiet"),
         (make.outage(), "1 file could not be read", "Incomplete"),
         (make.outage(pages=0, unknown=0), "no sitemap could be read", "Incomplete"),
         (make.accident(), LOSS, "Action needed"),
@@ -75,7 +75,7 @@ def test_a_worse_alert_says_that_it_counts_the_earlier_loss_too(watched):
     first, partly_fixed, worse = (alert.message for (alert,) in told[1:])
     assert "got worse" not in first + partly_fixed
     assert partly_fixed.startswith("Pages: 15 removed from the sitemap.") and partly_fixed.endswith(
-        "Fixed so far: 5 pages back in the sitemap."
+        "Fixed so far: 5 pages restored."
     )
     assert worse.startswith("Status: This alert was already open and has got worse.") and "still" not in worse
 

@@ -46,7 +46,7 @@ def test_the_demos_accident_leads_to_a_lost_pages_history(tab, demo):
     tab.get_by_role("link", name="shop", exact=True).click()
     tab.get_by_role("link", name="120 pages removed").click()
     tab.locator(".changes a").first.click()
-    expect(tab.locator(".timeline b")).to_have_text(["Restored", "Removed", "Restamped", "First seen"])
+    expect(tab.locator(".timeline b")).to_have_text(["Restored", "Removed", "Bulk lastmod", "First seen"])
 
 
 def test_changes_are_compared_filtered_and_downloaded(tab, demo):

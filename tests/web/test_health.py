@@ -71,14 +71,16 @@ def test_old_urls_are_counted_listed_and_alerted_on(migrated):
     def counts():
         return migrated.text(SITE, "//p[@class='old-urls']")[0]
 
-    assert counts() == "13 old URLs are watched: 13 have had no conclusive visit."
+    assert counts() == "13 old URLs outside the sitemap are watched: 13 are not tested yet."
     migrated.sitemon.recheck("shop")
-    assert counts().startswith("13 old URLs are watched: 12 work, 1 has never worked.")
+    assert counts().startswith("13 old URLs outside the sitemap are watched: 12 work, 1 has never worked.")
     for path in (*paths("old", 11), "/new/page-0"):
         migrated.website[path] = page(status=404)
     migrated.check()
     migrated.sitemon.recheck("shop")
-    assert counts().startswith("13 old URLs are watched: 1 works, 11 are lost, 1 has never worked.")
+    assert counts().startswith(
+        "13 old URLs outside the sitemap are watched: 1 works, 11 have stopped working, 1 has never worked."
+    )
     assert sorted(shown(migrated, "listed=old")) == sorted([*paths("old", 11), "/typo"])
     (alert,) = migrated.state.status("shop").alerts
     assert alert.rule == "broken_redirects" and len(shown(migrated, f"alert={alert.number}")) == 11

@@ -23,11 +23,11 @@ routes = Blueprint("api", __name__)
 
 _USUAL_PAGE, _LARGEST_PAGE = 500, 5_000
 _GAUGES = {
-    "pages": "Pages listed at the last check, the unknown ones included.",
+    "pages": "Pages listed at the last check, with those of sitemaps that failed to load.",
     "unknown_pages": "Pages that a failing file leaves in doubt.",
     "open_alerts": "Alerts that are neither resolved nor acknowledged.",
     "open_problems": "Pages with a problem that is not acknowledged.",
-    "visited_pages": "Listed pages that have had a conclusive visit.",
+    "visited_pages": "Listed pages that have been visited successfully.",
     "unsound_pages": "Listed pages that had a problem at their last visit, acknowledged or not.",
     "visits_left": "1 if follow-up visits are not finished.",
     "failing_files": "Files that the last check could not read.",

@@ -189,7 +189,9 @@ def _why_watched(life: PageLife) -> str:
     url = life.unlisted
     if url is None:
         return (
-            "" if life.first else "It was once imported, or a twin of the homepage, and is no longer watched."
+            ""
+            if life.first
+            else "It is no longer watched. It came from an import, or is another spelling of the homepage."
         )
     source = _SOURCES.get(Presence.IMPORTED if url.is_imported else url.presence, "")
     if url.is_old_url:
