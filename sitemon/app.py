@@ -71,7 +71,7 @@ class Sitemon:
     def __init__(self, config: str | PathLike[str] | None = None, *, clock: Clock | None = None) -> None:
         self.live = LiveConfig(load_config(None if config is None else Path(config)))
         self.clock = clock or Clock()
-        self.warn: Callable[[str], None] = partial(log.warning, "%s")  # of a history that is set aside
+        self.warn: Callable[[str], None] = partial(log.warning, "%s")  # of what is set aside or left out
         self._followed: Config | None = None
         self._visited_for_redirects: dict[int, Visited] = {}  # by site id
 
@@ -498,6 +498,7 @@ class Sitemon:
             ignore_host=ignore_host,
             progress=progress,
             watched=wanted,
+            warn=self.warn,
         )
         return CompareResult(wanted.of(result), gate)
 
@@ -545,7 +546,7 @@ class Sitemon:
         from sitemon.migration.sides import read_sides
 
         before, after = self._sides(old, new)
-        sides = read_sides(before, after, self.clock, progress, may_be_staging=ignore_host)
+        sides = read_sides(before, after, self.clock, progress, may_be_staging=ignore_host, warn=self.warn)
         stored, new_stored = self._stored_side(before), self._stored_side(after)
         db = self.db if stored or new_stored else None
         of_old = source_of(before, sides.old, self.config, db, stored)

@@ -1,5 +1,6 @@
 """The redirects of a build folder: the `_redirects` of Netlify and Cloudflare, and refresh pages."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
+from sitemon.core.spool import CompactSet
 from sitemon.model.address import as_key, host_of, origin_of, page_key, path_of, resolve, without_www
 from sitemon.model.errors import SitemonError
 from sitemon.parse.page import parse_page
@@ -17,7 +19,7 @@ _MAX_HOPS = 5
 _REFRESH_PAGE_BYTES = 65_536
 # The source, the pairs of its query, the target and the status. A rule with a condition is not for everyone.
 _RULE = re.compile(
-    r"\s*+((?:/|https?://)\S*+)((?:\s++[^\s/=]++=\S*+)*+)\s++((?:/|https?://)\S*+)(?:\s++(\d{3})!?)?\s*+(?:#.*)?"
+    r"\s*+((?:/|https?://)\S*+)((?:\s++[^\s/=]++=\S*+)*+)\s++((?:/|https?://)\S*+)(?:\s++(\d{3})(!)?)?\s*+(?:#.*)?"
 ).fullmatch
 _PLACEHOLDER = re.compile(r":([A-Za-z_]\w*)")
 _REDIRECT_STATUSES = (None, "301", "302", "303", "307", "308")
@@ -29,6 +31,7 @@ class _Rule(NamedTuple):
     segments: list[str]
     query: list[tuple[str, str]]
     target: str | None  # None for a rewrite or an error page, which hides the later rules
+    is_forced: bool  # on Netlify, any other rule gives way to a file
 
     def values(self, key: str) -> dict[str, str] | None:
         """Those of the placeholders, if the rule matches."""
@@ -55,10 +58,16 @@ class _Rule(NamedTuple):
         return values
 
 
+class _Match(NamedTuple):
+    target: str | None  # a key
+    is_forced: bool
+
+
 class BuildRedirects:
-    def __init__(self, folder: Path, urls: Iterable[str]) -> None:
-        """`urls` are the site's pages."""
+    def __init__(self, folder: Path, urls: Iterable[str], listed: Iterable[str] = ()) -> None:
+        """`urls` are the site's pages on both sides, and `listed` the keys of the build's."""
         self._folder = folder
+        self._listed_paths = CompactSet(map(path_of, listed))
         self._base = _base_path(folder, urls)
         self._rules: defaultdict[str, list[_Rule]] = defaultdict(list)  # by the path before any placeholder
         for rule in _read_rules(folder / "_redirects"):
@@ -73,40 +82,68 @@ class BuildRedirects:
         """The keys that a page's redirects lead through. Empty if they never end."""
         seen = [key]
         while without_www(host_of(seen[-1])) == without_www(host_of(key)):
-            # A target that the build has is served, even under a rule such as `/* /en/:splat`.
-            is_served = len(seen) > 1 and self.page(seen[-1]) is not None
-            target = (None if is_served else self._by_rule(seen[-1])) or self._by_page(seen[-1])
+            target = self._target(seen[-1])
             if target is None:
                 break
             if target in seen or len(seen) > _MAX_HOPS:
                 return []
             seen.append(target)
+        # The host adds or removes a trailing slash by itself.
+        listed = self._listed_with_other_ending(seen[-1])
+        if listed and (len(seen) > 1 or self._file(key)):
+            seen.append(listed)
         return seen[1:]
 
-    def _by_rule(self, key: str) -> str | None:
+    def file_before_rule(self, key: str) -> str | None:
+        """The name of a file that is served at the URL although a rule would redirect it."""
+        rule, file = self._rule_for(key), self._file(key)
+        is_in_the_way = rule and rule.target and not rule.is_forced and file and not self._refresh(key)
+        return file.relative_to(self._folder).as_posix() if file and is_in_the_way else None
+
+    def _target(self, key: str) -> str | None:
+        rule, file = self._rule_for(key), self._file(key)
+        if rule and (rule.is_forced or not file):
+            return rule.target
+        return self._refresh(key)
+
+    def _rule_for(self, key: str) -> _Match | None:
+        """The first that matches."""
         segments = _segments(path_of(key).partition("?")[0])
         starts = {unquote("/".join(segments[:end])) for end in range(len(segments) + 1)}
         for rule in sorted(rule for start in starts for rule in self._rules.get(start, ())):
             if (values := rule.values(key)) is not None:
-                return _page_at(key, _filled(rule.target, values)) if rule.target else None
+                target = _page_at(key, _filled(rule.target, values)) if rule.target else None
+                return _Match(target, rule.is_forced)
         return None
 
-    def _by_page(self, key: str) -> str | None:
+    def page(self, key: str, most_bytes: int = _REFRESH_PAGE_BYTES) -> bytes | None:
+        """The start of the file that is served at a URL."""
+        if file := self._file(key):
+            with suppress(OSError), file.open("rb") as opened:
+                return opened.read(most_bytes)
+        return None
+
+    def _refresh(self, key: str) -> str | None:
         start = self.page(key)
         refresh = parse_page(start, key).refresh if start and b"refresh" in start.lower() else None
         target = _page_at(key, refresh.url) if refresh else None
         return None if target == key else target
 
-    def page(self, key: str, most_bytes: int = _REFRESH_PAGE_BYTES) -> bytes | None:
-        """The start of the file that is served at a URL."""
+    def _file(self, key: str) -> Path | None:
+        """The one that is served at a URL."""
         path = unquote(path_of(key).partition("?")[0], errors="surrogateescape")
         if ".." in path.replace("\\", "/").split("/") or "\0" in path:
             return None
         name = path.removeprefix(self._base).strip("/")
-        for candidate in (name, f"{name}/index.html".lstrip("/"), f"{name}.html"):
-            with suppress(OSError), (self._folder / candidate).open("rb") as file:
-                return file.read(most_bytes)
-        return None
+        files = (self._folder / file for file in (name, f"{name}/index.html".lstrip("/"), f"{name}.html"))
+        return next(filter(os.path.isfile, files), None)  # `Path.is_file` raises for a name that is too long
+
+    def _listed_with_other_ending(self, key: str) -> str | None:
+        url, mark, query = key.partition("?")
+        if path_of(url) == "/" or path_of(key) in self._listed_paths:
+            return None
+        other = (url[:-1] if url.endswith("/") else url + "/") + mark + query
+        return other if path_of(other) in self._listed_paths else None
 
 
 def _base_path(folder: Path, urls: Iterable[str]) -> str:
@@ -131,7 +168,7 @@ def _read_rules(path: Path) -> Iterator[_Rule]:
         raise SitemonError(f"Cannot read {path}: {error.strerror}.") from None
     for number, line in enumerate(text.splitlines()):
         if found := _RULE(line):
-            source, query, target, status = found.groups()
+            source, query, target, status, force = found.groups()
             key = page_key("http://any" + source if source.startswith("/") else source)
             if key and "?" not in key:
                 origin = "" if source.startswith("/") else origin_of(key)
@@ -142,6 +179,7 @@ def _read_rules(path: Path) -> Iterator[_Rule]:
                     _segments(path_of(key)),
                     pairs,
                     target if status in _REDIRECT_STATUSES else None,
+                    is_forced=bool(force),
                 )
 
 

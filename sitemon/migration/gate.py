@@ -1,6 +1,7 @@
 """`compare`: two sitemaps side by side, with nothing stored, and the gate that counts what they lose."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from sitemon.core.progress import Progress, no_progress
 from sitemon.diff.selection import Selection
 from sitemon.diff.sides import Sides
 from sitemon.migration.build import BuildRedirects
-from sitemon.migration.sides import PastSnapshot, read_sides
+from sitemon.migration.sides import OldAndNew, PastSnapshot, read_sides
 from sitemon.model.address import as_key, host_of, is_language, path_of, section_of, without_www
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
@@ -31,12 +32,14 @@ def run_gate(
     ignore_host: bool = False,
     progress: Progress = no_progress,
     watched: Selection | None = None,
+    warn: Callable[[str], None] = lambda _: None,
 ) -> tuple[Result, Gate | None]:
     """The whole comparison, and the count of its `watched` sections and globs.
 
     A `watched` part with no page on either side is refused, or a typo would pass a gate.
     """
-    result, sides, build = _compare(old, new, clock, ignore_host, progress, watched)
+    read = read_sides(old, new, clock, progress, warn=warn)
+    result, sides, build = _compare(old, new, read, clock, ignore_host, progress, watched)
     if max_removed is None:
         return result, None
     # The kinds choose what is shown. They must not hide removals from the gate.
@@ -45,6 +48,7 @@ def run_gate(
     # The moves that the build does not lead to their new URL, by the URLs that it leads them to.
     astray: Counter[tuple[str, ...]] = Counter()
     examples: dict[tuple[str, ...], tuple[str, str]] = {}
+    file_before_rule = None
     for move in filter(counts, result.changes.of_kind(Kind.MOVED)):
         before, after = as_key(move.url), as_key(move.to or "")
         if not ignore_host and without_www(host_of(before)) != without_www(host_of(after)):
@@ -55,6 +59,8 @@ def run_gate(
                 pages = tuple(hop for hop in hops if not is_homepage(hop))
                 astray[pages] += 1
                 examples.setdefault(pages, (move.url, move.to or ""))
+                if build and not hops and not file_before_rule:
+                    file_before_rule = build.file_before_rule(before)
     listed = sides.listed_now({page for pages in astray for page in pages})
     unredirected = [pages for pages in astray if listed.isdisjoint(pages)]
     return result, Gate(
@@ -66,6 +72,7 @@ def run_gate(
         hosts=other_hosts.most_common(1)[0][0] if other_hosts else None,
         is_of_a_build=build is not None,
         complete=result.complete,
+        file_before_rule=file_before_rule,
     )
 
 
@@ -77,12 +84,12 @@ def is_homepage(key: str) -> bool:
 def _compare(
     old: Target | PastSnapshot,
     new: Target,
+    read: OldAndNew,
     clock: Clock,
     ignore_host: bool,
     progress: Progress,
     watched: Selection | None,
 ) -> tuple[Result, Sides, BuildRedirects | None]:
-    read = read_sides(old, new, clock, progress)
     folders = [side.scope.folder for side in (read.old, read.new) if side.scope]
     sides = Sides(ignore_host, _only_folder(*folders, old.folder if isinstance(old, PastSnapshot) else None))
     watched = (watched or Selection()).within(sides.folder)
@@ -94,7 +101,9 @@ def _compare(
     are_whole = [side.failure is None for side in (read.old, read.new)]
     if (watched.sections or watched.globs) and all(are_whole):
         _require_a_page(sides, watched)
-    build = BuildRedirects(new, sides.urls()) if isinstance(new, Path) and new.is_dir() else None
+    build = None
+    if isinstance(new, Path) and new.is_dir():
+        build = BuildRedirects(new, sides.urls(), (listing[0] for listing in read.new.listings))
     changes = sides.changes(are_whole[0], are_whole[1], build.end_of if build else None)
     result = Result(
         site=new.name if isinstance(new, Site) else str(new),

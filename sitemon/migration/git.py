@@ -29,6 +29,11 @@ class Commit(NamedTuple):
 
 def commits_of(file: Path) -> list[Commit]:
     """Those that changed the file, or one that it lists, oldest first. Their times never go back."""
+    if _git(file, "rev-parse", "--is-shallow-repository").strip() == b"true":
+        raise UsageError(
+            f"{file} is in a shallow clone, where Git gives old files the date of the oldest commit that it "
+            "has. Run `git fetch --unshallow` first."
+        )
     own = {hash: paths[0] for hash, _, paths in _log(file, "--follow", "--diff-filter=d", "--", file.name)}
     if not own:
         raise UsageError(f"No commit of the current branch has {file}.")
@@ -54,7 +59,15 @@ def commits_of(file: Path) -> list[Commit]:
 
 def _log(file: Path, *arguments: str) -> list[tuple[str, datetime, list[str]]]:
     """Commits of the current branch, oldest first, each with the paths that it changed."""
-    options = ("--first-parent", "-m", "--no-show-signature", "--name-only", "-z", "--format=%H %ct")
+    options = (
+        "--first-parent",
+        "--root",
+        "-m",
+        "--no-show-signature",
+        "--name-only",
+        "-z",
+        "--format=%H %ct",
+    )
     log = os.fsdecode(
         _git(file, "-c", "diff.relative=false", "-c", "log.follow=false", "log", *options, *arguments)
     )

@@ -111,6 +111,7 @@ class Importer:
                 if read.failure or not parsed:
                     name, cause = found.name_of(read.place.url), read.failure and read.failure.cause
                     raise Unreadable(f"Cannot read {name}: {cause}.")
+                self.warnings += parsed.document.notes
                 # As files of the site's `url`, they give way to the real ones as any renamed file does.
                 read = replace(read, place=replace(read.place, source=site_identity(site.url)))
                 reading[read.place.key] = stage.add(read, parsed.document.listings)

@@ -21,17 +21,21 @@ T = TypeVar("T")
 
 
 def import_clicks(db: Database, site: Site, table: bytes, now: datetime) -> ImportedClicks:
-    rows = read_clicks(table, origin_of(as_key(site.url)))
+    notes: list[str] = []
+    rows = read_clicks(table, origin_of(as_key(site.url)), notes.append)
     kept = _own_rows(db, site, rows, "Export the pages of the site's own property. The last import stays.")
     if not (clicked := {key: number for key, number in kept.items() if number}):
         raise UsageError(f"No page of {site.name} has a click in the table. The last import stays.")
     protected, unlisted = commit_clicks(db, site, clicked, now)
-    return ImportedClicks(len(clicked), sum(clicked.values()), protected, unlisted, len(rows) - len(kept))
+    return ImportedClicks(
+        len(clicked), sum(clicked.values()), protected, unlisted, len(rows) - len(kept), tuple(notes)
+    )
 
 
 def import_redirects(db: Database, site: Site, table: bytes, now: datetime) -> ImportedRedirects:
     """A row may be on any host that redirects to the site, such as its former domain."""
-    rows = read_old_urls(table, _listed_origin(db, site))
+    notes: list[str] = []
+    rows = read_old_urls(table, _listed_origin(db, site), notes.append)
     if not rows:
         raise UsageError("Every URL in the table is meant to be gone, so there is nothing to watch.")
     own, is_ignored = _own_hosts(db, site), glob_matcher(site.ignore)
@@ -43,7 +47,7 @@ def import_redirects(db: Database, site: Site, table: bytes, now: datetime) -> I
     if not kept:
         raise _nothing_of(site, rows, "Give paths, or each URL's target on the site in a second column.")
     watched = commit_redirects(db, site, kept, now)
-    return ImportedRedirects(watched, len(kept) - watched, len(rows) - len(kept))
+    return ImportedRedirects(watched, len(kept) - watched, len(rows) - len(kept), tuple(notes))
 
 
 def _listed_origin(db: Database, site: Site) -> str:

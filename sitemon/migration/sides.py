@@ -47,6 +47,7 @@ class Side:
     files: list[FileOutcome] = field(default_factory=list)
     origins: Counter[str] = field(default_factory=Counter)  # of its pages
     listings: Spool[Listing] = field(default_factory=Spool)
+    notes: list[str] = field(default_factory=list)  # of a table's rows that are left out
     _parts: list[tuple[int, bool]] = field(default_factory=list)
 
     def add(self, listings: list[Listing], is_rolling: bool = False) -> None:
@@ -117,7 +118,13 @@ def site_and_when(given: str | os.PathLike[str], config: Config) -> tuple[str, s
 
 
 def read_sides(
-    old: Target | PastSnapshot, new: Target, clock: Clock, progress: Progress, *, may_be_staging: bool = False
+    old: Target | PastSnapshot,
+    new: Target,
+    clock: Clock,
+    progress: Progress,
+    *,
+    may_be_staging: bool = False,
+    warn: Callable[[str], None] = lambda _: None,
 ) -> OldAndNew:
     """With `may_be_staging`, NEW is asked for the files that it names at OLD's hosts."""
     known = origin_of(as_key(old.url)) if isinstance(old, Site | PastSnapshot) else None
@@ -132,6 +139,9 @@ def read_sides(
     if origin := known or old_origin or origin_for(new) or after.origin:
         before = _read(old, clock, origin, progress) if STAND_IN_ORIGIN in before.origins else before
         after = _read(new, clock, origin, progress) if STAND_IN_ORIGIN in after.origins else after
+    for side in (before, after):
+        for note in side.notes:
+            warn(f"{side.name}: {note}")
     return OldAndNew(before, after, old_origin)
 
 
@@ -175,6 +185,7 @@ def _read(
         for _, read, parsed, _ in found.walk:
             listings = parsed.document.listings if parsed else []
             side.add(listings, bool(read.content and read.content.is_rolling))
+            side.notes += parsed.document.notes if parsed else ()
             side.files.append(_outcome(read, found.name_of(read.place.url), len(listings)))
             progress(f"reading {side.name}", len(side.files), found.walk.files_found)
     return side

@@ -102,6 +102,7 @@ def verify(
         not_redirected,
         run.only_in_map,
         run.old_urls,
+        tuple(sides.old.notes),
     )
 
 

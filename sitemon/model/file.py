@@ -65,6 +65,7 @@ class Document:
     entries: int = 0  # as written, with duplicates and unusable ones
     news_entries: int = 0
     remarks: list[Remark] = field(default_factory=list)
+    notes: tuple[str, ...] = ()  # of a table's rows that are left out
 
 
 @dataclass(frozen=True)

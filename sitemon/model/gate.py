@@ -13,6 +13,7 @@ class Gate:
     hosts: tuple[str, str] | None  # the old and new host of most that changed theirs
     is_of_a_build: bool  # the new side is a folder, so its redirects were read
     complete: bool
+    file_before_rule: str | None = None  # one that is served at a moved page's old URL, in place of its rule
 
     @property
     def total(self) -> int:

@@ -153,9 +153,11 @@ class ImportedClicks(NamedTuple):
     protected: int  # the pages that bring half of them
     unlisted: int  # in no sitemap now, and so due for a visit
     left_out: int  # URLs of other sites, or that the config ignores
+    notes: tuple[str, ...] = ()  # of rows without a usable URL
 
 
 class ImportedRedirects(NamedTuple):
     watched: int
     listed: int  # still in the sitemap, and so watched as pages
     left_out: int  # URLs of other sites, or that the config ignores
+    notes: tuple[str, ...] = ()  # of rows without a usable URL

@@ -60,6 +60,7 @@ class Verification:
     not_redirected: int  # healthy pages that have a new URL, and answer at the old one
     only_in_map: int
     old_urls: int  # the part of `total` that OLD does not list
+    notes_on_old: tuple[str, ...]
 
     @property
     def counts(self) -> Counter[str]:

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from sitemon.model.address import page_key
 from sitemon.model.file import Document, Failure, FileKind
-from sitemon.model.text import shorten
+from sitemon.model.text import counted, shorten
+from sitemon.model.url_parts import without_tracking
 from sitemon.parse.collector import Collector, Damaged
 from sitemon.parse.sheets import (
     OLD_EXCEL_START,
@@ -27,6 +28,7 @@ from sitemon.parse.sheets import (
 )
 
 _Test = Callable[[str], object]
+_Note = Callable[[str], None]
 
 _IS_URL = re.compile(r"https?://|/(?!/)", re.IGNORECASE).match
 _IS_SITE = re.compile(
@@ -39,9 +41,15 @@ _WHOLE_NUMBER = re.compile(r"(\d{1,15}|[1-9]\d{0,2}([.,'’\s])(?:\d{2,3}\2){0,3
 _NO_VALUE = ("", "-", "–", "—")
 _GONE = ("404", "410")  # in place of a target
 _IS_SLUG = re.compile(r"[a-z0-9][^\sA-Z]*").fullmatch
+_LINK_STATUSES = {"200", "403", "404", "500", "503"}  # what a crawler found, and no map asks for
 _STATUSES = {str(status.value) for status in HTTPStatus}
 
-_PAGE_HEADING = re.compile(r"(?:page )?(?:url|address|page|loc)s?").fullmatch
+_PAGE_HEADING = re.compile(r"(?:page )?(?:url|address|adresse|page|loc)s?").fullmatch
+# In a redirect map this is the old URL. In a crawler's report it is a page that links to the URL in question.
+_SOURCE_HEADING = re.compile(
+    r"\b(?:sources?|from|origin|origen|origine|von|quelle?|referr?\w+|parent|found (?:on|at))\b"
+).search
+_LINK_HEADING = re.compile(r"\b(?:anchor|anker\w*|ancre|link text)\b").search
 _CLICKS_HEADING = re.compile(
     "cli[cq]|kli[kc]|клик|клік|κλικ|クリック|点击|點擊|클릭|t[ıi]klama|kattint|napsaut|نقر|קליק|คลิก|nhấp|क्लिक"
 ).search
@@ -71,6 +79,16 @@ class _Table:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.header.cell(column))
         return " ".join(re.split(r"[\s_:*-]+", spaced.casefold())).strip()
 
+    def has_heading(self, fits: _Test) -> bool:
+        return any(fits(self.heading(column)) for column in range(len(self.header.cells)))
+
+    def headed(self, fits: _Test) -> list[int]:
+        """Of the columns of URLs."""
+        return [column for column in self.columns if fits(self.heading(column))]
+
+    def urls_in(self, column: int) -> list[str]:
+        return [row.cell(column) for row in self.rows if _IS_URL(row.cell(column))]
+
     def names(self, columns: Sequence[int]) -> str:
         return ", ".join(_quoted(self.header.cell(c) or f"column {c + 1}") for c in columns)
 
@@ -88,27 +106,27 @@ def is_table(body: bytes) -> bool:
         return True  # so that reading it names the doubt
 
 
-def read_urls(body: bytes) -> list[str]:
+def read_urls(body: bytes, note: _Note = lambda _: None) -> list[str]:
     """Each page once, as written: a URL or a path."""
     table = _find_table(read_sheets(body), _IS_URL)
-    return list(dict.fromkeys(url for _, url in _urls(table, _page_column(table))))
+    return list(dict.fromkeys(url for _, url in _pages(table, _page_column(table), note)))
 
 
 def parse_table(body: bytes, url: str) -> Document | Failure:
     """The table as a sitemap at `url`. This one function returns its error."""
-    collector = Collector(url)
+    collector, notes = Collector(url), list[str]()
     try:
-        for page in read_urls(body):
+        for page in read_urls(body, notes.append):
             collector.add_page(page)
-        return collector.document(FileKind.TEXT)
+        return replace(collector.document(FileKind.TEXT), notes=tuple(notes))
     except (TableError, Damaged) as error:
         return Failure(str(error))
 
 
-def read_clicks(body: bytes, origin: str) -> dict[str, int]:
+def read_clicks(body: bytes, origin: str, note: _Note = lambda _: None) -> dict[str, int]:
     """Clicks by page key. Paths are taken to be at `origin`. Of two periods, the first is read."""
     table = _find_table(read_sheets(body, has_figures=True), _IS_URL)
-    pages = list(_urls(table, _page_column(table)))
+    pages = _pages(table, _page_column(table), note)
     column = _clicks_column(table, [row for row, _ in pages])
     clicks: Counter[str] = Counter()
     for row, url in pages:
@@ -125,21 +143,23 @@ def read_redirect_map(body: bytes, origin: str) -> dict[str, str]:
     return {old: new for old, new in _targets(table, *_map_columns(table), origin).items() if new}
 
 
-def read_old_urls(body: bytes, origin: str) -> dict[str, str | None]:
+def read_old_urls(body: bytes, origin: str, note: _Note = lambda _: None) -> dict[str, str | None]:
     """A redirect map, or just its old side. A row that is meant to be gone is left out."""
     table = _find_table(read_sheets(body), _IS_URL)
     if len(table.columns) < 2:
         table = replace(table, columns=sorted({*table.columns, *_headed_as_a_map(table)}))
-    old, new = _map_columns(table) if len(table.columns) > 1 else (table.columns[0], None)
+    is_map = len(table.columns) > 1 and not _has_pages_and_their_sources(table)
+    old, new = _map_columns(table) if is_map else (_page_column(table), None)
     for row in table.rows:
         if "*" in row.cell(old):
             raise _bad_cell(row, old, "is a pattern; list the URLs that it stands for")
-    return _targets(table, old, new, origin)
+    if new is not None:
+        return _targets(table, old, new, origin)
+    _refuse_slugs(table, old)
+    return dict.fromkeys(_key(url, origin) for _, url in _pages(table, old, note))
 
 
-def read_records(
-    body: bytes, columns: Sequence[str] = (), note: Callable[[str], None] = lambda _: None
-) -> list[Record]:
+def read_records(body: bytes, columns: Sequence[str] = (), note: _Note = lambda _: None) -> list[Record]:
     """Rows of sites. Each has `url`, a URL or a domain, and those of `columns` that headings name."""
     table = _find_table(read_sheets(body), _IS_SITE)
     headings = {table.heading(c).replace(" ", ""): c for c in reversed(range(len(table.header.cells)))}
@@ -166,8 +186,10 @@ def _record(row: Row, columns: dict[str, int]) -> Record:
 
 def _find_table(sheets: list[Sheet], is_wanted: _Test) -> _Table:
     found = [(sheet, table) for sheet in sheets if (table := _table_in(sheet, is_wanted))]
+    if len(sheets) > 1 and is_wanted is _IS_URL:
+        found = [(sheet, table) for sheet, table in found if not _is_list_of_settings(sheet)]
     if len(found) > 1:
-        # Search Console's lists of queries and of filters may mention a URL.
+        # Search Console's list of queries may mention a URL.
         found = [(sheet, table) for sheet, table in found if 2 * len(table.rows) >= len(sheet.rows)] or found
     if len(found) > 1:
         names = ", ".join(_quoted(sheet.name) for sheet, _ in found[:5])
@@ -176,6 +198,12 @@ def _find_table(sheets: list[Sheet], is_wanted: _Test) -> _Table:
         wanted = "URLs that start with https://, http:// or /" if is_wanted is _IS_URL else "domains"
         raise TableError(f"the table has no column of {wanted}")
     return found[0][1]
+
+
+def _is_list_of_settings(sheet: Sheet) -> bool:
+    """Search Console's filters and metadata: labels and values, of which one is a sitemap or a page."""
+    has_labels = all(len(row.cells) <= 2 and not _IS_URL(row.cell(0)) for row in sheet.rows)
+    return has_labels and sum(bool(_IS_URL(row.cell(1))) for row in sheet.rows) == 1
 
 
 def _table_in(sheet: Sheet, is_wanted: _Test) -> _Table | None:
@@ -218,13 +246,39 @@ def _has_only_words(row: Row, column: int) -> bool:
 
 def _page_column(table: _Table) -> int:
     """A crawler's export also has canonicals and the targets of redirects, which repeat or have gaps."""
+    sources = table.headed(_SOURCE_HEADING)
+    old = [column for column in table.headed(_OLD_HEADING) if column not in sources]
+    named = sorted({*table.headed(_PAGE_HEADING), *old})
+    if not named and sources and len(table.columns) > 1:
+        if not _is_plain_map(table, sources[0]):
+            raise TableError(
+                f"it is not clear which of {table.names(table.columns)} has the pages; "
+                'give that column the heading "URL"'
+            )
+        named = sources
+    return max(named or table.columns, key=lambda column: len(set(table.urls_in(column))))
 
-    def rank(column: int) -> tuple[bool, int]:
-        heading = table.heading(column)
-        distinct = {row.cell(column) for row in table.rows if _IS_URL(row.cell(column))}
-        return bool(_PAGE_HEADING(heading) or _OLD_HEADING(heading)), len(distinct)
 
-    return max(table.columns, key=rank)
+def _is_plain_map(table: _Table, source: int) -> bool:
+    """Each source once with its target, and neither the anchors nor the statuses of a report of links."""
+    sources = table.urls_in(source)
+    others = (cell for row in table.rows for n, cell in enumerate(row.cells) if n not in table.columns)
+    return (
+        len(table.columns) == 2
+        and bool(table.headed(_NEW_HEADING))
+        and len(set(sources)) == len(sources)
+        and not table.has_heading(_LINK_HEADING)
+        and _LINK_STATUSES.isdisjoint(others)
+    )
+
+
+def _has_pages_and_their_sources(table: _Table) -> bool:
+    """Such as a report of 404s with the pages that link to them. Two bare columns might be a map too."""
+    return (
+        len(table.columns) == 2 < len(table.header.cells)
+        and bool(table.headed(_PAGE_HEADING) and table.headed(_SOURCE_HEADING))
+        and any(cell in _GONE for row in table.rows for cell in row.cells)
+    )
 
 
 def _map_columns(table: _Table) -> tuple[int, int]:
@@ -235,9 +289,13 @@ def _map_columns(table: _Table) -> tuple[int, int]:
     old = [column for column, heading in headings.items() if _OLD_HEADING(heading) or _PAGE_HEADING(heading)]
     old = old or [column for column in table.columns if column not in new]
     new = new or [column for column in table.columns if column not in old]
+    if table.has_heading(_LINK_HEADING):
+        raise TableError(
+            'the table lists links, not redirects; keep only the columns of "old" and "new" URLs'
+        )
     if len(old) == len(new) == 1 and old != new:
         return old[0], new[0]
-    if len(table.columns) == 2:
+    if len(table.columns) == 2 and not (table.headed(_SOURCE_HEADING) and table.headed(_PAGE_HEADING)):
         return table.columns[0], table.columns[1]
     raise TableError(
         f'several columns have URLs ({table.names(table.columns)}); head two of them "old" and "new"'
@@ -253,14 +311,19 @@ def _headed_as_a_map(table: _Table) -> Iterator[int]:
             yield column
 
 
-def _targets(table: _Table, old: int, new: int | None, origin: str) -> dict[str, str | None]:
+def _refuse_slugs(table: _Table, column: int) -> None:
+    """A path without its first slash would pass for a note."""
     for row in table.rows:
-        if _IS_SLUG(row.cell(old)) and row.cells != table.header.cells:
-            _url(row, old)  # refuses a path without its first slash, which would pass for a note
+        if _IS_SLUG(row.cell(column)) and row.cells != table.header.cells:
+            _url(row, column)
+
+
+def _targets(table: _Table, old: int, new: int, origin: str) -> dict[str, str | None]:
+    _refuse_slugs(table, old)
     targets: dict[str, str | None] = {}
-    for row, url in _urls(table, old):
-        key = _key(url, origin)
-        if new is None or row.cell(new) in _NO_VALUE:
+    for row in _rows_with_a_url(table, old):
+        key = _key(_url(row, old), origin)
+        if row.cell(new) in _NO_VALUE:
             targets.setdefault(key, None)
         elif row.cell(new) not in _GONE:
             target = _key(_url(row, new), origin)
@@ -289,8 +352,28 @@ def _clicks_column(table: _Table, rows: list[Row]) -> int:
     raise TableError(f'it is not clear which of {table.names(figures)} has the clicks; head it "Clicks"')
 
 
-def _urls(table: _Table, column: int) -> Iterator[tuple[Row, str]]:
-    """Rows with no URL, such as a total, are passed over. One with a mistyped URL is refused."""
+def _pages(table: _Table, column: int, note: _Note) -> list[tuple[Row, str]]:
+    """An export has what strangers linked to: URLs with a campaign's parameters, and a few that are none."""
+    # A sitemap's URLs are its pages, whatever parameters they have.
+    is_sitemap = table.has_heading(lambda heading: heading == "lastmod")
+    pages, unusable = [], []
+    for row in _rows_with_a_url(table, column):
+        if _IS_URL(row.cell(column)) and _fault_of(_ANCHOR.sub("", _text(row, column))):
+            unusable.append(row)
+        else:
+            url = _url(row, column)
+            pages.append((row, url if is_sitemap else without_tracking(url)))
+    if unusable:
+        first = unusable[0]
+        cause = _bad_cell(first, column, _fault_of(_ANCHOR.sub("", first.cell(column))))
+        if len(unusable) >= len(pages):
+            raise cause
+        note(f"Left out: {counted(len(unusable), 'row')} without a usable URL. See {cause}.")
+    return pages
+
+
+def _rows_with_a_url(table: _Table, column: int) -> Iterator[Row]:
+    """Also those with a mistyped one. A row with none, such as a total, is passed over."""
     width = len(table.header.cells)
     for row in table.rows:
         cell = row.cell(column)
@@ -300,16 +383,24 @@ def _urls(table: _Table, column: int) -> Iterator[tuple[Row, str]]:
                     f"row {row.number:,} has more cells than the headings; "
                     "put quotation marks around a URL or a number that has a comma"
                 )
-            yield row, _url(row, column)
+            yield row
 
 
 def _url(row: Row, column: int) -> str:
     url = _ANCHOR.sub("", _text(row, column))
-    if not _IS_URL(url) or not page_key(_absolute(url, "https://site.invalid")):
-        raise _bad_cell(row, column, "is not a URL that starts with https://, http:// or /")
-    if re.search(r"\s(?:https?:/)?/", url):
-        raise _bad_cell(row, column, "has more than one URL; give each a cell of its own")
+    if fault := _fault_of(url):
+        raise _bad_cell(row, column, fault)
     return url
+
+
+def _fault_of(url: str) -> str:
+    if re.search(r"\s(?:https?:/)?/", url):
+        return "has more than one URL; give each a cell of its own"
+    if "\n" in url:
+        return "has a line break"
+    if not _IS_URL(url):
+        return "is not a URL that starts with https://, http:// or /"
+    return "" if page_key(_absolute(url, "https://site.invalid")) else "is not a valid URL"
 
 
 def _text(row: Row, column: int) -> str:

@@ -21,6 +21,7 @@ def import_sentences(done: ImportedClicks) -> Iterator[str]:
         yield f"{done.unlisted:,} of the pages {verb(done.unlisted, 'is', 'are')} in no sitemap."
     if done.left_out:
         yield f"Left out: {counted(done.left_out, 'row')} of other sites, or that the config ignores."
+    yield from done.notes
 
 
 def redirect_sentences(done: ImportedRedirects) -> Iterator[str]:
@@ -33,3 +34,4 @@ def redirect_sentences(done: ImportedRedirects) -> Iterator[str]:
         )
     if done.left_out:
         yield f"Left out: {counted(done.left_out, 'row')} of other sites, or that the config ignores."
+    yield from done.notes

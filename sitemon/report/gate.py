@@ -23,6 +23,11 @@ def gate_lines(gate: Gate) -> list[str]:
         lines.append(
             f"For example, {old} is now {new}. {advice} the server redirects them, give --allow-moves."
         )
+    if gate.file_before_rule and gate.exit_status == 1:
+        lines.append(
+            f"The build still has {shorten(gate.file_before_rule, 200)}, which Netlify serves in place of "
+            "its rule in _redirects. Delete such files, or write the status as 301! to force the rule."
+        )
     if gate.hosts:
         advice = "If that is a preview's URL, do not deploy this build, or give --ignore-host."
         lines.append(f"Pages moved from {gate.hosts[0]} to {gate.hosts[1]}. {advice}")

@@ -6,20 +6,39 @@ from datetime import tzinfo
 from itertools import groupby, islice
 from typing import NamedTuple, TextIO
 
-from sitemon.model.address import as_key, decoded, origin_of, path_of
+from sitemon.model.address import as_key, origin_of, path_of
 from sitemon.model.alert import Count
 from sitemon.model.problem import Presence
-from sitemon.model.text import counted, shorten, verb
+from sitemon.model.text import counted, verb
 from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
-from sitemon.render.blocks import Badge, Tone
-from sitemon.render.escaping import code_span, markdown_prose, plain
+from sitemon.render.blocks import (
+    Badge,
+    Block,
+    Column,
+    Document,
+    Heading,
+    IfCut,
+    Item,
+    Items,
+    Link,
+    OnPage,
+    OwnLink,
+    Quoted,
+    Sentence,
+    Strong,
+    Table,
+    Text,
+    Title,
+    Tone,
+)
+from sitemon.render.escaping import plain
+from sitemon.render.write import write
 from sitemon.report import causes
 from sitemon.report.data import Json, write_json_list, write_table
-from sitemon.report.markdown import MAX_CHARACTERS
 from sitemon.report.words import day_and_time, some_of, timestamp
 
 _MOST_CAUSES = 50
-_ROWS = {"text": 20, "markdown": 100, "html": 1_000}  # of one cause
+_MOST_ROWS = 1_000  # of one cause
 _COLUMNS = (
     "url",
     "problem",
@@ -45,58 +64,13 @@ _ADVICE = {
 }
 
 
-class Group(NamedTuple):
+class _Group(NamedTuple):
     size: int
     title: str  # follows the number
     code: str
     tone: Tone
     advice: str
     pages: list[VerifiedPage]  # the first ones
-
-    @property
-    def heading(self) -> str:
-        return f"{self.size:,} {self.title}"
-
-
-class View:
-    def __init__(self, found: Verification, zone: tzinfo, rows: int) -> None:
-        self.old, self.new, self.badge = plain(found.old), plain(found.new), _BADGES[found.exit_status]
-        self.time = day_and_time(found.at, zone)
-        self.headline = headline(found)
-        self.notes = [*_notes(found)]
-        self.groups = [
-            _group(cause, found.causes[cause], [*islice(pages, rows)])
-            for cause, pages in islice(groupby(found.pages, lambda page: page.cause), _MOST_CAUSES)
-            if cause
-        ]
-        if len(found.causes) > _MOST_CAUSES:
-            self.notes.append(f"Only the first {_MOST_CAUSES} causes are shown. `--format csv` has them all.")
-        if found.since_previous and (number := found.since_previous[SincePrevious.FIXED]):
-            fixed = (page for page in found.pages if page.since_previous is SincePrevious.FIXED)
-            title = verb(number, "page is fixed", "pages are fixed")
-            self.groups.append(Group(number, title, "fixed", Tone.GOOD, "", [*islice(fixed, rows)]))
-        self._origin = origin_of(as_key(found.new))
-
-    def shown(self, url: str) -> str:
-        """Decoded, and without NEW's host."""
-        key = as_key(url)
-        return plain(shorten(decoded(path_of(key) if key.startswith(f"{self._origin}/") else url), 300))
-
-    def trail(self, page: VerifiedPage) -> str:
-        """What follows the URL: `301 → /b 302 → /c 404`."""
-        stops = (*page.via, page.target) if page.hops else ()
-        steps = [f"{hop} → {self.shown(url)}" for hop, url in zip(page.hops, stops, strict=False) if url]
-        steps += [f"{hop} → …" for hop in page.hops[len(steps) :]]
-        canonical = f", canonical {self.shown(page.target)}" if page.target and not page.hops else ""
-        return " ".join((*steps, str(page.status or ""))).strip() + canonical
-
-    def missed(self, page: VerifiedPage) -> str | None:
-        """The expected target, unless the redirects reach it."""
-        return page.expected if page.expected and as_key(page.expected) != as_key(page.target or "") else None
-
-    def mark(self, page: VerifiedPage) -> str:
-        marks = [counted(page.clicks, "click")] if page.clicks else []
-        return ", ".join(marks + ["newly broken"] * (page.since_previous is SincePrevious.NEWLY_BROKEN))
 
 
 def headline(found: Verification) -> str:
@@ -115,15 +89,8 @@ def write_verification(found: Verification, format: str, out: TextIO, zone: tzin
         write_json_list(_pages_json(found), out, end="}]\n")
     elif format == "csv":
         write_table(_COLUMNS, ([_cell(page[name]) for name in _COLUMNS] for page in _pages_json(found)), out)
-    elif format == "html":
-        from sitemon.report.templating import environment  # Jinja is slow to load
-
-        out.writelines(
-            environment().get_template("verify.html").generate(view=View(found, zone, _ROWS[format]))
-        )
     else:
-        lines = _text_lines if format == "text" else _markdown_lines
-        out.writelines(line + "\n" for line in lines(View(found, zone, _ROWS[format])))
+        write(_document(found, zone), format, out)
 
 
 def verification_json(found: Verification) -> Json:
@@ -165,8 +132,9 @@ def _notes(found: Verification) -> Iterator[str]:
     if (previous := found.since_previous) is not None:
         counts = (f"{previous[kind]:,} {kind.replace('-', ' ')}" for kind in reversed(SincePrevious))
         yield f"Since the previous result: {', '.join(counts)}."
+    yield from (plain(f"{found.old}: {note}") for note in found.notes_on_old)
     if number := found.old_urls:
-        yield f"This includes {counted(number, 'old URL')} that {plain(found.old)} does not list."
+        yield f"Also requested: {counted(number, 'old URL')} that {plain(found.old)} does not list."
     if found.ignores_noindex:
         yield "The homepage has noindex, as on staging, so noindex is not judged. Take it off at launch."
     if found.assumed_hosts:
@@ -182,52 +150,87 @@ def _notes(found: Verification) -> Iterator[str]:
         yield f"{counted(number, 'row')} of the map {was} not tested: OLD does not list the URL."
 
 
-def _group(cause: Cause, size: int, pages: list[VerifiedPage]) -> Group:
+def _group(cause: Cause, size: int, pages: list[VerifiedPage]) -> _Group:
     problem, listed, detail = cause
     noun = verb(size, "page", "pages")
     if problem is None:
         title = plain(f"{noun} could not be judged ({detail})")
-        return Group(size, title, "inconclusive", Tone.WARNING, _ADVICE[None], pages)
+        return _Group(size, title, "inconclusive", Tone.WARNING, _ADVICE[None], pages)
     count = Count(
         presence=Presence.LISTED if listed else Presence.REMOVED, kind=problem, detail=detail, pages=size
     )
     title = plain(f"{'listed' if listed else 'old'} {noun} {causes.found(count)}")
     advice = _ADVICE.get((problem, listed)) or causes.explain(problem, listed)[1]
-    return Group(size, title, problem, Tone.WARNING if problem in TOLERATED else Tone.ALERT, advice, pages)
+    return _Group(size, title, problem, Tone.WARNING if problem in TOLERATED else Tone.ALERT, advice, pages)
 
 
-def _text_lines(view: View) -> Iterator[str]:
-    yield f"{view.badge.label}: {view.headline} ({view.old} at {view.new})"
-    yield from view.notes
-    if len(view.groups) > 1:
-        yield ""
-        yield from (f"{group.size:>9,}  {group.title}" for group in view.groups)
-    for group in view.groups:
-        yield f"\n{group.heading}. {group.advice}".rstrip()
-        for page in group.pages:
-            expected = f"expected {view.shown(url)}" if (url := view.missed(page)) else ""
-            extras = (f"({words})" for words in (expected, view.mark(page)) if words)
-            yield "  " + "  ".join(filter(None, (view.shown(page.requested), view.trail(page), *extras)))
-        if more := group.size - len(group.pages):
-            yield f"  … and {more:,} more. `--output pages.csv` lists them all."
+def _groups(found: Verification) -> list[_Group]:
+    by_cause = ((cause, pages) for cause, pages in groupby(found.pages, lambda page: page.cause) if cause)
+    groups = [
+        _group(cause, found.causes[cause], [*islice(pages, _MOST_ROWS)])
+        for cause, pages in islice(by_cause, _MOST_CAUSES)
+    ]
+    if found.since_previous and (number := found.since_previous[SincePrevious.FIXED]):
+        fixed = (page for page in found.pages if page.since_previous is SincePrevious.FIXED)
+        title = verb(number, "page is fixed", "pages are fixed")
+        groups.append(_Group(number, title, "fixed", Tone.GOOD, "", [*islice(fixed, _MOST_ROWS)]))
+    return groups
 
 
-def _markdown_lines(view: View) -> Iterator[str]:
-    """Each group gets an equal share of a pull request comment."""
-    yield f"## {view.badge.label}: {view.headline}\n"
-    yield f"{code_span(view.old)} at {code_span(view.new)}\n"
-    yield from (f"{markdown_prose(note)}\n" for note in view.notes)
-    yield from (f"- {markdown_prose(group.heading)}" for group in view.groups)
-    for group in view.groups:
-        yield f"\n### {markdown_prose(group.heading)}\n\n{markdown_prose(group.advice)}\n"
-        room, shown = MAX_CHARACTERS // len(view.groups) - 800, 0
-        for page in group.pages:
-            line = "- " + code_span(f"{view.shown(page.requested)} {view.trail(page)}".strip())
-            line += f", expected {code_span(view.shown(url))}" if (url := view.missed(page)) else ""
-            line += f" ({view.mark(page)})" if view.mark(page) else ""
-            if (room := room - len(line)) < 0:
-                break
-            shown += 1
-            yield line
-        if shown < group.size:
-            yield f"- … and {group.size - shown:,} more. `--format csv` lists them all."
+def _document(found: Verification, zone: tzinfo) -> Document:
+    badge, summary, groups = _BADGES[found.exit_status], headline(found), _groups(found)
+    title, origin = f"{badge.label}: {summary}", origin_of(as_key(found.new))
+    blocks: list[Block] = [
+        Title(
+            summary[0].upper() + summary[1:],
+            line=f"{title} ({found.old} at {found.new})",
+            badge=badge,
+            subject=Strong(found.new),
+            kind="Migration check",
+        ),
+        *map(Sentence, _notes(found)),
+        OnPage([Sentence(f"The pages of {found.old}, requested on {day_and_time(found.at, zone)}.", True)]),
+    ]
+    if len(found.causes) > _MOST_CAUSES:
+        blocks.append(
+            Sentence(f"Only the first {_MOST_CAUSES} causes are shown. `--format csv` has them all.")
+        )
+    if len(groups) > 1:
+        rows: list[list[Text]] = [
+            [OwnLink(f"#cause-{place}", group.title[0].upper() + group.title[1:]), f"{group.size:,}"]
+            for place, group in enumerate(groups, 1)
+        ]
+        blocks.append(Table([Column("Cause"), Column("Pages", is_number=True)], rows))
+    for place, group in enumerate(groups, 1):
+        code = Badge(group.tone, group.code)
+        blocks += [
+            Heading(f"{group.size:,} {group.title}", anchor=f"cause-{place}"),
+            OnPage([Sentence([code, " ", group.advice])], [Sentence(group.advice)] if group.advice else []),
+            Items([_item(page, origin) for page in group.pages], total=group.size),
+        ]
+    return Document(title, [*blocks, IfCut("`--output pages.csv` lists them all.")])
+
+
+def _item(page: VerifiedPage, origin: str) -> Item:
+    details: list[Text] = [Quoted(trail)] if (trail := _trail(page, origin)) else []
+    if page.expected and as_key(page.expected) != as_key(page.target or ""):
+        details.append(["expected ", Link(page.expected, _shown(page.expected, origin))])
+    if page.clicks:
+        details.append(f"({counted(page.clicks, 'click')})")
+    is_new = page.since_previous is SincePrevious.NEWLY_BROKEN
+    link = Link(page.requested, _shown(page.requested, origin))
+    return Item(link, details, Badge(Tone.ALERT, "newly broken") if is_new else None)
+
+
+def _shown(url: str, origin: str) -> str:
+    key = as_key(url)
+    return path_of(key) if key.startswith(f"{origin}/") else url
+
+
+def _trail(page: VerifiedPage, origin: str) -> str:
+    """What follows the URL: `301 → /b 302 → /c 404`."""
+    stops = (*page.via, page.target) if page.hops else ()
+    steps = [f"{hop} → {_shown(url, origin)}" for hop, url in zip(page.hops, stops, strict=False) if url]
+    steps += [f"{hop} → …" for hop in page.hops[len(steps) :]]
+    canonical = f", canonical {_shown(page.target, origin)}" if page.target and not page.hops else ""
+    return " ".join((*steps, str(page.status or ""))).strip() + canonical

@@ -34,7 +34,7 @@ def imported(watched, website):
 
 
 def test_lists_lead_with_what_earns_most_and_alerts_say_what_is_at_stake(watched, website, imported):
-    assert tuple(imported(CLICKS)) == (4, 1000, 1, 0, 0)
+    assert tuple(imported(CLICKS)) == (4, 1000, 1, 0, 0, ())
     website.routes.update(dict.fromkeys(["/tents", *paths("blog", 12)], GONE))
     result = watched.check(a=KEPT)
     assert [alert.headline.partition(", with ")[2] for alert in result.alerts] == [

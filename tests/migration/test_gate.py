@@ -79,6 +79,35 @@ def test_a_rule_counts_if_it_leads_to_a_listed_page(gate, rules, moved):
     assert gate(["/", *BLOG], ["/", *NEWS], {"_redirects": rules}).moved == moved
 
 
+@pytest.mark.parametrize(
+    ("status", "file", "moved"),
+    [("301", "a stale page", 1), ("301!", "a stale page", 0), ("301", refresh("/news/tent"), 0)],
+)
+def test_a_file_is_served_in_place_of_a_rule_that_is_not_forced(gate, status, file, moved):
+    found = gate(BLOG, NEWS, {"_redirects": f"/blog/* /news/:splat {status}", "blog/küche/index.html": file})
+    advice = "The build still has blog/küche/index.html"
+    assert (found.moved, advice in str(gate_lines(found))) == (moved, bool(moved))
+
+
+def test_a_forced_catch_all_rule_is_a_loop(gate):
+    files = {"_redirects": "/* /en/:splat 301!"} | {f"en{path}/index.html": "a page" for path in BLOG}
+    assert gate(BLOG, [f"/en{path}" for path in BLOG], files).total == 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "files", "total"),
+    [
+        ("/blog/tent/", "/news/tent/", {"_redirects": "/blog/tent /news/tent"}, 0),
+        ("/blog/tent", "/news/tent", {"_redirects": "/blog/tent /news/tent/"}, 0),
+        ("/jobs/", "/careers/", {"_redirects": "/jobs /careers"}, 0),
+        ("/jobs", "/jobs/", {"_redirects": "/jobs /jobs/", "jobs/index.html": "a page"}, 0),
+        ("/jobs", "/jobs/", {}, 1),
+    ],
+)
+def test_the_host_adds_or_removes_a_trailing_slash(gate, old, new, files, total):
+    assert gate(["/", old], ["/", new], files).total == total
+
+
 def test_a_catch_all_rule_ends_at_the_build_s_own_pages(gate):
     files = {"_redirects": "/* /en/:splat 301"} | {f"en{path}/index.html": "a page" for path in BLOG}
     assert gate(BLOG, [f"/en{path}" for path in BLOG], files).total == 0
@@ -108,7 +137,8 @@ def test_the_written_netlify_rules_pass(gate):
     write_rules(
         plan_rules(Redirects("shop", propose(*lost_and_listed(before, after)), after), Server.NETLIFY), out
     )
-    assert (gate(old, new).total, gate(old, new, {"_redirects": out.getvalue()}).total) == (14, 0)
+    files = {"_redirects": out.getvalue(), "item.php": "a file at the path of a query"}
+    assert (gate(old, new).total, gate(old, new, files).total) == (14, 0)
 
 
 def test_another_host_always_counts_unless_hosts_are_ignored(gate):

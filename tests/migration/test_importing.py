@@ -159,3 +159,15 @@ def test_a_commit_that_changes_only_a_child_of_an_index_becomes_a_check(app, web
     imported = app.import_sitemap("shop", "public/sitemap.xml", git=True)
     assert [(check.at.month, check.pages) for check in imported.checks] == [(2, 9), (3, 5), (7, 3), (8, 2)]
     assert not imported.warnings
+
+
+def test_a_shallow_clone_is_refused_and_no_setting_hides_the_first_commit(app, website, commit, tmp_path):
+    commit("2020-01-01", {"sitemap.xml": website.urlset(paths("a", 9))})
+    commit("2021-01-01", {"other.txt": "text"})
+    for words in (["clone", "--depth=1", tmp_path.as_uri(), "copy"], ["config", "log.showRoot", "false"]):
+        subprocess.run(["git", "-C", tmp_path, *words], check=True, capture_output=True)
+    with pytest.raises(SitemonError, match="git fetch --unshallow"):
+        app.import_sitemap("shop", "copy/public/sitemap.xml", git=True)
+    assert [check.at.year for check in app.import_sitemap("shop", "public/sitemap.xml", git=True).checks] == [
+        2020
+    ]

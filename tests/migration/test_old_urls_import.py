@@ -19,6 +19,8 @@ SITE = "https://shop.example"
         ("New URL;Old URL\n/x;/a\n;/b\n", {"/a": "/x", "/b": None}),
         ("old,new\n/a,\n/a,/x\n/a,\n", {"/a": "/x"}),
         ("old,new\n/a,\n/b,410\n/c,410\n", {"/a": None}),
+        ("Source,URL,Status\n/x,/a,404\n/y,/a?utm_source=x,404\n", {"/a": None}),
+        ('URL,Last crawled\n/a,x\n"/c\nd",x\n/b,x\n', {"/a": None, "/b": None}),
         ("A,B\n/a,/x\n/b,410\n/c,404\n", {"/a": "/x"}),
     ],
 )
@@ -79,3 +81,13 @@ def test_the_next_check_visits_the_rows_and_one_that_never_worked_raises_nothing
 def test_a_table_with_nothing_to_watch_is_refused(import_redirects, text, cause):
     done = import_redirects(text)
     assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_every_command_that_reads_an_export_names_the_rows_that_it_leaves_out(import_redirects, sitemon):
+    done = [import_redirects('Page,Clicks\n/x,5\n"/a\nb",1\n/y?utm_source=mail,2\n')]
+    done.append(sitemon("import", "clicks", "shop", "map.csv"))
+    done += [sitemon(command, "map.csv", "shop") for command in ("compare", "redirects", "verify")]
+    for one in done:
+        said = one.stdout + one.stderr
+        assert (one.returncode, said.count("Left out: 1 row without a usable URL. See row 3")) == (0, 1), said
+    assert "7 clicks on 2 pages" in done[1].stderr and "no sitemap" not in done[1].stderr

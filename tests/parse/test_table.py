@@ -13,6 +13,7 @@ A, B = f"{SITE}/a", f"{SITE}/b"
 CLICKS = {A: 9204, B: 12}
 EXPORT = f"Top pages,Clicks,Impressions,CTR,Position\n{A},9204,20000,46%,3.2\n{B},12,1500,0.8%,7\n"
 GERMAN = f"Die häufigsten Seiten;Klicks;Impressionen;CTR\r\n{A};9.204;20.000;46,0%\r\n{B};12;1.500;0,8%\r\n"
+METADATA = f"Property,Value\nSitemap,{SITE}/sitemap.xml\n"
 
 
 def zipped(files, method=zipfile.ZIP_DEFLATED):
@@ -72,6 +73,7 @@ EXPORTS = {
     "other order": f"#,Impressions,Clics,Page\n1,20000,9\u202f204,{A}\n2,1500,12.0,{B}",
     "two periods": f"Page,May Clicks,April Clicks,Impressions\n{A},9204,1,20000\n{B},12,99,1500",
     "anchors": f"Page,Clicks\n{A},9200\n{B},12\n{A}#sizes,4",
+    "campaigns": f"Page,Clicks\n{A}?utm_source=mail&utm_medium=x,4\n{B}?srsltid=Af1,12\n{A},9200",
     "zip": zipped(
         {
             "クエリ.csv": f"クエリ,クリック数\nテント,5\n{A},1\n靴,1\n傘,1\n山,1",
@@ -116,6 +118,12 @@ def test_a_sitemap_is_no_table(text):
         (f"URL\n{A},1\n{B},2", [f"{A},1", f"{B},2"]),
         (f"Canonical,Address,Type\n{A},{A},text/html; utf-8\n{A},{B},text/html; utf-8", [A, B]),
         (f'Titel;Ziel;Adresse\n"Two\nlines";;{A}\nb;{A};{B}', [A, B]),
+        (f"Source,URL,Status\n{SITE}/1,{A},404\n{SITE}/2,{A},404\n{SITE}/3,{B},404", [A, B]),
+        (f"Referring page,Address\n{SITE}/1,{A}\n{SITE}/2,{B}", [A, B]),
+        (f"From,To,Status,Note\n{A},/1,301,May\n{B},/2,301.0,", [A, B]),
+        (f"Old URL,New URL,Note\n{A},/1,x\n{B},/2,y", [A, B]),
+        (f"Page,Views\n{A}?id=1&gclid=x,5", [f"{A}?id=1"]),
+        (f"url,lastmod\n{A}?utm_source=feed,2026-01-02", [f"{A}?utm_source=feed"]),
         (f"{A},2026-01-02\n{B},2026-01-03", [A, B]),
         ("Page path,Views\n/a,5\n(not set),3\n/küche,1\n/a,1", ["/a", "/küche"]),
     ],
@@ -165,6 +173,22 @@ def test_each_bad_row_of_sites_is_named():
     ]
 
 
+def test_a_few_rows_without_a_usable_url_are_left_out_with_a_note():
+    body, notes = f'{EXPORT}"{A}?q=red \ntent",3,9,1%,1\n{SITE}/c,0,9,1%,1\n{A} {B},1,9,1%,1'.encode(), []
+    assert read_clicks(body, SITE, notes.append) == CLICKS | {f"{SITE}/c": 0}
+    assert read_urls(body, notes.append) == [A, B, f"{SITE}/c"]
+    note = f'Left out: 2 rows without a usable URL. See row 4: "{A}?q=red tent" has a line break.'
+    assert notes == [note, note]
+
+
+@pytest.mark.parametrize("issue", ["", "Issue,Not found (404)"])
+def test_the_indexing_export_of_one_sitemap(issue):
+    table = f"URL,Last crawled\n{A},2026-01-01"
+    assert read_urls(zipped({"Metadata.csv": METADATA + issue, "Table.csv": table})) == [A]
+    tabs = {"Tabelle": [["URL", "Datum"], [A, "x"]], "Metadaten": [["Name", "Wert"], ["Sitemap", B]]}
+    assert read_urls(workbook(**tabs)) == [A]
+
+
 def clicks(body):
     return read_clicks(body, SITE)
 
@@ -183,6 +207,17 @@ def redirects(body):
         (read_urls, f"Page,Clicks\n{A},b,1", "row 2 has more cells"),
         (read_urls, f'Page,Title\n{A},"Open\n{B},b', "row 2 has a quotation mark"),
         (read_urls, f"Page,Clicks\n{A}ü,1".encode("cp1252"), "row 2: .* is not UTF-8"),
+        (
+            read_urls,
+            f"Source,Destination,Status\n/1,{A},404",
+            'which of "Source", "Destination" has the pages',
+        ),
+        (read_urls, f"From,To\n/1,{A}\n/1,{B}", 'which of "From", "To" has the pages'),
+        (read_urls, f"Page,Clicks\n{A} {B},1", "row 2: .* more than one URL"),
+        (read_urls, zipped({"Table.csv": "URL,Last crawled", "Metadata.csv": METADATA}), "no column of URLs"),
+        (redirects, f"Source,URL\n/1,{A}", 'head two of them "old" and "new"'),
+        (redirects, f"Source,Destination,Anchor\n/1,{A},Tents", "lists links, not redirects"),
+        (redirects, 'old,new\n/a,/b\n/c,/d\n"/e\nf",/g', "row 4: .* has a line break"),
         (read_urls, workbook(Old=[[A]], New=[[B]]), '"Old", "New"'),
         (read_urls, b"\xd0\xcf\x11\xe0 and so on", "save it as .xlsx"),
         (read_urls, zipped({"a.csv": EXPORT})[:-30], "damaged or cut off"),
