@@ -1,72 +1,54 @@
 """What differs between two visits to a page."""
 
-import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, zip_longest
 
+from sitemon.diff.noise import Marks, is_field_noise, left_out_places, stable_blocks
+from sitemon.diff.spans import Span, differences
 from sitemon.insights.differences import numbers_in, prices_in
 from sitemon.model.text import shorten
 from sitemon.model.visit import TEXT_CUT, PageEdits, Visit
+from sitemon.parse.ages import without_ages
+from sitemon.parse.blocks import checksum, checksum_of_rest
 
-MAX_MARKS = 40
 MAX_EDIT_CHARACTERS = 500
 
-_FIELDS = ("robots", "canonical", "title", "description", "h1", "price")
+_FIELDS = ("robots", "canonical", "title", "description", "h1", "price", "availability")
+_LISTS = ("schema", "analytics")
+_READ_ALIKE_BY_0004 = ("robots", "title", "description", "h1")  # on a page in UTF-8
 _CONTEXT_WORDS = 4
 _LONG_PASSAGE = 30  # words
 _GAP = " … "
-_MAX_COMPARISONS = 50_000_000  # beyond this, all from the first difference to the last counts as one
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
 _WORDS = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff] ?|[^ \u0e00-\u0e7f\u3000-\u9fff]+ ?").findall
-_EDGE = "-"  # in a mark, the start or the end of the text
 
-_Span = tuple[int, int, int, int]  # from and to in the old sequence, then in the new
 _Passage = tuple[list[str], list[str]]  # its old words and its new ones
 
 
-def edits_between(old: Visit, new: Visit, left_out: tuple[str, ...], *, whole: bool = False) -> PageEdits:
-    """`left_out` holds the marks that `unstable_blocks` gave for this page. `whole`: no text edit is cut."""
+def edits_between(old: Visit, new: Visit, left_out: Marks, *, whole: bool = False) -> PageEdits:
+    """`whole`: no text edit is cut. One that lies past the text that is kept has no words on either side."""
     if old.inconclusive or new.inconclusive:
         return {}
-    if not (_is_plain(old) and _is_plain(new)):
+    if not (is_plain(old) and is_plain(new)):
         before, after = _status(old), _status(new)
         return {} if before == after else {"status": (before, after)}
-    values = {name: (getattr(old, name), getattr(new, name)) for name in _FIELDS}
-    edits: PageEdits = {name: pair for name, pair in values.items() if pair[0] != pair[1]}
+    places = left_out_places(left_out)
+    edits = {
+        name: (before, after)
+        for name, before, after in _fields(old, new)
+        if before != after and not is_field_noise(name, before, after, places)
+    }
+    if old.is_from_format_0004 != new.is_from_format_0004:
+        # What else differs may only be read better now.
+        return {} if new.charset else {name: edits[name] for name in _READ_ALIKE_BY_0004 if name in edits}
     # With and without <main>, the text is chosen by different rules, so the same page gives different texts.
-    if old.text != new.text and old.has_main == new.has_main:
-        went, came = _text_edit(_stable(old.text, left_out), _stable(new.text, left_out), whole)
-        if went or came:
-            edits["text"] = (went or None, came or None)
+    if old.text != new.text and old.has_main == new.has_main and (text := _texts(old, new, places, whole)):
+        edits["text"] = text
     return edits
 
 
-def unstable_blocks(first: Visit, second: Visit, left_out: tuple[str, ...]) -> tuple[str, ...]:
-    """`left_out` with marks for the blocks that differ between two visits that were moments apart.
-
-    A block in which only numbers change is marked by its other words. Any other is marked by its
-    neighbours, as "before after count".
-    """
-    if not (_is_plain(first) and _is_plain(second)):
-        return left_out
-    one, two = _stable(first.text, left_out), _stable(second.text, left_out)
-    shapes = Counter(map(_shape, (*one, *two)))
-    differing = {_shape(block) for block in set(one) - set(two)}
-    ticking = differing & {_shape(block) for block in set(two) - set(one)}
-    marks = (*left_out, *sorted(shape for shape in ticking if shapes[shape] == 2))
-    one, two = _stable(first.text, marks), _stable(second.text, marks)
-    names = [_EDGE, *map(_digest, one), _EDGE]
-    places = [
-        f"{names[start]} {names[end + 1]} {max(end - start, other_end - other_start)}"
-        for start, end, other_start, other_end in _differences(one, two)
-    ]
-    return tuple(dict.fromkeys((*marks, *places)))[-MAX_MARKS:]
-
-
-def _is_plain(visit: Visit) -> bool:
+def is_plain(visit: Visit) -> bool:
     return visit.status == 200 and not (visit.hops or visit.soft_404 or visit.inconclusive)
 
 
@@ -76,34 +58,61 @@ def _status(visit: Visit) -> str:
     return "soft 404" if visit.soft_404 else str(visit.status)
 
 
-def _digest(block: str) -> str:
-    return hashlib.blake2s(block.encode(), digest_size=4).hexdigest()
+def _fields(old: Visit, new: Visit) -> Iterator[tuple[str, str | None, str | None]]:
+    """Each name with its two values. Of hreflang links, which may be hundreds, only those that differ."""
+    for name in _FIELDS:
+        yield name, getattr(old, name), getattr(new, name)
+    for name in _LISTS:
+        yield name, ", ".join(getattr(old, name) or ()) or None, ", ".join(getattr(new, name) or ()) or None
+    before, after = set(old.hreflang or ()), set(new.hreflang or ())
+    yield "hreflang", _listed(before - after), _listed(after - before)
 
 
-def _shape(block: str) -> str:
-    return _digest(" ".join("#" if re.search(r"\d", word) else word for word in block.split()))
+def _listed(links: set[tuple[str, str]]) -> str | None:
+    return shorten(", ".join(map(" ".join, sorted(links))), MAX_EDIT_CHARACTERS) or None
 
 
-def _stable(text: Sequence[str], marks: tuple[str, ...]) -> list[str]:
-    if not marks:
-        return list(text)
-    blocks = [block for block in text if _shape(block) not in marks]
-    names = [_EDGE, *map(_digest, blocks), _EDGE]
-    unstable = {index for mark in marks if " " in mark for index in _marked(names, *mark.split())}
-    return [block for index, block in enumerate(blocks, 1) if index not in unstable]
+def _texts(
+    old: Visit, new: Visit, places: Collection[str], whole: bool
+) -> tuple[str | None, str | None] | None:
+    """In the pages' own order, or with their lists sorted if they then differ less."""
+    orders = [((), ()), (old.text_order, new.text_order)] if old.text_order or new.text_order else [((), ())]
+    versions = [
+        _with_same_ages(stable_blocks(old.text, one, places), stable_blocks(new.text, other, places))
+        for one, other in orders
+    ]
+    before, after = min(versions, key=_blocks_that_differ)
+    is_cut = checksum_of_rest(old.text) is not None or checksum_of_rest(new.text) is not None
+    if is_cut and _checksum(before) == _checksum(after):
+        return None
+    went, came = _text_edit(_with_sign_of_cut(before, old), _with_sign_of_cut(after, new), whole)
+    is_past_the_cut = checksum_of_rest(before) != checksum_of_rest(after)
+    return (went or None, came or None) if went or came or is_past_the_cut else None
 
 
-def _marked(names: list[str], before: str, after: str, count: str) -> range:
-    """Where a mark's blocks are. One neighbour is enough, so that an edit of the other shows alone."""
-    most, last = int(count), len(names) - 1
-    starts = [index + 1 for index, name in enumerate(names[:last]) if name == before]
-    ends = [index for index, name in enumerate(names) if name == after and index]
-    for start in starts:
-        if after in (following := names[start : start + most + 1]):
-            return range(start, start + following.index(after))
-    if starts and not (ends and before == _EDGE):
-        return range(starts[0], starts[0] + most)
-    return range(ends[0] - most, ends[0]) if ends else range(0)
+def _with_same_ages(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """Blocks that differ only in their ages get one wording."""
+    ageless = {block: without_ages(block) for block in (*old, *new)}
+    wording = {plain: block for block, plain in ageless.items()}
+    return [wording[ageless[block]] for block in old], [wording[ageless[block]] for block in new]
+
+
+def _blocks_that_differ(texts: tuple[list[str], list[str]]) -> tuple[int, int]:
+    """How many, and in how many places."""
+    spans = differences(*texts)
+    return sum(b - a + d - c for a, b, c, d in spans), len(spans)
+
+
+def _checksum(blocks: list[str]) -> int:
+    rest = checksum_of_rest(blocks)
+    return checksum(blocks) if rest is None else checksum(blocks[:-1]) + rest
+
+
+def _with_sign_of_cut(blocks: list[str], visit: Visit) -> list[str]:
+    """Without the checksum, which is not for readers."""
+    if checksum_of_rest(visit.text) is None:
+        return blocks
+    return [*(block for block in blocks if block != visit.text[-1]), TEXT_CUT]
 
 
 def _text_edit(old: list[str], new: list[str], whole: bool) -> tuple[str, str]:
@@ -139,30 +148,18 @@ def _words(blocks: Sequence[str]) -> list[str]:
     return _WORDS("".join(f"{block} " for block in blocks))
 
 
-def _word_differences(old: list[str], new: list[str]) -> Iterator[_Span]:
+def _word_differences(old: list[str], new: list[str]) -> Iterator[Span]:
     """Blocks are matched first, which is quick. Words in other blocks than before are no difference."""
     in_old, in_new = ([0, *accumulate(len(_words([block])) for block in text)] for text in (old, new))
-    for start, end, other_start, other_end in _differences(old, new):
+    for start, end, other_start, other_end in differences(old, new):
         here, there = in_old[start], in_new[other_start]
-        for a, b, c, d in _differences(_words(old[start:end]), _words(new[other_start:other_end])):
+        for a, b, c, d in differences(_words(old[start:end]), _words(new[other_start:other_end])):
             yield here + a, here + b, there + c, there + d
 
 
-def _differences(old: list[str], new: list[str]) -> list[_Span]:
-    shorter = min(len(old), len(new))
-    start = next((index for index in range(shorter) if old[index] != new[index]), shorter)
-    tail = next((index for index in range(shorter - start) if old[~index] != new[~index]), shorter - start)
-    old, new = old[start : len(old) - tail], new[start : len(new) - tail]
-    counts = Counter(new)
-    if sum(counts[item] for item in old) * shorter > _MAX_COMPARISONS:
-        return [(start, start + len(old), start, start + len(new))]
-    steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return [(start + a, start + b, start + c, start + d) for step, a, b, c, d in steps if step != "equal"]
-
-
-def _with_context(spans: list[_Span]) -> list[_Span]:
+def _with_context(spans: list[Span]) -> list[Span]:
     """With a few words around each. Those that then touch become one."""
-    joined: list[_Span] = []
+    joined: list[Span] = []
     for a, b, c, d in spans:
         start, other_start = max(a - _CONTEXT_WORDS, 0), max(c - _CONTEXT_WORDS, 0)
         if joined and start <= joined[-1][1]:

@@ -30,6 +30,7 @@ MAX_TIMEOUTS_IN_A_ROW = 6  # files. More than are requested at once, so that a f
 
 _MAX_PAGE_SECONDS = 20  # a few stalled pages must not use up the budget of all visits
 _MAX_VALIDATOR_LENGTH = 1000
+_HTML_FIRST = "text/html,application/xhtml+xml,*/*;q=0.8"  # some servers answer 404 to a mere */*
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,9 @@ class Client:
             on_hop(hop)
             self._robots.admit(hop, budget, 0)
 
-        return self._requester.follow(url, budget, timeout, admit, validators, fresh=fresh, alone=alone)
+        return self._requester.follow(
+            url, budget, timeout, admit, validators, fresh=fresh, alone=alone, accept=_HTML_FIRST
+        )
 
     def pause_left(self, url: str) -> float:
         """The seconds that remain of a pause that the host has asked for."""

@@ -77,6 +77,7 @@ class Requester:
         *,
         fresh: bool = False,
         alone: bool = False,
+        accept: str = "*/*",
     ) -> Iterator[Reply]:
         """The first answer that is no redirect. `admit` sees each hop first, and raises to refuse it.
 
@@ -93,7 +94,8 @@ class Requester:
         try:
             while len(hops) <= MAX_REDIRECTS:
                 headers = _condition(validators, redirected=bool(hops))
-                request = self._request(hop, cookies, headers | _NO_CACHE if fresh or self.fresh else headers)
+                headers |= _NO_CACHE if fresh or self.fresh else {}
+                request = self._request(hop, cookies, accept, headers)
                 visit = hop, request.headers.get("Cookie")  # coming back with a new cookie is no loop
                 if visit in asked:
                     raise EndlessRedirects("the redirects go round in a loop")
@@ -133,9 +135,11 @@ class Requester:
                 self.pauses.wait(url, budget)  # only now, since one may begin during the other waits
             yield
 
-    def _request(self, url: str, cookies: RequestsCookieJar, extra: dict[str, str]) -> PreparedRequest:
+    def _request(
+        self, url: str, cookies: RequestsCookieJar, accept: str, extra: dict[str, str]
+    ) -> PreparedRequest:
         site, origin = self._site, origin_of(url)
-        headers = {"User-Agent": site.user_agent or USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
+        headers = {"User-Agent": site.user_agent or USER_AGENT, "Accept": accept, "Accept-Encoding": "gzip"}
         if origin == self._own_origin:
             headers |= {name: value.reveal() for name, value in site.headers.items()}
         if login := site.logins.get(origin):

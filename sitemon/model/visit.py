@@ -19,7 +19,7 @@ PageEdits = dict[str, tuple[str | None, str | None]]
 PERMANENT_REDIRECTS = (301, 308)
 BLOCKED = "robots.txt blocks it"  # why a visit is inconclusive
 WALL = "the answer that a made-up URL gets"  # likewise. What it says follows
-TEXT_CUT = "…"  # the last block of a text that was too long to keep whole
+TEXT_CUT = "…"  # begins the last block of a text that was too long to keep whole. A checksum follows
 LEAST_SECTION = 10  # pages. A section with fewer is small
 BARE_TEXT = 40  # characters, enough for "Loading" or a link that skips the menu
 SMALL_SECTIONS = "*"  # in place of a section's name: all small ones together
@@ -37,13 +37,13 @@ class Visit:
     blocked: bool = False  # robots.txt blocks sitemon from the URL, so nothing was requested
     soft_404: bool = False  # 200 with what a made-up URL gets, while the homepage has something else
     is_html: bool = False
-    noindex: str | None = None  # what says so: "meta tag" or "X-Robots-Tag header"
+    noindex: str | None = None  # what says so: "meta tag", "X-Robots-Tag header", "unavailable_after date"
     robots: str | None = None  # the directives that bind Googlebot, from tags and headers
     canonical: str | None = None  # absolute, also if it is the page's own URL
     title: str | None = None
     description: str | None = None
     h1: str | None = None
-    price: str | None = None  # "49 EUR"
+    price: str | None = None  # of each offer: "49 EUR, 59 EUR"
     text: tuple[str, ...] = ()  # the main text, block by block
     has_main: bool = False  # the page marks its main text, as with <main>
     has_scripts: bool = field(default=False, compare=False)
@@ -57,6 +57,9 @@ class Visit:
     hreflang: tuple[tuple[str, str], ...] | None = None  # each language with its absolute URL, sorted
     elements: tuple[tuple[str, bool], ...] = ()  # each selector of `expect`, and whether the page has it
     validators: Validators | None = None
+    # The indexes of `text` with the items of each list sorted. Empty if that is the page's own order.
+    text_order: tuple[int, ...] = field(default=(), compare=False)
+    charset: str | None = field(default=None, compare=False)  # unless it is UTF-8
     via: tuple[str, ...] = field(default=(), compare=False)  # where each hop led, apart from `target`
     # Keys, in the page's order and each once. None unless the page was read, which a 304 is not.
     links: tuple[str, ...] | None = field(default=None, compare=False)  # of <a href> without nofollow
@@ -79,6 +82,11 @@ class Visit:
     def is_bare(self) -> bool:
         """It has next to no text."""
         return not self.h1 and sum(map(len, self.text)) <= BARE_TEXT
+
+    @property
+    def is_from_format_0004(self) -> bool:
+        """Such a visit lacks some facts, and its text, price and charset were read by other rules."""
+        return self.status == 200 and not self.inconclusive and self.text_length is None
 
     @property
     def is_temporary(self) -> bool:

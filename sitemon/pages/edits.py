@@ -3,41 +3,56 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from sitemon.diff.content import edits_between, unstable_blocks
+from sitemon.diff import noise
+from sitemon.diff.content import edits_between, is_plain
 from sitemon.model.visit import History, PageEdits, PageToVisit, Visit
 from sitemon.pages.confirm import UNSTEADY
 
 
 class Compared(NamedTuple):
     visit: Visit
-    left_out: tuple[str, ...]
+    left_out: noise.Marks
     edits: PageEdits | None  # as in `Visited`
 
 
 def needs_second_look(page: PageToVisit, history: History, visit: Visit) -> bool:
-    if not page.listed or history.last is None or visit.text == history.last.text:
+    if not page.listed or history.last is None:
         return False
-    return "text" in edits_between(history.last, visit, history.left_out)
+    return _may_be_noise(edits_between(history.last, visit, noise.before_visit(history.left_out)))
 
 
 def compare(page: PageToVisit, history: History, visit: Visit, looks: tuple[Visit, Visit] | None) -> Compared:
     """`looks` are the first and the second, if the page needed two. The visit may prove inconclusive."""
-    left_out = history.left_out
+    marks = noise.before_visit(history.left_out)
     if looks:
         first, second = looks
-        if second.status == first.status and not second.inconclusive:
-            left_out = unstable_blocks(first, second, left_out)
-        else:
+        if second.status != first.status or second.inconclusive:
             visit = replace(first, inconclusive=second.inconclusive or UNSTEADY)
+        elif is_plain(first) and is_plain(second):
+            marks = noise.after_second_look(marks, first, second)
     if not page.listed or history.last is None or visit.inconclusive:
-        return Compared(visit, left_out, None)
-    edits = edits_between(history.last, visit, left_out)
-    return Compared(visit, left_out, edits or ({} if page.is_redated else None))
+        return Compared(visit, marks, None)
+    edits = edits_between(history.last, visit, marks)
+    if is_plain(visit):
+        marks = noise.after_visit(marks, history.last if _may_be_noise(edits) else None, visit)
+    if noise.left_out_places(marks):
+        # The stored facts may have an older version of those parts, which a 304 would seem to confirm.
+        visit = replace(visit, validators=None)
+    return Compared(visit, marks, edits or ({} if page.is_redated else None))
 
 
-def has_new_facts(visit: Visit, last: Visit | None, left_out: tuple[str, ...]) -> bool:
-    """Apart from its text, which counts only if it is an edit."""
-    if last is None:
+def has_new_facts(visit: Visit, last: Visit | None, left_out: noise.Marks) -> bool:
+    """Apart from its text, which counts only if it is an edit, and from noise in its other fields."""
+    if last is None or last.is_from_format_0004:
         return True
-    length = None if last.text_length is None else visit.text_length
-    return replace(visit, text=()) != replace(last, text=(), text_length=length, validators=None)
+    places = noise.left_out_places(left_out)
+    ignored = {"text", "text_length", "validators"} | {
+        name
+        for name in noise.PROSE_FIELDS
+        if noise.is_field_noise(name, getattr(last, name), getattr(visit, name), places)
+    }
+    return replace(visit, **{name: getattr(last, name) for name in ignored}) != last
+
+
+def _may_be_noise(edits: PageEdits) -> bool:
+    return "text" in edits or any(all(edits[name]) for name in noise.PROSE_FIELDS if name in edits)

@@ -1,7 +1,7 @@
 """One URL, followed to its end, as a Visit."""
 
-import re
 from dataclasses import replace
+from datetime import datetime
 from email.message import Message
 from functools import partial
 from typing import NamedTuple
@@ -15,21 +15,19 @@ from sitemon.fetch.transport import Reply
 from sitemon.model.address import page_key
 from sitemon.model.file import Validators
 from sitemon.model.visit import BLOCKED, Visit
+from sitemon.parse.directives import NOINDEX, Refresh, directives_in, for_googlebot, has_expired, refresh_in
 from sitemon.parse.elements import find_elements
 from sitemon.parse.html import is_cut_off, one_line
 from sitemon.parse.links import header_links, hreflang_of, is_canonical
-from sitemon.parse.page import MAX_PAGE_BYTES, ParsedPage, directives_in, parse_page
+from sitemon.parse.page import MAX_PAGE_BYTES, ParsedPage, parse_page
 from sitemon.parse.stand_in import CHALLENGE
 
 OUT_OF_REACH = "a private or local address"
+EXPIRED = "unavailable_after date"
 
 _GONE = (404, 410)
 _TRY_LATER = (408, 429, 503, 508)  # they say nothing about the page
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
-_AGENTS_THAT_COUNT = ("", "*", "robots", "googlebot")
-_RULES_WITH_A_VALUE = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
-_AGENT_PREFIX = re.compile(r"\s*([a-z*][a-z0-9_-]*)\s*:(.*)", re.DOTALL).match
-_NOINDEX = frozenset(("noindex", "none"))
 
 
 class Answer(NamedTuple):
@@ -53,10 +51,9 @@ def request_page(
     """
     requested: list[str] = []
     answer = _follow(client, url, budget, known, fresh, alone, any_status, requested)
-    visit = answer.visit
-    if via := requested[1:] if visit.loops else requested[1 : len(visit.hops)]:
-        return answer._replace(visit=replace(visit, via=tuple(via)))
-    return answer
+    visit = _with_expiry(answer.visit, client.clock.now())
+    via = requested[1:] if visit.loops else requested[1 : len(visit.hops)]
+    return answer._replace(visit=replace(visit, via=tuple(via)) if via else visit)
 
 
 def _follow(
@@ -72,7 +69,7 @@ def _follow(
     hops: tuple[int, ...] = ()
     asked, address = {_key(url)}, url
     selectors = client.site.selectors_for(url)
-    validators = known.validators if known and _has_tried(known, selectors) else None
+    validators = known.validators if known and _is_complete(known, selectors) else None
     while True:
         try:
             with client.visit(
@@ -88,8 +85,8 @@ def _follow(
             requested.clear()
             continue  # the validators are those of another page than the one that it now leads to
         hops += reply.hops
-        refresh = page.refresh if page and reply.status == 200 and not page.stand_in else None
-        if not refresh or same_page(reply.url, refresh.url):
+        refresh = _refresh(reply, page)
+        if not refresh:
             visit = _as_visit(reply, page, any_status)
             return Answer(visit if same_page(url, reply.url) else _redirected(visit, hops, reply.url))
         hops += (301 if refresh.is_instant else 302,)
@@ -99,9 +96,26 @@ def _follow(
         asked.add(_key(address))
 
 
-def _has_tried(known: Visit, selectors: tuple[str, ...]) -> bool:
-    """A 304 would not say whether the page matches a selector that is new."""
-    return not known.is_html or tuple(selector for selector, _ in known.elements) == selectors
+def _is_complete(known: Visit, selectors: tuple[str, ...]) -> bool:
+    """A 304 would bring no fact that the visit lacks, such as whether the page matches a new selector."""
+    has_tried = not known.is_html or tuple(selector for selector, _ in known.elements) == selectors
+    return has_tried and not known.is_from_format_0004
+
+
+def _refresh(reply: Reply, page: ParsedPage | None) -> Refresh | None:
+    """One that leads to another page."""
+    if reply.status != 200 or (page and page.stand_in):
+        return None
+    by_header = refresh_in((reply.headers.getlist("Refresh") or [""])[0], partial(header_url, reply.url))
+    named = filter(None, (by_header, page and page.refresh))
+    return next((refresh for refresh in named if not same_page(reply.url, refresh.url)), None)
+
+
+def _with_expiry(visit: Visit, now: datetime) -> Visit:
+    """Also after a 304, since the date passes while the page stays as it is."""
+    if visit.noindex or not visit.robots or not has_expired(directives_in(visit.robots), now):
+        return visit
+    return replace(visit, noindex=EXPIRED)
 
 
 def same_page(url: str, other: str) -> bool:
@@ -169,7 +183,7 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
     visit = Visit(
         status,
         is_html=page is not None,
-        noindex="meta tag" if _NOINDEX.intersection(says.directives) else None,
+        noindex="meta tag" if NOINDEX.intersection(says.directives) else None,
         robots=", ".join(sorted(says.directives)) or None,
         canonical=_canonical(reply.url, *says.canonicals),
         title=says.title,
@@ -179,6 +193,8 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
         text=says.text,
         has_main=says.has_main,
         text_length=says.text_length,
+        text_order=says.text_order,
+        charset=says.charset,
         availability=says.availability,
         schema=says.schema,
         has_invalid_schema=says.has_invalid_schema,
@@ -194,7 +210,7 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
 
 
 def _with_headers(visit: Visit, reply: Reply) -> Visit:
-    directives = {rule for line in reply.headers.getlist("X-Robots-Tag") for rule in _for_googlebot(line)}
+    directives = {rule for line in reply.headers.getlist("X-Robots-Tag") for rule in for_googlebot(line)}
     links = header_links(reply.headers.get("Link", ""))
     absolute = partial(header_url, reply.url)
     canonicals = [absolute(link["href"]) for link in links if is_canonical(link)]
@@ -203,7 +219,7 @@ def _with_headers(visit: Visit, reply: Reply) -> Visit:
         return visit
     return replace(
         visit,
-        noindex=visit.noindex or ("X-Robots-Tag header" if _NOINDEX & directives else None),
+        noindex=visit.noindex or ("X-Robots-Tag header" if NOINDEX & directives else None),
         robots=", ".join(sorted(directives_in(",".join((*directives, visit.robots or ""))))) or None,
         canonical=_canonical(reply.url, visit.canonical, *canonicals),
         hreflang=tuple(sorted({*(visit.hreflang or ()), *hreflang})),
@@ -215,15 +231,3 @@ def _canonical(url: str, *named: str | None) -> str | None:
     """Of several, one that names another page."""
     urls = list(filter(None, (request_url(address) for address in named if address)))
     return min(urls, key=lambda address: same_page(url, address), default=None)
-
-
-def _for_googlebot(header: str) -> tuple[str, ...]:
-    """In `otherbot: noindex, nofollow`, the name holds for the rules that follow it."""
-    agent, rules = "", []
-    for rule in header.lower().split(","):
-        prefixed = _AGENT_PREFIX(rule)
-        if prefixed and prefixed[1] not in _RULES_WITH_A_VALUE:
-            agent, rule = prefixed.groups()
-        if agent in _AGENTS_THAT_COUNT:
-            rules.append(rule)
-    return directives_in(",".join(rules))

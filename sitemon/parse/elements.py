@@ -8,10 +8,9 @@ from itertools import islice
 from lxml import etree
 
 from sitemon.core.selectors import compiled
-from sitemon.parse.html import feed
+from sitemon.parse.html import MAX_DEPTH, MAX_ELEMENTS
+from sitemon.parse.streamed import feed_in_place
 
-_MAX_DEPTH = 500
-_MAX_ELEMENTS = 100_000
 _MAX_ATTRIBUTES = 100  # of one element. Each takes longer to add than the one before
 
 # A tree takes fewer names and characters than a page may have.
@@ -26,7 +25,7 @@ def find_elements(
     if not selectors:
         return ()
     tree = _Tree()
-    feed(tree, body, charset, lambda: tree.is_full)
+    feed_in_place(tree, body, charset, lambda: tree.is_full)
     root, found = tree.root(), {}
     for selector in selectors:
         with suppress(etree.XPathError):
@@ -47,7 +46,7 @@ class _Tree:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._elements += 1
-        self.is_full |= len(self._open) >= _MAX_DEPTH or self._elements > _MAX_ELEMENTS
+        self.is_full |= len(self._open) >= MAX_DEPTH or self._elements > MAX_ELEMENTS
         if not self.is_full:
             self._add_text()
             self._open.append(tag if _NAME(tag) else "unknown")

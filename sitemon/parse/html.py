@@ -12,10 +12,18 @@ from sitemon.model.entry import Listing
 from sitemon.model.file import Document, Failure, FileKind
 from sitemon.parse.stream import one_parser
 
+MAX_DEPTH = 500  # the parser's work for an end tag grows with the depth
+MAX_ELEMENTS = 100_000
+
 _MAX_HEADING = 10_000
 _MAX_TITLE = 300
 _FEED_BYTES = 16 * 1024
-_BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_CHARSET_WITHIN = 256 * 1024  # bytes
+_COMMENT_OR_CHARSET = re.compile(
+    rb"""<(?:!--.*?(?:-->|\Z)"""
+    rb"""|(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,40}?encoding)\s*+=[\s"']*+([\w:.-]++))""",
+    re.IGNORECASE | re.DOTALL,
+).finditer
 # Control and direction characters, and halves of a pair that JSON can spell.
 _UNSAFE = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -26,24 +34,38 @@ _END_OF_PAGE = re.compile(rb"</(?:body|html)\s*+>", re.IGNORECASE).search
 TITLE_PARTS = re.compile(r" [-–—·»] |[|:]").split
 
 
-def feed(target: object, body: bytes, charset: str | None, is_done: Callable[[], bool] = bool) -> None:
-    """Parse once, for a target. A BOM counts before the header's charset, and that before the page's own."""
-    given = webencodings.lookup(charset) if charset and charset.isascii() else None
-    if given or body.startswith(_BOMS):
-        # libxml2 would stop at the first byte that an older charset lacks.
-        body = webencodings.decode(body, given or "utf-8")[0].encode()
-    encoding = "utf-8" if _is_utf8(body) else None
-    parser = etree.HTMLParser(target=target, encoding=encoding, huge_tree=True)  # type: ignore[call-overload]
+def feed(target: object, body: bytes, charset: str | None, is_done: Callable[[], bool] = bool) -> str:
+    """Parse once, for a target. `charset` is the header's. Returns the name of the one that was used."""
+    # libxml2 would take a label literally, and stop at the first byte that its charset lacks.
+    text, encoding = webencodings.decode(body, _known(charset) or _own_charset(body))
+    body = text.encode()
+    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
     for start in range(0, len(body) or 1, _FEED_BYTES):
         with one_parser:
             parser.feed(body[start : start + _FEED_BYTES].replace(b"\0", b"") or b" ")
         if is_done():
             break
     parser.close()
+    return str(encoding.name)
+
+
+def _known(label: str | None) -> str | None:
+    encoding = webencodings.lookup(label) if label and label.isascii() else None
+    return encoding.name if encoding else None
+
+
+def _own_charset(body: bytes) -> str:
+    """No other charset gives valid UTF-8 by chance, so that counts before a tag that was left behind."""
+    is_ascii = body.isascii()
+    if not is_ascii and _is_utf8(body):
+        return "utf-8"
+    for match in _COMMENT_OR_CHARSET(body, 0, _CHARSET_WITHIN):
+        if match[1] and (name := _known(match[1].decode())):
+            return "utf-8" if name.startswith("utf-16") else name  # the tag itself was not in UTF-16
+    return "utf-8" if is_ascii else "windows-1252"
 
 
 def _is_utf8(body: bytes) -> bool:
-    """Without a declaration, libxml2 would read UTF-8 as Latin-1."""
     try:
         codecs.getincrementaldecoder("utf-8")().decode(body)  # a cut may fall inside a character
     except UnicodeDecodeError:

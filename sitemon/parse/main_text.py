@@ -1,18 +1,16 @@
-"""The main text of a page: what is left without menus, banners, related pages and build dates."""
+"""The main text of a page: what is left without menus, banners and related pages."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from sitemon.model.visit import TEXT_CUT
+from sitemon.parse.blocks import BREAK, END_OF_ITEM
 from sitemon.parse.html import one_line
 from sitemon.parse.structured import Property
 
-MAX_TEXT_CHARACTERS = 20_000
-
-_BREAK = "\0"  # between blocks. The parser never passes one on
+_ITEMS = frozenset(("li", "tr", "div", "article", "section", "figure"))  # a run of one of these is a list
 _HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
 _INLINE = frozenset(
     "a abbr b bdi bdo big cite code data del dfn em font i img ins kbd mark q s samp small span strike"  # noqa: SIM905
@@ -33,7 +31,10 @@ _FRAME_NAMES = (
     r"|linenos?|last-?(?:updated?|modified)|source-file|post-meta"
 )
 # Inside the main element these may be the content: a restaurant's menu, or the header of a card.
-_OUTER_NAMES = r"nav|navigation|menu|header|masthead|footer|topbar|banner|announcement|copyright|onetrust"
+_OUTER_NAMES = r"nav|navigation|menu|header|masthead|footer|topbar|banner|announcement|copyright"
+# These are no content, however much they say.
+_COMMENTS = re.compile(r"(?<!\S)comments(?:[-_](?:area|section|list))?(?!\S)").search
+_CONSENT_NAMES = r"cookies?|consent|gdpr|onetrust"
 # Names such as `has-sidebar` and `tag-cookies` describe the content that they hold.
 _DESCRIBING_NAME = re.compile(r"(?<!\S)(?:(?:has|with|no|tag|category|language)[-_]|[^\s\[]*+\[)\S*")
 _RELATED_HEADING = re.compile(
@@ -44,32 +45,21 @@ _RELATED_HEADING = re.compile(
     re.IGNORECASE,
 ).fullmatch
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_DATE = (
-    r"(?:(?:[a-z]{3,6}day,? )?(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}"
-    rf"|{_MONTH} \d\d?\w{{0,2}},? \d{{4}}"
-    r"|\d\d?(?:\.|st|nd|rd|th)? [^\W\d]{3,9}\.?,? \d{4})"
-    r"(?:(?:,? at |,? |T)\d\d?:\d\d[\d:.+-]*(?: ?(?:[ap]m|UTC|GMT|Z)\b){0,2})?"
-    r"|(?:\d{1,3}|an?) (?:second|minute|hour|day|week|month|year)s? ago)"
-)
-_HASH = r"(?=[a-f]*\d)[0-9a-f]{7,40}\b"
-_STAMP = re.compile(
-    r"\b(?:(?:last )?(?:updated?|modified|edited|reviewed|built|build(?: date)?|generated|revision|commit)"
-    rf"|(?:zuletzt )?aktualisiert|mis à jour)(?: (?:on|at|from|am|le))?:? (?:{_DATE}|{_HASH})",
-    re.IGNORECASE,
-)
-_ONLY_A_STAMP = re.compile(
-    rf"(?:copyright )?©.*|\W*(?:{_DATE}|last (?:updated?|modified))?\W*", re.IGNORECASE
-).fullmatch
-_MAX_STAMP_BLOCK = 160
 _MAX_CARD_CHARACTERS = 200
 _CARDS_IN_A_ROW = 3
 _MAX_ROW_HEADING = 60
+_LEAST_CONTENT = 200  # characters outside links
+_MAX_NESTED_GUESSES = 10
 
 
-class Text(NamedTuple):
-    blocks: tuple[str, ...] = ()  # the last is TEXT_CUT if there was more than can be kept
-    length: int = 0  # of all, in characters
+class _Dropped(NamedTuple):
+    """An element that was taken for no content. It comes back if it proves to be most of the text."""
+
+    pieces: "_Pieces"
+    weight: int  # its characters outside links
+
+
+_Pieces = list[str | _Dropped]
 
 
 @dataclass(slots=True)
@@ -77,9 +67,10 @@ class _Open:
     """An element that has not ended, and how much had been read when it began."""
 
     tag: str
-    kind: str  # "", "main", "frame", "named frame" or "related"
-    pieces: list[str]
+    kind: str  # "", "main", "frame", "named frame", "never content" or "related"
+    pieces: _Pieces
     start: int
+    dropped: int
     characters: int
     link_characters: int
     links: int
@@ -98,11 +89,12 @@ class MainText:
         self.h1: str | None = None  # the first
         self.properties: list[Property] = []  # of microdata, without those of related products
         self.links = 0
-        self._outer: list[str] = []
-        self._main: list[str] | None = None
+        self._outer: _Pieces = []
+        self._main: _Pieces | None = None
         self._pieces = self._outer
         self._open: list[_Open] = []
         self._characters = self._link_characters = self._linked_images = 0
+        self._dropped = 0  # the weight of all that may come back
         self._open_links = self._open_articles = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
@@ -116,6 +108,7 @@ class MainText:
                 kind,
                 pieces,
                 len(pieces),
+                self._dropped,
                 self._characters,
                 self._link_characters,
                 self.links,
@@ -132,7 +125,7 @@ class MainText:
         elif tag == "img" and self._open_links:
             self._linked_images += 1
         elif tag not in _INLINE:
-            self._pieces.append(_BREAK)
+            self._pieces.append(BREAK + tag if tag in _ITEMS and kind != "main" else BREAK)
             self._open_articles += tag == "article"
 
     def data(self, text: str) -> None:
@@ -157,30 +150,26 @@ class MainText:
         if self._linked_images > element.linked_images and characters <= _MAX_CARD_CHARACTERS and self._open:
             self._open[-1].cards += 1
             self._open[-1].card_characters += characters
+        if tag in _ITEMS and element.kind != "main":
+            self._pieces.append(END_OF_ITEM)
         if element.kind or element.cards or self.links > element.links:
             self._judge(element, characters)
         if tag not in _INLINE:
-            self._pieces.append(_BREAK)
+            self._pieces.append(BREAK)
 
     @property
     def has_main(self) -> bool:
         return self._main is not None
 
-    def read(self) -> Text:
-        raws = "".join(self._outer if self._main is None else self._main).split(_BREAK)
-        cleaned = (_without_stamps(one_line(raw, len(raw))) for raw in raws if raw.strip())
-        blocks = [block for block in cleaned if block]
-        return Text(self._cut(blocks), len(" ".join(blocks)))
-
-    def _cut(self, blocks: list[str]) -> tuple[str, ...]:
-        kept: list[str] = []
-        room = MAX_TEXT_CHARACTERS
-        for block in blocks:
-            if len(block) > room:
-                return (*kept, *filter(None, [block[:room].rstrip()]), TEXT_CUT)
-            kept.append(block)
-            room = max(room - len(block) - 1, 0)
-        return tuple(kept)
+    def pieces(self) -> list[str]:
+        pieces = self._outer if self._main is None else self._main
+        for _ in range(_MAX_NESTED_GUESSES):
+            kept = len("".join(_words(pieces)).replace(" ", "").replace("\n", ""))
+            restored = [*_with_heavier(pieces, kept)]
+            if restored == pieces:
+                break
+            pieces = restored
+        return [piece for piece in pieces if isinstance(piece, str)]
 
     def _kind(self, tag: str, attributes: Mapping[str, str]) -> str:
         is_outer = self._pieces is self._outer
@@ -189,7 +178,8 @@ class MainText:
         if not attributes:
             return "main" if tag == "main" else ""
         role = attributes.get("role")
-        if role in _FRAME_ROLES or "hidden" in attributes or attributes.get("aria-hidden") == "true":
+        is_hidden = attributes.get("hidden") not in (None, "until-found")
+        if role in _FRAME_ROLES or is_hidden or attributes.get("aria-hidden") == "true":
             return "frame"
         if tag == "main" or role == "main":
             return "main"
@@ -201,17 +191,22 @@ class MainText:
         return _kind_by_name(names[:300], is_outer)
 
     def _judge(self, element: _Open, characters: int) -> None:
-        if element.kind == "frame":
+        has_heading = self.h1 is not None and not element.had_h1
+        if element.kind == "frame" and has_heading:  # it may be unclosed, or hidden behind a dialog
+            self._drop(element, _LEAST_CONTENT)
+        elif element.kind == "frame":
             self._take_back(element)
-        elif element.kind == "main" or (self.h1 is not None and not element.had_h1):
+        elif element.kind == "main" or has_heading:
             pass  # whatever its name, what holds the page's heading is content
         elif element.kind == "related" or (
             element.cards >= _CARDS_IN_A_ROW and characters - element.card_characters <= _MAX_ROW_HEADING
         ):
-            self._take_back(element)
+            self._drop(element, _LEAST_CONTENT)
             del self.properties[element.properties :]
-        elif element.kind or self._is_menu(element, characters):
+        elif element.kind == "never content":
             self._take_back(element)
+        elif element.kind or self._is_menu(element, characters):
+            self._drop(element)
 
     def _is_menu(self, element: _Open, characters: int) -> bool:
         """Only links, on a page that does not say where its content is."""
@@ -226,7 +221,7 @@ class MainText:
         is_first_h1 = heading.tag == "h1" and self.h1 is None
         if not is_first_h1 and self._characters - heading.characters > _MAX_ROW_HEADING:
             return
-        text = one_line("".join(heading.pieces[heading.start : heading.start + 200]).replace(_BREAK, " "))
+        text = one_line("".join(_words(heading.pieces[heading.start : heading.start + 200])))
         if is_first_h1:
             self.h1 = text
             self._take_back(heading)  # it is a field of its own
@@ -237,13 +232,36 @@ class MainText:
         """Related pages reach from their heading to the next of its rank, or to the end of its parent."""
         heading = parent.related
         if heading and next_heading <= heading.tag:
-            self._take_back(heading)
+            self._drop(heading, _LEAST_CONTENT)
             del self.properties[heading.properties :]
             parent.related = None
+
+    def _drop(self, element: _Open, least: int = 1) -> None:
+        """Takes it back on a guess. With less weight than `least`, it stays away."""
+        in_links = self._link_characters - element.link_characters
+        weight = self._characters - element.characters - in_links + self._dropped - element.dropped
+        pieces = element.pieces[element.start :]
+        self._take_back(element)
+        if weight >= least:
+            element.pieces.append(_Dropped(pieces, weight))
+            self._dropped += weight
 
     def _take_back(self, element: _Open) -> None:
         del element.pieces[element.start :]
         self._characters, self._link_characters = element.characters, element.link_characters
+        self._dropped = element.dropped
+
+
+def _words(pieces: _Pieces) -> Iterator[str]:
+    return (" " if piece.startswith(BREAK) else piece for piece in pieces if isinstance(piece, str))
+
+
+def _with_heavier(pieces: _Pieces, weight: int) -> Iterator[str | _Dropped]:
+    for piece in pieces:
+        if isinstance(piece, _Dropped) and piece.weight > weight:
+            yield from piece.pieces
+        else:
+            yield piece
 
 
 def _names(alternatives: str) -> re.Pattern[str]:
@@ -251,6 +269,7 @@ def _names(alternatives: str) -> re.Pattern[str]:
 
 
 _RELATED, _FRAME, _OUTER = _names(_RELATED_NAMES), _names(_FRAME_NAMES), _names(_OUTER_NAMES)
+_CONSENT = _names(_CONSENT_NAMES)
 
 
 @lru_cache(maxsize=4096)
@@ -258,11 +277,6 @@ def _kind_by_name(names: str, is_outer: bool) -> str:
     words = _DESCRIBING_NAME.sub("", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", names).lower())
     if _RELATED.search(words):
         return "related"
+    if _COMMENTS(words) or (is_outer and _CONSENT.search(words)):
+        return "never content"
     return "named frame" if _FRAME.search(words) or (is_outer and _OUTER.search(words)) else ""
-
-
-def _without_stamps(block: str) -> str:
-    if len(block) > _MAX_STAMP_BLOCK:
-        return block
-    rest = _STAMP.sub("", block)
-    return "" if _ONLY_A_STAMP(rest) else " ".join(rest.split())

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from sitemon.model.address import resolve
 from sitemon.parse.analytics import Script, analytics_in
-from sitemon.parse.html import feed, one_line
+from sitemon.parse.blocks import text_of
+from sitemon.parse.directives import Refresh, directives_in, refresh_in
+from sitemon.parse.html import MAX_DEPTH, MAX_ELEMENTS, one_line
 from sitemon.parse.links import (
     MAX_ASSETS,
     MAX_LINKS,
@@ -20,29 +22,17 @@ from sitemon.parse.links import (
 )
 from sitemon.parse.main_text import MainText
 from sitemon.parse.stand_in import stand_in
+from sitemon.parse.streamed import feed_in_place
 from sitemon.parse.structured import Microdata, Property, structured_data
 
 MAX_PAGE_BYTES = 3_000_000
 
-# The parser's work for an end tag grows with the depth.
-_MAX_DEPTH = 500
-_MAX_ELEMENTS = 100_000
 _MAX_DESCRIPTION = 1_000
-_MAX_DIRECTIVES = 30
 
 _HEAD_TAGS = frozenset(("html", "head", "title", "meta", "link", "base", "script", "style", "noscript"))
 _UNSEEN_TAGS = frozenset(("title", "script", "style", "noscript", "template", "svg"))
 _VALUE_ATTRIBUTES = {"data": "value", "meter": "value", "link": "href"}  # in microdata
 _RUNS = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script").fullmatch
-_DIRECTIVE = re.compile(
-    r"unavailable_after\s*+:\s*+(?:[a-z]++,)?[^,]*+|[\w-]++(?:\s*+:\s*+[\w-]*+)?"
-).findall  # "max-image-preview: none" is one
-_REFRESH = re.compile(r"\s*+([\d.]++)[\s;,]++(?:url\s*+=\s*+)?['\"]?([^'\"]+)", re.IGNORECASE).match
-
-
-class Refresh(NamedTuple):
-    url: str
-    is_instant: bool
 
 
 class ParsedPage(NamedTuple):
@@ -55,6 +45,8 @@ class ParsedPage(NamedTuple):
     text: tuple[str, ...] = ()
     has_main: bool = False
     text_length: int = 0
+    text_order: tuple[int, ...] = ()
+    charset: str | None = None
     availability: str | None = None
     schema: tuple[str, ...] = ()
     has_invalid_schema: bool = False
@@ -73,14 +65,12 @@ class ParsedPage(NamedTuple):
 def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 200) -> ParsedPage:
     """`charset` is that of the Content-Type header. What lies past the limits is not read."""
     body, tags = body[:MAX_PAGE_BYTES], _Tags()
-    feed(tags, body, charset, lambda: tags.is_full)
+    encoding = feed_in_place(tags, body, charset, lambda: tags.is_full)
     base = (tags.base and resolve(url, tags.base)) or url
     absolute = partial(absolute_url, base)
-    title, h1, text = one_line(tags.title or "") or None, tags.text.h1 or None, tags.text.read()
+    title, h1, text = one_line(tags.title or "") or None, tags.text.h1 or None, text_of(tags.text.pieces())
     data = structured_data(tags.json_ld, tags.microdata.types, tags.text.properties)
     canonicals = [link.get("href", "") for link in tags.head_links if is_canonical(link)]
-    refresh = _REFRESH(tags.refresh)
-    refresh_to = refresh and absolute(refresh[2])
     return ParsedPage(
         title=title,
         description=one_line(tags.description or "", _MAX_DESCRIPTION) or None,
@@ -89,6 +79,8 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
         text=text.blocks,
         has_main=tags.text.has_main,
         text_length=text.length,
+        text_order=text.order,
+        charset=None if encoding == "utf-8" else encoding,
         availability=data.availability,
         schema=data.types,
         has_invalid_schema=data.is_invalid,
@@ -98,14 +90,9 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
         assets=keys_of(tags.assets, base, MAX_ASSETS),
         directives=directives_in(",".join(tags.robots)),
         canonicals=tuple(filter(None, map(absolute, canonicals[:10]))),
-        refresh=Refresh(refresh_to, not refresh[1].strip("0.")) if refresh and refresh_to else None,
+        refresh=refresh_in(tags.refresh, absolute),
         stand_in=stand_in((title, h1), text.blocks, body, tags.text.links, status),
     )
-
-
-def directives_in(rules: str) -> tuple[str, ...]:
-    found = {one_line(re.sub(r"\s*+:\s*+", ":", rule), 60) for rule in _DIRECTIVE(rules[:10_000].lower())}
-    return tuple(sorted(found, key=lambda rule: rule not in ("noindex", "none"))[:_MAX_DIRECTIVES])
 
 
 class _Tags:
@@ -135,7 +122,7 @@ class _Tags:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._depth += 1
         self._elements += 1
-        if self._depth > _MAX_DEPTH or self._elements > _MAX_ELEMENTS:
+        if self._depth > MAX_DEPTH or self._elements > MAX_ELEMENTS:
             self.is_full = True
         unseen = self._unseen
         if tag in _HEAD_TAGS:

@@ -204,13 +204,13 @@ def _problems_shown(url: str, name: str, new: str | None) -> tuple[str, ...]:
 def _wordings(name: str, old: str | None, new: str | None) -> list[str]:
     """The ways to say an edit that other pages may share, the most exact first."""
     label = name.capitalize()
-    if not (old or new):
+    if not (old or new) or name == "hreflang":  # whose URLs differ from page to page
         return [f"{label} changed"]
     if name == "text":
         before, after = (old or "").split(_GAP), (new or "").split(_GAP)
         pairs = zip(before, after, strict=True) if len(before) == len(after) else [(old or "", new or "")]
         return [f"{label} " + "; ".join(dict.fromkeys(_difference(a, b) for a, b in pairs if a != b))]
-    if not (old and new) and name in ("robots", "price"):
+    if not (old and new) and name in ("robots", "price", "availability", "schema", "analytics"):
         return [f"{label} “{old or new}” {'removed' if old else 'added'}"]
     if name not in (*_PROSE, "canonical"):
         return [f"{label} {old or NOT_SET} → {new or NOT_SET}"]

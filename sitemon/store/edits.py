@@ -110,7 +110,9 @@ def _net(connection: Connection, page: int, steps: Sequence[Any], whole: bool = 
             after = connection.execute(state.where(_fact.number <= steps[-1].number)).scalar_one()
             left_out = connection.scalar(select(visits.c.left_out).where(visits.c.page_id == page))
             marks = tuple(json.loads(left_out or "[]"))
-            return edits_between(unpacked(before), unpacked(after), marks, whole=whole)
+            old, new = unpacked(before), unpacked(after)
+            if not old.is_from_format_0004 or new.text_length is None:  # else their texts cannot be compared
+                return edits_between(old, new, marks, whole=whole)
     return stored
 
 
@@ -129,4 +131,6 @@ def _added_up(edits: Iterable[PageEdits]) -> PageEdits:
             " … ".join(filter(None, side)) or None for side in zip(*values["text"][-3:], strict=True)
         )
         net["text"] = went, came
-    return {name: (old, new) for name, (old, new) in net.items() if old != new}
+    return {
+        name: (old, new) for name, (old, new) in net.items() if old != new or (name, old) == ("text", None)
+    }

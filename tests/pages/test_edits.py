@@ -1,14 +1,17 @@
+import random
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from sitemon.diff.content import MAX_EDIT_CHARACTERS, MAX_MARKS, edits_between, unstable_blocks
-from sitemon.model.visit import TEXT_CUT, Visit
+from sitemon.diff.content import MAX_EDIT_CHARACTERS, edits_between
+from sitemon.diff.noise import MAX_MARKS, after_second_look
+from sitemon.model.visit import Visit
 from sitemon.parse.page import parse_page
 from tests.pages.visiting import visit
 from tests.support.website import Answer
 
-PAGE = Visit(200, is_html=True, title="Plans", price="49 EUR")
+PAGE = Visit(200, is_html=True, title="Plans", price="49 EUR", text_length=0)
 
 
 def saying(*blocks):
@@ -17,6 +20,11 @@ def saying(*blocks):
 
 def text_edit(old, new, marks=()):
     return edits_between(saying(*old), saying(*new), marks).get("text")
+
+
+def read(markup):
+    page = parse_page(markup.encode(), "https://tea.test/")
+    return replace(PAGE, text=page.text, text_order=page.text_order)
 
 
 def test_each_field_that_differs_is_an_edit():
@@ -58,20 +66,93 @@ def test_a_rewrite_is_cut_short():
     assert len(went) == len(came) == MAX_EDIT_CHARACTERS
 
 
-def test_an_edit_of_a_text_that_is_too_long_to_keep_shows_alone():
-    def text(start):
-        body = "".join(f"<p>Paragraph {n} of a very long page.</p>" for n in range(2_000))
-        return parse_page(f"<p>{start}</p>{body}".encode(), "https://tea.test/").text
-
-    assert text_edit(text("Hello"), text("Hello and welcome")) == (
-        "Hello Paragraph 0 of a",
-        "Hello and welcome Paragraph 0 of a",
-    )
+def long_page(start="Hello", middle="Three seats", end="Goodbye"):
+    half = "".join(f"<p>Paragraph {n} of {'a very long page. ' * 9}</p>" for n in range(400))
+    return read(f"<p>{start}</p>{half}<p>{middle}</p>{half.replace('page', 'text')}<p>{end}</p>")
 
 
-def test_a_text_that_grows_past_the_limit_or_is_rewritten_there_is_edited():
-    assert text_edit(["One two"], ["One two", "three four five", TEXT_CUT])
-    assert text_edit(["One two three", TEXT_CUT], ["One four five", TEXT_CUT])
+def test_an_edit_counts_anywhere_in_a_long_text_and_shows_alone():
+    def edit(**changed):
+        return edits_between(long_page(), long_page(**changed), ())["text"]
+
+    assert edit(start="Hello " + "again " * 20)[0] == "Hello Paragraph 0 of a"
+    assert edit(middle="Ten seats")[1] == "a very long page. Ten seats Paragraph 0 of"
+    assert edit(end="Farewell") == (None, None)
+    assert edits_between(read("<p>Hello"), read("<p>Hello<p>" + "word " * 30_000), ()) == {"text": (None, None)}
+
+
+def test_noise_that_moves_the_end_of_the_kept_text_is_no_edit_and_hides_none():
+    def counted(digits, end="Goodbye 2 hours ago"):
+        return long_page(f"Visitor {'7' * digits}", end=end)
+
+    marks = after_second_look((), counted(1), counted(2))
+    assert edits_between(counted(1), counted(99, "Goodbye an hour ago"), marks) == {}
+    assert edits_between(counted(1), counted(99, "Farewell"), marks) == {"text": (None, None)}
+
+
+def test_markup_analytics_and_hreflang_are_edits():
+    de, en, fr = ((language, f"https://tea.test/{language}") for language in ("de", "en", "fr"))
+    old = replace(PAGE, availability="InStock", schema=("FAQPage", "Product"), analytics=("Matomo 7",))
+    new = replace(PAGE, availability="SoldOut", schema=("Product",), analytics=())
+    assert edits_between(replace(old, hreflang=(de, en)), replace(new, hreflang=(en, fr)), ()) == {
+        "availability": ("InStock", "SoldOut"),
+        "schema": ("FAQPage, Product", "Product"),
+        "analytics": ("Matomo 7", None),
+        "hreflang": ("de https://tea.test/de", "fr https://tea.test/fr"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Posted 3 hours ago by Ann", "Posted about a day ago by Ann"),
+        ("Seen just now", "Seen 2 weeks, 3 days ago"),
+        ("Seen 5m ago", "Seen yesterday"),
+        ("Geändert vor einer Stunde", "Geändert vor 3 Tagen"),
+        ("Publié il y a 2 heures", "Publié il y a un an"),
+        ("投稿 3時間前", "投稿 2日前"),
+    ],
+)
+def test_an_age_is_no_edit(old, new):
+    assert text_edit([old, "Text"], [new, "Text"]) is None
+    assert edits_between(replace(PAGE, description=old), replace(PAGE, description=new), ()) == {}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("Ships in 3 days", "Ships in 5 days"), ("Ann, 3 hours ago", "Bob, 4 hours ago")]
+)
+def test_a_duration_and_the_words_beside_an_age_are_edits(old, new):
+    assert text_edit([old], [new]) == (old, new)
+
+
+PLANS = [("Basic", "9 €"), ("Plus", "19 €"), ("Pro", "29 €"), ("Team", "49 €"), ("Unlimited", "99 €")]
+LISTS = [
+    ("ul", "<li>{} for {}</li>"),
+    ("table", "<tr><td>{}</td><td>{}</td></tr>"),
+    ("div", "<div><h2>{}</h2><p>{}</p></div>"),
+]
+
+
+@pytest.mark.parametrize(("tag", "item"), LISTS)
+def test_the_order_of_a_list_is_no_edit_and_hides_none(tag, item):
+    def listing(plans):
+        items = "".join(item.format(*plan) for plan in plans)
+        return read(f"<main><p>Our plans</p><{tag}>{items}</{tag}><p>Call us</p></main>")
+
+    dearer = [*PLANS[:2], ("Pro", "39 €"), *PLANS[3:]]
+    swapped = [("Basic", "19 €"), ("Plus", "9 €"), *PLANS[2:]]
+    shuffled = partial(random.Random(1).sample, k=len(PLANS))
+    for _ in range(20):
+        old = listing(shuffled(PLANS))
+        assert edits_between(old, listing(shuffled(PLANS)), ()) == {}
+        assert after_second_look((), old, listing(shuffled(PLANS))) == ()
+        went, came = edits_between(old, listing(shuffled(dearer)), ())["text"]
+        assert went.replace("29", "39") == came != went
+        assert edits_between(old, listing(shuffled(swapped)), ())
+
+
+def test_the_order_of_paragraphs_is_an_edit():
+    assert edits_between(read("<p>Boil<p>Pour"), read("<p>Pour<p>Boil"), ())
 
 
 @pytest.mark.parametrize(
@@ -84,9 +165,9 @@ def test_a_text_that_grows_past_the_limit_or_is_rewritten_there_is_edited():
 )
 def test_a_block_that_keeps_changing_is_left_out_and_hides_no_edit_beside_it(versions):
     first, second, third, fourth = (["Top", "Before", *blocks, "After", "End"] for blocks in versions)
-    marks = unstable_blocks(saying(*first), saying(*second), ())
+    marks = after_second_look((), saying(*first), saying(*second))
     assert text_edit(second, third, marks) is None
-    assert unstable_blocks(saying(*third), saying(*fourth), marks) == marks
+    assert after_second_look(marks, saying(*third), saying(*fourth)) == marks
     for word in ("Before", "After"):
         edited = ["Edited" if block == word else block for block in fourth]
         assert text_edit(third, edited, marks) == (
@@ -95,10 +176,9 @@ def test_a_block_that_keeps_changing_is_left_out_and_hides_no_edit_beside_it(ver
         )
 
 
-def test_marks_are_few_and_come_only_from_two_plain_answers():
+def test_marks_are_few():
     one, two = ([block for n in range(99) for block in (f"Part {n}", word * (n + 1))] for word in "ab")
-    assert len(unstable_blocks(saying(*one), saying(*two), ())) == MAX_MARKS
-    assert unstable_blocks(saying(*one), Visit(500), ("kept",)) == ("kept",)
+    assert len(after_second_look((), saying(*one), saying(*two))) == MAX_MARKS
 
 
 def test_a_theme_that_adds_or_drops_main_edits_no_text(website):

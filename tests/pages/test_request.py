@@ -75,6 +75,50 @@ def test_a_noindex_header_counts_unless_it_is_for_another_crawler(website, heade
     assert noindex == ("X-Robots-Tag header" if counts else None)
 
 
+@pytest.mark.parametrize(
+    ("date", "has_passed"),
+    [
+        ("25 Jun 2010 15:00:00 GMT", True),
+        ("Friday, 25-Jun-10 15:00:00 PST", True),
+        ("1 Mar 2026", True),
+        ("2026-03-02T08:30:00+01:00", True),
+        ("2026-03-02T08:30:00Z", False),
+        ("2026-03-02", False),
+        ("Mon, 02 Mar 2026 02:00:00 PST", False),
+        ("June 25, 2099", False),
+        ("never", False),
+    ],
+)
+def test_a_page_is_noindex_after_its_last_day(website, clock, date, has_passed):
+    website["/a"] = with_header("X-Robots-Tag", f"nosnippet, unavailable_after: {date}")
+    website["/b"] = page(f'<meta name="googlebot" content="unavailable_after: {date}">')
+    found = visit_all(website, ["/a", "/b"], clock)[0].values()
+    assert [one.noindex for one in found] == ["unavailable_after date" if has_passed else None] * 2
+
+
+def test_a_304_does_not_hide_that_the_last_day_has_passed(website, clock):
+    website.sends_etags = True
+    website["/a"] = page('<meta name="robots" content="unavailable_after: 2026-03-02">')
+    known = visit_all(website, ["/a"], clock)[0]["/a"]
+    clock.advance(days=1)
+    later = visit_all(website, ["/a"], clock, known={website.url("/a"): known})[0]["/a"]
+    assert (known.noindex, later.noindex, later.links) == (None, "unavailable_after date", None)
+
+
+def test_a_visit_asks_for_html(website):
+    def picky(handler):
+        return page(status=200 if handler.headers["Accept"].startswith("text/html") else 404)
+
+    assert visit(website, picky) == SOUND
+
+
+def test_a_refresh_header_is_a_redirect_unless_it_reloads(website):
+    website["/b"] = page()
+    assert visit(website, with_header("Refresh", "0; url=/b")).hops == (301,)
+    assert visit(website, with_header("Refresh", "60; url=")) == SOUND
+    assert visit(website, with_header("Refresh", "60", refresh("3;url=/b"))).hops == (302,)
+
+
 def test_an_agent_holds_for_its_own_header_line_only(website):
     sent = OK + b"X-Robots-Tag: otherbot: nofollow\r\nX-Robots-Tag: noindex\r\n\r\n"
     assert visit(website, raw(sent)).robots == "noindex"
@@ -91,6 +135,7 @@ def test_directives_of_tags_and_headers_are_joined(website):
     [
         page('<link rel="canonical" href="/b#top">'),
         with_header("Link", '</style.css>; rel=preload, </b>; rel="canonical"'),
+        with_header("Link", '</c>; rel=canonical; hreflang=de, </b>; title="a=b"; REL="canonical"'),
         with_header("Link", "</b>; rel=canonical", page('<link rel="canonical" href="/a">')),
     ],
 )

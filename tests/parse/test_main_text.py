@@ -1,7 +1,6 @@
 import pytest
 
-from sitemon.model.visit import TEXT_CUT
-from sitemon.parse.main_text import MAX_TEXT_CHARACTERS
+from sitemon.parse.blocks import MAX_TEXT_CHARACTERS, checksum_of_rest
 from sitemon.parse.page import parse_page
 
 CONTENT = "<h1>Ridge tent</h1><p>Sleeps <b>two</b>, weighs 2&nbsp;kg.</p><ul><li>Green</li><li>Red</li></ul>"
@@ -76,10 +75,65 @@ def test_a_permalink_is_no_part_of_a_heading():
     )
 
 
-@pytest.mark.parametrize("piece", ["word ", "<p>word"])
-def test_a_long_text_is_cut(piece):
-    text = read(piece * 9_000).text
-    assert text[-1] == TEXT_CUT and MAX_TEXT_CHARACTERS - 10 < len(" ".join(text[:-1])) <= MAX_TEXT_CHARACTERS
+def test_a_long_text_is_cut_and_its_length_is_that_of_all():
+    page = read("<p>Sixteen letters." * 9_000)
+    assert checksum_of_rest(page.text) and page.text_length == 17 * 9_000 - 1
+    assert MAX_TEXT_CHARACTERS - 20 < len(" ".join(page.text[:-1])) <= MAX_TEXT_CHARACTERS
+
+
+STORY = "A tent that has stood in the wind for a week. " * 6 + "The end."
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<h1>Tent</h1><p>Hello</p><div class="content-sidebar-wrap"><p>{}</p></div>',
+        '<main><div class="sidebar-right"><a href="/">Up</a><div class="toc-content">{}</div></div>',
+        '<main><h1>Tent</h1><div class="related-terms">{}</div></main>',
+        '<main><h1>Tent</h1><div class="cookie-policy">{}</div></main>',
+        "<main><h1>Tent</h1><h2>Latest articles</h2><p>{}</p></main>",
+        '<div id="app" aria-hidden="true"><h1>Tent</h1><p>{}</p></div><div role="dialog">Subscribe</div>',
+        "<header><a href=/>Home</a><h1>Tent</h1><p>{}</p>",
+        '<main><h1>Tent</h1><div hidden="until-found">{}</div></main>',
+    ],
+)
+def test_no_guess_drops_most_of_a_page(page):
+    assert read(page.format(STORY)).text[-1] == STORY
+
+
+@pytest.mark.parametrize(
+    "other",
+    ['<div id="cookie-notice">{}</div>', '<div class="comments-area">{}</div>', "<footer>{}</footer>"],
+)
+def test_a_consent_banner_comments_and_a_footer_are_no_content_however_long(other):
+    assert read(CONTENT + other.format(STORY)).text == TEXT
+
+
+def test_a_sidebar_beside_a_longer_text_is_dropped():
+    assert read(f'<p>{STORY}</p><p>{STORY}</p><div class="sidebar">{STORY}</div>').text == (STORY, STORY)
+
+
+def waiting(number, fallback="<p>Loading</p>"):
+    return f'<!--$?--><template id="B:{number}"></template>{fallback}<!--/$-->'
+
+
+def streamed(number, content):
+    return f'<div hidden id="S:{number}">{content}</div><script>$RC("B:{number}","S:{number}")</script>'
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f"<main>{waiting(0)}</main>{streamed(0, CONTENT)}",
+        f"{waiting(0, '<h1>Wait</h1><!--$--><p>Soon</p><!--/$-->')}{streamed(0, CONTENT)}",
+        f"<main>{waiting(0)}</main>{streamed(0, waiting('a'))}{streamed('a', CONTENT)}",
+        f'<main><template id="P:1"></template></main>{streamed(1, CONTENT)}{streamed(2, "No place")}',
+        f"<nav>{waiting(0)}</nav><main>{CONTENT}</main>{streamed(0, '<p>Your cart</p>')}",
+    ],
+    ids=range(5),
+)
+def test_streamed_content_is_read_where_a_browser_shows_it(page):
+    assert (read(page).h1, read(page).text) == ("Ridge tent", TEXT)
 
 
 @pytest.mark.parametrize("filler", ["<b>" * 50_000, "<br>" * 150_000], ids=["deep", "many"])

@@ -1,6 +1,7 @@
 import pytest
 
-from sitemon.parse.page import ParsedPage, Refresh, parse_page
+from sitemon.parse.directives import Refresh
+from sitemon.parse.page import ParsedPage, parse_page
 from sitemon.parse.stand_in import CHALLENGE, MAINTENANCE
 from tests.parse.samples import SITE
 
@@ -27,6 +28,48 @@ def read(text, status=200):
 )
 def test_the_title_is_decoded_as_a_browser_would(page, encoding, charset):
     assert parse_page(page.encode(encoding), PAGE, charset).title == "Größe"
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "title"),
+    [
+        ("Shift_JIS", "cp932", "テント①～"),
+        ("gb2312", "gbk", "朱镕基帐篷"),
+        ("euc-kr", "cp949", "똠방각하"),
+        ("iso-2022-jp", "iso2022_jp", "テント"),
+        ("iso-8859-1", "cp1252", "“Café” – 5 €"),
+        ("us-ascii", "cp1252", "“Café”"),
+        ("nonsense", "cp1252", "“Café”"),
+    ],
+)
+@pytest.mark.parametrize(
+    "tag", ["<meta charset='{}'>", '<META content="text/html;CHARSET={}" http-equiv=content-type>']
+)
+def test_a_label_means_what_it_means_to_a_browser(label, codec, title, tag):
+    start = f"<!-- <meta charset=koi8-r> --><title>{title}</title>{tag.format(label)}".encode(codec)
+    page = parse_page(start + b"<meta name=robots content=noindex>", PAGE)
+    assert (page.title, page.directives) == (title, ("noindex",))
+
+
+@pytest.mark.parametrize(
+    ("content", "path", "is_instant"),
+    [
+        ("0; url=/men's-tents", "/men's-tents", True),
+        ("0; url='/men's-tents", "/men", True),
+        ("0;URL=&quot;/men's&quot;", "/men's", True),
+        (" 5 , /a;b ", "/a;b", False),
+        (".5;url=/a", "/a", True),
+        ("10; urls", "/help/urls", False),
+        ("300; url=", None, None),
+        ("300; url=''", None, None),
+        ("300", None, None),
+        ("soon; url=/a", None, None),
+    ],
+)
+def test_a_refresh_is_read_as_a_browser_reads_it(content, path, is_instant):
+    assert read(f'<meta http-equiv=refresh content="{content}">').refresh == (
+        path and (SITE + path, is_instant)
+    )
 
 
 def test_the_title_is_one_short_safe_line():

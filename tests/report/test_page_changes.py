@@ -73,6 +73,8 @@ def test_a_pages_text_stays_text():
         ("description", "About {}", "", "Description removed"),
         ("robots", "noindex", "", "Robots “noindex” removed"),
         ("robots", "", "nofollow", "Robots “nofollow” added"),
+        ("schema", "Product", "", "Schema “Product” removed"),
+        ("hreflang", "de https://a.test/de/{}", "", "Hreflang changed"),
         ("status", "200", "500", "Status 200 → 500"),
         ("canonical", "https://a.test/{}", "https://b.test/{}", "Canonical https://a.test → https://b.test"),
         ("canonical", "https://a.test/{}", "https://a.test/", "Canonical is now “https://a.test/”"),
