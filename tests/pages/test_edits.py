@@ -78,7 +78,9 @@ def test_an_edit_counts_anywhere_in_a_long_text_and_shows_alone():
     assert edit(start="Hello " + "again " * 20)[0] == "Hello Paragraph 0 of a"
     assert edit(middle="Ten seats")[1] == "a very long page. Ten seats Paragraph 0 of"
     assert edit(end="Farewell") == (None, None)
-    assert edits_between(read("<p>Hello"), read("<p>Hello<p>" + "word " * 30_000), ()) == {"text": (None, None)}
+    assert edits_between(read("<p>Hello"), read("<p>Hello<p>" + "word " * 30_000), ()) == {
+        "text": (None, None)
+    }
 
 
 def test_noise_that_moves_the_end_of_the_kept_text_is_no_edit_and_hides_none():
