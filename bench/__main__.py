@@ -37,6 +37,7 @@ def main() -> None:
         "year": many.a_year,
         "dashboard": partial(dashboard.measure, pages=large.MILLION, checks=1_000),
         "redirects": redirects.measure,
+        "slugs": redirects.growth,
         "workers": workers.measure,
     }
     if unknown := set(options.only) - parts.keys():

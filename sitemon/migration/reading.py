@@ -1,5 +1,6 @@
 """Reads the pages that proposals compare: from stored visits, from a build folder, or by visiting them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -117,15 +118,14 @@ class Reading:
         lost = self._read_at_hand(self.old, lost, lost)
         listed = self._read_at_hand(self.new, listed, self._worth_reading(lost, listed))
         proposals = propose(lost, listed, self.progress, moves)
-        unsure = {p.url: p for p in proposals if p.confidence is not Confidence.SURE}
+        unsure = {p.url for p in proposals if p.confidence is not Confidence.SURE}
         visited_before = len(self.old.visited) + len(self.new.visited)
 
-        by_url = {page.url: page for page in lost}
-        unread = self._visit(self.old, (by_url[url] for url in unsure if by_url[url].may_answer))
+        most_clicked_first = sorted(lost, key=lambda page: -(page.clicks or 0))
+        unread = self._visit(self.old, (p for p in most_clicked_first if p.url in unsure and p.may_answer))
         lost = _with_visits(self.old, lost)
-        comparable = {page.url for page in lost if page.text}
-        if doubts := [proposal for url, proposal in unsure.items() if url in comparable]:
-            unread += self._visit(self.new, _possible_targets(doubts, proposals, lost, listed))
+        if comparable := [page for page in lost if page.text and page.url in unsure]:
+            unread += self._visit(self.new, _possible_targets(comparable, proposals, listed))
         if len(self.old.visited) + len(self.new.visited) > visited_before:
             proposals = propose(lost, _with_visits(self.new, listed), self.progress, moves)
         note = f"{counted(unread, 'page')} could not be visited this time, so there may be better targets."
@@ -133,7 +133,8 @@ class Reading:
 
     def _worth_reading(self, lost: Sequence[Page], listed: Sequence[Page]) -> list[Page]:
         """Every new page, and some of those that stayed: first those with a lost page's title."""
-        first_loss, titles = min(page.check for page in lost), {page.title for page in lost} - {None}
+        first_loss = min((page.check for page in lost if page.text or page.may_answer), default=math.inf)
+        titles = {page.title for page in lost} - {None}
         stayed = [page for page in listed if page.check < first_loss]
         stayed.sort(key=lambda page: self.new.titles.get(as_key(page.url)) not in titles)
         return [page for page in listed if page.check >= first_loss] + stayed[:_STAYING_PAGES_READ]
@@ -151,14 +152,15 @@ class Reading:
     def _visit(self, source: Source, pages: Iterable[Page]) -> int:
         """In the given order. Returns how many the limits, or the host, did not allow."""
         site = source.site
-        limit = self.probe if self.probe is not None else VISITS if site and site.probe else 0
+        by_default = VISITS if site and site.probe and not site.paused else 0
+        limit = by_default if self.probe is None else self.probe
         wanted = {url: page for page in pages if not page.is_read and (url := source.address_of(page.url))}
         if not (site and limit and wanted):
             return 0
         urls, answered = [*wanted][:limit], 0
         budget = Budget(self.clock, max(len(urls) * _TIME_FOR_A_VISIT, _LEAST_TIME))
         with Client(site, self.clock) as client:
-            visitor = Visitor(client, site.url)
+            visitor = Visitor(client, f"{origin_of(as_key(site.url))}/")
             for batch in batched(urls, _VISITS_AT_ONCE):
                 self.progress(f"visiting {site.name}", answered, len(urls))
                 visits = visitor.visit(batch, budget, per_second=None if site.rate else _VISITS_A_SECOND)
@@ -183,11 +185,11 @@ def _with_visits(source: Source, pages: Sequence[Page]) -> list[Page]:
     return [*map(with_visit, pages)]
 
 
-def _possible_targets(
-    doubts: Sequence[Proposal], proposals: Sequence[Proposal], lost: Sequence[Page], listed: Sequence[Page]
-) -> Iterator[Page]:
+def _possible_targets(lost: Sequence[Page], proposals: Sequence[Proposal], listed: Sequence[Page]) -> Iterator[Page]:
     """The first choices, then the new pages that succeed no other page, then the alternatives."""
     by_url, first_loss = {page.url: page for page in listed}, min(page.check for page in lost)
+    urls = {page.url for page in lost}
+    doubts = [proposal for proposal in proposals if proposal.url in urls]
     taken = {proposal.to for proposal in proposals if proposal.confidence is Confidence.SURE}
     yield from (by_url[proposal.to] for proposal in doubts if proposal.to)
     yield from (page for page in listed if page.check >= first_loss and page.url not in taken)

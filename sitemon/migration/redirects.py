@@ -25,7 +25,7 @@ _NEAR = 0.3  # the least of a proposal
 _PARENT = 0.45
 _LIKELY = 0.55
 _CLEAR_LEAD = 0.12  # over the next candidate
-_TAKEN = 0.7  # the factor for a page that has another lost page's text
+_ANOTHER_PAGE = 0.6  # the factor for one whose title or text shows that
 _FIRST_PAGES = ("index", "home", "overview", "intro", "introduction", "readme")  # they stand for their folder
 
 Folder = tuple[str, ...]  # the language, then the segments
@@ -137,7 +137,6 @@ class _Matcher:
         self._taken = set(self._by_text)
         self._lost_slugs = Counter((name.language, name.segments[-1]) for name in self._lost_names)
         self._lost_titles = Counter(name.title for name in self._lost_names)
-        self._titles = Counter(name.title for name in self._names)
         self._moves: defaultdict[Folder, Counter[Folder]] = defaultdict(Counter)
         for place in range(len(lost)):
             for old, new in self._moves_of(place):
@@ -252,7 +251,7 @@ class _Matcher:
         same_slug = slug == old.segments[-1]
         score = 0.5 * (1.0 if same_slug else like.slug) + 0.5 * like.path
         same_title = bool(old.title) and old.title == new.title
-        is_only_title = same_title and self._titles[new.title] == self._lost_titles[old.title] == 1
+        is_only_title = same_title and len(self._index.with_title(new.title)) == self._lost_titles[old.title] == 1
         score = max(score, (score + 3 * like.title) / 4) + 0.15 * same_slug + 0.3 * is_only_title
         moved, share = folders.get((new.language, *folder), (0, 0.0))
         folders_kept = self._index.share_of(old.folders, new.words)
@@ -262,8 +261,9 @@ class _Matcher:
             score *= 0.7  # another model, year or issue
         score += by_text
         is_taken = page in self._taken
-        if is_taken:
-            score *= _TAKEN
+        has_other_title = bool(old.title and new.title) and not same_title
+        if is_taken or (has_other_title and (stayed or not (by_text or same_slug))):
+            score *= _ANOTHER_PAGE
         is_translation = _is_translation(old, new)
         if old.language != new.language:
             score *= 0.6 if is_translation else 0.85

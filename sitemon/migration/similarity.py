@@ -26,6 +26,7 @@ _POSTINGS_READ = 2_500  # for one search, rarest terms first
 _SHORTLIST = 600
 _CANDIDATES = 15  # of each way to find them
 _NAMESAKES = 40
+_VECTORS_KEPT = 200_000
 
 Words = tuple[str, ...]
 
@@ -97,8 +98,12 @@ def _terms(words: Words) -> set[str]:
     return set().union(*map(_word_terms, words))
 
 
+# One lost page is compared with many candidates in a row.
+_terms_of_lost_page = lru_cache(maxsize=16)(_terms)
+
+
 class _Vector(NamedTuple):
-    terms: set[str]
+    terms: Words  # a seventh of the size of a set, so that those of a whole site can be kept
     weight: float
 
 
@@ -118,7 +123,10 @@ class Index:
         self._pages_with: defaultdict[str, array[int]] = defaultdict(lambda: array("I"))
         self._pages_ending: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
         self._pages_at: defaultdict[str, list[int]] = defaultdict(list)
+        self._pages_titled: defaultdict[Words, list[int]] = defaultdict(list)
         for page, name in enumerate(names):
+            if name.title:
+                self._pages_titled[name.title].append(page)
             for term in _terms(self._words[page]):
                 self._pages_with[term].append(page)
             segments = name.segments
@@ -128,7 +136,7 @@ class Index:
         self._weights: defaultdict[str, float] = defaultdict(lambda: math.log(len(names) + 2))
         for term, pages in self._pages_with.items():
             self._weights[term] = math.log((len(names) + 2) / len(pages))
-        self._vector = lru_cache(maxsize=2048)(self._new_vector)
+        self._vector = lru_cache(maxsize=_VECTORS_KEPT)(self._new_vector)
 
     def at(self, language: str, segments: tuple[str, ...]) -> list[int]:
         """The pages at a path, whatever its case, separators and ending."""
@@ -137,8 +145,11 @@ class Index:
     def with_slug(self, slug: str) -> list[int]:
         return self._pages_ending.get((slug,), [])
 
+    def with_title(self, title: Words) -> list[int]:
+        return self._pages_titled.get(title, [])
+
     def search(self, name: Name) -> set[int]:
-        """The pages that share most of its rarer terms, and those that end as it does."""
+        """The pages that share most of its rarer terms, those with its title, and those that end as it does."""
         terms = [term for term in _terms(name.words + name.title) if term in self._pages_with]
         of_slug = _terms(name.slug)
         shared: Counter[int] = Counter()
@@ -153,7 +164,7 @@ class Index:
         # The common words, which were not read above, decide between pages with the same rare ones.
         words = set(name.words + name.title)
         by_words = sorted(shortlist, key=lambda page: -len(words.intersection(self._words[page])))
-        found = {*shortlist[:_CANDIDATES], *by_words[:_CANDIDATES]}
+        found = {*shortlist[:_CANDIDATES], *by_words[:_CANDIDATES], *self.with_title(name.title)[:_CANDIDATES]}
         for ending in (name.segments[-1:], name.segments[-2:]):
             found.update(self._pages_ending.get(ending, [])[:_NAMESAKES])
         return found
@@ -166,17 +177,19 @@ class Index:
 
     def share_of(self, part: Words, whole: Words) -> float:
         """How much of `part` is in `whole`."""
-        wanted = self._vector(part)
-        return self._weight(wanted.terms & self._vector(whole).terms) / wanted.weight if part else 0.0
+        return self._shared_weight(part, self._vector(whole)) / self._vector(part).weight if part else 0.0
 
-    def _cosine(self, first: Words, second: Words) -> float:
-        one, other = self._vector(first), self._vector(second)
-        shared = one.terms & other.terms
-        return self._weight(shared) / math.sqrt(one.weight * other.weight) if shared else 0.0
+    def _cosine(self, old: Words, new: Words) -> float:
+        other = self._vector(new)
+        shared = self._shared_weight(old, other)
+        return shared / math.sqrt(self._vector(old).weight * other.weight) if shared else 0.0
+
+    def _shared_weight(self, old: Words, new: _Vector) -> float:
+        return self._weight(_terms_of_lost_page(old).intersection(new.terms))
 
     def _new_vector(self, words: Words) -> _Vector:
         terms = _terms(words)
-        return _Vector(terms, self._weight(terms))
+        return _Vector(tuple(terms), self._weight(terms))
 
     def _weight(self, terms: Iterable[str]) -> float:
         # fsum does not depend on the order of a set, so ties are broken alike in every run.

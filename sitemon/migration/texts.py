@@ -18,11 +18,12 @@ from sitemon.migration.similarity import Words
 _UNSPACED = "\u0e00-\u0e7f\u2e80-\u9fff"  # Thai, Chinese and Japanese: each character counts as a word
 _WORDS = re.compile(rf"[^\W{_UNSPACED}]+|[{_UNSPACED}]").findall
 
-_SAMPLE = 128  # phrases of each text
+_SAMPLE = 64  # phrases of each text
 _PAGES_SEARCHED = 300  # of each side, for boilerplate in their whole text
 _THIN = 20  # a text with fewer phrases proves nothing
 _MOST_PAGES = 5  # a phrase that more pages have is boilerplate
-_NEAR = 0.2
+_NEAR = 0.1
+_MOST_MATCHES = 15
 _LIGHTLY_EDITED = 0.4  # about one word in four may differ
 _CLEAR_LEAD = 0.25
 
@@ -156,4 +157,4 @@ def _is_same_title(old: Words, new: Words, has_identical_text: bool) -> bool:
 
 def _ranked(matches: Iterable[TextMatch]) -> list[TextMatch]:
     near = (match for match in matches if match.likeness >= _NEAR)
-    return sorted(near, key=lambda match: (-match.score, match.page))
+    return sorted(near, key=lambda match: (-match.score, match.page))[:_MOST_MATCHES]
