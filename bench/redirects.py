@@ -43,7 +43,9 @@ def growth(workdir: Path) -> Rows:
         seconds = []
         for pages in REWRITTEN:
             folder = workdir / str(pages)
-            cost = timed([SITEMON, "redirects", f"old{ending}", f"new{ending}", "--output", "found.json"], folder)
+            cost = timed(
+                [SITEMON, "redirects", f"old{ending}", f"new{ending}", "--output", "found.json"], folder
+            )
             rows = json.loads((folder / "found.json").read_text())
             right = sum(successors[pages][row["url"]] == row["to"] for row in rows) / pages
             seconds.append(cost.processor_seconds)
@@ -71,7 +73,10 @@ def _write_builds(folder: Path, pages: int) -> dict[str, str]:
         name, category, text = draw(dice.randint(3, 6)), dice.choice(words[:200]), draw(300)
         old = f"catalog/{category}/{'_'.join(name[1:])}_{number}"
         new = f"shop/{category}/{'-'.join(name)}-{dice.choice(words)}"
-        for side, path, body in (("old", old, text), ("new", new, draw(30) + text[30:] if number % 2 else text)):
+        for side, path, body in (
+            ("old", old, text),
+            ("new", new, draw(30) + text[30:] if number % 2 else text),
+        ):
             file = folder / side / f"{path}.html"
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(f"<title>{' '.join(name)} | Shop</title><main><p>{' '.join(body)}</p></main>")

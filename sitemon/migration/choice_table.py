@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sitemon.migration.choices import Targets
-from sitemon.model.address import as_key, host_of, path_of
+from sitemon.model.address import as_key, host_of, page_key, path_of
 from sitemon.model.errors import UsageError
 from sitemon.model.redirect import Choice, Confidence, Proposal
 from sitemon.model.text import counted, shorten, verb
-from sitemon.parse.sheets import TableError
-from sitemon.parse.table import Record, read_old_urls, read_records, read_urls
+from sitemon.parse.sheets import TableError, read_sheets
+from sitemon.parse.table import Record, read_old_urls, read_records
 from sitemon.sitemaps.survey import STAND_IN_ORIGIN
 
 _GONE = ("", "-", "404", "410")
@@ -68,11 +68,20 @@ def _rows(table: bytes) -> list[_Row]:
     if any("confidence" in record.values for record in records):
         return _own_rows(records)
     mapped = read_old_urls(table, STAND_IN_ORIGIN)
-    every = (as_key(STAND_IN_ORIGIN + url if url.startswith("/") else url) for url in read_urls(table))
     return [
         *(_Row(old, new.removeprefix(STAND_IN_ORIGIN)) for old, new in mapped.items() if new),
-        *(_Row(old, None) for old in every if old not in mapped),  # the rows with 404 or 410
+        *(_Row(old, None) for old in _beside_a_status_of_gone(table) if old not in mapped),
     ]
+
+
+def _beside_a_status_of_gone(table: bytes) -> Iterator[str]:
+    """The key of each URL that is alone in a row with 404 or 410. `read_old_urls` leaves those rows out."""
+    for sheet in read_sheets(table):
+        for row in sheet.rows:
+            urls = (STAND_IN_ORIGIN + cell if cell.startswith("/") else cell for cell in row.cells)
+            keys = [*filter(None, map(page_key, urls))]
+            if len(keys) == 1 and not {"404", "410"}.isdisjoint(row.cells):
+                yield keys[0]
 
 
 def _own_rows(records: Sequence[Record]) -> list[_Row]:

@@ -185,7 +185,9 @@ def _with_visits(source: Source, pages: Sequence[Page]) -> list[Page]:
     return [*map(with_visit, pages)]
 
 
-def _possible_targets(lost: Sequence[Page], proposals: Sequence[Proposal], listed: Sequence[Page]) -> Iterator[Page]:
+def _possible_targets(
+    lost: Sequence[Page], proposals: Sequence[Proposal], listed: Sequence[Page]
+) -> Iterator[Page]:
     """The first choices, then the new pages that succeed no other page, then the alternatives."""
     by_url, first_loss = {page.url: page for page in listed}, min(page.check for page in lost)
     urls = {page.url for page in lost}

@@ -251,7 +251,9 @@ class _Matcher:
         same_slug = slug == old.segments[-1]
         score = 0.5 * (1.0 if same_slug else like.slug) + 0.5 * like.path
         same_title = bool(old.title) and old.title == new.title
-        is_only_title = same_title and len(self._index.with_title(new.title)) == self._lost_titles[old.title] == 1
+        is_only_title = (
+            same_title and len(self._index.with_title(new.title)) == self._lost_titles[old.title] == 1
+        )
         score = max(score, (score + 3 * like.title) / 4) + 0.15 * same_slug + 0.3 * is_only_title
         moved, share = folders.get((new.language, *folder), (0, 0.0))
         folders_kept = self._index.share_of(old.folders, new.words)

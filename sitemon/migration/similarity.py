@@ -149,7 +149,7 @@ class Index:
         return self._pages_titled.get(title, [])
 
     def search(self, name: Name) -> set[int]:
-        """The pages that share most of its rarer terms, those with its title, and those that end as it does."""
+        """The pages that share most of its rarer terms, have its title, or end as it does."""
         terms = [term for term in _terms(name.words + name.title) if term in self._pages_with]
         of_slug = _terms(name.slug)
         shared: Counter[int] = Counter()
@@ -164,7 +164,11 @@ class Index:
         # The common words, which were not read above, decide between pages with the same rare ones.
         words = set(name.words + name.title)
         by_words = sorted(shortlist, key=lambda page: -len(words.intersection(self._words[page])))
-        found = {*shortlist[:_CANDIDATES], *by_words[:_CANDIDATES], *self.with_title(name.title)[:_CANDIDATES]}
+        found = {
+            *shortlist[:_CANDIDATES],
+            *by_words[:_CANDIDATES],
+            *self.with_title(name.title)[:_CANDIDATES],
+        }
         for ending in (name.segments[-1:], name.segments[-2:]):
             found.update(self._pages_ending.get(ending, [])[:_NAMESAKES])
         return found

@@ -180,7 +180,7 @@ def test_a_plain_map_is_taken_whole_or_not_at_all(shop):
     with pytest.raises(SitemonError, match="No row of the map"):
         shop.chosen(map=b"old,new\n/careers,/jobs\n")
     assert shop.chosen() == {}
-    table = b"old,new\n/jobs,/careers\n/blog/red-stove,410\n/xyzzy,\n/never,/about\n"
+    table = b"old,new\n/jobs,/careers\n/blog/red-stove,410\n/xyzzy,\n/tents/zephyr?utm_source=a,/about\n"
     assert shop.chosen(map=table) == shop.chosen() == {"/jobs": "/careers", "/blog/red-stove": None}
 
 

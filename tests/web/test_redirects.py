@@ -38,6 +38,7 @@ def rules(board):
     return dict(line.split()[:2] for line in lines if line.startswith("/"))
 
 
+@pytest.mark.parametrize("database_kind", ["sqlite", "postgres"])
 def test_each_kind_of_choice_reaches_the_download(board):
     assert board.text(SCREEN, "//h1") == ["2 redirects to decide"]
     assert board.text(SCREEN, "//nav[@class='counts']/a") == ["2 to decide", "0 chosen", "1 sure"]
