@@ -78,7 +78,7 @@ class AuditResult:
         return self.data.findings
 
     def to_dict(self) -> Json:
-        from sitemon.report.audit_formats import audit_json
+        from sitemon.report.audit import audit_json
 
         found: Json = json.loads(json.dumps(audit_json(self.data)))  # as lists and plain strings
         return found

@@ -1,6 +1,5 @@
 """`sitemon audit`"""
 
-import os
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -48,7 +47,7 @@ def audit(
 ) -> None:
     """Find what a search engine would object to in a sitemap."""
     from sitemon.render.escaping import plain
-    from sitemon.report.audit_formats import write_audits
+    from sitemon.report.audit import write_audits
 
     visits, app = _visits(probe), opened(config)
     zone = app.config.zone
@@ -65,7 +64,7 @@ def audit(
                 audits.append(app.audit(target, probe=visits, skip=skip or (), progress=progress).data)
     written_as = chosen_format(format, output, ReportFormat)
     with writing(output, written_as) as out:
-        write_audits(audits, written_as, out, zone, colour=out.isatty() and not os.environ.get("NO_COLOR"))
+        write_audits(audits, written_as, out, zone)
     raise typer.Exit(_exit_status(audits, fail_on))
 
 

@@ -126,16 +126,11 @@ def history(
             )
             return
         first, steps = page_history(db, stored, url)
-        if chosen == "text" and first:
-            print(
-                f"First seen in check {first.number}, on {first.at.astimezone(zone):%Y-%m-%d}.",
-                file=out,
-            )
         edits = [
             (c, edit) for c, edit in page_edits(db, stored, url) if wanted.has_edit(edit) or not edit.fields
         ]
         steps = [step for step in steps if wanted.has_change(step[1])]
-        write_page_history(steps, chosen, out, zone, edits, wanted.folder, page_now(db, stored, url))
+        write_page_history(steps, chosen, out, zone, edits, wanted.folder, page_now(db, stored, url), first)
 
 
 def _point_out_typos(app: "Sitemon", site: str, section: list[str] | None) -> None:

@@ -33,7 +33,7 @@ def create(
 @commands.command("list")
 def list_(config: ConfigOption = None) -> None:
     """List the links, without their URLs."""
-    from sitemon.report.text import aligned
+    from sitemon.render.text import aligned
     from sitemon.report.words import day_and_time
 
     with opened(config) as app:

@@ -89,11 +89,11 @@ def writing(output: Path | None, format: str = "text") -> Iterator[TextIO]:
 def show_results(
     results: Sequence["Result"], format: ReportFormat | None, output: Path | None, zone: tzinfo
 ) -> None:
-    from sitemon.report.formats import write_results
+    from sitemon.report.result import write_results
 
     chosen = chosen_format(format, output, ReportFormat)
     with writing(output, chosen) as out:
-        write_results(results, chosen, out, zone, colour=out.isatty() and not os.environ.get("NO_COLOR"))
+        write_results(results, chosen, out, zone)
 
 
 def start_logging() -> None:

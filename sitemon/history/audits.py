@@ -8,7 +8,7 @@ from functools import partial
 
 from sitemon.core.progress import Progress
 from sitemon.model.finding import Audit
-from sitemon.report.audit_formats import write_audits
+from sitemon.report.audit import write_audits
 from sitemon.store import audits, sites
 from sitemon.store.audits import StoredAudit
 from sitemon.store.database import Database

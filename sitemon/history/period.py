@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, islice
@@ -11,24 +11,27 @@ from sitemon.config.config import TAG_PREFIX, Config
 from sitemon.config.values import suggestion
 from sitemon.history import past
 from sitemon.history.past import When
+from sitemon.insights.series import series_finder
 from sitemon.insights.topics import find_gaps, group_by_topic
 from sitemon.insights.words import without_brand
 from sitemon.model.alert import AlertEvent, Count, EventKind, Incident
 from sitemon.model.change import Change, Kind
 from sitemon.model.errors import UsageError
+from sitemon.model.freshness import Stale
+from sitemon.model.insight import Series
 from sitemon.model.period import Cause, Earlier, Move, Period, Removal, ShortLived, SitePeriod
-from sitemon.model.result import Background, Check, Result, Rewrite
+from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, SitePages, TitledPage
 from sitemon.model.visit import PageChange
 from sitemon.report.alerts import describe
 from sitemon.report.incidents import as_one
-from sitemon.report.known_now import as_known_now
 from sitemon.store import alerts, checks, clicks, freshness, period, problem_pages, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites
 
 _TOPICS_IN_A_REPORT = 10
 _PAGES_LOOKED_UP = 20
+_LAUNCHES_GROUPED = 2_000  # in which topics are sought
 _EXAMPLES = 3
 _KEY_EDITS = 5  # pages; the others are listed with the rest of the edits
 _KEY_FIELDS = ("title", "h1")
@@ -202,9 +205,35 @@ def _gaps(db: Database, spans: Sequence[_Span], limit: int, only_new: bool = Fal
 
 
 def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) -> SitePeriod:
+    site, events = span.site, alerts.history(db, span.site)
+    result = past.diff(db, site, span.first.number, span.last.number, until_now=span.until_now)
+    result = replace(result, stale=_stale_then(db, site, result))
+    found = _gathered(db, span, result, _incidents(span, events), is_competitor)
+    return found if is_competitor else replace(found, earlier=_earlier(db, span, events, now))
+
+
+def digest_period(db: Database, site: StoredSite, result: Result, first: int) -> SitePeriod:
+    """From check `first` to the result's. Incidents are told from their start, which may lie before that."""
+    last = result.check or first
+    start, end = (checks.recent_checks(db, site, number, 1)[0] for number in (first, last))
+    numbers = {alert.incident or alert.number for alert in result.alerts}
+    events = alerts.history(db, site) if numbers else []
+    by_incident = _by_incident(event for event in events if event.alert.opened_in <= last)
+    incidents = [_incident(site.name, own) for number, own in by_incident.items() if number in numbers]
+    span = _Span(site, start, end, start.at, None, until_now=last == site.last_check)
+    return _gathered(db, span, result, incidents, result.is_competitor)
+
+
+def _stale_then(db: Database, site: StoredSite, result: Result) -> dict[str, Stale]:
+    """Only the files of the last check are stored, so of an earlier time nothing can be said."""
+    is_latest = result.check == site.last_check
+    return freshness.stale_by_site(db, {site.name: result.at})[site.name] if is_latest else {}
+
+
+def _gathered(
+    db: Database, span: _Span, result: Result, incidents: Sequence[Incident], is_competitor: bool
+) -> SitePeriod:
     site, first, last = span.site, span.first.number, span.last.number
-    result = past.diff(db, site, first, last, until_now=span.until_now)
-    result = replace(result, stale=freshness.stale_by_site(db, {site.name: result.at})[site.name])
     titles = without_brand(period.titles(db, site))
     trend = checks.recent_checks(db, site, last, last - first + 1)
     if span.until_now:
@@ -212,25 +241,22 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
             trend = (*trend[:-1], checks.with_health_now(connection, site, trend[-1]))
     times = {check.number: check.at for check in trend}
 
-    def with_titles(*kinds: Kind, most: int | None = None) -> list[Change]:
-        changes = ranked(db, site, result, kinds, most or sum(map(result.summary.count, kinds)))
-        return [change._replace(title=titles.get(change.page)) for change in changes]
-
-    launches = with_titles(Kind.ADDED, Kind.RESTORED)
-    removed = with_titles(Kind.REMOVED, most=_PAGES_LOOKED_UP)
+    launches, series = _launches(db, site, result, titles)
+    removed = ranked(db, site, result, [Kind.REMOVED], _PAGES_LOOKED_UP)
+    removed = [change._replace(title=titles.get(change.page, change.title)) for change in removed]
     with db.read() as connection:
         latest = visits.summaries_now(connection, site, [change.page for change in removed])
     left = period.removed_at(db, [change.page for change in removed], last)
-    events = alerts.history(db, site)
     return SitePeriod(
         result,
         is_competitor,
         trend,
         span.last.at >= span.start,
-        None if is_competitor else _earlier(db, span, events, now),
-        tuple(_incidents(span, events)),
+        None,
+        tuple(incidents),
         launches,
         group_by_topic(SitePages(site.name, site.url, [TitledPage(c.url, c.title) for c in launches])),
+        series,
         [Removal(change, latest.get(change.page), left.get(change.page)) for change in removed],
         _moves(db, site, result),
         [
@@ -243,16 +269,30 @@ def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) 
     )
 
 
-def background_of(db: Database, site: StoredSite, result: Result, first: int, last: int) -> Background:
-    """For a digest. Its incidents are told from their start, which may lie before its period."""
-    numbers = {alert.incident or alert.number for alert in result.alerts}
-    events = alerts.history(db, site) if numbers else []
-    by_incident = _by_incident(event for event in events if event.alert.opened_in <= last)
-    removed = islice(as_known_now(result).changes.of_kind(Kind.REMOVED), _PAGES_LOOKED_UP)
-    return Background(
-        [_incident(site.name, histories) for number, histories in by_incident.items() if number in numbers],
-        () if result.is_competitor else _key_edits(db, site, result, first),
-        period.removed_at(db, [change.page for change in removed], last),
+def _launches(
+    db: Database, site: StoredSite, result: Result, titles: Mapping[int, str]
+) -> tuple[list[Change], list[tuple[Series, int]]]:
+    """The first that are in no series, by clicks and then by having a title. And each series' clicks."""
+    new = result.changes.of_kind
+    earned = clicks.of_pages(db, site, chain(new(Kind.ADDED), new(Kind.RESTORED)))
+    series_of, by_series = series_finder(result.summary.series), Counter[int]()
+
+    def singles() -> Iterator[Change]:
+        for change in new(Kind.ADDED):
+            if number := series_of(change.key):
+                by_series[number] += earned.get(change.key, 0)
+            else:
+                yield change
+        yield from new(Kind.RESTORED)
+
+    first = heapq.nsmallest(
+        _LAUNCHES_GROUPED,
+        singles(),
+        key=lambda change: (-earned.get(change.key, 0), change.page not in titles),
+    )
+    return (
+        [change._replace(clicks=earned.get(change.key), title=titles.get(change.page)) for change in first],
+        [(one, by_series[number]) for number, one in enumerate(result.summary.series, 1)],
     )
 
 

@@ -1,12 +1,13 @@
 """What happened to some sites in a period: all that its report shows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from sitemon.model.alert import Count, Incident
 from sitemon.model.change import Change, Kind, VisitSummary
+from sitemon.model.insight import Series
 from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, PageGroup
 from sitemon.model.visit import PageChange
@@ -54,14 +55,19 @@ class SitePeriod:
     is_checked: bool  # within the period
     earlier: Earlier | None  # None if the site was not watched all through that
     incidents: tuple[Incident, ...]
-    launches: Sequence[Change]  # added or restored, the most important first
-    launch_groups: Sequence[PageGroup]
+    launches: Sequence[Change]  # the most important of the added or restored pages outside any series
+    launch_groups: Sequence[PageGroup]  # of those
+    launch_series: Sequence[tuple[Series, int]]  # each with its clicks
     removals: Sequence[Removal]  # the most important few
     moves: Sequence[Move]  # the most important first
     came_and_went: Sequence[ShortLived]
     causes: Sequence[Cause]  # the most important first; none if the period is past
     clicks_at: datetime | None = None  # when its clicks were imported
     key_edits: Sequence[PageChange] = ()  # to the title or h1 of protected pages
+
+    @property
+    def launched(self) -> int:
+        return self.result.summary.count(Kind.ADDED) + self.result.summary.count(Kind.RESTORED)
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,22 @@ class Period:
     rivals: tuple[SitePeriod, ...]  # further competitors that share a tag with one of them
     gaps: tuple[Gaps, ...]
     unchecked: tuple[str, ...]  # sites with no check by the end
+
+
+@dataclass(frozen=True)
+class Digest:
+    """Several sites over one period. Each result is a net diff, with every alert of the period."""
+
+    start: datetime | None  # None for a channel's first digest
+    end: datetime
+    results: tuple[Result, ...]
+    period_of: Callable[[Result], SitePeriod]  # gathered only for the sites that a message has room for
+    unchecked: tuple[str, ...] = ()  # sites with no check in the period, which must not pass as quiet
+    not_due: tuple[str, ...] = ()  # those of them that have missed no check
+
+    @property
+    def missed(self) -> tuple[str, ...]:
+        return tuple(site for site in self.unchecked if site not in self.not_due)
 
 
 class Branding(NamedTuple):

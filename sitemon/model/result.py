@@ -1,10 +1,10 @@
 """The outcome of a check, a diff or a comparison, and where a site stands now: all that a report shows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sitemon.model.alert import Alert, AlertState, Incident
+from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Change, Changes, Kind, Verdict, VisitSummary
 from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.freshness import Stale
@@ -132,31 +132,6 @@ class Result:
             *alerts,
             self.has_edits,
         )
-
-
-@dataclass(frozen=True)
-class Background:
-    """What a digest says of a site beyond its net diff."""
-
-    incidents: Sequence[Incident] = ()
-    key_edits: Sequence[PageChange] = ()  # to the title or h1 of protected pages
-    removed_at: Mapping[int, datetime] = field(default_factory=dict)  # by page, for the first removals
-
-
-@dataclass(frozen=True)
-class Digest:
-    """Several sites over one period. Each result is a net diff, with every alert of the period."""
-
-    start: datetime | None  # None for a channel's first digest
-    end: datetime
-    results: tuple[Result, ...]
-    unchecked: tuple[str, ...] = ()  # sites with no check in the period, which must not pass as quiet
-    not_due: tuple[str, ...] = ()  # those of them that have missed no check
-    backgrounds: Mapping[str, Background] = field(default_factory=dict)  # by site
-
-    @property
-    def missed(self) -> tuple[str, ...]:
-        return tuple(site for site in self.unchecked if site not in self.not_due)
 
 
 @dataclass(frozen=True)

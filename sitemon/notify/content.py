@@ -9,22 +9,26 @@ from typing import Any, Protocol
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
 from sitemon.history import past
-from sitemon.history.period import background_of, period_of
+from sitemon.history.period import digest_period, period_of
 from sitemon.history.status import OVERDUE_AFTER, next_due
 from sitemon.insights.words import without_brand
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.message import DigestPeriod, Outage, Queued, Span
-from sitemon.model.result import Background, Digest, Result
+from sitemon.model.period import Digest, SitePeriod
+from sitemon.model.result import Result
+from sitemon.render.chat import chat_of
+from sitemon.render.email import Email, email_of
 from sitemon.report.data import result_json
 from sitemon.report.links import result_link
-from sitemon.report.messages import Email, check_chat, check_email, digest_chat, digest_email, trial_email
-from sitemon.report.outage import outage_chat, outage_email, outage_json
+from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email, trial_document
+from sitemon.report.outage import outage_json, outage_versions
 from sitemon.report.period import write_period
 from sitemon.report.words import leading_alert, timestamp
 from sitemon.store import alerts, checks, freshness, sites
 from sitemon.store.database import Database
 from sitemon.store.period import titles
+from sitemon.store.sites import StoredSite
 
 WEBHOOK_CHANGES = 1_000
 _CHECKS_FOR_A_PACE = 2_000
@@ -85,10 +89,10 @@ class OutageContent:
     link: str | None
 
     def as_email(self) -> Email:
-        return outage_email(self.outage, self.zone, self.link)
+        return email_of(outage_versions(self.outage, self.zone, self.link))
 
     def as_chat(self) -> tuple[str, str]:
-        return outage_chat(self.outage, self.zone, self.link)
+        return chat_of(outage_versions(self.outage, self.zone, None), self.link)
 
     def as_json(self) -> dict[str, Any]:
         return outage_json(self.outage)
@@ -100,11 +104,10 @@ class TrialContent:
     at: datetime
 
     def as_email(self) -> Email:
-        return trial_email(self.channel)
+        return email_of([trial_document(self.channel)])
 
     def as_chat(self) -> tuple[str, str]:
-        email = self.as_email()
-        return email.subject, email.text
+        return chat_of([trial_document(self.channel)])
 
     def as_json(self) -> dict[str, Any]:
         return {"test": True, "channel": self.channel, "at": timestamp(self.at)}
@@ -156,12 +159,21 @@ def _digest(db: Database, config: Config, channel: Channel, period: DigestPeriod
     """The channel's `sites` count as they are now: one may have been taken out while the digest waited."""
     names, renamed = {site.id: site.name for site in sites.all_sites(db)}, sites.current_names(db)
     spans = (span._replace(site=names.get(span.site_id, span.site)) for span in period.spans)
-    found = (_net_result(db, config, span, period.start) for span in spans if channel.covers(span.site))
-    covered = [*filter(None, found)]
+    stored = ((sites.find_site(db, span.site), span) for span in spans if channel.covers(span.site))
+    # A site may have been forgotten meanwhile.
+    covered = {site.name: (site, span) for site, span in stored if site and site.id == span.site_id}
+    results = tuple(_net_result(db, config, site, span, period.start) for site, span in covered.values())
     unchecked = tuple(filter(channel.covers, (renamed.get(name, name) for name in period.unchecked)))
     not_due = tuple(name for name in unchecked if _is_on_schedule(db, config, name, end))
-    backgrounds = {result.site: background for result, background in covered}
-    return Digest(period.start, end, tuple(result for result, _ in covered), unchecked, not_due, backgrounds)
+    gathered: dict[str, SitePeriod] = {}
+
+    def site_period(result: Result) -> SitePeriod:
+        if result.site not in gathered:
+            site, span = covered[result.site]
+            gathered[result.site] = digest_period(db, site, result, span.first)
+        return gathered[result.site]
+
+    return Digest(period.start, end, results, site_period, unchecked, not_due)
 
 
 def _is_on_schedule(db: Database, config: Config, name: str, at: datetime) -> bool:
@@ -190,12 +202,7 @@ def _period_report(db: Database, config: Config, channel: Channel, digest: Diges
     return out.getvalue().encode()
 
 
-def _net_result(
-    db: Database, config: Config, span: Span, start: datetime | None
-) -> tuple[Result, Background] | None:
-    site = sites.find_site(db, span.site)
-    if site is None or site.id != span.site_id:  # forgotten meanwhile
-        return None
+def _net_result(db: Database, config: Config, site: StoredSite, span: Span, start: datetime | None) -> Result:
     result = past.diff(db, site, span.first, span.last)
     # Visits may have gone on after the last digest had reported their check.
     result = replace(
@@ -210,7 +217,6 @@ def _net_result(
     if result.is_competitor and span.alerts_after < span.first:  # its first digest
         result = replace(result, recent=checks.load_result(db, site, span.first).recent)
     of_period = tuple(alerts.of_period(db, site, span.alerts_after, span.last, start))
-    result = replace(
+    return replace(
         result, alerts=of_period, stale=freshness.stale_by_site(db, {site.name: result.at})[site.name]
     )
-    return result, background_of(db, site, result, span.first, span.last)

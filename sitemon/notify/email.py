@@ -15,7 +15,7 @@ from sitemon.config.settings import Smtp
 from sitemon.model.message import Message
 from sitemon.notify.failure import Blame, DeliveryError, network_cause
 from sitemon.notify.oauth import access_token
-from sitemon.report.messages import Email
+from sitemon.render.email import Email
 
 # Not the sender's domain: a message keeps its id when the config is corrected between two tries.
 _ID_DOMAIN = "sitemon.invalid"

@@ -90,6 +90,8 @@ class Title:
 
 @dataclass(frozen=True)
 class Heading:
+    """One with a badge alone repeats the title's, so only the formats without a masthead draw it."""
+
     text: Text
     level: int = 2  # 1 is a chapter of a long report
     aside: Text = ""  # such as a count

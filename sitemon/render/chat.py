@@ -8,7 +8,7 @@ from sitemon.render.cutting import Limits, ever_shorter
 from sitemon.render.text import PlainText
 
 MAX_CHARACTERS = 1_790  # for title and body together; Discord takes 2,000
-_SIZES = (Limits(20, 200), Limits(5, 200), Limits(2, 150), Limits(0, 100), Limits(0, 50))
+_SIZES = (Limits(5, 200), Limits(3, 200), Limits(2, 150), Limits(0, 100), Limits(0, 50))
 _TITLE = Limits(0, 160)
 
 

@@ -10,7 +10,7 @@ from sitemon.model.text import shorten
 from sitemon.render.blocks import Block, Box, Document, Fold, IfCut, Items, OnPage, Title
 from sitemon.render.escaping import plain
 
-_FEWEST = 3  # of a list without a total, and of the folds in a row
+_FEWEST = 3  # of a list without a total
 
 
 class Limits(NamedTuple):
@@ -38,8 +38,12 @@ def ever_shorter(versions: Iterable[Document], sizes: Iterable[Limits]) -> Itera
 
 def cut(blocks: Iterable[Block], rows: int | None, cuts_all: bool = False) -> Iterator[Block]:
     """`cuts_all` includes the lists without a total. The result can be cut again."""
+    folds = 0  # in a row
     for block in blocks:
+        folds = folds + 1 if isinstance(block, Fold) else 0
         match block:
+            case Fold() if cuts_all and rows is not None and folds > max(rows, 1):
+                continue  # the heading has their count
             case OnPage():
                 yield from cut(block.otherwise, rows, cuts_all)
             case Box():

@@ -42,7 +42,15 @@ from sitemon.render.templating import environment
 from sitemon.render.text import PlainText
 
 MAX_BODY_BYTES = 95_000  # Gmail hides what follows about 102 kB; the rest is for headers
-_SIZES = (Limits(15, 300), Limits(8, 200), Limits(5, 120), Limits(3, 120), Limits(0, 60), Limits(0, 30))
+_SIZES = (
+    Limits(15, 300),
+    Limits(8, 200),
+    Limits(5, 120),
+    Limits(3, 120),
+    Limits(0, 60),
+    Limits(0, 30),
+    Limits(0, 12),
+)
 _SUBJECT = Limits(0, 160)
 
 
@@ -95,8 +103,12 @@ class _Html:
                 if subject:
                     yield tag("p.masthead", self._text(subject), kind and self._muted(f" · {kind}"))
                 yield self._badge(badge) + tag("h1", self._text(text))
-            case Heading(text, level, aside, badge, meaning):
-                words = (self._badge(badge), self._text(text), self._muted(aside))
+            case Heading(text, level, aside, badge, meaning) if text:
+                words = (
+                    self._badge(badge),
+                    self._text(text),
+                    self._muted(["(", *spans_of(aside), ")"] if aside else ""),
+                )
                 yield tag({1: "h2.site", 2: "h2"}.get(level, "h3"), joined(words, " "))
                 if meaning:
                     yield tag("p.muted", self._text(meaning))
@@ -105,10 +117,16 @@ class _Html:
             case Foreword(paragraphs):
                 yield from (tag("p", joined(map(plain, one.splitlines()), "<br>")) for one in paragraphs)
             case FactTable(rows):
-                # One column, since two would leave a phone a few words a line.
-                yield from (
-                    tag("p", self._muted(name), Markup("<br>"), self._text(fact)) for name, fact in rows
+                facts = (
+                    tag(
+                        "tr",
+                        tag("td.muted.label", self._text(label)),
+                        tag("td", self._text(fact)),
+                        valign="baseline",
+                    )
+                    for label, fact in rows
                 )
+                yield _layout("facts", facts)
             case Table():
                 yield self._table(block)
             case Items():

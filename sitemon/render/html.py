@@ -100,14 +100,14 @@ class _Body:
         match block:
             case Title():
                 yield _title(block)
-            case Heading():
+            case Heading() if block.text:
                 yield _heading(block)
             case Sentence(text, is_aside):
                 yield tag("p.aside" if is_aside else "p", text_of(text))
             case Foreword(paragraphs):
                 lines = (map(plain, paragraph.splitlines()) for paragraph in paragraphs)
                 yield tag("aside.foreword", *(tag("p", joined(own, "<br>")) for own in lines))
-            case FactTable(rows):
+            case FactTable(rows) if rows:
                 pairs = (tag("dt", text_of(label)) + tag("dd", text_of(value)) for label, value in rows)
                 yield tag("dl.fact-table", *pairs)
             case Table():
@@ -133,7 +133,7 @@ class _Body:
                 yield tag(f"section.box.{tone}", *chain.from_iterable(map(self.block, _flat(blocks))))
             case Figures(figures):
                 yield tag("ul.figures", *map(_figure, figures))
-            case Panels(panels):
+            case Panels(panels) if panels:
                 drawn = (
                     (title, chart_of(one) if isinstance(one, Chart) else _table(one)) for title, one in panels
                 )

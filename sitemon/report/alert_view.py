@@ -6,10 +6,10 @@ from datetime import tzinfo
 
 from sitemon.model.alert import Alert, AlertState
 from sitemon.render.blocks import Badge
+from sitemon.render.cutting import WHOLE, Limits
 from sitemon.report import words
 from sitemon.report.alerts import CLICKS
 from sitemon.report.incidents import further_rows, incidents_of
-from sitemon.report.lists import WHOLE, Limits
 from sitemon.report.phrases import as_message
 from sitemon.report.words import capitalised, day, day_and_time
 

@@ -1,23 +1,48 @@
-"""An audit in words and numbers, ready for any format. It holds no spool, so threads may share it."""
+"""The report of an audit."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import json
+from collections.abc import Iterator, Sequence
 from datetime import tzinfo
-from typing import NamedTuple
+from typing import TextIO
 
-from sitemon.model.address import decoded, origin_of, page_key
 from sitemon.model.change import Verdict
 from sitemon.model.file import FileKind, FileOutcome
-from sitemon.model.finding import Age, Audit, AuditRule, Case, Finding, Severity, Unit
+from sitemon.model.finding import Age, Audit, Case, Finding, Severity, Unit
 from sitemon.model.text import counted, shorten, verb
-from sitemon.render.blocks import Badge, Tone
-from sitemon.render.escaping import plain
-from sitemon.report.view import FileLine
+from sitemon.render.blocks import (
+    Badge,
+    Bar,
+    Block,
+    Column,
+    Document,
+    FactTable,
+    Figure,
+    Figures,
+    Fold,
+    Heading,
+    Item,
+    Items,
+    Link,
+    OnPage,
+    OwnLink,
+    Panels,
+    Sentence,
+    Strong,
+    Table,
+    Text,
+    Title,
+    Tone,
+)
+from sitemon.render.write import write
+from sitemon.report.boxes import file_items, known_origin
+from sitemon.report.data import Json, file_json, write_table
+from sitemon.report.list_blocks import verdict_table
+from sitemon.report.lists import Tally
 from sitemon.report.visits import NEEDS_JAVASCRIPT
-from sitemon.report.words import day_and_time, section_name
+from sitemon.report.words import capitalised, day_and_time, section_name, timestamp
 
 _SECTIONS = 6  # with a row for the others, as many as there are ages
-_FILES = 50
+_EXAMPLES = 5
 _FOUND_BY_VISITS = ("page-", "missing-title", "duplicate-title")
 _URL_WIDTH = 300
 _DETAIL_WIDTH = 600
@@ -43,83 +68,97 @@ _AGES = {
 }
 
 
-class Bar(NamedTuple):
-    label: str
-    pages: int
-    percent: float  # of all pages
-    is_rest: bool = False  # it gathers what fits no other bar
-
-    @property
-    def share(self) -> str:
-        return _share(self.percent)
-
-
-class SeverityCount(NamedTuple):
-    tone: Tone
-    findings: int
-    label: str
-    meaning: str
+def write_audits(audits: Sequence[Audit], format: str, out: TextIO, zone: tzinfo) -> None:
+    if format == "json":
+        out.write(json.dumps(list(map(audit_json, audits)), indent=2) + "\n")
+    elif format == "csv":
+        write_table(("site", "code", "severity", "url", "detail", "file"), _rows(audits), out)
+    else:
+        subject = audits[0].site if len(audits) == 1 else counted(len(audits), "site")
+        blocks = (
+            block for n, audit in enumerate(audits, 1) for block in audit_blocks(audit, zone, f"site-{n}")
+        )
+        write(Document(f"Sitemap audit of {subject}", blocks), format, out)
 
 
-class FindingView(NamedTuple):
-    rule: AuditRule
-    badge: Badge
-    total: int
-    extent: str  # such as "7 pages"
-    examples: list[Case]
-
-
-class Visits(NamedTuple):
-    sample: str
-    verdicts: list[tuple[Verdict, int]]
-    inconclusive: list[tuple[str, str]]  # a sentence for each cause, and the first of its URLs
-
-
-@dataclass(frozen=True)
-class AuditView:
-    site: str
-    url: str | None
-    origin: str
-    anchor: str  # starts the ids in a page
-    badge: Badge
-    headline: str
-    size: str
-    occasion: str
-    severities: list[SeverityCount]
-    sections: list[Bar]
-    ages: list[Bar]
-    findings: list[FindingView]
-    visits: Visits
-    caveats: list[str]
-    files: list[FileLine]
-    files_left_out: int
-    names_files: bool  # with one sitemap, naming it under each example says nothing
-
-
-def audit_view(audit: Audit, zone: tzinfo, anchor: str = "audit") -> AuditView:
-    key = page_key(audit.url or "")
+def audit_blocks(audit: Audit, zone: tzinfo, anchor: str = "audit", known: int = 0) -> Iterator[Block]:
+    """`anchor` starts the ids in a page. `known` counts the checks' problems, which a sample can miss."""
+    badge, headline = _badge(audit), _headline(audit)
+    if known and badge.tone is Tone.GOOD:
+        badge = Badge(Tone.WARNING, "Has problems")
+        headline = f"{counted(known, 'known problem')}; otherwise {headline}"
+    own_url = Link(audit.url) if audit.url and audit.url != audit.site else ""
+    subject: Text = [Strong(audit.site), " ", own_url]
+    yield Title(capitalised(headline), f"{audit.site}: {headline}", badge, subject, "Sitemap audit")
     read = len(audit.files) - len(audit.failed_files)
     unread = f"; {counted(len(audit.failed_files), 'file')} could not be read" if audit.failed_files else ""
+    yield Sentence(f"{counted(audit.pages, 'page')} in {counted(read, 'sitemap file')}{unread}.")
+    yield OnPage(_overview(audit, zone, anchor))
+    for finding in audit.findings:
+        yield from _finding_blocks(finding, audit, f"{anchor}-{finding.rule.code}")
+    yield from _coverage(audit)
+
+
+def _overview(audit: Audit, zone: tzinfo, anchor: str) -> Iterator[Block]:
+    yield Sentence(f"Audited on {day_and_time(audit.at, zone)}", is_aside=True)
+    yield Figures([_severity_figure(severity, audit.count(severity)) for severity in Severity])
+    if audit.pages:
+        yield Panels([("Pages by section", _section_bars(audit)), ("Age of lastmod", _age_bars(audit))])
+    if len(audit.findings) > 2:
+        yield Heading("Findings", aside=f"{len(audit.findings):,}")
+        yield Items(
+            Item(
+                [OwnLink(f"#{anchor}-{one.rule.code}", one.rule.title), f": {extent(one, audit)}"],
+                badge=BADGES[one.rule.severity],
+            )
+            for one in audit.findings
+        )
+
+
+def _finding_blocks(finding: Finding, audit: Audit, anchor: str) -> Iterator[Block]:
+    rule, origin = finding.rule, known_origin(audit.url)
+
+    def item(case: Case) -> Item:
+        details: list[Text] = [shorten(case.detail, _DETAIL_WIDTH)] if case.detail else []
+        if case.file and case.file != case.address and len(audit.files) > 1:
+            details.append(["in ", Link(shorten(case.file, _URL_WIDTH), origin=origin)])
+        return Item(Link(shorten(case.address, _URL_WIDTH), origin=origin), details)
+
+    def rest(shown: int) -> str:
+        return (
+            f"and {finding.count - shown:,} more, which the audit as CSV lists"
+            if finding.count > shown
+            else ""
+        )
+
+    aside = f"{extent(finding, audit)}, `{rule.code}`"
+    yield Heading(rule.title, aside=aside, badge=BADGES[rule.severity], anchor=anchor)
+    yield FactTable([("Why", rule.why), ("Fix", rule.fix)])
+    items = [*map(item, finding.examples)]
+    first, others = items[:_EXAMPLES], items[_EXAMPLES:]
+    short = Items(first, rest(len(first)))
+    if others:
+        fold = Fold(Item(f"{len(others):,} more"), others[0], Items(others, rest(len(items))))
+        yield OnPage([Items(first), fold], otherwise=[short])
+    else:
+        yield short
+
+
+def _coverage(audit: Audit) -> Iterator[Block]:
+    sample, origin = audit.sample, known_origin(audit.url)
+    conclusive = sample.verdicts.keys() - {Verdict.BLOCKED}
+    verdicts = tuple((verdict, sample.verdicts[verdict]) for verdict in Verdict if verdict in conclusive)
+    size = Sentence(_sample_size(audit))
+    may_probe = audit.pages and not verdicts and not sample.inconclusive
+    hint = Sentence(f"{size.text} `--probe 100` visits a sample.")
+    yield Heading("What was checked")
+    yield OnPage([size, verdict_table(Tally("", verdicts))], otherwise=[hint if may_probe else size])
+    for cause, pages, examples in sample.inconclusive:
+        visits = f"{counted(pages, 'inconclusive visit')}: {shorten(cause, _URL_WIDTH).rstrip('.')}."
+        yield Sentence([f"{visits} For example ", Link(examples[0], origin=origin)])
+    yield from map(Sentence, _caveats(audit))
     files = sorted(audit.files, key=lambda file: file.error is None)
-    return AuditView(
-        site=plain(decoded(audit.site)),
-        url=audit.url and plain(decoded(audit.url)),
-        origin=origin_of(key) if key else "",
-        anchor=anchor,
-        badge=_badge(audit),
-        headline=_headline(audit),
-        size=f"{counted(audit.pages, 'page')} in {counted(read, 'sitemap file')}{unread}.",
-        occasion=f"Audited on {day_and_time(audit.at, zone)}",
-        severities=[_severity_count(severity, audit.count(severity)) for severity in Severity],
-        sections=_section_bars(audit),
-        ages=_age_bars(audit),
-        findings=[_finding_view(finding, audit) for finding in audit.findings],
-        visits=_visits(audit),
-        caveats=list(_caveats(audit)),
-        files=[FileLine(_fit(file.url), _file_detail(file)) for file in files[:_FILES]],
-        files_left_out=max(len(files) - _FILES, 0),
-        names_files=len(audit.files) > 1,
-    )
+    yield OnPage([file_items([(file.url, _file_detail(file)) for file in files], origin)])
 
 
 def extent(finding: Finding, audit: Audit) -> str:
@@ -162,75 +201,109 @@ def _share(percent: float) -> str:
     return f"{percent:.0f}%"
 
 
-def _severity_count(severity: Severity, findings: int) -> SeverityCount:
-    label = BADGES[severity].label + ("" if findings == 1 else "s")
-    return SeverityCount(BADGES[severity].tone, findings, label, _MEANINGS[severity])
+def _severity_figure(severity: Severity, findings: int) -> Figure:
+    tone, label = BADGES[severity]
+    return Figure(
+        verb(findings, label, f"{label}s"), f"{findings:,}", _MEANINGS[severity], tone if findings else None
+    )
 
 
-def _section_bars(audit: Audit) -> list[Bar]:
+def _section_bars(audit: Audit) -> Table:
     shown = audit.sections if len(audit.sections) <= _SECTIONS + 1 else audit.sections[:_SECTIONS]
-    bars = [Bar(_fit(section_name(name), 40), pages, 100 * pages / audit.pages) for name, pages in shown]
-    if rest := audit.pages - sum(bar.pages for bar in bars):
-        bars.append(Bar("other sections", rest, 100 * rest / audit.pages, is_rest=True))
-    return bars
+    bars = [(shorten(section_name(name), 40), pages, False) for name, pages in shown]
+    if rest := audit.pages - sum(pages for _, pages in shown):
+        bars.append(("other sections", rest, True))
+    return _bars("Section", bars, audit.pages)
 
 
-def _age_bars(audit: Audit) -> list[Bar]:
-    return [
-        Bar(_AGES[age], pages, 100 * pages / audit.pages, is_rest=age in (Age.UNUSABLE, Age.MISSING))
-        for age, pages in audit.ages.items()
-        if audit.pages
-    ]
+def _age_bars(audit: Audit) -> Table:
+    bars = [(_AGES[age], pages, age in (Age.UNUSABLE, Age.MISSING)) for age, pages in audit.ages.items()]
+    return _bars("Last changed", bars, audit.pages)
 
 
-def _finding_view(finding: Finding, audit: Audit) -> FindingView:
-    examples = [
-        Case(_fit(url), _fit(detail, _DETAIL_WIDTH), "" if file == url else _fit(file))
-        for url, detail, file in finding.examples
-    ]
-    rule = finding.rule
-    return FindingView(rule, BADGES[rule.severity], finding.count, extent(finding, audit), examples)
+def _bars(title: str, bars: list[tuple[str, int, bool]], total: int) -> Table:
+    """Each bar has a label, its pages, and whether it gathers what fits no other."""
+    rows: list[list[Text]] = []
+    for label, pages, is_rest in bars:
+        percent = 100 * pages / total
+        rows.append(
+            [label, Bar(percent, is_rest), f"{pages:,}" if pages else "–", _share(percent) if pages else ""]
+        )
+    return Table([Column(title), Column(""), Column("Pages", True), Column("Share", True)], rows)
 
 
-def _visits(audit: Audit) -> Visits:
+def _sample_size(audit: Audit) -> str:
     sample, visited = audit.sample, audit.sample.visited
     if not sample.size:
-        size = "No page was visited, so dead, redirected and noindex pages would not show."
-    elif not visited:
-        size = "No page could be visited."
-    elif visited == audit.pages:
-        size = f"Visited every page: {audit.pages:,} of {audit.pages:,}."
-    elif sample.inconclusive:
+        return "No page was visited, so dead, redirected and noindex pages would not show."
+    if not visited:
+        return "No page could be visited."
+    if visited == audit.pages:
+        return f"Visited every page: {audit.pages:,} of {audit.pages:,}."
+    if sample.inconclusive:
         others = counted(sample.size - visited, "more visit")
-        size = f"Sampled {visited:,} of {counted(audit.pages, 'page')}; {others} proved nothing."
-    else:
-        size = f"Sampled {visited:,} of {counted(audit.pages, 'page')}, spread over the sections."
-    conclusive = sample.verdicts.keys() - {Verdict.BLOCKED}
-    verdicts = [(verdict, sample.verdicts[verdict]) for verdict in Verdict if verdict in conclusive]
-    inconclusive = [
-        (f"{counted(pages, 'inconclusive visit')}: {_fit(cause).rstrip('.')}.", _fit(examples[0]))
-        for cause, pages, examples in sample.inconclusive
-    ]
-    return Visits(size, verdicts, inconclusive)
+        return f"Sampled {visited:,} of {counted(audit.pages, 'page')}; {others} proved nothing."
+    return f"Sampled {visited:,} of {counted(audit.pages, 'page')}, spread over the sections."
 
 
 def _caveats(audit: Audit) -> Iterator[str]:
     if shells := audit.sample.shells:
         yield f"{counted(shells, 'visited page')} {verb(shells, 'is', 'are')} {NEEDS_JAVASCRIPT}"
     if line := audit.sample.barred_by:
-        yield f"robots.txt keeps sitemon out with `{_fit(line, 100)}`."
+        yield f"robots.txt keeps sitemon out with `{shorten(line, 100)}`."
     if not any(finding.rule.code in ("unreadable", "sitemap-blocked") for finding in audit.findings):
-        yield from (f"{_fit(file.url)} was {_file_detail(file)}." for file in audit.failed_files[:1])
-    yield from map(plain, map(decoded, audit.caveats))
+        yield from (f"{file.url} was {_file_detail(file)}." for file in audit.failed_files[:1])
+    yield from audit.caveats
     if audit.skipped:
         yield f"Left out on request: {', '.join(f'`{code}`' for code in audit.skipped)}."
 
 
 def _file_detail(file: FileOutcome) -> str:
     if file.error:
-        return f"not read: {_fit(file.error, _DETAIL_WIDTH)}"
+        return f"not read: {shorten(file.error, _DETAIL_WIDTH)}"
     return "index" if file.kind is FileKind.INDEX else counted(file.pages, "page")
 
 
-def _fit(text: str, width: int = _URL_WIDTH) -> str:
-    return plain(shorten(decoded(text), width))
+def audit_json(audit: Audit) -> Json:
+    return {
+        "site": audit.site,
+        "url": audit.url,
+        "at": timestamp(audit.at),
+        "complete": audit.is_complete,
+        "pages": audit.pages,
+        "sampled": audit.sample.size,
+        "visited": audit.sample.visited,
+        "not_indexable": audit.sample.not_indexable,
+        "inconclusive": [
+            {"cause": cause, "count": pages, "examples": list(examples)}
+            for cause, pages, examples in audit.sample.inconclusive
+        ],
+        "findings": [_finding_json(finding, audit) for finding in audit.findings],
+        "verdicts": dict(audit.sample.verdicts),
+        "sections": dict(audit.sections),
+        "lastmod_ages": dict(audit.ages),
+        "files": list(map(file_json, audit.files)),
+        "skipped": audit.skipped,
+        "caveats": audit.caveats,
+    }
+
+
+def _finding_json(finding: Finding, audit: Audit) -> Json:
+    rule = finding.rule
+    return {
+        "code": rule.code,
+        "severity": rule.severity,
+        "count": finding.count,
+        "message": f"{rule.title}: {extent(finding, audit)}",
+        "why": rule.why,
+        "fix": rule.fix,
+        "examples": [case.address for case in finding.examples],
+        "details": [case.detail for case in finding.examples],
+    }
+
+
+def _rows(audits: Sequence[Audit]) -> Iterator[tuple[str, ...]]:
+    for audit in audits:
+        for finding in audit.findings:
+            for case in finding.cases:
+                yield audit.site, finding.rule.code, finding.rule.severity, *case

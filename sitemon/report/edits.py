@@ -1,10 +1,11 @@
 """What changed on pages, as a list that a person reads: one edit to many pages is one line."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import islice, pairwise
 
 from sitemon.insights.differences import prices_in, split_url, split_words, went_and_came
@@ -14,15 +15,18 @@ from sitemon.model.problem import Presence
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.model.visit import PageChange, PageEdits
+from sitemon.render.blocks import (
+    Diff,
+)
+from sitemon.render.cutting import WHOLE, Limits
 from sitemon.report.incidents import ranked
-from sitemon.report.lists import SMALLEST_RULE, WHOLE, FieldDiff, Group, Limits, Row, RuleLine
+from sitemon.report.lists import MOST_FOLDED, MOST_RULES, SMALLEST_RULE, Group, Row, RuleLine
 from sitemon.report.words import EDITED
 
 NOT_SET = "(nothing)"  # not "none", which in a robots tag means noindex
 
 _PROSE = ("title", "description", "h1", "text")
 _FIRST_FIELDS = ("status", "robots", "canonical")  # they decide whether a page is indexed
-_FEWEST_RULES = 3  # named even where lists have no room
 _MOST_COMPARISONS = 1_000_000  # beyond this, marking the changed words takes seconds
 _TEXT_PRICES = "prices in the text"
 _GAP = " … "  # between the excerpts of a text
@@ -37,9 +41,9 @@ _REDIRECTS = (
 class Edits:
     """A result's page changes. They are read anew for each question, since there may be very many."""
 
-    def __init__(self, result: Result, limits: Limits, told_apart: Sequence[PageChange] = ()) -> None:
+    def __init__(self, result: Result, told_apart: Sequence[PageChange] = ()) -> None:
         """`told_apart` has the edits that get no row, since the reader has been told of them."""
-        self._result, self._limits = result, limits
+        self._result = result
         self._told_apart = {(url, name) for url, fields in told_apart for name in fields}
         raised = [alert for alert in ranked(result.alerts) if alert.state is AlertState.RAISED]
         self._told_kinds = {
@@ -57,27 +61,20 @@ class Edits:
         )
         chosen = Counter(rule for edit in edited_pages(result) for rule, _ in self._parts(edit))
         self._rules = {
-            rule: count
-            for rule, count in chosen.most_common(max(limits.rows, _FEWEST_RULES))
-            if count >= SMALLEST_RULE
+            rule: count for rule, count in chosen.most_common(MOST_RULES) if count >= SMALLEST_RULE
         }
 
     def group(self) -> Group | None:
         """None if there is nothing that an alert has not said."""
         examples: dict[str, Row] = {}
         pages, told, listable = 0, 0, 0
-        grave: list[PageChange] = []
-        others: list[PageChange] = []
         for edit in edited_pages(self._result):
             pages, told = pages + 1, told + (len(self._untold(edit)) < len(edit.fields))
             for rule, part in self._folded(edit):
                 if rule is None:
                     listable += 1
-                    rows = grave if any(name in part.fields for name in _FIRST_FIELDS) else others
-                    if len(rows) < self._limits.rows:
-                        rows.append(part)
                 elif rule not in examples:
-                    examples[rule] = edit_row(part, self._limits)
+                    examples[rule] = edit_row(part)
         if not (examples or listable):
             return None
         return Group(
@@ -86,21 +83,31 @@ class Edits:
             meaning="What visits found changed on the pages themselves.",
             count=pages,
             tally=None,
-            rules=tuple(
-                RuleLine(self._limits.fit(rule), count, examples[rule], None)
-                for rule, count in self._rules.items()
-            ),
-            rows=tuple(edit_row(part, self._limits) for part in islice(grave + others, self._limits.rows)),
-            sections=(),
+            rules=tuple(RuleLine(rule, count, examples[rule], None) for rule, count in self._rules.items()),
+            rows=self._rows,
             listable=listable,
             note=f"What the alert says of {counted(told, 'page')} is not repeated here." if told else "",
         )
 
-    def rows(self) -> Iterator[tuple[int, Row]]:
-        """Every row, with the number of the line that it belongs under, or 0."""
-        numbers = {rule: number for number, rule in enumerate(self._rules, 1)}
-        for edit in edited_pages(self._result):
-            yield from ((numbers.get(rule or "", 0), edit_row(part)) for rule, part in self._folded(edit))
+    def _rows(self, line: int) -> Iterator[Row]:
+        if line:
+            yield from map(edit_row, self._by_rule[[*self._rules][line - 1]])
+            return
+        for is_grave in (True, False):
+            for rule, part in self._all_parts():
+                if rule is None and is_grave == any(name in part.fields for name in _FIRST_FIELDS):
+                    yield edit_row(part)
+
+    @cached_property
+    def _by_rule(self) -> dict[str, list[PageChange]]:
+        found = defaultdict(list)
+        for rule, part in islice(self._all_parts(), MOST_FOLDED):
+            if rule:
+                found[rule].append(part)
+        return found
+
+    def _all_parts(self) -> Iterator[tuple[str | None, PageChange]]:
+        return (part for edit in edited_pages(self._result) for part in self._folded(edit))
 
     def _untold(self, edit: PageChange) -> PageEdits:
         return {
@@ -158,23 +165,23 @@ def without_text_diffs(result: Result) -> Result:
 def edit_row(edit: PageChange, limits: Limits = WHOLE) -> Row:
     diffs = tuple(_field_diff(name, *values, limits) for name, values in edit.fields.items() if any(values))
     notes = tuple((name, "changed") for name, values in edit.fields.items() if not any(values))
-    return Row(limits.fit(edit.url), None, None, None, notes, diffs)
+    return Row(limits.fit(edit.url), notes=notes, diffs=diffs)
 
 
-def _field_diff(name: str, old: str | None, new: str | None, limits: Limits) -> FieldDiff:
+def _field_diff(name: str, old: str | None, new: str | None, limits: Limits) -> Diff:
     before, after = limits.fit_prose(old or ""), limits.fit_prose(new or "")
     if not (before and after and name in _PROSE):
-        return FieldDiff(name, ("", before) if before else (NOT_SET,), ("", after) if after else (NOT_SET,))
+        return Diff(name, ("", before) if before else (NOT_SET,), ("", after) if after else (NOT_SET,))
     went, came = split_words(before), split_words(after)
     if len(went) * len(came) > _MOST_COMPARISONS:
-        return FieldDiff(name, (before,), (after,))
+        return Diff(name, (before,), (after,))
     # A lone space in common is no reason to break a changed phrase in two.
     same = [
         block
         for block in SequenceMatcher(None, went, came, autojunk=False).get_matching_blocks()
         if "".join(went[block.a : block.a + block.size]).strip()
     ]
-    return FieldDiff(
+    return Diff(
         name,
         _pieces(went, [(a, size) for a, _, size in same]),
         _pieces(came, [(b, size) for _, b, size in same]),

@@ -7,14 +7,27 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, tzinfo
 from pathlib import Path
-from typing import NamedTuple
 
 from sitemon.model.errors import SitemonError
 from sitemon.model.result import Check, Result, SiteStatus
+from sitemon.model.text import counted, verb
+from sitemon.render.blocks import (
+    Block,
+    Document,
+    Item,
+    Items,
+    OwnLink,
+    Sentence,
+    Span,
+    Strong,
+    Text,
+    Title,
+    Tone,
+)
+from sitemon.render.write import write
 from sitemon.report.files import remove_leftovers, replacing
-from sitemon.report.html import write_html
-from sitemon.report.status import status_views
-from sitemon.report.templating import environment
+from sitemon.report.result import write_results
+from sitemon.report.status import StatusView, status_views
 
 INDEX = "index.html"
 _RECENT = 6
@@ -22,20 +35,6 @@ _RECENT = 6
 _SAFE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,78}(?<!\.)").fullmatch
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?").fullmatch
 _REPORT_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-(\d{6,})(-alert|\.recheck-(\d{6}))?\.html").fullmatch
-
-
-class _Link(NamedTuple):
-    href: str
-    check: int
-    day: str
-    raised: bool
-    recheck: str  # its time; empty for a check
-
-
-class _Reports(NamedTuple):
-    folder: str
-    recent: list[_Link]
-    older: int
 
 
 def report_path(folder: Path, site: str, check: Check, zone: tzinfo) -> Path:
@@ -46,7 +45,7 @@ def report_path(folder: Path, site: str, check: Check, zone: tzinfo) -> Path:
 def save_report(folder: Path, result: Result, zone: tzinfo) -> Path:
     path = report_path(folder, result.site, result.as_check(), zone)
     with _writing(folder), replacing(path) as out:
-        write_html([result], out, zone)
+        write_results([result], "html", out, zone)
     return path
 
 
@@ -55,14 +54,13 @@ def save_recheck_report(folder: Path, result: Result, zone: tzinfo) -> Path:
     at = result.at.astimezone(zone)
     path = folder / site_folder(result.site) / f"{at:%Y-%m-%d}-{result.check:06}.recheck-{at:%H%M%S}.html"
     with _writing(folder), replacing(path) as out:
-        write_html([result], out, zone)
+        write_results([result], "html", out, zone)
     return path
 
 
 def save_index(folder: Path, statuses: Sequence[SiteStatus], zone: tzinfo) -> Path:
     with _writing(folder), replacing(folder / INDEX) as out:
-        sites = [(view, _recent_reports(folder, view.status.site)) for view in status_views(statuses, zone)]
-        out.writelines(environment().get_template("index.html").generate(sites=sites))
+        write(Document("Sitemap reports", _index(folder, status_views(statuses, zone))), "html", out)
     return folder / INDEX
 
 
@@ -96,15 +94,47 @@ def move_reports(source: Path, target: Path) -> None:
         source.rmdir()
 
 
-def _recent_reports(folder: Path, site: str) -> _Reports:
+def _index(folder: Path, views: Sequence[StatusView]) -> Iterator[Block]:
+    troubled = sum(view.badge.tone in (Tone.ALERT, Tone.WARNING) for view in views)
+    need = f"{counted(troubled, 'site') if troubled else 'No site'} {verb(troubled or 1, 'needs', 'need')}"
+    yield Title(
+        f"{need} attention" if views else "No sites yet",
+        subject=Strong("Sitemap reports"),
+        kind=counted(len(views), "site"),
+    )
+    yield Sentence("As of each site’s last check." if views else "Start with `sitemon init URL`.")
+    yield Items(
+        Item(Strong(view.site), [*_standing(view), *_recent_reports(folder, view.status.site)], view.badge)
+        for view in views
+    )
+
+
+def _standing(view: StatusView) -> Iterator[Text]:
+    status = view.status
+    if status.is_watched:
+        yield from (Strong(alert.headline) for alert in view.alerts)
+        yield from (f"Cannot read {file.url}: {file.error}" for file in status.failing_files[:1])
+        yield from view.stale[:1]
+    if status.waiting:
+        yield f"{counted(len(status.waiting), 'message')} not delivered yet"
+    if status.last_check:
+        problems = (
+            f"{counted(status.problems, 'open problem')}, " if status.problems and status.is_watched else ""
+        )
+        yield f"{counted(status.last_check.pages, 'page')}, {problems}checked {view.last_check}"
+    if view.last_change:
+        yield f"Last change {view.last_change}"
+
+
+def _recent_reports(folder: Path, site: str) -> Iterator[Text]:
     """Names alone tell all that the index shows, so no report is opened."""
     subfolder = site_folder(site)
     try:
         names = os.listdir(folder / subfolder)  # noqa: PTH208 (a Path for each name is ten times slower)
     except (FileNotFoundError, NotADirectoryError):
-        return _Reports(subfolder, [], 0)
+        return
     remove_leftovers(folder / subfolder, names)  # here too, since a quiet site gets no new report
-    links: list[_Link] = []
+    links: list[Span] = []
     # A check has two reports if its later visits raised an alert. That one is listed, as it sorts last.
     named = filter(None, map(_REPORT_NAME, sorted(names, reverse=True)))
     reports = list({(found[2], found[4] and found[0]): found for found in named}.values())
@@ -113,12 +143,16 @@ def _recent_reports(folder: Path, site: str) -> _Reports:
             day = date.fromisoformat(found[1])
         except ValueError:
             continue
-        href, raised = f"{subfolder}/{found[0]}", found[3] == "-alert"
-        recheck = f"{found[4][:2]}:{found[4][2:4]}" if found[4] else ""
-        links.append(_Link(href, int(found[2]), f"{day.day} {day:%b}", raised, recheck))
+        which = f"recheck at {found[4][:2]}:{found[4][2:4]}" if found[4] else f"check {int(found[2])}"
+        label = f"{day.day} {day:%b} · {which}" + (" · alert" if found[3] == "-alert" else "")
+        links.append(OwnLink(f"{subfolder}/{found[0]}", label))
         if len(links) == _RECENT:
             break
-    return _Reports(subfolder, links, len(reports) - len(links) if len(links) == _RECENT else 0)
+    if links:
+        yield links
+    if len(reports) > len(links) == _RECENT:
+        older = counted(len(reports) - _RECENT, "older report")
+        yield [f"and {older} in the folder ", OwnLink(f"{subfolder}/", f"{subfolder}/")]
 
 
 @contextmanager

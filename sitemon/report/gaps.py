@@ -1,101 +1,100 @@
-"""The topics that a site lacks, as text, CSV, JSON and HTML."""
+"""The topics that a site lacks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta, tzinfo
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from sitemon.model.address import as_key, decoded, page_key, path_of
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.topic import Gaps, Topic
+from sitemon.render.blocks import (
+    Badge,
+    Block,
+    Column,
+    Document,
+    Item,
+    Items,
+    Link,
+    OnPage,
+    Quoted,
+    Sentence,
+    Table,
+    Text,
+    Title,
+    Tone,
+)
 from sitemon.render.escaping import plain
+from sitemon.render.write import write
 from sitemon.report.data import Json, write_json_list, write_table
-from sitemon.report.text import aligned
 from sitemon.report.words import day
 
-
-class Cell(NamedTuple):
-    site: str
-    pages: int
-    new: int
-
-    def __str__(self) -> str:
-        return (f"{self.pages:,}" if self.pages else "–") + (f" ({self.new:,} new)" if self.new else "")
-
-
-class Example(NamedTuple):
-    site: str
-    url: str
-    label: str  # its title, or else its path
-    is_new: bool
-
-
-class TopicRow(NamedTuple):
-    name: str
-    cells: tuple[Cell, ...]  # one for each rival
-    examples: tuple[Example, ...]
-
-
-@dataclass(frozen=True)
-class GapsView:
-    site: str
-    headline: str
-    basis: str
-    news: str
-    rivals: tuple[str, ...]
-    rows: tuple[TopicRow, ...]
+_IS_NEW = (" ", Badge(Tone.GOOD, "new"))
 
 
 def shown_path(url: str) -> str:
     return plain(shorten(decoded(path_of(as_key(url)) if page_key(url) else url), 120))
 
 
-def gaps_view(gaps: Gaps, zone: tzinfo) -> GapsView:
-    count, with_news = len(gaps.topics), [topic for topic in gaps.topics if any(topic.new.values())]
+def gaps_headline(gaps: Gaps, zone: tzinfo) -> str:
+    count = len(gaps.topics)
     rivals = verb(len(gaps.rivals), f"{gaps.rivals[0]} covers", "a rival covers")
     amount = f"The top {counted(count, 'topic')}" if gaps.has_more else counted(count, "topic")
-    sizes = ", ".join(f"{name} {size:,}" for name, size in gaps.sizes.items())
-    since = day(gaps.since + timedelta(microseconds=1), zone)
-    news = f"{len(with_news):,} of them gained pages since {since}, marked as new."
     headline = f"{amount if count else 'No topic'} that {rivals} and {gaps.site} does not"
     if gaps.only_new:
-        headline += f" {verb(count or 1, 'has', 'have')} gained a page since {since}"
-    return GapsView(
-        plain(gaps.site),
-        plain(headline),
-        plain(f"From the URLs and known titles of the pages listed on {day(gaps.at, zone)}: {sizes}."),
-        news if with_news else "",
-        tuple(map(plain, gaps.rivals)),
-        tuple(_row(topic, gaps.rivals) for topic in gaps.topics),
-    )
+        headline += f" {verb(count or 1, 'has', 'have')} gained a page since {_since(gaps, zone)}"
+    return headline
 
 
-def _row(topic: Topic, rivals: list[str]) -> TopicRow:
-    return TopicRow(
-        plain(shorten(topic.name, 80)),
-        tuple(Cell(plain(name), topic.pages[name], topic.new[name]) for name in rivals),
-        tuple(
-            Example(plain(site), plain(url), plain(shorten(title, 120)) if title else shown_path(url), is_new)
-            for site, (url, title, is_new) in topic.examples
-        ),
+def gaps_blocks(gaps: Gaps, zone: tzinfo) -> Iterator[Block]:
+    """What follows the headline."""
+    sizes = ", ".join(f"{name} {size:,}" for name, size in gaps.sizes.items())
+    basis = f"From the URLs and known titles of the pages listed on {day(gaps.at, zone)}: {sizes}."
+    if with_news := sum(any(topic.new.values()) for topic in gaps.topics):
+        basis = f"{with_news:,} of them gained pages since {_since(gaps, zone)}, marked as new. {basis}"
+    yield Sentence(basis, is_aside=True)
+    if gaps.topics:
+        columns = [
+            Column("Topic"),
+            *(Column(name, is_number=True) for name in gaps.rivals),
+            Column("Such as"),
+        ]
+        table = Table(columns, [_row(topic, gaps.rivals) for topic in gaps.topics])
+        yield OnPage([Items([_item(topic, gaps.rivals) for topic in gaps.topics])], otherwise=[table])
+
+
+def _since(gaps: Gaps, zone: tzinfo) -> str:
+    return day(gaps.since + timedelta(microseconds=1), zone)
+
+
+def _row(topic: Topic, rivals: list[str]) -> list[Text]:
+    counts = (f"{topic.pages[name]:,}{_new(topic, name)}" if topic.pages[name] else "–" for name in rivals)
+    return [Quoted(shorten(topic.name, 80)), *counts, Link(topic.examples[0][1].url)]
+
+
+def _item(topic: Topic, rivals: list[str]) -> Item:
+    counts = (
+        f"{name} has {counted(pages, 'page')}{_new(topic, name)}"
+        for name in rivals
+        if (pages := topic.pages[name])
     )
+    examples: list[Text] = [
+        [
+            f"{site}: ",
+            Link(url, shorten(title, 120) if title else shown_path(url)),
+            *(_IS_NEW if is_new else ()),
+        ]
+        for site, (url, title, is_new) in topic.examples
+    ]
+    return Item(", ".join(counts), examples, title=shorten(topic.name, 80))
+
+
+def _new(topic: Topic, rival: str) -> str:
+    return f" ({topic.new[rival]:,} new)" if topic.new[rival] else ""
 
 
 def topic_json(topic: Topic) -> Json:
     examples = [page.url for _, page in topic.examples]
     return {"topic": topic.name, "pages": topic.pages, "new": topic.new, "examples": examples}
-
-
-def gaps_lines(view: GapsView) -> Iterator[str]:
-    yield f"{view.headline}."
-    yield f"{view.news} {view.basis}".lstrip()
-    if view.rows:
-        table = [["Topic", *view.rivals], *([row.name, *map(str, row.cells)] for row in view.rows)]
-        heading, *lines = aligned(table, right=range(1, len(view.rivals) + 1))
-        yield ""
-        yield f"{heading}  Such as"
-        for line, row in zip(lines, view.rows, strict=True):
-            yield f"{line}  {decoded(row.examples[0].url)}"
 
 
 def write_gaps(gaps: Gaps, format: str, out: TextIO, zone: tzinfo) -> None:
@@ -121,9 +120,6 @@ def write_gaps(gaps: Gaps, format: str, out: TextIO, zone: tzinfo) -> None:
                 for topic in gaps.topics
             )
             write_table(columns, rows, out)
-        case "html":
-            from sitemon.report.templating import environment  # Jinja is slow to load
-
-            out.writelines(environment().get_template("gaps.html").generate(view=gaps_view(gaps, zone)))
         case _:
-            out.writelines(f"{line}\n" for line in gaps_lines(gaps_view(gaps, zone)))
+            blocks = [Title(gaps_headline(gaps, zone)), *gaps_blocks(gaps, zone)]
+            write(Document(f"Topic gaps of {gaps.site}", blocks), format, out)

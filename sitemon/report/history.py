@@ -1,6 +1,7 @@
-"""Stored history: a site's checks, one page's life, and the pages of a snapshot. As text, JSON or CSV."""
+"""Stored history: a site's checks, one page's life, and the pages of a snapshot."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import tzinfo
 from typing import TextIO
 
@@ -8,7 +9,9 @@ from sitemon.model.change import VISITED_KINDS, Change, Kind, VisitSummary
 from sitemon.model.entry import Entry, unpack
 from sitemon.model.result import Check
 from sitemon.model.visit import PageChange
+from sitemon.render.blocks import Block, Column, Document, Item, Items, Sentence, Table, spans_of
 from sitemon.render.escaping import plain
+from sitemon.render.write import write
 from sitemon.report.data import (
     CHANGE_COLUMNS,
     Json,
@@ -21,8 +24,8 @@ from sitemon.report.data import (
     write_table,
 )
 from sitemon.report.edits import edit_row
-from sitemon.report.lists import row_of
-from sitemon.report.text import diff_lines, row_line
+from sitemon.report.list_blocks import item_of
+from sitemon.report.lists import Row, row_of
 from sitemon.report.words import EDITED, counts_phrase, kind_words, timestamp
 
 _EDITS = "changes on pages or in robots.txt"  # a check stores one flag for both
@@ -70,12 +73,10 @@ def write_checks(
         rows = ([site, *map(found.get, _CHECK_COLUMNS), *found["counts"].values()] for found in objects)
         write_table(("site", *_CHECK_COLUMNS, *Kind), rows, out)
     else:
-        lines = (
-            f"{_check_columns(check, zone)}  {check.pages:>10,}  {_outcome(check, is_competitor)}"
-            for check in checks
-        )
-        heading = f"{'Check':>6}  {'Time':<22}  {'Pages':>10}  Changes"
-        _write_lines(heading, lines, f"No check of {plain(site)} found such a change.", out)
+        columns = [Column("Check", True), Column("Time"), Column("Pages", True), Column("Changes")]
+        lines = [(str(c.number), _time(c, zone), f"{c.pages:,}", _outcome(c, is_competitor)) for c in checks]
+        table = Table(columns, lines) if lines else Sentence(f"No check of {site} found such a change.")
+        write(Document(f"Checks of {site}", [table]), format, out)
 
 
 def write_page_history(
@@ -86,6 +87,7 @@ def write_page_history(
     edits: Sequence[tuple[Check, PageChange]] = (),
     folder: str | None = None,
     now: VisitSummary | None = None,
+    first: Check | None = None,
 ) -> None:
     """`edits` has what visits found, also where that is nothing. `now` is a visit after the last step's."""
     steps = list(steps)
@@ -105,16 +107,15 @@ def write_page_history(
         write_table(("check", "at", *CHANGE_COLUMNS), rows, out)
     else:
         compared = {check.number: edit.fields for check, edit in edits}
-        lines = [
-            f"{_check_columns(check, zone)}  {_event_text(event, compared.get(check.number))}"
-            for check, event in events
-        ]
+        items = [_event_item(check, event, compared.get(check.number), zone) for check, event in events]
         if last and last.as_seen(now) != last:
-            lines.append(
-                f"{'':>6}  {'at its last visit':<22}  {'now':<9}  {row_line(row_of(last.as_seen(now)))}"
+            items.append(_led_by("At its last visit, now:", row_of(last.as_seen(now))))
+        blocks: list[Block] = [Items(items) if items else Sentence("No change of this page is on record.")]
+        if first:
+            blocks.insert(
+                0, Sentence(f"First seen in check {first.number}, on {first.at.astimezone(zone):%Y-%m-%d}.")
             )
-        heading = f"{'Check':>6}  {'Time':<22}  Change"
-        _write_lines(heading, iter(lines), "No change of this page is on record.", out)
+        write(Document("A page's history", blocks), format, out)
 
 
 def _event_json(event: Change | PageChange, now: VisitSummary | None) -> Json:
@@ -127,11 +128,18 @@ def _event_cells(
     return change_cells(event, folder, now) if isinstance(event, Change) else edit_cells(event, folder)
 
 
-def _event_text(event: Change | PageChange, on_page: Collection[str] | None) -> str:
+def _event_item(
+    check: Check, event: Change | PageChange, on_page: Collection[str] | None, zone: tzinfo
+) -> Item:
+    when = f"Check {check.number}, {_time(check, zone)}:"
     if isinstance(event, Change):
-        return f"{event.kind:<9}  {row_line(row_of(event, on_page=on_page))}"
-    row = edit_row(event)
-    return "\n".join([f"{EDITED:<9}  {row.url}", *diff_lines(row.diffs, indent=8)])
+        return _led_by(f"{when} {event.kind}", row_of(event, on_page=on_page))
+    return _led_by(f"{when} {EDITED}", edit_row(event))
+
+
+def _led_by(lead: str, row: Row) -> Item:
+    item = item_of(row)
+    return replace(item, text=[f"{lead} ", *spans_of(item.text)])
 
 
 def write_pages(entries: Iterable[Entry], format: str, out: TextIO) -> None:
@@ -156,8 +164,8 @@ def _page_cells(entry: Entry) -> tuple[str | None, ...]:
     )
 
 
-def _check_columns(check: Check, zone: tzinfo) -> str:
-    return f"{check.number:>6}  {check.at.astimezone(zone).strftime('%Y-%m-%d %H:%M %Z'):<22}"
+def _time(check: Check, zone: tzinfo) -> str:
+    return f"{check.at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
 def change_phrase(check: Check, is_competitor: bool) -> str:
@@ -174,9 +182,3 @@ def _outcome(check: Check, is_competitor: bool) -> str:
     if check.resolved:
         parts.append("alert resolved")
     return "; ".join(filter(None, parts)) or "none"
-
-
-def _write_lines(heading: str, lines: Iterator[str], if_empty: str, out: TextIO) -> None:
-    first = next(lines, None)
-    out.write(f"{if_empty}\n" if first is None else f"{heading}\n{first}\n")
-    out.writelines(f"{line}\n" for line in lines)

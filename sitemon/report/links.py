@@ -4,6 +4,11 @@ from urllib.parse import quote
 
 from sitemon.model.alert import PROBLEM_RULES, Alert
 from sitemon.model.result import Result
+from sitemon.render.blocks import (
+    Block,
+    OwnLink,
+    Sentence,
+)
 
 _LONGEST = 800  # a link cannot be cut, and longer ones would not leave a message within its size
 
@@ -22,3 +27,7 @@ def result_link(base_url: str | None, result: Result, alert: Alert | None) -> st
     is_span = result.since and result.since.number + 1 != result.check
     start = f"from={result.since.number}&" if result.since and is_span else ""
     return f"{site}/changes?{start}to={result.check}"
+
+
+def dashboard_blocks(link: str | None) -> list[Block]:
+    return [Sentence(OwnLink(link, "Open in the dashboard"), is_aside=True)] if link else []

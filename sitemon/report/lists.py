@@ -1,67 +1,39 @@
 """A result's changes as the lists that a person reads: worst first, a rewrite or a restamp as one line."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
 from sitemon.insights.series import series_finder
-from sitemon.model.address import decoded, path_of, section_of
+from sitemon.model.address import path_of
 from sitemon.model.change import Change, FieldValue, Kind, Verdict
 from sitemon.model.insight import Series
 from sitemon.model.result import Result, Rewrite
-from sitemon.model.text import shorten
-from sitemon.render.escaping import plain
+from sitemon.render.blocks import (
+    Diff,
+)
+from sitemon.render.cutting import WHOLE, Limits
 from sitemon.report.words import kind_words, some_of
 
 SMALLEST_RULE = 3  # fewer moves or edits read better as rows
+MOST_RULES = 12
+MOST_FOLDED = 50_000  # changes of one kind, for the rows under its rules
 _FEW_ROWS = 3
 _LIST_VALUES = 3  # of a page's images, videos or hreflang links
 _MOST_SEARCHED = 100_000  # changes of one kind, for the few that stand out
-_ONE_LINE = 60  # characters of an old and a new value together
 _VISITED = {Kind.MOVED: ("old URL", "old URLs"), Kind.REMOVED: ("removed page", "removed pages")}
-
-
-class Limits(NamedTuple):
-    """How much a format has room for."""
-
-    rows: int  # in each list
-    width: int | None = None  # of a URL or title; None leaves them whole
-
-    def fit(self, text: str) -> str:
-        return plain(shorten(decoded(text), self.width))
-
-    def fit_prose(self, text: str) -> str:
-        return plain(shorten(decoded(text), self.width and self.width * 4))
-
-
-WHOLE = Limits(rows=0)
-
-
-class FieldDiff(NamedTuple):
-    """A field's two values, each in pieces. Every second piece is one that the other value lacks."""
-
-    name: str
-    old: tuple[str, ...]
-    new: tuple[str, ...]
-
-    @property
-    def values(self) -> tuple[str, str]:
-        return "".join(self.old), "".join(self.new)
-
-    @property
-    def is_short(self) -> bool:
-        return sum(map(len, self.values)) <= _ONE_LINE
 
 
 class Row(NamedTuple):
     url: str
-    verdict: str | None  # the problem, where that says more
-    to: str | None
-    title: str | None
-    notes: tuple[tuple[str, str], ...]  # (label, text), such as ("priority", "0.5 → 0.9")
-    diffs: tuple[FieldDiff, ...] = ()
+    verdict: str | None = None  # the problem, where that says more
+    to: str | None = None
+    title: str | None = None
+    notes: tuple[tuple[str, str], ...] = ()  # (label, text), such as ("priority", "0.5 → 0.9")
+    diffs: tuple[Diff, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,9 +42,6 @@ class Tally:
 
     sample: str  # "Visited 100 of 212 removed pages"
     verdicts: tuple[tuple[str, int], ...]
-
-    def __str__(self) -> str:
-        return f"{self.sample}: " + ", ".join(f"{number:,} {verdict}" for verdict, number in self.verdicts)
 
 
 @dataclass(frozen=True)
@@ -85,11 +54,6 @@ class RuleLine:
     tally: Tally | None
 
 
-class Part(NamedTuple):
-    heading: str  # may be empty
-    rows: tuple[Row, ...]
-
-
 @dataclass(frozen=True)
 class Group:
     """The changes of one kind."""
@@ -100,52 +64,55 @@ class Group:
     count: int
     tally: Tally | None
     rules: tuple[RuleLine, ...]
-    rows: tuple[Row, ...]
-    sections: tuple[str, ...]  # of each row
-    listable: int  # the changes that no single line stands for
+    rows: Callable[[int], Iterator[Row]]  # those of the rule with this number, or with 0 the others
+    listable: int  # the changes that no rule stands for
     note: str = ""
-    parts: tuple[Part, ...] = ()  # the rows again, if they go under headings
-
-    @property
-    def left_out(self) -> int:
-        return self.listable - len(self.rows)
 
 
-def groups_of(result: Result, limits: Limits) -> tuple[Group, ...]:
-    return tuple(
-        _group(result, kind, limits)
-        for kind in kind_words(result.is_competitor)
-        if result.summary.count(kind)
-    )
+def groups_of(result: Result) -> list[Group]:
+    return [_group(result, kind) for kind in kind_words(result.is_competitor) if result.summary.count(kind)]
 
 
-def folded_rewrites(result: Result, limits: Limits) -> list[Rewrite]:
+def _folded_rewrites(result: Result) -> list[Rewrite]:
     """The rewrites that are shown as one line each."""
-    large = [rewrite for rewrite in result.summary.rewrites if rewrite.count >= SMALLEST_RULE]
-    return large[: max(limits.rows, 1)]
+    return [rewrite for rewrite in result.summary.rewrites if rewrite.count >= SMALLEST_RULE][:MOST_RULES]
 
 
-def line_finder(result: Result, kind: Kind, limits: Limits) -> Callable[[Change], int]:
+def _line_finder(result: Result, kind: Kind) -> Callable[[Change], int]:
     """From a change to the number of the line that stands for it, or to 0."""
     if kind is Kind.ADDED:
         series_of = series_finder(result.summary.series)
         return lambda change: series_of(change.key)
-    rules = {rewrite.rule: number for number, rewrite in enumerate(folded_rewrites(result, limits), 1)}
+    rules = {rewrite.rule: number for number, rewrite in enumerate(_folded_rewrites(result), 1)}
     return lambda change: rules.get(change.rewrite or "", 0)
 
 
-def unfolded(result: Result, kind: Kind, limits: Limits = WHOLE) -> Iterator[Change]:
+def unfolded(result: Result, kind: Kind) -> Iterator[Change]:
     """The changes that no line stands for."""
-    line_of = line_finder(result, kind, limits)
+    line_of = _line_finder(result, kind)
     return (change for change in islice(result.changes.of_kind(kind), _MOST_SEARCHED) if not line_of(change))
 
 
-def row_in(
-    result: Result, change: Change, limits: Limits = WHOLE, on_page: Collection[str] | None = None
-) -> Row:
-    """A competitor's row passes no verdict."""
-    row = row_of(change, limits, on_page)
-    return row._replace(verdict=None) if result.is_competitor else row
+def _rows_of(
+    result: Result, kind: Kind, compared: Mapping[str, Collection[str]]
+) -> Callable[[int], Iterator[Row]]:
+    @cache
+    def folded() -> dict[int, list[Change]]:
+        """One pass serves all lines."""
+        line_of, found = _line_finder(result, kind), defaultdict(list)
+        for change in islice(result.changes.of_kind(kind), MOST_FOLDED):
+            if line := line_of(change):
+                found[line].append(change)
+        return found
+
+    def rows(line: int) -> Iterator[Row]:
+        for change in folded()[line] if line else unfolded(result, kind):
+            row = row_of(change, on_page=compared.get(change.url))
+            yield (
+                row._replace(verdict=None) if result.is_competitor else row
+            )  # its pages are not ours to judge
+
+    return rows
 
 
 def row_of(change: Change, limits: Limits = WHOLE, on_page: Collection[str] | None = None) -> Row:
@@ -171,7 +138,7 @@ def row_of(change: Change, limits: Limits = WHOLE, on_page: Collection[str] | No
     )
 
 
-def compared_pages(result: Result, kind: Kind) -> dict[str, tuple[str, ...]]:
+def _compared_pages(result: Result, kind: Kind) -> dict[str, tuple[str, ...]]:
     """By URL, the fields that visits found changed. Only for the kinds that can have a new lastmod."""
     edits = result.page_changes if kind in (Kind.LASTMOD, Kind.MODIFIED) else ()
     return {url: tuple(fields) for url, fields in edits}
@@ -184,31 +151,28 @@ def edit_phrase(old: FieldValue, new: FieldValue, values: int = _LIST_VALUES) ->
     return f"{old or 'none'} → {new or 'none'}"
 
 
-def _group(result: Result, kind: Kind, limits: Limits) -> Group:
+def _group(result: Result, kind: Kind) -> Group:
     words, count = kind_words(result.is_competitor)[kind], result.summary.count(kind)
-    rewrites = folded_rewrites(result, limits) if kind is Kind.MOVED else []
-    faults, compared = faulty_redirects(result, kind), compared_pages(result, kind)
-    lines = [_rule_line(rewrite, limits, faults) for rewrite in rewrites]
-    lines += (_series_line(series, limits) for series in result.summary.series if kind is Kind.ADDED)
+    rewrites = _folded_rewrites(result) if kind is Kind.MOVED else []
+    faults, compared = _faulty_redirects(result, kind), _compared_pages(result, kind)
+    lines = [_rule_line(rewrite, faults) for rewrite in rewrites]
+    lines += (_series_line(series) for series in result.summary.series if kind is Kind.ADDED)
     listable = 0 if kind is Kind.RESTAMPED else count - sum(line.count for line in lines)
-    changes = list(islice(unfolded(result, kind, limits), min(limits.rows, listable)))
     meaning = words.meaning
     if kind is Kind.RESTAMPED and result.summary.restamped_to:
-        meaning = meaning.replace("lastmod", f"lastmod (such as {limits.fit(result.summary.restamped_to)})")
+        meaning += f" One is now {result.summary.restamped_to}."
     # Rules have their own tallies, and a few rows show their own verdicts.
-    is_told = (not listable and kind is not Kind.ADDED) or count == len(changes) <= _FEW_ROWS
+    needs_no_tally = (not listable and kind is not Kind.ADDED) or count == listable <= _FEW_ROWS
     if result.is_competitor:
-        is_told, lines = True, [replace(line, tally=None) for line in lines]
-    tally = None if is_told else tally_of(result.summary.verdicts.get(kind, {}), count, kind, faults)
+        needs_no_tally, lines = True, [replace(line, tally=None) for line in lines]
     return Group(
         kind,
         words.title,
         meaning,
         count,
-        tally,
+        None if needs_no_tally else _tally_of(result.summary.verdicts.get(kind, {}), count, kind, faults),
         tuple(lines),
-        tuple(row_in(result, change, limits, compared.get(change.url)) for change in changes),
-        tuple(section_of(change.key, result.summary.folder) for change in changes),
+        _rows_of(result, kind, compared),
         listable,
         _lastmod_note(result, compared) if kind is Kind.LASTMOD and count > _FEW_ROWS else "",
     )
@@ -224,7 +188,7 @@ def _lastmod_note(result: Result, compared: Mapping[str, tuple[str, ...]]) -> st
     return " ".join(sentences)
 
 
-def faulty_redirects(result: Result, kind: Kind) -> list[Change]:
+def _faulty_redirects(result: Result, kind: Kind) -> list[Change]:
     """The redirects that have a problem, which a summary counts with the healthy ones."""
     expected = result.summary.verdicts.get(kind, {}).get(Verdict.REDIRECTED, 0)
     changes = islice(result.changes.of_kind(kind), _MOST_SEARCHED)
@@ -232,22 +196,22 @@ def faulty_redirects(result: Result, kind: Kind) -> list[Change]:
     return [change for change in redirects if change.problem not in (None, "redirected", "unlisted")]
 
 
-def _series_line(series: Series, limits: Limits) -> RuleLine:
+def series_name(series: Series) -> str:
     glob = f"{series.start}*{series.end}"
-    glob = path_of(glob) if series.start.count("/") >= 3 else glob
-    return RuleLine(
-        limits.fit(glob), series.count, Row(limits.fit(series.example), None, None, None, ()), None
-    )
+    return path_of(glob) if series.start.count("/") >= 3 else glob
 
 
-def _rule_line(rewrite: Rewrite, limits: Limits, faults: list[Change]) -> RuleLine:
-    old, new = map(limits.fit, rewrite.example)
+def _series_line(series: Series) -> RuleLine:
+    return RuleLine(series_name(series), series.count, Row(series.example), None)
+
+
+def _rule_line(rewrite: Rewrite, faults: list[Change]) -> RuleLine:
     own = (change for change in faults if change.rewrite == rewrite.rule)
-    tally = tally_of(rewrite.verdicts, rewrite.count, Kind.MOVED, own)
-    return RuleLine(limits.fit(rewrite.rule), rewrite.count, Row(old, None, new, None, ()), tally)
+    tally = _tally_of(rewrite.verdicts, rewrite.count, Kind.MOVED, own)
+    return RuleLine(rewrite.rule, rewrite.count, Row(rewrite.example[0], to=rewrite.example[1]), tally)
 
 
-def tally_of(
+def _tally_of(
     verdicts: Mapping[Verdict, int], count: int, kind: Kind, faults: Iterable[Change] = ()
 ) -> Tally | None:
     visited = sum(verdicts.values())

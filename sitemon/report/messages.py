@@ -1,96 +1,76 @@
-"""What an email or a chat message says, cut to the size that its channel takes."""
+"""The emails and chat messages about a check, a digest's period and a new channel, with their attachments."""
 
-import binascii
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import tzinfo
 
-import css_inline
-
-from sitemon.model.result import Digest, Result
-from sitemon.model.text import counted, shorten
-from sitemon.render.escaping import plain
+from sitemon.model.period import Digest
+from sitemon.model.result import Result
+from sitemon.model.text import counted
+from sitemon.render.blocks import (
+    Block,
+    Document,
+    Sentence,
+    Strong,
+    Title,
+)
+from sitemon.render.chat import chat_of
+from sitemon.render.email import Email, email_of
 from sitemon.report.data import changes_csv
-from sitemon.report.digest import DigestLimits, by_urgency, digest_lines, digest_view
+from sitemon.report.digest import by_urgency, digest_document
 from sitemon.report.edits import edited_pages
 from sitemon.report.known_now import as_known_now
-from sitemon.report.lists import Limits
-from sitemon.report.templating import environment
-from sitemon.report.text import (
-    alert_lines,
-    group_lines,
-    robots_lines,
-    unread_lines,
-    unusual_lines,
-    view_lines,
-)
-from sitemon.report.view import View, view_of
+from sitemon.report.result import how_to_see_all, result_blocks
 from sitemon.report.words import subject
 
-MAX_BODY_BYTES = 95_000  # Gmail hides what follows about 102 kB; the rest is for headers
 MAX_CSV_BYTES = 5_000_000
 
-_CHECK_LIMITS = (Limits(15, 300), Limits(8, 200), Limits(3, 120), Limits(0, 60), Limits(0, 30))
-_DIGEST_LIMITS = (
-    DigestLimits(25, 50, Limits(10, 200)),
-    DigestLimits(15, 50, Limits(6, 200)),
-    DigestLimits(8, 50, Limits(4, 120)),
-    DigestLimits(4, 40, Limits(3, 120)),
-    DigestLimits(0, 30, Limits(0, 100)),
-    DigestLimits(0, 5, Limits(0, 60)),
-)
-
-
-@dataclass(frozen=True)
-class Email:
-    subject: str
-    text: str
-    html: str
-    csv: bytes | None = None
-    report: bytes | None = None  # HTML
+# Ever shorter: how many sites a digest tells in full, and how many it names.
+_SITES_IN_AN_EMAIL = ((25, 50), (15, 50), (8, 50), (4, 40), (0, 30), (0, 5))
+_SITES_IN_A_CHAT = (20, 12, 8, 4, 1)
 
 
 def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
-    csv, about_csv = _attachment([result], "every change to the sitemap")
-    is_cut = _is_cut(csv, [result])
+    csv, footer = _attachment([result], "every change to the sitemap")
+    if _is_cut(csv, [result]):
+        footer += f" {how_to_see_all(result)}"
+    return replace(email_of([_check_document(result, zone, link, footer)]), csv=csv)
+
+
+def check_chat(result: Result, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
+    return chat_of([_check_document(result, zone)], link)
+
+
+def _check_document(result: Result, zone: tzinfo, link: str | None = None, footer: str = "") -> Document:
     result = as_known_now(result)
-    for limits in _CHECK_LIMITS:
-        view = view_of(result, zone, limits)
-        footnote = f"{about_csv} {view.see_all}" if is_cut else about_csv
-        text = _email_text(view_lines(view), footnote, link)
-        html = email_html("check.html", title=subject(result), view=view, footnote=footnote, link=link)
-        if _fits(text, html):
-            break
-    return Email(subject(result), text, html, csv)
+    return Document(subject(result), result_blocks(result, zone, link=link), footer)
 
 
 def digest_email(digest: Digest, zone: tzinfo, link: str | None = None, report: bytes | None = None) -> Email:
-    csv, footnote = _attachment(by_urgency(digest), "how the sitemaps differ from the start of the period")
+    csv, footer = _attachment(by_urgency(digest), "how the sitemaps differ from the start of the period")
     if report and len(report) > MAX_CSV_BYTES:
-        report, footnote = None, f"The report is too large to attach. {footnote}"
+        report, footer = None, f"The report is too large to attach. {footer}"
     elif report:
-        footnote = f"The period's report is attached. {footnote}"
+        footer = f"The period's report is attached. {footer}"
     digest = _as_known_now(digest)
-    for limits in _DIGEST_LIMITS:
-        view = digest_view(digest, zone, limits, link)
-        text = _email_text([view.subject, *digest_lines(view)], footnote, link)
-        html = email_html("digest.html", title=view.subject, digest=view, footnote=footnote, link=link)
-        if _fits(text, html):
-            break
-    return Email(view.subject, text, html, csv, report)
+    versions = (digest_document(digest, zone, link, *sites) for sites in _SITES_IN_AN_EMAIL)
+    return replace(email_of(replace(one, footer=footer.strip()) for one in versions), csv=csv, report=report)
+
+
+def digest_chat(digest: Digest, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
+    digest = _as_known_now(digest)
+    return chat_of((digest_document(digest, zone, link, 0, names) for names in _SITES_IN_A_CHAT), link)
 
 
 def _as_known_now(digest: Digest) -> Digest:
     return replace(digest, results=tuple(map(as_known_now, digest.results)))
 
 
-def trial_email(channel: str) -> Email:
+def trial_document(channel: str) -> Document:
     """The message that proves a channel's set-up."""
-    title = plain(f"sitemon: test message for {channel}")
-    message = plain(f"The channel `{channel}` works. Its messages about your sitemaps will arrive here.")
-    html = email_html("trial.html", title=title, message=message, footnote="", link=None)
-    return Email(title, f"{message}\n", html)
+    message = f"The channel `{channel}` works. Its messages about your sitemaps will arrive here."
+    blocks: list[Block] = [Title("Test message", subject=Strong("sitemon")), Sentence(message)]
+    return Document(f"sitemon: test message for {channel}", blocks)
 
 
 def _change_count(results: Sequence[Result]) -> int:
@@ -123,63 +103,3 @@ def _about_whole_csv(results: Sequence[Result], of_sitemaps: str) -> str:
     if edited := _change_count(results) - listed:
         parts.append(f"the changes that visits have found on {counted(edited, 'page')}")
     return f"The attached CSV file lists {', and '.join(parts)}."
-
-
-def _email_text(lines: Iterable[str], footnote: str, link: str | None) -> str:
-    paragraphs = ["\n".join(lines), footnote, f"Dashboard: {link}" if link else ""]
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
-
-
-def email_html(template: str, **values: object) -> str:
-    page = environment().get_template(f"email/{template}").render(values)
-    inlined = css_inline.inline(page, load_remote_stylesheets=False, keep_at_rules=True)
-    return re.sub(r"\n\s+", "\n", inlined)
-
-
-def _fits(*bodies: str) -> bool:
-    """Whether they fit as quoted-printable and as base64, since the sender may pick either."""
-    encoded = [body.replace("\n", "\r\n").encode() for body in bodies]
-    return sum(max(len(binascii.b2a_qp(body)), len(body) * 1.37) for body in encoded) <= MAX_BODY_BYTES
-
-
-MAX_CHARACTERS = 1_790  # for title and body together; Discord takes 2,000
-
-_CHAT_LIMITS = (Limits(5, 200), Limits(2, 150), Limits(0, 100), Limits(0, 50))
-_DIGEST_SITES = (20, 12, 8, 4, 1)
-
-
-def check_chat(result: Result, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
-    result = as_known_now(result)
-    bodies = ("\n".join(_check_lines(view_of(result, zone, limits))) for limits in _CHAT_LIMITS)
-    return _chat_message(subject(result), bodies, link)
-
-
-def digest_chat(digest: Digest, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
-    digest = _as_known_now(digest)
-    views = [
-        digest_view(digest, zone, DigestLimits(0, sites, Limits(0, 100)), link) for sites in _DIGEST_SITES
-    ]
-    return _chat_message(views[0].subject, ("\n".join(digest_lines(view)) for view in views), link)
-
-
-def _check_lines(view: View) -> Iterator[str]:
-    for alert in view.alerts:
-        yield from alert_lines(alert)
-    for event in view.unusual:
-        yield from unusual_lines(event)
-    yield f"{view.standing} {view.visited}".rstrip()
-    if view.unread:
-        yield from unread_lines(view.unread)
-    if view.robots:
-        yield from robots_lines(view)
-    for group in view.lists:
-        yield from group_lines(group)
-
-
-def _chat_message(title: str, ever_shorter_bodies: Iterable[str], link: str | None) -> tuple[str, str]:
-    ending = f"\n{link}" if link and len(link) < MAX_CHARACTERS // 2 else ""
-    room = MAX_CHARACTERS - len(title) - len(ending)
-    for body in ever_shorter_bodies:
-        if len(body) <= room:
-            break
-    return title, shorten(body, room) + ending

@@ -1,27 +1,29 @@
 """The words for many sites that cannot be reached at once."""
 
+from collections.abc import Iterator
 from datetime import tzinfo
 from typing import Any
 
 from sitemon.model.message import Outage
 from sitemon.model.text import counted
-from sitemon.render.escaping import plain
-from sitemon.report.messages import Email, email_html
+from sitemon.render.blocks import (
+    Document,
+    Sentence,
+    Strong,
+    Title,
+)
+from sitemon.report.links import dashboard_blocks
 from sitemon.report.words import capitalised, day_and_time, some_of, timestamp
 
-_NAMED_IN_EMAIL, _NAMED_IN_CHAT = 200, 10
+_SITES_NAMED = (200, 50, 10)
 
 
-def outage_email(outage: Outage, zone: tzinfo, link: str | None) -> Email:
-    title, paragraphs = _title(outage), _paragraphs(outage, zone, _NAMED_IN_EMAIL)
-    text = "\n\n".join([*paragraphs, *([f"Dashboard: {link}"] if link else [])])
-    html = email_html("outage.html", title=capitalised(title), paragraphs=paragraphs, footnote="", link=link)
-    return Email(f"sitemon: {title}", f"{text}\n", html)
-
-
-def outage_chat(outage: Outage, zone: tzinfo, link: str | None) -> tuple[str, str]:
-    lines = [*_paragraphs(outage, zone, _NAMED_IN_CHAT), *([link] if link else [])]
-    return f"sitemon: {_title(outage)}", "\n".join(lines)
+def outage_versions(outage: Outage, zone: tzinfo, link: str | None) -> Iterator[Document]:
+    """Ever shorter."""
+    title = Title(capitalised(_title(outage)), subject=Strong("sitemon"))
+    for named in _SITES_NAMED:
+        blocks = [title, *map(Sentence, _paragraphs(outage, zone, named)), *dashboard_blocks(link)]
+        yield Document(f"sitemon: {_title(outage)}", blocks)
 
 
 def outage_json(outage: Outage) -> dict[str, Any]:
@@ -58,4 +60,4 @@ def _paragraphs(outage: Outage, zone: tzinfo, named: int) -> list[str]:
         paragraphs += [f"These answer again: {some_of(back, named)}."] if back else []
         if outage.still_down:
             paragraphs.append(f"These still cannot be reached: {some_of(outage.still_down, named)}.")
-    return [*map(plain, paragraphs)]
+    return paragraphs

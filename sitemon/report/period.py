@@ -1,9 +1,10 @@
-"""A period's report as text, Markdown, JSON or one HTML file."""
+"""A period's report for a client, and its JSON."""
 
 import base64
 import json
+import re
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from pathlib import Path, PurePath
 from typing import TextIO
 
@@ -12,15 +13,27 @@ from sitemon.model.errors import UsageError
 from sitemon.model.image import image_type
 from sitemon.model.period import Branding, Period, SitePeriod
 from sitemon.model.text import counted
-from sitemon.render.escaping import code_span, markdown_prose
+from sitemon.render.blocks import (
+    Block,
+    Document,
+    Foreword,
+    Heading,
+    Sentence,
+    Title,
+)
+from sitemon.render.write import write
 from sitemon.report.data import Json, changes_json, result_json, write_json_list
-from sitemon.report.gaps import GapsView, gaps_lines, topic_json
-from sitemon.report.period_lists import Section
-from sitemon.report.period_view import PeriodView, SiteView, period_view, summary_of
-from sitemon.report.words import timestamp
+from sitemon.report.gaps import gaps_blocks, gaps_headline, topic_json
+from sitemon.report.period_summary import summary_of
+from sitemon.report.story import host_name, next_steps, story
+from sitemon.report.words import day, timestamp
 
 NO_BRANDING = Branding()
 
+_FOOTER = (
+    "Pages are counted from each site’s sitemaps: the lists of its pages that it gives to search engines. "
+    "“Healthy” is the share of the visited pages that answer normally and can be shown in search results."
+)
 _MOST_BYTES = 2_000_000  # of a logo or a note
 _IMAGES = ("png", "jpg", "jpeg", "gif", "webp", "svg")
 
@@ -72,16 +85,42 @@ def write_period(
     """JSON has the topic gaps in any case."""
     if format == "json":
         _write_json(period, out, zone)
-        return
-    view = period_view(period, zone, branding, with_gaps)
-    if format == "html":
-        from sitemon.report.templating import environment  # Jinja is slow to load
-
-        out.writelines(environment().get_template("period.html").generate(view=view))
-    elif format == "markdown":
-        out.write("\n\n".join(filter(None, _markdown(view))) + "\n")
     else:
-        out.write("\n\n".join(filter(None, _text(view))) + "\n")
+        write(period_document(period, zone, branding, with_gaps), format, out)
+
+
+def period_document(period: Period, zone: tzinfo, branding: Branding, with_gaps: bool = False) -> Document:
+    everyone = (*period.sites, *period.rivals)
+    own = [site for site in everyone if not site.is_competitor]
+    is_alone = len(own) == 1
+    subject = own[0].result.site if is_alone else counted(len(own), "site") if own else "competitors"
+    title = branding.title or f"Website report: {subject}"
+    first, last = day(period.start + timedelta(microseconds=1), zone), day(period.end, zone)
+    dates = first if first == last else f"{first} to {last}"
+
+    def blocks() -> Iterator[Block]:
+        yield Title(title, logo=branding.logo)
+        yield Sentence(f"{dates} · {host_name(own[0])}" if is_alone else dates, is_aside=True)
+        if note := (branding.note or "").strip():
+            yield Foreword(re.split(r"\n\s*\n", note))
+        for site in own:
+            if not is_alone:
+                yield Heading(site.result.site, 1, host_name(site))
+            yield from story(site, period.end, zone, 1 if is_alone else 2, is_short=False)
+        for site in (site for site in everyone if site.is_competitor):
+            yield Heading(f"Competitor: {site.result.site}", 1, host_name(site))
+            yield from story(site, period.end, zone, 1, is_short=False)
+        for site in own:
+            yield from next_steps(
+                site, zone, Heading("What to do next", 1, "" if is_alone else site.result.site)
+            )
+        for gaps in period.gaps if with_gaps else ():
+            yield from (Heading("Topic gaps", 1), Sentence(f"{gaps_headline(gaps, zone)}."))
+            yield from gaps_blocks(gaps, zone)
+        if period.unchecked:
+            yield Sentence(f"Not yet checked in this period: {', '.join(period.unchecked)}.", is_aside=True)
+
+    return Document(f"{title}, {dates}", blocks(), _FOOTER)
 
 
 def period_json(period: Period, zone: tzinfo) -> list[Json]:
@@ -129,105 +168,3 @@ def _incident_json(incident: Incident) -> Json:
         "closed": incident.closed and timestamp(incident.closed),
         "outcome": str(incident.outcome),
     }
-
-
-def _text(view: PeriodView) -> Iterator[str]:
-    yield f"{view.title}\n{view.dates}"
-    yield from view.note
-    for site in view.sites:
-        yield from _site_text(site, site.name)
-    for site in view.rivals:
-        yield from _site_text(site, f"Competitor: {site.name}")
-    for site in view.with_work:
-        yield _underlined(f"What to do next: {site.name}") + "\n".join(
-            [*map(str, site.steps), *([_section_text(site.to_fix)] if site.to_fix else [])]
-        )
-    for gaps in view.gaps:
-        yield _underlined(f"Topic gaps: {gaps.site}") + "\n".join(gaps_lines(gaps))
-    yield view.unchecked
-
-
-def _underlined(heading: str) -> str:
-    return f"{heading}\n{'=' * len(heading)}\n"
-
-
-def _site_text(site: SiteView, heading: str) -> Iterator[str]:
-    yield _underlined(heading) + (f"{site.verdict.label}\n" if site.verdict else "") + site.summary
-    yield "\n".join(f"{label}: {value}" + f" ({was})" * bool(was) for label, value, was in site.figures)
-    if lines := _happened(site):
-        yield "\n".join(["What happened", *(f"  {line}" for line in lines)])
-    if site.changes:
-        yield f"What is new\n  {site.changes}"
-    yield from map(_section_text, site.sections)
-    yield site.clicks_note
-
-
-def _happened(site: SiteView) -> list[str]:
-    left_out = _more("", site.incidents_left_out, "incident")
-    return [*filter(None, (site.calm, *map(str, site.incidents), *left_out, *site.warnings))]
-
-
-def _section_text(section: Section) -> str:
-    lines = [f"{section.title}: {section.intro}"]
-    lines += ("  " + "  ".join(filter(None, (line.title, line.path, line.note))) for line in section.lines)
-    return "\n".join(lines + _more("  ", section.more, "page"))
-
-
-def _more(start: str, number: int, noun: str) -> list[str]:
-    return [f"{start}… and {counted(number, f'more {noun}')}"] if number else []
-
-
-def _markdown(view: PeriodView) -> Iterator[str]:
-    yield f"# {view.title}"
-    yield view.dates
-    yield from view.note  # the sender's own words, which may be Markdown
-    for site in view.sites:
-        yield from _site_markdown(site, site.name)
-    for site in view.rivals:
-        yield from _site_markdown(site, f"Competitor: {site.name}")
-    for site in view.with_work:
-        yield f"## What to do next: {markdown_prose(site.name)}"
-        yield "\n".join(f"- {markdown_prose(str(step))}" for step in site.steps)
-        yield from _section_markdown(site.to_fix, "###") if site.to_fix else ()
-    for gaps in view.gaps:
-        yield from _gaps_markdown(gaps)
-    yield markdown_prose(view.unchecked)
-
-
-def _site_markdown(site: SiteView, heading: str) -> Iterator[str]:
-    yield f"## {markdown_prose(heading)}"
-    yield (f"**{site.verdict.label}** " if site.verdict else "") + markdown_prose(site.summary)
-    yield "\n".join(f"- {label}: **{value}**" + f" ({was})" * bool(was) for label, value, was in site.figures)
-    if lines := _happened(site):
-        yield "### What happened"
-        yield "\n".join(f"- {markdown_prose(line)}" for line in lines)
-    if site.changes:
-        yield "### What is new"
-        yield markdown_prose(site.changes)
-    for section in site.sections:
-        yield from _section_markdown(section, "####" if site.changes else "###")
-    yield site.clicks_note
-
-
-def _section_markdown(section: Section, level: str) -> Iterator[str]:
-    yield f"{level} {section.title}"
-    yield markdown_prose(section.intro)
-    parts = (
-        (markdown_prose(line.title or ""), line.path and code_span(line.path), markdown_prose(line.note))
-        for line in section.lines
-    )
-    lines = ["- " + " · ".join(filter(None, part)) for part in parts]
-    yield "\n".join(lines + _more("- ", section.more, "page"))
-
-
-def _gaps_markdown(view: GapsView) -> Iterator[str]:
-    yield f"## Topic gaps: {markdown_prose(view.site)}"
-    yield markdown_prose(f"{view.headline}. {view.news} {view.basis}")
-    table = [
-        ["Topic", *map(markdown_prose, view.rivals), "Such as"],
-        [":--", *["--:"] * len(view.rivals), ":--"],
-    ]
-    for row in view.rows:
-        table.append([markdown_prose(row.name), *map(str, row.cells), code_span(row.examples[0].url)])
-    if view.rows:
-        yield "\n".join(f"| {' | '.join(cell.replace('|', '%7C') for cell in cells)} |" for cells in table)

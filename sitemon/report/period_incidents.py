@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
-from typing import NamedTuple
 
 from sitemon.model.alert import Alert, AlertState, Incident
 from sitemon.model.text import counted, shorten
 from sitemon.model.visit import PageChange
-from sitemon.render.blocks import Badge, Tone
-from sitemon.render.escaping import plain
+from sitemon.render.blocks import (
+    Badge,
+    Item,
+    Strong,
+    Tone,
+)
 from sitemon.report.phrases import joined, short_path, such_as
 from sitemon.report.words import capitalised, day_and_time
 
@@ -27,25 +30,6 @@ _KEY_FIELDS = {"title": "title", "h1": "main heading (h1)"}
 _VALUE_WIDTH = 120
 
 
-class IncidentLine(NamedTuple):
-    badge: Badge
-    fault: str
-    course: str  # when, for how long, and what was at stake
-
-    def __str__(self) -> str:
-        return f"{self.fault}. {self.course}"
-
-
-class Step(NamedTuple):
-    """Something to do."""
-
-    about: str
-    remedy: str
-
-    def __str__(self) -> str:
-        return f"{self.about}. {self.remedy}"
-
-
 def duration(time: timedelta, round_up: bool = False) -> str:
     seconds = time.total_seconds()
     unit, size = (
@@ -55,14 +39,17 @@ def duration(time: timedelta, round_up: bool = False) -> str:
 
 
 def fault_of(incident: Incident) -> str:
-    return incident.alert.fault or incident.alert.headline
+    alert = incident.alert
+    is_fixed = incident.outcome is AlertState.RESOLVED
+    return (is_fixed and alert.past_fault) or alert.fault or alert.headline
 
 
 def open_first(incidents: Iterable[Incident]) -> list[Incident]:
     return sorted(incidents, key=lambda incident: incident.closed is not None)
 
 
-def incident_line(incident: Incident, end: datetime, zone: tzinfo) -> IncidentLine:
+def incident_item(incident: Incident, end: datetime, zone: tzinfo) -> Item:
+    """What broke, when, for how long, and what was at stake."""
     lasted = duration((incident.closed or end) - incident.raised)
     if not incident.ending:
         outcome = f"still open after {lasted}" if end > incident.raised else "still open"
@@ -76,8 +63,8 @@ def incident_line(incident: Incident, end: datetime, zone: tzinfo) -> IncidentLi
         f"Found {day_and_time(incident.raised, zone)}; {outcome}.",
         _stake(incident.alert),
     ]
-    return IncidentLine(
-        _OUTCOMES[incident.outcome], plain(capitalised(fault_of(incident))), plain(joined(sentences))
+    return Item(
+        Strong(f"{capitalised(fault_of(incident))}."), [joined(sentences)], _OUTCOMES[incident.outcome]
     )
 
 
@@ -91,9 +78,9 @@ def _stake(alert: Alert) -> str:
     return f"At stake: {counted(facts.clicks, 'click')} from search, {percent}% of the site's."
 
 
-def incident_steps(incidents: Iterable[Incident]) -> list[Step]:
+def incident_steps(incidents: Iterable[Incident]) -> list[Item]:
     return [
-        Step(plain(capitalised(fault_of(one))), plain(joined([such_as(one.alert.facts), one.alert.remedy])))
+        Item(Strong(f"{capitalised(fault_of(one))}."), [joined([such_as(one.alert.facts), one.alert.remedy])])
         for one in incidents
         if not one.closed and one.alert.remedy
     ]
@@ -101,7 +88,7 @@ def incident_steps(incidents: Iterable[Incident]) -> list[Step]:
 
 def key_edit_lines(edits: Sequence[PageChange]) -> list[str]:
     return [
-        plain(f"The {_KEY_FIELDS[name]} of {_page_name(url)} {_edit(old, new)}.")
+        f"The {_KEY_FIELDS[name]} of {_page_name(url)} {_edit(old, new)}."
         for url, fields in edits
         for name, (old, new) in fields.items()
     ]

@@ -15,19 +15,36 @@ from sitemon.model.fix_list import Cause, FixList
 from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.text import counted, shorten, verb
 from sitemon.page_checks import MINOR
-from sitemon.render.blocks import Badge, Tone
-from sitemon.render.escaping import cell, code_span, markdown_prose, plain
+from sitemon.render import blocks
+from sitemon.render.blocks import (
+    Badge,
+    Block,
+    Document,
+    IfCut,
+    Item,
+    Items,
+    Link,
+    OnPage,
+    OwnLink,
+    Sentence,
+    Strong,
+    Text,
+    Title,
+    Tone,
+)
+from sitemon.render.escaping import cell, plain
+from sitemon.render.write import pieces_of
+from sitemon.report.boxes import what_to_do
 from sitemon.report.causes import cause_of, explain_old_urls, found, remedy_if_old
 from sitemon.report.clicks import clicks_note
 from sitemon.report.data import Json
-from sitemon.report.words import day_and_time, timestamp
+from sitemon.report.words import capitalised, day_and_time, timestamp
 
 _COLUMNS = (
     *("url", "problem", "listed", "since", "status", "hops", "target", "moved_to", "acknowledged"),
     *("detail", "minor", "new", "protected", "visited_at", "inconclusive", "cause", "remedy", "clicks"),
     "also",
 )
-_HTML_ROWS, _MARKDOWN_ROWS = 5_000, 25  # of each cause
 _PAGES = {
     Presence.LISTED: "listed page",
     Presence.REMOVED: "removed page",
@@ -165,59 +182,47 @@ def problem_json(problem: ProblemPage) -> Json:
 
 
 def pieces(listing: FixList, format: str, now: datetime, zone: tzinfo) -> Iterator[str]:
-    """The list as text, csv, markdown or html. In pieces, since it can have a million rows."""
-    clicks = clicks_note(listing.clicks_at, zone)
-    as_of = f"As of {day_and_time(now, zone)}. {clicks}".rstrip()
-    if format == "csv":
-        return _csv(listing)
-    if format == "html":
-        return _html(listing, as_of)
-    lines = _markdown(listing, as_of) if format == "markdown" else map(_readable, _text(listing, clicks))
-    return (f"{line}\n" for line in lines)
+    """The list as CSV or for people. In pieces, since it can have a million rows."""
+    return _csv(listing) if format == "csv" else pieces_of(fix_list_document(listing, now, zone), format)
 
 
-def _groups(
-    listing: FixList, most: int | None = None
-) -> Iterator[tuple[Heading, Iterator[ProblemPage], int]]:
-    """Each cause with its first rows, and how many those leave out."""
+def fix_list_document(listing: FixList, now: datetime, zone: tzinfo) -> Document:
+    line = f"{listing.site}: {title(listing)}"
+    notes = f"As of {day_and_time(now, zone)}.", clicks_note(listing.clicks_at, zone), unvisited_note(listing)
+
+    def parts() -> Iterator[Block]:
+        yield Title(capitalised(title(listing)), line, subject=Strong(listing.site), kind="Fix list")
+        yield Sentence(" ".join(filter(None, notes)), is_aside=True)
+        groups = {f"cause-{number}": group for number, group in enumerate(_groups(listing), 1)}
+        contents = [
+            Item(
+                [OwnLink(f"#{anchor}", head.title), head.clicks and f", with {head.clicks}"], badge=head.badge
+            )
+            for anchor, (head, _, _) in groups.items()
+        ]
+        yield OnPage([Items(contents)] if len(contents) > 1 else [])
+        for anchor, (head, problems, total) in groups.items():
+            yield blocks.Heading(head.title, aside=head.clicks, badge=head.badge, anchor=anchor)
+            yield from (Sentence(head.meaning), *what_to_do(head.remedy))
+            yield Items(map(_item, problems), total=total)
+        yield IfCut("The list as CSV has them all.")
+
+    return Document(line, parts(), is_whole=True)
+
+
+def _item(problem: ProblemPage) -> Item:
+    others: list[Text] = [[f"{label} ", Link(url)] for label, url in other_urls(problem)]
+    return Item(Link(problem.url), [", ".join((answer(problem), *marks(problem))), *others])
+
+
+def _groups(listing: FixList) -> Iterator[tuple[Heading, Iterator[ProblemPage], int]]:
+    """Each cause with its rows and their number."""
     for cause, ids in listing.groups.items():
-        shown = ids[:most]
-        yield heading_in(listing, cause), listing.load(shown), len(ids) - len(shown)
+        yield heading_in(listing, cause), listing.load(ids), len(ids)
 
 
 def _readable(text: str) -> str:
     return plain(decoded(text))
-
-
-def _text(listing: FixList, clicks: str) -> Iterator[str]:
-    yield f"{listing.site}: {title(listing)}"
-    yield from filter(None, [clicks, unvisited_note(listing)])
-    for head, rows, _ in _groups(listing):
-        yield from ("", f"{head.title} [{head.badge.label}] {head.clicks}".rstrip(), f"  {head.meaning}")
-        if head.remedy:
-            yield f"  What to do: {head.remedy}"
-        for problem in rows:
-            others = (f"{label} {url}" for label, url in other_urls(problem))
-            yield f"    {problem.url}  {', '.join((answer(problem), *others, *marks(problem)))}"
-
-
-def _markdown(listing: FixList, as_of: str) -> Iterator[str]:
-    yield from (f"## {markdown_prose(f'{listing.site}: {title(listing)}')}", "")
-    yield markdown_prose(f"{as_of} {unvisited_note(listing)}")
-    for head, rows, left_out in _groups(listing, _MARKDOWN_ROWS):
-        yield from (
-            "",
-            f"### {head.title} ({', '.join(filter(None, [code_span(head.badge.label), head.clicks]))})",
-            "",
-        )
-        advice = f" **What to do:** {markdown_prose(head.remedy)}" if head.remedy else ""
-        yield from (markdown_prose(head.meaning) + advice, "")
-        for problem in rows:
-            others = (f"{label} {code_span(decoded(url))}" for label, url in other_urls(problem))
-            facts = ", ".join((markdown_prose(answer(problem)), *others, *marks(problem)))
-            yield f"- {code_span(decoded(problem.url))}: {facts}"
-        if left_out:
-            yield f"- … and {left_out:,} more: use `--format csv`."
 
 
 def _csv(listing: FixList) -> Iterator[str]:
@@ -238,20 +243,6 @@ def _csv_lines(rows: Iterable[Iterable[object]]) -> str:
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in rows)
     return out.getvalue()
-
-
-def _html(listing: FixList, as_of: str) -> Iterator[str]:
-    from sitemon.report.templating import environment  # Jinja is slow to load
-
-    page = environment().get_template("problems.html")
-    return page.generate(
-        site=listing.site,
-        title=title(listing),
-        as_of=as_of,
-        note=unvisited_note(listing),
-        groups=[*_groups(listing, _HTML_ROWS)],
-        **ROW_WORDS,
-    )
 
 
 # What templates/problem_rows.html needs in its context.

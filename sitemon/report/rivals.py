@@ -1,9 +1,8 @@
 """A competitor's changes as news: what it launched, retired and rewrote, and at what pace."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
-from itertools import islice
+from itertools import chain, islice
 
 from sitemon.insights.topics import group_by_topic
 from sitemon.insights.words import without_brand
@@ -12,74 +11,64 @@ from sitemon.model.insight import RECENT_DAYS, Recent
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.model.topic import SitePages, TitledPage
-from sitemon.report.lists import Group, Limits, Part, Row, unfolded
+from sitemon.report.lists import Group, Row, unfolded
 from sitemon.report.words import RECENT, capitalised, section_name
 
 _WEEK = timedelta(days=7)
 _LEAST_KNOWN = timedelta(days=5)
 _MOST_GROUPED = 2_000  # new pages in which topics are sought
-_FEWEST_OF_A_TOPIC = 3  # rows, if there is room
-_TOPICS_NAMED = 5
+_MOST_TOPICS = 5
 
 
-def with_topics(group: Group, result: Result, limits: Limits) -> Group:
-    """The launches under a heading for each topic, the largest first."""
-    if not group.rows:
-        return group
-    changes = list(islice(unfolded(result, Kind.ADDED), _MOST_GROUPED))
-    titles = without_brand({place: change.title for place, change in enumerate(changes) if change.title})
-    pages = [TitledPage(change.url, titles.get(place)) for place, change in enumerate(changes)]
-    topics = [found for found in group_by_topic(SitePages(result.site, result.url, pages)) if found.topic]
-    topics = topics[: max(limits.rows // _FEWEST_OF_A_TOPIC - 1, 1)]
-    taken = {page.url for topic in topics for page in topic.pages}
-    lists = [(capitalised(topic.topic or ""), topic.pages, len(topic.pages)) for topic in topics]
-    if others := [page for page in pages if page.url not in taken]:
-        lists.append(("Other pages" if topics else "", others, group.listable - len(taken)))
-    parts, room = [], limits.rows
-    for left, (name, own, total) in zip(range(len(lists), 0, -1), lists, strict=True):
-        shown = sorted(own, key=lambda page: not page.title)[: max(room // left, 1)]
-        parts.append(Part(name and limits.fit(f"{name} ({total:,})"), _rows(shown, limits)))
-        room -= len(shown)
-    named = ", ".join(part.heading for part in parts[: min(len(topics), _TOPICS_NAMED)])
-    rows = tuple(row for part in parts for row in part.rows)
-    return replace(group, parts=tuple(parts), rows=rows, meaning=f"By topic: {named}." if named else "")
+def by_topic(result: Result, total: int) -> Iterator[tuple[str, Iterator[Row], int]]:
+    """The `total` launches outside any series: each topic with its rows and their number."""
+    changes = unfolded(result, Kind.ADDED)
+    pages = _titled([TitledPage(change.url, change.title) for change in islice(changes, _MOST_GROUPED)])
+    groups = group_by_topic(SitePages(result.site, result.url, pages))
+    topics = [(group.topic, group.pages) for group in groups if group.topic][:_MOST_TOPICS]
+    for topic, own in topics:
+        yield capitalised(topic), _rows(own), len(own)
+    taken = {page.url for _, own in topics for page in own}
+    if total > len(taken):
+        later = (Row(change.url, title=change.title) for change in changes)
+        others = chain(_rows(page for page in pages if page.url not in taken), later)
+        yield "Other pages" if topics else "", others, total - len(taken)
 
 
-def _rows(pages: Iterable[TitledPage], limits: Limits) -> tuple[Row, ...]:
-    return tuple(Row(limits.fit(p.url), None, None, p.title and limits.fit(p.title), ()) for p in pages)
+def _titled(pages: Sequence[TitledPage]) -> list[TitledPage]:
+    titles = without_brand({place: page.title for place, page in enumerate(pages) if page.title})
+    return [TitledPage(page.url, titles.get(place)) for place, page in enumerate(pages)]
 
 
-def recent_rows(recent: Recent, limits: Limits) -> list[Row]:
-    titles = without_brand({place: page.title for place, page in enumerate(recent.newest) if page.title})
-    return [
-        Row(
-            limits.fit(page.url),
-            None,
-            None,
-            limits.fit(titles.get(place, "")) or None,
-            (("dated", f"{page.day.day} {page.day:%b %Y}"),),
-        )
-        for place, page in enumerate(recent.newest)
-    ]
+def _rows(pages: Iterable[TitledPage]) -> Iterator[Row]:
+    return (Row(page.url, title=page.title) for page in sorted(pages, key=lambda page: not page.title))
 
 
-def recent_group(recent: Recent | None, limits: Limits) -> Group | None:
+def recent_group(recent: Recent | None) -> Group | None:
     if not recent or not recent.pages:
         return None
     sections = ", ".join(f"{section_name(name)} ({pages:,})" for name, pages in recent.sections.items())
-    note = f"In the {RECENT_DAYS} days before the first check, going by its lastmod dates: {sections}."
+    note = f"In the {RECENT_DAYS} days before the first check, going by the dates in its sitemap: {sections}."
     if recent.stamped:
         note += f" Left out: {counted(recent.stamped, 'page')} whose date a build has set."
-    rows = tuple(recent_rows(recent, limits)[: limits.rows])
+    if recent.pages > len(recent.newest):
+        note += " These are the newest."
+    pages = _titled([TitledPage(page.url, page.title) for page in recent.newest])
+    rows = [
+        Row(page.url, title=page.title, notes=(("dated", f"{dated.day.day} {dated.day:%b %Y}"),))
+        for page, dated in zip(pages, recent.newest, strict=True)
+    ]
     return Group(
-        RECENT, "Recently touched", "", recent.pages, None, (), rows, (), recent.pages, limits.fit_prose(note)
+        RECENT, "Recently touched", "", recent.pages, None, (), lambda _: iter(rows), len(rows), note
     )
 
 
 def activity(result: Result) -> str:
     """How busy the site is, as far as that can be told."""
     if result.recent and not result.recent.pages:
-        return "Its recent lastmod dates were set by a build, so they do not tell what it has worked on."
+        return (
+            "The recent dates in its sitemap were set by a build, so they do not tell what it has worked on."
+        )
     span = max(result.at - result.since.at, _WEEK) if result.since else _WEEK
     return _pace(result, span) or _pace(result, _WEEK)
 

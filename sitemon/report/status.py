@@ -7,13 +7,25 @@ from typing import TextIO
 
 from sitemon.model.result import SiteStatus, Waiting
 from sitemon.model.text import counted, verb
-from sitemon.render.blocks import Badge, Tone
+from sitemon.render.blocks import (
+    Badge,
+    Block,
+    Box,
+    Column,
+    Document,
+    Heading,
+    Items,
+    Sentence,
+    Table,
+    Text,
+    Tone,
+)
 from sitemon.render.escaping import plain
+from sitemon.render.write import write
 from sitemon.report.alert_view import AlertView, incident_views
+from sitemon.report.boxes import alert_box, and_more, failure_of, file_items, stale_lines
 from sitemon.report.data import Json, alert_json, file_json, write_json_list, write_table
 from sitemon.report.history import change_phrase, check_json
-from sitemon.report.text import alert_lines, aligned
-from sitemon.report.view import FileLine, failure_line, stale_lines
 from sitemon.report.words import day, day_and_time, timestamp
 
 _LISTED = 5  # of a site's failing files and of its waiting messages
@@ -45,7 +57,7 @@ class StatusView:
     next_check: str
     last_change: str
     alerts: tuple[AlertView, ...]
-    failures: tuple[FileLine, ...]
+    failures: Items | None  # the files that cannot be read
     undelivered: tuple[str, ...]
     problems: str  # "7", "7, visits under way"
     stale: tuple[str, ...]
@@ -128,7 +140,7 @@ def write_status(statuses: Sequence[SiteStatus], format: str, out: TextIO, zone:
     elif format == "csv":
         write_table(_COLUMNS, map(_cells, statuses), out)
     else:
-        out.writelines(f"{line}\n" for line in _lines(status_views(statuses, zone)))
+        write(Document("Status", _blocks(status_views(statuses, zone))), format, out)
 
 
 def _timestamp(moment: datetime | None) -> str | None:
@@ -153,6 +165,7 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
     changed = change and change_phrase(change, status.role == "competitor")
     is_counted = status.problems or (status.visited and status.role == "own")
     problems = (f"{status.problems:,}" if is_counted else "–") + ", visits under way" * status.visits_left
+    failures = [(file.url, failure_of(file, zone)) for file in status.failing_files]
     return StatusView(
         status,
         plain(status.site),
@@ -162,7 +175,7 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
         next_check + (" (overdue)" if status.overdue else ""),
         f"{day(change.at, zone)}: {changed}" if change and changed else "",
         incident_views(status.alerts, zone),
-        tuple(failure_line(file, zone) for file in status.failing_files[:_LISTED]),
+        file_items(failures, most=_LISTED) if failures else None,
         tuple(_undelivered(message, zone) for message in status.waiting[:_LISTED]),
         problems if status.is_watched else "–",
         stale_lines(status.stale),
@@ -186,39 +199,34 @@ def _undelivered(message: Waiting, zone: tzinfo) -> str:
     return plain(f"{what} to {message.channel}: {why}; next try {day_and_time(message.next_try, zone)}")
 
 
-def _lines(views: Sequence[StatusView]) -> Iterator[str]:
+def _blocks(views: Sequence[StatusView]) -> Iterator[Block]:
     if not views:
-        yield "No sites yet. Start with `sitemon init URL` or `sitemon check URL`."
+        yield Sentence("No sites yet. Start with `sitemon init URL` or `sitemon check URL`.")
         return
-    rows = [
-        (view.site, view.badge.label, view.pages, view.last_check, view.next_check, view.problems)
-        for view in views
+    titles = ("Site", "State", "Pages", "Last check", "Next check", "Open problems")
+    rows: list[list[Text]] = [
+        [view.site, view.badge, view.pages, view.last_check, view.next_check, view.problems] for view in views
     ]
-    yield from aligned(
-        [("Site", "State", "Pages", "Last check", "Next check", "Open problems"), *rows], right=[2]
-    )
+    yield Table([Column(title, is_number=title == "Pages") for title in titles], rows)
     if any(view.status.problems and view.status.is_watched for view in views):
-        yield "`sitemon problems SITE` lists the problems."
+        yield Sentence("`sitemon problems SITE` lists the problems.")
     for view in views:
-        if trouble := [*(_trouble_lines(view) if view.status.is_watched else ()), *_waiting_lines(view)]:
-            yield from ("", view.site)
-            yield from (f"  {line}" for line in trouble)
+        if trouble := [*(_trouble(view) if view.status.is_watched else ()), *_waiting(view)]:
+            yield from (Heading(view.site, 1), *trouble)
 
 
-def _trouble_lines(view: StatusView) -> Iterator[str]:
-    for alert in view.alerts:
-        yield from alert_lines(alert)
-    for file in view.failures:
-        yield f"Cannot read {file.url}  {file.detail}"
-    if more := len(view.status.failing_files) - len(view.failures):
-        yield f"… and {counted(more, 'more file')}"
-    if view.status.last_check and not view.status.last_check.pages and not view.failures:
-        yield "No page is listed. Check the sitemap, and `ignore` and `ignore_sitemaps` in the config."
-    yield from filter(None, (view.unhealthy, *view.stale, view.clicks))
+def _trouble(view: StatusView) -> Iterator[Block]:
+    yield from map(alert_box, view.alerts)
+    if view.failures:
+        yield Box(Tone.WARNING, [Heading("What could not be read"), view.failures])
+    elif view.status.last_check and not view.status.last_check.pages:
+        yield Sentence(
+            "No page is listed. Check the sitemap, and `ignore` and `ignore_sitemaps` in the config."
+        )
+    yield from map(Sentence, filter(None, (view.unhealthy, *view.stale, view.clicks)))
 
 
-def _waiting_lines(view: StatusView) -> Iterator[str]:
-    for message in view.undelivered:
-        yield f"Undelivered {message}"
-    if more := len(view.status.waiting) - len(view.undelivered):
-        yield f"… and {counted(more, 'more message')}"
+def _waiting(view: StatusView) -> Iterator[Block]:
+    yield from (Sentence(f"Undelivered {message}") for message in view.undelivered)
+    if more := and_more(len(view.status.waiting) - len(view.undelivered), "message"):
+        yield Sentence(f"… {more}")

@@ -33,7 +33,8 @@ def unusual_reason(one: Unusual) -> str:
         return f"The site listed no page under {place} before."
     if one.reason is Reason.SURGE:
         usual = f"at most {counted(one.usual, 'page')}" if one.usual else "no page"
-        return f"In the {checks} before, {place} usually had {usual} {one.kind} in a check."
+        before = f"In the {checks} before, {place} usually had {usual} {one.kind} in a check."
+        return f"That is far more than usual. {before}"
     subject = "The top level" if one.section == TOP_LEVEL else place
     if one.reason is Reason.SECTION_LOSS:
         share = "all" if one.pages >= one.size else f"{one.pages:,}"

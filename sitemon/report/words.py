@@ -146,7 +146,12 @@ def log_line(result: Result) -> str:
     return plain(decoded(f"{result.site}{number} ({', '.join(facts)}): {'; '.join(parts)}"))
 
 
-def headline(result: Result) -> str:
+def headline(result: Result, beside: Badge | None = None) -> str:
+    """It does not repeat the state that a badge `beside` it gives."""
+
+    def stated(state: str, text: str) -> str:
+        return text if beside and beside.label.lower() == state else f"{state}: {text}"
+
     alerts = incidents_of(result.alerts)
     leading = next((alert for alert in alerts if alert.is_news), None)
     others = sum(alert.is_open for alert in alerts if alert is not leading)
@@ -157,13 +162,15 @@ def headline(result: Result) -> str:
         return found + "".join(f"; {counted(n, 'alert')} {state}" for n, state in states if n)
     if leading.state is AlertState.RESOLVED:
         still_open = f"; {counted(others, 'alert')} still open" if others else ""
-        resolved = f"resolved: {leading.headline}{still_open}"
+        resolved = stated("resolved", leading.headline + still_open)
         return "; ".join(filter(None, (unusual_lead(result), resolved)))
     more = f", and {counted(others, 'more alert')}" if others else ""
     if leading.state is AlertState.RAISED:
         return leading.headline + more
     is_partly_resolved = any(other.state is AlertState.RESOLVED for other in leading.others)
-    return f"{'partly resolved, ' * is_partly_resolved}still open: {leading.headline}{more}"
+    return stated(
+        "partly resolved, still open" if is_partly_resolved else "still open", leading.headline + more
+    )
 
 
 def unusual_lead(result: Result) -> str:

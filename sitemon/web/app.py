@@ -16,7 +16,7 @@ from werkzeug.wrappers import Response as BaseResponse
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
 from sitemon.render.escaping import plain
-from sitemon.report.templating import TEMPLATES
+from sitemon.render.templating import TEMPLATES
 from sitemon.web import clients, forms, guard, params
 from sitemon.web.rendering import may_configure, render, templates
 from sitemon.web.state import Dashboard, dashboard

@@ -1,4 +1,4 @@
-"""Pages from the templates that the reports use too."""
+"""The dashboard's pages, and what their templates can call."""
 
 import json
 import re
@@ -16,11 +16,16 @@ from sitemon.model.address import decoded
 from sitemon.model.alert import PROBLEM_RULES, Rule
 from sitemon.model.fix_list import Seen
 from sitemon.model.text import counted
-from sitemon.render.escaping import plain
+from sitemon.render.escaping import is_link, plain
+from sitemon.render.html import body_of, diff_of, fragment_of
+from sitemon.render.markup import prose
+from sitemon.render.templating import environment
 from sitemon.report.alert_view import AlertView
-from sitemon.report.templating import environment
+from sitemon.report.boxes import alert_blocks
 from sitemon.report.words import (
+    VERDICT_MEANINGS,
     alert_badge,
+    capitalised,
     day,
     day_and_time,
     edited_word,
@@ -53,7 +58,15 @@ def templates() -> Environment:
     jinja = environment().overlay(auto_reload=False)
     jinja.filters = {
         **jinja.filters,
+        "number": "{:,}".format,
+        "counted": counted,
+        "capitalised": capitalised,
+        "prose": prose,
         "plain": readable,
+        "body": body_of,
+        "fragment": fragment_of,
+        "diff": diff_of,
+        "alert_blocks": alert_blocks,
         "for_browser": _for_browser,
         "day": _day,
         "when": _when,
@@ -63,8 +76,10 @@ def templates() -> Environment:
         "from_json": json.loads,
         "as_seen": lambda problem: Seen.of(problem).as_text(),
     }
+    jinja.tests = {**jinja.tests, "link": is_link}
     jinja.globals = {
         **jinja.globals,
+        "verdict_meanings": VERDICT_MEANINGS,
         "url_for": url_for,
         "action": params.action,
         "csrf_token": csrf_token,

@@ -8,17 +8,19 @@
   const isLink = (url) => /^https?:\/\/[^…\ufffd]+$/i.test(url);
   const number = (value) => value.toLocaleString("en-US");
 
-  // Addresses are shown decoded, so a pasted one is too. Escapes of ASCII stay, as they do there.
-  function searchable(text) {
-    const decoded = text.replace(/(%[89a-f][0-9a-f])+/gi, (escapes) => {
+  // URLs are shown decoded, so a pasted one is too. Escapes of ASCII, and of signs that do not print, stay.
+  function decoded(text) {
+    return text.replace(/(%[89a-f][0-9a-f])+/gi, (escapes) => {
       try {
-        return decodeURIComponent(escapes);
+        const signs = decodeURIComponent(escapes);
+        return /[\p{C}\p{Z}]/u.test(signs) ? escapes : signs;
       } catch {
         return escapes;
       }
     });
-    return decoded.normalize().toLowerCase();
   }
+
+  const searchable = (text) => decoded(text).normalize().toLowerCase();
 
   function element(tag, className, ...children) {
     const made = document.createElement(tag);
@@ -27,36 +29,46 @@
     return made;
   }
 
-  function address(url, origin) {
-    if (!isLink(url)) return element("span", "address", url);
-    const isOwn = origin && url.startsWith(origin + "/") && url !== origin + "/";
-    const parts = isOwn ? [element("span", "origin", origin), url.slice(origin.length)] : [url];
-    return Object.assign(element("a", "address", ...parts), { href: url, rel: "noreferrer" });
+  function link(url, text, originLength) {
+    if (!isLink(url)) return element("span", "address", text || decoded(url));
+    const origin = originLength ? element("span", "origin", url.slice(0, originLength)) : "";
+    const made = element("a", "address", origin, text || decoded(url.slice(originLength)));
+    return Object.assign(made, { href: url, rel: "noreferrer" });
   }
 
-  function marked(pieces, tag) {
-    return element("bdi", "", ...pieces.map((piece, index) => (index % 2 && piece ? element(tag, "", piece) : piece)));
+  // Every second piece goes into the tag.
+  function marked(pieces, tag, className = "") {
+    return pieces.map((piece, index) => (index % 2 && piece ? element(tag, className, piece) : piece));
   }
 
-  // The same markup as the change_row macro.
-  function rowElement([url, verdict, to, title, notes, diffs], origin) {
-    const shared = !to || [url, to].every((end) => end.startsWith(origin + "/")) ? origin : "";
-    const label = (text) => element("span", "label", text);
+  function nodesOf(span) {
+    if (typeof span === "string") return marked(span.split(/`([^`]+)`/), "code");
+    return span[0] === "a" ? [link(...span.slice(1))] : [element(...span)];
+  }
+
+  // The same markup as item_of in render/html.py.
+  function rowElement([lines, badge, title, diffs]) {
     const text = element("div", "");
     if (title) text.append(element("p", "page-title", element("bdi", "", title)));
-    text.append(element("p", "", address(url, shared)));
-    if (to) text.append(element("p", "", label("→"), " ", address(to, shared)));
-    for (const [name, note] of notes) text.append(element("p", "note", label(name), " ", note));
-    for (const [name, went, came] of diffs) {
-      const sides = [element("span", "old", marked(went, "del")), " ", element("span", "new", marked(came, "ins"))];
-      text.append(element("p", "diff", label(name), " ", ...sides));
+    text.append(...lines.map((spans, index) => element("p", index ? "note" : "", ...spans.flatMap(nodesOf))));
+    for (const [name, went, came, isNeutral] of diffs) {
+      const old = element("span", "old", element("bdi", "", ...marked(went, "del", isNeutral ? "neutral" : "")));
+      const now = element("span", "new", element("bdi", "", ...marked(came, "ins")));
+      text.append(element("p", "diff", element("span", "label", name), " ", old, " ", now));
     }
-    return element("li", "", text, verdict ? element("span", `verdict ${verdict}`, verdict) : "");
+    return element("li", "", text, badge ? element(...badge) : "");
+  }
+
+  function wordsOf([lines, badge, title, diffs]) {
+    const said = (span) => (typeof span === "string" ? span : span[0] === "a" ? `${span[1]} ${span[2]}` : span[2]);
+    const edits = diffs.map(([name, went, came]) => `${name} ${went.join("")} ${came.join("")}`);
+    return [...lines.map((spans) => spans.map(said).join("")), badge && said(badge), title, ...edits].join(" ");
   }
 
   class List {
-    constructor(root, rows, origin) {
-      Object.assign(this, { root, rows, origin, matches: rows, isFiltered: false });
+    constructor(root) {
+      const rows = JSON.parse(root.querySelector("script").textContent).flat();
+      Object.assign(this, { root, rows, matches: rows, isFiltered: false });
       this.items = root.querySelector("ul");
       this.button = root.querySelector("button");
       this.rule = root.closest("details");
@@ -71,7 +83,7 @@
     filter(words) {
       const wasFiltered = this.isFiltered;
       this.isFiltered = words.length > 0;
-      if (this.isFiltered) this.texts ??= this.rows.map((row) => searchable(row.flat(3).join(" ")));
+      if (this.isFiltered) this.texts ??= this.rows.map((row) => searchable(wordsOf(row)));
       const fits = (_, index) => words.every((word) => this.texts[index].includes(word));
       this.matches = this.isFiltered ? this.rows.filter(fits) : this.rows;
       (this.rule ?? this.root).hidden = this.isFiltered && !this.matches.length;
@@ -96,7 +108,7 @@
 
     extend(count) {
       const start = this.items.children.length;
-      this.items.append(...this.matches.slice(start, start + count).map((row) => rowElement(row, this.origin)));
+      this.items.append(...this.matches.slice(start, start + count).map(rowElement));
       const shown = this.items.children.length;
       const total = this.isFiltered ? this.matches.length : Number(this.root.dataset.total);
       const paging = this.button.parentElement;
@@ -106,23 +118,16 @@
     }
   }
 
-  function listsOf(group, origin) {
-    const data = group.querySelector("script");
-    const rows = data ? JSON.parse(data.textContent).flat() : [];
-    return [...group.querySelectorAll(".list")].map((root) => {
-      const rule = Number(root.dataset.rule);
-      return new List(root, rows.filter(([under]) => under === rule).map(([, row]) => row), origin);
-    });
-  }
+  const listsIn = new Map([...document.querySelectorAll(".list")].map((root) => [root, new List(root)]));
+  addEventListener("beforeprint", () => {
+    const undo = [...listsIn.values()].map((list) => list.unfold());
+    addEventListener("afterprint", () => undo.forEach((fold) => fold()), { once: true });
+  });
 
-  for (const report of document.querySelectorAll(".report")) {
-    const filter = report.querySelector(".filter");
-    if (!filter) continue;
-    const groups = [...report.querySelectorAll(".group")].map((group) => [group, listsOf(group, report.dataset.origin)]);
-    addEventListener("beforeprint", () => {
-      const undo = groups.flatMap(([, lists]) => lists).map((list) => list.unfold());
-      addEventListener("afterprint", () => undo.forEach((fold) => fold()), { once: true });
-    });
+  for (const filter of document.querySelectorAll(".filter")) {
+    const report = filter.parentElement;
+    const listsOf = (group) => [...group.querySelectorAll(".list")].map((root) => listsIn.get(root));
+    const groups = [...report.querySelectorAll(".group")].map((group) => [group, listsOf(group)]);
     filter.hidden = false;
     const field = filter.querySelector("input");
     const apply = () => {
@@ -130,8 +135,7 @@
       let total = 0;
       for (const [group, lists] of groups) {
         const found = lists.reduce((sum, list) => sum + list.filter(words), 0);
-        // A list that was cut stays in view: what is sought may be in the part that this file lacks.
-        group.hidden = words.length > 0 && !found && !group.querySelector(":scope > .cut");
+        group.hidden = words.length > 0 && !found;
         total += found;
       }
       const matches = words.length ? `${number(total)} ${total === 1 ? "match" : "matches"}` : "";

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from sitemon.audit.rules import RULES
-from sitemon.report.audit_formats import write_audits
-from sitemon.report.markdown import MAX_CHARACTERS
+from sitemon.render.markdown import MAX_CHARACTERS
+from sitemon.report.audit import write_audits
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.website import Answer, paths
 
@@ -64,7 +64,7 @@ def test_markdown_keeps_a_strangers_text_in_code(found):
 
 def test_markdown_of_many_sites_fits_a_comment(found):
     report = written([found] * 200, "markdown")
-    assert len(report) < MAX_CHARACTERS + 100 and "more sites" in report
+    assert len(report) < MAX_CHARACTERS + 100 and "more sections" in report
 
 
 def test_a_page_needs_no_spool_no_script_and_no_style_attribute(found):
@@ -78,7 +78,7 @@ def test_the_page_fits_a_phone_and_its_links_lead_to_the_findings(found, page): 
     page.set_viewport_size({"width": 375, "height": 700})
     page.set_content(written([found, found], "html"))
     assert page.evaluate("document.documentElement.scrollWidth") == 375
-    targets = [link.get_attribute("href") for link in page.locator(".contents a").all()]
+    targets = [link.get_attribute("href") for link in page.locator("a[href^='#']").all()]
     assert [page.locator(target).count() for target in targets] == [1] * 6
 
 

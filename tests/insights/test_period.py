@@ -10,7 +10,7 @@ from sitemon.config.settings import Site
 from sitemon.history.period import gaps_of, period_of
 from sitemon.migration.imports import import_clicks
 from sitemon.model.errors import UsageError
-from sitemon.report.gaps import gaps_view
+from sitemon.report.gaps import gaps_headline
 from sitemon.report.period import NO_BRANDING, read_branding, write_period
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.watched import Watched
@@ -125,7 +125,7 @@ def test_rivals_with_the_tag_and_their_gaps_follow(watched, rival, report, db, c
     clock.advance(days=40)
     none_new = gaps_of(db, config, clock.now(), "shop", only_new=True)
     assert none_new.topics == ()
-    assert "does not has gained a page since" in gaps_view(none_new, UTC).headline
+    assert "does not has gained a page since" in gaps_headline(none_new, UTC)
     with pytest.raises(UsageError, match="Did you mean acme"):
         report("30d", tag="acne")
 
@@ -145,7 +145,7 @@ def test_the_page_keeps_a_stranger_s_title_text_and_fits_a_phone(watched, rival,
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [90]
     assert "<img src=x" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
-    assert "`[a](//b`) `@all`" in report("30d", format="markdown")
+    assert "`<img src=x onerror=alert(1)> [a](//b) @all`" in report("30d", format="markdown")
 
 
 def test_a_note_or_logo_that_cannot_be_used_is_named(tmp_path):
@@ -217,3 +217,12 @@ def test_a_report_answers_a_client_s_questions_in_order(watched, rival, report, 
     body = text.rpartition("</head>")[2]
     assert sorted((part for part in order if part in body), key=body.index) == order
     assert "Quokkas" not in text and "sitemon ack" not in text and "now have" not in text
+
+
+def test_today_s_stale_sitemap_is_not_in_the_report_of_an_earlier_period(watched, report):
+    dates = (f"{datetime(2020, 5, 1, tzinfo=UTC) - n * DAY:%F}" for n in range(30))
+    watched.check(a=["/"])
+    watched.check(DAY)
+    watched.check(DAY, b=[{"loc": path, "lastmod": date} for path, date in zip(STOCK, dates, strict=False)])
+    assert "looks stale" in report(1, format="text")
+    assert "stale" not in report(1, 2, format="text")

@@ -4,7 +4,7 @@ from datetime import UTC, timedelta
 import pytest
 
 from sitemon.model.insight import Reason
-from sitemon.report.text import write_text
+from sitemon.report.result import write_results
 from sitemon.report.words import subject
 from sitemon.store.checks import load_result
 from tests.support.watched import alerts
@@ -29,7 +29,7 @@ def reasons(result):
 
 
 def text(result):
-    write_text([result], out := io.StringIO(), UTC)
+    write_results([result], "text", out := io.StringIO(), UTC)
     return out.getvalue()
 
 

@@ -142,7 +142,7 @@ def test_a_digest_that_lists_changes_also_says_that_an_alert_ended(db, configure
         deploy(config, pages)
     queue_digest(db, config, "team", clock)
     deliver(db, config, clock)
-    assert mailserver.received[0].message["Subject"].endswith("is lost, since fixed; 1 page added")
+    assert mailserver.received[0].message["Subject"].endswith("was lost, since fixed; 1 page added")
 
 
 def test_a_site_that_joins_a_channel_is_covered_since_the_last_digest(

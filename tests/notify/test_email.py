@@ -10,7 +10,7 @@ from sitemon.config.addresses import Mailbox
 from sitemon.model.message import Message
 from sitemon.notify.email import compose
 from sitemon.notify.sender import deliver, send_test
-from sitemon.report.messages import Email
+from sitemon.render.email import Email
 from tests.support.results import NOW
 
 TEAM = '[channels.team]\nemail = ["a@example.test", "Bö <b@example.test>"]\n'

@@ -63,7 +63,7 @@ def test_a_resolution_by_recheck_reaches_its_channel_and_a_digest_without_a_chec
     raised, resolved = (mail.message for mail in mailserver.to("now@example.test"))
     assert resolved["Subject"] == "shop: resolved: 30 pages now redirect"
     assert resolved["In-Reply-To"].strip() == raised["Message-ID"].strip()
-    (line,) = (line for line in digest().body().splitlines() if "fixed after" in line)
+    (line,) = (line.strip() for line in digest().body().splitlines() if "fixed after" in line)
     assert line.startswith("30 pages removed") and line.endswith(
         "fixed after 2 hours: 30 pages now redirect."
     )
@@ -77,7 +77,7 @@ def test_a_digest_shows_no_edits_that_a_recheck_saw_undone(app, check, digest, w
     app.recheck("shop")
     text = digest().body()
     assert "changes on" not in text
-    assert text.index("30 pages in /shop have noindex") < text.index("fixed")
+    assert text.index("30 pages in /shop had noindex") < text.index("fixed")
 
 
 def test_an_alert_whose_acknowledgement_was_undone_is_open_in_the_digest(app, check, digest, clock):
@@ -96,7 +96,7 @@ def test_a_digest_says_what_to_do_and_when_a_page_left_but_names_no_command(chec
     check([*KEPT, "/pricing"])
     mail = digest()
     for body in (mail.body(), mail.body("html")):
-        assert "What to do" in body and "left the sitemap 2 Mar 2026" in body
+        assert "What to do" in body and "Left the sitemap on 2 Mar 2026" in body
         assert "sitemon ack" not in body and "sitemon problems" not in body
         assert "every change" not in body
 
@@ -109,5 +109,5 @@ def test_a_digest_has_a_protected_page_s_heading_first_and_quotes_no_text(app, d
         app.check("shop")
     mail = digest()
     for body in (mail.body(), mail.body("html")):
-        assert body.index("(h1) of /pricing changed from “Plans” to “Sample page”") < body.index("Added (")
+        assert body.index("(h1) of /pricing changed from “Plans” to “Sample page”") < body.index("Launched")
         assert "$149" in body and "$249" in body and "Quokkas" not in body

@@ -14,9 +14,7 @@ from sitemon.model.change import Verdict
 from sitemon.notify.digests import queue_digest
 from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver
-from sitemon.report.html import write_html
-from sitemon.report.markdown import write_markdown
-from sitemon.report.text import write_text
+from sitemon.report.result import write_results
 from sitemon.report.words import headline
 from sitemon.store.checks import load_result
 from sitemon.store.sites import find_site
@@ -63,7 +61,7 @@ def test_the_mail_counts_and_names_what_follow_up_visits_find(db, clock, migrate
     (mail,) = mailserver.to("team@example.test")
     assert mail.message["Subject"].endswith(f"shop: {FOUND}")
     for body in (mail.body(), mail.body("html")):
-        first = body.partition("Moved (100)")[0]
+        first = body.partition("/new/")[0]
         assert "no problem" not in first
         assert all(path in first for path in DEAD)
         assert ("sitemon problems shop" in first) == (send != "important")
@@ -84,10 +82,10 @@ def test_the_number_is_a_minimum_while_old_urls_are_not_visited():
     assert headline(result) == "2 pages moved, at least 1 without a working redirect"
 
 
-@pytest.mark.parametrize("write", [write_text, write_markdown, write_html])
-def test_every_report_names_them_first(db, migrate, write):
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+def test_every_report_names_them_first(db, migrate, format):
     config, visit = migrate("changes")
     visit()
-    write([load_result(db, find_site(db, "shop"), 2)], out := io.StringIO(), config.zone)
+    write_results([load_result(db, find_site(db, "shop"), 2)], format, out := io.StringIO(), config.zone)
     first = out.getvalue().partition("/new/")[0]
     assert FOUND in first and "sitemon problems shop" in first and all(path in first for path in DEAD)

@@ -136,7 +136,7 @@ def test_markdown_keeps_the_spaces_and_punctuation_between_spans():
     assert drawn("markdown", Sentence(spans)) == "**Old**: `/a` → New page (3), run `a b`.\n"
 
 
-@pytest.mark.parametrize(("format", "shown"), [("text", 20), ("markdown", 100), ("email", 15), ("chat", 20)])
+@pytest.mark.parametrize(("format", "shown"), [("text", 20), ("markdown", 100), ("email", 15), ("chat", 5)])
 def test_a_list_with_a_total_is_read_only_as_far_as_it_is_shown(format, shown):
     items = pages(1_000)
     assert f"and {1_000 - shown} more" in drawn(format, Items(items, total=1_000))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from datetime import UTC, timedelta
 
 import pytest
@@ -52,7 +53,7 @@ def test_the_fix_list_leads_with_what_earns_most_in_every_format(clicked):
     rows = [(row["url"], row["clicks"]) for row in csv.DictReader(io.StringIO(written(clicked, "csv")))]
     assert rows[:3] == [("/a/page-30", "900"), ("/forgotten", "700"), ("/a/page-39", "500")]
     assert len(rows) == 21 and rows[-1][1] == ""
-    assert "1 unlisted page is gone [gone] 700 clicks" in written(clicked, "text", Wanted(words="forgot"))
+    assert "1 unlisted page is gone (700 clicks)" in written(clicked, "text", Wanted(words="forgot"))
 
 
 def test_removals_from_before_the_import_get_its_clicks(clicked):
@@ -67,12 +68,13 @@ def test_a_report_ranks_launches_and_removals_by_clicks(clicked, tmp_path):
     write_period(period_of(clicked.db, config, clicked.clock.now(), 1), "text", out, UTC)
     text = out.getvalue()
     launched, removed = (
-        text.split(f"\n{title}: ")[-1].splitlines()[1:3] for title in ("Launched", "Removed")
+        [line for line in text.split(f"\n{title} (")[-1].splitlines() if line.startswith("  ")]
+        for title in ("Launched", "Removed")
     )
-    assert launched[0].endswith("/new/z  40 clicks") and launched[1].endswith("/new/a")
+    assert re.fullmatch("  /new/z.*  40 clicks", launched[0]) and launched[1].startswith("  /new/a")
     assert (
-        "/a/page-30  900 clicks. Left the sitemap on 3 Mar 2026, and is gone" in removed[0]
-        and "/a/page-39  500 clicks" in removed[1]
+        "/a/page-30  “Page”  900 clicks. Left the sitemap on 3 Mar 2026, and is gone" in removed[0]
+        and "/a/page-39  “Page”  500 clicks" in removed[1]
     )
     assert "1 page that no sitemap lists is gone (HTTP 404)  700 clicks." in text
     assert "Clicks are from the import of 3 Mar 2026." in text
@@ -88,7 +90,7 @@ def test_a_report_ranks_moves_by_clicks(watched, tmp_path):
     (tmp_path / "sitemon.toml").write_text('timezone = "UTC"')
     config, out = load_config(tmp_path / "sitemon.toml"), io.StringIO()
     write_period(period_of(watched.db, config, watched.clock.now(), 1), "text", out, UTC)
-    text = out.getvalue().split("\nMoved: ")[-1]
+    text = out.getvalue().split("\nMoved (")[-1]
     order = ["3 pages: /tent/", "/tent/tipi", "75 clicks. Now at", "9 pages: /blog/"]
     assert sorted(order, key=text.index) == order
 

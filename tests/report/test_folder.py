@@ -56,7 +56,7 @@ def test_the_index_links_the_latest_reports_and_ignores_other_files(tmp_path):
 def test_the_index_puts_trouble_first(tmp_path):
     save_index(tmp_path, [status("calm"), status("hit", alerts=(make.alert(),))], UTC)
     page = (tmp_path / "index.html").read_text(encoding="utf-8")
-    assert "1 site needs attention" in page and page.index("<h2>hit") < page.index("<h2>calm")
+    assert "1 site needs attention" in page and page.index("<b>hit") < page.index("<b>calm")
 
 
 def test_a_failed_write_leaves_the_old_report_and_nothing_else(tmp_path):
@@ -76,7 +76,7 @@ def test_writers_at_the_same_time_leave_one_whole_index(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: save_index(tmp_path, statuses, UTC), range(8)))
     (index,) = tmp_path.iterdir()
-    assert index.read_text(encoding="utf-8").count("<h2>site-") == 100
+    assert index.read_text(encoding="utf-8").count("<b>site-") == 100
 
 
 def test_what_a_killed_writer_left_is_removed_and_a_file_being_written_is_not(tmp_path):

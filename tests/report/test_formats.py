@@ -13,9 +13,8 @@ import pytest
 
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.result import Summary
-from sitemon.report import html
 from sitemon.report.data import changes_csv, result_json
-from sitemon.report.formats import write_results
+from sitemon.report.result import write_results
 from tests.support import results as make
 
 
@@ -145,11 +144,6 @@ def test_no_format_passes_on_control_characters(format):
     assert not set(written(format, result)) & set("\x1b\x9b\u202e\ud800")
 
 
-def test_colour_adds_nothing_but_colour():
-    coloured = written("text", make.accident(), colour=True)
-    assert "\x1b[" in coloured and re.sub(r"\x1b\[[\d;]*m", "", coloured) == written("text", make.accident())
-
-
 @pytest.mark.parametrize(
     "text",
     ["@everyone", "#12", "[a](https://b.example)", "<img src=x>", "www.b.example", "` @a", "`` @a ` @b"],
@@ -165,7 +159,7 @@ def test_markdown_fits_a_comment(sites):
     result = make.result([make.removed(f"/{n}/" + "x" * 5000) for n in range(120)])
     shown = written("markdown", *[result] * sites)
     assert len(shown) < 65_000 and "120 pages removed" in shown
-    assert ("more sites" in shown) == (sites > 1)
+    assert ("more sections" in shown) == (sites > 1)
 
 
 @pytest.mark.parametrize("format", ["json", "csv", "html"])
@@ -180,7 +174,7 @@ def test_changes_are_streamed(format):
         def write(self, text):
             self.size += len(text)
 
-    html.write_html([make.result()], Sink(), UTC)  # templates compile once
+    write_results([make.result()], "html", Sink(), UTC)  # templates compile once
     result, sink = replace(make.result(), summary=Summary({Kind.REMOVED: 10_000}), changes=Many()), Sink()
     tracemalloc.start()
     write_results([result], format, sink, UTC)
@@ -190,6 +184,6 @@ def test_changes_are_streamed(format):
 
 
 def test_plain_formats_load_no_template_engine():
-    modules = "sitemon.report.formats, sitemon.report.status, sitemon.report.history"
+    modules = "sitemon.report.result, sitemon.report.status, sitemon.report.history"
     code = f"import sys, {modules}; print(sorted({{'jinja2', 'css_inline', 'rich'}} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

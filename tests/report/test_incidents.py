@@ -3,8 +3,7 @@
 from datetime import UTC
 
 from sitemon.model.alert import EventKind
-from sitemon.report.lists import WHOLE
-from sitemon.report.view import view_of
+from sitemon.report.alert_view import incident_views
 from sitemon.report.words import subject
 from sitemon.store import alerts as stored_alerts
 from tests.support.watched import alerts
@@ -15,7 +14,7 @@ NOINDEX = page('<title>Page</title><meta name="robots" content="noindex">')
 
 
 def boxes(result):
-    return view_of(result, UTC, WHOLE).alerts
+    return incident_views(result.alerts, UTC, may_lead=True)
 
 
 def lose(watched, *lost):

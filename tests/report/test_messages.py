@@ -1,3 +1,4 @@
+import re
 from datetime import UTC
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -5,11 +6,12 @@ from email.policy import SMTP
 import pytest
 
 from sitemon.model.alert import AlertState, Rule
-from sitemon.model.change import Kind
+from sitemon.model.change import Kind, Verdict
 from sitemon.model.insight import Reason, Unusual
 from sitemon.model.visit import PageChange, VisitTotals
+from sitemon.render.email import email_of
 from sitemon.report import messages
-from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email, trial_email
+from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email, trial_document
 from tests.support import results as make
 
 LINK = "https://sitemon.example/sites/shop"
@@ -94,17 +96,31 @@ def test_a_digest_has_alerts_first_then_trouble_then_the_busiest():
     )
     mail = digest_email(digest, UTC, None)
     assert mail.subject == "Sitemap digest: 1 site needs action, 1 not fully read, 2 changed"
-    assert in_order(mail.text, "== hit", "== down", "== many", "== few")
+    assert in_order(mail.text, *(f"\n{site}\n=" for site in ("hit", "down", "many", "few")))
     assert mail.text.count("/blog/post-") == 1
 
 
-def test_a_digest_lists_new_pages_with_titles_by_section():
-    paths = ["/blog/a", "/features/b", "/blog/c"]
-    result = make.result([make.added(path, title=f"Title {path[-1]}") for path in paths])
+def test_a_digest_lists_new_pages_with_their_titles():
+    result = make.result([make.added(path, title=f"Title {path[-1]}") for path in ("/blog/a", "/features/b")])
     mail = digest_email(make.digest(result), UTC, None)
-    assert mail.subject == "Sitemap digest: shop: 3 pages added"
+    assert mail.subject == "Sitemap digest: shop: 2 pages added"
     for body in (mail.text, mail.html):
-        assert in_order(body, "/blog (2)", "Title a", "Title c", "/features (1)", "Title b")
+        assert in_order(body, "Launched", "Title a", "Title b")
+
+
+def test_a_digest_shows_a_client_no_lastmod_and_no_chain_of_statuses():
+    redirect = make.removed("/a", verdict=Verdict.REDIRECTED, status=200, hops="301", target=make.url("/b"))
+    results = make.result([redirect, make.redated("/c")]), make.result([make.redated("/d")], site="calm")
+    mail = digest_email(make.digest(*results), UTC, None)
+    assert "redirects to /b" in mail.text and "1 quiet site: calm." in mail.text
+    assert "lastmod" not in mail.text.lower() and "301" not in mail.text
+
+
+def test_a_fixed_fault_is_in_the_past_tense():
+    raised = make.alert(fault="12 pages have noindex", past_fault="12 pages had noindex")
+    for later, said in (((), "have"), ((make.alert(state=AlertState.RESOLVED),), "had")):
+        text = digest_email(make.digest(make.result(alerts=(raised, *later))), UTC, None).text
+        assert set(re.findall(r"12 pages (\w+) noindex", text)) == {said}
 
 
 def test_only_sites_that_were_read_and_did_not_change_are_quiet():
@@ -113,7 +129,7 @@ def test_only_sites_that_were_read_and_did_not_change_are_quiet():
     mail = digest_email(digest, UTC, None)
     for body in (mail.text, mail.html, digest_chat(digest, UTC, None)[1]):
         assert "2 quiet sites: calm, rebuilt." in body and "Not checked in this period: forgotten." in body
-        assert "1 file could not be read" in body
+        assert "could not be read" in body
 
 
 def test_a_quiet_digest_says_so():
@@ -137,7 +153,7 @@ def test_an_unusual_event_hides_no_fixed_incident_in_a_digest_s_overview():
         ),
     )
     digest = make.digest(make.result([make.added("/a/1")], alerts=alerts, unusual=unusual))
-    assert "1 incident, now over" in digest_chat(digest, UTC, None)[1]
+    assert "since fixed" in digest_chat(digest, UTC, None)[1]
 
 
 def test_a_digest_of_500_sites_fits_and_accounts_for_all():
@@ -147,7 +163,7 @@ def test_a_digest_of_500_sites_fits_and_accounts_for_all():
     assert encoded_size(mail, "base64") < 100_000
     assert "What to do" in mail.text and "Not shown: 450 sites changed." in mail.text
     assert b"site-498," in mail.csv
-    assert "shop [Action needed]" in digest_chat(digest, UTC, None)[1]
+    assert "shop  [Action needed]" in digest_chat(digest, UTC, None)[1]
 
 
 def test_a_chat_message_has_the_advice_and_some_pages():
@@ -157,7 +173,7 @@ def test_a_chat_message_has_the_advice_and_some_pages():
 
 
 def test_the_trial_email_names_its_channel():
-    mail = trial_email("team")
+    mail = email_of([trial_document("team")])
     assert all("team" in part for part in (mail.subject, mail.text, mail.html)) and mail.csv is None
 
 

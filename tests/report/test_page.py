@@ -5,9 +5,11 @@ from datetime import UTC
 import pytest
 
 from sitemon.model.change import Verdict
-from sitemon.report import html
+from sitemon.render import html
+from sitemon.render.templating import TEMPLATES
 from sitemon.report.chart import chart_of
-from sitemon.report.templating import TEMPLATES, environment
+from sitemon.report.result import write_results
+from sitemon.web.rendering import templates
 from tests.report.edited import edit, edited
 from tests.support import results as make
 from tests.support.browser import browser, page  # noqa: F401
@@ -17,7 +19,7 @@ from tests.support.browser import browser, page  # noqa: F401
 def show(page, tmp_path):
     def open_report(*results):
         with (tmp_path / "report.html").open("w", encoding="utf-8") as out:
-            html.write_html(results, out, UTC)
+            write_results(results, "html", out, UTC)
         page.goto((tmp_path / "report.html").as_uri())
 
     return open_report
@@ -79,7 +81,9 @@ def test_beyond_the_cap_the_page_says_how_to_get_the_rest(page, show, monkeypatc
     monkeypatch.setattr(html, "MAX_ROWS", 100)
     show(make.repair())
     page.fill("input", "trail-shoe-211")
-    assert "holds the first 100" in page.inner_text("main") and "sitemon diff shop" in page.inner_text("main")
+    assert "does not hold every row" in page.inner_text("main") and "sitemon diff shop" in page.inner_text(
+        "main"
+    )
 
 
 def test_rows_look_the_same_with_and_without_the_script(page, show, browser):
@@ -123,7 +127,7 @@ def test_the_chart_keeps_every_check_inside_its_grid(sizes):
 
 def test_a_sparkline_survives_a_clock_that_stood_still_and_is_described_in_words():
     chart = chart_of([make.check(1, 5, at=make.NOW), make.check(2, 7, at=make.NOW)], UTC)
-    drawn = environment().get_template("macros.html").module.sparkline(chart)
+    drawn = templates().get_template("macros.html").module.sparkline(chart)
     assert 'd="M0 ' in drawn and "lowest 5, highest 7" in drawn
 
 

@@ -9,12 +9,12 @@ from sitemon.model.alert import AlertState, Count, Example, Facts, ProblemFacts,
 from sitemon.model.change import Verdict
 from sitemon.model.problem import Presence
 from sitemon.model.visit import VisitTotals
+from sitemon.render.chat import MAX_CHARACTERS
 from sitemon.report import words
 from sitemon.report.edits import Edits, edit_row
-from sitemon.report.formats import write_results
 from sitemon.report.links import result_link
-from sitemon.report.lists import Limits
-from sitemon.report.messages import MAX_CHARACTERS, check_chat, check_email, digest_chat, digest_email
+from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email
+from sitemon.report.result import write_results
 from sitemon.report.visits import visits_line
 from tests.report.edited import edit, edited
 from tests.support import results as make
@@ -35,7 +35,7 @@ def readable(result):
 
 
 def group_of(result):
-    return Edits(result, Limits(rows=20)).group()
+    return Edits(result).group()
 
 
 def test_an_edit_shows_in_every_format_and_is_not_called_quiet():
@@ -84,7 +84,7 @@ def test_a_pages_text_stays_text():
 def test_one_edit_to_many_pages_is_one_line(field, old, new, line):
     edits = (edit(f"/p/{n}", **{field: (old.format(n), new.format(n) or None)}) for n in range(30))
     group = group_of(edited(*edits))
-    assert ([(rule.rule, rule.count) for rule in group.rules], group.rows) == ([(line, 30)], ())
+    assert ([(rule.rule, rule.count) for rule in group.rules], [*group.rows(0)]) == ([(line, 30)], [])
 
 
 def test_a_pages_own_edit_is_listed_beside_a_shared_one():
@@ -92,7 +92,7 @@ def test_a_pages_own_edit_is_listed_beside_a_shared_one():
     edits[3].fields["price"] = ("1 EUR", "2 EUR")
     group = group_of(edited(*edits))
     assert (group.count, group.rules[0].count) == (5, 5)
-    assert [(row.url, [diff.name for diff in row.diffs]) for row in group.rows] == [
+    assert [(row.url, [diff.name for diff in row.diffs]) for row in group.rows(0)] == [
         (make.url("/p/3"), ["price"])
     ]
 
@@ -103,7 +103,7 @@ def test_what_an_alert_says_is_not_listed_again():
     hit = [edit(path, robots=(None, "noindex, follow")) for path in ("/a", "/b")]
     assert group_of(edited(*hit, alerts=alerts)) is None
     group = group_of(edited(*hit, edit("/c", robots=(None, "max-image-preview:none")), alerts=alerts))
-    assert [row.url for row in group.rows] == [make.url("/c")]
+    assert [row.url for row in group.rows(0)] == [make.url("/c")]
     assert group.note == "What the alert says of 2 pages is not repeated here."
 
 
@@ -111,7 +111,7 @@ def test_an_alert_about_a_protected_page_hides_no_other_page():
     examples = (Example(make.url("/a"), Presence.LISTED, "gone"),)
     alerts = (make.alert(Rule.PROTECTED, facts=Facts(problems=ProblemFacts(examples=examples))),)
     group = group_of(edited(*(edit(path, status=("200", "404")) for path in ("/a", "/b")), alerts=alerts))
-    assert [row.url for row in group.rows] == [make.url("/b")]
+    assert [row.url for row in group.rows(0)] == [make.url("/b")]
 
 
 def test_a_lastmod_says_what_changed_or_that_nothing_did():

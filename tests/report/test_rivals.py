@@ -5,14 +5,14 @@ from itertools import product
 
 import pytest
 
+from sitemon.history.period import digest_period
 from sitemon.model.change import Verdict
-from sitemon.model.result import Digest, SiteStatus
+from sitemon.model.period import Digest
+from sitemon.model.result import SiteStatus
 from sitemon.report.data import result_json, write_csv
-from sitemon.report.html import write_html
-from sitemon.report.markdown import write_markdown
 from sitemon.report.messages import check_email, digest_email
+from sitemon.report.result import write_results
 from sitemon.report.status import write_status
-from sitemon.report.text import write_text
 from sitemon.report.words import headline
 from tests.support import results
 from tests.support.website import page, paths
@@ -22,8 +22,8 @@ TOWNS = ["/fitters-in-" + "".join(name) for name in product("bdklm", "aeiou", ("
 PUMPS = ["/guides/heat-pump-costs", "/guides/heat-pump-noise", "/guides/sizing-a-heat-pump"]
 
 
-def written(write, result):
-    write([result], out := io.StringIO(), UTC)
+def written(format, result):
+    write_results([result], format, out := io.StringIO(), UTC)
     return out.getvalue()
 
 
@@ -40,23 +40,27 @@ def test_launches_go_by_topic_and_a_series_is_one_line_and_visited_last(rival):
     rival.website["/offers/spring"] = page(status=404)
     result = rival.check(a=["/", *TOWNS, "/fitters-in-stoke-on-trent", *PUMPS, "/team"])
     assert headline(result) == "80 pages launched, 1 retired"
-    mails = check_email(result, UTC), digest_email(Digest(None, result.at, (rival.diff(1, 2),)), UTC)
-    for said in (*(mail.text for mail in mails), written(write_text, result)):
+    mail = check_email(result, UTC)
+    for said in (mail.text, written("text", result)):
         assert "Heat pump (3)" in said and said.count("All on") == 3
         assert "/fitters-in-*: 76 pages" in said and said.count("fitters-in-") == 2
         assert "[gone]" not in said and "What to do" not in said
-    assert all("#b3231a" not in mail.html for mail in mails)
-    assert "/fitters-in-*" in written(write_markdown, result)
-    assert "<b>/fitters-in-*</b> <span>76 pages" in written(write_html, result)
+    assert "/fitters-in-*" in written("markdown", result)
+    assert "<b>/fitters-in-*</b>: 76 pages" in written("html", result)
+    net = rival.diff(1, 2)
+    digest = digest_email(
+        Digest(None, net.at, (net,), lambda one: digest_period(rival.db, rival.stored, one, 1)), UTC
+    )
+    assert "“heat pump” (3)" in digest.text and digest.text.count("All on") == 3
+    assert "76 pages like /fitters-in-*" in digest.text and digest.text.count("fitters-in-") == 2
+    assert "#b3231a" not in mail.html + digest.html
 
 
 def test_a_rival_s_pace_is_set_against_its_usual(rival):
     rival.configure(probe=0)
     for pages in (1, 3, 5, 15):
         result = rival.check(7 * DAY, a=paths("a", pages))
-    assert "Pace: 10 new pages in the last 7 days, against its usual of about 2." in written(
-        write_text, result
-    )
+    assert "Pace: 10 new pages in the last 7 days, against its usual of about 2." in written("text", result)
 
 
 def test_a_first_check_tells_what_was_touched_lately_but_not_by_a_build(rival, clock):
@@ -67,10 +71,10 @@ def test_a_first_check_tells_what_was_touched_lately_but_not_by_a_build(rival, c
     result = rival.check(a=dated(paths("blog", 10), 5, 20), b=dated(paths("shop", 30), 1, 0))
     assert (result.recent.pages, result.recent.stamped, result.recent.sections) == (5, 30, {"/blog": 5})
     assert result.recent.newest[0].url == rival.website.url(paths("blog", 1)[0])
-    for write in (write_text, write_markdown, write_html):
-        assert "In the 90 days before the first check" in written(write, result)
+    for format in ("text", "markdown", "html"):
+        assert "In the 90 days before the first check" in written(format, result)
     rival.configure(name="built")
-    assert "set by a build" in written(write_text, rival.check(a=dated(paths("shop", 30), 1, 0)))
+    assert "set by a build" in written("text", rival.check(a=dated(paths("shop", 30), 1, 0)))
 
 
 def test_lastmod_does_not_headline_a_span(watched):
@@ -83,7 +87,7 @@ def test_lastmod_does_not_headline_a_span(watched):
 
 def test_clicks_are_in_every_format(clock):
     result = results.result([results.removed("/tents", verdict=Verdict.GONE, clicks=1_234)])
-    assert all("1,234" in written(write, result) for write in (write_text, write_markdown, write_html))
+    assert all("1,234" in written(format, result) for format in ("text", "markdown", "html"))
     assert "clicks 1,234" in check_email(result, UTC).html
     assert result_json(result)["changes"][0]["clicks"] == 1_234
     write_csv([result], out := io.StringIO())

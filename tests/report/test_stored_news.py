@@ -33,7 +33,7 @@ def test_a_digest_names_a_stale_sitemap_and_not_a_fresh_one(watched, website, cl
     assert list(stale) == [website.url("/blog.xml")]
     email = digest_email(make.digest(make.result(stale=stale), make.result(site="calm")), UTC)
     assert email.subject == "Sitemap digest: shop: no changes; 1 stale sitemap"
-    assert all("its newest lastmod is 1 May 2020" in body for body in (email.text, email.html))
+    assert all("the newest date in it is 1 May 2020" in body for body in (email.text, email.html))
     both = make.digest(make.result(stale=stale), make.result(site="other", stale=stale))
     assert digest_email(both, UTC).subject == "Sitemap digest: 2 sites have stale sitemaps"
 

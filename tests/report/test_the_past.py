@@ -10,10 +10,10 @@ import pytest
 from sitemon.app import Sitemon
 from sitemon.history import past
 from sitemon.report.data import result_json, write_csv
-from sitemon.report.formats import write_results
 from sitemon.report.history import write_page_history
 from sitemon.report.messages import check_email
 from sitemon.report.period import write_period
+from sitemon.report.result import write_results
 from tests.support.website import page, paths, redirect
 
 KEPT, SHOP = ["/", *paths("blog", 10)], paths("shop", 30)
@@ -122,7 +122,7 @@ def test_a_page_s_history_says_what_it_does_now(watched, redirected_since):
         return out.getvalue()
 
     then, now = history("text").splitlines()[-2:]
-    assert "[gone]" in then and "removed" in then and "[redirected]" in now and " now " in now
+    assert "[gone]" in then and "removed" in then and "[redirected]" in now and "now:" in now
     assert [(step["problem"], step["problem_now"]) for step in json.loads(history("json"))] == [
         ("gone", None)
     ]

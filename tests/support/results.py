@@ -8,7 +8,8 @@ from sitemon.model.alert import Alert, AlertState, Incident, Rule
 from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.entry import Details
 from sitemon.model.file import FileKind, FileOutcome, FileState
-from sitemon.model.result import Background, Check, Digest, Result, Rewrite, Summary
+from sitemon.model.period import Digest, Move, Removal, SitePeriod
+from sitemon.model.result import Check, Result, Rewrite, Summary
 
 ORIGIN = "https://shop.example"
 NOW = datetime(2026, 12, 30, 8, tzinfo=UTC)
@@ -112,8 +113,27 @@ def result(changes=(), **values):
 
 
 def digest(*results, unchecked=()):
-    backgrounds = {one.site: Background(incidents(one.alerts)) for one in results}
-    return Digest(NOW - timedelta(days=7), NOW, results, tuple(unchecked), backgrounds=backgrounds)
+    return Digest(NOW - timedelta(days=7), NOW, results, site_period, tuple(unchecked))
+
+
+def site_period(result):
+    """What the store would gather about it."""
+    of_kind = result.changes.of_kind
+    return SitePeriod(
+        result,
+        result.is_competitor,
+        checks=(*filter(None, [result.since]), result.as_check()),
+        is_checked=True,
+        earlier=None,
+        incidents=tuple(incidents(result.alerts)),
+        launches=[*of_kind(Kind.ADDED), *of_kind(Kind.RESTORED)],
+        launch_groups=(),
+        launch_series=(),
+        removals=[Removal(change, None) for change in of_kind(Kind.REMOVED)],
+        moves=[Move(rewrite, 0) for rewrite in result.summary.rewrites],
+        came_and_went=(),
+        causes=(),
+    )
 
 
 def incidents(alerts):

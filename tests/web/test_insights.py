@@ -10,6 +10,7 @@ from tests.support.website import page, paths
 LIST, GAPS, REPORT = (f"/sites/shop/{tab}" for tab in ("problems", "gaps", "report"))
 PNG = b"\x89PNG\r\n\x1a\n\0"
 PROPOSALS = "//p[contains(@class, 'proposal')]"
+TOPICS = "//*[@class='page-title']"
 
 
 def move_without_redirects(board):
@@ -62,12 +63,15 @@ def test_gaps_say_how_to_get_a_rival_and_then_follow_its_checks(new_board, new_w
     listed = ["/", "/tents", *(f"/guides/trail-running-{word}" for word in ("shoes", "packs", "poles"))]
     rival.deploy(a=listed)
     board.check("rival")
-    assert board.text(GAPS, "//tbody//b")[0] == "trail running"
-    assert board.text(f"{GAPS}?new=on", "//tbody//b") == []
+    assert board.text(GAPS, TOPICS)[0] == "trail running"
+    assert board.text(f"{GAPS}?new=on", TOPICS) == []
     rival.deploy(a=[*listed, "/guides/trail-running-vests"])
     board.check("rival")
-    assert board.text(f"{GAPS}?new=on", "//tbody//b")[0] == "trail running"
+    assert board.text(f"{GAPS}?new=on", TOPICS)[0] == "trail running"
     assert "trail running,1,0,4,1," in board.get(f"{GAPS}.csv").text
+    assert "trail running" not in board.text(REPORT)[0]
+    assert "trail running" in board.text(f"{REPORT}?gaps=on", TOPICS)
+    assert "Topic gaps" in board.get(f"{REPORT}.md?gaps=on").text
     refused = board.get(f"{GAPS}?from=soon")
     assert refused.status_code == 400 and 'name="from" value="soon"' in refused.text
 
@@ -83,7 +87,7 @@ def test_a_report_is_shown_and_downloaded_with_its_title_and_note(board):
     file = board.get(f"{REPORT}.html?{query}")
     assert "shop-report.html" in file.headers["Content-Disposition"]
     assert "<h1>March</h1>" in file.text and "Dear &lt;b&gt;Ann" in file.text
-    assert board.get(f"{REPORT}.md?{query}").text.startswith("# March")
+    assert board.get(f"{REPORT}.md?{query}").text.startswith("## March")
 
 
 def test_a_mistyped_period_keeps_the_note(board):
@@ -118,7 +122,7 @@ def test_a_downloaded_report_has_the_logo_and_the_fields_of_its_form(board):
         return board.client.post(f"{target}.html", data=fields | {"logo": (BytesIO(content), name)})
 
     file = download("logo.PNG", PNG + b"abc" * 100_000).text
-    assert f'<img src="data:image/png;base64,iVBORw0KGgoA{"YWJj" * 100_000}"' in file
+    assert f'<img class="logo" src="data:image/png;base64,iVBORw0KGgoA{"YWJj" * 100_000}"' in file
     assert "<h1>March</h1>" in file and "Hello" in file and "60 pages were removed" in file
     assert "<h1>March</h1>" in (plain := download("", b"").text) and "<img" not in plain
     assert "must be one of these" in download("logo.pdf", b"abc").text

@@ -192,7 +192,8 @@ def test_a_checks_page_shows_edits_and_changed_lines_of_robots_txt(board):
     board.website["/b/1"] = page("<title>Saw</title>")
     board.website.robots("/index.xml", rules="Disallow: /cart")
     board.check()
-    assert board.text("/sites/shop/changes?to=2", "//ins") == ["Disallow: /cart", "Axe", "Saw"]
+    assert board.text("/sites/shop/changes?to=2", "//ins") == ["Axe", "Saw"]
+    assert "+ Disallow: /cart" in board.text("/sites/shop/changes?to=2", "//li")
     assert board.text("/sites/shop/edits?to=2&q=axe", "//ins") == ["Axe"]
     assert board.text("/sites/shop/changes?to=2&section=/b", "//*[@id='edited']//ins") == ["Saw"]
     assert len(board.get("/api/sites/shop/changes").json[0]["page_changes"]) == 2

@@ -1,6 +1,5 @@
 """An audit of a site, run on request and stored until the next."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Literal
@@ -15,9 +14,7 @@ from sitemon.model.address import as_key, origin_of
 from sitemon.model.finding import Audit
 from sitemon.model.problem import Presence
 from sitemon.model.result import SiteStatus
-from sitemon.model.text import counted
-from sitemon.render.blocks import Badge, Tone
-from sitemon.report.audit import AuditView, audit_view
+from sitemon.report.audit import audit_blocks
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import dashboard
@@ -43,7 +40,8 @@ def audit(name: str) -> Response:
         has_checks=status.last_check is not None,
         running=running,
         failure=job and not is_by_link() and job.error,
-        view=stored and _with_known(audit_view(stored.audit, board.config.zone), known),
+        audit=stored and stored.audit,
+        blocks=stored and audit_blocks(stored.audit, board.config.zone, known=known),
         known=known,
         examples=[*islice(board.app.problems(name), _SHOWN)] if known and not running else [],
         origin=origin_of(as_key(f"{status.url}/")),
@@ -51,14 +49,6 @@ def audit(name: str) -> Response:
         can_visit=board.can_visit(status),
         with_visits=stored is None or stored.with_visits,
     )
-
-
-def _with_known(view: AuditView, problems: int) -> AuditView:
-    """An audit sees a sample of the listed pages at one time, so it can miss what the checks know."""
-    if not problems or view.badge.tone is not Tone.GOOD:
-        return view
-    headline = f"{counted(problems, 'known problem')}; otherwise {view.headline}"
-    return replace(view, badge=Badge(Tone.WARNING, "Has problems"), headline=headline)
 
 
 @routes.post("/sites/<site:name>/audit")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from flask import Blueprint, Response, request
 
@@ -18,12 +18,15 @@ from sitemon.model.alert import AlertState
 from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.result import Result, SiteStatus
 from sitemon.render.blocks import Badge, Tone
+from sitemon.render.cutting import Limits
 from sitemon.report.alert_view import AlertView, alert_view
+from sitemon.report.boxes import known_origin, notice_boxes, robots_blocks, unread_boxes
 from sitemon.report.data import CHANGE_COLUMNS, all_changes, change_cells, edit_cells, write_table
-from sitemon.report.edits import edit_row, edited_pages
+from sitemon.report.edits import Edits, edit_row, edited_pages
 from sitemon.report.incidents import incidents_of
-from sitemon.report.lists import Limits, row_of
-from sitemon.report.view import View, view_of
+from sitemon.report.known_now import as_known_now
+from sitemon.report.lists import Group, groups_of, row_of
+from sitemon.report.result import occasion, standing, visited
 from sitemon.report.words import KINDS
 from sitemon.web import params
 from sitemon.web.clients import for_clients
@@ -58,14 +61,15 @@ def changes(name: str) -> Response:
     listing = board.listings.narrowed(site, query, whole, BRIEF_WAIT / 2 if query.is_span else BRIEF_WAIT)
     if isinstance(listing, Job):
         return _waiting(listing, site, query, kinds)
-    view = _view(whole.result)
-    part = view if listing is whole else _view(listing.result)
+    lists = _lists(whole.result)
+    part = lists if listing is whole else _lists(listing.result)
     is_narrowed = bool(kinds.names or query.section or query.text)
     return render(
         "changes.html",
         is_narrowed=is_narrowed,
         **_frame(site, query, kinds),
-        **_heading(site, query, whole.result, view),
+        **_heading(site, query, whole.result),
+        lists=lists,
         **_list(site, query, listing, part, kinds.of_changes if is_narrowed else _UNASKED),
     )
 
@@ -119,21 +123,35 @@ class _KindsWithRedirects:
         return self.result.changes.of_kind(kind) if has_any else iter(())
 
 
-def _view(result: Result) -> View:
-    """Without its rows, which come a page at a time."""
-    return view_of(replace(result, changes=_KindsWithRedirects(result)), dashboard().config.zone, _LIMITS)
+class _Lists(NamedTuple):
+    """Without the rows of the sitemap's changes, which come a page at a time."""
+
+    groups: list[Group]
+    edits: Group | None
 
 
-def _heading(site: SiteHistory, query: Query, result: Result, view: View) -> dict[str, Any]:
+def _without_rows(result: Result) -> Result:
+    return as_known_now(replace(result, changes=_KindsWithRedirects(result)))
+
+
+def _lists(result: Result) -> _Lists:
+    return _Lists(groups_of(_without_rows(result)), Edits(result).group())
+
+
+def _heading(site: SiteHistory, query: Query, result: Result) -> dict[str, Any]:
     status = dashboard().status(result.site)
     line, alerts = line_of(result), _alerts(site, result, status)
     if alerts and alerts[0][1].badge == _CLOSED:
         # The alert's headline has the verdicts of its time.
         line = line_of(replace(result, alerts=()))._replace(badge=_CLOSED)
-    if query.shows_all:
-        view = replace(view, occasion=view.occasion.replace("Net changes", "Everything that happened", 1))
+    zone, now = dashboard().config.zone, _without_rows(result)
     return {
-        "view": view,
+        "origin": known_origin(result.url),
+        "standing": standing(now),
+        "visited": visited(now),
+        "occasion": occasion(now, zone, "Everything that happened" if query.shows_all else "Net changes"),
+        "warnings": [*notice_boxes(now, zone), *unread_boxes(now, zone)],
+        "robots": robots_blocks(now),
         "line": line._replace(note=note_on(*site.checks.unreported(query.first, query.last))),
         "alerts": alerts,
         "visits_left": status.visits_left,
@@ -153,24 +171,24 @@ def _alerts(site: SiteHistory, result: Result, status: SiteStatus) -> list[tuple
         if incident.state is AlertState.RAISED and number not in still_open:
             stored = site.alerts.find(number)
             ended = stored.alert.state if stored else AlertState.RESOLVED
-            view = replace(
-                view, badge=_CLOSED, advice="", since=f"That was then. This alert has since been {ended}."
-            )
+            since = ("Now", f"That was then. This alert has since been {ended}.")
+            view = replace(view, badge=_CLOSED, advice="", table=(*view.table, since))
         elif (now := still_open.get(number)) and (now.number, now.pages) != (incident.number, incident.pages):
-            view = replace(view, since=f"That was then. Now: {_LIMITS.fit(now.headline)}.")
+            view = replace(view, table=(*view.table, ("Now", f"That was then. Now: {now.headline}.")))
         views.append((number, view))
     return views
 
 
 def _list(
-    site: SiteHistory, query: Query, listing: ChangeList, view: View, listed: list[Kind]
+    site: SiteHistory, query: Query, listing: ChangeList, lists: _Lists, listed: list[Kind]
 ) -> dict[str, Any]:
     paging = params.paging(listing.count(listed), ROWS_A_PAGE)
     found = listing.rows(listed, paging.start, paging.size)
     checks = site.changes.checks_of(found, query) if query.is_span else [None] * len(found)
     return {
-        "groups": {group.kind: group for group in view.groups},
-        "edits": view.edits,
+        "groups": {group.kind: group for group in lists.groups},
+        "edits": lists.edits,
+        "edit_rows": [*islice(lists.edits.rows(0), _LIMITS.rows)] if lists.edits else [],
         "rows": [
             (kind, [(change.key, row_of(change, _LIMITS), check) for change, check in group])
             for kind, group in groupby(zip(found, checks, strict=True), lambda pair: pair[0].kind)

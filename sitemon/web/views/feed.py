@@ -11,7 +11,8 @@ from sitemon.history.sites import SiteHistory
 from sitemon.model.change import Kind, Silent
 from sitemon.model.text import counted
 from sitemon.render.blocks import Badge
-from sitemon.report.lists import Limits, Row, row_of
+from sitemon.render.cutting import Limits
+from sitemon.report.lists import Row, row_of
 from sitemon.report.words import KINDS, ROUTINE_KINDS, alert_badge, capitalised, timestamp
 from sitemon.web.clients import for_clients
 from sitemon.web.rendering import render

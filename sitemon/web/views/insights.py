@@ -14,9 +14,8 @@ from sitemon.history.sites import SiteHistory
 from sitemon.model.errors import UsageError
 from sitemon.model.period import Branding, Period
 from sitemon.model.topic import Gaps
-from sitemon.report.gaps import gaps_view, write_gaps
-from sitemon.report.period import logo_url, write_period
-from sitemon.report.period_view import period_view
+from sitemon.report.gaps import gaps_blocks, gaps_headline, write_gaps
+from sitemon.report.period import logo_url, period_document, write_period
 from sitemon.web import params
 from sitemon.web.downloads import attachment
 from sitemon.web.jobs import Job, finished
@@ -36,6 +35,7 @@ def gaps(name: str) -> Response:
     board = dashboard()
     site = board.stored(name)
     found = _gaps(site) if _rivals(site) else None
+    zone, done = board.config.zone, found if isinstance(found, Gaps) else None
     return render(
         "gaps.html",
         202 if isinstance(found, Job) else 200,
@@ -43,7 +43,9 @@ def gaps(name: str) -> Response:
         start=_start(),
         only_new=bool(params.text("new")),
         running=found if isinstance(found, Job) else None,
-        view=gaps_view(found, board.config.zone) if isinstance(found, Gaps) else None,
+        gaps=done,
+        headline=gaps_headline(done, zone) if done else "Topic gaps",
+        blocks=done and gaps_blocks(done, zone),
     )
 
 
@@ -74,7 +76,7 @@ def download_report(name: str, ending: str) -> Response:
     site, logo = board.stored(name), _kept_logo()
     try:
         logo = _logo()
-        write_period(finished(_period(site)), format, out, board.config.zone, _branding(logo))
+        write_period(finished(_period(site)), format, out, board.config.zone, _branding(logo), _with_gaps())
     except UsageError as error:
         return _page(site, logo, str(error))
     return attachment([out.getvalue()], name, f"report.{ending}", f"text/{format}")
@@ -98,7 +100,8 @@ def _page(site: SiteHistory, logo: str, refusal: str | None = None) -> Response:
         presets=_presets(),
         refusal=refusal,
         running=found if isinstance(found, Job) else None,
-        view=period_view(found, zone, branding) if isinstance(found, Period) else None,
+        has_rivals=bool(_rivals(site)),
+        document=period_document(found, zone, branding, _with_gaps()) if isinstance(found, Period) else None,
     )
 
 
@@ -120,7 +123,11 @@ def _typed() -> dict[str, str]:
     # A browser counts a line break as one character, and sends two.
     note = params.text("note", 2 * _LONGEST_NOTE, or_posted=True)
     end, title = params.text("to", or_posted=True), params.text("title", or_posted=True)
-    return {"from": _start(), "to": end, "title": title, "note": note}
+    return {"from": _start(), "to": end, "title": title, "note": note, "gaps": "on" * _with_gaps()}
+
+
+def _with_gaps() -> bool:
+    return bool(params.text("gaps", or_posted=True))
 
 
 def _kept_logo() -> str:

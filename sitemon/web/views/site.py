@@ -18,9 +18,9 @@ from sitemon.model.memory import FileRecord
 from sitemon.model.result import SiteStatus
 from sitemon.model.text import counted
 from sitemon.render.blocks import Chart
+from sitemon.report.boxes import failure_of
 from sitemon.report.chart import chart_of
 from sitemon.report.status import status_views
-from sitemon.report.view import failure_line
 from sitemon.report.visits import visits_line
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
@@ -147,7 +147,7 @@ def _files(records: Sequence[FileRecord], status: SiteStatus) -> list[_File]:
                 holds += f" of {counted(len(content.children), 'file')}"
             elif content.kind is not FileKind.ROBOTS:
                 holds += f" with {counted(content.pages, 'page')}"
-        failure = failure_line(failed[url], zone).detail if url in failed else ""
+        failure = failure_of(failed[url], zone) if url in failed else ""
         found.append(_File(readable(url), holds, failure or ("not read" if record.failing_since else "")))
     return found
 
