@@ -31,6 +31,7 @@ from sitemon.results import (
     AuditResult,
     CheckResult,
     CompareResult,
+    Crawled,
     DiffResult,
     GapsResult,
     Imported,
@@ -191,15 +192,30 @@ class Sitemon:
             raise UsageError(f"{page.url} is not listed or watched, so it is not visited.")
         return self._recheck(stored, page.id, progress)
 
+    def crawl(self, site: str, progress: Progress = no_progress) -> Crawled:
+        """Visit a site's listed pages and follow its links, or go on with the crawl that is under way."""
+        stored = self.stored(site)
+        settings = self._settings_for_visits(stored)
+        if settings.is_competitor:
+            raise UsageError(f"{stored.name} is a competitor, and only your own sites are crawled.")
+        done = self.checking.crawl_to_the_end(settings, progress)
+        self.deliver()
+        if not done.crawl.number:
+            raise UsageError(f"{stored.name} lists no page. `sitemon audit --crawl` needs no sitemap.")
+        return done
+
     def _recheck(self, stored: "StoredSite", page: int | None, progress: Progress) -> Rechecked:
+        done = self.checking.recheck(self._settings_for_visits(stored), progress, page)
+        self.deliver()
+        return done
+
+    def _settings_for_visits(self, stored: "StoredSite") -> Site:
         settings = self.config.find_site(stored.name if stored.name in self.config.site_names else stored.url)
         if settings.name != stored.name:
             raise UsageError(f"{stored.name} is no longer in the config. Add it again to visit its pages.")
         if not settings.probe:
             raise UsageError(f"{stored.name} has `probe = 0`, so its pages are not visited.")
-        done = self.checking.recheck(settings, progress, page)
-        self.deliver()
-        return done
+        return settings
 
     def protected_globs(self, site: str) -> tuple[str, ...]:
         """Those of the config, or else the homepage."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from sitemon.model.alert import Alert
 from sitemon.model.change import Change
+from sitemon.model.crawl import Crawl
 from sitemon.model.gate import Gate
 from sitemon.model.problem import ProblemPage
 from sitemon.model.result import Result, SiteStatus, Waiting
@@ -180,6 +181,13 @@ class ProblemResult(ProblemPage):
 class Acknowledged:
     alerts: tuple[Alert, ...]  # those that it closed, and those that stay open with fewer pages
     problems: int
+
+
+@dataclass(frozen=True)
+class Crawled:
+    crawl: Crawl  # still running if the site stopped answering. The next one then goes on with it
+    problems: int  # open afterwards
+    alerts: tuple[Alert, ...]  # those that it raised or resolved
 
 
 @dataclass(frozen=True)

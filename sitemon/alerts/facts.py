@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from sitemon.alerts.page_rules import RULES, Decision, Groups, K, grouped
+from sitemon.alerts.page_rules import RULES, Decision, Groups, K
+from sitemon.core.spool import grouped
 from sitemon.model.address import TOP_LEVEL
 from sitemon.model.alert import Affected, Count, Facts, ProblemFacts, Rule
 from sitemon.model.problem import UNVISITED, Ending, Presence
 from sitemon.model.problem_group import Healthy, ProblemGroup, State
-from sitemon.page_checks import CHECKS
+from sitemon.page_checks import CHECKS, REGRESSIONS
 
 _NAMED = 3  # sections, rewrites or files in an alert
 
@@ -57,6 +58,8 @@ def facts_of(
 
 def _ending(group: ProblemGroup) -> Ending:
     """A problem that is hidden, or is only for listed pages, is over as far as its alert goes."""
+    if group.kind in REGRESSIONS and group.presence is not Presence.LISTED:
+        return Ending.LEFT
     if group.ending in (None, Ending.HEALTHY, Ending.REDIRECTED) and group.presence is Presence.LISTED:
         return Ending.HEALTHY
     return group.ending or Ending.REDIRECTED

@@ -1,7 +1,6 @@
 """The rules whose alerts hold problems. Each is a filter on the open problems, with a threshold."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import accumulate
@@ -9,12 +8,14 @@ from typing import NamedTuple, TypeVar
 
 from sitemon.alerts.lifecycle import mostly_back
 from sitemon.config.settings import Threshold
+from sitemon.core.spool import grouped
 from sitemon.model.address import TOP_LEVEL
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.alert_memory import AlertMemory
 from sitemon.model.problem import Ending, Presence
 from sitemon.model.problem_group import ProblemGroup, State
 from sitemon.model.visit import LEAST_SECTION
+from sitemon.page_checks import REGRESSIONS
 
 K = TypeVar("K", bound=Hashable)
 Groups = Sequence[ProblemGroup]
@@ -26,6 +27,14 @@ LEAST_FOR_A_PERCENTAGE = 3
 
 def _lost_or_broken(group: ProblemGroup) -> bool:
     return group.is_lost_or_broken
+
+
+def _has_left(group: ProblemGroup) -> bool:
+    return group.presence.has_left and not group.is_old_url and group.kind not in REGRESSIONS
+
+
+def _is_listed(group: ProblemGroup) -> bool:
+    return group.presence is Presence.LISTED
 
 
 def _held_back(group: ProblemGroup) -> bool:
@@ -54,8 +63,13 @@ class PageRule:
 
 # Each check visits only some of a large site, so a week's findings on pages count together.
 RULES = {
-    Rule.REMOVALS: PageRule(lambda group: group.presence.has_left and not group.is_old_url),
-    Rule.BROKEN_PAGES: PageRule(lambda group: group.presence is Presence.LISTED, adds_up_for=WEEK),
+    Rule.REMOVALS: PageRule(_has_left),
+    Rule.BROKEN_PAGES: PageRule(
+        lambda group: _is_listed(group) and group.kind not in REGRESSIONS, adds_up_for=WEEK
+    ),
+    Rule.REGRESSIONS: PageRule(
+        lambda group: _is_listed(group) and group.kind in REGRESSIONS, adds_up_for=WEEK
+    ),
     Rule.BROKEN_REDIRECTS: PageRule(lambda group: group.is_old_url, adds_up_for=WEEK, least=10),
     Rule.MISSING: PageRule(_held_back, counts=_held_back, adds_up_for=timedelta.max, waits=1),
 }
@@ -112,12 +126,13 @@ def _awaits_visits(members: Groups, situation: Situation) -> bool:
 class _Judge:
     def __init__(self, rule: Rule, situation: Situation) -> None:
         self._name, self._rule, self._situation = rule, RULES[rule], situation
-        self._free = [
+        free = [
             group
             for group in situation.groups
             if group.alert is None and not group.notified and self._rule.takes(group)
             if self._rule.may_count(group) and (not self._rule.waits or group.check < situation.check)
         ]
+        self._free = [group for group in free if not _is_too_few(group, free)]
 
     def look_for_cause(self) -> Decision:
         window, below_peak = self._rule.adds_up_for, 0
@@ -211,6 +226,14 @@ class _Judge:
         return sum(map(self._rule.weight, groups))
 
 
+def _is_too_few(group: ProblemGroup, groups: Groups) -> bool:
+    """Single pages become orphans all the time, as when they drop off an overview."""
+    if group.kind not in REGRESSIONS or not REGRESSIONS[group.kind].needs_half_a_section:
+        return False
+    alike = [other for other in groups if (other.kind, other.section) == (group.kind, group.section)]
+    return not _halves_a_section(alike, lambda other: other.pages)
+
+
 def _exceeds(limit: Threshold, lost: float, of: int) -> bool:
     if limit.is_percentage:
         return lost >= LEAST_FOR_A_PERCENTAGE and 100 * lost > limit.amount * of
@@ -223,10 +246,3 @@ def _halves_a_section(groups: Groups, weight: Weight) -> bool:
         for section, own in grouped(groups, lambda group: group.section).items()
         if section not in ("", TOP_LEVEL)
     )
-
-
-def grouped(groups: Iterable[ProblemGroup], key: Callable[[ProblemGroup], K]) -> dict[K, list[ProblemGroup]]:
-    found = defaultdict(list)
-    for group in groups:
-        found[key(group)].append(group)
-    return found

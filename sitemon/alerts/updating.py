@@ -24,6 +24,8 @@ from sitemon.model.problem_group import Healthy, ProblemGroup
 from sitemon.store import alert_problems, alerts, clicks, problems, sites, tallies, unlisted
 from sitemon.store.transaction import Transaction
 
+_NAMED_SUBJECTS = 8
+
 
 class Alerts:
     def __init__(self, tx: Transaction, *, settings_edited: bool = False, visits_go_on: bool = False) -> None:
@@ -145,6 +147,10 @@ class Alerts:
 
     def _with_examples(self, alert: AlertRecord, facts: Facts) -> Facts:
         tx = self._tx
+        if alert.rule is Rule.REGRESSIONS:
+            found = alert_problems.subjects(tx.connection, tx.stored, alert)
+            named, others = tuple(found[:_NAMED_SUBJECTS]), len(found[_NAMED_SUBJECTS:])
+            facts = replace(facts, problems=replace(facts.problems, subjects=named, other_subjects=others))
         if facts.pages:
             globs = tx.memory.protect if any(group.protected for group in self._groups) else None
             examples = alert_problems.examples(tx.connection, tx.stored, alert, globs)

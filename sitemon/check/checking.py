@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Event
 
 from sitemon.check import monitor
-from sitemon.check.commits import Routing
+from sitemon.check.later_visits import LaterVisits
 from sitemon.config.load import LiveConfig
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
@@ -31,8 +31,9 @@ from sitemon.notify.routing import messages_for
 from sitemon.notify.sender import deliver
 from sitemon.report.folder import save_index, save_recheck_report, save_report, unwritten_reports
 from sitemon.report.words import log_line
-from sitemon.results import CheckResult, Rechecked, Round
+from sitemon.results import CheckResult, Crawled, Rechecked, Round
 from sitemon.sites.renames import prepare_check
+from sitemon.store import crawls
 from sitemon.store.checks import load_result
 from sitemon.store.database import Database
 from sitemon.store.sites import first_name, has_visits_left, problem_count
@@ -40,6 +41,7 @@ from sitemon.store.sites import first_name, has_visits_left, problem_count
 log = logging.getLogger(__name__)
 
 FOLLOW_UP_TIME = timedelta(minutes=10)  # that `check` waits for visits after it has stored a site
+CRAWL_SLICE = timedelta(minutes=2)
 
 
 class Checking:
@@ -144,7 +146,7 @@ class Checking:
         """
         config, last = self.live.config, None
         site.require_secrets()
-        for _, last in monitor.follow_up(self.db, site, self.clock, self._routing(site), budget, progress):
+        for _, last in self._later_visits(site, budget, progress).follow_up():
             if last.has_news:
                 log.info("%s", log_line(last))
                 send(last.channels)
@@ -158,10 +160,7 @@ class Checking:
         site.require_secrets()
         totals, news, budget = VisitTotals(), list[Alert](), Budget(self.clock)
         before = problem_count(self.db, site.name)
-        batches = monitor.follow_up(
-            self.db, site, self.clock, self._routing(site), budget, progress, is_recheck=True, page=page
-        )
-        for batch, result in batches:
+        for batch, result in self._later_visits(site, budget, progress).recheck(page):
             totals = totals.including(batch.to_count)
             news += (alert for alert in result.alerts if alert.is_news)
             if result.has_news:
@@ -173,8 +172,47 @@ class Checking:
             totals.visited, totals.inconclusive, before, problem_count(self.db, site.name), tuple(news)
         )
 
-    def _routing(self, site: Site) -> Routing:
-        return partial(messages_for, config=self.live.config, first_name=first_name(self.db, site.name))
+    def crawl(
+        self,
+        site: Site,
+        budget: Budget,
+        progress: Progress = no_progress,
+        *,
+        by_hand: bool = False,
+        send: Callable[[Collection[str]], None] = lambda channels: None,
+        write_report: bool = True,
+    ) -> list[Alert]:
+        """Go on with the site's crawl, or begin one. Returns the alerts that it raised or resolved."""
+        site.require_secrets()
+        news = list[Alert]()
+        for _, result in self._later_visits(site, budget, progress).crawl(by_hand):
+            news += (alert for alert in result.alerts if alert.is_news)
+            if result.has_news:
+                log.info("%s", log_line(result))
+                send(result.channels)
+                if write_report:
+                    self._write_recheck_report(result)
+        return news
+
+    def crawl_to_the_end(self, site: Site, progress: Progress = no_progress) -> Crawled:
+        """In slices, between which a recheck or another process gets its turn."""
+        stored, news = stored_site(self.db, self.live.config, site.name), list[Alert]()
+
+        def send_now(_: Collection[str]) -> None:
+            self.deliver(due_only=True)
+
+        while True:
+            budget = Budget(self.clock, CRAWL_SLICE)
+            news += self.crawl(site, budget, progress, by_hand=True, send=send_now)
+            crawl = crawls.of(self.db, stored)
+            if not crawl.is_running or crawl.waits_after or budget.has_time():
+                break
+        self.end_round(heartbeat=False)
+        return Crawled(crawl, problem_count(self.db, site.name), tuple(news))
+
+    def _later_visits(self, site: Site, budget: Budget, progress: Progress) -> LaterVisits:
+        route = partial(messages_for, config=self.live.config, first_name=first_name(self.db, site.name))
+        return LaterVisits(self.db, site, self.clock, route, budget, progress)
 
     def end_round(self, *, write_index: bool = True, heartbeat: bool = True) -> tuple[Path | None, list[str]]:
         """The steps that follow a batch of checks. Returns the index of reports, and what went wrong."""

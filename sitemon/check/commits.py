@@ -21,11 +21,22 @@ from sitemon.model.message import Message
 from sitemon.model.problem import Ending, Presence
 from sitemon.model.result import Check, Result
 from sitemon.model.visit import Occasion, Reason
-from sitemon.pages import departures, old_urls
+from sitemon.pages import crawl, departures, old_urls
 from sitemon.pages.recording import record
 from sitemon.pages.round import VisitBatch, reasons_allowed
 from sitemon.pages.routine import old_urls_to_visit, protected_globs
-from sitemon.store import alerts, changes, checks, clicks, outbox, problem_pages, tallies, visit_queue, visits
+from sitemon.store import (
+    alerts,
+    changes,
+    checks,
+    clicks,
+    outbox,
+    problem_pages,
+    sites,
+    tallies,
+    visit_queue,
+    visits,
+)
 from sitemon.store.database import Database
 from sitemon.store.listing import save_listing
 from sitemon.store.sites import SiteState, StoredSite
@@ -98,6 +109,17 @@ def begin_recheck(db: Database, site: Site, now: datetime, page: int | None = No
         return visit_queue.count(tx.connection, tx.stored, Reason.RECHECK)
 
 
+def begin_crawl(db: Database, site: Site, now: datetime, by_hand: bool) -> None:
+    """Unless one is under way, or the site has no pages yet. By hand, failing hosts get another chance."""
+    with writing(db, site, now) as tx:
+        if by_hand:
+            tx.crawl = replace(tx.crawl, waits_after=0)
+        if not sites.size_of(tx.connection, tx.stored):
+            tx.crawl = replace(tx.crawl, waits_after=tx.stored.last_check)
+        elif not tx.crawl.is_running:
+            crawl.begin(tx)
+
+
 def commit_visits(
     db: Database,
     stored: StoredSite,
@@ -106,8 +128,12 @@ def commit_visits(
     batch: VisitBatch,
     now: datetime,
     route: Routing,
+    is_crawl: bool = False,
 ) -> Result:
-    """Store visits that came after the site's last check. This restarts no check that is under way."""
+    """Store visits that came after the site's last check.
+
+    This restarts a check that is under way only if the pages link to URLs that were not known.
+    """
     with writing(db, site, now) as tx:
         found = checks.load(tx.connection, stored, occasion.check)
         if (tx.stored.id, tx.stored.last_check) != (stored.id, occasion.check) or not found:
@@ -118,6 +144,8 @@ def commit_visits(
         if not occasion.is_recheck:
             _add_verdicts(tx, batch)
         record(tx, batch)
+        if is_crawl and tx.crawl.is_running and not batch.visits:
+            crawl.go_on(tx)
         # A batch that saw nothing has found nothing left that it can visit.
         go_on = _note_visits_left(tx, may_go_on=bool(batch.visits) or occasion.is_recheck)
         worded = alerts.in_words(site.name, Alerts(tx, visits_go_on=go_on and bool(batch.visits)).assess())

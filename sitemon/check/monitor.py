@@ -1,12 +1,13 @@
-"""One check of one site, and the visits that follow it. The rules are in `diff`, `pages` and `alerts`."""
+"""One check of one site. The rules are in `diff`, `pages` and `alerts`."""
 
 import errno
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
 from sitemon.alerts.site_rules import SiteRules, robots_changes
-from sitemon.check.commits import CheckToStore, Routing, begin_recheck, commit_check, commit_visits
+from sitemon.check.commits import CheckToStore, Routing, commit_check
 from sitemon.check.comparison import Comparison, edits_of
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
@@ -39,20 +40,20 @@ from sitemon.store.transaction import Overtaken
 
 VISIT_TIME = timedelta(seconds=30)  # before a check is stored, so that a slow site delays no alert
 _ATTEMPTS = 10
-_PROBLEMS_A_VISIT, _LARGEST_BATCH = 50, 2_000
 
 
 def check_site(
     db: Database, site: Site, clock: Clock, route: Routing, progress: Progress = no_progress
 ) -> Result:
     """Check a site, and store the result together with the messages that `route` makes of it."""
-    for _ in range(_ATTEMPTS):
-        state = sites.load_state(db, site.name, site.url)
+    for attempt in range(_ATTEMPTS):
         try:
-            with _client(site, clock, state) as client:
-                to_store = _Check(db, state, client, progress).run()
-            progress("storing")
-            return commit_check(db, state, site, to_store, route)
+            with holding_new_urls(db, site, wait=False) if attempt else nullcontext():
+                state = sites.load_state(db, site.name, site.url)
+                with client_for(site, clock, state) as client:
+                    to_store = _Check(db, state, client, progress).run()
+                progress("storing")
+                return commit_check(db, state, site, to_store, route)
         except (Overtaken, LookupError):
             # If another check committed meanwhile, this one saw half of each snapshot, perhaps a page of
             # a file that it does not know, and starts again. Otherwise the error is a bug.
@@ -66,57 +67,20 @@ def check_site(
     raise SitemonError(f"Other checks of {site.name} kept finishing first. Run fewer of them at once.")
 
 
-def follow_up(
-    db: Database,
-    site: Site,
-    clock: Clock,
-    route: Routing,
-    budget: Budget,
-    progress: Progress = no_progress,
-    is_recheck: bool = False,
-    page: int | None = None,
-) -> Iterator[tuple[VisitBatch, Result]]:
-    """Make the visits that the last check left, or a recheck's, until none is left or the budget ends.
-
-    Yields each stored batch with what it did to the alerts. Only a recheck waits for another's visits.
-    With `page`, a recheck is of that one.
-    """
-    with db.exclusive(f"visits {site.name}", wait=is_recheck) as held:
-        expected = begin_recheck(db, site, clock.now(), page) if is_recheck else 0
-        while held and budget.has_time() and sites.find_site(db, site.name):
-            state = sites.load_state(db, site.name, site.url)
-            if not (state.visits_left or is_recheck) or not site.probe:
-                return
-            occasion, latest = Occasion(state.site.last_check, is_recheck), alerts.latest_of(db, state.site)
-            if is_recheck:  # a host that failed gets another chance
-                state = replace(state, visiting=replace(state.visiting, given_up=_leaked_hosts(latest)))
-            try:
-                with _client(site, clock, state) as client:
-                    listing = Listing(db, state, state.memory.sections_folder)
-                    made = Round(client, state, listing, occasion, _open_numbers(latest), progress)
-                    made.expected = expected
-                    # Storing a batch goes through all problems, so many of them call for larger batches.
-                    least = min(sites.problem_count(db, site.name) // _PROBLEMS_A_VISIT + 1, _LARGEST_BATCH)
-                    while budget.has_time():
-                        batch = made.next_batch(budget, least)
-                        if not batch.visits and not budget.has_time():
-                            return
-                        yield batch, commit_visits(db, state.site, site, occasion, batch, clock.now(), route)
-                        if not batch.visits:
-                            return
-            except Overtaken:  # a check has come between, and has left its own visits
-                continue
+def holding_new_urls(db: Database, site: Site, wait: bool) -> AbstractContextManager[bool]:
+    """Visits wait for this before they store links, so that a crawl cannot keep restarting a check."""
+    return db.exclusive(f"new URLs {site.name}", wait)
 
 
-def _client(site: Site, clock: Clock, state: sites.SiteState) -> Client:
+def client_for(site: Site, clock: Clock, state: sites.SiteState) -> Client:
     return Client(site, clock, state.memory.robots, host_limits=state.visiting.host_limits)
 
 
-def _open_numbers(latest: Mapping[Rule, AlertRecord]) -> list[int]:
+def open_numbers(latest: Mapping[Rule, AlertRecord]) -> list[int]:
     return [alert.number for alert in latest.values() if alert.closed_at is None]
 
 
-def _leaked_hosts(latest: Mapping[Rule, AlertRecord]) -> tuple[str, ...]:
+def leaked_hosts(latest: Mapping[Rule, AlertRecord]) -> tuple[str, ...]:
     alert = latest.get(Rule.FOREIGN_HOST)
     return alert.tracked.names if alert and alert.closed_at is None else ()
 
@@ -178,7 +142,7 @@ class _Check:
     def _visit(self, pending: PendingCheck, latest: Mapping[Rule, AlertRecord], is_down: bool) -> VisitBatch:
         state, site = self._state, self._site
         # `foreign_host` tells of pages on other hosts, and sitemon has no business there.
-        leaked = _leaked_hosts(latest)
+        leaked = leaked_hosts(latest)
         own = own_hosts(site.urls, state.alert_memory, state.hosts, leaked)
         new = pending.found.tallies.hosts if state.memory.has_baseline and pending.found.new else ()
         foreign = tuple(host for host in (*leaked, *new) if without_www(host) not in own)
@@ -192,7 +156,7 @@ class _Check:
             Listing(self._db, state, self._stage.scope.folder, pending),
             Occasion(state.site.last_check + 1),
         )
-        made = Round(self._client, state, listing, occasion, _open_numbers(latest), self._progress)
+        made = Round(self._client, state, listing, occasion, open_numbers(latest), self._progress)
         return made.during_check(pending, Budget(self._client.clock, VISIT_TIME))
 
     def _result(self, diff: SiteDiff, memory: SiteMemory, site_rules: SiteRules) -> Result:

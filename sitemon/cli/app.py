@@ -57,6 +57,7 @@ for command in (
     start.demo,
     alerts.status,
     alerts.problems,
+    alerts.crawl,
     history.diff,
     history.urls,
     history.history,

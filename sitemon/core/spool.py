@@ -12,11 +12,19 @@ from operator import itemgetter
 from typing import IO, Any, Generic, TypeVar
 
 T = TypeVar("T")
+K = TypeVar("K")
 
 _BLOCK = 500  # items in one piece of the file; a merge holds one piece of each sorted run
 _BLOCKS_IN_A_BATCH = 6  # at least, since a reader may spend a query on each batch
 _USUAL_TEXT = 250  # characters in an item. A longer one counts as several
 _WEIGH_EVERY = 100  # usual items
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    found: dict[K, list[T]] = {}
+    for item in items:
+        found.setdefault(key(item), []).append(item)
+    return found
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -22,7 +22,14 @@ class Rule(StrEnum):
     UNREADABLE = "unreadable"
 
 
-PROBLEM_RULES = (Rule.REMOVALS, Rule.BROKEN_PAGES, Rule.BROKEN_REDIRECTS, Rule.PROTECTED, Rule.MISSING)
+PROBLEM_RULES = (
+    Rule.REMOVALS,
+    Rule.BROKEN_PAGES,
+    Rule.BROKEN_REDIRECTS,
+    Rule.PROTECTED,
+    Rule.REGRESSIONS,
+    Rule.MISSING,
+)
 
 
 class AlertState(StrEnum):
@@ -96,7 +103,7 @@ class ProblemFacts:
     rewrites: tuple[Affected, ...] = ()
     files: tuple[Affected, ...] = ()
     other_files: int = 0
-    subjects: tuple[Affected, ...] = ()  # of regressions: the links, assets, types or selectors, in words
+    subjects: tuple[Count, ...] = ()  # each regression by itself, since a page may have several
     other_subjects: int = 0
     examples: tuple[Example, ...] = ()
     site_size: int = 0  # 0 if the pages left in several checks

@@ -42,6 +42,7 @@ class AlertMemory:
     rules_are_due: bool = False  # something other than a check has changed what they look at
     settings: str = ""  # those that decide what raises an alert, to notice an edit
     tidied_at: datetime | None = None
+    menu_queued_at: datetime | None = None  # the pages that the homepage links to
 
 
 def own_hosts(

@@ -18,6 +18,7 @@ class Presence(StrEnum):
     CLICKED = "clicked"  # known from imported clicks
     IMPORTED = "imported"  # known from an imported redirect map
     TWIN = "twin"  # the homepage with the other scheme, or with or without `www.`
+    LINKED = "linked"  # a page of the site links to it, or loads it
 
     @property
     def has_left(self) -> bool:
@@ -50,6 +51,15 @@ class Finding(NamedTuple):
 
     detail: str | None = None  # what pages with one cause share: "X-Robots-Tag header", "HTTP 500"
     subject: str = ""  # tells apart a page's problems of one kind
+    is_new: bool = True  # False if the page had it at its last visit too, for all that is known
+
+
+class Around(NamedTuple):
+    """What other URLs of the site say about a page's visit."""
+
+    pages_with_title: int = 0  # counted only for a title that has changed
+    dead_links: tuple[Finding, ...] = ()
+    dead_assets: tuple[Finding, ...] = ()
 
 
 class Problem(NamedTuple):
@@ -106,6 +116,7 @@ class Tally(NamedTuple):
 
     section: str
     kind: str
+    subject: str
     origin: Origin
     check: int
     is_acknowledged: bool
@@ -137,6 +148,8 @@ class ProblemPage(NamedTuple):
     hops: str | None  # "301 308"
     target: str | None  # where its redirects end, or its canonical
     inconclusive: str | None
+    details: tuple[str, ...] = ()  # the links, assets, types or selectors of its problems of that kind
+    linked_from: tuple[str, ...] = ()  # a few pages
 
     @property
     def is_new(self) -> bool:

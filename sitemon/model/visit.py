@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sitemon.model.change import VisitSummary
 from sitemon.model.file import Validators
 from sitemon.model.host import HostLimit
-from sitemon.model.problem import Problem, Unlisted
+from sitemon.model.problem import Around, Problem, Unlisted
 from sitemon.model.usual import Usual
 
 # The old and new value of each field that differs between two visits.
@@ -118,6 +118,7 @@ class Reason(IntEnum):
     SWEEP = 3
     UNLISTED = 4  # it has left the sitemap, or was imported
     ROUTINE = 5
+    CRAWL = 6
 
 
 class PageToVisit(NamedTuple):
@@ -142,6 +143,8 @@ class History:
     summary: VisitSummary | None = None  # of those
     last: Visit | None = None  # the latest facts from a time when it was listed
     had: Visit | None = None  # the latest of those in which it was readable
+    healthy: int | None = None  # the number of the latest of those in which it was healthy
+    by_number: dict[int, Visit] = field(default_factory=dict)  # those, and the ones that its problems name
     seen_listed: bool = False
     validators: Validators | None = None
     left_out: tuple[str, ...] = ()  # marks the blocks of its text that change by themselves
@@ -161,6 +164,8 @@ class Visited(NamedTuple):
     left_out: tuple[str, ...] = ()
     edits: PageEdits | None = None  # empty if the page has a new lastmod and is as it was
     previous_at: datetime | None = None  # the time of the visit that it was compared with
+    around: Around = Around()
+    regression: str | None = None  # the kind of its worst
 
 
 class PageChange(NamedTuple):
@@ -233,6 +238,6 @@ class VisitTotals:
                 continue
             visited, listed, edited = visited + 1, listed + seen.page.listed, edited + bool(seen.edits)
             shells += seen.page.listed and seen.visit.is_shell
-            if seen.page.listed and seen.summary.problem:
-                problems[seen.summary.problem] += 1
+            if seen.page.listed and (kind := seen.summary.problem or seen.regression):
+                problems[kind] += 1
         return VisitTotals(visited, dict(inconclusive), listed, dict(problems), edited, shells)

@@ -11,7 +11,17 @@ from sitemon.model.problem import Finding
 from sitemon.model.visit import Visit
 from sitemon.page_checks.base import Page, PageCheck, names_another_canonical
 
-__all__ = ["CHECKS", "MINOR", "Page", "findings_of", "problem_of", "summary_of", "target_of", "verdict_of"]
+__all__ = [
+    "CHECKS",
+    "MINOR",
+    "REGRESSIONS",
+    "Page",
+    "findings_of",
+    "problem_of",
+    "summary_of",
+    "target_of",
+    "verdict_of",
+]
 
 
 def _all_checks() -> dict[str, PageCheck]:
@@ -22,17 +32,28 @@ def _all_checks() -> dict[str, PageCheck]:
 
 CHECKS = _all_checks()  # the worst first, which is the order of every list
 MINOR = frozenset(code for code, check in CHECKS.items() if check.is_minor)
+REGRESSIONS = {code: check for code, check in CHECKS.items() if check.is_regression}
+_FAULTS = [check for check in CHECKS.values() if not check.is_regression]
 
 
 def findings_of(page: Page, visit: Visit) -> list[tuple[str, Finding]]:
-    """Each with its kind, the worst first. An inconclusive visit has none."""
-    checks = (check for check in CHECKS.values() if check.is_for(page) and check.can_judge(visit))
+    """Each with its kind, the worst first. Only a page without a fault has regressions."""
+    return _faults_of(page, visit) or [
+        (code, finding)
+        for code, check in REGRESSIONS.items()
+        if page.is_own and check.is_for(page) and check.can_judge(visit)
+        for finding in check.find(page._replace(had=page.before.get(code, page.healthy)), visit)
+    ]
+
+
+def _faults_of(page: Page, visit: Visit) -> list[tuple[str, Finding]]:
+    checks = (check for check in _FAULTS if check.is_for(page) and check.can_judge(visit))
     return [] if visit.inconclusive else [(c.code, found) for c in checks for found in c.find(page, visit)]
 
 
 def problem_of(page: Page, visit: Visit) -> tuple[str | None, str | None]:
-    """The kind and detail of the worst finding."""
-    return next(((kind, found.detail) for kind, found in findings_of(page, visit)), (None, None))
+    """The kind and detail of the worst finding that is no regression."""
+    return next(((kind, found.detail) for kind, found in _faults_of(page, visit)), (None, None))
 
 
 def verdict_of(key: str, visit: Visit) -> Verdict:

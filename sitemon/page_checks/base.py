@@ -1,12 +1,12 @@
 """What a page check consists of, and what the checks share."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from sitemon.model.address import as_key, host_of, is_language
-from sitemon.model.problem import Finding, Presence
+from sitemon.model.problem import Around, Finding, Presence
 from sitemon.model.url_parts import loose_path, parts_of
 from sitemon.model.visit import Visit
 
@@ -22,7 +22,12 @@ class Page(NamedTuple):
     had: Visit | None = None  # its last readable facts
     lost: Collection[
         str
-    ] = ()  # the kinds of its open problems or, if it was never read, its section's new ones
+    ] = ()  # the kinds of its open problems and, if it was never read, its section's new ones
+    # For regressions, in place of `had`: its last healthy facts, or those before an open problem of the kind.
+    healthy: Visit | None = None
+    before: Mapping[str, Visit | None] = {}
+    around: Around = Around()
+    is_own: bool = True  # a competitor's pages have no regressions
 
     @property
     def is_listed(self) -> bool:
@@ -35,6 +40,7 @@ class Reads(Enum):
     STATUS = auto()
     ROUTE = auto()  # where the URL leads, which a server error does not show
     CONTENT = auto()
+    HEALTHY_PAGE = auto()  # HTML in which no other kind of check finds a fault. Its problems are regressions
 
 
 class Advice(NamedTuple):
@@ -60,19 +66,36 @@ class PageCheck:
     listed: bool | None = None  # the pages that it is for, if not all
     is_minor: bool = False  # the page still counts as healthy
     points_elsewhere: bool = False  # another URL stands for the page
+    raises_protected: bool = False  # for a regression. The other kinds all do
+    needs_past: bool = True  # a regression that only what the page had can show. That is forgotten in time
+    needs_half_a_section: bool = False  # to count for an alert
 
     def can_judge(self, visit: Visit) -> bool:
+        if self.reads is Reads.HEALTHY_PAGE:
+            return visit.is_readable and visit.is_html
         if self.reads is Reads.CONTENT:
             return visit.is_readable
         return self.reads is Reads.STATUS or not is_error(visit)
 
     @property
+    def is_regression(self) -> bool:
+        return self.reads is Reads.HEALTHY_PAGE
+
+    @property
     def means_down(self) -> bool:
         """Visitors get no page, whether it is listed or not."""
-        return self.reads is not Reads.CONTENT and self.listed is None
+        return self.reads in (Reads.STATUS, Reads.ROUTE) and self.listed is None
 
     def is_for(self, page: Page) -> bool:
+        """A fault of a URL that is only linked is a problem of the pages that link to it."""
+        if page.presence is Presence.LINKED and not self.is_regression:
+            return False
         return self.listed in (None, page.is_listed)
+
+
+def has_lost(check: PageCheck, page: Page, visit: Visit, fact: Callable[[Visit], object]) -> bool:
+    had_it = fact(page.had) if page.had else check.code in page.lost
+    return bool(had_it) and not fact(visit)
 
 
 def is_error(visit: Visit) -> bool:

@@ -116,7 +116,8 @@ def _undone_moves(tx: Transaction, diff: SiteDiff) -> set[str | None]:
             redirected = visits.redirecting(
                 tx.connection, [page for page, url in watched.items() if url.worked]
             )
-            undone |= {c.target for c in batch if c.page in watched and c.page not in redirected}
+            left = {page for page, url in watched.items() if url.presence.has_left}
+            undone |= {c.target for c in batch if c.page in left and c.page not in redirected}
     return undone
 
 

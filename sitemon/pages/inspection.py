@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.address import as_key
-from sitemon.model.problem import UNVISITED, Origin, Presence, Problem
+from sitemon.model.problem import Origin, Presence, Problem
 from sitemon.model.visit import SMALL_SECTIONS, History, Occasion, PageToVisit, Visit, Visited
-from sitemon.page_checks import Page, summary_of
+from sitemon.page_checks import REGRESSIONS, Page, summary_of
 from sitemon.pages.confirm import Confirmer, is_server_error
 from sitemon.pages.edits import compare, needs_second_look
 from sitemon.pages.listing import Listing
-from sitemon.pages.problems import Sighting, after_visit, is_serious
+from sitemon.pages.problems import Sighting, after_visit, is_serious, with_history
+from sitemon.pages.surroundings import Surroundings
 from sitemon.pages.sweeps import Sweeps
 from sitemon.pages.visitor import Visitor
 from sitemon.store import visits
@@ -30,10 +32,17 @@ class Inspector:
     """One for each round."""
 
     def __init__(
-        self, client: Client, visitor: Visitor, listing: Listing, sweeps: Sweeps, occasion: Occasion
+        self,
+        client: Client,
+        visitor: Visitor,
+        listing: Listing,
+        sweeps: Sweeps,
+        surroundings: Surroundings,
+        occasion: Occasion,
     ) -> None:
         self._clock, self._visitor, self._confirmer = client.clock, visitor, Confirmer(client, visitor)
         self._listing, self._sweeps, self._occasion = listing, sweeps, occasion
+        self._surroundings, self._is_own = surroundings, not client.site.is_competitor
         self._pages: dict[str, tuple[PageToVisit, History, bool]] = {}  # those in hand, and if they just came
 
     def inspect(
@@ -52,6 +61,7 @@ class Inspector:
             failed = [url for url, visit in final.items() if is_server_error(visit)]
             again = self._confirmer.confirm(self._confirmer.visit_again(failed, budget), self._doubt, budget)
             final = {url: visit for url, visit in final.items() if url not in failed} | again.final
+        final = self._with_surroundings(final, budget, per_second)
         looks = {url: (first[url], second[url]) for url in final.keys() & rewritten}
         return [self._inspected(url, visit, looks.get(url)) for url, visit in final.items()]
 
@@ -83,10 +93,21 @@ class Inspector:
         read = self._confirmer.visit_again(unread, budget)
         return {url: visit for url, visit in first.items() if url not in unread} | read
 
+    def _with_surroundings(
+        self, final: dict[str, Visit], budget: Budget, per_second: float | None
+    ) -> dict[str, Visit]:
+        """A page is read again before a link or an asset counts, since a deploy may have come between."""
+        sightings = {url: self._sighting(url, visit) for url, visit in final.items()}
+        self._surroundings.look([*sightings.values()], budget, per_second)
+        hit = {url: seen.visit for url, seen in sightings.items() if any(self._surroundings.around(seen))}
+        doubt = partial(self._doubt, with_surroundings=True)
+        confirmed = self._confirmer.confirm(hit, doubt, budget).final
+        return {url: visit for url, visit in final.items() if url not in hit} | confirmed
+
     def _section(self, url: str) -> str:
         return self._listing.section_of(self._pages[url][0].key)
 
-    def _sighting(self, url: str, visit: Visit) -> Sighting:
+    def _sighting(self, url: str, visit: Visit, with_surroundings: bool = False) -> Sighting:
         (page, history, just_came), section = self._pages[url], self._section(url)
         if page.listed:
             presence, history = Presence.LISTED, replace(history, unlisted=None)
@@ -99,9 +120,14 @@ class Inspector:
             [as_key(visit.target)] if visit.target and (visit.is_temporary or "?" in visit.target) else []
         )
         is_listed = bool(self._listing.listed_among(targets))
-        lost = known_losses(history, self._sweeps.spreading_in(section))
-        context = Page(page.key, presence, page.moved_to, self._listing.folder, is_listed, history.had, lost)
-        return Sighting(page.id, context, visit, history, section, just_came)
+        context = Page(
+            page.key, presence, page.moved_to, self._listing.folder, is_listed, is_own=self._is_own
+        )
+        context = with_history(context, history, self._sweeps.spreading_in(section))
+        seen = Sighting(page.id, context, visit, history, section, just_came)
+        if with_surroundings:
+            return seen._replace(page=context._replace(around=self._surroundings.around(seen)))
+        return seen
 
     def _problems_after(self, seen: Sighting) -> list[Problem]:
         if seen.visit.inconclusive:
@@ -109,11 +135,11 @@ class Inspector:
         return after_visit(seen, self._clock.now(), self._occasion.first_seen_by)
 
     def _begun(self, seen: Sighting) -> list[Problem]:
-        return [problem for problem in self._problems_after(seen) if not problem.id and is_serious(problem)]
+        return _begun_among(self._problems_after(seen))
 
-    def _doubt(self, url: str, visit: Visit) -> Hashable | None:
+    def _doubt(self, url: str, visit: Visit, with_surroundings: bool = False) -> Hashable | None:
         """Pages with one new problem in one section probably have it for the same reason."""
-        seen = self._sighting(url, visit)
+        seen = self._sighting(url, visit, with_surroundings)
         is_expected = _has_just_left(seen) and (visit.is_gone or not visit.fails)
         if is_expected or not (begun := self._begun(seen)):
             return None
@@ -136,7 +162,11 @@ class Inspector:
     def _inspected(self, url: str, visit: Visit, looks: tuple[Visit, Visit] | None) -> Inspected:
         page, history, _ = self._pages[url]
         visit, left_out, edits = compare(page, history, visit, looks)
-        seen = self._sighting(url, visit)
+        seen = self._sighting(url, visit, with_surroundings=True)
+        after = self._problems_after(seen)
+        regressions = (
+            problem.kind for problem in after if is_serious(problem) and problem.kind in REGRESSIONS
+        )
         summary, is_listed = summary_of(seen.page, visit), seen.page.target_is_listed
         visited = Visited(
             page,
@@ -148,8 +178,10 @@ class Inspector:
             left_out,
             edits,
             seen.history.visited_at,
+            seen.page.around,
+            min(regressions, key=lambda kind: REGRESSIONS[kind].rank, default=None),
         )
-        after, begun = self._problems_after(seen), self._begun(seen)
+        begun = _begun_among(after)
         as_before = {problem.id for problem in after if is_serious(problem) and not begun}
         changed = (p for p in seen.history.problems if is_serious(p) and p.id not in as_before)
         alerts = {
@@ -158,10 +190,8 @@ class Inspector:
         return Inspected(visited, seen, begun, alerts)
 
 
-def known_losses(history: History, spreading: set[str]) -> set[str]:
-    """A page that was never read is taken to have had what the rest of its section has just lost."""
-    own = {problem.kind for problem in history.problems if problem.kind != UNVISITED}
-    return own if history.had else own | spreading
+def _begun_among(after: Sequence[Problem]) -> list[Problem]:
+    return [problem for problem in after if not problem.id and is_serious(problem)]
 
 
 def _has_just_left(seen: Sighting) -> bool:

@@ -85,6 +85,16 @@ class Listing:
         staying = {key for key, page in stored.items() if page not in self._pending.leaving}
         return staying | {key for key in keys if key in self._pending.keys_that_came}
 
+    def still_listed(self, stored: Mapping[str, int], keys: list[str]) -> set[str]:
+        """Of many keys, of which the database lists those in `stored`. After a first check this is a scan."""
+        if not self._pending:
+            return {*stored}
+        listed = {key for key, page in stored.items() if page not in self._pending.leaving}
+        others = {key for key in keys if key not in stored}
+        for _, new, _ in self._pending.found.writes.new.urls() if others else ():
+            listed |= others.intersection(new)
+        return listed | {key for key in others if key in self._pending.keys_that_came}
+
     def just_came(self, ids: list[int], since: int) -> set[int]:
         """Those that were added, restored or moved to in that check or later."""
         stored = changes.came_since(self.db, ids, since) if since <= self.site.last_check else set()

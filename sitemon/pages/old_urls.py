@@ -31,7 +31,8 @@ def watch(tx: Transaction, urls: Mapping[str, str | None], presence: Presence) -
             for key, (page, is_listed) in pages.register(connection, site, keys).items()
             if not is_listed
         }
-        known = unlisted.of_pages(connection, [*ids])
+        watched = unlisted.of_pages(connection, [*ids])
+        known = {page: url for page, url in watched.items() if url.presence is not Presence.LINKED}
         new = [
             Unlisted(page, presence, language_section_of(key, tx.folder), tx.now, tx.occasion.check)
             for page, key in ids.items()
@@ -100,5 +101,7 @@ def tidy(tx: Transaction) -> None:
         limits = now - LOST_LAPSE_AFTER, now - WATCHED_FOR
         expired = unlisted.expired(tx.connection, tx.stored, tx.memory.protect, tx.open_alerts, *limits)
         stop_watching(tx, expired, Ending.LAPSED)
+        long_lost = problems.are_long_lost(now - LOST_LAPSE_AFTER, tx.open_alerts)
+        tx.problems_changed |= problems.end_where(tx.connection, tx.stored, long_lost, Ending.LAPSED, now) > 0
         problems.forget_ended(tx.connection, tx.stored, now - _ENDED_ARE_KEPT, tx.open_alerts)
         tx.memory = replace(tx.memory, tidied_at=now)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from sitemon.model.address import as_key
 from sitemon.model.alert import Rule
 from sitemon.model.change import Verdict
-from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem
+from sitemon.model.problem import UNVISITED, Ending, Finding, Origin, Presence, Problem
 from sitemon.model.url_parts import loose_path
 from sitemon.model.visit import History, Visit
-from sitemon.page_checks import CHECKS, MINOR, Page, findings_of
+from sitemon.page_checks import CHECKS, MINOR, REGRESSIONS, Page, findings_of
 from sitemon.page_checks.base import Reads
 
 
@@ -25,12 +25,26 @@ class Sighting(NamedTuple):
     just_came: bool = False
 
 
+def with_history(page: Page, history: History, spreading: set[str]) -> Page:
+    """A page that was never read is taken to have had what the rest of its section has just lost."""
+    own = {problem.kind for problem in history.problems}
+    # What a page had before an acknowledged regression is forgotten.
+    regressions = (p for p in reversed(history.problems) if p.kind in REGRESSIONS and not p.acknowledged_at)
+    return page._replace(
+        had=history.had,
+        lost=own if history.had else own | spreading,
+        healthy=history.by_number.get(history.healthy or 0),
+        before={problem.kind: history.by_number.get(problem.had or 0) for problem in regressions},
+    )
+
+
 def after_visit(
     seen: Sighting, now: datetime, check: int, open_alerts: Mapping[int, Rule] = {}
 ) -> list[Problem]:
     """The problems that were open, as they are now, and then the ones that begin. Those have no id."""
     found = {(kind, finding.subject): finding for kind, finding in findings_of(seen.page, seen.visit)}
-    is_healthy = all(kind in MINOR for kind, _ in found)
+    faults = {kind for kind, _ in found if kind not in REGRESSIONS}
+    is_healthy = faults <= MINOR
     ending = Ending.REDIRECTED if seen.visit.target else Ending.HEALTHY
     if any(CHECKS[kind].means_down for kind, _ in found):
         ending = Ending.STILL_DOWN
@@ -39,15 +53,15 @@ def after_visit(
     for problem in seen.history.problems:
         if problem is unvisited:
             continue
-        page_check = CHECKS[problem.kind]
         if finding := found.pop((problem.kind, problem.subject), None):
             if problem.was_called_fixed:
                 problem = problem._replace(since=now, check=check, notified=False)
             after.append(problem._replace(detail=finding.detail, hidden=False))
-        elif page_check.can_judge(seen.visit) and page_check.is_for(seen.page):
-            after.append(ended(problem, ending, now))
-        else:
+        elif not _is_judged(problem.kind, seen, has_fault=bool(faults)):
             after.append(problem._replace(hidden=True))
+        else:
+            may_be_forgotten = problem.kind in REGRESSIONS and problem.acknowledged_at
+            after.append(ended(problem, Ending.LAPSED if may_be_forgotten else ending, now))
     if unvisited and seen.page.presence is Presence.HELD:
         # Whether it is missing is still in doubt. Whether it is lost is not.
         is_estimated = open_alerts.get(unvisited.alert or 0) is Rule.REMOVALS
@@ -56,18 +70,27 @@ def after_visit(
             after.append(released if is_estimated else unvisited)
         unvisited = unvisited if is_estimated and not is_healthy else released
     for (kind, subject), finding in found.items():
+        origin = _origin(seen, kind, finding)
+        had = seen.history.healthy if kind in REGRESSIONS else None
         # What the first visit finds, the page has had since it left.
-        begun = unvisited or Problem(seen.id, kind, _origin(seen, kind), seen.section, now, check)
-        after.append(begun._replace(id=None, kind=kind, subject=subject, detail=finding.detail))
+        begun = (kind in faults and unvisited) or Problem(seen.id, kind, origin, seen.section, now, check)
+        after.append(begun._replace(id=None, kind=kind, subject=subject, detail=finding.detail, had=had))
     return after
+
+
+def _is_judged(kind: str, seen: Sighting, has_fault: bool) -> bool:
+    check = CHECKS[kind]
+    return check.can_judge(seen.visit) and check.is_for(seen.page) and not (check.is_regression and has_fault)
 
 
 def ended(problem: Problem, ending: Ending, now: datetime) -> Problem:
     return problem._replace(ended_at=now, ending=ending)
 
 
-def _origin(seen: Sighting, kind: str) -> Origin:
+def _origin(seen: Sighting, kind: str, finding: Finding) -> Origin:
     history, reads = seen.history, CHECKS[kind].reads
+    if kind in REGRESSIONS:  # only a page that was seen healthy can have lost something
+        return Origin.BROKE if history.healthy and finding.is_new else Origin.OLD
     if reads is not Reads.CONTENT and (down := next(filter(is_down, history.problems), None)):
         # It was down already. If that was accepted, a server's bad day is no news of this page.
         is_accepted = down.acknowledged_at and reads is Reads.STATUS
@@ -117,7 +140,7 @@ def after_relisting(problems: Iterable[Problem], can_visit: bool, now: datetime)
 
 def is_clean_up(key: str, history: History) -> bool:
     """Whether a page that leaves the sitemap did not belong there, so that nothing is lost."""
-    serious = [*filter(is_serious, history.problems)]
+    serious = [p for p in history.problems if is_serious(p) and p.kind not in REGRESSIONS]
     if any(p.origin in (Origin.BROKE, Origin.SPREAD) and not p.acknowledged_at for p in serious):
         return False
     target = history.summary.target if history.summary else None

@@ -6,38 +6,66 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 
+from sitemon.core.spool import grouped
 from sitemon.model.address import language_section_of
+from sitemon.model.alert import Rule
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Tally
 from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, History, Reason, Sweep, Visit, Visited
 from sitemon.page_checks import MINOR, Page, problem_of, target_of
-from sitemon.pages import novelty
+from sitemon.pages import crawl, linking, novelty, reach
 from sitemon.pages.departures import stop_watching
 from sitemon.pages.edits import has_new_facts
-from sitemon.pages.inspection import known_losses
-from sitemon.pages.problems import Sighting, after_visit, disqualifies
+from sitemon.pages.problems import Sighting, after_visit, disqualifies, with_history
 from sitemon.pages.round import VisitBatch, still_wrong_in
 from sitemon.store import problems, tallies, unlisted, visit_queue, visits
 from sitemon.store.transaction import Transaction
 from sitemon.store.visits import LastTry, NewFacts
 
 _SHARE_FOR_A_CLEAN_UP = 0.8
+_NEVER_OLD_URLS = (Presence.LISTED, Presence.LINKED)
 
 
 def record(tx: Transaction, batch: VisitBatch) -> None:
-    histories = visits.histories(tx.connection, [seen.page.id for seen in batch.visits])
-    if batch.visits:
+    targets = linking.as_visited(tx, batch.targets, [seen.page.id for seen in batch.visits])
+    made = [*batch.visits, *targets]
+    histories = visits.histories(tx.connection, [seen.page.id for seen in made])
+    if made:
         # A page that was cleaned up is not watched, and another round may have seen a page since.
-        current = [seen for seen in batch.visits if _is_current(seen, histories[seen.page.id])]
+        current = [seen for seen in made if _is_current(seen, histories[seen.page.id])]
         _record_facts(tx, current, histories)
         begun = _record_problems(tx, _sightings(tx, current, histories, batch.state.sweeps))
         _judge_novelty(tx, begun, batch.state.sweeps)
+        _record_links(tx, current, histories, batch)
     _record_queue(tx, batch)
-    again = (
+    again = {
         seen.page.id for seen in batch.visits if _deserves_another_try(seen, histories[seen.page.id], batch)
-    )
+    }
+    if tx.crawl.is_running:
+        done = [seen.page.id for seen in batch.visits if seen.page.id not in again]
+        crawl.follow_links(tx, done, [seen.page.id for seen in targets if seen.page.key not in batch.assets])
+        # The crawl comes back to its own at its end.
+        again -= {seen.page.id for seen in batch.visits if seen.page.reason is Reason.CRAWL}
     visit_queue.add(tx.connection, tx.stored, again, Reason.ROUTINE)
     going = tuple(sweep for sweep in batch.state.sweeps if not sweep.finished)
     tx.visiting = replace(batch.state, sweeps=going, batches=tx.visiting.batches + 1)
+
+
+def _record_links(
+    tx: Transaction, current: Sequence[Visited], histories: dict[int, History], batch: VisitBatch
+) -> None:
+    linking.queue_menu(tx, current)
+    if tx.site.is_competitor:
+        return
+    linking.save_links(tx, current)
+    may_be_fixed = ((s.page.key, s.visit) for s in current if _has_another_answer(s, histories[s.page.id]))
+    linking.end_fixed_links(tx, chain(batch.targets.items(), may_be_fixed))
+    if tx.open_alert(Rule.REGRESSIONS) and not tx.crawl.is_running:
+        reach.end_orphans(tx)
+
+
+def _has_another_answer(seen: Visited, history: History) -> bool:
+    before, now = history.summary, seen.summary
+    return before is not None and (before.verdict, before.status) != (now.verdict, now.status)
 
 
 def _is_current(seen: Visited, history: History) -> bool:
@@ -106,8 +134,11 @@ def _sightings(
     found = []
     for seen in batch:
         history, section = histories[seen.page.id], sections[seen.page.id]
-        lost = known_losses(history, {s.kind for s in spreading if s.covers(section, sizes.get(section, 0))})
-        page = Page(seen.page.key, Presence.LISTED, None, tx.folder, seen.target_is_listed, history.had, lost)
+        page = Page(
+            seen.page.key, folder=tx.folder, target_is_listed=seen.target_is_listed, around=seen.around
+        )
+        kinds = {sweep.kind for sweep in spreading if sweep.covers(section, sizes.get(section, 0))}
+        page = with_history(page._replace(is_own=not tx.site.is_competitor), history, kinds)
         if history.unlisted:
             page = page._replace(presence=history.unlisted.presence, moved_to=history.unlisted.moved_to)
         if not seen.visit.inconclusive:
@@ -129,7 +160,7 @@ def _record_problems(tx: Transaction, sightings: Sequence[Sighting]) -> list[Pro
     changed = problems.replace(tx.connection, tx.stored, before, [*chain.from_iterable(after.values())])
     moved = {seen.id for seen in judged if seen.page.presence is Presence.MOVED}
     tx.problems_changed |= any(problem.kind != UNVISITED or problem.page not in moved for problem in changed)
-    healthy = (seen for seen in judged if not seen.page.is_listed and _is_healthy(seen))
+    healthy = (seen for seen in judged if seen.page.presence not in _NEVER_OLD_URLS and _is_healthy(seen))
     unlisted.mark_working(tx.connection, [seen.id for seen in healthy])
     stop_watching(tx, [*cleaned_up], Ending.CLEANED_UP)
     return [problem for seen in judged if seen.page.is_listed for problem in after[seen.id] if not problem.id]
@@ -162,7 +193,11 @@ def _judge_novelty(tx: Transaction, begun: Sequence[Problem], sweeps: Sequence[S
 
     def spread(own: Sequence[Tally], section: str, kind: str) -> None:
         counting = [s for s in sweeps if (s.section, s.kind, s.among) == (section, kind, Among.LISTED)]
-        problems.set_origin(connection, site, novelty.spread_to(own, tx.now, counting), Origin.SPREAD)
+        for subject, same in grouped(own, lambda tally: tally.subject).items():
+            # A sweep for one broken link says nothing about the others that it comes across.
+            is_sought = not subject or any(tally.origin is Origin.BROKE for tally in same)
+            new = novelty.spread_to(same, tx.now, counting if is_sought else ())
+            problems.set_origin(connection, site, new, Origin.SPREAD)
 
     alike = defaultdict[tuple[str, str], list[Tally]](list)
     for tally in problems.tallies(connection, site, {problem.kind for problem in begun}) if begun else ():

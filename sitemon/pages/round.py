@@ -6,12 +6,16 @@ from dataclasses import dataclass, field, replace
 from sitemon.core.progress import Progress
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
-from sitemon.model.address import as_key, origin_of
-from sitemon.model.visit import Occasion, PageToVisit, Reason, Visited, VisitState
+from sitemon.model.address import homepage_of
+from sitemon.model.crawl import Crawl
+from sitemon.model.memory import Scope
+from sitemon.model.visit import Occasion, PageToVisit, Reason, Visit, Visited, VisitState
 from sitemon.pages.inspection import Inspected, Inspector
+from sitemon.pages.link_rules import SiteLinks
 from sitemon.pages.listing import Listing, PendingCheck
 from sitemon.pages.queue import VisitQueue
 from sitemon.pages.routine import Routine
+from sitemon.pages.surroundings import Surroundings
 from sitemon.pages.sweeps import Sweeps
 from sitemon.pages.visitor import Visitor
 from sitemon.store import candidates, problem_pages, problems
@@ -19,6 +23,8 @@ from sitemon.store.sites import SiteState
 
 UNPACED_FOLLOW_UPS = 1_000
 FOLLOW_UPS_A_SECOND = 5
+CRAWLS_A_SECOND = 5  # unless the site has a `rate`
+_FOLLOW_UPS = tuple(reason for reason in Reason if reason is not Reason.CRAWL)
 _BATCH = 60
 _OF_AN_ALERT = 5_000  # pages that are queued at once. The rest follow when the batch is stored
 
@@ -32,11 +38,13 @@ class VisitBatch:
     to_count: list[Visited] = field(default_factory=list)  # for a check's totals
     queued: list[PageToVisit] = field(default_factory=list)
     changed_alerts: set[int] = field(default_factory=set)  # their other pages are to be visited
+    targets: dict[str, Visit] = field(default_factory=dict)  # the visits to what pages link to and load
+    assets: set[str] = field(default_factory=set)  # among those
     turns_owed: int = 0  # routine visits beyond those that a check plans itself
 
 
 def reasons_allowed(follow_up: int, state: VisitState) -> Collection[Reason]:
-    return tuple(Reason) if state.follow_ups < follow_up else (Reason.RECHECK, Reason.ROUTINE)
+    return _FOLLOW_UPS if state.follow_ups < follow_up else (Reason.RECHECK, Reason.ROUTINE)
 
 
 class Round:
@@ -51,11 +59,16 @@ class Round:
     ) -> None:
         self._client, self._site, self._state, self._listing = client, client.site, state, listing
         self._occasion, self._open_alerts, self._progress = occasion, open_alerts, progress
-        homepage = f"{origin_of(as_key(self._site.url))}{listing.folder or ''}/"
+        homepage = homepage_of(self._site.url, listing.folder)
         self._visitor = Visitor(client, homepage, state.visiting.given_up, state.visiting.usual)
         self._queue = VisitQueue(listing, self._visitor.given_up)
         self._sweeps = Sweeps(listing, self._queue, occasion, state.visiting.sweeps)
-        self._inspector = Inspector(client, self._visitor, listing, self._sweeps, occasion)
+        site_links = SiteLinks(homepage, Scope(listing.folder, self._site.ignore))
+        self._surroundings = Surroundings(client, self._visitor, listing, site_links)
+        self._inspector = Inspector(
+            client, self._visitor, listing, self._sweeps, self._surroundings, occasion
+        )
+        self._is_crawl = False
         self._batch = VisitBatch(state.visiting)
         self._queued_alerts: set[int] = set()
         self._follow_ups = 0 if occasion.is_recheck else state.visiting.follow_ups
@@ -69,7 +82,7 @@ class Round:
         self._batch.turns_owed = self._site.probe - routine.budget if len(pages) == routine.budget else 0
         self._queue.add(routine.left, Reason.UNLISTED)
         self._queue.add(routine.relisted_with_problems(), Reason.ALERT)
-        self.expected = len(pages)
+        self.expected, self._surroundings.repeats = len(pages), True
         self._visit(pages, budget)
         while self._visit_queued(budget):
             pass
@@ -81,9 +94,14 @@ class Round:
             pass
         return self._hand_over()
 
+    def next_of_crawl(self, budget: Budget, least: int, crawl: Crawl) -> VisitBatch:
+        """As `next_batch`. The links that are requested for their pages count as crawled."""
+        self._is_crawl, self._surroundings.room = True, self._site.crawl_limit - crawl.urls
+        return self.next_batch(budget, least)
+
     def _visit_queued(self, budget: Budget) -> bool:
         """False if there is nothing left that can be visited now."""
-        reasons, room = {*Reason} - {Reason.ROUTINE}, _BATCH
+        reasons, room = {*(Reason if self._is_crawl else _FOLLOW_UPS)} - {Reason.ROUTINE}, _BATCH
         if not self._occasion.is_recheck:
             state = replace(self._batch.state, follow_ups=self._follow_ups)
             reasons = {*reasons_allowed(self._site.follow_up, state)}
@@ -93,6 +111,9 @@ class Round:
         if Reason.SWEEP in reasons:
             self._sweeps.fill_queue()
         pages = self._queue.take(reasons, room)
+        if self._is_crawl:
+            self._visit(pages, budget, None if self._site.rate else CRAWLS_A_SECOND)
+            return bool(pages)
         unpaced = max(UNPACED_FOLLOW_UPS - self._follow_ups, 0)
         if all(page.reason is Reason.ROUTINE for page in pages):
             unpaced = len(pages)
@@ -139,6 +160,7 @@ class Round:
     def _hand_over(self) -> VisitBatch:
         batch, state = self._batch, self._batch.state
         batch.queued = self._queue.hand_over()
+        batch.targets, batch.assets = self._surroundings.hand_over()
         can_go_on = self._site.follow_up > 0 or (self._occasion.is_recheck and bool(batch.visits))
         batch.state = replace(
             state,

@@ -87,7 +87,7 @@ def remedy_if_old(kind: str, listed: bool) -> str:
 def cause_of(problems: ProblemFacts, site: str) -> Explanation:
     """Explains the one or two problems that most of an alert's visited pages have."""
     seen: Counter[tuple[Presence, str]] = Counter()
-    for count in problems.counts:
+    for count in problems.subjects or problems.counts:
         if count.kind:
             where = Presence.REMOVED if count.presence is Presence.HELD else count.presence
             seen[where, count.kind] += count.pages

@@ -50,7 +50,14 @@ def while_open(rule: Rule, facts: Facts, tense: Tense) -> str:
     if rule is Rule.MISSING:
         place, fail = _main_section(facts) or "the sitemap", "failed" if tense is Tense.PAST else "fail"
         return f"{page_count(facts.pages)} may have left {place}, while other sitemaps {fail} to load"
-    return _listed_pages(facts, tense)
+    return _listed_pages(facts, tense) + _other_regressions(facts)
+
+
+def _other_regressions(facts: Facts) -> str:
+    """Each page is counted by its worst, and may have more."""
+    named = {count.kind for count in facts.problems.counts}
+    others = len({count.kind for count in facts.problems.subjects} - named)
+    return f", and {counted(others, 'more kind')} of problem" if others else ""
 
 
 def _listed_pages(facts: Facts, tense: Tense) -> str:

@@ -66,7 +66,6 @@ def _what_is_wrong(rule: Rule, facts: Facts) -> list[Row]:
     problems = facts.problems
     redirected = problems.not_lost if rule is Rule.REMOVALS and not problems.is_partly_over else 0
     trend = f"Small losses have put the site {page_count(problems.below_peak)} below its peak of the week."
-    subjects = [f"{one.name} on {page_count(one.pages)}" for one in problems.subjects]
     sections = [f"{one.pages:,} of {one.of:,} {_in_section(one.name)}" for one in problems.sections]
     has_sections = any(one.name != TOP_LEVEL for one in problems.sections)
     files = [
@@ -77,7 +76,6 @@ def _what_is_wrong(rule: Rule, facts: Facts) -> list[Row]:
         ("Trend", trend if problems.below_peak else ""),
         ("Old URLs" if rule is Rule.BROKEN_REDIRECTS else "Pages", _pages(rule, facts)),
         ("Problem", "" if rule is Rule.MISSING else _findings(problems)),
-        ("Details", _parts(subjects, problems.other_subjects, "other")),
         ("Examples point to", _shared_target(problems) if rule is Rule.BROKEN_PAGES else ""),
         ("Also removed", f"{page_count(redirected)} with a working redirect" if redirected else ""),
         ("Moves", _parts(shown_url(one.name) for one in problems.rewrites)),
@@ -112,6 +110,9 @@ def _in_section(name: str) -> str:
 
 
 def _findings(problems: ProblemFacts) -> str:
+    if problems.subjects:
+        each = (f"{count.pages:,} {found(count)}" for count in problems.subjects)
+        return _parts(each, problems.other_subjects, "more problem")
     kinds = by_kind(problems.counts)
     seen = [f"{count.pages:,} {found(count)}" for count in kinds if count.kind]
     unseen = [f"{count.pages:,} not visited yet" for count in kinds if not count.kind]

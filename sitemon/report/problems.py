@@ -173,6 +173,8 @@ def problem_json(problem: ProblemPage) -> Json:
         "clicks": problem.clicks,
         "acknowledged": problem.acknowledged_at is not None,
         "detail": problem.detail,
+        "details": [*problem.details],
+        "linked_from": [*problem.linked_from],
         "minor": problem.kind in MINOR,
         "new": problem.is_new,
         "protected": problem.protected,

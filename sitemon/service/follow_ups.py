@@ -1,4 +1,4 @@
-"""Follow-up visits in the background, for the sites whose last check left some.
+"""Follow-up visits in the background, for the sites whose last check left some, and the crawls.
 
 What is left is read from the database, so a restart or another worker goes on where this process stopped.
 """
@@ -16,15 +16,19 @@ from sitemon.config.settings import Site
 from sitemon.core.slots import OUT_OF_MEMORY
 from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError
+from sitemon.store import crawls
 from sitemon.store.sites import with_visits_left
 
 log = logging.getLogger(__name__)
 
 SITES_AT_ONCE = 8
+CRAWLS_AT_ONCE = 4  # of those. The visits that an alert waits for always find room
 # After this the site goes to the back of the line, and a recheck that waits gets its lock.
 TIME_SLICE_SECONDS = 120
 FIRST_PAUSE_SECONDS = 2
 LONGEST_PAUSE_SECONDS = 60
+
+Visiting = Callable[[Site, Budget], object]
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,13 @@ class _TimeSlice:
     thread: threading.Thread
     budget: Budget
     began: float
+    is_crawl: bool
 
 
 class FollowUps:
-    def __init__(self, app: Sitemon, visit: Callable[[Site, Budget], object]) -> None:
+    def __init__(self, app: Sitemon, visit: Visiting, crawl: Visiting) -> None:
         self._app = app
-        self._visit = visit
+        self._visit, self._crawl = visit, crawl
         self._mutex = threading.Lock()
         self._time_slices: dict[str, _TimeSlice] = {}
         self._line: dict[str, float] = {}  # in order, each with the time before which it must not begin
@@ -52,14 +57,18 @@ class FollowUps:
             self._end_time_slices()
         config, now = self._app.config, time.monotonic()
         left = dict.fromkeys(filter(self._is_wanted, with_visits_left(self._app.db)))
+        to_crawl = dict.fromkeys(name for name in self._crawls_due() if name not in left)
+        left |= to_crawl
         with self._mutex:
             self._line = {name: self._line.get(name, now) for name in (*self._line, *left) if name in left}
             self._idle_slices = Counter({name: self._idle_slices[name] for name in self._line})
             for name, start in self._line.items():
                 if self._is_stopped or len(self._time_slices) >= SITES_AT_ONCE:
                     break
-                if start <= now and name not in self._time_slices and name not in self._checking:
-                    self._begin(config.site(name))
+                is_free = start <= now and name not in self._time_slices and name not in self._checking
+                crawling = sum(time_slice.is_crawl for time_slice in self._time_slices.values())
+                if is_free and (name not in to_crawl or crawling < CRAWLS_AT_ONCE):
+                    self._begin(config.site(name), is_crawl=name in to_crawl)
 
     @contextmanager
     def paused_for_check(self, name: str) -> Iterator[None]:
@@ -90,6 +99,14 @@ class FollowUps:
         for time_slice in list(self._time_slices.values()):
             time_slice.thread.join(max(0, deadline - time.monotonic()))
 
+    def _crawls_due(self) -> Iterator[str]:
+        config, now = self._app.config, self._app.clock.now()
+        for name, crawl, last_check in crawls.of_all(self._app.db):
+            site = config.site(name) if config.is_scheduled(name) else None
+            is_crawled = site and site.probe and not site.is_competitor
+            if site and site.crawl and is_crawled and crawl.wants_visits(site.crawl, now, last_check):
+                yield name
+
     def _is_wanted(self, name: str) -> bool:
         config = self._app.config
         return config.is_scheduled(name) or (config.has_site(name) and name in self._checked_while_paused)
@@ -113,15 +130,16 @@ class FollowUps:
         doublings = min(self._idle_slices[name] - 1, 10)
         return min(FIRST_PAUSE_SECONDS * 2.0**doublings, LONGEST_PAUSE_SECONDS)
 
-    def _begin(self, site: Site) -> None:
+    def _begin(self, site: Site, is_crawl: bool) -> None:
         budget = Budget(self._app.clock)
-        thread = threading.Thread(target=self._run, args=[site, budget], name="follow-up", daemon=True)
-        self._time_slices[site.name] = _TimeSlice(thread, budget, time.monotonic())
+        visit = self._crawl if is_crawl else self._visit
+        thread = threading.Thread(target=self._run, args=[visit, site, budget], name="follow-up", daemon=True)
+        self._time_slices[site.name] = _TimeSlice(thread, budget, time.monotonic(), is_crawl)
         thread.start()
 
-    def _run(self, site: Site, budget: Budget) -> None:
+    def _run(self, visit: Visiting, site: Site, budget: Budget) -> None:
         try:
-            self._visit(site, budget)
+            visit(site, budget)
         except SitemonError as error:
             log.error("%s: %s", site.name, error)
         except MemoryError:

@@ -27,7 +27,7 @@ class LocalWork:
         self._round_began: float | None = None  # when the first check since the last round was stored
         self._threads: dict[str, threading.Thread] = {}
         self._stop = threading.Event()
-        self._follow_ups = FollowUps(app, self._follow_up)
+        self._follow_ups = FollowUps(app, self._follow_up, self._crawl)
         self._index_is_stale = False
 
     def check(self, site: Site, progress: Progress = no_progress) -> None:
@@ -69,6 +69,10 @@ class LocalWork:
     def _follow_up(self, site: Site, budget: Budget) -> None:
         if self._app.checking.follow_up(site, budget):
             self._index_is_stale = True
+
+    def _crawl(self, site: Site, budget: Budget) -> None:
+        self._app.checking.crawl(site, budget)
+        self._index_is_stale = True
 
     def _start(self, name: str, job: Callable[[], object]) -> bool:
         """Run a job in the background, unless the last one of that name is still at it."""

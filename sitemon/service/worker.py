@@ -44,7 +44,7 @@ class Tasks:
         self._app = app
         self.has_checked = threading.Event()  # set by each stored check
         self.stop_sending = threading.Event()
-        self.follow_ups = FollowUps(app, self._follow_up)
+        self.follow_ups = FollowUps(app, self._follow_up, self._crawl)
 
     def check(self, job: int, name: str, tries: int, progress: Progress = no_progress) -> None:
         app, config = self._app, self._app.config
@@ -76,6 +76,9 @@ class Tasks:
 
     def _follow_up(self, site: Site, budget: Budget) -> None:
         self._app.checking.follow_up(site, budget, send=self._send, write_report=False)
+
+    def _crawl(self, site: Site, budget: Budget) -> None:
+        self._app.checking.crawl(site, budget, send=self._send, write_report=False)
 
     def _send(self, channels: Collection[str]) -> None:
         enqueue(self._app.db, DELIVERY, channels)  # if this fails, `run` finds the messages in the outbox

@@ -20,11 +20,12 @@ from sqlalchemy import (
     update,
 )
 
-from sitemon.model.alert import AlertRecord, Example, Rule
+from sitemon.model.alert import AlertRecord, Count, Example, Rule
 from sitemon.model.fix_list import Seen
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence
 from sitemon.model.problem_group import Healthy, ProblemGroup, State
 from sitemon.model.visit import Reason
+from sitemon.page_checks import REGRESSIONS
 from sitemon.store import bulk, problem_pages
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.problem_pages import (
@@ -33,9 +34,11 @@ from sitemon.store.problem_pages import (
     IS_LISTED,
     IS_LOST_OR_BROKEN,
     IS_OLD_URL,
+    IS_OUT_OF_SIGHT,
     IS_SHOWN,
     IS_UNVISITED,
     IS_VISIBLE,
+    MAY_RAISE_PROTECTED,
     MOST_CLICKS_FIRST,
     PRESENCE,
     RANK,
@@ -45,7 +48,7 @@ from sitemon.store.problem_pages import (
     WITH_PAGES,
     protection,
 )
-from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, Condition, in_alerts, of_site
+from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, in_alerts, of_site
 from sitemon.store.schema import clicks, problems, unlisted, visit_queue, visits
 from sitemon.store.sites import StoredSite
 
@@ -68,26 +71,30 @@ def may_raise(connection: Connection, site: StoredSite) -> bool:
 def groups(
     connection: Connection, site: StoredSite, open_alerts: Collection[int], globs: Sequence[str]
 ) -> list[ProblemGroup]:
-    """Each page is in one group: by its worst problem that counts, or else by its last in an open alert."""
+    """Each page is in one group: by its worst problem that counts, or else by its last in an open alert.
+
+    For its regressions it is in a second one. `protected` sees it in only one of the two.
+    """
     is_member = in_alerts(open_alerts)
     these = of_site(site), is_member | (_may_be_lost(site) & _IS_LIVE)
     is_named = IS_LISTED | IS_OLD_URL | (_unlisted.section_size >= _SMALLEST_NAMED_SECTION)
+    later = _later_places(site, these, is_member)
+    for_protected = later.c.id.is_(None) & MAY_RAISE_PROTECTED & ~IS_OUT_OF_SIGHT
     alike = (
         *(STATE, PRESENCE, IS_OLD_URL, CHECK, _row.kind, _row.detail),
         case((is_named, _row.section), else_=""),
-        *(_row.origin == Origin.CAME.value, protection(connection, site, globs)),
+        *(_row.origin == Origin.CAME.value, protection(connection, site, globs) & for_protected),
         *(func.coalesce(_unlisted.file, 0), _unlisted.rewrite),
-        *(_IS_QUEUED, visits.c.inconclusive.is_not(None)),
-        *(_row.alert, _row.notified, _row.protected_alert, _row.ending),
+        *(_IS_QUEUED, visits.c.inconclusive.is_not(None) | IS_OUT_OF_SIGHT),
+        *(_row.alert, _row.notified, case((for_protected, _row.protected_alert)), _row.ending),
     )
     keys = [column.label(f"key_{number}") for number, column in enumerate(alike)]
     sizes = (func.coalesce(func.max(size), 0) for size in (_unlisted.section_size, _unlisted.site_size))
     at_risk = cast(func.coalesce(func.sum(clicks.c.clicks), 0), BigInteger)
-    outranked = _outranked(site, these, is_member)
     query = (
         select(*keys, func.count(), func.max(_row.since), *sizes, at_risk)
-        .select_from(WITH_PAGES.outerjoin(outranked, outranked.c.id == _row.id))
-        .where(*these, outranked.c.id.is_(None))
+        .select_from(WITH_PAGES.outerjoin(later, later.c.id == _row.id))
+        .where(*these, func.coalesce(later.c.among_its_like, 1) == 1)
         .group_by(*(key.name for key in keys))
     )
     return [*map(_as_group, connection.execute(query))]
@@ -101,20 +108,33 @@ def _may_be_lost(site: StoredSite) -> Condition:
     return ~(IS_UNVISITED & is_move) | _unlisted.check_number.in_(faulty)
 
 
-def _outranked(site: StoredSite, these: Sequence[Condition], is_member: Condition) -> Subquery:
-    """The ids of all but each page's first problem. Only pages that have several need sorting."""
+def _later_places(site: StoredSite, these: Sequence[Condition], is_member: Condition) -> Subquery:
+    """All but each page's first problem, with their places among its regressions or its other problems.
+
+    Only pages that have several need sorting.
+    """
     first = (
         _IS_LIVE.desc(),
+        IS_OUT_OF_SIGHT,
         case((is_member, 0), (_row.alert.is_(None), 1), else_=2),
+        # A page's further regression is news, unless one that `protected` holds must stand for it.
+        case((~IS_REGRESSION | _row.protected_alert.is_not(None), 0), (~_row.notified, 1), else_=2),
         case((_IS_LIVE, RANK), (IS_VISIBLE & IS_ACKNOWLEDGED, 0), else_=1),
         _row.id.desc(),
     )
     page = problems.alias("other").c.page_id
     with_several = select(page).where(page.between(site.page_ids[0], site.page_ids[-1]))
     has_others = _row.page_id.in_(with_several.group_by(page).having(func.count() > 1))
-    place = func.row_number().over(partition_by=_row.page_id, order_by=first).label("place")
-    ranked = select(_row.id, place).select_from(WITH_LISTING).where(has_others, *these[1:]).subquery()
-    return select(ranked.c.id).where(ranked.c.place > 1).subquery()
+    places = (
+        func.row_number()
+        .over(partition_by=_row.page_id, order_by=(MAY_RAISE_PROTECTED.desc(), *first))
+        .label("place"),
+        func.row_number()
+        .over(partition_by=(_row.page_id, IS_REGRESSION), order_by=first)
+        .label("among_its_like"),
+    )
+    ranked = select(_row.id, *places).select_from(WITH_LISTING).where(has_others, *these[1:]).subquery()
+    return select(ranked).where((ranked.c.place > 1) | (ranked.c.among_its_like > 1)).subquery()
 
 
 def _as_group(row: Any) -> ProblemGroup:
@@ -139,7 +159,7 @@ def healthy(connection: Connection, site: StoredSite, checks: Collection[int]) -
 def _of_groups(connection: Connection, chosen: Iterable[ProblemGroup]) -> Condition:
     checks = defaultdict(set)
     for group in chosen:
-        checks[group.state, group.presence, group.is_old_url].add(group.check)
+        checks[group.state, group.presence, group.is_old_url, _counted_with(group.kind)].add(group.check)
     return or_(
         false(),
         *(
@@ -147,9 +167,16 @@ def _of_groups(connection: Connection, chosen: Iterable[ProblemGroup]) -> Condit
             & PRESENCE.in_([presence.value])
             & (IS_OLD_URL if is_old_url else ~IS_OLD_URL)
             & bulk.among(connection, CHECK, [*numbers])
-            for (state, presence, is_old_url), numbers in checks.items()
+            & (_row.kind.in_(kinds) if kinds else ~IS_REGRESSION)
+            for (state, presence, is_old_url, kinds), numbers in checks.items()
         ),
     )
+
+
+def _counted_with(kind: str) -> tuple[str, ...]:
+    """The regressions that a group of this kind stands for too."""
+    others = (code for code, check in REGRESSIONS.items() if code == kind or not check.needs_half_a_section)
+    return tuple(others) if kind in REGRESSIONS else ()
 
 
 def _update(connection: Connection, site: StoredSite, *conditions: Condition, **values: object) -> None:
@@ -168,7 +195,8 @@ def claim(
     """Make the problems of these groups part of an alert, which may be about to tell of them."""
     these = _of_groups(connection, chosen)
     if alert.rule is Rule.PROTECTED:
-        _update(connection, site, these, protection(connection, site, globs), protected_alert=alert.number)
+        is_protected = protection(connection, site, globs) & MAY_RAISE_PROTECTED
+        _update(connection, site, these, is_protected, protected_alert=alert.number)
     else:
         _update(
             connection,
@@ -203,11 +231,23 @@ def count_repeats(
     """How many of these pages had the same kind of problem in an earlier alert."""
     earlier = problems.alias("earlier").c
     holder = earlier.protected_alert if last.rule is Rule.PROTECTED else earlier.alert
-    same_kind = (earlier.kind == _row.kind) | (earlier.kind == UNVISITED) | (_row.kind == UNVISITED)
+    same_kind = (earlier.kind == _row.kind) & (earlier.subject == _row.subject)
+    same_kind |= (earlier.kind == UNVISITED) | (_row.kind == UNVISITED)
     had_it = exists().where(
         earlier.page_id == _row.page_id, earlier.id != _row.id, holder == last.number, same_kind
     )
     return problem_pages.count(connection, site, _of_groups(connection, chosen), had_it)
+
+
+def subjects(connection: Connection, site: StoredSite, alert: AlertRecord) -> list[Count]:
+    """Each regression of an alert with its pages, the commonest first. A page may have several."""
+    alike = _row.kind, _row.detail
+    query = select(*alike, func.count(_row.page_id.distinct())).select_from(WITH_LISTING).group_by(*alike)
+    query = query.where(of_site(site), _row.alert == alert.number, STATE.in_([State.COUNTS.value]))
+    counts = (
+        Count(Presence.LISTED, kind, pages, detail) for kind, detail, pages in connection.execute(query)
+    )
+    return sorted(counts, key=lambda one: (-one.pages, REGRESSIONS[one.kind or ""].rank, one.detail or ""))
 
 
 def examples(

@@ -76,13 +76,14 @@ def update(connection: Connection, table: Table, columns: Sequence[str], rows: I
     names = [*map(_quoted, columns)]
     driver = driver_of(connection)
     assignments = ", ".join(f"{name} = given.{name}" for name in names)
-    given = f"given (id, {', '.join(names)})"
+    (key,) = table.primary_key.columns.keys()
+    given, matches = f"given (id, {', '.join(names)})", f"{table}.{key} = given.id"
     if is_sqlite(connection):
-        change = f"UPDATE OR FAIL {table} SET {assignments} FROM given WHERE {table}.id = given.id"
+        change = f"UPDATE OR FAIL {table} SET {assignments} FROM given WHERE {matches}"
         _in_batches(driver, lambda values: f"WITH {given} AS ({values}) {change}", _by_column(rows))
         return
-    arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in ("id", *columns))
-    change = f"UPDATE {table} SET {assignments} FROM unnest({arrays}) AS {given} WHERE {table}.id = given.id"
+    arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in (key, *columns))
+    change = f"UPDATE {table} SET {assignments} FROM unnest({arrays}) AS {given} WHERE {matches}"
     for batch in batched(rows, _ROWS_PER_COPY):
         driver.execute(change, [list(column) for column in zip(*batch, strict=True)])
 

@@ -104,7 +104,11 @@ def fix_list(db: Database, site: StoredSite, wanted: Wanted, progress: Progress 
     )
     groups: dict[Cause, Sequence[int]] = {cause: ids[cause] for cause in order}
     by_kind = Counter({kind: kinds[kind] for kind in CHECKS if kinds[kind]})
-    load, clicks_at = partial(problem_pages.among, db, site, which), clicks.imported_at(db, site)
+    sources = problem_pages.link_sources(db, site, chain(*groups.values()))
+    load, clicks_at = (
+        partial(problem_pages.among, db, site, which, sources=sources),
+        clicks.imported_at(db, site),
+    )
     top = heapq.nsmallest(_MOST_CLICKED, chain(*leading.values()))
     most_clicked = [page for negated_clicks, _, page in top if negated_clicks]
     counts = by_kind, sections, languages, unvisited

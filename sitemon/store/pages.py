@@ -79,12 +79,17 @@ class StoredPages:
             yield from rows
 
 
-def register(connection: Connection, site: StoredSite, keys: Sequence[str]) -> dict[str, tuple[int, bool]]:
-    """Each one's id, and whether it is listed. One that no sitemap has ever listed gets a row here."""
+def registered(connection: Connection, site: StoredSite, keys: Sequence[str]) -> dict[str, tuple[int, bool]]:
+    """Of those that have a row: the id, and whether it is listed."""
     query = select(pages.c.key, pages.c.id, pages.c.file.is_not(None)).where(
         pages.c.site_id == site.id, among(connection, pages.c.key, keys)
     )
-    known = {key: (page, is_listed) for key, page, is_listed in connection.execute(query)}
+    return {key: (page, bool(is_listed)) for key, page, is_listed in tuples(connection, query)}
+
+
+def register(connection: Connection, site: StoredSite, keys: Sequence[str]) -> dict[str, tuple[int, bool]]:
+    """As `registered`, but one that no sitemap has ever listed gets a row here."""
+    known = registered(connection, site, keys)
     if unknown := [key for key in keys if key not in known]:
         this_site = sites.c.id == site.id
         memory = decode(SiteMemory, connection.execute(select(sites.c.memory).where(this_site)).scalar_one())

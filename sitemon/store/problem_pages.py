@@ -1,7 +1,8 @@
 """Problems together with what is looked up about their pages: listing, protection, clicks and visits."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -14,18 +15,19 @@ from sitemon.model.alert_memory import AlertMemory
 from sitemon.model.fix_list import Seen
 from sitemon.model.problem import UNVISITED, Origin, Presence, ProblemPage
 from sitemon.model.problem_group import State
-from sitemon.page_checks import CHECKS, MINOR
-from sitemon.store import bulk
+from sitemon.page_checks import CHECKS, MINOR, REGRESSIONS
+from sitemon.store import bulk, links
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
-from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, Condition, of_site
+from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, of_site
 from sitemon.store.schema import clicks, decode, facts, pages, problems, sites, unlisted, visits
 from sitemon.store.sites import StoredSite
 
 _row, _unlisted, _visit = problems.c, unlisted.c, visits.c
+_LINKED_FROM = 5
 _ONLY_WHEN_LISTED = [code for code, check in CHECKS.items() if check.listed]
 
-HARMLESS_WHEN_UNLISTED = [*MINOR, *_ONLY_WHEN_LISTED]
+HARMLESS_WHEN_UNLISTED = [*{*MINOR, *_ONLY_WHEN_LISTED, *REGRESSIONS}]
 WITH_LISTING = problems.outerjoin(unlisted, _unlisted.page_id == _row.page_id)
 # All joins are outer ones, so that the database leaves out those that a query does not use.
 WITH_PAGES = (
@@ -48,7 +50,13 @@ IS_SHOWN = IS_VISIBLE & SHOWN_KIND.is_not(None)
 RANK = case({code: check.rank for code, check in CHECKS.items()}, value=SHOWN_KIND, else_=10_000)
 CHECK = case((IS_LISTED | IS_OLD_URL, _row.check_number), else_=_unlisted.check_number)
 MOST_CLICKS_FIRST = func.coalesce(clicks.c.clicks, 0).desc()
+MAY_RAISE_PROTECTED = _row.kind.not_in([code for code, c in REGRESSIONS.items() if not c.raises_protected])
+# A regression cannot be judged while its page has a fault, and its alert must not call it fixed.
+IS_OUT_OF_SIGHT = (
+    _row.hidden & IS_OPEN & _row.alert.is_not(None) & IS_LISTED & IS_REGRESSION & ~IS_ACKNOWLEDGED
+)
 STATE = case(
+    (IS_OUT_OF_SIGHT, State.COUNTS.value),
     (~IS_VISIBLE, State.OVER.value),
     (IS_ACKNOWLEDGED, State.ACKNOWLEDGED.value),
     ((_row.origin == Origin.OLD.value) | _row.kind.in_(MINOR), State.OVER.value),
@@ -99,16 +107,35 @@ def as_seen(seen: Seen) -> Condition:
 
 def rows(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     """By page, each with its worst problem first. One that is acknowledged comes after the others."""
-    order = _row.page_id, IS_ACKNOWLEDGED, RANK, _row.id
+    is_old_regression = IS_REGRESSION & (_row.origin == Origin.OLD.value)  # it must hide no new one
+    order = _row.page_id, IS_ACKNOWLEDGED, is_old_regression, RANK, _row.id
     return select(*columns).select_from(WITH_FACTS).where(IS_VISIBLE).order_by(*order)
 
 
-def among(db: Database, site: StoredSite, which: Condition, ids: Sequence[int]) -> Iterator[ProblemPage]:
+def among(
+    db: Database,
+    site: StoredSite,
+    which: Condition,
+    ids: Sequence[int],
+    sources: Callable[[int], tuple[str, ...]] | None = None,
+) -> Iterator[ProblemPage]:
     """In the order of the ids. No transaction stays open while a slow reader takes them."""
+    sources = sources or link_sources(db, site, ids)
     for batch in batched(ids, 1_000):
         with db.read() as connection:
             found = of_pages(connection, site, batch, which)
-        yield from (found[page] for page in batch if page in found)
+        yield from (found[page]._replace(linked_from=sources(page)) for page in batch if page in found)
+
+
+def link_sources(db: Database, site: StoredSite, ids: Iterable[int]) -> Callable[[int], tuple[str, ...]]:
+    """From any of these pages to a few that link to it. All links are read once, at the first question."""
+
+    @cache
+    def of_all() -> dict[int, tuple[int, tuple[str, ...]]]:
+        with db.read() as connection:
+            return links.sources(connection, site, ids, _LINKED_FROM)
+
+    return lambda page: of_all().get(page, (0, ()))[1]
 
 
 def of_pages(
@@ -118,7 +145,7 @@ def of_pages(
         *(_row.page_id, PAGE_URL, PRESENCE, SHOWN_KIND.label("shown"), _row.kind, _row.detail, _row.origin),
         *(_row.since, CHECK, _row.acknowledged_at, func.coalesce(_row.alert, _row.protected_alert)),
         *(IS_OLD_URL, _unlisted.moved_to, protection(connection, site), clicks.c.clicks),
-        *(_visit.at, facts.c.status, facts.c.hops, facts.c.target, _visit.inconclusive),
+        *(_visit.at, facts.c.status, facts.c.hops, facts.c.target, _visit.inconclusive, _row.subject),
     ).where(bulk.among(connection, _row.page_id, ids), true() if which is None else which)
     by_page = groupby(connection.execute(query), lambda row: row[0])
     return {page: _problem_page(*own) for page, own in by_page}
@@ -126,7 +153,8 @@ def of_pages(
 
 def _problem_page(worst: Any, *others: Any) -> ProblemPage:
     also = tuple(dict.fromkeys(row.shown for row in others if row.shown not in (None, worst.shown)))
-    page = ProblemPage(*worst)
+    details = tuple(row.subject for row in (worst, *others) if row.subject and row.kind == worst.kind)
+    page = ProblemPage(*worst)._replace(details=details)
     page = page._replace(presence=Presence(page.presence), origin=Origin(page.origin), also=also)
     if worst.kind == UNVISITED and page.presence is not Presence.HELD:  # its facts are from before it left
         return page._replace(visited_at=None, status=None, hops=None, target=None)
@@ -154,5 +182,5 @@ def count_open(connection: Connection, site: StoredSite) -> int:
 
 
 def count_unhealthy(connection: Connection, site: StoredSite) -> int:
-    """Of the listed pages."""
-    return count(connection, site, IS_SHOWN, IS_LISTED)
+    """Of the listed pages. One with a regression still counts as healthy."""
+    return count(connection, site, IS_LISTED, IS_SHOWN, ~IS_REGRESSION)

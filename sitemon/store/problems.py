@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, sel
 from sitemon.core.spool import batched
 from sitemon.model.problem import UNVISITED, Ending, Origin, Problem, Tally
 from sitemon.model.visit import SMALL_SECTIONS, Among, Sweep
-from sitemon.page_checks import CHECKS
+from sitemon.page_checks import CHECKS, REGRESSIONS
 from sitemon.page_checks.base import Reads
 from sitemon.store import bulk
 from sitemon.store.schema import problems, unlisted
@@ -20,12 +20,15 @@ Condition = ColumnElement[bool]
 
 _row = problems.c
 _COLUMNS = list(_row)[1:]
+_WITHOUT_ID = [column for column in _COLUMNS if column is not _row.id]
 _AT_ONCE = 5_000
 _DOWN = [code for code, check in CHECKS.items() if check.means_down]
 _OF_CONTENT = [code for code, check in CHECKS.items() if check.reads is Reads.CONTENT]
+_JUDGED_WITHOUT_A_PAST = [code for code, check in REGRESSIONS.items() if not check.needs_past]
 
 IS_OPEN = _row.ended_at.is_(None)
 IS_ACKNOWLEDGED = _row.acknowledged_at.is_not(None)
+IS_REGRESSION = _row.kind.in_(REGRESSIONS)
 _ON_A_LISTED_PAGE = ~exists().where(unlisted.c.page_id == _row.page_id).correlate(problems)
 
 
@@ -64,17 +67,13 @@ def replace(
         connection.execute(delete(problems).where(bulk.among(connection, _row.id, ids)))
     changed = [problem for problem in after if problem not in stored]
     _insert(connection, site, _COLUMNS, (problem for problem in changed if problem.id))
-    insert(connection, site, (problem for problem in changed if not problem.id))
+    _insert(connection, site, _WITHOUT_ID, (problem for problem in changed if not problem.id))
     return outdated.union(changed)
-
-
-def insert(connection: Connection, site: StoredSite, new: Iterable[Problem]) -> None:
-    _insert(connection, site, _COLUMNS[:-2], new)
 
 
 def _insert(connection: Connection, site: StoredSite, columns: Sequence[Any], new: Iterable[Problem]) -> None:
     rows = (
-        (p.page, p.kind, p.origin.value, *p[3:-3], p.ending and p.ending.value, p.id, p.had)[: len(columns)]
+        (p.page, p.kind, p.origin.value, *p[3:-3], p.ending and p.ending.value, *filter(None, [p.id]), p.had)
         for p in new
     )
     names = [column.name for column in columns]
@@ -90,13 +89,44 @@ def end(connection: Connection, pages: Iterable[int], ending: Ending, now: datet
     )
 
 
+def end_where(
+    connection: Connection, site: StoredSite, which: Condition, ending: Ending, now: datetime
+) -> int:
+    """Returns how many were open."""
+    ended = update(problems).where(of_site(site), IS_OPEN, which).values(ended_at=now, ending=ending.value)
+    return connection.execute(ended).rowcount
+
+
+def pages_with(
+    connection: Connection, site: StoredSite, kind: str, alerts: Collection[int] | None = None
+) -> set[int]:
+    """Those that have an open problem of this kind, in one of these alerts if any are given."""
+    query = select(_row.page_id).where(of_site(site), IS_OPEN, _row.kind == kind)
+    return {*connection.scalars(query if alerts is None else query.where(in_alerts(alerts)))}
+
+
+def of_kind_on(connection: Connection, kind: str, pages: Sequence[int]) -> Condition:
+    return (_row.kind == kind) & bulk.among(connection, _row.page_id, pages)
+
+
+def are_about(connection: Connection, subjects: Sequence[str]) -> Condition:
+    return bulk.among(connection, _row.subject, subjects)
+
+
+def are_long_lost(before: datetime, open_alerts: Collection[int]) -> Condition:
+    """The regressions that began before then and are in no open alert. What their pages had is forgotten."""
+    has_lost_something = IS_REGRESSION & _row.kind.not_in(_JUDGED_WITHOUT_A_PAST)
+    return has_lost_something & (_row.since < before) & ~in_alerts(open_alerts)
+
+
 def forget_ended(connection: Connection, site: StoredSite, before: datetime, keep: Collection[int]) -> None:
     """`keep` are the open alerts, which count their fixed pages too."""
     connection.execute(delete(problems).where(of_site(site), _row.ended_at < before, ~in_alerts(keep)))
 
 
 def tallies(connection: Connection, site: StoredSite, kinds: Collection[str]) -> list[Tally]:
-    alike = _row.section, _row.kind, _row.origin, _row.check_number, IS_ACKNOWLEDGED.label("accepted")
+    accepted = IS_ACKNOWLEDGED.label("accepted")
+    alike = _row.section, _row.kind, _row.subject, _row.origin, _row.check_number, accepted
     query = select(*alike, func.max(_row.since), func.count()).where(
         of_site(site), IS_OPEN, _ON_A_LISTED_PAGE, _row.kind.in_(kinds)
     )
@@ -107,9 +137,14 @@ def tallies(connection: Connection, site: StoredSite, kinds: Collection[str]) ->
 def set_origin(connection: Connection, site: StoredSite, chosen: Iterable[Tally], origin: Origin) -> None:
     sections = defaultdict(list)
     for tally in chosen:
-        sections[tally.kind, tally.origin, tally.check].append(tally.section)
-    for (kind, before, check), names in sections.items():
-        alike = _row.kind == kind, _row.origin == before.value, _row.check_number == check
+        sections[tally.kind, tally.subject, tally.origin, tally.check].append(tally.section)
+    for (kind, subject, before, check), names in sections.items():
+        alike = (
+            _row.kind == kind,
+            _row.subject == subject,
+            _row.origin == before.value,
+            _row.check_number == check,
+        )
         these = of_site(site), IS_OPEN, _ON_A_LISTED_PAGE, bulk.among(connection, _row.section, names), *alike
         connection.execute(update(problems).where(*these).values(origin=origin.value))
 
@@ -129,22 +164,24 @@ def pass_on_alerts(
 ) -> None:
     """A page's next problem is in the open alerts that hold one that is open, or has ended `since`.
 
+    Regressions and other kinds do not share their alerts.
     Their readers know of it too if it is the same fault, or if the page was down and is not now gone.
     """
     earlier = problems.alias("earlier").c
     is_recent = earlier.ended_at.is_(None) | (earlier.ended_at >= since)
     same_page = (earlier.page_id == _row.page_id) & (earlier.id != _row.id) & is_recent
     is_known = or_(
-        earlier.kind == _row.kind,
-        earlier.kind == UNVISITED,
+        (earlier.kind == _row.kind) & (earlier.subject == _row.subject),
+        (earlier.kind == UNVISITED) & ~IS_REGRESSION,
         (earlier.kind == "unlisted") & (_row.kind == UNVISITED),
-        earlier.kind.in_(_DOWN) & _row.kind.not_in(["gone", *_OF_CONTENT]),
+        earlier.kind.in_(_DOWN) & _row.kind.not_in(["gone", *_OF_CONTENT, *REGRESSIONS]),
     )
 
     def of_earlier(column: Any, *conditions: Condition) -> Any:
         return select(func.max(column)).where(same_page, column.in_(numbers), *conditions).scalar_subquery()
 
-    alert, protected = of_earlier(earlier.alert), of_earlier(earlier.protected_alert, is_known)
+    alert = of_earlier(earlier.alert, earlier.kind.in_(REGRESSIONS) == IS_REGRESSION)
+    protected = of_earlier(earlier.protected_alert, is_known)
     notified = of_earlier(earlier.alert, earlier.notified, is_known).is_not(None)
     these = update(problems).where(of_site(site), IS_OPEN, ~_row.hidden, _row.origin != Origin.OLD.value)
     connection.execute(
@@ -162,9 +199,12 @@ def share_fate(
 ) -> None:
     """An accident's later finds get the acknowledgement, or the open alert, that its first ones have."""
     is_settled = _row.notified & (_row.alert.in_(open_alerts) != IS_ACKNOWLEDGED)
-    query = select(_row.alert, _row.acknowledged_at).where(of_site(site), IS_OPEN, accident, is_settled)
-    if first := connection.execute(query.limit(1)).first():
+    is_forgotten = IS_ACKNOWLEDGED & _row.ending.in_([Ending.LAPSED.value])
+    settled = of_site(site), IS_OPEN | is_forgotten, accident, is_settled
+    if first := connection.execute(select(_row.alert, _row.acknowledged_at).where(*settled).limit(1)).first():
+        subjects = ["", *connection.scalars(select(_row.subject).where(*settled).distinct())]
         later = update(problems).where(of_site(site), IS_OPEN, accident, ~_row.notified, ~IS_ACKNOWLEDGED)
+        later = later.where(bulk.among(connection, _row.subject, subjects))
         if not first.acknowledged_at:
             later = later.where(_row.origin != Origin.OLD.value)
         connection.execute(later.values(**first._asdict(), notified=True))

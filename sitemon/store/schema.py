@@ -69,6 +69,7 @@ sites = Table(
     Column("problems", Integer, nullable=False, server_default=text("0")),  # open and not acknowledged
     Column("clicks", BigInteger, nullable=False, server_default=text("0")),  # of the last import
     Column("clicks_at", UtcTime),
+    Column("crawl", Text, nullable=False, server_default="{}"),  # JSON: the one under way, or else the last
     # What the config last said of the site. The role and the tags stay when it leaves.
     Column("config_url", Text),  # NULL while it is not in the config
     Column("role", Text),
@@ -274,6 +275,22 @@ unlisted = Table(
     Column("moved_to", Text),
     Column("worked", Boolean, nullable=False),
     Column("is_imported", Boolean, nullable=False),
+)
+
+# The URLs of the site that a page named when it was last read, and its place in the crawl.
+links = Table(
+    "links",
+    metadata,
+    Column("page_id", PageId, primary_key=True, autoincrement=False),
+    Column("site_id", Integer, nullable=False),
+    # Page numbers, sorted: the steps between them in hexadecimal, deflated. NULL if it was never read.
+    Column("targets", LargeBinary),
+    Column("assets", LargeBinary),
+    Column("is_whole", Boolean, nullable=False, server_default=text("true")),
+    Column("is_html", Boolean, nullable=False, server_default=text("false")),
+    Column("crawl", Integer, nullable=False, server_default=text("0")),  # the last one that took it on
+    Column("is_crawled", Boolean, nullable=False, server_default=text("false")),  # that one has visited it
+    Column("depth", Integer),  # clicks from the homepage; -1 if it is out of reach; NULL if not known
 )
 
 # The visits that are still to be made.

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, 
 
 from sitemon.model.address import site_identity
 from sitemon.model.alert_memory import AlertMemory
+from sitemon.model.crawl import Crawl
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import FileRecord, SiteMemory
 from sitemon.model.visit import VisitState
@@ -66,6 +67,7 @@ class SiteState:
     alert_memory: AlertMemory
     visiting: VisitState
     visits_left: bool
+    crawl: Crawl
     files: dict[str, FileRecord]  # by key
     hosts: dict[str, int]  # pages on each
 
@@ -204,6 +206,7 @@ def _state(connection: Connection, site: StoredSite) -> SiteState:
         decode(AlertMemory, row.watch),
         decode(VisitState, row.visiting),
         row.visits_left,
+        decode(Crawl, row.crawl),
         {record.place.key: record for record in records},
         dict(tuples(connection, _tallies(site, HOST))),
     )

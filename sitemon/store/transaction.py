@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select, update
 from sitemon.config.settings import Site
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.alert_memory import AlertMemory
+from sitemon.model.crawl import Crawl
 from sitemon.model.memory import SiteMemory
 from sitemon.model.visit import Occasion, VisitState
 from sitemon.store import alerts
@@ -32,6 +33,7 @@ class Transaction:
     now: datetime
     memory: AlertMemory  # `finish` stores it
     visiting: VisitState
+    crawl: Crawl
     alerts: dict[Rule, AlertRecord]  # each rule's latest, open or closed
     problems_changed: bool = False
 
@@ -51,7 +53,7 @@ class Transaction:
         self.update_site(revision=self.stored.revision + 1)
 
     def finish(self) -> None:
-        self.update_site(watch=encode(self.memory), visiting=encode(self.visiting))
+        self.update_site(watch=encode(self.memory), visiting=encode(self.visiting), crawl=encode(self.crawl))
 
 
 @contextmanager
@@ -70,6 +72,7 @@ def writing(db: Database, site: Site, now: datetime) -> Iterator[Transaction]:
             now,
             decode(AlertMemory, row.watch),
             decode(VisitState, row.visiting),
+            decode(Crawl, row.crawl),
             alerts.latest(connection, stored),
         )
         yield transaction

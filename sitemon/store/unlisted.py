@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, exists, false, func, literal, select,
 from sitemon.core.spool import batched
 from sitemon.model.problem import UNVISITED, Origin, Presence, Unlisted
 from sitemon.store import bulk, problem_pages
-from sitemon.store.problems import IS_OPEN, Condition, in_alerts
+from sitemon.store.problems import IS_OPEN, IS_REGRESSION, Condition, in_alerts
 from sitemon.store.schema import clicks, pages, problems, unlisted
 from sitemon.store.sites import StoredSite
 
@@ -93,6 +93,11 @@ def mark_working(connection: Connection, ids: Sequence[int]) -> None:
         connection.execute(update(unlisted).where(*these).values(worked=True))
 
 
+def count_linked(connection: Connection, site: StoredSite) -> int:
+    query = select(func.count()).where(of_site(site), _row.presence == Presence.LINKED.value)
+    return connection.execute(query).scalar_one()
+
+
 def old_urls_by_section(connection: Connection, site: StoredSite) -> Counter[str]:
     query = select(_row.section, func.count()).where(of_site(site), IS_OLD_URL).group_by(_row.section)
     return Counter(dict(bulk.tuples(connection, query)))
@@ -116,6 +121,6 @@ def expired(
         .outerjoin(clicks, clicks.c.page_id == _row.page_id)
         .where(of_site(site), _row.since < lost_before, has_lapsed | (_row.since < left_before))
         .where(~IS_HELD, ~IS_TWIN, ~_row.is_imported, clicks.c.page_id.is_(None), ~is_protected)
-        .where(~_has_problem(IS_OPEN, in_alerts(open_alerts)))
+        .where(~_has_problem(IS_OPEN, in_alerts(open_alerts) | (IS_REGRESSION & ~problems.c.hidden)))
     )
     return [*connection.scalars(query)]

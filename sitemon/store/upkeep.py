@@ -1,10 +1,14 @@
 """Removing history, and giving its space back."""
 
+from typing import Any
+
 from sqlalchemy import Connection, delete, exists, func, select, update
 
+from sitemon.model.change import Verdict
 from sitemon.store import bulk, restamps
 from sitemon.store import schema as tables
 from sitemon.store.database import Database
+from sitemon.store.problems import Condition
 from sitemon.store.sites import StoredSite
 from sitemon.store.visits import READABLE
 
@@ -50,7 +54,7 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
                 ~exists().where(tables.clicks.c.page_id == pages.id),
             )
         )
-        for table in (tables.visits, tables.facts, tables.problems, tables.redirect_choices):
+        for table in (tables.visits, tables.facts, tables.problems, tables.links, tables.redirect_choices):
             is_orphaned = ~exists().where(pages.id == table.c.page_id)
             connection.execute(delete(table).where(table.c.site_id == site.id, is_orphaned))
         kept_from = select(checks.at).where(checks.site_id == site.id, checks.number == oldest_kept)
@@ -65,14 +69,21 @@ def prune(db: Database, site: StoredSite, oldest_kept: int) -> int:
 def _prune_facts(connection: Connection, site: StoredSite, oldest_kept: int) -> None:
     """Each page keeps the rows that its state before that check is read from, without their edits."""
     row, later = tables.facts.c, tables.facts.alias("later").c
+
+    def is_healthy(facts: Any) -> Any:
+        return (facts.verdict == Verdict.LIVE.value) & facts.title.is_not(None)
+
     are_old = row.site_id == site.id, row.check_number < oldest_kept
-    is_replaced = exists().where(
+    is_replaced: Condition = exists().where(
         later.page_id == row.page_id,
         later.number > row.number,
         later.check_number < oldest_kept,
         row.seen.is_(None)
         | (later.seen.is_not(None) & (later.verdict.in_(READABLE) | ~row.verdict.in_(READABLE))),
+        row.seen.is_(None) | is_healthy(later) | ~is_healthy(row),
     )
+    problem = tables.problems.c
+    is_replaced &= ~exists().where(problem.page_id == row.page_id, problem.had == row.number)
     connection.execute(delete(tables.facts).where(*are_old, is_replaced))
     connection.execute(update(tables.facts).where(*are_old, row.edits.is_not(None)).values(edits=None))
 

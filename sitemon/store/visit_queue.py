@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from sqlalchemy import Connection, Select, Text, delete, exists, func, insert, literal, select, update
+from sqlalchemy import Connection, Select, Text, case, delete, exists, func, insert, literal, select, update
 
 from sitemon.core.spool import batched
 from sitemon.model.visit import Occasion, PageToVisit, Reason
@@ -17,6 +17,7 @@ _row, _page = visit_queue.c, pages.c
 _AT_ONCE = 5_000
 # The + 0 keeps SQLite from reading every page of the site to find the few that are queued.
 _ITS_PAGE = _page.id == _row.page_id + 0
+_IS_WATCHED = _page.file.is_not(None) | exists().where(unlisted.c.page_id == _page.id)
 
 
 def _of_site(site: StoredSite, column: Any = _row.page_id) -> Condition:
@@ -41,7 +42,8 @@ def add(
     connection: Connection, site: StoredSite, ids: Iterable[int], reason: Reason, sweep: str | None = None
 ) -> None:
     for batch in batched(ids, _AT_ONCE):
-        _add(connection, site, select(_page.id).where(bulk.among(connection, _page.id, batch)), reason, sweep)
+        these = select(_page.id).where(bulk.among(connection, _page.id, batch), _IS_WATCHED)
+        _add(connection, site, these, reason, sweep)
 
 
 def add_unlisted_of(connection: Connection, site: StoredSite, check: int) -> None:
@@ -67,6 +69,10 @@ def remove(connection: Connection, site: StoredSite, ids: Iterable[int]) -> None
     if connection.scalar(select(_row.page_id).where(_of_site(site)).limit(1)):
         for batch in batched(ids, _AT_ONCE):
             connection.execute(delete(visit_queue).where(bulk.among(connection, _row.page_id, batch)))
+
+
+def drop(connection: Connection, site: StoredSite, reason: Reason) -> None:
+    connection.execute(delete(visit_queue).where(_of_site(site), _row.reason == int(reason)))
 
 
 def keep_sweeps(connection: Connection, site: StoredSite, sections: Collection[str]) -> None:
@@ -108,8 +114,12 @@ def first(
     given_up: Collection[str],
     count: int,
 ) -> list[PageToVisit]:
-    """The most urgent, in no order that follows their paths."""
+    """The most urgent, in no order that follows their paths. Of a crawl's, the longest unvisited first."""
+    tried_in = select(visits.c.tried_in).where(visits.c.page_id == _row.page_id).scalar_subquery()
+    waited = case((_row.reason == int(Reason.CRAWL), func.coalesce(tried_in, 0)), else_=0)
     query = candidates.PAGES.add_columns(_row.reason, _row.sweep).join(visit_queue, _ITS_PAGE)
-    query = query.where(*_possible(site, reasons, given_up)).order_by(_row.reason, candidates.SHUFFLED)
+    query = query.where(*_possible(site, reasons, given_up)).order_by(
+        _row.reason, waited, candidates.SHUFFLED
+    )
     rows = connection.execute(query.limit(count))
     return [PageToVisit(*row)._replace(reason=Reason(row.reason)) for row in rows]

@@ -5,12 +5,14 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, select, update
 
 from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.file import Validators
+from sitemon.model.problem import Problem
 from sitemon.model.visit import History, Occasion, PageEdits, Visit
 from sitemon.store import bulk, problem_pages, problems, schema, unlisted
 from sitemon.store.schema import decode, encode, facts, pages, visits
@@ -22,6 +24,14 @@ _SUMMARY = _fact.verdict, _fact.target, _fact.title, _fact.status, _fact.hops
 READABLE = (Verdict.LIVE.value, Verdict.NOINDEX.value, Verdict.CANONICALISED.value)
 
 IS_READABLE = _fact.verdict.in_(READABLE)
+_HAS_TITLE = _fact.title.is_not(None)
+_SEEN = select(_fact.page_id, _fact.number, _fact.verdict, _fact.seen)
+
+
+class _Seen(NamedTuple):
+    number: int
+    visit: Visit
+    is_live: bool
 
 
 class NewFacts(NamedTuple):
@@ -45,22 +55,33 @@ def histories(connection: Connection, ids: Sequence[int]) -> dict[int, History]:
     query = (
         select(visits, *_SUMMARY).select_from(_WITH_FACTS).where(bulk.among(connection, _visit.page_id, ids))
     )
-    last = latest_seen(connection, ids)
-    had = last | latest_seen(connection, [p for p, seen in last.items() if not seen.is_readable], IS_READABLE)
+    last = _latest_seen(connection, ids)
+    had = last | _latest_seen(connection, _lacking(last, lambda seen: seen.is_readable), IS_READABLE)
+    # A page that has lost its title is not healthy, but one that never had any may be.
+    is_live = _fact.verdict == Verdict.LIVE.value
+    live = _latest_seen(connection, [page for page, seen in last.items() if not seen.is_live], is_live)
+    healthy = {page: seen for page, seen in last.items() if seen.is_live} | live
+    healthy |= _latest_seen(connection, _lacking(healthy, lambda seen: seen.title), is_live, _HAS_TITLE)
     for row in connection.execute(query):
         found[row.page_id] = History(
             visited_at=row.at,
             inconclusive=row.inconclusive,
             facts=row.facts,
             summary=_summary(row),
-            last=last.get(row.page_id),
-            had=seen if (seen := had.get(row.page_id)) and seen.is_readable else None,
+            last=seen.visit if (seen := last.get(row.page_id)) else None,
+            had=seen.visit if (seen := had.get(row.page_id)) and seen.visit.is_readable else None,
             seen_listed=row.seen_listed,
             validators=decode(Validators, row.validators) if row.validators else None,
             left_out=tuple(json.loads(row.left_out or "[]")),
         )
-    for page, own in problems.open_of(connection, ids).items():
+    for page, seen in healthy.items():
+        if not seen.visit.is_from_format_0004:  # which read less of a page
+            found[page] = replace(found[page], healthy=seen.number, by_number={seen.number: seen.visit})
+    with_problems = problems.open_of(connection, ids)
+    for page, own in with_problems.items():
         found[page] = replace(found[page], problems=tuple(own))
+    for page, seen in _named_by(connection, chain.from_iterable(with_problems.values())):
+        found[page] = replace(found[page], by_number=found[page].by_number | {seen.number: seen.visit})
     for page, url in unlisted.of_pages(connection, ids).items():
         found[page] = replace(found[page], unlisted=url)
     return found
@@ -75,12 +96,36 @@ def _summary(row: Any) -> VisitSummary | None:
 def latest_seen(
     connection: Connection, ids: Sequence[int], *conditions: problems.Condition
 ) -> dict[int, Visit]:
+    return {page: seen.visit for page, seen in _latest_seen(connection, ids, *conditions).items()}
+
+
+def _lacking(found: dict[int, _Seen], fact: Callable[[Visit], object]) -> list[int]:
+    return [page for page, seen in found.items() if not fact(seen.visit)]
+
+
+def _latest_seen(
+    connection: Connection, ids: Sequence[int], *conditions: problems.Condition
+) -> dict[int, _Seen]:
+    if not ids:
+        return {}
     these = bulk.among(connection, _fact.page_id, ids), _fact.seen.is_not(None), *conditions
     latest = select(_fact.page_id, func.max(_fact.number)).where(*these).group_by(_fact.page_id).subquery()
-    query = select(_fact.page_id, _fact.seen).join_from(
-        latest, facts, (_fact.page_id == latest.c[0]) & (_fact.number == latest.c[1])
-    )
-    return {page: unpacked(seen) for page, seen in connection.execute(query)} if ids else {}
+    query = _SEEN.join_from(latest, facts, (_fact.page_id == latest.c[0]) & (_fact.number == latest.c[1]))
+    return dict(map(_as_seen, connection.execute(query)))
+
+
+def _named_by(connection: Connection, open_problems: Iterable[Problem]) -> list[tuple[int, _Seen]]:
+    """The facts from before each regression."""
+    if not (pages_with_one := [*{problem.page for problem in open_problems if problem.had}]):
+        return []
+    row = schema.problems.c
+    query = _SEEN.join(schema.problems, (row.page_id == _fact.page_id) & (row.had == _fact.number))
+    query = query.where(bulk.among(connection, row.page_id, pages_with_one), problems.IS_OPEN).distinct()
+    return [*map(_as_seen, connection.execute(query))]
+
+
+def _as_seen(row: Any) -> tuple[int, _Seen]:
+    return row.page_id, _Seen(row.number, unpacked(row.seen), row.verdict == Verdict.LIVE.value)
 
 
 def unpacked(seen: bytes) -> Visit:
@@ -133,6 +178,15 @@ def save_tries(
         for page, section, history in tries
     )
     bulk.insert(connection, visits, _visit.keys(), bulk.converted(connection, _visit, rows))
+
+
+def with_titles(connection: Connection, site: StoredSite, titles: Sequence[str]) -> dict[int, str]:
+    """The listed pages that had one of these titles, and were healthy, at their last visit."""
+    query = select(_visit.page_id, _fact.title).select_from(
+        _WITH_FACTS.join(pages, pages.c.id == _visit.page_id)
+    )
+    these = _visit.site_id == site.id, pages.c.file.is_not(None), _fact.verdict == Verdict.LIVE.value
+    return dict(bulk.tuples(connection, query.where(*these, bulk.among(connection, _fact.title, titles))))
 
 
 def redirecting(connection: Connection, ids: Sequence[int]) -> set[int]:

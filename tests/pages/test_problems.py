@@ -111,7 +111,7 @@ def test_which_pages_leave_as_a_clean_up(problems, target, is_harmless):
 def test_a_first_visit_s_problem_is_new_if_more_known_pages_got_it_than_always_had_it(
     broke, always, age, is_new
 ):
-    found = Tally("/a", "gone", Origin.OLD, 5, False, NOW, 50)
+    found = Tally("/a", "gone", "", Origin.OLD, 5, False, NOW, 50)
     known = [
         found._replace(check=1, pages=always),
         found._replace(origin=Origin.BROKE, pages=broke, since=NOW - timedelta(age)),

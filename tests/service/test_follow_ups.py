@@ -134,7 +134,7 @@ def three_sites(sitemon, website, monkeypatch):
 def test_sites_take_turns(three_sites, monkeypatch):
     monkeypatch.setattr(follow_ups, "SITES_AT_ONCE", 1)
     monkeypatch.setattr(follow_ups, "TIME_SLICE_SECONDS", 0)
-    work = FollowUps(three_sites, visits := Visits())
+    work = FollowUps(three_sites, visits := Visits(), Visits())
     eventually(lambda: work.poll() or len(visits.begun) >= 6)
     work.stop()
     assert visits.begun[:6] == [*"abcabc"]
@@ -144,7 +144,7 @@ def test_a_paused_site_is_visited_only_after_a_check_by_hand(three_sites, sitemo
     config = sitemon.folder / "sitemon.toml"
     sitemon.configure(config.read_text() + "paused = true")
     with Sitemon(config) as app:
-        work = FollowUps(app, visits := Visits())
+        work = FollowUps(app, visits := Visits(), Visits())
         work.poll()
         eventually(lambda: visits.going == {"a", "b"})
         with work.paused_for_check("c"):
@@ -154,7 +154,7 @@ def test_a_paused_site_is_visited_only_after_a_check_by_hand(three_sites, sitemo
 
 
 def test_a_check_pauses_the_visits_of_its_own_site(three_sites):
-    work = FollowUps(three_sites, visits := Visits())
+    work = FollowUps(three_sites, visits := Visits(), Visits())
     eventually(lambda: work.poll() or len(visits.going) == 3)
     with work.paused_for_check("b"):
         eventually(lambda: visits.going == {"a", "c"})
@@ -178,7 +178,7 @@ def test_a_time_slice_without_progress_is_not_repeated_until_a_pause_or_a_check(
             raise error
 
     monkeypatch.setattr(follow_ups, "FIRST_PAUSE_SECONDS", 60)
-    begun, work = [], FollowUps(three_sites, visit)
+    begun, work = [], FollowUps(three_sites, visit, Visits())
     for _ in range(5):
         work.poll()
         work.wait(60)

@@ -1,9 +1,11 @@
 """A loopback site under real checks, in this process and with a fake clock."""
 
 from datetime import timedelta
+from functools import partial
 
 from sitemon.check.commits import commit_acknowledgement
-from sitemon.check.monitor import check_site, follow_up
+from sitemon.check.later_visits import LaterVisits
+from sitemon.check.monitor import check_site
 from sitemon.config.settings import Site
 from sitemon.fetch.limits import Budget
 from sitemon.history import past
@@ -27,14 +29,21 @@ class Watched:
         self.clock.time += after
         return check_site(self.db, Site(**self.settings), self.clock, lambda result: [])
 
-    def follow_up(self, is_recheck=False):
+    def follow_up(self):
         """Make the visits that are left. Returns the alerts that they raised or resolved."""
-        site, budget = Site(**self.settings), Budget(self.clock)
-        batches = follow_up(self.db, site, self.clock, lambda result: [], budget, is_recheck=is_recheck)
-        return [alert for _, batch in batches for alert in batch.alerts if alert.is_news]
+        return self._news(LaterVisits.follow_up)
 
     def recheck(self):
-        return self.follow_up(is_recheck=True)
+        return self._news(LaterVisits.recheck)
+
+    def crawl(self):
+        return self._news(partial(LaterVisits.crawl, by_hand=True))
+
+    def _news(self, visit):
+        visits = LaterVisits(
+            self.db, Site(**self.settings), self.clock, lambda result: [], Budget(self.clock)
+        )
+        return [alert for _, batch in visit(visits) for alert in batch.alerts if alert.is_news]
 
     def ack(self, *paths, rule=None, undo=False):
         pages = [past.find_page(self.db, self.stored, path).id for path in paths]

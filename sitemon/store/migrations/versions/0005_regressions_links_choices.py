@@ -11,6 +11,19 @@ _PAGE_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.add_column("problems", sa.Column("had", sa.Integer))
+    op.add_column("sites", sa.Column("crawl", sa.Text, nullable=False, server_default="{}"))
+    op.create_table(
+        "links",
+        sa.Column("page_id", _PAGE_ID, primary_key=True, autoincrement=False),
+        sa.Column("site_id", sa.Integer, nullable=False),
+        sa.Column("targets", sa.LargeBinary),
+        sa.Column("assets", sa.LargeBinary),
+        sa.Column("is_whole", sa.Boolean, nullable=False, server_default=sa.text("true")),
+        sa.Column("is_html", sa.Boolean, nullable=False, server_default=sa.text("false")),
+        sa.Column("crawl", sa.Integer, nullable=False, server_default=sa.text("0")),
+        sa.Column("is_crawled", sa.Boolean, nullable=False, server_default=sa.text("false")),
+        sa.Column("depth", sa.Integer),
+    )
     op.create_table(
         "redirect_choices",
         sa.Column("page_id", _PAGE_ID, primary_key=True, autoincrement=False),

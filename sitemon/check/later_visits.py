@@ -1,0 +1,124 @@
+"""The visits that come after a check: those that it left, a recheck's and a crawl's."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
+
+from sitemon.check.commits import Routing, begin_crawl, begin_recheck, commit_visits
+from sitemon.check.monitor import client_for, holding_new_urls, leaked_hosts, open_numbers
+from sitemon.config.settings import Site
+from sitemon.core.clock import Clock
+from sitemon.core.progress import Progress, no_progress
+from sitemon.fetch.limits import Budget
+from sitemon.model.result import Result
+from sitemon.model.visit import Occasion
+from sitemon.pages.listing import Listing
+from sitemon.pages.round import CRAWLS_A_SECOND, Round, VisitBatch
+from sitemon.store import alerts, crawls, sites
+from sitemon.store.database import Database
+from sitemon.store.transaction import Overtaken
+
+_PROBLEMS_A_VISIT, _LARGEST_BATCH = 50, 2_000
+_CRAWL_BATCH_SECONDS, _LARGEST_CRAWL_BATCH = 2, 240  # what a kill can lose
+
+Batches = Iterator[tuple[VisitBatch, Result]]  # each as it is stored, with what it did to the alerts
+
+
+@dataclass(frozen=True)
+class LaterVisits:
+    """Each method goes on until no visit is left or the budget ends. One process makes a site's at a time."""
+
+    db: Database
+    site: Site
+    clock: Clock
+    route: Routing
+    budget: Budget
+    progress: Progress = no_progress
+
+    def follow_up(self) -> Batches:
+        with self._lock(wait=False) as held:
+            while held and (state := self._state()) and state.visits_left:
+                yield from self._round(state, Occasion(state.site.last_check))
+
+    def recheck(self, page: int | None = None) -> Batches:
+        """Of that page, or else of all with a problem."""
+        with self._lock(wait=True):
+            expected, is_done = begin_recheck(self.db, self.site, self.clock.now(), page), False
+            while not is_done and (state := self._state()):
+                occasion = Occasion(state.site.last_check, is_recheck=True)
+                for batch, result in self._round(self._with_another_chance(state), occasion, expected):
+                    yield batch, result
+                    is_done = not batch.visits
+
+    def crawl(self, by_hand: bool = False) -> Batches:
+        """The one under way, or else a new one. It stops for the visits that a check leaves."""
+        with self._lock(wait=by_hand) as held:
+            if held:
+                begin_crawl(self.db, self.site, self.clock.now(), by_hand)
+            while held and (state := self._state()):
+                crawl, check = state.crawl, state.site.last_check
+                if not crawl.is_running or crawl.waits_after >= check:
+                    return
+                if state.visits_left:
+                    yield from self._round(state, Occasion(check))
+                    continue
+                state, by_hand = self._with_another_chance(state) if by_hand else state, False
+                yield from self._round(state, Occasion(check, is_recheck=True), is_crawl=True)
+
+    def _lock(self, wait: bool) -> AbstractContextManager[bool]:
+        return self.db.exclusive(f"visits {self.site.name}", wait)
+
+    def _state(self) -> sites.SiteState | None:
+        """None if no visit can be made."""
+        if self.site.probe and self.budget.has_time() and sites.find_site(self.db, self.site.name):
+            return sites.load_state(self.db, self.site.name, self.site.url)
+        return None
+
+    def _with_another_chance(self, state: sites.SiteState) -> sites.SiteState:
+        """For the hosts that failed."""
+        leaked = leaked_hosts(alerts.latest_of(self.db, state.site))
+        return replace(state, visiting=replace(state.visiting, given_up=leaked))
+
+    def _round(
+        self, state: sites.SiteState, occasion: Occasion, expected: int = 0, is_crawl: bool = False
+    ) -> Batches:
+        """Its last batch is empty, unless the budget ends or a check comes between."""
+        db, site, budget, crawl = self.db, self.site, self.budget, state.crawl
+        # Storing a batch goes through all problems, so many of them call for larger batches.
+        least = min(sites.problem_count(db, site.name) // _PROBLEMS_A_VISIT + 1, _LARGEST_BATCH)
+        of_crawl = min(round((site.rate or CRAWLS_A_SECOND) * _CRAWL_BATCH_SECONDS), _LARGEST_CRAWL_BATCH)
+        unstored = 0
+
+        def show_crawl(doing: str, done: int = 0, total: int = 0) -> None:
+            nonlocal unstored
+            unstored += 1
+            self.progress("crawling", min(crawl.visited + unstored, crawl.urls), crawl.urls)
+
+        with client_for(site, self.clock, state) as client, suppress(Overtaken):
+            listing, opened = (
+                Listing(db, state, state.memory.sections_folder),
+                open_numbers(alerts.latest_of(db, state.site)),
+            )
+            made = Round(client, state, listing, occasion, opened, show_crawl if is_crawl else self.progress)
+            made.expected = expected
+            while budget.has_time():
+                batch = (
+                    made.next_of_crawl(budget, max(of_crawl, 1), crawl)
+                    if is_crawl
+                    else made.next_batch(budget, least)
+                )
+                if not batch.visits and not budget.has_time():
+                    return
+                if any(seen.visit.links for seen in batch.visits):
+                    with holding_new_urls(db, site, wait=True):
+                        pass
+                yield (
+                    batch,
+                    commit_visits(
+                        db, state.site, site, occasion, batch, self.clock.now(), self.route, is_crawl
+                    ),
+                )
+                if not batch.visits:
+                    return
+                if is_crawl:
+                    crawl, unstored = crawls.of(db, state.site), 0

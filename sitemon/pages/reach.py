@@ -1,0 +1,92 @@
+"""Holds the sitemap against the links: how far each page is from the homepage, and which are out of reach."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from sitemon.core.spool import batched
+from sitemon.model.address import host_of, language_section_of, without_www
+from sitemon.model.crawl import UNREACHED
+from sitemon.model.problem import Ending, Origin, Presence, Problem
+from sitemon.pages import linking
+from sitemon.pages.link_rules import has_page_number
+from sitemon.store import crawls, links, pages, problems
+from sitemon.store.crawls import Crawled
+from sitemon.store.transaction import Transaction
+
+ORPHAN, NOT_IN_SITEMAP = "orphan", "not-in-sitemap"
+_NEVER_LISTED = (Presence.LINKED, Presence.CLICKED, Presence.IMPORTED)
+
+
+def judge(tx: Transaction) -> None:
+    """At the end of a crawl. A page whose links are not known may be the one that links to the others."""
+    depths = _depths(tx)
+    crawled = crawls.crawled(tx.connection, tx.stored, tx.crawl, tx.crawl.began_at or tx.now)
+    reached = [page for page in crawled if page.page in depths]
+    unread = sum(not page.has_known_links for page in reached)
+    is_whole = not (tx.crawl.is_cut or unread) and sum(page.is_indexable for page in reached) > 1
+    tx.crawl = replace(tx.crawl, unread=unread, judged_orphans=is_whole)
+    host = without_www(host_of(linking.homepage(tx)))
+    listed = [p for p in crawled if p.presence is Presence.LISTED and without_www(host_of(p.key)) == host]
+    orphans = [page for page in listed if is_whole and page.page not in depths]
+    crawls.save_depths(tx.connection, tx.stored, depths | {page.page: UNREACHED for page in orphans})
+
+    _end(tx, ORPHAN, depths)
+    were_reached = {page.page for page in orphans if page.depth not in (None, UNREACHED)}
+    _begin(tx, ORPHAN, [page for page in orphans if page.is_indexable], were_reached)
+    lacking = [
+        p for p in reached if p.presence in _NEVER_LISTED and p.is_indexable and not has_page_number(p.key)
+    ]
+    if is_whole:
+        _end(
+            tx, NOT_IN_SITEMAP, problems.pages_with(tx.connection, tx.stored, NOT_IN_SITEMAP) - depths.keys()
+        )
+    _begin(tx, NOT_IN_SITEMAP, lacking, new=())
+
+
+def end_orphans(tx: Transaction) -> None:
+    """Between crawls, for a menu that has been fixed."""
+    if problems.pages_with(tx.connection, tx.stored, ORPHAN, tx.open_alerts):
+        depths = _depths(tx)
+        crawls.save_depths(
+            tx.connection, tx.stored, dict.fromkeys(_end(tx, ORPHAN, depths), UNREACHED) | depths
+        )
+
+
+def _depths(tx: Transaction) -> dict[int, int]:
+    """In clicks from the homepage, by the links as they were last read. A redirect counts as one."""
+    level = [page for page, _ in pages.registered(tx.connection, tx.stored, [linking.homepage(tx)]).values()]
+    depths, depth = dict.fromkeys(level, 0), 0
+    while level:
+        linked, depth = set[int](), depth + 1
+        for batch in batched(level, 1_000):
+            linked.update(*(own.targets for own in links.of(tx.connection, batch).values()))
+        level = [page for page in linked if page not in depths]
+        depths |= dict.fromkeys(level, depth)
+    return depths
+
+
+def _end(tx: Transaction, kind: str, over: Collection[int] | Mapping[int, int]) -> set[int]:
+    """Returns the pages that still have it."""
+    before = problems.pages_with(tx.connection, tx.stored, kind)
+    if fixed := [page for page in before if page in over]:
+        which = problems.of_kind_on(tx.connection, kind, fixed)
+        problems.end_where(tx.connection, tx.stored, which, Ending.HEALTHY, tx.now)
+        tx.problems_changed = True
+    return before.difference(fixed)
+
+
+def _begin(tx: Transaction, kind: str, found: Sequence[Crawled], new: Collection[int]) -> None:
+    known = problems.pages_with(tx.connection, tx.stored, kind)
+    begun = [
+        Problem(
+            page.page,
+            kind,
+            Origin.BROKE if page.page in new else Origin.OLD,
+            language_section_of(page.key, tx.folder),
+            tx.now,
+            tx.occasion.first_seen_by,
+        )
+        for page in found
+        if page.page not in known
+    ]
+    tx.problems_changed |= bool(problems.replace(tx.connection, tx.stored, (), begun))
