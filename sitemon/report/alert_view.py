@@ -10,7 +10,7 @@ from sitemon.render.cutting import WHOLE, Limits
 from sitemon.report import words
 from sitemon.report.alerts import CLICKS
 from sitemon.report.incidents import further_rows, incidents_of
-from sitemon.report.phrases import as_message
+from sitemon.report.phrases import Row
 from sitemon.report.words import capitalised, day, day_and_time
 
 
@@ -20,16 +20,11 @@ class AlertView:
 
     badge: Badge
     headline: str
-    message: str
+    table: tuple[Row, ...]
     advice: str
-    since: str  # empty for an alert that was raised just now
-    leads: bool = False  # the report's headline has already said its headline
-    remedy: str = ""  # the advice without its commands
-    further: tuple[str, ...] = ()  # paragraphs about the incident's other alerts
-    alerts: tuple[Alert, ...] = ()  # the main one first
-    table: tuple[
-        tuple[str, str], ...
-    ] = ()  # all that `message`, `further` and `since` say, as labelled facts
+    remedy: str  # the advice without its commands
+    alerts: tuple[Alert, ...]  # the main one first
+    leads: bool  # the report's headline has already said its headline
 
 
 def incident_views(
@@ -57,12 +52,9 @@ def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: boo
     return AlertView(
         words.alert_badge(alert),
         limits.fit(capitalised(alert.headline)),
-        as_message(table),
-        limits.fit_prose(alert.advice),
-        "",
-        leads,
-        limits.fit_prose(alert.remedy),
-        (),
-        alerts,
         table,
+        limits.fit_prose(alert.advice),
+        limits.fit_prose(alert.remedy),
+        alerts,
+        leads,
     )
