@@ -74,7 +74,7 @@ def test_a_choice_is_sure_and_can_be_taken_back(shop):
         "/blog/red-stove": None,
         "/xyzzy": "https://partner.example/xyzzy-2",
     }
-    assert [p.confidence for p in shop.proposals().values()] == ["likely", "sure", "sure", "sure"]
+    assert [p.confidence for p in shop.proposals().values()] == ["weak", "sure", "sure", "sure"]
     assert shop.chosen("shop@1", "shop") == shop.chosen()
     shop.app.forget_redirect("shop", "/blog/red-stove")
     assert shop.proposals()["/blog/red-stove"] == before["/blog/red-stove"]
