@@ -161,10 +161,10 @@ def _expectations(table: object) -> dict[str, tuple[str, ...]]:
 
 
 def _selector(value: object) -> str:
-    from sitemon.core.selectors import compiled  # most commands need no lxml
+    from sitemon.core.selectors import as_xpath  # most commands need no lxml
 
     selector = text(value)
-    compiled(selector)
+    as_xpath(selector)
     return selector
 
 

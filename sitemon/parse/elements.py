@@ -7,7 +7,7 @@ from itertools import islice
 
 from lxml import etree
 
-from sitemon.core.selectors import compiled
+from sitemon.core.selectors import as_xpath
 from sitemon.parse.html import MAX_DEPTH, MAX_ELEMENTS
 from sitemon.parse.streamed import feed_in_place
 
@@ -29,7 +29,7 @@ def find_elements(
     root, found = tree.root(), {}
     for selector in selectors:
         with suppress(etree.XPathError):
-            found[selector] = bool(compiled(selector)(root))
+            found[selector] = bool(root.xpath(as_xpath(selector)))
     is_all_read = is_whole and not tree.is_full
     return tuple((selector, is_there) for selector, is_there in found.items() if is_there or is_all_read)
 

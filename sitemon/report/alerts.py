@@ -30,7 +30,9 @@ def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> 
     rule, state = record.rule, event.state
     is_wrong = not (facts.words or facts.is_clear or state is AlertState.RESOLVED)
     words = _while_wrong(site, rule, event, facts) if is_wrong else _otherwise(rule, state, facts)
-    rows = [("Status", _STATUSES.get(event, "")), *words.rows] if is_wrong else words.rows
+    has_no_totals = rule is Rule.CERTIFICATE and event is EventKind.WORSE
+    status = "" if has_no_totals else _STATUSES.get(event, "")
+    rows = [("Status", status), *words.rows] if is_wrong else words.rows
     table = tuple(row for row in rows if row[1])
     message = as_message(table) or as_sentence(words.headline)
     advises = is_wrong and state.is_open and not facts.is_competitor

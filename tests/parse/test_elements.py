@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from sitemon.parse.elements import find_elements
@@ -26,6 +28,13 @@ BUY = b'<button class="big buy">Add to\n   cart</button>'
 )
 def test_a_selector_matches_as_in_a_browser(body, selector, is_there):
     assert find_elements(body, None, [selector]) == ((selector, is_there),)
+
+
+def test_a_selector_with_text_serves_many_pages_side_by_side():
+    selector = ':contains("add to cart")'
+    with ThreadPoolExecutor(4) as pool:
+        found = {*pool.map(lambda body: find_elements(body, None, [selector]), [BUY] * 200)}
+    assert found == {((selector, True),)}
 
 
 def test_text_is_read_in_the_page_s_charset():
