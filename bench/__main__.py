@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import dashboard, gaps, large, many, quiet_mail, redirects, shapes, visits, workers
+from bench import crawl, dashboard, gaps, large, many, quiet_mail, redirects, shapes, visits, workers
 from bench.command import SITEMON, timed
 
 
@@ -28,6 +28,7 @@ def main() -> None:
         "together": shapes.many_at_once,
         "quiet": large.quiet_with_visits,
         "visits": partial(visits.measure, peer=peer),
+        "crawl": partial(crawl.measure, peer=peer),
         "gaps": gaps.measure,
         "mail": quiet_mail.measure,
         "start": start_up,

@@ -38,11 +38,16 @@ _FAULTS = [check for check in CHECKS.values() if not check.is_regression]
 
 def findings_of(page: Page, visit: Visit) -> list[tuple[str, Finding]]:
     """Each with its kind, the worst first. Only a page without a fault has regressions."""
-    return _faults_of(page, visit) or [
+    if (faults := _faults_of(page, visit)) or not page.is_own:
+        return faults
+    usual = page._replace(had=page.healthy)
+    return [
         (code, finding)
         for code, check in REGRESSIONS.items()
-        if page.is_own and check.is_for(page) and check.can_judge(visit)
-        for finding in check.find(page._replace(had=page.before.get(code, page.healthy)), visit)
+        if check.is_for(page) and check.can_judge(visit)
+        for finding in check.find(
+            page._replace(had=page.before[code]) if code in page.before else usual, visit
+        )
     ]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import repeat
 
 from sitemon.model.address import as_key, decoded, host_of, path_of, without_www
 from sitemon.model.memory import Scope
@@ -48,7 +49,7 @@ class SiteLinks:
 
     def _of_site(self, page: str, keys: Iterable[str], is_asset: bool) -> list[str]:
         host = without_www(host_of(page))
-        own = dict.fromkeys(self._own(host, key, is_asset) for key in keys)
+        own = dict.fromkeys(map(self._own, repeat(host), keys, repeat(is_asset)))
         return [key for key in own if key and key != page]
 
     def _if_own(self, host: str, key: str, is_asset: bool) -> str | None:

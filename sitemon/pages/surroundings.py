@@ -60,9 +60,12 @@ class Surroundings:
         if not _is_judged(seen):
             return Around()
         key, visit, had = seen.page.key, seen.visit, self._had.get(seen.id)
+        title_count = self._title_counts[visit.title] if visit.title else 0
+        if not (self._targets.has_faults or seen.history.problems):  # as on most sites
+            return Around(title_count)
         links_before, assets_before = (had.targets, had.assets) if had and had.is_whole else (None, None)
         return Around(
-            self._title_counts[visit.title] if visit.title else 0,
+            title_count,
             self._broken(seen, self._site_links.links_of(key, visit), links_before),
             self._broken(seen, self._site_links.assets_of(key, visit), assets_before),
         )

@@ -19,12 +19,14 @@ class Targets:
         self._clock, self._visitor, self._confirmer = client.clock, visitor, Confirmer(client, visitor)
         self.tried: set[str] = set()
         self.faults: dict[str, str | None] = {}  # of those with a conclusive visit
+        self.has_faults = False
 
     def note(self, key: str, visit: Visit) -> None:
         """A confirmed visit that was made for another reason."""
         self.tried.add(key)
         if not visit.inconclusive:
             self.faults[key] = fault_of(visit)
+            self.has_faults |= bool(self.faults[key])
 
     def request(
         self,
