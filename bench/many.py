@@ -21,7 +21,7 @@ def small_sites(workdir: Path) -> Rows:
         for sites in (250, 1_000):
             folder = workdir / str(sites)
             folder.mkdir()
-            tables = (f'[sites.s{number}]\nurl = "{origin}"\n' for number in range(sites))
+            tables = (f'[sites.s{number}]\nurl = "{origin}"\ncrawl = "never"\n' for number in range(sites))
             (folder / "sitemon.toml").write_text("".join(tables))
             yield f"{sites:,} sites of 200 pages under `run`, first round", _first_round(folder, sites)
 

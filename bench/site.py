@@ -131,7 +131,7 @@ class LargeSite:
 def served(folder: Path) -> Iterator[str]:
     """Serve a new, empty folder, and delete it afterwards. Yields the origin.
 
-    Once `a.xml` has been served, an `a.next` takes its place. Any URL in a section is a small page.
+    Once `a.xml` has been served, an `a.next` takes its place. A LargeSite's URLs are small pages.
     """
 
     class Handler(BaseHTTPRequestHandler):
@@ -139,7 +139,7 @@ def served(folder: Path) -> Iterator[str]:
         disable_nagle_algorithm = True
 
         def do_GET(self) -> None:
-            if self.path.split("/")[1] in _SECTIONS:
+            if self.path.split("/")[1] in _SECTIONS and any(word in self.path for word in _WORDS):
                 self._send_page()
                 return
             path = folder / self.path.lstrip("/")

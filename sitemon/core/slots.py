@@ -39,7 +39,9 @@ class Slots:
 
         def progress(doing: str, done: int = 0, total: int = 0) -> None:
             with self._freed:
-                if check in self._last_progress:
+                last = self._last_progress.get(check)
+                # Reading the processor time is slow in a process with many threads.
+                if last and time.monotonic() - last[0] > STALL_SECONDS / 20:
                     self._last_progress[check] = _times()
 
         with self._freed:

@@ -31,8 +31,10 @@ _NO_CACHE = {"Cache-Control": "no-cache", "Pragma": "no-cache"}
 
 def request_url(url: str) -> str | None:
     """The URL as it is sent: without its fragment, and without a login that a stranger wrote into it."""
-    if not page_key(url):
+    if not (key := page_key(url)):
         return None
+    if key == url and "@" not in url and "#" not in url:
+        return url
     parts = ada_url.URL(url)
     parts.username = parts.password = parts.hash = ""
     return parts.href

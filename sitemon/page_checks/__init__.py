@@ -4,12 +4,13 @@ Checks, the audit and `verify` all judge by these.
 """
 
 import pkgutil
+from functools import cache
 from importlib import import_module
 
 from sitemon.model.change import Verdict, VisitSummary
-from sitemon.model.problem import Finding
+from sitemon.model.problem import Finding, Presence
 from sitemon.model.visit import Visit
-from sitemon.page_checks.base import Page, PageCheck, names_another_canonical
+from sitemon.page_checks.base import Page, PageCheck, Reads, names_another_canonical, what_it_shows
 
 __all__ = [
     "CHECKS",
@@ -33,27 +34,31 @@ def _all_checks() -> dict[str, PageCheck]:
 CHECKS = _all_checks()  # the worst first, which is the order of every list
 MINOR = frozenset(code for code, check in CHECKS.items() if check.is_minor)
 REGRESSIONS = {code: check for code, check in CHECKS.items() if check.is_regression}
-_FAULTS = [check for check in CHECKS.values() if not check.is_regression]
 
 
 def findings_of(page: Page, visit: Visit) -> list[tuple[str, Finding]]:
     """Each with its kind, the worst first. Only a page without a fault has regressions."""
-    if (faults := _faults_of(page, visit)) or not page.is_own:
+    faults = _faults_of(page, visit)
+    if faults or not page.is_own or Reads.HEALTHY_PAGE not in what_it_shows(visit):
         return faults
-    usual = page._replace(had=page.healthy)
-    return [
-        (code, finding)
-        for code, check in REGRESSIONS.items()
-        if check.is_for(page) and check.can_judge(visit)
-        for finding in check.find(
-            page._replace(had=page.before[code]) if code in page.before else usual, visit
-        )
-    ]
+    usual, found = page._replace(had=page.healthy), list[tuple[str, Finding]]()
+    for check in _checks_for(page.presence, (Reads.HEALTHY_PAGE,)):
+        with_past = page._replace(had=page.before[check.code]) if check.code in page.before else usual
+        for finding in check.find(with_past, visit):
+            found.append((check.code, finding))
+    return found
 
 
 def _faults_of(page: Page, visit: Visit) -> list[tuple[str, Finding]]:
-    checks = (check for check in _FAULTS if check.is_for(page) and check.can_judge(visit))
-    return [] if visit.inconclusive else [(c.code, found) for c in checks for found in c.find(page, visit)]
+    checks = _checks_for(
+        page.presence, tuple(reads for reads in what_it_shows(visit) if reads is not Reads.HEALTHY_PAGE)
+    )
+    return [(check.code, finding) for check in checks for finding in check.find(page, visit)]
+
+
+@cache
+def _checks_for(presence: Presence, shown: tuple[Reads, ...]) -> list[PageCheck]:
+    return [check for check in CHECKS.values() if check.reads in shown and check.is_for(presence)]
 
 
 def problem_of(page: Page, visit: Visit) -> tuple[str | None, str | None]:

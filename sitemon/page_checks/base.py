@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from sitemon.model.address import as_key, host_of, is_language
@@ -34,13 +34,16 @@ class Page(NamedTuple):
         return self.presence is Presence.LISTED
 
 
-class Reads(Enum):
+class Reads(IntEnum):
     """What a check needs of a visit. Without it, the check's problems are hidden and stay as they were."""
 
     STATUS = auto()
     ROUTE = auto()  # where the URL leads, which a server error does not show
     CONTENT = auto()
     HEALTHY_PAGE = auto()  # HTML in which no other kind of check finds a fault. Its problems are regressions
+
+
+_OF_ANY_FILE = Reads.STATUS, Reads.ROUTE, Reads.CONTENT
 
 
 class Advice(NamedTuple):
@@ -70,13 +73,6 @@ class PageCheck:
     needs_past: bool = True  # a regression that only what the page had can show. That is forgotten in time
     needs_half_a_section: bool = False  # to count for an alert
 
-    def can_judge(self, visit: Visit) -> bool:
-        if self.reads is Reads.HEALTHY_PAGE:
-            return visit.is_readable and visit.is_html
-        if self.reads is Reads.CONTENT:
-            return visit.is_readable
-        return self.reads is Reads.STATUS or not is_error(visit)
-
     @property
     def is_regression(self) -> bool:
         return self.reads is Reads.HEALTHY_PAGE
@@ -86,11 +82,20 @@ class PageCheck:
         """Visitors get no page, whether it is listed or not."""
         return self.reads in (Reads.STATUS, Reads.ROUTE) and self.listed is None
 
-    def is_for(self, page: Page) -> bool:
+    def is_for(self, presence: Presence) -> bool:
         """A fault of a URL that is only linked is a problem of the pages that link to it."""
-        if page.presence is Presence.LINKED and not self.is_regression:
+        if presence is Presence.LINKED and not self.is_regression:
             return False
-        return self.listed in (None, page.is_listed)
+        return self.listed in (None, presence is Presence.LISTED)
+
+
+def what_it_shows(visit: Visit) -> tuple[Reads, ...]:
+    """Whether its HTML is healthy is for the other checks to say."""
+    if visit.inconclusive:
+        return ()
+    if visit.is_readable:
+        return (*_OF_ANY_FILE, Reads.HEALTHY_PAGE) if visit.is_html else _OF_ANY_FILE
+    return (Reads.STATUS,) if is_error(visit) else (Reads.STATUS, Reads.ROUTE)
 
 
 def has_lost(check: PageCheck, page: Page, visit: Visit, fact: Callable[[Visit], object]) -> bool:

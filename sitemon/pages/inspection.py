@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from sitemon.fetch.client import Client
@@ -28,6 +27,15 @@ class Inspected(NamedTuple):
     changed_alerts: set[int]  # those of which it has a problem that is no longer as it was
 
 
+class _Judged(NamedTuple):
+    seen: Sighting
+    after: list[Problem]  # as `after_visit` gives them
+
+    @property
+    def begun(self) -> list[Problem]:
+        return [problem for problem in self.after if not problem.id and is_serious(problem)]
+
+
 class Inspector:
     """One for each round."""
 
@@ -44,6 +52,7 @@ class Inspector:
         self._listing, self._sweeps, self._occasion = listing, sweeps, occasion
         self._surroundings, self._is_own = surroundings, not client.site.is_competitor
         self._pages: dict[str, tuple[PageToVisit, History, bool]] = {}  # those in hand, and if they just came
+        self._judged: dict[str, _Judged] = {}  # the visit of each that was last asked about
 
     def inspect(
         self,
@@ -72,6 +81,7 @@ class Inspector:
         since = min((sweep.began.check for sweep in self._sweeps.going()), default=self._occasion.check)
         came = self._listing.just_came(ids, since)
         self._pages = {page.url: (page, histories[page.id], page.id in came) for page in pages}
+        self._judged = {}
 
     def _first_visits(
         self, budget: Budget, per_second: float | None, progress: Callable[[], None]
@@ -97,20 +107,23 @@ class Inspector:
         self, final: dict[str, Visit], budget: Budget, per_second: float | None
     ) -> dict[str, Visit]:
         """A page is read again before a link or an asset counts, since a deploy may have come between."""
-        sightings = {url: self._sighting(url, visit) for url, visit in final.items()}
+        sightings = {url: self._judge(url, visit).seen for url, visit in final.items()}
         self._surroundings.look([*sightings.values()], budget, per_second)
         hit = {url: seen.visit for url, seen in sightings.items() if any(self._surroundings.around(seen))}
-        doubt = partial(self._doubt, with_surroundings=True)
-        confirmed = self._confirmer.confirm(hit, doubt, budget).final
+        self._judged = {url: judged for url, judged in self._judged.items() if url not in hit}
+        confirmed = self._confirmer.confirm(hit, self._doubt, budget).final
         return {url: visit for url, visit in final.items() if url not in hit} | confirmed
 
     def _section(self, url: str) -> str:
         return self._listing.section_of(self._pages[url][0].key)
 
-    def _sighting(self, url: str, visit: Visit, with_surroundings: bool = False) -> Sighting:
+    def _sighting(self, url: str, visit: Visit) -> Sighting:
         (page, history, just_came), section = self._pages[url], self._section(url)
         if page.listed:
-            presence, history = Presence.LISTED, replace(history, unlisted=None)
+            presence, history = (
+                Presence.LISTED,
+                replace(history, unlisted=None) if history.unlisted else history,
+            )
         elif history.unlisted:
             presence = history.unlisted.presence
         else:  # the pending check has found it missing
@@ -125,23 +138,22 @@ class Inspector:
         )
         context = with_history(context, history, self._sweeps.spreading_in(section))
         seen = Sighting(page.id, context, visit, history, section, just_came)
-        if with_surroundings:
-            return seen._replace(page=context._replace(around=self._surroundings.around(seen)))
-        return seen
+        around = self._surroundings.around(seen)
+        return seen._replace(page=context._replace(around=around)) if any(around) else seen
 
-    def _problems_after(self, seen: Sighting) -> list[Problem]:
-        if seen.visit.inconclusive:
-            return [*seen.history.problems]
-        return after_visit(seen, self._clock.now(), self._occasion.first_seen_by)
+    def _judge(self, url: str, visit: Visit) -> _Judged:
+        if url not in self._judged or self._judged[url].seen.visit is not visit:
+            seen, now, check = self._sighting(url, visit), self._clock.now(), self._occasion.first_seen_by
+            after = [*seen.history.problems] if visit.inconclusive else after_visit(seen, now, check)
+            self._judged[url] = _Judged(seen, after)
+        return self._judged[url]
 
-    def _begun(self, seen: Sighting) -> list[Problem]:
-        return _begun_among(self._problems_after(seen))
-
-    def _doubt(self, url: str, visit: Visit, with_surroundings: bool = False) -> Hashable | None:
+    def _doubt(self, url: str, visit: Visit) -> Hashable | None:
         """Pages with one new problem in one section probably have it for the same reason."""
-        seen = self._sighting(url, visit, with_surroundings)
+        judged = self._judge(url, visit)
+        seen = judged.seen
         is_expected = _has_just_left(seen) and (visit.is_gone or not visit.fails)
-        if is_expected or not (begun := self._begun(seen)):
+        if is_expected or not (begun := judged.begun):
             return None
         kind = begun[0].kind
         shared = any(
@@ -151,19 +163,19 @@ class Inspector:
 
     def _new_server_errors(self, final: Mapping[str, Visit]) -> list[str]:
         """Those that could raise an alert."""
-        failing = (self._sighting(url, visit) for url, visit in final.items() if is_server_error(visit))
-        ids = {
-            seen.id
-            for seen in failing
-            if any(problem.origin is not Origin.OLD or _has_just_left(seen) for problem in self._begun(seen))
-        }
-        return [url for url in final if self._pages[url][0].id in ids]
+        failing = {url: self._judge(url, visit) for url, visit in final.items() if is_server_error(visit)}
+        return [
+            url
+            for url, judged in failing.items()
+            if any(
+                problem.origin is not Origin.OLD or _has_just_left(judged.seen) for problem in judged.begun
+            )
+        ]
 
     def _inspected(self, url: str, visit: Visit, looks: tuple[Visit, Visit] | None) -> Inspected:
         page, history, _ = self._pages[url]
         visit, left_out, edits = compare(page, history, visit, looks)
-        seen = self._sighting(url, visit, with_surroundings=True)
-        after = self._problems_after(seen)
+        seen, after = judged = self._judge(url, visit)
         regressions = (
             problem.kind for problem in after if is_serious(problem) and problem.kind in REGRESSIONS
         )
@@ -181,17 +193,13 @@ class Inspector:
             seen.page.around,
             min(regressions, key=lambda kind: REGRESSIONS[kind].rank, default=None),
         )
-        begun = _begun_among(after)
+        begun = judged.begun
         as_before = {problem.id for problem in after if is_serious(problem) and not begun}
         changed = (p for p in seen.history.problems if is_serious(p) and p.id not in as_before)
         alerts = {
             number for problem in changed for number in (problem.alert, problem.protected_alert) if number
         }
         return Inspected(visited, seen, begun, alerts)
-
-
-def _begun_among(after: Sequence[Problem]) -> list[Problem]:
-    return [problem for problem in after if not problem.id and is_serious(problem)]
 
 
 def _has_just_left(seen: Sighting) -> bool:

@@ -97,7 +97,9 @@ def forget_ignored(tx: Transaction, scope: Scope) -> None:
 
 def tidy(tx: Transaction) -> None:
     now, last = tx.now, tx.memory.tidied_at
-    if last is None or abs(now - last) >= _TIDY_EVERY:
+    if last is None and not tx.stored.last_check:  # nothing is old in a first check
+        tx.memory = replace(tx.memory, tidied_at=now)
+    elif last is None or abs(now - last) >= _TIDY_EVERY:
         limits = now - LOST_LAPSE_AFTER, now - WATCHED_FOR
         expired = unlisted.expired(tx.connection, tx.stored, tx.memory.protect, tx.open_alerts, *limits)
         stop_watching(tx, expired, Ending.LAPSED)

@@ -11,7 +11,7 @@ from sitemon.model.problem import UNVISITED, Ending, Finding, Origin, Presence, 
 from sitemon.model.url_parts import loose_path
 from sitemon.model.visit import History, Visit
 from sitemon.page_checks import CHECKS, MINOR, REGRESSIONS, Page, findings_of
-from sitemon.page_checks.base import Reads
+from sitemon.page_checks.base import Reads, what_it_shows
 
 
 class Sighting(NamedTuple):
@@ -80,7 +80,8 @@ def after_visit(
 
 def _is_judged(kind: str, seen: Sighting, has_fault: bool) -> bool:
     check = CHECKS[kind]
-    return check.can_judge(seen.visit) and check.is_for(seen.page) and not (check.is_regression and has_fault)
+    is_shown = check.reads in what_it_shows(seen.visit) and check.is_for(seen.page.presence)
+    return is_shown and not (check.is_regression and has_fault)
 
 
 def ended(problem: Problem, ending: Ending, now: datetime) -> Problem:

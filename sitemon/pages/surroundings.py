@@ -27,6 +27,7 @@ class Surroundings:
         self._listing, self._site_links, self._targets = listing, site_links, Targets(client, visitor)
         self._stored: dict[str, Target] = {}  # of the URLs that the pages in hand name
         self._had: dict[int, PageLinks] = {}
+        self._in_hand: set[int] = set()
         self._new_titles: dict[int, str | None] = {}  # of the whole round, which may not be stored yet
         self._title_counts: Counter[str | None] = Counter()
         self.room = client.site.probe  # for further requests to unlisted link targets
@@ -39,6 +40,7 @@ class Surroundings:
         for seen in sightings:
             self._targets.note(seen.page.key, seen.visit)
         readable = [seen for seen in sightings if _is_judged(seen)]
+        self._in_hand = {seen.id for seen in sightings}
         self._count_titles(readable)
         linked = Counter(
             chain.from_iterable(self._site_links.links_of(s.page.key, s.visit) for s in readable)
@@ -57,7 +59,8 @@ class Surroundings:
         self._visits |= self._targets.request(assets, chosen, budget, per_second, have_worked)
 
     def around(self, seen: Sighting) -> Around:
-        if not _is_judged(seen):
+        """Nothing, until the page has been looked at."""
+        if seen.id not in self._in_hand or not _is_judged(seen):
             return Around()
         key, visit, had = seen.page.key, seen.visit, self._had.get(seen.id)
         title_count = self._title_counts[visit.title] if visit.title else 0

@@ -10,8 +10,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 
 from sitemon.app import Sitemon
+from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.core.slots import OUT_OF_MEMORY
 from sitemon.fetch.limits import Budget
@@ -49,6 +51,7 @@ class FollowUps:
         self._idle_slices: Counter[str] = Counter()  # in a row: they ended early, and left visits
         self._checking: Counter[str] = Counter()
         self._checked_while_paused: set[str] = set()
+        self._crawl_intervals: tuple[Config | None, dict[str, timedelta]] = None, {}  # as of that config
         self._is_stopped = False
 
     def poll(self) -> None:
@@ -101,10 +104,15 @@ class FollowUps:
 
     def _crawls_due(self) -> Iterator[str]:
         config, now = self._app.config, self._app.clock.now()
-        for name, crawl, last_check in crawls.of_all(self._app.db):
-            site = config.site(name) if config.is_scheduled(name) else None
-            is_crawled = site and site.probe and not site.is_competitor
-            if site and site.crawl and is_crawled and crawl.wants_visits(site.crawl, now, last_check):
+        if self._crawl_intervals[0] is not config:
+            sites = map(config.site, config.scheduled_names)
+            self._crawl_intervals = (
+                config,
+                {s.name: s.crawl for s in sites if s.crawl and s.probe and not s.is_competitor},
+            )
+        intervals = self._crawl_intervals[1]
+        for name, crawl, last_check in crawls.of_all(self._app.db) if intervals else ():
+            if name in intervals and crawl.wants_visits(intervals[name], now, last_check):
                 yield name
 
     def _is_wanted(self, name: str) -> bool:
