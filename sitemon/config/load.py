@@ -35,6 +35,7 @@ class LiveConfig:
     """Follows edits of the file. An edit that is broken is logged, and the last good config stays."""
 
     def __init__(self, config: Config) -> None:
+        self.followed: Config | None = None  # the last one that the stored sites were brought in step with
         self.config = self._announced = config
         self.rejected: str | None = None  # why the file as it is now is not used
         self.after_edit: Callable[[], object] = lambda: None

@@ -152,6 +152,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+@lru_cache(maxsize=4096)
 def site_identity(url: str) -> str:
     """What the URLs of one site share: neither the scheme, `www.` nor a trailing slash tells sites apart."""
     key = page_key(url)

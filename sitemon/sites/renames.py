@@ -61,6 +61,7 @@ def follow_sites(db: Database, live: LiveConfig) -> list[str]:
         return follow_sites(db, live)
     left = {one.name: one.entry._replace(url=None) for one in stored if not config.has_site(one.name)}
     sites.record_entries(db, stored, entries | left)
+    live.followed = config
     return []
 
 
@@ -69,8 +70,10 @@ def prepare_check(db: Database, live: LiveConfig, site: Site) -> str:
     history, entry = sites.naming_of(db, site.name), ConfigEntry(site.url, site.role, site.tags)
     if history and history.entry == entry:
         return history.first_name
-    for note in follow_sites(db, live):
-        log.warning("%s", note)
+    # Each of a thousand new sites must not go through all the others again.
+    if history or live.followed is not live.newest():
+        for note in follow_sites(db, live):
+            log.warning("%s", note)
     config = live.newest()
     if config.has_site(site.name):
         newest = identity.entry_of(config, site.name) or entry
