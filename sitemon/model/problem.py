@@ -57,7 +57,9 @@ class Finding(NamedTuple):
 class Around(NamedTuple):
     """What other URLs of the site say about a page's visit."""
 
-    pages_with_title: int = 0  # counted only for a title that has changed
+    # These two are counted only for a title that has changed.
+    pages_with_title: int = 0
+    pages_with_old_title: int = 0  # before this round
     dead_links: tuple[Finding, ...] = ()
     dead_assets: tuple[Finding, ...] = ()
 

@@ -11,7 +11,9 @@ _SHARED_BY = 5
 
 def find(page: Page, visit: Visit) -> Iterator[Finding]:
     has_changed = page.had.title != visit.title if page.had else CHECK.code in page.lost
-    if has_changed and page.around.pages_with_title >= _SHARED_BY:
+    # Pages that shared a title before, as in a single-page app, lose nothing by a new one.
+    was_its_own = CHECK.code in page.lost or page.around.pages_with_old_title < _SHARED_BY
+    if has_changed and was_its_own and page.around.pages_with_title >= _SHARED_BY:
         yield Finding(f"“{visit.title}”")
 
 

@@ -29,7 +29,7 @@ class Surroundings:
         self._had: dict[int, PageLinks] = {}
         self._in_hand: set[int] = set()
         self._new_titles: dict[int, str | None] = {}  # of the whole round, which may not be stored yet
-        self._title_counts: Counter[str | None] = Counter()
+        self._title_counts, self._old_title_counts = Counter[str](), Counter[str]()
         self.room = client.site.probe  # for further requests to unlisted link targets
         self.repeats = False  # whether what is left of that goes to targets that worked
         self._visits: dict[str, Visit] = {}
@@ -63,12 +63,13 @@ class Surroundings:
         if seen.id not in self._in_hand or not _is_judged(seen):
             return Around()
         key, visit, had = seen.page.key, seen.visit, self._had.get(seen.id)
-        title_count = self._title_counts[visit.title] if visit.title else 0
+        old_title = seen.page.healthy and seen.page.healthy.title
+        titles = self._title_counts[visit.title or ""], self._old_title_counts[old_title or ""]
         if not (self._targets.has_faults or seen.history.problems):  # as on most sites
-            return Around(title_count)
+            return Around(*titles)
         links_before, assets_before = (had.targets, had.assets) if had and had.is_whole else (None, None)
         return Around(
-            title_count,
+            *titles,
             self._broken(seen, self._site_links.links_of(key, visit), links_before),
             self._broken(seen, self._site_links.assets_of(key, visit), assets_before),
         )
@@ -116,14 +117,18 @@ class Surroundings:
 
     def _count_titles(self, readable: Sequence[Sighting]) -> None:
         """Only of pages whose title has changed, since that is a look at every visited page."""
-        titles = {seen.id: seen.visit.title for seen in readable if _may_have_changed_title(seen)}
-        self._new_titles |= titles
+        changed = [seen for seen in readable if _may_have_changed_title(seen)]
+        self._new_titles |= {seen.id: seen.visit.title for seen in changed}
         self._title_counts = Counter()
-        if wanted := [*filter(None, {*titles.values()})]:
-            with self._listing.db.read() as connection:
-                stored: dict[int, str | None] = {**visits.with_titles(connection, self._listing.site, wanted)}
-            in_hand = {seen.id: seen.visit.title for seen in readable}
-            self._title_counts = Counter((stored | self._new_titles | in_hand).values())
+        if not changed:
+            return
+        old = {seen.page.healthy.title for seen in changed if seen.page.healthy}
+        wanted = [*filter(None, {*old, *(seen.visit.title for seen in changed)})]
+        with self._listing.db.read() as connection:
+            stored = visits.with_titles(connection, self._listing.site, wanted)
+        now = stored | self._new_titles | {seen.id: seen.visit.title for seen in readable}
+        self._title_counts = Counter(filter(None, now.values()))
+        self._old_title_counts |= Counter(stored.values())  # the most that each ever had
 
 
 def _is_judged(seen: Sighting) -> bool:

@@ -87,7 +87,7 @@ def test_an_imported_row_that_never_worked_is_listed_and_raises_nothing(watched,
     watched.check(a=KEPT)
     answer(website, OLD, redirect(KEPT[1]))
     answer(website, OLD[:20], GONE)
-    assert imported(watched, import_redirects, "\n".join([*OLD, KEPT[2]])) == (40, 1, 0)
+    assert imported(watched, import_redirects, "\n".join([*OLD, KEPT[2]])) == (40, 1, 0, ())
     assert (alerts(watched.check()), watched.problems()) == ({}, dict.fromkeys(OLD[:20], "gone"))
     answer(website, OLD, GONE)
     assert [(alert.rule, alert.pages) for alert in watched.check().alerts] == [("broken_redirects", 20)]

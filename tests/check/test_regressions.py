@@ -157,3 +157,16 @@ def test_a_competitor_has_no_regressions(watched, website):
     watched.configure(role="competitor")
     serve(website, PRODUCTS, head="")
     assert (alerts(watched.check()), watched.problems()) == ({}, {})
+
+
+@pytest.mark.parametrize(("before", "raised"), [("Page {}", {"regressions": "raised"}), ("Shop", {})])
+def test_one_title_for_all_is_a_loss_only_for_pages_that_had_their_own(watched, website, before, raised):
+    def with_title(title):
+        for path in paths("tents", 12):
+            website[path] = html(article(path).replace(f"Page {path}", title.format(path)))
+
+    with_title(before)
+    watched.check(a=LISTED + paths("tents", 12))
+    with_title("The tent shop")
+    assert alerts(watched.check()) == raised
+    assert len(watched.problems()) == 12 * len(raised)

@@ -113,7 +113,7 @@ def test_an_app_is_judged_by_its_tags_and_can_still_get_a_wall(shop):
     assert "empty without JavaScript" in visits_line(shop.check())
     shop.front = lambda handler: f"<title>The tent shop</title>{SCRIPT}<div id=root>Loading</div>"
     result = shop.check()
-    assert result.visits.visited == 25 and "gone" not in shop.problems().values()
+    assert (result.visits.visited, result.alerts, shop.problems()) == (25, (), {})
     for wall in (blank, finnish):
         shop.front = wall
         assert shop.check().visits.visited == 0
