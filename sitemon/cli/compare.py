@@ -1,6 +1,5 @@
 """`sitemon compare`"""
 
-import sys
 from dataclasses import replace
 from typing import Annotated
 
@@ -59,8 +58,7 @@ def compare(
     result, gate = compared.data, compared.gate
     show_results([replace(shown.of(result), gate=gate)], format, output, app.config.zone)
     status = gate.exit_status if gate else 0 if result.complete else 3
-    is_on_screen = format is None and output is None and sys.stdout.isatty()  # then the report has said it
-    for line in gate_lines(gate) if gate and not is_on_screen else ():
+    for line in gate_lines(gate) if gate else ():
         (complain if status else note)(line)
     if not result.complete:
         file = result.failed_files[0]

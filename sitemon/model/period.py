@@ -66,6 +66,15 @@ class SitePeriod:
     key_edits: Sequence[PageChange] = ()  # to the title or h1 of protected pages
 
     @property
+    def has_open_incident(self) -> bool:
+        return not all(incident.closed for incident in self.incidents)
+
+    @property
+    def health_would_mislead(self) -> bool:
+        """Lost pages are not listed, so all listed ones can be healthy in the midst of an incident."""
+        return self.has_open_incident and not self.checks[-1].unsound
+
+    @property
     def launched(self) -> int:
         return self.result.summary.count(Kind.ADDED) + self.result.summary.count(Kind.RESTORED)
 

@@ -30,4 +30,4 @@ def result_link(base_url: str | None, result: Result, alert: Alert | None) -> st
 
 
 def dashboard_blocks(link: str | None) -> list[Block]:
-    return [Sentence(OwnLink(link, "Open in the dashboard"), is_aside=True)] if link else []
+    return [Sentence(OwnLink(link, "Open in the dashboard"))] if link else []

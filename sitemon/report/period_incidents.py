@@ -80,7 +80,10 @@ def _stake(alert: Alert) -> str:
 
 def incident_steps(incidents: Iterable[Incident]) -> list[Item]:
     return [
-        Item(Strong(f"{capitalised(fault_of(one))}."), [joined([such_as(one.alert.facts), one.alert.remedy])])
+        Item(
+            [Strong(f"{capitalised(fault_of(one))}."), f" {one.alert.remedy}"],
+            [*filter(None, [such_as(one.alert.facts)])],
+        )
         for one in incidents
         if not one.closed and one.alert.remedy
     ]

@@ -130,7 +130,8 @@ def _removal(removal: Removal, zone: tzinfo) -> Item:
     change = removal.change
     seen = removal.now or change
     if seen.problem and (removal.now or seen.problem != "unlisted"):
-        detail = f"HTTP {seen.status}" if seen.status and seen.status >= 400 else None
+        needs_status = seen.problem != "gone" and (seen.status or 0) >= 400
+        detail = f"HTTP {seen.status}" if needs_status else None
         target, state = None, found(Count(Presence.REMOVED, seen.problem, 1, detail))
     else:
         target, state = seen.target, "redirects" * (seen.verdict is Verdict.REDIRECTED)

@@ -121,9 +121,7 @@ def figures(site: SitePeriod, zone: tzinfo) -> Iterator[Figure]:
     since = first.at.astimezone(zone)
     then = f" on {since.day} {since:%b}" + f" {since.year}" * (since.year != last.at.astimezone(zone).year)
     yield Figure("Pages listed", f"{last.pages:,}", f"{first.pages:,}{then}" * (first is not last))
-    # Lost pages are not listed, so all listed ones can be healthy in the midst of an incident.
-    would_mislead = not last.unsound and not all(incident.closed for incident in site.incidents)
-    if last.known and not would_mislead:
+    if last.known and not site.health_would_mislead:
         was = _healthy(first) + then if first.known and first is not last else ""
         yield Figure("Healthy", _healthy(last), was)
     before = earlier.counts if earlier else {}

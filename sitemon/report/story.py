@@ -48,12 +48,13 @@ def story(site: SitePeriod, end: datetime, zone: tzinfo, level: int, *, is_short
         yield Items(_notices(site, zone))
     else:
         tone, state = verdict(site)
-        yield Box(tone, [Heading(state), Sentence(health_sentence(site, zone))])
+        health = [] if site.health_would_mislead else [Sentence(health_sentence(site, zone))]
+        yield Box(tone, [Heading(state), *health])
         if not is_short:
             yield from (Figures([*figures(site, zone)]), Panels([*charts(site.checks, zone)]))
         yield from _what_happened(site, end, zone, level, is_short)
         if is_short:
-            yield from next_steps(site, zone, Heading("What to do next", level))
+            yield from next_steps(site, zone, Heading("What to do next", level), is_short=True)
         yield from (Heading("What is new", level), Sentence(changes_sentence(site, zone)))
     sections = sections_of(site, zone)
     for section in sections:
@@ -68,16 +69,19 @@ def host_name(site: SitePeriod) -> str:
     return host_of(as_key(url)) if page_key(url) else url
 
 
-def next_steps(site: SitePeriod, zone: tzinfo, heading: Heading) -> Iterator[Block]:
+def next_steps(
+    site: SitePeriod, zone: tzinfo, heading: Heading, *, is_short: bool = False
+) -> Iterator[Block]:
     """Nothing, not even the heading, if there is nothing to do."""
     steps = incident_steps(open_first(site.incidents)[:_MOST_INCIDENTS])
     stale = [*site.result.stale][:3]
     steps += [
-        Item(Strong(f"The sitemap {shown_path(url)} has stopped updating."), [_STALE_REMEDY]) for url in stale
+        Item([Strong(f"The sitemap {shown_path(url)} has stopped updating."), f" {_STALE_REMEDY}"])
+        for url in stale
     ]
     if steps or site.causes:
         yield from (heading, Items(steps))
-    if site.causes:
+    if site.causes and not (is_short and site.has_open_incident):  # which has most of the same pages
         yield from _section(still_to_fix(site, zone), heading.level + 1)
 
 

@@ -80,7 +80,8 @@ def test_no_site_is_all_healthy_beside_an_open_incident(app, website):
     website.deploy(a=KEPT)
     website.routes |= dict.fromkeys(SHOP, page(status=404))
     app.check("shop")
-    assert "Healthy: 100%" not in report(app, format="text")
+    text = report(app, format="text")
+    assert "Healthy: 100%" not in text and "none has a problem" not in text
 
 
 @pytest.fixture
