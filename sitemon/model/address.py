@@ -105,6 +105,8 @@ def decoded(text: str) -> str:
 
     It stays the same URL. Escapes of ASCII remain, and a character that cannot be seen is escaped.
     """
+    if text.isascii() and "%" not in text:  # a list can have a million
+        return text
     return _NON_ASCII_CHARACTER.sub(_if_visible, text)
 
 

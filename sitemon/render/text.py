@@ -28,7 +28,6 @@ from sitemon.render.blocks import (
     Text,
     Title,
     Tone,
-    spans_of,
 )
 from sitemon.render.cutting import WHOLE, Limits, cut, left_out, with_due_hints
 from sitemon.render.escaping import is_link, plain
@@ -128,14 +127,16 @@ class PlainText:
                 yield from (f"{label} - {old}", f"{' ' * len(label)} + {new}")
 
     def _text(self, text: Text) -> str:
-        return "".join(map(self._span, spans_of(text)))
+        return "".join(map(self._span, text)) if isinstance(text, list) else self._span(text)
 
     def _span(self, span: Span) -> str:
         match span:
-            case str(text) | Strong(text) | Badge(_, text):
+            case str():
+                return self.limits.fit_prose(span)
+            case Link():
+                return self.limits.fit(span.text or span.url)
+            case Strong(text) | Badge(_, text):
                 return self.limits.fit_prose(text)
-            case Link(url, text):
-                return self.limits.fit(text or url)
             case Quoted(text):
                 return self.limits.fit(text)
             case OwnLink(url, text):
