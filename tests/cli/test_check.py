@@ -175,7 +175,7 @@ def test_the_demo_tells_its_story_and_spares_a_folder_that_is_not_its_own(sitemo
     assert "Email: trailhead: new section /stores, with 30 pages" in told
     digest = max(tmp_path.glob("sitemon-demo/emails/??.html")).read_text(encoding="utf-8")
     assert all(
-        words in digest for words in ("Bikepacking (3)", "Student discount", "Pace:", "Recently touched")
+        words in digest for words in ("“bikepacking” (3)", "Student discount", "Pace:", "Recently touched")
     )
     assert sitemon("demo", "--dir", ".").returncode == 2
 
