@@ -41,7 +41,8 @@ def edits_between(old: Visit, new: Visit, left_out: Marks, *, whole: bool = Fals
     }
     if old.is_from_format_0004 != new.is_from_format_0004:
         # What else differs may only be read better now.
-        return {} if new.charset else {name: edits[name] for name in _READ_ALIKE_BY_0004 if name in edits}
+        alike = [name for name in _READ_ALIKE_BY_0004 if name != "h1" or old.h1]  # it read no logo as an h1
+        return {} if new.charset else {name: edits[name] for name in alike if name in edits}
     # With and without <main>, the text is chosen by different rules, so the same page gives different texts.
     if old.text != new.text and old.has_main == new.has_main and (text := _texts(old, new, places, whole)):
         edits["text"] = text

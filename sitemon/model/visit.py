@@ -56,7 +56,12 @@ class Visit:
     analytics: tuple[str, ...] | None = None  # each service with its id, sorted: "Google Analytics G-AB12"
     hreflang: tuple[tuple[str, str], ...] | None = None  # each language with its absolute URL, sorted
     elements: tuple[tuple[str, bool], ...] = ()  # each selector of `expect`, and whether the page has it
+    outside_head: tuple[str, ...] = ()  # "canonical" and "hreflang", if the body has such a link
     validators: Validators | None = None
+    # Characters in blocks that look like no content, such as a sidebar: in those that are left out of
+    # `text`, and in those that are part of it because they hold most of the page's words.
+    aside_length: int = field(default=0, compare=False)
+    restored_length: int = field(default=0, compare=False)
     # The indexes of `text` with the items of each list sorted. Empty if that is the page's own order.
     text_order: tuple[int, ...] = field(default=(), compare=False)
     charset: str | None = field(default=None, compare=False)  # unless it is UTF-8

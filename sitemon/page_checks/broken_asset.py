@@ -23,7 +23,7 @@ CHECK = PageCheck(
     ),
     advice=Advice(
         "A deploy probably deleted or renamed the file. Visitors and search engines get the page "
-        "without its layout or its functions.",
+        "without its layout or its functions, and content that a broken script would load is not indexed.",
         "Put the file back, or correct its URL in the template and clear the page cache.",
     ),
     listed=True,

@@ -18,7 +18,8 @@ CHECK = PageCheck(
     find=find,
     says=("{}links to a broken URL", "{}link to a broken URL", "linked to a broken URL"),
     advice=Advice(
-        "The link has a typo, or its target is gone. Visitors and search engines end at an error page.",
+        "The link has a typo, or its target is gone. Visitors and search engines end at an error page, "
+        "and the link helps no page to rank.",
         "Correct or remove the link, or redirect its target to a page that works.",
     ),
     listed=True,

@@ -20,8 +20,9 @@ CHECK = PageCheck(
     says=("{}has no analytics tag", "{}have no analytics tag", "had no analytics tag"),
     advice=Advice(
         "A new theme or template probably lacks it. Visits and sales on such a page are not counted, "
-        "and cannot be recovered later.",
-        "Put the tag back in the template, or check the plug-in that adds it.",
+        "including those from search, and cannot be recovered later.",
+        "Put the tag back in the template, or check the plug-in that adds it. If another script now loads "
+        "it, it may still work: sitemon runs no JavaScript.",
     ),
     listed=True,
 )

@@ -9,7 +9,7 @@ from sitemon.page_checks.base import Advice, Page, PageCheck, Reads, has_lost
 
 def find(page: Page, visit: Visit) -> Iterator[Finding]:
     if has_lost(CHECK, page, visit, lambda seen: seen.canonical):
-        yield Finding()
+        yield Finding("only one outside the head" if "canonical" in visit.outside_head else None)
 
 
 CHECK = PageCheck(
@@ -19,9 +19,10 @@ CHECK = PageCheck(
     find=find,
     says=("{}has no canonical link", "{}have no canonical link", "had no canonical link"),
     advice=Advice(
-        "The template or an SEO plug-in probably no longer prints it. Search engines may index copies "
-        "of the page, such as those with a query, in its place.",
-        "Put the canonical link back in the template's <head>.",
+        "The template or an SEO plug-in no longer prints it, or prints it after the head has ended, where "
+        "Google ignores it. Search engines may index copies of the page, such as those with a query, in "
+        "its place.",
+        "Put the canonical link back in the <head>, before any tag that ends it, such as <div> or <img>.",
     ),
     listed=True,
 )

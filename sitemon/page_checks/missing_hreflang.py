@@ -15,7 +15,7 @@ def _hosts(visit: Visit) -> set[str]:
 def find(page: Page, visit: Visit) -> Iterator[Finding]:
     hosts, had = _hosts(visit), _hosts(page.had) if page.had else set()
     if has_lost(CHECK, page, visit, _hosts):
-        yield Finding()
+        yield Finding("they are outside the head" if "hreflang" in visit.outside_head else None)
     elif had and had.isdisjoint(hosts):
         yield Finding(f"they lead to {min(hosts)}")
 
@@ -27,8 +27,8 @@ CHECK = PageCheck(
     find=find,
     says=("{}lacks working hreflang links", "{}lack working hreflang links", "lacked working hreflang links"),
     advice=Advice(
-        "The template lost them, or has a wrong base URL. Search engines may show visitors the page "
-        "in another language or for another country.",
+        "The template lost them, has a wrong base URL, or prints them after the head has ended. Search "
+        "engines may show visitors the page in another language or for another country.",
         "Check the template, the translation plug-in and the site's base URL.",
     ),
     listed=True,

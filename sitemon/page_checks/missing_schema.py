@@ -22,10 +22,10 @@ CHECK = PageCheck(
     rank=250,
     reads=Reads.HEALTHY_PAGE,
     find=find,
-    says=("{}lacks structured data", "{}lack structured data", "lacked structured data"),
+    says=("has {}lost structured data", "have {}lost structured data", "had lost structured data"),
     advice=Advice(
         "The template or an SEO plug-in probably no longer prints it, or prints it with an error. "
-        "Search results lose the prices, ratings and other details that it gave them.",
+        "Search results lose any details that it gave them, such as prices, ratings or dates.",
         "Check the template and the plug-in, and try a page in Google's Rich Results Test.",
     ),
     listed=True,

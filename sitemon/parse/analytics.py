@@ -19,9 +19,12 @@ class _Service(NamedTuple):
     name: str
     signs: tuple[str, ...]  # any one, in a script's attributes or code
     id: str | None = None  # a pattern with one group
-    needs_id: bool = False  # its signs also occur in scripts that only talk to it
+    needs_id: bool = False  # its signs also occur in other scripts
 
 
+_FATHOM_ID = r'data-site="([A-Z]{4,10})"'
+_PLAUSIBLE_ID = r'data-domain="([\w.,-]{1,80})'
+_UMAMI_ID = r'data-website-id="([0-9a-f-]{36})"'
 _SERVICES = (
     _Service(
         "Google Analytics",
@@ -34,12 +37,14 @@ _SERVICES = (
         "Adobe Analytics", ("assets.adobedtm.com/", "/AppMeasurement.js", "/s_code.js", "/alloy.min.js")
     ),
     _Service("Ahrefs Web Analytics", ("analytics.ahrefs.com/",)),
-    _Service("Amplitude", ("cdn.amplitude.com/",)),
+    _Service("Amplitude", ("cdn.amplitude.com/", "cdn.eu.amplitude.com/")),
     _Service("Baidu Tongji", ("hm.baidu.com/hm.js",), r"hm\.js\?(\w{1,40})"),
+    _Service("Clicky", ("static.getclicky.com/",)),
     _Service("Cloudflare Web Analytics", ("cloudflareinsights.com/beacon",)),
     _Service("Cloudflare Zaraz", ("/cdn-cgi/zaraz/",)),
+    _Service("Contentsquare", ("t.contentsquare.net/uxa/",)),
     _Service("etracker", ("code.etracker.com/",)),
-    _Service("Fathom", ("cdn.usefathom.com/",), r'data-site="(\w{1,20})'),
+    _Service("Fathom", ("cdn.usefathom.com/",), _FATHOM_ID),
     _Service("GoatCounter", ("data-goatcounter=", "gc.zgo.at/")),
     _Service("Heap", ("heapanalytics.com/js/", "heap-api.com/config/"), r"heap\.load\(\W(\d{1,20})"),
     _Service("Hotjar", ("static.hotjar.com/c/",), r"hjid\W{1,4}(\d{1,12})"),
@@ -48,20 +53,22 @@ _SERVICES = (
     _Service("Matomo Tag Manager", ("mtm.startTime",), r"container_(\w{1,20})\.js"),
     _Service("Microsoft Clarity", ("clarity.ms/tag/",), r'(?:/tag/|"script",\s?")([a-z0-9]{6,14})\b'),
     _Service("Mixpanel", ("cdn.mxpnl.com/", "mixpanel.init(")),
-    _Service("Piwik PRO", (".containers.piwik.pro/",)),
-    _Service(
-        "Plausible",
-        ("plausible.io/js/", "/js/plausible.", "plausible.init(", "window.plausible"),
-        r'data-domain="([\w.,-]{1,80})',
-    ),
+    _Service("Pirsch", ("api.pirsch.io/", 'id="pianjs"')),
+    _Service("Piwik PRO", (".containers.piwik.pro/", "stg.start")),
+    _Service("Plausible", ("plausible.io/js/", "/js/plausible.", "plausible.init("), _PLAUSIBLE_ID),
     _Service("PostHog", ("posthog.init(",)),
     _Service("Segment", ("cdn.segment.com/analytics.js",)),
     _Service("Shopify Analytics", ("trekkie.storefront",)),
     _Service("Simple Analytics", ("simpleanalyticscdn.com/",)),
+    _Service("Statcounter", ("statcounter.com/counter/",)),
     _Service("Tealium", ("tags.tiqcdn.com/",)),
-    _Service("Umami", ("umami.is/script.js", "/umami.js"), r'data-website-id="([\w-]{1,40})'),
+    _Service("Umami", ("umami.is/script.js", "/umami.js"), _UMAMI_ID),
     _Service("Vercel Analytics", ("/_vercel/insights/",)),
     _Service("Yandex Metrica", ("/metrika/tag.js", "/metrika/watch.js"), r"\bym\((\d{1,12})"),
+    # On a site's own host these scripts have a common name, and only the attribute with the id tells.
+    _Service("Fathom", ("/script.js",), _FATHOM_ID, needs_id=True),
+    _Service("Plausible", ("/js/script.", "data-api="), _PLAUSIBLE_ID, needs_id=True),
+    _Service("Umami", ("/script.js", '/umami"'), _UMAMI_ID, needs_id=True),
 )
 _SIGNS = [(sign, service) for service in _SERVICES for sign in service.signs]
 # A string, which is kept, or a comment. An unclosed one runs to its end, so that nothing is scanned twice.

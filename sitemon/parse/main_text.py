@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from sitemon.parse.blocks import BREAK, END_OF_ITEM
+from sitemon.parse.blocks import BREAK, END_OF_ITEM, Text, text_of
 from sitemon.parse.html import one_line
 from sitemon.parse.structured import Property
 
@@ -52,6 +52,14 @@ _LEAST_CONTENT = 200  # characters outside links
 _MAX_NESTED_GUESSES = 10
 
 
+class Reading(NamedTuple):
+    """`Visit` describes the lengths."""
+
+    text: Text
+    restored_length: int
+    aside_length: int
+
+
 class _Dropped(NamedTuple):
     """An element that was taken for no content. It comes back if it proves to be most of the text."""
 
@@ -86,7 +94,8 @@ class MainText:
     """Takes a parser's events. An element that proves to be no content is taken back at its end."""
 
     def __init__(self) -> None:
-        self.h1: str | None = None  # the first
+        self._h1: str | None = None
+        self._h1_words: list[str] = []  # all words inside any h1, such as the `alt` of a logo
         self.properties: list[Property] = []  # of microdata, without those of related products
         self.links = 0
         self._outer: _Pieces = []
@@ -95,7 +104,7 @@ class MainText:
         self._open: list[_Open] = []
         self._characters = self._link_characters = self._linked_images = 0
         self._dropped = 0  # the weight of all that may come back
-        self._open_links = self._open_articles = 0
+        self._open_links = self._open_articles = self._open_h1s = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         pieces = self._pieces
@@ -114,11 +123,14 @@ class MainText:
                 self.links,
                 self._linked_images,
                 len(self.properties),
-                self.h1 is not None,
+                self._h1 is not None,
             )
         )
         if kind == "main":
             self._pieces = self._main = self._main or []
+        self._open_h1s += tag == "h1"
+        if self._open_h1s:
+            self._h1_words.append(f" {attributes.get('alt') or attributes.get('aria-label', '')} ")
         if tag == "a":
             self.links += 1
             self._open_links += 1
@@ -130,6 +142,8 @@ class MainText:
 
     def data(self, text: str) -> None:
         self._pieces.append(text)
+        if self._open_h1s:
+            self._h1_words.append(text)
         size = len(text.strip(" \t\r\n|·•/"))
         self._characters += size
         if self._open_links:
@@ -145,6 +159,7 @@ class MainText:
         elif tag == "article":
             self._open_articles -= 1
         elif tag in _HEADINGS:
+            self._open_h1s -= tag == "h1"
             self._end_heading(element)
         characters = self._characters - element.characters
         if self._linked_images > element.linked_images and characters <= _MAX_CARD_CHARACTERS and self._open:
@@ -161,15 +176,25 @@ class MainText:
     def has_main(self) -> bool:
         return self._main is not None
 
-    def pieces(self) -> list[str]:
-        pieces = self._outer if self._main is None else self._main
+    @property
+    def h1(self) -> str | None:
+        """The first with words that a reader sees, or else what a screen reader says of them all."""
+        return self._h1 or one_line("".join(self._h1_words)) or None
+
+    def read(self) -> Reading:
+        pieces = certain = self._outer if self._main is None else self._main
         for _ in range(_MAX_NESTED_GUESSES):
             kept = len("".join(_words(pieces)).replace(" ", "").replace("\n", ""))
             restored = [*_with_heavier(pieces, kept)]
             if restored == pieces:
                 break
             pieces = restored
-        return [piece for piece in pieces if isinstance(piece, str)]
+        text = _text_of(pieces)
+        return Reading(
+            text,
+            restored_length=0 if pieces is certain else max(text.length - _text_of(certain).length, 0),
+            aside_length=sum(_length(piece.pieces) for piece in pieces if isinstance(piece, _Dropped)),
+        )
 
     def _kind(self, tag: str, attributes: Mapping[str, str]) -> str:
         is_outer = self._pieces is self._outer
@@ -191,7 +216,7 @@ class MainText:
         return _kind_by_name(names[:300], is_outer)
 
     def _judge(self, element: _Open, characters: int) -> None:
-        has_heading = self.h1 is not None and not element.had_h1
+        has_heading = self._h1 is not None and not element.had_h1
         if element.kind == "frame" and has_heading:  # it may be unclosed, or hidden behind a dialog
             self._drop(element, _LEAST_CONTENT)
         elif element.kind == "frame":
@@ -218,12 +243,12 @@ class MainText:
         )
 
     def _end_heading(self, heading: _Open) -> None:
-        is_first_h1 = heading.tag == "h1" and self.h1 is None
+        is_first_h1 = heading.tag == "h1" and self._h1 is None
         if not is_first_h1 and self._characters - heading.characters > _MAX_ROW_HEADING:
             return
         text = one_line("".join(_words(heading.pieces[heading.start : heading.start + 200])))
         if is_first_h1:
-            self.h1 = text
+            self._h1 = text or None
             self._take_back(heading)  # it is a field of its own
         elif self._open and _RELATED_HEADING(text):
             self._open[-1].related = self._open[-1].related or heading
@@ -254,6 +279,14 @@ class MainText:
 
 def _words(pieces: _Pieces) -> Iterator[str]:
     return (" " if piece.startswith(BREAK) else piece for piece in pieces if isinstance(piece, str))
+
+
+def _length(pieces: _Pieces) -> int:
+    return len(" ".join("".join(_words(pieces)).split()))
+
+
+def _text_of(pieces: _Pieces) -> Text:
+    return text_of(piece for piece in pieces if isinstance(piece, str))
 
 
 def _with_heavier(pieces: _Pieces, weight: int) -> Iterator[str | _Dropped]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from sitemon.model.address import resolve
 from sitemon.parse.analytics import Script, analytics_in
-from sitemon.parse.blocks import text_of
 from sitemon.parse.directives import Refresh, directives_in, refresh_in
 from sitemon.parse.html import MAX_DEPTH, MAX_ELEMENTS, one_line
 from sitemon.parse.links import (
@@ -45,6 +44,8 @@ class ParsedPage(NamedTuple):
     text: tuple[str, ...] = ()
     has_main: bool = False
     text_length: int = 0
+    restored_length: int = 0
+    aside_length: int = 0
     text_order: tuple[int, ...] = ()
     charset: str | None = None
     availability: str | None = None
@@ -52,6 +53,7 @@ class ParsedPage(NamedTuple):
     has_invalid_schema: bool = False
     analytics: tuple[str, ...] = ()
     hreflang: tuple[tuple[str, str], ...] = ()
+    outside_head: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
     assets: tuple[str, ...] = ()
     directives: tuple[str, ...] = ()  # of the robots meta tags that bind Googlebot
@@ -68,7 +70,8 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
     encoding = feed_in_place(tags, body, charset, lambda: tags.is_full)
     base = (tags.base and resolve(url, tags.base)) or url
     absolute = partial(absolute_url, base)
-    title, h1, text = one_line(tags.title or "") or None, tags.text.h1 or None, text_of(tags.text.pieces())
+    title, h1 = one_line(tags.title or "") or None, tags.text.h1
+    text, restored_length, aside_length = tags.text.read()
     data = structured_data(tags.json_ld, tags.microdata.types, tags.text.properties)
     canonicals = [link.get("href", "") for link in tags.head_links if is_canonical(link)]
     return ParsedPage(
@@ -79,6 +82,8 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
         text=text.blocks,
         has_main=tags.text.has_main,
         text_length=text.length,
+        restored_length=restored_length,
+        aside_length=aside_length,
         text_order=text.order,
         charset=None if encoding == "utf-8" else encoding,
         availability=data.availability,
@@ -86,6 +91,7 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
         has_invalid_schema=data.is_invalid,
         analytics=analytics_in(tags.scripts),
         hreflang=hreflang_of(tags.head_links, absolute),
+        outside_head=tuple(sorted(tags.outside_head)),
         links=keys_of(tags.links, base, MAX_LINKS),
         assets=keys_of(tags.assets, base, MAX_ASSETS),
         directives=directives_in(",".join(tags.robots)),
@@ -107,6 +113,7 @@ class _Tags:
         self.refresh = ""
         self.robots: list[str] = []
         self.head_links: list[Link] = []
+        self.outside_head: set[str] = set()
         self.links: list[str] = []
         self.assets: list[str] = []
         self.json_ld: list[str] = []
@@ -196,6 +203,10 @@ class _Tags:
             self.scripts.append(Script(attributes))
         elif self._in_head:
             self.head_links.append(attributes)
+        elif is_canonical(attributes):
+            self.outside_head.add("canonical")
+        elif "alternate" in rel and "hreflang" in attributes:
+            self.outside_head.add("hreflang")
 
     def _script(self, attributes: Mapping[str, str]) -> None:
         kind = attributes.get("type", "").partition(";")[0].strip().lower()

@@ -128,6 +128,12 @@ def test_a_page_that_format_0004_could_not_decode_has_no_edit(edits, watched):
     assert edits(page) == {}
 
 
+def test_an_h1_that_format_0004_did_not_find_is_no_edit(edits, watched):
+    edits(tent())
+    store_as_format_0004(watched, title="Tent", h1=None)
+    assert edits(tent()) == {}
+
+
 def test_a_new_title_counts_against_format_0004_and_later_edits_add_up_with_it(edits, watched):
     edits(tent())
     store_as_format_0004(watched, title="Tent", text=["Loading"])

@@ -37,10 +37,10 @@ def test_one_alert_names_all_that_a_template_lost_and_ends_with_the_last(watched
     assert (alert.rule, alert.pages) == ("regressions", 12)
     assert (
         alert.headline
-        == "/products: 12 of 12 pages now lack structured data (Product), and 2 more kinds of problem"
+        == "/products: 12 of 12 pages have now lost structured data (Product), and 2 more kinds of problem"
     )
     assert dict(alert.table)["Problem"] == (
-        "12 lack structured data (Product); 12 have no analytics tag; 12 have no meta description"
+        "12 have lost structured data (Product); 12 have no analytics tag; 12 have no meta description"
     )
     serve(website, PRODUCTS, head=schema("Product") + DESCRIPTION)
     alert = only(watched.check())

@@ -7,6 +7,7 @@ import pytest
 from sitemon.model.problem import Around
 from sitemon.model.visit import Visit
 from sitemon.page_checks import Page, findings_of
+from sitemon.parse.page import parse_page
 
 URL = "https://shop.example/tents/red"
 HEALTHY = Visit(
@@ -47,6 +48,11 @@ BARE = Visit(200, is_html=True, title="Red tent", text_length=30, schema=(), ana
         ),
         ({"hreflang": (("fr", "https://www.shop.example/fr"),)}, {}),
         ({"canonical": None}, {"missing-canonical": None}),
+        (
+            {"canonical": None, "outside_head": ("canonical",)},
+            {"missing-canonical": "only one outside the head"},
+        ),
+        ({"hreflang": (), "outside_head": ("hreflang",)}, {"missing-hreflang": "they are outside the head"}),
         ({"description": None}, {"missing-description": None}),
         ({"h1": None}, {"missing-h1": None}),
         ({"h1": None, "noindex": "meta tag"}, {"noindex": "meta tag"}),
@@ -69,3 +75,35 @@ def test_a_page_that_never_had_it_has_lost_nothing(before):
 def test_a_title_is_a_duplicate_only_once_it_has_changed(title, pages, is_found):
     page = Page(URL, healthy=HEALTHY, around=Around(pages_with_title=pages))
     assert bool(findings_of(page, replace(HEALTHY, title=title))) == is_found
+
+
+STORY = f"<p>{'This tent has stood in the wind for a week. ' * 12}</p>"
+NOTICE = f"<p>{'We close early on Friday. ' * 9}</p>"
+SIDEBAR = f'<div class="left-sidebar"><p>{"We are a small shop by the lake. " * 10}</p></div>'
+WRAPPED = f'<div class="content-sidebar-wrap">{STORY}</div>'
+
+
+def seen(body):
+    page = parse_page(body.encode(), URL)
+    lengths = {name: getattr(page, name) for name in ("text_length", "restored_length", "aside_length")}
+    return Visit(200, is_html=True, **lengths)
+
+
+@pytest.mark.parametrize("frame", ["<h1>Tent</h1>{}", "<main><h1>Tent</h1>{}</main>"])
+@pytest.mark.parametrize(
+    ("before", "after", "is_emptied"),
+    [
+        (STORY + SIDEBAR, SIDEBAR, True),
+        (STORY + SIDEBAR, "<p>Sorry, this could not be found.</p>" + SIDEBAR, True),
+        (WRAPPED, "", True),
+        (STORY + SIDEBAR, STORY, False),
+        (STORY + SIDEBAR, NOTICE + SIDEBAR, False),
+        (STORY + SIDEBAR, WRAPPED + SIDEBAR, False),
+        (STORY, WRAPPED, False),
+        (NOTICE + WRAPPED, WRAPPED, False),
+    ],
+    ids=range(8),
+)
+def test_a_sidebar_does_not_stand_in_for_lost_content(frame, before, after, is_emptied):
+    findings = findings_of(Page(URL, healthy=seen(frame.format(before))), seen(frame.format(after)))
+    assert [kind for kind, _ in findings] == ["empty"] * is_emptied

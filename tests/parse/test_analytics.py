@@ -8,6 +8,7 @@ URL = "https://www.googletagmanager.com/gtag/js?id=G-AB12CD34"
 CONFIG = "gtag('config', 'G-AB12CD34');"
 ENCODED = base64.b64encode(CONFIG.encode()).decode()
 GOOGLE = ("Google Analytics G-AB12CD34",)
+UUID = "0a1b2c3d-0000-4000-8000-0a1b2c3d4e5f"
 MANAGER = (
     "j.src='//www.googletagmanager.com/gtm.js?id='+i})(window,document,'script','dataLayer','GTM-K9X2');"
 )
@@ -33,6 +34,15 @@ MANAGER = (
             ("Plausible tea.test",),
         ),
         ('<script defer src="/_vercel/insights/script.js"></script>', ("Vercel Analytics",)),
+        (
+            '<script data-domain="tea.test" src="//stats.tea.test/js/script.js"></script>',
+            ("Plausible tea.test",),
+        ),
+        (f'<script data-website-id="{UUID}" src="//stats.tea.test/script.js"></script>', (f"Umami {UUID}",)),
+        ('<script data-site="TEAPOTS" src="//owl.tea.test/script.js"></script>', ("Fathom TEAPOTS",)),
+        (f'<script data-website-id="{UUID}" src="//chat.test/widget.js"></script>', ()),
+        ('<script data-site="main" src="/js/script.js"></script>', ()),
+        ("<script>if (window.plausible) window.plausible('Order')</script>", ()),
         (f'<!-- <script src="{URL}"></script> -->', ()),
         (f"<script>// {CONFIG}\n/* {MANAGER} */</script>", ()),
         ("<script>gtag('consent', 'default', {}); gtag('event', 'view')</script>", ()),
@@ -44,7 +54,7 @@ MANAGER = (
             (),
         ),
     ],
-    ids=range(17),
+    ids=range(23),
 )
 def test_only_a_script_that_loads_a_service_counts(page, found):
     assert parse_page(page.encode(), "https://tea.test/").analytics == found

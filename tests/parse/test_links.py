@@ -75,3 +75,9 @@ def test_a_link_header_may_quote_anything_and_use_any_case():
         {"href": "/a,b;c", "title": "x=1, <y>; z", "crossorigin": "", "rel": "canonical"},
         {"href": "/d", "rel": "up"},
     ]
+
+
+@pytest.mark.parametrize(("first", "outside"), [("", ()), ("<img>", ("canonical", "hreflang"))])
+def test_links_that_come_after_the_head_has_ended_are_noted(first, outside):
+    tags = '<link rel="canonical" href="/a"><link rel="alternate" hreflang="de" href="/de/a">'
+    assert parse_page(f"<head>{first}{tags}</head>".encode(), "https://tea.test/").outside_head == outside

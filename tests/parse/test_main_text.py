@@ -75,6 +75,22 @@ def test_a_permalink_is_no_part_of_a_heading():
     )
 
 
+@pytest.mark.parametrize(
+    ("page", "h1"),
+    [
+        ('<header><h1><a href="/"><img alt="Tea"></a></h1></header><main><h1>Tent</h1></main>', "Tent"),
+        ("<h1> </h1><h1>Tent</h1>", "Tent"),
+        ('<h1><img alt="New">Tent</h1>', "Tent"),
+        ('<h1><a href="/"><img alt="Tea"></a></h1><p>Hello</p>', "Tea"),
+        ('<h1><svg></svg><span class="sr-only">Tea</span></h1>', "Tea"),
+        ('<h1 aria-label="Tea"></h1>', "Tea"),
+        ('<h1><img src="a.png"></h1><img alt="Tea">', None),
+    ],
+)
+def test_the_h1_is_the_first_with_words_or_else_a_logo(page, h1):
+    assert read(page).h1 == h1
+
+
 def test_a_long_text_is_cut_and_its_length_is_that_of_all():
     page = read("<p>Sixteen letters." * 9_000)
     assert checksum_of_rest(page.text) and page.text_length == 17 * 9_000 - 1
