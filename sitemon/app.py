@@ -653,18 +653,22 @@ class Sitemon:
         probe: int | Literal["all"] | None = None,
         skip: Iterable[str] = (),
         also: Iterable[str] = (),
+        crawl: bool = False,
         progress: Progress = no_progress,
     ) -> AuditResult:
         """What a search engine would object to. It visits `probe` pages: by default a site's, or none.
 
-        If it visits any, it visits the listed ones of the URLs in `also` too.
+        If it visits any, it visits the listed ones of the URLs in `also` too. With `crawl` it visits
+        them all and follows their links. Ctrl-C then ends the crawl, and the result is incomplete.
         """
         from sitemon.audit.rules import known_codes
         from sitemon.audit.run import audit_target
 
         codes, found = known_codes(skip), self.config.find_target(target)
         return AuditResult(
-            audit_target(found, self.clock, probe=probe, skip=codes, also=also, progress=progress)
+            audit_target(
+                found, self.clock, probe=probe, skip=codes, also=also, crawl=crawl, progress=progress
+            )
         )
 
 

@@ -39,6 +39,11 @@ def read_links(links: Sequence[tuple[str, str]]) -> tuple[tuple[str, ...], list[
     return tuple(targets), [(rules.HREFLANG_INVALID, problem) for problem in problems]
 
 
+def leaves_itself_out(key: str, targets: Sequence[str], faults: Iterable[Fault]) -> bool:
+    """An invalid link may be the one that was meant for the page itself."""
+    return bool(targets) and key not in targets and all(code != rules.HREFLANG_INVALID for code, _ in faults)
+
+
 def _quoted(language: str) -> str:
     return f"“{shorten(language, 30)}”"
 
@@ -71,7 +76,8 @@ def code_problem(code: str) -> str | None:
 PageEntry = tuple[str, str, int, str, tuple[str, ...], tuple[Fault, ...]]
 # (the target's key, the key of the page that links to it, that page's url, its file)
 _Link = tuple[str, str, str, int]
-Page = tuple[str, str, str]  # (key, url, the name of a file that lists it)
+# (key, url, the name of a file that lists it, the keys of its language links in the sitemaps)
+Page = tuple[str, str, str, tuple[str, ...]]
 
 _SECTIONS_KEPT = 1_000  # a site may have a folder for every page
 _AGE_RANKS = {age.value: rank for rank, age in enumerate(Age)}
@@ -138,14 +144,14 @@ class Pages:
                 *(fault for entry in entries for fault in entry[5]),
                 *self._repeats(entries, file),
             )
-        if targets and key not in targets and all(code != rules.HREFLANG_INVALID for code, _ in faults):
+        if leaves_itself_out(key, targets, faults):
             faults += ((rules.HREFLANG_NO_SELF, ""),)
         if line := self._location.bars_google(url, key):
             faults += ((rules.BLOCKED_BY_ROBOTS, line),)
         if faults:
             self._findings.add_all(faults, url, self.files[file][0])
         if keep:
-            self.distinct.append((key, url, self.files[file][0]))
+            self.distinct.append((key, url, self.files[file][0], targets))
         self._count(key, age)
         return targets
 

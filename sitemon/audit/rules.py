@@ -161,7 +161,7 @@ HREFLANG_INVALID = _rule(
 )
 HREFLANG_NO_RETURN = _rule(
     "hreflang-no-return", _WARNING, _PAGE, "Language link is not returned",
-    why="Google uses a language link only if the other page links back. In the sitemaps, it does not.",
+    why="Google uses a language link only if the other page links back.",
     fix="Give every language version of a page the same full set of links.",
 )
 HREFLANG_NO_SELF = _rule(
@@ -225,11 +225,51 @@ MISSING_TITLE = _rule(
     why="The title is the headline of a search result. Without one, search engines make one up.",
     fix="Have the template print a `<title>` that says what the page is about.",
 )
+BROKEN_ASSET = _rule(
+    "broken-asset", _WARNING, _URL, "Broken stylesheet or script",
+    why="Visitors and search engines get the pages that load it without their layout or their functions.",
+    fix="Put the file back, or correct its URL in the template and clear the page cache.",
+)
+BROKEN_LINK = _rule(
+    "broken-link", _WARNING, _URL, "Link to a broken URL",
+    why="Visitors and search engines that follow the link end at an error page.",
+    fix="Correct or remove the link, or redirect the URL to a page that works. If many pages have the link, "
+    "look in the menu or the template.",
+)
 DUPLICATE_TITLE = _rule(
     "duplicate-title", _NOTE, _PAGE, "Pages share a title",
     why="People cannot tell these pages apart in search results, and search engines may rewrite the title.",
     fix="Give each page a title of its own. If the pages are the same, list only one and make it the "
     "canonical of the others.",
+)
+INVALID_SCHEMA = _rule(
+    "invalid-schema", _NOTE, _PAGE, "Structured data does not parse",
+    why="Search engines skip JSON-LD that has a syntax error, so results lack its prices, ratings and other "
+    "details.",
+    fix="Try the page in Google's Rich Results Test. Often a quotation mark in a text is not escaped, or a "
+    "comma is left over.",
+)
+MISSING_DESCRIPTION = _rule(
+    "missing-description", _NOTE, _PAGE, "Page has no meta description",
+    why="Search engines then choose the text under the result themselves, which often gets fewer clicks.",
+    fix='Have the template print a `<meta name="description">` that sums up the page.',
+)
+MISSING_H1 = _rule(
+    "missing-h1", _NOTE, _PAGE, "Page has no main heading (h1)",
+    why="Search engines use it to learn what a page is about, and for its title in results.",
+    fix="Make the page's heading an `<h1>`.",
+)
+ORPHAN = _rule(
+    "orphan", _NOTE, _PAGE, "Page is orphaned",
+    why="No chain of links leads there from the homepage. Search engines visit such pages seldom and rank "
+    "them poorly.",
+    fix="Link to the page from a menu or an overview, or take it out of the sitemap.",
+)
+NOT_IN_SITEMAP = _rule(
+    "not-in-sitemap", _NOTE, _PAGE, "Page is missing from the sitemap",
+    why="The site links to the page and it can be indexed, but no sitemap lists it. Search engines find it "
+    "and its changes later.",
+    fix="List the pages that are meant to be found, and give the others noindex or a canonical link.",
 )
 # fmt: on
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from sitemon.audit.crawl import Crawler
 from sitemon.audit.entries import Entries
 from sitemon.audit.files import Files, Location
 from sitemon.audit.findings import Findings
@@ -16,9 +17,11 @@ from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
 from sitemon.fetch.client import Client
 from sitemon.model.address import as_key
+from sitemon.model.errors import UsageError
 from sitemon.model.file import Failure
-from sitemon.model.finding import Age, Audit, Sample
+from sitemon.model.finding import Age, Audit, CrawlTotals, Sample
 from sitemon.model.memory import Content, Place
+from sitemon.sitemaps.discovery import NO_SITEMAP
 from sitemon.sitemaps.reader import Parsed
 from sitemon.sitemaps.survey import STAND_IN_ORIGIN, Survey, Target, origin_for, survey
 
@@ -32,24 +35,38 @@ def audit_target(
     probe: int | Literal["all"] | None = None,
     skip: Collection[str] = (),
     also: Iterable[str] = (),
+    crawl: bool = False,
     progress: Progress = no_progress,
 ) -> Audit:
     """`probe` is how many pages to visit, besides the URLs in `also`. `skip` has the codes to leave out."""
-    if probe is None:
+    if crawl and probe is not None:
+        raise UsageError("A crawl visits every page, up to `crawl_limit`. Leave out `--probe` or `--crawl`.")
+    # A competitor is not crawled, and gets the usual sample.
+    crawl = crawl and not (isinstance(target, Site) and target.is_competitor)
+    if crawl:
+        probe = "all"
+    elif probe is None:
         probe = target.probe if isinstance(target, Site) else 0
     with survey(target, clock) as found:
-        run = _Run(target, found, clock, skip, progress)
+        run = _Run(target, found, clock, skip, crawl, progress)
         return run.audit(EVERY_PAGE if probe == "all" else probe, {*map(as_key, also)})
 
 
 class _Run:
     def __init__(
-        self, target: Target, found: Survey, clock: Clock, skip: Collection[str], progress: Progress
+        self,
+        target: Target,
+        found: Survey,
+        clock: Clock,
+        skip: Collection[str],
+        crawls: bool,
+        progress: Progress,
     ) -> None:
         self._target = target
         self._survey = found
         self._clock = clock
         self._skip = tuple(dict.fromkeys(skip))
+        self._crawls = crawls
         self._progress = progress
         self._findings = Findings(skip)
         self._location = Location(found, origin_for(target))
@@ -68,7 +85,7 @@ class _Run:
         self._files.judge_with_robots()
         pages.judge(self._progress, return_links=is_whole, keep_pages=probe != 0)
         sections = tuple(pages.sections.most_common(_SECTIONS_KEPT))
-        visits = self._visit(origin, probe, also) if probe else Sample()
+        visits, crawl = self._visit(origin, probe, also) if probe else (Sample(), None)
         return Audit(
             site=target.name if isinstance(target, Site) else str(target),
             url=target.url if isinstance(target, Site) else None,
@@ -81,6 +98,7 @@ class _Run:
             sample=visits,
             skipped=self._skip,
             caveats=tuple(self._caveats),
+            crawl=crawl,
         )
 
     def _read_files(self) -> bool:
@@ -90,7 +108,7 @@ class _Run:
             self._files.add_failed(robots.place, robots.place.url, robots.failure)
             self._caveats.append("Nothing was checked against robots.txt, since it could not be read.")
         for done, (task, read, parsed, _) in enumerate(found.walk, 1):
-            if task.is_html:
+            if task.is_html or (self._crawls and read.failure == NO_SITEMAP):
                 continue
             if read.failure:
                 failures.append((task.place, read.failure))
@@ -137,8 +155,10 @@ class _Run:
             self._caveats.append("Pages and files that the config ignores were left out.")
         if site.html_sitemaps:
             self._caveats.append("HTML sitemaps were left out: to a search engine they are ordinary pages.")
-            if not self._files.outcomes:
-                failure = Failure("no sitemap was found that a search engine reads")
+            if not self._files.outcomes and not self._crawls:
+                failure = Failure(
+                    "no sitemap was found that a search engine reads. `sitemon audit --crawl` needs none"
+                )
                 self._files.add_failed(Place(site.url, site.url, site.url), site.url, failure)
 
     def _settle_origin(self, is_needed: bool) -> str | None:
@@ -153,14 +173,29 @@ class _Run:
             self._location.adopt(origin)
         return origin
 
-    def _visit(self, origin: str | None, size: int, also: Collection[str]) -> Sample:
+    def _visit(
+        self, origin: str | None, size: int, also: Collection[str]
+    ) -> tuple[Sample, CrawlTotals | None]:
         if origin in (None, STAND_IN_ORIGIN):
             if self._pages.total:
                 self._caveats.append("Pages cannot be visited while their URLs have no domain.")
-            return Sample()
-        folder, shared = self._survey.scope.folder, self._survey.client
-        chosen = choose(self._pages.distinct, size, folder, also)
+            return Sample(), None
+        scope, shared, listed = self._survey.scope, self._survey.client, self._pages.distinct
         with (
             nullcontext(shared) if shared else Client(Site(name="", url=f"{origin}/"), self._clock) as client
         ):
-            return PageVisits(client, folder, self._findings, self._progress).run(chosen)
+            visits, totals = PageVisits(client, scope, listed, self._findings), None
+            chosen = choose(listed, client.site.crawl_limit if self._crawls else size, scope.folder, also)
+            if self._crawls:
+                crawler = Crawler(client, visits, chosen, self._progress)
+                totals = crawler.run(self._findings, self._knows_every_listed_page())
+                self._caveats += crawler.caveats
+                is_a_sample = totals.is_cut or totals.was_interrupted
+            else:
+                self._caveats += visits.run(chosen, size, also, self._progress)
+                is_a_sample = len(chosen) < len(listed)
+            self._caveats += visits.links.caveats()
+            return visits.finish(is_a_sample), totals
+
+    def _knows_every_listed_page(self) -> bool:
+        return not (self._survey.scope.ignore_sitemaps or any(file.error for file in self._files.outcomes))

@@ -1,24 +1,27 @@
-"""Visits a sample of the pages, and turns what it sees into findings."""
+"""Visits pages, and turns what it sees into findings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 from functools import cache
-from itertools import chain, groupby, islice
 from operator import itemgetter
 
 from sitemon import page_checks
 from sitemon.audit import rules
+from sitemon.audit.content import Content
 from sitemon.audit.findings import MAX_EXAMPLES, Findings
+from sitemon.audit.links import Links, MostLinked
 from sitemon.audit.pages import Page
 from sitemon.core.progress import Progress
-from sitemon.core.spool import SortedSpool, Spool, batched
+from sitemon.core.spool import CompactSet, Spool, batched
 from sitemon.fetch.client import Client
-from sitemon.model.address import as_key, origin_of
+from sitemon.model.address import homepage_of, origin_of
 from sitemon.model.change import Verdict
 from sitemon.model.finding import Inconclusive, Sample
+from sitemon.model.memory import Scope
 from sitemon.model.page import UrlBatch
 from sitemon.model.visit import Visit
 from sitemon.pages.confirm import Confirmer
+from sitemon.pages.link_rules import SiteLinks, has_page_number
 from sitemon.pages.plan import spread
 from sitemon.pages.visitor import Visitor
 from sitemon.parse.robots import Robots
@@ -42,7 +45,7 @@ def choose(pages: Spool[Page], size: int, folder: str | None, also: Container[st
         return (page for page in pages if origin_of(page[0]) != STAND_IN_ORIGIN)
 
     def numbered() -> Iterator[UrlBatch]:
-        for number, keys in enumerate(batched((key for key, _, _ in possible()), _BATCH)):
+        for number, keys in enumerate(batched((page[0] for page in possible()), _BATCH)):
             yield range(number * _BATCH, number * _BATCH + len(keys)), keys, keys
 
     if size >= len(pages):
@@ -52,31 +55,55 @@ def choose(pages: Spool[Page], size: int, folder: str | None, also: Container[st
 
 
 class PageVisits:
-    def __init__(self, client: Client, folder: str | None, findings: Findings, progress: Progress) -> None:
-        self._folder, self._findings, self._progress = folder, findings, progress
-        homepage = f"{origin_of(as_key(client.site.url))}{folder or ''}/"
-        self._confirmer = Confirmer(client, Visitor(client, homepage))
+    def __init__(self, client: Client, scope: Scope, listed: Spool[Page], findings: Findings) -> None:
+        self._client, self._folder, self._findings = client, scope.folder, findings
+        self.homepage = homepage_of(client.site.url, scope.folder)
+        self.listed = CompactSet(page[0] for page in listed)
+        self.visitor, self.site_links = Visitor(client, self.homepage), SiteLinks(self.homepage, scope)
+        self.links = Links(client, self.visitor, self.site_links)
+        self._content = Content(findings)
         self._robots = cache(lambda origin: Robots(client.robots(origin).text or "", origin))
         self._verdicts: Counter[Verdict] = Counter()
         self._causes: Counter[str] = Counter()
         self._examples: defaultdict[str, list[str]] = defaultdict(list)
         self._barred_by: str | None = None
         self._shells = 0
-        # Sorted by every field, since a spool keeps all items of one key in memory together.
-        self._titles: SortedSpool[tuple[str, str, str]] = SortedSpool(key=tuple)
 
-    def run(self, pages: Spool[Page]) -> Sample:
-        for page, visit in self._confirmer.confirm_each(pages, itemgetter(1), _doubt, self._progress):
-            self._judge(page, visit)
-        self._find_duplicate_titles()
+    def run(self, pages: Spool[Page], most_links: int, also: Container[str], progress: Progress) -> list[str]:
+        """Visits the pages, and requests their assets and some of their links. Returns the caveats."""
+        most_linked = MostLinked(self.listed, self._client.site.crawl_limit)
+        confirmer = Confirmer(self._client, self.visitor)
+        for page, visit in confirmer.confirm_each(pages, itemgetter(1), doubt, progress):
+            most_linked.add(*self.judge(page, visit))
+        if self._client.site.is_competitor:
+            return ["A competitor is not crawled, and its links and assets are not requested."]
+        most_linked.request(self.links, most_links, also, progress)
+        return [*most_linked.caveats()]
+
+    def judge(self, page: Page, visit: Visit) -> tuple[list[str], list[str]]:
+        """Returns the keys of the page's links and of its assets."""
+        key, url = page[:2]
+        is_listed = key in self.listed
+        self._shells += visit.is_shell
+        if is_listed:
+            self._judge_listed(page, visit)
+        # The later pages of a list repeat the title and the tags of its first.
+        if is_indexable(key, visit) and (is_listed or not has_page_number(key)):
+            self._content.add(page, visit)
+        links, assets = self.links.add(key, url, visit)
+        # Judged as an asset, a page would count as broken, and so would every link to it.
+        return links, [asset for asset in assets if asset not in self.listed and asset != self.homepage]
+
+    def finish(self, is_a_sample: bool) -> Sample:
+        self._content.judge_together()
+        self.links.report(self._findings, "visited page" if is_a_sample else "page")
         causes = (
             Inconclusive(cause, n, (*self._examples[cause],)) for cause, n in self._causes.most_common()
         )
-        return Sample(self._verdicts, tuple(causes), self._barred_by, self._shells)
+        return Sample(self._verdicts, tuple(causes), self._barred_by, self._shells, self.links.requested)
 
-    def _judge(self, page: Page, visit: Visit) -> None:
-        key, url, file = page
-        self._shells += visit.is_shell
+    def _judge_listed(self, page: Page, visit: Visit) -> None:
+        key, url, file, _ = page
         if visit.blocked:  # no finding: Googlebot's rules are judged without a visit
             self._verdicts[Verdict.BLOCKED] += 1
             self._barred_by = self._barred_by or self._robots(origin_of(key)).disallow_line(url)
@@ -88,9 +115,6 @@ class PageVisits:
             self._findings.add(_CODES[verdict], url, _cause(*found, visit), file)
         else:
             self._verdicts[Verdict.LIVE] += 1
-            # A homepage may redirect to a language's, and the title is then that page's.
-            if visit.is_html and not visit.target:
-                self._take_title(visit.title, url, file)
 
     def _count_inconclusive(self, url: str, cause: str) -> None:
         if cause not in self._causes and len(self._causes) >= _MOST_CAUSES:
@@ -99,20 +123,12 @@ class PageVisits:
         if self._causes[cause] <= MAX_EXAMPLES:
             self._examples[cause].append(url)
 
-    def _take_title(self, title: str | None, url: str, file: str) -> None:
-        if title:
-            self._titles.append((title, url, file))
-        else:
-            self._findings.add(rules.MISSING_TITLE, url, file=file)
 
-    def _find_duplicate_titles(self) -> None:
-        for title, pages in groupby(self._titles, itemgetter(0)):
-            if len(first := [*islice(pages, 2)]) == 2:
-                for _, url, file in chain(first, pages):
-                    self._findings.add(rules.DUPLICATE_TITLE, url, f"“{title}”", file)
+def is_indexable(key: str, visit: Visit) -> bool:
+    return visit.is_html and page_checks.verdict_of(key, visit) is Verdict.LIVE
 
 
-def _doubt(page: Page, visit: Visit) -> str | None:
+def doubt(page: Page, visit: Visit) -> str | None:
     """Only an error is in doubt, so that an audit of a site without one never waits."""
     return "an error" if visit.fails and not visit.is_gone and not visit.inconclusive else None
 

@@ -12,6 +12,8 @@ from sitemon.model.errors import UsageError
 if TYPE_CHECKING:
     from sitemon.model.finding import Audit
 
+_CTRL_C = 130
+
 
 class FailOn(StrEnum):
     ERROR = "error"
@@ -35,6 +37,10 @@ def audit(
             help="Pages to visit, spread over the sections. Default: the site's `probe`; 0 for a file.",
         ),
     ] = None,
+    crawl: Annotated[
+        bool,
+        typer.Option("--crawl", help="Visit every page and follow the site's links. Needs no sitemap."),
+    ] = False,
     fail_on: Annotated[
         FailOn, typer.Option(help="Exit with 1 on a finding that is this severe or worse.")
     ] = FailOn.ERROR,
@@ -45,7 +51,7 @@ def audit(
     output: OutputOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Find what a search engine would object to in a sitemap."""
+    """Find what a search engine would object to in a sitemap and its pages."""
     from sitemon.render.escaping import plain
     from sitemon.report.audit import write_audits
 
@@ -61,11 +67,14 @@ def audit(
     with progress_display() as display:
         for target, name in chosen.items():
             with display.line(plain(name)) as progress:
-                audits.append(app.audit(target, probe=visits, skip=skip or (), progress=progress).data)
+                found = app.audit(target, probe=visits, skip=skip or (), crawl=crawl, progress=progress).data
+            audits.append(found)
+            if was_interrupted := bool(found.crawl and found.crawl.was_interrupted):
+                break
     written_as = chosen_format(format, output, ReportFormat)
     with writing(output, written_as) as out:
         write_audits(audits, written_as, out, zone)
-    raise typer.Exit(_exit_status(audits, fail_on))
+    raise typer.Exit(_CTRL_C if was_interrupted else _exit_status(audits, fail_on))
 
 
 def _visits(probe: str | None) -> int | Literal["all"] | None:

@@ -41,7 +41,7 @@ class Case(NamedTuple):
 
     address: str
     detail: str = ""
-    file: str = ""  # the sitemap that lists the URL
+    file: str = ""  # the sitemap that lists the URL, or the page that links to it or loads it
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,7 @@ class Sample:
     inconclusive: tuple[Inconclusive, ...] = ()  # the commonest first
     barred_by: str | None = None  # a Disallow line that kept sitemon from pages
     shells: int = 0  # pages that have no content without JavaScript
+    targets: int = 0  # the assets and unlisted URLs that were requested besides
 
     @property
     def size(self) -> int:
@@ -104,6 +105,16 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class CrawlTotals:
+    urls: int  # pages, files and assets
+    pages: int  # whose HTML was read, listed or not
+    is_cut: bool  # by `crawl_limit`
+    was_interrupted: bool
+    judged_orphans: bool
+    failure: str | None = None  # why it leaves the audit incomplete, as a sentence
+
+
+@dataclass(frozen=True)
 class Audit:
     site: str
     url: str | None  # None for a local file or folder
@@ -116,6 +127,7 @@ class Audit:
     sample: Sample
     skipped: tuple[str, ...] = ()  # codes
     caveats: tuple[str, ...] = ()  # what could not be judged, a sentence each
+    crawl: CrawlTotals | None = None
 
     @property
     def failed_files(self) -> list[FileOutcome]:
@@ -123,11 +135,11 @@ class Audit:
 
     @property
     def saw_nothing(self) -> bool:
-        return not self.pages and bool(self.failed_files)
+        return not self.pages and bool(self.failed_files) and not (self.crawl and self.crawl.pages)
 
     @property
     def is_complete(self) -> bool:
-        return not (self.failed_files or self.sample.proves_little)
+        return not (self.failed_files or self.sample.proves_little or (self.crawl and self.crawl.failure))
 
     @property
     def cannot_pass(self) -> str | None:
@@ -136,7 +148,7 @@ class Audit:
             return f"{self.failed_files[0].url}: {self.failed_files[0].error}"
         sample = self.sample
         if not sample.proves_little:
-            return None
+            return self.crawl.failure if self.crawl else None
         cause = sample.inconclusive[0].cause
         if sample.barred_by and sample.barred == sample.inconclusive[0].pages:
             cause = f"robots.txt blocks sitemon with `{shorten(sample.barred_by, 100)}`"

@@ -53,8 +53,8 @@ class _Pending(NamedTuple, Generic[T]):
 
 
 class Confirmer:
-    def __init__(self, client: Client, visitor: Visits) -> None:
-        self._client, self._visitor = client, visitor
+    def __init__(self, client: Client, visitor: Visits, batch: int = _BATCH) -> None:
+        self._client, self._visitor, self._batch = client, visitor, batch
         self._confirmed: Counter[Hashable] = Counter()
         self._errors_last = False
 
@@ -144,7 +144,7 @@ class Confirmer:
         self, pending: Spool[_Pending[T]], budget: Budget, fresh: bool, progress: Progress
     ) -> Iterator[tuple[_Pending[T], Visit]]:
         step, done = "visiting again" if fresh else "visiting pages", count(1)
-        for batch in batched(pending, _BATCH):
+        for batch in batched(pending, self._batch):
             urls = [one.url for one in batch]
             visits = self._visitor.visit(
                 urls, budget, fresh=fresh, progress=lambda: progress(step, next(done), len(pending))

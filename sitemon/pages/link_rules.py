@@ -10,6 +10,7 @@ from sitemon.model.memory import Scope
 from sitemon.model.problem import Finding
 from sitemon.model.url_parts import without_tracking
 from sitemon.model.visit import Visit
+from sitemon.parse.links import MAX_LINKS
 
 # A request to these could sign a user out, and Cloudflare answers a crawler's with 404.
 _IS_NEVER_REQUESTED = re.compile(
@@ -75,6 +76,23 @@ def fault_of(visit: Visit) -> str | None:
     if visit.soft_404:
         return "a not-found page sent with 200"
     return f"HTTP {visit.status}" if visit.is_gone or (visit.status or 0) >= 500 else None
+
+
+def shows_its_links(visit: Visit) -> bool:
+    is_file = visit.is_readable and not visit.is_html
+    return (
+        (visit.is_readable and visit.links is not None) or is_file or bool(visit.target and not visit.loops)
+    )
+
+
+def is_dead_end(visit: Visit) -> bool:
+    """For a search engine too, and not just now."""
+    return visit.blocked or (not visit.inconclusive and (visit.status or 0) < 500 and not visit.is_readable)
+
+
+def has_too_many_links(visit: Visit) -> bool:
+    """Its further links were not read."""
+    return len(visit.links or ()) >= MAX_LINKS
 
 
 def as_asset(visit: Visit) -> Visit:

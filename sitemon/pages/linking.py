@@ -11,7 +11,14 @@ from sitemon.model.memory import Scope
 from sitemon.model.problem import Ending, Presence, Unlisted
 from sitemon.model.visit import PageToVisit, Reason, Visit, Visited
 from sitemon.page_checks import Page, summary_of
-from sitemon.pages.link_rules import SiteLinks, fault_of, may_be_unlisted
+from sitemon.pages.link_rules import (
+    SiteLinks,
+    fault_of,
+    has_too_many_links,
+    is_dead_end,
+    may_be_unlisted,
+    shows_its_links,
+)
 from sitemon.store import candidates, links, pages, problems, unlisted, visit_queue
 from sitemon.store.transaction import Transaction
 
@@ -65,7 +72,7 @@ def as_visited(tx: Transaction, targets: Mapping[str, Visit], visited: Collectio
 def save_links(tx: Transaction, batch: Sequence[Visited]) -> None:
     """A page that cannot be read now keeps the links that it had."""
     rules = site_links(tx)
-    read = [seen for seen in batch if _shows_its_links(seen.visit)]
+    read = [seen for seen in batch if shows_its_links(seen.visit)]
     linked = {seen.page.id: rules.ways_on(seen.page.key, seen.visit) for seen in read}
     loaded = {
         seen.page.id: rules.assets_of(seen.page.key, seen.visit) for seen in read if not seen.visit.target
@@ -77,27 +84,15 @@ def save_links(tx: Transaction, batch: Sequence[Visited]) -> None:
             [key for key in linked[seen.page.id] if key not in barred],
             loaded.get(seen.page.id, []),
         )
-        is_whole = all(key in ids for key in (*targets, *assets))
+        is_whole = all(key in ids for key in (*targets, *assets)) and not has_too_many_links(seen.visit)
         known = ([ids[key] for key in keys if key in ids] for keys in (targets, assets))
         return PageLinks(next(known), next(known), is_whole, seen.visit.is_html)
 
     links.save(tx.connection, tx.stored, {seen.page.id: links_of(seen) for seen in read})
-    dead_ends = [seen.page.id for seen in batch if _is_dead_end(seen.visit) and seen.page.id not in linked]
+    dead_ends = [seen.page.id for seen in batch if is_dead_end(seen.visit) and seen.page.id not in linked]
     if dead_ends and tx.crawl.is_running:
         unread = {*dead_ends} - links.of(tx.connection, dead_ends).keys()
         links.save(tx.connection, tx.stored, dict.fromkeys(unread, PageLinks([], [])))
-
-
-def _shows_its_links(visit: Visit) -> bool:
-    is_file = visit.is_readable and not visit.is_html
-    return (
-        (visit.is_readable and visit.links is not None) or is_file or bool(visit.target and not visit.loops)
-    )
-
-
-def _is_dead_end(visit: Visit) -> bool:
-    """For a search engine too, and not just now."""
-    return visit.blocked or (not visit.inconclusive and (visit.status or 0) < 500 and not visit.is_readable)
 
 
 def _ids_of(tx: Transaction, linked: Iterable[str], loaded: Iterable[str]) -> tuple[dict[str, int], set[str]]:

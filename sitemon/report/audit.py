@@ -7,7 +7,7 @@ from typing import TextIO
 
 from sitemon.model.change import Verdict
 from sitemon.model.file import FileKind, FileOutcome
-from sitemon.model.finding import Age, Audit, Case, Finding, Severity, Unit
+from sitemon.model.finding import Age, Audit, Case, CrawlTotals, Finding, Severity, Unit
 from sitemon.model.text import counted, shorten, verb
 from sitemon.render.blocks import (
     Badge,
@@ -43,7 +43,7 @@ from sitemon.report.words import capitalised, day_and_time, section_name, timest
 
 _SECTIONS = 6  # with a row for the others, as many as there are ages
 _EXAMPLES = 5
-_FOUND_BY_VISITS = ("page-", "missing-title", "duplicate-title")
+_FOUND_BY_VISITS = ("page-", "missing-", "duplicate-title", "invalid-schema")
 _URL_WIDTH = 300
 _DETAIL_WIDTH = 600
 
@@ -54,7 +54,7 @@ BADGES = {
 }
 _MEANINGS = {
     Severity.ERROR: "Search engines drop pages or files.",
-    Severity.WARNING: "Parts of the sitemap may be ignored.",
+    Severity.WARNING: "Search engines or visitors miss something.",
     Severity.NOTE: "Worth tidying. No page is at risk.",
 }
 _AGES = {
@@ -90,13 +90,26 @@ def audit_blocks(audit: Audit, zone: tzinfo, anchor: str = "audit", known: int =
     own_url = Link(audit.url) if audit.url and audit.url != audit.site else ""
     subject: Text = [Strong(audit.site), " ", own_url]
     yield Title(capitalised(headline), f"{audit.site}: {headline}", badge, subject, "Sitemap audit")
-    read = len(audit.files) - len(audit.failed_files)
-    unread = f"; {counted(len(audit.failed_files), 'file')} could not be read" if audit.failed_files else ""
-    yield Sentence(f"{counted(audit.pages, 'page')} in {counted(read, 'sitemap file')}{unread}.")
+    yield Sentence(" ".join(_size(audit)))
     yield OnPage(_overview(audit, zone, anchor))
     for finding in audit.findings:
         yield from _finding_blocks(finding, audit, f"{anchor}-{finding.rule.code}")
     yield from _coverage(audit)
+
+
+def _size(audit: Audit) -> Iterator[str]:
+    read = len(audit.files) - len(audit.failed_files)
+    unread = f"; {counted(len(audit.failed_files), 'file')} could not be read" if audit.failed_files else ""
+    if audit.files or not audit.crawl:
+        yield f"{counted(audit.pages, 'page')} in {counted(read, 'sitemap file')}{unread}."
+    else:
+        yield "No sitemap was found."
+    if crawl := audit.crawl:
+        limit = " before it reached its limit" if crawl.is_cut else ""
+        if crawl.pages:
+            yield f"The crawl read {counted(crawl.pages, 'page')}{limit}."
+        if crawl.failure:
+            yield crawl.failure
 
 
 def _overview(audit: Audit, zone: tzinfo, anchor: str) -> Iterator[Block]:
@@ -149,7 +162,7 @@ def _coverage(audit: Audit) -> Iterator[Block]:
     conclusive = sample.verdicts.keys() - {Verdict.BLOCKED}
     verdicts = tuple((verdict, sample.verdicts[verdict]) for verdict in Verdict if verdict in conclusive)
     size = Sentence(_sample_size(audit))
-    may_probe = audit.pages and not verdicts and not sample.inconclusive
+    may_probe = audit.pages and not sample.size and not audit.crawl
     hint = Sentence(f"{size.text} `--probe 100` visits a sample.")
     yield Heading("What was checked")
     yield OnPage([size, verdict_table(Tally("", verdicts))], otherwise=[hint if may_probe else size])
@@ -158,12 +171,13 @@ def _coverage(audit: Audit) -> Iterator[Block]:
         yield Sentence([f"{visits} For example ", Link(examples[0], origin=origin)])
     yield from map(Sentence, _caveats(audit))
     files = sorted(audit.files, key=lambda file: file.error is None)
-    yield OnPage([file_items([(file.url, _file_detail(file)) for file in files], origin)])
+    if files:
+        yield OnPage([file_items([(file.url, _file_detail(file)) for file in files], origin)])
 
 
 def extent(finding: Finding, audit: Audit) -> str:
     visited = audit.sample.visited
-    if finding.rule.code.startswith(_FOUND_BY_VISITS) and visited < audit.pages:
+    if finding.rule.code.startswith(_FOUND_BY_VISITS) and visited < audit.pages and not audit.crawl:
         return f"{finding.count:,} of {visited:,} sampled"
     return counted(finding.count, "URL" if finding.rule.unit is Unit.URL else finding.rule.unit)
 
@@ -234,6 +248,9 @@ def _bars(title: str, bars: list[tuple[str, int, bool]], total: int) -> Table:
 
 def _sample_size(audit: Audit) -> str:
     sample, visited = audit.sample, audit.sample.visited
+    if audit.crawl:
+        listed = f", and visited {visited:,} of {counted(audit.pages, 'listed page')}" if audit.pages else ""
+        return f"Crawled {counted(audit.crawl.urls, 'URL')}{listed}."
     if not sample.size:
         return "No page was visited, so dead, redirected and noindex pages would not show."
     if not visited:
@@ -247,6 +264,8 @@ def _sample_size(audit: Audit) -> str:
 
 
 def _caveats(audit: Audit) -> Iterator[str]:
+    if (targets := audit.sample.targets) and not audit.crawl:
+        yield f"Also requested {counted(targets, 'unlisted URL')} that the visited pages link to or load."
     if shells := audit.sample.shells:
         yield f"{counted(shells, 'visited page')} {verb(shells, 'is', 'are')} {NEEDS_JAVASCRIPT}"
     if line := audit.sample.barred_by:
@@ -279,12 +298,24 @@ def audit_json(audit: Audit) -> Json:
             for cause, pages, examples in audit.sample.inconclusive
         ],
         "findings": [_finding_json(finding, audit) for finding in audit.findings],
+        "crawl": audit.crawl and _crawl_json(audit.crawl),
         "verdicts": dict(audit.sample.verdicts),
         "sections": dict(audit.sections),
         "lastmod_ages": dict(audit.ages),
         "files": list(map(file_json, audit.files)),
         "skipped": audit.skipped,
         "caveats": audit.caveats,
+    }
+
+
+def _crawl_json(crawl: CrawlTotals) -> Json:
+    return {
+        "urls": crawl.urls,
+        "pages": crawl.pages,
+        "reached_limit": crawl.is_cut,
+        "interrupted": crawl.was_interrupted,
+        "judged_orphans": crawl.judged_orphans,
+        "failure": crawl.failure,
     }
 
 

@@ -22,6 +22,11 @@ USUAL_PATHS = (
         "/sitemap.txt",
     ),
 )
+NO_SITEMAP = Failure(
+    "no sitemap was found: robots.txt names none, and none is at a usual path. "
+    "If the site has one, give its URL as `url` or under `sitemaps`. "
+    "If not, run `sitemon audit --crawl`, or give a page that links to all others under `html_sitemaps`"
+)
 _NAMES_A_FILE = re.compile(r"\.(xml|gz|txt|rss|atom)($|\?)", re.IGNORECASE).search
 
 Root = Task | Attempt  # an Attempt if discovery had to read it
@@ -167,8 +172,7 @@ class _Search:
         if failure := trouble or refusal:
             # The failure is filed under the first guess, so it is blocked only if that one is.
             return Failure(f"no sitemap could be read: {failure.cause}", barred=self._misses[0].barred)
-        advice = "If the site has one, give its URL as `url` or under `sitemaps`"
-        return Failure(f"no sitemap was found: robots.txt names none, and none is at a usual path. {advice}")
+        return NO_SITEMAP
 
     def _task(self, url: str, exempt: bool = False) -> Task:
         return Task(Place(url, as_key(url), self._source), exempt)

@@ -14,7 +14,7 @@ def _configured(sitemon, website):
         ((), 0),
         (("--fail-on", "warning"), 1),
         (("--fail-on", "note"), 1),
-        (("--fail-on", "note", "--skip", "duplicate-url", "--skip", "empty"), 0),
+        (("--fail-on", "note", "--skip", "duplicate-url", "--skip", "empty", "--probe", "0"), 0),
     ],
 )
 def test_warnings_fail_only_on_request(sitemon, website, options, status):
@@ -67,7 +67,7 @@ def test_without_a_site_it_says_what_to_do(sitemon):
 def test_the_name_of_the_output_chooses_the_format(sitemon, website, tmp_path):
     website.deploy(a=["/"])
     assert sitemon("audit", "-o", "audit.html").stdout == ""
-    assert "<h1>No errors or warnings</h1>" in (tmp_path / "audit.html").read_text()
+    assert "<h1>No errors or warnings, 2 notes</h1>" in (tmp_path / "audit.html").read_text()
 
 
 def test_an_audit_that_may_visit_nothing_is_incomplete(sitemon, website):

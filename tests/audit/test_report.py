@@ -84,7 +84,7 @@ def test_the_page_fits_a_phone_and_its_links_lead_to_the_findings(found, page): 
 
 def test_the_table_in_the_docs_matches_the_rules():
     docs = (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
-    rows = re.findall(r"^\| `([a-z-]+)` \| (error|warning|note) \|", docs, re.MULTILINE)
+    rows = re.findall(r"^\| `([a-z0-9-]+)` \| (error|warning|note) \|", docs, re.MULTILINE)
     assert rows == [(rule.code, rule.severity) for rule in RULES.values()]
 
 

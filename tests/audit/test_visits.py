@@ -8,7 +8,14 @@ from sitemon.audit.run import audit_target
 from sitemon.audit.visits import choose
 from sitemon.config.settings import Site
 from sitemon.core.spool import Spool
-from tests.support.website import Answer, one_after_another, page, paths, redirect
+from tests.support.website import Answer, one_after_another, paths, redirect
+
+
+def page(head="<title>Page</title>", status=200):
+    markup = (
+        f'<html><head>{head}<meta name="description" content="Text"></head><body><h1>Text</h1></body></html>'
+    )
+    return Answer(markup, status, {"Content-Type": "text/html"})
 
 
 @pytest.fixture(autouse=True)

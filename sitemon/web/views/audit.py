@@ -1,5 +1,7 @@
 """An audit of a site, run on request and stored until the next."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from typing import Literal
@@ -12,8 +14,9 @@ from sitemon.app import Sitemon
 from sitemon.core.progress import Progress
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.finding import Audit
-from sitemon.model.problem import Presence
+from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.result import SiteStatus
+from sitemon.page_checks import REGRESSIONS
 from sitemon.report.audit import audit_blocks
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import file_stem, render
@@ -76,10 +79,21 @@ def _run(app: Sitemon, status: SiteStatus, probe: _Probe, progress: Progress) ->
     def run() -> Audit:
         target = status.site if app.config.has_site(status.site) else status.url
         known = app.problems(status.site) if status.problems else ()
-        listed = (problem.url for problem in known if problem.presence is Presence.LISTED)
-        return app.audit(target, probe=probe, also=islice(listed, _MOST_REVISITED), progress=progress).data
+        also = islice(_to_revisit(known), _MOST_REVISITED)
+        return app.audit(target, probe=probe, also=also, progress=progress).data
 
     app.history.audits.renew(status.site, status.url, run, probe != 0, app.config.zone, progress)
+
+
+def _to_revisit(problems: Iterable[ProblemPage]) -> Iterator[str]:
+    """A regression is mostly one fault of a template, so a few pages stand for each, with its broken URLs."""
+    pages: Counter[tuple[str | None, tuple[str, ...]]] = Counter()
+    for problem in problems:
+        if problem.presence is not Presence.LISTED:
+            continue
+        pages[problem.kind, problem.details] += 1
+        if problem.kind not in REGRESSIONS or pages[problem.kind, problem.details] <= _SHOWN:
+            yield from (problem.url, *problem.details)
 
 
 @routes.get("/sites/<site:name>/audit.csv")
