@@ -74,7 +74,7 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
     text, restored_length, aside_length = tags.text.read()
     data = structured_data(tags.json_ld, tags.microdata.types, tags.text.properties)
     canonicals = [link.get("href", "") for link in tags.head_links if is_canonical(link)]
-    return ParsedPage(
+    page = ParsedPage(
         title=title,
         description=one_line(tags.description or "", _MAX_DESCRIPTION) or None,
         h1=h1,
@@ -99,6 +99,8 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
         refresh=refresh_in(tags.refresh, absolute),
         stand_in=stand_in((title, h1), text.blocks, body, tags.text.links, status),
     )
+    vars(tags).clear()  # lxml holds its target in a cycle, and hundreds of pages may pass between collections
+    return page
 
 
 class _Tags:

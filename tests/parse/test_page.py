@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import pytest
 
 from sitemon.parse.directives import Refresh
@@ -154,3 +157,16 @@ MENU = "<nav><a href=/a>A</a><a href=/b>B</a><a href=/c>C</a></nav>"
 )
 def test_challenge_and_maintenance_pages_are_told_from_real_ones(page, status, found):
     assert read(page, status).stand_in == found
+
+
+def test_a_page_s_links_are_freed_without_a_garbage_collection():
+    body = "".join(f'<a href="#{"x" * 200}{number}">More</a>' for number in range(5_000))
+    gc.disable()
+    tracemalloc.start()
+    try:
+        read(body)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < len(body) / 4
