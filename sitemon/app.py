@@ -658,8 +658,8 @@ class Sitemon:
     ) -> AuditResult:
         """What a search engine would object to. It visits `probe` pages: by default a site's, or none.
 
-        If it visits any, it visits the listed ones of the URLs in `also` too. With `crawl` it visits
-        them all and follows their links. Ctrl-C then ends the crawl, and the result is incomplete.
+        If it visits any, it also requests those URLs in `also` that are listed or linked. With `crawl` it
+        visits all pages and follows their links. Ctrl-C then ends the crawl, and the result is incomplete.
         """
         from sitemon.audit.rules import known_codes
         from sitemon.audit.run import audit_target

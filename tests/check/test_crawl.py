@@ -7,6 +7,7 @@ import pytest
 from sitemon.check.later_visits import LaterVisits
 from sitemon.config.settings import Site
 from sitemon.fetch.limits import Budget
+from sitemon.parse.links import MAX_LINKS
 from sitemon.store import crawls
 from sitemon.store.checks import load_result
 from tests.support.shop import BLOG, GONE, LISTED, MENU, PRODUCTS, article, deploy, html
@@ -153,3 +154,10 @@ def test_a_crawl_makes_five_requests_a_second_and_changes_no_check(watched, webs
     after = load_result(db, watched.stored, 1)
     assert (after.visits, after.trend) == (before.visits, before.trend)
     assert clock.now() - began >= timedelta(seconds=(len(LISTED) - 1) / 5)
+
+
+def test_a_page_with_more_links_than_are_read_orphans_nothing(watched, website):
+    filters = [f"/blog/?colour={number}" for number in range(MAX_LINKS)]
+    website["/blog/"] = html(article("/blog/", [*filters, *BLOG]))
+    watched.crawl()
+    assert (watched.problems(), state(watched).judged_orphans) == ({}, False)

@@ -88,3 +88,14 @@ def test_an_audit_has_the_known_problems_and_can_visit_every_page(board):
     board.submit(AUDIT, "/audit", every="")
     board.page(AUDIT)
     assert audits.load(board.db, "shop").audit.sample.visited == 40
+
+
+def test_a_known_broken_link_is_in_the_audit_without_a_visit_to_each_of_its_pages(board):
+    listed = ["/", *paths("a", 39)]
+    for path in listed:
+        board.website[path] = f'<title>{path}</title><a href="/no-such-page">More</a>'
+    board.check(pages=listed)
+    board.sitemon.crawl("shop")
+    shown = run(board)
+    assert "40 open problems" in shown and "broken-link" in shown and "visited pages link to it" in shown
+    assert 5 <= audits.load(board.db, "shop").audit.sample.visited <= 10
