@@ -7,7 +7,7 @@ from functools import cached_property
 from sitemon.migration.gate import is_homepage
 from sitemon.model.address import as_key, host_of, origin_of, page_key, path_of, site_identity, without_www
 from sitemon.model.errors import UsageError
-from sitemon.model.redirect import Choice, Confidence, Proposal
+from sitemon.model.redirect import Answer, Choice, Confidence, Proposal, UnlistedUrl
 
 _MOST_MOVES = 10  # of one target. More are a loop
 
@@ -115,3 +115,13 @@ def _with_choice(
         chosen=True,
         note=f"You chose {choice.target}, which has moved." if has_moved else None,
     )
+
+
+def corrected(url: UnlistedUrl, choice: Choice | None, targets: Targets) -> UnlistedUrl:
+    """Of a redirect that works and the user's choice, the later one holds."""
+    if not (choice and choice.at and url.since and url.answer is Answer.REDIRECT) or choice.at < url.since:
+        return url
+    if choice.target is None:
+        return UnlistedUrl(url.key, Answer.OTHER)
+    target = targets.today(choice.target)
+    return UnlistedUrl(url.key, Answer.REDIRECT, as_key(target)) if target else url

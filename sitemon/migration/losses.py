@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sitemon.migration.choice_table import read_choices
-from sitemon.migration.choices import Targets, with_choices
+from sitemon.migration.choices import Targets, corrected, with_choices
 from sitemon.migration.gate import is_homepage
 from sitemon.migration.old_urls import with_unlisted
 from sitemon.migration.reading import Reading
@@ -35,7 +35,8 @@ class Losses:
         """An acknowledged loss gets no proposal, but it keeps its choice."""
         kept = [proposal for proposal in self.acknowledged if as_key(proposal.url) in choices]
         proposals = with_choices([*self.proposed.proposals, *kept], choices, self.targets)
-        return self.proposed._replace(proposals=proposals)
+        unlisted = [corrected(url, choices.get(url.key), self.targets) for url in self.proposed.unlisted]
+        return self.proposed._replace(proposals=proposals, unlisted=unlisted)
 
 
 def losses_of(db: Database, site: StoredSite, reading: Reading) -> Losses:

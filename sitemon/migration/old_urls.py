@@ -1,6 +1,7 @@
 """A stored site's unlisted URLs: the redirects that rules must keep, and what `verify` requests."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from sitemon.migration.gate import is_homepage
 from sitemon.model.address import as_key, path_of
@@ -14,7 +15,7 @@ from sitemon.store.old_urls import StoredUrl
 from sitemon.store.sites import StoredSite
 from sitemon.store.visits import READABLE
 
-_Redirect = tuple[str, bool]  # its target, and whether it is temporary
+_Redirect = tuple[str, bool, datetime]  # its target, whether it is temporary, and since when
 
 
 def with_unlisted(db: Database, site: StoredSite, found: Redirects) -> Redirects:
@@ -39,9 +40,9 @@ def must_work(db: Database, site: StoredSite) -> dict[str, str | None]:
 
 def _urls(db: Database, site: StoredSite) -> Iterator[tuple[StoredUrl, UnlistedUrl]]:
     latest, latest_to_a_page = dict[int, _Redirect](), dict[int, _Redirect]()
-    for page, target, hops in old_urls.redirects_seen(db, site):
+    for page, target, hops, since in old_urls.redirects_seen(db, site):
         is_temporary = any(int(hop) not in PERMANENT_REDIRECTS for hop in (hops or "").split())
-        latest[page] = as_key(target), is_temporary
+        latest[page] = as_key(target), is_temporary, since
         if "?" in target or not is_homepage(as_key(target)):
             latest_to_a_page[page] = latest[page]
     for row in old_urls.watched_or_redirecting(db, site):

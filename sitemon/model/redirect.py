@@ -1,6 +1,7 @@
 """Proposed redirects, and the rules for a web server that are made of them."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ class Choice(NamedTuple):
     url: str
     target: str | None  # None: it is to have no redirect
     came_back: bool = False  # the page was listed again since, and has left once more
+    at: datetime | None = None  # when it was stored
 
 
 class Answer(StrEnum):
@@ -41,6 +43,7 @@ class UnlistedUrl(NamedTuple):
     answer: Answer
     target: str | None = None  # the key where its redirect ends, or else where it last did or is meant to
     is_temporary: bool = False
+    since: datetime | None = None  # when its redirect was first seen
 
 
 class Redirects(NamedTuple):

@@ -1,6 +1,7 @@
 """What is stored of the URLs that a site does not list, whether they are still watched or not."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import exists, select
@@ -57,13 +58,13 @@ def watched_or_redirecting(db: Database, site: StoredSite) -> Iterator[StoredUrl
         return map(StoredUrl._make, tuples(connection, query))
 
 
-def redirects_seen(db: Database, site: StoredSite) -> list[tuple[int, str, str | None]]:
-    """The page, target and hops of each redirect that ended at a page, oldest first."""
+def redirects_seen(db: Database, site: StoredSite) -> list[tuple[int, str, str | None, datetime]]:
+    """The page, target, hops and time of each redirect that ended at a page, oldest first."""
     query = (
-        select(_fact.page_id, _fact.target, _fact.hops)
+        select(_fact.page_id, _fact.target, _fact.hops, _fact.at)
         .join_from(facts, pages, _page.id == _fact.page_id)
         .where(_is_unlisted_page_of(site), _IS_REDIRECT_TO_A_PAGE, _fact.target.is_not(None))
         .order_by(_fact.page_id, _fact.number)
     )
     with db.read() as connection:
-        return tuples(connection, query)
+        return [*connection.execute(query)]

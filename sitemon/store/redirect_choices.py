@@ -20,16 +20,14 @@ _row = redirect_choices.c
 def of_site(db: Database, site: StoredSite) -> dict[str, Choice]:
     """By key. A page's choice rests while the page is listed again, or no longer watched."""
     query = (
-        select(pages.c.key, PAGE_URL, _row.target, unlisted.c.since > _row.at)
+        select(pages.c.key, PAGE_URL, _row.target, unlisted.c.since > _row.at, _row.at)
         .join_from(redirect_choices, pages, pages.c.id == _row.page_id)
         .join(unlisted, unlisted.c.page_id == _row.page_id)
         .where(_row.site_id == site.id)
         .order_by(_row.at.desc(), _row.page_id)
     )
     with db.read() as connection:
-        return {
-            key: Choice(url, target, came_back) for key, url, target, came_back in connection.execute(query)
-        }
+        return {row.key: Choice._make(row[1:]) for row in connection.execute(query)}
 
 
 def save(db: Database, site: StoredSite, targets: Mapping[int, str | None], now: datetime) -> None:

@@ -36,6 +36,10 @@ class Shop:
     def chosen(self, *sides, **options):
         return {old: self.path(p.to) for old, p in self.proposals(*sides, **options).items() if p.chosen}
 
+    def rules(self):
+        planned = plan_rules(self.app.redirects("shop").data, Server.NGINX)
+        return {rule.source.path: rule.target for rule in planned.pages}
+
     def table(self, edits):
         """Its own CSV, as a spreadsheet saves it after these edits."""
         written, saved = io.StringIO(), io.StringIO()
@@ -128,18 +132,33 @@ def test_a_page_that_comes_back_gets_no_rule_until_it_leaves_again(shop):
 
 
 def test_a_redirect_that_has_stopped_working_is_restored_unless_the_user_wants_none(shop):
-    def rules():
-        return {
-            rule.source.path: rule.target
-            for rule in plan_rules(shop.app.redirects("shop").data, Server.NGINX).pages
-        }
-
     for routes in ({"/xyzzy": redirect("/about")}, {}):
         shop.check(KEPT, routes)
         shop.app.recheck("shop")
-    assert (shop.proposals()["/xyzzy"].confidence, rules()) == ("sure", {"/xyzzy": "/about"})
+    assert (shop.proposals()["/xyzzy"].confidence, shop.rules()) == ("sure", {"/xyzzy": "/about"})
     shop.app.choose_redirect("shop", "/xyzzy", None)
-    assert rules() == {}
+    assert shop.rules() == {}
+
+
+def test_the_later_of_a_choice_and_a_working_redirect_makes_the_rule(shop):
+    def serve(target):
+        shop.check(KEPT, {"/xyzzy": redirect(target)})
+        shop.app.recheck("shop")
+
+    def choose(target):
+        shop.clock.time += timedelta(minutes=1)
+        shop.app.choose_redirect("shop", "/xyzzy", target)
+
+    choose("/about")
+    serve("/about")
+    assert shop.rules() == {"/xyzzy": "/about"}
+    choose("/careers")
+    assert shop.rules() == {"/xyzzy": "/careers"}
+    shop.clock.time += timedelta(days=2)
+    serve("/tents/")
+    assert shop.rules() == {"/xyzzy": "/tents/"}
+    choose(None)
+    assert shop.rules() == {}
 
 
 def test_verify_expects_the_choices(shop, tmp_path):
