@@ -17,11 +17,10 @@ from sitemon.model.text import counted
 from sitemon.model.visit import Visit
 from sitemon.page_checks.base import status_of
 from sitemon.pages.confirm import Confirmer
-from sitemon.pages.link_rules import has_too_many_links, is_dead_end, may_be_unlisted, shows_its_links
+from sitemon.pages.link_rules import has_unread_links, is_dead_end, may_be_unlisted, shows_its_links
 from sitemon.pages.reach import Reach, depths_from, reach_of
 from sitemon.pages.round import CRAWLS_A_SECOND
 from sitemon.pages.visitor import Visitor
-from sitemon.parse.links import MAX_LINKS
 from sitemon.store.crawls import Crawled
 
 _BATCH = 25  # the most visits that Ctrl-C loses
@@ -133,7 +132,7 @@ class Crawler:
         self._pages += visit.is_readable and visit.is_html
         if presence is Presence.LINKED:
             self._visits.links.count_request(key, visit)
-        if has_too_many_links(visit):
+        if has_unread_links(visit):
             self._overfull = url
         if key == self._visits.homepage:
             self._at_homepage = visit
@@ -171,7 +170,7 @@ class Crawler:
                 "Raise `crawl_limit`, or `ignore` the URLs that never end."
             )
         if self._overfull:
-            yield f"Only the first {MAX_LINKS:,} links of {self._overfull} were followed."
+            yield f"{self._overfull} is too large, so only its first links were followed."
         if self._listed and not reach.is_whole:
             yield f"Orphans were not judged, since {self._why_no_orphans(reach)}."
         if not knows_every_listed_page:

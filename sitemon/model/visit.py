@@ -47,6 +47,7 @@ class Visit:
     text: tuple[str, ...] = ()  # the main text, block by block
     has_main: bool = False  # the page marks its main text, as with <main>
     has_scripts: bool = field(default=False, compare=False)
+    is_cut: bool = field(default=False, compare=False)  # the page is too large to be read to its end
     is_shell: bool = field(default=False, compare=False)  # without its scripts it has no content of its own
     # Format 0004 did not read the facts from here to `elements`. None is unknown, and empty is absent.
     text_length: int | None = None  # of the whole main text, in characters

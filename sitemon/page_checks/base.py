@@ -40,7 +40,7 @@ class Reads(IntEnum):
     STATUS = auto()
     ROUTE = auto()  # where the URL leads, which a server error does not show
     CONTENT = auto()
-    HEALTHY_PAGE = auto()  # HTML in which no other kind of check finds a fault. Its problems are regressions
+    HEALTHY_PAGE = auto()  # whole HTML, in which no other check finds a fault. Its problems are regressions
 
 
 _OF_ANY_FILE = Reads.STATUS, Reads.ROUTE, Reads.CONTENT
@@ -94,7 +94,7 @@ def what_it_shows(visit: Visit) -> tuple[Reads, ...]:
     if visit.inconclusive:
         return ()
     if visit.is_readable:
-        return (*_OF_ANY_FILE, Reads.HEALTHY_PAGE) if visit.is_html else _OF_ANY_FILE
+        return (*_OF_ANY_FILE, Reads.HEALTHY_PAGE) if visit.is_html and not visit.is_cut else _OF_ANY_FILE
     return (Reads.STATUS,) if is_error(visit) else (Reads.STATUS, Reads.ROUTE)
 
 

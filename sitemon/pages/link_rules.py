@@ -90,9 +90,8 @@ def is_dead_end(visit: Visit) -> bool:
     return visit.blocked or (not visit.inconclusive and (visit.status or 0) < 500 and not visit.is_readable)
 
 
-def has_too_many_links(visit: Visit) -> bool:
-    """Its further links were not read."""
-    return len(visit.links or ()) >= MAX_LINKS
+def has_unread_links(visit: Visit) -> bool:
+    return visit.is_cut or len(visit.links or ()) >= MAX_LINKS
 
 
 def as_asset(visit: Visit) -> Visit:

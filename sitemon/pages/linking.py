@@ -14,7 +14,7 @@ from sitemon.page_checks import Page, summary_of
 from sitemon.pages.link_rules import (
     SiteLinks,
     fault_of,
-    has_too_many_links,
+    has_unread_links,
     is_dead_end,
     may_be_unlisted,
     shows_its_links,
@@ -84,7 +84,7 @@ def save_links(tx: Transaction, batch: Sequence[Visited]) -> None:
             [key for key in linked[seen.page.id] if key not in barred],
             loaded.get(seen.page.id, []),
         )
-        is_whole = all(key in ids for key in (*targets, *assets)) and not has_too_many_links(seen.visit)
+        is_whole = all(key in ids for key in (*targets, *assets)) and not has_unread_links(seen.visit)
         known = ([ids[key] for key in keys if key in ids] for keys in (targets, assets))
         return PageLinks(next(known), next(known), is_whole, seen.visit.is_html)
 

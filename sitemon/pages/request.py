@@ -207,6 +207,7 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
         assets=says.assets,
         elements=says.elements,
         has_scripts=says.has_scripts,
+        is_cut=says.is_cut,
         validators=validators if (validators := validators_of(reply)) != Validators() else None,
     )
     return _with_headers(visit, reply)

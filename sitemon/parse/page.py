@@ -61,6 +61,7 @@ class ParsedPage(NamedTuple):
     refresh: Refresh | None = None
     elements: tuple[tuple[str, bool], ...] = ()  # as `find_elements` gives them
     has_scripts: bool = False
+    is_cut: bool = False
     stand_in: str | None = None  # CHALLENGE or MAINTENANCE
 
 
@@ -97,6 +98,7 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
         directives=directives_in(",".join(tags.robots)),
         canonicals=tuple(filter(None, map(absolute, canonicals[:10]))),
         refresh=refresh_in(tags.refresh, absolute),
+        is_cut=tags.is_full or len(body) == MAX_PAGE_BYTES,
         stand_in=stand_in((title, h1), text.blocks, body, tags.text.links, status),
     )
     vars(tags).clear()  # lxml holds its target in a cycle, and hundreds of pages may pass between collections

@@ -197,7 +197,10 @@ def test_a_crawl_holds_the_sitemap_against_the_links(audit, website):
         ({"/hub": Answer(status=503)}, "1 page that could not be read may link to them"),
         ({"/hub": Answer(status=500)}, "1 page that could not be read may link to them"),
         ({"/": html("Home")}, "no link leads from the homepage"),
-        ({"/hub": html("Hub", [*(f"/?q={n}" for n in range(100_000)), "/p"])}, "first 5,000 links of"),
+        (
+            {"/hub": html("Hub", [*(f"/?q={n}" for n in range(100_000)), "/p"])},
+            "only its first links were followed",
+        ),
     ],
     ids=["busy", "failing", "no links", "too many links"],
 )

@@ -7,6 +7,7 @@ import pytest
 from sitemon.check.later_visits import LaterVisits
 from sitemon.config.settings import Site
 from sitemon.fetch.limits import Budget
+from sitemon.parse.html import MAX_ELEMENTS
 from sitemon.parse.links import MAX_LINKS
 from sitemon.store import crawls
 from sitemon.store.checks import load_result
@@ -154,6 +155,13 @@ def test_a_crawl_makes_five_requests_a_second_and_changes_no_check(watched, webs
     after = load_result(db, watched.stored, 1)
     assert (after.visits, after.trend) == (before.visits, before.trend)
     assert clock.now() - began >= timedelta(seconds=(len(LISTED) - 1) / 5)
+
+
+def test_a_page_that_is_too_large_to_read_whole_orphans_nothing(watched, website):
+    long_start = "<body>" + "<br>" * MAX_ELEMENTS + f"<!--{' ' * 200_000}-->"
+    website["/blog/"] = html(article("/blog/", BLOG).replace("<body>", long_start))
+    watched.crawl()
+    assert (watched.problems(), state(watched).judged_orphans) == ({}, False)
 
 
 def test_a_page_with_more_links_than_are_read_orphans_nothing(watched, website):

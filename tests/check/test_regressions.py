@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from sitemon.parse.html import MAX_ELEMENTS
 from sitemon.store import problem_pages, upkeep
 from tests.support.shop import LISTED, PRODUCTS, TAG, article, deploy, html, schema
 from tests.support.watched import alerts
@@ -47,6 +48,13 @@ def test_one_alert_names_all_that_a_template_lost_and_ends_with_the_last(watched
     assert (alert.state, alert.headline) == ("open", "/products: 12 of 12 pages still have no analytics tag")
     serve(website, PRODUCTS)
     assert (only(watched.check()).headline, watched.problems()) == ("12 pages are fixed", {})
+
+
+def test_a_tag_past_the_limit_of_reading_is_not_lost(watched, website):
+    long_body = "<br>" * MAX_ELEMENTS + f"<!--{' ' * 200_000}-->" + TAG + schema("Product") + "</body>"
+    website[PRODUCTS[0]] = html(article(PRODUCTS[0], head=DESCRIPTION).replace("</body>", long_body))
+    watched.check()
+    assert watched.problems() == {}
 
 
 def test_a_second_loss_is_news(watched, website):
