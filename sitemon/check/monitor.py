@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from datetime import timedelta
 
@@ -46,14 +46,23 @@ def check_site(
     db: Database, site: Site, clock: Clock, route: Routing, progress: Progress = no_progress
 ) -> Result:
     """Check a site, and store the result together with the messages that `route` makes of it."""
+    with ExitStack() as held:
+        return _check_until_stored(db, site, clock, route, progress, held)
+
+
+def _check_until_stored(
+    db: Database, site: Site, clock: Clock, route: Routing, progress: Progress, held: ExitStack
+) -> Result:
+    is_holding = False
     for attempt in range(_ATTEMPTS):
         try:
-            with holding_new_urls(db, site, wait=False) if attempt else nullcontext():
-                state = sites.load_state(db, site.name, site.url)
-                with client_for(site, clock, state) as client:
-                    to_store = _Check(db, state, client, progress).run()
-                progress("storing")
-                return commit_check(db, state, site, to_store, route)
+            if attempt and not is_holding:  # to the end, or a batch would slip in before each attempt
+                is_holding = held.enter_context(holding_new_urls(db, site, wait=False))
+            state = sites.load_state(db, site.name, site.url)
+            with client_for(site, clock, state) as client:
+                to_store = _Check(db, state, client, progress).run()
+            progress("storing")
+            return commit_check(db, state, site, to_store, route)
         except (Overtaken, LookupError):
             # If another check committed meanwhile, this one saw half of each snapshot, perhaps a page of
             # a file that it does not know, and starts again. Otherwise the error is a bug.
