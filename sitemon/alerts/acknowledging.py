@@ -25,7 +25,8 @@ def acknowledge(
     alerts = Alerts(tx)
     events = [_accept(tx, alerts, alert) for alert in chosen]
     for alert in filter(None, map(tx.open_alert, PROBLEM_RULES)):
-        if not alert.facts.is_clear and (facts := alerts.facts_now(alert)).pages < alert.facts.pages:
+        facts = alert.facts if alert.facts.is_clear else alerts.facts_now(alert)
+        if facts.pages < alert.facts.pages or facts.problems.subjects != alert.facts.problems.subjects:
             if facts.pages:
                 events.append(alerts.store(replace(alert, facts=facts), EventKind.PAGES_ACKNOWLEDGED))
             else:  # its pages that await a visit were not accepted, and may raise another
