@@ -200,9 +200,11 @@ class Sitemon:
             raise UsageError(f"{stored.name} is a competitor, and only your own sites are crawled.")
         done = self.checking.crawl_to_the_end(settings, progress)
         self.deliver()
-        if not done.crawl.number:
+        if done.crawl.waits_after and not done.crawl.is_running:
             raise UsageError(f"{stored.name} lists no page. `sitemon audit --crawl` needs no sitemap.")
-        return done
+        # An alert may have grown since the visit that raised it.
+        now = map(self.site(site).alerts.find, dict.fromkeys(alert.number for alert in done.alerts))
+        return replace(done, alerts=tuple(stored.alert for stored in now if stored))
 
     def _recheck(self, stored: "StoredSite", page: int | None, progress: Progress) -> Rechecked:
         done = self.checking.recheck(self._settings_for_visits(stored), progress, page)
@@ -328,11 +330,15 @@ class Sitemon:
 
         return [*map(StatusResult, statuses(self.db, self.config, self.clock.now(), site))]
 
-    def problems(self, site: str, *, all: bool = False) -> Iterator[ProblemResult]:
-        """A site's open problems, most important first. `all` adds the acknowledged ones."""
+    def problems(self, site: str, *, all: bool = False, with_links: bool = True) -> Iterator[ProblemResult]:
+        """A site's open problems, most important first. `all` adds the acknowledged ones.
+
+        `linked_from` takes a pass over all of the site's links, and is empty without `with_links`.
+        """
         from sitemon.store import problem_pages
 
-        found = problem_pages.listing(self.db, self.stored(site), acknowledged=all)
+        listing = problem_pages.listing_with_links if with_links else problem_pages.listing
+        found = listing(self.db, self.stored(site), acknowledged=all)
         return (ProblemResult(*problem) for problem in found)
 
     def ack(

@@ -179,7 +179,7 @@ class ProblemResult(ProblemPage):
 
 @dataclass(frozen=True)
 class Acknowledged:
-    alerts: tuple[Alert, ...]  # those that it closed, and those that stay open with fewer pages
+    alerts: tuple[Alert, ...]  # those that it closed, and those that stay open for the rest
     problems: int
 
 
@@ -187,7 +187,7 @@ class Acknowledged:
 class Crawled:
     crawl: Crawl  # still running if the site stopped answering. The next one then goes on with it
     problems: int  # open afterwards
-    alerts: tuple[Alert, ...]  # those that it raised or resolved
+    alerts: tuple[Alert, ...]  # those that it raised or resolved, as they stand afterwards
 
 
 @dataclass(frozen=True)

@@ -144,6 +144,8 @@ def commit_visits(
         if not occasion.is_recheck:
             _add_verdicts(tx, batch)
         record(tx, batch)
+        if is_crawl:
+            tx.crawl = replace(tx.crawl, advanced_at=now)
         if is_crawl and tx.crawl.is_running and not batch.visits:
             crawl.go_on(tx)
         # A batch that saw nothing has found nothing left that it can visit.

@@ -74,23 +74,6 @@ def problems(
             note("Visits are not finished, so the list may change. --recheck visits every page on it now.")
 
 
-def crawl(
-    site: SiteArgument,
-    format: ReportFormatOption = None,
-    output: OutputOption = None,
-    config: ConfigOption = None,
-) -> None:
-    """Visit all of a site's pages and follow their links, then list what is wrong."""
-    chosen_format(format, output, ReportFormat)
-    with (
-        opened(config) as app,
-        progress_display() as display,
-        display.line(app.stored(site).name) as progress,
-    ):
-        app.crawl(site, progress)
-    problems(site, format=format, output=output, config=config)
-
-
 def ack(
     site: SiteArgument,
     urls: Annotated[

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import tzinfo
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from sitemon.cli.options import ReportFormat
-from sitemon.core.progress import Progress, no_progress
+from sitemon.core.progress import Pace, Progress, no_progress
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import counted
 
@@ -113,10 +114,14 @@ class Display:
         if bars is None:
             yield no_progress
             return
-        task = bars.add_task(name, count="")
+        task, pace = bars.add_task(name, count=""), Pace()
 
         def update(doing: str, done: int = 0, total: int = 0) -> None:
-            bars.update(task, description=f"{name}: {doing}", count=f"{done:,} of {total:,}" if total else "")
+            parts = (
+                f"{done:,} of {total:,}" if total else "",
+                pace.time_left(doing, done, total, time.monotonic()),
+            )
+            bars.update(task, description=f"{name}: {doing}", count=", ".join(filter(None, parts)))
 
         try:
             yield update

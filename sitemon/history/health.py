@@ -17,6 +17,10 @@ class SiteHealth:
         """The worst and the largest, each language apart, and how many of those there are."""
         return browse.health(self._db, self._site, count)
 
+    def with_regressions(self) -> int:
+        """How many listed pages have one that is not acknowledged."""
+        return browse.count_regressed(self._db, self._site)
+
     def old_urls(self) -> browse.OldUrls:
         return browse.old_urls(self._db, self._site)
 

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from sitemon.config.settings import Site
 from sitemon.history.matches import Matches, matches
 from sitemon.history.past import page_history
 from sitemon.model.change import Change, Kind, VisitSummary
 from sitemon.model.page import StoredPage
-from sitemon.model.problem import ProblemPage, Unlisted
+from sitemon.model.problem import Presence, ProblemPage, Unlisted
 from sitemon.model.result import Check
 from sitemon.model.visit import PageEdits
-from sitemon.store import browse, checks, edits, fix_list, sites, visits
+from sitemon.store import browse, checks, crawls, edits, fix_list, links, site_reach, sites, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
 
@@ -33,12 +34,23 @@ class PageLife:
     visited_at: datetime | None  # conclusively
     visit: VisitSummary | None
     inconclusive: str | None  # why the last visit proved nothing
-    problems: list[ProblemPage]  # one for each kind, the worst first
+    problems: list[ProblemPage]  # the worst first
     hidden: list[str]  # the kinds of those that the last visit could not judge
+    depth: int | None  # in clicks from the homepage, as the last crawl found it
 
     @property
     def is_watched(self) -> bool:
         return self.page.file is not None or self.unlisted is not None
+
+    @property
+    def is_only_linked(self) -> bool:
+        """Then its faults are problems of the pages that link to it."""
+        return self.unlisted is not None and self.unlisted.presence is Presence.LINKED
+
+
+class LinksTo(NamedTuple):
+    pages: int
+    first: Sequence[str]
 
 
 class SitePages:
@@ -59,6 +71,18 @@ class SitePages:
         """The first pages whose URL holds all the words."""
         return browse.search_pages(self._db, self._site, text, count)
 
+    def links_to(self, page: int, count: int) -> LinksTo:
+        """This reads all of the site's links."""
+        with self._db.read() as connection:
+            return LinksTo(*links.sources(connection, self._site, [page], count).get(page, (0, ())))
+
+    def reach(self) -> site_reach.Reach:
+        return site_reach.of(self._db, self._site)
+
+    def deepest(self, depth: int | None, start: int, count: int) -> list[tuple[str, int]]:
+        """The listed pages that the last crawl reached, each with its depth."""
+        return site_reach.deepest(self._db, self._site, depth, start, count)
+
     def life(self, key: str) -> PageLife | None:
         db, site = self._db, self._site
         if (page := browse.find_page(db, site, key)) is None:
@@ -70,6 +94,7 @@ class SitePages:
         edited = edits.of_page(db, page.id)
         with db.read() as connection:
             history = visits.histories(connection, [page.id])[page.id]
+            depth = crawls.depth_of(connection, page.id)
         titles = [history.had.title if history.had else None, *(change.title for _, change in steps)]
         return PageLife(
             page=page,
@@ -88,4 +113,5 @@ class SitePages:
             inconclusive=browse.why_inconclusive(db, page.id),
             problems=fix_list.of_page(db, site, page.id),
             hidden=[*dict.fromkeys(problem.kind for problem in history.problems if problem.hidden)],
+            depth=depth,
         )

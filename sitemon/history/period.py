@@ -1,7 +1,7 @@
 """Gathers a period's report, and the gaps between a site and its rivals, from what is stored."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -23,6 +23,7 @@ from sitemon.model.period import Cause, Earlier, Move, Period, Removal, ShortLiv
 from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, SitePages, TitledPage
 from sitemon.model.visit import PageChange
+from sitemon.page_checks import REGRESSIONS
 from sitemon.report.alerts import describe
 from sitemon.report.incidents import as_one
 from sitemon.store import alerts, checks, clicks, freshness, period, problem_pages, visits
@@ -325,21 +326,26 @@ def _moves(db: Database, site: StoredSite, result: Result) -> list[Move]:
 
 
 def _causes(db: Database, site: StoredSite) -> list[Cause]:
+    """A page counts for each of its regressions, or else for its worst problem."""
     causes: dict[Count, Cause] = {}
-    pages, earned = Counter[Count](), Counter[Count]()
-    for problem in problem_pages.listing(db, site):
+    pages, earned, can_wait = defaultdict[Count, list[int]](list), Counter[Count](), dict[Count, bool]()
+    for problem in problem_pages.each_to_fix(db, site):
         alike = Count(problem.presence, problem.kind, 0, problem.detail)
-        cause = causes.setdefault(alike, Cause(alike, problem.since, []))
-        pages[alike] += 1
+        cause = causes.setdefault(alike, Cause(alike, problem.since, [], has_subject=bool(problem.details)))
+        pages[alike].append(problem.page)
         earned[alike] += problem.clicks or 0
+        can_wait[alike] = can_wait.get(alike, problem.kind in REGRESSIONS) and not problem.is_new
         if len(cause.examples) < _EXAMPLES:
             cause.examples.append(problem.url)
         if problem.since < cause.since:
             causes[alike] = cause._replace(since=problem.since)
-    return [
-        causes[alike]._replace(alike=replace(alike, pages=pages[alike]), clicks=number)
-        for alike, number in earned.most_common()
-    ]
+    found, named = [], set[int]()
+    for alike in sorted(causes, key=lambda alike: (can_wait[alike], -earned[alike])):
+        own = {*pages[alike]}
+        count, first_named = replace(alike, pages=len(own)), len(own - named)
+        found.append(causes[alike]._replace(alike=count, clicks=earned[alike], first_named=first_named))
+        named |= own
+    return found
 
 
 def _earlier(db: Database, span: _Span, events: Sequence[AlertEvent], now: datetime) -> Earlier | None:

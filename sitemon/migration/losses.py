@@ -15,11 +15,13 @@ from sitemon.model.change import Verdict
 from sitemon.model.errors import UsageError
 from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.redirect import Answer, Choice, Confidence, Proposal, Redirects
-from sitemon.page_checks import MINOR
+from sitemon.page_checks import MINOR, REGRESSIONS
 from sitemon.store import contents, problem_pages, redirect_choices
 from sitemon.store.contents import PageState
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
+
+_NO_LOSSES = {*MINOR, *REGRESSIONS}
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def losses_of(db: Database, site: StoredSite, reading: Reading) -> Losses:
     unlisted = [
         problem
         for problem in problem_pages.listing(db, site, acknowledged=True)
-        if problem.presence not in (Presence.LISTED, Presence.TWIN) and problem.kind not in MINOR
+        if problem.presence not in (Presence.LISTED, Presence.TWIN) and problem.kind not in _NO_LOSSES
     ]
     lost = {problem.url: problem for problem in unlisted if not problem.acknowledged_at}
     states = contents.states(db, site)

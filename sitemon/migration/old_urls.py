@@ -46,7 +46,10 @@ def _urls(db: Database, site: StoredSite) -> Iterator[tuple[StoredUrl, UnlistedU
         if "?" in target or not is_homepage(as_key(target)):
             latest_to_a_page[page] = latest[page]
     for row in old_urls.watched_or_redirecting(db, site):
-        yield row, _judged(row, latest.get(row.page), latest_to_a_page.get(row.page))
+        if row.presence != Presence.LINKED or row.was_listed:
+            yield row, _judged(row, latest.get(row.page), latest_to_a_page.get(row.page))
+        elif row.status == 200 and row.verdict != Verdict.GONE:  # it needs no rule, and none may catch it
+            yield row, UnlistedUrl(row.key, Answer.PAGE)
 
 
 def _judged(row: StoredUrl, latest: _Redirect | None, latest_to_a_page: _Redirect | None) -> UnlistedUrl:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 UNREACHED = -1  # in place of a depth: no chain of links leads there from the homepage
+_LONGEST_SILENCE = timedelta(minutes=3)  # of a crawl that some process is making
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,20 @@ class Crawl:
     judged_orphans: bool = False
     has_revisited: bool = False  # the pages that were read before a link of theirs was found broken
     waits_after: int = 0  # the number of a check. Before the next one, no page can be visited
+    advanced_at: datetime | None = None  # when it last stored visits of its own
 
     def wants_visits(self, every: timedelta, now: datetime, last_check: int) -> bool:
         is_due = self.began_at is None or abs(now - self.began_at) >= every
         return (self.is_running or is_due) and last_check > self.waits_after
+
+    def is_waiting(self, last_check: int) -> bool:
+        """For the next check, since the site stopped answering."""
+        return self.is_running and self.waits_after >= last_check
+
+    def is_advancing(self, now: datetime, last_check: int) -> bool:
+        """As far as the database shows. A process that is killed leaves no word."""
+        last = self.advanced_at or self.began_at or now
+        return self.is_running and not self.is_waiting(last_check) and now - last < _LONGEST_SILENCE
 
 
 class PageLinks(NamedTuple):

@@ -38,6 +38,8 @@ class Cause(NamedTuple):
     since: datetime
     examples: list[str]
     clicks: int = 0
+    has_subject: bool = False  # a link, asset, type or selector
+    first_named: int = 0  # those of its pages that no earlier cause has
 
 
 class Earlier(NamedTuple):

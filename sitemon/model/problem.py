@@ -151,7 +151,9 @@ class ProblemPage(NamedTuple):
     target: str | None  # where its redirects end, or its canonical
     inconclusive: str | None
     details: tuple[str, ...] = ()  # the links, assets, types or selectors of its problems of that kind
+    id: int = 0  # of the problem
     linked_from: tuple[str, ...] = ()  # a few pages
+    linking_pages: int = 0  # how many there are
 
     @property
     def is_new(self) -> bool:

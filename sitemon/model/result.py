@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sitemon.model.alert import Alert, AlertState
 from sitemon.model.change import Change, Changes, Kind, Verdict, VisitSummary
+from sitemon.model.crawl import Crawl
 from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.freshness import Stale
 from sitemon.model.gate import Gate
@@ -162,6 +163,7 @@ class SiteStatus:
     visited: int = 0  # the listed pages that have had a conclusive visit, rechecks included
     unhealthy: int = 0  # those of them with a problem, acknowledged or not
     visits_left: bool = False
+    crawl: Crawl = field(default_factory=Crawl)
     stale: dict[str, Stale] = field(default_factory=dict)  # sitemaps, by URL
     clicks: int = 0  # of the last import
     clicks_at: datetime | None = None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sitemon.model.address import decoded
 from sitemon.model.alert import Count, Facts, ProblemFacts, Rule
 from sitemon.model.problem import Presence
-from sitemon.model.text import shorten, verb
+from sitemon.model.text import counted, shorten, verb
 from sitemon.page_checks import CHECKS
 from sitemon.page_checks.base import Advice
 from sitemon.report.phrases import Tense, inflected, joined
@@ -24,6 +24,12 @@ _MAY_BE_LISTED = Advice(
     "Fix the sitemaps that fail, and check the last deploy.",
 )
 _AWAITS_A_VISIT = "{}awaits a visit", "{}await a visit", "awaited a visit"
+_WITH_SUBJECT = {  # of one page, and of several
+    "broken-link": ("links to {}", "link to {}"),
+    "broken-asset": ("loads {}", "load {}"),
+    "missing-element": ("lacks the element {}", "lack the element {}"),
+    "missing-schema": ("lacks the schema.org type {}", "lack the schema.org type {}"),
+}
 _NEVER_WORKED = (
     "These URLs came into the sitemap with the fault, so what builds it probably lists the wrong ones.",
     "Correct the sitemap generator, or take the URLs out.",
@@ -40,6 +46,17 @@ def found(count: Count, tense: Tense = Tense.PLAIN) -> str:
     """What follows a number of pages: `now have noindex (X-Robots-Tag header)`."""
     phrase = inflected(CHECKS[count.kind].says if count.kind else _AWAITS_A_VISIT, count.pages, tense)
     return f"{phrase} ({shorten(decoded(count.detail), 60)})" if count.detail else phrase
+
+
+def with_subject(count: Count) -> str:
+    """Of pages with one link, asset, type or selector: `126 pages link to /newxomers/, which is 404`."""
+    pages, subject = counted(count.pages, "page"), decoded(count.detail or "")
+    if count.kind not in _WITH_SUBJECT:
+        return f"{pages} {found(count)}"
+    if count.kind in ("broken-link", "broken-asset"):
+        path, _, fault = subject.rpartition(": ")
+        subject = f"{shorten(path, 200)}, which is {fault.removeprefix('HTTP ')}"
+    return f"{pages} {verb(count.pages, *_WITH_SUBJECT[count.kind]).format(subject)}"
 
 
 def by_kind(counts: Sequence[Count]) -> list[Count]:
@@ -101,9 +118,14 @@ def cause_of(problems: ProblemFacts, site: str) -> Explanation:
     explained = [_explanation(presence, kind, site) for presence, kind in main]
     if len({one.cause for one in explained}) > 1:  # without their pages, two causes contradict each other
         counts = [Count(*problem, seen[problem]) for problem in main]
+        # A page with two broken links is in two of the subjects, so their sum is no number of pages.
+        which = [
+            verb(count.pages, "the one", "those") if problems.subjects else f"the {count.pages:,}"
+            for count in counts
+        ]
         explained = [
-            one._replace(cause=f"For the {count.pages:,} that {found(count)}: {one.cause}")
-            for count, one in zip(counts, explained, strict=True)
+            one._replace(cause=f"For {pages} that {found(count)}: {one.cause}")
+            for pages, count, one in zip(which, counts, explained, strict=True)
         ]
     return Explanation(*(joined([*dict.fromkeys(parts)]) for parts in zip(*explained, strict=True)))
 

@@ -30,6 +30,15 @@ _FIRST_FIELDS = ("status", "robots", "canonical")  # they decide whether a page 
 _MOST_COMPARISONS = 1_000_000  # beyond this, marking the changed words takes seconds
 _TEXT_PRICES = "prices in the text"
 _GAP = " … "  # between the excerpts of a text
+_OF_LISTED_PAGES = (Rule.BROKEN_PAGES, Rule.REGRESSIONS)
+_IF_NOT_SET = {
+    "title": "untitled",
+    "canonical": "missing-canonical",
+    "description": "missing-description",
+    "h1": "missing-h1",
+    "analytics": "missing-analytics",
+    "hreflang": "missing-hreflang",
+}
 _REDIRECTS = (
     "redirected",
     "redirects-to-start",
@@ -49,10 +58,16 @@ class Edits:
         self._told_kinds = {
             count.kind
             for alert in raised
-            for count in alert.facts.problems.counts
-            if alert.rule is Rule.BROKEN_PAGES and count.presence is Presence.LISTED and count.kind
+            for count in (*alert.facts.problems.counts, *alert.facts.problems.subjects)
+            if alert.rule in _OF_LISTED_PAGES and count.presence is Presence.LISTED and count.kind
         }
         self._told_pages = {(page.url, page.kind) for a in raised for page in a.facts.problems.examples}
+        self._told_titles = {
+            count.detail
+            for a in raised
+            for count in a.facts.problems.subjects
+            if count.kind == "duplicate-title"
+        }
         self._shared = Counter(
             wording
             for edit in edited_pages(result)
@@ -113,9 +128,10 @@ class Edits:
         return {
             name: (old, new)
             for name, (old, new) in edit.fields.items()
-            if not any(
+            if not (name == "title" and f"“{new}”" in self._told_titles)
+            and not any(
                 kind in self._told_kinds or (edit.url, kind) in self._told_pages
-                for kind in _problems_shown(edit.url, name, new)
+                for kind in _problems_shown(edit.url, name, old, new)
             )
         }
 
@@ -193,14 +209,18 @@ def _pieces(words: list[str], same: list[tuple[int, int]]) -> tuple[str, ...]:
     return tuple("".join(words[start:end]) for start, end in pairwise(cuts))
 
 
-def _problems_shown(url: str, name: str, new: str | None) -> tuple[str, ...]:
-    """The problems that a field's new value may be the sign of."""
+def _problems_shown(url: str, name: str, old: str | None, new: str | None) -> tuple[str, ...]:
+    """The problems that a field's edit may be the sign of."""
     if name == "robots" and re.search(r"\b(noindex|none)\b(?<!:none)", new or "", re.IGNORECASE):
         return ("noindex",)
     if name == "canonical" and new and as_key(new) != as_key(url):
         return ("canonicalised",)
-    if name == "title" and not new:
-        return ("untitled",)
+    if name == "robots" and "nofollow" in (new or "") and "nofollow" not in (old or ""):
+        return ("nofollow",)
+    if name in _IF_NOT_SET and not new:
+        return (_IF_NOT_SET[name],)
+    if name == "schema" and {*(new or "").split(", ")} - {""} < {*(old or "").split(", ")}:
+        return ("missing-schema",)
     if name != "status" or new in (None, "200"):
         return ()
     if new in ("404", "410", "soft 404"):

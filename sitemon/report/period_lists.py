@@ -18,7 +18,7 @@ from sitemon.render.blocks import (
     Link,
     Strong,
 )
-from sitemon.report.causes import found, remedy_if_old
+from sitemon.report.causes import found, remedy_if_old, with_subject
 from sitemon.report.edits import NOT_SET, Edits, without_text_diffs
 from sitemon.report.gaps import shown_path
 from sitemon.report.lists import Row, series_name
@@ -78,8 +78,9 @@ def still_to_fix(site: SitePeriod, zone: tzinfo) -> Section:
             Presence.CLICKED: f"{pages} that no sitemap lists",
             Presence.IMPORTED: counted(count.pages, "old URL"),
             Presence.TWIN: f"{counted(count.pages, 'other spelling')} of the homepage",
+            Presence.LINKED: counted(count.pages, "linked page"),
         }.get(count.presence, f"{pages} left the sitemap and")
-        title = f"{subject} {found(count)}"
+        title = with_subject(count) if cause.has_subject else f"{subject} {found(count)}"
         such_as = "Such as " * (count.pages > len(cause.examples))
         paths = listing([*map(shown_path, cause.examples)])
         note = f"{such_as}{paths}. Since {day(cause.since, zone)}."
@@ -90,7 +91,7 @@ def still_to_fix(site: SitePeriod, zone: tzinfo) -> Section:
             note += f" {remedy}"
         lines.append(Item(Strong(title), [_with_clicks(cause.clicks, note)]))
     total, rest = (
-        sum(cause.alike.pages for cause in causes) for causes in (site.causes, site.causes[_ROWS:])
+        sum(cause.first_named for cause in causes) for causes in (site.causes, site.causes[_ROWS:])
     )
     return Section("Still to fix", total, lines, rest)
 

@@ -9,6 +9,7 @@ from sitemon.model.change import Kind
 from sitemon.model.period import SitePeriod
 from sitemon.model.result import Check
 from sitemon.model.text import counted, verb
+from sitemon.page_checks import REGRESSIONS
 from sitemon.render.blocks import (
     Badge,
     Chart,
@@ -110,7 +111,9 @@ def health_sentence(site: SitePeriod, zone: tzinfo) -> str:
     if not last.known:
         return "The pages themselves were not visited, so their health is not known."
     state = f"{last.unsound:,} {verb(last.unsound, 'has', 'have')}" if last.unsound else "none has"
-    said = f"Of the {counted(last.known, 'listed page')} visited so far, {state} a problem"
+    # A page with a regression counts as healthy, and is still to fix.
+    serious = "serious " * any(cause.alike.kind in REGRESSIONS for cause in site.causes)
+    said = f"Of the {counted(last.known, 'listed page')} visited so far, {state} a {serious}problem"
     if first is not last and first.known and (first.unsound or last.unsound):
         said += f", against {first.unsound or 'none'} of {first.known:,} on {day(first.at, zone)}"
     return f"{said}. {unseen_content(site.result.visits)}".rstrip()

@@ -5,16 +5,16 @@ import heapq
 import io
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
-from itertools import repeat
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from sitemon.core.spool import batched
-from sitemon.model.address import decoded
+from sitemon.model.address import as_key, decoded, origin_of
 from sitemon.model.alert import Count, ProblemFacts
 from sitemon.model.fix_list import Cause, FixList
 from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.text import counted, shorten, verb
-from sitemon.page_checks import MINOR
+from sitemon.page_checks import MINOR, REGRESSIONS
 from sitemon.render import blocks
 from sitemon.render.blocks import (
     Badge,
@@ -34,8 +34,8 @@ from sitemon.render.blocks import (
 )
 from sitemon.render.escaping import cell, plain
 from sitemon.render.write import pieces_of
-from sitemon.report.boxes import what_to_do
-from sitemon.report.causes import cause_of, explain_old_urls, found, remedy_if_old
+from sitemon.report.boxes import and_more, what_to_do
+from sitemon.report.causes import cause_of, explain, explain_old_urls, found, remedy_if_old, with_subject
 from sitemon.report.clicks import clicks_note
 from sitemon.report.data import Json
 from sitemon.report.words import capitalised, day_and_time, timestamp
@@ -43,7 +43,7 @@ from sitemon.report.words import capitalised, day_and_time, timestamp
 _COLUMNS = (
     *("url", "problem", "listed", "since", "status", "hops", "target", "moved_to", "acknowledged"),
     *("detail", "minor", "new", "protected", "visited_at", "inconclusive", "cause", "remedy", "clicks"),
-    "also",
+    *("also", "details", "linked_from"),
 )
 _PAGES = {
     Presence.LISTED: "listed page",
@@ -53,8 +53,9 @@ _PAGES = {
     Presence.CLICKED: "unlisted page",
     Presence.IMPORTED: "old URL",
     Presence.TWIN: "http or www twin",
+    Presence.LINKED: "linked page",
 }
-_REASONS = 3
+_REASONS, _IN_CONTENTS = 3, 30
 _OF_A_COMPETITOR = "The site is a competitor, so this raises no alert."
 
 
@@ -66,18 +67,30 @@ class Heading(NamedTuple):
     clicks: str = ""  # of its pages together
 
 
-def heading(site: str, cause: Cause, pages: int, clicks: int = 0) -> Heading:
-    return _heading(site, cause, pages)._replace(clicks=counted(clicks, "click") if clicks else "")
-
-
 def heading_in(listing: FixList, cause: Cause) -> Heading:
-    head = heading(listing.site, cause, len(listing.groups[cause]), listing.clicks[cause])
+    pages, clicks = len(listing.groups.get(cause) or listing.by_worst[cause]), listing.clicks[cause]
+    head = heading(listing.site, cause, pages)._replace(clicks=counted(clicks, "click") if clicks else "")
+    if detail := listing.details.get(cause):
+        head = head._replace(title=with_subject(Count(cause.presence, cause.kind, pages, detail)))
     if listing.is_competitor:
         return head._replace(badge=Badge(Tone.NEUTRAL, head.badge.label), meaning=_OF_A_COMPETITOR, remedy="")
     return head
 
 
-def _heading(site: str, cause: Cause, pages: int) -> Heading:
+def headed(
+    listing: FixList, groups: Iterable[tuple[Cause, Iterator[ProblemPage]]]
+) -> Iterator[tuple[Heading, Iterator[ProblemPage], int]]:
+    """Each group with its rows and their number. Of many broken links, only the first has the advice."""
+    advised = set[tuple[str, str]]()
+    for cause, rows in groups:
+        head = heading_in(listing, cause)
+        if cause.subject and (head.meaning, head.remedy) in advised:
+            head = head._replace(meaning="", remedy="")
+        advised.add((head.meaning, head.remedy))
+        yield head, rows, len(listing.groups[cause])
+
+
+def heading(site: str, cause: Cause, pages: int) -> Heading:
     who, count = counted(pages, _PAGES[cause.presence]), Count(cause.presence, cause.kind, pages)
     if cause.presence is Presence.HELD and cause.kind in (None, "unlisted"):
         meaning = "They are missing from the files that can be read, and may be in one that fails."
@@ -89,6 +102,10 @@ def _heading(site: str, cause: Cause, pages: int) -> Heading:
             "Whether a URL outside the sitemap still answers, or redirects, is not known without one.",
             "Recheck. If the visits are refused, let sitemon through the firewall.",
         )
+    if cause.kind == "not-in-sitemap":
+        meaning, remedy = explain(cause.kind, listed=False)
+        badge = Badge(Tone.WARNING, cause.kind)
+        return Heading(f"{who} {found(count)}", badge, f"{meaning} This raises no alert.", remedy)
     if cause.presence is Presence.MOVED:
         who = f"The old {verb(pages, 'URL', 'URLs')} of {who}"
     meaning, remedy, _ = cause_of(ProblemFacts((count,), came_with_page=pages * cause.came_with_page), site)
@@ -98,13 +115,19 @@ def _heading(site: str, cause: Cause, pages: int) -> Heading:
     if cause.kind in MINOR:
         tone, meaning = Tone.NEUTRAL, f"{meaning} This is minor, and counts for no alert."
     elif not cause.is_new:
-        tone, meaning = Tone.WARNING, "As far as sitemon knows this was always there, so it raises no alert."
+        tone, meaning = Tone.WARNING, _why_no_alert(cause)
         remedy = remedy_if_old(cause.kind, cause.presence is Presence.LISTED)
-        if cause.presence is Presence.CLICKED:
-            meaning = "These URLs get clicks, though no sitemap lists them. They raise no alert."
-        if cause.presence in (Presence.IMPORTED, Presence.TWIN):
-            meaning = "sitemon has never seen these URLs work, so they raise no alert."
     return Heading(f"{who} {found(count)}", Badge(tone, cause.kind), meaning, remedy)
+
+
+def _why_no_alert(cause: Cause) -> str:
+    """Of a problem that is not new."""
+    if cause.presence is Presence.CLICKED:
+        return "These URLs get clicks, though no sitemap lists them. They raise no alert."
+    if cause.presence in (Presence.IMPORTED, Presence.TWIN):
+        return "sitemon has never seen these URLs work, so they raise no alert."
+    what = "No chain of links leads there from the homepage. " * (cause.kind == "orphan")
+    return f"{what}As far as sitemon knows this was always there, so it raises no alert."
 
 
 def answer(problem: ProblemPage) -> str:
@@ -112,8 +135,10 @@ def answer(problem: ProblemPage) -> str:
     if not problem.visited_at:
         return f"no conclusive visit ({problem.inconclusive})" if problem.inconclusive else "not visited yet"
     statuses = " → ".join(str(status) for status in (*problem.hop_statuses, problem.status) if status)
-    parts = [statuses and f"HTTP {statuses}"]
-    if problem.detail and problem.detail != f"HTTP {problem.status}" and not _repeats_target(problem):
+    # A page with a regression answers normally, and its heading names the link, asset, type or selector.
+    parts = ["" if problem.kind in REGRESSIONS or not statuses else f"HTTP {statuses}"]
+    is_said = problem.details or problem.detail == f"HTTP {problem.status}" or _repeats_target(problem)
+    if problem.detail and not is_said:
         parts.append("noindex by " * (problem.kind == "noindex") + problem.detail)
     if problem.inconclusive:
         parts.append(f"a later visit was inconclusive ({problem.inconclusive})")
@@ -131,6 +156,12 @@ def other_urls(problem: ProblemPage) -> list[tuple[str, str]]:
     target = "canonical" if problem.kind == "canonicalised" else "leads to"
     labelled = (target, problem.target), ("new URL", problem.moved_to)
     return [(label, url) for label, url in labelled if url]
+
+
+def more_links(problem: ProblemPage) -> str:
+    """What follows the pages of `linked_from`."""
+    more = problem.linking_pages - len(problem.linked_from)
+    return f" and {more:,} more" if more else ""
 
 
 def marks(problem: ProblemPage) -> list[str]:
@@ -195,17 +226,19 @@ def fix_list_document(listing: FixList, now: datetime, zone: tzinfo) -> Document
     def parts() -> Iterator[Block]:
         yield Title(capitalised(title(listing)), line, subject=Strong(listing.site), kind="Fix list")
         yield Sentence(" ".join(filter(None, notes)), is_aside=True)
-        groups = {f"cause-{number}": group for number, group in enumerate(_groups(listing), 1)}
+        groups = {f"cause-{n}": group for n, group in enumerate(headed(listing, listing.rows()), 1)}
         contents = [
             Item(
                 [OwnLink(f"#{anchor}", head.title), head.clicks and f", with {head.clicks}"], badge=head.badge
             )
-            for anchor, (head, _, _) in groups.items()
+            for anchor, (head, _, _) in islice(groups.items(), _IN_CONTENTS)
         ]
-        yield OnPage([Items(contents)] if len(contents) > 1 else [])
+        more = and_more(len(groups) - len(contents), "cause")
+        yield OnPage([Items(contents, more)] if len(contents) > 1 else [])
         for anchor, (head, problems, total) in groups.items():
             yield blocks.Heading(head.title, aside=head.clicks, badge=head.badge, anchor=anchor)
-            yield from (Sentence(head.meaning), *what_to_do(head.remedy))
+            if head.meaning:
+                yield from (Sentence(head.meaning), *what_to_do(head.remedy))
             yield Items(map(_item, problems), total=total)
         yield IfCut("The list as CSV has them all.")
 
@@ -214,13 +247,14 @@ def fix_list_document(listing: FixList, now: datetime, zone: tzinfo) -> Document
 
 def _item(problem: ProblemPage) -> Item:
     others: list[Text] = [[f"{label} ", Link(url)] for label, url in other_urls(problem)]
-    return Item(Link(problem.url), [", ".join((answer(problem), *marks(problem))), *others])
-
-
-def _groups(listing: FixList) -> Iterator[tuple[Heading, Iterator[ProblemPage], int]]:
-    """Each cause with its rows and their number."""
-    for cause, ids in listing.groups.items():
-        yield heading_in(listing, cause), listing.load(ids), len(ids)
+    if problem.linked_from:
+        links = [Link(url, origin=origin_of(as_key(problem.url))) for url in problem.linked_from]
+        parts: list[str | Link] = ["linked from ", links[0]]
+        for link in links[1:]:
+            parts += ", ", link
+        others.append([*parts, more_links(problem)])
+    seen = ", ".join(filter(None, (answer(problem), *marks(problem))))
+    return Item(Link(problem.url), [seen, *others] if seen else others)
 
 
 def _readable(text: str) -> str:
@@ -230,12 +264,13 @@ def _readable(text: str) -> str:
 def _csv(listing: FixList) -> Iterator[str]:
     yield _csv_lines([_COLUMNS])
     # Each row has its cause, so those with clicks can lead whatever their group.
-    groups = (zip(rows, repeat(head)) for head, rows, _ in _groups(listing))
+    groups = (zip(rows, repeat(heading_in(listing, cause))) for cause, rows in listing.pages())
     for batch in batched(heapq.merge(*groups, key=lambda row: -(row[0].clicks or 0)), 1_000):
         records = (
             problem_json(problem)
             | {"cause": head.meaning, "remedy": head.remedy, "hops": problem.hops}
-            | {"also": " ".join(problem.also)}
+            | {"also": " ".join(problem.also), "details": " | ".join(problem.details)}
+            | {"linked_from": " | ".join(problem.linked_from)}
             for problem, head in batch
         )
         yield _csv_lines([record[name] for name in _COLUMNS] for record in records)
@@ -248,4 +283,10 @@ def _csv_lines(rows: Iterable[Iterable[object]]) -> str:
 
 
 # What templates/problem_rows.html needs in its context.
-ROW_WORDS = {"answer": answer, "other_urls": other_urls, "marks": marks, "readable": _readable}
+ROW_WORDS = {
+    "answer": answer,
+    "other_urls": other_urls,
+    "marks": marks,
+    "more_links": more_links,
+    "readable": _readable,
+}

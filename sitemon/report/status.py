@@ -24,6 +24,7 @@ from sitemon.render.escaping import plain
 from sitemon.render.write import write
 from sitemon.report.alert_view import AlertView, incident_views
 from sitemon.report.boxes import alert_box, and_more, failure_of, file_items, stale_lines
+from sitemon.report.crawl import crawl_cell, crawl_json
 from sitemon.report.data import Json, alert_json, file_json, write_json_list, write_table
 from sitemon.report.history import change_phrase, check_json
 from sitemon.report.words import day, day_and_time, timestamp
@@ -44,6 +45,7 @@ _COLUMNS = (
     "visits_left",
     "stale_files",
     "clicks_at",
+    "last_crawl",
 )
 
 
@@ -63,6 +65,7 @@ class StatusView:
     stale: tuple[str, ...]
     clicks: str  # about the last import
     unhealthy: str  # empty unless most of the visited pages have a problem
+    last_crawl: str
 
 
 def status_badge(status: SiteStatus) -> Badge:
@@ -126,6 +129,7 @@ def status_json(status: SiteStatus) -> Json:
         ],
         "problems": status.problems,
         "visits_left": status.visits_left,
+        "last_crawl": crawl_json(status.crawl),
         "clicks": status.clicks,
         "clicks_at": _timestamp(status.clicks_at),
         "stale_files": [
@@ -154,6 +158,7 @@ def _cells(status: SiteStatus) -> list[object]:
         "open_alerts": " ".join(alert.rule for alert in status.alerts),
         "undelivered": len(status.waiting),
         "stale_files": len(status.stale),
+        "last_crawl": _timestamp(status.crawl.ended_at),
     }
     return [values[column] for column in _COLUMNS]
 
@@ -183,6 +188,7 @@ def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
         if status.clicks_at
         else "",
         _unhealthy_line(status) if status.is_unhealthy and not status.alerts else "",
+        crawl_cell(status.crawl, zone),
     )
 
 
@@ -203,10 +209,13 @@ def _blocks(views: Sequence[StatusView]) -> Iterator[Block]:
     if not views:
         yield Sentence("No sites yet. Start with `sitemon init URL` or `sitemon check URL`.")
         return
-    titles = ("Site", "State", "Pages", "Last check", "Next check", "Open problems")
+    titles = ["Site", "State", "Pages", "Last check", "Next check", "Open problems"]
     rows: list[list[Text]] = [
         [view.site, view.badge, view.pages, view.last_check, view.next_check, view.problems] for view in views
     ]
+    if any(view.status.crawl.number for view in views):
+        titles.append("Last crawl")
+        rows = [[*row, view.last_crawl] for row, view in zip(rows, views, strict=True)]
     yield Table([Column(title, is_number=title == "Pages") for title in titles], rows)
     if any(view.status.problems and view.status.is_watched for view in views):
         yield Sentence("`sitemon problems SITE` lists the problems.")

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Select, Text, case, cast, exists, func, or
 
 from sitemon.model.alert import Alert, AlertRecord, AlertState, EventKind
 from sitemon.model.change import Verdict, VisitSummary
+from sitemon.model.crawl import Crawl
 from sitemon.model.memory import FileRecord
 from sitemon.model.page import StoredPage
 from sitemon.model.problem import UNVISITED, Presence
@@ -156,7 +157,7 @@ def health(db: Database, site: StoredSite, count: int) -> tuple[list[Health], in
     unhealthy = select(row.section, func.count(row.page_id.distinct())).select_from(
         problem_pages.WITH_LISTING
     )
-    unhealthy = unhealthy.where(problems.of_site(site), problem_pages.IS_SHOWN, problem_pages.IS_LISTED)
+    unhealthy = unhealthy.where(problems.of_site(site), problem_pages.IS_UNHEALTHY)
     seen = select(visit.section, func.count(visit.at), func.max(visit.at))
     seen = seen.join_from(visits, pages, _page.id == visit.page_id).where(
         visit.site_id == site.id, _page.file.is_not(None)
@@ -175,6 +176,12 @@ def health(db: Database, site: StoredSite, count: int) -> tuple[list[Health], in
         (visited, at), wrong = known.get(name, (0, None)), hit.get(name, 0)
         found.append(Health(name, sizes.get(name, 0), max(visited, wrong), wrong, at))
     return found, total
+
+
+def count_regressed(db: Database, site: StoredSite) -> int:
+    these = problem_pages.IS_LISTED, problem_pages.IS_SHOWN, problems.IS_REGRESSION, ~problems.IS_ACKNOWLEDGED
+    with db.read() as connection:
+        return problem_pages.count(connection, site, *these)
 
 
 def old_urls(db: Database, site: StoredSite) -> OldUrls:
@@ -267,7 +274,7 @@ def find_page(db: Database, site: StoredSite, key: str) -> StoredPage | None:
 
 
 def search_pages(db: Database, site: StoredSite, text: str, count: int) -> list[StoredPage]:
-    """The first pages, listed now or once, whose key holds all the words: in any case, encoded or not."""
+    """The first URLs, the listed ones first, whose key holds all the words: in any case, encoded or not."""
     wanted, has_words = unquote(text), word_finder(text)
     # The database knows no case of an escaped letter, so it only narrows the search down.
     pieces = [{piece} for piece in re.findall("[A-Za-z0-9/._-]+", wanted)]
@@ -275,7 +282,7 @@ def search_pages(db: Database, site: StoredSite, text: str, count: int) -> list[
     pieces += [{*map(quote, (letter, letter.lower(), letter.upper()))} for letter in letters]
     holds = (or_(*(_page.key.icontains(form, autoescape=True) for form in forms)) for forms in pieces[:20])
     with db.read() as connection:
-        rows = connection.execute(_pages_of(site).where(*holds).order_by(_page.key))
+        rows = connection.execute(_pages_of(site).where(*holds).order_by(_page.file.is_(None), _page.key))
         found = (row for row in rows if has_words([row.key]))
         with rows:
             return [StoredPage(*row) for row in islice(found, count)]
@@ -331,6 +338,7 @@ def stored_statuses(db: Database, name: str | None = None) -> dict[str, SiteStat
                 sites.c.clicks_at,
                 sites.c.visits_left,
                 sites.c.visiting,
+                sites.c.crawl,
                 checks.c.report,
             )
         )
@@ -355,6 +363,7 @@ def _as_status(row: Any, still_open: list[Alert]) -> SiteStatus:
         clicks=row.clicks,
         clicks_at=row.clicks_at,
         visits_left=row.visits_left,
+        crawl=decode(Crawl, row.crawl),
     )
 
 

@@ -31,6 +31,7 @@ class StoredUrl(NamedTuple):
     # Of its last conclusive visit.
     verdict: str | None
     status: int | None
+    was_listed: bool
 
 
 def _has_problem(*conditions: Condition) -> Condition:
@@ -47,7 +48,7 @@ def watched_or_redirecting(db: Database, site: StoredSite) -> Iterator[StoredUrl
     query = (
         select(_page.id, _page.key, _watched.presence, _watched.worked, _watched.moved_to)
         .add_columns(_has_problem(is_unvisited), _has_problem(~is_unvisited), _has_problem(IS_ACKNOWLEDGED))
-        .add_columns(_fact.verdict, _fact.status)
+        .add_columns(_fact.verdict, _fact.status, _page.ordinary)
         .outerjoin(unlisted, _watched.page_id == _page.id)
         .outerjoin(visits, visits.c.page_id == _page.id)
         .outerjoin(facts, (_fact.page_id == _page.id) & (_fact.number == visits.c.facts))

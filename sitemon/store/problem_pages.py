@@ -1,7 +1,7 @@
 """Problems together with what is looked up about their pages: listing, protection, clicks and visits."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -12,7 +12,7 @@ from sitemon.core.spool import batched
 from sitemon.model.address import glob_pieces, is_whole_url_glob
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.alert_memory import AlertMemory
-from sitemon.model.fix_list import Seen
+from sitemon.model.fix_list import AddLinks, Seen
 from sitemon.model.problem import UNVISITED, Origin, Presence, ProblemPage
 from sitemon.model.problem_group import State
 from sitemon.page_checks import CHECKS, MINOR, REGRESSIONS
@@ -64,6 +64,7 @@ STATE = case(
     (_unlisted.worked, State.HELD.value),
     else_=State.UNVISITED.value,
 )
+IS_UNHEALTHY = IS_LISTED & IS_SHOWN & ~IS_REGRESSION  # a page with a regression still counts as healthy
 IS_LOST_OR_BROKEN = IS_SHOWN & (_row.origin != Origin.OLD.value) & _row.kind.not_in(MINOR)
 
 
@@ -102,7 +103,8 @@ def of_alert(alert: AlertRecord) -> Condition:
 
 
 def as_seen(seen: Seen) -> Condition:
-    return (_row.page_id == seen.page) & NAMED_KIND.in_(seen.kinds)
+    is_the_one = true() if seen.problem is None else _row.id == seen.problem
+    return (_row.page_id == seen.page) & NAMED_KIND.in_(seen.kinds) & is_the_one
 
 
 def rows(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
@@ -112,43 +114,47 @@ def rows(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     return select(*columns).select_from(WITH_FACTS).where(IS_VISIBLE).order_by(*order)
 
 
-def among(
-    db: Database,
-    site: StoredSite,
-    which: Condition,
-    ids: Sequence[int],
-    sources: Callable[[int], tuple[str, ...]] | None = None,
-) -> Iterator[ProblemPage]:
+def among(db: Database, site: StoredSite, which: Condition, ids: Sequence[int]) -> Iterator[ProblemPage]:
     """In the order of the ids. No transaction stays open while a slow reader takes them."""
-    sources = sources or link_sources(db, site, ids)
     for batch in batched(ids, 1_000):
         with db.read() as connection:
             found = of_pages(connection, site, batch, which)
-        yield from (found[page]._replace(linked_from=sources(page)) for page in batch if page in found)
+        yield from (found[page] for page in batch if page in found)
 
 
-def link_sources(db: Database, site: StoredSite, ids: Iterable[int]) -> Callable[[int], tuple[str, ...]]:
-    """From any of these pages to a few that link to it. All links are read once, at the first question."""
+def links_to(db: Database, site: StoredSite, ids: Iterable[int]) -> AddLinks:
+    """For any of these pages. All links are read once, when the first is asked about."""
 
     @cache
     def of_all() -> dict[int, tuple[int, tuple[str, ...]]]:
         with db.read() as connection:
             return links.sources(connection, site, ids, _LINKED_FROM)
 
-    return lambda page: of_all().get(page, (0, ()))[1]
+    def add_links(problem: ProblemPage) -> ProblemPage:
+        count, first = of_all().get(problem.page, (0, ()))
+        return problem._replace(linked_from=first, linking_pages=count)
+
+    return add_links
 
 
 def of_pages(
     connection: Connection, site: StoredSite, ids: Sequence[int], which: Condition | None = None
 ) -> dict[int, ProblemPage]:
+    return {page: _problem_page(*own) for page, own in _rows_by_page(connection, site, ids, which).items()}
+
+
+def _rows_by_page(
+    connection: Connection, site: StoredSite, ids: Sequence[int], which: Condition | None
+) -> dict[int, list[Any]]:
     query = rows(
         *(_row.page_id, PAGE_URL, PRESENCE, SHOWN_KIND.label("shown"), _row.kind, _row.detail, _row.origin),
         *(_row.since, CHECK, _row.acknowledged_at, func.coalesce(_row.alert, _row.protected_alert)),
         *(IS_OLD_URL, _unlisted.moved_to, protection(connection, site), clicks.c.clicks),
         *(_visit.at, facts.c.status, facts.c.hops, facts.c.target, _visit.inconclusive, _row.subject),
+        _row.id,
     ).where(bulk.among(connection, _row.page_id, ids), true() if which is None else which)
     by_page = groupby(connection.execute(query), lambda row: row[0])
-    return {page: _problem_page(*own) for page, own in by_page}
+    return {page: [*own] for page, own in by_page}
 
 
 def _problem_page(worst: Any, *others: Any) -> ProblemPage:
@@ -163,12 +169,33 @@ def _problem_page(worst: Any, *others: Any) -> ProblemPage:
 
 def listing(db: Database, site: StoredSite, *, acknowledged: bool = False) -> Iterator[ProblemPage]:
     """The pages with an open problem, most important first."""
+    return among(db, site, *_ranked(db, site, acknowledged))
+
+
+def listing_with_links(
+    db: Database, site: StoredSite, *, acknowledged: bool = False
+) -> Iterator[ProblemPage]:
+    which, ids = _ranked(db, site, acknowledged)
+    return map(links_to(db, site, ids), among(db, site, which, ids))
+
+
+def each_to_fix(db: Database, site: StoredSite) -> Iterator[ProblemPage]:
+    """As `listing`, but a page comes once for each of its regressions."""
+    which, ids = _ranked(db, site, acknowledged=False)
+    for batch in batched(ids, 1_000):
+        with db.read() as connection:
+            by_page = _rows_by_page(connection, site, batch, which)
+        for own in filter(None, map(by_page.get, batch)):
+            yield from map(_problem_page, own) if own[0].kind in REGRESSIONS else [_problem_page(*own)]
+
+
+def _ranked(db: Database, site: StoredSite, acknowledged: bool) -> tuple[Condition, list[int]]:
     which = IS_SHOWN if acknowledged else IS_SHOWN & ~IS_ACKNOWLEDGED
     with db.read() as connection:
         order = MOST_CLICKS_FIRST, protection(connection, site).desc(), RANK, _row.page_id
         query = select(_row.page_id).select_from(WITH_PAGES).where(of_site(site), which).order_by(*order)
         ids = [*dict.fromkeys(connection.scalars(query))]
-    return among(db, site, which, ids)
+    return which, ids
 
 
 def count(connection: Connection, site: StoredSite, *conditions: Condition) -> int:
@@ -182,5 +209,4 @@ def count_open(connection: Connection, site: StoredSite) -> int:
 
 
 def count_unhealthy(connection: Connection, site: StoredSite) -> int:
-    """Of the listed pages. One with a regression still counts as healthy."""
-    return count(connection, site, IS_LISTED, IS_SHOWN, ~IS_REGRESSION)
+    return count(connection, site, IS_UNHEALTHY)

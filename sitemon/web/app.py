@@ -26,6 +26,7 @@ from sitemon.web.views import (
     audit,
     changes,
     client,
+    crawl,
     feed,
     insights,
     overview,
@@ -70,7 +71,7 @@ def create_app(board: Dashboard) -> Flask:
     app.url_map.merge_slashes = False
     app.before_request(_make_room_for_uploads)  # before the guard, which reads the form
     views = (overview, site, problems, acknowledging, changes, page, audit, insights, feed, api, client)
-    for module in (guard, *views, redirects, settings, site_settings):
+    for module in (guard, *views, crawl, redirects, settings, site_settings):
         app.register_blueprint(module.routes)
     app.register_error_handler(SitemonError, _expected_failure)
     app.register_error_handler(HTTPException, _refusal)

@@ -12,7 +12,7 @@ from sitemon.history.sites import SiteHistory
 from sitemon.model.address import MAX_URL_LENGTH, language_in
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
-from sitemon.model.fix_list import Wanted
+from sitemon.model.fix_list import UNHEALTHY, Wanted
 from sitemon.model.problem import UNVISITED
 from sitemon.model.text import shorten
 from sitemon.page_checks import CHECKS
@@ -88,7 +88,7 @@ def query(site: SiteHistory) -> Query:
 
 def problems(site: SiteHistory) -> Wanted:
     problem = text("problem").lower()
-    if problem not in ("", UNVISITED, *CHECKS):
+    if problem not in ("", UNVISITED, UNHEALTHY, *CHECKS):
         raise BadParameter(f"There is no problem “{shorten(problem, 40)}”. Problems: {', '.join(CHECKS)}.")
     alert = number("alert", 1) if text("alert") else None
     if text("listed").lower() not in ("", "yes", "no", "old", "all"):

@@ -12,7 +12,7 @@ from sitemon.model.fix_list import FixList
 from sitemon.model.period import Period
 from sitemon.model.result import SiteStatus
 from sitemon.model.topic import Gaps
-from sitemon.results import Rechecked
+from sitemon.results import Crawled, Rechecked
 from sitemon.sites.sharing import NewLink
 from sitemon.web.access import Access, Throttle
 from sitemon.web.checker import Checker
@@ -44,6 +44,7 @@ class Dashboard:
         self.gaps = Jobs[Gaps](at_once=1, kept=20)
         self.periods = Jobs[Period](at_once=2, kept=6)
         self.visits = Jobs[Rechecked](at_once=4, kept=100)  # to one page each
+        self.crawls = Jobs[Crawled](at_once=4, kept=1_000)
         self.rechecks = Rechecks(app, self.checker)
         self.throttle = Throttle(app.clock)
         self.drafts = Drafts()

@@ -30,6 +30,7 @@ _TABS = {
     ],
     "Pages": [
         Screen("Find a page", "page.page", ("has_checks",)),
+        Screen("Crawl", "crawl.crawl", ("has_checks", "is_own")),
         Screen("Sitemap files", "site.files", ("has_checks",)),
     ],
     "Reports": [

@@ -16,7 +16,7 @@ def _with_visits(watched):
 
 
 def rows(watched):
-    found = problem_pages.listing(watched.db, watched.stored)
+    found = problem_pages.listing_with_links(watched.db, watched.stored)
     return {row.url.removeprefix(watched.website.origin): row for row in found}
 
 

@@ -80,6 +80,7 @@ def test_every_page_fits_a_phone_in_the_dark(tab, demo):
         "/problems?alert=1",
         "/checks",
         "/files",
+        "/crawl",
         "/audit",
         "/report",
         "/page?url=/",

@@ -35,7 +35,7 @@ def test_it_says_once_what_it_found_and_makes_no_check_for_listed_pages(new_boar
     assert 'sitemon_unsound_pages{site="shop"} 12.0' in board.get("/metrics").text
     assert board.state.status("shop").last_check.unsound == 20
     events = board.text(f"{LIST}?alert=1", "//ol/li")
-    assert "Partly fixed /a: 12 of 20" in events[-1] and events[-1].endswith("Recheck")
+    assert "Partly fixed /a: 12 of 20" in events[-1] and events[-1].endswith("Recheck or crawl")
 
 
 def test_it_says_so_when_no_page_could_be_visited(new_board):

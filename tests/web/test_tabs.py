@@ -16,7 +16,7 @@ def test_six_tabs_lead_to_every_screen_and_each_marks_its_place(board):
         "Summary": [""],
         "Problems": ["/problems", "/redirects", "/audit"],
         "Changes": ["/changes", "/checks"],
-        "Pages": ["/page", "/files"],
+        "Pages": ["/page", "/crawl", "/files"],
         "Reports": ["/report", "/gaps"],
         "Settings": ["/settings"],
     }

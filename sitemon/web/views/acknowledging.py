@@ -66,7 +66,7 @@ def pages(name: str) -> Response:
     ticked = _ticked(site)
     if unchanged := site.health.still_as_seen(ticked, acknowledged=False):
         done = board.app.ack(site.name, *unchanged).alerts
-        sentences = f"Acknowledged {counted(len(unchanged), 'page')}.", *_effects(done)
+        sentences = f"Acknowledged {counted(_pages(unchanged), 'page')}.", *_effects(done)
         _tell_with_undo(site, sentences, chosen=[seen.as_text() for seen in unchanged])
     if changed := len(ticked) - len(unchanged):
         flash(f"Not acknowledged: {counted(changed, 'page')} whose problem has changed or ended meanwhile.")
@@ -85,7 +85,7 @@ def undo(name: str) -> Response:
     # With neither, everything would be taken back.
     done = board.app.ack(site.name, *accepted, rule=rules, undo=True) if rules or accepted else None
     if done and (done.alerts or done.problems or accepted):
-        number = len(accepted) or done.problems
+        number = _pages(accepted) or done.problems
         of_pages = f" of {counted(number, 'page')}" if number else ""
         reopened = (f"Alert {alert.number} is open: {_quoted(alert)}" for alert in done.alerts)
         flash(" ".join((f"Took back the acknowledgement{of_pages}.", *reopened)))
@@ -109,10 +109,15 @@ def _ticked(site: SiteHistory) -> list[Seen]:
     ]
 
 
+def _pages(chosen: Iterable[Seen]) -> int:
+    """A page may be ticked under several headings."""
+    return len({seen.page for seen in chosen})
+
+
 def _effects(alerts: Iterable[Alert]) -> Iterable[str]:
     """On alerts that the reader did not choose."""
     for alert in alerts:
-        effect = "stays open with fewer pages" if alert.is_open else "was closed too, as it has no other page"
+        effect = "stays open for the rest" if alert.is_open else "was closed too, as it has no other page"
         yield f"Alert {alert.number} {effect}: {_quoted(alert)}"
 
 

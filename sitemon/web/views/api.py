@@ -28,10 +28,11 @@ _GAUGES = {
     "open_alerts": "Alerts that are neither resolved nor acknowledged.",
     "open_problems": "Pages with a problem that is not acknowledged.",
     "visited_pages": "Listed pages that have been visited successfully.",
-    "unsound_pages": "Listed pages that had a problem at their last visit, acknowledged or not.",
+    "unsound_pages": "Listed pages with a problem that is no regression, acknowledged or not.",
     "visits_left": "1 if follow-up visits are not finished.",
     "failing_files": "Files that the last check could not read.",
     "last_complete_check_age_seconds": "Time since the last check that read every file.",
+    "last_crawl_age_seconds": "Time since the last crawl ended.",
     "overdue": "1 if the next check is late.",
     "waiting_messages": "Messages about the site that are not delivered yet.",
 }
@@ -89,7 +90,7 @@ def problems(name: str) -> Response:
         return _not_ready(listing.step, link(".problems", name, **place))
     paging = _paging(listing.total)
     response = jsonify(
-        [problem_json(row) for _, rows in listing.rows(paging.start, paging.size) for row in rows]
+        [problem_json(row) for _, rows in listing.pages(paging.start, paging.size) for row in rows]
     )
     return _paged(response, paging, lambda page: link(".problems", name, page=page, per_page=paging.size))
 
@@ -135,6 +136,8 @@ def metrics() -> Response:
             values |= {"visited_pages": status.visited, "unsound_pages": status.unhealthy}
         if status.last_complete_at:
             values["last_complete_check_age_seconds"] = (now - status.last_complete_at).total_seconds()
+        if status.crawl.ended_at:
+            values["last_crawl_age_seconds"] = (now - status.crawl.ended_at).total_seconds()
         for name, value in values.items():
             gauges[name].labels(status.site).set(value)
     return Response(generate_latest(registry), content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -46,7 +46,9 @@ def audit(name: str) -> Response:
         audit=stored and stored.audit,
         blocks=stored and audit_blocks(stored.audit, board.config.zone, known=known),
         known=known,
-        examples=[*islice(board.app.problems(name), _SHOWN)] if known and not running else [],
+        examples=[*islice(board.app.problems(name, with_links=False), _SHOWN)]
+        if known and not running
+        else [],
         origin=origin_of(as_key(f"{status.url}/")),
         can_run=board.config.site_stored_as(name, status.url) is not None,
         can_visit=board.can_visit(status),
@@ -78,7 +80,7 @@ def cancel(name: str) -> Response:
 def _run(app: Sitemon, status: SiteStatus, probe: _Probe, progress: Progress) -> None:
     def run() -> Audit:
         target = status.site if app.config.has_site(status.site) else status.url
-        known = app.problems(status.site) if status.problems else ()
+        known = app.problems(status.site, with_links=False) if status.problems else ()
         also = islice(_to_revisit(known), _MOST_REVISITED)
         return app.audit(target, probe=probe, also=also, progress=progress).data
 

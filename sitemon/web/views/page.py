@@ -10,16 +10,18 @@ from werkzeug.wrappers import Response
 from sitemon.history.pages import PageLife
 from sitemon.history.sites import SiteHistory
 from sitemon.model.address import glob_matcher, origin_of, page_key, resolve
+from sitemon.model.alert import Count
 from sitemon.model.change import Change, Kind, Verdict, VisitSummary
 from sitemon.model.entry import unpack
 from sitemon.model.errors import SitemonError
 from sitemon.model.fix_list import Cause
 from sitemon.model.page import StoredPage
-from sitemon.model.problem import Presence
+from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.text import shorten
 from sitemon.model.url_parts import without_tracking
 from sitemon.model.visit import PageChange, PageEdits
 from sitemon.render.blocks import Badge, Tone
+from sitemon.report.causes import with_subject
 from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading
@@ -32,7 +34,7 @@ from sitemon.web.state import dashboard
 
 routes = Blueprint("page", __name__)
 
-_ROWS = 50
+_ROWS, _LINKING = 50, 20
 _SOURCES = {
     Presence.IMPORTED: "It is a row of an imported redirect table.",
     Presence.CLICKED: "It has clicks in the import from Search Console.",
@@ -141,27 +143,38 @@ def _new_answers(life: PageLife) -> Iterator[_Event]:
 def _show(site: SiteHistory, life: PageLife, visiting: Job[Rechecked] | None) -> Response:
     board, page, steps, first, events = dashboard(), life.page, life.changes, life.first, _events(life)
     can_visit = life.is_watched and not is_by_link() and board.can_visit(board.status(site.name))
-    paging = params.paging(len(events), _ROWS)
+    paging, is_competitor = params.paging(len(events), _ROWS), board.config.role_of(site.name) == "competitor"
+    shows_links = not (is_competitor or is_following_progress())
     return render(
         "page.html",
         name=site.name,
         life=life,
         visiting=visiting,
         can_visit=can_visit,
-        is_configured=board.config.has_site(site.name),
-        is_protected=can_visit and glob_matcher(board.app.protected_globs(site.name))(page.key),
+        can_protect=board.config.has_site(site.name) and not life.is_only_linked,
+        is_protected=can_visit
+        and not life.is_only_linked
+        and glob_matcher(board.app.protected_globs(site.name))(page.key),
         page=page,
         origin=origin_of(page.key),
         badge=_standing(life),
         why_watched=_why_watched(life),
         details=unpack(page.details),
         first=None if first and steps and steps[-1][0].number == first.number else first,
-        is_competitor=board.config.role_of(site.name) == "competitor",
+        is_competitor=is_competitor,
+        links=site.pages.links_to(page.id, _LINKING) if shows_links else None,
         events=events[paging.start : paging.stop],
         paging=paging,
-        problems=[(one, heading(site.name, Cause.of(one), 1)) for one in life.problems if one.kind],
+        problems=[
+            (one, heading(site.name, Cause.of(one), 1), _subject(one)) for one in life.problems if one.kind
+        ],
         **ROW_WORDS,
     )
+
+
+def _subject(problem: ProblemPage) -> str:
+    count = Count(problem.presence, problem.kind, 1, problem.detail)
+    return f"This {with_subject(count).removeprefix('1 ')}." if problem.details else ""
 
 
 def _step(change: Change, edits: PageEdits | None) -> dict[str, Any]:
@@ -191,8 +204,10 @@ def _why_watched(life: PageLife) -> str:
         return (
             ""
             if life.first
-            else "It is no longer watched. It came from an import, or is another spelling of the homepage."
+            else "It is no longer watched. It was imported or linked, or is another spelling of the homepage."
         )
+    if life.is_only_linked:
+        return "A page of the site has linked to it or loaded it."
     source = _SOURCES.get(Presence.IMPORTED if url.is_imported else url.presence, "")
     if url.is_old_url:
         return f"{source} A visit has found it working, so it is watched as an old URL.".strip()

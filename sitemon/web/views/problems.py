@@ -18,7 +18,7 @@ from sitemon.model.errors import SitemonError
 from sitemon.model.fix_list import FixList, Wanted
 from sitemon.model.problem import Presence
 from sitemon.model.redirect import Server
-from sitemon.page_checks import MINOR
+from sitemon.page_checks import MINOR, REGRESSIONS
 from sitemon.render.blocks import Badge, Tone
 from sitemon.report import problems as report
 from sitemon.report.alert_view import alert_view
@@ -139,24 +139,27 @@ def _change_of_count(before: Facts, after: Facts) -> Badge:
 
 
 def _list(listing: FixList) -> dict[str, Any]:
-    paging = params.paging(listing.total, _ROWS_A_PAGE)
+    paging = params.paging(listing.length, _ROWS_A_PAGE)
+    shown = listing.rows(paging.start, paging.size, with_links=not is_following_progress())
+    groups = [(head, [*rows]) for head, rows, _ in report.headed(listing, shown)]
     return {
         "listing": listing,
         "note": report.unvisited_note(listing),
         # Groups go by their total, so the page with the most clicks may be far down.
-        "most_clicked": [*listing.load(listing.most_clicked)] if len(listing.groups) > 1 else [],
+        "most_clicked": [*listing.load(listing.most_clicked, None)] if len(listing.groups) > 1 else [],
         "sections": dict(listing.sections.most_common(_SECTIONS)),
-        "groups": [
-            (report.heading_in(listing, cause), [*rows])
-            for cause, rows in listing.rows(paging.start, paging.size)
-        ],
+        "groups": groups,
+        "are_acknowledged": {bool(row.acknowledged_at) for _, rows in groups for row in rows},
         "paging": paging,
     }
 
 
 def _proposals(site: SiteHistory, listing: FixList) -> dict[str, Any]:
     """The list is of use without them, so it neither waits long nor fails for their sake."""
-    if all(cause.presence is Presence.LISTED or cause.kind in (None, *MINOR) for cause in listing.groups):
+    if all(
+        cause.presence is Presence.LISTED or cause.kind in (None, *MINOR, *REGRESSIONS)
+        for cause in listing.groups
+    ):
         return {}
     try:
         found = redirects_of(site)

@@ -107,6 +107,7 @@ def _history(site: SiteHistory, status: SiteStatus, days: int | None) -> dict[st
 def _health(site: SiteHistory, status: SiteStatus, first: int) -> dict[str, Any]:
     (rows, count), folder = site.health.by_section(_SECTIONS), site.folder()
     return {
+        "regressed": site.health.with_regressions() if status.problems else 0,
         "visited": visits_line(site.checks.latest(1)[0].result),
         "health": [(row, *section_and_language(row.section, folder)) for row in rows],
         "health_count": count,
