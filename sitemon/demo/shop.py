@@ -1,7 +1,7 @@
 """A small shop on loopback, and its deploys day by day."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -38,6 +38,7 @@ class Page:
     noindex: bool = False
     price: int | None = None
     text: str = ""
+    link: str = ""  # of its own, beside the menu
 
 
 class Site(ThreadingHTTPServer):
@@ -65,8 +66,13 @@ class Site(ThreadingHTTPServer):
             return 200, f'<urlset xmlns="{_XMLNS}">\n{"".join(self._entries(name))}</urlset>\n'
         if path in self.pages and self.pages[path].status == 200:
             title, page = path.rpartition("/")[2].replace("-", " ").capitalize(), self.pages[path]
-            return 200, _html(title or "Outdoor shop", _head(page), page.text, f" | {self.brand}")
+            return 200, _html(
+                title or "Outdoor shop", _head(page), page.text, f" | {self.brand}", self.links_of(path)
+            )
         return 404, _html("Not found")
+
+    def links_of(self, path: str) -> list[str]:
+        return []
 
     def _entries(self, file: str) -> list[str]:
         return [
@@ -95,9 +101,21 @@ class Shop(Site):
         for path in goods:
             self.pages[path].price, self.pages[path].text = 249, _PROMISE.format("two years")
 
+    def links_of(self, path: str) -> list[str]:
+        """The homepage leads to all but the products, and each category to its own."""
+        listed = [other for other, page in self.pages.items() if page.is_listed]
+        below = []
+        if path == "/":
+            below = [other for other in listed if not other.startswith("/products/")]
+        elif path.startswith("/categories/"):
+            goods = f"-{path.removeprefix('/categories/')}-"
+            below = [other for other in listed if other.startswith("/products/") and goods in other]
+        return [*filter(None, ("/", "/contact", self.pages[path].link)), *below]
 
-def _html(title: str, head: str = "", text: str = "", ending: str = "") -> str:
-    body = f"<main><h1>{escape(title)}</h1><p>{escape(text)}</p></main>"
+
+def _html(title: str, head: str = "", text: str = "", ending: str = "", links: Sequence[str] = ()) -> str:
+    menu = "".join(f'<a href="{link}">{link}</a>' for link in links)
+    body = f"<nav>{menu}</nav><main><h1>{escape(title)}</h1><p>{escape(text)}</p></main>"
     head = f"<title>{escape(title + ending)}</title>{head}"
     return f"<!doctype html><html><head>{head}</head><body>{body}</body></html>"
 
@@ -198,6 +216,8 @@ def _set_noindex(noindex: bool) -> Deploy:
 def _new_offer(shop: Shop, now: datetime) -> None:
     page = shop.pages["/products/alpine-tent-pro"]
     page.price, page.text, page.lastmod = 199, _PROMISE.format("five years"), now - timedelta(hours=1)
+    for article in shop.pages_of("articles.xml"):
+        article.link = "/products/alpine-tnet-pro"
 
 
 DAYS: tuple[tuple[str, Deploy], ...] = (
@@ -214,5 +234,5 @@ DAYS: tuple[tuple[str, Deploy], ...] = (
     ("Two more products are launched.", _launch("river-kayak", "river-dry-bag")),
     ("A deploy ships noindex on the journal. The sitemap stays as it was.", _set_noindex(True)),
     ("The noindex is taken off.", _set_noindex(False)),
-    ("A tent gets a new price, and a paragraph about it is edited.", _new_offer),
+    ("A tent gets a new price and a new paragraph. The journal's link to it has a typo.", _new_offer),
 )

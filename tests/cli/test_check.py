@@ -170,6 +170,7 @@ def test_the_demo_tells_its_story_and_spares_a_folder_that_is_not_its_own(sitemo
     days = [report.name[:10] for report in tmp_path.glob("sitemon-demo/reports/shop/*.html")]
     assert len(set(days)) == len(days) > 10
     assert "Email: shop: /journal: 40 of 40 pages now have noindex" in told
+    assert "Email: shop: /journal: 40 of 40 pages now link to a broken URL (/products/alpine-tnet-pro" in told
     assert "1 with a changed lastmod; changes on 1 page" in told.replace("page with", "with")
     assert len(list(tmp_path.glob("sitemon-demo/emails/*.eml"))) == told.count("Email:")
     assert "Email: trailhead: new section /stores, with 30 pages" in told
