@@ -1,0 +1,162 @@
+"""The crawls that `run` and the workers make."""
+
+import threading
+from contextlib import contextmanager
+from datetime import timedelta
+
+import pytest
+
+from sitemon import Sitemon
+from sitemon.check import monitor
+from sitemon.service import follow_ups
+from sitemon.service.follow_ups import FollowUps
+from tests.support.command import eventually
+from tests.support.shop import GONE, LISTED, article, deploy, html
+from tests.support.website import paths
+
+SERVICES = pytest.mark.parametrize(("database_kind", "command"), [("sqlite", "run"), ("postgres", "worker")])
+SHOP = paths("shop", 300)
+
+
+@pytest.fixture
+def general(database_kind, request):
+    return (
+        f'database = "{request.getfixturevalue("postgres_address")}"' if database_kind == "postgres" else ""
+    )
+
+
+def crawl_of(app, name="shop"):
+    return app.status(name)[0].data.crawl
+
+
+@contextmanager
+def in_background(app):
+    """As `run` and a worker have it. `settle` returns once nothing is due."""
+    work = FollowUps(app, app.checking.follow_up, app.checking.crawl)
+
+    def settle():
+        for _ in range(3):
+            work.poll()
+            work.wait(60)
+
+    work.settle = settle
+    try:
+        yield work
+    finally:
+        work.stop()
+        work.wait(60)
+
+
+@SERVICES
+def test_only_an_own_site_that_may_be_visited_is_crawled(sitemon, website, general, command):
+    spared = {
+        "rival": 'role = "competitor"',
+        "off": "paused = true",
+        "never": 'crawl = "never"',
+        "bare": "probe = 0",
+    }
+    sites = (f'[sites.{name}]\nurl = "{website.origin}"\n{setting}' for name, setting in spared.items())
+    # The others come first, so they have been passed over by the time that the last is crawled.
+    sitemon.watch(website, "rate = 1000", "\n".join((general, *sites)))
+    deploy(website)
+    with Sitemon(sitemon.folder / "sitemon.toml") as app:
+        app.check_all([*spared, "shop"])
+        with sitemon.running(command):
+            eventually(lambda: crawl_of(app).ended_at)
+        assert (crawl_of(app).number, crawl_of(app).visited) == (1, len(LISTED))
+        assert [crawl_of(app, name).number for name in spared] == [0] * 4
+
+
+@pytest.mark.both_databases
+def test_a_site_is_crawled_after_its_baseline_and_then_every_crawl(
+    sitemon, website, general, clock, monkeypatch
+):
+    monkeypatch.setattr(follow_ups, "FIRST_PAUSE_SECONDS", 0)
+    sitemon.watch(website, 'crawl = "3d"', general)
+    deploy(website)
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app, in_background(app) as work:
+        work.settle()
+        assert website.hits == []
+        app.check("shop")
+        numbers = []
+        for days in (0, 2, 1, 2, 1):
+            clock.time += timedelta(days)
+            work.settle()
+            numbers.append(crawl_of(app).number)
+        assert (numbers, crawl_of(app).is_running) == ([1, 1, 2, 2, 3], False)
+
+
+@SERVICES
+def test_another_process_finishes_the_crawl_of_one_that_was_killed(sitemon, website, general, command):
+    sitemon.watch(website, "probe = 5\nrate = 30", general)
+    deploy(website, listed=LISTED + SHOP)
+    with Sitemon(sitemon.folder / "sitemon.toml") as app:
+        app.check("shop")
+        with sitemon.running(command):
+            eventually(lambda: crawl_of(app).visited)
+        killed = crawl_of(app)
+        website.hits.clear()
+        sitemon.watch(website, "probe = 5\nrate = 1000", general)
+        with sitemon.running(command):
+            eventually(lambda: crawl_of(app).ended_at)
+        assert killed.is_running and (crawl_of(app).number, crawl_of(app).visited) == (1, 327)
+        assert sum(hit.path in LISTED + SHOP for hit in website.hits) <= 327 - killed.visited + 1
+        assert {problem.kind for problem in app.problems("shop")} == {"orphan"}
+
+
+@pytest.mark.both_databases
+def test_a_check_does_not_wait_for_the_crawl(sitemon, website, general):
+    sitemon.watch(website, "probe = 1\nfollow_up = 0\nrate = 1000", general)
+    deploy(website)
+    website["/"] = html(article("/", ["/hub"]))
+    website["/hub"] = html(article("/hub", ["/slow"]))
+    is_waiting, may_answer = threading.Event(), threading.Event()
+
+    def slow(handler):
+        is_waiting.set()
+        may_answer.wait(60)
+        return html(article("/slow"))
+
+    website["/slow"] = slow
+    with Sitemon(sitemon.folder / "sitemon.toml") as app, in_background(app) as work:
+        app.check("shop")
+        eventually(lambda: work.poll() or is_waiting.is_set())
+        with work.paused_for_check("shop"):
+            result = app.checking.run_check(app.config.site("shop"))
+            assert (result.data.check, crawl_of(app).is_running) == (2, True)
+            may_answer.set()
+        eventually(lambda: work.poll() or crawl_of(app).ended_at)
+        assert crawl_of(app).number == 1
+
+
+@pytest.mark.both_databases
+def test_a_crawl_that_keeps_finding_urls_cannot_keep_restarting_a_check(
+    sitemon, website, general, monkeypatch
+):
+    """The crawl is another process's, so nothing pauses it."""
+
+    def calendar(handler):
+        day = handler.path.removeprefix("/calendar/")
+        return html(article(handler.path, [f"/calendar/{int(day) + 1}"])) if day.isdigit() else GONE
+
+    def slow_commit(*args):
+        """Each attempt leaves the crawl time to store new URLs."""
+        attempts.append(before := crawl_of(app).urls)
+        for _ in range(100):
+            if crawl_of(app).urls > before + 1:
+                break
+            threading.Event().wait(0.02)
+        return commit_check(*args)
+
+    sitemon.watch(website, "probe = 1\nrate = 1000", general)
+    deploy(website, ["/", "/calendar/1"])
+    website.fallback = calendar
+    attempts, commit_check = [], monitor.commit_check
+    with Sitemon(sitemon.folder / "sitemon.toml") as app:
+        app.check("shop")
+        monkeypatch.setattr(monitor, "commit_check", slow_commit)
+        with sitemon.running("crawl", "shop"):
+            eventually(lambda: crawl_of(app).visited > len(LISTED))
+            assert app.checking.run_check(app.config.site("shop")).data.check == 2
+            assert len(attempts) in (2, 3)  # one batch may be on its way when the check takes the lock
+            eventually(lambda: crawl_of(app).urls > attempts[-1] + 3)
