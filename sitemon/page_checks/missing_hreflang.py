@@ -29,7 +29,7 @@ CHECK = PageCheck(
     advice=Advice(
         "The template lost them, has a wrong base URL, or prints them after the head has ended. Search "
         "engines may show visitors the page in another language or for another country.",
-        "Check the template, the translation plug-in and the site's base URL.",
+        "Check the template's <head>, the translation plug-in and the site's base URL.",
     ),
     listed=True,
 )

@@ -33,7 +33,10 @@ _FRAME_NAMES = (
 # Inside the main element these may be the content: a restaurant's menu, or the header of a card.
 _OUTER_NAMES = r"nav|navigation|menu|header|masthead|footer|topbar|banner|announcement|copyright"
 # These are no content, however much they say.
-_COMMENTS = re.compile(r"(?<!\S)comments(?:[-_](?:area|section|list))?(?!\S)").search
+_COMMENTS = re.compile(
+    r"(?<!\S)(?:wp-block-)?(?:(?:post|entry|article|blog)[-_])?"
+    r"(?:comments(?:[-_](?:area|section|list|query-loop))?|comment[-_]?(?:list|respond))(?!\S)"
+).search
 _CONSENT_NAMES = r"cookies?|consent|gdpr|onetrust"
 # Names such as `has-sidebar` and `tag-cookies` describe the content that they hold.
 _DESCRIBING_NAME = re.compile(r"(?<!\S)(?:(?:has|with|no|tag|category|language)[-_]|[^\s\[]*+\[)\S*")
@@ -184,8 +187,7 @@ class MainText:
     def read(self) -> Reading:
         pieces = certain = self._outer if self._main is None else self._main
         for _ in range(_MAX_NESTED_GUESSES):
-            kept = len("".join(_words(pieces)).replace(" ", "").replace("\n", ""))
-            restored = [*_with_heavier(pieces, kept)]
+            restored = [*_with_heavier(pieces, _length(pieces))]
             if restored == pieces:
                 break
             pieces = restored

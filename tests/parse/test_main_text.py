@@ -119,14 +119,20 @@ def test_no_guess_drops_most_of_a_page(page):
 
 @pytest.mark.parametrize(
     "other",
-    ['<div id="cookie-notice">{}</div>', '<div class="comments-area">{}</div>', "<footer>{}</footer>"],
+    [
+        '<div id="cookie-notice">{}</div>',
+        '<div class="comments-area">{}</div>',
+        '<div class="wp-block-post-comments">{}</div>',
+        '<ol class="comment-list"><li>{}</li></ol>',
+        "<footer>{}</footer>",
+    ],
 )
 def test_a_consent_banner_comments_and_a_footer_are_no_content_however_long(other):
     assert read(CONTENT + other.format(STORY)).text == TEXT
 
 
 def test_a_sidebar_beside_a_longer_text_is_dropped():
-    assert read(f'<p>{STORY}</p><p>{STORY}</p><div class="sidebar">{STORY}</div>').text == (STORY, STORY)
+    assert read(f'<p>{STORY}</p><p>Yes</p><div class="sidebar">{STORY}</div>').text == (STORY, "Yes")
 
 
 def waiting(number, fallback="<p>Loading</p>"):
