@@ -47,7 +47,7 @@ def _accept(tx: Transaction, alerts: Alerts, alert: AlertRecord) -> AlertEvent:
 def _files_of(tx: Transaction, alert: AlertRecord) -> tuple[str, ...]:
     if alert.rule in (Rule.UNREADABLE, Rule.CERTIFICATE):
         return alert.tracked.names
-    return tx.memory.barred_files if alert.rule is Rule.ROBOTS else ()
+    return tx.memory.blocked_files if alert.rule is Rule.ROBOTS else ()
 
 
 def undo(
@@ -67,7 +67,7 @@ def undo(
     wanted = [a for a in accepted if a.rule in rules or not (rules or pages or a.closed_at != last)]
     reopened = [a for a in accepted if a.number in holders or (a in wanted and a.rule not in PROBLEM_RULES)]
     for alert in reopened:
-        tx.alerts[alert.rule] = replace(alert, closed_at=None, acknowledged=False, told_at=tx.now)
+        tx.alerts[alert.rule] = replace(alert, closed_at=None, acknowledged=False, notified_at=tx.now)
         files = tuple(file for file in tx.memory.accepted_files if file not in _files_of(tx, alert))
         tx.memory = replace(tx.memory, accepted_files=files, visits_worked=True)
     alert_problems.release(tx.connection, tx.stored, holders - tx.open_alerts.keys())

@@ -63,11 +63,13 @@ def updated(alert: AlertRecord, found: Assessment, now: datetime, by_check: bool
         if alert.flapping and alert.clear_checks < CLEAR_CHECKS_AFTER_FLAPPING and not found.facts.by_config:
             return replace(alert, facts=replace(found.facts, is_clear=True)), EventKind.OPEN
         return replace(alert, closed_at=now), EventKind.RESOLVED
-    alert = replace(alert, tracked=found.tracked, clear_checks=0, told_at=min(alert.told_at, now))
-    if by_check and alert.reminders < REMINDERS and now - alert.told_at >= REMIND_AFTER:
-        return replace(alert, told_at=now, reminders=alert.reminders + 1), EventKind.REMINDER
+    alert = replace(alert, tracked=found.tracked, clear_checks=0, notified_at=min(alert.notified_at, now))
+    if by_check and alert.reminders < REMINDERS and now - alert.notified_at >= REMIND_AFTER:
+        return replace(alert, notified_at=now, reminders=alert.reminders + 1), EventKind.REMINDER
     return alert, EventKind.OPEN
 
 
 def _notified(alert: AlertRecord, found: Assessment, now: datetime) -> AlertRecord:
-    return replace(alert, told_at=now, reminders=0, size=found.size, tracked=found.tracked, facts=found.facts)
+    return replace(
+        alert, notified_at=now, reminders=0, size=found.size, tracked=found.tracked, facts=found.facts
+    )

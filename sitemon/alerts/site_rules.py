@@ -74,7 +74,7 @@ class SiteRules:
         return replace(
             memory,
             accepted_files=self._accepted,
-            barred_files=self._barred_files,
+            blocked_files=self._blocked_files,
             certificates=self._certificates,
             dropped_files=self._dropped_files(),
             former_hosts=tuple(dict.fromkeys((*self.memory.former_hosts, *emptied))),
@@ -84,7 +84,7 @@ class SiteRules:
         )
 
     @cached_property
-    def _barred_files(self) -> tuple[str, ...]:
+    def _blocked_files(self) -> tuple[str, ...]:
         failed = [file.url for file in self._files if file.error]
         rules = Robots(self.robots_now or "", self.site.url) if failed else None
         own_origin = origin_of(as_key(self.site.url))
@@ -202,7 +202,7 @@ class SiteRules:
         alert, known = self._open(Rule.UNREADABLE), self._tracked(Rule.UNREADABLE)
         # What robots.txt keeps sitemon from is no second accident while its own alert is open.
         is_blocked = self._robots.raises or (self._open(Rule.ROBOTS) is not None and not self._robots.is_over)
-        explained = {*self._accepted, *(self._barred_files if is_blocked else ())}
+        explained = {*self._accepted, *(self._blocked_files if is_blocked else ())}
         # Nor is an expired certificate, but it does not end an alert that was open before.
         has_expired = any(one.has_expired for one in self._certificate.facts.certificates.due)
         is_notified = has_expired and (self._certificate.raises or self._open(Rule.CERTIFICATE) is not None)

@@ -45,7 +45,7 @@ class Location:
             self._rules[origin] = self._rules_of(origin)
         return _barring_line(self._rules[origin], url)
 
-    def bars_google_too(self, url: str) -> str | None:
+    def blocks_google_too(self, url: str) -> str | None:
         """For a URL on any host that robots.txt has kept sitemon from."""
         return _barring_line(self._rules_of(origin_of(url)), url)
 
@@ -117,7 +117,7 @@ class Files:
     def add_failed(self, place: Place, name: str, failure: Failure, *, is_finding: bool = True) -> None:
         """A file that is blocked for sitemon alone is no fault of the site."""
         cause, index = failure.cause, self._names.get(place.parent or "", "")
-        if failure.barred and (line := self._location.bars_google_too(failure.barred)):
+        if failure.barred and (line := self._location.blocks_google_too(failure.barred)):
             cause = line
             self._findings.add(rules.SITEMAP_BLOCKED, name, line, index)
         elif is_finding and not failure.barred:

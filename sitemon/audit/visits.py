@@ -66,7 +66,7 @@ class PageVisits:
         self._verdicts: Counter[Verdict] = Counter()
         self._causes: Counter[str] = Counter()
         self._examples: defaultdict[str, list[str]] = defaultdict(list)
-        self._barred_by: str | None = None
+        self._blocked_by: str | None = None
         self._shells = 0
 
     def run(self, pages: Spool[Page], most_links: int, also: Container[str], progress: Progress) -> list[str]:
@@ -100,13 +100,13 @@ class PageVisits:
         causes = (
             Inconclusive(cause, n, (*self._examples[cause],)) for cause, n in self._causes.most_common()
         )
-        return Sample(self._verdicts, tuple(causes), self._barred_by, self._shells, self.links.requested)
+        return Sample(self._verdicts, tuple(causes), self._blocked_by, self._shells, self.links.requested)
 
     def _judge_listed(self, page: Page, visit: Visit) -> None:
         key, url, file, _ = page
         if visit.blocked:  # no finding: Googlebot's rules are judged without a visit
             self._verdicts[Verdict.BLOCKED] += 1
-            self._barred_by = self._barred_by or self._robots(origin_of(key)).disallow_line(url)
+            self._blocked_by = self._blocked_by or self._robots(origin_of(key)).disallow_line(url)
         if visit.inconclusive:
             self._count_inconclusive(url, visit.inconclusive)
         elif (found := page_checks.problem_of(page_checks.Page(key, folder=self._folder), visit))[0]:

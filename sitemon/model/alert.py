@@ -197,7 +197,7 @@ class AlertRecord:
     rule: Rule
     opened_in: int
     opened_at: datetime
-    told_at: datetime
+    notified_at: datetime
     size: int  # pages or files, estimates included, when it was last raised
     reminders: int = 0
     flapping: bool = False

@@ -30,7 +30,7 @@ class AlertMemory:
     steps: tuple[SizeStep, ...] = ()  # since the last `removals` alert
     added_since_alert: int = 0  # new pages since the open `removals` alert was last raised
     accepted_files: tuple[str, ...] = ()  # failing, and acknowledged
-    barred_files: tuple[str, ...] = ()  # failing because robots.txt blocks sitemon from them
+    blocked_files: tuple[str, ...] = ()  # failing because robots.txt blocks sitemon from them
     dropped_files: dict[int, tuple[str, bool]] = field(default_factory=dict)  # URL, and had an index
     former_hosts: tuple[str, ...] = ()  # the site's own, which list no page any more
     robots_gap: RobotsGap | None = None

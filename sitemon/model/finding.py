@@ -78,7 +78,7 @@ class Sample:
 
     verdicts: Mapping[Verdict, int] = field(default_factory=dict)  # of conclusive visits, and `blocked`
     inconclusive: tuple[Inconclusive, ...] = ()  # the commonest first
-    barred_by: str | None = None  # a Disallow line that kept sitemon from pages
+    blocked_by: str | None = None  # a Disallow line that kept sitemon from pages
     shells: int = 0  # pages that have no content without JavaScript
     targets: int = 0  # the assets and unlisted URLs that were requested besides
 
@@ -87,13 +87,13 @@ class Sample:
         return self.visited + sum(found.pages for found in self.inconclusive)
 
     @property
-    def barred(self) -> int:
+    def blocked(self) -> int:
         return self.verdicts.get(Verdict.BLOCKED, 0)
 
     @property
     def visited(self) -> int:
         """Conclusively."""
-        return sum(self.verdicts.values()) - self.barred
+        return sum(self.verdicts.values()) - self.blocked
 
     @property
     def not_indexable(self) -> int:
@@ -150,8 +150,8 @@ class Audit:
         if not sample.proves_little:
             return self.crawl.failure if self.crawl else None
         cause = sample.inconclusive[0].cause
-        if sample.barred_by and sample.barred == sample.inconclusive[0].pages:
-            cause = f"robots.txt blocks sitemon with `{shorten(sample.barred_by, 100)}`"
+        if sample.blocked_by and sample.blocked == sample.inconclusive[0].pages:
+            cause = f"robots.txt blocks sitemon with `{shorten(sample.blocked_by, 100)}`"
         return f"{sample.size - sample.visited:,} of {sample.size:,} visits proved nothing: {cause}."
 
     def count(self, severity: Severity) -> int:

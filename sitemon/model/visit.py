@@ -210,7 +210,7 @@ class Sweep:
 class VisitState:
     """What one round of visits leaves to the next, besides the queue."""
 
-    turn: int = 0  # the place in the order that gives every page its turn
+    cursor: int = 0  # the place in the order that gives every page its turn
     sweeps: tuple[Sweep, ...] = ()
     follow_ups: int = 0  # made since the last check began
     given_up: tuple[str, ...] = ()  # hosts that get no more visits before the next check

@@ -77,11 +77,11 @@ def save_links(tx: Transaction, batch: Sequence[Visited]) -> None:
     loaded = {
         seen.page.id: rules.assets_of(seen.page.key, seen.visit) for seen in read if not seen.visit.target
     }
-    ids, barred = _ids_of(tx, chain(*linked.values()), chain(*loaded.values()))
+    ids, not_requested = _ids_of(tx, chain(*linked.values()), chain(*loaded.values()))
 
     def links_of(seen: Visited) -> PageLinks:
         targets, assets = (
-            [key for key in linked[seen.page.id] if key not in barred],
+            [key for key in linked[seen.page.id] if key not in not_requested],
             loaded.get(seen.page.id, []),
         )
         is_whole = all(key in ids for key in (*targets, *assets)) and not has_unread_links(seen.visit)
@@ -102,12 +102,12 @@ def _ids_of(tx: Transaction, linked: Iterable[str], loaded: Iterable[str]) -> tu
         return {}, set()
     stored = pages.registered(tx.connection, tx.stored, keys)
     listed = {key: page for key, (page, is_listed) in stored.items() if is_listed}
-    barred = {key for key in targets if key not in listed and not may_be_unlisted(key)}
-    others = [key for key in keys if key not in listed and (key in assets or key not in barred)]
+    not_requested = {key for key in targets if key not in listed and not may_be_unlisted(key)}
+    others = [key for key in keys if key not in listed and (key in assets or key not in not_requested)]
     unknown = [key for key in others if key not in stored]
     room = tx.site.crawl_limit - unlisted.count_linked(tx.connection, tx.stored) if unknown else 0
     fitting = [*(key for key in others if key in stored), *unknown[: max(room, 0)]]
-    return listed | (watch(tx, fitting) if fitting else {}), barred
+    return listed | (watch(tx, fitting) if fitting else {}), not_requested
 
 
 def end_fixed_links(tx: Transaction, answers: Iterable[tuple[str, Visit]]) -> None:

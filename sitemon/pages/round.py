@@ -78,7 +78,7 @@ class Round:
         """The routine visits, and as many from the queue as there is time for."""
         routine = Routine(self._site, self._state, self._listing, pending, self._queue.may_visit)
         pages = self._queue.take_these(routine.choose(self._open_alerts))
-        self._batch.state = replace(self._batch.state, turn=routine.turn)
+        self._batch.state = replace(self._batch.state, cursor=routine.cursor)
         self._batch.turns_owed = self._site.probe - routine.budget if len(pages) == routine.budget else 0
         self._queue.add(routine.left, Reason.UNLISTED)
         self._queue.add(routine.relisted_with_problems(), Reason.ALERT)

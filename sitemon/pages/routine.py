@@ -54,7 +54,7 @@ class Routine:
         self._offered: dict[int, int] = {}  # pages whose turn has come, each with the place after it
         with listing.db.read() as connection:
             self._top_pages = clicks.top_pages(connection, state.site) if self._globs else {}
-        self.turn = state.visiting.turn
+        self.cursor = state.visiting.cursor
         self.left: Iterable[PageToVisit] = ()  # those that the check has found missing
 
     def choose(self, open_alerts: Collection[int]) -> list[PageToVisit]:
@@ -87,7 +87,7 @@ class Routine:
         pages = plan.routine(possible, budget, self._occasion.check)
         chosen = {page.id for page in pages}
         for page in takewhile(chosen.__contains__, self._offered):
-            self.turn = self._offered[page]
+            self.cursor = self._offered[page]
         return pages
 
     def relisted_with_problems(self) -> list[PageToVisit]:
@@ -176,7 +176,7 @@ class Routine:
 
     def _in_turn(self) -> Iterator[PageToVisit]:
         """Every listed page in its turn."""
-        ids, start, count = self._listing.ids, self.turn, 120
+        ids, start, count = self._listing.ids, self.cursor, 120
         end = start + min(_MOST_PLACES, 2 * len(ids))
         while start < end:
             places = dict(plan.turn_order(ids, start, count))
@@ -187,7 +187,7 @@ class Routine:
                 yield page._replace(is_in_turn=True)
             start, count = max(places.values(), default=start + count), min(2 * count, 5_000)
             if not self._offered:
-                self.turn = start
+                self.cursor = start
 
 
 def _listed(change: Change) -> PageToVisit:

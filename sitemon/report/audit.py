@@ -268,7 +268,7 @@ def _caveats(audit: Audit) -> Iterator[str]:
         yield f"Also requested {counted(targets, 'unlisted URL')} that the visited pages link to or load."
     if shells := audit.sample.shells:
         yield f"{counted(shells, 'visited page')} {verb(shells, 'is', 'are')} {NEEDS_JAVASCRIPT}"
-    if line := audit.sample.barred_by:
+    if line := audit.sample.blocked_by:
         yield f"robots.txt keeps sitemon out with `{shorten(line, 100)}`."
     if not any(finding.rule.code in ("unreadable", "sitemap-blocked") for finding in audit.findings):
         yield from (f"{file.url} was {_file_detail(file)}." for file in audit.failed_files[:1])

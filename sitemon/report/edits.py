@@ -50,19 +50,19 @@ _REDIRECTS = (
 class Edits:
     """A result's page changes. They are read anew for each question, since there may be very many."""
 
-    def __init__(self, result: Result, told_apart: Sequence[PageChange] = ()) -> None:
-        """`told_apart` has the edits that get no row, since the reader has been told of them."""
+    def __init__(self, result: Result, shown_apart: Sequence[PageChange] = ()) -> None:
+        """`shown_apart` has the edits that get no row, since the reader has been told of them."""
         self._result = result
-        self._told_apart = {(url, name) for url, fields in told_apart for name in fields}
+        self._shown_apart = {(url, name) for url, fields in shown_apart for name in fields}
         raised = [alert for alert in ranked(result.alerts) if alert.state is AlertState.RAISED]
-        self._told_kinds = {
+        self._alerted_kinds = {
             count.kind
             for alert in raised
             for count in (*alert.facts.problems.counts, *alert.facts.problems.subjects)
             if alert.rule in _OF_LISTED_PAGES and count.presence is Presence.LISTED and count.kind
         }
-        self._told_pages = {(page.url, page.kind) for a in raised for page in a.facts.problems.examples}
-        self._told_titles = {
+        self._alerted_pages = {(page.url, page.kind) for a in raised for page in a.facts.problems.examples}
+        self._alerted_titles = {
             count.detail
             for a in raised
             for count in a.facts.problems.subjects
@@ -71,7 +71,7 @@ class Edits:
         self._shared = Counter(
             wording
             for edit in edited_pages(result)
-            for name, values in self._untold(edit).items()
+            for name, values in self._not_in_alerts(edit).items()
             for wording in _wordings(name, *values)
         )
         chosen = Counter(rule for edit in edited_pages(result) for rule, _ in self._parts(edit))
@@ -82,9 +82,9 @@ class Edits:
     def group(self) -> Group | None:
         """None if there is nothing that an alert has not said."""
         examples: dict[str, Row] = {}
-        pages, told, listable = 0, 0, 0
+        pages, alerted, listable = 0, 0, 0
         for edit in edited_pages(self._result):
-            pages, told = pages + 1, told + (len(self._untold(edit)) < len(edit.fields))
+            pages, alerted = pages + 1, alerted + (len(self._not_in_alerts(edit)) < len(edit.fields))
             for rule, part in self._folded(edit):
                 if rule is None:
                     listable += 1
@@ -101,7 +101,9 @@ class Edits:
             rules=tuple(RuleLine(rule, count, examples[rule], None) for rule, count in self._rules.items()),
             rows=self._rows,
             listable=listable,
-            note=f"What the alert says of {counted(told, 'page')} is not repeated here." if told else "",
+            note=f"What the alert says of {counted(alerted, 'page')} is not repeated here."
+            if alerted
+            else "",
         )
 
     def _rows(self, line: int) -> Iterator[Row]:
@@ -124,20 +126,20 @@ class Edits:
     def _all_parts(self) -> Iterator[tuple[str | None, PageChange]]:
         return (part for edit in edited_pages(self._result) for part in self._folded(edit))
 
-    def _untold(self, edit: PageChange) -> PageEdits:
+    def _not_in_alerts(self, edit: PageChange) -> PageEdits:
         return {
             name: (old, new)
             for name, (old, new) in edit.fields.items()
-            if not (name == "title" and f"“{new}”" in self._told_titles)
+            if not (name == "title" and f"“{new}”" in self._alerted_titles)
             and not any(
-                kind in self._told_kinds or (edit.url, kind) in self._told_pages
+                kind in self._alerted_kinds or (edit.url, kind) in self._alerted_pages
                 for kind in _problems_shown(edit.url, name, old, new)
             )
         }
 
     def _parts(self, edit: PageChange) -> Iterator[tuple[str, str]]:
         """Each field's name, after the wording that it shares with the most pages."""
-        for name, values in self._untold(edit).items():
+        for name, values in self._not_in_alerts(edit).items():
             yield max(_wordings(name, *values), key=self._shared.__getitem__), name
 
     def _folded(self, edit: PageChange) -> Iterator[tuple[str | None, PageChange]]:
@@ -146,7 +148,7 @@ class Edits:
         for rule, name in self._parts(edit):
             if rule in self._rules:
                 yield rule, PageChange(edit.url, {name: edit.fields[name]})
-            elif (edit.url, name) not in self._told_apart:
+            elif (edit.url, name) not in self._shown_apart:
                 own[name] = edit.fields[name]
         if own:
             yield None, PageChange(edit.url, own)

@@ -181,8 +181,8 @@ def unusual_lead(result: Result) -> str:
     lead = unusual_headline(first, result.is_competitor)
     if others:
         lead += f", and {counted(others, 'more unusual event')}"
-    told = first.pages if first.kind is Kind.MOVED and first.reason is Reason.RARE_LOSS else 0
-    if (found := unredirected(result)) and len(found.changes) > told:
+    in_headline = first.pages if first.kind is Kind.MOVED and first.reason is Reason.RARE_LOSS else 0
+    if (found := unredirected(result)) and len(found.changes) > in_headline:
         lead += f"; of the moved pages, {found.phrase}"
     return lead if result.complete else f"{lead}; {_unread_phrase(result)}"
 

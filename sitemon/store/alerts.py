@@ -53,10 +53,10 @@ def last_event_at(connection: Connection, site: StoredSite) -> datetime | None:
 
 
 def incidents_began(
-    connection: Connection, site: StoredSite, told: Iterable[Alert]
+    connection: Connection, site: StoredSite, shown: Iterable[Alert]
 ) -> dict[int, tuple[int, datetime]]:
     """The check and time of the first alert of each of their incidents."""
-    if not (numbers := {alert.incident for alert in told if alert.incident}):
+    if not (numbers := {alert.incident for alert in shown if alert.incident}):
         return {}
     query = select(_alert.incident, _alert.opened_in, _alert.opened_at).order_by(_alert.number.desc())
     rows = connection.execute(query.where(_alert.site_id == site.id, _alert.incident.in_(numbers)))
@@ -115,14 +115,14 @@ def _events(connection: Connection, site: StoredSite, *conditions: ColumnElement
 
 def in_words(site: str, events: Iterable[AlertEvent]) -> tuple[Alert, ...]:
     """Each alert once: in the state of its last event that was news, with the facts of its very last."""
-    told: dict[int, AlertEvent] = {}
+    latest: dict[int, AlertEvent] = {}
     for event in events:
-        earlier = told.get(event.alert.number)
+        earlier = latest.get(event.alert.number)
         if earlier is None or event.kind not in (EventKind.OPEN, EventKind.PAGES_ACKNOWLEDGED):
-            told[event.alert.number] = event
+            latest[event.alert.number] = event
         elif earlier.kind.state.is_open:
-            told[event.alert.number] = earlier._replace(facts=event.facts)
-    return tuple(describe(site, event.alert, event.kind, event.facts) for event in told.values())
+            latest[event.alert.number] = earlier._replace(facts=event.facts)
+    return tuple(describe(site, event.alert, event.kind, event.facts) for event in latest.values())
 
 
 def of_checks(
@@ -157,7 +157,7 @@ def of_message(db: Database, site: StoredSite, check: int, at: datetime) -> tupl
     """
     with db.read() as connection:
         events = _events(connection, site, _event.check_number == check)
-    told = []
+    described = []
     for own in by_alert(events):
         record = own[0].alert
         news = [event for event in own if event.at == at and not event.kind.is_by_hand]
@@ -166,8 +166,8 @@ def of_message(db: Database, site: StoredSite, check: int, at: datetime) -> tupl
             continue
         kind, facts = (news[-1].kind, news[-1].facts) if news else (EventKind.OPEN, own[0].facts)
         is_current = record.closed_at is None and kind is not EventKind.RESOLVED
-        told.append(describe(site.name, record, kind, record.facts if is_current else facts))
-    return tuple(told)
+        described.append(describe(site.name, record, kind, record.facts if is_current else facts))
+    return tuple(described)
 
 
 def by_alert(events: Iterable[AlertEvent]) -> list[list[AlertEvent]]:
@@ -184,16 +184,16 @@ def of_period(db: Database, site: StoredSite, after: int, upto: int, start: date
         in_period |= (_event.check_number == after) & (_event.at > start)
     with db.read() as connection:
         events = _events(connection, site, in_period)
-    told = []
+    described = []
     for own in by_alert(events):
         record = own[0].alert
         raised = [event.kind for event in own if event.kind.state is AlertState.RAISED]
         if raised:
             facts = most_pages(own) if record.closed_at else record.facts
-            told.append(describe(site.name, record, raised[-1], facts))
+            described.append(describe(site.name, record, raised[-1], facts))
         if record.closed_at or not raised:
-            told.append(as_it_stands(site.name, record))
-    return told
+            described.append(as_it_stands(site.name, record))
+    return described
 
 
 def most_pages(events: Sequence[AlertEvent]) -> Facts:

@@ -187,14 +187,14 @@ def _block_histories(
         first = restamps.edge(connection, block, *stamped_in)
         last = restamps.edge(connection, block, *stamped_in, last=True)
         redates = _redates(connection, block, first, last)
-    told = []
+    histories = []
     for page, group in groupby(steps, lambda step: step[1].page):
         own = list(group)
         redate = redates.pop(page, None)
         earlier = redate if redate and first[page][0] < own[0][0] else None
         later = redate if redate and last[page][0] > own[-1][0] else None
-        told.append(PageHistory([change for _, change in own], earlier, later))
-    return told, list(redates.values())
+        histories.append(PageHistory([change for _, change in own], earlier, later))
+    return histories, list(redates.values())
 
 
 def of_page(db: Database, stored: StoredPage) -> tuple[int, list[NumberedChange]]:
@@ -220,7 +220,7 @@ def stranded(
     connection: Connection, site: StoredSite, leaving: Iterable[Change], is_own: Callable[[str], bool]
 ) -> Iterator[Change]:
     """The site's own pages that had moved to these leaked URLs, and are not listed again."""
-    row, page, told = changes.c, pages.c, set[int]()  # a page may have leaked to several hosts
+    row, page, named = changes.c, pages.c, set[int]()  # a page may have leaked to several hosts
     arrivals = (
         select(row.page_id, row.kind, row.target).where(row.old_url.is_(None)).order_by(row.check_number)
     )
@@ -237,8 +237,8 @@ def stranded(
             ):
                 if not is_own(key):
                     files[number] = sources[key]
-                elif file is None and number not in told:
-                    told.add(number)
+                elif file is None and number not in named:
+                    named.add(number)
                     yield Change(Kind.REMOVED, key, number, sources[key], url)
             if not files:
                 break

@@ -121,7 +121,7 @@ def as_check(row: Any) -> Check:
     return replace(Check(**values), counts=counts)
 
 
-def as_result(site: StoredSite, check: Check, report: Report, told: tuple[Alert, ...]) -> Result:
+def as_result(site: StoredSite, check: Check, report: Report, its_alerts: tuple[Alert, ...]) -> Result:
     """Without its changes."""
     return Result(
         site.name,
@@ -133,7 +133,7 @@ def as_result(site: StoredSite, check: Check, report: Report, told: tuple[Alert,
         check.baseline,
         report.summary or Summary(),
         files=report.failed_files,
-        alerts=told,
+        alerts=its_alerts,
         visits=report.visits,
         robots_changes=report.robots_changes,
         is_competitor=report.is_competitor,
@@ -189,10 +189,10 @@ def load_result(db: Database, site: StoredSite, number: int) -> Result:
     with db.read() as connection:
         if not trend or not (stored := load(connection, site, number)):
             raise UsageError(f"{site.name} has no check {number}.")
-        told = alerts.of_checks(connection, site, [number]).get(number, ())
+        its_alerts = alerts.of_checks(connection, site, [number]).get(number, ())
     check, report = stored
     return replace(
-        as_result(site, check, report, told),
+        as_result(site, check, report, its_alerts),
         summary=report.summary or Summary(folder=tallies.sections_folder(db, site)),
         changes=StoredChanges(db, site, number),
         later_visits=LaterVisits(db, site, number - 1, number),

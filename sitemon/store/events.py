@@ -55,8 +55,10 @@ def _results(db: Database, site: StoredSite, condition: ColumnElement[bool], cou
     query = CHECKS.add_columns(_check.report).where(_check.site_id == site.id, condition)
     with db.read() as connection:
         rows = connection.execute(query.order_by(_check.number.desc()).limit(count)).all()
-        told = alerts.of_checks(connection, site, [row.number for row in rows])
-    return [as_result(site, as_check(row), as_report(row.report), told.get(row.number, ())) for row in rows]
+        of_checks = alerts.of_checks(connection, site, [row.number for row in rows])
+    return [
+        as_result(site, as_check(row), as_report(row.report), of_checks.get(row.number, ())) for row in rows
+    ]
 
 
 def incomplete_between(

@@ -161,10 +161,14 @@ def oldest_check_needed(db: Database, site_id: int, channels: Collection[str] | 
     With `channels`, the coming digests of all others do not count: those send none any more.
     """
     with db.read() as connection:
-        told = connection.scalar(select(func.min(outbox.c.check_number)).where(outbox.c.site_id == site_id))
+        first_waiting = connection.scalar(
+            select(func.min(outbox.c.check_number)).where(outbox.c.site_id == site_id)
+        )
         waiting_digests = connection.execute(select(outbox).where(outbox.c.site_id.is_(None))).all()
         cursors = connection.execute(select(digests)).all()
-    needed = [] if told is None else [max(told - 1, 1)]  # a message compares with the check before
+    needed = (
+        [] if first_waiting is None else [max(first_waiting - 1, 1)]
+    )  # a message compares with the check before
     for period in filter(None, (_message(row).period for row in waiting_digests)):
         needed += [max(span.alerts_after, 1) for span in period.spans if span.site_id == site_id]
     for row in cursors:

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from sitemon.store import audits, client_links, problem_pages, schema, tallies, unlisted, upkeep
+from sitemon.store import audits, client_links, problem_pages, schema, sites, tallies, unlisted, upkeep
 from tests.store.format_0002 import story
 from tests.store.format_0002.story import CANONICAL, GONE, NOINDEX, each, titled
-from tests.store.upgrading import Upgraded, engine_of, id_of, rows_of
+from tests.store.upgrading import Upgraded, engine_of, id_of, migrate_to, rows_of
 from tests.support.mailserver import MailServer
 from tests.support.watched import alerts
 from tests.support.website import page
@@ -51,10 +51,19 @@ def test_alerts_problems_changes_and_edits_are_those_that_the_second_release_rep
     db = upgraded.app.db
     assert (audits.cases(db, "shop"), audits.load(db, "shop").with_visits) == (b"cases", False)
     assert client_links.find(db, upgraded.seen["token"]).tag == "acme"
-    sites = [*map(upgraded.app.stored, story.STORIES)]
+    stored_sites = [*map(upgraded.app.stored, story.STORIES)]
     with db.read() as connection:
         stored = dict(connection.execute(sa.select(schema.sites.c.name, schema.sites.c.problems)).all())
-        assert stored == {site.name: problem_pages.count_open(connection, site) for site in sites}
+        assert stored == {site.name: problem_pages.count_open(connection, site) for site in stored_sites}
+
+
+def test_what_format_0004_remembered_under_other_names_is_kept(upgraded):
+    with engine_of(upgraded.target).begin() as connection:
+        migrate_to(connection, "0004")
+        remembered = {"visiting": '{"turn":7}', "watch": '{"barred_files":["/a.xml"]}'}
+        connection.execute(sa.text("UPDATE sites SET visiting = :visiting, watch = :watch"), remembered)
+    state = sites.load_state(upgraded.app.db, "shop", upgraded.websites["shop"].origin)
+    assert (state.visiting.cursor, state.alert_memory.blocked_files) == (7, ("/a.xml",))
 
 
 def test_the_next_checks_raise_and_report_nothing(upgraded):

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -80,14 +81,19 @@ def restore(dump, target, folder):
     source, postgres, tables = engine_of(path), engine_of(target), sa.MetaData()
     tables.reflect(source, only=lambda name, _: name != migrating.VERSION_TABLE)
     with source.connect() as reading, postgres.begin() as writing:
-        config = Config(attributes={"connection": writing, "version_table": migrating.VERSION_TABLE})
-        config.set_main_option("script_location", str(migrating.MIGRATIONS))
-        command.upgrade(config, reading.scalar(sa.text(f"SELECT version_num FROM {migrating.VERSION_TABLE}")))
+        migrate_to(writing, reading.scalar(sa.text(f"SELECT version_num FROM {migrating.VERSION_TABLE}")))
         for table in tables.sorted_tables:
             if rows := reading.execute(sa.select(table)).mappings().all():
                 writing.execute(sa.Table(table.name, sa.MetaData(), autoload_with=writing).insert(), rows)
         for name, last in reading.exec_driver_sql("SELECT name, seq FROM sqlite_sequence"):
             writing.exec_driver_sql(f"SELECT setval(pg_get_serial_sequence('{name}', 'id'), {last})")
+
+
+def migrate_to(connection, revision):
+    connection.info["rows copied"] = Counter()  # as sitemon's own PostgreSQL transactions have it
+    config = Config(attributes={"connection": connection, "version_table": migrating.VERSION_TABLE})
+    config.set_main_option("script_location", str(migrating.MIGRATIONS))
+    command.upgrade(config, revision)
 
 
 def engine_of(target):

@@ -10,6 +10,10 @@ _PAGE_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    op.execute("ALTER TABLE alerts RENAME COLUMN told_at TO notified_at")
+    for column, old, new in (("visiting", "turn", "cursor"), ("watch", "barred_files", "blocked_files")):
+        rename = sa.text(f"UPDATE sites SET {column} = replace({column}, :old, :new)")
+        op.execute(rename.bindparams(old=f'"{old}":', new=f'"{new}":'))
     op.add_column("problems", sa.Column("had", sa.Integer))
     op.add_column("sites", sa.Column("crawl", sa.Text, nullable=False, server_default="{}"))
     op.create_table(
