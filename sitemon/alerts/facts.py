@@ -47,6 +47,7 @@ def facts_of(
         due=sum(group.pages for group in hit if group.is_queued and group.state is State.COUNTS),
         not_rechecked=sum(g.pages for g in hit if g.is_inconclusive and not g.is_queued),
         ended=dict(_totals(fixed, _ending)),
+        ended_counts=_counts([g for g in fixed if _is_healthy_again(g)]),
         ended_in=fixed_in.pop() if len(fixed_in) == 1 and not fixed_in & {"", TOP_LEVEL} else None,
         acknowledged=sum(group.pages for group in members if group.state is State.ACKNOWLEDGED),
         not_lost=max(redirected - were_lost, 0) if left else 0,
@@ -63,6 +64,10 @@ def _ending(group: ProblemGroup) -> Ending:
     if group.ending in (None, Ending.HEALTHY, Ending.REDIRECTED) and group.presence is Presence.LISTED:
         return Ending.HEALTHY
     return group.ending or Ending.REDIRECTED
+
+
+def _is_healthy_again(group: ProblemGroup) -> bool:
+    return group.presence is Presence.LISTED and group.kind != UNVISITED and _ending(group) is Ending.HEALTHY
 
 
 def _counts(groups: Groups) -> tuple[Count, ...]:

@@ -151,6 +151,9 @@ class Alerts:
             found = alert_problems.subjects(tx.connection, tx.stored, alert)
             named, others = tuple(found[:_NAMED_SUBJECTS]), len(found[_NAMED_SUBJECTS:])
             facts = replace(facts, problems=replace(facts.problems, subjects=named, other_subjects=others))
+            if facts.problems.ended:
+                fixed = alert_problems.subjects(tx.connection, tx.stored, alert, fixed=True)[:_NAMED_SUBJECTS]
+                facts = replace(facts, problems=replace(facts.problems, ended_counts=tuple(fixed)))
         if facts.pages:
             globs = tx.memory.protect if any(group.protected for group in self._groups) else None
             examples = alert_problems.examples(tx.connection, tx.stored, alert, globs)

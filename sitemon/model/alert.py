@@ -113,6 +113,7 @@ class ProblemFacts:
     due: int = 0  # pages whose last visit is about to be repeated
     not_rechecked: int = 0  # pages whose last visit was inconclusive
     ended: dict[Ending, int] = field(default_factory=dict)
+    ended_counts: tuple[Count, ...] = ()  # what was wrong with the listed pages that are healthy again
     ended_in: str | None = None  # the section, if those are all in one
     acknowledged: int = 0
     not_lost: int = 0  # other pages that were removed in those checks, and have a working redirect

@@ -243,7 +243,7 @@ class VisitTotals:
                 inconclusive[seen.visit.inconclusive] += 1
                 continue
             visited, listed, edited = visited + 1, listed + seen.page.listed, edited + bool(seen.edits)
-            shells += seen.page.listed and seen.visit.is_shell
+            shells += seen.page.listed and seen.visit.is_shell and seen.regression != "empty"
             if seen.page.listed and (kind := seen.summary.problem or seen.regression):
                 problems[kind] += 1
         return VisitTotals(visited, dict(inconclusive), listed, dict(problems), edited, shells)

@@ -69,8 +69,8 @@ def as_visited(tx: Transaction, targets: Mapping[str, Visit], visited: Collectio
     ]
 
 
-def save_links(tx: Transaction, batch: Sequence[Visited]) -> None:
-    """A page that cannot be read now keeps the links that it had."""
+def save_links(tx: Transaction, batch: Sequence[Visited]) -> Collection[int]:
+    """Returns the URLs that they name. A page that cannot be read now keeps the links that it had."""
     rules = site_links(tx)
     read = [seen for seen in batch if shows_its_links(seen.visit)]
     linked = {seen.page.id: rules.ways_on(seen.page.key, seen.visit) for seen in read}
@@ -93,6 +93,7 @@ def save_links(tx: Transaction, batch: Sequence[Visited]) -> None:
     if dead_ends and tx.crawl.is_running:
         unread = {*dead_ends} - links.of(tx.connection, dead_ends).keys()
         links.save(tx.connection, tx.stored, dict.fromkeys(unread, PageLinks([], [])))
+    return ids.values()
 
 
 def _ids_of(tx: Transaction, linked: Iterable[str], loaded: Iterable[str]) -> tuple[dict[str, int], set[str]]:

@@ -73,9 +73,9 @@ def judge(tx: Transaction) -> None:
     _begin(tx, NOT_IN_SITEMAP, reach.not_in_sitemap, new=())
 
 
-def end_orphans(tx: Transaction) -> None:
-    """Between crawls, for a menu that has been fixed."""
-    if problems.pages_with(tx.connection, tx.stored, ORPHAN, tx.open_alerts):
+def end_orphans(tx: Transaction, linked: Collection[int]) -> None:
+    """Between crawls, when a page that was just read links to one."""
+    if not problems.pages_with(tx.connection, tx.stored, ORPHAN).isdisjoint(linked):
         depths = _depths(tx)
         crawls.save_depths(
             tx.connection, tx.stored, dict.fromkeys(_end(tx, ORPHAN, depths), UNREACHED) | depths

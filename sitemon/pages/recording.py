@@ -8,7 +8,6 @@ from itertools import chain
 
 from sitemon.core.spool import grouped
 from sitemon.model.address import language_section_of
-from sitemon.model.alert import Rule
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Tally
 from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, History, Reason, Sweep, Visit, Visited
 from sitemon.page_checks import MINOR, Page, problem_of, target_of
@@ -56,11 +55,11 @@ def _record_links(
     linking.queue_menu(tx, current)
     if tx.site.is_competitor:
         return
-    linking.save_links(tx, current)
+    linked = linking.save_links(tx, current)
     may_be_fixed = ((s.page.key, s.visit) for s in current if _has_another_answer(s, histories[s.page.id]))
     linking.end_fixed_links(tx, chain(batch.targets.items(), may_be_fixed))
-    if tx.open_alert(Rule.REGRESSIONS) and not tx.crawl.is_running:
-        reach.end_orphans(tx)
+    if tx.crawl.ended_at and not tx.crawl.is_running:
+        reach.end_orphans(tx, linked)
 
 
 def _has_another_answer(seen: Visited, history: History) -> bool:

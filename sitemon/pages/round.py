@@ -106,10 +106,10 @@ class Round:
             state = replace(self._batch.state, follow_ups=self._follow_ups)
             reasons = {*reasons_allowed(self._site.follow_up, state)}
             room = min(room, self._site.follow_up - self._follow_ups) if Reason.SWEEP in reasons else room
+        if Reason.SWEEP in reasons:  # also without time for visits, since a sweep may have none left
+            self._sweeps.fill_queue()
         if not budget.has_time():
             return False
-        if Reason.SWEEP in reasons:
-            self._sweeps.fill_queue()
         pages = self._queue.take(reasons, room)
         if self._is_crawl:
             self._visit(pages, budget, None if self._site.rate else CRAWLS_A_SECOND)

@@ -223,6 +223,8 @@ def _problems_shown(url: str, name: str, old: str | None, new: str | None) -> tu
         return (_IF_NOT_SET[name],)
     if name == "schema" and {*(new or "").split(", ")} - {""} < {*(old or "").split(", ")}:
         return ("missing-schema",)
+    if name == "text" and 4 * len(new or "") <= len(old or ""):
+        return ("empty",)
     if name != "status" or new in (None, "200"):
         return ()
     if new in ("404", "410", "soft 404"):

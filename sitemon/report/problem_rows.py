@@ -8,7 +8,16 @@ from sitemon.model.alert import Count, Example, Facts, ProblemFacts, Rule
 from sitemon.model.problem import Ending, Presence
 from sitemon.model.text import counted
 from sitemon.report.causes import by_kind, found
-from sitemon.report.phrases import Row, file_name, listing, page_count, protected_name, short_path, shown_url
+from sitemon.report.phrases import (
+    Row,
+    Tense,
+    file_name,
+    listing,
+    page_count,
+    protected_name,
+    short_path,
+    shown_url,
+)
 
 _PRESENCES = {
     Presence.LISTED: "in the sitemap",
@@ -43,7 +52,12 @@ def rows_of(rule: Rule, facts: Facts, *, is_over: bool) -> list[Row]:
     problems = facts.problems
     noun = "old URL" if rule is Rule.BROKEN_REDIRECTS else "page"
     if is_over:
-        rows = [("Fixed", _fixed(rule, facts, noun)), ("Still to fix", _examples(facts, facts.seen_broken))]
+        were = (f"{count.pages:,} {found(count, Tense.PAST)}" for count in problems.ended_counts)
+        rows = [
+            ("Fixed", _fixed(rule, facts, noun)),
+            ("Before the fix", _parts(were)),
+            ("Still to fix", _examples(facts, facts.seen_broken)),
+        ]
     else:
         rows = _protected_pages(facts) if rule is Rule.PROTECTED else _what_is_wrong(rule, facts)
         rows += [

@@ -49,10 +49,10 @@ _PAGES = {
     Presence.LISTED: "listed page",
     Presence.REMOVED: "removed page",
     Presence.MOVED: "moved page",
-    Presence.HELD: "held-back page",
-    Presence.CLICKED: "unlisted page",
+    Presence.HELD: "missing page",
+    Presence.CLICKED: "non-sitemap page",
     Presence.IMPORTED: "old URL",
-    Presence.TWIN: "http or www twin",
+    Presence.TWIN: "homepage variant",
     Presence.LINKED: "linked page",
 }
 _REASONS, _IN_CONTENTS = 3, 30
@@ -93,13 +93,13 @@ def headed(
 def heading(site: str, cause: Cause, pages: int) -> Heading:
     who, count = counted(pages, _PAGES[cause.presence]), Count(cause.presence, cause.kind, pages)
     if cause.presence is Presence.HELD and cause.kind in (None, "unlisted"):
-        meaning = "They are missing from the files that can be read, and may be in one that fails."
-        return Heading(who, Badge(Tone.WARNING, "unknown"), meaning, "Fix the files that fail.")
+        meaning = "They are not in the sitemaps that could be read, and may be in one that failed to load."
+        return Heading(who, Badge(Tone.WARNING, "missing"), meaning, "Fix the sitemaps that fail to load.")
     if not cause.visited or cause.kind is None:
         return Heading(
-            f"{who} {verb(pages, 'has', 'have')} had no conclusive visit",
+            f"{who} {verb(pages, 'is', 'are')} not checked yet",
             Badge(Tone.WARNING, cause.kind or "unvisited"),
-            "Whether a URL outside the sitemap still answers, or redirects, is not known without one.",
+            "Whether a URL outside the sitemap still answers, or redirects, is not known until a visit succeeds.",
             "Recheck. If the visits are refused, let sitemon through the firewall.",
         )
     if cause.kind == "not-in-sitemap":
@@ -124,7 +124,9 @@ def _why_no_alert(cause: Cause) -> str:
     """Of a problem that is not new."""
     if cause.presence is Presence.CLICKED:
         return "These URLs get clicks, though no sitemap lists them. They raise no alert."
-    if cause.presence in (Presence.IMPORTED, Presence.TWIN):
+    if cause.presence is Presence.TWIN:
+        return "A variant has http:// or another www. sitemon has never seen it work, so it raises no alert."
+    if cause.presence is Presence.IMPORTED:
         return "sitemon has never seen these URLs work, so they raise no alert."
     what = "No chain of links leads there from the homepage. " * (cause.kind == "orphan")
     return f"{what}As far as sitemon knows this was always there, so it raises no alert."
@@ -133,7 +135,7 @@ def _why_no_alert(cause: Cause) -> str:
 def answer(problem: ProblemPage) -> str:
     """What the last conclusive visit got, such as `HTTP 301 → 200`, and why a later one proved nothing."""
     if not problem.visited_at:
-        return f"no conclusive visit ({problem.inconclusive})" if problem.inconclusive else "not visited yet"
+        return f"could not be checked ({problem.inconclusive})" if problem.inconclusive else "not visited yet"
     statuses = " → ".join(str(status) for status in (*problem.hop_statuses, problem.status) if status)
     # A page with a regression answers normally, and its heading names the link, asset, type or selector.
     parts = ["" if problem.kind in REGRESSIONS or not statuses else f"HTTP {statuses}"]
@@ -180,9 +182,7 @@ def unvisited_note(listing: FixList) -> str:
         for why, number in listing.unvisited.most_common(_REASONS)
     ]
     had = verb(total, "has", "have")
-    return (
-        f"{counted(total, 'page')} outside the sitemap {had} had no conclusive visit ({'; '.join(reasons)})."
-    )
+    return f"{counted(total, 'page')} outside the sitemap {had} not been checked yet ({'; '.join(reasons)})."
 
 
 def title(listing: FixList) -> str:

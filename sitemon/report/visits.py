@@ -53,7 +53,8 @@ def _conclusive(result: Result) -> str:
     # A span's totals do not tell listed pages apart, and may have the same page many times.
     if not 0 < visits.listed <= result.pages:
         return f"{counted(visits.visited, 'page visit')}." if visits.visited else ""
-    problems = [_found(kind, visits.problems[kind]) for kind in CHECKS if visits.problems.get(kind)]
+    kinds = [kind for kind in CHECKS if visits.problems.get(kind)]
+    problems = [_found(kind, visits.problems[kind], is_first=kind == kinds[0]) for kind in kinds]
     if not problems and (any(alert.is_open for alert in result.alerts) or unredirected(result)):
         return ""  # beside a warning, "no problem found" would read as an all-clear
     left = visits.visited - visits.listed
@@ -64,10 +65,11 @@ def _conclusive(result: Result) -> str:
     return said
 
 
-def _found(kind: str, pages: int) -> str:
+def _found(kind: str, pages: int, is_first: bool) -> str:
+    """A page counts for its worst problem alone, so pages that were counted before may have this one too."""
     if kind == "gone":
         return f"{pages:,} {verb(pages, 'is', 'are')} 404 or otherwise gone"
-    return f"{pages:,} {found(Count(Presence.LISTED, kind, pages))}"
+    return f"{pages:,}{'' if is_first else ' more'} {found(Count(Presence.LISTED, kind, pages))}"
 
 
 def _inconclusive(causes: dict[str, int]) -> str:

@@ -239,11 +239,14 @@ def count_repeats(
     return problem_pages.count(connection, site, _of_groups(connection, chosen), had_it)
 
 
-def subjects(connection: Connection, site: StoredSite, alert: AlertRecord) -> list[Count]:
+def subjects(
+    connection: Connection, site: StoredSite, alert: AlertRecord, fixed: bool = False
+) -> list[Count]:
     """Each regression of an alert with its pages, the commonest first. A page may have several."""
     alike = _row.kind, _row.detail
     query = select(*alike, func.count(_row.page_id.distinct())).select_from(WITH_LISTING).group_by(*alike)
-    query = query.where(of_site(site), _row.alert == alert.number, STATE.in_([State.COUNTS.value]))
+    which = _row.ending == Ending.HEALTHY.value if fixed else STATE.in_([State.COUNTS.value])
+    query = query.where(of_site(site), _row.alert == alert.number, which)
     counts = (
         Count(Presence.LISTED, kind, pages, detail) for kind, detail, pages in connection.execute(query)
     )

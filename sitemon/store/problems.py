@@ -97,12 +97,9 @@ def end_where(
     return connection.execute(ended).rowcount
 
 
-def pages_with(
-    connection: Connection, site: StoredSite, kind: str, alerts: Collection[int] | None = None
-) -> set[int]:
-    """Those that have an open problem of this kind, in one of these alerts if any are given."""
-    query = select(_row.page_id).where(of_site(site), IS_OPEN, _row.kind == kind)
-    return {*connection.scalars(query if alerts is None else query.where(in_alerts(alerts)))}
+def pages_with(connection: Connection, site: StoredSite, kind: str) -> set[int]:
+    """Those that have an open problem of this kind."""
+    return {*connection.scalars(select(_row.page_id).where(of_site(site), IS_OPEN, _row.kind == kind))}
 
 
 def of_kind_on(connection: Connection, kind: str, pages: Sequence[int]) -> Condition:

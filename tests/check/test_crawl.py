@@ -157,6 +157,15 @@ def test_a_crawl_makes_five_requests_a_second_and_changes_no_check(watched, webs
     assert clock.now() - began >= timedelta(seconds=(len(LISTED) - 1) / 5)
 
 
+def test_a_check_that_reads_a_new_link_ends_an_orphan_without_an_alert(watched, website):
+    website["/blog/"] = html(article("/blog/", [*MENU, *BLOG[1:]]))
+    watched.crawl()
+    assert watched.problems() == {BLOG[0]: "orphan"}
+    website["/"] = html(article("/", [*MENU, BLOG[0]]))
+    watched.check()
+    assert watched.problems() == {}
+
+
 def test_a_page_that_is_too_large_to_read_whole_orphans_nothing(watched, website):
     long_start = "<body>" + "<br>" * MAX_ELEMENTS + f"<!--{' ' * 200_000}-->"
     website["/blog/"] = html(article("/blog/", BLOG).replace("<body>", long_start))

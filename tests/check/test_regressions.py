@@ -47,7 +47,11 @@ def test_one_alert_names_all_that_a_template_lost_and_ends_with_the_last(watched
     alert = only(watched.check())
     assert (alert.state, alert.headline) == ("open", "/products: 12 of 12 pages still have no analytics tag")
     serve(website, PRODUCTS)
-    assert (only(watched.check()).headline, watched.problems()) == ("12 pages are fixed", {})
+    alert = only(watched.check())
+    assert (alert.headline, watched.problems()) == ("12 pages are fixed", {})
+    assert dict(alert.table)["Before the fix"] == (
+        "12 had lost structured data (Product); 12 had no analytics tag; 12 had no meta description"
+    )
 
 
 def test_a_tag_past_the_limit_of_reading_is_not_lost(watched, website):

@@ -53,7 +53,7 @@ def test_the_fix_list_leads_with_what_earns_most_in_every_format(clicked):
     rows = [(row["url"], row["clicks"]) for row in csv.DictReader(io.StringIO(written(clicked, "csv")))]
     assert rows[:3] == [("/a/page-30", "900"), ("/forgotten", "700"), ("/a/page-39", "500")]
     assert len(rows) == 21 and rows[-1][1] == ""
-    assert "1 unlisted page is gone (700 clicks)" in written(clicked, "text", Wanted(words="forgot"))
+    assert "1 non-sitemap page is gone (700 clicks)" in written(clicked, "text", Wanted(words="forgot"))
 
 
 def test_removals_from_before_the_import_get_its_clicks(clicked):

@@ -52,7 +52,7 @@ def lose_during_maintenance(board):
 def test_pages_without_a_conclusive_visit_are_not_called_live(board):
     lose_during_maintenance(board)
     text = board.text(LIST)[0]
-    assert "10 removed pages have had no conclusive visit" in text and "HTTP 503" in text
+    assert "10 removed pages are not checked yet" in text and "HTTP 503" in text
     assert "still live" not in text
     assert len(shown(board, "problem=unvisited")) == 10
 
