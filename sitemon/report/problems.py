@@ -125,7 +125,7 @@ def _why_no_alert(cause: Cause) -> str:
     if cause.presence is Presence.CLICKED:
         return "These URLs get clicks, though no sitemap lists them. They raise no alert."
     if cause.presence is Presence.TWIN:
-        return "A variant has http:// or another www. sitemon has never seen it work, so it raises no alert."
+        return "sitemon has never seen this http or www variant work, so it raises no alert."
     if cause.presence is Presence.IMPORTED:
         return "sitemon has never seen these URLs work, so they raise no alert."
     what = "No chain of links leads there from the homepage. " * (cause.kind == "orphan")
