@@ -2,6 +2,7 @@ import socket
 from collections import Counter
 
 import pytest
+import responses
 
 from sitemon.check.monitor import check_site
 from sitemon.config.load import load_config
@@ -37,19 +38,34 @@ def closed_origin():
 
 
 @pytest.fixture
+def http():
+    """Answers in place of the network. A request without an answer fails, and so does an unused answer."""
+    with responses.RequestsMock() as mock:
+        yield mock
+
+
+@pytest.fixture
+def config_of(tmp_path):
+    def config_of(text):
+        path = tmp_path / "sitemon.toml"
+        path.write_text(text, encoding="utf-8")
+        return load_config(path)
+
+    return config_of
+
+
+@pytest.fixture
 def watched(new_website):
     return {"shop": new_website(), "blog": new_website()}
 
 
 @pytest.fixture
-def configure(tmp_path, watched):
+def configure(config_of, watched):
     """A config of the sites `shop` and `blog`, with these further tables and top-level keys."""
 
     def configure(tables, top=""):
         sites = "".join(f'[sites.{name}]\nurl = "{site.origin}"\n' for name, site in watched.items())
-        path = tmp_path / "sitemon.toml"
-        path.write_text(f"{top}\n[defaults]\nprobe = 0\nconfirm_after = 0\n{sites}{tables}", encoding="utf-8")
-        return load_config(path)
+        return config_of(f"{top}\n[defaults]\nprobe = 0\nconfirm_after = 0\n{sites}{tables}")
 
     return configure
 

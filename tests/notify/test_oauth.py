@@ -10,9 +10,9 @@ from aiosmtpd.smtp import AuthResult
 from sitemon.model.errors import UsageError
 from sitemon.notify.sender import send_test
 from tests.support.mailserver import MailServer
-from tests.support.website import Answer, redirect
 
 TOKEN, SECRET = "t" * 600, "s3cret&~+="
+TOKEN_URL = "https://login.example.test/token"
 TEAM = '[channels.team]\nemail = "a@example.test"\n'
 
 
@@ -33,17 +33,17 @@ def server():
 
 
 @pytest.fixture
-def keys(website, monkeypatch):
+def keys(monkeypatch):
     monkeypatch.setenv("CLIENT_SECRET", SECRET)
     client = 'client_id = "app"\nclient_secret = "${CLIENT_SECRET}"\n'
-    return f'username = "bot@example.test"\ntoken_url = "{website.url("/token")}"\n{client}'
+    return f'username = "bot@example.test"\ntoken_url = "{TOKEN_URL}"\n{client}'
 
 
-def test_mail_goes_out_with_a_token_for_the_client_credentials(configure, clock, server, website, keys):
-    website["/token"] = json.dumps({"token_type": "Bearer", "access_token": TOKEN})
-    assert send_test(configure(server.table + keys + TEAM), clock) == {"team": None}
+def test_mail_goes_out_with_a_token_for_the_client_credentials(config_of, clock, server, http, keys):
+    http.post(TOKEN_URL, json={"token_type": "Bearer", "access_token": TOKEN})
+    assert send_test(config_of(server.table + keys + TEAM), clock) == {"team": None}
     assert len(server.received) == 1
-    assert dict(parse_qsl(website.hits[0].body.decode())) == {
+    assert dict(parse_qsl(http.calls[0].request.body.decode())) == {
         "grant_type": "client_credentials",
         "client_id": "app",
         "client_secret": SECRET,
@@ -57,17 +57,17 @@ REFUSAL = json.dumps({"error": "invalid_client", "error_description": f"AADSTS70
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
-        (Answer(REFUSAL, 401), "gave no token (HTTP 401, invalid_client, AADSTS7000222)"),
-        ("<html>Sign in</html>", "gave no token (HTTP 200)"),
-        ("[]", "gave no token (HTTP 200)"),
-        (redirect("/elsewhere", 307), "gave no token (HTTP 307)"),
-        ('{"access_token": "wrong-token"}', "refused the login (535 no: ***)"),
+        ({"body": REFUSAL, "status": 401}, "gave no token (HTTP 401, invalid_client, AADSTS7000222)"),
+        ({"body": "<html>Sign in</html>"}, "gave no token (HTTP 200)"),
+        ({"body": "[]"}, "gave no token (HTTP 200)"),
+        ({"status": 307, "headers": {"Location": "/elsewhere"}}, "gave no token (HTTP 307)"),
+        ({"json": {"access_token": "wrong-token"}}, "refused the login (535 no: ***)"),
     ],
 )
-def test_a_failure_names_its_cause_and_no_secret(configure, clock, server, website, keys, answer, cause):
-    website["/token"] = answer
-    error = send_test(configure(server.table + keys + TEAM), clock)["team"]
-    assert (cause in error, SECRET in error, len(website.hits), server.offered) == (True, False, 1, [])
+def test_a_failure_names_its_cause_and_no_secret(config_of, clock, server, http, keys, answer, cause):
+    http.post(TOKEN_URL, **answer)
+    error = send_test(config_of(server.table + keys + TEAM), clock)["team"]
+    assert (cause in error, SECRET in error, len(http.calls), server.offered) == (True, False, 1, [])
 
 
 @pytest.mark.parametrize(
@@ -75,9 +75,9 @@ def test_a_failure_names_its_cause_and_no_secret(configure, clock, server, websi
     [
         ('client_id = "app"', "", "OAuth needs"),
         ("username", "password", "OAuth needs"),
-        ("127.0.0.1", "login.example.test", "unencrypted"),
+        ("https://", "http://", "unencrypted"),
     ],
 )
-def test_half_a_login_or_an_unencrypted_one_is_refused(configure, server, keys, old, new, complaint):
+def test_half_a_login_or_an_unencrypted_one_is_refused(config_of, server, keys, old, new, complaint):
     with pytest.raises(UsageError, match=complaint):
-        configure(server.table + keys.replace(old, new) + TEAM)
+        config_of(server.table + keys.replace(old, new) + TEAM)

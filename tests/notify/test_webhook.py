@@ -5,9 +5,10 @@ import pytest
 
 from sitemon.notify.heartbeat import beat
 from sitemon.notify.sender import deliver, send_test
-from tests.support.website import Answer, paths, redirect
+from tests.support.website import paths
 
 PATH = "/in/t0ken"
+URL = f"https://hooks.example.test{PATH}"
 
 
 def hook(address, keys=""):
@@ -31,18 +32,20 @@ def test_a_webhook_gets_the_site_s_json_with_all_files_and_cut_changes(db, confi
     assert hit.headers["Content-Type"] == "application/json"
 
 
-def test_a_redirect_is_a_failure_and_is_not_followed(configure, clock, website):
-    website[PATH] = redirect("/elsewhere")
-    assert "redirect (HTTP 301)" in send_test(configure(hook(website.url(PATH))), clock)["hook"]
-    assert [hit.path for hit in website.hits] == [PATH]
+def test_a_redirect_is_a_failure_and_is_not_followed(config_of, clock, http):
+    http.post(URL, status=301, headers={"Location": "/elsewhere"})
+    assert "redirect (HTTP 301)" in send_test(config_of(hook(URL)), clock)["hook"]
+    assert [call.request.url for call in http.calls] == [URL]
 
 
 @pytest.mark.parametrize(("login", "sent"), [("", None), ("me:a%2Fb@", "Basic bWU6YS9i")])
-def test_only_the_url_gives_a_login(configure, clock, website, tmp_path, monkeypatch, login, sent):
+def test_only_the_url_gives_a_login(config_of, clock, http, tmp_path, monkeypatch, login, sent):
     (tmp_path / "netrc").write_text("default login someone password else")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    assert send_test(configure(hook(website.url(PATH).replace("//", f"//{login}"))), clock) == {"hook": None}
-    assert website.hits[0].headers["Authorization"] == sent
+    url = URL.replace("//", f"//{login}")
+    http.post(url)
+    assert send_test(config_of(hook(url)), clock) == {"hook": None}
+    assert http.calls[0].request.headers.get("Authorization") == sent
 
 
 def test_the_token_is_not_stored_with_an_error(db, configure, clock, closed_origin, change, tmp_path):
@@ -67,21 +70,22 @@ def test_an_answer_that_never_ends_is_given_up_on(configure, clock, website, dri
     assert "in time" in error
 
 
-def test_the_heartbeat_is_requested_and_its_failure_told_without_the_url(configure, website):
-    config = configure("", top=f'heartbeat = "{website.url(PATH)}"')
-    assert (beat(config), len(website.hits)) == (None, 1)
-    website[PATH] = Answer(status=404)
+def test_the_heartbeat_is_requested_and_its_failure_told_without_the_url(config_of, http):
+    config = config_of(f'heartbeat = "{URL}"')
+    http.get(URL, body="OK")
+    assert (beat(config), len(http.calls)) == (None, 1)
+    http.replace("GET", URL, status=404)
     assert beat(config) == "the heartbeat URL answered HTTP 404"
 
 
 @pytest.mark.parametrize(
     ("body", "cause"), [("OK (not found)", "no such check"), ("OK (rate limited)", "too many")]
 )
-def test_a_heartbeat_that_was_not_recorded_is_a_failure(configure, website, body, cause):
-    website[PATH] = body
-    assert cause in beat(configure("", top=f'heartbeat = "{website.url(PATH)}"'))
+def test_a_heartbeat_that_was_not_recorded_is_a_failure(config_of, http, body, cause):
+    http.get(URL, body=body)
+    assert cause in beat(config_of(f'heartbeat = "{URL}"'))
 
 
-def test_a_heartbeat_is_optional_and_its_unset_variable_is_an_error_text(configure):
-    assert beat(configure("")) is None
-    assert "UNSET" in beat(configure("", top='heartbeat = "${UNSET}"'))
+def test_a_heartbeat_is_optional_and_its_unset_variable_is_an_error_text(config_of):
+    assert beat(config_of("")) is None
+    assert "UNSET" in beat(config_of('heartbeat = "${UNSET}"'))
