@@ -1,6 +1,7 @@
 """`sitemon db …`"""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,8 @@ import typer
 from sitemon.cli.options import ConfigOption, SiteArgument, opened
 from sitemon.cli.output import failing_to_write, note
 from sitemon.model.errors import UsageError
+
+_LATER_ARE_NEEDED = "; later checks are needed for a waiting message or the next digest"
 
 
 def backup(
@@ -64,10 +67,13 @@ def prune(
     sites: Annotated[list[str] | None, typer.Argument(metavar="SITE", help="Default: all sites.")] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Delete old history, and give its space back."""
+    """Delete old checks and their report files, and give the space back."""
     from sitemon.history.past import check_at
+    from sitemon.history.status import statuses
     from sitemon.model.text import counted
+    from sitemon.report.folder import INDEX, delete_reports, save_index
     from sitemon.store import outbox, upkeep
+    from sitemon.store.checks import all_checks
     from sitemon.store.sites import all_sites
 
     with opened(config) as app:
@@ -77,11 +83,21 @@ def prune(
         if before.isdigit() and len(chosen) > 1:
             raise UsageError("A check's number belongs to one site. Name the site, or give a date or an age.")
         digests = [name for name, channel in settings.channels.items() if channel.gets_digests]
-        for site in chosen:
-            wanted = check_at(db, site, before, app.clock.now(), settings.zone, or_first=True)
-            kept = min(wanted, outbox.oldest_check_needed(db, site.id, digests) or wanted)
-            why = "; later ones are needed for a waiting message or the next digest" if kept < wanted else ""
-            note(f"{site.name}: deleted {counted(upkeep.prune(db, site, kept), 'check')}{why}.")
+        folder, zone, deleted = settings.report_dir, settings.zone, Counter[str]()
+        try:
+            for site in chosen:
+                wanted = check_at(db, site, before, app.clock.now(), zone, or_first=True)
+                kept = min(wanted, outbox.oldest_check_needed(db, site.id, digests) or wanted)
+                # The files go first: without its check, a later prune could not recognise a report.
+                up_to_kept = [check for check in all_checks(db, site) if check.number <= kept]
+                for _ in delete_reports(folder, site.name, up_to_kept, zone):
+                    deleted[site.name] += 1
+                checks = counted(upkeep.prune(db, site, kept), "check")
+                why = _LATER_ARE_NEEDED if kept < wanted else ""
+                note(f"{site.name}: deleted {checks} and {counted(deleted[site.name], 'report')}{why}.")
+        finally:
+            if deleted and (folder / INDEX).exists():
+                save_index(folder, statuses(db, settings, app.clock.now()), zone)
         upkeep.give_space_back(db)
 
 

@@ -5,7 +5,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import date, tzinfo
+from datetime import date, timedelta, tzinfo
+from itertools import pairwise
 from pathlib import Path
 
 from sitemon.model.errors import SitemonError
@@ -31,6 +32,7 @@ from sitemon.report.status import StatusView, status_views
 
 INDEX = "index.html"
 _RECENT = 6
+_ZONE_MARGIN = timedelta(days=1)
 # Lower case only, since many file systems would give `Shop` and `shop` one folder.
 _SAFE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,78}(?<!\.)").fullmatch
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?").fullmatch
@@ -74,6 +76,35 @@ def unwritten_reports(folder: Path, result: Result, zone: tzinfo) -> list[int]:
                     break
                 numbers.append(check.number)
     return numbers[::-1]
+
+
+def delete_reports(folder: Path, site: str, checks: Sequence[Check], zone: tzinfo) -> Iterator[Path]:
+    """Deletes and yields the reports of all these checks but the last, with those of their rechecks.
+
+    The date must fit as well as the number, since an earlier database has used the same numbers.
+    """
+    # A recheck may be as late as the next check, and `timezone` may have been changed since.
+    days = {
+        check.number: (
+            f"{check.at.astimezone(zone) - _ZONE_MARGIN:%Y-%m-%d}",
+            f"{following.at.astimezone(zone) + _ZONE_MARGIN:%Y-%m-%d}",
+        )
+        for check, following in pairwise(checks)
+    }
+    for path in sorted((folder / site_folder(site)).glob("*.html")):
+        found = _REPORT_NAME(path.name)
+        if not found or int(found[2]) not in days or path.is_symlink() or not path.is_file():
+            continue
+        first_day, last_day = days[int(found[2])]
+        if first_day <= found[1] <= last_day:
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                raise SitemonError(
+                    f"Cannot delete {path}: {error.strerror}. The checks of {site} were kept. "
+                    "Make the folder writable, and prune again."
+                ) from error
+            yield path
 
 
 def site_folder(site: str) -> str:

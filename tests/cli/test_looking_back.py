@@ -114,6 +114,27 @@ def test_prune_gives_space_back(sitemon, watched, website, db):
     assert sitemon("urls", "shop", "--at", "2").returncode == 2
 
 
+def test_prune_deletes_the_reports_of_its_checks_and_their_links_in_the_index(sitemon, website):
+    sitemon.watch(website, "probe = 0")
+    for count in (1, 2, 3):
+        website.deploy(a=paths("p", count))
+        assert sitemon("check").returncode == 0
+    folder = sitemon.folder / "reports"
+    written = sorted((folder / "shop").iterdir())
+
+    def linked():
+        return [path.name in (folder / "index.html").read_text(encoding="utf-8") for path in written]
+
+    assert linked() == [True, True, True]
+    assert sitemon("db", "prune", "--before", "3").stderr == "shop: deleted 2 checks and 2 reports.\n"
+    assert [path.exists() for path in written] == linked() == [False, False, True]
+
+
+def test_prune_makes_no_report_folder(checked):
+    assert "deleted 2 checks and 0 reports" in checked("db", "prune", "--before", "3").stderr
+    assert not (checked.folder / "reports").exists()
+
+
 def test_only_a_channel_that_still_sends_digests_holds_pruning_back(checked, watched, website, new_website):
     channel = f'[channels.hook]\nwebhook = "{new_website().origin}/hook"\n'
     checked.watch(website, tables=channel + 'send = "digest"')
@@ -121,7 +142,7 @@ def test_only_a_channel_that_still_sends_digests_holds_pruning_back(checked, wat
     watched.check()
     assert "needed for a waiting message or the next digest" in checked("db", "prune", "--before", "4").stderr
     checked.watch(website, tables=channel)
-    assert "deleted 1 check." in checked("db", "prune", "--before", "4").stderr
+    assert "deleted 1 check and 0 reports." in checked("db", "prune", "--before", "4").stderr
 
 
 def test_forget_asks_first(checked):

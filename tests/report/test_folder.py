@@ -2,13 +2,14 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from sitemon.model.errors import SitemonError
 from sitemon.model.result import SiteStatus
-from sitemon.report.folder import save_index, save_report
+from sitemon.report.folder import delete_reports, save_index, save_report
 from tests.support import results as make
 
 
@@ -89,3 +90,55 @@ def test_what_a_killed_writer_left_is_removed_and_a_file_being_written_is_not(tm
     in_use.touch()
     save_index(tmp_path, [status()], UTC)
     assert set(tmp_path.rglob("*.partial")) == {foreign, in_use}
+
+
+def prune_before_check_4(folder):
+    days = {2: 10, 3: 15, 4: 20}
+    checks = [
+        replace(make.check(), number=n, at=datetime(2026, 3, day, tzinfo=UTC)) for n, day in days.items()
+    ]
+    return list(delete_reports(folder, "shop", checks, UTC))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_deleted"),
+    [
+        ("shop/2026-03-10-000002.html", True),
+        ("shop/2026-03-15-000003-alert.html", True),
+        ("shop/2026-03-19-000003.recheck-093000.html", True),
+        ("shop/2026-03-09-000002.html", True),  # written in another time zone
+        ("shop/2026-03-20-000004.html", False),
+        ("shop/2026-03-20-000004.recheck-093000.html", False),
+        ("shop/2025-11-01-000002.html", False),  # of an earlier database
+        ("shop/2026-03-10-000001.html", False),
+        ("shop/2026-03-10-000002 copy.html", False),
+        ("shop/2026-03-10-000002.html.pdf", False),
+        ("shop/sent/2026-03-10-000002.html", False),
+        ("shop/2026-03-10-000002.html/notes.txt", False),
+        ("blog/2026-03-10-000002.html", False),
+    ],
+)
+def test_only_the_reports_of_the_pruned_checks_are_deleted(tmp_path, name, is_deleted):
+    path = tmp_path / name
+    path.parent.mkdir(parents=True)
+    path.touch()
+    assert prune_before_check_4(tmp_path) == ([path] if is_deleted else [])
+    assert path.exists() is not is_deleted
+
+
+def test_a_link_with_the_name_of_a_report_stays(tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "sent.html").touch()
+    (link := tmp_path / "shop/2026-03-10-000002.html").symlink_to(tmp_path / "sent.html")
+    assert (prune_before_check_4(tmp_path), link.exists()) == ([], True)
+
+
+def test_a_report_that_cannot_be_deleted_is_named(tmp_path, monkeypatch):
+    def refuse(path, missing_ok):  # permissions would not stop root
+        raise PermissionError(13, "Permission denied")
+
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/2026-03-10-000002.html").touch()
+    monkeypatch.setattr(Path, "unlink", refuse)
+    with pytest.raises(SitemonError, match=r"000002\.html: Permission denied"):
+        prune_before_check_4(tmp_path)
