@@ -1,6 +1,7 @@
 """How one site's pages and old URLs are doing now."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sitemon.core.progress import Progress, no_progress
 from sitemon.model.fix_list import FixList, Seen, Wanted
@@ -9,17 +10,21 @@ from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite
 
 
+class HealthCounts(NamedTuple):
+    sections: list[browse.Health]  # the worst and the largest, each language apart
+    section_count: int
+    regressed: int  # listed pages with a regression that is not acknowledged
+    old_urls: browse.OldUrls
+
+
 class SiteHealth:
     def __init__(self, db: Database, site: StoredSite) -> None:
         self._db, self._site = db, site
 
-    def by_section(self, count: int) -> tuple[list[browse.Health], int]:
-        """The worst and the largest, each language apart, and how many of those there are."""
-        return browse.health(self._db, self._site, count)
-
-    def with_regressions(self) -> int:
-        """How many listed pages have one that is not acknowledged."""
-        return browse.count_regressed(self._db, self._site)
+    def counts(self, sections: int) -> HealthCounts:
+        """It reads every open problem and old URL."""
+        regressed = browse.count_regressed(self._db, self._site)
+        return HealthCounts(*browse.health(self._db, self._site, sections), regressed, self.old_urls())
 
     def old_urls(self) -> browse.OldUrls:
         return browse.old_urls(self._db, self._site)

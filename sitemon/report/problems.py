@@ -99,7 +99,7 @@ def heading(site: str, cause: Cause, pages: int) -> Heading:
         return Heading(
             f"{who} {verb(pages, 'is', 'are')} not checked yet",
             Badge(Tone.WARNING, cause.kind or "unvisited"),
-            "Whether a URL outside the sitemap still answers, or redirects, is not known until a visit succeeds.",
+            "Only a visit shows whether a URL outside the sitemap still answers, or redirects.",
             "Recheck. If the visits are refused, let sitemon through the firewall.",
         )
     if cause.kind == "not-in-sitemap":

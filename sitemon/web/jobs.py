@@ -84,12 +84,13 @@ class Job(Generic[T]):
 
 
 def finished(found: T | Job[T]) -> T:
-    """For a download, which has no page to show progress on."""
+    """For what has no page to show progress on, such as a download."""
     if not isinstance(found, Job):
         return found
     value: T | None = found.wait(None)
     if value is None:
         raise found.failure()
+    found.was_taken = True
     return value
 
 

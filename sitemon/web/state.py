@@ -5,6 +5,7 @@ from werkzeug.exceptions import NotFound
 
 from sitemon.app import Sitemon
 from sitemon.config.config import Config
+from sitemon.history.health import HealthCounts
 from sitemon.history.sites import SiteHistory
 from sitemon.migration.losses import Losses
 from sitemon.model.errors import UsageError
@@ -40,6 +41,7 @@ class Dashboard:
         self.growth = Growth()
         self.audits = Jobs[None](at_once=12, kept=1_000)  # they mostly wait for their sites
         self.fix_lists = Jobs[FixList](at_once=3, kept=12, patience=60)
+        self.health = Jobs[HealthCounts](at_once=4, kept=200)
         self.losses = Jobs[Losses](at_once=2, kept=6)
         self.gaps = Jobs[Gaps](at_once=1, kept=20)
         self.periods = Jobs[Period](at_once=2, kept=6)

@@ -24,7 +24,7 @@ from sitemon.report.status import status_views
 from sitemon.report.visits import visits_line
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
-from sitemon.web.jobs import Job
+from sitemon.web.jobs import Job, finished
 from sitemon.web.rendering import readable, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
 from sitemon.web.timeline import lines_of
@@ -105,14 +105,15 @@ def _history(site: SiteHistory, status: SiteStatus, days: int | None) -> dict[st
 
 
 def _health(site: SiteHistory, status: SiteStatus, first: int) -> dict[str, Any]:
-    (rows, count), folder = site.health.by_section(_SECTIONS), site.folder()
+    counting = dashboard().health.result(site.id, lambda _: site.health.counts(_SECTIONS), 0, site.version())
+    counts, folder = finished(counting), site.folder()
     return {
-        "regressed": site.health.with_regressions() if status.problems else 0,
+        "regressed": counts.regressed,
         "visited": visits_line(site.checks.latest(1)[0].result),
-        "health": [(row, *section_and_language(row.section, folder)) for row in rows],
-        "health_count": count,
+        "health": [(row, *section_and_language(row.section, folder)) for row in counts.sections],
+        "health_count": counts.section_count,
         "health_chart": _health_chart(site, status, first),
-        "old_urls": site.health.old_urls(),
+        "old_urls": counts.old_urls,
     }
 
 
