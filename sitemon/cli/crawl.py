@@ -53,6 +53,8 @@ def crawl(
 
 def _alerts(done: "Crawled") -> str:
     return "".join(
-        f"\n{'Raised' if alert.is_open else 'Resolved'} the {alert.rule} alert: {alert.headline}."
+        f"\nRaised the {alert.rule} alert: {alert.fault or alert.headline}."
+        if alert.is_open
+        else f"\nResolved the {alert.rule} alert: {alert.headline}."
         for alert in done.alerts
     )

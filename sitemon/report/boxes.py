@@ -69,12 +69,12 @@ def what_to_do(advice: str) -> list[Block]:
 
 
 def notice_boxes(result: Result, zone: tzinfo) -> Iterator[Box]:
-    for badge, headline, reason, examples in notices(result, zone, with_commands=True):
+    notices = *moves_to_fix(result, with_commands=True), *unusual_notices(result, zone)
+    for badge, headline, reason, examples in notices:
         yield Box(badge.tone, [Heading(headline, badge=badge), Sentence(reason), Items(map(Item, examples))])
 
 
-def notices(result: Result, zone: tzinfo, with_commands: bool) -> Iterator[Notice]:
-    """Moves without a working redirect, then the unusual events."""
+def moves_to_fix(result: Result, with_commands: bool) -> Iterator[Notice]:
     origin = known_origin(result.url)
     # An open alert about the moves has its own numbers and examples.
     has_alert = any(alert.rule is Rule.REMOVALS and alert.is_open for alert in ranked(result.alerts))
@@ -86,6 +86,10 @@ def notices(result: Result, zone: tzinfo, with_commands: bool) -> Iterator[Notic
             unredirected_reason(result, found, with_commands),
             [Link(change.url, origin=origin) for change in found.changes[:_MOST_EXAMPLES]],
         )
+
+
+def unusual_notices(result: Result, zone: tzinfo) -> Iterator[Notice]:
+    origin = known_origin(result.url)
     for one in result.unusual[:_MOST_UNUSUAL]:
         when = f", on {words.day(one.at, zone)}" if result.is_span else ""
         yield Notice(

@@ -30,7 +30,7 @@ def _shortfall(crawl: Crawl) -> str:
     if left := crawl.urls - crawl.visited:
         cause = f"{left:,} more {verb(left, 'is', 'are')} on a host that stopped answering"
     elif crawl.is_cut:
-        cause = "The site has more than `crawl_limit` allows"
+        cause = "The site has more than `crawl_limit` allows, or a page is too large to read"
     elif crawl.unread:
         cause = f"The links of {counted(crawl.unread, 'page')} could not be read"
     else:

@@ -40,7 +40,7 @@ class Row(NamedTuple):
 class Tally:
     """What the visits to some of a list's pages found."""
 
-    sample: str  # "Visited 100 of 212 removed pages"
+    sample: str  # "Last visit to 100 of 212 removed pages"
     verdicts: tuple[tuple[str, int], ...]
 
 
@@ -228,4 +228,4 @@ def _tally_of(
             found += problems.most_common()
             number -= problems.total()
         found += [(verdict, number)] if number else []
-    return Tally(f"Visited {sample}", tuple(found))
+    return Tally(f"Last visit to {sample}", tuple(found))

@@ -5,6 +5,7 @@ from datetime import datetime, tzinfo
 
 from sitemon.model.address import as_key, host_of, page_key
 from sitemon.model.period import SitePeriod
+from sitemon.model.problem import Presence
 from sitemon.model.text import counted
 from sitemon.render.blocks import (
     Block,
@@ -17,7 +18,7 @@ from sitemon.render.blocks import (
     Sentence,
     Strong,
 )
-from sitemon.report.boxes import and_more, notices, robots_blocks, stale_lines
+from sitemon.report.boxes import and_more, moves_to_fix, robots_blocks, stale_lines, unusual_notices
 from sitemon.report.clicks import clicks_note
 from sitemon.report.gaps import shown_path
 from sitemon.report.known_now import as_known_now
@@ -108,9 +109,13 @@ def _what_happened(
 
 
 def _notices(site: SitePeriod, zone: tzinfo) -> list[Item]:
+    result = as_known_now(site.result)
+    # Moves that were accepted are no open problem.
+    has_open_moves = any(cause.alike.presence is Presence.MOVED for cause in site.causes)
+    moves = moves_to_fix(result, with_commands=False) if has_open_moves else ()
     return [
         Item(Strong(f"{headline}."), [reason, *examples], badge)
-        for badge, headline, reason, examples in notices(as_known_now(site.result), zone, with_commands=False)
+        for badge, headline, reason, examples in (*moves, *unusual_notices(result, zone))
     ]
 
 

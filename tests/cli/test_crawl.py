@@ -26,6 +26,7 @@ def test_it_says_what_it_did_and_then_prints_as_problems_does(sitemon, website):
     done = sitemon("crawl", "shop", "--format", "json")
     assert (done.returncode, done.stdout) == (0, sitemon("problems", "shop", "--format", "json").stdout)
     assert "\nRaised the regressions alert: " in done.stderr and "orphaned" in done.stderr
+    assert "still" not in done.stderr
     deploy(website)
     assert "\nResolved the regressions alert: " in sitemon("crawl", "shop").stderr
     last = sitemon.json("status")[0]["last_crawl"]
@@ -66,7 +67,10 @@ def test_it_says_that_it_waits_for_a_site_that_refuses_it(sitemon, website):
     ("differences", "said"),
     [
         ({"judged_orphans": True}, "Crawled 30 URLs."),
-        ({"is_cut": True}, f"The site has more than `crawl_limit` allows{NOT_JUDGED}"),
+        (
+            {"is_cut": True},
+            f"The site has more than `crawl_limit` allows, or a page is too large to read{NOT_JUDGED}",
+        ),
         ({"is_cut": True, "urls": 42}, f"12 more are on a host that stopped answering{NOT_JUDGED}"),
         ({"unread": 2}, f"The links of 2 pages could not be read{NOT_JUDGED}"),
         ({}, f"lead to next to no page that can be indexed{NOT_JUDGED}"),

@@ -74,6 +74,16 @@ def test_an_incident_is_told_as_it_stood_at_the_end_of_each_period_that_it_reach
     assert "accepted as intended after 3 hours" in report(4, format="text")
 
 
+def test_accepted_moves_without_redirects_are_not_to_fix(watched, report):
+    watched.configure(probe=100)
+    watched.check(DAY, a=STOCK)
+    watched.website.routes.update(dict.fromkeys(STOCK, html(status=404)))
+    watched.check(DAY, a=[f"/shop{path}" for path in STOCK])
+    assert "Still to fix" in report(1, format="text")
+    watched.ack()
+    assert "to fix" not in report(1, format="text").lower()
+
+
 def test_health_and_counts_stand_against_the_period_before(watched, report):
     watched.configure(probe="all", confirm_after="0s")
     for size in (10, 12, 12):

@@ -102,7 +102,7 @@ def test_text_keeps_a_url_whole():
 def test_a_long_list_is_capped_and_says_how_to_get_the_rest():
     text = written("text", make.accident(site="my shop"))
     assert "and 192 more" in text and "sitemon diff 'my shop' --from 11 --to 12 --format csv" in text
-    assert "Visited 90 of 212 removed pages: 80 gone, 4 noindex, 6 live" in text
+    assert "Last visit to 90 of 212 removed pages: 80 gone, 4 noindex, 6 live" in text
 
 
 def test_a_rewrite_and_a_restamp_are_not_listed_page_by_page_but_an_odd_move_is():

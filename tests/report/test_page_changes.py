@@ -173,8 +173,8 @@ def test_a_redirect_to_the_homepage_does_not_look_like_a_good_one():
     changes = [make.removed(f"/p/{n}", **lost) for n in range(4)] + [make.removed("/p/ok", **seen)]
     result = make.result(changes + [make.moved(f"/a/{n}", f"/b/{n}", "/a/ → /b/", **lost) for n in range(3)])
     text = written(result)
-    assert "Visited all 5 removed pages: 4 redirects-to-start, 1 redirected" in text
-    assert "Visited all 3 old URLs: 3 redirects-to-start\n" in text
+    assert "Last visit to all 5 removed pages: 4 redirects-to-start, 1 redirected" in text
+    assert "Last visit to all 3 old URLs: 3 redirects-to-start\n" in text
     assert "/p/0  [redirects-to-start]  redirects to https://shop.example/  status 301 → 302 → 200" in text
     heading, first, *_ = csv.reader(io.StringIO(written(result, "csv")))
     assert (heading[-5:-2], first[-5:-2]) == (
