@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from threading import Event
 
@@ -179,13 +179,14 @@ class Checking:
         progress: Progress = no_progress,
         *,
         by_hand: bool = False,
+        may_begin: bool = True,
         send: Callable[[Collection[str]], None] = lambda channels: None,
         write_report: bool = True,
     ) -> list[Alert]:
         """Go on with the site's crawl, or begin one. Returns the alerts that it raised or resolved."""
         site.require_secrets()
         news = list[Alert]()
-        for _, result in self._later_visits(site, budget, progress).crawl(by_hand):
+        for _, result in self._later_visits(site, budget, progress).crawl(by_hand, may_begin):
             news += (alert for alert in result.alerts if alert.is_news)
             if result.has_news:
                 log.info("%s", log_line(result))
@@ -201,9 +202,10 @@ class Checking:
         def send_now(_: Collection[str]) -> None:
             self.deliver(due_only=True)
 
-        while True:
+        # Another process may end the crawl between two slices, and then no second one is wanted.
+        for is_first in chain([True], repeat(False)):
             budget = Budget(self.clock, CRAWL_SLICE)
-            news += self.crawl(site, budget, progress, by_hand=True, send=send_now)
+            news += self.crawl(site, budget, progress, by_hand=True, may_begin=is_first, send=send_now)
             crawl = crawls.of(self.db, stored)
             if not crawl.is_running or crawl.waits_after or budget.has_time():
                 break

@@ -50,10 +50,10 @@ class LaterVisits:
                     yield batch, result
                     is_done = not batch.visits
 
-    def crawl(self, by_hand: bool = False) -> Batches:
+    def crawl(self, by_hand: bool = False, may_begin: bool = True) -> Batches:
         """The one under way, or else a new one. It stops for the visits that a check leaves."""
         with self._lock(wait=by_hand) as held:
-            if held:
+            if held and may_begin:
                 begin_crawl(self.db, self.site, self.clock.now(), by_hand)
             while held and (state := self._state()):
                 crawl, check = state.crawl, state.site.last_check

@@ -22,9 +22,9 @@ CHECK = PageCheck(
     says=("{}lacks an expected element", "{}lack an expected element", "lacked an expected element"),
     advice=Advice(
         "A change of the template probably dropped or renamed it, so visitors may be unable to use the page.",
-        "Put the element back. If it has a new name, change the selector in `expect`.",
+        "Put the element back. If it has a new name, change the selector in the site's settings.",
     ),
-    remedy_if_old="Add the element, or narrow the glob or the selector in `expect`.",
+    remedy_if_old="Add the element, or correct what the site's settings expect of these pages.",
     listed=True,
     raises_protected=True,
     needs_past=False,

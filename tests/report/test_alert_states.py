@@ -155,13 +155,13 @@ def test_every_page_check_has_a_past_tense(kind):
 def test_a_regression_names_its_section_and_what_its_pages_share():
     alert = said(
         Rule.REGRESSIONS,
-        Count(LISTED, "error", 15, "HTTP 500"),
+        typo := Count(LISTED, "broken-link", 15, "/contcat: HTTP 500"),
         sections=(Affected("/products", 15, 15),),
-        subjects=(Affected("/contcat (HTTP 500)", 15),),
+        subjects=(typo,),
         other_subjects=2,
     )
-    assert alert.headline == "/products: 15 of 15 pages now give an error (HTTP 500)"
-    assert dict(alert.table)["Details"] == "/contcat (HTTP 500) on 15 pages; and 2 others"
+    assert alert.headline == "/products: 15 of 15 pages now link to a broken URL (/contcat: HTTP 500)"
+    assert dict(alert.table)["Problem"] == "15 link to a broken URL (/contcat: HTTP 500); and 2 more problems"
 
 
 @pytest.mark.parametrize(
