@@ -38,8 +38,7 @@ def incident_views(
 
 def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: bool = False) -> AlertView:
     alerts = alert, *alert.others
-    first = min(alerts, key=lambda one: one.opened_at)
-    opened = f"{day_and_time(first.opened_at, zone)}, in check {first.opened_in}"
+    opened = day_and_time(min(one.opened_at for one in alerts), zone)
     since = "" if alert.state is AlertState.RAISED else opened
     imported = max(filter(None, (one.clicks_at for one in alerts)), default=None)
     source = f", from the import of {day(imported, zone)}" if imported else ""

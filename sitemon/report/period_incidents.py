@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
 
-from sitemon.model.alert import Alert, AlertState, Incident
+from sitemon.model.alert import Alert, AlertState, Incident, Rule
+from sitemon.model.problem import Ending
 from sitemon.model.text import counted, shorten
 from sitemon.model.visit import PageChange
 from sitemon.render.blocks import (
@@ -25,6 +26,8 @@ _MEANINGS = {
     "noindex": "Noindex tells search engines to leave a page out of their results.",
     "canonicalised": "Search engines show that other URL instead.",
     "gone": "A page that is gone shows visitors “not found”.",
+    "orphan": "An orphaned page cannot be reached by following links from the homepage.",
+    "missing-analytics": "Visits to such a page are missing from the site's statistics.",
 }
 _KEY_FIELDS = {"title": "title", "h1": "main heading (h1)"}
 _VALUE_WIDTH = 120
@@ -54,7 +57,7 @@ def incident_item(incident: Incident, end: datetime, zone: tzinfo) -> Item:
     if not incident.ending:
         outcome = f"still open after {lasted}" if end > incident.raised else "still open"
     elif incident.outcome is AlertState.RESOLVED:
-        outcome = f"fixed after {lasted}: {incident.ending.headline}"
+        outcome = f"fixed after {lasted}{_how_it_ended(incident.ending)}"
     else:
         outcome = f"accepted as intended after {lasted}"
     counts = incident.alert.facts.problems.counts
@@ -66,6 +69,13 @@ def incident_item(incident: Incident, end: datetime, zone: tzinfo) -> Item:
     return Item(
         Strong(f"{capitalised(fault_of(incident))}."), [joined(sentences)], _OUTCOMES[incident.outcome]
     )
+
+
+def _how_it_ended(ending: Alert) -> str:
+    """Of regressions, the headline says only that they are fixed, unless some remain."""
+    problems = ending.facts.problems
+    is_all_fixed = {*problems.ended} == {Ending.HEALTHY} and not (ending.pages or ending.others)
+    return "" if ending.rule is Rule.REGRESSIONS and is_all_fixed else f": {ending.headline}"
 
 
 def _stake(alert: Alert) -> str:

@@ -186,8 +186,9 @@ def _protected_resolved(facts: Facts) -> str:
     if facts.by_config or problems.acknowledged or not fixed or fixed < ended.total():
         return "no protected page needs attention"
     which = verb(fixed, "the protected page", f"all {fixed:,} protected pages")
-    if fixed == 1 and problems.examples and problems.examples[0].presence is Presence.TWIN:
-        which = protected_name(problems.examples[0])
+    if fixed == 1 and problems.examples:
+        name = protected_name(problems.examples[0])
+        which = which if name.startswith("/") else name
     return f"{which} {_how_fixed(Rule.PROTECTED, ended, fixed)}"
 
 

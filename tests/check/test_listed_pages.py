@@ -147,6 +147,15 @@ def test_a_protected_page_is_visited_in_every_check(watched, website, glob):
     assert (alert.headline, "/pricing" in alert.message) == ("the protected page works again", True)
 
 
+def test_the_homepage_is_named_when_it_works_again(watched, website):
+    watched.configure(probe=6)
+    watched.check(a=["/", *paths("a", 30)])
+    website["/"] = GONE
+    watched.check()
+    fix(website, ["/"])
+    assert only(watched.check()).headline == "the homepage works again"
+
+
 def test_one_bad_moment_is_looked_at_again_after_a_pause_and_on_a_new_connection(watched, website, clock):
     watched.check(a=LISTED)
     for path in LISTED:

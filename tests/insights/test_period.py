@@ -13,6 +13,7 @@ from sitemon.model.errors import UsageError
 from sitemon.report.gaps import gaps_headline
 from sitemon.report.period import NO_BRANDING, read_branding, write_period
 from tests.support.browser import browser, page  # noqa: F401
+from tests.support.shop import TAG, deploy
 from tests.support.watched import Watched
 from tests.support.website import page as html
 from tests.support.website import paths
@@ -236,3 +237,13 @@ def test_today_s_stale_sitemap_is_not_in_the_report_of_an_earlier_period(watched
     watched.check(DAY, b=[{"loc": path, "lastmod": date} for path, date in zip(STOCK, dates, strict=False)])
     assert "looks stale" in report(1, format="text")
     assert "stale" not in report(1, 2, format="text")
+
+
+def test_a_lost_tag_is_explained_and_called_fixed_once(watched, website, report):
+    watched.configure(probe=100)
+    for head in (TAG, "", TAG):
+        deploy(website, head=head)
+        watched.check(DAY)
+    text = report("30d", format="text")
+    assert "Visits to such a page are missing from the site's statistics." in text
+    assert "; fixed after 24 hours." in text

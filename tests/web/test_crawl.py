@@ -47,6 +47,16 @@ def test_the_result_names_the_alert_that_the_crawl_raised(shop, website):
     assert "orphaned" in shop.text(CRAWL, SAID)[0]
 
 
+def test_the_site_s_page_puts_a_crawl_s_alert_down_to_no_check(shop, website):
+    shop.sitemon.crawl("shop")
+    deploy(website, ["/", "/products/"], listed=[*LISTED, "/lonely"])
+    shop.sitemon.crawl("shop")
+    (text,) = shop.text("/sites/shop")
+    assert "in check 1" not in text and "no problem found" not in text
+    newest = shop.text("/sites/shop", "//section[.//h2='What happened']//li")[0]
+    assert "Alert" in newest and newest.endswith("are now orphaned Recheck or crawl")
+
+
 def test_the_crawl_of_another_process_shows_its_progress_until_it_falls_silent(shop, website):
     deploy(website, listed=LISTED + paths("shop", 200))
     shop.check()

@@ -84,3 +84,18 @@ def test_a_timeline_has_each_further_loss(board):
     recheck(board)
     badges = board.text(f"{LIST}?alert=1", "//ol//*[contains(@class, 'badge')]")
     assert badges[:2] == ["Raised", "Grew"] and badges[-1] == "Resolved"
+
+
+def test_a_whole_fix_is_not_told_as_a_partial_one_and_outdates_the_last_check(new_board):
+    board, pages = new_board(settings="probe = 200"), paths("a", 120)
+    board.check(pages=["/", *pages])
+    board.website.routes.update(dict.fromkeys(pages, page("")))
+    board.check()
+    assert "In the last check, 121 of 121 pages visited: 120 have no title" in board.text(SITE)[0]
+    board.website.routes.update(dict.fromkeys(pages, page()))
+    recheck(board)
+    assert board.text(f"{LIST}?alert=1", "//ol//*[contains(@class, 'badge')]") == ["Raised", "Resolved"]
+    (text,) = board.text(SITE)
+    assert "In the last check" not in text and "At its worst: 120 pages in /a had no title" in text
+    newest = board.text(SITE, "//section[.//h2='What happened']//li")[0]
+    assert newest.endswith("Resolved 120 pages work again Recheck or crawl")

@@ -151,7 +151,9 @@ def test_a_lost_page_names_the_pages_that_still_link_to_it(shop, website):
 
 def test_a_page_with_a_regression_is_healthy_everywhere_and_still_to_fix(broken):
     (health,) = broken.text("/sites/shop", "//section[contains(@class, 'health')]")
-    assert "27 healthy." in health and "27 healthy pages have a lesser problem" in health
+    assert (
+        "27 healthy." in health and "27 healthy pages have a problem that does not block indexing" in health
+    )
     assert broken.page("/sites/shop").xpath("//table[@aria-label='Health by section']//a") == []
     metrics = broken.get("/metrics").text
     assert 'unsound_pages{site="shop"} 0' in metrics and 'open_problems{site="shop"} 27' in metrics

@@ -3,7 +3,9 @@
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from flask import Blueprint, redirect, url_for
@@ -37,6 +39,7 @@ routes = Blueprint("problems", __name__)
 
 _ROWS_A_PAGE, _SECTIONS = 50, 50
 _WAIT_SECONDS = 1
+_BETWEEN_BATCHES = timedelta(minutes=5)
 _EVENTS = {
     EventKind.RAISED: Badge(Tone.ALERT, "Raised"),
     EventKind.WORSE: Badge(Tone.ALERT, "Worse"),
@@ -122,11 +125,19 @@ def _alert(site: SiteHistory, number: int | None, seen: int) -> dict[str, Any]:
 
 
 def _timeline(events: Sequence[tuple[AlertEvent, Alert]]) -> list[tuple[AlertEvent, Badge, str]]:
+    midway = {event.number for (event, _), (later, _) in pairwise(events) if _is_midway(event, later)}
+    events = [(event, then) for event, then in events if event.number not in midway]
     before = [Facts(), *(event.facts for event, _ in events)]
     return [
         (event, _EVENTS.get(event.kind) or _change_of_count(earlier, event.facts), then.headline)
         for (event, then), earlier in zip(events, before, strict=False)
     ]
+
+
+def _is_midway(event: AlertEvent, later: AlertEvent) -> bool:
+    """A count between two batches of visits has pages that are fixed, and only not visited again yet."""
+    has_visits_left = event.kind is EventKind.OPEN and event.facts.problems.due > 0
+    return has_visits_left and later.at - event.at <= _BETWEEN_BATCHES and not later.kind.is_by_hand
 
 
 def _change_of_count(before: Facts, after: Facts) -> Badge:

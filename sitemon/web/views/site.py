@@ -11,6 +11,7 @@ from werkzeug.exceptions import Conflict
 from werkzeug.wrappers import Response
 
 from sitemon.history.sites import SiteHistory
+from sitemon.model.alert import Alert, AlertEvent, EventKind
 from sitemon.model.errors import UsageError
 from sitemon.model.file import FileKind
 from sitemon.model.fix_list import section_and_language
@@ -27,7 +28,7 @@ from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.jobs import Job, finished
 from sitemon.web.rendering import readable, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
-from sitemon.web.timeline import lines_of
+from sitemon.web.timeline import Line, RecheckLine, lines_of, recheck_lines
 from sitemon.web.views.acknowledging import offer
 
 routes = Blueprint("site", __name__)
@@ -88,10 +89,19 @@ def _history(site: SiteHistory, status: SiteStatus, days: int | None) -> dict[st
     course = site.checks.course(first)
     records, file_count = site.checks.files(_FILES)
     largest, section_count = site.pages.sections(_SECTIONS)
+    news = site.alerts.news_of_rechecks(0)
+    of_open = [event for alert in status.alerts for event, _ in site.alerts.timeline(alert.number)]
+    between_checks = [
+        event
+        for event in (*of_open, *(event for event, _ in news))
+        if event.by_recheck and not event.kind.is_by_hand
+    ]
     values = {
         "chart": chart_of(course, board.config.zone),
         "first": course[0],
-        "events": lines_of(site.checks.eventful(_EVENTS, (alert.opened_in for alert in status.alerts))),
+        "events": _events(site, status, news),
+        "raised_between_checks": {e.alert.number for e in between_checks if e.kind is EventKind.RAISED},
+        "is_last_check_outdated": any(event.check == site.checks.last for event in between_checks),
         "files": _files(records, status),
         "file_count": file_count,
         "section_count": section_count,
@@ -102,6 +112,17 @@ def _history(site: SiteHistory, status: SiteStatus, days: int | None) -> dict[st
     if isinstance(growth, Job):
         return values | {"sections": [(*section, None) for section in largest.items()], "counting": growth}
     return values | {"sections": _sections(site, largest, growth), "counting": None}
+
+
+def _events(
+    site: SiteHistory, status: SiteStatus, news: Sequence[tuple[AlertEvent, Alert]]
+) -> list[Line | RecheckLine]:
+    """Newest first. Rechecks and crawls reach back as far as the checks do."""
+    checks = lines_of(site.checks.eventful(_EVENTS, (alert.opened_in for alert in status.alerts)))
+    oldest = min((line.result.check or 0 for line in checks), default=0)
+    rechecks = recheck_lines(one for one in news if one[0].check >= oldest)
+    lines: list[Line | RecheckLine] = [*reversed(rechecks[-_EVENTS:]), *checks]
+    return sorted(lines, key=lambda line: line.at, reverse=True)
 
 
 def _health(site: SiteHistory, status: SiteStatus, first: int) -> dict[str, Any]:
