@@ -95,6 +95,9 @@ def test_a_whole_fix_is_not_told_as_a_partial_one_and_outdates_the_last_check(ne
     board.website.routes.update(dict.fromkeys(pages, page()))
     recheck(board)
     assert board.text(f"{LIST}?alert=1", "//ol//*[contains(@class, 'badge')]") == ["Raised", "Resolved"]
+    assert board.text(f"{LIST}?alert=1", "//*[.='Began']/following-sibling::*[1]") == [
+        "2 Mar 2026, 10:00 UTC"
+    ]
     (text,) = board.text(SITE)
     assert "In the last check" not in text and "At its worst: 120 pages in /a had no title" in text
     newest = board.text(SITE, "//section[.//h2='What happened']//li")[0]
