@@ -227,10 +227,13 @@ class _Judge:
 
 
 def _is_too_few(group: ProblemGroup, groups: Groups) -> bool:
-    """Single pages become orphans all the time, as when they drop off an overview."""
+    """Single pages become orphans all the time, as when they drop off an overview.
+
+    They count once a section is cut off, since they may have been reached through it.
+    """
     if group.kind not in REGRESSIONS or not REGRESSIONS[group.kind].needs_half_a_section:
         return False
-    alike = [other for other in groups if (other.kind, other.section) == (group.kind, group.section)]
+    alike = [other for other in groups if (other.kind, other.check) == (group.kind, group.check)]
     return not _halves_a_section(alike, lambda other: other.pages)
 
 

@@ -13,7 +13,7 @@ from threading import Event
 
 from sitemon.check import monitor
 from sitemon.check.later_visits import LaterVisits
-from sitemon.config.load import LiveConfig
+from sitemon.config.load import Config, LiveConfig
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
@@ -111,7 +111,7 @@ class Checking:
 
         def route(result: Result) -> list[Message]:
             before_commit()
-            return messages_for(result, config, original_name)
+            return self._messages(config, original_name, result)
 
         site.require_secrets()
         original_name = prepare_check(self.db, self.live, site)
@@ -213,8 +213,13 @@ class Checking:
         return Crawled(crawl, problem_count(self.db, site.name), tuple(news))
 
     def _later_visits(self, site: Site, budget: Budget, progress: Progress) -> LaterVisits:
-        route = partial(messages_for, config=self.live.config, first_name=first_name(self.db, site.name))
+        route = partial(self._messages, self.live.config, first_name(self.db, site.name))
         return LaterVisits(self.db, site, self.clock, route, budget, progress)
+
+    def _messages(self, at_start: Config, original_name: str | None, result: Result) -> list[Message]:
+        """A channel that was added during the work gets them too. A renamed site keeps its channels."""
+        newest = self.live.config
+        return messages_for(result, newest if newest.has_site(result.site) else at_start, original_name)
 
     def end_round(self, *, write_index: bool = True, heartbeat: bool = True) -> tuple[Path | None, list[str]]:
         """The steps that follow a batch of checks. Returns the index of reports, and what went wrong."""

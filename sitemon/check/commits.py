@@ -21,7 +21,7 @@ from sitemon.model.message import Message
 from sitemon.model.problem import Ending, Presence
 from sitemon.model.result import Check, Result
 from sitemon.model.visit import Occasion, Reason
-from sitemon.pages import crawl, departures, old_urls
+from sitemon.pages import crawl, departures, old_urls, reach
 from sitemon.pages.recording import record
 from sitemon.pages.round import VisitBatch, reasons_allowed
 from sitemon.pages.routine import old_urls_to_visit, protected_globs
@@ -30,8 +30,10 @@ from sitemon.store import (
     changes,
     checks,
     clicks,
+    crawls,
     outbox,
     problem_pages,
+    problems,
     sites,
     tallies,
     visit_queue,
@@ -103,6 +105,9 @@ def begin_recheck(db: Database, site: Site, now: datetime, page: int | None = No
             few, longest_waiting = old_urls_to_visit(tx.connection, tx.stored, min(site.probe, 1_000))
             old = [*dict.fromkeys(one.id for one in (*few, *longest_waiting))][: site.probe]
             visit_queue.add(tx.connection, tx.stored, () if site.is_competitor else old, Reason.RECHECK)
+            if problems.pages_with(tx.connection, tx.stored, reach.ORPHAN):  # their fix is on other pages
+                hubs = crawls.nearest_to_homepage(tx.connection, tx.stored, site.probe)
+                visit_queue.add(tx.connection, tx.stored, hubs, Reason.RECHECK)
         else:
             visit_queue.add(tx.connection, tx.stored, [page], Reason.RECHECK)
         tx.update_site(visits_left=True)

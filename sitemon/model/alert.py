@@ -178,6 +178,11 @@ class Facts:
     words: tuple[str, str, str] | None = None  # all that format 0001 kept: headline, message and advice
 
     @property
+    def size(self) -> tuple[int, int, int]:
+        """Its pages, its files, and the regressions that it names, of which a page may have several."""
+        return self.pages, self.files.count, sum(count.pages for count in self.problems.subjects)
+
+    @property
     def seen_broken(self) -> int:
         """The pages whose problem a visit has seen since the repair began."""
         return max(self.pages - self.problems.due - self.problems.not_rechecked, 0)

@@ -19,7 +19,7 @@ CHECK = PageCheck(
     find=find,
     says=("{}gives an error", "{}give an error", "gave an error"),
     advice=Advice(
-        "A part of the site is probably failing.",
+        "The server or the application behind it is probably failing.",
         "Check the server's log and the last deploy.",
     ),
     remedy_if_old="Look for these URLs in the server's log.",

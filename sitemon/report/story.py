@@ -80,9 +80,11 @@ def next_steps(
         Item([Strong(f"The sitemap {shown_path(url)} has stopped updating."), f" {_STALE_REMEDY}"])
         for url in stale
     ]
-    if steps or site.causes:
+    # An open incident has most of the same pages.
+    lists_causes = bool(site.causes) and not (is_short and site.has_open_incident)
+    if steps or lists_causes:
         yield from (heading, Items(steps))
-    if site.causes and not (is_short and site.has_open_incident):  # which has most of the same pages
+    if lists_causes:
         yield from _section(still_to_fix(site, zone), heading.level + 1)
 
 

@@ -199,17 +199,13 @@ def of_period(db: Database, site: StoredSite, after: int, upto: int, start: date
 def most_pages(events: Sequence[AlertEvent]) -> Facts:
     """What one alert is remembered by. Of equal counts the last is the most exact, until a fix begins."""
     while_open = [event.facts for event in events if event.kind.state.is_open and not event.facts.is_clear]
-    return max(reversed(while_open or [events[0].facts]), key=lambda f: (_size(f), not f.problems.due))
+    return max(reversed(while_open or [events[0].facts]), key=lambda f: (f.size, not f.problems.due))
 
 
 def at_its_worst(db: Database, site: StoredSite, record: AlertRecord) -> Alert:
     """As it would have been raised with the most pages that it had."""
     events = history(db, site, record.number)
     return describe(site.name, record, EventKind.RAISED, most_pages(events) if events else record.facts)
-
-
-def _size(facts: Facts) -> tuple[int, int]:
-    return facts.pages, facts.files.count
 
 
 def as_it_stands(site: str, record: AlertRecord) -> Alert:
@@ -239,9 +235,9 @@ def timeline(
 
     An OPEN event is a further loss or a partial fix: its count differs from that of the event before.
     """
-    steps, sizes = [], dict[int, tuple[int, int]]()
+    steps, sizes = [], dict[int, tuple[int, ...]]()
     for event in history(db, site, alert):
-        size, size_before = _size(event.facts), sizes.get(event.alert.number)
+        size, size_before = event.facts.size, sizes.get(event.alert.number)
         sizes[event.alert.number] = size
         if event.kind not in (EventKind.OPEN, EventKind.REMINDER):
             steps.append(event)

@@ -125,6 +125,11 @@ def save_depths(connection: Connection, site: StoredSite, depths: Mapping[int, i
     bulk.update(connection, link_rows, ("depth",), depths.items())
 
 
+def nearest_to_homepage(connection: Connection, site: StoredSite, count: int) -> list[int]:
+    query = select(_row.page_id).where(_row.site_id == site.id, _row.depth >= 0, _row.is_html)
+    return [*connection.scalars(query.order_by(_row.depth, _row.page_id).limit(count))]
+
+
 def depth_of(connection: Connection, page: int) -> int | None:
     depth: int | None = connection.scalar(select(_row.depth).where(_row.page_id == page))
     return depth

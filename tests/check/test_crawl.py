@@ -166,6 +166,15 @@ def test_a_check_that_reads_a_new_link_ends_an_orphan_without_an_alert(watched, 
     assert watched.problems() == {}
 
 
+def test_an_orphan_alert_has_one_count_and_a_recheck_sees_the_menu_s_fix(watched, website):
+    watched.crawl()
+    deploy(website, WITHOUT_BLOG)
+    (alert,) = watched.crawl()
+    assert (alert.pages, dict(alert.table)["Problem"]) == (13, "13 are orphaned")
+    deploy(website)
+    assert (news(watched.recheck()), watched.problems()) == ([("regressions", "resolved", 0)], {})
+
+
 def test_a_page_that_is_too_large_to_read_whole_orphans_nothing(watched, website):
     long_start = "<body>" + "<br>" * MAX_ELEMENTS + f"<!--{' ' * 200_000}-->"
     website["/blog/"] = html(article("/blog/", BLOG).replace("<body>", long_start))

@@ -3,6 +3,7 @@
 import pytest
 
 from sitemon.store import problem_pages
+from sitemon.store.alerts import timeline
 from tests.support.shop import BLOG, GONE, LISTED, MENU, PRODUCTS, article, deploy, html
 from tests.support.watched import alerts
 from tests.support.website import Answer, one_after_another, page, paths, redirect
@@ -162,3 +163,10 @@ def test_the_pages_of_the_menu_get_a_visit_in_the_baseline(watched, website, rol
     assert requested == (
         {"/shop/pricing"} if role == "competitor" else {"/shop/pricing", "/unlisted", "/app.js"}
     )
+
+
+def test_fixing_one_of_two_broken_links_is_a_step_in_the_timeline(watched, website):
+    for typos in ([], ["/contcat", "/blgo"], ["/contcat"]):
+        deploy(website, [*MENU, *typos])
+        watched.check()
+    assert [event.kind for event, _ in timeline(watched.db, watched.stored)] == ["raised", "open"]

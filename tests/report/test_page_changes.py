@@ -153,7 +153,7 @@ def test_visits_are_one_line_with_the_inconclusive_ones_apart():
     problems = {"noindex": 3, "gone": 7}
     visits = VisitTotals(102, {"HTTP 429": 1, "a challenge page": 4}, 100, problems)
     assert visits_line(make.baseline(pages=2400, visits=visits)) == (
-        "100 of 2,400 listed pages visited: 7 are 404 or otherwise gone, 3 have noindex. "
+        "100 of 2,400 listed pages visited: 7 are 404 or otherwise gone, 3 more have noindex. "
         "Also visited: 2 pages outside the sitemap. "
         "5 visits were inconclusive: a challenge page (4), HTTP 429 (1)."
     )

@@ -160,3 +160,22 @@ def test_a_crawl_that_keeps_finding_urls_cannot_keep_restarting_a_check(
             assert app.checking.run_check(app.config.site("shop")).data.check == 2
             assert len(attempts) in (2, 3)  # one batch may be on its way when the check takes the lock
             eventually(lambda: crawl_of(app).urls > attempts[-1] + 3)
+
+
+def test_a_channel_that_is_added_during_a_crawl_gets_its_alert(sitemon, website, new_website):
+    sitemon.watch(website, "rate = 1000")
+    deploy(website)
+    receiver = new_website()
+    with Sitemon(sitemon.folder / "sitemon.toml") as app:
+        app.check("shop")
+        deploy(website, ["/", "/contcat"])
+
+        def add_channel(doing, *_):
+            if doing == "crawling" and not app.config.channels:
+                sitemon.watch(
+                    website, "rate = 1000", tables=f'[channels.hook]\nwebhook = "{receiver.origin}"'
+                )
+                app.live.refresh(), app.live.refresh()  # an edit must look the same twice
+
+        app.crawl("shop", add_channel)
+    assert b"/contcat" in receiver.hits[0].body

@@ -9,7 +9,7 @@ from sitemon.config.secret import Secret
 from sitemon.config.settings import Site
 from sitemon.model.errors import StoreError, UsageError
 from sitemon.model.message import Message
-from sitemon.store import bulk, client_links, outbox, schema, upkeep
+from sitemon.store import bulk, client_links, outbox, redirect_choices, schema, upkeep
 from sitemon.store.copy import copy_history
 from sitemon.store.database import open_database
 from tests.support.watched import Watched, counts
@@ -47,6 +47,7 @@ def history(watched, db, clock):
     begin_recheck(db, Site(**watched.settings), clock.now())  # fills the queue
     now = clock.now() + timedelta(microseconds=123)
     outbox.save_cursor(db, "weekly", outbox.Cursor(now, {1: 2}), Message("weekly", "id-1", now))
+    redirect_choices.save(db, watched.stored, {watched.stored.page_ids[0] + 1: None}, now)
     client_links.create(db, "client", frozenset({"own shop.example"}), now)
     with db.write() as connection:
         audit = {"at": now, "with_visits": True, "audit": "{}", "cases": b"\x1f\x8b\x00"}

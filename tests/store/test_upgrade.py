@@ -140,17 +140,18 @@ def test_waiting_messages_keep_their_ids_and_the_next_digest_repeats_and_skips_n
     earlier, later = mailserver.to("boss@example.test")
     assert [id_of(earlier)] == waiting["weekly"]
     news = {
-        "of checks 4 to 6": ("/topics/page-0", "/guides/page-0.html", "21 pages are back"),
+        "of checks 4 to 6": ("/topics/page-0  Left", "/guides/page-0.html", "21 pages are back"),
         "of checks 7 and 8": (
             "/topics/page-3",
             "/topics/page-8",
             "/guides/install",
-            "extra.xml cannot be read. Found 2 Mar 2026, 15:",
+            "extra.xml cannot be read.  [Still open]  Found 2 Mar 2026, 15:",
         ),
     }
     for mail, (own, other) in zip((earlier, later), (news.values(), reversed(news.values())), strict=True):
         assert [words for words in (*own, *other) if words in mail.body()] == list(own)
     assert "accepted as intended" in later.body("html")
+    assert "What to do next What is new" not in " ".join(later.body().split())
 
 
 def test_copy_prune_and_forget_cover_what_was_converted(upgraded, tmp_path):

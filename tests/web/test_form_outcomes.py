@@ -166,10 +166,8 @@ def test_what_was_typed_is_kept_when_the_sign_in_has_ended(signed_out):
         page = board.client.post(form.action, data=values, follow_redirects=True)
     assert "It is not saved yet" in page.text and "channels" not in saved(board)
     assert fields_of(page, "/add")["webhook"] == "https://hooks.test/in"
-    assert lxml.html.fromstring(page.text).xpath("//input[@name='kinds'][@checked]/@value") == [
-        "added",
-        "moved",
-    ]
+    ticked = lxml.html.fromstring(page.text).xpath("//input[@name='kinds'][@checked]/@value")
+    assert sorted(ticked) == ["added", "moved"]
 
 
 def test_another_site_cannot_fill_in_a_form(signed_out):

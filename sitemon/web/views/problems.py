@@ -141,11 +141,15 @@ def _is_midway(event: AlertEvent, later: AlertEvent) -> bool:
 
 
 def _change_of_count(before: Facts, after: Facts) -> Badge:
-    if (after.pages, after.files.count) > (before.pages, before.files.count):
+    if after.size > before.size:
         return Badge(Tone.WARNING, "Grew")
     if after.is_clear:
         return Badge(Tone.GOOD, "Clear for now")
-    is_fix = sum(after.problems.ended.values()) > sum(before.problems.ended.values())
+    has_fixed_pages = sum(after.problems.ended.values()) > sum(before.problems.ended.values())
+    has_fewer_regressions = after.size[:2] == before.size[:2]
+    is_fix = has_fixed_pages or (
+        has_fewer_regressions and after.problems.acknowledged == before.problems.acknowledged
+    )
     return Badge(Tone.GOOD, "Partly fixed") if is_fix else Badge(Tone.NEUTRAL, "Shrank")
 
 
