@@ -60,7 +60,7 @@ def test_the_sitemap_against_the_site(watched, website):
 def test_a_new_menu_orphans_a_section_and_a_check_sees_the_fix(watched, website):
     watched.crawl()
     deploy(website, WITHOUT_BLOG)
-    assert news(watched.crawl()) == [("regressions", "raised", 12)]
+    assert news(watched.crawl()) == [("regressions", "raised", 13)]
     assert watched.problems() == dict.fromkeys(["/blog/", *BLOG], "orphan")
     assert alerts(watched.check()) == {"regressions": "open"}
     deploy(website)

@@ -40,7 +40,7 @@ def test_an_empty_folder_leads_to_a_received_alert(mail, page, sitemon, website)
         expect(page.get_by_text("A test message was sent")).to_be_visible()
         assert mail.to("seo@example.test")
 
-        eventually(lambda: (sitemon.json("status")[0]["crawl"] or {}).get("ended_at"))
+        eventually(lambda: (sitemon.json("status")[0]["last_crawl"] or {}).get("ended_at"))
         website.deploy(products=paths("products", 8))
         for path in paths("products", 20, 8):
             website[path] = Answer(status=404)
