@@ -5,17 +5,17 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from sitemon.model.change import Kind, Silent
 from sitemon.model.result import Check, Result
 from sitemon.store import alerts, bulk
 from sitemon.store.checks import CHECKS, as_check, as_report, as_result
 from sitemon.store.database import Database
-from sitemon.store.schema import changes, checks, pages
+from sitemon.store.schema import changes, checks
 from sitemon.store.sites import StoredSite
 
-_check, _earlier, _change, _page = checks.c, checks.alias("earlier").c, changes.c, pages.c
+_check, _earlier, _change = checks.c, checks.alias("earlier").c, changes.c
 _IS_NOTABLE = _check.raised | _check.resolved | _check.edited | _check.baseline
 _PAGES_BEFORE = (
     select(_earlier.pages)
@@ -82,25 +82,20 @@ def unreported(db: Database, site: StoredSite, numbers: Sequence[int]) -> dict[i
     )
     with db.read() as connection:
         rows = connection.execute(query.where(bulk.among(connection, _check.number, [*numbers]))).all()
-        return {
-            row.number: _unreported(connection, site, row.number)
+        surplus = {
+            row.number: row.pages - row.before - _growth(as_check(row))
             for row in rows
-            if row.before is not None and row.pages != row.before + _growth(as_check(row))
+            if row.before is not None
         }
+        return {check: _unreported(connection, site, check, net) for check, net in surplus.items() if net}
 
 
 def _growth(check: Check) -> int:
     return sum(sign * check.counts.get(kind, 0) for kind, sign in _SIGNS.items())
 
 
-def _unreported(connection: Connection, site: StoredSite, check: int) -> Unreported:
-    """A page that was never listed before joins without a change, so this goes through all pages."""
-    in_check = _change.site_id == site.id, _change.check_number == check
-    rejoined, left = (
-        connection.execute(select(func.count()).where(*in_check, _change.kind == kind.value)).scalar_one()
-        for kind in (Silent.JOINED, Silent.LEFT)
-    )
-    has_change = exists().where(_change.page_id == _page.id, _change.check_number == check)
-    of_site = _page.id.between(site.page_ids[0], site.page_ids[-1])
-    new = select(func.count()).select_from(pages).where(of_site, _page.first_check == check, ~has_change)
-    return Unreported(rejoined + connection.execute(new).scalar_one(), left)
+def _unreported(connection: Connection, site: StoredSite, check: int, net: int) -> Unreported:
+    """A page that was never listed before joins without a row, so only those that left can be counted."""
+    its_rows = _change.site_id == site.id, _change.check_number == check, _change.kind == Silent.LEFT.value
+    left = connection.execute(select(func.count()).where(*its_rows)).scalar_one()
+    return Unreported(max(net + left, 0), left)

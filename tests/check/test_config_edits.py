@@ -2,6 +2,7 @@
 
 import pytest
 
+from sitemon.store.events import unreported
 from tests.support.watched import counts
 from tests.support.website import Answer, paths
 
@@ -27,6 +28,16 @@ def test_ignored_pages_and_files_leave_and_return_silently_with_an_exact_history
     quietly(watched, 41, ignore=(), ignore_sitemaps=())
     assert [len(watched.entries_at(check)) for check in (1, 2, 3, 4)] == [41, 21, 1, 41]
     assert all(counts(watched.diff(first, last)) == {} for last in range(1, 5) for first in range(1, last))
+
+
+@pytest.mark.both_databases
+def test_the_pages_that_join_and_leave_silently_are_counted(watched):
+    watched.configure(ignore=("/tag/*",))
+    watched.check(a=["/", *paths("tag", 20), *paths("print", 3)])
+    watched.configure(ignore=("/print/*",))
+    watched.check(a=["/", "/new", *paths("tag", 20), *paths("print", 3)])
+    quietly(watched, 25, ignore=())
+    assert unreported(watched.db, watched.stored, [1, 2, 3]) == {2: (20, 3), 3: (3, 0)}
 
 
 def test_real_changes_beside_an_edit_are_told(watched):
