@@ -50,7 +50,14 @@ def while_open(rule: Rule, facts: Facts, tense: Tense) -> str:
     if rule is Rule.MISSING:
         place, fail = _main_section(facts) or "the sitemap", "failed" if tense is Tense.PAST else "fail"
         return f"{page_count(facts.pages)} may have left {place}, while other sitemaps {fail} to load"
-    return _listed_pages(facts, tense) + _other_regressions(facts)
+    where = _mostly_in(facts) if rule is Rule.REGRESSIONS else ""
+    return _listed_pages(facts, tense) + where + _other_regressions(facts)
+
+
+def _mostly_in(facts: Facts) -> str:
+    """A section that is cut off or shares a template often has its overview at the top level."""
+    section = "" if _main_section(facts) else _main_section(facts, share=0.9)
+    return section and f", mostly in {section}"
 
 
 def _other_regressions(facts: Facts) -> str:

@@ -171,6 +171,7 @@ def test_an_orphan_alert_has_one_count_and_a_recheck_sees_the_menu_s_fix(watched
     deploy(website, WITHOUT_BLOG)
     (alert,) = watched.crawl()
     assert (alert.pages, dict(alert.table)["Problem"]) == (13, "13 are orphaned")
+    assert alert.headline == "13 of 27 pages are now orphaned, mostly in /blog"
     deploy(website)
     assert (news(watched.recheck()), watched.problems()) == ([("regressions", "resolved", 0)], {})
 
