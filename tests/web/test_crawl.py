@@ -54,7 +54,7 @@ def test_the_site_s_page_puts_a_crawl_s_alert_down_to_no_check(shop, website):
     (text,) = shop.text("/sites/shop")
     assert "in check 1" not in text and "no problem found" not in text
     newest = shop.text("/sites/shop", "//section[.//h2='What happened']//li")[0]
-    assert "Alert" in newest and newest.endswith("are now orphaned Recheck or crawl")
+    assert "Alert" in newest and newest.endswith("orphaned, mostly in /blog Recheck or crawl")
 
 
 def test_the_crawl_of_another_process_shows_its_progress_until_it_falls_silent(shop, website):

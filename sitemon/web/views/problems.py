@@ -146,9 +146,9 @@ def _change_of_count(before: Facts, after: Facts) -> Badge:
     if after.is_clear:
         return Badge(Tone.GOOD, "Clear for now")
     has_fixed_pages = sum(after.problems.ended.values()) > sum(before.problems.ended.values())
-    has_fewer_regressions = after.size[:2] == before.size[:2]
+    has_same_pages = after.size[:2] == before.size[:2]  # so they have fewer regressions
     is_fix = has_fixed_pages or (
-        has_fewer_regressions and after.problems.acknowledged == before.problems.acknowledged
+        has_same_pages and after.problems.acknowledged == before.problems.acknowledged
     )
     return Badge(Tone.GOOD, "Partly fixed") if is_fix else Badge(Tone.NEUTRAL, "Shrank")
 
