@@ -38,7 +38,8 @@ def test_a_row_says_when_its_page_left_and_what_is_known_now(board):
     redirect_the_lost_pages(board.accident())
     board.check()
     (row,) = board.text(f"{CHANGES}?from=1&q=page-99", ROWS)
-    assert "Removed on 2 Mar 2026, in check 3" in row and "redirected" in row and "404" not in row
+    assert "Removed on 2 Mar 2026, in check 3" in row and "redirected" in row
+    assert "404" not in row.replace(board.website.origin, "")  # the port may have those digits
     assert "Added on 2 Mar 2026, in check 2" in board.text(f"{CHANGES}?from=1&kind=added&show=all", ROWS)[0]
 
 
