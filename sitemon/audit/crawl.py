@@ -19,7 +19,7 @@ from sitemon.page_checks.base import status_of
 from sitemon.pages.confirm import Confirmer
 from sitemon.pages.link_rules import has_unread_links, is_dead_end, may_be_unlisted, shows_its_links
 from sitemon.pages.reach import Reach, depths_from, reach_of
-from sitemon.pages.round import CRAWLS_A_SECOND
+from sitemon.pages.round import crawl_pace
 from sitemon.pages.visitor import Visitor
 from sitemon.store.crawls import Crawled
 
@@ -46,7 +46,7 @@ class Crawler:
     ) -> None:
         """`listed` has at most `crawl_limit` pages."""
         self._visits, self._progress, self._limit = visits, progress, client.site.crawl_limit
-        self._per_second = None if client.site.rate else CRAWLS_A_SECOND
+        self._per_second = crawl_pace(client.site)
         paced = _PacedVisits(visits.visitor, self._per_second, self._count)
         self._confirmer = Confirmer(client, paced, _BATCH)
         self._listed = {page[0]: page for page in listed}

@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Event
 
 from sitemon.check import monitor
-from sitemon.check.later_visits import LaterVisits
+from sitemon.check.later_visits import QueuedVisits
 from sitemon.config.load import Config, LiveConfig
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
@@ -212,9 +212,9 @@ class Checking:
         self.end_round(heartbeat=False)
         return Crawled(crawl, problem_count(self.db, site.name), tuple(news))
 
-    def _later_visits(self, site: Site, budget: Budget, progress: Progress) -> LaterVisits:
+    def _later_visits(self, site: Site, budget: Budget, progress: Progress) -> QueuedVisits:
         route = partial(self._messages, self.live.config, first_name(self.db, site.name))
-        return LaterVisits(self.db, site, self.clock, route, budget, progress)
+        return QueuedVisits(self.db, site, self.clock, route, budget, progress)
 
     def _messages(self, at_start: Config, original_name: str | None, result: Result) -> list[Message]:
         """A channel that was added during the work gets them too. A renamed site keeps its channels."""

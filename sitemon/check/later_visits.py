@@ -25,7 +25,7 @@ Batches = Iterator[tuple[VisitBatch, Result]]  # each as it is stored, with what
 
 
 @dataclass(frozen=True)
-class LaterVisits:
+class QueuedVisits:
     """Each method goes on until no visit is left or the budget ends. One process makes a site's at a time."""
 
     db: Database

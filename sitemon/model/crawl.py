@@ -18,7 +18,7 @@ class Crawl:
     is_running: bool = False
     urls: int = 0  # that it has taken on so far
     visited: int = 0  # of those
-    is_cut: bool = False  # `crawl_limit` or a failing host kept it from some URLs
+    is_cut: bool = False  # `crawl_limit`, a page's size or a failing host kept it from some URLs
     unread: int = 0  # pages that are linked, and whose own links are not known
     judged_orphans: bool = False
     has_revisited: bool = False  # the pages that were read before a link of theirs was found broken
@@ -44,7 +44,7 @@ class PageLinks(NamedTuple):
 
     targets: list[int]
     assets: list[int]
-    is_whole: bool = True  # otherwise the site had no room for more URLs
+    is_whole: bool = True  # otherwise the page was too large, or the site had no room for more URLs
     is_html: bool = False
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from sitemon.config.settings import Site
 from sitemon.core.progress import Progress
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
@@ -41,6 +42,11 @@ class VisitBatch:
     targets: dict[str, Visit] = field(default_factory=dict)  # the visits to what pages link to and load
     assets: set[str] = field(default_factory=set)  # among those
     turns_owed: int = 0  # routine visits beyond those that a check plans itself
+
+
+def crawl_pace(site: Site) -> float | None:
+    """Requests a second. None if the site's own `rate` limits them."""
+    return None if site.rate else CRAWLS_A_SECOND
 
 
 def reasons_allowed(follow_up: int, state: VisitState) -> Collection[Reason]:
@@ -112,7 +118,7 @@ class Round:
             return False
         pages = self._queue.take(reasons, room)
         if self._is_crawl:
-            self._visit(pages, budget, None if self._site.rate else CRAWLS_A_SECOND)
+            self._visit(pages, budget, crawl_pace(self._site))
             return bool(pages)
         unpaced = max(UNPACED_FOLLOW_UPS - self._follow_ups, 0)
         if all(page.reason is Reason.ROUTINE for page in pages):

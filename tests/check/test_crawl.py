@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from sitemon.check.later_visits import LaterVisits
+from sitemon.check.later_visits import QueuedVisits
 from sitemon.config.settings import Site
 from sitemon.fetch.limits import Budget
 from sitemon.parse.html import MAX_ELEMENTS
@@ -122,7 +122,7 @@ def test_a_crawl_goes_on_after_an_interruption_and_a_check(watched, website, db,
     deploy(website, listed=LISTED + shop)
     watched.check()
     website.hits.clear()
-    next(LaterVisits(db, Site(**watched.settings), clock, lambda _: [], Budget(clock)).crawl())
+    next(QueuedVisits(db, Site(**watched.settings), clock, lambda _: [], Budget(clock)).crawl())
     assert state(watched).is_running and 0 < state(watched).visited < 200
     watched.check()
     assert watched.follow_up() == [] and state(watched).is_running

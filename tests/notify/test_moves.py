@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from sitemon.check import monitor
-from sitemon.check.later_visits import LaterVisits
+from sitemon.check.later_visits import QueuedVisits
 from sitemon.check.monitor import check_site
 from sitemon.config.values import Threshold
 from sitemon.fetch.limits import Budget
@@ -46,7 +46,7 @@ def migrate(db, clock, configure, deploy, watched, mailserver, monkeypatch):
         route = partial(messages_for, config=config)
         assert not check_site(db, site, clock, route).alerts
         deliver(db, config, clock, due_only=True)
-        return config, lambda: list(LaterVisits(db, site, clock, route, Budget(clock)).follow_up())
+        return config, lambda: list(QueuedVisits(db, site, clock, route, Budget(clock)).follow_up())
 
     return migrate
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import partial
 
 from sitemon.check.commits import commit_acknowledgement
-from sitemon.check.later_visits import LaterVisits
+from sitemon.check.later_visits import QueuedVisits
 from sitemon.check.monitor import check_site
 from sitemon.config.settings import Site
 from sitemon.fetch.limits import Budget
@@ -31,16 +31,16 @@ class Watched:
 
     def follow_up(self):
         """Make the visits that are left. Returns the alerts that they raised or resolved."""
-        return self._news(LaterVisits.follow_up)
+        return self._news(QueuedVisits.follow_up)
 
     def recheck(self):
-        return self._news(LaterVisits.recheck)
+        return self._news(QueuedVisits.recheck)
 
     def crawl(self):
-        return self._news(partial(LaterVisits.crawl, by_hand=True))
+        return self._news(partial(QueuedVisits.crawl, by_hand=True))
 
     def _news(self, visit):
-        visits = LaterVisits(
+        visits = QueuedVisits(
             self.db, Site(**self.settings), self.clock, lambda result: [], Budget(self.clock)
         )
         return [alert for _, batch in visit(visits) for alert in batch.alerts if alert.is_news]

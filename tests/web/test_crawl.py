@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from sitemon.check.later_visits import LaterVisits
+from sitemon.check.later_visits import QueuedVisits
 from sitemon.fetch.limits import Budget
 from tests.support.shop import BLOG, LISTED, MENU, article, deploy, html
 from tests.support.website import paths
@@ -61,7 +61,7 @@ def test_the_crawl_of_another_process_shows_its_progress_until_it_falls_silent(s
     deploy(website, listed=LISTED + paths("shop", 200))
     shop.check()
     next(
-        LaterVisits(
+        QueuedVisits(
             shop.db, shop.live.config.site("shop"), shop.clock, lambda _: [], Budget(shop.clock)
         ).crawl()
     )
