@@ -28,7 +28,6 @@ from sitemon.model.text import counted
 from sitemon.model.trial import TriedSelectors
 from sitemon.results import (
     Acknowledged,
-    AuditResult,
     CheckResult,
     CompareResult,
     Crawled,
@@ -37,24 +36,24 @@ from sitemon.results import (
     Imported,
     ProblemResult,
     Rechecked,
-    RedirectsResult,
     ReportResult,
     Round,
     StatusResult,
-    VerifyResult,
 )
 
 if TYPE_CHECKING:
+    from sitemon.audit.report import AuditResult
     from sitemon.check.checking import Checking
     from sitemon.config.edit import Editor
     from sitemon.diff.selection import Words
     from sitemon.history.past import When
     from sitemon.history.sites import SiteHistory, StoredSites
     from sitemon.migration.losses import Losses
+    from sitemon.migration.proposals import Redirects, RedirectsResult
     from sitemon.migration.reading import Visited
     from sitemon.migration.sides import PastSnapshot
+    from sitemon.migration.verification import VerifyResult
     from sitemon.model.problem import ImportedClicks, ImportedRedirects
-    from sitemon.model.redirect import Redirects
     from sitemon.sitemaps.survey import Target
     from sitemon.sites.sharing import NewLink, SharedSites
     from sitemon.store.database import Database
@@ -533,11 +532,13 @@ class Sitemon:
         map: str | PathLike[str] | bytes | None = None,
         probe: int | None = None,
         progress: Progress = no_progress,
-    ) -> RedirectsResult:
+    ) -> "RedirectsResult":
         """A target for each page that a site has lost, or that `old` lists and `new` does not.
 
         `map` is a table of choices, which a site alone keeps. `probe` limits the visits to each side.
         """
+        from sitemon.migration.proposals import RedirectsResult
+
         with nullcontext() if map is None else _table(map) as table:
             if new is None:
                 return RedirectsResult(self._redirects_of_site(str(old), table, probe, progress))
@@ -627,8 +628,9 @@ class Sitemon:
         map: str | PathLike[str] | None = None,
         previous: str | PathLike[str] | None = None,
         progress: Progress = no_progress,
-    ) -> VerifyResult:
+    ) -> "VerifyResult":
         """Request every page of `old` from the site at `new`. `previous` is an earlier result as JSON."""
+        from sitemon.migration.verification import VerifyResult
         from sitemon.migration.verify import verify
 
         table, earlier = (Path(file) if file else None for file in (map, previous))
@@ -661,12 +663,13 @@ class Sitemon:
         also: Iterable[str] = (),
         crawl: bool = False,
         progress: Progress = no_progress,
-    ) -> AuditResult:
+    ) -> "AuditResult":
         """What a search engine would object to. It visits `probe` pages: by default a site's, or none.
 
         If it visits any, it also requests those URLs in `also` that are listed or linked. With `crawl` it
         visits all pages and follows their links. Ctrl-C then ends the crawl, and the result is incomplete.
         """
+        from sitemon.audit.report import AuditResult
         from sitemon.audit.rules import known_codes
         from sitemon.audit.run import audit_target
 

@@ -1,6 +1,5 @@
 """What `Sitemon` returns. `to_dict()` gives the object that the command prints as JSON."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -16,11 +15,8 @@ from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.report.data import Json, all_changes, counts_json, result_json
 
 if TYPE_CHECKING:
-    from sitemon.model.finding import Audit, Finding
     from sitemon.model.period import Period
-    from sitemon.model.redirect import Proposal, Redirects
     from sitemon.model.topic import Gaps, Topic
-    from sitemon.model.verification import Verification, VerifiedPage
 
 
 @dataclass(frozen=True)
@@ -68,59 +64,6 @@ class Round:
     errors: list[str] = field(default_factory=list)
     waiting: list[Waiting] = field(default_factory=list)
     index: Path | None = None
-
-
-@dataclass(frozen=True)
-class AuditResult:
-    data: "Audit"
-
-    @property
-    def findings(self) -> tuple["Finding", ...]:
-        return self.data.findings
-
-    def to_dict(self) -> Json:
-        from sitemon.report.audit import audit_json
-
-        found: Json = json.loads(json.dumps(audit_json(self.data)))  # as lists and plain strings
-        return found
-
-
-@dataclass(frozen=True)
-class RedirectsResult:
-    data: "Redirects"
-
-    @property
-    def proposals(self) -> list["Proposal"]:
-        return self.data.proposals
-
-    def to_dict(self) -> list[Json]:
-        """A list, as the command prints one."""
-        from sitemon.report.redirects import proposal_json
-
-        return [*map(proposal_json, self.proposals)]
-
-
-@dataclass(frozen=True)
-class VerifyResult:
-    data: "Verification"
-
-    @property
-    def passed(self) -> bool:
-        return self.data.exit_status == 0
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return {str(problem): pages for problem, pages in self.data.counts.items()}
-
-    @property
-    def pages(self) -> Iterator["VerifiedPage"]:
-        """Worst problem first. They are streamed; each use starts afresh."""
-        return iter(self.data.pages)
-
-    def to_dict(self) -> Json:
-        from sitemon.report.verification import verification_json
-
-        return verification_json(self.data)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from operator import itemgetter
 from sitemon.audit import rules
 from sitemon.audit.findings import Findings
 from sitemon.audit.pages import Page
+from sitemon.audit.result import CrawlTotals
 from sitemon.audit.visits import PageVisits, doubt, is_indexable
 from sitemon.core.progress import Progress
 from sitemon.core.spool import Spool
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
-from sitemon.model.finding import CrawlTotals
 from sitemon.model.problem import Presence
 from sitemon.model.text import counted
 from sitemon.model.visit import Visit

@@ -12,11 +12,12 @@ from sitemon.audit import rules
 from sitemon.audit.files import ScopeTest
 from sitemon.audit.findings import Fault, Findings, as_written
 from sitemon.audit.pages import PageEntry, read_links
+from sitemon.audit.result import Age
+from sitemon.audit.rules import Unit
 from sitemon.model.address import page_key, resolve
 from sitemon.model.dates import Moment, moment_of
 from sitemon.model.entry import CHANGEFREQS, unpack
 from sitemon.model.file import FileKind
-from sitemon.model.finding import Age, Unit
 from sitemon.model.text import shorten
 from sitemon.parse.collector import date_problem
 from sitemon.sitemaps.reader import Parsed

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from sitemon.audit.rules import RULES
+from sitemon.audit.result import Case, Finding
+from sitemon.audit.rules import RULES, Severity
 from sitemon.core.spool import Spool
-from sitemon.model.finding import Case, Finding, Severity
 from sitemon.sitemaps.survey import STAND_IN_ORIGIN
 
 MAX_EXAMPLES = 25

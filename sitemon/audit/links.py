@@ -8,12 +8,12 @@ from operator import itemgetter
 
 from sitemon.audit import rules
 from sitemon.audit.findings import MAX_EXAMPLES, Findings
+from sitemon.audit.result import Case
 from sitemon.core.progress import Progress
 from sitemon.core.spool import SortedSpool, Spool, batched
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.address import decoded, path_of
-from sitemon.model.finding import Case
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.visit import Visit
 from sitemon.pages.link_rules import SiteLinks, fault_of, may_be_unlisted

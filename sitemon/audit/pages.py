@@ -12,10 +12,10 @@ import pycountry
 from sitemon.audit import rules
 from sitemon.audit.files import Location
 from sitemon.audit.findings import Fault, Findings
+from sitemon.audit.result import Age
 from sitemon.core.progress import Progress
 from sitemon.core.spool import SortedSpool, Spool
 from sitemon.model.address import origin_of, page_key, section_of
-from sitemon.model.finding import Age
 from sitemon.model.text import shorten
 
 _SHAPE = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?", re.I | re.ASCII).fullmatch

@@ -1,10 +1,37 @@
 """Every rule of the audit: its code, its severity, why it matters and how to fix it."""
 
 from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
 
 from sitemon.config.values import nearest
 from sitemon.model.errors import UsageError
-from sitemon.model.finding import AuditRule, Severity, Unit
+
+
+class Severity(StrEnum):
+    """Worst first."""
+
+    ERROR = "error"  # a search engine drops the file or the page
+    WARNING = "warning"
+    NOTE = "note"
+
+
+class Unit(StrEnum):
+    """What a finding counts."""
+
+    FILE = "file"
+    PAGE = "page"
+    URL = "address"  # stored audits have this value
+
+
+class AuditRule(NamedTuple):
+    code: str
+    severity: Severity
+    unit: Unit
+    title: str
+    why: str
+    fix: str
+
 
 RULES: dict[str, AuditRule] = {}  # in the order of the report, within a severity
 

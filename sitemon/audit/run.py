@@ -11,6 +11,7 @@ from sitemon.audit.entries import Entries
 from sitemon.audit.files import Files, Location
 from sitemon.audit.findings import Findings
 from sitemon.audit.pages import Pages
+from sitemon.audit.result import Age, Audit, CrawlTotals, Sample
 from sitemon.audit.visits import PageVisits, choose
 from sitemon.config.settings import EVERY_PAGE, Site
 from sitemon.core.clock import Clock
@@ -19,7 +20,6 @@ from sitemon.fetch.client import Client
 from sitemon.model.address import as_key
 from sitemon.model.errors import UsageError
 from sitemon.model.file import Failure
-from sitemon.model.finding import Age, Audit, CrawlTotals, Sample
 from sitemon.model.memory import Content, Place
 from sitemon.sitemaps.discovery import NO_SITEMAP
 from sitemon.sitemaps.reader import Parsed

@@ -11,12 +11,12 @@ from sitemon.audit.content import Content
 from sitemon.audit.findings import MAX_EXAMPLES, Findings
 from sitemon.audit.links import Links, MostLinked
 from sitemon.audit.pages import Page
+from sitemon.audit.result import Inconclusive, Sample
 from sitemon.core.progress import Progress
 from sitemon.core.spool import CompactSet, Spool, batched
 from sitemon.fetch.client import Client
 from sitemon.model.address import homepage_of, origin_of
 from sitemon.model.change import Verdict
-from sitemon.model.finding import Inconclusive, Sample
 from sitemon.model.memory import Scope
 from sitemon.model.page import UrlBatch
 from sitemon.model.visit import Visit

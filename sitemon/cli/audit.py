@@ -10,7 +10,7 @@ from sitemon.cli.output import chosen_format, complain, progress_display, writin
 from sitemon.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from sitemon.model.finding import Audit
+    from sitemon.audit.result import Audit
 
 _CTRL_C = 130
 
@@ -52,8 +52,8 @@ def audit(
     config: ConfigOption = None,
 ) -> None:
     """Find what a search engine would object to in a sitemap and its pages."""
+    from sitemon.audit.report import write_audits
     from sitemon.render.escaping import plain
-    from sitemon.report.audit import write_audits
 
     visits, app = _visits(probe), opened(config)
     zone = app.config.zone
@@ -88,7 +88,7 @@ def _visits(probe: str | None) -> int | Literal["all"] | None:
 
 
 def _exit_status(audits: list["Audit"], fail_on: FailOn) -> int:
-    from sitemon.model.finding import Severity
+    from sitemon.audit.rules import Severity
 
     if fail_on is not FailOn.NEVER and any(audit.reaches(Severity(fail_on)) for audit in audits):
         return 1

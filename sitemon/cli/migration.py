@@ -52,10 +52,9 @@ def redirects(
     config: ConfigOption = None,
 ) -> None:
     """Propose a target for each old URL that needs a redirect, and write the rules."""
+    from sitemon.migration.proposals import write_proposals
     from sitemon.migration.rules import plan_rules
-    from sitemon.model.redirect import Server
-    from sitemon.report.redirect_rules import write_rules
-    from sitemon.report.redirects import write_proposals
+    from sitemon.migration.servers import Server, write_rules
 
     if format is None and output and (output.suffix == ".conf" or output.name in ("_redirects", ".htaccess")):
         raise UsageError(f"Say which server {output} is for: --format nginx, apache or netlify.")
@@ -87,7 +86,7 @@ def verify(
     config: ConfigOption = None,
 ) -> None:
     """Request every old URL from the new site, and store nothing."""
-    from sitemon.report.verification import headline, write_verification
+    from sitemon.migration.verification import headline, write_verification
 
     app, chosen = opened(config), chosen_format(format, output, ReportFormat)
     zone = app.config.zone

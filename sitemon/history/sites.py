@@ -2,16 +2,16 @@
 
 from collections.abc import Hashable
 
+from sitemon.audit.kept import KeptAudits
 from sitemon.history.alerts import SiteAlerts
-from sitemon.history.audits import KeptAudits
 from sitemon.history.changes import SiteChanges
 from sitemon.history.checks import SiteChecks
 from sitemon.history.health import SiteHealth
 from sitemon.history.pages import SitePages
 from sitemon.history.status import missing_workers
-from sitemon.model.redirect import Choice
 from sitemon.store import browse, redirect_choices, sites, tallies
 from sitemon.store.database import Database
+from sitemon.store.redirect_choices import Choice
 from sitemon.store.sites import StoredSite
 
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from sitemon.migration.choice_table import read_choices
 from sitemon.migration.choices import Targets, with_choices
+from sitemon.migration.proposals import Redirects
 from sitemon.migration.reading import Reading
 from sitemon.migration.redirects import lost_and_listed
 from sitemon.migration.sides import OldAndNew
 from sitemon.model.memory import Scope
-from sitemon.model.redirect import Choice, Redirects
+from sitemon.store.redirect_choices import Choice
 
 
 def redirects_between(

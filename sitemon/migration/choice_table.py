@@ -6,13 +6,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sitemon.migration.choices import Targets
+from sitemon.migration.proposals import Confidence, Proposal
 from sitemon.model.address import as_key, host_of, page_key, path_of
 from sitemon.model.errors import UsageError
-from sitemon.model.redirect import Choice, Confidence, Proposal
 from sitemon.model.text import counted, shorten, verb
 from sitemon.parse.sheets import TableError, read_sheets
 from sitemon.parse.table import Record, read_old_urls, read_records
 from sitemon.sitemaps.survey import STAND_IN_ORIGIN
+from sitemon.store.redirect_choices import Choice
 
 _GONE = ("", "-", "404", "410")
 _NOT_SURE = (Confidence.LIKELY, Confidence.WEAK)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from sitemon.migration.gate import is_homepage
+from sitemon.migration.proposals import Answer, Confidence, Proposal, UnlistedUrl
 from sitemon.model.address import as_key, host_of, origin_of, page_key, path_of, site_identity, without_www
 from sitemon.model.errors import UsageError
-from sitemon.model.redirect import Answer, Choice, Confidence, Proposal, UnlistedUrl
+from sitemon.store.redirect_choices import Choice
 
 _MOST_MOVES = 10  # of one target. More are a loop
 

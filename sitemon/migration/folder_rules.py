@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitemon.model.redirect import RedirectRule, Server, Source
+from sitemon.migration.servers import RedirectRule, Server, Source
 
 PAGES_FOR_A_FOLDER_RULE = 10
 # If more than one URL in so many stays, the folder is still in use, and its rule would catch new pages.

@@ -8,17 +8,18 @@ from sitemon.migration.choice_table import read_choices
 from sitemon.migration.choices import Targets, corrected, with_choices
 from sitemon.migration.gate import is_homepage
 from sitemon.migration.old_urls import with_unlisted
+from sitemon.migration.proposals import Answer, Confidence, Proposal, Redirects
 from sitemon.migration.reading import Reading
 from sitemon.migration.redirects import Page
 from sitemon.model.address import as_key, path_of
 from sitemon.model.change import Verdict
 from sitemon.model.errors import UsageError
 from sitemon.model.problem import Presence, ProblemPage
-from sitemon.model.redirect import Answer, Choice, Confidence, Proposal, Redirects
 from sitemon.page_checks import MINOR, REGRESSIONS
 from sitemon.store import contents, problem_pages, redirect_choices
 from sitemon.store.contents import PageState
 from sitemon.store.database import Database
+from sitemon.store.redirect_choices import Choice
 from sitemon.store.sites import StoredSite
 
 _NO_LOSSES = {*MINOR, *REGRESSIONS}

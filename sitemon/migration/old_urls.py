@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from sitemon.migration.gate import is_homepage
+from sitemon.migration.proposals import Answer, Redirects, UnlistedUrl
 from sitemon.model.address import as_key, path_of
 from sitemon.model.change import Verdict
 from sitemon.model.problem import Presence
-from sitemon.model.redirect import Answer, Redirects, UnlistedUrl
 from sitemon.model.visit import PERMANENT_REDIRECTS
 from sitemon.store import old_urls
 from sitemon.store.database import Database

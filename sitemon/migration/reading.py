@@ -15,11 +15,11 @@ from sitemon.core.spool import batched
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.migration.build import BuildRedirects
+from sitemon.migration.proposals import Confidence, Proposal
 from sitemon.migration.redirects import Page, propose
 from sitemon.migration.sides import PastSnapshot, Side, is_same_host, without_own_robots
 from sitemon.migration.texts import text_of
 from sitemon.model.address import as_key, origin_of, path_of
-from sitemon.model.redirect import Confidence, Proposal
 from sitemon.model.text import counted
 from sitemon.model.visit import Visit
 from sitemon.pages.visitor import Visitor

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sitemon.core.progress import Progress, no_progress
+from sitemon.migration.proposals import Confidence, Proposal
 from sitemon.migration.similarity import Index, Name, name_of, own_title, shared_parts
 from sitemon.migration.texts import Content, Text, TextMatches
 from sitemon.model.address import as_key, host_of, path_of
-from sitemon.model.redirect import Confidence, Proposal
 
 ALTERNATIVES = 3
 

@@ -11,18 +11,9 @@ from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from sitemon.migration.folder_rules import Url, fold
+from sitemon.migration.proposals import Answer, Confidence, Proposal, Redirects
+from sitemon.migration.servers import NoRule, RedirectRule, RuleSet, Server, Source
 from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
-from sitemon.model.redirect import (
-    Answer,
-    Confidence,
-    NoRule,
-    Proposal,
-    RedirectRule,
-    Redirects,
-    RuleSet,
-    Server,
-    Source,
-)
 from sitemon.model.url_parts import is_tracking
 
 # nginx refuses a word of 4,096 bytes. A pattern is longer than its URL by these estimates.

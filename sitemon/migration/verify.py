@@ -27,12 +27,12 @@ from sitemon.migration.sides import (
     read_sides,
     without_own_robots,
 )
+from sitemon.migration.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.model.address import as_key, host_of, origin_of, path_of, without_www
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.memory import Scope
 from sitemon.model.problem import Presence
-from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.model.visit import Visit
 from sitemon.page_checks import CHECKS, Page, problem_of, target_of
 from sitemon.pages.confirm import Confirmer

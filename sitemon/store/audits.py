@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, insert, select
 
-from sitemon.model.finding import Audit
+from sitemon.audit.result import Audit
 from sitemon.store.database import Database
 from sitemon.store.schema import audits, decode, encode, sites
 

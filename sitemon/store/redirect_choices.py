@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select
 
 from sitemon.core.spool import batched
-from sitemon.model.redirect import Choice
 from sitemon.store import bulk
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
@@ -15,6 +15,13 @@ from sitemon.store.sites import StoredSite, locked
 
 _AT_ONCE = 5_000
 _row = redirect_choices.c
+
+
+class Choice(NamedTuple):
+    url: str
+    target: str | None  # None: it is to have no redirect
+    came_back: bool = False  # the page was listed again since, and has left once more
+    at: datetime | None = None  # when it was stored
 
 
 def of_site(db: Database, site: StoredSite) -> dict[str, Choice]:

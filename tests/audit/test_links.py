@@ -8,7 +8,7 @@ from datetime import UTC
 
 import pytest
 
-from sitemon.report.audit import write_audits
+from sitemon.audit.report import write_audits
 from tests.support.website import Answer, one_after_another, paths, redirect
 
 CSS = Answer("body {}", headers={"Content-Type": "text/css"})

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from sitemon.audit.report import write_audits
 from sitemon.audit.rules import RULES
 from sitemon.render.markdown import MAX_CHARACTERS
-from sitemon.report.audit import write_audits
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.website import Answer, paths
 

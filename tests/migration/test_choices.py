@@ -7,9 +7,9 @@ from datetime import timedelta
 import pytest
 
 from sitemon import Sitemon, SitemonError
+from sitemon.migration.proposals import write_proposals
 from sitemon.migration.rules import plan_rules
-from sitemon.model.redirect import Server
-from sitemon.report.redirects import write_proposals
+from sitemon.migration.servers import Server
 from tests.migration.prose import article
 from tests.support.website import page, redirect
 

@@ -7,9 +7,9 @@ import pytest
 
 from sitemon import Sitemon
 from sitemon.migration.old_urls import must_work, with_unlisted
+from sitemon.migration.proposals import Answer, Redirects
 from sitemon.migration.rules import plan_rules
-from sitemon.model.redirect import Answer, Redirects, Server
-from sitemon.report.redirect_rules import write_rules
+from sitemon.migration.servers import Server, write_rules
 from tests.support.webservers import serving
 from tests.support.website import page, paths, redirect
 

@@ -5,10 +5,9 @@ import json
 import pytest
 from lxml import html
 
+from sitemon.migration.proposals import Confidence, Proposal, write_proposals
 from sitemon.migration.redirects import Page, lost_and_listed, propose
-from sitemon.model.redirect import Confidence, Proposal
 from sitemon.render.markdown import MAX_CHARACTERS
-from sitemon.report.redirects import write_proposals
 
 SITE = "https://shop.test"
 OTHERS = ["/", "/de/", "/about", "/contact", "/help/returns", "/help/shipping", "/journal/winter-camping"]

@@ -4,10 +4,10 @@ import io
 
 import pytest
 
+from sitemon.migration.proposals import Answer, Confidence, Proposal, Redirects, UnlistedUrl
 from sitemon.migration.rules import plan_rules
+from sitemon.migration.servers import NoRule, Server, write_rules
 from sitemon.model.address import as_key, path_of
-from sitemon.model.redirect import Answer, Confidence, NoRule, Proposal, Redirects, Server, UnlistedUrl
-from sitemon.report.redirect_rules import write_rules
 from tests.support.webservers import serving
 
 SITE = "https://shop.test"

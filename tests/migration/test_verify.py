@@ -7,7 +7,7 @@ import json
 import pytest
 
 from sitemon import Sitemon, SitemonError
-from sitemon.report.verification import write_verification
+from sitemon.migration.verification import write_verification
 from tests.support.website import Answer, one_after_another, page, paths, redirect
 
 GONE = page("<title>Not found</title>", 404)

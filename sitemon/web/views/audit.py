@@ -11,13 +11,13 @@ from werkzeug.exceptions import Conflict, NotFound
 from werkzeug.wrappers import Response
 
 from sitemon.app import Sitemon
+from sitemon.audit.report import audit_blocks
+from sitemon.audit.result import Audit
 from sitemon.core.progress import Progress
 from sitemon.model.address import as_key, origin_of
-from sitemon.model.finding import Audit
 from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.result import SiteStatus
 from sitemon.page_checks import REGRESSIONS
-from sitemon.report.audit import audit_blocks
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import dashboard

@@ -14,17 +14,16 @@ from werkzeug.wrappers import Response
 
 from sitemon.history.sites import SiteHistory
 from sitemon.migration.rules import plan_rules
+from sitemon.migration.servers import Server, write_rules
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import PROBLEM_RULES, Alert, AlertEvent, AlertState, EventKind, Facts
 from sitemon.model.errors import SitemonError
 from sitemon.model.fix_list import FixList, Wanted
 from sitemon.model.problem import Presence
-from sitemon.model.redirect import Server
 from sitemon.page_checks import MINOR, REGRESSIONS
 from sitemon.render.blocks import Badge, Tone
 from sitemon.report import problems as report
 from sitemon.report.alert_view import alert_view
-from sitemon.report.redirect_rules import write_rules
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.downloads import attachment

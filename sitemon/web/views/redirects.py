@@ -9,9 +9,9 @@ from werkzeug.wrappers import Response
 
 from sitemon.history.sites import SiteHistory
 from sitemon.migration.losses import Losses
+from sitemon.migration.proposals import Answer, Confidence, Proposal, Redirects
 from sitemon.model.address import MAX_URL_LENGTH, as_key, origin_of
 from sitemon.model.errors import UsageError
-from sitemon.model.redirect import Answer, Confidence, Proposal, Redirects
 from sitemon.model.text import word_finder
 from sitemon.web import params
 from sitemon.web.jobs import Job, finished

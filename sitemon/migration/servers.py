@@ -7,12 +7,64 @@ server's own step from /about/ to /about/index.html, and make a loop of it.
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import TextIO
+from enum import StrEnum
+from typing import NamedTuple, TextIO
 from urllib.parse import unquote_plus
 
+from sitemon.migration.proposals import Proposal
 from sitemon.model.address import as_key, without_www
-from sitemon.model.redirect import NoRule, Proposal, RedirectRule, RuleSet, Server, Source
 from sitemon.model.text import counted, shorten, verb
+
+
+class Server(StrEnum):
+    NGINX = "nginx"
+    APACHE = "apache"
+    NETLIFY = "netlify"
+
+
+class Source(NamedTuple):
+    """The requests that a rule catches. It is spelled as in a key: ASCII, with no space or quotation mark."""
+
+    path: str
+    pairs: tuple[str, ...] = ()  # the query has these, in any order and among any others
+    without: tuple[str, ...] = ()  # the names or pairs that would make it another known URL
+    is_folder: bool = False  # it catches what is below the path, and not the path itself
+
+
+class RedirectRule(NamedTuple):
+    source: Source
+    target: str  # a path, or a URL on another host
+    is_temporary: bool = False
+    pages: int = 1
+
+    @property
+    def passes_query_on(self) -> bool:
+        return not self.source.pairs and "?" not in self.target
+
+
+class NoRule(StrEnum):
+    """Why a proposal is only a comment."""
+
+    NOT_SURE = "not sure"
+    SAME_PATH = "same path"
+    CATCHES_LISTED = "catches a listed page"
+    CONFLICT = "conflict"
+    LOOP = "loop"
+    INEXPRESSIBLE = "inexpressible"
+
+
+class RuleSet(NamedTuple):
+    """A server needs the first three lists in this order."""
+
+    server: Server
+    pages: list[RedirectRule]
+    exceptions: list[Source]  # that the folders' rules must leave alone
+    folders: list[RedirectRule]
+    left_out: list[tuple[Proposal, NoRule]]
+    former_hosts: list[str]  # of lost pages, where no page is listed now
+    https_hosts: list[str]  # whose pages are listed with https
+    unvisited: int  # unlisted URLs that may have a redirect which is not known yet
+
 
 _PLACES = {
     Server.NGINX: "Include this file in the site's server block",

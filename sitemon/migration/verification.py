@@ -1,8 +1,11 @@
-"""What `verify` found, as a work list: a summary by cause, then each URL."""
+"""What `verify` found, and its report, JSON and CSV."""
 
 import json
-from collections.abc import Iterator
-from datetime import tzinfo
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from enum import StrEnum
 from itertools import groupby, islice
 from typing import NamedTuple, TextIO
 
@@ -10,7 +13,6 @@ from sitemon.model.address import as_key, origin_of, path_of
 from sitemon.model.alert import Count
 from sitemon.model.problem import Presence
 from sitemon.model.text import counted, verb
-from sitemon.model.verification import TOLERATED, Cause, SincePrevious, Verification, VerifiedPage
 from sitemon.render.blocks import (
     Badge,
     Block,
@@ -36,6 +38,80 @@ from sitemon.render.write import write
 from sitemon.report import causes
 from sitemon.report.data import Json, write_json_list, write_table
 from sitemon.report.words import day_and_time, some_of, timestamp
+
+TOLERATED = frozenset({"temporary-redirect", "redirect-chain"})
+
+
+class SincePrevious(StrEnum):
+    NEWLY_BROKEN = "newly-broken"
+    STILL_BROKEN = "still-broken"
+    FIXED = "fixed"
+
+
+class VerifiedPage(NamedTuple):
+    url: str  # OLD's URL
+    requested: str
+    listed: bool
+    expected: str | None = None
+    problem: str | None = None
+    detail: str | None = None  # what pages with one cause share
+    inconclusive: str | None = None  # why its visits proved nothing
+    status: int | None = None
+    hops: tuple[int, ...] = ()
+    via: tuple[str, ...] = ()  # where each hop led, apart from `target`
+    target: str | None = None  # where its redirects end, or its canonical
+    since_previous: SincePrevious | None = None
+    clicks: int | None = None
+
+    @property
+    def cause(self) -> "Cause | None":
+        """None if it is healthy."""
+        if self.problem:
+            return Cause(self.problem, self.listed, self.detail)
+        return Cause(None, False, self.inconclusive) if self.inconclusive else None
+
+
+class Cause(NamedTuple):
+    problem: str | None  # None if the visits were inconclusive
+    listed: bool
+    detail: str | None
+
+
+@dataclass(frozen=True)
+class Verification:
+    old: str
+    new: str
+    at: datetime
+    pages: Iterable[VerifiedPage]  # by cause, worst first. They are streamed; each use starts afresh
+    total: int
+    causes: Counter[Cause]
+    since_previous: Counter[SincePrevious] | None
+    ignores_noindex: bool
+    assumed_hosts: tuple[str, ...]  # that NEW stood in for, apart from OLD's
+    sitemap_failure: str | None  # of NEW
+    not_redirected: int  # healthy pages that have a new URL, and answer at the old one
+    only_in_map: int
+    old_urls: int  # the part of `total` that OLD does not list
+    notes_on_old: tuple[str, ...]
+
+    @property
+    def counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for cause, pages in self.causes.items():
+            if cause.problem:
+                counts[cause.problem] += pages
+        return counts
+
+    @property
+    def inconclusive(self) -> int:
+        return self.causes.total() - self.counts.total()
+
+    @property
+    def exit_status(self) -> int:
+        if self.counts.keys() - TOLERATED:
+            return 1
+        return 3 if self.inconclusive else 0
+
 
 _MOST_CAUSES = 50
 _MOST_ROWS = 1_000  # of one cause
@@ -81,6 +157,27 @@ def headline(found: Verification) -> str:
     if found.inconclusive:
         parts.append(f"{found.inconclusive:,}{'' if wrong else f' of {pages}'} could not be judged")
     return ", and ".join(parts)
+
+
+@dataclass(frozen=True)
+class VerifyResult:
+    data: Verification
+
+    @property
+    def passed(self) -> bool:
+        return self.data.exit_status == 0
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {str(problem): pages for problem, pages in self.data.counts.items()}
+
+    @property
+    def pages(self) -> Iterator[VerifiedPage]:
+        """Worst problem first. They are streamed; each use starts afresh."""
+        return iter(self.data.pages)
+
+    def to_dict(self) -> Json:
+        return verification_json(self.data)
 
 
 def write_verification(found: Verification, format: str, out: TextIO, zone: tzinfo) -> None:

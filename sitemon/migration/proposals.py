@@ -1,11 +1,13 @@
-"""Proposed redirects as a report, JSON or CSV."""
+"""Proposed redirects, and their report, JSON and CSV."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
 from typing import NamedTuple, TextIO
 
 from sitemon.model.address import as_key, origin_of, path_of
-from sitemon.model.redirect import Confidence, Proposal
 from sitemon.model.text import counted
 from sitemon.render.blocks import (
     Block,
@@ -28,6 +30,47 @@ from sitemon.render.write import write
 from sitemon.report.data import Json, write_json_list, write_table
 
 
+class Confidence(StrEnum):
+    SURE = "sure"
+    LIKELY = "likely"
+    WEAK = "weak"
+
+
+class Proposal(NamedTuple):
+    url: str
+    to: str | None  # None if nothing is near
+    confidence: Confidence
+    alternatives: tuple[str, ...] = ()
+    clicks: int | None = None
+    chosen: bool = False  # by the user. Then it is sure, and without a target it is to have no redirect
+    note: str | None = None  # what has become of the user's choice
+
+
+class Answer(StrEnum):
+    """What a URL that is not listed did at its last visit."""
+
+    REDIRECT = "redirect"  # one that works
+    PAGE = "page"
+    OTHER = "other"
+    UNVISITED = "unvisited"
+
+
+class UnlistedUrl(NamedTuple):
+    key: str
+    answer: Answer
+    target: str | None = None  # the key where its redirect ends, or else where it last did or is meant to
+    is_temporary: bool = False
+    since: datetime | None = None  # when its redirect was first seen
+
+
+class Redirects(NamedTuple):
+    site: str
+    proposals: list[Proposal]
+    listed: list[str]  # every URL that is listed now, which no rule may catch
+    unlisted: Sequence[UnlistedUrl] = ()  # what is stored of the site's other URLs
+    notes: tuple[str, ...] = ()  # for the user
+
+
 class _Group(NamedTuple):
     title: str
     advice: str
@@ -41,6 +84,19 @@ _SURE = _Group("Sure", "The same page at another URL.")
 _UNDECIDED = (_LIKELY, _WEAK, _NOTHING_NEAR)
 # `proposed` repeats `to`, so that `--map` can tell an edited row from an untouched one.
 _COLUMNS = ("url", "to", "confidence", "alternatives", "clicks", "proposed")
+
+
+@dataclass(frozen=True)
+class RedirectsResult:
+    data: Redirects
+
+    @property
+    def proposals(self) -> list[Proposal]:
+        return self.data.proposals
+
+    def to_dict(self) -> list[Json]:
+        """A list, as the command prints one."""
+        return [*map(proposal_json, self.proposals)]
 
 
 def write_proposals(site: str, proposals: Sequence[Proposal], format: str, out: TextIO) -> None:

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import tzinfo
 from typing import TextIO
 
+from sitemon.audit.result import Age, Audit, Case, CrawlTotals, Finding
+from sitemon.audit.rules import Severity, Unit
 from sitemon.model.change import Verdict
 from sitemon.model.file import FileKind, FileOutcome
-from sitemon.model.finding import Age, Audit, Case, CrawlTotals, Finding, Severity, Unit
 from sitemon.model.text import counted, shorten, verb
 from sitemon.render.blocks import (
     Badge,
@@ -66,6 +68,19 @@ _AGES = {
     Age.UNUSABLE: "Invalid or future",
     Age.MISSING: "No lastmod",
 }
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    data: Audit
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.data.findings
+
+    def to_dict(self) -> Json:
+        found: Json = json.loads(json.dumps(audit_json(self.data)))  # as lists and plain strings
+        return found
 
 
 def write_audits(audits: Sequence[Audit], format: str, out: TextIO, zone: tzinfo) -> None:

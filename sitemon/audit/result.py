@@ -6,34 +6,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from sitemon.audit.rules import AuditRule, Severity
 from sitemon.model.change import Verdict
 from sitemon.model.file import FileOutcome
 from sitemon.model.text import shorten
-
-
-class Severity(StrEnum):
-    """Worst first."""
-
-    ERROR = "error"  # a search engine drops the file or the page
-    WARNING = "warning"
-    NOTE = "note"
-
-
-class Unit(StrEnum):
-    """What a finding counts."""
-
-    FILE = "file"
-    PAGE = "page"
-    URL = "address"  # stored audits have this value
-
-
-class AuditRule(NamedTuple):
-    code: str
-    severity: Severity
-    unit: Unit
-    title: str
-    why: str
-    fix: str
 
 
 class Case(NamedTuple):

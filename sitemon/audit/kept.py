@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from datetime import tzinfo
 from functools import partial
 
+from sitemon.audit.report import write_audits
+from sitemon.audit.result import Audit
 from sitemon.core.progress import Progress
-from sitemon.model.finding import Audit
-from sitemon.report.audit import write_audits
 from sitemon.store import audits, sites
 from sitemon.store.audits import StoredAudit
 from sitemon.store.database import Database
