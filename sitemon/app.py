@@ -18,7 +18,6 @@ from sitemon.config.load import Config, LiveConfig, load_config
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
-from sitemon.model.address import site_identity
 from sitemon.model.alert import Rule
 from sitemon.model.entry import Entry
 from sitemon.model.errors import SitemonError, UsageError
@@ -49,12 +48,11 @@ if TYPE_CHECKING:
     from sitemon.history.past import When
     from sitemon.history.sites import SiteHistory, StoredSites
     from sitemon.migration.losses import Losses
-    from sitemon.migration.proposals import Redirects, RedirectsResult
+    from sitemon.migration.proposals import RedirectsResult
     from sitemon.migration.reading import Visited
-    from sitemon.migration.sides import PastSnapshot
+    from sitemon.migration.sides import Lookup
     from sitemon.migration.verification import VerifyResult
     from sitemon.model.problem import ImportedClicks, ImportedRedirects
-    from sitemon.sitemaps.survey import Target
     from sitemon.sites.sharing import NewLink, SharedSites
     from sitemon.store.database import Database
     from sitemon.store.sites import StoredSite
@@ -512,7 +510,7 @@ class Sitemon:
 
         wanted = selection(None, section, glob)
         result, gate = run_gate(
-            *self._sides(old, new),
+            *self._lookup().both(old, new),
             self.clock,
             max_removed,
             allow_moves=allow_moves,
@@ -541,47 +539,24 @@ class Sitemon:
 
         with nullcontext() if map is None else _table(map) as table:
             if new is None:
-                return RedirectsResult(self._redirects_of_site(str(old), table, probe, progress))
-            return RedirectsResult(self._redirects_between(old, new, ignore_host, table, probe, progress))
+                from sitemon.migration.losses import redirects_of_site
 
-    def _redirects_of_site(
-        self, site: str, table: bytes | None, probe: int | None, progress: Progress
-    ) -> "Redirects":
-        from sitemon.migration.losses import choose_from_table
+                losses = self.losses(str(old), probe=probe, progress=progress)
+                found = redirects_of_site(self.db, self.stored(str(old)), losses, table, self.clock.now())
+            else:
+                from sitemon.migration.between import redirects_between
 
-        losses, notes = self.losses(site, probe=probe, progress=progress), []
-        if table is not None:
-            notes = choose_from_table(self.db, self.stored(site), losses, table, self.clock.now())
-        found = losses.decided(self.site(site).redirect_choices())
-        return found._replace(notes=(*found.notes, *notes))
-
-    def _redirects_between(
-        self,
-        old: str | PathLike[str],
-        new: str | PathLike[str],
-        ignore_host: bool,
-        table: bytes | None,
-        probe: int | None,
-        progress: Progress,
-    ) -> "Redirects":
-        from sitemon.migration.between import redirects_between
-        from sitemon.migration.reading import Reading, source_of
-        from sitemon.migration.sides import read_sides
-
-        before, after = self._sides(old, new)
-        sides = read_sides(before, after, self.clock, progress, may_be_staging=ignore_host, warn=self.warn)
-        stored, new_stored = self._stored_side(before), self._stored_side(after)
-        db = self.db if stored or new_stored else None
-        of_old = source_of(before, sides.old, self.config, db, stored)
-        of_new = source_of(after, sides.new, self.config, db, new_stored, ignore_host)
-        reading = Reading(of_old, of_new, self.clock, probe, progress)
-        if stored is None:
-            return redirects_between(sides, ignore_host, reading, {}, table)
-        from sitemon.migration.old_urls import with_unlisted
-        from sitemon.store.redirect_choices import of_site
-
-        found = redirects_between(sides, ignore_host, reading, of_site(self.db, stored), table)
-        return with_unlisted(self.db, stored, found)
+                found = redirects_between(
+                    old,
+                    new,
+                    self._lookup(),
+                    ignore_host=ignore_host,
+                    table=table,
+                    probe=probe,
+                    progress=progress,
+                    warn=self.warn,
+                )
+        return RedirectsResult(found)
 
     def losses(self, site: str, *, probe: int | None = None, progress: Progress = no_progress) -> "Losses":
         """The proposals for a site's lost pages, before the user's choices."""
@@ -602,23 +577,13 @@ class Sitemon:
         stored = self.stored(site)
         return choose(self.db, stored, find_page(self.db, stored, url).id, target, self.clock.now())
 
-    def forget_redirect(self, site: str, url: str) -> None:
-        """Take the choice for a page back, so that it gets a proposal again."""
+    def forget_redirect(self, site: str, url: str) -> bool:
+        """Take the choice for a page back, so that it gets a proposal again. False if it had none."""
         from sitemon.history.past import find_page
         from sitemon.store import redirect_choices
 
-        stored = self.stored(site)
-        redirect_choices.forget(self.db, stored, find_page(self.db, stored, url).id)
-
-    def _stored_side(self, side: "Target | PastSnapshot") -> "StoredSite | None":
-        """The history of a side that is a site or `SITE@WHEN`."""
-        if isinstance(side, Path) or not self._has_database():
-            return None
-        from sitemon.store.sites import find_site
-
-        stored = find_site(self.db, side.name)
-        is_same_site = stored and site_identity(stored.url) == site_identity(side.url)
-        return stored if is_same_site or self.config.has_site(side.name) else None
+        page = find_page(self.existing_db(), self.stored(site), url)
+        return redirect_choices.forget(self.db, page.id)
 
     def verify(
         self,
@@ -633,26 +598,12 @@ class Sitemon:
         from sitemon.migration.verification import VerifyResult
         from sitemon.migration.verify import verify
 
-        table, earlier = (Path(file) if file else None for file in (map, previous))
-        (before, after), clicks, old_urls, chosen = self._sides(old, new), {}, {}, {}
-        if site := self._stored_side(before):
-            from sitemon.migration.old_urls import must_work
-            from sitemon.store.clicks import by_key
+        return VerifyResult(verify(old, new, self._lookup(), map, previous, progress))
 
-            clicks, old_urls = by_key(self.db, site), must_work(self.db, site)
-        if site := site or self._stored_side(after):
-            from sitemon.migration.losses import chosen_targets
+    def _lookup(self) -> "Lookup":
+        from sitemon.migration.sides import Lookup
 
-            chosen = chosen_targets(self.db, site)
-        found = verify(before, after, self.clock, table, earlier, progress, clicks, old_urls, chosen)
-        return VerifyResult(found)
-
-    def _sides(
-        self, old: str | PathLike[str], new: str | PathLike[str]
-    ) -> "tuple[Target | PastSnapshot, Target]":
-        from sitemon.migration.sides import find_old
-
-        return find_old(old, self.config, self.existing_db, self.clock.now()), self.config.find_target(new)
+        return Lookup(self.config, self.clock, self._has_database, self.existing_db)
 
     def audit(
         self,

@@ -38,6 +38,10 @@ def redirects(
             metavar="FILE", help="Your choices: the edited CSV, or old and new URLs. SITE keeps them."
         ),
     ] = None,
+    forget: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="Take back SITE's choice for this old URL or path. Repeatable."),
+    ] = None,
     probe: Annotated[
         int | None,
         typer.Option(
@@ -58,7 +62,11 @@ def redirects(
 
     if format is None and output and (output.suffix == ".conf" or output.name in ("_redirects", ".htaccess")):
         raise UsageError(f"Say which server {output} is for: --format nginx, apache or netlify.")
+    if forget and new is not None:
+        raise UsageError("Only a site keeps choices. Give --forget with the site's name, and without NEW.")
     app, chosen = opened(config), chosen_format(format, output, RedirectFormat)
+    for url in forget or ():
+        note(f"Took back the choice for {url}." if app.forget_redirect(old, url) else f"{url} had no choice.")
     with progress_display() as display, display.line("redirects") as progress:
         found = app.redirects(old, new, ignore_host=ignore_host, map=map, probe=probe, progress=progress).data
     with writing(output, chosen) as out:

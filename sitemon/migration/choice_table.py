@@ -1,13 +1,13 @@
 """`redirects --map`: which rows of an edited table are choices."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from sitemon.migration.choices import Targets
 from sitemon.migration.proposals import Confidence, Proposal
-from sitemon.model.address import as_key, host_of, page_key, path_of
+from sitemon.model.address import as_key, page_key, path_of
 from sitemon.model.errors import UsageError
 from sitemon.model.text import counted, shorten, verb
 from sitemon.parse.sheets import TableError, read_sheets
@@ -111,9 +111,8 @@ def _is_untouched(row: _Row, proposal: Proposal) -> bool:
     return row.confidence == Confidence.SURE and is_sure_anyway and row.proposed in (None, row.target)
 
 
-def _notes(choices: Iterable[Choice], undecided: int, not_lost: int, targets: Targets) -> Iterator[str]:
-    chosen = [choice.target for choice in choices]
-    yield f"The map has {counted(len(chosen), 'choice')}."
+def _notes(choices: Collection[Choice], undecided: int, not_lost: int, targets: Targets) -> Iterator[str]:
+    yield f"The map has {counted(len(choices), 'choice')}."
     if undecided:
         yield (
             f"{counted(undecided, 'row')} that {verb(undecided, 'says', 'say')} likely or weak "
@@ -121,5 +120,5 @@ def _notes(choices: Iterable[Choice], undecided: int, not_lost: int, targets: Ta
         )
     if not_lost:
         yield f"Left out: {counted(not_lost, 'row')} whose URL needs no redirect."
-    if hosts := sorted({host_of(as_key(url)) for url in chosen if url and targets.is_elsewhere(url)}):
+    if hosts := targets.other_sites(choices):
         yield f"Targets on other sites were not checked: {', '.join(hosts[:_MISTAKES_NAMED])}."

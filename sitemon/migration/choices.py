@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from sitemon.migration.gate import is_homepage
-from sitemon.migration.proposals import Answer, Confidence, Proposal, UnlistedUrl
+from sitemon.migration.proposals import Answer, Confidence, Proposal, Redirects, UnlistedUrl, is_homepage
 from sitemon.model.address import as_key, host_of, origin_of, page_key, path_of, site_identity, without_www
 from sitemon.model.errors import UsageError
-from sitemon.store.redirect_choices import Choice
+
+if TYPE_CHECKING:
+    from sitemon.store.redirect_choices import Choice
 
 _MOST_MOVES = 10  # of one target. More are a loop
 
@@ -33,6 +35,11 @@ class Targets:
     def is_elsewhere(self, url: str) -> bool:
         site = _site_of(as_key(url))
         return site not in self._listed_hosts and site not in self._former_hosts
+
+    def other_sites(self, choices: Iterable["Choice"]) -> list[str]:
+        """The hosts of the targets that are elsewhere."""
+        keys = (as_key(choice.target) for choice in choices if choice.target)
+        return sorted({host_of(key) for key in keys if self.is_elsewhere(key)})
 
     def checked(self, typed: str) -> str:
         """The target that a URL or path means, as it is listed. Raises UsageError with the cause."""
@@ -80,22 +87,31 @@ def _site_of(key: str) -> str:
     return without_www(host_of(key))
 
 
+def decided(found: Redirects, choices: Mapping[str, "Choice"], targets: Targets) -> Redirects:
+    """`choices` are by key."""
+    return found._replace(
+        proposals=with_choices(found.proposals, choices, targets),
+        unlisted=[_corrected(url, choices.get(url.key), targets) for url in found.unlisted],
+        other_sites=targets.other_sites(choices.values()),
+    )
+
+
 def with_choices(
-    proposals: Iterable[Proposal], choices: Mapping[str, Choice], targets: Targets
+    proposals: Iterable[Proposal], choices: Mapping[str, "Choice"], targets: Targets
 ) -> list[Proposal]:
-    """`choices` are by key. Those that are not sure come first, and otherwise the order stays."""
+    """Those that are not sure come first, and otherwise the order stays."""
     by_key = {as_key(proposal.url): proposal for proposal in proposals}
     onward = {key: p.to for key, p in by_key.items() if p.confidence is Confidence.SURE}
     onward |= {key: choice.target for key, choice in choices.items() if key in by_key}
-    decided = (
+    chosen = (
         _with_choice(proposal, choices[key], targets, onward) if key in choices else proposal
         for key, proposal in by_key.items()
     )
-    return sorted(decided, key=lambda proposal: proposal.confidence is Confidence.SURE)
+    return sorted(chosen, key=lambda proposal: proposal.confidence is Confidence.SURE)
 
 
 def _with_choice(
-    proposal: Proposal, choice: Choice, targets: Targets, onward: Mapping[str, str | None]
+    proposal: Proposal, choice: "Choice", targets: Targets, onward: Mapping[str, str | None]
 ) -> Proposal:
     """A choice that is out of date makes no rule, and nor does the proposal that it had replaced."""
     target = choice.target and targets.today(choice.target, onward)
@@ -118,9 +134,11 @@ def _with_choice(
     )
 
 
-def corrected(url: UnlistedUrl, choice: Choice | None, targets: Targets) -> UnlistedUrl:
+def _corrected(url: UnlistedUrl, choice: "Choice | None", targets: Targets) -> UnlistedUrl:
     """Of a redirect that works and the user's choice, the later one holds."""
-    if not (choice and choice.at and url.since and url.answer is Answer.REDIRECT) or choice.at < url.since:
+    if choice is None or url.answer is not Answer.REDIRECT:
+        return url
+    if choice.at and url.since and choice.at < url.since:
         return url
     if choice.target is None:
         return UnlistedUrl(url.key, Answer.OTHER)

@@ -12,8 +12,9 @@ from sitemon.core.progress import Progress, no_progress
 from sitemon.diff.selection import Selection
 from sitemon.diff.sides import Sides
 from sitemon.migration.build import BuildRedirects
+from sitemon.migration.proposals import is_homepage
 from sitemon.migration.sides import OldAndNew, PastSnapshot, read_sides
-from sitemon.model.address import as_key, host_of, is_language, path_of, section_of, without_www
+from sitemon.model.address import as_key, host_of, section_of, without_www
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.gate import Gate
@@ -74,11 +75,6 @@ def run_gate(
         complete=result.complete,
         file_before_rule=file_before_rule,
     )
-
-
-def is_homepage(key: str) -> bool:
-    path = path_of(key).strip("/")
-    return not path or is_language(path)
 
 
 def _compare(

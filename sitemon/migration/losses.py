@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sitemon.migration.choice_table import read_choices
-from sitemon.migration.choices import Targets, corrected, with_choices
-from sitemon.migration.gate import is_homepage
+from sitemon.migration.choices import Targets, decided, with_choices
 from sitemon.migration.old_urls import with_unlisted
-from sitemon.migration.proposals import Answer, Confidence, Proposal, Redirects
+from sitemon.migration.proposals import Answer, Confidence, Proposal, Redirects, is_homepage
 from sitemon.migration.reading import Reading
 from sitemon.migration.redirects import Page
 from sitemon.model.address import as_key, path_of
@@ -37,9 +36,8 @@ class Losses:
     def decided(self, choices: Mapping[str, Choice]) -> Redirects:
         """An acknowledged loss gets no proposal, but it keeps its choice."""
         kept = [proposal for proposal in self.acknowledged if as_key(proposal.url) in choices]
-        proposals = with_choices([*self.proposed.proposals, *kept], choices, self.targets)
-        unlisted = [corrected(url, choices.get(url.key), self.targets) for url in self.proposed.unlisted]
-        return self.proposed._replace(proposals=proposals, unlisted=unlisted)
+        found = self.proposed._replace(proposals=[*self.proposed.proposals, *kept])
+        return decided(found, choices, self.targets)
 
 
 def losses_of(db: Database, site: StoredSite, reading: Reading) -> Losses:
@@ -121,7 +119,15 @@ def choose(db: Database, site: StoredSite, page: int, typed: str | None, now: da
     return target
 
 
-def choose_from_table(
+def redirects_of_site(
+    db: Database, site: StoredSite, losses: Losses, table: bytes | None, now: datetime
+) -> Redirects:
+    """With the site's choices, after those of the table have been added to them."""
+    notes = [] if table is None else _choose_from_table(db, site, losses, table, now)
+    return losses.decided(redirect_choices.of_site(db, site)).with_notes(notes)
+
+
+def _choose_from_table(
     db: Database, site: StoredSite, losses: Losses, table: bytes, now: datetime
 ) -> list[str]:
     """Returns notes for the user. A row may also correct the choice for a page that is no longer lost."""
@@ -142,5 +148,5 @@ def chosen_targets(db: Database, site: StoredSite) -> dict[str, str | None]:
     if not (choices := redirect_choices.of_site(db, site)):
         return {}
     unknown = (Proposal(choice.url, None, Confidence.WEAK) for choice in choices.values())
-    decided = with_choices(unknown, choices, _targets(contents.states(db, site)))
-    return {path_of(as_key(p.url)): p.to and as_key(p.to) for p in decided if p.chosen}
+    proposals = with_choices(unknown, choices, _targets(contents.states(db, site)))
+    return {path_of(as_key(p.url)): p.to and as_key(p.to) for p in proposals if p.chosen}

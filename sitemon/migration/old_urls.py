@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from sitemon.migration.gate import is_homepage
-from sitemon.migration.proposals import Answer, Redirects, UnlistedUrl
+from sitemon.migration.proposals import Answer, Redirects, UnlistedUrl, is_homepage
 from sitemon.model.address import as_key, path_of
 from sitemon.model.change import Verdict
 from sitemon.model.problem import Presence

@@ -1,13 +1,13 @@
 """Proposed redirects, and their report, JSON and CSV."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple, TextIO
 
-from sitemon.model.address import as_key, origin_of, path_of
+from sitemon.model.address import as_key, is_language, origin_of, path_of
 from sitemon.model.text import counted
 from sitemon.render.blocks import (
     Block,
@@ -69,6 +69,16 @@ class Redirects(NamedTuple):
     listed: list[str]  # every URL that is listed now, which no rule may catch
     unlisted: Sequence[UnlistedUrl] = ()  # what is stored of the site's other URLs
     notes: tuple[str, ...] = ()  # for the user
+    other_sites: Collection[str] = ()  # the hosts of chosen targets that are not the site's
+
+    def with_notes(self, more: Iterable[str]) -> "Redirects":
+        return self._replace(notes=(*self.notes, *more))
+
+
+def is_homepage(key: str) -> bool:
+    """Search engines treat a redirect to it as a 404, so it is never a target."""
+    path = path_of(key).strip("/")
+    return not path or is_language(path)
 
 
 class _Group(NamedTuple):

@@ -7,7 +7,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress
@@ -17,7 +16,7 @@ from sitemon.fetch.limits import Budget
 from sitemon.migration.build import BuildRedirects
 from sitemon.migration.proposals import Confidence, Proposal
 from sitemon.migration.redirects import Page, propose
-from sitemon.migration.sides import PastSnapshot, Side, is_same_host, without_own_robots
+from sitemon.migration.sides import Lookup, PastSnapshot, Side, is_same_host, without_own_robots
 from sitemon.migration.texts import text_of
 from sitemon.model.address import as_key, origin_of, path_of
 from sitemon.model.text import counted
@@ -56,7 +55,7 @@ class Source:
     def is_empty(self) -> bool:
         return not (self.at_hand or self.site)
 
-    def address_of(self, url: str) -> str | None:
+    def url_to_visit(self, url: str) -> str | None:
         """Where to visit a page. None if it is on another host, or has been visited."""
         key = as_key(url)
         if self.site is None or key in self.visited:
@@ -66,20 +65,15 @@ class Source:
         return origin_of(as_key(self.site.url)) + path_of(key) if self.is_staging else None
 
 
-def source_of(
-    target: Target | PastSnapshot,
-    side: Side,
-    config: Config,
-    db: "Database | None",
-    stored: "StoredSite | None",
-    is_staging: bool = False,
-) -> Source:
+def source_of(target: Target | PastSnapshot, side: Side, lookup: Lookup, is_staging: bool = False) -> Source:
     if isinstance(target, Path):
         return _build_folder(target, side) if target.is_dir() else Source()
-    site = target if isinstance(target, Site) else config.site_stored_as(target.name, target.url)
+    site = target if isinstance(target, Site) else lookup.config.site_stored_as(target.name, target.url)
     if site and is_staging:
         site = without_own_robots(site)
-    return replace(stored_source(db, stored) if db and stored else Source(), site=site, is_staging=is_staging)
+    stored = lookup.stored(target)
+    at_hand = stored_source(lookup.open_db(), stored) if stored else Source()
+    return replace(at_hand, site=site, is_staging=is_staging)
 
 
 def stored_source(db: "Database", stored: "StoredSite") -> Source:
@@ -154,7 +148,7 @@ class Reading:
         site = source.site
         by_default = VISITS if site and site.probe and not site.paused else 0
         limit = by_default if self.probe is None else self.probe
-        wanted = {url: page for page in pages if not page.is_read and (url := source.address_of(page.url))}
+        wanted = {url: page for page in pages if not page.is_read and (url := source.url_to_visit(page.url))}
         if not (site and limit and wanted):
             return 0
         urls, answered = [*wanted][:limit], 0

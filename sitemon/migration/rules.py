@@ -110,7 +110,7 @@ class _Site:
     def __init__(
         self, found: Redirects, listed: list[str], hosts: set[str], moves: dict[str, _Move], server: Server
     ) -> None:
-        self._server, self._hosts = server, hosts
+        self._server, self._hosts, self._other_sites = server, hosts, found.other_sites
         self._spellings: dict[_Identity, str] = {}
         self._rules: dict[_Identity, RedirectRule] = {}
         self._listed = self._learn(listed)
@@ -153,7 +153,8 @@ class _Site:
     def add_rule(self, key: str, move: _Move) -> NoRule | None:
         """Returns why there is none."""
         url, target = self._identity(key), self._target(key, move.target)
-        if url == self._identity(move.target):
+        # Only the user knows that another host has another server, and is not one more name of this one.
+        if url == self._identity(move.target) and host_of(move.target) not in self._other_sites:
             return NoRule.SAME_PATH
         if url in self._listed:
             return NoRule.CATCHES_LISTED

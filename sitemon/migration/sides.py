@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sitemon.config.config import Config
@@ -15,7 +15,7 @@ from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress
 from sitemon.core.spool import Spool, batched
-from sitemon.model.address import as_key, host_of, origin_of, without_www
+from sitemon.model.address import as_key, host_of, origin_of, site_identity, without_www
 from sitemon.model.entry import Entry, Listing
 from sitemon.model.errors import SitemonError
 from sitemon.model.file import FileOutcome, FileState
@@ -24,6 +24,9 @@ from sitemon.sitemaps.survey import STAND_IN_ORIGIN, Target, origin_for, survey
 
 if TYPE_CHECKING:
     from sitemon.store.database import Database
+    from sitemon.store.sites import StoredSite
+
+Given = str | os.PathLike[str]  # OLD or NEW, as the user wrote it
 
 _AT_A_TIME = re.compile(r"(.*[^/])@(\d+ ?[a-z]*|\d{4}-\d\d-\d\d[\d T:.+Z-]*)").fullmatch
 
@@ -91,25 +94,45 @@ class OldAndNew:
         return tuple(glob for side in (self.old, self.new) if side.scope for glob in side.scope.ignore)
 
 
-def find_old(
-    given: str | os.PathLike[str], config: Config, open_db: "Callable[[], Database]", now: datetime
-) -> Target | PastSnapshot:
-    """Only `SITE@WHEN` loads and opens the database."""
-    if (parts := site_and_when(given, config)) is None:
-        return config.find_target(given)
-    from sitemon.history import past
-    from sitemon.store.changes import snapshot
-    from sitemon.store.tallies import sections_folder
+@dataclass(frozen=True)
+class Lookup:
+    """What the words OLD and NEW stand for. Files and folders load no database."""
 
-    (site, when), db = parts, open_db()
-    stored = past.stored_site(db, config, site)
-    settings = config.site_stored_as(stored.name, stored.url)
-    entries = partial(snapshot, db, stored, past.check_at(db, stored, when, now, config.zone))
-    ignore = settings.ignore if settings else ()
-    return PastSnapshot(stored.name, when, stored.url, ignore, entries, sections_folder(db, stored))
+    config: Config
+    clock: Clock
+    has_db: Callable[[], bool]
+    open_db: "Callable[[], Database]"
+
+    def both(self, old: Given, new: Given) -> tuple[Target | PastSnapshot, Target]:
+        parts = _site_and_when(old, self.config)
+        return self._snapshot(*parts) if parts else self.config.find_target(old), self.config.find_target(new)
+
+    def stored(self, side: Target | PastSnapshot) -> "StoredSite | None":
+        """The history of a side that is a site or `SITE@WHEN`."""
+        if isinstance(side, Path) or not self.has_db():
+            return None
+        from sitemon.store.sites import find_site
+
+        stored = find_site(self.open_db(), side.name)
+        is_same_site = stored and site_identity(stored.url) == site_identity(side.url)
+        return stored if is_same_site or self.config.has_site(side.name) else None
+
+    def _snapshot(self, site: str, when: str) -> PastSnapshot:
+        from sitemon.history import past
+        from sitemon.store.changes import snapshot
+        from sitemon.store.tallies import sections_folder
+
+        db, config = self.open_db(), self.config
+        stored = past.stored_site(db, config, site)
+        settings = config.site_stored_as(stored.name, stored.url)
+        entries = partial(
+            snapshot, db, stored, past.check_at(db, stored, when, self.clock.now(), config.zone)
+        )
+        ignore = settings.ignore if settings else ()
+        return PastSnapshot(stored.name, when, stored.url, ignore, entries, sections_folder(db, stored))
 
 
-def site_and_when(given: str | os.PathLike[str], config: Config) -> tuple[str, str] | None:
+def _site_and_when(given: Given, config: Config) -> tuple[str, str] | None:
     """The parts of `SITE@WHEN`. A URL or a file's name may have an @ too."""
     if not isinstance(given, str) or "@" not in given or os.path.exists(given):  # noqa: PTH110
         return None

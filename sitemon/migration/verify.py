@@ -13,13 +13,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
-from sitemon.core.progress import Progress, no_progress
+from sitemon.core.progress import Progress
 from sitemon.core.spool import CompactSet, SortedSpool, Spool
 from sitemon.diff.sides import Sides
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import MAX_RETRY_AFTER, Budget
 from sitemon.fetch.requester import at_alias
 from sitemon.migration.sides import (
+    Given,
+    Lookup,
     OldAndNew,
     PastSnapshot,
     aliases_of,
@@ -53,35 +55,38 @@ class _Page(NamedTuple):
     expected: str | None = None
 
 
-def verify(
-    old: Target | PastSnapshot,
-    new: Target,
-    clock: Clock,
-    redirect_map: Path | None = None,
-    previous: Path | None = None,
-    progress: Progress = no_progress,
-    clicks: Mapping[str, int] = {},
-    old_urls: Mapping[str, str | None] = {},
-    chosen: Mapping[str, str | None] = {},
-) -> Verification:
-    """`clicks` are by the key of OLD's URL. `old_urls` has the site's, each with its redirect's target.
+class _Stored(NamedTuple):
+    """What the database adds, if a side is a stored site."""
 
-    `chosen` has the user's targets by path, and None for a page that is to have no redirect.
-    """
-    if not isinstance(new, Site):
-        raise UsageError(f"{new} is a file or folder. Give the URL of the site that is to be visited.")
-    targets = _read_map(redirect_map) if redirect_map else None
-    was_broken = _broken_in(previous) if previous else None
-    sides = read_sides(old, new, clock, progress, may_be_staging=True)
+    clicks: Mapping[str, int] = {}  # by the key of OLD's URL
+    old_urls: Mapping[str, str | None] = {}  # each with its redirect's target
+    chosen: Mapping[str, str | None] = {}  # the user's targets by path. None: it is to have no redirect
+
+
+def verify(
+    old: Given,
+    new: Given,
+    lookup: Lookup,
+    redirect_map: Given | None,
+    previous: Given | None,
+    progress: Progress,
+) -> Verification:
+    (before, site), clock = lookup.both(old, new), lookup.clock
+    if not isinstance(site, Site):
+        raise UsageError(f"{site} is a file or folder. Give the URL of the site that is to be visited.")
+    targets = _read_map(Path(redirect_map)) if redirect_map else None
+    was_broken = _broken_in(Path(previous)) if previous else None
+    stored = _stored(lookup, before, site)
+    sides = read_sides(before, site, clock, progress, may_be_staging=True)
     sides.old.require_whole()
-    run = _Run(sides, without_own_robots(new), clock, targets, old_urls, progress, chosen)
+    run = _Run(sides, without_own_robots(site), clock, targets, stored, progress)
     judged, at_risk = Spool[VerifiedPage](), Counter[Cause | None]()
     causes, since_previous, not_redirected = Counter[Cause](), Counter[SincePrevious](), 0
     for page in run.verified():
         if was_broken is not None and (change := _since_previous(page, page.url in was_broken)):
             page = page._replace(since_previous=change)
             since_previous[change] += 1
-        page = page._replace(clicks=clicks.get(as_key(page.url)))
+        page = page._replace(clicks=stored.clicks.get(as_key(page.url)))
         if page.cause:
             causes[page.cause] += 1
             at_risk[page.cause] += page.clicks or 0
@@ -90,7 +95,7 @@ def verify(
     pages = _Results(judged, key=lambda page: _place(page, at_risk[page.cause]))
     return Verification(
         sides.old.name,
-        new.url,
+        site.url,
         clock.now(),
         pages,
         len(pages),
@@ -104,6 +109,20 @@ def verify(
         run.old_urls,
         tuple(sides.old.notes),
     )
+
+
+def _stored(lookup: Lookup, old: Target | PastSnapshot, new: Site) -> _Stored:
+    """Of NEW, only the choices count."""
+    of_old = lookup.stored(old)
+    if (site := of_old or lookup.stored(new)) is None:
+        return _Stored()
+    from sitemon.migration.losses import chosen_targets
+    from sitemon.migration.old_urls import must_work
+    from sitemon.store.clicks import by_key
+
+    db = lookup.open_db()
+    chosen = chosen_targets(db, site)
+    return _Stored(by_key(db, site), must_work(db, site), chosen) if of_old else _Stored(chosen=chosen)
 
 
 class _Results(SortedSpool[T]):
@@ -147,11 +166,10 @@ class _Run:
         site: Site,
         clock: Clock,
         targets: Mapping[str, str] | None,
-        old_urls: Mapping[str, str | None],
+        stored: _Stored,
         progress: Progress,
-        chosen: Mapping[str, str | None],
     ) -> None:
-        self._old_urls, self._chosen = old_urls, chosen
+        self._old_urls, self._chosen = stored.old_urls, stored.chosen
         self._sides, self._site, self._clock, self._progress = sides, site, clock, progress
         # On OLD's own host, URLs are taken as they are, so that a change of scheme or domain is tested.
         self._is_live = is_same_host(sides.old_origin, site.url)

@@ -1,10 +1,10 @@
 """Where the user wants a site's lost pages to lead."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import delete, select
 
 from sitemon.core.spool import batched
 from sitemon.store import bulk
@@ -21,7 +21,7 @@ class Choice(NamedTuple):
     url: str
     target: str | None  # None: it is to have no redirect
     came_back: bool = False  # the page was listed again since, and has left once more
-    at: datetime | None = None  # when it was stored
+    at: datetime | None = None  # when it was stored. None for one that is made now
 
 
 def of_site(db: Database, site: StoredSite) -> dict[str, Choice]:
@@ -40,18 +40,15 @@ def of_site(db: Database, site: StoredSite) -> dict[str, Choice]:
 def save(db: Database, site: StoredSite, targets: Mapping[int, str | None], now: datetime) -> None:
     """By page id, in place of those pages' earlier choices."""
     with db.write() as connection:
-        _delete(connection, site, [*targets])
+        locked(connection, site.name)  # so that two writers of one page's choice take turns
+        for batch in batched(targets, _AT_ONCE):
+            connection.execute(delete(redirect_choices).where(bulk.among(connection, _row.page_id, batch)))
         columns = _row.page_id, _row.target, _row.at
         rows = bulk.converted(connection, columns, ((page, target, now) for page, target in targets.items()))
         bulk.insert(connection, redirect_choices, [column.name for column in columns], rows, site_id=site.id)
 
 
-def forget(db: Database, site: StoredSite, page: int) -> None:
+def forget(db: Database, page: int) -> bool:
+    """Whether the page had a choice."""
     with db.write() as connection:
-        _delete(connection, site, [page])
-
-
-def _delete(connection: Connection, site: StoredSite, ids: Sequence[int]) -> None:
-    locked(connection, site.name)  # so that two writers of one page's choice take turns
-    for batch in batched(ids, _AT_ONCE):
-        connection.execute(delete(redirect_choices).where(bulk.among(connection, _row.page_id, batch)))
+        return connection.execute(delete(redirect_choices).where(_row.page_id == page)).rowcount > 0

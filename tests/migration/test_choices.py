@@ -36,8 +36,8 @@ class Shop:
     def chosen(self, *sides, **options):
         return {old: self.path(p.to) for old, p in self.proposals(*sides, **options).items() if p.chosen}
 
-    def rules(self):
-        planned = plan_rules(self.app.redirects("shop").data, Server.NGINX)
+    def rules(self, *sides, **options):
+        planned = plan_rules(self.app.redirects(*sides or ["shop"], **options).data, Server.NGINX)
         return {rule.source.path: rule.target for rule in planned.pages}
 
     def table(self, edits):
@@ -159,6 +159,31 @@ def test_the_later_of_a_choice_and_a_working_redirect_makes_the_rule(shop):
     assert shop.rules() == {"/xyzzy": "/tents/"}
     choose(None)
     assert shop.rules() == {}
+
+
+def test_a_newer_choice_replaces_a_working_redirect_with_two_sides_too(shop):
+    shop.check(KEPT, {"/xyzzy": redirect("/about")})
+    shop.app.recheck("shop")
+    shop.clock.time += timedelta(minutes=1)
+    shop.app.choose_redirect("shop", "/xyzzy", "/careers")
+    assert shop.rules("shop@1", "shop")["/xyzzy"] == "/careers"
+    assert shop.rules("shop@1", "shop", map=b"old,new\n/xyzzy,/tents/\n")["/xyzzy"] == "/tents/"
+
+
+def test_a_chosen_target_with_the_same_path_on_another_site_gets_a_rule(shop):
+    target = "https://partner.example/jobs"
+    shop.app.choose_redirect("shop", "/jobs", target)
+    assert shop.rules()["/jobs"] == shop.rules("shop@1", "shop")["/jobs"] == target
+
+
+def test_the_command_takes_a_choice_back(shop, sitemon):
+    for url in ("/jobs", "/xyzzy"):
+        shop.app.choose_redirect("shop", url, "/careers")
+    done = sitemon("redirects", "shop", "--probe", "0", "--forget", "/jobs", "--forget", "/tents/zephyr")
+    assert "Took back the choice for /jobs.\n/tents/zephyr had no choice." in done.stderr
+    assert "chosen: 1" in done.stdout and shop.chosen() == {"/xyzzy": "/careers"}
+    refused = sitemon("redirects", "shop@1", "shop", "--forget", "/xyzzy")
+    assert refused.returncode == 2 and "without NEW" in refused.stderr
 
 
 def test_verify_expects_the_choices(shop, tmp_path):

@@ -66,6 +66,15 @@ def moved(old, new, slugs=MANY):
     return {old + slug: new + slug for slug in slugs}
 
 
+@pytest.mark.parametrize(("other_sites", "has_rule"), [(["partner.test"], True), ([], False)])
+def test_a_working_redirect_to_the_same_path_is_kept_only_for_a_chosen_site(other_sites, has_rule):
+    """Any other host may be the site's next domain, where the rule would loop."""
+    target = "https://partner.test/jobs"
+    unlisted = [stored("/jobs", Answer.REDIRECT, target)]
+    plan = plan_rules(Redirects("shop", [], [whole("/")], unlisted, other_sites=other_sites), Server.NGINX)
+    assert targets(plan) == ({"/jobs": target} if has_rule else {}) and not plan.left_out
+
+
 @on_each_server
 @pytest.mark.parametrize("ending", ["", "-2"], ids=["one rule", "a rule each"])
 def test_odd_urls_stay_urls(kind, ending):
