@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +13,7 @@ from sitemon.store.database import open_database
 from tests.support.clock import FakeClock
 from tests.support.command import Sitemon
 from tests.support.postgres import PostgresServer, find_programs, sql
+from tests.support.statements import share_compiled_statements
 from tests.support.watched import Watched
 from tests.support.website import Website
 
@@ -22,6 +25,12 @@ STORE_TESTS = Path(__file__).with_name("store")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_databases: `db` is SQLite in one run and PostgreSQL in another")
+    share_compiled_statements()
+    gc.set_threshold(50_000, 20, 20)  # at the default, collecting takes a tenth of the tests' time
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and tests stay until the end
 
 
 def pytest_generate_tests(metafunc):
@@ -74,12 +83,29 @@ def postgres_server():
         yield server
 
 
+@pytest.fixture(scope="session")
+def _postgres_template(postgres_server):
+    """The name of a database with sitemon's tables. Copying it is quicker than making them."""
+    address = postgres_server.new_database()
+    open_database(Secret(address)).close()
+    return address.rpartition("/")[2]
+
+
+@pytest.fixture(scope="session")
+def _sqlite_template(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "sitemon.db"
+    open_database(path).close()
+    return path
+
+
 @pytest.fixture
-def postgres_address(postgres_server):
-    """Of an empty database."""
+def postgres_address(postgres_server, request):
+    """Of an empty database, unless it is the one that `db` opens."""
     from sitemon.store.postgres import HEAD_START_SECONDS
 
-    address = postgres_server.new_database()
+    is_db = "db" in request.fixturenames and request.getfixturevalue("database_kind") == "postgres"
+    template = request.getfixturevalue("_postgres_template") if is_db else "template1"
+    address = postgres_server.new_database(f"TEMPLATE {template}")
     # sitemon takes no new lock on a server that has only just started.
     sql(address, "SELECT pg_sleep_until(pg_postmaster_start_time() + %s * interval '1s')", HEAD_START_SECONDS)
     yield address
@@ -100,7 +126,9 @@ def database_target(database_kind, tmp_path, request):
 
 
 @pytest.fixture
-def db(database_target):
+def db(database_target, _sqlite_template):
+    if isinstance(database_target, Path) and not database_target.exists():
+        shutil.copyfile(_sqlite_template, database_target)
     with closing(open_database(database_target)) as database:
         yield database
 
