@@ -63,15 +63,15 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def configs_in(folder):
-    texts = [text for page, text in PAGES.items() if page.parent == ROOT / folder]
-    return [example for text in texts for example in re.findall(r"```toml\n(.*?)```", text, re.DOTALL)]
+def configs_in(*pages):
+    return [example for page in pages for example in re.findall(r"```toml\n(.*?)```", PAGES[page], re.DOTALL)]
 
 
 def test_every_example_config_loads(tmp_path):
-    examples, additions = configs_in(".") + configs_in("docs"), configs_in("docs/guides")
+    # These pages add to one file, whose sites they make with commands.
+    guides = [ROOT / "docs/guard.md", ROOT / "docs/competitors.md"]
+    examples, additions = configs_in(*PAGES.keys() - guides), configs_in(*guides)
     assert examples and additions
-    # The guides add to one file, whose sites they make with commands.
     sites = [f'[sites.{name}]\nurl = "{name}.example"\n' for name in ("shop", "peakgear", "trailhead")]
     for example in [*examples, "".join(sites + additions)]:
         (tmp_path / "sitemon.toml").write_text(example)
