@@ -6,7 +6,7 @@ from operator import itemgetter
 from sitemon import page_checks
 from sitemon.audit import rules
 from sitemon.audit.findings import Findings
-from sitemon.audit.pages import Page, leaves_itself_out, read_links
+from sitemon.audit.pages import ListedPage, leaves_itself_out, read_links
 from sitemon.core.spool import CompactSet, SortedSpool, Spool
 from sitemon.model.visit import Visit
 
@@ -14,16 +14,18 @@ _MOST_TRANSLATIONS = 500  # of one page
 _HREFLANG_CODES = (rules.HREFLANG_INVALID, rules.HREFLANG_NO_RETURN, rules.HREFLANG_NO_SELF)
 
 
-class Content:
+class PageContents:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         # Sorted by every field, since a spool keeps all items of one key in memory together.
         self._titles: SortedSpool[tuple[str, str, str, str]] = SortedSpool(key=tuple)
-        self._pages: Spool[tuple[Page, tuple[str, ...]]] = Spool()  # each with the keys of its own links
+        self._pages: Spool[tuple[ListedPage, tuple[str, ...]]] = (
+            Spool()
+        )  # each with the keys of its own links
         # A page counts once for a code, also if both its sitemap entry and its own links have the fault.
         self._known = CompactSet((code, url) for code in _HREFLANG_CODES for url in findings.urls_with(code))
 
-    def add(self, page: Page, visit: Visit) -> None:
+    def add(self, page: ListedPage, visit: Visit) -> None:
         key, url, file, in_sitemap = page
         if visit.title:
             self._titles.append((visit.title, url, key, file))

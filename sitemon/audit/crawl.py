@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from sitemon.audit import rules
 from sitemon.audit.findings import Findings
-from sitemon.audit.pages import Page
+from sitemon.audit.pages import ListedPage
 from sitemon.audit.result import CrawlTotals
 from sitemon.audit.visits import PageVisits, doubt, is_indexable
 from sitemon.core.progress import Progress
@@ -42,7 +42,7 @@ class _PacedVisits:
 
 class Crawler:
     def __init__(
-        self, client: Client, visits: PageVisits, listed: Iterable[Page], progress: Progress
+        self, client: Client, visits: PageVisits, listed: Iterable[ListedPage], progress: Progress
     ) -> None:
         """`listed` has at most `crawl_limit` pages."""
         self._visits, self._progress, self._limit = visits, progress, client.site.crawl_limit

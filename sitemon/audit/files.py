@@ -36,18 +36,18 @@ class Location:
         self._hosts.add(_site_of(origin + "/"))
         self._rules.clear()
 
-    def bars_google(self, url: str, key: str) -> str | None:
+    def blocks_google(self, url: str, key: str) -> str | None:
         """The line that does, in words. Rules match a URL as it is written, and not its key."""
         origin = origin_of(key)
         if origin not in self._rules:
             if _site_of(key) not in self._hosts:
                 return None
             self._rules[origin] = self._rules_of(origin)
-        return _barring_line(self._rules[origin], url)
+        return _blocking_line(self._rules[origin], url)
 
     def blocks_google_too(self, url: str) -> str | None:
         """For a URL on any host that robots.txt has kept sitemon from."""
-        return _barring_line(self._rules_of(origin_of(url)), url)
+        return _blocking_line(self._rules_of(origin_of(url)), url)
 
     def _rules_of(self, origin: str) -> Robots | None:
         if self._survey.client is None:
@@ -60,7 +60,7 @@ class Location:
         """For the pages of the file at `url`, which was reached through the sitemap at `root_url`."""
         if self._survey.client is None:
             return None
-        places = [as_key(address) for address in (url, root_url)]
+        places = [as_key(place) for place in (url, root_url)]
         hosts = self._hosts | set(map(_site_of, places))
         is_secure = places[0].startswith("https:")
         # A sitemap that robots.txt names, itself or through an index, speaks for the whole host.
@@ -81,7 +81,7 @@ class Location:
         return problem
 
 
-def _barring_line(rules: Robots | None, url: str) -> str | None:
+def _blocking_line(rules: Robots | None, url: str) -> str | None:
     line = rules and rules.disallow_line(url, GOOGLEBOT)
     return f"robots.txt says `{shorten(line, 100)}`" if line else None
 
@@ -154,7 +154,7 @@ class Files:
 
     def judge_with_robots(self) -> None:
         for key, name in self._names.items():
-            if line := self._location.bars_google(key, key):
+            if line := self._location.blocks_google(key, key):
                 self._findings.add(rules.SITEMAP_BLOCKED, name, line)
         named = self._location.named
         # An index that robots.txt names and this audit did not read may list any of the roots.

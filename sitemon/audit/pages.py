@@ -77,7 +77,7 @@ PageEntry = tuple[str, str, int, str, tuple[str, ...], tuple[Fault, ...]]
 # (the target's key, the key of the page that links to it, that page's url, its file)
 _Link = tuple[str, str, str, int]
 # (key, url, the name of a file that lists it, the keys of its language links in the sitemaps)
-Page = tuple[str, str, str, tuple[str, ...]]
+ListedPage = tuple[str, str, str, tuple[str, ...]]
 
 _SECTIONS_KEPT = 1_000  # a site may have a folder for every page
 _AGE_RANKS = {age.value: rank for rank, age in enumerate(Age)}
@@ -95,7 +95,7 @@ class Pages:
         self.total = 0
         self.sections: Counter[str] = Counter()
         self.ages: Counter[str] = Counter()
-        self.distinct: Spool[Page] = Spool()
+        self.distinct: Spool[ListedPage] = Spool()
 
     @property
     def has_language_links(self) -> bool:
@@ -146,7 +146,7 @@ class Pages:
             )
         if leaves_itself_out(key, targets, faults):
             faults += ((rules.HREFLANG_NO_SELF, ""),)
-        if line := self._location.bars_google(url, key):
+        if line := self._location.blocks_google(url, key):
             faults += ((rules.BLOCKED_BY_ROBOTS, line),)
         if faults:
             self._findings.add_all(faults, url, self.files[file][0])

@@ -7,10 +7,10 @@ from operator import itemgetter
 
 from sitemon import page_checks
 from sitemon.audit import rules
-from sitemon.audit.content import Content
+from sitemon.audit.content import PageContents
 from sitemon.audit.findings import MAX_EXAMPLES, Findings
 from sitemon.audit.links import Links, MostLinked
-from sitemon.audit.pages import Page
+from sitemon.audit.pages import ListedPage
 from sitemon.audit.result import Inconclusive, Sample
 from sitemon.core.progress import Progress
 from sitemon.core.spool import CompactSet, Spool, batched
@@ -38,10 +38,12 @@ _CODES = {
 }
 
 
-def choose(pages: Spool[Page], size: int, folder: str | None, also: Container[str] = ()) -> Spool[Page]:
+def choose(
+    pages: Spool[ListedPage], size: int, folder: str | None, also: Container[str] = ()
+) -> Spool[ListedPage]:
     """The sample that a first check would visit, and the keys in `also`. A page needs a domain."""
 
-    def possible() -> Iterator[Page]:
+    def possible() -> Iterator[ListedPage]:
         return (page for page in pages if origin_of(page[0]) != STAND_IN_ORIGIN)
 
     def numbered() -> Iterator[UrlBatch]:
@@ -55,13 +57,13 @@ def choose(pages: Spool[Page], size: int, folder: str | None, also: Container[st
 
 
 class PageVisits:
-    def __init__(self, client: Client, scope: Scope, listed: Spool[Page], findings: Findings) -> None:
+    def __init__(self, client: Client, scope: Scope, listed: Spool[ListedPage], findings: Findings) -> None:
         self._client, self._folder, self._findings = client, scope.folder, findings
         self.homepage = homepage_of(client.site.url, scope.folder)
         self.listed = CompactSet(page[0] for page in listed)
         self.visitor, self.site_links = Visitor(client, self.homepage), SiteLinks(self.homepage, scope)
         self.links = Links(client, self.visitor, self.site_links)
-        self._content = Content(findings)
+        self._content = PageContents(findings)
         self._robots = cache(lambda origin: Robots(client.robots(origin).text or "", origin))
         self._verdicts: Counter[Verdict] = Counter()
         self._causes: Counter[str] = Counter()
@@ -69,7 +71,9 @@ class PageVisits:
         self._blocked_by: str | None = None
         self._shells = 0
 
-    def run(self, pages: Spool[Page], most_links: int, also: Container[str], progress: Progress) -> list[str]:
+    def run(
+        self, pages: Spool[ListedPage], most_links: int, also: Container[str], progress: Progress
+    ) -> list[str]:
         """Visits the pages, and requests their assets and some of their links. Returns the caveats."""
         most_linked = MostLinked(self.listed, self._client.site.crawl_limit)
         confirmer = Confirmer(self._client, self.visitor)
@@ -80,7 +84,7 @@ class PageVisits:
         most_linked.request(self.links, most_links, also, progress)
         return [*most_linked.caveats()]
 
-    def judge(self, page: Page, visit: Visit) -> tuple[list[str], list[str]]:
+    def judge(self, page: ListedPage, visit: Visit) -> tuple[list[str], list[str]]:
         """Returns the keys of the page's links and of its assets."""
         key, url = page[:2]
         is_listed = key in self.listed
@@ -102,7 +106,7 @@ class PageVisits:
         )
         return Sample(self._verdicts, tuple(causes), self._blocked_by, self._shells, self.links.requested)
 
-    def _judge_listed(self, page: Page, visit: Visit) -> None:
+    def _judge_listed(self, page: ListedPage, visit: Visit) -> None:
         key, url, file, _ = page
         if visit.blocked:  # no finding: Googlebot's rules are judged without a visit
             self._verdicts[Verdict.BLOCKED] += 1
@@ -128,7 +132,7 @@ def is_indexable(key: str, visit: Visit) -> bool:
     return visit.is_html and page_checks.verdict_of(key, visit) is Verdict.LIVE
 
 
-def doubt(page: Page, visit: Visit) -> str | None:
+def doubt(page: ListedPage, visit: Visit) -> str | None:
     """Only an error is in doubt, so that an audit of a site without one never waits."""
     return "an error" if visit.fails and not visit.is_gone and not visit.inconclusive else None
 

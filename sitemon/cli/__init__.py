@@ -6,6 +6,8 @@ import io
 import os
 import sys
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
+
 _M_ARENA_MAX = -8
 
 
@@ -34,8 +36,8 @@ def main() -> None:
             sys.excepthook(*sys.exc_info())
         sys.exit(SitemonError.exit_status)  # Python's own status would be 1, which means an alert
     except SystemExit as stop:
-        if stop.code == 130:
-            os._exit(130)  # Ctrl-C: threads that wait on a slow server must not keep the process alive
+        if stop.code == INTERRUPTED:
+            os._exit(INTERRUPTED)  # threads that wait on a slow server must not keep the process alive
         raise
     finally:
         gc.freeze()  # or Python spends a tenth of a second on collecting what is about to vanish

@@ -15,7 +15,7 @@ from sitemon.cli.options import (
     SiteArgument,
     opened,
 )
-from sitemon.cli.output import chosen_format, complain, note, progress_display, report_waiting, writing
+from sitemon.cli.output import chosen_format, complain, note, progress_line, report_waiting, writing
 from sitemon.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def problems(
         stored = app.site(site)
         is_competitor = app.config.role_of(stored.name) == "competitor"
         if recheck:
-            with progress_display() as display, display.line(stored.name) as progress:
+            with progress_line(stored.name) as progress:
                 done = app.recheck(site, progress)
             note(recheck_line(done.visited, done.inconclusive, done.problems_before, done.problems))
         with writing(output, chosen) as out:

@@ -1,5 +1,6 @@
 """The commands, in the order that `--help` lists them."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -9,7 +10,6 @@ from sitemon.cli import (
     alerts,
     audit,
     check,
-    compare,
     crawl,
     db,
     history,
@@ -64,7 +64,7 @@ for command in (
     history.history,
     insights.report,
     insights.gaps,
-    compare.compare,
+    migration.compare,
     migration.redirects,
     migration.verify,
     audit.audit,
@@ -75,17 +75,26 @@ for command in (
 ):
     app.command()(command)
 
-importing = typer.Typer(
-    help="Store what you have from elsewhere.", rich_markup_mode=None, no_args_is_help=True
-)
-importing.command()(imports.clicks)
-importing.command()(imports.redirects)
-importing.command()(imports.sitemap)
-app.add_typer(importing, name="import")
-app.add_typer(site.commands, name="site")
-app.add_typer(link.commands, name="link")
 
-upkeep = typer.Typer(help="Back up, prune or copy the database.", rich_markup_mode=None, no_args_is_help=True)
-for task in (db.backup, db.prune, db.forget, db.copy):
-    upkeep.command()(task)
-app.add_typer(upkeep, name="db")
+def _add_group(name: str, help: str, *commands: Callable[..., None]) -> None:
+    group = typer.Typer(help=help, rich_markup_mode=None, no_args_is_help=True)
+    for command in commands:
+        group.command(command.__name__.rstrip("_"))(command)
+    app.add_typer(group, name=name)
+
+
+_add_group(
+    "import", "Store what you have from elsewhere.", imports.clicks, imports.redirects, imports.sitemap
+)
+_add_group(
+    "site",
+    "Add, import, pause, rename or remove sites in the config.",
+    site.add,
+    site.import_,
+    site.pause,
+    site.resume,
+    site.remove,
+    site.rename,
+)
+_add_group("link", "Give a client a read-only link to the dashboard.", link.create, link.list_, link.revoke)
+_add_group("db", "Back up, prune or copy the database.", db.backup, db.prune, db.forget, db.copy)

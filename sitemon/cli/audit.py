@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from sitemon.cli import INTERRUPTED
 from sitemon.cli.options import ConfigOption, OutputOption, ReportFormat, ReportFormatOption, opened
-from sitemon.cli.output import chosen_format, complain, progress_display, writing
+from sitemon.cli.output import chosen_format, complain, progress_line, writing
 from sitemon.model.errors import UsageError
 
 if TYPE_CHECKING:
     from sitemon.audit.result import Audit
-
-_CTRL_C = 130
 
 
 class FailOn(StrEnum):
@@ -56,25 +55,23 @@ def audit(
     from sitemon.render.escaping import plain
 
     visits, app = _visits(probe), opened(config)
-    zone = app.config.zone
+    chosen, zone = chosen_format(format, output, ReportFormat), app.config.zone
     # Looked up first, so that a mistake in the last one shows at once.
-    chosen = {word: app.config.find_target(word).name for word in targets or app.config.scheduled_names}
-    if not chosen and app.config.site_names:
+    names = {word: app.config.find_target(word).name for word in targets or app.config.scheduled_names}
+    if not names and app.config.site_names:
         raise UsageError("Every site is paused. Name one to audit it.")
-    if not chosen:
+    if not names:
         raise UsageError("No site is configured. Try `sitemon audit example.com`, or name a sitemap file.")
     audits = []
-    with progress_display() as display:
-        for target, name in chosen.items():
-            with display.line(plain(name)) as progress:
-                found = app.audit(target, probe=visits, skip=skip or (), crawl=crawl, progress=progress).data
-            audits.append(found)
-            if was_interrupted := bool(found.crawl and found.crawl.was_interrupted):
-                break
-    written_as = chosen_format(format, output, ReportFormat)
-    with writing(output, written_as) as out:
-        write_audits(audits, written_as, out, zone)
-    raise typer.Exit(_CTRL_C if was_interrupted else _exit_status(audits, fail_on))
+    for target, name in names.items():
+        with progress_line(plain(name)) as progress:
+            found = app.audit(target, probe=visits, skip=skip or (), crawl=crawl, progress=progress).data
+        audits.append(found)
+        if was_interrupted := bool(found.crawl and found.crawl.was_interrupted):
+            break
+    with writing(output, chosen) as out:
+        write_audits(audits, chosen, out, zone)
+    raise typer.Exit(INTERRUPTED if was_interrupted else _exit_status(audits, fail_on))
 
 
 def _visits(probe: str | None) -> int | Literal["all"] | None:

@@ -26,14 +26,14 @@ def check(
     config: ConfigOption = None,
 ) -> None:
     """Check sites now: store, report and deliver what changed."""
-    chosen_format(format, output, ReportFormat)  # a refusal must come before anything is stored
+    chosen = chosen_format(format, output, ReportFormat)
     with opened(config) as app:
         with progress_display() as display:
             done = app.check_all(sites or (), display.line)
         results, errors = [result.data for result in done.results], list(done.errors)
         if results or not errors:
             try:
-                show_results(results, format, output, app.config.zone)
+                show_results(results, chosen, output, app.config.zone)
             except SitemonError as error:
                 errors.append(str(error))
             _say_where(app, done)

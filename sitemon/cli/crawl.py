@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from sitemon.cli import INTERRUPTED
 from sitemon.cli.alerts import problems
 from sitemon.cli.options import (
     ConfigOption,
@@ -14,12 +15,10 @@ from sitemon.cli.options import (
     SiteArgument,
     opened,
 )
-from sitemon.cli.output import chosen_format, note, progress_display
+from sitemon.cli.output import chosen_format, note, progress_line
 
 if TYPE_CHECKING:
     from sitemon.results import Crawled
-
-_INTERRUPTED = 130
 
 
 def crawl(
@@ -34,18 +33,18 @@ def crawl(
     """
     from sitemon.report.crawl import crawl_line
 
-    chosen_format(format, output, ReportFormat)  # a bad one is refused before the work
+    chosen_format(format, output, ReportFormat)
     with opened(config) as app:
         name = app.stored(site).name
         command = shlex.join(["sitemon", "crawl", name, *(["--config", str(config)] if config else [])])
         try:
-            with progress_display() as display, display.line(name) as progress:
+            with progress_line(name) as progress:
                 progress("waiting to begin")  # `run` or a worker may be visiting the site
                 done = app.crawl(site, progress)
         except KeyboardInterrupt:
             if (kept := app.status(name)[0].data.crawl).is_running:
                 note(f"{crawl_line(kept, is_waiting=False)} What it found is kept, and `{command}` goes on.")
-            raise typer.Exit(_INTERRUPTED) from None
+            raise typer.Exit(INTERRUPTED) from None
     again = f" `{command}` tries again at once." if done.crawl.is_running else ""
     note(crawl_line(done.crawl, is_waiting=done.crawl.waits_after > 0) + again + _alerts(done))
     problems(site, format=format, output=output, config=config)

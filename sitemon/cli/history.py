@@ -13,12 +13,13 @@ from sitemon.cli.options import (
     ListFormat,
     ListFormatOption,
     OutputOption,
+    ReportFormat,
     ReportFormatOption,
     SectionOption,
     SiteArgument,
     opened,
 )
-from sitemon.cli.output import chosen_format, failing_to_write, note, progress_display, show_results, writing
+from sitemon.cli.output import chosen_format, failing_to_write, note, progress_line, show_results, writing
 from sitemon.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -52,11 +53,12 @@ def diff(
     config: ConfigOption = None,
 ) -> None:
     """Show the net changes between two stored checks."""
+    chosen = chosen_format(format, output, ReportFormat)
     with opened(config) as app:
         _point_out_typos(app, site, section)
-        with progress_display() as display, display.line(f"{app.stored(site).name}: comparing checks"):
+        with progress_line(f"{app.stored(site).name}: comparing checks"):
             result = app.diff(site, start, end, kind=kind, section=section, glob=glob)
-        show_results([result.data], format, output, app.config.zone)
+        show_results([result.data], chosen, output, app.config.zone)
 
 
 def urls(

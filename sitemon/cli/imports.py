@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sitemon.cli.options import ConfigOption, SiteArgument, opened
-from sitemon.cli.output import note, progress_display, writing
+from sitemon.cli.output import note, progress_line, writing
 
 
 def clicks(
@@ -49,8 +49,7 @@ def sitemap(
     from sitemon.render.escaping import plain
     from sitemon.report.words import day_and_time, log_line
 
-    app = opened(config)
-    with progress_display() as display, display.line("import") as progress:
+    with opened(config) as app, progress_line("import") as progress:
         imported = app.import_sitemap(site, file, at=at, git=git, progress=progress)
     with writing(None) as out:
         for result in imported.checks:

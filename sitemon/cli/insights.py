@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from sitemon.cli.options import ConfigOption, OutputOption, SiteArgument, opened
-from sitemon.cli.output import chosen_format, progress_display, writing
+from sitemon.cli.options import FORMAT, ConfigOption, OutputOption, SiteArgument, opened
+from sitemon.cli.output import chosen_format, progress_line, writing
 
 _WHEN = "A check's number, a date, a time or an age such as 30d. A date means its start."
-_FORMAT = typer.Option("--format", "-f", help="Default: what the name of --output suggests, else text.")
 
 
 class GapsFormat(StrEnum):
@@ -38,7 +37,7 @@ def gaps(
     ] = "30d",
     new: Annotated[bool, typer.Option("--new", help="Only topics with a new page.")] = False,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most topics to list.")] = 50,
-    format: Annotated[GapsFormat | None, _FORMAT] = None,
+    format: Annotated[GapsFormat | None, FORMAT] = None,
     output: OutputOption = None,
     config: ConfigOption = None,
 ) -> None:
@@ -47,7 +46,7 @@ def gaps(
 
     chosen = chosen_format(format, output, GapsFormat)
     with opened(config) as app:
-        with progress_display() as display, display.line("finding topics"):
+        with progress_line("finding topics"):
             found = app.gaps(site, *rivals or (), start=start, limit=limit, only_new=new).data
         with writing(output, chosen) as out:
             write_gaps(found, chosen, out, app.config.zone)
@@ -64,7 +63,7 @@ def report(
     note: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own words, to open it.")] = None,
     logo: Annotated[Path | None, typer.Option(metavar="FILE", help="An image for the HTML page.")] = None,
     gaps: Annotated[bool, typer.Option("--gaps", help="End with the topics that only rivals cover.")] = False,
-    format: Annotated[PeriodFormat | None, _FORMAT] = None,
+    format: Annotated[PeriodFormat | None, FORMAT] = None,
     output: OutputOption = None,
     config: ConfigOption = None,
 ) -> None:
@@ -76,7 +75,7 @@ def report(
 
     chosen, branding = chosen_format(format, output, PeriodFormat), read_branding(title, note, logo)
     with opened(config) as app:
-        with progress_display() as display, display.line("comparing checks"):
+        with progress_line("comparing checks"):
             period = app.report(start, end, sites=sites or (), tag=tag).data
         with writing(output, chosen) as out:
             write_period(period, chosen, out, app.config.zone, branding, with_gaps=gaps)

@@ -10,12 +10,7 @@ from sitemon.cli.service import USUAL_HOST, USUAL_PORT
 from sitemon.model.errors import UsageError
 from sitemon.model.text import counted
 
-commands = typer.Typer(
-    help="Give a client a read-only link to the dashboard.", rich_markup_mode=None, no_args_is_help=True
-)
 
-
-@commands.command()
 def create(
     tag: Annotated[str, typer.Argument(metavar="TAG", help="The tag of the client's sites.")],
     config: ConfigOption = None,
@@ -30,7 +25,6 @@ def create(
         note(warning)
 
 
-@commands.command("list")
 def list_(config: ConfigOption = None) -> None:
     """List the links, without their URLs."""
     from sitemon.render.text import aligned
@@ -50,7 +44,6 @@ def list_(config: ConfigOption = None) -> None:
         note("A link shows 0 sites once its client's sites no longer have the tag, even if others get it.")
 
 
-@commands.command()
 def revoke(
     link: Annotated[str, typer.Argument(metavar="LINK", help="As `sitemon link list` names it.")],
     config: ConfigOption = None,

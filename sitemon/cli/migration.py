@@ -1,16 +1,29 @@
-"""`sitemon redirects` and `sitemon verify`"""
+"""`sitemon compare`, `redirects` and `verify`"""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sitemon.cli.options import ConfigOption, OutputOption, ReportFormat, ReportFormatOption, opened
-from sitemon.cli.output import chosen_format, note, progress_display, writing
+from sitemon.cli.options import (
+    FORMAT,
+    ConfigOption,
+    GlobOption,
+    KindOption,
+    OutputOption,
+    ReportFormat,
+    ReportFormatOption,
+    SectionOption,
+    opened,
+)
+from sitemon.cli.output import chosen_format, complain, note, progress_line, show_results, writing
 from sitemon.model.errors import UsageError
 
 _OLD_HELP = "A sitemap, table, build folder, URL or SITE@WHEN."
+_NEW_HELP = "A sitemap, table, build folder or URL."
+_OldArgument = Annotated[str, typer.Argument(metavar="OLD", help=_OLD_HELP)]
 
 
 class RedirectFormat(StrEnum):
@@ -24,11 +37,56 @@ class RedirectFormat(StrEnum):
     NETLIFY = "netlify"
 
 
+def compare(
+    old: _OldArgument,
+    new: Annotated[str, typer.Argument(metavar="NEW", help=_NEW_HELP)],
+    ignore_host: Annotated[
+        bool, typer.Option("--ignore-host", help="Compare paths, not hosts or schemes.")
+    ] = False,
+    max_removed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Exit with 1 if more pages than this are removed.")
+    ] = None,
+    allow_moves: Annotated[
+        bool, typer.Option("--allow-moves", help="Do not count moves within the host as removed.")
+    ] = False,
+    kind: KindOption = None,
+    section: SectionOption = None,
+    glob: GlobOption = None,
+    format: ReportFormatOption = None,
+    output: OutputOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Compare two sitemaps and store nothing: a gate before a deploy."""
+    from sitemon.diff.selection import selection
+    from sitemon.report.gate import gate_lines
+
+    # --kind chooses what is shown. It must not hide removals from the gate.
+    shown, chosen = selection(kind, None, None), chosen_format(format, output, ReportFormat)
+    with opened(config) as app, progress_line("compare") as progress:
+        compared = app.compare(
+            old,
+            new,
+            ignore_host=ignore_host,
+            max_removed=max_removed,
+            allow_moves=allow_moves,
+            section=section,
+            glob=glob,
+            progress=progress,
+        )
+    result, gate = compared.data, compared.gate
+    show_results([replace(shown.of(result), gate=gate)], chosen, output, app.config.zone)
+    status = gate.exit_status if gate else 0 if result.complete else 3
+    for line in gate_lines(gate) if gate else ():
+        (complain if status else note)(line)
+    if not result.complete:
+        file = result.failed_files[0]
+        complain(f"The comparison is incomplete. {file.url}: {file.error}")
+    raise typer.Exit(status)
+
+
 def redirects(
     old: Annotated[str, typer.Argument(metavar="SITE|OLD", help=f"A site's name. With NEW: {_OLD_HELP}")],
-    new: Annotated[
-        str | None, typer.Argument(metavar="NEW", help="A sitemap, table, build folder or URL.")
-    ] = None,
+    new: Annotated[str | None, typer.Argument(metavar="NEW", help=_NEW_HELP)] = None,
     ignore_host: Annotated[
         bool, typer.Option("--ignore-host", help="NEW is a staging site or a preview: compare paths.")
     ] = False,
@@ -48,10 +106,7 @@ def redirects(
             metavar="N", min=0, help="The most pages of each site to visit for their text. Default: 500."
         ),
     ] = None,
-    format: Annotated[
-        RedirectFormat | None,
-        typer.Option("--format", "-f", help="Default: what the name of --output suggests, else text."),
-    ] = None,
+    format: Annotated[RedirectFormat | None, FORMAT] = None,
     output: OutputOption = None,
     config: ConfigOption = None,
 ) -> None:
@@ -64,11 +119,15 @@ def redirects(
         raise UsageError(f"Say which server {output} is for: --format nginx, apache or netlify.")
     if forget and new is not None:
         raise UsageError("Only a site keeps choices. Give --forget with the site's name, and without NEW.")
-    app, chosen = opened(config), chosen_format(format, output, RedirectFormat)
-    for url in forget or ():
-        note(f"Took back the choice for {url}." if app.forget_redirect(old, url) else f"{url} had no choice.")
-    with progress_display() as display, display.line("redirects") as progress:
-        found = app.redirects(old, new, ignore_host=ignore_host, map=map, probe=probe, progress=progress).data
+    chosen = chosen_format(format, output, RedirectFormat)
+    with opened(config) as app:
+        for url in forget or ():
+            had_one = app.forget_redirect(old, url)
+            note(f"Took back the choice for {url}." if had_one else f"{url} had no choice.")
+        with progress_line("redirects") as progress:
+            found = app.redirects(
+                old, new, ignore_host=ignore_host, map=map, probe=probe, progress=progress
+            ).data
     with writing(output, chosen) as out:
         if chosen in list(Server):
             write_rules(plan_rules(found, Server(chosen)), out)
@@ -79,7 +138,7 @@ def redirects(
 
 
 def verify(
-    old: Annotated[str, typer.Argument(metavar="OLD", help=_OLD_HELP)],
+    old: _OldArgument,
     new: Annotated[str, typer.Argument(metavar="NEW", help="The site to visit, staging or live.")],
     map: Annotated[
         Path | None,
@@ -96,9 +155,9 @@ def verify(
     """Request every old URL from the new site, and store nothing."""
     from sitemon.migration.verification import headline, write_verification
 
-    app, chosen = opened(config), chosen_format(format, output, ReportFormat)
-    zone = app.config.zone
-    with progress_display() as display, display.line("verify") as progress:
+    chosen = chosen_format(format, output, ReportFormat)
+    with opened(config) as app, progress_line("verify") as progress:
+        zone = app.config.zone
         found = app.verify(old, new, map=map, previous=previous, progress=progress).data
     with writing(output, chosen) as out:
         write_verification(found, chosen, out, zone)

@@ -52,9 +52,9 @@ _KIND_HELP = (
     "Only this kind of change: added, removed, restored, moved, modified (priority, images or hreflang), "
     "lastmod, restamped (lastmod set in bulk), expired (old news) or edited (the page itself). Repeatable."
 )
-_FORMAT_HELP = "Default: what the name of --output suggests, else text."
-ListFormatOption = Annotated[ListFormat | None, typer.Option("--format", "-f", help=_FORMAT_HELP)]
-ReportFormatOption = Annotated[ReportFormat | None, typer.Option("--format", "-f", help=_FORMAT_HELP)]
+FORMAT = typer.Option("--format", "-f", help="Default: what the name of --output suggests, else text.")
+ListFormatOption = Annotated[ListFormat | None, FORMAT]
+ReportFormatOption = Annotated[ReportFormat | None, FORMAT]
 OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the result to this file.")
 ]

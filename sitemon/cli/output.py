@@ -12,7 +12,6 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from sitemon.cli.options import ReportFormat
 from sitemon.core.progress import Pace, Progress, no_progress
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import counted
@@ -44,6 +43,7 @@ def report_waiting(waiting: list["Waiting"]) -> None:
 
 
 def chosen_format(given: StrEnum | None, output: Path | None, formats: type[StrEnum]) -> str:
+    """It may refuse, so a command calls it before its work."""
     if given is not None:
         return given.value
     suffix = output.suffix.lower().lstrip(".") if output else ""
@@ -87,14 +87,11 @@ def writing(output: Path | None, format: str = "text") -> Iterator[TextIO]:
             note(f"Wrote {output}")
 
 
-def show_results(
-    results: Sequence["Result"], format: ReportFormat | None, output: Path | None, zone: tzinfo
-) -> None:
+def show_results(results: Sequence["Result"], format: str, output: Path | None, zone: tzinfo) -> None:
     from sitemon.report.result import write_results
 
-    chosen = chosen_format(format, output, ReportFormat)
-    with writing(output, chosen) as out:
-        write_results(results, chosen, out, zone)
+    with writing(output, format) as out:
+        write_results(results, format, out, zone)
 
 
 def start_logging() -> None:
@@ -127,6 +124,12 @@ class Display:
             yield update
         finally:
             bars.remove_task(task)
+
+
+@contextmanager
+def progress_line(name: str) -> Iterator[Progress]:
+    with progress_display() as display, display.line(name) as progress:
+        yield progress
 
 
 @contextmanager

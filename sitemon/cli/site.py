@@ -15,14 +15,7 @@ from sitemon.model.text import counted
 if TYPE_CHECKING:
     from sitemon.config.edit import Editor
 
-commands = typer.Typer(
-    help="Add, import, pause, rename or remove sites in the config.",
-    rich_markup_mode=None,
-    no_args_is_help=True,
-)
 
-
-@commands.command()
 def add(
     url: Annotated[str, typer.Argument(metavar="URL", help="A site, a folder of one, or one sitemap.")],
     name: Annotated[
@@ -42,7 +35,6 @@ def add(
     note(f"Added {name} to {editor.file.path}. `sitemon check` or a running `sitemon run` checks it.")
 
 
-@commands.command("import")
 def import_(
     table: Annotated[
         Path,
@@ -54,15 +46,10 @@ def import_(
 ) -> None:
     """Add the sites of a spreadsheet: all of them, or none."""
     from sitemon.config.site_import import COLUMNS, import_sites
-    from sitemon.parse.sheets import MAX_TABLE_BYTES
+    from sitemon.parse.sheets import reading
     from sitemon.parse.table import read_records
 
-    try:
-        with table.open("rb") as file:
-            content = file.read(MAX_TABLE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read {table}: {error.strerror}.") from None
-    with _changing_sites(config) as editor:
+    with reading(table) as content, _changing_sites(config) as editor:
         try:
             done = import_sites(editor, read_records(content, COLUMNS, editor.notes.append))
         except UsageError as error:
@@ -70,7 +57,6 @@ def import_(
     note(f"{counted(len(done.added), 'site')} added to {editor.file.path}, {done.besides_added()}.")
 
 
-@commands.command()
 def pause(site: SiteArgument, config: ConfigOption = None) -> None:
     """Check a site only when it is named."""
     with _editing(config) as editor:
@@ -78,7 +64,6 @@ def pause(site: SiteArgument, config: ConfigOption = None) -> None:
     note(f"{name} is paused: it is checked only when named.")
 
 
-@commands.command()
 def resume(site: SiteArgument, config: ConfigOption = None) -> None:
     """End a site's pause."""
     with _editing(config) as editor:
@@ -86,7 +71,6 @@ def resume(site: SiteArgument, config: ConfigOption = None) -> None:
     note(f"{name} is checked on its schedule.")
 
 
-@commands.command()
 def remove(site: SiteArgument, config: ConfigOption = None) -> None:
     """Take a site out of the config. Its history is kept."""
     with _changing_sites(config) as editor:
@@ -94,7 +78,6 @@ def remove(site: SiteArgument, config: ConfigOption = None) -> None:
     note(f"Removed {name}. Its history is kept until `sitemon db forget` deletes it.")
 
 
-@commands.command()
 def rename(
     old: Annotated[str, typer.Argument(metavar="OLD", help="A site's name or URL.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="Its new name.")],

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from sitemon.config.secret import Secret, between_variables, expand, literal, quoted
 from sitemon.model.address import as_key, origin_of, page_key, resolve
+from sitemon.model.errors import UsageError
 
 _LOGIN = re.compile(r"((?:[A-Za-z]+://)?)([^/?#]*)@")
 _BARE_HOST = re.compile(r"(?:localhost|[\w-]+(?:\.[\w-]+)+|\[[0-9A-Fa-f:]+\]|[\w-]+(?=:))(?::\d+)?(?:[/?]|$)")
@@ -41,6 +42,14 @@ def typed_url(text: str, base: str | None = None) -> TypedUrl:
         raise ValueError(f'{quoted(text)} is not an http(s) URL such as "https://shop.example"{hint}')
     login = between_variables(login, unquote) or literal(unquote(login_in_variable))
     return TypedUrl(url, login or None)
+
+
+def literal_url(text: str) -> TypedUrl:
+    """One from the command line or a form, which never names a variable. Raises UsageError."""
+    try:
+        return typed_url(literal(text))
+    except ValueError as error:
+        raise UsageError(f"{error}.") from None
 
 
 def _split_login(address: str) -> tuple[str, str]:

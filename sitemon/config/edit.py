@@ -13,7 +13,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from sitemon.config.addresses import typed_url, with_login, without_login
+from sitemon.config.addresses import literal_url, typed_url, with_login, without_login
 from sitemon.config.config import Config
 from sitemon.config.document import Document, KeyPath
 from sitemon.config.file import ConfigFile, EditedElsewhereError
@@ -111,7 +111,7 @@ class Editor:
 
     def sites_at(self, url: str) -> list[str]:
         """The names of the sites that have this URL."""
-        identity = site_identity(_typed_url(url))
+        identity = site_identity(literal_url(url).url)
         return [name for name, other in self._identities.items() if other == identity]
 
     def name_of(self, name_or_url: str) -> str:
@@ -401,13 +401,6 @@ def _each(change: Callable[[str], str], value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_each(change, item) for item in value]
     return change(value) if isinstance(value, str) else value
-
-
-def _typed_url(url: str) -> str:
-    try:
-        return typed_url(literal(url)).url
-    except ValueError as error:
-        raise UsageError(f"{error}.") from None
 
 
 def _origin(written: str, base: str | None = None) -> str | None:

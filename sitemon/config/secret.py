@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from sitemon.model.errors import UsageError
 
@@ -73,10 +74,8 @@ class Secret:
 
     def checked(self) -> "Secret":
         """Raise ValueError for a bad value now, as far as that can be known."""
-        try:
+        with suppress(UnsetVariableError):
             self._convert(expand(self._text))
-        except UnsetVariableError:
-            return self
         return self
 
     def __eq__(self, other: object) -> bool:

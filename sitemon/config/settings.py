@@ -1,8 +1,9 @@
 """The validated settings that the rest of the program reads: a model for each table of the file."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -41,7 +42,9 @@ __all__ = [
 EVERY_PAGE = 1_000_000_000  # `probe = "all"`
 EDITED = "edited"  # in a channel's `kinds`: a visit found that a page's content changed
 
-ROLES = ("own", "competitor")
+Role = Literal["own", "competitor"]
+Send = Literal["alerts", "important", "changes", "digest"]
+ROLES, SENDS = get_args(Role), get_args(Send)
 
 _WITH_DIGESTS = ("important", "digest")
 _USUAL_PORTS = {"starttls": 587, "tls": 465, "none": 25}
@@ -77,7 +80,7 @@ def _user_agent(value: object) -> object:
 class SiteOptions(Table):
     """The keys of a site that [defaults] may set too."""
 
-    role: Annotated[Literal["own", "competitor"], values.one_of(ROLES)] = "own"
+    role: Annotated[Role, values.one_of(ROLES)] = "own"
     tags: values.Tags = ()
     paused: values.Flag = False
     schedule: values.When = parse_schedule("6h")
@@ -187,10 +190,8 @@ class Smtp(Table):
 
 def _recipient(value: object) -> str:
     written = values.as_written(value)
-    try:
+    with suppress(UnsetVariableError):
         addresses.mailboxes(expand(written))
-    except UnsetVariableError:
-        return written
     return written
 
 
@@ -204,10 +205,7 @@ class Channel(Table):
     apprise: Annotated[Secret, values.secret(addresses.apprise_url)] | None = None
     # None: all. Empty: none. `Config.channels` has replaced globs and tags by the names that they match.
     sites: values.Texts | None = None
-    send: Annotated[
-        Literal["alerts", "important", "changes", "digest"],
-        values.one_of(("alerts", "important", "changes", "digest")),
-    ] = "changes"
+    send: Annotated[Send, values.one_of(SENDS)] = "changes"
     schedule: values.When = parse_schedule("0 8 * * mon")  # of a digest
     attach_report: values.Flag = False  # the period's report, to a digest
     kinds: Annotated[

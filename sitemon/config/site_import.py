@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import get_args
 
 from sitemon.config.addresses import mailboxes
 from sitemon.config.config import Config
 from sitemon.config.edit import Editor
 from sitemon.config.secret import literal
-from sitemon.config.settings import Channel
+from sitemon.config.settings import SENDS
 from sitemon.config.validate import site_options
 from sitemon.config.values import suggestion
 from sitemon.model.errors import UsageError
@@ -19,7 +18,6 @@ from sitemon.model.text import counted
 _SPELLINGS = {"tag": "tags", "emails": "email"}
 COLUMNS = ("name", "role", "tags", "email", "send", *_SPELLINGS)
 
-_SENDS = get_args(Channel.model_fields["send"].annotation)
 _USUAL_SEND = "important"
 _MOST_MISTAKES_SHOWN = 50
 
@@ -155,8 +153,8 @@ class _Table:
 
 def _send(row: Row) -> str | None:
     send = row.get("send", "").lower()
-    if send and send not in _SENDS:
-        raise UsageError(f"send: {row['send']!r} is not known. {suggestion(send, _SENDS, 'Choices')}")
+    if send and send not in SENDS:
+        raise UsageError(f"send: {row['send']!r} is not known. {suggestion(send, SENDS, 'Choices')}")
     return send or None
 
 

@@ -5,11 +5,10 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from urllib.parse import quote, urlsplit
 
-from sitemon.config.addresses import TypedUrl, typed_url
+from sitemon.config.addresses import TypedUrl, literal_url
 from sitemon.config.secret import literal
 from sitemon.config.validate import toml_key
 from sitemon.model.address import site_identity, without_www
-from sitemon.model.errors import UsageError
 
 _HEAD = """\
 # sitemon's settings. Relative paths start at this file's folder.
@@ -51,12 +50,8 @@ _CHANNELS = """\
 
 def starter_config(urls: Sequence[str], stored_urls: Mapping[str, str] | None = None) -> str:
     """A valid config with a site for each distinct URL. Raises UsageError for a bad one."""
-    try:
-        all_typed = [typed_url(literal(url)) for url in urls]
-    except ValueError as error:
-        raise UsageError(f"{error}.") from None
     tables: dict[str, str] = {}
-    for typed in {site_identity(typed.url): typed for typed in all_typed}.values():
+    for typed in {site_identity(typed.url): typed for typed in map(literal_url, urls)}.values():
         name = free_name(typed.url, {*tables, *names_of_others(typed.url, stored_urls or {})})
         tables[name] = _site_table(name, typed)
     first, *others = tables.values() or [_EXAMPLE_SITE]

@@ -16,6 +16,7 @@ _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+").fullmatch
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\xa0-\xff]*").fullmatch
 _THRESHOLD = re.compile(r"([0-9]+)|([0-9]+(?:[.,][0-9]+)?)\s*%").fullmatch
 _MOST_CHOICES_SHOWN = 20
+_EMPTY = "this is empty; give a value or leave the key out"
 
 
 class Threshold(NamedTuple):
@@ -50,7 +51,7 @@ def as_written(value: object) -> str:
 def text(value: object) -> str:
     found = expand(as_written(value)).strip()
     if not found:
-        raise ValueError("this is empty; give a value or leave the key out")
+        raise ValueError(_EMPTY)
     return found
 
 
@@ -87,7 +88,7 @@ def secret(convert: Callable[[str], str] = str) -> PlainValidator:
         if isinstance(value, Secret):
             return value
         if value == "":
-            raise ValueError("this is empty; give a value or leave the key out")
+            raise ValueError(_EMPTY)
         return Secret(as_written(value), key_of(info), convert).checked()
 
     return PlainValidator(keep)

@@ -42,7 +42,7 @@ Visited = dict[str, Page | None]  # by key. None for a page that had nothing to 
 
 
 @dataclass(frozen=True)
-class Source:
+class PageSource:
     """Where the pages of one side can be read."""
 
     titles: Mapping[str, str] = field(default_factory=dict)  # by key
@@ -65,24 +65,26 @@ class Source:
         return origin_of(as_key(self.site.url)) + path_of(key) if self.is_staging else None
 
 
-def source_of(target: Target | PastSnapshot, side: Side, lookup: Lookup, is_staging: bool = False) -> Source:
+def source_of(
+    target: Target | PastSnapshot, side: Side, lookup: Lookup, is_staging: bool = False
+) -> PageSource:
     if isinstance(target, Path):
-        return _build_folder(target, side) if target.is_dir() else Source()
+        return _build_folder(target, side) if target.is_dir() else PageSource()
     site = target if isinstance(target, Site) else lookup.config.site_stored_as(target.name, target.url)
     if site and is_staging:
         site = without_own_robots(site)
     stored = lookup.stored(target)
-    at_hand = stored_source(lookup.open_db(), stored) if stored else Source()
+    at_hand = stored_source(lookup.open_db(), stored) if stored else PageSource()
     return replace(at_hand, site=site, is_staging=is_staging)
 
 
-def stored_source(db: "Database", stored: "StoredSite") -> Source:
+def stored_source(db: "Database", stored: "StoredSite") -> PageSource:
     from sitemon.store import contents
 
-    return Source(contents.titles(db, stored), lambda keys: contents.last_read(db, stored, keys))
+    return PageSource(contents.titles(db, stored), lambda keys: contents.last_read(db, stored, keys))
 
 
-def _build_folder(folder: Path, side: Side) -> Source:
+def _build_folder(folder: Path, side: Side) -> PageSource:
     def read(keys: Sequence[str]) -> Iterator[tuple[str, ParsedPage]]:
         build = BuildRedirects(folder, (listing[1] for listing in side.listings))
         for key in keys:
@@ -90,15 +92,15 @@ def _build_folder(folder: Path, side: Side) -> Source:
             if "?" not in key and (body := build.page(key, MAX_PAGE_BYTES)):
                 yield key, parse_page(body, key)
 
-    return Source(at_hand=read)
+    return PageSource(at_hand=read)
 
 
 @dataclass(frozen=True)
 class Reading:
     """Proposes from what is at hand, visits pages for the proposals that are not sure, and proposes again."""
 
-    old: Source
-    new: Source
+    old: PageSource
+    new: PageSource
     clock: Clock
     probe: int | None  # the most visits to each side
     progress: Progress
@@ -133,7 +135,7 @@ class Reading:
         stayed.sort(key=lambda page: self.new.titles.get(as_key(page.url)) not in titles)
         return [page for page in listed if page.check >= first_loss] + stayed[:_STAYING_PAGES_READ]
 
-    def _read_at_hand(self, source: Source, pages: Sequence[Page], wanted: Sequence[Page]) -> list[Page]:
+    def _read_at_hand(self, source: PageSource, pages: Sequence[Page], wanted: Sequence[Page]) -> list[Page]:
         by_key = {as_key(page.url): page for page in _with_visits(source, pages)}
         for key, page in by_key.items():
             by_key[key] = page._replace(title=source.titles.get(key, page.title))
@@ -143,7 +145,7 @@ class Reading:
             by_key[key] = _as_read(by_key[key], seen)
         return [*by_key.values()]
 
-    def _visit(self, source: Source, pages: Iterable[Page]) -> int:
+    def _visit(self, source: PageSource, pages: Iterable[Page]) -> int:
         """In the given order. Returns how many the limits, or the host, did not allow."""
         site = source.site
         by_default = VISITS if site and site.probe and not site.paused else 0
@@ -171,7 +173,7 @@ def _as_read(page: Page, seen: Visit | ParsedPage) -> Page:
     return page._replace(title=seen.title, text=text_of(seen.text), is_read=True)
 
 
-def _with_visits(source: Source, pages: Sequence[Page]) -> list[Page]:
+def _with_visits(source: PageSource, pages: Sequence[Page]) -> list[Page]:
     def with_visit(page: Page) -> Page:
         read = None if page.is_read else source.visited.get(as_key(page.url))
         return page._replace(title=read.title, text=read.text, is_read=True) if read else page

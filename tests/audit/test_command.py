@@ -75,3 +75,10 @@ def test_an_audit_that_may_visit_nothing_is_incomplete(sitemon, website):
     website.robots("/sitemap.xml", rules="Disallow: /\nUser-agent: Googlebot\nAllow: /")
     done = sitemon("audit", "--probe", "all")
     assert done.returncode == 3 and "`Disallow: /`" in done.stderr
+
+
+@pytest.mark.parametrize("command", [("audit", "shop"), ("compare", "shop", "shop")], ids=lambda c: c[0])
+def test_a_file_that_cannot_be_written_is_refused_before_any_request(sitemon, website, command):
+    sitemon.watch(website)
+    done = sitemon(*command, "--output", "result.pdf")
+    assert done.returncode == 2 and "cannot write .pdf" in done.stderr and not website.hits
