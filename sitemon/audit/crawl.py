@@ -111,7 +111,7 @@ class Crawler:
             _, assets = self._visits.judge(page, visit)
             self._note(key, url, visit)
             self._request_assets(self._take_on(assets, url))
-            if visit.is_readable or (visit.target and not visit.loops):
+            if shows_its_links(visit):
                 ways_on = self._visits.site_links.ways_on(key, visit)
                 yield from self._take_on(filter(self._may_request, ways_on), url)
 

@@ -109,6 +109,9 @@ def audit_blocks(audit: Audit, zone: tzinfo, anchor: str = "audit", known: int =
     yield OnPage(_overview(audit, zone, anchor))
     for finding in audit.findings:
         yield from _finding_blocks(finding, audit, f"{anchor}-{finding.rule.code}")
+    if audit.pages:
+        panels = [("Pages by section", _section_bars(audit)), ("Age of lastmod", _age_bars(audit))]
+        yield OnPage([Panels(panels)])
     yield from _coverage(audit)
 
 
@@ -130,8 +133,6 @@ def _size(audit: Audit) -> Iterator[str]:
 def _overview(audit: Audit, zone: tzinfo, anchor: str) -> Iterator[Block]:
     yield Sentence(f"Audited on {day_and_time(audit.at, zone)}", is_aside=True)
     yield Figures([_severity_figure(severity, audit.count(severity)) for severity in Severity])
-    if audit.pages:
-        yield Panels([("Pages by section", _section_bars(audit)), ("Age of lastmod", _age_bars(audit))])
     if len(audit.findings) > 2:
         yield Heading("Findings", aside=f"{len(audit.findings):,}")
         yield Items(
@@ -145,10 +146,12 @@ def _overview(audit: Audit, zone: tzinfo, anchor: str) -> Iterator[Block]:
 
 def _finding_blocks(finding: Finding, audit: Audit, anchor: str) -> Iterator[Block]:
     rule, origin = finding.rule, known_origin(audit.url)
+    # A file is in an index, and a page in one of the other files.
+    places = sum(rule.unit is Unit.FILE or file.kind is not FileKind.INDEX for file in audit.files)
 
     def item(case: Case) -> Item:
         details: list[Text] = [shorten(case.detail, _DETAIL_WIDTH)] if case.detail else []
-        if case.file and case.file != case.address and len(audit.files) > 1:
+        if case.file and case.file != case.address and places > 1:
             details.append(["in ", Link(shorten(case.file, _URL_WIDTH), origin=origin)])
         return Item(Link(shorten(case.address, _URL_WIDTH), origin=origin), details)
 
@@ -187,7 +190,8 @@ def _coverage(audit: Audit) -> Iterator[Block]:
     yield from map(Sentence, _caveats(audit))
     files = sorted(audit.files, key=lambda file: file.error is None)
     if files:
-        yield OnPage([file_items([(file.url, _file_detail(file)) for file in files], origin)])
+        items = file_items([(file.url, _file_detail(file)) for file in files], origin)
+        yield OnPage([Heading("Sitemap files", aside=f"{len(files):,}"), items])
 
 
 def extent(finding: Finding, audit: Audit) -> str:

@@ -109,7 +109,7 @@ def test_the_www_twin_is_in_scope_under_its_own_robots_txt_and_http_is_not():
     client = SimpleNamespace(robots=lambda origin: RobotsFile(f"{origin}/robots.txt", texts.get(origin, "")))
     location = Location(Survey(None, Scope(), texts[own], client=client), own)
     listed = [f"{twin}/a", f"{twin}/b", f"{insecure}/a"]
-    assert [url for url in listed if location.bars_google(url, url)] == [f"{twin}/b"]
+    assert [url for url in listed if location.blocks_google(url, url)] == [f"{twin}/b"]
     assert list(filter(location.scope_test(f"{own}/map.xml", f"{own}/map.xml"), listed)) == [f"{insecure}/a"]
 
 

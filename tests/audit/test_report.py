@@ -130,3 +130,11 @@ def test_people_get_urls_decoded_and_programs_get_them_as_written(audit, website
     audit()
     report = written([audit.last], format)
     assert ("/k%C3%BCche/t%C3%B6pfe" if format in ("json", "csv") else "/küche/töpfe") in report
+
+
+def test_a_page_s_sitemap_is_named_only_if_there_are_several(audit, website):
+    bad = [{"loc": "/p", "priority": "7"}]
+    for files, is_named in (({"a": bad}, False), ({"a": bad, "b": ["/q"]}, True)):
+        website.deploy(**files)
+        audit()
+        assert ("/a.xml" in written([audit.last], "text")) is is_named
