@@ -17,7 +17,7 @@ GONE = page(status=404)
 KEPT = ["/", *paths("kept", 20)]
 BLOG, JOURNAL, NEWS = (paths(folder, 14) for folder in ("blog", "journal", "news"))
 
-on_each_server = pytest.mark.parametrize("kind", ["nginx", "apache", "htaccess"])
+SERVERS = "nginx", "apache", "htaccess"
 
 
 @pytest.fixture
@@ -57,25 +57,28 @@ def answers(kind, rules, paths):
         return {path: ask(path) for path in paths}
 
 
-@on_each_server
-def test_the_file_keeps_every_redirect_through_two_moves(app, check, kind):
+def test_the_file_keeps_every_redirect_through_two_moves(app, check):
+    def served(result, paths):
+        return [answers(kind, rules_of(result, kind), paths) for kind in SERVERS]
+
     by_hand = {"/blog/best-tents": (301, "/guide"), "/team": (301, KEPT[1]), "/blog/sale": (302, KEPT[2])}
     check([*KEPT, *BLOG, *by_hand, "/blog/retired"])
     own = {old: redirect(new, status) for old, (status, new) in by_hand.items()}
     check([*KEPT, *JOURNAL, "/guide"], dict.fromkeys([*BLOG, "/blog/retired"], GONE) | own)
     app.ack("shop", "/blog/retired")
     wanted = by_hand | permanent(BLOG, JOURNAL) | {"/blog/retired": (404, "")}
-    assert answers(kind, rules_of(app.redirects("shop"), kind), wanted) == wanted
+    assert served(app.redirects("shop"), wanted) == [wanted] * 3
 
     check([*KEPT, *JOURNAL, "/guide"], redirects(BLOG, JOURNAL))
     app.recheck("shop")
     assert app.redirects("shop").to_dict() == []
-    assert answers(kind, rules_of(app.redirects("shop"), kind), wanted) == wanted
+    assert served(app.redirects("shop"), wanted) == [wanted] * 3
 
     check([*KEPT, *NEWS, "/guide"], dict.fromkeys(JOURNAL, GONE))
     wanted |= permanent(BLOG, NEWS) | permanent(JOURNAL, NEWS)
-    rules = rules_of(app.redirects("shop"), kind)
-    assert (answers(kind, rules, wanted), rules.count("301")) == (wanted, 4)
+    result = app.redirects("shop")
+    assert served(result, wanted) == [wanted] * 3
+    assert [rules_of(result, kind).count("301") for kind in SERVERS] == [4] * 3
 
 
 def test_a_redirect_that_a_deploy_dropped_or_that_is_no_longer_watched_stays_in_the_file(app, check):
