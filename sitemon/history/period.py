@@ -4,8 +4,9 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain, islice
+from operator import ge
 
 from sitemon.config.config import TAG_PREFIX, Config
 from sitemon.config.values import suggestion
@@ -14,12 +15,12 @@ from sitemon.history.past import When
 from sitemon.insights.series import series_finder
 from sitemon.insights.topics import find_gaps, group_by_topic
 from sitemon.insights.words import without_brand
-from sitemon.model.alert import AlertEvent, Count, EventKind, Incident
+from sitemon.model.alert import Alert, AlertEvent, Count, EventKind, Facts, Incident
 from sitemon.model.change import Change, Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.freshness import Stale
 from sitemon.model.insight import Series
-from sitemon.model.period import Cause, Earlier, Move, Period, Removal, ShortLived, SitePeriod
+from sitemon.model.period import Cause, Earlier, GrownIncident, Move, Period, Removal, ShortLived, SitePeriod
 from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, SitePages, TitledPage
 from sitemon.model.visit import PageChange
@@ -36,6 +37,7 @@ _LAUNCHES_GROUPED = 2_000  # in which topics are sought
 _EXAMPLES = 3
 _KEY_EDITS = 5  # pages; the others are listed with the rest of the edits
 _KEY_FIELDS = ("title", "h1")
+_SAME_TIME = timedelta(minutes=15)  # the visits that follow a check complete its counts
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ def period_of(
     *,
     sites: Sequence[str] = (),
     tag: str | None = None,
+    with_gaps: bool = True,
 ) -> Period:
     """For these sites and those with the tag, or else for all. `report.period.write_period` writes it."""
     named = [past.stored_site(db, config, word) for word in sites]
@@ -111,7 +114,7 @@ def period_of(
         min(until, now),
         tuple(site for name, site in periods.items() if name in names),
         tuple(site for name, site in periods.items() if name not in names),
-        tuple(gaps),
+        tuple(gaps) if with_gaps else (),
         tuple(name for name in wanted if name not in spans),
     )
 
@@ -331,14 +334,15 @@ def _causes(db: Database, site: StoredSite) -> list[Cause]:
     pages, earned, can_wait = defaultdict[Count, list[int]](list), Counter[Count](), dict[Count, bool]()
     for problem in problem_pages.each_to_fix(db, site):
         alike = Count(problem.presence, problem.kind, 0, problem.detail)
-        cause = causes.setdefault(alike, Cause(alike, problem.since, [], has_subject=bool(problem.details)))
+        since = problem.since
+        cause = causes.setdefault(alike, Cause(alike, since, since, [], has_subject=bool(problem.details)))
         pages[alike].append(problem.page)
         earned[alike] += problem.clicks or 0
         can_wait[alike] = can_wait.get(alike, problem.kind in REGRESSIONS) and not problem.is_new
         if len(cause.examples) < _EXAMPLES:
             cause.examples.append(problem.url)
-        if problem.since < cause.since:
-            causes[alike] = cause._replace(since=problem.since)
+        if not cause.since <= since <= cause.latest:
+            causes[alike] = cause._replace(since=min(since, cause.since), latest=max(since, cause.latest))
     found, named = [], set[int]()
     for alike in sorted(causes, key=lambda alike: (can_wait[alike], -earned[alike])):
         own = {*pages[alike]}
@@ -377,14 +381,33 @@ def _by_incident(events: Iterable[AlertEvent]) -> dict[int, list[list[AlertEvent
 
 def _incident(site: str, histories: Sequence[Sequence[AlertEvent]]) -> Incident:
     """From the events of each of its alerts."""
+
+    def as_raised(states: Iterable[tuple[Sequence[AlertEvent], Facts]]) -> Alert:
+        return as_one(describe(site, own[0].alert, EventKind.RAISED, facts) for own, facts in states)
+
     lasts = [own[-1] for own in histories]
     raised = min(event.alert.opened_at for event in lasts)
     standing = as_one(
         describe(site, e.alert, EventKind.OPEN if e.kind.state.is_open else e.kind, e.facts) for e in lasts
     )
     if standing.is_open:
-        return Incident(standing, raised)
-    worst = as_one(
-        describe(site, own[0].alert, EventKind.RAISED, alerts.most_pages(own)) for own in histories
-    )
-    return Incident(worst, raised, max(event.at for event in lasts), standing)
+        shown = [(own, own[-1].facts) for own in histories if own[-1].kind.state.is_open]
+        incident = Incident(standing, raised)
+    else:
+        shown = [(own, alerts.most_pages(own)) for own in histories]
+        incident = Incident(as_raised(shown), raised, max(event.at for event in lasts), standing)
+    outset = min(own[0].at for own in histories) + _SAME_TIME
+    if (grown_at := max(_first_reached(own, facts) for own, facts in shown)) <= outset:
+        return incident
+    first = as_raised((own, own[0].facts) for own in histories if own[0].at <= outset)
+    return GrownIncident(**vars(incident), first=first, grown_at=grown_at)
+
+
+def _first_reached(events: Sequence[AlertEvent], facts: Facts) -> datetime:
+    """When an alert first had as many pages as in `facts`, and each of their kinds of problem."""
+
+    def kinds(of: Facts) -> set[str]:
+        return {count.kind for count in of.problems.counts if count.kind}
+
+    reached = (e for e in events if all(map(ge, e.facts.size, facts.size)) and kinds(e.facts) >= kinds(facts))
+    return next(reached).at

@@ -185,12 +185,12 @@ def _is_on_schedule(db: Database, config: Config, name: str, at: datetime) -> bo
 
 
 def _period_report(db: Database, config: Config, channel: Channel, digest: Digest) -> bytes | None:
-    """Without the rivals that are not among the channel's sites."""
+    """Without topic gaps, and without the rivals that are not among the channel's sites."""
     if not (names := [result.site for result in digest.results]):
         return None
     start = digest.start or min((result.since or result).at for result in digest.results)
     try:
-        period = period_of(db, config, digest.end, start, digest.end, sites=names)
+        period = period_of(db, config, digest.end, start, digest.end, sites=names, with_gaps=False)
     except UsageError:  # its checks are gone, or the clock was set back; the digest must still go out
         return None
     period = replace(

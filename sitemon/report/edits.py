@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import islice, pairwise
+from typing import NamedTuple
 
+from sitemon.core.spool import Spool
 from sitemon.insights.differences import prices_in, split_url, split_words, went_and_came
 from sitemon.model.address import as_key, origin_of, page_key
-from sitemon.model.alert import AlertState, Rule
+from sitemon.model.alert import Alert, AlertState, Rule
+from sitemon.model.period import SitePeriod
 from sitemon.model.problem import Presence
 from sitemon.model.result import Result
 from sitemon.model.text import counted
@@ -21,7 +24,7 @@ from sitemon.render.blocks import (
 from sitemon.render.cutting import WHOLE, Limits
 from sitemon.report.incidents import ranked
 from sitemon.report.lists import MOST_FOLDED, MOST_RULES, SMALLEST_RULE, Group, Row, RuleLine
-from sitemon.report.words import EDITED
+from sitemon.report.words import CONTENT_FIELDS, EDITED, is_rewritten
 
 NOT_SET = "(nothing)"  # not "none", which in a robots tag means noindex
 
@@ -47,6 +50,32 @@ _REDIRECTS = (
 )
 
 
+class _Alerted:
+    """Tells the edits that are the problems of some alerts from the others."""
+
+    def __init__(self, alerts: Sequence[Alert]) -> None:
+        self._kinds = {
+            count.kind
+            for alert in alerts
+            for count in (*alert.facts.problems.counts, *alert.facts.problems.subjects)
+            if alert.rule in _OF_LISTED_PAGES and count.presence is Presence.LISTED and count.kind
+        }
+        self._pages = {(page.url, page.kind) for alert in alerts for page in alert.facts.problems.examples}
+        subjects = (count for alert in alerts for count in alert.facts.problems.subjects)
+        self._titles = {count.detail for count in subjects if count.kind == "duplicate-title"}
+
+    def others(self, edit: PageChange) -> PageEdits:
+        return {
+            name: (old, new)
+            for name, (old, new) in edit.fields.items()
+            if not (name == "title" and f"“{new}”" in self._titles)
+            and not any(
+                kind in self._kinds or (edit.url, kind) in self._pages
+                for kind in _problems_shown(edit.url, name, old, new)
+            )
+        }
+
+
 class Edits:
     """A result's page changes. They are read anew for each question, since there may be very many."""
 
@@ -55,19 +84,7 @@ class Edits:
         self._result = result
         self._shown_apart = {(url, name) for url, fields in shown_apart for name in fields}
         raised = [alert for alert in ranked(result.alerts) if alert.state is AlertState.RAISED]
-        self._alerted_kinds = {
-            count.kind
-            for alert in raised
-            for count in (*alert.facts.problems.counts, *alert.facts.problems.subjects)
-            if alert.rule in _OF_LISTED_PAGES and count.presence is Presence.LISTED and count.kind
-        }
-        self._alerted_pages = {(page.url, page.kind) for a in raised for page in a.facts.problems.examples}
-        self._alerted_titles = {
-            count.detail
-            for a in raised
-            for count in a.facts.problems.subjects
-            if count.kind == "duplicate-title"
-        }
+        self._not_in_alerts = _Alerted(raised).others
         self._shared = Counter(
             wording
             for edit in edited_pages(result)
@@ -94,7 +111,7 @@ class Edits:
             return None
         return Group(
             kind=EDITED,
-            title="Rewritten" if self._result.is_competitor else "Page changes",
+            title="Rewritten" if is_rewritten(self._result) else "Page changes",
             meaning="What visits found changed on the pages themselves.",
             count=pages,
             tally=None,
@@ -126,17 +143,6 @@ class Edits:
     def _all_parts(self) -> Iterator[tuple[str | None, PageChange]]:
         return (part for edit in edited_pages(self._result) for part in self._folded(edit))
 
-    def _not_in_alerts(self, edit: PageChange) -> PageEdits:
-        return {
-            name: (old, new)
-            for name, (old, new) in edit.fields.items()
-            if not (name == "title" and f"“{new}”" in self._alerted_titles)
-            and not any(
-                kind in self._alerted_kinds or (edit.url, kind) in self._alerted_pages
-                for kind in _problems_shown(edit.url, name, old, new)
-            )
-        }
-
     def _parts(self, edit: PageChange) -> Iterator[tuple[str, str]]:
         """Each field's name, after the wording that it shares with the most pages."""
         for name, values in self._not_in_alerts(edit).items():
@@ -158,14 +164,28 @@ def edited_pages(result: Result) -> Iterator[PageChange]:
     return (edit for edit in (result.page_changes if result.visits.edited else ()) if edit.fields)
 
 
-@dataclass(frozen=True)
-class _Unquoted:
-    edits: Iterable[PageChange]
+class ClientEdits(NamedTuple):
+    content: Result
+    technical: Result  # such as a page's status, robots tag or canonical
 
-    def __iter__(self) -> Iterator[PageChange]:
-        for url, fields in self.edits:
-            others = {name: values for name, values in fields.items() if name != "text"}
-            yield PageChange(url, others | _text_in_short(*fields["text"]) if "text" in fields else fields)
+
+def client_edits(site: SitePeriod) -> ClientEdits:
+    """Without what an incident has said. Of a text edit remain its changed prices, or that it was made."""
+    alerted = _Alerted([alert for one in site.incidents for alert in (one.alert, *one.alert.others)])
+    content, technical = Spool[PageChange](), Spool[PageChange]()
+    for edit in edited_pages(site.result):
+        fields = alerted.others(edit)
+        if of_content := {name: values for name, values in fields.items() if name in CONTENT_FIELDS}:
+            text = _text_in_short(*of_content.pop("text")) if "text" in fields else {}
+            content.append(PageChange(edit.url, of_content | text))
+        if others := {name: values for name, values in fields.items() if name not in CONTENT_FIELDS}:
+            technical.append(PageChange(edit.url, others))
+
+    def with_only(edits: Spool[PageChange]) -> Result:
+        visits = replace(site.result.visits, edited=len(edits))
+        return replace(site.result, alerts=(), page_changes=edits, visits=visits)
+
+    return ClientEdits(with_only(content), with_only(technical))
 
 
 def _text_in_short(old: str | None, new: str | None) -> PageEdits:
@@ -173,11 +193,6 @@ def _text_in_short(old: str | None, new: str | None) -> PageEdits:
     went, came = [one for one in before if one not in after], [one for one in after if one not in before]
     # A price on one side alone may only have been cut from the other's excerpt.
     return {_TEXT_PRICES: (", ".join(went), ", ".join(came))} if went and came else {"text": (None, None)}
-
-
-def without_text_diffs(result: Result) -> Result:
-    """For a client: of a text edit there remain its changed prices, or else the fact that it was made."""
-    return replace(result, page_changes=_Unquoted(result.page_changes))
 
 
 def edit_row(edit: PageChange, limits: Limits = WHOLE) -> Row:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
 
 from sitemon.model.alert import Alert, AlertState, Incident, Rule
+from sitemon.model.period import GrownIncident
 from sitemon.model.problem import Ending
 from sitemon.model.text import counted, shorten
 from sitemon.model.visit import PageChange
@@ -53,22 +54,29 @@ def open_first(incidents: Iterable[Incident]) -> list[Incident]:
 
 def incident_item(incident: Incident, end: datetime, zone: tzinfo) -> Item:
     """What broke, when, for how long, and what was at stake."""
-    lasted = duration((incident.closed or end) - incident.raised)
-    if not incident.ending:
-        outcome = f"still open after {lasted}" if end > incident.raised else "still open"
-    elif incident.outcome is AlertState.RESOLVED:
-        outcome = f"fixed after {lasted}{_how_it_ended(incident.ending)}"
-    else:
-        outcome = f"accepted as intended after {lasted}"
     counts = incident.alert.facts.problems.counts
     sentences = [
         _MEANINGS.get(counts[0].kind or "", "") if counts else "",
-        f"Found {day_and_time(incident.raised, zone)}; {outcome}.",
+        _course(incident, end, zone),
         _stake(incident.alert),
     ]
     return Item(
         Strong(f"{capitalised(fault_of(incident))}."), [joined(sentences)], _OUTCOMES[incident.outcome]
     )
+
+
+def _course(incident: Incident, end: datetime, zone: tzinfo) -> str:
+    began, lasted = day_and_time(incident.raised, zone), duration((incident.closed or end) - incident.raised)
+    found, after = f"Found {began}", f"after {lasted}"
+    if isinstance(incident, GrownIncident):
+        first = incident.first.past_fault or incident.first.headline
+        found = f"Began {began}: {first}. Had come to this by {day_and_time(incident.grown_at, zone)}"
+        after = f"{lasted} after it began"
+    if not incident.ending:
+        return f"{found}; still open {after}." if end > incident.raised else f"{found}; still open."
+    if incident.outcome is AlertState.RESOLVED:
+        return f"{found}; fixed {after}{_how_it_ended(incident.ending)}."
+    return f"{found}; accepted as intended {after}."
 
 
 def _how_it_ended(ending: Alert) -> str:

@@ -1,7 +1,6 @@
 """The lists of pages in a period's report. Pages that are alike share a line."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import tzinfo
 from itertools import islice
 from typing import NamedTuple
@@ -11,7 +10,9 @@ from sitemon.model.alert import Count
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.period import Removal, SitePeriod
 from sitemon.model.problem import Presence
+from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten, verb
+from sitemon.model.visit import PageChange
 from sitemon.render.blocks import (
     Diff,
     Item,
@@ -19,7 +20,7 @@ from sitemon.render.blocks import (
     Strong,
 )
 from sitemon.report.causes import found, remedy_if_old, with_subject
-from sitemon.report.edits import NOT_SET, Edits, without_text_diffs
+from sitemon.report.edits import NOT_SET, Edits, client_edits
 from sitemon.report.gaps import shown_path
 from sitemon.report.lists import Row, series_name
 from sitemon.report.period_incidents import duration
@@ -40,12 +41,14 @@ class Section(NamedTuple):
 
 
 def sections_of(site: SitePeriod, zone: tzinfo) -> list[Section]:
+    edits = client_edits(site)
     sections = (
         _launches(site),
         _removals(site, zone),
         _moves(site),
         _came_and_went(site, zone),
-        _edits(site),
+        _edits(capitalised(edited_word(site.is_competitor)), edits.content, site.key_edits),
+        _edits("Technical changes", edits.technical),
         _recent(site),
     )
     return [section for section in sections if section and section.items]
@@ -83,7 +86,9 @@ def still_to_fix(site: SitePeriod, zone: tzinfo) -> Section:
         title = with_subject(count) if cause.has_subject else f"{subject} {found(count)}"
         such_as = "Such as " * (count.pages > len(cause.examples))
         paths = listing([*map(shown_path, cause.examples)])
-        note = f"{such_as}{paths}. Since {day(cause.since, zone)}."
+        first, last = day(cause.since, zone), day(cause.latest, zone)
+        since = f"Since {first}" if first == last else f"Found from {first} to {last}"
+        note = f"{such_as}{paths}. {since}."
         remedy = remedy_if_old(count.kind, count.presence is Presence.LISTED) if count.kind else ""
         if remedy and not any(
             remedy in incident.alert.remedy for incident in site.incidents if not incident.closed
@@ -167,18 +172,15 @@ def _came_and_went(site: SitePeriod, zone: tzinfo) -> Section:
     return Section("Came and went", len(pages), items, len(pages) - len(items), intro)
 
 
-def _edits(site: SitePeriod) -> Section | None:
-    if not (group := Edits(without_text_diffs(replace(site.result, alerts=())), site.key_edits).group()):
+def _edits(title: str, result: Result, shown_apart: Sequence[PageChange] = ()) -> Section | None:
+    if not (group := Edits(result, shown_apart).group()):
         return None
     items = [
         _alike(f"{shorten(rule.rule, 160)} on {rule.count:,} pages", rule.example.url) for rule in group.rules
     ]
     rows = [*islice(group.rows(0), _ROWS)]
     items += (_page(row.url, None, _edit_notes(row)) for row in rows)
-    title, intro = (
-        capitalised(edited_word(site.is_competitor)),
-        "Among those that were visited before and after.",
-    )
+    intro = "Among those that were visited before and after."
     return Section(title, group.count, items, group.listable - len(rows), intro)
 
 

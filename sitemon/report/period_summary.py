@@ -18,6 +18,7 @@ from sitemon.render.blocks import (
 )
 from sitemon.render.escaping import plain
 from sitemon.report.chart import chart_of
+from sitemon.report.edits import client_edits
 from sitemon.report.period_incidents import duration, fault_of
 from sitemon.report.phrases import listing
 from sitemon.report.visits import unseen_content
@@ -89,7 +90,7 @@ def changes_sentence(site: SitePeriod, zone: tzinfo) -> str:
         "launched": site.launched,
         removed: result.summary.count(Kind.REMOVED),
         "moved": result.summary.count(Kind.MOVED),
-        edited_word(site.is_competitor): result.visits.edited,
+        edited_word(site.is_competitor): client_edits(site).content.visits.edited,
     }
     done = [(number, what) for what, number in counts.items() if number]
     parts = [

@@ -55,6 +55,7 @@ RIVAL_KINDS |= {kind: words for kind, words in KINDS.items() if kind not in RIVA
 RECENT: Final = "recent"  # beside the kinds: a page with a recent lastmod at the first check
 EDITED: Final = "edited"  # beside the kinds: a visit found a change on the page itself
 LISTING_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # pages that came or went
+CONTENT_FIELDS = frozenset(("title", "description", "h1", "text", "price", "availability"))  # not technical
 ROUTINE_KINDS = (Kind.EXPIRED, Kind.RESTAMPED)  # no sign that anyone touched the site
 
 VERDICT_MEANINGS: dict[str, str] = {
@@ -203,10 +204,17 @@ def findings(result: Result) -> str:
     return f"{found}; {_unread_phrase(result)}" if found else _unread_phrase(result)
 
 
+def is_rewritten(result: Result) -> bool:
+    """Whether these are a competitor's changes, and each changed page has new content."""
+    changed = (fields for _, fields in result.page_changes if fields)
+    return result.is_competitor and not any(map(CONTENT_FIELDS.isdisjoint, changed))
+
+
 def _edit_phrases(result: Result) -> list[str]:
     edited = counted(result.visits.edited, "page")
-    phrase = f"{edited} rewritten" if result.is_competitor else f"changes on {edited}"
-    pages = [phrase] if result.visits.edited else []
+    pages = []
+    if result.visits.edited:
+        pages.append(f"{edited} rewritten" if is_rewritten(result) else f"changes on {edited}")
     return pages + (["robots.txt changed"] if result.robots_changes else [])
 
 

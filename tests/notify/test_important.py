@@ -39,6 +39,7 @@ def test_an_attached_report_keeps_to_the_channel_s_sites(
         "report.html"
     ].get_content()
     assert ("/tents" in report, "heat" in report) == (True, tells_of_the_rival)
+    assert "Topic gaps" not in report
 
 
 def test_only_a_digest_can_have_the_report(configure, mailserver):
