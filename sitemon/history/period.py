@@ -101,9 +101,7 @@ def period_of(
     for name in wanted:
         if name not in spans and name in stored and _is_checked_by(db, config, now, stored[name], until):
             spans[name] = _span(db, config, now, stored[name], since, end and until)
-    periods = {
-        name: _site_period(db, span, _is_competitor(config, name), now) for name, span in spans.items()
-    }
+    periods = {name: _site_period(db, config, span, now) for name, span in spans.items()}
     gaps = (
         _gaps(db, [spans[name], *known], _TOPICS_IN_A_REPORT)
         for name, rivals in rivals_by_site.items()
@@ -208,12 +206,14 @@ def _gaps(db: Database, spans: Sequence[_Span], limit: int, only_new: bool = Fal
     return Gaps(site.name, sizes, spans[0].start, at, topics[:limit], len(topics) > limit, only_new)
 
 
-def _site_period(db: Database, span: _Span, is_competitor: bool, now: datetime) -> SitePeriod:
+def _site_period(db: Database, config: Config, span: _Span, now: datetime) -> SitePeriod:
     site, events = span.site, alerts.history(db, span.site)
     result = past.diff(db, site, span.first.number, span.last.number, until_now=span.until_now)
-    result = replace(result, stale=_stale_then(db, site, result))
-    found = _gathered(db, span, result, _incidents(span, events), is_competitor)
-    return found if is_competitor else replace(found, earlier=_earlier(db, span, events, now))
+    result = replace(
+        result, stale=_stale_then(db, site, result), is_competitor=_is_competitor(config, site.name)
+    )
+    found = _gathered(db, span, result, _incidents(span, events))
+    return found if result.is_competitor else replace(found, earlier=_earlier(db, span, events, now))
 
 
 def digest_period(db: Database, site: StoredSite, result: Result, first: int) -> SitePeriod:
@@ -225,7 +225,7 @@ def digest_period(db: Database, site: StoredSite, result: Result, first: int) ->
     by_incident = _by_incident(event for event in events if event.alert.opened_in <= last)
     incidents = [_incident(site.name, own) for number, own in by_incident.items() if number in numbers]
     span = _Span(site, start, end, start.at, None, until_now=last == site.last_check)
-    return _gathered(db, span, result, incidents, result.is_competitor)
+    return _gathered(db, span, result, incidents)
 
 
 def _stale_then(db: Database, site: StoredSite, result: Result) -> dict[str, Stale]:
@@ -234,9 +234,7 @@ def _stale_then(db: Database, site: StoredSite, result: Result) -> dict[str, Sta
     return freshness.stale_by_site(db, {site.name: result.at})[site.name] if is_latest else {}
 
 
-def _gathered(
-    db: Database, span: _Span, result: Result, incidents: Sequence[Incident], is_competitor: bool
-) -> SitePeriod:
+def _gathered(db: Database, span: _Span, result: Result, incidents: Sequence[Incident]) -> SitePeriod:
     site, first, last = span.site, span.first.number, span.last.number
     titles = without_brand(period.titles(db, site))
     trend = checks.recent_checks(db, site, last, last - first + 1)
@@ -253,7 +251,7 @@ def _gathered(
     left = period.removed_at(db, [change.page for change in removed], last)
     return SitePeriod(
         result,
-        is_competitor,
+        result.is_competitor,
         trend,
         span.last.at >= span.start,
         None,
@@ -267,9 +265,9 @@ def _gathered(
             ShortLived(url, titles.get(page), times[came], times[went])
             for page, url, came, went in period.came_and_went(db, site, first, last)
         ],
-        _causes(db, site) if span.until_now and not is_competitor else (),
+        _causes(db, site) if span.until_now and not result.is_competitor else (),
         clicks.imported_at(db, site),
-        () if is_competitor else _key_edits(db, site, result, first),
+        () if result.is_competitor else _key_edits(db, site, result, first),
     )
 
 

@@ -30,6 +30,7 @@ from sitemon.report import words
 from sitemon.report.alert_view import AlertView
 from sitemon.report.incidents import ranked
 from sitemon.report.moves import unredirected, unredirected_reason
+from sitemon.report.roles import role_of
 from sitemon.report.unusual import unusual_headline, unusual_reason
 from sitemon.report.words import capitalised, day_and_time
 
@@ -94,7 +95,7 @@ def unusual_notices(result: Result, zone: tzinfo) -> Iterator[Notice]:
         when = f", on {words.day(one.at, zone)}" if result.is_span else ""
         yield Notice(
             words.unusual_badge(result),
-            capitalised(unusual_headline(one, result.is_competitor) + when),
+            capitalised(unusual_headline(one, role_of(result)) + when),
             unusual_reason(one),
             [Link(url, origin=origin) for url in _examples(one, result)],
         )
@@ -103,7 +104,9 @@ def unusual_notices(result: Result, zone: tzinfo) -> Iterator[Notice]:
 def _examples(one: Unusual, result: Result) -> tuple[str, ...]:
     """None where the lists that follow name the same pages."""
     is_loss = one.reason in (Reason.SECTION_LOSS, Reason.RARE_LOSS)
-    return one.examples[:_MOST_EXAMPLES] if is_loss or not (result.is_span or result.is_competitor) else ()
+    return (
+        one.examples[:_MOST_EXAMPLES] if is_loss or (role_of(result).is_judged and not result.is_span) else ()
+    )
 
 
 def unread_boxes(result: Result, zone: tzinfo) -> Iterator[Box]:

@@ -27,6 +27,7 @@ from sitemon.report import words
 from sitemon.report.incidents import incidents_of
 from sitemon.report.links import dashboard_blocks, result_link, site_link
 from sitemon.report.period_incidents import fault_of
+from sitemon.report.roles import OWN, role_of
 from sitemon.report.story import story
 from sitemon.report.words import LISTING_KINDS, counts_phrase, day, day_and_time
 
@@ -61,7 +62,7 @@ def digest_document(digest: Digest, zone: tzinfo, base_url: str | None, stories:
         yield from dashboard_blocks(base_url)
         for result in eventful[:stories]:
             name = Link(link(result) or "", result.site)
-            yield Heading(name, 1, "competitor" if result.is_competitor else "")
+            yield Heading(name, 1, role_of(result).label)
             yield from story(digest.period_of(result), digest.end, zone, 2, is_short=True)
 
     return Document(title, blocks())
@@ -71,7 +72,7 @@ def _period(digest: Digest, eventful: list[Result], zone: tzinfo) -> str:
     end = day_and_time(digest.end, zone)
     period = f"{day(digest.start, zone)} to {end}" if digest.start else f"Up to {end}"
     totals = counts_phrase({kind: sum(one.summary.count(kind) for one in eventful) for kind in LISTING_KINDS})
-    has_totals = totals and len(eventful) > 1 and not any(result.is_competitor for result in eventful)
+    has_totals = totals and len(eventful) > 1 and all(role_of(result) is OWN for result in eventful)
     return f"{period}: {totals}" if has_totals else period
 
 
@@ -101,7 +102,7 @@ def by_urgency(digest: Digest) -> list[Result]:
         digest.results,
         key=lambda result: (
             not _needs_action(result),
-            result.is_competitor,
+            not role_of(result).is_judged,
             not result.alerts,
             not result.unusual,
             result.complete,
@@ -147,7 +148,7 @@ def _without_entry_edits(result: Result) -> Result:
 
 
 def _needs_action(result: Result) -> bool:
-    return _has_open_alert(result) and not result.is_competitor
+    return _has_open_alert(result) and role_of(result).is_judged
 
 
 def _has_open_alert(result: Result) -> bool:
@@ -206,7 +207,7 @@ def _headline(digest: Digest, eventful: list[Result]) -> str:
     if _nothing_was_due(digest):
         return "No check was due"
     overview = _overview(eventful, len(digest.missed))
-    leading = next((one for one in eventful if one.unusual or (one.alerts and not one.is_competitor)), None)
+    leading = next((one for one in eventful if one.unusual or (one.alerts and role_of(one).is_judged)), None)
     if leading and not any(map(_needs_action, eventful)):
         lead = _past_incidents(digest, leading) or words.unusual_lead(leading)
         return f"{leading.site}: {lead}; {overview}" if lead else overview

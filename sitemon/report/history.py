@@ -26,7 +26,8 @@ from sitemon.report.data import (
 from sitemon.report.edits import edit_row
 from sitemon.report.list_blocks import item_of
 from sitemon.report.lists import Row, row_of
-from sitemon.report.words import EDITED, counts_phrase, kind_words, timestamp
+from sitemon.report.roles import COMPETITOR, OWN, Role
+from sitemon.report.words import EDITED, counts_phrase, timestamp
 
 _EDITS = "changes on pages or in robots.txt"  # a check stores one flag for both
 _CHECK_COLUMNS = ("check", "at", "baseline", "complete", "pages", "unknown", "raised", "resolved")
@@ -74,7 +75,8 @@ def write_checks(
         write_table(("site", *_CHECK_COLUMNS, *Kind), rows, out)
     else:
         columns = [Column("Check", True), Column("Time"), Column("Pages", True), Column("Changes")]
-        lines = [(str(c.number), _time(c, zone), f"{c.pages:,}", _outcome(c, is_competitor)) for c in checks]
+        role = COMPETITOR if is_competitor else OWN
+        lines = [(str(c.number), _time(c, zone), f"{c.pages:,}", _outcome(c, role)) for c in checks]
         table = Table(columns, lines) if lines else Sentence(f"No check of {site} found such a change.")
         write(Document(f"Checks of {site}", [table]), format, out)
 
@@ -168,13 +170,13 @@ def _time(check: Check, zone: tzinfo) -> str:
     return f"{check.at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
-def change_phrase(check: Check, is_competitor: bool) -> str:
-    counts = counts_phrase(check.counts, kind_words(is_competitor))
+def change_phrase(check: Check, role: Role) -> str:
+    counts = counts_phrase(check.counts, role)
     return "; ".join(filter(None, (counts, _EDITS * check.edited)))
 
 
-def _outcome(check: Check, is_competitor: bool) -> str:
-    parts = ["baseline" * check.baseline, change_phrase(check, is_competitor)]
+def _outcome(check: Check, role: Role) -> str:
+    parts = ["baseline" * check.baseline, change_phrase(check, role)]
     if not check.complete:
         parts.append(f"incomplete, {check.unknown:,} unknown" if check.unknown else "incomplete")
     if check.raised:

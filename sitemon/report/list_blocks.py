@@ -25,6 +25,7 @@ from sitemon.render.blocks import (
 from sitemon.report.boxes import known_origin
 from sitemon.report.lists import Group, Row, Tally
 from sitemon.report.rivals import by_topic
+from sitemon.report.roles import COMPETITOR, OWN, Role, role_of
 from sitemon.report.words import VERDICT_MEANINGS
 
 _BROKEN = (Verdict.GONE, Verdict.ERROR, "redirect-loop", "redirects-to-start", "redirects-to-broken")
@@ -36,10 +37,10 @@ def verdict_badge(verdict: str) -> Badge:
 
 
 def group_blocks(group: Group, result: Result, anchor: str) -> Iterator[Block]:
-    origin = known_origin(result.url)
+    origin, role = known_origin(result.url), role_of(result)
 
     def items(rows: Iterator[Row], total: int) -> Items:
-        return Items((item_of(row, origin, result.is_competitor) for row in rows), total=total)
+        return Items((item_of(row, origin, role) for row in rows), total=total)
 
     if group.kind is Kind.RESTAMPED:  # its meaning is all that there is to say
         yield Heading(group.title, aside=f"{group.count:,}", anchor=anchor)
@@ -57,9 +58,9 @@ def group_blocks(group: Group, result: Result, anchor: str) -> Iterator[Block]:
             [Strong(rule.rule), f": {counted(rule.count, 'page')}"],
             [_tally(rule.tally)] if rule.tally else [],
         )
-        example = item_of(rule.example, origin, result.is_competitor)
+        example = item_of(rule.example, origin, role)
         yield Fold(summary, example, items(group.rows(number), rule.count))
-    if result.is_competitor and group.kind is Kind.ADDED:
+    if role is COMPETITOR and group.kind is Kind.ADDED:
         for topic, rows, total in by_topic(result, group.listable):
             if topic:
                 yield Heading(topic, 3, f"{total:,}")
@@ -84,7 +85,7 @@ def _tally(tally: Tally) -> list[Span]:
     return spans
 
 
-def item_of(row: Row, origin: str = "", is_neutral: bool = False) -> Item:
+def item_of(row: Row, origin: str = "", role: Role = OWN) -> Item:
     """A move to another host shows both hosts."""
     if row.to and not (row.url.startswith(f"{origin}/") and row.to.startswith(f"{origin}/")):
         origin = ""
@@ -94,7 +95,7 @@ def item_of(row: Row, origin: str = "", is_neutral: bool = False) -> Item:
     return Item(
         urls,
         [[f"{label} ", Quoted(text)] for label, text in row.notes],
-        verdict_badge(row.verdict) if row.verdict else None,
+        verdict_badge(row.verdict) if row.verdict and role.is_judged else None,
         row.title,
-        [diff._replace(is_neutral=is_neutral) for diff in row.diffs],
+        [diff._replace(is_neutral=not role.is_judged) for diff in row.diffs],
     )

@@ -16,7 +16,8 @@ from sitemon.render.blocks import (
     Diff,
 )
 from sitemon.render.cutting import WHOLE, Limits
-from sitemon.report.words import kind_words, some_of
+from sitemon.report.roles import role_of
+from sitemon.report.words import some_of
 
 SMALLEST_RULE = 3  # fewer moves or edits read better as rows
 MOST_RULES = 12
@@ -70,7 +71,7 @@ class Group:
 
 
 def groups_of(result: Result) -> list[Group]:
-    return [_group(result, kind) for kind in kind_words(result.is_competitor) if result.summary.count(kind)]
+    return [_group(result, kind) for kind in role_of(result).kinds if result.summary.count(kind)]
 
 
 def _folded_rewrites(result: Result) -> list[Rewrite]:
@@ -107,10 +108,7 @@ def _rows_of(
 
     def rows(line: int) -> Iterator[Row]:
         for change in folded()[line] if line else unfolded(result, kind):
-            row = row_of(change, on_page=compared.get(change.url))
-            yield (
-                row._replace(verdict=None) if result.is_competitor else row
-            )  # its pages are not ours to judge
+            yield row_of(change, on_page=compared.get(change.url))
 
     return rows
 
@@ -152,7 +150,8 @@ def edit_phrase(old: FieldValue, new: FieldValue, values: int = _LIST_VALUES) ->
 
 
 def _group(result: Result, kind: Kind) -> Group:
-    words, count = kind_words(result.is_competitor)[kind], result.summary.count(kind)
+    role = role_of(result)
+    words, count = role.kinds[kind], result.summary.count(kind)
     rewrites = _folded_rewrites(result) if kind is Kind.MOVED else []
     faults, compared = _faulty_redirects(result, kind), _compared_pages(result, kind)
     lines = [_rule_line(rewrite, faults) for rewrite in rewrites]
@@ -163,7 +162,7 @@ def _group(result: Result, kind: Kind) -> Group:
         meaning += f" One is now {result.summary.restamped_to}."
     # Rules have their own tallies, and a few rows show their own verdicts.
     needs_no_tally = (not listable and kind is not Kind.ADDED) or count == listable <= _FEW_ROWS
-    if result.is_competitor:
+    if not role.is_judged:
         needs_no_tally, lines = True, [replace(line, tally=None) for line in lines]
     return Group(
         kind,

@@ -8,6 +8,7 @@ from sitemon.model.change import Change, Kind, Verdict
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.page_checks import MINOR
+from sitemon.report.roles import role_of
 
 _MOST_SEARCHED = 100_000
 _MAY_BE_INCONCLUSIVE = (Verdict.ERROR, Verdict.BLOCKED)
@@ -30,7 +31,7 @@ def unredirected(result: Result) -> Unredirected | None:
     """Only those that a visit has found. None if there are none."""
     moved = result.summary.count(Kind.MOVED)
     visited = moved - unvisited_moves(result)
-    if not visited or result.is_competitor:
+    if not (visited and role_of(result).is_judged):
         return None
     searched = islice(result.changes.of_kind(Kind.MOVED), _MOST_SEARCHED)
     found, judged = [], 0

@@ -25,6 +25,7 @@ from sitemon.render.write import write
 from sitemon.report.data import Json, changes_json, result_json, write_json_list
 from sitemon.report.gaps import gaps_blocks, gaps_headline, topic_json
 from sitemon.report.period_summary import summary_of
+from sitemon.report.roles import COMPETITOR, OWN, role_of
 from sitemon.report.story import host_name, next_steps, story
 from sitemon.report.words import day, timestamp
 
@@ -91,7 +92,8 @@ def write_period(
 
 def period_document(period: Period, zone: tzinfo, branding: Branding, with_gaps: bool = False) -> Document:
     everyone = (*period.sites, *period.rivals)
-    own = [site for site in everyone if not site.is_competitor]
+    own = [site for site in everyone if role_of(site.result) is OWN]
+    competitors = [site for site in everyone if role_of(site.result) is COMPETITOR]
     is_alone = len(own) == 1
     subject = own[0].result.site if is_alone else counted(len(own), "site") if own else "competitors"
     title = branding.title or f"Website report: {subject}"
@@ -107,7 +109,7 @@ def period_document(period: Period, zone: tzinfo, branding: Branding, with_gaps:
             if not is_alone:
                 yield Heading(site.result.site, 1, host_name(site))
             yield from story(site, period.end, zone, 1 if is_alone else 2, is_short=False)
-        for site in (site for site in everyone if site.is_competitor):
+        for site in competitors:
             yield Heading(f"Competitor: {site.result.site}", 1, host_name(site))
             yield from story(site, period.end, zone, 1, is_short=False)
         for site in own:

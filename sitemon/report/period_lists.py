@@ -26,7 +26,8 @@ from sitemon.report.lists import Row, series_name
 from sitemon.report.period_incidents import duration
 from sitemon.report.phrases import listing
 from sitemon.report.rivals import recent_group
-from sitemon.report.words import capitalised, day, edited_word, kind_words
+from sitemon.report.roles import role_of
+from sitemon.report.words import capitalised, day
 
 _ROWS = 8
 _TITLE_WIDTH, _VALUE_WIDTH = 200, 110
@@ -47,7 +48,7 @@ def sections_of(site: SitePeriod, zone: tzinfo) -> list[Section]:
         _removals(site, zone),
         _moves(site),
         _came_and_went(site, zone),
-        _edits(capitalised(edited_word(site.is_competitor)), edits.content, site.key_edits),
+        _edits(capitalised(role_of(site.result).edited), edits.content, site.key_edits),
         _edits("Technical changes", edits.technical),
         _recent(site),
     )
@@ -128,7 +129,7 @@ def _removals(site: SitePeriod, zone: tzinfo) -> Section:
         if minus
     ]
     intro = f"{listing(shares)}." if total > _ROWS and shares else ""
-    title = kind_words(site.is_competitor)[Kind.REMOVED].title
+    title = role_of(site.result).kinds[Kind.REMOVED].title
     return Section(title, total, lines, total - len(lines), intro)
 
 

@@ -21,8 +21,9 @@ from sitemon.report.chart import chart_of
 from sitemon.report.edits import client_edits
 from sitemon.report.period_incidents import duration, fault_of
 from sitemon.report.phrases import listing
+from sitemon.report.roles import role_of
 from sitemon.report.visits import unseen_content
-from sitemon.report.words import day, edited_word, kind_words
+from sitemon.report.words import day
 
 
 def verdict(site: SitePeriod) -> Badge:
@@ -48,7 +49,7 @@ def summary_of(site: SitePeriod, zone: tzinfo) -> tuple[str, ...]:
     """What went wrong, what changed, and how healthy the site is. For a competitor, what changed."""
     if not site.is_checked:
         return (not_checked(site, zone),)
-    if site.is_competitor:
+    if not role_of(site.result).is_judged:
         return (changes_sentence(site, zone),)
     sentences = _incidents_sentence(site.incidents), changes_sentence(site, zone), health_sentence(site, zone)
     return tuple(map(plain, sentences))
@@ -85,12 +86,13 @@ def changes_sentence(site: SitePeriod, zone: tzinfo) -> str:
     if len(site.checks) == 1:
         which = "first" if site.checks[0].baseline else "only"
         return f"The {which} check, on {day(result.at, zone)}, found {counted(result.pages, 'page')}{unread}."
-    removed = kind_words(site.is_competitor)[Kind.REMOVED].verb
+    role = role_of(result)
+    removed = role.kinds[Kind.REMOVED].verb
     counts = {
         "launched": site.launched,
         removed: result.summary.count(Kind.REMOVED),
         "moved": result.summary.count(Kind.MOVED),
-        edited_word(site.is_competitor): client_edits(site).content.visits.edited,
+        role.edited: client_edits(site).content.visits.edited,
     }
     done = [(number, what) for what, number in counts.items() if number]
     parts = [

@@ -38,6 +38,7 @@ from sitemon.report.boxes import and_more, what_to_do
 from sitemon.report.causes import cause_of, explain, explain_old_urls, found, remedy_if_old, with_subject
 from sitemon.report.clicks import clicks_note
 from sitemon.report.data import Json
+from sitemon.report.roles import role_of
 from sitemon.report.words import capitalised, day_and_time, timestamp
 
 _COLUMNS = (
@@ -72,7 +73,7 @@ def heading_in(listing: FixList, cause: Cause) -> Heading:
     head = heading(listing.site, cause, pages)._replace(clicks=counted(clicks, "click") if clicks else "")
     if detail := listing.details.get(cause):
         head = head._replace(title=with_subject(Count(cause.presence, cause.kind, pages, detail)))
-    if listing.is_competitor:
+    if not role_of(listing).is_judged:
         return head._replace(badge=Badge(Tone.NEUTRAL, head.badge.label), meaning=_OF_A_COMPETITOR, remedy="")
     return head
 

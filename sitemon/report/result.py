@@ -26,7 +26,6 @@ from sitemon.render.blocks import (
     Strong,
     Table,
     Title,
-    Tone,
 )
 from sitemon.render.write import write
 from sitemon.report import words
@@ -41,12 +40,12 @@ from sitemon.report.links import dashboard_blocks
 from sitemon.report.list_blocks import group_blocks
 from sitemon.report.lists import Group, groups_of
 from sitemon.report.rivals import activity, recent_group
+from sitemon.report.roles import role_of
 from sitemon.report.visits import visits_line
 from sitemon.report.words import LISTING_KINDS, capitalised, day_and_time, section_name
 
 _MOST_SECTIONS = 12
 _MOST_COLUMNS = 4  # that fit a phone beside the name
-_TONES: dict[str, Tone] = {Kind.REMOVED: Tone.ALERT, Kind.ADDED: Tone.GOOD, Kind.RESTORED: Tone.GOOD}
 
 
 def write_results(results: Sequence[Result], format: str, out: TextIO, zone: tzinfo) -> None:
@@ -79,7 +78,7 @@ def result_blocks(result: Result, zone: tzinfo, anchor: str = "", link: str | No
         f"{result.site}: {words.headline(result)}",
         badge,
         [Strong(result.site), " ", own_url],
-        "Competitor report" if result.is_competitor else "Sitemap report",
+        role_of(result).report,
     )
     yield Sentence(_state(result))
     yield Sentence(occasion(result, zone), is_aside=True)
@@ -91,7 +90,7 @@ def result_blocks(result: Result, zone: tzinfo, anchor: str = "", link: str | No
     yield from dashboard_blocks(link)
     groups = _groups(result)
     if len(groups) > 1:
-        tones = {} if result.is_competitor else _TONES
+        tones = role_of(result).tones
         counts = [
             Figure(g.title, f"{g.count:,}", "", tones.get(g.kind), f"{anchor}-{g.kind}") for g in groups
         ]
@@ -129,7 +128,7 @@ def _state(result: Result) -> str:
 
 def visited(result: Result) -> str:
     """The check's visits, if it made any. For a competitor, its pace."""
-    return activity(result) if result.is_competitor else visits_line(result)
+    return visits_line(result) if role_of(result).is_judged else activity(result)
 
 
 def occasion(result: Result, zone: tzinfo, changes: str = "Net changes") -> str:
@@ -169,7 +168,7 @@ def _section_table(result: Result) -> Table | None:
     summary = result.summary
     if len(summary.sections) < 2:
         return None
-    named = words.kind_words(result.is_competitor)
+    named = role_of(result).kinds
     kinds = [kind for kind in named if summary.count(kind) and kind is not Kind.RESTAMPED]
     apart = len(kinds) if len(kinds) <= _MOST_COLUMNS else _MOST_COLUMNS - 1
     columns = {named[kind].title: [kind] for kind in kinds[:apart]}

@@ -27,6 +27,7 @@ from sitemon.report.boxes import alert_box, and_more, failure_of, file_items, st
 from sitemon.report.crawl import crawl_cell, crawl_json
 from sitemon.report.data import Json, alert_json, file_json, write_json_list, write_table
 from sitemon.report.history import change_phrase, check_json
+from sitemon.report.roles import role_named
 from sitemon.report.words import day, day_and_time, timestamp
 
 _LISTED = 5  # of a site's failing files and of its waiting messages
@@ -69,9 +70,10 @@ class StatusView:
 
 
 def status_badge(status: SiteStatus) -> Badge:
+    is_judged = role_named(status.role).is_judged
     if not status.is_watched:  # no check will close its alerts, so they ask for no attention
         return Badge(Tone.NEUTRAL, "Not watched")
-    if status.alerts and status.role == "competitor":
+    if status.alerts and not is_judged:
         return Badge(Tone.WARNING, "Incomplete")
     if status.alerts:
         return Badge(Tone.ALERT, "Alert")
@@ -83,7 +85,7 @@ def status_badge(status: SiteStatus) -> Badge:
         "Undelivered": status.waiting,
         "No pages": status.last_check and not status.last_check.pages,
         "Unhealthy": status.is_unhealthy,
-        "Stale": status.stale and status.role != "competitor",
+        "Stale": status.stale and is_judged,
     }
     if label := next((label for label, holds in warnings.items() if holds), None):
         return Badge(Tone.WARNING, label)
@@ -164,11 +166,11 @@ def _cells(status: SiteStatus) -> list[object]:
 
 
 def _view(status: SiteStatus, zone: tzinfo) -> StatusView:
-    last, change = status.last_check, status.last_change
+    last, change, role = status.last_check, status.last_change, role_named(status.role)
     unscheduled = "paused" if status.paused else "not scheduled"
     next_check = day_and_time(status.next_check, zone) if status.next_check else unscheduled
-    changed = change and change_phrase(change, status.role == "competitor")
-    is_counted = status.problems or (status.visited and status.role == "own")
+    changed = change and change_phrase(change, role)
+    is_counted = status.problems or (status.visited and role.is_judged)
     problems = (f"{status.problems:,}" if is_counted else "–") + ", visits under way" * status.visits_left
     failures = [(file.url, failure_of(file, zone)) for file in status.failing_files]
     return StatusView(

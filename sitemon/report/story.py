@@ -34,6 +34,7 @@ from sitemon.report.period_summary import (
 )
 from sitemon.report.phrases import joined, listing
 from sitemon.report.rivals import activity
+from sitemon.report.roles import role_of
 
 _MOST_INCIDENTS = 12
 _STALE_REMEDY = "Check that it is still being generated, or search engines may miss new pages."
@@ -44,7 +45,7 @@ def story(site: SitePeriod, end: datetime, zone: tzinfo, level: int, *, is_short
     if not (site.is_checked or site.incidents):
         yield Sentence(not_checked(site, zone))
         return
-    if site.is_competitor:
+    if not role_of(site.result).is_judged:
         yield Sentence(joined([changes_sentence(site, zone), activity(site.result) if is_short else ""]))
         yield Items(_notices(site, zone))
     else:

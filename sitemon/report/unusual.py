@@ -4,22 +4,23 @@ from sitemon.model.address import TOP_LEVEL, decoded
 from sitemon.model.change import Kind
 from sitemon.model.insight import Edit, Reason, Unusual
 from sitemon.model.text import counted, shorten
+from sitemon.report.roles import OWN, Role
 
 _QUOTED = 80
 
 
-def unusual_headline(one: Unusual, is_competitor: bool = False) -> str:
+def unusual_headline(one: Unusual, role: Role = OWN) -> str:
     pages, place = counted(one.pages, "page"), _place(one)
     if one.edit:
         return f"the {one.edit.field} changed on {pages}"
     if one.reason is Reason.NEW_SECTION:
         return f"new section {place}, with {pages}"
     if one.kind is Kind.REMOVED:
-        return f"{pages} {'retired' if is_competitor else 'removed'} from {place}"
+        return f"{pages} {role.kinds[Kind.REMOVED].verb} from {place}"
     if one.reason is Reason.RARE_LOSS:
         return f"{pages} moved from {place} with no working redirect"
     if one.kind is Kind.ADDED:
-        return f"{pages} launched in {place}" if is_competitor else f"{pages} added to {place}"
+        return f"{pages} {role.added_to} {place}"
     return f"{pages} {one.kind} {'from' if one.kind is Kind.MOVED else 'in'} {place}"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
-from typing import Final, NamedTuple
+from typing import Final
 
 from sitemon.model.address import TOP_LEVEL, decoded
 from sitemon.model.alert import Alert, AlertState, Rule
@@ -16,42 +16,10 @@ from sitemon.render.escaping import plain
 from sitemon.report.gate import OUTCOMES
 from sitemon.report.incidents import incidents_of, ranked
 from sitemon.report.moves import unredirected
+from sitemon.report.roles import COMPETITOR, OWN, KindWords, Role, role_of
 from sitemon.report.unusual import unusual_headline
 
-
-class KindWords(NamedTuple):
-    title: str
-    verb: str  # follows a number of pages
-    meaning: str
-
-
-# Worst first: the order of every count and list.
-KINDS = {
-    Kind.REMOVED: KindWords("Removed", "removed", "No longer listed in any sitemap."),
-    Kind.MOVED: KindWords("Moved", "moved", "The same page, listed under a new URL."),
-    Kind.ADDED: KindWords("Added", "added", "Newly listed."),
-    Kind.RESTORED: KindWords("Restored", "restored", "Listed again after a removal."),
-    Kind.MODIFIED: KindWords(
-        "Modified", "modified", "Priority, changefreq, images, videos or hreflang changed."
-    ),
-    Kind.LASTMOD: KindWords(
-        "Lastmod", "with a changed lastmod", "In the sitemap, only their lastmod changed."
-    ),
-    Kind.EXPIRED: KindWords("Expired", "expired", "Aged out of a feed or news sitemap, as is normal."),
-    Kind.RESTAMPED: KindWords(
-        "Bulk lastmod",
-        "with a bulk lastmod change",
-        "A build set their lastmod, which says nothing about their content.",
-    ),
-}
-
-# A competitor's launches are the news, so they come first.
-RIVAL_KINDS = {
-    Kind.ADDED: KindWords("Launched", "launched", "Newly listed."),
-    Kind.REMOVED: KindWords("Retired", "retired", "No longer listed in any sitemap."),
-}
-RIVAL_KINDS |= {kind: words for kind, words in KINDS.items() if kind not in RIVAL_KINDS}
-
+KINDS = OWN.kinds  # the worst first
 RECENT: Final = "recent"  # beside the kinds: a page with a recent lastmod at the first check
 EDITED: Final = "edited"  # beside the kinds: a visit found a change on the page itself
 LISTING_KINDS = (Kind.REMOVED, Kind.MOVED, Kind.ADDED, Kind.RESTORED)  # pages that came or went
@@ -90,16 +58,16 @@ def section_name(section: str) -> str:
 
 
 def kind_words(is_competitor: bool) -> dict[Kind, KindWords]:
-    return RIVAL_KINDS if is_competitor else KINDS
+    return (COMPETITOR if is_competitor else OWN).kinds
 
 
 def edited_word(is_competitor: bool) -> str:
-    return "rewritten" if is_competitor else "edited"
+    return (COMPETITOR if is_competitor else OWN).edited
 
 
-def counts_phrase(counts: Mapping[Kind, int], kinds: Mapping[Kind, KindWords] = KINDS) -> str:
+def counts_phrase(counts: Mapping[Kind, int], role: Role = OWN) -> str:
     """Such as `3 pages removed, 1 added`. Empty if nothing changed."""
-    found = [(counts[kind], words.verb) for kind, words in kinds.items() if counts.get(kind)]
+    found = [(counts[kind], words.verb) for kind, words in role.kinds.items() if counts.get(kind)]
     return ", ".join(
         f"{number:,} {verb}" if position else f"{counted(number, 'page')} {verb}"
         for position, (number, verb) in enumerate(found)
@@ -134,10 +102,7 @@ def log_line(result: Result) -> str:
     if result.unknown:
         facts.append(f"{result.unknown:,} unknown")
     found = "; ".join(
-        filter(
-            None,
-            (counts_phrase(result.summary.counts, kind_words(result.is_competitor)), *_edit_phrases(result)),
-        )
+        filter(None, (counts_phrase(result.summary.counts, role_of(result)), *_edit_phrases(result)))
     )
     parts = [_UPDATE if result.is_update else "baseline" if result.baseline else found or "no changes"]
     if failed := result.failed_files:
@@ -179,7 +144,7 @@ def unusual_lead(result: Result) -> str:
     if not result.unusual:
         return ""
     first, others = result.unusual[0], len(result.unusual) - 1
-    lead = unusual_headline(first, result.is_competitor)
+    lead = unusual_headline(first, role_of(result))
     if others:
         lead += f", and {counted(others, 'more unusual event')}"
     in_headline = first.pages if first.kind is Kind.MOVED and first.reason is Reason.RARE_LOSS else 0
@@ -207,7 +172,7 @@ def findings(result: Result) -> str:
 def is_rewritten(result: Result) -> bool:
     """Whether these are a competitor's changes, and each changed page has new content."""
     changed = (fields for _, fields in result.page_changes if fields)
-    return result.is_competitor and not any(map(CONTENT_FIELDS.isdisjoint, changed))
+    return role_of(result) is COMPETITOR and not any(map(CONTENT_FIELDS.isdisjoint, changed))
 
 
 def _edit_phrases(result: Result) -> list[str]:
@@ -239,7 +204,7 @@ def _changes_phrase(result: Result) -> str:
         if summary.counts and not counts and not summary.undated:
             return "" if result.has_edits else "only lastmod dates changed"
         summary = replace(summary, counts=counts or summary.counts)
-    phrase = counts_phrase(summary.counts, kind_words(result.is_competitor))
+    phrase = counts_phrase(summary.counts, role_of(result))
     if found := unredirected(result):
         return phrase + (", " if len(summary.counts) == 1 else "; of the moved pages, ") + found.phrase
     if len(summary.counts) != 1:
@@ -251,7 +216,7 @@ def _changes_phrase(result: Result) -> str:
         return f"lastmod vanished from {counted(summary.undated, 'page')}"
     if kind is Kind.RESTAMPED:
         return f"{phrase} by a build"
-    if result.is_competitor:
+    if not role_of(result).is_judged:
         return phrase
     if len(summary.sections) == 1 and TOP_LEVEL not in summary.sections:
         preposition = {Kind.REMOVED: "from", Kind.ADDED: "to", Kind.MOVED: "from"}.get(kind, "in")
@@ -270,14 +235,14 @@ def alert_badge(alert: Alert) -> Badge:
         return Badge(Tone.GOOD, "Resolved")
     if alert.state is AlertState.ACKNOWLEDGED:
         return Badge(Tone.NEUTRAL, "Acknowledged")
-    if alert.facts.is_competitor:
+    if not role_of(alert.facts).is_judged:
         return Badge(Tone.WARNING, "Not read")
     tone = Tone.WARNING if alert.rule is Rule.UNREADABLE else Tone.ALERT
     return Badge(tone, "Action needed" if alert.state is AlertState.RAISED else "Still open")
 
 
 def unusual_badge(result: Result) -> Badge:
-    return Badge(Tone.NEUTRAL if result.is_competitor else Tone.WARNING, "Unusual")
+    return Badge(role_of(result).unusual, "Unusual")
 
 
 def result_badge(result: Result) -> Badge:
