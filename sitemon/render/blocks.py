@@ -2,6 +2,8 @@
 
 A plain string is a sentence of ours, in which `backticks` mark a command or a config key. It may quote a
 stranger, so a renderer decodes, shortens and escapes every string and span for its format.
+
+What a long list is made of is not frozen, since a frozen dataclass takes three times as long to make.
 """
 
 from collections.abc import Iterable, Sequence
@@ -31,14 +33,14 @@ class Strong:
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Quoted:
     """A stranger's text, such as a title, in which nothing is markup."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Link:
     """A stranger's URL. Only a whole http(s) one is linked."""
 
@@ -148,7 +150,7 @@ class Diff(NamedTuple):
         return sum(map(len, self.values)) <= _ONE_LINE
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Item:
     """One line of plain text, but for its diffs. Elsewhere its title and each detail have a line."""
 

@@ -1,5 +1,6 @@
 """A document cut down to what a format other than an HTML page has room for."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -11,6 +12,13 @@ from sitemon.render.blocks import Block, Box, Document, Fold, IfCut, Items, OnPa
 from sitemon.render.escaping import plain
 
 _FEWEST = 3  # of a list without a total
+_NEEDS_NO_CHANGE = re.compile("[ -$&-~→]*").fullmatch  # printable ASCII but %, and the arrow of an edit
+
+
+def _readable(text: str, width: int | None) -> str:
+    if width is None and _NEEDS_NO_CHANGE(text):  # a list can have a million
+        return text
+    return plain(shorten(decoded(text), width))
 
 
 class Limits(NamedTuple):
@@ -18,10 +26,10 @@ class Limits(NamedTuple):
     width: int | None = None  # of a URL or title; None leaves them whole
 
     def fit(self, text: str) -> str:
-        return plain(shorten(decoded(text), self.width))
+        return _readable(text, self.width)
 
     def fit_prose(self, text: str) -> str:
-        return plain(shorten(decoded(text), self.width and self.width * 4))
+        return _readable(text, self.width and self.width * 4)
 
 
 WHOLE = Limits(rows=None)

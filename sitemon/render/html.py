@@ -51,6 +51,7 @@ MAX_ROWS = 50_000  # of each list, as JSON
 _FIRST_ROWS = 15
 _WHOLE_ROWS = 5_000  # of each list, as markup
 _fit = WHOLE.fit
+_as_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
 
 
 def page_of(document: Document) -> Iterator[str]:
@@ -161,8 +162,9 @@ class _Body:
         paging = tag("p.paging", state, tag("button", "Show more", type="button", hidden=""))
         yield Markup('<div class="list" data-total="{}">').format(total) + rows + paging
         yield Markup('<script type="application/json">[')
-        for batch in batched(map(_item_json, islice(items, MAX_ROWS)), 500):
-            written = json.dumps(batch, separators=(",", ":"), ensure_ascii=False)
+        # A small batch is freed before the garbage collector looks at it.
+        for batch in batched(map(_item_json, islice(items, MAX_ROWS)), 50):
+            written = _as_json(batch)
             # Only a `<` could end a script element.
             yield Markup(("," if held else "") + written.replace("<", "\\u003c"))
             held += len(batch)
@@ -272,15 +274,15 @@ def _item_json(item: Item) -> list[object]:
 def _span_json(span: Span) -> object:
     """A sentence, a tag with its class and text, or a link with its text and the length of its origin."""
     match span:
-        case str(text):
-            return _fit(text)
-        case Link(url, text):
-            return ["a", plain(url), _fit(text), len(span.known_start)]
+        case Link():
+            return ["a", plain(span.url), span.text and _fit(span.text), len(span.known_start)]
+        case str():
+            return _fit(span)
+        case Quoted() | OwnLink():
+            return ["bdi", "", _fit(span.text)]
         case Badge(tone, label):
             return ["span", f"verdict {tone}", _fit(label)]
         case Strong(text):
             return ["b", "", _fit(text)]
-        case Quoted(text) | OwnLink(_, text):
-            return ["bdi", "", _fit(text)]
         case Bar():
             return ""

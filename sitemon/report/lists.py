@@ -12,10 +12,9 @@ from sitemon.model.address import path_of
 from sitemon.model.change import Change, FieldValue, Kind, Verdict
 from sitemon.model.insight import Series
 from sitemon.model.result import Result, Rewrite
-from sitemon.render.blocks import (
-    Diff,
-)
+from sitemon.render.blocks import Diff
 from sitemon.render.cutting import WHOLE, Limits
+from sitemon.report.moves import MOST_SEARCHED
 from sitemon.report.roles import role_of
 from sitemon.report.words import some_of
 
@@ -24,7 +23,6 @@ MOST_RULES = 12
 MOST_FOLDED = 50_000  # changes of one kind, for the rows under its rules
 _FEW_ROWS = 3
 _LIST_VALUES = 3  # of a page's images, videos or hreflang links
-_MOST_SEARCHED = 100_000  # changes of one kind, for the few that stand out
 _VISITED = {Kind.MOVED: ("old URL", "old URLs"), Kind.REMOVED: ("removed page", "removed pages")}
 
 
@@ -91,7 +89,7 @@ def _line_finder(result: Result, kind: Kind) -> Callable[[Change], int]:
 def unfolded(result: Result, kind: Kind) -> Iterator[Change]:
     """The changes that no line stands for."""
     line_of = _line_finder(result, kind)
-    return (change for change in islice(result.changes.of_kind(kind), _MOST_SEARCHED) if not line_of(change))
+    return (change for change in islice(result.changes.of_kind(kind), MOST_SEARCHED) if not line_of(change))
 
 
 def _rows_of(
@@ -108,23 +106,24 @@ def _rows_of(
 
     def rows(line: int) -> Iterator[Row]:
         for change in folded()[line] if line else unfolded(result, kind):
-            yield row_of(change, on_page=compared.get(change.url))
+            yield row_of(change, on_page=compared.get(change.url) if compared else None)
 
     return rows
 
 
 def row_of(change: Change, limits: Limits = WHOLE, on_page: Collection[str] | None = None) -> Row:
     """`on_page` names what a visit found changed, if one could tell."""
-    notes = [(name, limits.fit(edit_phrase(*values))) for name, values in change.fields.items()]
+    fields = change.fields
+    notes = [(name, limits.fit(edit_phrase(*values))) for name, values in fields.items()]
     if change.target and change.target != change.to:
         is_redirect = change.hops or change.verdict is not Verdict.CANONICALISED
         notes.insert(0, ("redirects to" if is_redirect else "canonical is", limits.fit(change.target)))
-    answers = [*(change.hops or "").split(), *([str(change.status)] if change.status else [])]
-    if answers and (change.kind in _VISITED or change.verdict is not Verdict.LIVE):
+    if (change.hops or change.status) and (change.kind in _VISITED or change.verdict is not Verdict.LIVE):
+        answers = f"{change.hops or ''} {change.status or ''}".split()
         notes.append(("status", limits.fit(" → ".join(answers))))
     if change.clicks:
         notes.append(("clicks", f"{change.clicks:,}"))
-    if on_page is not None and "lastmod" in change.fields:
+    if on_page is not None and "lastmod" in fields:
         notes.append(("on the page:", f"{', '.join(on_page)} changed" if on_page else "nothing changed"))
     return Row(
         limits.fit(change.url),
@@ -178,7 +177,7 @@ def _group(result: Result, kind: Kind) -> Group:
 
 
 def _lastmod_note(result: Result, compared: Mapping[str, tuple[str, ...]]) -> str:
-    changes = islice(result.changes.of_kind(Kind.LASTMOD), _MOST_SEARCHED) if compared else ()
+    changes = islice(result.changes.of_kind(Kind.LASTMOD), MOST_SEARCHED) if compared else ()
     edited = Counter(bool(compared[change.url]) for change in changes if change.url in compared)
     sentences = [f"The date vanished from {result.summary.undated:,}."] if result.summary.undated else []
     if edited:
@@ -190,7 +189,7 @@ def _lastmod_note(result: Result, compared: Mapping[str, tuple[str, ...]]) -> st
 def _faulty_redirects(result: Result, kind: Kind) -> list[Change]:
     """The redirects that have a problem, which a summary counts with the healthy ones."""
     expected = result.summary.verdicts.get(kind, {}).get(Verdict.REDIRECTED, 0)
-    changes = islice(result.changes.of_kind(kind), _MOST_SEARCHED)
+    changes = islice(result.changes.of_kind(kind), MOST_SEARCHED)
     redirects = islice((change for change in changes if change.verdict is Verdict.REDIRECTED), expected)
     return [change for change in redirects if change.problem not in (None, "redirected", "unlisted")]
 

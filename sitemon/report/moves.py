@@ -10,7 +10,7 @@ from sitemon.model.text import counted
 from sitemon.page_checks import MINOR
 from sitemon.report.roles import role_of
 
-_MOST_SEARCHED = 100_000
+MOST_SEARCHED = 100_000  # changes of one kind, for the few that stand out
 _MAY_BE_INCONCLUSIVE = (Verdict.ERROR, Verdict.BLOCKED)
 
 
@@ -33,7 +33,7 @@ def unredirected(result: Result) -> Unredirected | None:
     visited = moved - unvisited_moves(result)
     if not (visited and role_of(result).is_judged):
         return None
-    searched = islice(result.changes.of_kind(Kind.MOVED), _MOST_SEARCHED)
+    searched = islice(result.changes.of_kind(Kind.MOVED), MOST_SEARCHED)
     found, judged = [], 0
     for change in islice((change for change in searched if change.verdict), visited):
         judged += bool(change.problem) or change.verdict not in _MAY_BE_INCONCLUSIVE
