@@ -1,5 +1,6 @@
 """The outcome of a check, a diff or a comparison, and where a site stands now: all that a report shows."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,6 +13,12 @@ from sitemon.model.freshness import Stale
 from sitemon.model.gate import Gate
 from sitemon.model.insight import Recent, Series, Unusual
 from sitemon.model.visit import PageChange, VisitTotals
+
+
+def by_verdict(changes: Iterable[Change]) -> dict[Verdict, int]:
+    """The worst first, without zeros."""
+    counts = Counter(change.verdict for change in changes)
+    return {verdict: counts[verdict] for verdict in Verdict if counts[verdict]}
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
-"""What a message says, in the form that each kind of channel takes."""
+"""Reads what a queued message is about from the database."""
 
 import io
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime, tzinfo
-from typing import Any, Protocol
+from datetime import datetime
 
 from sitemon.config.config import Config
 from sitemon.config.settings import Channel
@@ -14,103 +13,20 @@ from sitemon.history.status import OVERDUE_AFTER, next_due
 from sitemon.insights.words import without_brand
 from sitemon.model.change import Change, Changes, Kind
 from sitemon.model.errors import UsageError
-from sitemon.model.message import DigestPeriod, Outage, Queued, Span
+from sitemon.model.message import DigestPeriod, Queued, Span
 from sitemon.model.period import Digest, SitePeriod
 from sitemon.model.result import Result
-from sitemon.render.chat import chat_of
-from sitemon.render.email import Email, email_of
-from sitemon.report.data import result_json
 from sitemon.report.links import result_link
-from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email, trial_document
-from sitemon.report.outage import outage_json, outage_versions
+from sitemon.report.messages import CheckContent, DigestContent, MessageContent
+from sitemon.report.outage import OutageContent
 from sitemon.report.period import write_period
-from sitemon.report.words import leading_alert, timestamp
+from sitemon.report.words import leading_alert
 from sitemon.store import alerts, checks, freshness, sites
 from sitemon.store.database import Database
 from sitemon.store.period import titles
 from sitemon.store.sites import StoredSite
 
-WEBHOOK_CHANGES = 1_000
 _CHECKS_FOR_A_PACE = 2_000
-
-
-class MessageContent(Protocol):
-    def as_email(self) -> Email: ...
-
-    def as_chat(self) -> tuple[str, str]:
-        """A title and a body."""
-
-    def as_json(self) -> dict[str, Any]: ...
-
-
-@dataclass(frozen=True)
-class CheckContent:
-    result: Result
-    zone: tzinfo
-    link: str | None
-
-    def as_email(self) -> Email:
-        return check_email(self.result, self.zone, self.link)
-
-    def as_chat(self) -> tuple[str, str]:
-        return check_chat(self.result, self.zone, self.link)
-
-    def as_json(self) -> dict[str, Any]:
-        return result_json(self.result, WEBHOOK_CHANGES)
-
-
-@dataclass(frozen=True)
-class DigestContent:
-    digest: Digest
-    zone: tzinfo
-    link: str | None
-    report: bytes | None = None
-
-    def as_email(self) -> Email:
-        return digest_email(self.digest, self.zone, self.link, self.report)
-
-    def as_chat(self) -> tuple[str, str]:
-        return digest_chat(self.digest, self.zone, self.link)
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "digest": True,
-            "from": self.digest.start and timestamp(self.digest.start),
-            "to": timestamp(self.digest.end),
-            "sites": [result_json(result, WEBHOOK_CHANGES) for result in self.digest.results],
-            "unchecked": self.digest.unchecked,
-        }
-
-
-@dataclass(frozen=True)
-class OutageContent:
-    outage: Outage
-    zone: tzinfo
-    link: str | None
-
-    def as_email(self) -> Email:
-        return email_of(outage_versions(self.outage, self.zone, self.link))
-
-    def as_chat(self) -> tuple[str, str]:
-        return chat_of(outage_versions(self.outage, self.zone, None), self.link)
-
-    def as_json(self) -> dict[str, Any]:
-        return outage_json(self.outage)
-
-
-@dataclass(frozen=True)
-class TrialContent:
-    channel: str
-    at: datetime
-
-    def as_email(self) -> Email:
-        return email_of([trial_document(self.channel)])
-
-    def as_chat(self) -> tuple[str, str]:
-        return chat_of([trial_document(self.channel)])
-
-    def as_json(self) -> dict[str, Any]:
-        return {"test": True, "channel": self.channel, "at": timestamp(self.at)}
 
 
 @dataclass(frozen=True)

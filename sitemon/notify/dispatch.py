@@ -9,10 +9,11 @@ from sitemon.config.settings import Channel
 from sitemon.model.errors import StoreError, UsageError
 from sitemon.model.message import Message, Queued
 from sitemon.notify.chat import send_chat
-from sitemon.notify.content import MessageContent, TrialContent, load_content
+from sitemon.notify.content import load_content
 from sitemon.notify.email import compose, send_email
 from sitemon.notify.failure import Blame, DeliveryError, run_bounded
 from sitemon.notify.webhook import post_json
+from sitemon.report.messages import MessageContent, TrialContent
 from sitemon.store.database import Database
 
 

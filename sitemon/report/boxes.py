@@ -30,6 +30,7 @@ from sitemon.report import words
 from sitemon.report.alert_view import AlertView
 from sitemon.report.incidents import ranked
 from sitemon.report.moves import unredirected, unredirected_reason
+from sitemon.report.phrases import date_name
 from sitemon.report.roles import role_of
 from sitemon.report.unusual import unusual_headline, unusual_reason
 from sitemon.report.words import capitalised, day_and_time
@@ -153,7 +154,7 @@ def robots_blocks(result: Result, level: int = 2) -> Iterator[Block]:
 
 def stale_lines(files: Mapping[str, Stale]) -> tuple[str, ...]:
     lines = [
-        f"{url} looks stale: the newest date in it is {since.day} {since:%b %Y}, and until then "
+        f"{url} looks stale: the newest date in it is {date_name(since)}, and until then "
         f"it had a new one every {'day' if gap.days == 1 else counted(gap.days, 'day')}."
         for url, (since, gap) in list(files.items())[:_STALE_FILES]
     ]

@@ -5,7 +5,12 @@ from datetime import UTC, datetime
 from sitemon.model.alert import Facts
 from sitemon.model.certificate import EXPIRED, Certificate
 from sitemon.model.text import counted
-from sitemon.report.phrases import Row, Words, listing
+from sitemon.report.phrases import (
+    Row,
+    Words,
+    date_name,
+    listing,
+)
 
 _NAMED = 3
 _COST = "Browsers warn visitors away from the site, and search engines may drop its pages."
@@ -55,5 +60,4 @@ def _row(certificate: Certificate) -> Row:
 
 
 def _day(moment: datetime) -> str:
-    utc = moment.astimezone(UTC)
-    return f"{utc.day} {utc:%b %Y}"
+    return date_name(moment.astimezone(UTC))

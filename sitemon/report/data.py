@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -120,16 +120,17 @@ def counts_json(counts: dict[Kind, int]) -> dict[str, int]:
 
 def result_json(result: Result, limit: int | None = None) -> Json:
     """One site's object with its first `limit` changes. `counts` covers all of them."""
-    lists = {"changes": changes_json(result), "page_changes": _page_changes(result)}
-    return _outline(result) | {name: list(islice(items, limit)) for name, items in lists.items()}
+    return _outline(result) | {
+        name: list(islice(items, limit)) for name, items in _long_lists(result).items()
+    }
 
 
 def edit_json(edit: PageChange) -> Json:
     return {"url": edit.url, "fields": {name: list(values) for name, values in edit.fields.items()}}
 
 
-def _page_changes(result: Result) -> Iterator[Json]:
-    return map(edit_json, edited_pages(result))
+def _long_lists(result: Result) -> dict[str, Iterator[Json]]:
+    return {"changes": changes_json(result), "page_changes": map(edit_json, edited_pages(result))}
 
 
 def _outline(result: Result) -> Json:
@@ -155,12 +156,18 @@ def _outline(result: Result) -> Json:
 
 
 def write_json(results: Sequence[Result], out: TextIO) -> None:
+    write_json_objects(((_outline(result), _long_lists(result)) for result in results), out)
+
+
+def write_json_objects(objects: Iterable[tuple[Json, Mapping[str, Iterable[Json]]]], out: TextIO) -> None:
+    """Each object with its further fields, which are lists that may be too long to hold."""
     out.write("[")
-    for position, result in enumerate(results):
-        opened = json.dumps(_outline(result)).removesuffix("}")
-        out.write(f'{"," if position else ""}\n{opened}, "changes": ')
-        write_json_list(changes_json(result), out, end=', "page_changes": ')
-        write_json_list(_page_changes(result), out, end="}")
+    for position, (outline, lists) in enumerate(objects):
+        out.write(f"{',' if position else ''}\n{json.dumps(outline).removesuffix('}')}")
+        for name, items in lists.items():
+            out.write(f', "{name}": ')
+            write_json_list(items, out, end="")
+        out.write("}")
     out.write("\n]\n")
 
 
@@ -211,7 +218,12 @@ def edit_cells(edit: PageChange, folder: str | None) -> tuple[str | None, ...]:
 def write_table(columns: Sequence[str], rows: Iterable[Sequence[object]], out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(columns)
-    writer.writerows([cell(value) if value is not None else "" for value in row] for row in rows)
+    writer.writerows(map(cell, row) for row in rows)
+
+
+def csv_lines(rows: Iterable[Iterable[object]], end: str = "\n") -> str:
+    csv.writer(out := io.StringIO(), lineterminator=end).writerows(map(cell, row) for row in rows)
+    return out.getvalue()
 
 
 def write_csv(results: Sequence[Result], out: TextIO) -> None:
@@ -220,20 +232,16 @@ def write_csv(results: Sequence[Result], out: TextIO) -> None:
 
 def changes_csv(results: Sequence[Result], max_bytes: int) -> bytes:
     """A file for Excel, cut at the last row that fits. No cell has a line break, so a line is a row."""
-    content, line = bytearray(codecs.BOM_UTF8), io.StringIO()
-    writer = csv.writer(line, lineterminator="\r\n")
+    content = bytearray(codecs.BOM_UTF8)
     # One site's restamp must not crowd out the next site's removals.
     notable = _change_rows(results, [kind for kind in KINDS if kind not in ROUTINE_KINDS])
     for row in chain(
         [("site", *CHANGE_COLUMNS)], notable, _edit_rows(results), _change_rows(results, ROUTINE_KINDS)
     ):
-        writer.writerow(map(cell, row))
-        encoded = line.getvalue().encode()
+        encoded = csv_lines([row], "\r\n").encode()
         if len(content) + len(encoded) > max_bytes:
             break
         content += encoded
-        line.seek(0)
-        line.truncate()
     return bytes(content)
 
 

@@ -7,7 +7,7 @@ from datetime import tzinfo
 from sitemon.model.alert import AlertState
 from sitemon.model.period import Digest
 from sitemon.model.result import Result
-from sitemon.model.text import counted, shorten
+from sitemon.model.text import counted, shorten, verb
 from sitemon.render.blocks import (
     Badge,
     Block,
@@ -27,6 +27,7 @@ from sitemon.report import words
 from sitemon.report.incidents import incidents_of
 from sitemon.report.links import dashboard_blocks, result_link, site_link
 from sitemon.report.period_incidents import fault_of
+from sitemon.report.phrases import series_of_counts
 from sitemon.report.roles import OWN, role_of
 from sitemon.report.story import story
 from sitemon.report.words import LISTING_KINDS, counts_phrase, day, day_and_time
@@ -190,11 +191,8 @@ def _standings(results: list[Result]) -> list[tuple[int, str, str]]:
 
 def _overview(results: list[Result], unchecked: int = 0) -> str:
     states = [*_standings(results), (unchecked, "not checked", "not checked")]
-    found = [(number, one if number == 1 else several) for number, one, several in states if number]
-    return ", ".join(
-        f"{number:,} {state}" if position else f"{counted(number, 'site')} {state}"
-        for position, (number, state) in enumerate(found)
-    )
+    found = ((number, verb(number, one, several)) for number, one, several in states)
+    return ", ".join(series_of_counts(found, "site"))
 
 
 def _nothing_was_due(digest: Digest) -> bool:

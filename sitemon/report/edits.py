@@ -18,9 +18,7 @@ from sitemon.model.problem import Presence
 from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.model.visit import PageChange, PageEdits
-from sitemon.render.blocks import (
-    Diff,
-)
+from sitemon.render.blocks import Diff
 from sitemon.render.cutting import WHOLE, Limits
 from sitemon.report.incidents import ranked
 from sitemon.report.lists import MOST_FOLDED, MOST_RULES, SMALLEST_RULE, Group, Row, RuleLine

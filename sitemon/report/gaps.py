@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import timedelta, tzinfo
 from typing import TextIO
 
-from sitemon.model.address import as_key, decoded, page_key, path_of
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.topic import Gaps, Topic
 from sitemon.render.blocks import (
@@ -23,16 +22,12 @@ from sitemon.render.blocks import (
     Title,
     Tone,
 )
-from sitemon.render.escaping import plain
 from sitemon.render.write import write
 from sitemon.report.data import Json, write_json_list, write_table
+from sitemon.report.phrases import short_path
 from sitemon.report.words import day
 
 _IS_NEW = (" ", Badge(Tone.GOOD, "new"))
-
-
-def shown_path(url: str) -> str:
-    return plain(shorten(decoded(path_of(as_key(url)) if page_key(url) else url), 120))
 
 
 def gaps_headline(gaps: Gaps, zone: tzinfo) -> str:
@@ -80,7 +75,7 @@ def _item(topic: Topic, rivals: list[str]) -> Item:
     examples: list[Text] = [
         [
             f"{site}: ",
-            Link(url, shorten(title, 120) if title else shown_path(url)),
+            Link(url, shorten(title, 120) if title else short_path(url)),
             *(_IS_NEW if is_new else ()),
         ]
         for site, (url, title, is_new) in topic.examples

@@ -1,12 +1,11 @@
 """A result for people: its changes say what is known of their pages now, and so do its counts."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from sitemon.model.change import VISITED_KINDS, Change, Changes, Kind, Verdict
-from sitemon.model.result import Result
+from sitemon.model.result import Result, by_verdict
 
 _WORST_FIRST = {verdict: rank for rank, verdict in enumerate((*Verdict, None))}
 
@@ -34,18 +33,13 @@ def as_known_now(result: Result) -> Result:
         ranked[kind] = sorted(known, key=lambda c: (-(c.clicks or 0), _WORST_FIRST[c.verdict]))
     moves = ranked.get(Kind.MOVED, [])
     rewrites = tuple(
-        replace(rewrite, verdicts=_verdicts(move for move in moves if move.rewrite == rewrite.rule))
+        replace(rewrite, verdicts=by_verdict(move for move in moves if move.rewrite == rewrite.rule))
         for rewrite in summary.rewrites
     )
-    verdicts = summary.verdicts | {kind: _verdicts(changes) for kind, changes in ranked.items()}
+    verdicts = summary.verdicts | {kind: by_verdict(changes) for kind, changes in ranked.items()}
     return replace(
         result,
         summary=replace(summary, verdicts=verdicts, rewrites=rewrites),
         changes=_Reranked(result.changes, ranked),
         later_visits={},
     )
-
-
-def _verdicts(changes: Iterable[Change]) -> dict[Verdict, int]:
-    counts = Counter(change.verdict for change in changes)
-    return {verdict: counts[verdict] for verdict in Verdict if counts[verdict]}

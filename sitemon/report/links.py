@@ -4,11 +4,7 @@ from urllib.parse import quote
 
 from sitemon.model.alert import PROBLEM_RULES, Alert
 from sitemon.model.result import Result
-from sitemon.render.blocks import (
-    Block,
-    OwnLink,
-    Sentence,
-)
+from sitemon.render.blocks import Block, OwnLink, Sentence
 
 _LONGEST = 800  # a link cannot be cut, and longer ones would not leave a message within its size
 

@@ -1,76 +1,119 @@
-"""The emails and chat messages about a check, a digest's period and a new channel, with their attachments."""
+"""The messages about a check, a digest's period and a new channel, in the form that each channel takes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from datetime import tzinfo
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+from typing import Protocol
 
 from sitemon.model.period import Digest
 from sitemon.model.result import Result
 from sitemon.model.text import counted
-from sitemon.render.blocks import (
-    Block,
-    Document,
-    Sentence,
-    Strong,
-    Title,
-)
+from sitemon.render.blocks import Block, Document, Sentence, Strong, Title
 from sitemon.render.chat import chat_of
 from sitemon.render.email import Email, email_of
-from sitemon.report.data import changes_csv
+from sitemon.report.data import Json, changes_csv, result_json
 from sitemon.report.digest import by_urgency, digest_document
 from sitemon.report.edits import edited_pages
 from sitemon.report.known_now import as_known_now
 from sitemon.report.result import how_to_see_all, result_blocks
-from sitemon.report.words import subject
+from sitemon.report.words import subject, timestamp
 
 MAX_CSV_BYTES = 5_000_000
+WEBHOOK_CHANGES = 1_000
 
 # Ever shorter: how many sites a digest tells in full, and how many it names.
 _SITES_IN_AN_EMAIL = ((25, 50), (15, 50), (8, 50), (4, 40), (0, 30), (0, 5))
-_SITES_IN_A_CHAT = (20, 12, 8, 4, 1)
+_SITES_IN_A_CHAT = ((0, 20), (0, 12), (0, 8), (0, 4), (0, 1))
 
 
-def check_email(result: Result, zone: tzinfo, link: str | None = None) -> Email:
-    csv, footer = _attachment([result], "every change to the sitemap")
-    if _is_cut(csv, [result]):
-        footer += f" {how_to_see_all(result)}"
-    return replace(email_of([_check_document(result, zone, link, footer)]), csv=csv)
+class MessageContent(Protocol):
+    def as_email(self) -> Email: ...
+
+    def as_chat(self) -> tuple[str, str]:
+        """A title and a body."""
+
+    def as_json(self) -> Json: ...
 
 
-def check_chat(result: Result, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
-    return chat_of([_check_document(result, zone)], link)
+@dataclass(frozen=True)
+class CheckContent:
+    result: Result
+    zone: tzinfo
+    link: str | None = None
+
+    def as_email(self) -> Email:
+        csv, footer = _attachment([self.result], "every change to the sitemap")
+        if _is_cut(csv, [self.result]):
+            footer += f" {how_to_see_all(self.result)}"
+        return replace(email_of([self._document(self.link, footer)]), csv=csv)
+
+    def as_chat(self) -> tuple[str, str]:
+        return chat_of([self._document()], self.link)
+
+    def as_json(self) -> Json:
+        return result_json(self.result, WEBHOOK_CHANGES)
+
+    def _document(self, link: str | None = None, footer: str = "") -> Document:
+        result = as_known_now(self.result)
+        return Document(subject(result), result_blocks(result, self.zone, link=link), footer)
 
 
-def _check_document(result: Result, zone: tzinfo, link: str | None = None, footer: str = "") -> Document:
-    result = as_known_now(result)
-    return Document(subject(result), result_blocks(result, zone, link=link), footer)
+@dataclass(frozen=True)
+class DigestContent:
+    digest: Digest
+    zone: tzinfo
+    link: str | None = None
+    report: bytes | None = None
+
+    def as_email(self) -> Email:
+        report = self.report
+        csv, footer = _attachment(
+            by_urgency(self.digest), "how the sitemaps differ from the start of the period"
+        )
+        if report and len(report) > MAX_CSV_BYTES:
+            report, footer = None, f"The report is too large to attach. {footer}"
+        elif report:
+            footer = f"The period's report is attached. {footer}"
+        versions = (replace(one, footer=footer.strip()) for one in self._versions(_SITES_IN_AN_EMAIL))
+        return replace(email_of(versions), csv=csv, report=report)
+
+    def as_chat(self) -> tuple[str, str]:
+        return chat_of(self._versions(_SITES_IN_A_CHAT), self.link)
+
+    def as_json(self) -> Json:
+        return {
+            "digest": True,
+            "from": self.digest.start and timestamp(self.digest.start),
+            "to": timestamp(self.digest.end),
+            "sites": [result_json(result, WEBHOOK_CHANGES) for result in self.digest.results],
+            "unchecked": self.digest.unchecked,
+        }
+
+    def _versions(self, sizes: Sequence[tuple[int, int]]) -> Iterator[Document]:
+        digest = replace(self.digest, results=tuple(map(as_known_now, self.digest.results)))
+        return (digest_document(digest, self.zone, self.link, *sites) for sites in sizes)
 
 
-def digest_email(digest: Digest, zone: tzinfo, link: str | None = None, report: bytes | None = None) -> Email:
-    csv, footer = _attachment(by_urgency(digest), "how the sitemaps differ from the start of the period")
-    if report and len(report) > MAX_CSV_BYTES:
-        report, footer = None, f"The report is too large to attach. {footer}"
-    elif report:
-        footer = f"The period's report is attached. {footer}"
-    digest = _as_known_now(digest)
-    versions = (digest_document(digest, zone, link, *sites) for sites in _SITES_IN_AN_EMAIL)
-    return replace(email_of(replace(one, footer=footer.strip()) for one in versions), csv=csv, report=report)
-
-
-def digest_chat(digest: Digest, zone: tzinfo, link: str | None = None) -> tuple[str, str]:
-    digest = _as_known_now(digest)
-    return chat_of((digest_document(digest, zone, link, 0, names) for names in _SITES_IN_A_CHAT), link)
-
-
-def _as_known_now(digest: Digest) -> Digest:
-    return replace(digest, results=tuple(map(as_known_now, digest.results)))
-
-
-def trial_document(channel: str) -> Document:
+@dataclass(frozen=True)
+class TrialContent:
     """The message that proves a channel's set-up."""
-    message = f"The channel `{channel}` works. Its messages about your sitemaps will arrive here."
-    blocks: list[Block] = [Title("Test message", subject=Strong("sitemon")), Sentence(message)]
-    return Document(f"sitemon: test message for {channel}", blocks)
+
+    channel: str
+    at: datetime
+
+    def as_email(self) -> Email:
+        return email_of([self._document()])
+
+    def as_chat(self) -> tuple[str, str]:
+        return chat_of([self._document()])
+
+    def as_json(self) -> Json:
+        return {"test": True, "channel": self.channel, "at": timestamp(self.at)}
+
+    def _document(self) -> Document:
+        message = f"The channel `{self.channel}` works. Its messages about your sitemaps will arrive here."
+        blocks: list[Block] = [Title("Test message", subject=Strong("sitemon")), Sentence(message)]
+        return Document(f"sitemon: test message for {self.channel}", blocks)
 
 
 def _change_count(results: Sequence[Result]) -> int:

@@ -1,40 +1,51 @@
-"""The words for many sites that cannot be reached at once."""
+"""The message about many sites that cannot be reached at once."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import tzinfo
-from typing import Any
 
 from sitemon.model.message import Outage
 from sitemon.model.text import counted
-from sitemon.render.blocks import (
-    Document,
-    Sentence,
-    Strong,
-    Title,
-)
+from sitemon.render.blocks import Document, Sentence, Strong, Title
+from sitemon.render.chat import chat_of
+from sitemon.render.email import Email, email_of
+from sitemon.report.data import Json
 from sitemon.report.links import dashboard_blocks
 from sitemon.report.words import capitalised, day_and_time, some_of, timestamp
 
 _SITES_NAMED = (200, 50, 10)
 
 
-def outage_versions(outage: Outage, zone: tzinfo, link: str | None) -> Iterator[Document]:
-    """Ever shorter."""
-    title = Title(capitalised(_title(outage)), subject=Strong("sitemon"))
-    for named in _SITES_NAMED:
-        blocks = [title, *map(Sentence, _paragraphs(outage, zone, named)), *dashboard_blocks(link)]
-        yield Document(f"sitemon: {_title(outage)}", blocks)
+@dataclass(frozen=True)
+class OutageContent:
+    outage: Outage
+    zone: tzinfo
+    link: str | None
 
+    def as_email(self) -> Email:
+        return email_of(self._versions(self.link))
 
-def outage_json(outage: Outage) -> dict[str, Any]:
-    return {
-        "outage": True,
-        "state": "resolved" if outage.ended else "raised",
-        "from": timestamp(outage.since),
-        "to": outage.ended and timestamp(outage.ended),
-        "sites": outage.sites,
-        "still_down": outage.still_down if outage.ended else outage.sites,
-    }
+    def as_chat(self) -> tuple[str, str]:
+        return chat_of(self._versions(None), self.link)
+
+    def as_json(self) -> Json:
+        outage = self.outage
+        return {
+            "outage": True,
+            "state": "resolved" if outage.ended else "raised",
+            "from": timestamp(outage.since),
+            "to": outage.ended and timestamp(outage.ended),
+            "sites": outage.sites,
+            "still_down": outage.still_down if outage.ended else outage.sites,
+        }
+
+    def _versions(self, link: str | None) -> Iterator[Document]:
+        """Ever shorter."""
+        line = _title(self.outage)
+        title = Title(capitalised(line), subject=Strong("sitemon"))
+        for named in _SITES_NAMED:
+            paragraphs = map(Sentence, _paragraphs(self.outage, self.zone, named))
+            yield Document(f"sitemon: {line}", [title, *paragraphs, *dashboard_blocks(link)])
 
 
 def _title(outage: Outage) -> str:

@@ -1,7 +1,6 @@
 """A period's report for a client, and its JSON."""
 
 import base64
-import json
 import re
 from collections.abc import Iterator
 from datetime import timedelta, tzinfo
@@ -13,16 +12,9 @@ from sitemon.model.errors import UsageError
 from sitemon.model.image import image_type
 from sitemon.model.period import Branding, Period, SitePeriod
 from sitemon.model.text import counted
-from sitemon.render.blocks import (
-    Block,
-    Document,
-    Foreword,
-    Heading,
-    Sentence,
-    Title,
-)
+from sitemon.render.blocks import Block, Document, Foreword, Heading, Sentence, Title
 from sitemon.render.write import write
-from sitemon.report.data import Json, changes_json, result_json, write_json_list
+from sitemon.report.data import Json, changes_json, result_json, write_json_objects
 from sitemon.report.gaps import gaps_blocks, gaps_headline, topic_json
 from sitemon.report.period_summary import summary_of
 from sitemon.report.roles import COMPETITOR, OWN, role_of
@@ -85,7 +77,10 @@ def write_period(
 ) -> None:
     """JSON has the topic gaps in any case."""
     if format == "json":
-        _write_json(period, out, zone)
+        write_json_objects(
+            ((outline, {"changes": changes_json(site.result)}) for site, outline in _outlines(period, zone)),
+            out,
+        )
     else:
         write(period_document(period, zone, branding, with_gaps), format, out)
 
@@ -137,14 +132,6 @@ def _outlines(period: Period, zone: tzinfo) -> Iterator[tuple[SitePeriod, Json]]
         rivals = [_site_json(everyone[name], zone) for name in own.rivals] if own else []
         topics = list(map(topic_json, own.topics)) if own else []
         yield site, _site_json(site, zone) | {"rivals": rivals, "gaps": topics}
-
-
-def _write_json(period: Period, out: TextIO, zone: tzinfo) -> None:
-    out.write("[")
-    for position, (site, outline) in enumerate(_outlines(period, zone)):
-        out.write(f'{"," * bool(position)}\n{json.dumps(outline).removesuffix("}")}, "changes": ')
-        write_json_list(changes_json(site.result), out, end="}")
-    out.write("\n]\n")
 
 
 def _site_json(site: SitePeriod, zone: tzinfo) -> Json:

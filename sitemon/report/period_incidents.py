@@ -8,13 +8,12 @@ from sitemon.model.period import GrownIncident
 from sitemon.model.problem import Ending
 from sitemon.model.text import counted, shorten
 from sitemon.model.visit import PageChange
-from sitemon.render.blocks import (
-    Badge,
-    Item,
-    Strong,
-    Tone,
+from sitemon.render.blocks import Badge, Item, Strong, Tone
+from sitemon.report.phrases import (
+    joined,
+    page_name,
+    such_as,
 )
-from sitemon.report.phrases import joined, short_path, such_as
 from sitemon.report.words import capitalised, day_and_time
 
 _OUTCOMES = {
@@ -109,15 +108,10 @@ def incident_steps(incidents: Iterable[Incident]) -> list[Item]:
 
 def key_edit_lines(edits: Sequence[PageChange]) -> list[str]:
     return [
-        f"The {_KEY_FIELDS[name]} of {_page_name(url)} {_edit(old, new)}."
+        f"The {_KEY_FIELDS[name]} of {page_name(url)} {_edit(old, new)}."
         for url, fields in edits
         for name, (old, new) in fields.items()
     ]
-
-
-def _page_name(url: str) -> str:
-    path = short_path(url)
-    return "the homepage" if path == "/" else path
 
 
 def _edit(old: str | None, new: str | None) -> str:

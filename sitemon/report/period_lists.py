@@ -5,7 +5,7 @@ from datetime import tzinfo
 from itertools import islice
 from typing import NamedTuple
 
-from sitemon.model.address import TOP_LEVEL, as_key, decoded, origin_of
+from sitemon.model.address import as_key, origin_of
 from sitemon.model.alert import Count
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.period import Removal, SitePeriod
@@ -13,18 +13,12 @@ from sitemon.model.problem import Presence
 from sitemon.model.result import Result
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.visit import PageChange
-from sitemon.render.blocks import (
-    Diff,
-    Item,
-    Link,
-    Strong,
-)
+from sitemon.render.blocks import Diff, Item, Link, Strong
 from sitemon.report.causes import found, remedy_if_old, with_subject
 from sitemon.report.edits import NOT_SET, Edits, client_edits
-from sitemon.report.gaps import shown_path
 from sitemon.report.lists import Row, series_name
 from sitemon.report.period_incidents import duration
-from sitemon.report.phrases import listing
+from sitemon.report.phrases import listing, place_name, short_path
 from sitemon.report.rivals import recent_group
 from sitemon.report.roles import role_of
 from sitemon.report.words import capitalised, day
@@ -56,7 +50,7 @@ def sections_of(site: SitePeriod, zone: tzinfo) -> list[Section]:
 
 
 def _link(url: str) -> Link:
-    path = shown_path(url)
+    path = short_path(url)
     return Link(url, "/ (the homepage)" if path == "/" else path)
 
 
@@ -86,7 +80,7 @@ def still_to_fix(site: SitePeriod, zone: tzinfo) -> Section:
         }.get(count.presence, f"{pages} left the sitemap and")
         title = with_subject(count) if cause.has_subject else f"{subject} {found(count)}"
         such_as = "Such as " * (count.pages > len(cause.examples))
-        paths = listing([*map(shown_path, cause.examples)])
+        paths = listing([*map(short_path, cause.examples)])
         first, last = day(cause.since, zone), day(cause.latest, zone)
         since = f"Since {first}" if first == last else f"Found from {first} to {last}"
         note = f"{such_as}{paths}. {since}."
@@ -123,11 +117,7 @@ def _removals(site: SitePeriod, zone: tzinfo) -> Section:
     summary = site.result.summary
     total, lines = summary.count(Kind.REMOVED), [_removal(one, zone) for one in site.removals[:_ROWS]]
     by_section = sorted((-counts.get(Kind.REMOVED, 0), name) for name, counts in summary.sections.items())
-    shares = [
-        f"{-minus:,} from {'the top level' if name == TOP_LEVEL else decoded(name)}"
-        for minus, name in by_section[:3]
-        if minus
-    ]
+    shares = [f"{-minus:,} from {place_name(name)}" for minus, name in by_section[:3] if minus]
     intro = f"{listing(shares)}." if total > _ROWS and shares else ""
     title = role_of(site.result).kinds[Kind.REMOVED].title
     return Section(title, total, lines, total - len(lines), intro)
@@ -142,7 +132,7 @@ def _removal(removal: Removal, zone: tzinfo) -> Item:
         target, state = None, found(Count(Presence.REMOVED, seen.problem, 1, detail))
     else:
         target, state = seen.target, "redirects" * (seen.verdict is Verdict.REDIRECTED)
-    where = f" to {shown_path(target)}" if target and state else ""
+    where = f" to {short_path(target)}" if target and state else ""
     left = f"Left the sitemap on {day(removal.at, zone)}" if removal.at else "Left the sitemap"
     note = f"{left}, and {state}{where}" if state else left
     return _page(change.url, change.title, _with_clicks(change.clicks, note))
@@ -153,7 +143,7 @@ def _moves(site: SitePeriod) -> Section:
     for rule, clicks in moves:
         old, new = rule.example
         is_same_host = origin_of(as_key(old)) == origin_of(as_key(new))
-        note = _with_clicks(clicks, f"Now at {shown_path(new) if is_same_host else shorten(new, 120)}")
+        note = _with_clicks(clicks, f"Now at {short_path(new) if is_same_host else shorten(new, 120)}")
         is_one = rule.count == 1
         items.append(
             _page(old, None, note) if is_one else _alike(f"{rule.count:,} pages: {rule.rule}", old, note)

@@ -10,12 +10,7 @@ from sitemon.model.period import SitePeriod
 from sitemon.model.result import Check
 from sitemon.model.text import counted, verb
 from sitemon.page_checks import REGRESSIONS
-from sitemon.render.blocks import (
-    Badge,
-    Chart,
-    Figure,
-    Tone,
-)
+from sitemon.render.blocks import Badge, Chart, Figure, Tone
 from sitemon.render.escaping import plain
 from sitemon.report.chart import chart_of
 from sitemon.report.edits import client_edits

@@ -1,10 +1,11 @@
-"""The small phrases that the words of all alerts are made of."""
+"""The small phrases that alerts and reports are made of."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from enum import StrEnum
 from typing import NamedTuple
 
-from sitemon.model.address import decoded, page_key, path_of
+from sitemon.model.address import TOP_LEVEL, decoded, page_key, path_of
 from sitemon.model.alert import Count, Example, Facts
 from sitemon.model.problem import Presence
 from sitemon.model.text import counted, shorten, verb
@@ -53,6 +54,15 @@ def listing(names: Sequence[str], shown: int = 3, total: int = 0) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
+def series_of_counts(counts: Iterable[tuple[int, str]], noun: str) -> list[str]:
+    """Such as `3 pages removed` and `1 added`, without the zeros."""
+    found = ((number, what) for number, what in counts if number)
+    return [
+        f"{number:,} {what}" if place else f"{counted(number, noun)} {what}"
+        for place, (number, what) in enumerate(found)
+    ]
+
+
 def page_count(number: int) -> str:
     return counted(number, "page")
 
@@ -78,12 +88,26 @@ def shown_url(url: str) -> str:
     return shorten(decoded(url), 120)
 
 
+def date_name(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
+def place_name(section: str) -> str:
+    """A section within a sentence."""
+    return "the top level" if section == TOP_LEVEL else decoded(section)
+
+
 def raw_path(url: str) -> str:
     return path_of(key) if (key := page_key(url)) else url
 
 
 def short_path(url: str) -> str:
     return shown_url(raw_path(url))
+
+
+def page_name(url: str) -> str:
+    path = short_path(url)
+    return "the homepage" if path == "/" else path
 
 
 def file_name(url: str) -> str:
@@ -99,7 +123,4 @@ def how_to_close(commands: Sequence[str]) -> str:
 
 def protected_name(page: Example) -> str:
     """A twin has the homepage's path, so it goes by its whole URL."""
-    if page.presence is Presence.TWIN:
-        return shown_url(page.url)
-    path = short_path(page.url)
-    return "the homepage" if path == "/" else path
+    return shown_url(page.url) if page.presence is Presence.TWIN else page_name(page.url)

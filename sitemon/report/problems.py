@@ -1,8 +1,6 @@
 """A site's open problems as a fix list: what a consultant hands to a developer."""
 
-import csv
 import heapq
-import io
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 from itertools import islice, repeat
@@ -32,12 +30,12 @@ from sitemon.render.blocks import (
     Title,
     Tone,
 )
-from sitemon.render.escaping import cell, plain
+from sitemon.render.escaping import plain
 from sitemon.render.write import pieces_of
 from sitemon.report.boxes import and_more, what_to_do
 from sitemon.report.causes import cause_of, explain, explain_old_urls, found, remedy_if_old, with_subject
 from sitemon.report.clicks import clicks_note
-from sitemon.report.data import Json
+from sitemon.report.data import Json, csv_lines
 from sitemon.report.roles import role_of
 from sitemon.report.words import capitalised, day_and_time, timestamp
 
@@ -263,7 +261,7 @@ def _readable(text: str) -> str:
 
 
 def _csv(listing: FixList) -> Iterator[str]:
-    yield _csv_lines([_COLUMNS])
+    yield csv_lines([_COLUMNS])
     # Each row has its cause, so those with clicks can lead whatever their group.
     groups = (zip(rows, repeat(heading_in(listing, cause))) for cause, rows in listing.pages())
     for batch in batched(heapq.merge(*groups, key=lambda row: -(row[0].clicks or 0)), 1_000):
@@ -274,13 +272,7 @@ def _csv(listing: FixList) -> Iterator[str]:
             | {"linked_from": " | ".join(problem.linked_from)}
             for problem, head in batch
         )
-        yield _csv_lines([record[name] for name in _COLUMNS] for record in records)
-
-
-def _csv_lines(rows: Iterable[Iterable[object]]) -> str:
-    out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in rows)
-    return out.getvalue()
+        yield csv_lines([record[name] for name in _COLUMNS] for record in records)
 
 
 # What templates/problem_rows.html needs in its context.

@@ -12,6 +12,7 @@ from sitemon.model.result import Result
 from sitemon.model.text import counted
 from sitemon.model.topic import SitePages, TitledPage
 from sitemon.report.lists import Group, Row, unfolded
+from sitemon.report.phrases import date_name
 from sitemon.report.words import RECENT, capitalised, section_name
 
 _WEEK = timedelta(days=7)
@@ -55,7 +56,7 @@ def recent_group(recent: Recent | None) -> Group | None:
         note += " These are the newest."
     pages = _titled([TitledPage(page.url, page.title) for page in recent.newest])
     rows = [
-        Row(page.url, title=page.title, notes=(("dated", f"{dated.day.day} {dated.day:%b %Y}"),))
+        Row(page.url, title=page.title, notes=(("dated", date_name(dated.day)),))
         for page, dated in zip(pages, recent.newest, strict=True)
     ]
     return Group(

@@ -7,20 +7,9 @@ from sitemon.model.address import as_key, host_of, page_key
 from sitemon.model.period import SitePeriod
 from sitemon.model.problem import Presence
 from sitemon.model.text import counted
-from sitemon.render.blocks import (
-    Block,
-    Box,
-    Figures,
-    Heading,
-    Item,
-    Items,
-    Panels,
-    Sentence,
-    Strong,
-)
+from sitemon.render.blocks import Block, Box, Figures, Heading, Item, Items, Panels, Sentence, Strong
 from sitemon.report.boxes import and_more, moves_to_fix, robots_blocks, stale_lines, unusual_notices
 from sitemon.report.clicks import clicks_note
-from sitemon.report.gaps import shown_path
 from sitemon.report.known_now import as_known_now
 from sitemon.report.period_incidents import incident_item, incident_steps, key_edit_lines, open_first
 from sitemon.report.period_lists import Section, sections_of, still_to_fix
@@ -32,7 +21,11 @@ from sitemon.report.period_summary import (
     not_checked,
     verdict,
 )
-from sitemon.report.phrases import joined, listing
+from sitemon.report.phrases import (
+    joined,
+    listing,
+    short_path,
+)
 from sitemon.report.rivals import activity
 from sitemon.report.roles import role_of
 
@@ -78,7 +71,7 @@ def next_steps(
     steps = incident_steps(open_first(site.incidents)[:_MOST_INCIDENTS])
     stale = [*site.result.stale][:3]
     steps += [
-        Item([Strong(f"The sitemap {shown_path(url)} has stopped updating."), f" {_STALE_REMEDY}"])
+        Item([Strong(f"The sitemap {short_path(url)} has stopped updating."), f" {_STALE_REMEDY}"])
         for url in stale
     ]
     # An open incident has most of the same pages.
@@ -107,7 +100,7 @@ def _what_happened(
     yield Items(incidents, and_more(len(site.incidents) - len(incidents), "incident"))
     yield Items(warnings)
     if not site.result.complete:
-        unread = [shown_path(file.url) for file in site.result.failed_files]
+        unread = [short_path(file.url) for file in site.result.failed_files]
         yield Items([Item(Strong(f"At the last check, {listing(unread)} could not be read."))])
 
 

@@ -1,16 +1,17 @@
 """An unusual event in words: what happened, and why that is unusual."""
 
-from sitemon.model.address import TOP_LEVEL, decoded
+from sitemon.model.address import TOP_LEVEL
 from sitemon.model.change import Kind
 from sitemon.model.insight import Edit, Reason, Unusual
 from sitemon.model.text import counted, shorten
+from sitemon.report.phrases import place_name
 from sitemon.report.roles import OWN, Role
 
 _QUOTED = 80
 
 
 def unusual_headline(one: Unusual, role: Role = OWN) -> str:
-    pages, place = counted(one.pages, "page"), _place(one)
+    pages, place = counted(one.pages, "page"), place_name(one.section)
     if one.edit:
         return f"the {one.edit.field} changed on {pages}"
     if one.reason is Reason.NEW_SECTION:
@@ -25,7 +26,7 @@ def unusual_headline(one: Unusual, role: Role = OWN) -> str:
 
 
 def unusual_reason(one: Unusual) -> str:
-    place, checks = _place(one), counted(one.checks, "check")
+    place, checks = place_name(one.section), counted(one.checks, "check")
     if one.edit:
         return (
             f"Each of them has the same edit: {_edit(one.edit)}. Pages that were not visited may have it too."
@@ -43,10 +44,6 @@ def unusual_reason(one: Unusual) -> str:
     if one.usual:
         return f"{subject} has lost pages in only {one.usual:,} of {checks}."
     return f"{subject} has lost no page in {checks}."
-
-
-def _place(one: Unusual) -> str:
-    return "the top level" if one.section == TOP_LEVEL else decoded(one.section)
 
 
 def _edit(edit: Edit) -> str:

@@ -16,6 +16,7 @@ from sitemon.render.escaping import plain
 from sitemon.report.gate import OUTCOMES
 from sitemon.report.incidents import incidents_of, ranked
 from sitemon.report.moves import unredirected
+from sitemon.report.phrases import date_name, series_of_counts
 from sitemon.report.roles import COMPETITOR, OWN, KindWords, Role, role_of
 from sitemon.report.unusual import unusual_headline
 
@@ -67,16 +68,12 @@ def edited_word(is_competitor: bool) -> str:
 
 def counts_phrase(counts: Mapping[Kind, int], role: Role = OWN) -> str:
     """Such as `3 pages removed, 1 added`. Empty if nothing changed."""
-    found = [(counts[kind], words.verb) for kind, words in role.kinds.items() if counts.get(kind)]
-    return ", ".join(
-        f"{number:,} {verb}" if position else f"{counted(number, 'page')} {verb}"
-        for position, (number, verb) in enumerate(found)
-    )
+    found = ((counts.get(kind, 0), words.verb) for kind, words in role.kinds.items())
+    return ", ".join(series_of_counts(found, "page"))
 
 
 def day(moment: datetime, zone: tzinfo) -> str:
-    local = moment.astimezone(zone)
-    return f"{local.day} {local:%b %Y}"
+    return date_name(moment.astimezone(zone))
 
 
 def day_and_time(moment: datetime, zone: tzinfo) -> str:

@@ -8,8 +8,8 @@ from datetime import timedelta
 import pytest
 
 from sitemon.model.errors import UsageError
-from sitemon.notify import content
 from sitemon.notify.sender import TRIES_BEFORE_SETTING_ASIDE, deliver, send_test
+from sitemon.report import messages
 from sitemon.store import outbox
 from tests.support.website import Answer, one_after_another
 
@@ -112,7 +112,7 @@ def test_a_fault_in_rendering_blocks_no_other_message(db, clock, website, hooks,
     config = hooks("a")
     change(config)
     change(config)
-    monkeypatch.setattr(content, "result_json", lambda result, limit: {"check": {3: 3}[result.check]})
+    monkeypatch.setattr(messages, "result_json", lambda result, limit: {"check": {3: 3}[result.check]})
     (waiting,) = deliver(db, config, clock)
     assert (waiting.error, tried(website)) == ("the message cannot be written (KeyError: 2)", [3])
 

@@ -6,7 +6,7 @@ from datetime import UTC
 import lxml.html
 import pytest
 
-from sitemon.report.messages import check_email, digest_email
+from sitemon.report.messages import CheckContent, DigestContent
 from tests.report.edited import edit, edited
 from tests.support import results as make
 
@@ -26,7 +26,11 @@ LACKING = re.compile(r"var\(|--[a-z]|calc\(|color-mix|url\(|:\s*(inline-)?(flex|
 @pytest.mark.parametrize("name", [*RESULTS, "digest"])
 def test_an_email_uses_nothing_that_a_mail_program_lacks(name):
     digest = make.digest(*RESULTS.values())
-    mail = digest_email(digest, UTC, LINK) if name == "digest" else check_email(RESULTS[name], UTC, LINK)
+    mail = (
+        DigestContent(digest, UTC, LINK).as_email()
+        if name == "digest"
+        else CheckContent(RESULTS[name], UTC, LINK).as_email()
+    )
     tree = lxml.html.fromstring(mail.html)
     assert not tree.xpath("//svg | //img | //link | //script | //details | //form | //*[@src]")
     sheet, inline = "".join(tree.xpath("//style/text()")), tree.xpath("//@style")

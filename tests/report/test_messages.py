@@ -9,9 +9,8 @@ from sitemon.model.alert import AlertState, Rule
 from sitemon.model.change import Kind, Verdict
 from sitemon.model.insight import Reason, Unusual
 from sitemon.model.visit import PageChange, VisitTotals
-from sitemon.render.email import email_of
 from sitemon.report import messages
-from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email, trial_document
+from sitemon.report.messages import CheckContent, DigestContent, TrialContent
 from tests.support import results as make
 
 LINK = "https://sitemon.example/sites/shop"
@@ -46,7 +45,7 @@ def in_order(text, *parts):
 
 
 def test_an_email_leads_with_what_to_do():
-    mail = check_email(make.accident(), UTC, LINK)
+    mail = CheckContent(make.accident(), UTC, LINK).as_email()
     assert mail.subject == "shop: 212 pages removed from /products (80 gone)"
     for body in (mail.text, mail.html):
         assert in_order(body, "What to do", "/products/trail-shoe-0", "How to choose winter boots")
@@ -55,18 +54,18 @@ def test_an_email_leads_with_what_to_do():
 
 
 def test_an_email_needs_no_stylesheet_or_script():
-    body = check_email(make.accident(), UTC, None).html
+    body = CheckContent(make.accident(), UTC).as_email().html
     assert '<h1 style="' in body
     assert not any(part in body for part in ("var(", "<svg", "<script", "<link", "<img", "dashboard"))
 
 
 def test_no_changes_no_attachment():
-    assert check_email(make.outage(), UTC, None).csv is None
+    assert CheckContent(make.outage(), UTC).as_email().csv is None
 
 
 def test_a_cut_attachment_is_announced(monkeypatch):
     monkeypatch.setattr(messages, "MAX_CSV_BYTES", 2000)
-    mail = check_email(make.accident(), UTC, None)
+    mail = CheckContent(make.accident(), UTC).as_email()
     rows = mail.csv.count(b"\n") - 1
     for body in (mail.text, mail.html):
         assert f"lists {rows} of 217 changes" in body and "sitemon diff shop" in body
@@ -76,15 +75,18 @@ def test_a_cut_attachment_is_announced(monkeypatch):
 def test_messages_fit_whatever_the_length_of_their_texts(filler):
     result = wordy(filler)
     digest = make.digest(result, result, unchecked=[filler * 3000] * 60)
-    for mail in (check_email(result, UTC, LINK), digest_email(digest, UTC, LINK)):
+    for mail in (CheckContent(result, UTC, LINK).as_email(), DigestContent(digest, UTC, LINK).as_email()):
         assert max(encoded_size(mail, "base64"), encoded_size(mail, "quoted-printable")) < 100_000
-    for title, body in (check_chat(result, UTC, LINK), digest_chat(digest, UTC, LINK)):
+    for title, body in (
+        CheckContent(result, UTC, LINK).as_chat(),
+        DigestContent(digest, UTC, LINK).as_chat(),
+    ):
         assert len(title + body) < 1800 and body.endswith(LINK)
 
 
 def test_a_strangers_markup_and_scheme_stay_text_in_an_email():
     result = make.result([make.added("javascript:alert(1)", title="<img src=x>")], site="<b id=x>")
-    for mail in (check_email(result, UTC, None), digest_email(make.digest(result), UTC, None)):
+    for mail in (CheckContent(result, UTC).as_email(), DigestContent(make.digest(result), UTC).as_email()):
         assert "&lt;img" in mail.html
         assert not any(part in mail.html for part in ("<img", "<b id", 'href="javascript'))
 
@@ -94,7 +96,7 @@ def test_a_digest_has_alerts_first_then_trouble_then_the_busiest():
     digest = make.digest(
         few, make.migration(site="many"), make.outage(site="down"), make.accident(site="hit")
     )
-    mail = digest_email(digest, UTC, None)
+    mail = DigestContent(digest, UTC).as_email()
     assert mail.subject == "Sitemap digest: 1 site needs action, 1 not fully read, 2 changed"
     assert in_order(mail.text, *(f"\n{site}\n=" for site in ("hit", "down", "many", "few")))
     assert mail.text.count("/blog/post-") == 1
@@ -102,7 +104,7 @@ def test_a_digest_has_alerts_first_then_trouble_then_the_busiest():
 
 def test_a_digest_lists_new_pages_with_their_titles():
     result = make.result([make.added(path, title=f"Title {path[-1]}") for path in ("/blog/a", "/features/b")])
-    mail = digest_email(make.digest(result), UTC, None)
+    mail = DigestContent(make.digest(result), UTC).as_email()
     assert mail.subject == "Sitemap digest: shop: 2 pages added"
     for body in (mail.text, mail.html):
         assert in_order(body, "Launched", "Title a", "Title b")
@@ -111,7 +113,7 @@ def test_a_digest_lists_new_pages_with_their_titles():
 def test_a_digest_shows_a_client_no_lastmod_and_no_chain_of_statuses():
     redirect = make.removed("/a", verdict=Verdict.REDIRECTED, status=200, hops="301", target=make.url("/b"))
     results = make.result([redirect, make.redated("/c")]), make.result([make.redated("/d")], site="calm")
-    mail = digest_email(make.digest(*results), UTC, None)
+    mail = DigestContent(make.digest(*results), UTC).as_email()
     assert "redirects to /b" in mail.text and "1 quiet site: calm." in mail.text
     assert "lastmod" not in mail.text.lower() and "301" not in mail.text
 
@@ -119,28 +121,29 @@ def test_a_digest_shows_a_client_no_lastmod_and_no_chain_of_statuses():
 def test_a_fixed_fault_is_in_the_past_tense():
     raised = make.alert(fault="12 pages have noindex", past_fault="12 pages had noindex")
     for later, said in (((), "have"), ((make.alert(state=AlertState.RESOLVED),), "had")):
-        text = digest_email(make.digest(make.result(alerts=(raised, *later))), UTC, None).text
+        text = DigestContent(make.digest(make.result(alerts=(raised, *later))), UTC).as_email().text
         assert set(re.findall(r"12 pages (\w+) noindex", text)) == {said}
 
 
 def test_only_sites_that_were_read_and_did_not_change_are_quiet():
     results = make.result(site="calm"), make.restamp(site="rebuilt"), make.outage(site="down")
     digest = make.digest(*results, unchecked=["forgotten"])
-    mail = digest_email(digest, UTC, None)
-    for body in (mail.text, mail.html, digest_chat(digest, UTC, None)[1]):
+    mail = DigestContent(digest, UTC).as_email()
+    for body in (mail.text, mail.html, DigestContent(digest, UTC).as_chat()[1]):
         assert "2 quiet sites: calm, rebuilt." in body and "Not checked in this period: forgotten." in body
         assert "could not be read" in body
 
 
 def test_a_quiet_digest_says_so():
     assert (
-        digest_email(make.digest(make.result()), UTC, None).subject == "Sitemap digest: All quiet on 1 site"
+        DigestContent(make.digest(make.result()), UTC).as_email().subject
+        == "Sitemap digest: All quiet on 1 site"
     )
 
 
 def test_an_alert_that_came_and_went_in_the_period_needs_no_action():
     alerts = make.alert(opened_in=10), make.alert(state=AlertState.RESOLVED, opened_in=10)
-    mail = digest_email(make.digest(make.result(alerts=alerts)), UTC, None)
+    mail = DigestContent(make.digest(make.result(alerts=alerts)), UTC).as_email()
     assert "fixed after" in mail.text and "What to do" not in mail.text and "quiet" not in mail.text
     assert mail.subject == "Sitemap digest: shop: 212 pages removed from /products (80 gone), since fixed"
 
@@ -153,37 +156,37 @@ def test_an_unusual_event_hides_no_fixed_incident_in_a_digest_s_overview():
         ),
     )
     digest = make.digest(make.result([make.added("/a/1")], alerts=alerts, unusual=unusual))
-    assert "since fixed" in digest_chat(digest, UTC, None)[1]
+    assert "since fixed" in DigestContent(digest, UTC).as_chat()[1]
 
 
 def test_a_digest_of_500_sites_fits_and_accounts_for_all():
     changes = [make.added(f"/blog/post-{n}", title="A new post") for n in range(20)]
     digest = make.digest(*(make.result(changes, site=f"site-{n}") for n in range(499)), make.accident())
-    mail = digest_email(digest, UTC, None)
+    mail = DigestContent(digest, UTC).as_email()
     assert encoded_size(mail, "base64") < 100_000
     assert "What to do" in mail.text and "Not shown: 450 sites changed." in mail.text
     assert b"site-498," in mail.csv
-    assert "shop  [Action needed]" in digest_chat(digest, UTC, None)[1]
+    assert "shop  [Action needed]" in DigestContent(digest, UTC).as_chat()[1]
 
 
 def test_a_chat_message_has_the_advice_and_some_pages():
-    title, body = check_chat(make.accident(), UTC, None)
+    title, body = CheckContent(make.accident(), UTC).as_chat()
     assert title.startswith("shop: 212 pages removed")
     assert in_order(body, "What to do", make.url("/products/trail-shoe-0"))
 
 
 def test_the_trial_email_names_its_channel():
-    mail = email_of([trial_document("team")])
+    mail = TrialContent("team", make.NOW).as_email()
     assert all("team" in part for part in (mail.subject, mail.text, mail.html)) and mail.csv is None
 
 
 def test_the_footer_claims_no_more_than_the_csv_file_holds():
     robots = make.result([make.added("/new")], robots_changes=("+ Disallow: /",))
-    assert "lists every change to the sitemap." in check_email(robots, UTC).text
+    assert "lists every change to the sitemap." in CheckContent(robots, UTC).as_email().text
     edits = [PageChange(make.url("/a"), {"robots": (None, "noindex")})]
     noindex = make.result(page_changes=edits, visits=VisitTotals(40, edited=1), alerts=(make.alert(),))
-    mail = check_email(noindex, UTC)
+    mail = CheckContent(noindex, UTC).as_email()
     assert "lists the changes that visits have found on 1 page." in mail.text
     assert mail.csv.count(b"\n") == 1 + 1
-    later = check_email(make.result(is_update=True, alerts=(make.alert(),)), UTC)
+    later = CheckContent(make.result(is_update=True, alerts=(make.alert(),)), UTC).as_email()
     assert later.csv is None and "CSV" not in later.text

@@ -13,7 +13,7 @@ from sitemon.render.chat import MAX_CHARACTERS
 from sitemon.report import words
 from sitemon.report.edits import Edits, edit_row
 from sitemon.report.links import result_link
-from sitemon.report.messages import check_chat, check_email, digest_chat, digest_email
+from sitemon.report.messages import CheckContent, DigestContent
 from sitemon.report.result import write_results
 from sitemon.report.visits import visits_line
 from tests.report.edited import edit, edited
@@ -29,9 +29,16 @@ def written(result, format="text"):
 
 
 def readable(result):
-    email, digest = check_email(result, UTC), digest_email(make.digest(result), UTC)
+    email, digest = CheckContent(result, UTC).as_email(), DigestContent(make.digest(result), UTC).as_email()
     reports = [written(result, format) for format in ("text", "markdown", "html")]
-    return [*reports, email.text, email.html, check_chat(result, UTC)[1], digest.text, digest.html]
+    return [
+        *reports,
+        email.text,
+        email.html,
+        CheckContent(result, UTC).as_chat()[1],
+        digest.text,
+        digest.html,
+    ]
 
 
 def group_of(result):
@@ -59,7 +66,7 @@ def test_only_the_words_that_differ_are_marked():
 
 def test_a_pages_text_stays_text():
     result = edited(edit("/a", title=("Old", "<img src=x> \x1b[2J")), robots_changes=("+ <img src=x>",))
-    for page in (written(result, "html"), check_email(result, UTC).html):
+    for page in (written(result, "html"), CheckContent(result, UTC).as_email().html):
         assert "<img" not in page and "&lt;img" in page
     assert "\x1b" not in written(result)
 
@@ -124,10 +131,10 @@ def test_a_lastmod_says_what_changed_or_that_nothing_did():
 
 def test_messages_fit_with_10_000_edits():
     result = edited(*(edit(f"/p/{n}", text=(f"é{n}" * 120, f"ü{n}" * 120)) for n in range(10_000)))
-    email = check_email(result, UTC)
+    email = CheckContent(result, UTC).as_email()
     assert len(email.html.encode()) + len(email.text.encode()) < 95_000
     assert "Page changes (10,000)" in email.text and "of 10,000 changes" in email.text
-    assert len("".join(check_chat(result, UTC))) <= MAX_CHARACTERS
+    assert len("".join(CheckContent(result, UTC).as_chat())) <= MAX_CHARACTERS
 
 
 def test_filters_reach_page_changes():
@@ -185,14 +192,14 @@ def test_a_redirect_to_the_homepage_does_not_look_like_a_good_one():
 
 def test_an_update_makes_no_claim_about_the_checks_changes():
     result = make.result(alerts=(make.alert(),), is_update=True, since=None)
-    for text in (words.log_line(result), check_email(result, UTC).text):
+    for text in (words.log_line(result), CheckContent(result, UTC).as_email().text):
         assert "212 pages removed" in text and "no changes" not in text
-    assert "Found by visits after check 12" in check_email(result, UTC).text
+    assert "Found by visits after check 12" in CheckContent(result, UTC).as_email().text
 
 
 def test_an_acknowledged_alert_is_neither_resolved_nor_green():
     accepted = make.alert(state=AlertState.ACKNOWLEDGED)
-    email = digest_email(make.digest(make.result(alerts=(accepted,))), UTC)
+    email = DigestContent(make.digest(make.result(alerts=(accepted,))), UTC).as_email()
     assert "acknowledged as intended" in email.subject and "resolved" not in email.text.lower()
     assert "badge good" not in email.html and "box good" not in email.html
     both = make.result(alerts=(make.alert(Rule.ROBOTS, AlertState.RESOLVED), accepted))
@@ -215,8 +222,8 @@ def test_a_link_opens_what_its_message_is_about(alert, page):
 def test_each_site_of_a_digest_has_its_link():
     busy = make.result([make.added("/a")], site="busy", since=make.check(5))
     digest = make.digest(make.accident(), busy, make.result(site="calm"), unchecked=["idle"])
-    email = digest_email(digest, UTC, BASE)
-    for text in (email.text, email.html.replace("&amp;", "&"), digest_chat(digest, UTC, BASE)[1]):
+    email = DigestContent(digest, UTC, BASE).as_email()
+    for text in (email.text, email.html.replace("&amp;", "&"), DigestContent(digest, UTC, BASE).as_chat()[1]):
         assert f"{BASE}/sites/shop/problems?alert=0" in text
         assert f"{BASE}/sites/busy/changes?from=5&to=12" in text
     assert f'"{BASE}/sites/calm"' in email.html and f'"{BASE}/sites/idle"' in email.html

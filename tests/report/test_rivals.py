@@ -10,7 +10,7 @@ from sitemon.model.change import Verdict
 from sitemon.model.period import Digest
 from sitemon.model.result import SiteStatus
 from sitemon.report.data import result_json, write_csv
-from sitemon.report.messages import check_email, digest_email
+from sitemon.report.messages import CheckContent, DigestContent
 from sitemon.report.result import write_results
 from sitemon.report.status import write_status
 from sitemon.report.words import headline
@@ -40,7 +40,7 @@ def test_launches_go_by_topic_and_a_series_is_one_line_and_visited_last(rival):
     rival.website["/offers/spring"] = page(status=404)
     result = rival.check(a=["/", *TOWNS, "/fitters-in-stoke-on-trent", *PUMPS, "/team"])
     assert headline(result) == "80 pages launched, 1 retired"
-    mail = check_email(result, UTC)
+    mail = CheckContent(result, UTC).as_email()
     for said in (mail.text, written("text", result)):
         assert "Heat pump (3)" in said and said.count("All on") == 3
         assert "/fitters-in-*: 76 pages" in said and said.count("fitters-in-") == 2
@@ -48,9 +48,9 @@ def test_launches_go_by_topic_and_a_series_is_one_line_and_visited_last(rival):
     assert "/fitters-in-*" in written("markdown", result)
     assert "<b>/fitters-in-*</b>: 76 pages" in written("html", result)
     net = rival.diff(1, 2)
-    digest = digest_email(
+    digest = DigestContent(
         Digest(None, net.at, (net,), lambda one: digest_period(rival.db, rival.stored, one, 1)), UTC
-    )
+    ).as_email()
     assert "“heat pump” (3)" in digest.text and digest.text.count("All on") == 3
     assert "76 pages like /fitters-in-*" in digest.text and digest.text.count("fitters-in-") == 2
     assert "#b3231a" not in mail.html + digest.html
@@ -88,7 +88,7 @@ def test_lastmod_does_not_headline_a_span(watched):
 def test_clicks_are_in_every_format(clock):
     result = results.result([results.removed("/tents", verdict=Verdict.GONE, clicks=1_234)])
     assert all("1,234" in written(format, result) for format in ("text", "markdown", "html"))
-    assert "clicks 1,234" in check_email(result, UTC).html
+    assert "clicks 1,234" in CheckContent(result, UTC).as_email().html
     assert result_json(result)["changes"][0]["clicks"] == 1_234
     write_csv([result], out := io.StringIO())
     assert next(csv.DictReader(out.getvalue().splitlines()))["clicks"] == "1234"

@@ -6,7 +6,7 @@ import pytest
 
 from sitemon.history import past
 from sitemon.report import words
-from sitemon.report.messages import digest_email
+from sitemon.report.messages import DigestContent
 from sitemon.store.freshness import stale_by_site
 from tests.support import results as make
 from tests.support.website import page, paths
@@ -31,11 +31,11 @@ def test_a_digest_names_a_stale_sitemap_and_not_a_fresh_one(watched, website, cl
     at = watched.check(blog=daily(date(2020, 5, 1)), fresh=news).at
     stale = stale_by_site(watched.db, {"shop": at})["shop"]
     assert list(stale) == [website.url("/blog.xml")]
-    email = digest_email(make.digest(make.result(stale=stale), make.result(site="calm")), UTC)
+    email = DigestContent(make.digest(make.result(stale=stale), make.result(site="calm")), UTC).as_email()
     assert email.subject == "Sitemap digest: shop: no changes; 1 stale sitemap"
     assert all("the newest date in it is 1 May 2020" in body for body in (email.text, email.html))
     both = make.digest(make.result(stale=stale), make.result(site="other", stale=stale))
-    assert digest_email(both, UTC).subject == "Sitemap digest: 2 sites have stale sitemaps"
+    assert DigestContent(both, UTC).as_email().subject == "Sitemap digest: 2 sites have stale sitemaps"
 
 
 def test_status_and_history_show_what_visits_found(sitemon, website):

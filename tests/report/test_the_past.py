@@ -11,7 +11,7 @@ from sitemon.app import Sitemon
 from sitemon.history import past
 from sitemon.report.data import result_json, write_csv
 from sitemon.report.history import write_page_history
-from sitemon.report.messages import check_email
+from sitemon.report.messages import CheckContent
 from sitemon.report.period import write_period
 from sitemon.report.result import write_results
 from tests.support.website import page, paths, redirect
@@ -98,7 +98,7 @@ def redirected_since(watched, website):
 
 @pytest.mark.both_databases
 def test_readable_formats_count_and_list_what_is_known_now(redirected_since):
-    texts = [check_email(redirected_since, UTC).text]
+    texts = [CheckContent(redirected_since, UTC).as_email().text]
     for format in ("text", "markdown", "html"):
         write_results([redirected_since], format, out := io.StringIO(), UTC)
         texts.append(out.getvalue())
