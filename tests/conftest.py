@@ -140,4 +140,4 @@ def watched(db, website, clock):
 
 @pytest.fixture
 def sitemon(tmp_path):
-    return Sitemon(tmp_path)
+    return Sitemon(tmp_path, forks=True)

@@ -1,7 +1,6 @@
 """Runs the real command in a process of its own."""
 
 import json
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -10,15 +9,15 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-# Importing takes most of a short command's time, so commands are forked from a process that has done it.
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["sitemon.cli.app", "sitemon.check.checking", "sitemon.history.period"])
+from tests.support.forks import Fork
+
 _LONGEST_SECONDS = 120
 
 
 class Sitemon:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, forks=False):
+        """With `forks`, a command that keeps running is forked too. It then shares memory with the others."""
+        self.folder, self._forks = folder, forks
         self.env = {}
 
     def configure(self, text):
@@ -36,7 +35,7 @@ class Sitemon:
             options |= {"input": input, "capture_output": True, "timeout": _LONGEST_SECONDS}
             done = subprocess.run(**self._how(args), **options)
         else:
-            done = _forked([*map(str, args)], self.folder, input)
+            done = _forked(args, self.folder, input)
         assert "Traceback (most recent" not in done.stderr, done.stderr
         return done
 
@@ -50,7 +49,10 @@ class Sitemon:
         """The process gets a `log()` that returns what it has written so far."""
         path = self.folder / f"log-{time.monotonic_ns()}.txt"
         with path.open("w") as log:
-            process = subprocess.Popen(**self._how(args), stdout=log, stderr=log)
+            if self._forks and not self.env:
+                process = Fork(args, self.folder, [os.devnull, path, path])
+            else:
+                process = subprocess.Popen(**self._how(args), stdout=log, stderr=log)
         process.log = path.read_text
         try:
             yield process
@@ -68,27 +70,13 @@ def _forked(args, folder, input):
         streams = [Path(scratch, name) for name in ("stdin", "stdout", "stderr")]
         for stream, text in zip(streams, (input, "", ""), strict=True):
             stream.write_text(text)
-        process = _FORKS.Process(target=_as_command, args=(args, folder, dict(os.environ), streams))
-        process.start()
-        process.join(_LONGEST_SECONDS)
-        if process.exitcode is None:
+        process = Fork(args, folder, streams)
+        try:
+            process.wait(_LONGEST_SECONDS)
+        finally:
             process.kill()
-            raise subprocess.TimeoutExpired(args, _LONGEST_SECONDS)
         output = streams[1].read_text(), streams[2].read_text()
-    return subprocess.CompletedProcess(args, process.exitcode, *output)
-
-
-def _as_command(args, folder, environment, streams):
-    from sitemon.cli import main
-
-    os.chdir(folder)
-    os.environ.clear()
-    os.environ.update(environment)
-    time.tzset()
-    for number, stream in enumerate(streams):
-        os.dup2(os.open(stream, os.O_RDWR), number)
-    sys.stdin, sys.argv = os.fdopen(0), ["sitemon", *args]
-    main()
+    return subprocess.CompletedProcess(process.args, process.returncode, *output)
 
 
 def eventually(condition, seconds=60):

@@ -1,0 +1,48 @@
+"""Imported by the process that commands are forked from. It does once what each command would do anew."""
+
+import gc
+import pkgutil
+import tempfile
+import threading
+from contextlib import closing, suppress
+from importlib import import_module
+from pathlib import Path
+
+import sitemon
+from tests.support.statements import share_compiled_statements
+from tests.support.website import Website, page, paths
+
+# A forked process runs the imports of the main script again, and that is pytest's.
+_LIBRARIES = ["pytest", "sqlalchemy.dialects.postgresql"]
+
+
+def _import_everything():
+    own = [module.name for module in pkgutil.walk_packages(sitemon.__path__, "sitemon.")]
+    for name in _LIBRARIES + own:
+        if not name.endswith(("__main__", "migrations.env")):  # these run when they are imported
+            with suppress(ModuleNotFoundError):  # of an extra
+                import_module(name)
+
+
+def _compile_statements_and_templates():
+    """By a few checks, with an alert and its end."""
+    with tempfile.TemporaryDirectory() as folder, closing(Website()) as website:
+        config = Path(folder, "sitemon.toml")
+        config.write_text(f'[sites.shop]\nurl = "{website.origin}"\nconfirm_after = "0s"\nretries = 0\n')
+        lost = paths("lost", 12)
+        with sitemon.Sitemon(config) as app:
+            for listed, status in [(lost, 200), ([], 404), ([*lost, "/new"], 200)]:
+                website.routes |= dict.fromkeys(lost, page(status=status))
+                website.deploy(a=["/", *listed])
+                app.check("shop")
+                app.status()
+    for thread in set(threading.enumerate()) - {threading.main_thread()}:
+        thread.join(10)  # a fork would copy the locks that it holds
+
+
+share_compiled_statements()
+with suppress(Exception):  # a fault here is for the tests to show
+    _import_everything()
+    _compile_statements_and_templates()
+gc.collect()
+gc.freeze()  # or a collection in a forked process copies all this memory
