@@ -49,7 +49,12 @@ class _Span:
     last: Check
     start: datetime
     end: datetime | None  # None: it ends with its last check, unless it runs until now
-    until_now: bool = False
+    is_open_ended: bool = False  # as `past.runs_until` tells
+
+    @property
+    def until_now(self) -> bool:
+        """A report that is written late, as for a digest that waited, may lie before the last check."""
+        return self.is_open_ended and self.last.number == self.site.last_check
 
     def began_after(self, event: AlertEvent) -> bool:
         return event.at <= self.start and event.check <= self.first.number
@@ -190,8 +195,7 @@ def _span(
     since, until = _time_of(start, config, now, starts=True), _time_of(end, config, now)
     if since and since > (until or now):
         raise UsageError(f"The period would start after its end: {start} is later than {end or 'now'}.")
-    until_now = last.number == site.last_check and past.runs_until(end, now, config.zone)
-    return _Span(site, first, last, since or first.at, until, until_now)
+    return _Span(site, first, last, since or first.at, until, past.runs_until(end, now, config.zone))
 
 
 def _gaps(db: Database, spans: Sequence[_Span], limit: int, only_new: bool = False) -> Gaps:
@@ -224,7 +228,7 @@ def digest_period(db: Database, site: StoredSite, result: Result, first: int) ->
     events = alerts.history(db, site) if numbers else []
     by_incident = _by_incident(event for event in events if event.alert.opened_in <= last)
     incidents = [_incident(site.name, own) for number, own in by_incident.items() if number in numbers]
-    span = _Span(site, start, end, start.at, None, until_now=last == site.last_check)
+    span = _Span(site, start, end, start.at, None, is_open_ended=True)
     return _gathered(db, span, result, incidents)
 
 

@@ -162,10 +162,9 @@ class _Html:
         return tag("table.rows", titles, *(row("td", cells) for cells in table.rows), width="100%")
 
     def _row(self, item: Item) -> Markup:
-        if not item.badge:
-            return tag("tr", tag("td", self._lines(item), colspan=2))
-        side = tag("td.side", self._span(item.badge), align="right", valign="top")
-        return tag("tr", tag("td", self._lines(item)), side)
+        """A column for the badge would leave a phone too little room for the rest."""
+        side = tag("span.side", self._span(item.badge)) + " " if item.badge else ""
+        return tag("tr", tag("td", side, self._lines(item)))
 
     def _lines(self, item: Item) -> Markup:
         title = self.limits.fit(item.title or "")

@@ -28,7 +28,7 @@ from sitemon.render.blocks import (
 )
 from sitemon.report import words
 from sitemon.report.alert_view import AlertView
-from sitemon.report.incidents import ranked
+from sitemon.report.incidents import ALSO, ranked
 from sitemon.report.moves import unredirected, unredirected_reason
 from sitemon.report.phrases import date_name
 from sitemon.report.roles import role_of
@@ -63,7 +63,9 @@ def alert_box(alert: AlertView) -> Box:
 
 def alert_blocks(alert: AlertView) -> list[Block]:
     heading = Heading("" if alert.leads else alert.headline, badge=alert.badge)
-    return [heading, FactTable(alert.table), *what_to_do(alert.advice)]
+    # The rows after such a one are about the incident's next alert.
+    rows = [(label, Strong(fact) if label == ALSO and alert.advice else fact) for label, fact in alert.table]
+    return [heading, FactTable(rows), *what_to_do(alert.advice)]
 
 
 def what_to_do(advice: str) -> list[Block]:

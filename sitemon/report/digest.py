@@ -80,7 +80,9 @@ def _period(digest: Digest, eventful: list[Result], zone: tzinfo) -> str:
 def _brief(digest: Digest, result: Result, link: str | None) -> Item:
     badge = words.result_badge(_without_entry_edits(result))
     name = OwnLink(link, result.site) if link else Strong(result.site)
-    return Item(name, [_brief_line(digest, result)], None if badge.tone is Tone.NEUTRAL else badge)
+    label = role_of(result).label
+    line = words.capitalised(_brief_line(digest, result))
+    return Item([name, label and f" ({label})"], [line], None if badge.tone is Tone.NEUTRAL else badge)
 
 
 def _other_sites(digest: Digest, base_url: str | None, most: int) -> Iterator[Sentence]:

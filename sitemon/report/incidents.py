@@ -7,6 +7,8 @@ from sitemon.model.alert import Alert, AlertState, Rule
 from sitemon.model.text import counted
 from sitemon.report.phrases import Row, as_message, how_to_close, joined, listing, protected_name
 
+ALSO = "Also"
+
 _HOLD_PAGES = (Rule.REMOVALS, Rule.BROKEN_PAGES, Rule.BROKEN_REDIRECTS, Rule.REGRESSIONS)
 
 
@@ -62,13 +64,13 @@ def further_rows(incident: Alert) -> Iterator[Row]:
         names = [*map(protected_name, alert.facts.problems.examples)]
         if alert.state is AlertState.RESOLVED:
             yield (
-                "Resolved" if incident.is_open else "Also",
+                "Resolved" if incident.is_open else ALSO,
                 joined([f"{alert.headline}.", as_message(alert.table)]),
             )
         elif alert.is_open != incident.is_open:
             yield "Acknowledged", alert.headline
         elif not is_counted:
-            yield "Also", alert.headline
+            yield ALSO, alert.headline
             yield from alert.table
         elif names not in ([], ["the homepage"]):
             yield "Protected", listing(names, 5, alert.pages)

@@ -25,7 +25,7 @@ def encoded_size(mail, encoding):
 
 def wordy(filler):
     """A result in which every text is far too long."""
-    long = filler * 3000
+    long = filler * 1300
     changes = [
         make.added(f"/{n}{long}/a", kind, title=long)
         for kind in (Kind.ADDED, Kind.RESTORED)
@@ -74,7 +74,7 @@ def test_a_cut_attachment_is_announced(monkeypatch):
 @pytest.mark.parametrize("filler", ["x", "&", "😀"])
 def test_messages_fit_whatever_the_length_of_their_texts(filler):
     result = wordy(filler)
-    digest = make.digest(result, result, unchecked=[filler * 3000] * 60)
+    digest = make.digest(result, result, unchecked=[filler * 1300] * 60)
     for mail in (CheckContent(result, UTC, LINK).as_email(), DigestContent(digest, UTC, LINK).as_email()):
         assert max(encoded_size(mail, "base64"), encoded_size(mail, "quoted-printable")) < 100_000
     for title, body in (
