@@ -2,31 +2,29 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import chain, islice
-from operator import ge
 
 from sitemon.config.config import TAG_PREFIX, Config
 from sitemon.config.values import suggestion
 from sitemon.history import past
+from sitemon.history.incidents import by_incident, incident_of
 from sitemon.history.past import When
 from sitemon.insights.series import series_finder
 from sitemon.insights.topics import find_gaps, group_by_topic
 from sitemon.insights.words import without_brand
-from sitemon.model.alert import Alert, AlertEvent, Count, EventKind, Facts, Incident
+from sitemon.model.alert import AlertEvent, Count, Incident
 from sitemon.model.change import Change, Kind
 from sitemon.model.errors import UsageError
 from sitemon.model.freshness import Stale
 from sitemon.model.insight import Series
-from sitemon.model.period import Cause, Earlier, GrownIncident, Move, Period, Removal, ShortLived, SitePeriod
+from sitemon.model.period import Cause, Earlier, Move, Period, Removal, ShortLived, SitePeriod
 from sitemon.model.result import Check, Result, Rewrite
 from sitemon.model.topic import Gaps, SitePages, TitledPage
 from sitemon.model.visit import PageChange
 from sitemon.page_checks import REGRESSIONS
-from sitemon.report.alerts import describe
-from sitemon.report.incidents import as_one
 from sitemon.store import alerts, checks, clicks, freshness, period, problem_pages, visits
 from sitemon.store.database import Database
 from sitemon.store.sites import StoredSite, all_sites
@@ -37,7 +35,6 @@ _LAUNCHES_GROUPED = 2_000  # in which topics are sought
 _EXAMPLES = 3
 _KEY_EDITS = 5  # pages; the others are listed with the rest of the edits
 _KEY_FIELDS = ("title", "h1")
-_SAME_TIME = timedelta(minutes=15)  # the visits that follow a check complete its counts
 
 
 @dataclass(frozen=True)
@@ -64,14 +61,6 @@ class _Span:
             return True
         follows_last_check = event.by_recheck and event.check == self.last.number
         return follows_last_check and self.end is None and not self.until_now
-
-
-def ranked(db: Database, site: StoredSite, result: Result, kinds: Sequence[Kind], most: int) -> list[Change]:
-    """The first of a report's launches or removals: by clicks, then with the worst finding first."""
-    earned = clicks.of_pages(db, site, chain.from_iterable(map(result.changes.of_kind, kinds)))
-    changes = chain.from_iterable(map(result.changes.of_kind, kinds))
-    first = heapq.nsmallest(most, changes, key=lambda change: -earned.get(change.key, 0))
-    return [change._replace(clicks=earned.get(change.key)) for change in first]
 
 
 def period_of(
@@ -226,8 +215,8 @@ def digest_period(db: Database, site: StoredSite, result: Result, first: int) ->
     start, end = (checks.recent_checks(db, site, number, 1)[0] for number in (first, last))
     numbers = {alert.incident or alert.number for alert in result.alerts}
     events = alerts.history(db, site) if numbers else []
-    by_incident = _by_incident(event for event in events if event.alert.opened_in <= last)
-    incidents = [_incident(site.name, own) for number, own in by_incident.items() if number in numbers]
+    histories = by_incident(event for event in events if event.alert.opened_in <= last)
+    incidents = [incident_of(site.name, own) for number, own in histories.items() if number in numbers]
     span = _Span(site, start, end, start.at, None, is_open_ended=True)
     return _gathered(db, span, result, incidents)
 
@@ -246,33 +235,42 @@ def _gathered(db: Database, span: _Span, result: Result, incidents: Sequence[Inc
         with db.read() as connection:
             trend = (*trend[:-1], checks.with_health_now(connection, site, trend[-1]))
     times = {check.number: check.at for check in trend}
-
     launches, series = _launches(db, site, result, titles)
-    removed = ranked(db, site, result, [Kind.REMOVED], _PAGES_LOOKED_UP)
-    removed = [change._replace(title=titles.get(change.page, change.title)) for change in removed]
-    with db.read() as connection:
-        latest = visits.summaries_now(connection, site, [change.page for change in removed])
-    left = period.removed_at(db, [change.page for change in removed], last)
+    launched = SitePages(site.name, site.url, [TitledPage(change.url, change.title) for change in launches])
     return SitePeriod(
         result,
         result.is_competitor,
-        trend,
-        span.last.at >= span.start,
-        None,
-        tuple(incidents),
-        launches,
-        group_by_topic(SitePages(site.name, site.url, [TitledPage(c.url, c.title) for c in launches])),
-        series,
-        [Removal(change, latest.get(change.page), left.get(change.page)) for change in removed],
-        _moves(db, site, result),
-        [
+        checks=trend,
+        is_checked=span.last.at >= span.start,
+        earlier=None,
+        incidents=tuple(incidents),
+        launches=launches,
+        launch_groups=group_by_topic(launched),
+        launch_series=series,
+        removals=_removals(db, span, result, titles),
+        moves=_moves(db, site, result),
+        came_and_went=[
             ShortLived(url, titles.get(page), times[came], times[went])
             for page, url, came, went in period.came_and_went(db, site, first, last)
         ],
-        _causes(db, site) if span.until_now and not result.is_competitor else (),
-        clicks.imported_at(db, site),
-        () if result.is_competitor else _key_edits(db, site, result, first),
+        causes=_causes(db, site) if span.until_now and not result.is_competitor else (),
+        clicks_at=clicks.imported_at(db, site),
+        key_edits=() if result.is_competitor else _key_edits(db, site, result, first),
     )
+
+
+def _removals(db: Database, span: _Span, result: Result, titles: Mapping[int, str]) -> list[Removal]:
+    """The first by clicks, and then with the worst finding first."""
+    earned = clicks.of_pages(db, span.site, result.changes.of_kind(Kind.REMOVED))
+    first = heapq.nsmallest(
+        _PAGES_LOOKED_UP, result.changes.of_kind(Kind.REMOVED), key=lambda change: -earned.get(change.key, 0)
+    )
+    pages = [change.page for change in first]
+    with db.read() as connection:
+        latest = visits.summaries_now(connection, span.site, pages)
+    left = period.removed_at(db, pages, span.last.number)
+    known = (c._replace(clicks=earned.get(c.key), title=titles.get(c.page, c.title)) for c in first)
+    return [Removal(change, latest.get(change.page), left.get(change.page)) for change in known]
 
 
 def _launches(
@@ -365,51 +363,8 @@ def _earlier(db: Database, span: _Span, events: Sequence[AlertEvent], now: datet
 
 def _incidents(span: _Span, events: Sequence[AlertEvent]) -> list[Incident]:
     """Those that reach into the span, as they stood at its end. Oldest first."""
-    by_incident = _by_incident(event for event in events if not span.ended_before(event))
     return [
-        _incident(span.site.name, histories)
-        for histories in by_incident.values()
+        incident_of(span.site.name, histories)
+        for histories in by_incident(event for event in events if not span.ended_before(event)).values()
         if any(own[-1].kind.state.is_open or not span.began_after(own[-1]) for own in histories)
     ]
-
-
-def _by_incident(events: Iterable[AlertEvent]) -> dict[int, list[list[AlertEvent]]]:
-    """By incident, the events of each of its alerts."""
-    found: dict[int, list[list[AlertEvent]]] = {}
-    for own in alerts.by_alert(events):
-        found.setdefault(own[0].alert.incident or own[0].alert.number, []).append(own)
-    return found
-
-
-def _incident(site: str, histories: Sequence[Sequence[AlertEvent]]) -> Incident:
-    """From the events of each of its alerts."""
-
-    def as_raised(states: Iterable[tuple[Sequence[AlertEvent], Facts]]) -> Alert:
-        return as_one(describe(site, own[0].alert, EventKind.RAISED, facts) for own, facts in states)
-
-    lasts = [own[-1] for own in histories]
-    raised = min(event.alert.opened_at for event in lasts)
-    standing = as_one(
-        describe(site, e.alert, EventKind.OPEN if e.kind.state.is_open else e.kind, e.facts) for e in lasts
-    )
-    if standing.is_open:
-        shown = [(own, own[-1].facts) for own in histories if own[-1].kind.state.is_open]
-        incident = Incident(standing, raised)
-    else:
-        shown = [(own, alerts.most_pages(own)) for own in histories]
-        incident = Incident(as_raised(shown), raised, max(event.at for event in lasts), standing)
-    outset = min(own[0].at for own in histories) + _SAME_TIME
-    if (grown_at := max(_first_reached(own, facts) for own, facts in shown)) <= outset:
-        return incident
-    first = as_raised((own, own[0].facts) for own in histories if own[0].at <= outset)
-    return GrownIncident(**vars(incident), first=first, grown_at=grown_at)
-
-
-def _first_reached(events: Sequence[AlertEvent], facts: Facts) -> datetime:
-    """When an alert first had as many pages as in `facts`, and each of their kinds of problem."""
-
-    def kinds(of: Facts) -> set[str]:
-        return {count.kind for count in of.problems.counts if count.kind}
-
-    reached = (e for e in events if all(map(ge, e.facts.size, facts.size)) and kinds(e.facts) >= kinds(facts))
-    return next(reached).at

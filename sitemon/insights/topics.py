@@ -67,17 +67,15 @@ def find_gaps(site: SitePages, rivals: Sequence[SitePages]) -> Iterator[Topic]:
 
 
 def group_by_topic(site: SitePages) -> list[PageGroup]:
-    """Each page in one group: topics, the largest first, then patterns, then the rest."""
+    """The largest first. A page is in one group at most, and those of a pattern are in none."""
     index = _Index([site])
     left = {number: item for number, item in enumerate(index.items) if not item.glob}
     groups = []
     for run in index.runs():
         numbers = [number for number in run.items if number in left]
         if len(numbers) > 1 and 2 * len(numbers) >= len(run.items):
-            groups.append(PageGroup([left.pop(number).pages[0] for number in numbers], index.name_of(run)))
-    groups.sort(key=lambda group: -len(group.pages))
-    groups += (PageGroup(item.pages, glob=item.glob) for item in index.items if item.glob)
-    return groups + [PageGroup([item.pages[0] for item in left.values()])] * bool(left)
+            groups.append(PageGroup(index.name_of(run), [left.pop(number).pages[0] for number in numbers]))
+    return sorted(groups, key=lambda group: -len(group.pages))
 
 
 def _distinct(runs: Iterable[_Run]) -> Iterator[_Run]:

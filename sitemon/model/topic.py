@@ -31,11 +31,8 @@ class Pattern(NamedTuple):
 
 
 class PageGroup(NamedTuple):
-    """Pages with a topic, pages that follow a pattern, or, with neither, the rest."""
-
+    topic: str
     pages: list[TitledPage]
-    topic: str | None = None
-    glob: str | None = None
 
 
 @dataclass(frozen=True)

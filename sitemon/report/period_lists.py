@@ -108,7 +108,7 @@ def _launches(site: SitePeriod) -> Section:
     )
     items = [item for _, item in sorted(ranked, key=lambda pair: -pair[0])]
     shown = len(singles) + sum(one.count for one, _ in series)
-    topics = [f"“{group.topic}” ({len(group.pages):,})" for group in site.launch_groups if group.topic][:4]
+    topics = [f"“{group.topic}” ({len(group.pages):,})" for group in site.launch_groups[:4]]
     intro = f"With topics such as {listing(topics, 4)}." if topics else ""
     return Section("Launched", site.launched, items, site.launched - shown, intro)
 

@@ -21,7 +21,7 @@ from sitemon.report.visits import unseen_content
 from sitemon.report.words import day
 
 
-def verdict(site: SitePeriod) -> Badge:
+def final_state(site: SitePeriod) -> Badge:
     """Whether the site was well at the end of the period."""
     last = site.checks[-1]
     if still_open := sum(not incident.closed for incident in site.incidents):

@@ -13,11 +13,11 @@ from sitemon.model.fix_list import Cause, FixList
 from sitemon.model.problem import Presence, ProblemPage
 from sitemon.model.text import counted, shorten, verb
 from sitemon.page_checks import MINOR, REGRESSIONS
-from sitemon.render import blocks
 from sitemon.render.blocks import (
     Badge,
     Block,
     Document,
+    Heading,
     IfCut,
     Item,
     Items,
@@ -58,7 +58,7 @@ _REASONS, _IN_CONTENTS = 3, 30
 _OF_A_COMPETITOR = "The site is a competitor, so this raises no alert."
 
 
-class Heading(NamedTuple):
+class CauseWords(NamedTuple):
     title: str
     badge: Badge
     meaning: str
@@ -66,7 +66,7 @@ class Heading(NamedTuple):
     clicks: str = ""  # of its pages together
 
 
-def heading_in(listing: FixList, cause: Cause) -> Heading:
+def heading_in(listing: FixList, cause: Cause) -> CauseWords:
     pages, clicks = len(listing.groups.get(cause) or listing.by_worst[cause]), listing.clicks[cause]
     head = heading(listing.site, cause, pages)._replace(clicks=counted(clicks, "click") if clicks else "")
     if detail := listing.details.get(cause):
@@ -78,7 +78,7 @@ def heading_in(listing: FixList, cause: Cause) -> Heading:
 
 def headed(
     listing: FixList, groups: Iterable[tuple[Cause, Iterator[ProblemPage]]]
-) -> Iterator[tuple[Heading, Iterator[ProblemPage], int]]:
+) -> Iterator[tuple[CauseWords, Iterator[ProblemPage], int]]:
     """Each group with its rows and their number. Of many broken links, only the first has the advice."""
     advised = set[tuple[str, str]]()
     for cause, rows in groups:
@@ -89,13 +89,13 @@ def headed(
         yield head, rows, len(listing.groups[cause])
 
 
-def heading(site: str, cause: Cause, pages: int) -> Heading:
+def heading(site: str, cause: Cause, pages: int) -> CauseWords:
     who, count = counted(pages, _PAGES[cause.presence]), Count(cause.presence, cause.kind, pages)
     if cause.presence is Presence.HELD and cause.kind in (None, "unlisted"):
         meaning = "They are not in the sitemaps that could be read, and may be in one that failed to load."
-        return Heading(who, Badge(Tone.WARNING, "missing"), meaning, "Fix the sitemaps that fail to load.")
+        return CauseWords(who, Badge(Tone.WARNING, "missing"), meaning, "Fix the sitemaps that fail to load.")
     if not cause.visited or cause.kind is None:
-        return Heading(
+        return CauseWords(
             f"{who} {verb(pages, 'is', 'are')} not checked yet",
             Badge(Tone.WARNING, cause.kind or "unvisited"),
             "Only a visit shows whether a URL outside the sitemap still answers, or redirects.",
@@ -104,7 +104,7 @@ def heading(site: str, cause: Cause, pages: int) -> Heading:
     if cause.kind == "not-in-sitemap":
         meaning, remedy = explain(cause.kind, listed=False)
         badge = Badge(Tone.WARNING, cause.kind)
-        return Heading(f"{who} {found(count)}", badge, f"{meaning} This raises no alert.", remedy)
+        return CauseWords(f"{who} {found(count)}", badge, f"{meaning} This raises no alert.", remedy)
     if cause.presence is Presence.MOVED:
         who = f"The old {verb(pages, 'URL', 'URLs')} of {who}"
     meaning, remedy, _ = cause_of(ProblemFacts((count,), came_with_page=pages * cause.came_with_page), site)
@@ -116,7 +116,7 @@ def heading(site: str, cause: Cause, pages: int) -> Heading:
     elif not cause.is_new:
         tone, meaning = Tone.WARNING, _why_no_alert(cause)
         remedy = remedy_if_old(cause.kind, cause.presence is Presence.LISTED)
-    return Heading(f"{who} {found(count)}", Badge(tone, cause.kind), meaning, remedy)
+    return CauseWords(f"{who} {found(count)}", Badge(tone, cause.kind), meaning, remedy)
 
 
 def _why_no_alert(cause: Cause) -> str:
@@ -235,7 +235,7 @@ def fix_list_document(listing: FixList, now: datetime, zone: tzinfo) -> Document
         more = and_more(len(groups) - len(contents), "cause")
         yield OnPage([Items(contents, more)] if len(contents) > 1 else [])
         for anchor, (head, problems, total) in groups.items():
-            yield blocks.Heading(head.title, aside=head.clicks, badge=head.badge, anchor=anchor)
+            yield Heading(head.title, aside=head.clicks, badge=head.badge, anchor=anchor)
             if head.meaning:
                 yield from (Sentence(head.meaning), *what_to_do(head.remedy))
             yield Items(map(_item, problems), total=total)

@@ -25,8 +25,7 @@ def by_topic(result: Result, total: int) -> Iterator[tuple[str, Iterator[Row], i
     """The `total` launches outside any series: each topic with its rows and their number."""
     changes = unfolded(result, Kind.ADDED)
     pages = _titled([TitledPage(change.url, change.title) for change in islice(changes, _MOST_GROUPED)])
-    groups = group_by_topic(SitePages(result.site, result.url, pages))
-    topics = [(group.topic, group.pages) for group in groups if group.topic][:_MOST_TOPICS]
+    topics = group_by_topic(SitePages(result.site, result.url, pages))[:_MOST_TOPICS]
     for topic, own in topics:
         yield capitalised(topic), _rows(own), len(own)
     taken = {page.url for _, own in topics for page in own}

@@ -17,9 +17,9 @@ from sitemon.report.period_summary import (
     changes_sentence,
     charts,
     figures,
+    final_state,
     health_sentence,
     not_checked,
-    verdict,
 )
 from sitemon.report.phrases import (
     joined,
@@ -42,7 +42,7 @@ def story(site: SitePeriod, end: datetime, zone: tzinfo, level: int, *, is_short
         yield Sentence(joined([changes_sentence(site, zone), activity(site.result) if is_short else ""]))
         yield Items(_notices(site, zone))
     else:
-        tone, state = verdict(site)
+        tone, state = final_state(site)
         health = [] if site.health_would_mislead else [Sentence(health_sentence(site, zone))]
         yield Box(tone, [Heading(state), *health])
         if not is_short:

@@ -83,12 +83,8 @@ def test_new_pages_are_counted_and_lead_the_examples():
     assert [page for _, page in topic.examples] == rival.pages[::-1]
 
 
-def test_grouping_puts_each_page_in_one_group():
+def test_grouping_leaves_out_patterns_and_lone_pages():
     pages = ["/solar-panels-cost", "/p/7 Cleaning solar panels", "/party", *(f"/roofers-{t}" for t in TOWNS)]
     groups = group_by_topic(site("sumup", *pages))
-    assert [(group.topic, group.glob, len(group.pages)) for group in groups] == [
-        ("solar panels", None, 2),
-        (None, "https://www.sumup.co.uk/roofers-*", 50),
-        (None, None, 1),
-    ]
+    assert [(group.topic, len(group.pages)) for group in groups] == [("solar panels", 2)]
     assert group_by_topic(site("sumup")) == []
