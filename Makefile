@@ -3,6 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 QUICK_TESTS := tests/model tests/parse tests/config tests/store/test_commit.py tests/notify/test_email.py \
 	tests/web/test_pages.py tests/cli/test_check.py tests/test_python.py tests/test_docs.py
+# Many tests only wait for a server or a schedule, and others can use the core meanwhile.
+WORKERS ?= $(shell expr $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 2)
+# Thousands of kept folders would fill gigabytes, and pytest lists them all to name the next.
+PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist worksteal -o tmp_path_retention_policy=failed
 
 # Tests start the command hundreds of times, and each start would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -13,11 +17,11 @@ demo: $(VENV)/installed
 	$(BIN)/sitemon demo
 
 test: $(VENV)/installed
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(PYTEST)
 
 # A part that needs no browser or database server. The variable reaches the commands that tests start.
 quick-test: $(VENV)/installed
-	PYTHONWARNINGS=error::DeprecationWarning $(BIN)/pytest -q -n auto --dist worksteal -k "not postgres" $(QUICK_TESTS)
+	PYTHONWARNINGS=error::DeprecationWarning $(PYTEST) -k "not postgres" $(QUICK_TESTS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -12,8 +12,8 @@ from sitemon.config.secret import Secret
 from sitemon.store.database import open_database
 from tests.support.clock import FakeClock
 from tests.support.command import Sitemon
+from tests.support.databases import speed_up_databases
 from tests.support.postgres import PostgresServer, find_programs, sql
-from tests.support.statements import share_compiled_statements
 from tests.support.watched import Watched
 from tests.support.website import Website
 
@@ -25,7 +25,7 @@ STORE_TESTS = Path(__file__).with_name("store")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_databases: `db` is SQLite in one run and PostgreSQL in another")
-    share_compiled_statements()
+    speed_up_databases()
     gc.set_threshold(50_000, 20, 20)  # at the default, collecting takes a tenth of the tests' time
 
 

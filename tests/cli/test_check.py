@@ -113,10 +113,12 @@ def test_the_heartbeat_follows_a_round_even_if_a_site_is_down(sitemon, website, 
     assert (sitemon("check").returncode, len(service.hits_on("/ping"))) == (3, 1)
 
 
-def test_secrets_reach_no_file_no_output_and_no_other_origin(sitemon, website, new_website, tmp_path):
+def test_secrets_reach_no_file_no_output_and_no_other_origin(
+    sitemon, website, new_website, tmp_path, monkeypatch
+):
     hook, cdn = new_website(), new_website()
     hook.fallback, cdn["/more.xml"] = Answer(status=500), website.urlset(["/more"])
-    sitemon.env["KEY"] = "header-s3cret"
+    monkeypatch.setenv("KEY", "header-s3cret")
     address = website.origin.replace("//", "//user:typed-s3cret@")
     sitemon.configure(
         f'[sites.shop]\nurl = "{address}"\nsitemaps = ["{cdn.url("/more.xml")}"]\n'
@@ -162,9 +164,12 @@ def test_help_and_version_load_no_heavy_library():
     assert not loaded & {"sqlalchemy", "requests", "lxml", "jinja2", "pydantic", "flask", "rich"}
 
 
-def test_the_demo_tells_its_story_and_spares_a_folder_that_is_not_its_own(sitemon, tmp_path):
-    for _ in range(2):
-        told = sitemon("demo").stdout
+def test_the_demo_tells_its_story_on_any_console_and_spares_a_folder_that_is_not_its_own(sitemon, tmp_path):
+    sitemon.env["PYTHONIOENCODING"] = "cp1252"  # lacks some of the characters
+    first = sitemon("demo", encoding="cp1252")
+    assert (first.returncode, "The emails:" in first.stdout) == (0, True)
+    sitemon.env.clear()
+    told = sitemon("demo").stdout
     assert "Email: shop: 120 pages removed from /products" in told
     assert "Email: shop: resolved" in told
     days = [report.name[:10] for report in tmp_path.glob("sitemon-demo/reports/shop/*.html")]
@@ -207,12 +212,6 @@ def test_an_output_that_cannot_be_written_as_named_is_refused_before_the_check(s
     sitemon.watch(website)
     assert sitemon("check", "--output", "report.pdf").returncode == 2
     assert website.hits == []
-
-
-def test_the_demo_runs_on_a_console_that_lacks_some_characters(sitemon):
-    sitemon.env["PYTHONIOENCODING"] = "cp1252"
-    done = sitemon("demo", encoding="cp1252")
-    assert (done.returncode, "The emails:" in done.stdout) == (0, True)
 
 
 @pytest.mark.parametrize(

@@ -58,8 +58,8 @@ def test_an_edited_config_is_picked_up_and_a_broken_edit_is_not(sitemon, website
         sitemon.configure(site_table("first", website, "often"))
         eventually(lambda: "first #" in run.log().partition("is not a schedule")[2])
         sitemon.configure(site_table("second", website, "1s"))
-        eventually(lambda: "second #3" in run.log())
-    assert "first #" not in run.log().partition("second #2")[2]
+        eventually(lambda: run.log().count("second #") >= 3)
+    assert "first #" not in run.log().split("second #", 2)[2]
 
 
 def test_a_missing_variable_is_refused_at_the_start(sitemon, website):

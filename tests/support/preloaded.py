@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 import sitemon
-from tests.support.statements import share_compiled_statements
+from tests.support.databases import speed_up_databases
 from tests.support.website import Website, page, paths
 
 # A forked process runs the imports of the main script again, and that is pytest's.
@@ -40,7 +40,7 @@ def _compile_statements_and_templates():
         thread.join(10)  # a fork would copy the locks that it holds
 
 
-share_compiled_statements()
+speed_up_databases()
 with suppress(Exception):  # a fault here is for the tests to show
     _import_everything()
     _compile_statements_and_templates()
