@@ -1,4 +1,7 @@
-"""A document as an email. Mail programs lay out only tables and inlined styles alike."""
+"""A document as an email. Mail programs lay out only tables and inlined styles alike.
+
+It draws no foreword, figures or chart, which only the reports in a file have.
+"""
 
 import binascii
 import re
@@ -16,9 +19,7 @@ from sitemon.render.blocks import (
     Diff,
     Document,
     FactTable,
-    Figures,
     Fold,
-    Foreword,
     Heading,
     IfCut,
     Item,
@@ -114,8 +115,6 @@ class _Html:
                     yield tag("p.muted", self._text(meaning))
             case Sentence(text, is_aside):
                 yield tag("p.muted" if is_aside else "p", self._text(text))
-            case Foreword(paragraphs):
-                yield from (tag("p", joined(map(plain, one.splitlines()), "<br>")) for one in paragraphs)
             case FactTable(rows):
                 facts = (
                     tag(
@@ -138,13 +137,6 @@ class _Html:
                 yield _layout("rows", [tag("tr", tag("td", joined(lines, "<br>")))])
             case Box(tone, blocks):
                 yield _layout("spaced", [tag("tr", tag(f"td.box.{tone}", self.blocks(blocks)))])
-            case Figures(figures):
-                cells = (
-                    (self._muted(one.label), tag("b", self._text(one.value)), self._muted(one.note))
-                    for one in figures
-                )
-                row = tag("tr", *(tag("td", joined(cell, "<br>"), valign="top") for cell in cells))
-                yield _layout("figures.spaced", [row])
             case Panels(panels):
                 for title, table in panels:
                     if isinstance(table, Table):

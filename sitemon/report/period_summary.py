@@ -15,7 +15,7 @@ from sitemon.render.escaping import plain
 from sitemon.report.chart import chart_of
 from sitemon.report.edits import client_edits
 from sitemon.report.period_incidents import duration, fault_of
-from sitemon.report.phrases import listing
+from sitemon.report.phrases import growth, listing
 from sitemon.report.roles import role_of
 from sitemon.report.visits import unseen_content
 from sitemon.report.words import day
@@ -94,9 +94,7 @@ def changes_sentence(site: SitePeriod, zone: tzinfo) -> str:
         f"{number:,} {what}" if place else f"{counted(number, 'page')} {verb(number, 'was', 'were')} {what}"
         for place, (number, what) in enumerate(done)
     ]
-    listed = counted(result.pages, "page")
-    if result.pages != before:
-        listed += f", {'up' if result.pages > before else 'down'} from {before:,}"
+    listed = counted(result.pages, "page") + growth(before, result.pages)
     changed = (
         listing(parts, len(parts))
         or f"No page was launched or {removed}{' for good' * bool(site.came_and_went)}"

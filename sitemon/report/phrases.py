@@ -63,6 +63,11 @@ def series_of_counts(counts: Iterable[tuple[int, str]], noun: str) -> list[str]:
     ]
 
 
+def growth(before: int, now: int) -> str:
+    """What follows the number `now`. Empty if it is as before."""
+    return f", {'up' if now > before else 'down'} from {before:,}" if now != before else ""
+
+
 def page_count(number: int) -> str:
     return counted(number, "page")
 

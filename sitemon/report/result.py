@@ -39,6 +39,7 @@ from sitemon.report.known_now import as_known_now
 from sitemon.report.links import dashboard_blocks
 from sitemon.report.list_blocks import group_blocks
 from sitemon.report.lists import Group, groups_of
+from sitemon.report.phrases import growth
 from sitemon.report.rivals import activity, recent_group
 from sitemon.report.roles import role_of
 from sitemon.report.visits import visits_line
@@ -148,8 +149,8 @@ def occasion(result: Result, zone: tzinfo, changes: str = "Net changes") -> str:
 
 def standing(result: Result) -> str:
     listed = f"{counted(result.pages, 'page')} listed"
-    if result.since and not result.baseline and (growth := result.pages - result.since.pages):
-        listed += f", {'up' if growth > 0 else 'down'} from {result.since.pages:,}"
+    if result.since and not result.baseline:
+        listed += growth(result.since.pages, result.pages)
     if result.unknown:
         listed += f" ({result.unknown:,} unknown)"
     if not result.baseline:
