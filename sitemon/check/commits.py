@@ -110,7 +110,7 @@ def begin_recheck(db: Database, site: Site, now: datetime, page: int | None = No
                 visit_queue.add(tx.connection, tx.stored, hubs, Reason.RECHECK)
         else:
             visit_queue.add(tx.connection, tx.stored, [page], Reason.RECHECK)
-        tx.update_site(visits_left=True)
+        tx.columns["visits_left"] = True
         return visit_queue.count(tx.connection, tx.stored, Reason.RECHECK)
 
 
@@ -239,19 +239,21 @@ def _note_visits_left(tx: Transaction, may_go_on: bool = True) -> bool:
     is_left = bool(may_go_on and tx.site.probe) and (
         may_sweep or visit_queue.has_any(tx.connection, tx.stored, reasons, state.given_up)
     )
-    tx.update_site(visits_left=is_left)
+    tx.columns["visits_left"] = is_left
     return is_left and (Reason.ALERT in reasons or tx.occasion.is_recheck)
 
 
 def _count_problems(tx: Transaction) -> None:
     if tx.problems_changed:
-        tx.update_site(problems=problem_pages.count_open(tx.connection, tx.stored))
+        tx.columns["problems"] = problem_pages.count_open(tx.connection, tx.stored)
 
 
 def _count_health(tx: Transaction) -> tuple[int, int]:
     """The site keeps it too, since a recheck changes no check."""
-    unhealthy = problem_pages.count_unhealthy(tx.connection, tx.stored)
-    health = max(visits.count_known(tx.connection, tx.stored), unhealthy), unhealthy
+    health = 0, 0
+    if visits.exist(tx.connection, tx.stored):
+        unhealthy = problem_pages.count_unhealthy(tx.connection, tx.stored)
+        health = max(visits.count_known(tx.connection, tx.stored), unhealthy), unhealthy
     tx.visiting = replace(tx.visiting, health=health)
     return health
 

@@ -112,11 +112,11 @@ class _Check:
         changes = edits_of(found, statuses)
 
         latest, scope = alerts.latest_of(db, state.site), self._stage.scope
-        pending = PendingCheck(found, pairing, changes, clicks.of_pages(db, state.site, found.missing))
+        at_risk = clicks.of_pages(db, state.site, found.missing) if found.missing else {}
+        pending = PendingCheck(found, pairing, changes, at_risk)
         is_down = all(status.outcome.error for status in statuses.values() if status.outcome)
         batch = self._visit(pending, latest, is_down)
-        with db.read() as connection:
-            summaries = visits.held_and_gone(connection, state.site) if found.missing else {}
+        summaries = visits.held_and_gone(db, state.site) if found.missing else {}
         summaries |= {seen.page.key: seen.summary for seen in batch.visits}
         held = settle(changes, found, pairing, summaries, pending.clicks, statuses)
 

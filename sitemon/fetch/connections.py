@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from requests import PreparedRequest, Response
-from requests.adapters import HTTPAdapter
+from requests.adapters import DEFAULT_POOLSIZE, HTTPAdapter
 from requests.exceptions import InvalidProxyURL
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
@@ -28,6 +28,7 @@ from urllib3.util import create_urllib3_context
 
 from sitemon.fetch.limits import Deadline
 from sitemon.fetch.reach import Reach, look_up
+from sitemon.model.address import origin_of
 from sitemon.model.errors import SitemonError
 
 _CONNECT_SECONDS_BEFORE_NEXT_ADDRESS = 5
@@ -151,7 +152,23 @@ class GuardedAdapter(HTTPAdapter):
     def __init__(self) -> None:
         super().__init__()
         self._lock = threading.Lock()
+        self._pools: dict[str, Any] = {}  # by origin, which also decides the proxy
         _guard(self.poolmanager)
+
+    def get_connection_with_tls_context(
+        self, request: PreparedRequest, verify: Any, proxies: Any = None, cert: Any = None
+    ) -> Any:
+        """Finding the pool anew would be a sixth of a request's work."""
+        origin, pools = origin_of(str(request.url)), self._pools
+        if (pool := pools.get(origin)) is None:
+            if len(pools) >= DEFAULT_POOLSIZE:  # as many as urllib3 keeps open
+                pools.clear()
+            pool = pools[origin] = super().get_connection_with_tls_context(request, verify, proxies, cert)
+        return pool
+
+    def close(self) -> None:
+        self._pools = {}
+        super().close()
 
     def exchange(self, request: PreparedRequest, proxy: str | None, exchange: Exchange) -> Response:
         if proxy and proxy.rstrip("/").endswith("@"):  # a login without a host: requests raises TypeError

@@ -4,6 +4,7 @@ import socket
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import ada_url
@@ -18,6 +19,7 @@ _LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".home.arpa")
 _LOOKUP_SECONDS_BEHIND_PROXY = 3
 
 
+@lru_cache(maxsize=256)
 def host_and_port(url: str) -> tuple[str, int]:
     parts = ada_url.URL(url)
     return parts.hostname.strip("[]"), int(parts.port or (443 if parts.protocol == "https:" else 80))

@@ -71,7 +71,7 @@ class Transport:
         """`timeout` is the limit that a failure names, of which `deadline` is what is left."""
         url = str(request.url)
         proxy = self._proxy_for(url)
-        host, port = host_and_port(url)
+        host, port = host_and_port(origin_of(url))
 
         def explained(error: BaseException) -> Exception:
             return explain(error, host, timeout, proxied=bool(proxy))

@@ -1,7 +1,7 @@
 """A visit to a page: what it saw, what was known before, and which visits a site has left."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, StrEnum
@@ -139,8 +139,7 @@ class PageToVisit(NamedTuple):
     is_redated: bool = False  # it has a new lastmod
 
 
-@dataclass(frozen=True)
-class History:
+class History(NamedTuple):
     """All that is stored of a page."""
 
     visited_at: datetime | None = None  # conclusively
@@ -150,7 +149,7 @@ class History:
     last: Visit | None = None  # the latest facts from a time when it was listed
     had: Visit | None = None  # the latest of those in which it was readable
     healthy: int | None = None  # the number of the latest of those in which it was healthy
-    by_number: dict[int, Visit] = field(default_factory=dict)  # those, and the ones that its problems name
+    by_number: Mapping[int, Visit] = {}  # those, and the ones that its problems name
     seen_listed: bool = False
     validators: Validators | None = None
     left_out: tuple[str, ...] = ()  # marks the blocks of its text that change by themselves

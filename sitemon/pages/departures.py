@@ -1,8 +1,9 @@
 """Follows the sitemap's changes: pages that leave are watched as unlisted, and those that return are not."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from functools import partial
+from itertools import chain, filterfalse
 
 from sitemon.core.spool import batched
 from sitemon.diff.moves import Pairing
@@ -37,8 +38,9 @@ def follow_sitemap(tx: Transaction, diff: SiteDiff, retired_files: set[int]) -> 
     undone = _undone_moves(tx, diff)
     recovered = _follow_returns(tx, diff)
     departures = _Departures(tx, diff, retired_files)
-    for batch in batched(_leaving(tx, diff, undone), _AT_ONCE):
-        departures.record(batch)
+    for presence, leaving in _leaving(tx, diff, undone):
+        for batch in batched(leaving, _AT_ONCE):
+            departures.record(presence, batch)
     stop_watching(tx, diff.changes.pages(Kind.EXPIRED), Ending.CLEANED_UP)
     stop_watching(tx, diff.changes.pages(Silent.LEFT), Ending.IGNORED)
     if departures.count and tx.site.probe:
@@ -73,7 +75,7 @@ def relist(tx: Transaction, pages: Iterable[int], can_visit: bool) -> set[int]:
 
 def _follow_returns(tx: Transaction, diff: SiteDiff) -> int:
     """Returns how many lost pages are back, under their own URL or a new one."""
-    if not unlisted.exist(tx.connection, tx.stored):
+    if not (tx.stored.last_check and unlisted.exist(tx.connection, tx.stored)):
         return 0
     returned = relist(tx, diff.found.relisted, tx.site.probe > 0)
     if held := {page for page, _ in unlisted.keys(tx.connection, tx.stored, unlisted.IS_HELD)}:
@@ -123,94 +125,105 @@ def _undone_moves(tx: Transaction, diff: SiteDiff) -> set[str | None]:
 
 def _leaving(
     tx: Transaction, diff: SiteDiff, undone: set[str | None]
-) -> Iterator[tuple[Change, Presence | None]]:
-    """Each page that left, with no presence if that loses nothing whatever a visit finds."""
+) -> Iterator[tuple[Presence | None, Iterable[Change]]]:
+    """The pages that left, by their presence. They have none if nothing is lost whatever a visit finds."""
     alert = tx.open_alert(Rule.FOREIGN_HOST)
     foreign = alert.tracked.names if alert else ()
     own = own_hosts(tx.site.urls, tx.memory, diff.hosts_before, foreign)
     leaked = {host for host in foreign if without_www(host) not in own}
+    removed, moved = (partial(diff.changes.of_kind, kind) for kind in (Kind.REMOVED, Kind.MOVED))
 
     def is_leaked(change: Change) -> bool:
-        return bool(leaked) and host_of(change.key) in leaked
+        return host_of(change.key) in leaked
 
-    for change in diff.changes.of_kind(Kind.REMOVED):
-        yield change, None if is_leaked(change) else Presence.REMOVED
-    is_watching = tx.site.probe or problems.exist(tx.connection, tx.stored)
-    for change in diff.changes.of_kind(Kind.MOVED) if is_watching else ():
-        is_judged = tx.site.probe and not is_leaked(change) and change.old_url not in undone
-        yield change, Presence.MOVED if is_judged else None
+    def is_harmless_move(change: Change) -> bool:
+        return change.old_url in undone or is_leaked(change)
+
+    if leaked:
+        yield None, filter(is_leaked, removed())
+    yield Presence.REMOVED, filterfalse(is_leaked, removed()) if leaked else removed()
+    if not tx.site.probe:
+        has_problems = diff.changes.count(Kind.MOVED) and problems.exist(tx.connection, tx.stored)
+        yield None, moved() if has_problems else ()
+    elif leaked or undone:
+        yield None, filter(is_harmless_move, moved())
+        yield Presence.MOVED, filterfalse(is_harmless_move, moved())
+    else:
+        yield Presence.MOVED, moved()
+    yield Presence.HELD, filterfalse(is_leaked, _held_back(diff))
+    if leaked:
+        stranded = changes.stranded(
+            tx.connection, tx.stored, filter(is_leaked, removed()), lambda k: without_www(host_of(k)) in own
+        )
+        yield Presence.REMOVED, stranded
+
+
+def _held_back(diff: SiteDiff) -> Iterator[Change]:
+    """A file that fails under a new name is `unreadable`: its pages are missing from no healthy one."""
     has_unread = any(status.record.content is None for status in diff.statuses.values())
     for change in diff.held:
-        # A file that fails under a new name is `unreadable`: its pages are missing from no healthy one.
         file = diff.statuses[change.file]
         is_renamed = file.record.replaced_by or (file.outcome is None and has_unread)
-        if change.kind is Kind.REMOVED and not is_leaked(change) and not is_renamed:
-            yield change, Presence.HELD
-    if leaked:
-        leaving = filter(is_leaked, diff.changes.of_kind(Kind.REMOVED))
-        stranded = changes.stranded(
-            tx.connection, tx.stored, leaving, lambda k: without_www(host_of(k)) in own
-        )
-        yield from ((change, Presence.REMOVED) for change in stranded)
+        if change.kind is Kind.REMOVED and not is_renamed:
+            yield change
 
 
 class _Departures:
     def __init__(self, tx: Transaction, diff: SiteDiff, retired_files: set[int]) -> None:
         self._tx, self._retired_files = tx, retired_files
         self._site_size = sum(diff.hosts_before.values())
-        self._had_problems = problems.exist(tx.connection, tx.stored)
-        self._had_unlisted = unlisted.exist(tx.connection, tx.stored)
+        self._is_blank: bool | None = None  # the site had no problems and no unlisted URLs
         self.count = 0
 
-    def record(self, batch: Sequence[tuple[Change, Presence | None]]) -> None:
-        tx, connection, ids = self._tx, self._tx.connection, [change.page for change, _ in batch]
-        held = unlisted.of_pages(connection, ids) if self._had_unlisted else {}
-        histories = visits.histories(
-            connection, [*problems.open_of(connection, ids)] if self._had_problems else []
-        )
-        left, harmless = list[tuple[Change, Presence]](), []
-        for change, presence in batch:
-            history = histories.get(change.page)
-            if presence is Presence.HELD:
-                left += [] if change.page in held else [(change, presence)]
-            elif presence is None or (history and is_clean_up(change.key, history)):
-                harmless.append(change.page)
-            else:
-                left.append((change, presence))
-        stop_watching(tx, harmless, Ending.CLEANED_UP)
-        urls = self._as_unlisted(left)
-        unlisted.remove(connection, (url.page for url in urls if url.page in held))
-        unlisted.insert(connection, tx.stored, urls)
-        visit_queue.remove(connection, tx.stored, (url.page for url in urls))
-        plain = {url.page for url in urls if url.file not in self._retired_files} - histories.keys()
-        unlisted.await_visits(connection, sorted(plain), Origin.BROKE)
-        before, after = list[Problem](), list[Problem]()
-        for url in urls:
-            if url.page not in plain:
-                own = histories.get(url.page, History()).problems
-                before += own
-                after += after_leaving(own, self._unvisited(url), tx.now)
-        problems.replace(connection, tx.stored, before, after)
-        tx.problems_changed |= bool(urls)
-        self.count += len(urls)
-
-    def _as_unlisted(self, left: Sequence[tuple[Change, Presence]]) -> list[Unlisted]:
-        tx = self._tx
-        sections = [language_section_of(change.key, tx.folder) for change, _ in left]
-        sizes, when = (
-            tallies.language_sizes(tx.connection, tx.stored, {*sections}),
-            (tx.now, tx.occasion.check),
-        )
-        return [
-            Unlisted(
-                c.page, presence, name, *when, sizes.get(name, 0), self._site_size, c.file, c.rewrite, c.to
+    def record(self, presence: Presence | None, batch: Sequence[Change]) -> None:
+        tx, connection, ids = self._tx, self._tx.connection, [change.page for change in batch]
+        if presence is None:
+            stop_watching(tx, ids, Ending.CLEANED_UP)
+            return
+        if self._is_blank is None:
+            self._is_blank = not (
+                problems.exist(connection, tx.stored) or unlisted.exist(connection, tx.stored)
             )
-            for (c, presence), name in zip(left, sections, strict=True)
-        ]
+        held = {} if self._is_blank else unlisted.of_pages(connection, ids)
+        histories = (
+            {} if self._is_blank else visits.histories(connection, [*problems.open_of(connection, ids)])
+        )
+        if presence is Presence.HELD:
+            skipped = {*held}
+        else:
+            known = (change for change in batch if change.page in histories)
+            skipped = {change.page for change in known if is_clean_up(change.key, histories[change.page])}
+            stop_watching(tx, skipped, Ending.CLEANED_UP)
+            unlisted.remove(connection, held)
+        if left := [change for change in batch if change.page not in skipped]:
+            self._watch(presence, left)
+            self._await_visits(left, histories)
+            tx.problems_changed, self.count = True, self.count + len(left)
 
-    def _unvisited(self, url: Unlisted) -> Problem:
-        problem = Problem(url.page, UNVISITED, Origin.BROKE, url.section, url.since, url.check)
-        return problem._replace(acknowledged_at=url.since) if url.file in self._retired_files else problem
+    def _watch(self, presence: Presence, left: Sequence[Change]) -> None:
+        tx = self._tx
+        sections = [language_section_of(change.key, tx.folder) for change in left]
+        sizes = tallies.language_sizes(tx.connection, tx.stored, {*sections})
+        shared = Unlisted(0, presence, "", tx.now, tx.occasion.check, site_size=self._site_size)
+        unlisted.insert_departed(tx.connection, tx.stored, shared, left, sections, sizes)
+        visit_queue.remove(tx.connection, tx.stored, (change.page for change in left))
+
+    def _await_visits(self, left: Sequence[Change], histories: Mapping[int, History]) -> None:
+        tx, plain, before, after = self._tx, list[int](), list[Problem](), list[Problem]()
+        for change in left:
+            is_accepted = change.file in self._retired_files
+            if not (is_accepted or change.page in histories):
+                plain.append(change.page)
+                continue
+            section = language_section_of(change.key, tx.folder)
+            unvisited = Problem(change.page, UNVISITED, Origin.BROKE, section, tx.now, tx.occasion.check)
+            own = histories.get(change.page, History()).problems
+            before += own
+            after += after_leaving(
+                own, unvisited._replace(acknowledged_at=tx.now if is_accepted else None), tx.now
+            )
+        unlisted.await_visits(tx.connection, sorted(plain), Origin.BROKE)
+        problems.replace(tx.connection, tx.stored, before, after)
 
 
 def retired_files(diff: SiteDiff, accepted: Iterable[str]) -> set[int]:

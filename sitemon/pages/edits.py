@@ -1,12 +1,14 @@
 """What a visit says was edited on a listed page, apart from what changes there by itself."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import NamedTuple
 
 from sitemon.diff import noise
 from sitemon.diff.content import edits_between, is_plain
 from sitemon.model.visit import History, PageEdits, PageToVisit, Visit
 from sitemon.pages.confirm import UNSTEADY
+
+_FACTS = {fact.name for fact in fields(Visit) if fact.compare}
 
 
 class Compared(NamedTuple):
@@ -51,7 +53,7 @@ def has_new_facts(visit: Visit, last: Visit | None, left_out: noise.Marks) -> bo
         for name in noise.PROSE_FIELDS
         if noise.is_field_noise(name, getattr(last, name), getattr(visit, name), places)
     }
-    return replace(visit, **{name: getattr(last, name) for name in ignored}) != last
+    return any(getattr(visit, name) != getattr(last, name) for name in _FACTS - ignored)
 
 
 def _may_be_noise(edits: PageEdits) -> bool:

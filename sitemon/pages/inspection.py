@@ -120,10 +120,7 @@ class Inspector:
     def _sighting(self, url: str, visit: Visit) -> Sighting:
         (page, history, just_came), section = self._pages[url], self._section(url)
         if page.listed:
-            presence, history = (
-                Presence.LISTED,
-                replace(history, unlisted=None) if history.unlisted else history,
-            )
+            presence, history = Presence.LISTED, history._replace(unlisted=None)
         elif history.unlisted:
             presence = history.unlisted.presence
         else:  # the pending check has found it missing
@@ -212,6 +209,5 @@ def _known(page: PageToVisit, history: History) -> Visit | None:
     """Only a healthy page in its ordinary turn is requested conditionally."""
     if not page.listed or history.last is None:
         return None
-    return replace(
-        history.last, validators=history.validators if page.is_in_turn and not history.problems else None
-    )
+    is_conditional = history.validators and page.is_in_turn and not history.problems
+    return replace(history.last, validators=history.validators) if is_conditional else history.last

@@ -167,7 +167,7 @@ class MadeUpUrls:
                 folders = (*(other for other in self.usual.folders if other != folder), folder)
                 self.usual = replace(self.usual, folders=folders[-MOST_FOLDERS:])
                 return _not_found(visit)
-        return replace(visit, soft_404=_is_still_not_found(visit, known))
+        return replace(visit, soft_404=True) if _is_still_not_found(visit, known) else visit
 
     def _folder_of(self, url: str) -> str:
         folder = _FOLDER(_path(url))

@@ -93,16 +93,15 @@ def _record_facts(tx: Transaction, batch: Sequence[Visited], histories: dict[int
             if not is_new and history.last and summary.title:  # its title may be one that changes by itself
                 summary = summary._replace(title=history.last.title)
             if content or summary != history.summary or seen.edits is not None:
-                history = replace(history, facts=history.facts + 1)
+                history = history._replace(facts=history.facts + 1)
                 new.append(NewFacts(page.id, history.facts, seen.at, summary, content, seen.edits))
-            history = replace(
-                history,
+            history = history._replace(
                 visited_at=seen.at,
                 seen_listed=history.seen_listed or page.listed,
                 validators=seen.visit.validators if page.listed else None,
                 left_out=seen.left_out,
             )
-        history = replace(history, inconclusive=seen.visit.inconclusive)
+        history = history._replace(inconclusive=seen.visit.inconclusive)
         tries.append(LastTry(page.id, language_section_of(page.key, tx.folder), history))
     visits.save_facts(tx.connection, tx.stored, tx.occasion, new)
     visits.save_tries(tx.connection, tx.stored, tx.occasion, tries)
@@ -219,10 +218,12 @@ def _record_queue(tx: Transaction, batch: VisitBatch) -> None:
     connection, site = tx.connection, tx.stored
     visit_queue.remove(connection, site, (seen.page.id for seen in batch.visits))
     going = {sweep.section for sweep in batch.state.sweeps if not sweep.finished}
-    visit_queue.keep_sweeps(connection, site, going)
+    if tx.visiting.sweeps:
+        visit_queue.keep_sweeps(connection, site, going)
     alike = defaultdict(list)
     for page in batch.queued:
-        alike[page.reason, page.sweep].append(page.id)
+        if page.sweep is None or page.sweep in going:
+            alike[page.reason, page.sweep].append(page.id)
     for (reason, sweep), ids in alike.items():
         visit_queue.add(connection, site, ids, reason, sweep)
     if batch.changed_alerts:

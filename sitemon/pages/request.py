@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 from email.message import Message
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from sitemon.fetch.body import unpacked
@@ -141,10 +141,9 @@ def _failed(url: str, error: FetchError, hops: tuple[int, ...], stopped_at: str)
 
 def _read(reply: Reply, any_status: bool, selectors: tuple[str, ...]) -> ParsedPage | None:
     """None if the answer is no HTML, or its status says all."""
-    header = Message()
-    header["Content-Type"] = (reply.headers.getlist("Content-Type") or ["text/html"])[0]
+    content_type, charset = _type_and_charset((reply.headers.getlist("Content-Type") or ["text/html"])[0])
     is_wanted = any_status or reply.status == 200 or _is_error(reply.status)
-    if not is_wanted or header.get_content_type() not in _HTML_TYPES:
+    if not is_wanted or content_type not in _HTML_TYPES:
         return None
     body = bytearray()
     for chunk in unpacked(reply.chunks()):
@@ -154,10 +153,16 @@ def _read(reply: Reply, any_status: bool, selectors: tuple[str, ...]) -> ParsedP
     else:
         if reply.ends_by_hanging_up and is_cut_off(bytes(body)):
             raise FetchError("the answer was cut off")
-    charset, is_whole = header.get_content_charset(), len(body) < MAX_PAGE_BYTES
     page = parse_page(bytes(body), reply.url, charset, reply.status)
-    elements = find_elements(bytes(body), charset, selectors, is_whole=is_whole)
+    elements = find_elements(bytes(body), charset, selectors, is_whole=len(body) < MAX_PAGE_BYTES)
     return page._replace(elements=elements, has_scripts=b"<script" in body)
+
+
+@lru_cache(maxsize=64)
+def _type_and_charset(content_type: str) -> tuple[str, str | None]:
+    header = Message()
+    header["Content-Type"] = content_type
+    return header.get_content_type(), header.get_content_charset()
 
 
 def is_refusal(status: int | None) -> bool:
@@ -215,6 +220,8 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
 
 def _with_headers(visit: Visit, reply: Reply) -> Visit:
     directives = {rule for line in reply.headers.getlist("X-Robots-Tag") for rule in for_googlebot(line)}
+    if not directives and "Link" not in reply.headers:  # as on most pages
+        return visit
     links = header_links(reply.headers.get("Link", ""))
     absolute = partial(header_url, reply.url)
     canonicals = [absolute(link["href"]) for link in links if is_canonical(link)]

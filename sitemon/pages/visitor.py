@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 
 from sitemon.fetch.client import Client
@@ -21,6 +22,7 @@ from sitemon.pages.request import OUT_OF_REACH, is_refusal
 
 MAX_INCONCLUSIVE_IN_A_ROW = 10
 _ORIGINS_REMEMBERED = 20
+_URLS_IN_HAND = 1_024
 
 
 @dataclass
@@ -137,7 +139,9 @@ class Visitor:
         if _is_200(visit):
             self._answered[_origin(address)] = address
             if visit.is_html and not is_unchanged:
-                batch.read[url] = replace(visit, is_shell=visit.has_scripts and visit.is_bare)
+                batch.read[url] = (
+                    replace(visit, is_shell=True) if visit.has_scripts and visit.is_bare else visit
+                )
         with self._recording:
             self._record(url, visit, batch)
             batch.progress()
@@ -205,11 +209,13 @@ def _is_200(visit: Visit) -> bool:
     return visit.status == 200 and not visit.inconclusive
 
 
+@lru_cache(_URLS_IN_HAND)
 def _host(url: str) -> str:
     key = page_key(url)
     return host_of(key) if key else ""
 
 
+@lru_cache(_URLS_IN_HAND)
 def _origin(url: str) -> str:
     key = page_key(url)
     return origin_of(key) if key else ""

@@ -6,7 +6,7 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
 
 from sitemon.model.alert import Alert, AlertEvent, AlertRecord, AlertState, EventKind, Facts, Rule, Tracked
 from sitemon.report.alerts import describe
@@ -26,10 +26,14 @@ def _record(row: Any) -> AlertRecord:
     )
 
 
+_OF_SITE = _alert.site_id == bindparam("site")
+_LAST_NUMBERS = select(func.max(_alert.number)).where(_OF_SITE).group_by(_alert.rule)
+_LATEST = select(alerts).where(_OF_SITE, _alert.number.in_(_LAST_NUMBERS))
+
+
 def latest(connection: Connection, site: StoredSite) -> dict[Rule, AlertRecord]:
     """Each rule's last alert. Only that one can be open."""
-    numbers = select(func.max(_alert.number)).where(_alert.site_id == site.id).group_by(_alert.rule)
-    rows = connection.execute(select(alerts).where(_alert.site_id == site.id, _alert.number.in_(numbers)))
+    rows = connection.execute(_LATEST, {"site": site.id}) if site.last_check else ()
     return {record.rule: record for record in map(_record, rows)}
 
 

@@ -21,7 +21,7 @@ def save_listing(
 ) -> None:
     stored, check = state.site, state.site.last_check + 1
     row = {"url": url, "memory": encode(memory), "revision": stored.revision + 1}
-    connection.execute(update(sites).where(sites.c.id == stored.id).values(row))
+    connection.execute(update(sites).where(sites.c.id == stored.id), row)
     _save_files(connection, stored, state.files.values(), diff.records)
     _save_pages(connection, stored, check, diff)
     _save_changes(connection, stored, check, diff)
@@ -61,9 +61,10 @@ def _save_pages(connection: Connection, site: StoredSite, check: int, diff: Site
 
 def _unshare(connection: Connection, site: StoredSite, ids: Iterable[int]) -> None:
     shared = shared_listings.c
-    if connection.scalar(select(shared.page_id).where(shared.site_id == site.id).limit(1)):
-        for batch in batched(ids, _IDS_AT_ONCE):
-            connection.execute(delete(shared_listings).where(bulk.among(connection, shared.page_id, batch)))
+    for batch in batched(ids, _IDS_AT_ONCE):
+        if not connection.scalar(select(shared.page_id).where(shared.site_id == site.id).limit(1)):
+            break
+        connection.execute(delete(shared_listings).where(bulk.among(connection, shared.page_id, batch)))
 
 
 def _save_changes(connection: Connection, site: StoredSite, check: int, diff: SiteDiff) -> None:

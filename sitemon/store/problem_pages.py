@@ -64,7 +64,8 @@ STATE = case(
     (_unlisted.worked, State.HELD.value),
     else_=State.UNVISITED.value,
 )
-IS_UNHEALTHY = IS_LISTED & IS_SHOWN & ~IS_REGRESSION  # a page with a regression still counts as healthy
+# A page with a regression still counts as healthy. The first test spares a join for each page that left.
+IS_UNHEALTHY = ~IS_UNVISITED & IS_LISTED & IS_SHOWN & ~IS_REGRESSION
 IS_LOST_OR_BROKEN = IS_SHOWN & (_row.origin != Origin.OLD.value) & _row.kind.not_in(MINOR)
 
 

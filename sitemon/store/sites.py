@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from sitemon.model.address import site_identity
 from sitemon.model.alert_memory import AlertMemory
@@ -13,13 +13,31 @@ from sitemon.model.crawl import Crawl
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import FileRecord, SiteMemory
 from sitemon.model.visit import VisitState
-from sitemon.store.bulk import among, tuples
+from sitemon.store.bulk import among
 from sitemon.store.database import Database
 from sitemon.store.schema import checks, decode, encode, files, sites, tallies
 
 SECTION, HOST = "section", "host"
 
 _PAGES_PER_SITE = 2**32
+
+# Building a statement takes longer than running it, so those of every check are built once.
+_LAST_CHECK = select(func.coalesce(func.max(checks.c.number), 0)).where(checks.c.site_id == sites.c.id)
+_STORED = select(*sites.c["id", "name", "url", "revision"], _LAST_CHECK.scalar_subquery().label("last_check"))
+_IS_NAMED = sites.c.name == bindparam("name")
+_ONE_STORED = _STORED.where(_IS_NAMED)
+_ONE_WITH_STATE = _ONE_STORED.add_columns(
+    *sites.c["memory", "watch", "visiting", "visits_left", "crawl", "config_url"]
+)
+_LOCK = select(sites.c.id).where(_IS_NAMED).with_for_update()
+_CHECKED_AT = select(checks.c.at).where(checks.c.site_id == sites.c.id).order_by(checks.c.number.desc())
+_NAMINGS = select(
+    *sites.c["id", "name", "url", "config_url", "role", "tags", "former_names", "next_name"]
+).order_by(_CHECKED_AT.limit(1).scalar_subquery().nulls_first())
+_ONE_NAMING = _NAMINGS.where(_IS_NAMED)
+_FILES = select(files.c.record).where(files.c.site_id == bindparam("site")).order_by(files.c.number)
+_TALLIES = select(tallies.c.name, tallies.c.pages).where(tallies.c.site_id == bindparam("site"))
+_HOSTS = _TALLIES.where(tallies.c.facet == HOST)
 
 
 @dataclass(frozen=True)
@@ -29,6 +47,10 @@ class StoredSite:
     url: str
     revision: int
     last_check: int  # 0 before the first
+
+    @classmethod
+    def of(cls, row: Any) -> "StoredSite":
+        return cls(row.id, row.name, row.url, row.revision, row.last_check)
 
     @property
     def page_ids(self) -> range:
@@ -72,14 +94,9 @@ class SiteState:
     hosts: dict[str, int]  # pages on each
 
 
-def _stored_sites() -> Select[*tuple[Any, ...]]:
-    last = select(func.coalesce(func.max(checks.c.number), 0)).where(checks.c.site_id == sites.c.id)
-    return select(sites.c.id, sites.c.name, sites.c.url, sites.c.revision, last.scalar_subquery())
-
-
 def _find(connection: Connection, name: str) -> StoredSite | None:
-    row = connection.execute(_stored_sites().where(sites.c.name == name)).first()
-    return StoredSite(*row) if row else None
+    row = connection.execute(_ONE_STORED, {"name": name}).first()
+    return StoredSite.of(row) if row else None
 
 
 def find_site(db: Database, name: str) -> StoredSite | None:
@@ -89,15 +106,15 @@ def find_site(db: Database, name: str) -> StoredSite | None:
 
 def all_sites(db: Database) -> list[StoredSite]:
     with db.read() as connection:
-        return [StoredSite(*row) for row in connection.execute(_stored_sites().order_by(sites.c.name))]
+        return [*map(StoredSite.of, connection.execute(_STORED.order_by(sites.c.name)))]
 
 
 def load_state(db: Database, name: str, url: str) -> SiteState:
     """A site that is new gets its row here."""
     with db.read() as connection:
-        if site := _find(connection, name):
-            _require_url(connection, site, url)
-            return _state(connection, site)
+        if row := connection.execute(_ONE_WITH_STATE, {"name": name}).first():
+            _require_url(row, url)
+            return _state(connection, row)
     # A check that was under way during a rename must not begin a second history.
     if renamed := current_names(db).get(name):
         raise SitemonError(f"{name} is now called {renamed}, so this check was dropped.")
@@ -105,10 +122,9 @@ def load_state(db: Database, name: str, url: str) -> SiteState:
     return load_state(db, name, url)
 
 
-def _require_url(connection: Connection, site: StoredSite, url: str) -> None:
+def _require_url(site: Any, url: str) -> None:
     """A check that was under way when its name passed to another site must not store into that one."""
-    configured = connection.scalar(select(sites.c.config_url).where(sites.c.id == site.id))
-    if configured and site_identity(url) not in (site_identity(configured), site_identity(site.url)):
+    if site.config_url and site_identity(url) not in map(site_identity, (site.config_url, site.url)):
         raise SitemonError(f"{site.name} has another URL now, so this check was dropped.")
 
 
@@ -118,8 +134,8 @@ def add(db: Database, name: str, url: str, entry: ConfigEntry = _NO_ENTRY) -> Na
         _lock_name(connection, name)
         if _find(connection, name) is None:
             blank = {"revision": 0, "memory": encode(SiteMemory()), "watch": encode(AlertMemory())}
-            connection.execute(insert(sites).values(name=name, url=url, **blank, **_columns_of(entry)))
-        return _namings(connection, sites.c.name == name)[0]
+            connection.execute(insert(sites), {"name": name, "url": url, **blank, **_columns_of(entry)})
+        return _as_naming(connection.execute(_ONE_NAMING, {"name": name}).one())
 
 
 def record_entries(db: Database, stored: Sequence[Naming], entries: Mapping[str, ConfigEntry]) -> None:
@@ -141,13 +157,6 @@ def _lock_name(connection: Connection, name: str) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(2, func.hashtext(name))))
 
 
-def _namings(connection: Connection, *conditions: ColumnElement[bool]) -> list[Naming]:
-    last = select(checks.c.at).where(checks.c.site_id == sites.c.id).order_by(checks.c.number.desc()).limit(1)
-    columns = sites.c["id", "name", "url", "config_url", "role", "tags", "former_names", "next_name"]
-    query = select(*columns).where(*conditions).order_by(last.scalar_subquery().nulls_first())
-    return [_as_naming(row) for row in connection.execute(query)]
-
-
 def _as_naming(row: Any) -> Naming:
     entry = ConfigEntry(row.config_url, row.role, tuple(json.loads(row.tags)))
     return Naming(row.id, row.name, row.url, entry, json.loads(row.former_names), row.next_name)
@@ -156,12 +165,14 @@ def _as_naming(row: Any) -> Naming:
 def namings(db: Database, names: Sequence[str] | None = None) -> list[Naming]:
     """Of all sites, or of those with these names. The site that was checked last comes last."""
     with db.read() as connection:
-        return _namings(connection, *([] if names is None else [among(connection, sites.c.name, names)]))
+        query = _NAMINGS if names is None else _NAMINGS.where(among(connection, sites.c.name, names))
+        return [*map(_as_naming, connection.execute(query))]
 
 
 def naming_of(db: Database, name: str) -> Naming | None:
     with db.read() as connection:
-        return next(iter(_namings(connection, sites.c.name == name)), None)
+        row = connection.execute(_ONE_NAMING, {"name": name}).first()
+    return _as_naming(row) if row else None
 
 
 def first_name(db: Database, name: str) -> str:
@@ -194,12 +205,9 @@ def rename(db: Database, history: Naming, new: str) -> bool:
         return True
 
 
-def _state(connection: Connection, site: StoredSite) -> SiteState:
-    row = connection.execute(select(sites).where(sites.c.id == site.id)).one()
-    texts = connection.scalars(
-        select(files.c.record).where(files.c.site_id == site.id).order_by(files.c.number)
-    )
-    records = (decode(FileRecord, text) for text in texts)
+def _state(connection: Connection, row: Any) -> SiteState:
+    site = StoredSite.of(row)
+    records = [decode(FileRecord, text) for text in connection.scalars(_FILES, {"site": site.id})]
     return SiteState(
         site,
         decode(SiteMemory, row.memory),
@@ -208,14 +216,12 @@ def _state(connection: Connection, site: StoredSite) -> SiteState:
         row.visits_left,
         decode(Crawl, row.crawl),
         {record.place.key: record for record in records},
-        dict(tuples(connection, _tallies(site, HOST))),
+        _hosts(connection, site),
     )
 
 
-def _tallies(site: StoredSite, facet: str) -> Select[*tuple[Any, ...]]:
-    return select(tallies.c.name, tallies.c.pages).where(
-        tallies.c.site_id == site.id, tallies.c.facet == facet
-    )
+def _hosts(connection: Connection, site: StoredSite) -> dict[str, int]:
+    return dict(connection.execute(_HOSTS, {"site": site.id}).all())
 
 
 def section_sizes(db: Database, site: StoredSite, names: Sequence[str]) -> dict[str, int]:
@@ -224,8 +230,8 @@ def section_sizes(db: Database, site: StoredSite, names: Sequence[str]) -> dict[
 
 
 def sizes_of(connection: Connection, site: StoredSite, sections: Sequence[str]) -> dict[str, int]:
-    query = _tallies(site, SECTION).where(among(connection, tallies.c.name, sections))
-    return dict(tuples(connection, query)) if sections else {}
+    query = _TALLIES.where(tallies.c.facet == SECTION, among(connection, tallies.c.name, sections))
+    return dict(connection.execute(query, {"site": site.id}).all())
 
 
 def file_records(connection: Connection, site: StoredSite, numbers: Collection[int]) -> list[FileRecord]:
@@ -236,7 +242,7 @@ def file_records(connection: Connection, site: StoredSite, numbers: Collection[i
 
 
 def size_of(connection: Connection, site: StoredSite) -> int:
-    return sum(pages for _, pages in tuples(connection, _tallies(site, HOST)))
+    return sum(_hosts(connection, site).values())
 
 
 def with_visits_left(db: Database) -> list[str]:
@@ -256,7 +262,8 @@ def problem_count(db: Database, name: str) -> int:
         return connection.scalar(select(sites.c.problems).where(sites.c.name == name)) or 0
 
 
-def locked(connection: Connection, name: str) -> StoredSite | None:
-    """The site as it is now. Other writers wait until the transaction ends."""
-    connection.execute(select(sites.c.id).where(sites.c.name == name).with_for_update())
-    return _find(connection, name)
+def locked(connection: Connection, name: str) -> Any:
+    """The site's row as it is now, or None. Other writers wait until the transaction ends."""
+    # In two steps: after a wait, one statement would still see the checks from before it.
+    connection.execute(_LOCK, {"name": name})
+    return connection.execute(_ONE_WITH_STATE, {"name": name}).first()

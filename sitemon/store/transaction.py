@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, update
 
 from sitemon.config.settings import Site
 from sitemon.model.alert import AlertRecord, Rule
@@ -17,6 +17,8 @@ from sitemon.store import alerts
 from sitemon.store.database import Database
 from sitemon.store.schema import decode, encode, sites
 from sitemon.store.sites import StoredSite, locked
+
+_UPDATE = update(sites).where(sites.c.id == bindparam("site"))
 
 
 class Overtaken(Exception):
@@ -36,6 +38,7 @@ class Transaction:
     crawl: Crawl
     alerts: dict[Rule, AlertRecord]  # each rule's latest, open or closed
     problems_changed: bool = False
+    columns: dict[str, object] = field(default_factory=dict)  # of the site's row, which `finish` stores
 
     def open_alert(self, rule: Rule) -> AlertRecord | None:
         alert = self.alerts.get(rule)
@@ -45,24 +48,22 @@ class Transaction:
     def open_alerts(self) -> dict[int, Rule]:
         return {alert.number: rule for rule, alert in self.alerts.items() if alert.closed_at is None}
 
-    def update_site(self, **columns: object) -> None:
-        self.connection.execute(update(sites).where(sites.c.id == self.stored.id).values(columns))
-
     def restart_checks(self) -> None:
         """A check that is under way has read what this transaction changes."""
-        self.update_site(revision=self.stored.revision + 1)
+        self.columns["revision"] = self.stored.revision + 1
 
     def finish(self) -> None:
-        self.update_site(watch=encode(self.memory), visiting=encode(self.visiting), crawl=encode(self.crawl))
+        state = {"watch": encode(self.memory), "visiting": encode(self.visiting), "crawl": encode(self.crawl)}
+        self.connection.execute(_UPDATE, {"site": self.stored.id, **self.columns, **state})
 
 
 @contextmanager
 def writing(db: Database, site: Site, now: datetime) -> Iterator[Transaction]:
     """Holds the site's lock. The occasion is its last check."""
     with db.write() as connection:
-        if (stored := locked(connection, site.name)) is None:
+        if (row := locked(connection, site.name)) is None:
             raise Overtaken
-        row = connection.execute(select(sites).where(sites.c.id == stored.id)).one()
+        stored = StoredSite.of(row)
         transaction = Transaction(
             connection,
             stored,

@@ -1,13 +1,14 @@
 """The URLs that are watched although no sitemap lists them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, delete, exists, false, func, literal, select, update
 
 from sitemon.core.spool import batched
+from sitemon.model.change import Change
 from sitemon.model.problem import UNVISITED, Origin, Presence, Unlisted
 from sitemon.store import bulk, problem_pages
 from sitemon.store.problems import IS_OPEN, IS_REGRESSION, Condition, in_alerts
@@ -62,8 +63,33 @@ def keys(connection: Connection, site: StoredSite, *conditions: Condition) -> It
 
 
 def insert(connection: Connection, site: StoredSite, new: Iterable[Unlisted]) -> None:
-    rows = bulk.converted(connection, _COLUMNS, ((url.page, url.presence.value, *url[2:]) for url in new))
+    rows = _as_rows(connection, new)
     bulk.insert(connection, unlisted, [column.name for column in _COLUMNS], rows, site_id=site.id)
+
+
+def insert_departed(
+    connection: Connection,
+    site: StoredSite,
+    shared: Unlisted,
+    left: Sequence[Change],
+    sections: Sequence[str],
+    sizes: Mapping[str, int],
+) -> None:
+    """Each gets the values of `shared` but for its own. By column, since a million may leave at once."""
+    (same,) = _as_rows(connection, [shared])
+    of_change = dict(zip(Change._fields, zip(*left, strict=True), strict=True))
+    columns = {column.name: (value,) * len(left) for column, value in zip(_COLUMNS, same, strict=True)}
+    columns |= {"page_id": of_change["page"], "file": of_change["file"], "rewrite": of_change["rewrite"]}
+    columns |= {"section": (*sections,), "section_size": tuple(sizes.get(name, 0) for name in sections)}
+    if shared.presence is Presence.MOVED:
+        columns["moved_to"] = of_change["new_url"]
+    starts = range(0, len(left), bulk.BATCH_ROWS)
+    batches = ([values[n : n + bulk.BATCH_ROWS] for values in columns.values()] for n in starts)
+    bulk.insert_batches(connection, unlisted, [*columns], batches, site_id=site.id)
+
+
+def _as_rows(connection: Connection, urls: Iterable[Unlisted]) -> Iterator[bulk.Row]:
+    return bulk.converted(connection, _COLUMNS, ((url.page, url.presence.value, *url[2:]) for url in urls))
 
 
 def await_visits(connection: Connection, ids: Sequence[int], origin: Origin) -> None:

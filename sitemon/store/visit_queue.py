@@ -66,9 +66,10 @@ def add_turns(connection: Connection, site: StoredSite, occasion: Occasion, coun
 
 
 def remove(connection: Connection, site: StoredSite, ids: Iterable[int]) -> None:
-    if connection.scalar(select(_row.page_id).where(_of_site(site)).limit(1)):
-        for batch in batched(ids, _AT_ONCE):
-            connection.execute(delete(visit_queue).where(bulk.among(connection, _row.page_id, batch)))
+    for batch in batched(ids, _AT_ONCE):
+        if not connection.scalar(select(_row.page_id).where(_of_site(site)).limit(1)):
+            break
+        connection.execute(delete(visit_queue).where(bulk.among(connection, _row.page_id, batch)))
 
 
 def drop(connection: Connection, site: StoredSite, reason: Reason) -> None:

@@ -3,18 +3,18 @@
 import json
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.file import Validators
 from sitemon.model.problem import Problem
 from sitemon.model.visit import History, Occasion, PageEdits, Visit
 from sitemon.store import bulk, problem_pages, problems, schema, unlisted
+from sitemon.store.database import Database
 from sitemon.store.schema import decode, encode, facts, pages, visits
 from sitemon.store.sites import StoredSite
 
@@ -26,6 +26,8 @@ READABLE = (Verdict.LIVE.value, Verdict.NOINDEX.value, Verdict.CANONICALISED.val
 IS_READABLE = _fact.verdict.in_(READABLE)
 _HAS_TITLE = _fact.title.is_not(None)
 _SEEN = select(_fact.page_id, _fact.number, _fact.verdict, _fact.seen)
+_LAST_TRIES = select(visits, *_SUMMARY).select_from(_WITH_FACTS)
+_ANY = select(_visit.page_id).where(_visit.site_id == bindparam("site")).limit(1)
 
 
 class _Seen(NamedTuple):
@@ -51,18 +53,18 @@ class LastTry(NamedTuple):
 
 def histories(connection: Connection, ids: Sequence[int]) -> dict[int, History]:
     """One for each of these pages."""
+    if not ids:
+        return {}
     found = dict.fromkeys(ids, History())
-    query = (
-        select(visits, *_SUMMARY).select_from(_WITH_FACTS).where(bulk.among(connection, _visit.page_id, ids))
-    )
-    last = _latest_seen(connection, ids)
+    rows = connection.execute(_LAST_TRIES.where(bulk.among(connection, _visit.page_id, ids))).all()
+    last = _latest_seen(connection, [row.page_id for row in rows])
     had = last | _latest_seen(connection, _lacking(last, lambda seen: seen.is_readable), IS_READABLE)
     # A page that has lost its title is not healthy, but one that never had any may be.
     is_live = _fact.verdict == Verdict.LIVE.value
     live = _latest_seen(connection, [page for page, seen in last.items() if not seen.is_live], is_live)
     healthy = {page: seen for page, seen in last.items() if seen.is_live} | live
     healthy |= _latest_seen(connection, _lacking(healthy, lambda seen: seen.title), is_live, _HAS_TITLE)
-    for row in connection.execute(query):
+    for row in rows:
         found[row.page_id] = History(
             visited_at=row.at,
             inconclusive=row.inconclusive,
@@ -72,18 +74,18 @@ def histories(connection: Connection, ids: Sequence[int]) -> dict[int, History]:
             had=seen.visit if (seen := had.get(row.page_id)) and seen.visit.is_readable else None,
             seen_listed=row.seen_listed,
             validators=decode(Validators, row.validators) if row.validators else None,
-            left_out=tuple(json.loads(row.left_out or "[]")),
+            left_out=tuple(json.loads(row.left_out)) if row.left_out else (),
         )
     for page, seen in healthy.items():
         if not seen.visit.is_from_format_0004:  # which read less of a page
-            found[page] = replace(found[page], healthy=seen.number, by_number={seen.number: seen.visit})
+            found[page] = found[page]._replace(healthy=seen.number, by_number={seen.number: seen.visit})
     with_problems = problems.open_of(connection, ids)
     for page, own in with_problems.items():
-        found[page] = replace(found[page], problems=tuple(own))
+        found[page] = found[page]._replace(problems=tuple(own))
     for page, seen in _named_by(connection, chain.from_iterable(with_problems.values())):
-        found[page] = replace(found[page], by_number=found[page].by_number | {seen.number: seen.visit})
+        found[page] = found[page]._replace(by_number={**found[page].by_number, seen.number: seen.visit})
     for page, url in unlisted.of_pages(connection, ids).items():
-        found[page] = replace(found[page], unlisted=url)
+        found[page] = found[page]._replace(unlisted=url)
     return found
 
 
@@ -194,15 +196,16 @@ def redirecting(connection: Connection, ids: Sequence[int]) -> set[int]:
     return set(connection.scalars(query.where(bulk.among(connection, _visit.page_id, ids))))
 
 
-def held_and_gone(connection: Connection, site: StoredSite) -> dict[str, VisitSummary]:
+def held_and_gone(db: Database, site: StoredSite) -> dict[str, VisitSummary]:
     """By key. A visit after the last check has settled that these are removed."""
-    keys = dict(unlisted.keys(connection, site, unlisted.IS_HELD))
-    found = summaries_now(connection, site, [*keys]) if keys else {}
+    with db.read() as connection:
+        keys = dict(unlisted.keys(connection, site, unlisted.IS_HELD))
+        found = summaries_now(connection, site, [*keys]) if keys else {}
     return {keys[page]: summary for page, summary in found.items() if summary.problem == "gone"}
 
 
 def exist(connection: Connection, site: StoredSite) -> bool:
-    return connection.scalar(select(_visit.page_id).where(_visit.site_id == site.id).limit(1)) is not None
+    return connection.scalar(_ANY, {"site": site.id}) is not None
 
 
 def count_known(connection: Connection, site: StoredSite) -> int:
@@ -217,6 +220,16 @@ def count_seen_listed(connection: Connection, site: StoredSite, section: str) ->
         _visit.site_id == site.id, _visit.section == section, _visit.seen_listed
     )
     return connection.execute(query).scalar_one()
+
+
+def count_tried(connection: Connection, site: StoredSite, section: str, since: Occasion, old: bool) -> int:
+    """A section's listed pages, or its old URLs, that have had a visit on that occasion or later."""
+    watched = schema.unlisted.c.page_id
+    query = select(func.count()).join_from(visits, pages, pages.c.id == _visit.page_id)
+    query = query.outerjoin(schema.unlisted, watched == _visit.page_id)
+    these = _visit.site_id == site.id, _visit.section == section, _visit.tried_in >= since.number
+    among = unlisted.IS_OLD_URL if old else pages.c.file.is_not(None)
+    return connection.execute(query.where(*these, among)).scalar_one()
 
 
 def rename_sections(connection: Connection, site: StoredSite, section_of: Callable[[str], str]) -> None:
