@@ -56,8 +56,8 @@ def raised(rule: Rule, found: Assessment, latest: Iterable[AlertRecord], now: da
 
 def updated(alert: AlertRecord, found: Assessment, now: datetime, by_check: bool) -> Step:
     alert = replace(alert, facts=found.facts)
-    if found.raises:
-        return _notified(replace(alert, clear_checks=0), found, now), EventKind.WORSE
+    if found.raises:  # what comes and goes never raises it again, so this is another accident
+        return _notified(replace(alert, flapping=False, clear_checks=0), found, now), EventKind.WORSE
     if found.is_over:
         alert = replace(alert, clear_checks=alert.clear_checks + by_check)
         if alert.flapping and alert.clear_checks < CLEAR_CHECKS_AFTER_FLAPPING and not found.facts.by_config:

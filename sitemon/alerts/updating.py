@@ -9,6 +9,7 @@ from sitemon.alerts.estimates import with_estimates
 from sitemon.alerts.facts import facts_of
 from sitemon.alerts.lifecycle import Assessment
 from sitemon.alerts.page_rules import WEEK, Decision, Situation, decide
+from sitemon.core.spool import grouped
 from sitemon.model.alert import (
     PROBLEM_RULES,
     Affected,
@@ -20,8 +21,9 @@ from sitemon.model.alert import (
     Rule,
 )
 from sitemon.model.problem import Presence
-from sitemon.model.problem_group import Healthy, ProblemGroup
-from sitemon.store import alert_problems, alerts, clicks, problems, sites, tallies, unlisted
+from sitemon.model.problem_group import Healthy, ProblemGroup, State
+from sitemon.model.visit import Occasion
+from sitemon.store import alert_problems, alerts, clicks, problems, sites, tallies, unlisted, visits
 from sitemon.store.transaction import Transaction
 
 _NAMED_SUBJECTS = 8
@@ -65,7 +67,7 @@ class Alerts:
             total, imported_at = clicks.of_site(tx.connection, tx.stored)
             facts = replace(facts, site_clicks=total, clicks_at=imported_at)
         if alert.rule in PROBLEM_RULES:
-            facts = self._with_examples(alert, facts) if kind is not EventKind.ACKNOWLEDGED else facts
+            facts = self._with_lookups(alert, facts) if kind is not EventKind.ACKNOWLEDGED else facts
             if kind.state is AlertState.RAISED or alert.closed_at:  # what remains of it raises no other
                 alert_problems.mark_notified(tx.connection, tx.stored, alert)
             if alert.closed_at:
@@ -145,7 +147,8 @@ class Alerts:
         """What happens to a competitor's pages is news, and no cause for alarm."""
         return self._tx.site.is_competitor and rule is not Rule.UNREADABLE
 
-    def _with_examples(self, alert: AlertRecord, facts: Facts) -> Facts:
+    def _with_lookups(self, alert: AlertRecord, facts: Facts) -> Facts:
+        """Adds what the groups do not show, such as examples."""
         tx = self._tx
         if alert.rule is Rule.REGRESSIONS:
             found = alert_problems.subjects(tx.connection, tx.stored, alert)
@@ -154,6 +157,9 @@ class Alerts:
             if facts.problems.ended:
                 fixed = alert_problems.subjects(tx.connection, tx.stored, alert, fixed=True)[:_NAMED_SUBJECTS]
                 facts = replace(facts, problems=replace(facts.problems, ended_counts=tuple(fixed)))
+        if alert.rule is Rule.REMOVALS and facts.pages and not facts.problems.is_partly_over:
+            others = alert_problems.count_faulty_before(tx.connection, tx.stored, alert)
+            facts = replace(facts, problems=replace(facts.problems, faulty_before=others))
         if facts.pages:
             globs = tx.memory.protect if any(group.protected for group in self._groups) else None
             examples = alert_problems.examples(tx.connection, tx.stored, alert, globs)
@@ -192,7 +198,20 @@ class Alerts:
                 return group._replace(section_size=old[group.section], site_size=old.total())
             return group
 
-        return [*map(with_sizes, groups)]
+        groups = [*map(with_sizes, groups)]
+        return groups if self._tx.site.follow_up else self._as_samples(groups)
+
+    def _as_samples(self, groups: list[ProblemGroup]) -> list[ProblemGroup]:
+        """Without follow-up visits no sweep counts a section, so later checks may find more in it."""
+        tx, growing = self._tx, set[ProblemGroup]()
+        found = (
+            g for g in groups if g.state is State.COUNTS and (g.presence is Presence.LISTED or g.is_old_url)
+        )
+        for (section, is_old), own in grouped(found, lambda group: (group.section, group.is_old_url)).items():
+            since = Occasion(min(group.check for group in own) - 1, is_recheck=True)
+            if visits.count_tried(tx.connection, tx.stored, section, since, is_old) < own[0].section_size:
+                growing.update(own)
+        return [group._replace(may_grow=group in growing) for group in groups]
 
     @cached_property
     def _healthy(self) -> list[Healthy]:

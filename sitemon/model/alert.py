@@ -117,6 +117,7 @@ class ProblemFacts:
     ended_in: str | None = None  # the section, if those are all in one
     acknowledged: int = 0
     not_lost: int = 0  # other pages that were removed in those checks, and have a working redirect
+    faulty_before: int = 0  # further ones, which were cleaned up or are in another alert
     below_peak: int = 0  # if small losses added up to the alert
 
     @property

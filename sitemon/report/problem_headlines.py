@@ -97,6 +97,9 @@ def _removals(facts: Facts, tense: Tense) -> str:
     state, parts = "still missing" if tense is Tense.STILL else "removed", []
     if removed and lost.not_lost:
         parts.append(_partly_redirected(facts, removed, tense))
+    elif removed and lost.faulty_before and tense is not Tense.STILL:
+        everything = page_count(total(removed) + lost.faulty_before)
+        parts.append(f"{everything} removed, {_at_least(facts)}{total(removed):,} of them newly lost")
     elif removed and moved:
         # Pages that may be in a sitemap that failed count only once a visit has found them gone.
         may_grow = any(count.presence is Presence.HELD for count in removed)
@@ -121,11 +124,11 @@ def _partly_redirected(facts: Facts, removed: Sequence[Count], tense: Tense) -> 
     unseen = total(removed) - seen
     number, state = f"{unseen:,}", "not yet visited"
     if seen:
-        number = f"{'at least ' if unseen else _at_least(facts)}{seen:,}"
+        number = f"{'at least ' if unseen or lost.faulty_before else _at_least(facts)}{seen:,}"
         state = f"{'still ' * (tense is Tense.STILL)}without a working redirect"
     if lost.is_partly_over:  # then it is not known how many of the others are still removed
         return f"{number} removed {verb(seen or unseen, 'page', 'pages')} {state}"
-    return f"{page_count(total(removed) + lost.not_lost)} removed, {number} {state}"
+    return f"{page_count(total(removed) + lost.not_lost + lost.faulty_before)} removed, {number} {state}"
 
 
 def _worst(removed: Sequence[Count]) -> str:

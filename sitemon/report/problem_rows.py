@@ -79,6 +79,10 @@ def rows_of(rule: Rule, facts: Facts, *, is_over: bool) -> list[Row]:
 def _what_is_wrong(rule: Rule, facts: Facts) -> list[Row]:
     problems = facts.problems
     redirected = problems.not_lost if rule is Rule.REMOVALS and not problems.is_partly_over else 0
+    also_removed = {
+        "with a working redirect": redirected,
+        "that had a problem before": problems.faulty_before,
+    }
     trend = f"Small losses have put the site {page_count(problems.below_peak)} below its peak of the week."
     sections = [f"{one.pages:,} of {one.of:,} {_in_section(one.name)}" for one in problems.sections]
     has_sections = any(one.name != TOP_LEVEL for one in problems.sections)
@@ -91,7 +95,7 @@ def _what_is_wrong(rule: Rule, facts: Facts) -> list[Row]:
         ("Old URLs" if rule is Rule.BROKEN_REDIRECTS else "Pages", _pages(rule, facts)),
         ("Problem", "" if rule is Rule.MISSING else _findings(problems)),
         ("Examples point to", _shared_target(problems) if rule is Rule.BROKEN_PAGES else ""),
-        ("Also removed", f"{page_count(redirected)} with a working redirect" if redirected else ""),
+        ("Also removed", _parts(f"{page_count(n)} {state}" for state, n in also_removed.items() if n)),
         ("Moves", _parts(shown_url(one.name) for one in problems.rewrites)),
         ("Sections", _parts(sections, problems.other_sections, "other section") if has_sections else ""),
         ("Sitemap", _parts(files, problems.other_files, "other sitemap")),

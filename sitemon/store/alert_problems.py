@@ -21,6 +21,7 @@ from sqlalchemy import (
 )
 
 from sitemon.model.alert import AlertRecord, Count, Example, Rule
+from sitemon.model.change import Kind
 from sitemon.model.fix_list import Seen
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence
 from sitemon.model.problem_group import Healthy, ProblemGroup, State
@@ -49,7 +50,7 @@ from sitemon.store.problem_pages import (
     protection,
 )
 from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, in_alerts, of_site
-from sitemon.store.schema import clicks, problems, unlisted, visit_queue, visits
+from sitemon.store.schema import changes, clicks, problems, unlisted, visit_queue, visits
 from sitemon.store.sites import StoredSite
 
 _row, _unlisted = problems.c, unlisted.c
@@ -154,6 +155,19 @@ def healthy(connection: Connection, site: StoredSite, checks: Collection[int]) -
     )
     rows = map(Healthy._make, connection.execute(query.group_by(*alike)) if checks else ())
     return [row._replace(presence=Presence(row.presence)) for row in rows]
+
+
+def count_faulty_before(connection: Connection, site: StoredSite, alert: AlertRecord) -> int:
+    """The pages that were removed together with an alert's, and were cleaned up or are in another alert."""
+    was_cleaned_up = _row.ending.in_([Ending.CLEANED_UP.value]) & IS_LISTED  # it has no row in `unlisted`
+    is_elsewhere = IS_LOST_OR_BROKEN & ~IS_LISTED & ~IS_REGRESSION & (_row.alert != alert.number)
+    was_removed = exists().where(
+        changes.c.page_id == _row.page_id,
+        changes.c.check_number.between(*alert.facts.problems.checks),
+        changes.c.kind == Kind.REMOVED.value,
+    )
+    is_no_member = func.coalesce(_row.alert, 0) != alert.number
+    return problem_pages.count(connection, site, is_no_member, was_cleaned_up | is_elsewhere, was_removed)
 
 
 def _of_groups(connection: Connection, chosen: Iterable[ProblemGroup]) -> Condition:
