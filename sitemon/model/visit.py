@@ -155,6 +155,7 @@ class History(NamedTuple):
     left_out: tuple[str, ...] = ()  # marks the blocks of its text that change by themselves
     problems: tuple[Problem, ...] = ()  # the open ones
     unlisted: Unlisted | None = None
+    expected_target: str | None = None  # of its redirect, if it is unlisted
 
 
 class Visited(NamedTuple):

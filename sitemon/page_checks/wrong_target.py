@@ -1,4 +1,4 @@
-"""A moved page redirects to a healthy page, but not to its new URL."""
+"""An old URL redirects to a healthy page, but not to its chosen target or its new URL."""
 
 from collections.abc import Iterator
 

@@ -130,9 +130,8 @@ class Inspector:
             [as_key(visit.target)] if visit.target and (visit.is_temporary or "?" in visit.target) else []
         )
         is_listed = bool(self._listing.listed_among(targets))
-        context = Page(
-            page.key, presence, page.moved_to, self._listing.folder, is_listed, is_own=self._is_own
-        )
+        expected = history.expected_target if history.unlisted else page.moved_to
+        context = Page(page.key, presence, expected, self._listing.folder, is_listed, is_own=self._is_own)
         context = with_history(context, history, self._sweeps.spreading_in(section))
         seen = Sighting(page.id, context, visit, history, section, just_came)
         around = self._surroundings.around(seen)

@@ -138,7 +138,7 @@ def _sightings(
         kinds = {sweep.kind for sweep in spreading if sweep.covers(section, sizes.get(section, 0))}
         page = with_history(page._replace(is_own=not tx.site.is_competitor), history, kinds)
         if history.unlisted:
-            page = page._replace(presence=history.unlisted.presence, moved_to=history.unlisted.moved_to)
+            page = page._replace(presence=history.unlisted.presence, moved_to=history.expected_target)
         if not seen.visit.inconclusive:
             found.append(Sighting(seen.page.id, page, seen.visit, history, section, seen.just_came))
     return found

@@ -20,7 +20,17 @@ from sitemon.store import bulk, links
 from sitemon.store.database import Database
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, of_site
-from sitemon.store.schema import clicks, decode, facts, pages, problems, sites, unlisted, visits
+from sitemon.store.schema import (
+    clicks,
+    decode,
+    facts,
+    pages,
+    problems,
+    redirect_choices,
+    sites,
+    unlisted,
+    visits,
+)
 from sitemon.store.sites import StoredSite
 
 _row, _unlisted, _visit = problems.c, unlisted.c, visits.c
@@ -49,6 +59,10 @@ NAMED_KIND = func.coalesce(SHOWN_KIND, UNVISITED)
 IS_SHOWN = IS_VISIBLE & SHOWN_KIND.is_not(None)
 RANK = case({code: check.rank for code, check in CHECKS.items()}, value=SHOWN_KIND, else_=10_000)
 CHECK = case((IS_LISTED | IS_OLD_URL, _row.check_number), else_=_unlisted.check_number)
+_CHOSEN = (
+    select(redirect_choices.c.target).where(redirect_choices.c.page_id == _row.page_id).scalar_subquery()
+)
+_NEW_URL = func.coalesce(case((_row.kind == "wrong-target", _CHOSEN)), _unlisted.moved_to)
 MOST_CLICKS_FIRST = func.coalesce(clicks.c.clicks, 0).desc()
 MAY_RAISE_PROTECTED = _row.kind.not_in([code for code, c in REGRESSIONS.items() if not c.raises_protected])
 # A regression cannot be judged while its page has a fault, and its alert must not call it fixed.
@@ -150,7 +164,7 @@ def _rows_by_page(
     query = rows(
         *(_row.page_id, PAGE_URL, PRESENCE, SHOWN_KIND.label("shown"), _row.kind, _row.detail, _row.origin),
         *(_row.since, CHECK, _row.acknowledged_at, func.coalesce(_row.alert, _row.protected_alert)),
-        *(IS_OLD_URL, _unlisted.moved_to, protection(connection, site), clicks.c.clicks),
+        *(IS_OLD_URL, _NEW_URL, protection(connection, site), clicks.c.clicks),
         *(_visit.at, facts.c.status, facts.c.hops, facts.c.target, _visit.inconclusive, _row.subject),
         _row.id,
     ).where(bulk.among(connection, _row.page_id, ids), true() if which is None else which)

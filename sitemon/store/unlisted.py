@@ -8,11 +8,12 @@ from typing import Any
 from sqlalchemy import Connection, delete, exists, false, func, literal, select, update
 
 from sitemon.core.spool import batched
+from sitemon.model.address import as_key
 from sitemon.model.change import Change
 from sitemon.model.problem import UNVISITED, Origin, Presence, Unlisted
 from sitemon.store import bulk, problem_pages
 from sitemon.store.problems import IS_OPEN, IS_REGRESSION, Condition, in_alerts
-from sitemon.store.schema import clicks, pages, problems, unlisted
+from sitemon.store.schema import clicks, pages, problems, redirect_choices, unlisted
 from sitemon.store.sites import StoredSite
 
 _row = unlisted.c
@@ -51,6 +52,30 @@ def of_pages(connection: Connection, ids: Sequence[int]) -> dict[int, Unlisted]:
 
 def _as_unlisted(row: Any) -> Unlisted:
     return Unlisted(row[0], Presence(row[1]), *row[2:])
+
+
+def expected_targets(connection: Connection, watched: Mapping[int, Unlisted]) -> dict[int, str]:
+    """By page id, where a redirect should end: at the user's choice, or else at the page's new URL.
+
+    A target that has left the sitemap too is not expected, since the redirect should follow it.
+    """
+    if not watched:
+        return {}
+    choice = redirect_choices.c
+    chosen = select(choice.page_id, choice.target).where(bulk.among(connection, choice.page_id, [*watched]))
+    wanted = {page: url.moved_to for page, url in watched.items()} | dict(bulk.tuples(connection, chosen))
+    if not (targets := {page: target for page, target in wanted.items() if target}):
+        return {}
+    site_id = select(pages.c.site_id).where(pages.c.id == min(targets)).correlate(None).scalar_subquery()
+    query = (
+        select(pages.c.key, _row.presence)
+        .join_from(pages, unlisted, _row.page_id == pages.c.id)
+        .where(
+            pages.c.site_id == site_id, bulk.among(connection, pages.c.key, [*map(as_key, targets.values())])
+        )
+    )
+    left = {key for key, presence in bulk.tuples(connection, query) if Presence(presence).has_left}
+    return {page: target for page, target in targets.items() if as_key(target) not in left}
 
 
 def keys(connection: Connection, site: StoredSite, *conditions: Condition) -> Iterator[tuple[int, str]]:

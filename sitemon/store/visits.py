@@ -84,8 +84,10 @@ def histories(connection: Connection, ids: Sequence[int]) -> dict[int, History]:
         found[page] = found[page]._replace(problems=tuple(own))
     for page, seen in _named_by(connection, chain.from_iterable(with_problems.values())):
         found[page] = found[page]._replace(by_number={**found[page].by_number, seen.number: seen.visit})
-    for page, url in unlisted.of_pages(connection, ids).items():
-        found[page] = found[page]._replace(unlisted=url)
+    watched = unlisted.of_pages(connection, ids)
+    expected = unlisted.expected_targets(connection, watched)
+    for page, url in watched.items():
+        found[page] = found[page]._replace(unlisted=url, expected_target=expected.get(page))
     return found
 
 

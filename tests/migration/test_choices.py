@@ -186,6 +186,33 @@ def test_the_command_takes_a_choice_back(shop, sitemon):
     assert refused.returncode == 2 and "without NEW" in refused.stderr
 
 
+def wrong_targets(shop, listed, routes):
+    shop.check(listed, {old: redirect(new) for old, new in routes.items()})
+    shop.app.recheck("shop")
+    found = shop.app.problems("shop")
+    return {shop.path(p.url): shop.path(p.moved_to) for p in found if p.kind == "wrong-target"}
+
+
+def test_a_redirect_is_judged_by_the_choice_and_else_by_the_move(shop):
+    listed = ["/", "/tents/", "/careers", "/about.html"]
+    routes = {"/about": "/tents/", "/jobs": "/tents/"}
+    shop.check(listed)
+    assert wrong_targets(shop, listed, routes) == {"/about": "/about.html"}
+    shop.app.choose_redirect("shop", "/about", "/tents/")
+    shop.app.choose_redirect("shop", "/jobs", "/careers")
+    assert wrong_targets(shop, listed, routes) == {"/jobs": "/careers"}
+    shop.app.choose_redirect("shop", "/about", None)
+    shop.app.forget_redirect("shop", "/jobs")
+    assert wrong_targets(shop, listed, routes) == {}
+
+
+def test_a_redirect_may_follow_a_target_that_has_left_too(shop):
+    shop.app.choose_redirect("shop", "/jobs", "/careers")
+    shop.check(["/", "/careers", "/about.html"])
+    routes = {"/jobs": "/work", "/careers": "/work", "/about": "/team", "/about.html": "/team"}
+    assert wrong_targets(shop, ["/", "/work", "/team"], routes) == {}
+
+
 def test_verify_expects_the_choices(shop, tmp_path):
     for url, target in zip(LOST, ("/tents/", "/careers", None, "/about"), strict=True):
         shop.app.choose_redirect("shop", url, target)

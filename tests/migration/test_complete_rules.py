@@ -6,10 +6,12 @@ from datetime import timedelta
 import pytest
 
 from sitemon import Sitemon
+from sitemon.history.past import find_page
 from sitemon.migration.old_urls import must_work, with_unlisted
 from sitemon.migration.proposals import Answer, Redirects
 from sitemon.migration.rules import plan_rules
 from sitemon.migration.servers import Server, write_rules
+from sitemon.store import problem_pages, redirect_choices
 from tests.support.webservers import serving
 from tests.support.website import page, paths, redirect
 
@@ -118,6 +120,19 @@ def test_what_each_unlisted_url_answers(watched, website):
         Answer.OTHER,
     ]
     assert must_work(watched.db, watched.stored) == {website.url("/a"): website.url(KEPT[1])}
+
+
+@pytest.mark.both_databases
+def test_a_wrong_target_names_the_choice(watched, website, clock):
+    watched.configure(probe=50)
+    watched.check(a=[*KEPT, "/a"])
+    website["/a"] = redirect(KEPT[1])
+    watched.check(a=KEPT)
+    page_id = find_page(watched.db, watched.stored, "/a").id
+    redirect_choices.save(watched.db, watched.stored, {page_id: website.url(KEPT[2])}, clock.now())
+    watched.check(a=KEPT)
+    found = [p for p in problem_pages.listing(watched.db, watched.stored) if p.kind == "wrong-target"]
+    assert [(p.url, p.moved_to) for p in found] == [(website.url("/a"), website.url(KEPT[2]))]
 
 
 def test_verify_requests_the_old_urls_too(app, check, website, new_website):
