@@ -12,6 +12,7 @@ from sitemon.core.progress import Progress
 from sitemon.core.spool import Spool
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
+from sitemon.model.crawl import Crawl
 from sitemon.model.problem import Presence
 from sitemon.model.text import counted
 from sitemon.model.visit import Visit
@@ -21,6 +22,7 @@ from sitemon.pages.link_rules import has_unread_links, is_dead_end, may_be_unlis
 from sitemon.pages.reach import Reach, depths_from, reach_of
 from sitemon.pages.round import crawl_pace
 from sitemon.pages.visitor import Visitor
+from sitemon.report.crawl import why_no_orphans
 from sitemon.store.crawls import Crawled
 
 _BATCH = 25  # the most visits that Ctrl-C loses
@@ -171,15 +173,9 @@ class Crawler:
             )
         if self._overfull:
             yield f"{self._overfull} is too large, so only its first links were followed."
-        if self._listed and not reach.is_whole:
-            yield f"Orphans were not judged, since {self._why_no_orphans(reach)}."
+        if self._listed and self._was_interrupted:
+            yield "The crawl was interrupted, so orphans were not judged."
+        elif self._listed and not reach.is_whole:
+            yield why_no_orphans(Crawl(is_cut=self._is_cut or bool(self._overfull), unread=reach.unread))
         if not knows_every_listed_page:
             yield "`not-in-sitemap` was not judged, since a sitemap that was not read may list any page."
-
-    def _why_no_orphans(self, reach: Reach) -> str:
-        if self._is_cut or self._was_interrupted or self._overfull:
-            return "not every link was followed"
-        if reach.unread:
-            pages = f"{counted(reach.unread, 'page')} that could not be read"
-            return f"{pages} may link to them"
-        return "no link leads from the homepage to a page that can be indexed"

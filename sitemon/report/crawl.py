@@ -11,7 +11,7 @@ from sitemon.report.words import day, timestamp
 def crawl_line(crawl: Crawl, is_waiting: bool) -> str:
     """How far it got, and what it could not judge."""
     if not crawl.is_running:
-        return f"Crawled {counted(crawl.visited, 'URL')}. {_shortfall(crawl)}".rstrip()
+        return f"Crawled {counted(crawl.visited, 'URL')}. {why_no_orphans(crawl)}".rstrip()
     if is_waiting:
         return (
             f"The site stopped answering or asked for a pause after {so_far(crawl)}, "
@@ -24,7 +24,8 @@ def so_far(crawl: Crawl) -> str:
     return f"{crawl.visited:,} of {counted(crawl.urls, 'URL')}"
 
 
-def _shortfall(crawl: Crawl) -> str:
+def why_no_orphans(crawl: Crawl) -> str:
+    """Empty if they were judged. The audit's crawl says the same."""
     if crawl.judged_orphans:
         return ""
     if left := crawl.urls - crawl.visited:

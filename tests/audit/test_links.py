@@ -8,7 +8,9 @@ from datetime import UTC
 
 import pytest
 
+from sitemon import Sitemon
 from sitemon.audit.report import write_audits
+from sitemon.report.crawl import why_no_orphans
 from tests.support.website import Answer, one_after_another, paths, redirect
 
 CSS = Answer("body {}", headers={"Content-Type": "text/css"})
@@ -194,9 +196,9 @@ def test_a_crawl_holds_the_sitemap_against_the_links(audit, website):
 @pytest.mark.parametrize(
     ("changed", "reason"),
     [
-        ({"/hub": Answer(status=503)}, "1 page that could not be read may link to them"),
-        ({"/hub": Answer(status=500)}, "1 page that could not be read may link to them"),
-        ({"/": html("Home")}, "no link leads from the homepage"),
+        ({"/hub": Answer(status=503)}, "The links of 1 page could not be read"),
+        ({"/hub": Answer(status=500)}, "The links of 1 page could not be read"),
+        ({"/": html("Home")}, "lead to next to no page"),
         (
             {"/hub": html("Hub", [*(f"/?q={n}" for n in range(100_000)), "/p"])},
             "only its first links were followed",
@@ -209,7 +211,35 @@ def test_no_orphan_is_judged_while_links_are_unknown(audit, website, changed, re
     serve(website, {"/": ["/hub"], "/hub": ["/p"], "/p": []})
     website.routes |= changed
     assert "orphan" not in audit.crawl() and not audit.last.crawl.judged_orphans
-    assert "Orphans were not judged" in written(audit) and reason in written(audit)
+    assert "orphans were not judged" in written(audit) and reason in written(audit)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {},
+        {"/hub": Answer(status=500)},
+        {"/hub": Answer(status=404)},
+        {"/hub": redirect("/p")},
+        {"/": html("Home")},
+    ],
+    ids=["healthy", "failing", "gone", "redirected", "no links"],
+)
+def test_the_audit_s_crawl_agrees_with_the_stored_one(audit, sitemon, website, clock, changed):
+    website.deploy(a=["/", "/hub", "/p", "/lonely"])
+    serve(website, {"/": ["/hub", "/fresh", "/cart?add=1"], "/hub": ["/p", "/?page=2"], "/?page=2": []})
+    serve(website, {"/p": [], "/fresh": [], "/lonely": ["/unreached"], "/unreached": []})
+    website.routes |= changed
+    sitemon.watch(website)
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        app.check("shop")
+        crawl, problems = app.crawl("shop").crawl, [*app.problems("shop")]
+    found = audit.crawl()
+    for code in ("orphan", "not-in-sitemap"):
+        stored = {problem.url for problem in problems if code in (problem.kind, *problem.also)}
+        assert {*map(website.url, found.get(code, ()))} == stored
+    assert audit.last.crawl.judged_orphans == crawl.judged_orphans
+    assert crawl.judged_orphans or why_no_orphans(crawl) in audit.last.caveats
 
 
 def test_no_page_is_missing_from_the_sitemap_while_one_is_unread(audit, website):
