@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from sitemon.migration.choices import Targets
 from sitemon.migration.proposals import Confidence, Proposal
-from sitemon.model.address import as_key, page_key, path_of
+from sitemon.model.address import as_key, path_of
 from sitemon.model.errors import UsageError
 from sitemon.model.text import counted, shorten, verb
-from sitemon.parse.sheets import TableError, read_sheets
-from sitemon.parse.table import Record, read_old_urls, read_records
+from sitemon.parse.redirect_map import read_old_and_gone_urls
+from sitemon.parse.sheets import TableError
+from sitemon.parse.table import Record, read_records
 from sitemon.sitemaps.survey import STAND_IN_ORIGIN
 from sitemon.store.redirect_choices import Choice
 
@@ -68,21 +69,11 @@ def _rows(table: bytes) -> list[_Row]:
         records = read_records(table, ("to", "confidence", "proposed"))
     if any("confidence" in record.values for record in records):
         return _own_rows(records)
-    mapped = read_old_urls(table, STAND_IN_ORIGIN)
+    mapped, gone = read_old_and_gone_urls(table, STAND_IN_ORIGIN)
     return [
         *(_Row(old, new.removeprefix(STAND_IN_ORIGIN)) for old, new in mapped.items() if new),
-        *(_Row(old, None) for old in _beside_a_status_of_gone(table) if old not in mapped),
+        *(_Row(old, None) for old in gone),
     ]
-
-
-def _beside_a_status_of_gone(table: bytes) -> Iterator[str]:
-    """The key of each URL that is alone in a row with 404 or 410. `read_old_urls` leaves those rows out."""
-    for sheet in read_sheets(table):
-        for row in sheet.rows:
-            urls = (STAND_IN_ORIGIN + cell if cell.startswith("/") else cell for cell in row.cells)
-            keys = [*filter(None, map(page_key, urls))]
-            if len(keys) == 1 and not {"404", "410"}.isdisjoint(row.cells):
-                yield keys[0]
 
 
 def _own_rows(records: Sequence[Record]) -> list[_Row]:

@@ -12,7 +12,8 @@ from sitemon.model.alert_memory import own_hosts
 from sitemon.model.errors import UsageError
 from sitemon.model.memory import Scope
 from sitemon.model.problem import ImportedClicks, ImportedRedirects
-from sitemon.parse.table import read_clicks, read_old_urls
+from sitemon.parse.clicks import read_clicks
+from sitemon.parse.redirect_map import read_old_urls
 from sitemon.sitemaps.discovery import expected_scope
 from sitemon.store import sites
 from sitemon.store.database import Database

@@ -39,8 +39,8 @@ from sitemon.model.visit import Visit
 from sitemon.page_checks import CHECKS, Page, problem_of, target_of
 from sitemon.pages.confirm import Confirmer
 from sitemon.pages.visitor import Visitor
+from sitemon.parse.redirect_map import read_redirect_map
 from sitemon.parse.sheets import reading
-from sitemon.parse.table import read_redirect_map
 from sitemon.sitemaps.survey import STAND_IN_ORIGIN, Target
 
 _TRIES = 3  # in a row, at a host that gives no conclusive answer

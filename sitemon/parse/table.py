@@ -1,14 +1,13 @@
-"""Tables of URLs, clicks, redirects or sites.
+"""Tables of URLs or sites.
 
 Headings come in any language, so columns are found by their content. A heading only decides between columns
-that are alike. Every function takes a file's bytes, and raises TableError.
+that are alike. A table that cannot be used raises TableError.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from http import HTTPStatus
 from typing import NamedTuple
 
 from sitemon.model.address import page_key
@@ -28,7 +27,7 @@ from sitemon.parse.sheets import (
 )
 
 _Test = Callable[[str], object]
-_Note = Callable[[str], None]
+Note = Callable[[str], None]
 
 _IS_URL = re.compile(r"https?://|/(?!/)", re.IGNORECASE).match
 _IS_SITE = re.compile(
@@ -36,28 +35,21 @@ _IS_SITE = re.compile(
 ).fullmatch
 _MEANT_AS_URL = re.compile(r"\S*(?://|[^\W\d]\.[^\W\d]{2}|[^\W\d]{2}/)").match
 _ANCHOR = re.compile(r"#(?![!/]).*")  # `#/` and `#!` name the pages of a single-page application
-_IS_FIGURE = re.compile(r"[-+]?\d[\d.,'’\s]*").fullmatch
-_WHOLE_NUMBER = re.compile(r"(\d{1,15}|[1-9]\d{0,2}([.,'’\s])(?:\d{2,3}\2){0,3}\d{3})(?:[.,]00?)?").fullmatch
-_NO_VALUE = ("", "-", "–", "—")
-_GONE = ("404", "410")  # in place of a target
-_IS_SLUG = re.compile(r"[a-z0-9][^\sA-Z]*").fullmatch
+IS_FIGURE = re.compile(r"[-+]?\d[\d.,'’\s]*").fullmatch
+NO_VALUE = ("", "-", "–", "—")
+GONE = ("404", "410")  # in place of a target
 _LINK_STATUSES = {"200", "403", "404", "500", "503"}  # what a crawler found, and no map asks for
-_STATUSES = {str(status.value) for status in HTTPStatus}
 
-_PAGE_HEADING = re.compile(r"(?:page )?(?:url|address|adresse|page|loc)s?").fullmatch
+PAGE_HEADING = re.compile(r"(?:page )?(?:url|address|adresse|page|loc)s?").fullmatch
 # In a redirect map this is the old URL. In a crawler's report it is a page that links to the URL in question.
-_SOURCE_HEADING = re.compile(
+SOURCE_HEADING = re.compile(
     r"\b(?:sources?|from|origin|origen|origine|von|quelle?|referr?\w+|parent|found (?:on|at))\b"
 ).search
-_LINK_HEADING = re.compile(r"\b(?:anchor|anker\w*|ancre|link text)\b").search
-_CLICKS_HEADING = re.compile(
-    "cli[cq]|kli[kc]|клик|клік|κλικ|クリック|点击|點擊|클릭|t[ıi]klama|kattint|napsaut|نقر|קליק|คลิก|nhấp|क्लिक"
-).search
-_OTHER_HEADING = re.compile("impres|posi[tcz]i|priorit|status|ctr|words|size|depth").search
-_OLD_HEADING = re.compile(
+LINK_HEADING = re.compile(r"\b(?:anchor|anker\w*|ancre|link text)\b").search
+OLD_HEADING = re.compile(
     r"\b(?:old|from|source|origin\w*|alte?|von|quelle?|ancien\w*|antig\w+|origen|vecchi\w|oude?)\b|旧"
 ).search
-_NEW_HEADING = re.compile(
+NEW_HEADING = re.compile(
     r"\b(?:new|to|target|destin\w+|final|neue?|nach|ziel|nouve\w+|cible|nuev\w|nuov\w|nov\w|nieuwe?)\b|新"
 ).search
 
@@ -69,7 +61,7 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Table:
+class Table:
     header: Row  # it has no cells if there is none
     rows: list[Row]
     columns: list[int]  # those of URLs
@@ -106,10 +98,10 @@ def is_table(body: bytes) -> bool:
         return True  # so that reading it names the doubt
 
 
-def read_urls(body: bytes, note: _Note = lambda _: None) -> list[str]:
+def read_urls(body: bytes, note: Note = lambda _: None) -> list[str]:
     """Each page once, as written: a URL or a path."""
-    table = _find_table(read_sheets(body), _IS_URL)
-    return list(dict.fromkeys(url for _, url in _pages(table, _page_column(table), note)))
+    table = table_of_urls(body)
+    return list(dict.fromkeys(url for _, url in pages_in(table, page_column(table), note)))
 
 
 def parse_table(body: bytes, url: str) -> Document | Failure:
@@ -123,43 +115,7 @@ def parse_table(body: bytes, url: str) -> Document | Failure:
         return Failure(str(error))
 
 
-def read_clicks(body: bytes, origin: str, note: _Note = lambda _: None) -> dict[str, int]:
-    """Clicks by page key. Paths are taken to be at `origin`. Of two periods, the first is read."""
-    table = _find_table(read_sheets(body, has_figures=True), _IS_URL)
-    pages = _pages(table, _page_column(table), note)
-    column = _clicks_column(table, [row for row, _ in pages])
-    clicks: Counter[str] = Counter()
-    for row, url in pages:
-        number = _whole_number(row.cell(column))
-        if number is None:
-            raise _bad_cell(row, column, "is not a whole number of clicks")
-        clicks[_key(url, origin)] += number
-    return dict(clicks)
-
-
-def read_redirect_map(body: bytes, origin: str) -> dict[str, str]:
-    """The new key by the old. Paths are at `origin`. A row with no target, or with 410, is left out."""
-    table = _find_table(read_sheets(body), _IS_URL)
-    return {old: new for old, new in _targets(table, *_map_columns(table), origin).items() if new}
-
-
-def read_old_urls(body: bytes, origin: str, note: _Note = lambda _: None) -> dict[str, str | None]:
-    """A redirect map, or just its old side. A row that is meant to be gone is left out."""
-    table = _find_table(read_sheets(body), _IS_URL)
-    if len(table.columns) < 2:
-        table = replace(table, columns=sorted({*table.columns, *_headed_as_a_map(table)}))
-    is_map = len(table.columns) > 1 and not _has_pages_and_their_sources(table)
-    old, new = _map_columns(table) if is_map else (_page_column(table), None)
-    for row in table.rows:
-        if "*" in row.cell(old):
-            raise _bad_cell(row, old, "is a pattern; list the URLs that it stands for")
-    if new is not None:
-        return _targets(table, old, new, origin)
-    _refuse_slugs(table, old)
-    return dict.fromkeys(_key(url, origin) for _, url in _pages(table, old, note))
-
-
-def read_records(body: bytes, columns: Sequence[str] = (), note: _Note = lambda _: None) -> list[Record]:
+def read_records(body: bytes, columns: Sequence[str] = (), note: Note = lambda _: None) -> list[Record]:
     """Rows of sites. Each has `url`, a URL or a domain, and those of `columns` that headings name."""
     table = _find_table(read_sheets(body), _IS_SITE)
     headings = {table.heading(c).replace(" ", ""): c for c in reversed(range(len(table.header.cells)))}
@@ -178,13 +134,17 @@ def _record(row: Row, columns: dict[str, int]) -> Record:
     """A bad row raises nothing, so that the mistakes of all rows can be named at once."""
     try:
         if not _IS_SITE(_text(row, columns["url"])):
-            raise _bad_cell(row, columns["url"], "is neither a URL nor a domain")
+            raise bad_cell(row, columns["url"], "is neither a URL nor a domain")
         return Record(row.number, {name: _text(row, c) for name, c in columns.items() if row.cell(c)})
     except TableError as error:
         return Record(row.number, {}, str(error))
 
 
-def _find_table(sheets: list[Sheet], is_wanted: _Test) -> _Table:
+def table_of_urls(body: bytes, has_figures: bool = False) -> Table:
+    return _find_table(read_sheets(body, has_figures=has_figures), _IS_URL)
+
+
+def _find_table(sheets: list[Sheet], is_wanted: _Test) -> Table:
     found = [(sheet, table) for sheet in sheets if (table := _table_in(sheet, is_wanted))]
     if len(sheets) > 1 and is_wanted is _IS_URL:
         found = [(sheet, table) for sheet, table in found if not _is_list_of_settings(sheet)]
@@ -206,7 +166,7 @@ def _is_list_of_settings(sheet: Sheet) -> bool:
     return has_labels and sum(bool(_IS_URL(row.cell(1))) for row in sheet.rows) == 1
 
 
-def _table_in(sheet: Sheet, is_wanted: _Test) -> _Table | None:
+def _table_in(sheet: Sheet, is_wanted: _Test) -> Table | None:
     rows = [row for row in sheet.rows if not row.cells[0].startswith("#") or row.cells[0] == "#"]
     counts = Counter(column for row in rows for column, cell in enumerate(row.cells) if is_wanted(cell))
     if not counts:
@@ -218,18 +178,18 @@ def _table_in(sheet: Sheet, is_wanted: _Test) -> _Table | None:
         column
         for column in sorted(counts)
         if 2 * sum(bool(is_wanted(row.cell(column))) for row in data)
-        >= max(1, sum(row.cell(column) not in (*_NO_VALUE, *_GONE) for row in data))
+        >= max(1, sum(row.cell(column) not in (*NO_VALUE, *GONE) for row in data))
     ]
-    return _Table(rows[header] if header >= 0 else Row(0, []), data, columns) if columns else None
+    return Table(rows[header] if header >= 0 else Row(0, []), data, columns) if columns else None
 
 
 def _header_position(rows: list[Row], with_url: list[int], column: int) -> int:
     """-1 if there is no header. A title may stand above it, and a total or a mistyped URL below."""
     first, *later = with_url
     above = [position for position in range(first) if _has_only_words(rows[position], column)]
-    if named := [position for position in above if _PAGE_HEADING(rows[position].cell(column).lower())]:
+    if named := [position for position in above if PAGE_HEADING(rows[position].cell(column).lower())]:
         return named[-1]
-    if later and not any(map(_IS_FIGURE, rows[first].cells)):
+    if later and not any(map(IS_FIGURE, rows[first].cells)):
         # The first URL may be the site's, in the title.
         for position in range(first + 1, later[0]):
             if _has_only_words(rows[position], column) and len(list(filter(None, rows[position].cells))) > 1:
@@ -240,15 +200,15 @@ def _header_position(rows: list[Row], with_url: list[int], column: int) -> int:
 
 
 def _has_only_words(row: Row, column: int) -> bool:
-    is_value = (_IS_URL(cell) or _IS_SITE(cell) or _IS_FIGURE(cell) for cell in row.cells)
+    is_value = (_IS_URL(cell) or _IS_SITE(cell) or IS_FIGURE(cell) for cell in row.cells)
     return bool(row.cell(column)) and not any(is_value)
 
 
-def _page_column(table: _Table) -> int:
+def page_column(table: Table) -> int:
     """A crawler's export also has canonicals and the targets of redirects, which repeat or have gaps."""
-    sources = table.headed(_SOURCE_HEADING)
-    old = [column for column in table.headed(_OLD_HEADING) if column not in sources]
-    named = sorted({*table.headed(_PAGE_HEADING), *old})
+    sources = table.headed(SOURCE_HEADING)
+    old = [column for column in table.headed(OLD_HEADING) if column not in sources]
+    named = sorted({*table.headed(PAGE_HEADING), *old})
     if not named and sources and len(table.columns) > 1:
         if not _is_plain_map(table, sources[0]):
             raise TableError(
@@ -259,120 +219,40 @@ def _page_column(table: _Table) -> int:
     return max(named or table.columns, key=lambda column: len(set(table.urls_in(column))))
 
 
-def _is_plain_map(table: _Table, source: int) -> bool:
+def _is_plain_map(table: Table, source: int) -> bool:
     """Each source once with its target, and neither the anchors nor the statuses of a report of links."""
     sources = table.urls_in(source)
     others = (cell for row in table.rows for n, cell in enumerate(row.cells) if n not in table.columns)
     return (
         len(table.columns) == 2
-        and bool(table.headed(_NEW_HEADING))
+        and bool(table.headed(NEW_HEADING))
         and len(set(sources)) == len(sources)
-        and not table.has_heading(_LINK_HEADING)
+        and not table.has_heading(LINK_HEADING)
         and _LINK_STATUSES.isdisjoint(others)
     )
 
 
-def _has_pages_and_their_sources(table: _Table) -> bool:
-    """Such as a report of 404s with the pages that link to them. Two bare columns might be a map too."""
-    return (
-        len(table.columns) == 2 < len(table.header.cells)
-        and bool(table.headed(_PAGE_HEADING) and table.headed(_SOURCE_HEADING))
-        and any(cell in _GONE for row in table.rows for cell in row.cells)
-    )
-
-
-def _map_columns(table: _Table) -> tuple[int, int]:
-    if len(table.columns) < 2:
-        raise TableError("a redirect map needs two columns of URLs or paths: the old and the new")
-    headings = {column: table.heading(column) for column in table.columns}
-    new = [column for column, heading in headings.items() if _NEW_HEADING(heading)]
-    old = [column for column, heading in headings.items() if _OLD_HEADING(heading) or _PAGE_HEADING(heading)]
-    old = old or [column for column in table.columns if column not in new]
-    new = new or [column for column in table.columns if column not in old]
-    if table.has_heading(_LINK_HEADING):
-        raise TableError(
-            'the table lists links, not redirects; keep only the columns of "old" and "new" URLs'
-        )
-    if len(old) == len(new) == 1 and old != new:
-        return old[0], new[0]
-    if len(table.columns) == 2 and not (table.headed(_SOURCE_HEADING) and table.headed(_PAGE_HEADING)):
-        return table.columns[0], table.columns[1]
-    raise TableError(
-        f'several columns have URLs ({table.names(table.columns)}); head two of them "old" and "new"'
-    )
-
-
-def _headed_as_a_map(table: _Table) -> Iterator[int]:
-    """Columns with a heading such as "old" or "target", whatever they hold, apart from counts."""
-    for column in range(len(table.header.cells)):
-        cells = (row.cell(column) for row in table.rows)
-        is_named = _OLD_HEADING(table.heading(column)) or _NEW_HEADING(table.heading(column))
-        if is_named and not any(_IS_FIGURE(cell) and cell not in _GONE for cell in cells):
-            yield column
-
-
-def _refuse_slugs(table: _Table, column: int) -> None:
-    """A path without its first slash would pass for a note."""
-    for row in table.rows:
-        if _IS_SLUG(row.cell(column)) and row.cells != table.header.cells:
-            _url(row, column)
-
-
-def _targets(table: _Table, old: int, new: int, origin: str) -> dict[str, str | None]:
-    _refuse_slugs(table, old)
-    targets: dict[str, str | None] = {}
-    for row in _rows_with_a_url(table, old):
-        key = _key(_url(row, old), origin)
-        if row.cell(new) in _NO_VALUE:
-            targets.setdefault(key, None)
-        elif row.cell(new) not in _GONE:
-            target = _key(_url(row, new), origin)
-            if targets.get(key) not in (None, target):
-                raise _bad_cell(row, old, "has another target in an earlier row; keep one of the two")
-            targets[key] = target
-    return targets
-
-
-def _clicks_column(table: _Table, rows: list[Row]) -> int:
-    width = max(len(row.cells) for row in rows)
-    cells = {column: [row.cell(column) for row in rows] for column in range(width)}
-    named = [column for column in cells if _CLICKS_HEADING(table.heading(column))]
-    for column in named:
-        if not any("%" in cell for cell in cells[column]):
-            return column
-    # In Search Console's order, clicks are the first figure after the URL, and never exceed impressions.
-    figures = [c for c in range(_page_column(table) + 1, width) if any(map(_IS_FIGURE, cells[c]))]
-    if not figures or _OTHER_HEADING(table.heading(figures[0])) or _STATUSES.issuperset(cells[figures[0]]):
-        raise TableError(
-            "the table has no column of clicks; export the pages of Search Console's Performance"
-        )
-    first, *others = ([_whole_number(cell) or 0 for cell in cells[column]] for column in figures)
-    if not others or any(all(map(int.__le__, first, other)) for other in others):
-        return figures[0]
-    raise TableError(f'it is not clear which of {table.names(figures)} has the clicks; head it "Clicks"')
-
-
-def _pages(table: _Table, column: int, note: _Note) -> list[tuple[Row, str]]:
+def pages_in(table: Table, column: int, note: Note) -> list[tuple[Row, str]]:
     """An export has what strangers linked to: URLs with a campaign's parameters, and a few that are none."""
     # A sitemap's URLs are its pages, whatever parameters they have.
     is_sitemap = table.has_heading(lambda heading: heading == "lastmod")
     pages, unusable = [], []
-    for row in _rows_with_a_url(table, column):
+    for row in rows_with_a_url(table, column):
         if _IS_URL(row.cell(column)) and _fault_of(_ANCHOR.sub("", _text(row, column))):
             unusable.append(row)
         else:
-            url = _url(row, column)
+            url = url_in(row, column)
             pages.append((row, url if is_sitemap else without_tracking(url)))
     if unusable:
         first = unusable[0]
-        cause = _bad_cell(first, column, _fault_of(_ANCHOR.sub("", first.cell(column))))
+        cause = bad_cell(first, column, _fault_of(_ANCHOR.sub("", first.cell(column))))
         if len(unusable) >= len(pages):
             raise cause
         note(f"Left out: {counted(len(unusable), 'row')} without a usable URL. See {cause}.")
     return pages
 
 
-def _rows_with_a_url(table: _Table, column: int) -> Iterator[Row]:
+def rows_with_a_url(table: Table, column: int) -> Iterator[Row]:
     """Also those with a mistyped one. A row with none, such as a total, is passed over."""
     width = len(table.header.cells)
     for row in table.rows:
@@ -386,10 +266,10 @@ def _rows_with_a_url(table: _Table, column: int) -> Iterator[Row]:
             yield row
 
 
-def _url(row: Row, column: int) -> str:
+def url_in(row: Row, column: int) -> str:
     url = _ANCHOR.sub("", _text(row, column))
     if fault := _fault_of(url):
-        raise _bad_cell(row, column, fault)
+        raise bad_cell(row, column, fault)
     return url
 
 
@@ -405,7 +285,7 @@ def _fault_of(url: str) -> str:
 
 def _text(row: Row, column: int) -> str:
     if "\ufffd" in row.cell(column):
-        raise _bad_cell(row, column, "is not UTF-8 text; save the table as .xlsx or as CSV UTF-8")
+        raise bad_cell(row, column, "is not UTF-8 text; save the table as .xlsx or as CSV UTF-8")
     return row.cell(column)
 
 
@@ -413,22 +293,14 @@ def _absolute(url: str, origin: str) -> str:
     return origin + url if url.startswith("/") else url
 
 
-def _key(url: str, origin: str) -> str:
+def key_of(url: str, origin: str) -> str:
     whole = _absolute(url, origin)
     return page_key(whole) or whole
-
-
-def _whole_number(cell: str) -> int | None:
-    """Clicks have no fractions, so a point or comma before three digits marks thousands."""
-    if cell in _NO_VALUE:
-        return 0
-    found = _WHOLE_NUMBER(cell)
-    return int(re.sub(r"\D", "", found[1])) if found else None
 
 
 def _quoted(text: str) -> str:
     return '"' + "".join(c if c.isprintable() else " " for c in shorten(text, 80)) + '"'
 
 
-def _bad_cell(row: Row, column: int, fault: str) -> TableError:
+def bad_cell(row: Row, column: int, fault: str) -> TableError:
     return TableError(f"row {row.number:,}: {_quoted(row.cell(column))} {fault}")

@@ -3,8 +3,8 @@
 import pytest
 
 from sitemon import Sitemon
+from sitemon.parse.redirect_map import read_old_urls
 from sitemon.parse.sheets import TableError
-from sitemon.parse.table import read_old_urls
 from tests.support.website import page, redirect
 
 SITE = "https://shop.example"

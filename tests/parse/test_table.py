@@ -5,8 +5,10 @@ from html import escape
 import pytest
 
 from sitemon.parse import sheets
+from sitemon.parse.clicks import read_clicks
+from sitemon.parse.redirect_map import read_redirect_map
 from sitemon.parse.sheets import TableError
-from sitemon.parse.table import is_table, read_clicks, read_records, read_redirect_map, read_urls
+from sitemon.parse.table import is_table, read_records, read_urls
 
 SITE = "https://shop.test"
 A, B = f"{SITE}/a", f"{SITE}/b"
