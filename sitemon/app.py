@@ -28,7 +28,6 @@ from sitemon.model.trial import TriedSelectors
 from sitemon.results import (
     Acknowledged,
     CheckResult,
-    CompareResult,
     Crawled,
     DiffResult,
     GapsResult,
@@ -47,6 +46,7 @@ if TYPE_CHECKING:
     from sitemon.diff.selection import Words
     from sitemon.history.past import When
     from sitemon.history.sites import SiteHistory, StoredSites
+    from sitemon.migration.gate import CompareResult
     from sitemon.migration.losses import Losses
     from sitemon.migration.proposals import RedirectsResult
     from sitemon.migration.reading import Visited
@@ -503,10 +503,10 @@ class Sitemon:
         section: "Words" = None,
         glob: "Words" = None,
         progress: Progress = no_progress,
-    ) -> CompareResult:
+    ) -> "CompareResult":
         """The changes between two sitemap files, build folders, URLs or sites, and the gate's count."""
         from sitemon.diff.selection import selection
-        from sitemon.migration.gate import run_gate
+        from sitemon.migration.gate import CompareResult, run_gate
 
         wanted = selection(None, section, glob)
         result, gate = run_gate(

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from sitemon.model.alert import Alert
 from sitemon.model.change import Change
 from sitemon.model.crawl import Crawl
-from sitemon.model.gate import Gate
 from sitemon.model.problem import ProblemPage
 from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.report.data import Json, all_changes, counts_json, result_json
@@ -49,11 +48,6 @@ class CheckResult(DiffResult):
     report: Path | None = None
     warnings: tuple[str, ...] = ()  # about the config
     errors: tuple[str, ...] = ()  # of the steps after the check was stored
-
-
-@dataclass(frozen=True)
-class CompareResult(DiffResult):
-    gate: Gate | None = None  # if `max_removed` was given
 
 
 @dataclass

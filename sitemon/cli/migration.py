@@ -58,7 +58,6 @@ def compare(
 ) -> None:
     """Compare two sitemaps and store nothing: a gate before a deploy."""
     from sitemon.diff.selection import selection
-    from sitemon.report.gate import gate_lines
 
     # --kind chooses what is shown. It must not hide removals from the gate.
     shown, chosen = selection(kind, None, None), chosen_format(format, output, ReportFormat)
@@ -73,10 +72,10 @@ def compare(
             glob=glob,
             progress=progress,
         )
-    result, gate = compared.data, compared.gate
+    result, gate = compared.data, compared.gate.outcome if compared.gate else None
     show_results([replace(shown.of(result), gate=gate)], chosen, output, app.config.zone)
     status = gate.exit_status if gate else 0 if result.complete else 3
-    for line in gate_lines(gate) if gate else ():
+    for line in gate.lines if gate else ():
         (complain if status else note)(line)
     if not result.complete:
         file = result.failed_files[0]

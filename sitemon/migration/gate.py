@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sitemon.config.settings import Site
@@ -14,13 +14,75 @@ from sitemon.diff.sides import Sides
 from sitemon.migration.build import BuildRedirects
 from sitemon.migration.proposals import is_homepage
 from sitemon.migration.sides import OldAndNew, PastSnapshot, read_sides
-from sitemon.model.address import as_key, host_of, section_of, without_www
+from sitemon.model.address import as_key, decoded, host_of, section_of, without_www
 from sitemon.model.change import Kind
 from sitemon.model.errors import UsageError
-from sitemon.model.gate import Gate
 from sitemon.model.memory import Scope
-from sitemon.model.result import Result
+from sitemon.model.result import GateOutcome, Result
+from sitemon.model.text import counted, shorten
+from sitemon.render.escaping import plain
+from sitemon.results import DiffResult
 from sitemon.sitemaps.survey import Target
+
+_OUTCOMES = {0: "Gate passed", 1: "Gate failed", 3: "Gate undecided"}
+
+
+@dataclass(frozen=True)
+class Gate:
+    max_removed: int
+    removed: int
+    moved: int  # with no redirect that is known of. 0 if moves are allowed
+    moved_to_other_hosts: int
+    example: tuple[str, str] | None  # the old and new URL of one of `moved`
+    hosts: tuple[str, str] | None  # the old and new host of most that changed theirs
+    is_of_a_build: bool  # the new side is a folder, so its redirects were read
+    complete: bool
+    file_before_rule: str | None = None  # one that is served at a moved page's old URL, in place of its rule
+
+    @property
+    def total(self) -> int:
+        return self.removed + self.moved + self.moved_to_other_hosts
+
+    @property
+    def exit_status(self) -> int:
+        if self.total > self.max_removed:
+            return 1
+        return 0 if self.complete else 3
+
+    @property
+    def outcome(self) -> GateOutcome:
+        return GateOutcome(self.exit_status, _OUTCOMES[self.exit_status], gate_lines(self))
+
+
+@dataclass(frozen=True)
+class CompareResult(DiffResult):
+    gate: Gate | None = None  # if `max_removed` was given
+
+
+def gate_lines(gate: Gate) -> list[str]:
+    """The outcome, and what to do about moves that failed it."""
+    counts = [f"{counted(gate.removed, 'page')} removed"] if gate.removed or not gate.total else []
+    if gate.moved:
+        counts.append(f"{counted(gate.moved, 'page')} moved{' without a redirect' * gate.is_of_a_build}")
+    if gate.moved_to_other_hosts:
+        counts.append(f"{counted(gate.moved_to_other_hosts, 'page')} moved to another host")
+    limit = f"{'at most ' * (gate.exit_status == 1)}{gate.max_removed:,} may be"
+    lines = [f"{_OUTCOMES[gate.exit_status]}: {', '.join(counts)}, and {limit}."]
+    if gate.example and gate.exit_status == 1:
+        old, new = (shorten(decoded(url), 200) for url in gate.example)
+        advice = "Add the redirects to the build. If" if gate.is_of_a_build else "If"
+        lines.append(
+            f"For example, {old} is now {new}. {advice} the server redirects them, give --allow-moves."
+        )
+    if gate.file_before_rule and gate.exit_status == 1:
+        lines.append(
+            f"The build still has {shorten(gate.file_before_rule, 200)}, which Netlify serves in place of "
+            "its rule in _redirects. Delete such files, or write the status as 301! to force the rule."
+        )
+    if gate.hosts:
+        advice = "If that is a preview's URL, do not deploy this build, or give --ignore-host."
+        lines.append(f"Pages moved from {gate.hosts[0]} to {gate.hosts[1]}. {advice}")
+    return list(map(plain, lines))
 
 
 def run_gate(

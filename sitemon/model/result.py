@@ -10,7 +10,6 @@ from sitemon.model.change import Change, Changes, Kind, Verdict, VisitSummary
 from sitemon.model.crawl import Crawl
 from sitemon.model.file import FileOutcome, FileState
 from sitemon.model.freshness import Stale
-from sitemon.model.gate import Gate
 from sitemon.model.insight import Recent, Series, Unusual
 from sitemon.model.visit import PageChange, VisitTotals
 
@@ -74,6 +73,13 @@ class NoChanges:
 
 
 @dataclass(frozen=True)
+class GateOutcome:
+    exit_status: int
+    label: str
+    lines: list[str]
+
+
+@dataclass(frozen=True)
 class Result:
     site: str
     url: str
@@ -102,7 +108,7 @@ class Result:
     is_competitor: bool = False
     unusual: tuple[Unusual, ...] = ()  # the most important first
     recent: Recent | None = None  # from a competitor's first check
-    gate: Gate | None = None  # of a comparison with `max_removed`
+    gate: GateOutcome | None = None  # of a comparison with `max_removed`
 
     @property
     def is_span(self) -> bool:

@@ -34,7 +34,6 @@ from sitemon.report.boxes import alert_box, file_items, notice_boxes, robots_blo
 from sitemon.report.chart import chart_of
 from sitemon.report.data import write_csv, write_json
 from sitemon.report.edits import Edits
-from sitemon.report.gate import gate_lines
 from sitemon.report.known_now import as_known_now
 from sitemon.report.links import dashboard_blocks
 from sitemon.report.list_blocks import group_blocks
@@ -84,7 +83,7 @@ def result_blocks(result: Result, zone: tzinfo, anchor: str = "", link: str | No
     yield Sentence(_state(result))
     yield Sentence(occasion(result, zone), is_aside=True)
     if result.gate:
-        yield Box(badge.tone, [*map(Sentence, gate_lines(result.gate))])
+        yield Box(badge.tone, [*map(Sentence, result.gate.lines)])
     yield from map(alert_box, incident_views(result.alerts, zone, may_lead=True))
     yield from notice_boxes(result, zone)
     yield from unread_boxes(result, zone)

@@ -13,7 +13,6 @@ from sitemon.model.result import Result, Summary
 from sitemon.model.text import counted, shorten
 from sitemon.render.blocks import Badge, Tone
 from sitemon.render.escaping import plain
-from sitemon.report.gate import OUTCOMES
 from sitemon.report.incidents import incidents_of, ranked
 from sitemon.report.moves import unredirected
 from sitemon.report.phrases import date_name, series_of_counts
@@ -245,7 +244,7 @@ def unusual_badge(result: Result) -> Badge:
 def result_badge(result: Result) -> Badge:
     if result.gate:
         status = result.gate.exit_status
-        return Badge({0: Tone.GOOD, 1: Tone.ALERT, 3: Tone.WARNING}[status], OUTCOMES[status])
+        return Badge({0: Tone.GOOD, 1: Tone.ALERT, 3: Tone.WARNING}[status], result.gate.label)
     alerts = incidents_of(result.alerts)
     if alerts and alerts[0].is_open:
         return alert_badge(alerts[0])

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from sitemon.diff.selection import Selection
-from sitemon.migration.gate import run_gate
+from sitemon.migration.gate import gate_lines, run_gate
 from sitemon.migration.proposals import Redirects
 from sitemon.migration.redirects import lost_and_listed, propose
 from sitemon.migration.rules import plan_rules
@@ -13,7 +13,6 @@ from sitemon.migration.servers import Server, write_rules
 from sitemon.model.change import Kind
 from sitemon.model.entry import Entry
 from sitemon.parse.sitemap import parse_sitemap
-from sitemon.report.gate import gate_lines
 from sitemon.report.sitemap_xml import save_sitemap
 
 SITE = "https://shop.test"
