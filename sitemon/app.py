@@ -40,6 +40,7 @@ from sitemon.results import (
 )
 
 if TYPE_CHECKING:
+    from sitemon.audit.kept import KeptAudits
     from sitemon.audit.report import AuditResult
     from sitemon.check.checking import Checking
     from sitemon.config.edit import Editor
@@ -101,6 +102,13 @@ class Sitemon:
         from sitemon.history.sites import StoredSites
 
         return StoredSites(self.db)
+
+    @property
+    def audits(self) -> "KeptAudits":
+        """Each site's last audit from the dashboard."""
+        from sitemon.audit.kept import KeptAudits
+
+        return KeptAudits(self.db)
 
     def close(self) -> None:
         vars(self).pop("checking", None)

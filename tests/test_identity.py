@@ -191,7 +191,7 @@ def test_an_audit_that_is_under_way_stays_with_its_site(agency):
     site_id, found = agency.app.stored("shop").id, agency.app.audit("shop", probe=0).data
     agency.configure(shop=(agency.globex, "globex"))
     agency.check("shop")
-    audits.save(agency.app.db, site_id, audits.StoredAudit(found, False), b"cases")
+    audits.save(agency.app.db, site_id, found.at, "{}", False, b"cases")
     assert [audits.cases(agency.app.db, name) for name in ("shop", "shop-old")] == [None, b"cases"]
 
 

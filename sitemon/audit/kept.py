@@ -3,15 +3,22 @@
 import gzip
 import io
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import tzinfo
 from functools import partial
+from typing import NamedTuple
 
 from sitemon.audit.report import write_audits
 from sitemon.audit.result import Audit
 from sitemon.core.progress import Progress
 from sitemon.store import audits, sites
-from sitemon.store.audits import StoredAudit
 from sitemon.store.database import Database
+from sitemon.store.schema import decode, encode
+
+
+class StoredAudit(NamedTuple):
+    audit: Audit  # its findings have their examples, but no cases
+    with_visits: bool  # they were asked for
 
 
 class KeptAudits:
@@ -19,7 +26,10 @@ class KeptAudits:
         self._db = db
 
     def last(self, name: str) -> StoredAudit | None:
-        return audits.load(self._db, name)
+        if (stored := audits.load(self._db, name)) is None:
+            return None
+        audit, with_visits = stored
+        return StoredAudit(replace(decode(Audit, audit), site=name), with_visits)
 
     def csv(self, name: str) -> Iterator[bytes] | None:
         """Every case of the last one, in pieces."""
@@ -42,4 +52,5 @@ class KeptAudits:
         with gzip.open(cases, "wt", encoding="utf-8-sig", newline="") as text:
             write_audits([found], "csv", text, zone)
         progress("storing")  # the last chance to cancel
-        audits.save(self._db, site_id, StoredAudit(found, with_visits), cases.getvalue())
+        without_cases = replace(found, findings=tuple(replace(one, cases=iter(())) for one in found.findings))
+        audits.save(self._db, site_id, found.at, encode(without_cases), with_visits, cases.getvalue())

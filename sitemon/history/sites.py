@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 
-from sitemon.audit.kept import KeptAudits
 from sitemon.history.alerts import SiteAlerts
 from sitemon.history.changes import SiteChanges
 from sitemon.history.checks import SiteChecks
@@ -44,7 +43,6 @@ class SiteHistory:
 class StoredSites:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self.audits = KeptAudits(db)
 
     def find(self, name: str) -> SiteHistory | None:
         """By its exact name, if it has had a check."""

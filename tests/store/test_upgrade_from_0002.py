@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
+from sitemon.audit.kept import KeptAudits
 from sitemon.store import audits, client_links, problem_pages, schema, sites, tallies, unlisted, upkeep
 from tests.store.format_0002 import story
 from tests.store.format_0002.story import CANONICAL, GONE, NOINDEX, each, titled
@@ -49,7 +50,7 @@ def before_upgrade(upgraded, statement):
 def test_alerts_problems_changes_and_edits_are_those_that_the_second_release_reported(upgraded):
     assert reported(upgraded) == upgraded.seen["reported"]
     db = upgraded.app.db
-    assert (audits.cases(db, "shop"), audits.load(db, "shop").with_visits) == (b"cases", False)
+    assert (audits.cases(db, "shop"), KeptAudits(db).last("shop").with_visits) == (b"cases", False)
     assert client_links.find(db, upgraded.seen["token"]).tag == "acme"
     stored_sites = [*map(upgraded.app.stored, story.STORIES)]
     with db.read() as connection:

@@ -25,7 +25,7 @@ def test_an_unchecked_site_is_audited_on_request_with_visits_each_time(board):
     assert board.get(f"{AUDIT}.csv").status_code == 404 and not board.website.hits
     for _ in range(2):
         assert "/a" in run(board)
-        assert audits.load(board.db, "shop").audit.sample.not_indexable == 1
+        assert board.sitemon.audits.last("shop").audit.sample.not_indexable == 1
 
 
 def test_visits_stay_unticked_once_they_were(board):
@@ -87,7 +87,7 @@ def test_an_audit_has_the_known_problems_and_can_visit_every_page(board):
     assert "page-gone" in run(board)
     board.submit(AUDIT, "/audit", every="")
     board.page(AUDIT)
-    assert audits.load(board.db, "shop").audit.sample.visited == 40
+    assert board.sitemon.audits.last("shop").audit.sample.visited == 40
 
 
 def test_a_known_broken_link_is_in_the_audit_without_a_visit_to_each_of_its_pages(board):
@@ -98,4 +98,4 @@ def test_a_known_broken_link_is_in_the_audit_without_a_visit_to_each_of_its_page
     board.sitemon.crawl("shop")
     shown = run(board)
     assert "40 open problems" in shown and "broken-link" in shown and "visited pages link to it" in shown
-    assert 5 <= audits.load(board.db, "shop").audit.sample.visited <= 10
+    assert 5 <= board.sitemon.audits.last("shop").audit.sample.visited <= 10

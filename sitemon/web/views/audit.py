@@ -35,7 +35,7 @@ def audit(name: str) -> Response:
     # Asked before the store is, or an audit that ends in between would show neither progress nor result.
     job = board.audits.get(name)
     running = job if job and job.is_running else None
-    status, stored = board.status(name), board.history.audits.last(name)
+    status, stored = board.status(name), board.app.audits.last(name)
     known = 0 if status.role == "competitor" else status.problems
     return render(
         "audit.html",
@@ -84,7 +84,7 @@ def _run(app: Sitemon, status: SiteStatus, probe: _Probe, progress: Progress) ->
         also = islice(_to_revisit(known), _MOST_REVISITED)
         return app.audit(target, probe=probe, also=also, progress=progress).data
 
-    app.history.audits.renew(status.site, status.url, run, probe != 0, app.config.zone, progress)
+    app.audits.renew(status.site, status.url, run, probe != 0, app.config.zone, progress)
 
 
 def _to_revisit(problems: Iterable[ProblemPage]) -> Iterator[str]:
@@ -102,7 +102,7 @@ def _to_revisit(problems: Iterable[ProblemPage]) -> Iterator[str]:
 @for_clients
 def download(name: str) -> Response:
     board = dashboard()
-    if (pieces := board.history.audits.csv(board.status(name).site)) is None:
+    if (pieces := board.app.audits.csv(board.status(name).site)) is None:
         raise NotFound("There is no finished audit of this site.")
     attachment = f'attachment; filename="{file_stem(name)}-audit.csv"'
     return Response(pieces, mimetype="text/csv", headers={"Content-Disposition": attachment})
