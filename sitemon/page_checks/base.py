@@ -68,6 +68,7 @@ class PageCheck:
     remedy_if_old: str | None = None  # in place of one that looks for a recent change
     listed: bool | None = None  # the pages that it is for, if not all
     is_minor: bool = False  # the page still counts as healthy
+    risks_clicks: bool = True  # the page may lose clicks from search by it
     points_elsewhere: bool = False  # another URL stands for the page
     raises_protected: bool = False  # for a regression. The other kinds all do
     needs_past: bool = True  # a regression that only what the page had can show. That is forgotten in time

@@ -23,5 +23,6 @@ CHECK = PageCheck(
         "Correct or remove the link, or redirect its target to a page that works.",
     ),
     listed=True,
+    risks_clicks=False,
     needs_past=False,
 )

@@ -25,4 +25,5 @@ CHECK = PageCheck(
         "it, it may still work: sitemon runs no JavaScript.",
     ),
     listed=True,
+    risks_clicks=False,
 )

@@ -26,6 +26,7 @@ CHECK = PageCheck(
     ),
     remedy_if_old="Add the element, or correct what the site's settings expect of these pages.",
     listed=True,
+    risks_clicks=False,
     raises_protected=True,
     needs_past=False,
 )

@@ -24,4 +24,5 @@ CHECK = PageCheck(
         "Take the nofollow off, in the template, the CMS's SEO settings or the server's headers.",
     ),
     listed=True,
+    risks_clicks=False,
 )

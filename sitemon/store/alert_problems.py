@@ -26,7 +26,7 @@ from sitemon.model.fix_list import Seen
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence
 from sitemon.model.problem_group import Healthy, ProblemGroup, State
 from sitemon.model.visit import Reason
-from sitemon.page_checks import REGRESSIONS
+from sitemon.page_checks import CHECKS, REGRESSIONS
 from sitemon.store import bulk, problem_pages
 from sitemon.store.pages import PAGE_URL
 from sitemon.store.problem_pages import (
@@ -91,7 +91,7 @@ def groups(
     )
     keys = [column.label(f"key_{number}") for number, column in enumerate(alike)]
     sizes = (func.coalesce(func.max(size), 0) for size in (_unlisted.section_size, _unlisted.site_size))
-    at_risk = cast(func.coalesce(func.sum(clicks.c.clicks), 0), BigInteger)
+    at_risk = cast(func.coalesce(func.sum(case((_risks_clicks(), clicks.c.clicks))), 0), BigInteger)
     query = (
         select(*keys, func.count(), func.max(_row.since), *sizes, at_risk)
         .select_from(WITH_PAGES.outerjoin(later, later.c.id == _row.id))
@@ -99,6 +99,16 @@ def groups(
         .group_by(*(key.name for key in keys))
     )
     return [*map(_as_group, connection.execute(query))]
+
+
+def _risks_clicks() -> Condition:
+    """A regression stands for the page's other new ones, so those count too."""
+    harmless = [code for code, check in CHECKS.items() if not check.risks_clicks]
+    other = problems.alias("beside").c
+    is_beside = (other.page_id == _row.page_id) & (other.origin != Origin.OLD.value)
+    is_open = other.ended_at.is_(None) & other.acknowledged_at.is_(None)
+    has_harmful = exists().where(is_beside, is_open, other.kind.in_(sorted(REGRESSIONS.keys() - harmless)))
+    return _row.kind.not_in(harmless) | has_harmful
 
 
 def _may_be_lost(site: StoredSite) -> Condition:
@@ -277,7 +287,7 @@ def examples(
     counts, sections = alert.facts.problems.counts, alert.facts.problems.sections
     is_typical = SHOWN_KIND.in_([counts[0].kind]) if counts and counts[0].kind else true()
     order = (
-        *([MOST_CLICKS_FIRST] if alert.facts.clicks else []),
+        *([MOST_CLICKS_FIRST] if alert.facts.clicks or alert.rule is Rule.REGRESSIONS else []),
         *([] if globs is None else [protection(connection, site, globs).desc()]),
         _row.kind == UNVISITED,
         visits.c.inconclusive.is_not(None),
