@@ -73,21 +73,21 @@ def run(
             log.info("Watching %s from %s", counted(len(app.config.site_names), "site"), app.config.path)
         else:
             log.info("There is no sitemon.toml here yet. Add a site in the dashboard, which writes one")
-        checker = None
+        local = None
         if serve:
             from sitemon.web.server import Server
 
-            checker = Server(app, host, port).start(has_scheduler=True).checker
-        Scheduler(app, _work(app, checker)).run(stop)
+            local = Server(app, host, port).start(has_scheduler=True).work
+        Scheduler(app, _work(app, local)).run(stop)
     end_process()
 
 
-def _work(app: "Sitemon", checker: "Work | None") -> "Work":
-    """The dashboard's checker, if there is one, shows the progress of checks in this process."""
+def _work(app: "Sitemon", local: "Work | None") -> "Work":
+    """`local` is the dashboard's, so that it shows the progress of scheduled checks too."""
     from sitemon.service.local import LocalWork
 
     if isinstance(app.config.database, Path):
-        return checker or LocalWork(app)
+        return local or LocalWork(app)
     from sitemon.service.queue import QueueWork
 
     log.info("Checks and deliveries go to the queue, where `sitemon worker` takes them")

@@ -16,10 +16,11 @@ from sitemon.config.config import Config
 from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
 from sitemon.core.progress import Progress, no_progress
-from sitemon.core.slots import OUT_OF_MEMORY, Slots
+from sitemon.core.slots import Slots
 from sitemon.history.status import next_due, stored_repeat
 from sitemon.model.errors import SitemonError, StoreError
 from sitemon.notify.digests import next_digest, queue_digest
+from sitemon.service.jobs import log_failure
 from sitemon.store.browse import stored_statuses
 from sitemon.store.jobs import incomplete_checks, last_checked
 
@@ -177,8 +178,7 @@ class Scheduler:
                 config = self._app.config
                 if config.is_scheduled(name) and not self._stop.is_set() and not self._put_off(name, config):
                     self._work.check(config.site(name), progress)
-        except SitemonError as error:
-            log.error("%s: %s", name, error)
-            self._bring_forward(name, self._app.clock.now() + RETRY_AFTER)
-        except MemoryError:  # trying again soon would only load the site
-            log.error("%s: %s", name, OUT_OF_MEMORY)
+        except Exception as error:
+            log_failure(name, error)
+            if isinstance(error, SitemonError):  # after any other, trying again soon would only load the site
+                self._bring_forward(name, self._app.clock.now() + RETRY_AFTER)

@@ -4,23 +4,21 @@ import asyncio
 import logging
 import math
 import threading
-import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from functools import partial
 
 from procrastinate import JobContext
 from procrastinate.exceptions import ConnectorException, JobAborted
 from procrastinate.worker import Worker as Fetcher
 
 from sitemon.app import Sitemon
-from sitemon.config.settings import Site
 from sitemon.core.progress import Progress, no_progress
-from sitemon.core.slots import OUT_OF_MEMORY, Slots
-from sitemon.fetch.limits import Budget
+from sitemon.core.slots import Slots
 from sitemon.model.errors import SitemonError, StoreError
-from sitemon.service.follow_ups import FollowUps
-from sitemon.service.local import GRACE_SECONDS, LONGEST_ROUND_SECONDS
+from sitemon.service.jobs import log_failure
+from sitemon.service.local import GRACE_SECONDS, LocalWork
 from sitemon.service.queue import CHECK, DELIVERY, enqueue, install_queue, too_early
 from sitemon.service.recovery import Rescuer, new_app
 from sitemon.service.scheduler import TICK_SECONDS
@@ -42,9 +40,9 @@ class Tasks:
 
     def __init__(self, app: Sitemon) -> None:
         self._app = app
-        self.has_checked = threading.Event()  # set by each stored check
         self.stop_sending = threading.Event()
-        self.follow_ups = FollowUps(app, self._follow_up, self._crawl)
+        # If queueing a delivery fails, `run` finds the messages in the outbox.
+        self.work = LocalWork(app, partial(enqueue, app.db, DELIVERY))
 
     def check(self, job: int, name: str, tries: int, progress: Progress = no_progress) -> None:
         app, config = self._app, self._app.config
@@ -61,33 +59,18 @@ class Tasks:
                 raise _TakenOver
 
         try:
-            with self.follow_ups.paused_for_check(name):
-                # Workers share no folder, so they write no reports.
-                app.checking.run_check(
-                    config.site(name), progress, send=self._send, before_commit=still_ours, write_report=False
-                )
+            self.work.check_afresh(config.site(name), progress, before_commit=still_ours)
         except _TakenOver:
             log.warning("%s: another worker took this check over, so its result was dropped", name)
-            return
-        self.has_checked.set()
 
     def deliver(self, job: int, name: str, tries: int, progress: Progress = no_progress) -> None:
         self._app.deliver(name, due_only=True, stop=self.stop_sending)
-
-    def _follow_up(self, site: Site, budget: Budget) -> None:
-        self._app.checking.follow_up(site, budget, send=self._send, write_report=False)
-
-    def _crawl(self, site: Site, budget: Budget) -> None:
-        self._app.checking.crawl(site, budget, send=self._send, write_report=False)
-
-    def _send(self, channels: Collection[str]) -> None:
-        enqueue(self._app.db, DELIVERY, channels)  # if this fails, `run` finds the messages in the outbox
 
 
 DELIVERIES_AT_ONCE = 16
 _SIGN_OF_LIFE_SECONDS = 2
 _RESCUE_SECONDS = 2
-_FOLLOW_UP_SECONDS = 1
+_POLL_SECONDS = 1
 _ROOM_SECONDS = 0.02
 _STRIKE_OFF_SECONDS = 86_400  # a worker that wakes up sooner goes on under its old number
 
@@ -136,13 +119,10 @@ class Worker:
             try:
                 with self._slots.take_now() if kind == CHECK else nullcontext(no_progress) as progress:
                     await asyncio.wrap_future(threads.submit(task, job, name, tries, progress))
-            except SitemonError as error:
-                log.error("%s: %s", name, error)
-                raise JobAborted from None
-            except MemoryError:
-                log.error("%s: %s", name, OUT_OF_MEMORY)
-            except Exception:  # a fault of sitemon's: trying again before its next time would not help
-                log.exception("%s: the %s failed", name, kind)
+            except Exception as error:
+                log_failure(name, error)
+                if isinstance(error, SitemonError):  # after any other, trying again soon would not help
+                    raise JobAborted from None
             finally:
                 self._running.discard(job)
 
@@ -162,22 +142,19 @@ class Worker:
     async def _serve(self, stop: threading.Event) -> None:
         async with self._queue.open_async():
             fetching = [asyncio.create_task(self._fetch(fetcher, stop)) for fetcher in self._fetchers]
-            chores = [*map(asyncio.create_task, (self._rescue(), self._report_life(), self._follow_up()))]
+            chores = [*map(asyncio.create_task, (self._rescue(), self._poll()))]
             while not stop.is_set() and not any(task.done() for task in (*fetching, *chores)):
                 await asyncio.to_thread(self._app.live.refresh)
                 await asyncio.sleep(TICK_SECONDS)
             stop.set()
             self._tasks.stop_sending.set()
-            self._tasks.follow_ups.stop()
             for fetcher in self._fetchers:
                 fetcher.stop()  # type: ignore[no-untyped-call]
             log.info("Stopping. Jobs under way get %d s to end", GRACE_SECONDS)
             for chore in chores:
                 chore.cancel()
-            await asyncio.gather(
-                asyncio.wait(fetching, timeout=GRACE_SECONDS + 2),
-                asyncio.to_thread(self._tasks.follow_ups.wait, GRACE_SECONDS),
-            )
+            finishing = asyncio.create_task(asyncio.to_thread(self._tasks.work.finish))
+            await asyncio.wait([*fetching, finishing], timeout=GRACE_SECONDS + 2)
         for task in (*fetching, *chores):
             if task.done() and not task.cancelled():
                 task.result()  # a fault in one of them ends the process, which is better than half a worker
@@ -212,20 +189,9 @@ class Worker:
                 is_away = False
             await asyncio.sleep(_RESCUE_SECONDS)
 
-    async def _follow_up(self) -> None:
-        """These need no job: every worker looks for them, and a lock gives each site to one."""
+    async def _poll(self) -> None:
+        """Follow-up visits need no job: every worker looks for them, and a lock gives each site to one."""
         while True:
             with suppress(StoreError):  # `_rescue` reports it
-                await asyncio.to_thread(self._tasks.follow_ups.poll)
-            await asyncio.sleep(_FOLLOW_UP_SECONDS)
-
-    async def _report_life(self) -> None:
-        """The heartbeat follows stored checks, so it stops with `run`, the workers or the database."""
-        last_beat = -math.inf
-        while True:
-            await asyncio.sleep(TICK_SECONDS)
-            is_time = not self._running or time.monotonic() - last_beat > LONGEST_ROUND_SECONDS
-            if is_time and self._tasks.has_checked.is_set():
-                self._tasks.has_checked.clear()
-                last_beat = time.monotonic()
-                await asyncio.to_thread(self._app.checking.end_round, write_index=False)
+                await asyncio.to_thread(self._tasks.work.poll)
+            await asyncio.sleep(_POLL_SECONDS)

@@ -5,7 +5,7 @@ from functools import partial
 
 from sitemon.core.progress import Progress
 from sitemon.history.sites import SiteHistory
-from sitemon.web.jobs import Job, Jobs
+from sitemon.service.jobs import Job, Jobs
 
 _MOST_NUMBERS_KEPT = 200_000
 

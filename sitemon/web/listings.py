@@ -6,7 +6,7 @@ from functools import partial
 from sitemon.core.progress import Progress
 from sitemon.history.changes import ChangeList, Query
 from sitemon.history.sites import SiteHistory
-from sitemon.web.jobs import Job, Jobs
+from sitemon.service.jobs import Job, Jobs
 
 _PATIENCE_SECONDS = 60
 _PROGRAM_WAIT_SECONDS = 2

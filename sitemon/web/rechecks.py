@@ -1,18 +1,16 @@
-"""Rechecks that someone asks for, and what each has found."""
+"""The Recheck button: a check if an alert is about the sitemap, then visits, and what they found."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from sitemon.app import Sitemon
 from sitemon.config.settings import Site
 from sitemon.core.progress import Progress
 from sitemon.model.alert import Alert, AlertState, Rule
-from sitemon.model.result import Result, SiteStatus
+from sitemon.model.result import Result
 from sitemon.render.blocks import Tone
 from sitemon.report.visits import recheck_line
 from sitemon.report.words import findings
-from sitemon.web.checker import Checker
-from sitemon.web.jobs import Job, Jobs
+from sitemon.service.local import LocalWork
 
 _ABOUT_THE_SITEMAP = (
     Rule.REMOVALS,
@@ -38,50 +36,23 @@ def is_about_the_sitemap(alert: Alert) -> bool:
     return alert.rule in _ABOUT_THE_SITEMAP or (alert.rule is Rule.PROTECTED and has_left)
 
 
-class Rechecks:
-    def __init__(self, app: Sitemon, checker: Checker) -> None:
-        self._app, self._checker = app, checker
-        self._jobs = Jobs[Outcome](at_once=4, kept=1_000)
-
-    def can_start(self, status: SiteStatus) -> bool:
-        site = self._app.config.site_stored_as(status.site, status.url)
-        return site is not None and (site.probe != 0 or any(map(is_about_the_sitemap, status.alerts)))
-
-    def start(self, site: Site) -> None:
-        self._jobs.start(site.name, partial(self._recheck, site))
-
-    def running(self, name: str) -> Job[Outcome] | None:
-        job = self._jobs.get(name)
-        return job if job and job.is_running else None
-
-    def take_ended(self, status: SiteStatus) -> Job[Outcome] | None:
-        """Once, and not after a later check: its numbers are of the moment when it ended."""
-        job = self._jobs.get(status.site)
-        if job is None or job.is_running or job.was_taken:
-            return None
-        job.was_taken = True
-        is_outdated = job.value and status.last_check and status.last_check.number != job.value.check
-        return None if is_outdated else job
-
-    def _recheck(self, site: Site, progress: Progress) -> Outcome:
-        app, sentences, has_failed = self._app, [], False
-        before = app.status(site.name)[0].data
-        if any(map(is_about_the_sitemap, before.alerts)):
-            self._checker.check_afresh(site, progress)
-            read = app.site(site.name).checks.latest(1)[0].result
-            sentences.append(_reading(read))
-            has_failed = not read.complete
-        if site.probe:
-            done = app.recheck(site.name, progress)
-            if done.visited or done.inconclusive or not sentences:
-                sentences.append(
-                    recheck_line(done.visited, done.inconclusive, before.problems, done.problems)
-                )
-            has_failed |= bool(done.inconclusive) and not done.visited
-        history, after = app.site(site.name), app.status(site.name)[0].data
-        numbers = sorted({alert.number for alert in (*before.alerts, *after.alerts)})
-        alerts = tuple(stored.alert for stored in map(history.alerts.find, numbers) if stored)
-        return Outcome(_tone(alerts, has_failed), tuple(sentences), alerts, history.checks.last)
+def run_recheck(app: Sitemon, work: LocalWork, site: Site, progress: Progress) -> Outcome:
+    sentences, has_failed = [], False
+    before = app.status(site.name)[0].data
+    if any(map(is_about_the_sitemap, before.alerts)):
+        work.check_afresh(site, progress)
+        read = app.site(site.name).checks.latest(1)[0].result
+        sentences.append(_reading(read))
+        has_failed = not read.complete
+    if site.probe:
+        done = app.recheck(site.name, progress)
+        if done.visited or done.inconclusive or not sentences:
+            sentences.append(recheck_line(done.visited, done.inconclusive, before.problems, done.problems))
+        has_failed |= bool(done.inconclusive) and not done.visited
+    history, after = app.site(site.name), app.status(site.name)[0].data
+    numbers = sorted({alert.number for alert in (*before.alerts, *after.alerts)})
+    alerts = tuple(stored.alert for stored in map(history.alerts.find, numbers) if stored)
+    return Outcome(_tone(alerts, has_failed), tuple(sentences), alerts, history.checks.last)
 
 
 def _reading(result: Result) -> str:

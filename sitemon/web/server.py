@@ -40,7 +40,7 @@ class Server:
     def start(self, *, has_scheduler: bool = False) -> Dashboard:
         """Serves in the background until the process ends."""
         dashboard = Dashboard(self._app, self._access, has_scheduler=has_scheduler)
-        dashboard.checker.resume()
+        dashboard.work.resume()
         server = waitress.create_server(
             _FastThreadSwitching(create_app(dashboard)),
             sockets=[self._socket],
@@ -62,12 +62,12 @@ def attend(dashboard: Dashboard, stop: threading.Event) -> None:
 
     def tick() -> None:
         dashboard.app.refresh()
-        if dashboard.checker.was_asked:
-            dashboard.checker.poll()
+        if dashboard.work.has_begun_a_check:
+            dashboard.work.poll()
 
     tick_until(stop, tick)
-    if dashboard.checker.was_asked:
-        dashboard.checker.finish()
+    if dashboard.work.has_begun_a_check:
+        dashboard.work.finish()
 
 
 def _listen(host: str, port: int) -> socket.socket:

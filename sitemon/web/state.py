@@ -14,16 +14,16 @@ from sitemon.model.period import Period
 from sitemon.model.result import SiteStatus
 from sitemon.model.topic import Gaps
 from sitemon.results import Crawled, Rechecked
+from sitemon.service.jobs import Jobs
+from sitemon.service.local import LocalWork
 from sitemon.sites.sharing import NewLink
 from sitemon.web.access import Access, Throttle
-from sitemon.web.checker import Checker
 from sitemon.web.clients import visible
 from sitemon.web.drafts import Drafts
 from sitemon.web.growth import Growth
-from sitemon.web.jobs import Jobs
 from sitemon.web.listings import ChangeLists
 from sitemon.web.logos import Logos
-from sitemon.web.rechecks import Rechecks
+from sitemon.web.rechecks import Outcome, is_about_the_sitemap
 from sitemon.web.repeats import Repeats
 
 # How long a page waits for background work before it shows the progress instead.
@@ -36,7 +36,7 @@ class Dashboard:
         self.has_scheduler = has_scheduler  # in this process
         self.history = app.history
         self.clock = app.clock
-        self.checker = Checker(app)
+        self.work = LocalWork(app)
         self.listings = ChangeLists()
         self.growth = Growth()
         self.audits = Jobs[None](at_once=12, kept=1_000)  # they mostly wait for their sites
@@ -47,7 +47,7 @@ class Dashboard:
         self.periods = Jobs[Period](at_once=2, kept=6)
         self.visits = Jobs[Rechecked](at_once=4, kept=100)  # to one page each
         self.crawls = Jobs[Crawled](at_once=4, kept=1_000)
-        self.rechecks = Rechecks(app, self.checker)
+        self.rechecks = Jobs[Outcome](at_once=4, kept=1_000)
         self.throttle = Throttle(app.clock)
         self.drafts = Drafts()
         self.logos = Logos()
@@ -94,6 +94,10 @@ class Dashboard:
     def can_visit(self, status: SiteStatus) -> bool:
         site = self.config.site_stored_as(status.site, status.url)
         return site is not None and site.probe != 0
+
+    def can_recheck(self, status: SiteStatus) -> bool:
+        site = self.config.site_stored_as(status.site, status.url)
+        return site is not None and (site.probe != 0 or any(map(is_about_the_sitemap, status.alerts)))
 
     def stored(self, name: str) -> SiteHistory:
         """A site with at least one check."""

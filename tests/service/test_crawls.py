@@ -1,6 +1,7 @@
 """The crawls that `run` and the workers make."""
 
 import threading
+import time
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -37,14 +38,14 @@ def in_background(app):
     def settle():
         for _ in range(3):
             work.poll()
-            work.wait(60)
+            work.jobs.wait(time.monotonic() + 60)
 
     work.settle = settle
     try:
         yield work
     finally:
         work.stop()
-        work.wait(60)
+        work.jobs.wait(time.monotonic() + 60)
 
 
 @SERVICES
@@ -121,10 +122,10 @@ def test_a_check_does_not_wait_for_the_crawl(sitemon, website, general):
     with Sitemon(sitemon.folder / "sitemon.toml") as app, in_background(app) as work:
         app.check("shop")
         eventually(lambda: work.poll() or is_waiting.is_set())
-        with work.paused_for_check("shop"):
-            result = app.checking.run_check(app.config.site("shop"))
-            assert (result.data.check, crawl_of(app).is_running) == (2, True)
-            may_answer.set()
+        work.make_way_for_check("shop")
+        result = app.checking.run_check(app.config.site("shop"))
+        assert (result.data.check, crawl_of(app).is_running) == (2, True)
+        may_answer.set()
         eventually(lambda: work.poll() or crawl_of(app).ended_at)
         assert crawl_of(app).number == 1
 

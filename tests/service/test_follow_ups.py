@@ -15,9 +15,9 @@ from sitemon.fetch.limits import Budget
 from sitemon.model.errors import SitemonError
 from sitemon.service import follow_ups
 from sitemon.service.follow_ups import FollowUps
+from sitemon.service.local import LocalWork
 from sitemon.service.scheduler import tick_until
 from sitemon.store.sites import with_visits_left
-from sitemon.web.checker import Checker
 from tests.support.command import eventually
 from tests.support.website import page, paths, redirect
 
@@ -90,9 +90,9 @@ def test_a_restart_finishes_the_visits_and_tells_what_they_found(
 
 def test_check_now_goes_on_visiting_and_rewrites_the_report(app, website, receiver):
     website[LOST[7]] = page(status=404)
-    checker = Checker(app)
-    checker.ask(app.config.site("shop"))
-    with polling(checker):
+    work = LocalWork(app)
+    work.ask(app.config.site("shop"))
+    with polling(work):
         eventually(
             lambda: states(receiver) == ["raised", "resolved"] and not app.checking.has_visits_left("shop")
         )
@@ -116,7 +116,7 @@ class Visits:
     def __init__(self):
         self.begun, self.going = [], set()
 
-    def __call__(self, site, budget):
+    def __call__(self, site, budget, progress):
         self.going.add(site.name)
         self.begun.append(site.name)
         eventually(lambda: not budget.has_time())
@@ -147,8 +147,9 @@ def test_a_paused_site_is_visited_only_after_a_check_by_hand(three_sites, sitemo
         work = FollowUps(app, visits := Visits(), Visits())
         work.poll()
         eventually(lambda: visits.going == {"a", "b"})
-        with work.paused_for_check("c"):
-            assert "c" not in visits.begun
+        work.make_way_for_check("c")
+        work.poll(checking=["c"])
+        assert work.jobs.get("c") is None
         eventually(lambda: work.poll() or "c" in visits.going)
         work.stop()
 
@@ -156,15 +157,14 @@ def test_a_paused_site_is_visited_only_after_a_check_by_hand(three_sites, sitemo
 def test_a_check_pauses_the_visits_of_its_own_site(three_sites):
     work = FollowUps(three_sites, visits := Visits(), Visits())
     eventually(lambda: work.poll() or len(visits.going) == 3)
-    with work.paused_for_check("b"):
-        eventually(lambda: visits.going == {"a", "c"})
-        for _ in range(5):
-            time.sleep(0.02)
-            work.poll()
-        assert len(visits.begun) == 3
+    work.make_way_for_check("b")
+    eventually(lambda: visits.going == {"a", "c"})
+    work.jobs.get("b").wait()
+    work.poll(checking=["b"])
+    assert work.jobs.all_running().keys() == {"a", "c"} and len(visits.begun) == 3
     eventually(lambda: work.poll() or len(visits.going) == 3)
     work.stop()
-    work.wait(60)
+    work.jobs.wait(time.monotonic() + 60)
     assert not visits.going
 
 
@@ -172,7 +172,7 @@ def test_a_check_pauses_the_visits_of_its_own_site(three_sites):
 def test_a_time_slice_without_progress_is_not_repeated_until_a_pause_or_a_check(
     three_sites, monkeypatch, error
 ):
-    def visit(site, budget):
+    def visit(site, budget, progress):
         begun.append(site.name)
         if error:
             raise error
@@ -181,11 +181,11 @@ def test_a_time_slice_without_progress_is_not_repeated_until_a_pause_or_a_check(
     begun, work = [], FollowUps(three_sites, visit, Visits())
     for _ in range(5):
         work.poll()
-        work.wait(60)
-    with work.paused_for_check("b"):
-        assert sorted(begun) == [*"abc"]
+        work.jobs.wait(time.monotonic() + 60)
+    assert sorted(begun) == [*"abc"]
+    work.make_way_for_check("b")
     work.poll()
-    work.wait(60)
+    work.jobs.wait(time.monotonic() + 60)
     assert begun[3:] == ["b"]
 
 

@@ -1,9 +1,5 @@
 import threading
 
-import pytest
-
-from sitemon.model.errors import SitemonError
-from sitemon.web.jobs import Busy, Job, Jobs
 from tests.support.command import eventually
 from tests.support.website import paths
 
@@ -25,7 +21,7 @@ def test_check_now_shows_progress_and_does_not_pile_up(board, tmp_path):
     go = hold(board.website, "/pages.xml")
     for _ in range(3):
         assert board.submit("/sites/shop", "/check").location == "/sites/shop"
-    board.state.checker.check(board.live.config.site("shop"))  # as the scheduler would
+    board.state.work.check(board.live.config.site("shop"))  # as the scheduler would
     eventually(lambda: "Reading: 1 of 2" in board.get("/sites/shop").text)
     assert board.now("/sites/shop").xpath("//noscript/meta[@http-equiv='refresh']")
     go.set()
@@ -69,35 +65,3 @@ def test_an_alert_that_got_worse_unseen_is_not_acknowledged(board):
     board.check(products=paths("products", 2), blog=paths("blog", 21))
     assert "Nothing was acknowledged" in board.client.post(target, data=fields, follow_redirects=True).text
     assert board.get("/api/sites").json[0]["state"] == "alert"
-
-
-def test_only_so_much_work_may_wait():
-    jobs, go = Jobs(at_once=1, kept=2), threading.Event()
-    first, second = (jobs.start(key, lambda progress: go.wait()) for key in "ab")
-    with pytest.raises(Busy):
-        jobs.start("c", lambda progress: True)
-    go.set()
-    assert first.wait(None) and second.wait(None) and jobs.start("c", lambda progress: True).wait(None)
-    assert jobs.get("a") is None
-
-
-def test_work_that_nobody_waits_for_ends_and_can_be_asked_for_again():
-    def endless(progress):
-        while True:
-            progress("working")
-
-    jobs = Jobs(at_once=1, kept=2, patience=0.2)
-    job = jobs.result("a", endless, 0)
-    assert isinstance(job, Job)
-    eventually(lambda: not job.is_running)
-    assert eventually(lambda: jobs.result("a", lambda progress: "done", None) == "done")
-
-
-def test_a_failure_is_not_kept():
-    def fail(progress):
-        raise SitemonError("locked")
-
-    jobs = Jobs(at_once=1, kept=2)
-    with pytest.raises(SitemonError, match="locked"):
-        jobs.result("a", fail, None)
-    assert jobs.result("a", lambda progress: "done", None) == "done"

@@ -1,11 +1,15 @@
 """Crawl now, a crawl's progress, and the sitemap against the site."""
 
+import re
+import threading
 from datetime import timedelta
 
 import pytest
 
 from sitemon.check.later_visits import QueuedVisits
+from sitemon.core import progress
 from sitemon.fetch.limits import Budget
+from tests.support.command import eventually
 from tests.support.shop import BLOG, LISTED, MENU, article, deploy, html
 from tests.support.website import paths
 
@@ -71,6 +75,20 @@ def test_the_crawl_of_another_process_shows_its_progress_until_it_falls_silent(s
     shop.clock.time += timedelta(minutes=5)
     said = f"The crawl stopped after {crawl.visited} of {crawl.urls} URLs. Crawl now goes on from there."
     assert shop.text(CRAWL, SAID) == [said]
+
+
+def test_a_crawl_of_this_process_says_how_long_it_will_take(shop, website, monkeypatch):
+    monkeypatch.setattr(progress, "_WATCHED_FOR_SECONDS", 0)
+    go, last = threading.Event(), html(article("/shop/page-40"))
+    deploy(website, listed=LISTED + paths("shop", 50))
+    shop.check()
+    website["/shop/page-40"] = lambda handler: go.wait(60) and last
+    shop.submit(CRAWL, "/crawl")
+    try:
+        eventually(lambda: re.search(r"URLs visited: \d+ of \d+, about \d+ \w+ left", shop.get(CRAWL).text))
+    finally:
+        go.set()
+    assert shop.text(CRAWL, SAID)[0].startswith("Crawled")
 
 
 def test_a_client_sees_the_crawl_and_cannot_start_one(shop):

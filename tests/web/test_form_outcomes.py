@@ -115,7 +115,7 @@ def test_a_url_that_is_corrected_during_a_check_is_checked_after_it(board, websi
 
 def test_other_settings_start_no_check(board, website):
     assert board.submit(SETTINGS, "/settings", schedule="1d").location == SETTINGS
-    assert not board.state.checker.was_asked
+    assert not (board.state.work.checks.all_running() or board.state.work.has_begun_a_check)
 
 
 @pytest.mark.parametrize(("path", "is_told"), [("/a/page-1", True), ("/pages.xml", False), ("/", False)])

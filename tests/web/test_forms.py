@@ -160,7 +160,7 @@ def remote(new_board, monkeypatch):
     def start(more=""):
         board = new_board(tables=SMTP + PASSWORD + more)
         board.client.environ_base["HTTP_AUTHORIZATION"] = "Bearer open sesame"
-        monkeypatch.setattr(board.state.checker, "ask", lambda site: None)
+        monkeypatch.setattr(board.state.work, "ask", lambda site: None)
         monkeypatch.setattr(socket, "getaddrinfo", look_up)
         return board
 

@@ -6,8 +6,8 @@ from datetime import UTC, timedelta
 import pytest
 
 from sitemon.report.status import status_views
+from sitemon.service.local import LocalWork
 from sitemon.service.scheduler import Scheduler
-from sitemon.web.checker import Checker
 from tests.support.command import eventually
 from tests.support.website import page, paths
 
@@ -65,21 +65,21 @@ def test_a_check_that_was_asked_for_outlives_its_process(board, website, monkeyp
     website.deploy(pages=paths("a", 3))
     released = threading.Event()
     with monkeypatch.context() as stuck:
-        stuck.setattr(board.state.checker, "_check", lambda *_: released.wait())
+        stuck.setattr(board.state.work, "_check", lambda *_: released.wait())
         board.submit("/sites/shop", "/check")
-        restarted = Checker(board.sitemon)
+        restarted = LocalWork(board.sitemon)
         restarted.resume()
-        eventually(lambda: not restarted.running("shop"))
+        eventually(lambda: not restarted.checks.running("shop"))
         released.set()
     assert board.state.status("shop").last_check.pages == 3
-    again = Checker(board.sitemon)
+    again = LocalWork(board.sitemon)
     again.resume()
-    assert not again.was_asked
+    assert again.checks.get("shop") is None
 
 
 def test_the_scheduler_keeps_to_the_time_shown_after_check_now(board):
     board.check(pages=paths("a", 3))
-    scheduler = Scheduler(board.sitemon, board.state.checker)
+    scheduler = Scheduler(board.sitemon, board.state.work)
     scheduler._plan(board.live.config)
     planned = board.state.status("shop").next_check
     board.check()

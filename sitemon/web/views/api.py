@@ -12,9 +12,9 @@ from sitemon.report.data import change_json, edit_json, result_json
 from sitemon.report.edits import edited_pages
 from sitemon.report.problems import problem_json
 from sitemon.report.status import status_json
+from sitemon.service.jobs import Job, Step
 from sitemon.web import params
 from sitemon.web.clients import for_clients
-from sitemon.web.jobs import Job
 from sitemon.web.params import Paging
 from sitemon.web.state import dashboard
 from sitemon.web.views.problems import link, listing_of, wanted_of
@@ -95,8 +95,8 @@ def problems(name: str) -> Response:
     return _paged(response, paging, lambda page: link(".problems", name, page=page, per_page=paging.size))
 
 
-def _not_ready(step: tuple[str, int, int], again: str) -> Response:
-    response = jsonify(dict(zip(("doing", "done", "total"), step, strict=True)))
+def _not_ready(step: Step, again: str) -> Response:
+    response = jsonify(doing=step.doing, done=step.done, total=step.total)
     response.status_code, response.headers["Retry-After"], response.headers["Location"] = 202, "1", again
     return response
 

@@ -28,9 +28,9 @@ from sitemon.report.known_now import as_known_now
 from sitemon.report.lists import Group, groups_of, row_of
 from sitemon.report.result import occasion, standing, visited
 from sitemon.report.words import KINDS
+from sitemon.service.jobs import Job
 from sitemon.web import params
 from sitemon.web.clients import for_clients
-from sitemon.web.jobs import Job
 from sitemon.web.params import Kinds
 from sitemon.web.rendering import file_stem, render
 from sitemon.web.state import BRIEF_WAIT, dashboard

@@ -11,6 +11,7 @@ from sitemon.history.sites import SiteHistory
 from sitemon.model.address import as_key, origin_of
 from sitemon.model.crawl import Crawl
 from sitemon.report.crawl import crawl_line
+from sitemon.service.jobs import Step
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.rendering import is_following_progress, render
@@ -26,35 +27,36 @@ _ROWS, _DEPTHS = 50, 12
 def crawl(name: str) -> Response:
     """The progress is read from the database, since any process may be making the crawl."""
     board = dashboard()
-    # Asked before the store is, or a crawl that ends in between would show neither progress nor result.
-    job = board.crawls.get(name)
-    is_asked_for = job is not None and job.is_running
+    asked_for = board.crawls.running(name)
     site, status = board.stored(name), board.status(name)
     if status.role == "competitor":
         raise NotFound(f"{name} is a competitor, and only your own sites are crawled.")
     state, last_check = status.crawl, site.checks.last
-    is_busy = is_asked_for or state.is_advancing(board.clock.now(), last_check)
+    is_busy = bool(asked_for) or state.is_advancing(board.clock.now(), last_check)
     is_read = not (is_busy or is_by_link() or is_following_progress())
-    ended = job if job and is_read and not job.was_taken else None
-    if ended:
-        ended.was_taken = True
     return render(
         "crawl.html",
         name=name,
         status=status,
         crawl=state,
-        progress={"step": _step(state)} if is_busy else None,
+        progress={"step": _step(name, state)} if is_busy else None,
         said=crawl_line(state, state.is_waiting(last_check)) if state.number and not is_busy else "",
-        ended=ended,
+        ended=board.crawls.take_ended(name) if is_read else None,
         can_crawl=board.can_visit(status) and not is_by_link(),
-        is_asked_for=is_asked_for,
+        is_asked_for=bool(asked_for),
         origin=origin_of(as_key(f"{site.url}/")),
         **_reach(site) if state.ended_at and not is_following_progress() else {},
     )
 
 
-def _step(state: Crawl) -> tuple[str, int, int]:
-    return ("URLs visited", state.visited, state.urls) if state.is_running else ("waiting to begin", 0, 0)
+def _step(name: str, state: Crawl) -> Step:
+    """Only the process that makes the crawl knows its pace."""
+    if not state.is_running:
+        return Step("waiting to begin")
+    board = dashboard()
+    jobs = board.crawls.running(name), board.work.follow_ups.jobs.running(name)
+    time_left = next((job.step.time_left for job in jobs if job and job.step.doing == "crawling"), "")
+    return Step("URLs visited", state.visited, state.urls, time_left)
 
 
 def _reach(site: SiteHistory) -> dict[str, Any]:

@@ -16,9 +16,9 @@ from sitemon.model.period import Branding, Period
 from sitemon.model.topic import Gaps
 from sitemon.report.gaps import gaps_blocks, gaps_headline, write_gaps
 from sitemon.report.period import logo_url, period_document, write_period
+from sitemon.service.jobs import Job, finished
 from sitemon.web import params
 from sitemon.web.downloads import attachment
-from sitemon.web.jobs import Job, finished
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
 

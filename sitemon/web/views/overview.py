@@ -103,7 +103,7 @@ def _row(entry: _Entry, sizes: list[int]) -> _Row:
         status_views([status], board.config.zone)[0],
         _sparkline(status.last_check, sizes) if status.last_check else None,
         _last_change(status),
-        board.checker.running(status.site) is not None,
+        board.work.checks.running(status.site) is not None,
     )
 
 

@@ -26,9 +26,9 @@ from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading
 from sitemon.results import Rechecked
+from sitemon.service.jobs import Job
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
-from sitemon.web.jobs import Job
 from sitemon.web.rendering import is_following_progress, render
 from sitemon.web.state import dashboard
 
@@ -48,15 +48,13 @@ def page(name: str) -> Response:
     """The URL is only looked up, never fetched."""
     board = dashboard()
     wanted = params.address("url")
-    # Asked before the store is, or a visit that ends in between would show neither progress nor result.
-    job = None if is_by_link() else board.visits.get((name, wanted))
-    running, site = job if job and job.is_running else None, board.stored(name)
+    running, site = None if is_by_link() else board.visits.running((name, wanted)), board.stored(name)
+    is_read = not (running or is_by_link() or is_following_progress())
     cleaned = without_tracking(wanted.partition("#")[0])
     for url in (wanted, cleaned):
         key = page_key((resolve(site.url, url) or "") if url[:1] == "/" else url)
         if key and (life := site.pages.life(key)):
-            if job and not (running or job.was_taken or is_following_progress()):
-                job.was_taken = True
+            if is_read and (job := board.visits.take_ended((name, wanted))):
                 flash(*_outcome(job))
             return _show(site, life, running)
     part = cleaned.partition("://")[2] or cleaned

@@ -24,11 +24,11 @@ from sitemon.page_checks import MINOR, REGRESSIONS
 from sitemon.render.blocks import Badge, Tone
 from sitemon.report import problems as report
 from sitemon.report.alert_view import alert_view
+from sitemon.service.jobs import Job
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
 from sitemon.web.downloads import attachment
-from sitemon.web.jobs import Job
-from sitemon.web.rechecks import is_about_the_sitemap
+from sitemon.web.rechecks import Outcome, is_about_the_sitemap, run_recheck
 from sitemon.web.rendering import is_following_progress, render
 from sitemon.web.state import dashboard
 from sitemon.web.views.acknowledging import offer
@@ -80,7 +80,6 @@ def link(endpoint: str, name: str, **changed: Any) -> str:
 @for_clients
 def problems(name: str) -> Response:
     board = dashboard()
-    # Asked before the store is, or a recheck that ends in between would show neither progress nor result.
     rechecking = board.rechecks.running(name)
     site = board.stored(name)
     seen, status, wanted = site.alerts.last_event(), board.status(name), wanted_of(site)
@@ -95,10 +94,10 @@ def problems(name: str) -> Response:
         wanted=wanted,
         link=partial(link, name=name),
         origin=origin_of(as_key(f"{site.url}/")),
-        can_recheck=board.rechecks.can_start(status) and not is_by_link(),
+        can_recheck=board.can_recheck(status) and not is_by_link(),
         reads_sitemap=any(map(is_about_the_sitemap, status.alerts)),
         rechecking=rechecking,
-        rechecked=board.rechecks.take_ended(status) if is_read else None,
+        rechecked=_rechecked(site) if is_read else None,
         sorting=listing if isinstance(listing, Job) else None,
         old_urls=site.health.old_urls() if wanted.only_old_urls else None,
         **_alert(site, wanted.alert, seen),
@@ -106,6 +105,12 @@ def problems(name: str) -> Response:
         **_proposals(site, listing) if may_propose and isinstance(listing, FixList) else {},
         **report.ROW_WORDS,
     )
+
+
+def _rechecked(site: SiteHistory) -> Job[Outcome] | None:
+    """Not after a later check: its numbers are of the moment when it ended."""
+    job = dashboard().rechecks.take_ended(site.name)
+    return None if job and job.value and job.value.check != site.checks.last else job
 
 
 def _alert(site: SiteHistory, number: int | None, seen: int) -> dict[str, Any]:
@@ -209,7 +214,7 @@ def download(name: str, format: str) -> Response:
 def recheck(name: str) -> Response:
     board = dashboard()
     settings = board.config.site_stored_as(name, board.stored(name).url)
-    if settings is None or not board.rechecks.can_start(board.status(name)):
+    if settings is None or not board.can_recheck(board.status(name)):
         raise Conflict(f"{name} is no longer in the config, or the config asks for no visits to it.")
-    board.rechecks.start(settings)
+    board.rechecks.start(name, partial(run_recheck, board.app, board.work, settings))
     return redirect(link(".problems", name), 303)

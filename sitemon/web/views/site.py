@@ -23,9 +23,9 @@ from sitemon.report.boxes import failure_of
 from sitemon.report.chart import chart_of
 from sitemon.report.status import status_views
 from sitemon.report.visits import visits_line
+from sitemon.service.jobs import Job, finished
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
-from sitemon.web.jobs import Job, finished
 from sitemon.web.rendering import readable, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
 from sitemon.web.timeline import Line, RecheckLine, lines_of, recheck_lines
@@ -56,8 +56,7 @@ class _File(NamedTuple):
 @for_clients
 def site(name: str) -> Response:
     board = dashboard()
-    # Asked before the store is, or a check that ends in between would show neither progress nor result.
-    running = board.checker.running(name)
+    running = board.work.checks.running(name)
     stored = board.history.find(name) if name.isprintable() else None
     seen = stored.alerts.last_event() if stored else 0
     status, period = board.status(name), params.text("period") or "30d"
@@ -71,10 +70,10 @@ def site(name: str) -> Response:
         name=name,
         view=view,
         running=running,
-        failure=None if is_by_link() else board.checker.failure(status),
+        failure=None if is_by_link() else board.work.failure(status),
         can_check=board.config.has_site(name) or board.config.site_stored_as(name, status.url) is not None,
         can_visit=board.can_visit(status),
-        can_recheck=board.rechecks.can_start(status) and not is_by_link(),
+        can_recheck=board.can_recheck(status) and not is_by_link(),
         offers=[offer(board.stored(name), incident.alerts, seen) for incident in view.alerts],
         period=period,
         periods=PERIODS,
@@ -201,5 +200,5 @@ def check(name: str) -> Response:
     site = board.config.site_stored_as(name, board.status(name).url)
     if site is None:
         raise Conflict(f"{name} is no longer in the config. Add it again to check it.")
-    board.checker.ask(site)
+    board.work.ask(site)
     return redirect(url_for(".site", name=name), 303)

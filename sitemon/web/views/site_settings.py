@@ -217,7 +217,7 @@ def _start_check(name: str, *, is_new_url: bool) -> Response:
     """Leads to the site's page, which shows the check's progress."""
     board = dashboard()
     if board.config.is_scheduled(name):
-        board.checker.ask(board.config.site(name))
+        board.work.ask(board.config.site(name))
     url = board.config.url_of(name)
     if url and is_new_url and (folder := likely_folder(url)):
         flash(
