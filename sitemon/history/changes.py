@@ -76,6 +76,7 @@ class ChangeList:
     result: Result
     slice: Callable[[Kind, int, int], list[Change]]
     version: Hashable = None  # of the store, when the list was read
+    unreported: tuple[int, int] = (0, 0)  # the pages that joined, and that left, without a change
 
     def count(self, kinds: Iterable[Kind]) -> int:
         return sum(map(self.result.summary.count, kinds))

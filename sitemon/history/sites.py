@@ -36,7 +36,7 @@ class SiteHistory:
         return redirect_choices.of_site(self._db, self._site)
 
     def version(self) -> Hashable:
-        """Differs after each check, batch of visits, acknowledgement and import."""
+        """Differs after each check, batch of visits, acknowledgement, import and pruning."""
         return self._site, browse.version(self._db, self._site)
 
 

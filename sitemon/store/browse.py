@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from sqlalchemy import ColumnElement, Select, Text, case, cast, exists, func, or_, select, true
+from sqlalchemy import ColumnElement, Select, Text, bindparam, case, cast, exists, func, or_, select, true
 
 from sitemon.model.alert import Alert, AlertRecord, AlertState, EventKind
 from sitemon.model.change import Verdict, VisitSummary
@@ -30,10 +31,18 @@ from sitemon.store.tallies import LANGUAGE_SECTION, language_sizes
 _check, _page, _change, _fact = checks.c, pages.c, schema.changes.c, schema.facts.c
 _unlisted, _problem, _event = schema.unlisted.c, schema.problems.c, schema.alert_events.c
 _MOST_MARKS = 60  # of alerts in one chart
+_CHARTED = ("number", "at", "baseline", "complete", "pages", "unknown", "raised", "known", "unsound")
 # The old URLs, and those that would be if they worked. Not so a twin: many were never meant to exist.
 IS_WATCHED_AS_OLD = (_unlisted.presence != Presence.HELD.value) & (
     _unlisted.worked | _unlisted.is_imported | (_unlisted.presence == Presence.CLICKED.value)
 )
+
+_earlier = checks.alias("earlier").c
+_VERSION = select(
+    *(_check.at, _check.report, sites.c.visiting, sites.c.problems),
+    select(func.min(_earlier.number)).where(_earlier.site_id == sites.c.id).scalar_subquery(),
+    select(func.max(_event.number)).where(_event.site_id == sites.c.id).scalar_subquery(),
+).where(sites.c.id == bindparam("site"), _check.site_id == sites.c.id, _check.number == bindparam("last"))
 
 
 class Sections(NamedTuple):
@@ -65,12 +74,11 @@ class OldUrls(NamedTuple):
 
 
 def version(db: Database, site: StoredSite) -> Hashable:
-    """Differs after a check, and after each batch of the visits that amend stored checks and problems."""
-    query = select(_check.report, sites.c.visiting, sites.c.problems).where(
-        sites.c.id == site.id, _check.site_id == sites.c.id, _check.number == site.last_check
-    )
+    """Differs after a check, a batch of visits, a step of an alert, and the pruning of old checks."""
     with db.read() as connection:
-        return site.last_check, hash(tuple(connection.execute(query).first() or ()))
+        return hash(
+            tuple(connection.execute(_VERSION, {"site": site.id, "last": site.last_check}).first() or ())
+        )
 
 
 def ping(db: Database) -> None:
@@ -96,25 +104,22 @@ def recent_sizes(db: Database, count: int) -> dict[str, list[int]]:
 
 
 def course(db: Database, site: StoredSite, first: int, stretches: int, of: str = "pages") -> list[Check]:
-    """The checks that shape a chart of a column: its ends, its alerts, and each stretch's extremes."""
+    """The checks that shape a chart of a column: its ends, its alerts, and each stretch's extremes.
+
+    They lack their counts. Choosing here takes a fraction of the time of a window function.
+    """
     in_span = (_check.site_id == site.id, _check.number.between(first, site.last_check))
-    stretch = _check.number // ((site.last_check - first) // stretches + 1)
-    lowest = (_check[of], _check.complete, _check.number)
-    highest = (_check[of].desc(), _check.number.desc())
-    ranked = select(
-        _check.number,
-        func.row_number().over(partition_by=stretch, order_by=lowest).label("low"),
-        func.row_number().over(partition_by=stretch, order_by=highest).label("high"),
-    ).where(*in_span)
-    ranks = ranked.subquery().c
-    raised = select(_check.number).where(*in_span, _check.raised).order_by(_check.number.desc())
-    shaping = or_(
-        _check.number.in_(select(ranks.number).where((ranks.low == 1) | (ranks.high == 1))),
-        _check.number.in_(raised.limit(_MOST_MARKS).correlate(None)),
-        _check.number.in_((first, site.last_check)),
-    )
+    values = select(_check.number, _check[of], _check.complete, _check.raised).where(*in_span)
+    length = (site.last_check - first) // stretches + 1
     with db.read() as connection:
-        return [*map(as_check, connection.execute(CHECKS.where(*in_span, shaping).order_by(_check.number)))]
+        rows = bulk.tuples(connection, values.order_by(_check.number))
+        chosen = {first, site.last_check, *[number for number, _, _, raised in rows if raised][-_MOST_MARKS:]}
+        for _, group in groupby(rows, lambda row: row[0] // length):
+            stretch = [*group]
+            chosen |= {min(stretch, key=itemgetter(1, 2))[0], max(stretch, key=itemgetter(1, 0))[0]}
+        query = select(*(_check[name] for name in _CHARTED)).order_by(_check.number)
+        found = connection.execute(query.where(*in_span, bulk.among(connection, _check.number, [*chosen])))
+        return [Check(**dict(zip(_CHARTED, row, strict=True))) for row in found]
 
 
 def changed_checks(db: Database, site: StoredSite, after: int, upto: int) -> list[Check]:
@@ -316,9 +321,6 @@ def file_url(db: Database, site: StoredSite, number: int) -> str | None:
     with db.read() as connection:
         url: str | None = connection.scalar(query)
     return url
-
-
-_earlier = checks.alias("earlier").c
 
 
 def stored_statuses(db: Database, name: str | None = None) -> dict[str, SiteStatus]:

@@ -27,14 +27,18 @@ class ChangeLists:
     def whole(self, site: SiteHistory, query: Query, seconds: float) -> ChangeList | Job[ChangeList]:
         """Without the query's filters. The job instead, if it takes longer than `seconds`."""
         version, unfiltered = site.version(), replace(query, section="", text="")
+
+        def completed(found: ChangeList) -> ChangeList:
+            return replace(found, version=version, unreported=site.checks.unreported(query.first, query.last))
+
         if not query.is_span:
             stored = site.changes.of_check(query.last)
             if not (query.for_people and stored.result.later_visits):
-                return replace(stored, version=version)
+                return completed(stored)
             seconds = max(seconds, _ONE_CHECK_WAIT_SECONDS)
 
         def work(progress: Progress) -> ChangeList:
-            return replace(site.changes.whole(unfiltered, progress), version=version)
+            return completed(site.changes.whole(unfiltered, progress))
 
         return self._jobs.result((site.id, unfiltered), work, seconds, version)
 

@@ -1,5 +1,7 @@
 """What all requests share."""
 
+from typing import Any
+
 from flask import current_app
 from werkzeug.exceptions import NotFound
 
@@ -41,6 +43,7 @@ class Dashboard:
         self.growth = Growth()
         self.audits = Jobs[None](at_once=12, kept=1_000)  # they mostly wait for their sites
         self.fix_lists = Jobs[FixList](at_once=3, kept=12, patience=60)
+        self.summaries = Jobs[dict[str, Any]](kept=50)
         self.health = Jobs[HealthCounts](at_once=4, kept=200)
         self.losses = Jobs[Losses](at_once=2, kept=6)
         self.gaps = Jobs[Gaps](at_once=1, kept=20)

@@ -5,6 +5,7 @@ import pytest
 from sitemon.model.errors import StoreError
 from sitemon.store import browse, upkeep
 from sitemon.store.sites import find_site
+from tests.support.command import eventually
 from tests.support.website import Answer, page, paths
 
 ROWS = "//ul[contains(@class, 'changes')]/li//a"
@@ -67,6 +68,26 @@ def test_a_thinned_chart_keeps_its_ends_and_a_short_dip(board):
     course = browse.course(board.db, find_site(board.db, "shop"), 1, stretches=2)
     assert {1, 8, 20} <= {check.number for check in course}
     assert len(course) <= 6
+
+
+@on_both_databases
+def test_the_summary_follows_what_changes_without_a_check(new_board):
+    def said():
+        return board.text("/sites/shop?period=all")[0]
+
+    board = new_board(settings="probe = 0")
+    board.check(a=paths("a", 3))
+    board.website["/a.xml"] = Answer(status=503)
+    while not board.check().alerts:
+        assert "Closed alerts" not in said()
+    assert "Baseline" in said() and "Closed alerts" not in said()
+    board.sitemon.ack("shop")
+    assert "Closed alerts" in said()
+    upkeep.prune(board.db, find_site(board.db, "shop"), 2)
+    assert "09:00 UTC" not in said() and "UTC" in said()
+    board.path.write_text(board.path.read_text().replace('"UTC"', '"Asia/Tokyo"'))
+    eventually(board.live.refresh)
+    assert "UTC" not in said()
 
 
 def test_a_failing_file_shows_its_error(board):

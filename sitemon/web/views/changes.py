@@ -68,7 +68,7 @@ def changes(name: str) -> Response:
         "changes.html",
         is_narrowed=is_narrowed,
         **_frame(site, query, kinds),
-        **_heading(site, query, whole.result),
+        **_heading(site, query, whole),
         lists=lists,
         **_list(site, query, listing, part, kinds.of_changes if is_narrowed else _UNASKED),
     )
@@ -138,8 +138,8 @@ def _lists(result: Result) -> _Lists:
     return _Lists(groups_of(_without_rows(result)), Edits(result).group())
 
 
-def _heading(site: SiteHistory, query: Query, result: Result) -> dict[str, Any]:
-    status = dashboard().status(result.site)
+def _heading(site: SiteHistory, query: Query, whole: ChangeList) -> dict[str, Any]:
+    result, status = whole.result, dashboard().status(site.name)
     line, alerts = line_of(result), _alerts(site, result, status)
     if alerts and alerts[0][1].badge == _CLOSED:
         # The alert's headline has the verdicts of its time.
@@ -152,7 +152,7 @@ def _heading(site: SiteHistory, query: Query, result: Result) -> dict[str, Any]:
         "occasion": occasion(now, zone, "Everything that happened" if query.shows_all else "Net changes"),
         "warnings": [*notice_boxes(now, zone), *unread_boxes(now, zone)],
         "robots": robots_blocks(now),
-        "line": line._replace(note=note_on(*site.checks.unreported(query.first, query.last))),
+        "line": line._replace(note=note_on(*whole.unreported)),
         "alerts": alerts,
         "visits_left": status.visits_left,
         "sections": list(result.summary.sections),

@@ -1,9 +1,9 @@
 """One site: where it stands, its checks and files, and checking it now."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from flask import Blueprint, redirect, url_for
@@ -16,7 +16,7 @@ from sitemon.model.errors import UsageError
 from sitemon.model.file import FileKind
 from sitemon.model.fix_list import section_and_language
 from sitemon.model.memory import FileRecord
-from sitemon.model.result import SiteStatus
+from sitemon.model.result import Check, SiteStatus
 from sitemon.model.text import counted
 from sitemon.render.blocks import Chart
 from sitemon.report.boxes import failure_of
@@ -60,6 +60,8 @@ def site(name: str) -> Response:
     stored = board.history.find(name) if name.isprintable() else None
     seen = stored.alerts.last_event() if stored else 0
     status, period = board.status(name), params.text("period") or "30d"
+    if status.last_check and (stored is None or stored.checks.last != status.last_check.number):
+        stored = board.stored(name)  # a check has just been stored
     if period not in PERIODS:
         raise UsageError(f"`period` must be one of {', '.join(PERIODS)}.")
     view = status_views([status], board.config.zone)[0]
@@ -74,77 +76,91 @@ def site(name: str) -> Response:
         can_check=board.config.has_site(name) or board.config.site_stored_as(name, status.url) is not None,
         can_visit=board.can_visit(status),
         can_recheck=board.can_recheck(status) and not is_by_link(),
-        offers=[offer(board.stored(name), incident.alerts, seen) for incident in view.alerts],
+        offers=[offer(stored, incident.alerts, seen) for incident in view.alerts] if stored else [],
         period=period,
         periods=PERIODS,
-        **_history(board.stored(name), status, PERIODS[period][1]) if status.last_check else {},
+        **_history(stored, status, PERIODS[period][1]) if stored and status.last_check else {},
     )
 
 
 def _history(site: SiteHistory, status: SiteStatus, days: int | None) -> dict[str, Any]:
     board = dashboard()
     start = site.checks.last_by(board.clock.now() - timedelta(days)) if days else None
-    first = start or site.checks.first
-    course = site.checks.course(first)
-    records, file_count = site.checks.files(_FILES)
-    largest, section_count = site.pages.sections(_SECTIONS)
-    news = site.alerts.news_of_rechecks(0)
-    of_open = [event for alert in status.alerts for event, _ in site.alerts.timeline(alert.number)]
-    between_checks = [
-        event
-        for event in (*of_open, *(event for event, _ in news))
-        if event.by_recheck and not event.kind.is_by_hand
-    ]
-    values = {
-        "chart": chart_of(course, board.config.zone),
-        "first": course[0],
-        "events": _events(site, status, news),
-        "raised_between_checks": {e.alert.number for e in between_checks if e.kind is EventKind.RAISED},
-        "is_last_check_outdated": any(event.check == site.checks.last for event in between_checks),
-        "files": _files(records, status),
-        "file_count": file_count,
-        "section_count": section_count,
-        "closed": site.alerts.closed(_CLOSED_ALERTS),
-        **(_health(site, status, first) if status.role != "competitor" else {}),
-    }
-    growth = board.growth.since(site, first, BRIEF_WAIT / 2)
+    first, version, zone = start or site.checks.first, site.version(), board.config.zone
+    opened = tuple((alert.number, alert.opened_in) for alert in status.alerts)
+    # With the version in the key, a request cannot share work that began before the last change.
+    key = version, first, opened, zone
+    past = finished(board.summaries.result(key, lambda _: _past(site, first, dict(opened), zone), 0))
+    values = past | {"files": _files(past["file_records"], status)}
+    if status.role != "competitor":
+        values |= _health(site, status, version, past)
+    growth, largest = board.growth.since(site, first, BRIEF_WAIT / 2), past["largest"]
     if isinstance(growth, Job):
         return values | {"sections": [(*section, None) for section in largest.items()], "counting": growth}
     return values | {"sections": _sections(site, largest, growth), "counting": None}
 
 
+def _past(site: SiteHistory, first: int, opened: dict[int, int], zone: tzinfo) -> dict[str, Any]:
+    """What does not change with the time or the reader. `opened` has the first check of each open alert."""
+    course = site.checks.course(first)
+    records, file_count = site.checks.files(_FILES)
+    largest, section_count = site.pages.sections(_SECTIONS)
+    news = site.alerts.news_of_rechecks(0)
+    of_open = [event for number in opened for event, _ in site.alerts.timeline(number)]
+    between_checks = [
+        event
+        for event in (*of_open, *(event for event, _ in news))
+        if event.by_recheck and not event.kind.is_by_hand
+    ]
+    return {
+        "chart": chart_of(course, zone),
+        "first": course[0],
+        "events": _events(site, opened.values(), news),
+        "raised_between_checks": {e.alert.number for e in between_checks if e.kind is EventKind.RAISED},
+        "is_last_check_outdated": any(event.check == site.checks.last for event in between_checks),
+        "file_records": records,
+        "file_count": file_count,
+        "largest": largest,
+        "section_count": section_count,
+        "closed": site.alerts.closed(_CLOSED_ALERTS),
+        "visited": visits_line(site.checks.latest(1)[0].result),
+        "folder": site.folder(),
+        "health_course": [
+            replace(check, pages=check.unsound, unknown=0, complete=True, raised=False)
+            for check in site.checks.course(first, "unsound")
+            if check.known
+        ],
+    }
+
+
 def _events(
-    site: SiteHistory, status: SiteStatus, news: Sequence[tuple[AlertEvent, Alert]]
+    site: SiteHistory, also: Iterable[int], news: Sequence[tuple[AlertEvent, Alert]]
 ) -> list[Line | RecheckLine]:
     """Newest first. Rechecks and crawls reach back as far as the checks do."""
-    checks = lines_of(site.checks.eventful(_EVENTS, (alert.opened_in for alert in status.alerts)))
+    checks = lines_of(site.checks.eventful(_EVENTS, also))
     oldest = min((line.result.check or 0 for line in checks), default=0)
     rechecks = recheck_lines(one for one in news if one[0].check >= oldest)
     lines: list[Line | RecheckLine] = [*reversed(rechecks[-_EVENTS:]), *checks]
     return sorted(lines, key=lambda line: line.at, reverse=True)
 
 
-def _health(site: SiteHistory, status: SiteStatus, first: int) -> dict[str, Any]:
-    counting = dashboard().health.result(site.id, lambda _: site.health.counts(_SECTIONS), 0, site.version())
-    counts, folder = finished(counting), site.folder()
+def _health(site: SiteHistory, status: SiteStatus, version: Hashable, past: dict[str, Any]) -> dict[str, Any]:
+    counts = finished(dashboard().health.result(site.id, lambda _: site.health.counts(_SECTIONS), 0, version))
     return {
         "regressed": counts.regressed,
-        "visited": visits_line(site.checks.latest(1)[0].result),
-        "health": [(row, *section_and_language(row.section, folder)) for row in counts.sections],
+        "health": [(row, *section_and_language(row.section, past["folder"])) for row in counts.sections],
         "health_count": counts.section_count,
-        "health_chart": _health_chart(site, status, first),
+        "health_chart": _health_chart(past["health_course"], status.unhealthy),
         "old_urls": counts.old_urls,
     }
 
 
-def _health_chart(site: SiteHistory, status: SiteStatus, first: int) -> Chart | None:
+def _health_chart(course: list[Check], unhealthy: int) -> Chart | None:
     """None if no listed page had a problem in the period. After a recheck it ends with what that found."""
-    board, course = dashboard(), [check for check in site.checks.course(first, "unsound") if check.known]
-    if course and course[-1].unsound != status.unhealthy:
-        now = max(board.clock.now(), course[-1].at)
-        course.append(replace(course[-1], at=now, unsound=status.unhealthy))
-    trend = [replace(check, pages=check.unsound, unknown=0, complete=True, raised=False) for check in course]
-    return chart_of(trend, board.config.zone) if any(check.unsound for check in course) else None
+    board = dashboard()
+    if course and course[-1].pages != unhealthy:
+        course = [*course, replace(course[-1], at=max(board.clock.now(), course[-1].at), pages=unhealthy)]
+    return chart_of(course, board.config.zone) if any(check.pages for check in course) else None
 
 
 def _sections(site: SiteHistory, largest: dict[str, int], growth: Counter[str]) -> list[tuple[str, int, int]]:
