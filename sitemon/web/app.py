@@ -52,7 +52,7 @@ class _App(Flask):
     def dispatch_request(self) -> ResponseReturnValue:
         view = super().dispatch_request
         is_a_form = request.method == "POST" and g.get("admitted") and "once" in request.form
-        return dashboard().repeats.answer(view) if is_a_form else view()
+        return dashboard().resubmissions.answer(view) if is_a_form else view()
 
 
 def create_app(board: Dashboard) -> Flask:
@@ -109,7 +109,7 @@ def _expected_failure(error: SitemonError) -> Response:
 
 
 def _not_found(error: HTTPException) -> BaseResponse:
-    if request.method == "GET" and (url := _under_the_new_name() or _without_last_slash()):
+    if request.method == "GET" and (url := _under_the_new_name() or _without_trailing_slash()):
         return redirect(f"{url}?{request.query_string.decode('latin-1')}".removesuffix("?"))
     return _refusal(error)
 
@@ -124,7 +124,7 @@ def _under_the_new_name() -> str | None:
     return None
 
 
-def _without_last_slash() -> str | None:
+def _without_trailing_slash() -> str | None:
     """Built from the route, so that it cannot lead to another host."""
     if not request.path.endswith("/"):
         return None

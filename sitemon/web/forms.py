@@ -16,9 +16,9 @@ from sitemon.config.values import BETWEEN_GLOBS
 from sitemon.model.errors import SitemonError, UsageError
 from sitemon.model.text import shorten
 from sitemon.notify.failure import DeliveryError
-from sitemon.web import drafts, private
+from sitemon.web import private_addresses
 from sitemon.web.rendering import render
-from sitemon.web.state import dashboard
+from sitemon.web.state import Typed, dashboard
 
 MAX_FORM_BYTES = 100_000
 MAX_UPLOAD_BYTES = 20_000_000
@@ -115,8 +115,8 @@ class Form:
         self.problems: list[str] = []  # of the form as a whole
         self.errors: dict[str, list[str]] = {}  # by key
         self._suggested: dict[str, str] = {}
-        draft = request.args.get(drafts.PARAMETER, "")
-        self._sent = request.form if request.method == "POST" else dashboard().drafts.get(draft)
+        draft = dashboard().drafts.get(request.args.get("draft", ""))
+        self._sent = request.form if request.method == "POST" else draft or Typed()
         self.defaults: dict[str, Any] = {}
         self.editor: Editor | None = None
         self.version = ""
@@ -232,13 +232,11 @@ class Form:
         """After another button than Save: the form's page, still with what was typed."""
         if self.has_unsaved_edits:
             flash("Your other edits are not saved yet.", "warning")
-            page = dashboard().drafts.keep(self._sent, page)
+            page = with_draft(page, self._sent)
         return redirect(page, 303)
 
     def page(self, template: str, /, **values: Any) -> Response:
-        response = render(template, 400 if self.problems or self.errors else 200, form=self, **values)
-        response.headers["Cache-Control"] = "no-store"  # it may hold a password that was just typed
-        return response
+        return render(template, 400 if self.problems or self.errors else 200, form=self, **values)
 
     def _is_empty_though_required(self, key: str) -> bool:
         field = self.fields[key]
@@ -252,6 +250,11 @@ class Form:
         return is_sent and self.typed(key) != self._was(key).strip()
 
 
+def with_draft(page: str, typed: Typed) -> str:
+    """The URL that shows the page's form with what was typed."""
+    return f"{page}?draft={dashboard().drafts.keep(typed)}"
+
+
 def version() -> str:
     """That of the file when the form was shown."""
     return request.form.get("version", "")
@@ -263,13 +266,13 @@ def editing(form: Form) -> Iterator[Editor]:
     board = dashboard()
     with board.app.editing(version()) as editor:
         editor.refuse = form.mark
-        known = private.destinations(editor.document.data)
+        known = private_addresses.destinations(editor.document.data)
         yield editor
         form.mark_invalid(editor)
         if board.may_be_remote and not editor.before.dashboard.allow_private:
-            found = private.destinations(editor.document.data).items()
+            found = private_addresses.destinations(editor.document.data).items()
             added = {place: key for place, key in found if place not in known and key not in form.errors}
-            for key, cause in private.refusals(added):
+            for key, cause in private_addresses.refusals(added):
                 form.mark(key, cause)
         form.check_fields()  # last, so that no library is handed a refused URL
         form.require_no_errors()

@@ -16,9 +16,9 @@ from werkzeug.wrappers import Response
 from sitemon.model.address import is_loopback
 from sitemon.web import clients
 from sitemon.web.access import SET_A_PASSWORD, TooManyGuesses, address_of, host_name
-from sitemon.web.drafts import Typed
+from sitemon.web.forms import with_draft
 from sitemon.web.rendering import render
-from sitemon.web.state import dashboard
+from sitemon.web.state import Typed, dashboard
 
 log = logging.getLogger(__name__)
 routes = Blueprint("guard", __name__)
@@ -95,7 +95,7 @@ def protect(response: Response) -> Response:
     response.headers["Referrer-Policy"] = "no-referrer"
     response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
     response.headers["X-Robots-Tag"] = "noindex"
-    if request.endpoint != "static":  # or Back would show a page after signing out
+    if request.endpoint != "static":  # or Back would show a page after signing out, or a typed password
         response.headers["Cache-Control"] = "no-store"
     if response.status_code == 401:
         response.headers.setdefault("WWW-Authenticate", 'Basic realm="sitemon", charset="UTF-8"')
@@ -125,7 +125,7 @@ def sign_in() -> Response:
     session["sign_in"], session.permanent = dashboard().access.sign_ins.begin(), True
     if typed:
         flash("Here is what you typed. It is not saved yet.", "warning")
-        destination = dashboard().drafts.keep(typed, destination)
+        destination = with_draft(destination, typed)
     return redirect(destination, 303)
 
 

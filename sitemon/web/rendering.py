@@ -1,11 +1,13 @@
-"""The dashboard's pages, and what their templates can call."""
+"""The dashboard's pages and downloads, and what their templates can call."""
 
 import json
 import re
 import secrets
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from flask import Response, g, get_flashed_messages, request, session, url_for
@@ -101,6 +103,13 @@ def templates() -> Environment:
 
 def render(template: str, code: int = 200, /, **values: Any) -> Response:
     return Response(templates().get_template(f"web/{template}").render(values), code)
+
+
+def attachment(pieces: Iterable[str], site: str, ending: str, mimetype: str) -> Response:
+    """Text that the browser saves as a file."""
+    start = ["\ufeff"] * (mimetype == "text/csv")  # or Excel takes it for a legacy encoding
+    headers = {"Content-Disposition": f'attachment; filename="{file_stem(site)}-{ending}"'}
+    return Response(chain(start, pieces), mimetype=mimetype, headers=headers)
 
 
 def may_configure() -> bool:

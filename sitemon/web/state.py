@@ -3,6 +3,7 @@
 from typing import Any
 
 from flask import current_app
+from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import NotFound
 
 from sitemon.app import Sitemon
@@ -20,13 +21,14 @@ from sitemon.service.jobs import Jobs
 from sitemon.service.local import LocalWork
 from sitemon.sites.sharing import NewLink
 from sitemon.web.access import Access, Throttle
+from sitemon.web.change_lists import ChangeLists
 from sitemon.web.clients import visible
-from sitemon.web.drafts import Drafts
 from sitemon.web.growth import Growth
-from sitemon.web.listings import ChangeLists
-from sitemon.web.logos import Logos
+from sitemon.web.recent import Recent
 from sitemon.web.rechecks import Outcome, is_about_the_sitemap
-from sitemon.web.repeats import Repeats
+from sitemon.web.resubmissions import Resubmissions
+
+Typed = MultiDict[str, str]  # into a form
 
 # How long a page waits for background work before it shows the progress instead.
 BRIEF_WAIT = 0.08
@@ -39,7 +41,7 @@ class Dashboard:
         self.history = app.history
         self.clock = app.clock
         self.work = LocalWork(app)
-        self.listings = ChangeLists()
+        self.change_lists = ChangeLists()
         self.growth = Growth()
         self.audits = Jobs[None](at_once=12, kept=1_000)  # they mostly wait for their sites
         self.fix_lists = Jobs[FixList](at_once=3, kept=12, patience=60)
@@ -52,9 +54,9 @@ class Dashboard:
         self.crawls = Jobs[Crawled](at_once=4, kept=1_000)
         self.rechecks = Jobs[Outcome](at_once=4, kept=1_000)
         self.throttle = Throttle(app.clock)
-        self.drafts = Drafts()
-        self.logos = Logos()
-        self.repeats = Repeats()
+        self.drafts = Recent[Typed](100)  # forms that were filled in and not saved
+        self.logos = Recent[str](10)  # of reports. A browser cannot fill a file field in again
+        self.resubmissions = Resubmissions()
         self.new_links: dict[str, NewLink] = {}  # by id, until they have been shown
         self._access = app.config, access
         app.live.after_edit = lambda: self.access  # a password may change twice between two requests

@@ -52,7 +52,7 @@ def sites() -> Response:
 def changes(name: str) -> Response:
     site = dashboard().stored(name)
     query, kinds = params.query(site), params.kinds()
-    listing = dashboard().listings.find(site, query)
+    listing = dashboard().change_lists.find(site, query)
     if isinstance(listing, Job):
         place = {"page": params.text("page"), "per_page": params.text("per_page")}
         return _not_ready(listing.step, params.link(".changes", site, query, kinds, **place))

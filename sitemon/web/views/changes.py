@@ -32,7 +32,7 @@ from sitemon.service.jobs import Job
 from sitemon.web import params
 from sitemon.web.clients import for_clients
 from sitemon.web.params import Kinds
-from sitemon.web.rendering import file_stem, render
+from sitemon.web.rendering import attachment, render
 from sitemon.web.state import BRIEF_WAIT, dashboard
 from sitemon.web.timeline import line_of, note_on
 
@@ -55,10 +55,10 @@ def changes(name: str) -> Response:
     if not request.args and (latest := board.status(name).last_change):
         query = Query(latest.number - 1, latest.number)
     query = replace(query, for_people=True)
-    whole = board.listings.whole(site, query, BRIEF_WAIT)
+    whole = board.change_lists.whole(site, query, BRIEF_WAIT)
     if isinstance(whole, Job):
         return _waiting(whole, site, query, kinds)
-    listing = board.listings.narrowed(site, query, whole, BRIEF_WAIT / 2 if query.is_span else BRIEF_WAIT)
+    listing = board.change_lists.narrowed(site, query, whole, BRIEF_WAIT / 2 if query.is_span else BRIEF_WAIT)
     if isinstance(listing, Job):
         return _waiting(listing, site, query, kinds)
     lists = _lists(whole.result)
@@ -80,7 +80,7 @@ def edits(name: str) -> Response:
     board = dashboard()
     site = board.stored(name)
     query = params.query(site)
-    listing = board.listings.find(site, query)
+    listing = board.change_lists.find(site, query)
     if isinstance(listing, Job):
         return _waiting(listing, site, query, Kinds())
     paging = params.paging(sum(1 for _ in edited_pages(listing.result)), ROWS_A_PAGE)
@@ -203,14 +203,13 @@ def download(name: str) -> Response:
     board = dashboard()
     site = board.stored(name)
     query, kinds = params.query(site), params.kinds()
-    listing = board.listings.find(site, query)
+    listing = board.change_lists.find(site, query)
     if isinstance(listing, Job):
         return _waiting(listing, site, query, kinds)
     # In the name, since a row of notice would be read as a change.
     notice = "-earlier-checks-deleted" if query.pruned_from else ""
-    attachment = f'attachment; filename="{file_stem(name)}-{query.first}-{query.last}{notice}.csv"'
     lines = _csv(listing.result, kinds, query.shows_all)
-    return Response(lines, mimetype="text/csv", headers={"Content-Disposition": attachment})
+    return attachment(lines, name, f"{query.first}-{query.last}{notice}.csv", "text/csv")
 
 
 def _csv(result: Result, kinds: Kinds, with_checks: bool) -> Iterator[str]:
@@ -222,7 +221,7 @@ def _csv(result: Result, kinds: Kinds, with_checks: bool) -> Iterator[str]:
         return out.getvalue()
 
     heading = table([])
-    yield "\ufeff" + heading  # or Excel takes it for a legacy encoding
+    yield heading
     folder = result.summary.folder
     changed = (
         (*change_cells(one, folder, result.later_visits.get(one.page)), check_of(one))

@@ -18,8 +18,7 @@ from sitemon.report.gaps import gaps_blocks, gaps_headline, write_gaps
 from sitemon.report.period import logo_url, period_document, write_period
 from sitemon.service.jobs import Job, finished
 from sitemon.web import params
-from sitemon.web.downloads import attachment
-from sitemon.web.rendering import render
+from sitemon.web.rendering import attachment, render
 from sitemon.web.state import dashboard
 
 routes = Blueprint("insights", __name__)

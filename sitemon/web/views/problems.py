@@ -27,9 +27,8 @@ from sitemon.report.alert_view import alert_view
 from sitemon.service.jobs import Job
 from sitemon.web import params
 from sitemon.web.clients import for_clients, is_by_link
-from sitemon.web.downloads import attachment
 from sitemon.web.rechecks import Outcome, is_about_the_sitemap, run_recheck
-from sitemon.web.rendering import is_following_progress, render
+from sitemon.web.rendering import attachment, is_following_progress, render
 from sitemon.web.state import dashboard
 from sitemon.web.views.acknowledging import offer
 from sitemon.web.views.redirects import finished_redirects_of, redirects_of

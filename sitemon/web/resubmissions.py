@@ -9,7 +9,7 @@ from flask import redirect, request, session
 from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
-_KEPT = 200
+from sitemon.web.recent import Recent
 
 
 @dataclass
@@ -19,16 +19,15 @@ class _Submission:
     notices: tuple[object, ...] = ()
 
 
-class Repeats:
+class Resubmissions:
     """A form's `once` field differs each time that it is shown, so doing something again is no repeat."""
 
     def __init__(self) -> None:
-        self._submissions: dict[bytes, _Submission] = {}
-        self._lock = threading.Lock()
+        self._submissions = Recent[_Submission](200)
 
     def answer(self, view: Callable[[], ResponseReturnValue]) -> ResponseReturnValue:
         """A repeat waits for the first, and gets its answer: the browser has dropped that one."""
-        submission = self._submission(_fingerprint())
+        submission = self._submissions.setdefault(_fingerprint(), _Submission())
         with submission.lock:
             if submission.location:
                 session["_flashes"] = list(submission.notices)
@@ -39,17 +38,10 @@ class Repeats:
                 submission.notices = tuple(session.get("_flashes", ()))
             return response
 
-    def _submission(self, fingerprint: bytes) -> _Submission:
-        with self._lock:
-            submission = self._submissions.setdefault(fingerprint, _Submission())
-            if len(self._submissions) > _KEPT:
-                del self._submissions[next(iter(self._submissions))]
-            return submission
 
-
-def _fingerprint() -> bytes:
+def _fingerprint() -> str:
     digest = hashlib.sha256(ascii((request.full_path, list(request.form.lists()))).encode())
     for file in request.files.values():
         digest.update(file.stream.read())
         file.stream.seek(0)
-    return digest.digest()
+    return digest.hexdigest()
