@@ -9,6 +9,7 @@ from urllib.request import urlopen
 
 import pytest
 
+from tests.service.timers import DRAIN, TAKEOVER
 from tests.support.command import eventually
 from tests.support.postgres import sql
 from tests.support.website import paths
@@ -17,11 +18,6 @@ from tests.support.website import paths
 @pytest.fixture
 def ask(postgres_address):
     return lambda query: sql(postgres_address, query)[0][0]
-
-
-@pytest.fixture
-def receiver(new_website):
-    return new_website()
 
 
 @pytest.fixture
@@ -84,7 +80,8 @@ def test_sigterm_lets_a_check_end(sitemon, watch, website, ask):
     assert ask("SELECT count(*) FROM procrastinate_workers") == 0
 
 
-def test_a_check_that_outlasts_the_drain_goes_to_the_next_worker(sitemon, watch, website):
+def test_a_check_that_outlasts_the_drain_goes_to_the_next_worker(sitemon, watch, website, timers):
+    timers |= DRAIN
     gate = website["/main.xml"] = Gate(website["/main.xml"])
     with sitemon.running("run"), sitemon.running("worker") as worker:
         assert gate.reached.wait(60)
@@ -95,7 +92,10 @@ def test_a_check_that_outlasts_the_drain_goes_to_the_next_worker(sitemon, watch,
     assert "fell silent" not in successor.log()
 
 
-def test_a_stalled_worker_holds_nothing_up_and_stores_nothing_stale(sitemon, watch, website, receiver, ask):
+def test_a_stalled_worker_holds_nothing_up_and_stores_nothing_stale(
+    sitemon, watch, website, receiver, ask, timers
+):
+    timers |= TAKEOVER
     sitemon("check")
     watch('schedule = "1s"')
     hook = receiver["/hook"] = Gate("")

@@ -18,11 +18,11 @@ KEPT, LOST = paths("kept", 10), paths("old", 30)
 
 
 @pytest.fixture
-def website(new_website, sitemon, tmp_path):
+def website(new_website, monkeypatch, tmp_path):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    sitemon.env["REQUESTS_CA_BUNDLE"] = str(tmp_path / "ca.pem")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
     return new_website(tls=context)
 
 

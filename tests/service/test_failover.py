@@ -1,4 +1,7 @@
-"""Three workers, changing sites, a kill and a crash of the database. FLEET_SITES=200 runs it at full size."""
+"""Three workers, changing sites, a kill and a crash of the database.
+
+FLEET_SITES=200 runs it at full size, with the real waits.
+"""
 
 import os
 import time
@@ -6,6 +9,7 @@ from collections import Counter
 from contextlib import ExitStack, closing
 
 from tests.service.fleet import Fleet
+from tests.service.timers import TAKEOVER
 from tests.support.command import eventually
 from tests.support.postgres import sql
 
@@ -13,7 +17,13 @@ SITES = int(os.environ.get("FLEET_SITES", "12"))
 DEPLOYS = 4
 
 
-def test_every_change_arrives_once_through_a_kill_and_a_crash(sitemon, postgres_server, postgres_address):
+def test_every_change_arrives_once_through_a_kill_and_a_crash(
+    sitemon, postgres_server, postgres_address, timers
+):
+    timers |= TAKEOVER
+    if "FLEET_SITES" in os.environ:
+        timers.clear()
+
     def ask(query, *values):
         return sql(postgres_address, query, *values)[0][0]
 

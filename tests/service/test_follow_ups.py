@@ -25,11 +25,6 @@ KEPT, LOST = paths("kept", 5), paths("old", 200)
 
 
 @pytest.fixture
-def receiver(new_website):
-    return new_website()
-
-
-@pytest.fixture
 def app(sitemon, website, receiver, database_kind, request, monkeypatch):
     """200 pages have just left the sitemap. A check in this process has no time for visits."""
     postgres = database_kind == "postgres" and request.getfixturevalue("postgres_address")
