@@ -78,7 +78,8 @@ def _listed_pages(facts: Facts, tense: Tense) -> str:
     else:
         first, *rest = kinds
         later_tense = Tense.PAST if tense is Tense.PAST else Tense.PLAIN
-        parts = [found(first, tense), *(f"{count.pages:,} {found(count, later_tense)}" for count in rest)]
+        later = (f"{_at_least(facts)}{count.pages:,} {found(count, later_tense)}" for count in rest)
+        parts = [found(first, tense), *later]
         pages, what = first.pages, ", and ".join(parts) if is_subject else listing(parts, len(parts))
     if not is_subject:
         return f"{_at_least(facts)}{page_count(pages)}{_in_section(facts)} {what}"

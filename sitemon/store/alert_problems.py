@@ -50,7 +50,7 @@ from sitemon.store.problem_pages import (
     protection,
 )
 from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, in_alerts, of_site
-from sitemon.store.schema import changes, clicks, problems, unlisted, visit_queue, visits
+from sitemon.store.schema import changes, clicks, pages, problems, unlisted, visit_queue, visits
 from sitemon.store.sites import StoredSite
 
 _row, _unlisted = problems.c, unlisted.c
@@ -168,16 +168,20 @@ def healthy(connection: Connection, site: StoredSite, checks: Collection[int]) -
 
 
 def count_faulty_before(connection: Connection, site: StoredSite, alert: AlertRecord) -> int:
-    """The pages that were removed together with an alert's, and were cleaned up or are in another alert."""
-    was_cleaned_up = _row.ending.in_([Ending.CLEANED_UP.value]) & IS_LISTED  # it has no row in `unlisted`
-    is_elsewhere = IS_LOST_OR_BROKEN & ~IS_LISTED & ~IS_REGRESSION & (_row.alert != alert.number)
-    was_removed = exists().where(
+    """The pages that were removed together with an alert's, and are not in it for an earlier problem."""
+    was_cleaned_up = _row.ending.in_([Ending.CLEANED_UP.value])
+    was_removed_with_it = exists().where(
         changes.c.page_id == _row.page_id,
-        changes.c.check_number.between(*alert.facts.problems.checks),
         changes.c.kind == Kind.REMOVED.value,
+        changes.c.check_number.between(*alert.facts.problems.checks),
     )
-    is_no_member = func.coalesce(_row.alert, 0) != alert.number
-    return problem_pages.count(connection, site, is_no_member, was_cleaned_up | is_elsewhere, was_removed)
+    other = problems.alias("other").c
+    is_member = exists().where(other.page_id == _row.page_id, other.alert == alert.number)
+    is_back = exists().where(pages.c.id == _row.page_id, pages.c.file.is_not(None))
+    is_earlier = was_cleaned_up | (~IS_UNVISITED & (_row.since < _unlisted.since))
+    return problem_pages.count(
+        connection, site, is_earlier, was_removed_with_it, ~IS_OLD_URL, ~is_member, ~is_back
+    )
 
 
 def _of_groups(connection: Connection, chosen: Iterable[ProblemGroup]) -> Condition:

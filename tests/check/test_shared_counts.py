@@ -1,5 +1,7 @@
 """An alert's numbers when it has only a part of what happened: other pages, another accident, a sample."""
 
+import re
+
 import pytest
 
 from tests.support.website import page, paths, redirect
@@ -36,6 +38,15 @@ def test_removed_counts_the_pages_that_were_gone_before(watched, website, is_old
     assert by_rule(watched.check())["removals"].headline.startswith("30 pages still missing")
 
 
+def test_removed_counts_an_accepted_page_whatever_it_answers_later(watched, website):
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP[:10], GONE)
+    watched.check(), watched.ack(SHOP[0])
+    answer(website, SHOP[:10], ERROR)
+    alert = by_rule(watched.check(a=KEPT))["removals"]
+    assert alert.headline == "40 pages removed, 30 of them newly lost"
+
+
 def test_removed_counts_them_beside_the_redirected(watched, website):
     answer(website, SHOP[:10], GONE)
     watched.check(a=KEPT + SHOP)
@@ -68,3 +79,11 @@ def test_without_follow_ups_a_count_says_at_least_until_its_section_was_visited(
     seen = [alert for _ in range(6) for alert in watched.check().alerts]
     assert seen[0].pages < seen[-1].pages == 150
     assert ["at least" in alert.headline for alert in seen] == [alert.pages < 150 for alert in seen]
+
+
+def test_each_kind_of_a_growing_alert_says_at_least(watched, website):
+    watched.check(a=KEPT + SHOP + BLOG)
+    watched.configure(probe=40, follow_up=0)
+    answer(website, SHOP, GONE), answer(website, BLOG, ERROR)
+    (alert,) = watched.check().alerts
+    assert re.fullmatch(r"at least \d+ pages .*, and at least \d+ .*", alert.headline)
