@@ -22,7 +22,7 @@ from sitemon.model.address import as_key, origin_of, path_of
 from sitemon.model.text import counted
 from sitemon.model.visit import Visit
 from sitemon.pages.visitor import Visitor
-from sitemon.parse.page import MAX_PAGE_BYTES, ParsedPage, parse_page
+from sitemon.parse.page import MAX_PAGE_BYTES, parse_page
 from sitemon.sitemaps.survey import Target
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _LEAST_TIME = timedelta(minutes=1)
 _VISITS_AT_ONCE = 100
 _STAYING_PAGES_READ = 1_000  # they show what is boilerplate, and one may be a lost page's duplicate
 
-AtHand = Callable[[Sequence[str]], Iterable[tuple[str, Visit | ParsedPage]]]
+AtHand = Callable[[Sequence[str]], Iterable[tuple[str, Visit]]]
 Visited = dict[str, Page | None]  # by key. None for a page that had nothing to read
 
 
@@ -85,12 +85,12 @@ def stored_source(db: "Database", stored: "StoredSite") -> PageSource:
 
 
 def _build_folder(folder: Path, side: Side) -> PageSource:
-    def read(keys: Sequence[str]) -> Iterator[tuple[str, ParsedPage]]:
+    def read(keys: Sequence[str]) -> Iterator[tuple[str, Visit]]:
         build = BuildRedirects(folder, (listing[1] for listing in side.listings))
         for key in keys:
             # A query chooses no file, so the file is not known to be that page.
             if "?" not in key and (body := build.page(key, MAX_PAGE_BYTES)):
-                yield key, parse_page(body, key)
+                yield key, parse_page(body, key).facts
 
     return PageSource(at_hand=read)
 
@@ -169,7 +169,7 @@ class Reading:
         return len(wanted) - answered
 
 
-def _as_read(page: Page, seen: Visit | ParsedPage) -> Page:
+def _as_read(page: Page, seen: Visit) -> Page:
     return page._replace(title=seen.title, text=text_of(seen.text), is_read=True)
 
 

@@ -28,6 +28,7 @@ EXPIRED = "unavailable_after date"
 _GONE = (404, 410)
 _TRY_LATER = (408, 429, 503, 508)  # they say nothing about the page
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
+_NO_HTML = Visit(text_length=0, schema=(), analytics=(), hreflang=(), links=())  # absent, and not unknown
 
 
 class Answer(NamedTuple):
@@ -104,7 +105,7 @@ def _is_complete(known: Visit, selectors: tuple[str, ...]) -> bool:
 
 def _refresh(reply: Reply, page: ParsedPage | None) -> Refresh | None:
     """One that leads to another page."""
-    if reply.status != 200 or (page and page.stand_in):
+    if reply.status != 200 or (page and page.facts.inconclusive):
         return None
     by_header = refresh_in((reply.headers.getlist("Refresh") or [""])[0], partial(header_url, reply.url))
     named = filter(None, (by_header, page and page.refresh))
@@ -155,7 +156,7 @@ def _read(reply: Reply, any_status: bool, selectors: tuple[str, ...]) -> ParsedP
             raise FetchError("the answer was cut off")
     page = parse_page(bytes(body), reply.url, charset, reply.status)
     elements = find_elements(bytes(body), charset, selectors, is_whole=len(body) < MAX_PAGE_BYTES)
-    return page._replace(elements=elements, has_scripts=b"<script" in body)
+    return page._replace(facts=replace(page.facts, elements=elements)) if elements else page
 
 
 @lru_cache(maxsize=64)
@@ -178,41 +179,16 @@ def _as_visit(reply: Reply, page: ParsedPage | None, any_status: bool) -> Visit:
     status = reply.status
     if reply.headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in reply.headers:
         return Visit(status, inconclusive=CHALLENGE)
-    if page and page.stand_in:
-        return Visit(status, inconclusive=page.stand_in)
+    if page and page.facts.inconclusive:
+        return Visit(status, inconclusive=page.facts.inconclusive)
     if status not in (200, *_GONE) and not _is_error(status):
         return Visit(status, inconclusive=f"HTTP {status}")
     if status != 200 and not any_status:
         return Visit(status)
-    says = page or ParsedPage()
-    visit = Visit(
-        status,
-        is_html=page is not None,
-        noindex="meta tag" if NOINDEX.intersection(says.directives) else None,
-        robots=", ".join(sorted(says.directives)) or None,
-        canonical=_canonical(reply.url, *says.canonicals),
-        title=says.title,
-        description=says.description,
-        h1=says.h1,
-        price=says.price,
-        text=says.text,
-        has_main=says.has_main,
-        text_length=says.text_length,
-        restored_length=says.restored_length,
-        aside_length=says.aside_length,
-        outside_head=says.outside_head,
-        text_order=says.text_order,
-        charset=says.charset,
-        availability=says.availability,
-        schema=says.schema,
-        has_invalid_schema=says.has_invalid_schema,
-        analytics=says.analytics,
-        hreflang=says.hreflang,
-        links=says.links,
-        assets=says.assets,
-        elements=says.elements,
-        has_scripts=says.has_scripts,
-        is_cut=says.is_cut,
+    page = page or ParsedPage(replace(_NO_HTML, status=status))
+    visit = replace(
+        page.facts,
+        canonical=_canonical(reply.url, *page.canonicals),
         validators=validators if (validators := validators_of(reply)) != Validators() else None,
     )
     return _with_headers(visit, reply)

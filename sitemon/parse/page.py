@@ -6,8 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 from sitemon.model.address import resolve
+from sitemon.model.visit import Visit
 from sitemon.parse.analytics import Script, analytics_in
-from sitemon.parse.directives import Refresh, directives_in, refresh_in
+from sitemon.parse.directives import NOINDEX, Refresh, directives_in, refresh_in
 from sitemon.parse.html import MAX_DEPTH, MAX_ELEMENTS, one_line
 from sitemon.parse.links import (
     MAX_ASSETS,
@@ -35,34 +36,9 @@ _RUNS = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script").f
 
 
 class ParsedPage(NamedTuple):
-    """`Visit` describes the fields that it shares."""
-
-    title: str | None = None
-    description: str | None = None
-    h1: str | None = None
-    price: str | None = None
-    text: tuple[str, ...] = ()
-    has_main: bool = False
-    text_length: int = 0
-    restored_length: int = 0
-    aside_length: int = 0
-    text_order: tuple[int, ...] = ()
-    charset: str | None = None
-    availability: str | None = None
-    schema: tuple[str, ...] = ()
-    has_invalid_schema: bool = False
-    analytics: tuple[str, ...] = ()
-    hreflang: tuple[tuple[str, str], ...] = ()
-    outside_head: tuple[str, ...] = ()
-    links: tuple[str, ...] = ()
-    assets: tuple[str, ...] = ()
-    directives: tuple[str, ...] = ()  # of the robots meta tags that bind Googlebot
+    facts: Visit  # those that the HTML shows. A challenge or maintenance page is inconclusive
     canonicals: tuple[str, ...] = ()
     refresh: Refresh | None = None
-    elements: tuple[tuple[str, bool], ...] = ()  # as `find_elements` gives them
-    has_scripts: bool = False
-    is_cut: bool = False
-    stand_in: str | None = None  # CHALLENGE or MAINTENANCE
 
 
 def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 200) -> ParsedPage:
@@ -75,7 +51,13 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
     text, restored_length, aside_length = tags.text.read()
     data = structured_data(tags.json_ld, tags.microdata.types, tags.text.properties)
     canonicals = [link.get("href", "") for link in tags.head_links if is_canonical(link)]
-    page = ParsedPage(
+    directives = directives_in(",".join(tags.robots))
+    facts = Visit(
+        status,
+        inconclusive=stand_in((title, h1), text.blocks, body, tags.text.links, status),
+        is_html=True,
+        noindex="meta tag" if NOINDEX.intersection(directives) else None,
+        robots=", ".join(sorted(directives)) or None,
         title=title,
         description=one_line(tags.description or "", _MAX_DESCRIPTION) or None,
         h1=h1,
@@ -95,11 +77,11 @@ def parse_page(body: bytes, url: str, charset: str | None = None, status: int = 
         outside_head=tuple(sorted(tags.outside_head)),
         links=keys_of(tags.links, base, MAX_LINKS),
         assets=keys_of(tags.assets, base, MAX_ASSETS),
-        directives=directives_in(",".join(tags.robots)),
-        canonicals=tuple(filter(None, map(absolute, canonicals[:10]))),
-        refresh=refresh_in(tags.refresh, absolute),
+        has_scripts=b"<script" in body,
         is_cut=tags.is_full or len(body) == MAX_PAGE_BYTES,
-        stand_in=stand_in((title, h1), text.blocks, body, tags.text.links, status),
+    )
+    page = ParsedPage(
+        facts, tuple(filter(None, map(absolute, canonicals[:10]))), refresh_in(tags.refresh, absolute)
     )
     vars(tags).clear()  # lxml holds its target in a cycle, and hundreds of pages may pass between collections
     return page

@@ -23,7 +23,7 @@ def text_edit(old, new, marks=()):
 
 
 def read(markup):
-    page = parse_page(markup.encode(), "https://tea.test/")
+    page = parse_page(markup.encode(), "https://tea.test/").facts
     return replace(PAGE, text=page.text, text_order=page.text_order)
 
 

@@ -84,9 +84,7 @@ WRAPPED = f'<div class="content-sidebar-wrap">{STORY}</div>'
 
 
 def seen(body):
-    page = parse_page(body.encode(), URL)
-    lengths = {name: getattr(page, name) for name in ("text_length", "restored_length", "aside_length")}
-    return Visit(200, is_html=True, **lengths)
+    return parse_page(body.encode(), URL).facts
 
 
 @pytest.mark.parametrize("frame", ["<h1>Tent</h1>{}", "<main><h1>Tent</h1>{}</main>"])

@@ -57,4 +57,4 @@ MANAGER = (
     ids=range(23),
 )
 def test_only_a_script_that_loads_a_service_counts(page, found):
-    assert parse_page(page.encode(), "https://tea.test/").analytics == found
+    assert parse_page(page.encode(), "https://tea.test/").facts.analytics == found

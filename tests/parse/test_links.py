@@ -7,7 +7,7 @@ SITE = "https://tea.test"
 
 
 def read(page, path="/help/all"):
-    return parse_page(page.encode(), SITE + path)
+    return parse_page(page.encode(), SITE + path).facts
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_hreflang_counts_only_in_the_head():
 
 @pytest.mark.parametrize("attribute", ["hreflang", "lang", "media", "type"])
 def test_a_canonical_that_google_ignores_is_none(attribute):
-    assert read(f'<link rel="canonical" {attribute}="x" href="/b">').canonicals == ()
+    assert parse_page(f'<link rel="canonical" {attribute}="x" href="/b">'.encode(), SITE).canonicals == ()
 
 
 def test_a_link_header_may_quote_anything_and_use_any_case():
@@ -80,4 +80,6 @@ def test_a_link_header_may_quote_anything_and_use_any_case():
 @pytest.mark.parametrize(("first", "outside"), [("", ()), ("<img>", ("canonical", "hreflang"))])
 def test_links_that_come_after_the_head_has_ended_are_noted(first, outside):
     tags = '<link rel="canonical" href="/a"><link rel="alternate" hreflang="de" href="/de/a">'
-    assert parse_page(f"<head>{first}{tags}</head>".encode(), "https://tea.test/").outside_head == outside
+    assert (
+        parse_page(f"<head>{first}{tags}</head>".encode(), "https://tea.test/").facts.outside_head == outside
+    )

@@ -11,7 +11,7 @@ CARDS = "".join(
 
 
 def read(page):
-    return parse_page(page.encode(), "https://tea.test/")
+    return parse_page(page.encode(), "https://tea.test/").facts
 
 
 @pytest.mark.parametrize("frame", ["<main>{}</main>", '<div role="main">{}</div>', '<div id="page">{}</div>'])

@@ -1,8 +1,10 @@
 import gc
 import tracemalloc
+from unittest.mock import ANY
 
 import pytest
 
+from sitemon.model.visit import Visit
 from sitemon.parse.directives import Refresh
 from sitemon.parse.page import ParsedPage, parse_page
 from sitemon.parse.stand_in import CHALLENGE, MAINTENANCE
@@ -30,7 +32,7 @@ def read(text, status=200):
     ],
 )
 def test_the_title_is_decoded_as_a_browser_would(page, encoding, charset):
-    assert parse_page(page.encode(encoding), PAGE, charset).title == "Größe"
+    assert parse_page(page.encode(encoding), PAGE, charset).facts.title == "Größe"
 
 
 @pytest.mark.parametrize(
@@ -50,8 +52,8 @@ def test_the_title_is_decoded_as_a_browser_would(page, encoding, charset):
 )
 def test_a_label_means_what_it_means_to_a_browser(label, codec, title, tag):
     start = f"<!-- <meta charset=koi8-r> --><title>{title}</title>{tag.format(label)}".encode(codec)
-    page = parse_page(start + b"<meta name=robots content=noindex>", PAGE)
-    assert (page.title, page.directives) == (title, ("noindex",))
+    page = parse_page(start + b"<meta name=robots content=noindex>", PAGE).facts
+    assert (page.title, page.robots) == (title, "noindex")
 
 
 @pytest.mark.parametrize(
@@ -76,13 +78,14 @@ def test_a_refresh_is_read_as_a_browser_reads_it(content, path, is_instant):
 
 
 def test_the_title_is_one_short_safe_line():
-    assert read("<title>\n Tea &amp;\t\x1b\0 c\x9bups </title>").title == "Tea & cups"
-    assert read(f"<title>{'x' * 999}</title>").title == "x" * 300
+    assert read("<title>\n Tea &amp;\t\x1b\0 c\x9bups </title>").facts.title == "Tea & cups"
+    assert read(f"<title>{'x' * 999}</title>").facts.title == "x" * 300
 
 
 @pytest.mark.parametrize("page", ["", "<title> </title>", "<svg><title>Icon</title></svg>", "<!-- <title>x"])
 def test_a_page_may_say_nothing(page):
-    assert read(page)._replace(text=(), text_length=0) == ParsedPage()
+    nothing = Visit(200, is_html=True, text=ANY, text_length=ANY, schema=(), analytics=(), hreflang=())
+    assert read(page) == ParsedPage(nothing)
 
 
 @pytest.mark.parametrize(
@@ -96,10 +99,7 @@ def test_a_page_may_say_nothing(page):
     ],
 )
 def test_noindex_comes_from_the_robots_tags(name, content, noindex):
-    assert (
-        bool({"noindex", "none"} & set(read(f'<meta name="{name}" content="{content}">').directives))
-        is noindex
-    )
+    assert bool(read(f'<meta name="{name}" content="{content}">').facts.noindex) is noindex
 
 
 def test_the_canonical_url_is_absolute_or_missing():
@@ -108,7 +108,7 @@ def test_the_canonical_url_is_absolute_or_missing():
 
 
 def test_a_byte_that_the_charset_lacks_loses_nothing():
-    assert parse_page(b"<p>\x81<h1>Gr\xf6\xdfe</h1>", PAGE, "windows-1252").h1 == "Größe"
+    assert parse_page(b"<p>\x81<h1>Gr\xf6\xdfe</h1>", PAGE, "windows-1252").facts.h1 == "Größe"
 
 
 def test_noindex_counts_anywhere_and_a_canonical_only_in_the_head():
@@ -118,7 +118,7 @@ def test_noindex_counts_anywhere_and_a_canonical_only_in_the_head():
         "<title>a</title><main>b</main>",
         "<html><body>a</body></html>",
     ):
-        assert (read(start + tags).directives, read(start + tags).canonicals) == (("noindex",), ())
+        assert (read(start + tags).facts.robots, read(start + tags).canonicals) == ("noindex", ())
     assert read("<head><noscript><img src=a></noscript>" + tags).canonicals == (SITE + "/b",)
 
 
@@ -130,7 +130,7 @@ def test_a_refresh_counts_unless_it_is_for_browsers_without_scripts():
 
 def test_no_field_holds_control_or_direction_characters():
     odd = "a\u202e\x1b&#x200f;\0b"
-    page = read(f'<title>{odd}</title><meta name=description content="{odd}"><h1>{odd}</h1><p>{odd}')
+    page = read(f'<title>{odd}</title><meta name=description content="{odd}"><h1>{odd}</h1><p>{odd}').facts
     assert (page.title, page.description, page.h1, page.text) == ("ab", "ab", "ab", ("ab",))
 
 
@@ -156,7 +156,7 @@ MENU = "<nav><a href=/a>A</a><a href=/b>B</a><a href=/c>C</a></nav>"
     ids=range(12),
 )
 def test_challenge_and_maintenance_pages_are_told_from_real_ones(page, status, found):
-    assert read(page, status).stand_in == found
+    assert read(page, status).facts.inconclusive == found
 
 
 def test_a_page_s_links_are_freed_without_a_garbage_collection():

@@ -82,7 +82,7 @@ contents = st.recursive(
 
 
 def read(page):
-    return parse_page(page.encode(), URL)
+    return parse_page(page.encode(), URL).facts
 
 
 @seed(1)

@@ -198,7 +198,8 @@ def test_any_bytes_give_a_value_that_can_be_stored(body):
         parse_page(body, FILE),
         robots.sitemaps,
     ]
-    texts = [*outcomes[2][:4], *outcomes[2].text, *outcomes[2].canonicals, *robots.sitemaps]
+    page, canonicals, _ = outcomes[2]
+    texts = [page.title, page.description, page.h1, page.price, *page.text, *canonicals, *robots.sitemaps]
     for outcome in outcomes[:2]:
         if isinstance(outcome, Document):
             texts += [text for row in outcome.listings + outcome.remarks for text in row]

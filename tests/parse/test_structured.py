@@ -6,7 +6,7 @@ from sitemon.parse.page import parse_page
 
 
 def read(page):
-    return parse_page(page.encode(), "https://tea.test/")
+    return parse_page(page.encode(), "https://tea.test/").facts
 
 
 def script(text):
