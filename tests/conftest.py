@@ -10,10 +10,11 @@ from hypothesis import settings
 
 from sitemon.config.secret import Secret
 from sitemon.store.database import open_database
+from tests.support import forks
 from tests.support.clock import FakeClock
 from tests.support.command import Sitemon
 from tests.support.databases import speed_up_databases
-from tests.support.postgres import PostgresServer, find_programs, sql
+from tests.support.postgres import PostgresServer, find_programs
 from tests.support.watched import Watched
 from tests.support.website import Website
 
@@ -107,7 +108,7 @@ def postgres_address(postgres_server, request):
     template = request.getfixturevalue("_postgres_template") if is_db else "template1"
     address = postgres_server.new_database(f"TEMPLATE {template}")
     # sitemon takes no new lock on a server that has only just started.
-    sql(address, "SELECT pg_sleep_until(pg_postmaster_start_time() + %s * interval '1s')", HEAD_START_SECONDS)
+    postgres_server.wait_for_uptime(HEAD_START_SECONDS)
     yield address
     postgres_server.drop_database(address)
 
@@ -140,4 +141,5 @@ def watched(db, website, clock):
 
 @pytest.fixture
 def sitemon(tmp_path):
+    forks.prepare()
     return Sitemon(tmp_path, forks=True)

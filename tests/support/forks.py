@@ -7,13 +7,21 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
+from multiprocessing import forkserver
 from multiprocessing.connection import wait
+from pathlib import Path
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["tests.support.preloaded", __name__])
 # An exit status can be read only once, and starting a process reads those of all others.
 _one_at_a_time = threading.Lock()
+
+
+def prepare():
+    """Call it before a test changes the environment, which the prepared process would inherit."""
+    with chdir(Path(__file__).parents[2]):  # it finds the package `tests` in its working directory
+        forkserver.ensure_running()
 
 
 class Fork:

@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 
@@ -50,10 +51,16 @@ class PostgresServer:
             self.port = free.getsockname()[1]
         with (self._data / "postgresql.conf").open("a") as settings:
             settings.write(f"listen_addresses = '127.0.0.1'\nport = {self.port}\n")
-            settings.write(f"unix_socket_directories = ''\nfsync = {'on' if durable else 'off'}\n")
+            settings.write("unix_socket_directories = ''\n")
+            if not durable:
+                settings.write("fsync = off\nfull_page_writes = off\n")
 
     def start(self):
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log")
+        self._started = time.monotonic()
+
+    def wait_for_uptime(self, seconds):
+        time.sleep(max(0, self._started + seconds - time.monotonic()))
 
     def stop(self, mode="fast"):
         """The mode `immediate` is a crash: the next start recovers from the write-ahead log."""

@@ -5,10 +5,14 @@ import pkgutil
 import tempfile
 import threading
 from contextlib import closing, suppress
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+import typer.main
+
 import sitemon
+from sitemon.cli.app import app as commands
 from tests.support.databases import speed_up_databases
 from tests.support.website import Website, page, paths
 
@@ -24,11 +28,18 @@ def _import_everything():
                 import_module(name)
 
 
+def _build_commands():
+    """Typer reads the signatures of all commands at each start."""
+    typer.main.get_command = cache(typer.main.get_command)
+    typer.main.get_command(commands)
+
+
 def _compile_statements_and_templates():
     """By a few checks, with an alert and its end."""
     with tempfile.TemporaryDirectory() as folder, closing(Website()) as website:
         config = Path(folder, "sitemon.toml")
-        config.write_text(f'[sites.shop]\nurl = "{website.origin}"\nconfirm_after = "0s"\nretries = 0\n')
+        site = f'[sites.shop]\nurl = "{website.origin}"\nconfirm_after = "0s"\nretries = 0\n'
+        config.write_text(f'timezone = "UTC"\n{site}')  # the machine's zone would be cached for all commands
         lost = paths("lost", 12)
         with sitemon.Sitemon(config) as app:
             for listed, status in [(lost, 200), ([], 404), ([*lost, "/new"], 200)]:
@@ -43,6 +54,7 @@ def _compile_statements_and_templates():
 speed_up_databases()
 with suppress(Exception):  # a fault here is for the tests to show
     _import_everything()
+    _build_commands()
     _compile_statements_and_templates()
 gc.collect()
 gc.freeze()  # or a collection in a forked process copies all this memory
