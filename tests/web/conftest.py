@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import lxml.html
 import pytest
+from werkzeug.routing import Rule
 
 from sitemon import Sitemon
 from sitemon.web.access import Access
@@ -77,6 +78,22 @@ class Board:
     def submit(self, address, action, **values):
         target, fields = self.form(address, action)
         return self.client.post(target, data=fields | values)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_url_builders():
+    """Werkzeug compiles two functions for each route of each application, a quarter of these tests' time."""
+    compile_builder, builders = Rule._compile_builder, {}
+
+    def shared(rule, append_unknown=True):
+        key = rule.rule, rule.endpoint, append_unknown
+        if key not in builders:
+            builders[key] = compile_builder(rule, append_unknown)
+        return builders[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Rule, "_compile_builder", shared)
+        yield
 
 
 @pytest.fixture

@@ -154,7 +154,7 @@ def test_the_feed_keeps_its_news_through_any_number_of_restamps(new_board):
 
 @on_both_databases
 def test_a_failing_file_comes_first_is_named_and_takes_one_line(board):
-    board.accident()
+    board.accident().edit_config(settings="probe = 0")
     files = {f"part{n:02}": [f"/{n}"] for n in range(55)}
     board.check(products=paths("products", 40), blog=paths("blog", 21), **files)
     board.website["/part54.xml"] = Answer(status=503)
