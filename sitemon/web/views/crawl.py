@@ -20,12 +20,13 @@ from sitemon.web.state import dashboard
 routes = Blueprint("crawl", __name__)
 
 _ROWS, _DEPTHS = 50, 12
+_VISITED = "URLs visited"
 
 
 @routes.get("/sites/<site:name>/crawl")
 @for_clients
 def crawl(name: str) -> Response:
-    """The progress is read from the database, since any process may be making the crawl."""
+    """Any process may be making the crawl, so the database tells whether one is under way."""
     board = dashboard()
     asked_for = board.crawls.running(name)
     site, status = board.stored(name), board.status(name)
@@ -50,13 +51,12 @@ def crawl(name: str) -> Response:
 
 
 def _step(name: str, state: Crawl) -> Step:
-    """Only the process that makes the crawl knows its pace."""
-    if not state.is_running:
-        return Step("waiting to begin")
+    """The process that makes the crawl knows its pace, and the visits that are not stored yet."""
     board = dashboard()
-    jobs = board.crawls.running(name), board.work.follow_ups.jobs.running(name)
-    time_left = next((job.step.time_left for job in jobs if job and job.step.doing == "crawling"), "")
-    return Step("URLs visited", state.visited, state.urls, time_left)
+    for job in board.crawls.running(name), board.work.follow_ups.jobs.running(name):
+        if job and job.step.doing == "crawling":
+            return job.step._replace(doing=_VISITED)
+    return Step(_VISITED, state.visited, state.urls) if state.is_running else Step("waiting to begin")
 
 
 def _reach(site: SiteHistory) -> dict[str, Any]:
