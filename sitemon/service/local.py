@@ -33,6 +33,7 @@ class LocalWork:
         """A worker gives `queue_deliveries`. Workers share no folder, so they write no reports."""
         self.checks = Jobs[None](_ASKED_AT_ONCE)
         self.follow_ups = FollowUps(app, self._follow_up, self._crawl)
+        self.stop_sending = threading.Event()
         self._chores = Jobs[object]()
         self._app = app
         self._is_worker = queue_deliveries is not None
@@ -42,7 +43,6 @@ class LocalWork:
         self._asking = threading.Lock()
         self._round_began: float | None = None  # when the first check since the last round was stored
         self._index_is_stale = False
-        self._stop_sending = threading.Event()
 
     @property
     def has_begun_a_check(self) -> bool:
@@ -81,10 +81,13 @@ class LocalWork:
             return None
         return job.error
 
+    def deliver(self, channel: str, progress: Progress) -> None:
+        self._app.deliver(channel, due_only=True, stop=self.stop_sending)
+
     def poll(self) -> None:
         app, checking = self._app, self.checks.all_running()
         for channel in () if self._is_worker else channels_due(app.db, app.clock.now()):
-            self._chores.start(f"delivery to {channel}", partial(self._deliver, channel))
+            self._chores.start(f"delivery to {channel}", partial(self.deliver, channel))
         if not self._chores.running(_END_OF_ROUND):
             self._end_round(is_checking=bool(checking))
         self.follow_ups.poll(checking)
@@ -100,7 +103,7 @@ class LocalWork:
         except SitemonError as error:
             log_failure("stopping", error)
         self._chores.wait(until=deadline)
-        self._stop_sending.set()
+        self.stop_sending.set()
 
     def _check(
         self, site: Site, caller: Progress, job: Progress, before_commit: Callable[[], None] = lambda: None
@@ -136,9 +139,6 @@ class LocalWork:
     def _crawl(self, site: Site, budget: Budget, progress: Progress) -> None:
         self._app.checking.crawl(site, budget, progress, send=self._send, write_report=not self._is_worker)
         self._index_is_stale = True
-
-    def _deliver(self, channel: str, progress: Progress) -> None:
-        self._app.deliver(channel, due_only=True, stop=self._stop_sending)
 
     def _end_round(self, is_checking: bool) -> None:
         """The heartbeat follows stored checks, so it stops with `run`, the workers or the database."""

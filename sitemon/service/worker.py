@@ -40,7 +40,6 @@ class Tasks:
 
     def __init__(self, app: Sitemon) -> None:
         self._app = app
-        self.stop_sending = threading.Event()
         # If queueing a delivery fails, `run` finds the messages in the outbox.
         self.work = LocalWork(app, partial(enqueue, app.db, DELIVERY))
 
@@ -64,7 +63,7 @@ class Tasks:
             log.warning("%s: another worker took this check over, so its result was dropped", name)
 
     def deliver(self, job: int, name: str, tries: int, progress: Progress = no_progress) -> None:
-        self._app.deliver(name, due_only=True, stop=self.stop_sending)
+        self.work.deliver(name, progress)
 
 
 DELIVERIES_AT_ONCE = 16
@@ -100,7 +99,7 @@ class Worker:
     async def _room_for_a_check(self) -> bool:
         """Waits for it. False if the worker is stopped first."""
         while not self._slots.has_room():
-            if self._tasks.stop_sending.is_set():
+            if self._tasks.work.stop_sending.is_set():
                 return False
             await asyncio.sleep(_ROOM_SECONDS)
         return True
@@ -147,7 +146,7 @@ class Worker:
                 await asyncio.to_thread(self._app.live.refresh)
                 await asyncio.sleep(TICK_SECONDS)
             stop.set()
-            self._tasks.stop_sending.set()
+            self._tasks.work.stop_sending.set()
             for fetcher in self._fetchers:
                 fetcher.stop()  # type: ignore[no-untyped-call]
             log.info("Stopping. Jobs under way get %d s to end", GRACE_SECONDS)

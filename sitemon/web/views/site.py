@@ -112,6 +112,7 @@ def _past(site: SiteHistory, first: int, opened: dict[int, int], zone: tzinfo) -
         for event in (*of_open, *(event for event, _ in news))
         if event.by_recheck and not event.kind.is_by_hand
     ]
+    last = site.checks.result(site.checks.last)
     return {
         "chart": chart_of(course, zone),
         "first": course[0],
@@ -123,7 +124,7 @@ def _past(site: SiteHistory, first: int, opened: dict[int, int], zone: tzinfo) -
         "largest": largest,
         "section_count": section_count,
         "closed": site.alerts.closed(_CLOSED_ALERTS),
-        "visited": visits_line(site.checks.latest(1)[0].result),
+        "visited": visits_line(last) if last else "",
         "folder": site.folder(),
         "health_course": [
             replace(check, pages=check.unsound, unknown=0, complete=True, raised=False)
