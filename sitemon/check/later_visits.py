@@ -87,12 +87,14 @@ class QueuedVisits:
         # Storing a batch goes through all problems, so many of them call for larger batches.
         least = min(sites.problem_count(db, site.name) // _PROBLEMS_A_VISIT + 1, _LARGEST_BATCH)
         of_crawl = min(round((site.rate or CRAWLS_A_SECOND) * _CRAWL_BATCH_SECONDS), _LARGEST_CRAWL_BATCH)
-        unstored = 0
+        unstored = shown = 0
 
         def show_crawl(doing: str, done: int = 0, total: int = 0) -> None:
-            nonlocal unstored
+            """A page may be visited twice in a batch, so the stored count can be lower than the one shown."""
+            nonlocal unstored, shown
             unstored += 1
-            self.progress("crawling", min(crawl.visited + unstored, crawl.urls), crawl.urls)
+            shown = min(max(shown, crawl.visited + unstored), crawl.urls)
+            self.progress("crawling", shown, crawl.urls)
 
         with client_for(site, self.clock, state) as client, suppress(Overtaken):
             listing, opened = (

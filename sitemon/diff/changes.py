@@ -32,7 +32,7 @@ from sitemon.model.change import (
 )
 from sitemon.model.dates import same_date
 from sitemon.model.page import Redate, as_change
-from sitemon.model.result import Rewrite, Summary
+from sitemon.model.result import Rewrite, Summary, by_verdict
 
 SECTIONS_KEPT = 50
 REWRITES_KEPT = 50
@@ -130,12 +130,12 @@ class ChangeSet:
                     rule,
                     count,
                     self._examples[rule],
-                    _verdicts(change for change in self._ranked[Kind.MOVED] if change.rewrite == rule),
+                    by_verdict(change for change in self._ranked[Kind.MOVED] if change.rewrite == rule),
                 )
                 for rule, count in self._rewrites.most_common(REWRITES_KEPT)
             ),
             verdicts={
-                kind: _verdicts(self._ranked[kind])
+                kind: by_verdict(self._ranked[kind])
                 for kind in Kind
                 if any(c.verdict for c in self._ranked[kind])
             },
@@ -149,11 +149,6 @@ class ChangeSet:
 def _is_ranked(row: ChangeRow) -> bool:
     """Whether it has a verdict or clicks."""
     return len(row) == len(EMPTY) and bool(row[VISIT] or row[-1])
-
-
-def _verdicts(changes: Iterable[Change]) -> dict[Verdict, int]:
-    counts = Counter(change.verdict for change in changes if change.verdict)
-    return dict(sorted(counts.items(), key=lambda item: _WORST_FIRST[item[0]]))
 
 
 def settle(

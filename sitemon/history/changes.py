@@ -21,7 +21,7 @@ from sitemon.model.result import Check, Result, Summary
 from sitemon.model.text import word_finder
 from sitemon.model.visit import PageChange
 from sitemon.report.known_now import as_known_now
-from sitemon.report.words import kind_words
+from sitemon.report.roles import role_of
 from sitemon.store import browse, changes, checks, tallies
 from sitemon.store.database import Database
 from sitemon.store.edits import StoredPageChanges
@@ -184,7 +184,7 @@ def _everything(db: Database, site: StoredSite, span: Query, progress: Progress)
 def _narrow(result: Result, query: Query, folder: str | None, progress: Progress) -> ChangeList:
     done, total = count(), sum(result.summary.counts.values())
     selection, has_words = Selection(sections=(query.section,), folder=folder), word_finder(query.text)
-    words = kind_words(result.is_competitor)
+    words = role_of(result).kinds
     later = dict(result.later_visits) if query.text and not query.shows_all else {}
 
     def matches(change: Change) -> bool:

@@ -239,7 +239,6 @@ def _gathered(db: Database, span: _Span, result: Result, incidents: Sequence[Inc
     launched = SitePages(site.name, site.url, [TitledPage(change.url, change.title) for change in launches])
     return SitePeriod(
         result,
-        result.is_competitor,
         checks=trend,
         is_checked=span.last.at >= span.start,
         earlier=None,

@@ -61,7 +61,6 @@ class Earlier(NamedTuple):
 @dataclass(frozen=True)
 class SitePeriod:
     result: Result  # the net changes
-    is_competitor: bool
     checks: tuple[Check, ...]  # from the one that the period starts from, to its last
     is_checked: bool  # within the period
     earlier: Earlier | None  # None if the site was not watched all through that

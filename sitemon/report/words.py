@@ -16,7 +16,7 @@ from sitemon.render.escaping import plain
 from sitemon.report.incidents import incidents_of, ranked
 from sitemon.report.moves import unredirected
 from sitemon.report.phrases import date_name, series_of_counts
-from sitemon.report.roles import COMPETITOR, OWN, KindWords, Role, role_of
+from sitemon.report.roles import COMPETITOR, OWN, Role, role_of
 from sitemon.report.unusual import unusual_headline
 
 KINDS = OWN.kinds  # the worst first
@@ -55,14 +55,6 @@ def some_of(names: Sequence[str], limit: int) -> str:
 
 def section_name(section: str) -> str:
     return "top level" if section == TOP_LEVEL else decoded(section)
-
-
-def kind_words(is_competitor: bool) -> dict[Kind, KindWords]:
-    return (COMPETITOR if is_competitor else OWN).kinds
-
-
-def edited_word(is_competitor: bool) -> str:
-    return (COMPETITOR if is_competitor else OWN).edited
 
 
 def counts_phrase(counts: Mapping[Kind, int], role: Role = OWN) -> str:

@@ -24,14 +24,13 @@ from sitemon.render.markup import prose
 from sitemon.render.templating import environment
 from sitemon.report.alert_view import AlertView
 from sitemon.report.boxes import alert_blocks
+from sitemon.report.roles import role_named
 from sitemon.report.words import (
     VERDICT_MEANINGS,
     alert_badge,
     capitalised,
     day,
     day_and_time,
-    edited_word,
-    kind_words,
     section_name,
     timestamp,
 )
@@ -93,8 +92,7 @@ def templates() -> Environment:
         "dashboard": dashboard,
         "site_tabs": site_tabs,
         "may_configure": may_configure,
-        "kind_words": lambda site: kind_words(dashboard().config.role_of(site) == "competitor"),
-        "edited_word": edited_word,
+        "role_of": lambda site: role_named(dashboard().config.role_of(site)),
         "problem_rules": PROBLEM_RULES,
         "rule_names": _RULE_NAMES,
     }

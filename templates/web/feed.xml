@@ -17,7 +17,7 @@
 {% for paragraph in paragraphs %}<p>{{ paragraph|plain|prose }}</p>{% endfor %}
 {% if rows %}
 <ul>
-{% for kind, row in rows %}<li>{{ kind_words(name)[kind].title }}: {{ row.url }}{% if row.to %} → {{ row.to }}{% endif %}{% if row.verdict %} ({{ row.verdict }}){% endif %}</li>{% endfor %}
+{% for kind, row in rows %}<li>{{ role_of(name).kinds[kind].title }}: {{ row.url }}{% if row.to %} → {{ row.to }}{% endif %}{% if row.verdict %} ({{ row.verdict }}){% endif %}</li>{% endfor %}
 {% if more %}<li>and {{ more|number }} more</li>{% endif %}
 </ul>
 {% endif %}

@@ -121,7 +121,6 @@ def site_period(result):
     of_kind = result.changes.of_kind
     return SitePeriod(
         result,
-        result.is_competitor,
         checks=(*filter(None, [result.since]), result.as_check()),
         is_checked=True,
         earlier=None,

@@ -13,8 +13,8 @@ from sitemon.migration.proposals import Answer, Confidence, Proposal, Redirects
 from sitemon.model.address import MAX_URL_LENGTH, as_key, origin_of
 from sitemon.model.errors import UsageError
 from sitemon.model.text import word_finder
+from sitemon.service.jobs import Job, finished
 from sitemon.web import params
-from sitemon.web.jobs import Job, finished
 from sitemon.web.rendering import render
 from sitemon.web.state import dashboard
 

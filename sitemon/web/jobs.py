@@ -1,3 +1,0 @@
-from sitemon.service.jobs import Job, finished
-
-__all__ = ["Job", "finished"]
