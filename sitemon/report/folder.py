@@ -31,24 +31,46 @@ from sitemon.report.result import write_results
 from sitemon.report.status import StatusView, status_views
 
 INDEX = "index.html"
+ROUTINE_KEPT = 200  # of each site. At 30 kB each, a year of hourly ones would take 260 MB
+_ROUTINE = "-routine"
 _RECENT = 6
 _ZONE_MARGIN = timedelta(days=1)
 # Lower case only, since many file systems would give `Shop` and `shop` one folder.
 _SAFE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,78}(?<!\.)").fullmatch
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?").fullmatch
-_REPORT_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-(\d{6,})(-alert|\.recheck-(\d{6}))?\.html").fullmatch
+_REPORT_NAME = re.compile(r"(\d{4}-\d\d-\d\d)-(\d{6,})(-alert|-routine|\.recheck-(\d{6}))?\.html").fullmatch
 
 
-def report_path(folder: Path, site: str, check: Check, zone: tzinfo) -> Path:
-    name = f"{check.at.astimezone(zone):%Y-%m-%d}-{check.number:06}{'-alert' if check.raised else ''}.html"
-    return folder / site_folder(site) / name
+def _report_paths(folder: Path, site: str, check: Check, zone: tzinfo) -> tuple[Path, Path]:
+    """Where a check's report is if it is kept for good, and where if it is routine."""
+    start = folder / site_folder(site) / f"{check.at.astimezone(zone):%Y-%m-%d}-{check.number:06}"
+    return Path(f"{start}{'-alert' if check.raised else ''}.html"), Path(f"{start}{_ROUTINE}.html")
 
 
 def save_report(folder: Path, result: Result, zone: tzinfo) -> Path:
-    path = report_path(folder, result.site, result.as_check(), zone)
+    lasting, routine = _report_paths(folder, result.site, result.as_check(), zone)
+    path = routine if _is_routine(result) else lasting
     with _writing(folder), replacing(path) as out:
         write_results([result], "html", out, zone)
+    with suppress(OSError):  # the report is written, and the next one tries again
+        if path == routine:
+            _delete_old_routine(routine)
+        else:
+            routine.unlink(missing_ok=True)  # from before the check's later visits
     return path
+
+
+def _is_routine(result: Result) -> bool:
+    """Whether it has only everyday changes, which `diff` can show again."""
+    is_notable = result.baseline or result.unusual or result.robots_changes
+    return result.has_news and not is_notable and not any(alert.is_news for alert in result.alerts)
+
+
+def _delete_old_routine(newest: Path) -> None:
+    reports = filter(None, map(_REPORT_NAME, os.listdir(newest.parent)))  # noqa: PTH208
+    others = sorted(found[0] for found in reports if found[3] == _ROUTINE and found[0] != newest.name)
+    for name in others[: 1 - ROUTINE_KEPT]:
+        newest.with_name(name).unlink(missing_ok=True)
 
 
 def save_recheck_report(folder: Path, result: Result, zone: tzinfo) -> Path:
@@ -72,7 +94,7 @@ def unwritten_reports(folder: Path, result: Result, zone: tzinfo) -> list[int]:
     with _writing(folder):
         for check in reversed(result.trend[:-1]):
             if check.baseline or check.counts or check.raised or check.resolved or check.edited:
-                if report_path(folder, result.site, check, zone).exists():
+                if any(path.exists() for path in _report_paths(folder, result.site, check, zone)):
                     break
                 numbers.append(check.number)
     return numbers[::-1]
