@@ -1,14 +1,19 @@
-"""Stored changes: of one check, any stretch of those, of one page, and between two checks."""
+"""Stored changes: of one check, any stretch of those, of one page, and between two checks.
+
+The row of a page that stayed repeats nothing, since a shop has such rows every hour. An empty `old_url` is
+the page's key, and an empty `new_url` or `new_details` is the old one.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby, islice, zip_longest
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, case, func, select, update
 
 from sitemon.core.spool import batched
 from sitemon.model.address import as_key
 from sitemon.model.change import (
+    KEY,
     KINDS,
     NEW,
     OLD,
@@ -33,7 +38,14 @@ from sitemon.store.sites import StoredSite
 
 # The columns that hold a Change's fields after `kind` and `key`, in their order.
 _FIELDS = ("page_id", *Change._fields[3:])
-STEPS = select(changes.c.check_number, changes.c.kind, *(changes.c[name] for name in _FIELDS))
+_KEY = select(pages.c.key).where(pages.c.id == changes.c.page_id).scalar_subquery()
+_OLD_URL = case((changes.c.old_url == "", _KEY), else_=changes.c.old_url)
+STEPS = select(
+    changes.c.check_number,
+    changes.c.kind,
+    *(_OLD_URL if name == "old_url" else changes.c[name] for name in _FIELDS),
+)
+_STAYED = (Kind.MODIFIED, Kind.LASTMOD, Kind.RESTAMPED, Silent.RESPELLED)
 
 _ROWS_AT_ONCE = 2_000
 _MOST_LEAKS = 20  # in a row: each preview build may bring a host of its own
@@ -52,6 +64,9 @@ def save(
             fields = [*zip_longest(*batch)]
             fields += [(None,) * size] * (len(Change._fields) - len(fields))
             fields[OLD + 2], fields[NEW + 2] = writer.shortened(fields)
+            if kind in _STAYED:
+                for place, repeated in ((NEW + 2, OLD + 2), (NEW, OLD), (OLD, KEY)):
+                    fields[place] = _without_repeats(fields[place], fields[repeated])
             if any(fields[VISIT]):
                 fields[VISIT:] = [tuple(_plain(column)) for column in fields[VISIT:]]
             yield [tuple(range(start, start + size)), (kind.value,) * size, *fields[PAGE:]]
@@ -59,6 +74,12 @@ def save(
     columns = ("position", "kind", *_FIELDS)
     bulk.insert_batches(connection, changes, columns, batches(), site_id=site.id, check_number=check)
     writer.save(connection, site.id, check)
+
+
+def _without_repeats(values: tuple[Any, ...], others: tuple[Any, ...]) -> tuple[Any, ...]:
+    if values == others:
+        return ("",) * len(values)
+    return tuple("" if value == other else value for value, other in zip(values, others, strict=True))
 
 
 def _plain(values: Iterable[Any]) -> list[Any]:
@@ -96,7 +117,9 @@ def as_steps(connection: Connection, rows: Iterable[Any]) -> Iterator[NumberedCh
     details = long_details.Reader(connection).details
     for check, kind, *fields in rows:
         fields[4] = details(check, fields[4], fields[2])
-        fields[7] = details(check, fields[7], fields[5])
+        if fields[5] == "":
+            fields[5] = fields[2]
+        fields[7] = fields[4] if fields[7] == "" else details(check, fields[7], fields[5])
         change = Change(KINDS[kind], as_key(fields[2] or fields[5]), *fields)
         if change.verdict:
             change = change._replace(verdict=Verdict(change.verdict))
@@ -255,7 +278,7 @@ def snapshot(db: Database, site: StoredSite, check: int, only_news: bool | None 
     )
     if only_news is not None:
         columns = columns.where(~page.ordinary if only_news else page.ordinary)
-    undo = select(row.page_id, row.check_number, row.old_url, row.old_lastmod, row.old_details)
+    undo = select(row.page_id, row.check_number, _OLD_URL, row.old_lastmod, row.old_details)
     with db.read() as connection:
         stored = long_details.Reader(connection)
         of_site = page.id.between(site.page_ids[0], site.page_ids[-1])
