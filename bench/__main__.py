@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import crawl, dashboard, gaps, large, many, quiet_mail, redirects, shapes, visits, workers
+from bench import crawl, dashboard, gaps, large, many, quiet_mail, redirects, shapes, stock, visits, workers
 from bench.command import SITEMON, timed
 
 
@@ -36,6 +36,7 @@ def main() -> None:
         "huge": large.ten_million,
         "sites": many.small_sites,
         "year": many.a_year,
+        "stock": stock.measure,
         "dashboard": partial(dashboard.measure, pages=large.MILLION, checks=1_000),
         "redirects": redirects.measure,
         "slugs": redirects.growth,
