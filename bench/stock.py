@@ -97,7 +97,8 @@ def measure(workdir: Path, warm_up_days: int = 14, days: int = 7) -> Rows:
         shop.shutdown()
     warm, last = sizes
     periods_left = (_HOURS_A_YEAR - clock.hour) / (24 * days)
-    year = Counter({name: last[name] + (last[name] - warm[name]) * periods_left for name in last})
+    growth = last - warm  # without what has shrunk
+    year = Counter({name: last[name] + growth[name] * periods_left for name in last})
     yield f"a year of hourly checks of a shop of {PRODUCTS:,} products", f"{year.total() / 1e6:.0f} MB"
     for name, size in year.most_common(6):
         yield f"of that, {name}", f"{size / 1e6:.1f} MB"
