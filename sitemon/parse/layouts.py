@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
 from operator import itemgetter, not_
 
 from sitemon.model.address import are_keys, page_key
@@ -107,19 +107,19 @@ class _Layouts:
         self._only: _Layout | None = None  # if all of the last batch had one
 
     def read(self, text: str, collector: Collector) -> None:
-        places: list[int] = []
+        places: list[Sequence[int]] = []
         urls: list[str] = []
         lastmods: list[str | None] = []
         details: list[str | None] = []
         for layout, own_places, values in self._match(text):
             own = layout.read(values)
-            places += own_places
+            places.append(own_places)
             urls += own[0]
             lastmods += own[1]
             details += own[2]
             collector.news_entries += layout.is_news * len(own_places)
-        if places != sorted(places):
-            in_order = itemgetter(*sorted(range(len(places)), key=places.__getitem__))
+        if len(places) > 1:
+            in_order = itemgetter(*sorted(range(len(urls)), key=[*chain(*places)].__getitem__))
             urls, lastmods, details = in_order(urls), in_order(lastmods), in_order(details)
         keys = urls if are_keys(urls) else [page_key(url) or "" for url in urls]
         collector.add_pages(keys, urls, lastmods, details)

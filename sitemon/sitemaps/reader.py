@@ -135,12 +135,14 @@ def _parse(task: Task, reply: Download, is_local: bool) -> Document | Failure:
     # Here, because a check in which no file has changed needs none of them.
     from sitemon.parse.html import parse_html_sitemap
     from sitemon.parse.sitemap import parse_sitemap
-    from sitemon.parse.table import is_table, parse_table
 
     with reply.body.for_parsing() as body:
         # A server's error text would pass for a table.
-        if is_local and not task.depth and is_table(body):
-            return parse_table(body, reply.url)
+        if is_local and not task.depth:
+            from sitemon.parse.table import is_table, parse_table
+
+            if is_table(body):
+                return parse_table(body, reply.url)
         document = (parse_html_sitemap if task.is_html else parse_sitemap)(body, reply.url)
     if reply.status != 404:
         return document
