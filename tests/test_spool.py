@@ -1,5 +1,6 @@
 import tracemalloc
 from itertools import pairwise
+from unittest.mock import patch
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +16,7 @@ changes = st.builds(Change, st.sampled_from(Kind), st.text(max_size=3), title=st
 def small(kind, items):
     """A spool that spills after a few items."""
     made = kind()
-    made.capacity = 7
+    made.capacity, made._block_items = 7, 3
     made.extend(items[::2])
     for item in items[1::2]:
         made.append(item)
@@ -31,16 +32,12 @@ def test_a_spool_keeps_its_order_and_can_be_read_again(items):
 
 @given(items)
 def test_a_sorted_spool_never_splits_a_key_between_batches(items):
-    block, spool._BLOCK = spool._BLOCK, 3
-    try:
-        made = small(SortedSpool, items)
+    made = small(SortedSpool, items)
+    with patch.object(spool, "_ITEMS_IN_A_BATCH", 3):
         batches = list(made.batches())
         assert list(made.batches()) == batches
-    finally:
-        spool._BLOCK = block
     read = [item for batch in batches for item in batch]
-    assert sorted(read) == sorted(items)
-    assert [key for key, _ in read] == sorted(key for key, _ in items)
+    assert read == sorted(items[::2] + items[1::2], key=lambda item: item[0])
     assert all(first[-1][0] < second[0][0] for first, second in pairwise(batches))
 
 

@@ -5,7 +5,7 @@ import pickle
 import tempfile
 import weakref
 from array import array
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat, starmap
 from operator import itemgetter
@@ -14,8 +14,7 @@ from typing import IO, Any, Generic, TypeVar
 T = TypeVar("T")
 K = TypeVar("K")
 
-_BLOCK = 500  # items in one piece of the file; a merge holds one piece of each sorted run
-_BLOCKS_IN_A_BATCH = 6  # at least, since a reader may spend a query on each batch
+_ITEMS_IN_A_BATCH = 3_000  # at least, since a reader may spend a query on each batch
 _USUAL_TEXT = 250  # characters in an item. A longer one counts as several
 _WEIGH_EVERY = 100  # usual items
 
@@ -71,6 +70,7 @@ class Spool(Generic[T]):
     """Items in the order they were added. It can be read any number of times, by one thread at a time."""
 
     capacity = 5_000
+    _block_items = 500  # in one piece of the file; a merge may hold one piece of each sorted run
 
     def __init__(self, items: Iterable[T] = ()) -> None:
         self._memory: list[T] = []
@@ -106,7 +106,7 @@ class Spool(Generic[T]):
         for run in self._runs:
             yield from self._blocks(run)
         if self._memory:
-            yield self._memory
+            yield self._memory[:]
 
     def _spill_if_full(self) -> None:
         """The newest item stands for all since the last look."""
@@ -122,16 +122,21 @@ class Spool(Generic[T]):
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         offset = self._file.seek(0, 2)
-        run = []
-        for piece in map(_pack, batched(self._memory, max(1, _BLOCK * self._weighed // self._load))):
+        run, size = [], self._block_size()
+        self._spilled += len(self._memory)
+        while self._memory:
+            piece = _pack(self._memory[:size])
+            del self._memory[:size]  # now, while the processor still has them in its cache
             unwritten = memoryview(piece)
             while unwritten:
                 unwritten = unwritten[self._file.write(unwritten) :]
             run.append((offset, len(piece)))
             offset += len(piece)
         self._runs.append(run)
-        self._spilled += len(self._memory)
-        self._memory, self._load, self._weighed, self._weigh_at = [], 0, 0, 1
+        self._load, self._weighed, self._weigh_at = 0, 0, 1
+
+    def _block_size(self) -> int:
+        return max(1, self._block_items * self._weighed // self._load) if self._load else self._block_items
 
     def _blocks(self, run: list[tuple[int, int]]) -> Iterator[list[T]]:
         assert self._file is not None
@@ -147,37 +152,54 @@ class SortedSpool(Spool[T]):
 
     def __init__(self, items: Iterable[T] = (), key: Callable[[Any], Any] = itemgetter(0)) -> None:
         self._key = key
+        self._starts: list[tuple[Any, int]] = []  # of each block in the file: its first key, and its run
         super().__init__(items)
 
     def batches(self) -> Iterator[list[T]]:
-        self._memory.sort(key=self._key)
-        runs = [*map(self._blocks, self._runs), batched(self._memory, _BLOCK)]
-        heads = [(block, run) for run in runs if (block := next(run, []))]
-        least = _BLOCKS_IN_A_BATCH * len(heads[0][0]) if heads else 0
-        while heads:
+        """Blocks are read in the order of their first keys, so no unread block has a key before the next."""
+        self._sort(self._memory)
+        size = self._block_size()
+        runs = [*map(self._blocks, self._runs), batched(self._memory, size)]
+        in_memory = ((self._key(item), len(self._runs)) for item in self._memory[::size])
+        unread = sorted(chain(self._starts, in_memory), reverse=True)
+        held: dict[int, list[T]] = {}  # by run
+        while unread:
+            # Each batch looks at every run that is held, so more runs take larger batches.
+            blocks = max(_ITEMS_IN_A_BATCH // self._block_items, len(held) // 4)
+            for _ in range(min(blocks, len(unread))):
+                _, run = unread.pop()
+                held.setdefault(run, []).extend(next(runs[run]))
             batch: list[T] = []
-            while heads and len(batch) < least:
-                # No run has anything smaller left beyond the least of the blocks' last keys.
-                bound = min(self._key(block[-1]) for block, _ in heads)
-                heads = [
-                    (rest, run) for block, run in heads if (rest := self._take(block, run, bound, batch))
-                ]
-            batch.sort(key=self._key)
-            yield batch
-
-    def _take(self, block: list[T], run: Iterator[list[T]], bound: Any, batch: list[T]) -> list[T]:
-        """Move a run's items up to `bound` into the batch, and return what is left of its current block."""
-        while block and self._key(block[-1]) <= bound:
-            batch += block
-            block = next(run, [])
-        if cut := bisect_right(block, bound, key=self._key):
-            batch += block[:cut]
-            del block[:cut]
-        return block
+            for run, items in sorted(held.items()):
+                cut = bisect_left(items, unread[-1][0], key=self._key) if unread else len(items)
+                batch += items[:cut]
+                del items[:cut]
+                if not items:
+                    del held[run]
+            if batch:
+                self._sort(batch)
+                yield batch
 
     def _spill(self) -> None:
-        self._memory.sort(key=self._key)
+        self._sort(self._memory)
+        self._starts += ((self._key(item), len(self._runs)) for item in self._memory[:: self._block_size()])
         super()._spill()
+
+    def _sort(self, items: list[T]) -> None:
+        items.sort(key=self._key)
+
+
+class SortedLines(SortedSpool[str]):
+    """Lines of fields with NUL between them, in the order of the first."""
+
+    capacity = 20_000  # these fit the processor's cache, where they sort and pack faster
+    _block_items = 200
+
+    def __init__(self) -> None:
+        super().__init__(key=lambda line: line.partition("\0")[0])
+
+    def _sort(self, items: list[str]) -> None:
+        items.sort()  # NUL comes before any other character, so this sorts their keys too
 
 
 class CompactSet:

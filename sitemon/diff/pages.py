@@ -1,15 +1,16 @@
 """Whether each page that a file's difference touches is listed, missing, or joining or leaving silently."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import compress, groupby, repeat
 from operator import eq, itemgetter
 
 from sitemon.diff.edits import change_between
 from sitemon.diff.files import FileStatus
+from sitemon.diff.first import NewListings
 from sitemon.diff.raw import RawDiff
-from sitemon.diff.staging import STORED, Difference, Stage
+from sitemon.diff.staging import STORED, Difference, Stage, as_differences
 from sitemon.diff.tallies import Tallies
 from sitemon.model.change import Change, Kind, Silent
 from sitemon.model.entry import Entry, merge
@@ -27,9 +28,16 @@ def examine(stage: Stage, statuses: Mapping[int, FileStatus], snapshot: Snapshot
     examiner = _Examiner(stage, statuses, snapshot, first_id)
     redates = stage.settle_redates({file: status.versions for file, status in statuses.items()})
     examiner.found.redated, examiner.found.redated_to = redates.by_id, redates.new_dates
-    for batch in stage.batches():
+    for batch in stage.differences.batches():
         examiner.take(batch)
+    for listings in stage.first_listings.batches():
+        examiner.take_first(listings)
     return examiner.found
+
+
+def _repeated(keys: Sequence[str]) -> set[str]:
+    """Of sorted keys."""
+    return set(compress(keys, map(eq, keys, keys[1:])))
 
 
 class _Examiner:
@@ -56,12 +64,18 @@ class _Examiner:
         unknown = snapshot.count_only_in(self._failed) if self._failed else 0
         self.found = RawDiff(tallies=Tallies(stage.scope.folder), unknown=unknown)
 
+    def take_first(self, new: NewListings) -> None:
+        if len(self._counted) < len(self._file_of) or _repeated(new.keys) or self._find([*new.keys]):
+            self.take(as_differences(new))
+        else:
+            self._take_new_listings(new)
+
     def take(self, batch: list[Difference]) -> None:
         """Brand-new pages, and those that one file alone lists, come by the million and take a short way."""
         if len(self._counted) < len(self._file_of):
             batch = [difference for difference in batch if difference[4] in self._counted]
         keys = [*map(_key, batch)]
-        repeated = set(compress(keys, map(eq, keys, keys[1:])))
+        repeated = _repeated(keys)
         alone = [*filter(_stored_alone, batch)]
         # Those carry their stored listing, so the short way needs no look-up for them.
         stored = self._find([d[0] for d in batch if not d[5]] if alone else keys)
@@ -99,17 +113,16 @@ class _Examiner:
         found.missing_from.update(map(itemgetter(3), removed))
 
     def _take_brand_new(self, differences: list[Difference]) -> None:
-        if not differences:
-            return
+        if differences:
+            keys, urls, lastmods, details, versions, _ = zip(*differences, strict=True)
+            written = ["" if url == key else url for key, url in zip(keys, urls, strict=True)]
+            self._take_new_listings(NewListings(keys, written, lastmods, details, versions))
+
+    def _take_new_listings(self, new: NewListings) -> None:
         found, statuses = self.found, self._statuses
-        keys, urls, lastmods, details, versions, _ = zip(*differences, strict=True)
+        keys, written, lastmods, details, versions = new
         first_id = self._take_ids(len(keys))
         ids = range(first_id, first_id + len(keys))
-        written = (
-            [""] * len(keys)
-            if urls == keys
-            else ["" if url == key else url for key, url in zip(keys, urls, strict=True)]
-        )
         files = [*map(self._file_of.__getitem__, versions)]
         ordinary = [file not in self._rolling for file in files] if self._rolling else [True] * len(keys)
         found.writes.new.add(ids, keys, written, lastmods, details, files, ordinary)
@@ -120,7 +133,9 @@ class _Examiner:
         if all(statuses[file].joins_silently for file in sizes):
             return
         no_old_listing = [repeat(None)] * 3
-        added = zip(repeat(Kind.ADDED.value), keys, ids, files, *no_old_listing, urls, lastmods, details)
+        added = zip(
+            repeat(Kind.ADDED.value), keys, ids, files, *no_old_listing, new.urls(), lastmods, details
+        )
         if any(statuses[file].joins_silently or statuses[file].earlier_scopes for file in sizes):
             found.new.extend(row for row in added if not self._joins_silently(row[1], row[3]))
         else:

@@ -1,15 +1,15 @@
 """The differences between two lists of pages, before moves are paired and builds are found."""
 
-import marshal
 import pickle
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
 from sitemon.core.spool import SortedSpool, Spool
 from sitemon.diff.edits import NewDate
+from sitemon.diff.first import or_none
 from sitemon.diff.tallies import Tallies
 from sitemon.model.change import Change, ChangeRow, Kind, Silent, change_of
 from sitemon.model.page import PageRow, Redate, SharedRow, UrlBatch
@@ -29,25 +29,33 @@ class NewPages:
     """The rows of pages that were never stored. They go by column, which spools in half the time."""
 
     def __init__(self) -> None:
-        self._batches: Spool[tuple[str, bytes, bytes]] = Spool()
+        self._batches: Spool[tuple[str, str, str, str, bytes]] = Spool()
 
     def add(self, *columns: Any) -> None:
-        """The columns of some PageRows. No key holds a line break."""
-        ids, keys, written, *values = columns
-        self._batches.append(("\n".join(keys), pickle.dumps((ids, written)), marshal.dumps(values)))
+        """The columns of some PageRows. No text holds a NUL."""
+        ids, keys, written, lastmods, details, files, ordinary = columns
+        numbers = pickle.dumps((ids, files, ordinary))
+        self._batches.append((_joined(keys), _joined(written), _joined(lastmods), _joined(details), numbers))
 
     def urls(self) -> Iterator[UrlBatch]:
-        for keys, ids_and_written, _ in self._batches:
-            ids, written = pickle.loads(ids_and_written)
-            yield ids, keys.split("\n"), written
+        for keys, written, _, _, numbers in self._batches:
+            yield pickle.loads(numbers)[0], keys.split("\0"), written.split("\0")
 
     def batches(self) -> Iterator[Iterator[PageRow]]:
-        for keys, ids_and_written, values in self._batches:
-            ids, written = pickle.loads(ids_and_written)
-            yield zip(ids, keys.split("\n"), written, *marshal.loads(values), strict=True)
+        for *texts, numbers in self._batches:
+            keys, written, lastmods, details = (text.split("\0") for text in texts)
+            ids, files, ordinary = pickle.loads(numbers)
+            yield zip(ids, keys, written, or_none(lastmods), or_none(details), files, ordinary, strict=True)
 
     def __iter__(self) -> Iterator[PageRow]:
         return chain.from_iterable(self.batches())
+
+
+def _joined(texts: Sequence[Any]) -> str:
+    try:
+        return "\0".join(texts)
+    except TypeError:  # some are None
+        return "\0".join([text or "" for text in texts])
 
 
 @dataclass

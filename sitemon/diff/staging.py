@@ -5,11 +5,12 @@ A *version* is one list of pages that a file gave in this check. Only its differ
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import repeat
+from itertools import chain, repeat
 from operator import add, itemgetter
 
 from sitemon.core.spool import SortedSpool, Spool
 from sitemon.diff.edits import NewDate, count_dates
+from sitemon.diff.first import FirstListings, NewListings
 from sitemon.model.address import as_key
 from sitemon.model.dates import same_date
 from sitemon.model.entry import Listing
@@ -44,12 +45,18 @@ _MOST_IDS_HELD = 200_000
 Difference = tuple[str, str | None, str | None, str | None, int, StoredListing | None]
 
 
+def as_differences(new: NewListings) -> list[Difference]:
+    return [*zip(new.keys, new.urls(), new.lastmods, new.details, new.versions, repeat(None))]
+
+
 class Stage:
     def __init__(self, snapshot: Snapshot, stored: Mapping[str, FileRecord], files_numbered: int) -> None:
         self._snapshot = snapshot
         self._stored = stored
         self._numbers = {key: record.number for key, record in stored.items()}
-        self._differences: SortedSpool[Difference] = SortedSpool()
+        # A site with stored files has differences, and one without has first listings.
+        self.differences: SortedSpool[Difference] = SortedSpool()
+        self.first_listings = FirstListings()
         self._versions: dict[tuple[str, str | None], int] = {}
         self._redates = (Redates(), Redates())  # a file may give other dates in each of the two reads
         self._dropped: dict[int, int] = {}  # by version: a hash of the pages that it no longer lists
@@ -69,13 +76,14 @@ class Stage:
         return self._numbers[key]
 
     def add(self, read: FileRead, listings: list[Listing]) -> FileRead:
-        """Take in a file's pages. The read that comes back counts them."""
+        """Take in a file's pages, which uses up the list. The read that comes back counts them."""
         assert read.content is not None
         if self._counts:
-            listings = [listing for listing in listings if self._counts(listing[0])]
-        self._stage(read.place.key, read.content.digest, lambda _: listings)
+            listings[:] = [listing for listing in listings if self._counts(listing[0])]
         dated = sum(map(bool, map(itemgetter(2), listings)))
-        return replace(read, content=replace(read.content, pages=len(listings), dated=dated))
+        content = replace(read.content, pages=len(listings), dated=dated)
+        self._stage(read.place.key, content.digest, lambda _: listings)
+        return replace(read, content=content)
 
     def version_of(self, key: str, content: Content) -> int:
         return self._versions.get((key, content.digest), STORED)
@@ -95,7 +103,7 @@ class Stage:
 
     def batches(self) -> Iterator[list[Difference]]:
         """Sorted by key. All differences of one page are in one batch."""
-        return self._differences.batches()
+        return chain(self.differences.batches(), map(as_differences, self.first_listings.batches()))
 
     def settle_redates(self, versions: Mapping[int, tuple[int, ...]]) -> Redates:
         """The redates of each file's last version. Those of pages that others list too become differences.
@@ -120,7 +128,7 @@ class Stage:
         # An earlier version dates only those pages that the last one lacks.
         void = {f for f, v in earlier.items() if self._dropped[v] == self._dropped.get(last.get(f, STORED))}
         taken = redates.take_out(lambda redate: shared is None or redate[1] in earlier or redate[0] in shared)
-        self._differences.extend(
+        self.differences.extend(
             (as_key(url), url, lastmod, details, redates.versions[file], None)
             for _, file, url, _, lastmod, details in taken
             if file not in void
@@ -148,8 +156,10 @@ class Stage:
         old = self._snapshot.listed_in(file) if key in self._stored else []
         if old:
             self._stage_unlike(old, make(old), file, version)
+        elif self._stored:
+            self.differences.extend(map(add, make(old), repeat((version, None))))
         else:
-            self._differences.extend(map(add, make(old), repeat((version, None))))
+            self.first_listings.add(make(old), version)
         return version
 
     def _stage_unlike(self, old: list[StoredListing], new: list[Listing], file: int, version: int) -> None:
@@ -168,7 +178,7 @@ class Stage:
         differing += [
             (was[0], None, None, None, version, was if was[4] else None) for was in unmatched.values()
         ]
-        self._differences.extend(differing)
+        self.differences.extend(differing)
         self._dropped[version] = hash(frozenset(unmatched))
         if redated:
             redates = self._redates[file in self._redates[0].versions]
