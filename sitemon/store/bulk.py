@@ -4,6 +4,7 @@ import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ Batch = Sequence[tuple[Any, ...]]  # the columns of at most BATCH_ROWS rows
 BATCH_ROWS = 500
 _ROWS_PER_COPY = 5_000
 _BATCHES_AHEAD = 4
+_LARGE_LOAD = 250_000  # rows
 
 # For each value of a type that has no adapter, sqlite3 searches for one, which costs more than storing it.
 sqlite3.register_adapter(bool, int)
@@ -69,6 +71,22 @@ def insert_batches(
     fixed = "".join(f", {number:d}" for number in constants.values())
     # OR FAIL spares SQLite a journal for each statement; any error undoes the whole transaction anyway.
     _in_batches(driver, lambda given: f"INSERT OR FAIL INTO {target} SELECT *{fixed} FROM ({given})", batches)
+
+
+@contextmanager
+def indexed_afterwards(connection: Connection, table: Table, name: str, rows: int) -> Iterator[None]:
+    """For a large load into a table that is all but empty. An error undoes this with its transaction.
+
+    SQLite builds an index twice as fast as it takes entries that come in no order.
+    """
+    is_large = is_sqlite(connection) and rows >= _LARGE_LOAD
+    if not is_large or connection.scalar(select(1).select_from(table).offset(rows // 10).limit(1)):
+        yield
+        return
+    (index,) = (index for index in table.indexes if index.name == name)
+    index.drop(connection)
+    yield
+    index.create(connection)
 
 
 def update(connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]) -> None:
