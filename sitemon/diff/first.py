@@ -1,6 +1,6 @@
 """The listings of a site's first check, when there is nothing to compare them with.
 
-Each is one line of text until it is sorted, and then they go by column. That takes half the time of tuples.
+Each is one line of text until it is sorted, and then they go by column. Tuples sort and spool slower.
 """
 
 from collections.abc import Iterator, Sequence

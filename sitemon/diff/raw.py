@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from operator import ne
 from typing import Any
 
 from sitemon.core.spool import SortedSpool, Spool
@@ -30,10 +31,12 @@ class NewPages:
 
     def __init__(self) -> None:
         self._batches: Spool[tuple[str, str, str, str, bytes]] = Spool()
+        self.scattered = 0  # rows that another file lists than the row before
 
     def add(self, *columns: Any) -> None:
         """The columns of some PageRows. No text holds a NUL."""
         ids, keys, written, lastmods, details, files, ordinary = columns
+        self.scattered += sum(map(ne, files, files[1:]))
         numbers = pickle.dumps((ids, files, ordinary))
         self._batches.append((_joined(keys), _joined(written), _joined(lastmods), _joined(details), numbers))
 

@@ -75,9 +75,10 @@ def insert_batches(
 
 @contextmanager
 def indexed_afterwards(connection: Connection, table: Table, name: str, rows: int) -> Iterator[None]:
-    """For a large load into a table that is all but empty. An error undoes this with its transaction.
+    """Around a load in which so many `rows` are out of this index's order.
 
-    SQLite builds an index twice as fast as it takes entries that come in no order.
+    SQLite builds an index twice as fast as it takes such rows, which pays if the table is all but empty.
+    After an error, the transaction's rollback brings the index back.
     """
     is_large = is_sqlite(connection) and rows >= _LARGE_LOAD
     if not is_large or connection.scalar(select(1).select_from(table).offset(rows // 10).limit(1)):

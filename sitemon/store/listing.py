@@ -44,7 +44,7 @@ def _save_files(
 
 def _save_pages(connection: Connection, site: StoredSite, check: int, diff: SiteDiff) -> None:
     writes, values = diff.found.writes, ("written", "lastmod", "details", "file", "ordinary")
-    with bulk.indexed_afterwards(connection, pages, "pages_by_file", diff.found.ids_used):
+    with bulk.indexed_afterwards(connection, pages, "pages_by_file", writes.new.scattered):
         bulk.insert(connection, pages, ("id", "key", *values), writes.new, site_id=site.id, first_check=check)
     rewritten = ((page, *rest, False) for page, _, *rest in writes.rewritten)
     bulk.update(connection, pages, (*values, "dropped"), rewritten)

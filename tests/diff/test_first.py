@@ -45,7 +45,7 @@ def indexes(db):
 
 def test_a_large_load_leaves_the_indexes_as_they_were_whether_it_fails_or_not(watched, monkeypatch):
     monkeypatch.setattr(bulk, "_LARGE_LOAD", 10)
-    before, listed = indexes(watched.db), paths("p", 40)
+    before, listed = indexes(watched.db), sorted(paths("p", 40))
 
     def failing(connection, table, *_, **__):
         if table.name == "pages":
