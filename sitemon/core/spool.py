@@ -152,16 +152,15 @@ class SortedSpool(Spool[T]):
 
     def __init__(self, items: Iterable[T] = (), key: Callable[[Any], Any] = itemgetter(0)) -> None:
         self._key = key
-        self._starts: list[tuple[Any, int]] = []  # of each block in the file: its first key, and its run
+        self._starts: list[list[Any]] = []  # by run: the first key of each block
         super().__init__(items)
 
     def batches(self) -> Iterator[list[T]]:
         """Blocks are read in the order of their first keys, so no unread block has a key before the next."""
         self._sort(self._memory)
-        size = self._block_size()
-        runs = [*map(self._blocks, self._runs), batched(self._memory, size)]
-        in_memory = ((self._key(item), len(self._runs)) for item in self._memory[::size])
-        unread = sorted(chain(self._starts, in_memory), reverse=True)
+        runs = [*map(self._blocks, self._runs), batched(self._memory, self._block_size())]
+        starts = enumerate([*self._starts, self._starts_in_memory()])
+        unread = sorted(((key, run) for run, keys in starts for key in keys), reverse=True)
         held: dict[int, list[T]] = {}  # by run
         while unread:
             # Each batch looks at every run that is held, so more runs take larger batches.
@@ -182,8 +181,11 @@ class SortedSpool(Spool[T]):
 
     def _spill(self) -> None:
         self._sort(self._memory)
-        self._starts += ((self._key(item), len(self._runs)) for item in self._memory[:: self._block_size()])
+        self._starts.append(self._starts_in_memory())
         super()._spill()
+
+    def _starts_in_memory(self) -> list[Any]:
+        return [*map(self._key, self._memory[:: self._block_size()])]
 
     def _sort(self, items: list[T]) -> None:
         items.sort(key=self._key)
