@@ -46,6 +46,11 @@ def left_out_places(marks: Marks) -> list[str]:
     return [mark.place for mark in map(_parsed, marks) if mark.is_left_out]
 
 
+def has_just_changed(marks: Marks) -> bool:
+    """Whether a part that is left out was different at the last visit than at the one before."""
+    return any(mark.is_left_out and not mark.same for mark in map(_parsed, marks))
+
+
 def stable_blocks(text: Sequence[str], order: Sequence[int], places: Collection[str]) -> list[str]:
     """The blocks that are not left out. In the page's order, if `order` is empty."""
     covered = {index for indexes in _covered(text, places).values() for index in indexes}

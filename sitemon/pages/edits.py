@@ -40,7 +40,9 @@ def compare(page: PageToVisit, history: History, visit: Visit, looks: tuple[Visi
     if noise.left_out_places(marks):
         # The stored facts may have an older version of those parts, which a 304 would seem to confirm.
         visit = replace(visit, validators=None)
-    return Compared(visit, marks, edits or ({} if page.is_redated else None))
+    # A part that is left out, such as a stock count, may be the reason for the new lastmod.
+    is_as_it_was = page.is_redated and not noise.has_just_changed(marks)
+    return Compared(visit, marks, edits or ({} if is_as_it_was else None))
 
 
 def has_new_facts(visit: Visit, last: Visit | None, left_out: noise.Marks) -> bool:
