@@ -90,7 +90,8 @@ class Alerts:
         return alert_problems.may_raise(tx.connection, tx.stored)
 
     def _has_held_pages(self) -> bool:
-        return unlisted.exist(self._tx.connection, self._tx.stored, unlisted.IS_HELD)
+        tx = self._tx
+        return bool(tx.stored.last_check) and unlisted.exist(tx.connection, tx.stored, unlisted.IS_HELD)
 
     def _assess_pages(self, by_check: bool) -> list[AlertEvent]:
         tx, events = self._tx, []

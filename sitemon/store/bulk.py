@@ -17,10 +17,12 @@ from sqlalchemy import (
     Connection,
     Executable,
     Table,
+    Text,
     any_,
-    func,
+    bindparam,
     literal,
     select,
+    text,
 )
 
 from sitemon.core.spool import batched
@@ -33,6 +35,7 @@ BATCH_ROWS = 500
 _ROWS_PER_COPY = 5_000
 _BATCHES_AHEAD = 4
 _LARGE_LOAD = 250_000  # rows
+_EACH_OF_JSON = text("(SELECT value FROM json_each(:values))")  # as text, it is built five times as fast
 
 # For each value of a type that has no adapter, sqlite3 searches for one, which costs more than storing it.
 sqlite3.register_adapter(bool, int)
@@ -150,8 +153,8 @@ def _as_query(batch: Batch) -> _Query:
             if column not in listed:
                 listed.append(column)
             cells.append(f"column{2 + listed.index(column)}")
-    text = f"SELECT {', '.join(cells)} FROM (VALUES {_numbered_rows(rows, len(listed))})"
-    return _Query(text, [*once, *chain.from_iterable(zip(*listed, strict=True))], rows)
+    sql = f"SELECT {', '.join(cells)} FROM (VALUES {_numbered_rows(rows, len(listed))})"
+    return _Query(sql, [*once, *chain.from_iterable(zip(*listed, strict=True))], rows)
 
 
 @lru_cache(maxsize=32)
@@ -177,7 +180,8 @@ def converted(connection: Connection, columns: Iterable[Column[Any]], rows: Iter
 def among(connection: Connection, column: ColumnElement[Any], values: Sequence[Any]) -> ColumnElement[bool]:
     """`column IN values` with one parameter, however many values there are."""
     if is_sqlite(connection):
-        return column.in_(select(func.json_each(to_json(values).decode()).table_valued("value")))
+        as_json = bindparam("values", to_json(values).decode(), Text, unique=True)
+        return column.bool_op("IN")(_EACH_OF_JSON.bindparams(as_json))
     return column == any_(literal(list(values), ARRAY(column.type)))
 
 

@@ -58,7 +58,7 @@ def save(connection: Connection, site: StoredSite, result: Result) -> None:
         "counts": json.dumps(check.counts) if check.counts else None,
         "report": None if report == Report() else encode(report),
     }
-    connection.execute(insert(checks).values(vars(check) | texts | {"site_id": site.id}))
+    connection.execute(insert(checks), vars(check) | texts | {"site_id": site.id})
 
 
 def load(connection: Connection, site: StoredSite, number: int) -> tuple[Check, Report] | None:
@@ -157,6 +157,8 @@ def all_checks(db: Database, site: StoredSite) -> list[Check]:
 
 def recent_checks(db: Database, site: StoredSite, upto: int, count: int = TREND_LENGTH) -> tuple[Check, ...]:
     """Oldest first."""
+    if not upto:
+        return ()
     query = _of(site).where(_row.number.between(upto - count + 1, upto)).order_by(_row.number)
     with db.read() as connection:
         return tuple(map(as_check, connection.execute(query)))

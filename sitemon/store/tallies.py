@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from operator import itemgetter
 
 from sqlalchemy import Connection, delete, select, update
 
-from sitemon.core.spool import batched
+from sitemon.core.spool import batched, grouped
 from sitemon.diff.site import SiteDiff
 from sitemon.diff.tallies import Tallies
 from sitemon.model.memory import SiteMemory
@@ -19,6 +20,8 @@ __all__ = ["HOST", "LANGUAGE_SECTION", "SECTION", "language_sizes", "save", "sec
 LANGUAGE_SECTION = "language-section"
 
 _AT_ONCE = 5_000
+_COLUMNS = ("facet", "name", "pages")
+_Row = tuple[str, str, int]
 _row = tallies.c
 
 
@@ -37,9 +40,11 @@ def save(connection: Connection, site: StoredSite, diff: SiteDiff) -> bool:
         connection.execute(delete(tallies).where(_row.site_id == site.id))
         to_add = Tallies(folder)
         to_add.add(_listed_keys(connection, site.page_ids[: memory.pages_numbered]))
-    _add(connection, site, SECTION, to_add.sections)
-    _add(connection, site, LANGUAGE_SECTION, to_add.language_sections)
-    _add(connection, site, HOST, to_add.hosts)
+    facets = {SECTION: to_add.sections, LANGUAGE_SECTION: to_add.language_sections, HOST: to_add.hosts}
+    for batch in batched(_differences(facets), _AT_ONCE):
+        before = _take_out(connection, site, batch) if site.last_check else {}
+        totals = ((facet, name, before.get((facet, name), 0) + change) for facet, name, change in batch)
+        bulk.insert(connection, tallies, _COLUMNS, (row for row in totals if row[2]), site_id=site.id)
     return is_renamed
 
 
@@ -77,12 +82,17 @@ def _listed_keys(connection: Connection, ids: range) -> Iterator[str]:
         yield from connection.scalars(select(pages.c.key).where(in_block, pages.c.file.is_not(None))).all()
 
 
-def _add(connection: Connection, site: StoredSite, facet: str, differences: Mapping[str, int]) -> None:
-    for names in batched((name for name, change in differences.items() if change), _AT_ONCE):
-        which = (_row.site_id == site.id, _row.facet == facet, bulk.among(connection, _row.name, names))
-        before = dict(bulk.tuples(connection, select(_row.name, _row.pages).where(*which)))
+def _differences(facets: Mapping[str, Mapping[str, int]]) -> Iterator[_Row]:
+    return ((facet, name, change) for facet, own in facets.items() for name, change in own.items() if change)
+
+
+def _take_out(connection: Connection, site: StoredSite, batch: list[_Row]) -> dict[tuple[str, str], int]:
+    """Deletes the stored rows of these, and returns their pages by facet and name."""
+    before: dict[tuple[str, str], int] = {}
+    for facet, own in grouped(batch, itemgetter(0)).items():
+        names = bulk.among(connection, _row.name, [name for _, name, _ in own])
+        which = _row.site_id == site.id, _row.facet == facet, names
+        rows = bulk.tuples(connection, select(_row.name, _row.pages).where(*which))
+        before |= {(facet, name): pages for name, pages in rows}
         connection.execute(delete(tallies).where(*which))
-        rows = ((site.id, facet, name, before.get(name, 0) + differences[name]) for name in names)
-        bulk.insert(
-            connection, tallies, ("site_id", "facet", "name", "pages"), (row for row in rows if row[3])
-        )
+    return before
