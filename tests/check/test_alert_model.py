@@ -221,6 +221,16 @@ def assert_alerts_are_true(watched, model):
     return wrong, in_alerts
 
 
+def assert_no_accident_is_missed(watched, model, wrong_before):
+    """Returns the pages that are wrong now."""
+    wrong, in_alerts = assert_alerts_are_true(watched, model)
+    by_rule = defaultdict(set)
+    for path in wrong - wrong_before:
+        by_rule[model.pages[path].is_listed, model.pages[path].is_old_url].add(path)
+    assert all(pages <= in_alerts for pages in by_rule.values() if len(pages) >= 10), model.story
+    return wrong
+
+
 def reports(watched):
     results = (load_result(watched.db, watched.stored, n + 1) for n in range(watched.stored.last_check))
     return [(as_first_found(result_json(result)), result.trend[-1]) for result in results]
@@ -255,11 +265,36 @@ def test_after_every_step_the_alerts_are_true_and_the_past_is_unchanged(watched,
         for one in model.pages.values():
             one.visit()
         assert_problems_are_true(watched, model)
-        wrong, in_alerts = assert_alerts_are_true(watched, model)
-        by_rule = defaultdict(set)
-        for path in wrong - wrong_before:
-            by_rule[model.pages[path].is_listed, model.pages[path].is_old_url].add(path)
-        assert all(pages <= in_alerts for pages in by_rule.values() if len(pages) >= 10), model.story
-        wrong_before, now = wrong, reports(watched)
+        wrong_before, now = assert_no_accident_is_missed(watched, model, wrong_before), reports(watched)
         assert now[: len(past)] == past, model.story
         past = now
+
+
+def check_until_all_were_visited(watched, model):
+    watched.website.hits.clear()
+    due = {path for path, one in model.pages.items() if one.is_watched}
+    watched.clock.time += timedelta(days=2)
+    for _ in range(25):
+        is_last = due <= {hit.path for hit in watched.website.hits}
+        watched.check(timedelta(minutes=10)), watched.follow_up()
+        if is_last:
+            return
+    pytest.fail(f"some pages never get their turn: {model.story}")
+
+
+@pytest.mark.parametrize(("seed", "follow_up"), [(10, 0), (13, 4), (14, 0)])
+def test_with_few_visits_the_alerts_are_true_once_every_page_has_had_its_turn(watched, seed, follow_up):
+    watched.configure(probe=EVERY_PAGE)
+    model, wrong = Model(watched, seed), set()
+    model.serve()
+    watched.check()
+    watched.configure(probe=20, follow_up=follow_up)
+    for _ in range(16):
+        then = model.step()
+        model.serve()
+        if then:
+            check_until_all_were_visited(watched, model)
+        for one in model.pages.values():
+            one.visit()
+        assert_problems_are_true(watched, model)
+        wrong = assert_no_accident_is_missed(watched, model, wrong)
