@@ -12,7 +12,7 @@ from sitemon.store.connection import LOCK_WAIT_SECONDS, Database, SqliteDatabase
 from sitemon.store.schema import metadata
 
 # The newest file in migrations/versions. Stated here so that opening a current database needs no Alembic.
-REVISION = "0005"
+REVISION = "0006"
 VERSION_TABLE = "sitemon_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
