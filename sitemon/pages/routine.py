@@ -84,7 +84,10 @@ class Routine:
         possible = plan.Groups(
             [*filter(self._may_visit, protected)], *(filter(self._may_visit, group) for group in groups[1:])
         )
-        pages = plan.routine(possible, budget, self._occasion.check)
+        as_redated = {page.id: page for page in redated}  # also if another group has it first
+        pages = [
+            as_redated.get(page.id, page) for page in plan.routine(possible, budget, self._occasion.check)
+        ]
         chosen = {page.id for page in pages}
         for page in takewhile(chosen.__contains__, self._offered):
             self.cursor = self._offered[page]

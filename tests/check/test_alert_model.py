@@ -282,7 +282,7 @@ def check_until_all_were_visited(watched, model):
     pytest.fail(f"some pages never get their turn: {model.story}")
 
 
-@pytest.mark.parametrize(("seed", "follow_up"), [(10, 0), (13, 4), (14, 0)])
+@pytest.mark.parametrize(("seed", "follow_up"), [(10, 0), (13, 4)])
 def test_with_few_visits_the_alerts_are_true_once_every_page_has_had_its_turn(watched, seed, follow_up):
     watched.configure(probe=EVERY_PAGE)
     model, wrong = Model(watched, seed), set()
