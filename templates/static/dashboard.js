@@ -5,6 +5,15 @@ const title = words.querySelector("b").textContent;
 const { again } = document.currentScript.dataset;
 if (again) history.replaceState(null, "", again + location.hash);
 
+// A reload would cancel a link that was just clicked. That may be a download, so the wait has an end.
+let leftAt = -Infinity;
+addEventListener("beforeunload", () => (leftAt = performance.now()));
+
+function reload() {
+  if (performance.now() - leftAt < 10000) setTimeout(reload, 1000);
+  else location.reload();
+}
+
 async function follow() {
   let next;
   try {
@@ -14,14 +23,14 @@ async function follow() {
       response.body.cancel();
       words.textContent = "Done. The download is starting.";
       box.querySelector("progress").remove();
-      return location.reload();
+      return reload();
     }
     next = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-progress]");
   } catch {
     words.textContent = "sitemon does not answer. Trying again…";
     return setTimeout(follow, 3000);
   }
-  if (!next || next.querySelector("b").textContent !== title) return location.reload();
+  if (!next || next.querySelector("b").textContent !== title) return reload();
   const said = next.querySelector("[role=status]");
   if (said.textContent !== words.textContent) {
     words.replaceChildren(...said.childNodes);

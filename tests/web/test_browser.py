@@ -1,5 +1,6 @@
 """The main journeys, in a real browser against the real commands."""
 
+import re
 import threading
 
 import pytest
@@ -49,6 +50,29 @@ def test_the_demos_accident_leads_to_a_lost_pages_history(tab, demo):
     expect(tab.locator(".timeline b")).to_have_text(["Restored", "Removed", "Bulk lastmod", "First seen"])
 
 
+def test_work_that_ends_does_not_cancel_a_click(tab, demo):
+    script = re.search(r'href="([^"]*/)[^"/]*\.css', tab.request.get(demo).text())[1] + "dashboard.js"
+    working = '<div data-progress><p role="status"><b>Working.</b></p></div><a href="/slow">Next</a>'
+    held = {}
+
+    def answer(route):
+        if route.request.is_navigation_request():
+            route.fulfill(content_type="text/html", body=f'{working}<script src="{script}"></script>')
+        else:
+            held["progress"] = route
+
+    tab.route("**/working", answer)
+    tab.route("**/slow", lambda route: held.update(click=route))
+    with tab.expect_request(lambda request: "x-following-progress" in request.headers):
+        tab.goto(f"{demo}/working")
+    with tab.expect_request("**/slow"):
+        tab.get_by_text("Next").click(no_wait_after=True)
+    held["progress"].fulfill(content_type="text/html", body="Done")
+    tab.wait_for_timeout(500)
+    held["click"].fulfill(content_type="text/html", body="The next page")
+    expect(tab.get_by_text("The next page")).to_be_visible()
+
+
 def test_changes_are_compared_filtered_and_downloaded(tab, demo):
     tab.goto(f"{demo}/sites/shop/changes")
     tab.get_by_text("Compare any two").click()
@@ -88,6 +112,8 @@ def test_every_page_fits_a_phone_in_the_dark(tab, demo):
     )
     for path in ("/", *(f"/sites/shop{rest}" for rest in pages)):
         assert tab.goto(demo + path).ok
+        expect(tab.locator("[data-progress]")).to_have_count(0, timeout=30_000)  # the page then reloads
+        tab.wait_for_load_state()
         assert tab.evaluate("document.documentElement.scrollWidth") <= 375, path
         assert len({link.bounding_box()["y"] for link in tab.locator(".tabs a").all()}) == 1, path
         assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(19, 22, 27)"
