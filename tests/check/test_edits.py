@@ -141,3 +141,11 @@ def test_a_new_title_counts_against_format_0004_and_later_edits_add_up_with_it(e
     edits(tent("It sleeps three.", title="Ridge tent"))
     ((_, net),) = watched.diff(1, 3).page_changes
     assert set(net) == {"title", "text"} and "Loading" not in net["text"][0]
+
+
+def test_each_visited_page_with_a_new_lastmod_and_no_edit_is_told(watched):
+    watched.configure(probe=100)
+    for month in (1, 2):
+        dated = [{"loc": f"/tents/{n}", "lastmod": f"2025-0{month}-{n + 1:02}"} for n in range(20)]
+        result = watched.check(a=dated)
+    assert [fields for _, fields in result.page_changes] == [{}] * 20
