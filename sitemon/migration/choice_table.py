@@ -106,7 +106,7 @@ def _notes(choices: Collection[Choice], undecided: int, not_lost: int, targets: 
     yield f"The map has {counted(len(choices), 'choice')}."
     if undecided:
         yield (
-            f"{counted(undecided, 'row')} that {verb(undecided, 'says', 'say')} likely or weak "
+            f"{counted(undecided, 'row')} without a sure target "
             f"{verb(undecided, 'was', 'were')} not edited. To accept one, change its confidence to sure."
         )
     if not_lost:

@@ -15,8 +15,8 @@ def clicks_note(imported: datetime | None, zone: tzinfo) -> str:
 def import_sentences(done: ImportedClicks) -> Iterator[str]:
     yield f"Imported {counted(done.clicks, 'click')} on {counted(done.pages, 'page')}."
     if done.protected:
-        brings, now = verb(done.protected, "brings", "bring"), verb(done.protected, "is", "are")
-        yield f"The {counted(done.protected, 'page')} that {brings} the most {now} now protected."
+        several = f"The {done.protected:,} pages that bring the most are"
+        yield f"{verb(done.protected, 'The page that brings the most is', several)} now protected."
     if done.unlisted:
         yield f"{done.unlisted:,} of the pages {verb(done.unlisted, 'is', 'are')} in no sitemap."
     if done.left_out:

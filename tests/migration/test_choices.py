@@ -229,7 +229,7 @@ def test_verify_expects_the_choices(shop, tmp_path):
 def test_only_the_edited_rows_of_its_own_table_are_choices(shop):
     untouched = shop.table({})
     result = shop.app.redirects("shop", map=untouched)
-    assert shop.chosen() == {} and result.data.notes[1].startswith("3 rows that say likely or weak were not")
+    assert shop.chosen() == {} and result.data.notes[1].startswith("3 rows without a sure target were not")
     edits = {"/jobs": {"to": "/careers"}, "/tents/zephyr": {"confidence": "Sure"}, "/xyzzy": {"to": "410"}}
     expected = {"/jobs": "/careers", "/tents/zephyr": "/tents/", "/xyzzy": None}
     assert shop.chosen(map=shop.table(edits)) == shop.chosen(map=untouched) == expected
