@@ -105,7 +105,7 @@ class QueuedVisits:
             made.expected = expected
             while budget.has_time():
                 batch = (
-                    made.next_of_crawl(budget, max(of_crawl, 1), crawl)
+                    made.next_of_crawl(budget, max(of_crawl, least), crawl)
                     if is_crawl
                     else made.next_batch(budget, least)
                 )

@@ -74,7 +74,7 @@ class Round:
         self._inspector = Inspector(
             client, self._visitor, listing, self._sweeps, self._surroundings, occasion
         )
-        self._is_crawl = False
+        self._is_crawl, self._at_once = False, _BATCH
         self._batch = VisitBatch(state.visiting)
         self._queued_alerts: set[int] = set()
         self._follow_ups = 0 if occasion.is_recheck else state.visiting.follow_ups
@@ -103,11 +103,12 @@ class Round:
     def next_of_crawl(self, budget: Budget, least: int, crawl: Crawl) -> VisitBatch:
         """As `next_batch`. The links that are requested for their pages count as crawled."""
         self._is_crawl, self._surroundings.room = True, self._site.crawl_limit - crawl.urls
+        self._at_once = min(least, _BATCH)
         return self.next_batch(budget, least)
 
     def _visit_queued(self, budget: Budget) -> bool:
         """False if there is nothing left that can be visited now."""
-        reasons, room = {*(Reason if self._is_crawl else _FOLLOW_UPS)} - {Reason.ROUTINE}, _BATCH
+        reasons, room = {*(Reason if self._is_crawl else _FOLLOW_UPS)} - {Reason.ROUTINE}, self._at_once
         if not self._occasion.is_recheck:
             state = replace(self._batch.state, follow_ups=self._follow_ups)
             reasons = {*reasons_allowed(self._site.follow_up, state)}

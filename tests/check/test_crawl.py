@@ -123,7 +123,7 @@ def test_a_crawl_goes_on_after_an_interruption_and_a_check(watched, website, db,
     watched.check()
     website.hits.clear()
     next(QueuedVisits(db, Site(**watched.settings), clock, lambda _: [], Budget(clock)).crawl())
-    assert state(watched).is_running and 0 < state(watched).visited < 200
+    assert state(watched).is_running and state(watched).visited == 10  # two seconds of visits
     watched.check()
     assert watched.follow_up() == [] and state(watched).is_running
     watched.crawl()
