@@ -256,6 +256,12 @@ class Alert:
         return self.state.is_open
 
     @property
+    def began_in(self) -> int:
+        """The check that raised it, or the first whose removals it still holds, if that is a later one."""
+        first_loss = self.facts.problems.checks[0] if self.rule is Rule.REMOVALS else 0
+        return max(self.opened_in, first_loss)
+
+    @property
     def is_news(self) -> bool:
         is_own_news = self.state in (AlertState.RAISED, AlertState.RESOLVED) or self.reminder
         return is_own_news or any(other.is_news for other in self.others)

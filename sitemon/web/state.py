@@ -1,5 +1,7 @@
 """What all requests share."""
 
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from flask import current_app
@@ -32,6 +34,7 @@ Typed = MultiDict[str, str]  # into a form
 
 # How long a page waits for background work before it shows the progress instead.
 BRIEF_WAIT = 0.08
+_SENDING_TAKES = timedelta(seconds=30)
 
 
 class Dashboard:
@@ -95,6 +98,12 @@ class Dashboard:
         if name.isprintable() and (found := self.statuses(name)):
             return found[0]
         raise NotFound(f"There is no site {name}.")
+
+    def without_new_messages(self, status: SiteStatus) -> SiteStatus:
+        """A page that loads as a check ends must not warn of a message that is just being sent."""
+        just_now = self.clock.now() - _SENDING_TAKES
+        late = tuple(one for one in status.waiting if one.attempts or one.created_at < just_now)
+        return replace(status, waiting=late) if status.waiting else status
 
     def can_visit(self, status: SiteStatus) -> bool:
         site = self.config.site_stored_as(status.site, status.url)

@@ -128,6 +128,22 @@ def test_the_feed_has_an_entry_for_each_check_with_news(new_board):
     assert "and 55 more" in feed.xpath("string(a:entry/a:content)", namespaces=ATOM)
 
 
+@pytest.mark.parametrize("path", ["/", "/sites/shop"])
+def test_a_message_that_is_just_being_sent_is_no_warning(new_board, website, path):
+    hook = f'[channels.hook]\nwebhook = "{website.origin}/hook"\nsend = "alerts"'
+    board = new_board(tables=hook).accident()
+    assert "not delivered yet" not in board.text(path)[0]
+    board.clock.advance(seconds=90)
+    assert "1 message not delivered yet" in board.text(path)[0]
+
+
+def test_an_alert_that_came_back_links_to_the_check_of_its_present_loss(new_board):
+    board, products = new_board(settings="probe = 0"), paths("products", 100)
+    for listed in (100, 70, 100, 60):
+        board.check(products=products[:listed])
+    assert "See what changed in check 4" in board.text("/sites/shop")[0]
+
+
 def test_metrics_describe_each_site(new_board, website):
     board = new_board(
         tables=f'[channels.hook]\nwebhook = "{website.origin}/hook"\nsend = "alerts"'

@@ -62,7 +62,8 @@ def overview() -> Response:
     words, tag, order = params.text("q"), params.text("tag").lower(), params.text("sort") or "state"
     if order not in _ORDERS:
         raise UsageError(f"`sort` must be one of {', '.join(_ORDERS)}.")
-    entries = [_Entry(status, status_badge(status)) for status in board.statuses()]
+    statuses = map(board.without_new_messages, board.statuses())
+    entries = [_Entry(status, status_badge(status)) for status in statuses]
     if not entries:
         return render("welcome.html", form=new_site_form())
     found = [entry for entry in entries if _is_wanted(entry.status, words, tag)]

@@ -59,7 +59,7 @@ def site(name: str) -> Response:
     running = board.work.checks.running(name)
     stored = board.history.find(name) if name.isprintable() else None
     seen = stored.alerts.last_event() if stored else 0
-    status, period = board.status(name), params.text("period") or "30d"
+    status, period = board.without_new_messages(board.status(name)), params.text("period") or "30d"
     if status.last_check and (stored is None or stored.checks.last != status.last_check.number):
         stored = board.stored(name)  # a check has just been stored
     if period not in PERIODS:
