@@ -90,9 +90,9 @@ def ack(
 
     with opened(config) as app:
         name, done = app.stored(site).name, app.ack(site, *urls or (), rule=rule, undo=undo)
-    still_open, changed = ("open again is", "took back") if undo else ("still open is", "acknowledged")
+    if_open, changed = ("reopened", "took back") if undo else ("left open", "acknowledged")
     lines = [
-        f"{name}: {still_open if alert.is_open else 'acknowledged'} the {alert.rule} alert ({alert.headline})"
+        f"{name}: {if_open if alert.is_open else 'acknowledged'} the {alert.rule} alert ({alert.headline})"
         for alert in done.alerts
     ]
     what = counted(done.problems, "acknowledgement" if undo else "problem")

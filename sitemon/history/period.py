@@ -130,8 +130,8 @@ def gaps_of(
     others.pop(own, None)
     if not others:
         raise UsageError(
-            f"{own.name} has no rival that was checked. Name other sites after it, "
-            'or give them `role = "competitor"` and one of its tags.'
+            f"{own.name} has no rival that was checked. Run `sitemon check`, or name other sites after it. "
+            'A rival has `role = "competitor"` and one of its tags.'
         )
     span = _span(db, config, now, own, start, None)
     return _gaps(db, [span, *(_span(db, config, now, o, span.start, None) for o in others)], limit, only_new)

@@ -42,7 +42,7 @@ def alert_view(alert: Alert, zone: tzinfo, limits: Limits = WHOLE, *, leads: boo
     since = "" if alert.state is AlertState.RAISED else opened
     imported = max(filter(None, (one.clicks_at for one in alerts)), default=None)
     source = f", from the import of {day(imported, zone)}" if imported else ""
-    rows = [*alert.table, *further_rows(alert), ("Since" if alert.is_open else "Began", since)]
+    rows = [*alert.table, *further_rows(alert), ("First raised" if alert.is_open else "Began", since)]
     table = tuple(
         (label, limits.fit_prose(value + source if label == CLICKS else value))
         for label, value in rows

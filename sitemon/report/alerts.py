@@ -14,7 +14,7 @@ CLICKS = "Clicks at risk"
 _STATUSES = {
     EventKind.WORSE: "This alert was already open and has got worse. The numbers are totals.",
     EventKind.FLAPPING: (
-        "This came back within a day of being resolved (it is flapping): perhaps servers or builds differ. "
+        "This came back within a day of being resolved: perhaps servers or builds differ. "
         "The alert now stays open, with no further message about these pages, until three checks in a row "
         "are clear."
     ),

@@ -133,7 +133,7 @@ def cause_of(problems: ProblemFacts, site: str) -> Explanation:
 def _explanation(presence: Presence, kind: str, site: str) -> Explanation:
     if presence is Presence.MOVED and kind in ("gone", "noindex", "redirects-to-start"):
         command = f"sitemon problems {shlex.quote(site)} --output redirects.csv"
-        cause = "The move went live without their redirects, so links and rankings lead nowhere."
+        cause = "The old URLs got no redirects in the move, so links and rankings lead nowhere."
         return Explanation(
             CHECKS[kind].advice.cause if kind == "redirects-to-start" else cause,
             "Add a permanent redirect from each old URL to its new one.",

@@ -113,12 +113,12 @@ def headline(result: Result, beside: Badge | None = None) -> str:
         accepted = sum(alert.state is AlertState.ACKNOWLEDGED for alert in alerts)
         states = ((others, "still open"), (accepted, "acknowledged"))
         found = unusual_lead(result) or findings(result)
-        return found + "".join(f"; {counted(n, 'alert')} {state}" for n, state in states if n)
+        return found + "".join(f"; {counted(n, 'incident')} {state}" for n, state in states if n)
     if leading.state is AlertState.RESOLVED:
-        still_open = f"; {counted(others, 'alert')} still open" if others else ""
+        still_open = f"; {counted(others, 'incident')} still open" if others else ""
         resolved = stated("resolved", leading.headline + still_open)
         return "; ".join(filter(None, (unusual_lead(result), resolved)))
-    more = f", and {counted(others, 'more alert')}" if others else ""
+    more = f", and {counted(others, 'more incident')}" if others else ""
     if leading.state is AlertState.RAISED:
         return leading.headline + more
     is_partly_resolved = any(other.state is AlertState.RESOLVED for other in leading.others)

@@ -164,7 +164,7 @@ def test_only_the_same_fault_on_the_same_pages_is_flapping(watched, website, sec
     for route in (NOINDEX, page(), second):
         answer(website, SHOP, route)
         alert = only(watched.check())
-    assert (alert.number, "flapping" in alert.message) == (number, number == 1)
+    assert (alert.number, "came back within a day" in alert.message) == (number, number == 1)
 
 
 def test_importing_clicks_closes_no_alert(watched, website):

@@ -64,7 +64,7 @@ def test_a_later_accident_is_a_box_of_its_own(watched):
     for _ in range(2):
         lose(watched, "/pricing")
     result = lose(watched, "/pricing", *paths("a", 20))
-    assert subject(result).endswith(", and 1 more alert")
+    assert subject(result).endswith(", and 1 more incident")
     assert len(boxes(result)) == 2
 
 

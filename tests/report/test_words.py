@@ -32,7 +32,7 @@ LOSS = "212 pages removed from /products (80 gone)"
         (make.outage(pages=0, unknown=0), "no sitemap could be read", "Incomplete"),
         (make.accident(), LOSS, "Action needed"),
         (make.result(alerts=(make.alert(state=OPEN, reminder=True),)), f"still open: {LOSS}", "Still open"),
-        (make.result(alerts=(make.alert(state=OPEN),)), "no changes; 1 alert still open", "Still open"),
+        (make.result(alerts=(make.alert(state=OPEN),)), "no changes; 1 incident still open", "Still open"),
         (make.repair(), "resolved: 212 pages are back", "Resolved"),
     ],
 )
@@ -47,12 +47,12 @@ def test_a_raised_alert_leads_whatever_the_order():
         make.alert(Rule.UNREADABLE, headline="a.xml cannot be read"),
         make.alert(),
     )
-    assert subject(make.result(alerts=alerts)) == f"shop: {LOSS}, and 1 more alert"
+    assert subject(make.result(alerts=alerts)) == f"shop: {LOSS}, and 1 more incident"
 
 
 def test_a_resolution_does_not_hide_another_open_alert():
     result = make.result(alerts=(make.alert(state=RESOLVED), make.alert(Rule.ROBOTS, OPEN)))
-    assert subject(result).endswith("1 alert still open")
+    assert subject(result).endswith("1 incident still open")
     assert result_badge(result).label == "Still open"
 
 
