@@ -10,7 +10,7 @@ from lxml import etree
 from sitemon.model.address import host_of, page_key, path_of, resolve, without_www
 from sitemon.model.entry import Listing
 from sitemon.model.file import Document, Failure, FileKind
-from sitemon.parse.stream import one_parser
+from sitemon.parse.turns import one_parser
 
 MAX_DEPTH = 500  # the parser's work for an end tag grows with the depth
 MAX_ELEMENTS = 100_000

@@ -1,7 +1,6 @@
 """Parse one root element strictly, a piece at a time, so that no whole tree is ever built."""
 
 import re
-import threading
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -9,11 +8,10 @@ from lxml import etree
 
 from sitemon.parse.collector import Damaged
 from sitemon.parse.outline import Root
+from sitemon.parse.turns import one_parser
 
 Element = etree._Element
 
-# lxml takes and gives up the GIL for each tag. Threads that do so side by side need four times as long.
-one_parser = threading.Lock()
 
 PIECE_BYTES = 65_536
 _MAX_ENTRY_BYTES = 9_000_000  # under libxml2's own limit for one text, whose message helps nobody

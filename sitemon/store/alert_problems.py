@@ -178,7 +178,8 @@ def count_faulty_before(connection: Connection, site: StoredSite, alert: AlertRe
     other = problems.alias("other").c
     is_member = exists().where(other.page_id == _row.page_id, other.alert == alert.number)
     is_back = exists().where(pages.c.id == _row.page_id, pages.c.file.is_not(None))
-    is_earlier = was_cleaned_up | (~IS_UNVISITED & (_row.since < _unlisted.since))
+    # In two parts, since the first needs no join and rules out a million pages that only await a visit.
+    is_earlier = (was_cleaned_up | ~IS_UNVISITED) & (was_cleaned_up | (_row.since < _unlisted.since))
     return problem_pages.count(
         connection, site, is_earlier, was_removed_with_it, ~IS_OLD_URL, ~is_member, ~is_back
     )

@@ -135,6 +135,7 @@ class SqliteDatabase(Database):
 
 def _tune(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA cache_size = -8000")
+    connection.execute("PRAGMA threads = 1")  # a second core helps with large sorts
     connection.execute("PRAGMA secure_delete = OFF")  # some builds zero every byte that is freed
     connection.execute("PRAGMA journal_size_limit = 8000000")
 
