@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from operator import ge
 
+from sitemon.core.spool import grouped
 from sitemon.model.alert import Alert, AlertEvent, EventKind, Facts, Incident
 from sitemon.model.period import GrownIncident
 from sitemon.report.alerts import describe
@@ -15,10 +16,7 @@ _SAME_TIME = timedelta(minutes=15)  # the visits that follow a check complete it
 
 def by_incident(events: Iterable[AlertEvent]) -> dict[int, list[list[AlertEvent]]]:
     """By incident, the events of each of its alerts."""
-    found: dict[int, list[list[AlertEvent]]] = {}
-    for own in alerts.by_alert(events):
-        found.setdefault(own[0].alert.incident or own[0].alert.number, []).append(own)
-    return found
+    return grouped(alerts.by_alert(events), lambda own: own[0].alert.incident or own[0].alert.number)
 
 
 def incident_of(site: str, histories: Sequence[Sequence[AlertEvent]]) -> Incident:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, filterfalse
 
 from sitemon.core.spool import batched
@@ -172,7 +172,6 @@ class _Departures:
     def __init__(self, tx: Transaction, diff: SiteDiff, retired_files: set[int]) -> None:
         self._tx, self._retired_files = tx, retired_files
         self._site_size = sum(diff.hosts_before.values())
-        self._is_blank: bool | None = None  # the site had no problems and no unlisted URLs
         self.count = 0
 
     def record(self, presence: Presence | None, batch: Sequence[Change]) -> None:
@@ -180,14 +179,10 @@ class _Departures:
         if presence is None:
             stop_watching(tx, ids, Ending.CLEANED_UP)
             return
-        if self._is_blank is None:
-            self._is_blank = not (
-                problems.exist(connection, tx.stored) or unlisted.exist(connection, tx.stored)
-            )
-        held = {} if self._is_blank else unlisted.of_pages(connection, ids)
-        histories = (
-            {} if self._is_blank else visits.histories(connection, [*problems.open_of(connection, ids)])
-        )
+        held, histories = dict[int, Unlisted](), dict[int, History]()
+        if self._had_problems_or_unlisted:
+            held = unlisted.of_pages(connection, ids)
+            histories = visits.histories(connection, [*problems.open_of(connection, ids)])
         if presence is Presence.HELD:
             skipped = {*held}
         else:
@@ -199,6 +194,12 @@ class _Departures:
             self._watch(presence, left)
             self._await_visits(left, histories)
             tx.problems_changed, self.count = True, self.count + len(left)
+
+    @cached_property
+    def _had_problems_or_unlisted(self) -> bool:
+        """As before the first page was recorded. If not, no page needs looking up."""
+        connection, site = self._tx.connection, self._tx.stored
+        return problems.exist(connection, site) or unlisted.exist(connection, site)
 
     def _watch(self, presence: Presence, left: Sequence[Change]) -> None:
         tx = self._tx
