@@ -25,7 +25,7 @@ from sitemon.config.settings import Site
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.core.spool import batched
-from sitemon.pages.visitor import Visitor
+from sitemon.visiting.visitor import Visitor
 
 origin, pages, read = sys.argv[1], int(sys.argv[2]), 0
 with Client(Site(name="shop", url=origin), Clock()) as client:

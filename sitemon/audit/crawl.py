@@ -17,13 +17,13 @@ from sitemon.model.problem import Presence
 from sitemon.model.text import counted
 from sitemon.model.visit import Visit
 from sitemon.page_checks.base import status_of
-from sitemon.pages.confirm import Confirmer
-from sitemon.pages.link_rules import has_unread_links, is_dead_end, may_be_unlisted, shows_its_links
 from sitemon.pages.reach import Reach, depths_from, reach_of
 from sitemon.pages.round import crawl_pace
-from sitemon.pages.visitor import Visitor
 from sitemon.report.crawl import why_no_orphans
 from sitemon.store.crawls import Crawled
+from sitemon.visiting.confirm import Confirmer
+from sitemon.visiting.link_rules import has_unread_links, is_dead_end, may_be_unlisted, shows_its_links
+from sitemon.visiting.visitor import Visitor
 
 _BATCH = 25  # the most visits that Ctrl-C loses
 _LEAST_SHARE_UNLISTED = 0.1  # of the limit, so that a very large site has its links and assets requested too

@@ -16,9 +16,9 @@ from sitemon.fetch.limits import Budget
 from sitemon.model.address import decoded, path_of
 from sitemon.model.text import counted, shorten, verb
 from sitemon.model.visit import Visit
-from sitemon.pages.link_rules import SiteLinks, fault_of, may_be_unlisted
-from sitemon.pages.targets import Targets
-from sitemon.pages.visitor import Visitor
+from sitemon.visiting.link_rules import SiteLinks, fault_of, may_be_unlisted
+from sitemon.visiting.targets import Targets
+from sitemon.visiting.visitor import Visitor
 
 MOST_ASSETS = 500  # without a crawl
 

@@ -20,12 +20,12 @@ from sitemon.model.change import Verdict
 from sitemon.model.memory import Scope
 from sitemon.model.page import UrlBatch
 from sitemon.model.visit import Visit
-from sitemon.pages.confirm import Confirmer
-from sitemon.pages.link_rules import SiteLinks, has_page_number
 from sitemon.pages.plan import spread
-from sitemon.pages.visitor import Visitor
 from sitemon.parse.robots import Robots
 from sitemon.sitemaps.survey import STAND_IN_ORIGIN
+from sitemon.visiting.confirm import Confirmer
+from sitemon.visiting.link_rules import SiteLinks, has_page_number
+from sitemon.visiting.visitor import Visitor
 
 _BATCH = 5_000
 _MOST_CAUSES = 20

@@ -21,9 +21,9 @@ from sitemon.migration.texts import text_of
 from sitemon.model.address import as_key, origin_of, path_of
 from sitemon.model.text import counted
 from sitemon.model.visit import Visit
-from sitemon.pages.visitor import Visitor
 from sitemon.parse.page import MAX_PAGE_BYTES, parse_page
 from sitemon.sitemaps.survey import Target
+from sitemon.visiting.visitor import Visitor
 
 if TYPE_CHECKING:
     from sitemon.store.database import Database

@@ -37,11 +37,11 @@ from sitemon.model.memory import Scope
 from sitemon.model.problem import Presence
 from sitemon.model.visit import Visit
 from sitemon.page_checks import CHECKS, Page, problem_of, target_of
-from sitemon.pages.confirm import Confirmer
-from sitemon.pages.visitor import Visitor
 from sitemon.parse.redirect_map import read_redirect_map
 from sitemon.parse.sheets import reading
 from sitemon.sitemaps.survey import STAND_IN_ORIGIN, Target
+from sitemon.visiting.confirm import Confirmer
+from sitemon.visiting.visitor import Visitor
 
 _TRIES = 3  # in a row, at a host that gives no conclusive answer
 _MAY_BE_LISTED = "it may be in a sitemap that could not be read"

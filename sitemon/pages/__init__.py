@@ -1,1 +1,1 @@
-"""Visiting pages, and keeping their facts and problems."""
+"""Chooses the pages to visit, and keeps their facts and problems."""

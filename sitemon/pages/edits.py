@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sitemon.diff import noise
 from sitemon.diff.content import edits_between, is_plain
 from sitemon.model.visit import History, PageEdits, PageToVisit, Visit
-from sitemon.pages.confirm import UNSTEADY
+from sitemon.visiting.confirm import UNSTEADY
 
 _FACTS = {fact.name for fact in fields(Visit) if fact.compare}
 

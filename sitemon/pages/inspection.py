@@ -10,14 +10,14 @@ from sitemon.model.address import as_key
 from sitemon.model.problem import Origin, Presence, Problem
 from sitemon.model.visit import SMALL_SECTIONS, History, Occasion, PageToVisit, Visit, Visited
 from sitemon.page_checks import REGRESSIONS, Page, summary_of
-from sitemon.pages.confirm import Confirmer, is_server_error
 from sitemon.pages.edits import compare, needs_second_look
 from sitemon.pages.listing import Listing
 from sitemon.pages.problems import Sighting, after_visit, is_serious, with_history
 from sitemon.pages.surroundings import Surroundings
 from sitemon.pages.sweeps import Sweeps
-from sitemon.pages.visitor import Visitor
 from sitemon.store import visits
+from sitemon.visiting.confirm import Confirmer, is_server_error
+from sitemon.visiting.visitor import Visitor
 
 
 class Inspected(NamedTuple):

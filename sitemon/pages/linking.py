@@ -11,7 +11,9 @@ from sitemon.model.memory import Scope
 from sitemon.model.problem import Ending, Presence, Unlisted
 from sitemon.model.visit import PageToVisit, Reason, Visit, Visited
 from sitemon.page_checks import Page, summary_of
-from sitemon.pages.link_rules import (
+from sitemon.store import candidates, links, pages, problems, unlisted, visit_queue
+from sitemon.store.transaction import Transaction
+from sitemon.visiting.link_rules import (
     SiteLinks,
     fault_of,
     has_unread_links,
@@ -19,8 +21,6 @@ from sitemon.pages.link_rules import (
     may_be_unlisted,
     shows_its_links,
 )
-from sitemon.store import candidates, links, pages, problems, unlisted, visit_queue
-from sitemon.store.transaction import Transaction
 
 MENU_PAGES = 30
 _MENU_EVERY = timedelta(hours=23)

@@ -9,10 +9,10 @@ from sitemon.model.address import host_of, language_section_of, without_www
 from sitemon.model.crawl import UNREACHED
 from sitemon.model.problem import Ending, Origin, Presence, Problem
 from sitemon.pages import linking
-from sitemon.pages.link_rules import has_page_number
 from sitemon.store import crawls, links, pages, problems
 from sitemon.store.crawls import Crawled
 from sitemon.store.transaction import Transaction
+from sitemon.visiting.link_rules import has_page_number
 
 ORPHAN, NOT_IN_SITEMAP = "orphan", "not-in-sitemap"
 _NEVER_LISTED = (Presence.LINKED, Presence.CLICKED, Presence.IMPORTED)

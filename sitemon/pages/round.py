@@ -12,15 +12,15 @@ from sitemon.model.crawl import Crawl
 from sitemon.model.memory import Scope
 from sitemon.model.visit import Occasion, PageToVisit, Reason, Visit, Visited, VisitState
 from sitemon.pages.inspection import Inspected, Inspector
-from sitemon.pages.link_rules import SiteLinks
 from sitemon.pages.listing import Listing, PendingCheck
 from sitemon.pages.queue import VisitQueue
 from sitemon.pages.routine import Routine
 from sitemon.pages.surroundings import Surroundings
 from sitemon.pages.sweeps import Sweeps
-from sitemon.pages.visitor import Visitor
 from sitemon.store import candidates, problem_pages, problems
 from sitemon.store.sites import SiteState
+from sitemon.visiting.link_rules import SiteLinks
+from sitemon.visiting.visitor import Visitor
 
 UNPACED_FOLLOW_UPS = 1_000
 FOLLOW_UPS_A_SECOND = 5

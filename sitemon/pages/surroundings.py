@@ -9,12 +9,12 @@ from sitemon.fetch.limits import Budget
 from sitemon.model.crawl import PageLinks, Target
 from sitemon.model.problem import Around, Finding
 from sitemon.model.visit import Visit
-from sitemon.pages.link_rules import SiteLinks, finding_of, may_be_unlisted
 from sitemon.pages.listing import Listing
 from sitemon.pages.problems import Sighting
-from sitemon.pages.targets import Targets
-from sitemon.pages.visitor import Visitor
 from sitemon.store import links, visits
+from sitemon.visiting.link_rules import SiteLinks, finding_of, may_be_unlisted
+from sitemon.visiting.targets import Targets
+from sitemon.visiting.visitor import Visitor
 
 _MOST_AT_ONCE = 500  # assets, and links that are known to be broken
 _MOST_FINDINGS = 50  # of one kind on one page

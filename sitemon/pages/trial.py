@@ -16,10 +16,10 @@ from sitemon.model.address import as_key, host_of, page_key, resolve, without_ww
 from sitemon.model.errors import UsageError
 from sitemon.model.trial import TriedSelectors
 from sitemon.model.visit import Visit
-from sitemon.pages.request import request_page
 from sitemon.store.changes import snapshot
 from sitemon.store.database import Database
 from sitemon.store.sites import find_site
+from sitemon.visiting.request import request_page
 
 _TIME = timedelta(seconds=20)
 _PAGES_SEARCHED = 100_000  # so that the answer comes within a request

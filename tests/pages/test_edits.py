@@ -8,8 +8,8 @@ from sitemon.diff.content import MAX_EDIT_CHARACTERS, edits_between
 from sitemon.diff.noise import MAX_MARKS, after_second_look
 from sitemon.model.visit import Visit
 from sitemon.parse.page import parse_page
-from tests.pages.visiting import visit
 from tests.support.website import Answer
+from tests.visiting.visits import visit
 
 PAGE = Visit(200, is_html=True, title="Plans", price="49 EUR", text_length=0)
 

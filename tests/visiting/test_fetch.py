@@ -7,10 +7,10 @@ import pytest
 
 from sitemon.fetch import traffic
 from sitemon.fetch.limits import Budget
-from sitemon.pages.visitor import Visitor
+from sitemon.visiting.visitor import Visitor
 from tests.fetch.clients import OK, SHORT, client_for, endless
-from tests.pages.visiting import visit, visit_all
 from tests.support.website import Answer, page, paths, redirect
+from tests.visiting.visits import visit, visit_all
 
 LISTED = paths("a", 50)
 NOT_FOUND = "<title>Page not found</title>"

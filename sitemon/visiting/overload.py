@@ -9,7 +9,7 @@ from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.address import as_key, host_of, section_of
 from sitemon.model.visit import Visit
-from sitemon.pages.request import Answer, request_page
+from sitemon.visiting.request import Answer, request_page
 
 # After so many pages have failed alone too, the site is broken, and more tries would only add to its load.
 FAILED_IN_A_SECTION = 3

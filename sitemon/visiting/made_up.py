@@ -24,9 +24,9 @@ from sitemon.model.address import as_key, origin_of, path_of
 from sitemon.model.text import shorten
 from sitemon.model.usual import Gist, Usual
 from sitemon.model.visit import WALL, Visit
-from sitemon.pages.overload import OverloadGuard
-from sitemon.pages.request import same_page
-from sitemon.pages.sameness import gist_of, has_words, is_same, opening_of, text_of
+from sitemon.visiting.overload import OverloadGuard
+from sitemon.visiting.request import same_page
+from sitemon.visiting.sameness import gist_of, has_words, is_same, opening_of, text_of
 
 FOLDERS_FOR_NEW_PAGES = 10  # that are asked in one round though nothing speaks for a not-found page
 MOST_FOLDERS = 30

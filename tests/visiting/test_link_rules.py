@@ -2,7 +2,7 @@ import pytest
 
 from sitemon.model.memory import Scope
 from sitemon.model.visit import Visit
-from sitemon.pages.link_rules import SiteLinks, has_page_number, may_be_unlisted
+from sitemon.visiting.link_rules import SiteLinks, has_page_number, may_be_unlisted
 
 SITE = "https://shop.example"
 

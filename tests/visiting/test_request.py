@@ -5,8 +5,8 @@ import pytest
 
 from sitemon.model.visit import Visit
 from tests.fetch.clients import OK, SHORT, endless, raw
-from tests.pages.visiting import visit, visit_all
 from tests.support.website import Answer, page, redirect
+from tests.visiting.visits import visit, visit_all
 
 HTML = OK + b"Content-Type: text/html\r\n\r\n"
 READ = Visit(200, text_length=0, schema=(), analytics=(), hreflang=())

@@ -1,7 +1,7 @@
 import pytest
 
 from sitemon.model.visit import Visit
-from sitemon.pages.sameness import is_same
+from sitemon.visiting.sameness import is_same
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from sitemon.core.spool import Spool
 from sitemon.fetch.limits import Budget
 from sitemon.model.visit import Visit
-from sitemon.pages.confirm import UNSTEADY, Confirmer
+from sitemon.visiting.confirm import UNSTEADY, Confirmer
 from tests.fetch.clients import client_for
 
 WAIT = 7

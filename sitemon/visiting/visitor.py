@@ -16,9 +16,9 @@ from sitemon.fetch.limits import REQUESTS_PER_HOST, Budget
 from sitemon.model.address import host_of, origin_of, page_key
 from sitemon.model.usual import Usual
 from sitemon.model.visit import BLOCKED, Visit
-from sitemon.pages.made_up import MadeUpUrls
-from sitemon.pages.overload import OverloadGuard
-from sitemon.pages.request import OUT_OF_REACH, is_refusal
+from sitemon.visiting.made_up import MadeUpUrls
+from sitemon.visiting.overload import OverloadGuard
+from sitemon.visiting.request import OUT_OF_REACH, is_refusal
 
 MAX_INCONCLUSIVE_IN_A_ROW = 10
 _ORIGINS_REMEMBERED = 20

@@ -4,10 +4,10 @@ import pytest
 
 from sitemon.fetch.limits import Budget
 from sitemon.model.host import HostLimit
-from sitemon.pages.visitor import Visitor
+from sitemon.visiting.visitor import Visitor
 from tests.fetch.clients import SHORT, client_for
-from tests.pages.visiting import visit, visit_all
 from tests.support.website import Answer, one_after_another, page, paths, redirect
+from tests.visiting.visits import visit, visit_all
 
 LISTED = paths("a", 40)
 IN_ORDER = {"role": "competitor"}  # one visit at a time

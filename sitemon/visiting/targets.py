@@ -7,9 +7,9 @@ from itertools import chain
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.visit import Visit
-from sitemon.pages.confirm import Confirmer, is_server_error
-from sitemon.pages.link_rules import as_asset, fault_of
-from sitemon.pages.visitor import Visitor
+from sitemon.visiting.confirm import Confirmer, is_server_error
+from sitemon.visiting.link_rules import as_asset, fault_of
+from sitemon.visiting.visitor import Visitor
 
 _OVERTIME = timedelta(seconds=20)  # a slow site's pages must not leave its assets unseen
 

@@ -1,7 +1,7 @@
 """Shared by the tests of visits."""
 
 from sitemon.fetch.limits import Budget
-from sitemon.pages.visitor import Visitor
+from sitemon.visiting.visitor import Visitor
 from tests.fetch.clients import client_for
 
 

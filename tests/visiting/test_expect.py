@@ -1,5 +1,5 @@
-from tests.pages.visiting import visit
 from tests.support.website import page
+from tests.visiting.visits import visit
 
 
 def test_a_page_is_read_whole_when_its_selectors_have_changed(website):

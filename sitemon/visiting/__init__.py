@@ -1,0 +1,1 @@
+"""Requests pages and confirms what they answer, for checks, the audit and `verify`. It stores nothing."""
