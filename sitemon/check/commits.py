@@ -20,10 +20,9 @@ from sitemon.model.memory import SiteMemory
 from sitemon.model.message import Message
 from sitemon.model.problem import Ending, Presence
 from sitemon.model.result import Check, Result
-from sitemon.model.visit import Occasion, Reason
+from sitemon.model.visit import Occasion, Reason, VisitBatch
 from sitemon.pages import crawl, departures, old_urls, reach
 from sitemon.pages.recording import record
-from sitemon.pages.round import VisitBatch, reasons_allowed
 from sitemon.pages.routine import old_urls_to_visit, protected_globs
 from sitemon.store import (
     alerts,
@@ -234,7 +233,7 @@ def _save_tallies(tx: Transaction, diff: SiteDiff) -> None:
 
 def _note_visits_left(tx: Transaction, may_go_on: bool = True) -> bool:
     state = tx.visiting
-    reasons = reasons_allowed(tx.site.follow_up, state)
+    reasons = state.reasons_allowed(tx.site.follow_up)
     may_sweep = bool(state.sweeps) and Reason.SWEEP in reasons
     is_left = bool(may_go_on and tx.site.probe) and (
         may_sweep or visit_queue.has_any(tx.connection, tx.stored, reasons, state.given_up)

@@ -11,9 +11,8 @@ from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
 from sitemon.fetch.limits import Budget
 from sitemon.model.result import Result
-from sitemon.model.visit import Occasion
+from sitemon.model.visit import Occasion, VisitBatch
 from sitemon.pages.listing import Listing
-from sitemon.pages.round import CRAWLS_A_SECOND, Round, VisitBatch
 from sitemon.store import alerts, crawls, sites
 from sitemon.store.database import Database
 from sitemon.store.transaction import Overtaken
@@ -83,6 +82,8 @@ class QueuedVisits:
         self, state: sites.SiteState, occasion: Occasion, expected: int = 0, is_crawl: bool = False
     ) -> Batches:
         """Its last batch is empty, unless the budget ends or a check comes between."""
+        from sitemon.pages.round import CRAWLS_A_SECOND, Round  # the parsers of pages are slow to load
+
         db, site, budget, crawl = self.db, self.site, self.budget, state.crawl
         # Storing a batch goes through all problems, so many of them call for larger batches.
         least = min(sites.problem_count(db, site.name) // _PROBLEMS_A_VISIT + 1, _LARGEST_BATCH)
@@ -97,10 +98,8 @@ class QueuedVisits:
             self.progress("crawling", shown, crawl.urls)
 
         with client_for(site, self.clock, state) as client, suppress(Overtaken):
-            listing, opened = (
-                Listing(db, state, state.memory.sections_folder),
-                open_numbers(alerts.latest_of(db, state.site)),
-            )
+            listing = Listing(db, state, state.memory.sections_folder)
+            opened = open_numbers(alerts.latest_of(db, state.site))
             made = Round(client, state, listing, occasion, opened, show_crawl if is_crawl else self.progress)
             made.expected = expected
             while budget.has_time():
@@ -114,12 +113,8 @@ class QueuedVisits:
                 if any(seen.visit.links for seen in batch.visits):
                     with holding_new_urls(db, site, wait=True):
                         pass
-                yield (
-                    batch,
-                    commit_visits(
-                        db, state.site, site, occasion, batch, self.clock.now(), self.route, is_crawl
-                    ),
-                )
+                now = self.clock.now()
+                yield batch, commit_visits(db, state.site, site, occasion, batch, now, self.route, is_crawl)
                 if not batch.visits:
                     return
                 if is_crawl:

@@ -27,9 +27,8 @@ from sitemon.model.alert_memory import own_hosts
 from sitemon.model.errors import SitemonError
 from sitemon.model.memory import Content, Roots, SiteMemory
 from sitemon.model.result import Result, Summary
-from sitemon.model.visit import Occasion, VisitTotals
+from sitemon.model.visit import Occasion, VisitBatch, VisitTotals
 from sitemon.pages.listing import Listing, PendingCheck
-from sitemon.pages.round import Round, VisitBatch
 from sitemon.sitemaps.discovery import discover, expected_scope
 from sitemon.sitemaps.reader import Reader
 from sitemon.sitemaps.walk import Walk
@@ -160,11 +159,10 @@ class _Check:
             return VisitBatch(replace(visiting, sweeps=()))
         if is_down:  # that is one cause, and `unreadable` tells of it if it lasts. Every page would fail too
             return VisitBatch(replace(visiting, follow_ups=site.follow_up, given_up=(*foreign, *state.hosts)))
-        state = replace(state, visiting=visiting)
-        listing, occasion = (
-            Listing(self._db, state, self._stage.scope.folder, pending),
-            Occasion(state.site.last_check + 1),
-        )
+        from sitemon.pages.round import Round  # the parsers of pages are slow to load
+
+        state, occasion = replace(state, visiting=visiting), Occasion(state.site.last_check + 1)
+        listing = Listing(self._db, state, self._stage.scope.folder, pending)
         made = Round(self._client, state, listing, occasion, open_numbers(latest), self._progress)
         return made.during_check(pending, Budget(self._client.clock, VISIT_TIME))
 

@@ -127,6 +127,9 @@ class Reason(IntEnum):
     CRAWL = 6
 
 
+FOLLOW_UPS = tuple(reason for reason in Reason if reason is not Reason.CRAWL)
+
+
 class PageToVisit(NamedTuple):
     id: int
     key: str
@@ -218,6 +221,24 @@ class VisitState:
     usual: dict[str, Usual] = field(default_factory=dict)  # by origin
     batches: int = 0  # ever stored, which tells a reader that its lists are out of date
     health: tuple[int, int] | None = None  # the listed pages that were visited, and those with a problem
+
+    def reasons_allowed(self, follow_up: int) -> tuple[Reason, ...]:
+        """Those for which the queue's pages may be visited, with that limit on follow-up visits."""
+        return FOLLOW_UPS if self.follow_ups < follow_up else (Reason.RECHECK, Reason.ROUTINE)
+
+
+@dataclass
+class VisitBatch:
+    """What a round has seen since its last batch, and what it leaves to the next."""
+
+    state: VisitState
+    visits: list[Visited] = field(default_factory=list)
+    to_count: list[Visited] = field(default_factory=list)  # for a check's totals
+    queued: list[PageToVisit] = field(default_factory=list)
+    changed_alerts: set[int] = field(default_factory=set)  # their other pages are to be visited
+    targets: dict[str, Visit] = field(default_factory=dict)  # the visits to what pages link to and load
+    assets: set[str] = field(default_factory=set)  # among those
+    turns_owed: int = 0  # routine visits beyond those that a check plans itself
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
 """What a visit says was edited on a listed page, apart from what changes there by itself."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from sitemon.diff import noise
 from sitemon.diff.content import edits_between, is_plain
-from sitemon.model.visit import History, PageEdits, PageToVisit, Visit
+from sitemon.model.visit import History, PageEdits, Visit
 from sitemon.visiting.confirm import UNSTEADY
-
-_FACTS = {fact.name for fact in fields(Visit) if fact.compare}
 
 
 class Compared(NamedTuple):
@@ -17,13 +15,15 @@ class Compared(NamedTuple):
     edits: PageEdits | None  # as in `Visited`
 
 
-def needs_second_look(page: PageToVisit, history: History, visit: Visit) -> bool:
-    if not page.listed or history.last is None:
+def needs_second_look(history: History, visit: Visit) -> bool:
+    if history.unlisted or history.last is None:
         return False
     return _may_be_noise(edits_between(history.last, visit, noise.before_visit(history.left_out)))
 
 
-def compare(page: PageToVisit, history: History, visit: Visit, looks: tuple[Visit, Visit] | None) -> Compared:
+def compare(
+    history: History, visit: Visit, looks: tuple[Visit, Visit] | None, *, is_redated: bool
+) -> Compared:
     """`looks` are the first and the second, if the page needed two. The visit may prove inconclusive."""
     marks = noise.before_visit(history.left_out)
     if looks:
@@ -32,7 +32,7 @@ def compare(page: PageToVisit, history: History, visit: Visit, looks: tuple[Visi
             visit = replace(first, inconclusive=second.inconclusive or UNSTEADY)
         elif is_plain(first) and is_plain(second):
             marks = noise.after_second_look(marks, first, second)
-    if not page.listed or history.last is None or visit.inconclusive:
+    if history.unlisted or history.last is None or visit.inconclusive:
         return Compared(visit, marks, None)
     edits = edits_between(history.last, visit, marks)
     if is_plain(visit):
@@ -41,21 +41,8 @@ def compare(page: PageToVisit, history: History, visit: Visit, looks: tuple[Visi
         # The stored facts may have an older version of those parts, which a 304 would seem to confirm.
         visit = replace(visit, validators=None)
     # A part that is left out, such as a stock count, may be the reason for the new lastmod.
-    is_as_it_was = page.is_redated and not noise.has_just_changed(marks)
+    is_as_it_was = is_redated and not noise.has_just_changed(marks)
     return Compared(visit, marks, edits or ({} if is_as_it_was else None))
-
-
-def has_new_facts(visit: Visit, last: Visit | None, left_out: noise.Marks) -> bool:
-    """Apart from its text, which counts only if it is an edit, and from noise in its other fields."""
-    if last is None or last.is_from_format_0004:
-        return True
-    places = noise.left_out_places(left_out)
-    ignored = {"text", "text_length", "validators"} | {
-        name
-        for name in noise.PROSE_FIELDS
-        if noise.is_field_noise(name, getattr(last, name), getattr(visit, name), places)
-    }
-    return any(getattr(visit, name) != getattr(last, name) for name in _FACTS - ignored)
 
 
 def _may_be_noise(edits: PageEdits) -> bool:

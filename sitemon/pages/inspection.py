@@ -7,12 +7,12 @@ from typing import NamedTuple
 from sitemon.fetch.client import Client
 from sitemon.fetch.limits import Budget
 from sitemon.model.address import as_key
-from sitemon.model.problem import Origin, Presence, Problem
+from sitemon.model.problem import Origin, Presence, Unlisted
 from sitemon.model.visit import SMALL_SECTIONS, History, Occasion, PageToVisit, Visit, Visited
-from sitemon.page_checks import REGRESSIONS, Page, summary_of
+from sitemon.page_checks import Page, summary_of
 from sitemon.pages.edits import compare, needs_second_look
 from sitemon.pages.listing import Listing
-from sitemon.pages.problems import Sighting, after_visit, is_serious, with_history
+from sitemon.pages.problems import Judged, Sighting, after_visit, with_history
 from sitemon.pages.surroundings import Surroundings
 from sitemon.pages.sweeps import Sweeps
 from sitemon.store import visits
@@ -20,20 +20,11 @@ from sitemon.visiting.confirm import Confirmer, is_server_error
 from sitemon.visiting.visitor import Visitor
 
 
-class Inspected(NamedTuple):
-    visited: Visited
-    seen: Sighting
-    begun: list[Problem]  # the serious ones
-    changed_alerts: set[int]  # those of which it has a problem that is no longer as it was
-
-
-class _Judged(NamedTuple):
-    seen: Sighting
-    after: list[Problem]  # as `after_visit` gives them
-
-    @property
-    def begun(self) -> list[Problem]:
-        return [problem for problem in self.after if not problem.id and is_serious(problem)]
+class _InHand(NamedTuple):
+    page: PageToVisit
+    history: History
+    section: str
+    just_came: bool
 
 
 class Inspector:
@@ -51,8 +42,8 @@ class Inspector:
         self._clock, self._visitor, self._confirmer = client.clock, visitor, Confirmer(client, visitor)
         self._listing, self._sweeps, self._occasion = listing, sweeps, occasion
         self._surroundings, self._is_own = surroundings, not client.site.is_competitor
-        self._pages: dict[str, tuple[PageToVisit, History, bool]] = {}  # those in hand, and if they just came
-        self._judged: dict[str, _Judged] = {}  # the visit of each that was last asked about
+        self._pages: dict[str, _InHand] = {}
+        self._judged: dict[str, Judged] = {}  # the visit of each that was last asked about
 
     def inspect(
         self,
@@ -60,11 +51,13 @@ class Inspector:
         budget: Budget,
         per_second: float | None,
         progress: Callable[[], None],
-    ) -> list[Inspected]:
+    ) -> list[tuple[Visited, Judged]]:
         """Pages for which there was no time, for the first visit or the second, are left out."""
         self._load(pages)
         first = self._first_visits(budget, per_second, progress)
-        rewritten = [url for url, visit in first.items() if needs_second_look(*self._pages[url][:2], visit)]
+        rewritten = [
+            url for url, visit in first.items() if needs_second_look(self._pages[url].history, visit)
+        ]
         final, second = self._confirmer.confirm(first, self._doubt, budget, rewritten)
         if self._confirmer.is_a_restart(self._new_server_errors(final), budget):
             failed = [url for url, visit in final.items() if is_server_error(visit)]
@@ -80,26 +73,34 @@ class Inspector:
             histories = visits.histories(connection, ids)
         since = min((sweep.began.check for sweep in self._sweeps.going()), default=self._occasion.check)
         came = self._listing.just_came(ids, since)
-        self._pages = {page.url: (page, histories[page.id], page.id in came) for page in pages}
+        self._pages = {page.url: self._in_hand(page, histories[page.id], page.id in came) for page in pages}
         self._judged = {}
+
+    def _in_hand(self, page: PageToVisit, history: History, just_came: bool) -> _InHand:
+        """A check visits a page before it has stored that the page left or returned."""
+        section = self._listing.section_of(page.key)
+        if page.listed:
+            history = history._replace(unlisted=None, expected_target=None)
+        elif not history.unlisted:
+            presence = Presence.MOVED if page.moved_to else Presence.REMOVED
+            left = Unlisted(page.id, presence, section, self._clock.now(), self._occasion.check)
+            history = history._replace(unlisted=left, expected_target=page.moved_to)
+        return _InHand(page, history, section, just_came)
 
     def _first_visits(
         self, budget: Budget, per_second: float | None, progress: Callable[[], None]
     ) -> dict[str, Visit]:
         """A 304 hides a change of headers, so it counts only in a section where no page has just broken."""
-        known = {
-            url: seen for url, (page, history, _) in self._pages.items() if (seen := _known(page, history))
-        }
+        known = {url: seen for url, one in self._pages.items() if (seen := _known(one.page, one.history))}
         first = self._visitor.visit(
             [*self._pages], budget, known=known, per_second=per_second, progress=progress
         )
         unchanged = [url for url, visit in first.items() if visit.validators and visit == known.get(url)]
         if not unchanged:
             return first
-        suspect = {self._section(url) for url, visit in first.items() if self._doubt(url, visit)}
-        unread = [
-            u for u in unchanged if self._section(u) in suspect or self._sweeps.covering(self._section(u))
-        ]
+        suspect = {self._pages[url].section for url, visit in first.items() if self._doubt(url, visit)}
+        suspect |= {one.section for one in self._pages.values() if self._sweeps.covering(one.section)}
+        unread = [url for url in unchanged if self._pages[url].section in suspect]
         read = self._confirmer.visit_again(unread, budget)
         return {url: visit for url, visit in first.items() if url not in unread} | read
 
@@ -114,34 +115,22 @@ class Inspector:
         confirmed = self._confirmer.confirm(hit, self._doubt, budget).final
         return {url: visit for url, visit in final.items() if url not in hit} | confirmed
 
-    def _section(self, url: str) -> str:
-        return self._listing.section_of(self._pages[url][0].key)
-
     def _sighting(self, url: str, visit: Visit) -> Sighting:
-        (page, history, just_came), section = self._pages[url], self._section(url)
-        if page.listed:
-            presence, history = Presence.LISTED, history._replace(unlisted=None)
-        elif history.unlisted:
-            presence = history.unlisted.presence
-        else:  # the pending check has found it missing
-            presence = Presence.MOVED if page.moved_to else Presence.REMOVED
+        page, history, section, just_came = self._pages[url]
+        context = Page(page.key, folder=self._listing.folder, is_own=self._is_own)
         # Only for a temporary redirect, or one with a query, does it matter.
-        targets = (
-            [as_key(visit.target)] if visit.target and (visit.is_temporary or "?" in visit.target) else []
-        )
-        is_listed = bool(self._listing.listed_among(targets))
-        expected = history.expected_target if history.unlisted else page.moved_to
-        context = Page(page.key, presence, expected, self._listing.folder, is_listed, is_own=self._is_own)
+        if visit.target and (visit.is_temporary or "?" in visit.target):
+            context = context._replace(target_is_listed=self._listing.lists(as_key(visit.target)))
         context = with_history(context, history, self._sweeps.spreading_in(section))
         seen = Sighting(page.id, context, visit, history, section, just_came)
         around = self._surroundings.around(seen)
         return seen._replace(page=context._replace(around=around)) if any(around) else seen
 
-    def _judge(self, url: str, visit: Visit) -> _Judged:
+    def _judge(self, url: str, visit: Visit) -> Judged:
         if url not in self._judged or self._judged[url].seen.visit is not visit:
             seen, now, check = self._sighting(url, visit), self._clock.now(), self._occasion.first_seen_by
             after = [*seen.history.problems] if visit.inconclusive else after_visit(seen, now, check)
-            self._judged[url] = _Judged(seen, after)
+            self._judged[url] = Judged(seen, after)
         return self._judged[url]
 
     def _doubt(self, url: str, visit: Visit) -> Hashable | None:
@@ -168,34 +157,25 @@ class Inspector:
             )
         ]
 
-    def _inspected(self, url: str, visit: Visit, looks: tuple[Visit, Visit] | None) -> Inspected:
-        page, history, _ = self._pages[url]
-        visit, left_out, edits = compare(page, history, visit, looks)
-        seen, after = judged = self._judge(url, visit)
-        regressions = (
-            problem.kind for problem in after if is_serious(problem) and problem.kind in REGRESSIONS
-        )
-        summary, is_listed = summary_of(seen.page, visit), seen.page.target_is_listed
+    def _inspected(self, url: str, visit: Visit, looks: tuple[Visit, Visit] | None) -> tuple[Visited, Judged]:
+        page, history, _, _ = self._pages[url]
+        visit, left_out, edits = compare(history, visit, looks, is_redated=page.is_redated)
+        judged = self._judge(url, visit)
+        seen = judged.seen
         visited = Visited(
             page,
             self._clock.now(),
             visit,
-            summary,
-            seen.just_came,
-            is_listed,
-            left_out,
-            edits,
-            seen.history.visited_at,
-            seen.page.around,
-            min(regressions, key=lambda kind: REGRESSIONS[kind].rank, default=None),
+            summary_of(seen.page, visit),
+            just_came=seen.just_came,
+            target_is_listed=seen.page.target_is_listed,
+            left_out=left_out,
+            edits=edits,
+            previous_at=history.visited_at,
+            around=seen.page.around,
+            regression=judged.worst_regression,
         )
-        begun = judged.begun
-        as_before = {problem.id for problem in after if is_serious(problem) and not begun}
-        changed = (p for p in seen.history.problems if is_serious(p) and p.id not in as_before)
-        alerts = {
-            number for problem in changed for number in (problem.alert, problem.protected_alert) if number
-        }
-        return Inspected(visited, seen, begun, alerts)
+        return visited, judged
 
 
 def _has_just_left(seen: Sighting) -> bool:
@@ -206,7 +186,7 @@ def _has_just_left(seen: Sighting) -> bool:
 
 def _known(page: PageToVisit, history: History) -> Visit | None:
     """Only a healthy page in its ordinary turn is requested conditionally."""
-    if not page.listed or history.last is None:
+    if history.unlisted or history.last is None:
         return None
     is_conditional = history.validators and page.is_in_turn and not history.problems
     return replace(history.last, validators=history.validators) if is_conditional else history.last

@@ -75,15 +75,12 @@ class Listing:
             p for p in stored if not pending or p.id not in (pending.leaving if p.listed else pending.came)
         )
 
-    def listed_among(self, keys: list[str]) -> set[str]:
-        if not keys:
-            return set()
+    def lists(self, key: str) -> bool:
         with self.db.read() as connection:
-            stored = candidates.listed_among(connection, self.site, keys)
+            page = candidates.listed_among(connection, self.site, [key]).get(key)
         if not self._pending:
-            return set(stored)
-        staying = {key for key, page in stored.items() if page not in self._pending.leaving}
-        return staying | {key for key in keys if key in self._pending.keys_that_came}
+            return page is not None
+        return key in self._pending.keys_that_came if page is None else page not in self._pending.leaving
 
     def still_listed(self, stored: Mapping[str, int], keys: list[str]) -> set[str]:
         """Of many keys, of which the database lists those in `stored`. After a first check this is a scan."""

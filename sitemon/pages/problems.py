@@ -25,12 +25,37 @@ class Sighting(NamedTuple):
     just_came: bool = False
 
 
+class Judged(NamedTuple):
+    """A visit, and the problems that its page would have if it were stored now."""
+
+    seen: Sighting
+    after: list[Problem]  # as `after_visit` gives them
+
+    @property
+    def begun(self) -> list[Problem]:
+        return [problem for problem in self.after if not problem.id and is_serious(problem)]
+
+    @property
+    def worst_regression(self) -> str | None:
+        kinds = {problem.kind for problem in self.after if is_serious(problem)}
+        return next((kind for kind in REGRESSIONS if kind in kinds), None)
+
+    @property
+    def changed_alerts(self) -> set[int]:
+        """Those that hold a problem of the page which has ended, or beside which another has begun."""
+        as_before = () if self.begun else {problem.id for problem in self.after if is_serious(problem)}
+        changed = (p for p in self.seen.history.problems if is_serious(p) and p.id not in as_before)
+        return {number for p in changed for number in (p.alert, p.protected_alert) if number}
+
+
 def with_history(page: Page, history: History, spreading: set[str]) -> Page:
     """A page that was never read is taken to have had what the rest of its section has just lost."""
     own = {problem.kind for problem in history.problems}
     # What a page had before an acknowledged regression is forgotten.
     regressions = (p for p in reversed(history.problems) if p.kind in REGRESSIONS and not p.acknowledged_at)
     return page._replace(
+        presence=history.unlisted.presence if history.unlisted else Presence.LISTED,
+        moved_to=history.expected_target,
         had=history.had,
         lost=own if history.had else own | spreading,
         healthy=history.by_number.get(history.healthy or 0),

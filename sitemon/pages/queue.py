@@ -1,7 +1,6 @@
 """The queue of visits as one round sees it: the stored rows, and those that it adds before it is stored."""
 
 from collections.abc import Collection, Iterable
-from itertools import count
 
 from sitemon.model.address import host_of
 from sitemon.model.visit import PageToVisit, Reason
@@ -15,9 +14,8 @@ class VisitQueue:
     def __init__(self, listing: Listing, given_up: Collection[str]) -> None:
         """`given_up` are the hosts that get no more visits. It may grow."""
         self._listing, self._given_up = listing, given_up
-        self._waiting: dict[
-            int, tuple[int, PageToVisit]
-        ] = {}  # each with its place among those of its reason
+        # By id, each with its place among those of its reason.
+        self._waiting: dict[int, tuple[int, PageToVisit]] = {}
         self._unstored: set[int] = set()
         self._may_have_stored = True
         self.taken: set[int] = set()  # no page is visited twice in a round
@@ -27,7 +25,7 @@ class VisitQueue:
 
     def add(self, pages: Iterable[PageToVisit], reason: Reason, sweep: str | None = None) -> None:
         """In their order, and in turn with others of the same reason."""
-        for place, page in zip(count(), pages):
+        for place, page in enumerate(pages):
             if self._put(page._replace(reason=reason, sweep=sweep, is_in_turn=False), place):
                 self._unstored.add(page.id)
 

@@ -1,26 +1,36 @@
 """Stores a batch of visits: their facts, the problems that follow from them, and what is left to visit."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 from functools import cache, partial
 from itertools import chain
 
 from sitemon.core.spool import grouped
+from sitemon.diff import noise
 from sitemon.model.address import language_section_of
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Tally
-from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, History, Reason, Sweep, Visit, Visited
+from sitemon.model.visit import (
+    LEAST_SECTION,
+    SMALL_SECTIONS,
+    Among,
+    History,
+    Reason,
+    Sweep,
+    Visit,
+    VisitBatch,
+    Visited,
+)
 from sitemon.page_checks import MINOR, Page, problem_of, target_of
 from sitemon.pages import crawl, linking, novelty, reach
 from sitemon.pages.departures import stop_watching
-from sitemon.pages.edits import has_new_facts
 from sitemon.pages.problems import Sighting, after_visit, disqualifies, with_history
-from sitemon.pages.round import VisitBatch, still_wrong_in
-from sitemon.store import problems, tallies, unlisted, visit_queue, visits
+from sitemon.store import candidates, problems, tallies, unlisted, visit_queue, visits
 from sitemon.store.transaction import Transaction
 from sitemon.store.visits import LastTry, NewFacts
 
 _SHARE_FOR_A_CLEAN_UP = 0.8
+_FACTS = {fact.name for fact in fields(Visit) if fact.compare}
 _NEVER_OLD_URLS = (Presence.LISTED, Presence.LINKED)
 
 
@@ -32,7 +42,7 @@ def record(tx: Transaction, batch: VisitBatch) -> None:
         # A page that was cleaned up is not watched, and another round may have seen a page since.
         current = [seen for seen in made if _is_current(seen, histories[seen.page.id])]
         _record_facts(tx, current, histories)
-        begun = _record_problems(tx, _sightings(tx, current, histories, batch.state.sweeps))
+        begun = _record_problems(tx, [*_sightings(tx, current, histories, batch.state.sweeps)])
         _judge_novelty(tx, begun, batch.state.sweeps)
         _record_links(tx, current, histories, batch)
     _record_queue(tx, batch)
@@ -68,9 +78,8 @@ def _has_another_answer(seen: Visited, history: History) -> bool:
 
 
 def _is_current(seen: Visited, history: History) -> bool:
-    is_overtaken = history.visited_at not in (None, seen.previous_at) and seen.at < (
-        history.visited_at or seen.at
-    )
+    stored_at = history.visited_at
+    is_overtaken = stored_at is not None and stored_at != seen.previous_at and stored_at > seen.at
     return seen.page.listed == (history.unlisted is None) and not is_overtaken
 
 
@@ -88,7 +97,7 @@ def _record_facts(tx: Transaction, batch: Sequence[Visited], histories: dict[int
         if not seen.visit.inconclusive:
             seen = _with_same_login(seen, history)
             kept = _worth_keeping(seen.visit) if page.listed else None
-            is_new = kept and (seen.edits or has_new_facts(kept, history.last, seen.left_out))
+            is_new = kept and (seen.edits or _has_new_facts(kept, history.last, seen.left_out))
             content, summary = kept if is_new else None, seen.summary._replace(problem=None)
             if not is_new and history.last and summary.title:  # its title may be one that changes by itself
                 summary = summary._replace(title=history.last.title)
@@ -105,6 +114,19 @@ def _record_facts(tx: Transaction, batch: Sequence[Visited], histories: dict[int
         tries.append(LastTry(page.id, language_section_of(page.key, tx.folder), history))
     visits.save_facts(tx.connection, tx.stored, tx.occasion, new)
     visits.save_tries(tx.connection, tx.stored, tx.occasion, tries)
+
+
+def _has_new_facts(visit: Visit, last: Visit | None, left_out: noise.Marks) -> bool:
+    """Apart from its text, which counts only if it is an edit, and from noise in its other fields."""
+    if last is None or last.is_from_format_0004:
+        return True
+    places = noise.left_out_places(left_out)
+    ignored = {"text", "text_length", "validators"} | {
+        name
+        for name in noise.PROSE_FIELDS
+        if noise.is_field_noise(name, getattr(last, name), getattr(visit, name), places)
+    }
+    return any(getattr(visit, name) != getattr(last, name) for name in _FACTS - ignored)
 
 
 def _with_same_login(seen: Visited, history: History) -> Visited:
@@ -124,24 +146,19 @@ def _worth_keeping(visit: Visit) -> Visit:
 
 def _sightings(
     tx: Transaction, batch: Sequence[Visited], histories: dict[int, History], sweeps: Sequence[Sweep]
-) -> list[Sighting]:
-    """With each page where the sitemap has it now, which a check did not know when it made the visit."""
-    sections = {seen.page.id: language_section_of(seen.page.key, tx.folder) for seen in batch}
+) -> Iterator[Sighting]:
+    """Judged anew, since the check, an acknowledgement or another visit may have changed a page's history."""
+    conclusive = [seen for seen in batch if not seen.visit.inconclusive]
+    sections = [language_section_of(seen.page.key, tx.folder) for seen in conclusive]
     spreading = [sweep for sweep in sweeps if sweep.broke >= novelty.BROKEN_TOGETHER]
-    sizes = tallies.language_sizes(tx.connection, tx.stored, {*sections.values()}) if spreading else {}
-    found = []
-    for seen in batch:
-        history, section = histories[seen.page.id], sections[seen.page.id]
-        page = Page(
-            seen.page.key, folder=tx.folder, target_is_listed=seen.target_is_listed, around=seen.around
-        )
+    sizes = tallies.language_sizes(tx.connection, tx.stored, {*sections}) if spreading else {}
+    of_site = Page("", folder=tx.folder, is_own=not tx.site.is_competitor)
+    for seen, section in zip(conclusive, sections, strict=True):
+        history = histories[seen.page.id]
         kinds = {sweep.kind for sweep in spreading if sweep.covers(section, sizes.get(section, 0))}
-        page = with_history(page._replace(is_own=not tx.site.is_competitor), history, kinds)
-        if history.unlisted:
-            page = page._replace(presence=history.unlisted.presence, moved_to=history.expected_target)
-        if not seen.visit.inconclusive:
-            found.append(Sighting(seen.page.id, page, seen.visit, history, section, seen.just_came))
-    return found
+        page = of_site._replace(key=seen.page.key, target_is_listed=seen.target_is_listed, around=seen.around)
+        page = with_history(page, history, kinds)
+        yield Sighting(seen.page.id, page, seen.visit, history, section, seen.just_came)
 
 
 def _record_problems(tx: Transaction, sightings: Sequence[Sighting]) -> list[Problem]:
@@ -228,7 +245,7 @@ def _record_queue(tx: Transaction, batch: VisitBatch) -> None:
         visit_queue.add(connection, site, ids, reason, sweep)
     if batch.changed_alerts:
         visit_queue.add_problems(
-            connection, site, Reason.ALERT, still_wrong_in(batch.changed_alerts, tx.occasion)
+            connection, site, Reason.ALERT, candidates.is_still_wrong_in(batch.changed_alerts, tx.occasion)
         )
     if batch.turns_owed:
         visit_queue.add_turns(connection, site, tx.occasion, batch.turns_owed)

@@ -1,7 +1,7 @@
 """A round of visits: a check's, those that follow it, or a recheck's. It stores nothing."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from sitemon.config.settings import Site
 from sitemon.core.progress import Progress
@@ -10,14 +10,15 @@ from sitemon.fetch.limits import Budget
 from sitemon.model.address import homepage_of
 from sitemon.model.crawl import Crawl
 from sitemon.model.memory import Scope
-from sitemon.model.visit import Occasion, PageToVisit, Reason, Visit, Visited, VisitState
-from sitemon.pages.inspection import Inspected, Inspector
+from sitemon.model.visit import FOLLOW_UPS, Occasion, PageToVisit, Reason, VisitBatch
+from sitemon.pages.inspection import Inspector
 from sitemon.pages.listing import Listing, PendingCheck
+from sitemon.pages.problems import Sighting
 from sitemon.pages.queue import VisitQueue
 from sitemon.pages.routine import Routine
 from sitemon.pages.surroundings import Surroundings
 from sitemon.pages.sweeps import Sweeps
-from sitemon.store import candidates, problem_pages, problems
+from sitemon.store import candidates
 from sitemon.store.sites import SiteState
 from sitemon.visiting.link_rules import SiteLinks
 from sitemon.visiting.visitor import Visitor
@@ -25,32 +26,13 @@ from sitemon.visiting.visitor import Visitor
 UNPACED_FOLLOW_UPS = 1_000
 FOLLOW_UPS_A_SECOND = 5
 CRAWLS_A_SECOND = 5  # unless the site has a `rate`
-_FOLLOW_UPS = tuple(reason for reason in Reason if reason is not Reason.CRAWL)
 _BATCH = 60
 _OF_AN_ALERT = 5_000  # pages that are queued at once. The rest follow when the batch is stored
-
-
-@dataclass
-class VisitBatch:
-    """What a round has seen since its last batch, and what it leaves to the next."""
-
-    state: VisitState
-    visits: list[Visited] = field(default_factory=list)
-    to_count: list[Visited] = field(default_factory=list)  # for a check's totals
-    queued: list[PageToVisit] = field(default_factory=list)
-    changed_alerts: set[int] = field(default_factory=set)  # their other pages are to be visited
-    targets: dict[str, Visit] = field(default_factory=dict)  # the visits to what pages link to and load
-    assets: set[str] = field(default_factory=set)  # among those
-    turns_owed: int = 0  # routine visits beyond those that a check plans itself
 
 
 def crawl_pace(site: Site) -> float | None:
     """Requests a second. None if the site's own `rate` limits them."""
     return None if site.rate else CRAWLS_A_SECOND
-
-
-def reasons_allowed(follow_up: int, state: VisitState) -> Collection[Reason]:
-    return _FOLLOW_UPS if state.follow_ups < follow_up else (Reason.RECHECK, Reason.ROUTINE)
 
 
 class Round:
@@ -108,10 +90,10 @@ class Round:
 
     def _visit_queued(self, budget: Budget) -> bool:
         """False if there is nothing left that can be visited now."""
-        reasons, room = {*(Reason if self._is_crawl else _FOLLOW_UPS)} - {Reason.ROUTINE}, self._at_once
+        reasons, room = {*(Reason if self._is_crawl else FOLLOW_UPS)} - {Reason.ROUTINE}, self._at_once
         if not self._occasion.is_recheck:
             state = replace(self._batch.state, follow_ups=self._follow_ups)
-            reasons = {*reasons_allowed(self._site.follow_up, state)}
+            reasons = {*state.reasons_allowed(self._site.follow_up)}
             room = min(room, self._site.follow_up - self._follow_ups) if Reason.SWEEP in reasons else room
         if Reason.SWEEP in reasons:  # also without time for visits, since a sweep may have none left
             self._sweeps.fill_queue()
@@ -124,30 +106,30 @@ class Round:
         unpaced = max(UNPACED_FOLLOW_UPS - self._follow_ups, 0)
         if all(page.reason is Reason.ROUTINE for page in pages):
             unpaced = len(pages)
-        seen = self._visit(pages[:unpaced], budget) + self._visit(
-            pages[unpaced:], budget, FOLLOW_UPS_A_SECOND
-        )
-        self._follow_ups += sum(found.visited.page.reason is not Reason.ROUTINE for found in seen)
+        made = self._visit(pages[:unpaced], budget)
+        made += self._visit(pages[unpaced:], budget, FOLLOW_UPS_A_SECOND)
+        self._follow_ups += sum(page.reason is not Reason.ROUTINE for page in made)
         return bool(pages)
 
     def _visit(
         self, pages: Sequence[PageToVisit], budget: Budget, per_second: float | None = None
-    ) -> list[Inspected]:
+    ) -> list[PageToVisit]:
+        """Returns those that got their visit."""
         if not pages:
             return []
-        seen = self._inspector.inspect(pages, budget, per_second, self._count)
-        made = {found.visited.page.id for found in seen}
+        found = self._inspector.inspect(pages, budget, per_second, self._count)
+        made = {visited.page.id: visited.page for visited, _ in found}
         missed = [page for page in pages if page.id not in made]
         self._queue.put_back(
             page if page.listed else page._replace(reason=Reason.UNLISTED) for page in missed
         )
         if any(map(self._queue.may_visit, missed)):
             budget.cancel()  # what is left of it is too little for another visit
-        self._batch.visits += (found.visited for found in seen)
-        self._batch.to_count += (found.visited for found in seen if _is_counted(found))
-        self._sweeps.learn([(found.seen, found.begun) for found in seen if not found.seen.visit.inconclusive])
-        self._queue_alerts(number for found in seen for number in found.changed_alerts)
-        return seen
+        self._batch.visits += (visited for visited, _ in found)
+        self._batch.to_count += (visited for visited, judged in found if _is_counted(judged.seen))
+        self._sweeps.learn([judged for visited, judged in found if not visited.visit.inconclusive])
+        self._queue_alerts(number for _, judged in found for number in judged.changed_alerts)
+        return [*made.values()]
 
     def _count(self) -> None:
         self._done += 1
@@ -159,9 +141,8 @@ class Round:
             self._queued_alerts |= numbers
             self._batch.changed_alerts |= numbers
             with self._listing.db.read() as connection:
-                pages = candidates.with_problems(
-                    connection, self._listing.site, _OF_AN_ALERT, still_wrong_in(numbers, self._occasion)
-                )
+                which = candidates.is_still_wrong_in(numbers, self._occasion)
+                pages = candidates.with_problems(connection, self._listing.site, _OF_AN_ALERT, which)
             self._queue.add(self._listing.unchanged(pages), Reason.ALERT)
 
     def _hand_over(self) -> VisitBatch:
@@ -181,13 +162,8 @@ class Round:
         return batch
 
 
-def still_wrong_in(alerts: Collection[int], occasion: Occasion) -> problems.Condition:
-    is_wrong = problem_pages.IS_LOST_OR_BROKEN & ~problems.IS_ACKNOWLEDGED
-    return problems.in_alerts(alerts) & is_wrong & candidates.is_untried_in(occasion)
-
-
-def _is_counted(found: Inspected) -> bool:
+def _is_counted(seen: Sighting) -> bool:
     """An old URL on a host that no longer exists says nothing about whether the site can be visited."""
-    unlisted = found.seen.history.unlisted
+    unlisted = seen.history.unlisted
     is_extra = unlisted is not None and (unlisted.is_old_url or not unlisted.presence.has_left)
-    return not (is_extra and found.seen.visit.inconclusive)
+    return not (is_extra and seen.visit.inconclusive)

@@ -12,7 +12,7 @@ from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, Occasion, 
 from sitemon.pages.listing import Listing
 from sitemon.pages.novelty import BROKEN_TOGETHER, is_usual
 from sitemon.pages.plan import Sample
-from sitemon.pages.problems import Sighting, is_down
+from sitemon.pages.problems import Judged, Sighting, is_down
 from sitemon.pages.queue import VisitQueue
 from sitemon.store import candidates, problems, visits
 
@@ -42,8 +42,8 @@ class Sweeps:
         """The kinds that the pages of a section have just got together."""
         return {sweep.kind for sweep in self.covering(section) if sweep.broke >= BROKEN_TOGETHER}
 
-    def learn(self, sightings: Sequence[tuple[Sighting, Sequence[Problem]]]) -> None:
-        """Each visit comes with the serious problems that it found to begin."""
+    def learn(self, conclusive: Sequence[Judged]) -> None:
+        sightings = [(judged.seen, judged.begun) for judged in conclusive]
         tried = self._last_tried([seen for seen, _ in sightings])
         self._restart(sightings, tried)
         for seen, begun in sightings:
@@ -123,10 +123,8 @@ class Sweeps:
     def _count_old(self, section: str, kind: str) -> tuple[int, int]:
         """How many of a section's pages always had a problem, and how many were visited."""
         with self._listing.db.read() as connection:
-            site = self._listing.site
-            return problems.count_old(connection, site, section, kind), visits.count_seen_listed(
-                connection, site, section
-            )
+            always = problems.count_old(connection, self._listing.site, section, kind)
+            return always, visits.count_seen_listed(connection, self._listing.site, section)
 
     def _start(self, section: str, kind: str, among: Among) -> None:
         if any((sweep.kind, sweep.among) == (kind, among) for sweep in self.covering(section)):
@@ -153,12 +151,8 @@ class Sweeps:
 
     def _count(self, sweep: Sweep, hit: Problem | None) -> None:
         has_broken = hit is not None and hit.origin is not Origin.OLD
-        counts = {
-            "visits": sweep.visits + 1,
-            "hits": sweep.hits + bool(hit),
-            "broke": sweep.broke + has_broken,
-        }
-        self._put(replace(sweep, **counts))  # type: ignore[arg-type]
+        hits, broke = sweep.hits + bool(hit), sweep.broke + has_broken
+        self._put(replace(sweep, visits=sweep.visits + 1, hits=hits, broke=broke))
 
     def _put(self, sweep: Sweep) -> None:
         self._sweeps[sweep.section, sweep.kind, sweep.among] = sweep

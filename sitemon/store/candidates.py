@@ -43,6 +43,12 @@ def is_untried_in(occasion: Occasion) -> Condition:
     return occasion.number > _TRIED_IN
 
 
+def is_still_wrong_in(alerts: Collection[int], occasion: Occasion) -> Condition:
+    """The problems of these alerts whose pages have had no visit on this occasion."""
+    is_wrong = problem_pages.IS_LOST_OR_BROKEN & ~problems.IS_ACKNOWLEDGED
+    return problems.in_alerts(alerts) & is_wrong & is_untried_in(occasion)
+
+
 def _pages(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[PageToVisit]:
     return [PageToVisit(*row) for row in connection.execute(query)]
 
