@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, groupby, takewhile
+from itertools import accumulate, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from sitemon.model.visit import TEXT_CUT
@@ -12,9 +14,10 @@ from sitemon.parse.html import one_line
 
 MAX_TEXT_CHARACTERS = 100_000
 
-# Pieces that are no text. The parser never passes a NUL on. BREAK and a tag's name begin an item of a list.
-BREAK = "\0"
-END_OF_ITEM = "\0/"
+# Marked text has its marks between two NULs, which the parser never passes on.
+BREAK = "\0\0"
+START_OF_ITEM = {tag: f"\0{tag}\0" for tag in ("li", "tr", "div", "article", "section", "figure")}
+END_OF_ITEM = "\0/\0"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATE = (
@@ -26,12 +29,13 @@ _DATE = (
 )
 _HASH = r"(?=[a-f]*\d)[0-9a-f]{7,40}\b"
 _STAMP = re.compile(
-    r"\b(?:(?:last )?(?:updated?|modified|edited|reviewed|built|build(?: date)?|generated|revision|commit)"
+    r"\b(?=[abceglmruz])"  # the first letters of the words below, which halves the time
+    r"(?:(?:last )?(?:updated?|modified|edited|reviewed|built|build(?: date)?|generated|revision|commit)"
     rf"|(?:zuletzt )?aktualisiert|mis à jour)(?: (?:on|at|from|am|le))?:? (?:{_DATE}|{_HASH})",
     re.IGNORECASE,
 )
 _ONLY_A_STAMP = re.compile(
-    rf"(?:copyright )?©.*|\W*(?:{_DATE}|last (?:updated?|modified))?\W*", re.IGNORECASE
+    rf"(?:copyright )?©.*|\W*+(?:{_DATE}|last (?:updated?|modified))?\W*", re.IGNORECASE
 ).fullmatch
 _MAX_STAMP_BLOCK = 160
 _SORTED_BY = 100  # characters of each block
@@ -46,29 +50,26 @@ class Text(NamedTuple):
     length: int
 
 
-class _Part(NamedTuple):
-    """An item of a list, or a single block."""
-
-    tag: str  # empty for a block
-    places: list[int]
+_Part = tuple[str, list[int]]  # an item's tag, or "" for a single block, and the places of its blocks
 
 
-def text_of(pieces: Iterable[str]) -> Text:
+def unmarked(marked: str) -> str:
+    return " ".join(marked.split("\0")[::2])
+
+
+def text_of(marked: str) -> Text:
+    """A run of items of one tag is a list."""
     blocks: list[str] = []
-    words: list[str] = []
     open_items: list[tuple[str, list[_Part]]] = [("", [])]
-    for piece in chain(pieces, [BREAK]):
-        if not piece.startswith(BREAK):
-            words.append(piece)
-            continue
-        if words and (block := _block("".join(words))):
-            open_items[-1][1].append(_Part("", [len(blocks)]))
+    pieces = (marked + BREAK).split("\0")
+    for words, mark in zip(pieces[::2], pieces[1::2], strict=False):
+        if words and not words.isspace() and (block := _block(words)):
+            open_items[-1][1].append(("", [len(blocks)]))
             blocks.append(block)
-        words.clear()
-        if piece == END_OF_ITEM:
+        if mark == "/":
             _end_item(open_items, blocks)
-        elif piece != BREAK:
-            open_items.append((piece, []))
+        elif mark:
+            open_items.append((mark, []))
     while len(open_items) > 1:
         _end_item(open_items, blocks)
     kept = _kept(blocks)
@@ -94,7 +95,7 @@ def checksum_of_rest(text: Sequence[str]) -> int | None:
 
 
 def _block(raw: str) -> str:
-    block = "" if raw.isspace() else one_line(raw, len(raw))
+    block = one_line(raw, len(raw))
     if not block or len(block) > _MAX_STAMP_BLOCK:
         return block
     rest = _STAMP.sub("", block)
@@ -102,15 +103,14 @@ def _block(raw: str) -> str:
 
 
 def _kept(blocks: list[str]) -> int:
-    ends = accumulate(len(block) + 1 for block in blocks)
-    return sum(1 for _ in takewhile(lambda end: end <= MAX_TEXT_CHARACTERS, ends))
+    return bisect_right([*accumulate(len(block) + 1 for block in blocks)], MAX_TEXT_CHARACTERS)
 
 
 def _end_item(open_items: list[tuple[str, list[_Part]]], blocks: list[str]) -> None:
     if len(open_items) > 1:
         tag, parts = open_items.pop()
         if parts:
-            open_items[-1][1].append(_Part(tag, _sorted(parts, blocks)))
+            open_items[-1][1].append((tag, _sorted(parts, blocks)))
 
 
 def _sorted(parts: list[_Part], blocks: list[str]) -> list[int]:
@@ -118,12 +118,14 @@ def _sorted(parts: list[_Part], blocks: list[str]) -> list[int]:
 
     def alphabetically(part: _Part) -> tuple[list[str], list[str]]:
         """Numbers count last, so that a count that ticks does not move its item."""
-        starts = [blocks[place][:_SORTED_BY] for place in part.places[:10]]
+        starts = [blocks[place][:_SORTED_BY] for place in part[1][:10]]
         return [_DIGITS.sub("", start) for start in starts], starts
 
     places: list[int] = []
-    for tag, same in groupby(parts, lambda part: part.tag):
+    for tag, same in groupby(parts, itemgetter(0)):
         run = list(same)
-        for part in sorted(run, key=alphabetically) if tag and len(run) > 1 else run:
-            places += part.places
+        if tag and len(run) > 1:
+            run.sort(key=alphabetically)
+        for _, own in run:
+            places += own
     return places

@@ -75,7 +75,10 @@ def _is_utf8(body: bytes) -> bool:
 
 def one_line(text: str, length: int = _MAX_TITLE) -> str:
     """A stranger's text, made safe to store and to show."""
-    return " ".join(_UNSAFE.sub("", text).split())[:length].rstrip()
+    line = text.strip()
+    if not line.isprintable() or "  " in line:  # most lines are clean, and asking is quicker than cleaning
+        line = " ".join(_UNSAFE.sub("", line).split())
+    return line[:length].rstrip()
 
 
 def is_cut_off(body: bytes) -> bool:

@@ -1,16 +1,15 @@
 """The main text of a page: what is left without menus, banners and related pages."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from sitemon.parse.blocks import BREAK, END_OF_ITEM, Text, text_of
+from sitemon.parse.blocks import BREAK, END_OF_ITEM, START_OF_ITEM, Text, text_of, unmarked
 from sitemon.parse.html import one_line
 from sitemon.parse.structured import Property
 
-_ITEMS = frozenset(("li", "tr", "div", "article", "section", "figure"))  # a run of one of these is a list
 _HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
 _INLINE = frozenset(
     "a abbr b bdi bdo big cite code data del dfn em font i img ins kbd mark q s samp small span strike"  # noqa: SIM905
@@ -140,7 +139,7 @@ class MainText:
         elif tag == "img" and self._open_links:
             self._linked_images += 1
         elif tag not in _INLINE:
-            self._pieces.append(BREAK + tag if tag in _ITEMS and kind != "main" else BREAK)
+            self._pieces.append(BREAK if kind == "main" else START_OF_ITEM.get(tag, BREAK))
             self._open_articles += tag == "article"
 
     def data(self, text: str) -> None:
@@ -168,7 +167,7 @@ class MainText:
         if self._linked_images > element.linked_images and characters <= _MAX_CARD_CHARACTERS and self._open:
             self._open[-1].cards += 1
             self._open[-1].card_characters += characters
-        if tag in _ITEMS and element.kind != "main":
+        if tag in START_OF_ITEM and element.kind != "main":
             self._pieces.append(END_OF_ITEM)
         if element.kind or element.cards or self.links > element.links:
             self._judge(element, characters)
@@ -187,14 +186,15 @@ class MainText:
     def read(self) -> Reading:
         pieces = certain = self._outer if self._main is None else self._main
         for _ in range(_MAX_NESTED_GUESSES):
-            restored = [*_with_heavier(pieces, _length(pieces))]
-            if restored == pieces:
+            if not (restored := _with_heavier(pieces)):
                 break
             pieces = restored
-        text = _text_of(pieces)
+        text = text_of(_marked(pieces))
         return Reading(
             text,
-            restored_length=0 if pieces is certain else max(text.length - _text_of(certain).length, 0),
+            restored_length=0
+            if pieces is certain
+            else max(text.length - text_of(_marked(certain)).length, 0),
             aside_length=sum(_length(piece.pieces) for piece in pieces if isinstance(piece, _Dropped)),
         )
 
@@ -248,7 +248,7 @@ class MainText:
         is_first_h1 = heading.tag == "h1" and self._h1 is None
         if not is_first_h1 and self._characters - heading.characters > _MAX_ROW_HEADING:
             return
-        text = one_line("".join(_words(heading.pieces[heading.start : heading.start + 200])))
+        text = one_line(unmarked(_marked(heading.pieces[heading.start : heading.start + 200])))
         if is_first_h1:
             self._h1 = text or None
             self._take_back(heading)  # it is a field of its own
@@ -279,24 +279,23 @@ class MainText:
         self._dropped = element.dropped
 
 
-def _words(pieces: _Pieces) -> Iterator[str]:
-    return (" " if piece.startswith(BREAK) else piece for piece in pieces if isinstance(piece, str))
+def _marked(pieces: _Pieces) -> str:
+    return "".join([piece for piece in pieces if isinstance(piece, str)])
 
 
 def _length(pieces: _Pieces) -> int:
-    return len(" ".join("".join(_words(pieces)).split()))
+    return len(" ".join(unmarked(_marked(pieces)).split()))
 
 
-def _text_of(pieces: _Pieces) -> Text:
-    return text_of(piece for piece in pieces if isinstance(piece, str))
-
-
-def _with_heavier(pieces: _Pieces, weight: int) -> Iterator[str | _Dropped]:
+def _with_heavier(pieces: _Pieces) -> _Pieces | None:
+    """With the dropped elements that outweigh the text. None if there are none."""
+    weights = [piece.weight for piece in pieces if isinstance(piece, _Dropped)]
+    if not weights or max(weights) <= (length := _length(pieces)):
+        return None
+    restored: _Pieces = []
     for piece in pieces:
-        if isinstance(piece, _Dropped) and piece.weight > weight:
-            yield from piece.pieces
-        else:
-            yield piece
+        restored += piece.pieces if isinstance(piece, _Dropped) and piece.weight > length else [piece]
+    return restored
 
 
 def _names(alternatives: str) -> re.Pattern[str]:
