@@ -1,8 +1,8 @@
 """The main text of a page: what is left without menus, banners and related pages."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -72,9 +72,12 @@ class _Dropped(NamedTuple):
 _Pieces = list[str | _Dropped]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, init=False)
 class _Open:
-    """An element that has not ended, and how much had been read when it began."""
+    """An element that has not ended, and how much had been read when it began.
+
+    `MainText._start` sets the fields, in half the time that a constructor takes.
+    """
 
     tag: str
     kind: str  # "", "main", "frame", "named frame", "never content" or "related"
@@ -87,9 +90,18 @@ class _Open:
     linked_images: int
     properties: int
     had_h1: bool
-    cards: int = 0  # children that are a linked picture with a few words
-    card_characters: int = 0
-    related: "_Open | None" = None  # a child heading that announces related pages
+    cards: int  # children that are a linked picture with a few words
+    card_characters: int
+    related: "_Open | None"  # a child heading that announces related pages
+
+
+@dataclass(slots=True)
+class _Postponed:
+    """The inside of an open frame, such as a menu. It is read only if it proves to matter outside."""
+
+    events: list[tuple[str, Mapping[str, str]] | str | None] = field(default_factory=list)  # None is an end
+    depth: int = 0
+    links: int = 0
 
 
 class MainText:
@@ -104,45 +116,27 @@ class MainText:
         self._main: _Pieces | None = None
         self._pieces = self._outer
         self._open: list[_Open] = []
+        self._postponed: _Postponed | None = None
         self._characters = self._link_characters = self._linked_images = 0
         self._dropped = 0  # the weight of all that may come back
         self._open_links = self._open_articles = self._open_h1s = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        pieces = self._pieces
-        if tag in _HEADINGS and self._open:
-            self._end_related(self._open[-1], tag)
-        kind = self._kind(tag, attributes)
-        self._open.append(
-            _Open(
-                tag,
-                kind,
-                pieces,
-                len(pieces),
-                self._dropped,
-                self._characters,
-                self._link_characters,
-                self.links,
-                self._linked_images,
-                len(self.properties),
-                self._h1 is not None,
-            )
-        )
-        if kind == "main":
-            self._pieces = self._main = self._main or []
-        self._open_h1s += tag == "h1"
-        if self._open_h1s:
-            self._h1_words.append(f" {attributes.get('alt') or attributes.get('aria-label', '')} ")
-        if tag == "a":
-            self.links += 1
-            self._open_links += 1
-        elif tag == "img" and self._open_links:
-            self._linked_images += 1
-        elif tag not in _INLINE:
-            self._pieces.append(BREAK if kind == "main" else START_OF_ITEM.get(tag, BREAK))
-            self._open_articles += tag == "article"
+        if postponed := self._postponed:
+            if not _matters_outside(tag, attributes):
+                postponed.events.append((tag, attributes))
+                postponed.depth += 1
+                postponed.links += tag == "a"
+                return
+            self._catch_up(postponed)
+        if self._start(tag, attributes).kind == "frame":
+            are_words_needed = self._open_h1s or tag in _HEADINGS or "itemprop" in attributes
+            self._postponed = None if are_words_needed else _Postponed()
 
     def data(self, text: str) -> None:
+        if self._postponed:
+            self._postponed.events.append(text)
+            return
         self._pieces.append(text)
         if self._open_h1s:
             self._h1_words.append(text)
@@ -152,6 +146,84 @@ class MainText:
             self._link_characters += size
 
     def end(self) -> None:
+        if postponed := self._postponed:
+            if postponed.depth:
+                postponed.events.append(None)
+                postponed.depth -= 1
+                return
+            self.links += postponed.links
+            self._postponed = None
+        self._end()
+
+    @property
+    def has_main(self) -> bool:
+        return self._main is not None
+
+    @property
+    def h1(self) -> str | None:
+        """The first with words that a reader sees, or else what a screen reader says of them all."""
+        return self._h1 or one_line("".join(self._h1_words)) or None
+
+    def read(self) -> Reading:
+        if self._postponed:  # the page was cut inside a frame
+            self._catch_up(self._postponed)
+        pieces = self._outer if self._main is None else self._main
+        text = certain = text_of(_marked(pieces))
+        if any(dropped.weight > certain.length for dropped in _dropped_in(pieces)):
+            pieces = _restored(pieces)
+            text = text_of(_marked(pieces))
+        return Reading(
+            text,
+            restored_length=max(text.length - certain.length, 0),
+            aside_length=sum(_length(dropped.pieces) for dropped in _dropped_in(pieces)),
+        )
+
+    def _catch_up(self, postponed: _Postponed) -> None:
+        self._postponed = None
+        for event in postponed.events:
+            if event is None:
+                self._end()
+            elif isinstance(event, str):
+                self.data(event)
+            else:
+                self._start(*event)
+
+    def _start(self, tag: str, attributes: Mapping[str, str]) -> _Open:
+        if tag in _HEADINGS and self._open:
+            self._end_related(self._open[-1], tag)
+        element = _Open()
+        element.tag = tag
+        element.kind = kind = self._kind(tag, attributes)
+        element.pieces = self._pieces
+        element.start = len(self._pieces)
+        element.dropped = self._dropped
+        element.characters = self._characters
+        element.link_characters = self._link_characters
+        element.links = self.links
+        element.linked_images = self._linked_images
+        element.properties = len(self.properties)
+        element.had_h1 = self._h1 is not None
+        element.cards = element.card_characters = 0
+        element.related = None
+        self._open.append(element)
+        if kind == "main":
+            self._pieces = self._main = self._main or []
+        if tag == "a":
+            self.links += 1
+            self._open_links += 1
+        elif tag not in _INLINE:
+            self._pieces.append(BREAK if kind == "main" else START_OF_ITEM.get(tag, BREAK))
+            if tag == "article":
+                self._open_articles += 1
+            elif tag == "h1":
+                self._open_h1s += 1
+        elif tag == "img" and self._open_links:
+            self._linked_images += 1
+        if self._open_h1s:
+            self._h1_words.append(f" {attributes.get('alt') or attributes.get('aria-label', '')} ")
+        return element
+
+    def _end(self) -> None:
         element = self._open.pop()
         tag, self._pieces = element.tag, element.pieces
         if element.related:
@@ -174,48 +246,25 @@ class MainText:
         if tag not in _INLINE:
             self._pieces.append(BREAK)
 
-    @property
-    def has_main(self) -> bool:
-        return self._main is not None
-
-    @property
-    def h1(self) -> str | None:
-        """The first with words that a reader sees, or else what a screen reader says of them all."""
-        return self._h1 or one_line("".join(self._h1_words)) or None
-
-    def read(self) -> Reading:
-        pieces = certain = self._outer if self._main is None else self._main
-        for _ in range(_MAX_NESTED_GUESSES):
-            if not (restored := _with_heavier(pieces)):
-                break
-            pieces = restored
-        text = text_of(_marked(pieces))
-        return Reading(
-            text,
-            restored_length=0
-            if pieces is certain
-            else max(text.length - text_of(_marked(certain)).length, 0),
-            aside_length=sum(_length(piece.pieces) for piece in pieces if isinstance(piece, _Dropped)),
-        )
-
     def _kind(self, tag: str, attributes: Mapping[str, str]) -> str:
         is_outer = self._pieces is self._outer
         if tag in _FRAME_TAGS or (tag == "header" and is_outer and not self._open_articles):
             return "frame"
         if not attributes:
             return "main" if tag == "main" else ""
-        role = attributes.get("role")
-        is_hidden = attributes.get("hidden") not in (None, "until-found")
-        if role in _FRAME_ROLES or is_hidden or attributes.get("aria-hidden") == "true":
-            return "frame"
-        if tag == "main" or role == "main":
+        if "role" in attributes or "hidden" in attributes or "aria-hidden" in attributes:
+            role = attributes.get("role")
+            is_hidden = attributes.get("hidden") not in (None, "until-found")
+            if role in _FRAME_ROLES or is_hidden or attributes.get("aria-hidden") == "true":
+                return "frame"
+            if role == "main":
+                return "main"
+        if tag == "main":
             return "main"
-        if tag in ("html", "body"):
-            return ""
         names = attributes.get("class", "")
         if tag == "div" and is_outer:  # elsewhere an id is often made from a heading's words
             names += " " + attributes.get("id", "")
-        return _kind_by_name(names[:300], is_outer)
+        return _kind_by_name(names[:300], is_outer) if names and tag not in ("html", "body") else ""
 
     def _judge(self, element: _Open, characters: int) -> None:
         has_heading = self._h1 is not None and not element.had_h1
@@ -279,6 +328,12 @@ class MainText:
         self._dropped = element.dropped
 
 
+def _matters_outside(tag: str, attributes: Mapping[str, str]) -> bool:
+    """Whether it outlasts its frame: as the page's heading or content, a card's picture, or a price."""
+    is_main = "role" in attributes and attributes["role"] == "main"  # `get` is slow on lxml's empty mapping
+    return is_main or tag in ("h1", "main", "img") or "itemprop" in attributes
+
+
 def _marked(pieces: _Pieces) -> str:
     return "".join([piece for piece in pieces if isinstance(piece, str)])
 
@@ -287,15 +342,25 @@ def _length(pieces: _Pieces) -> int:
     return len(" ".join(unmarked(_marked(pieces)).split()))
 
 
-def _with_heavier(pieces: _Pieces) -> _Pieces | None:
-    """With the dropped elements that outweigh the text. None if there are none."""
-    weights = [piece.weight for piece in pieces if isinstance(piece, _Dropped)]
-    if not weights or max(weights) <= (length := _length(pieces)):
-        return None
-    restored: _Pieces = []
+def _dropped_in(pieces: _Pieces) -> list[_Dropped]:
+    return [piece for piece in pieces if not isinstance(piece, str)]
+
+
+def _restored(pieces: _Pieces) -> _Pieces:
+    for _ in range(_MAX_NESTED_GUESSES):
+        restored = [*_with_heavier(pieces, _length(pieces))]
+        if restored == pieces:
+            break
+        pieces = restored
+    return pieces
+
+
+def _with_heavier(pieces: _Pieces, weight: int) -> Iterator[str | _Dropped]:
     for piece in pieces:
-        restored += piece.pieces if isinstance(piece, _Dropped) and piece.weight > length else [piece]
-    return restored
+        if isinstance(piece, _Dropped) and piece.weight > weight:
+            yield from piece.pieces
+        else:
+            yield piece
 
 
 def _names(alternatives: str) -> re.Pattern[str]:

@@ -125,13 +125,14 @@ class _Tags:
                 self._keep_script(attributes)
         elif not unseen and tag != "template":
             self._in_head = False  # as in a browser, whatever the page's own </head> says
-        if tag == "a" and "href" in attributes and "template" not in unseen:
-            self._anchor(attributes)
+        is_link = tag == "a" and "href" in attributes and "template" not in unseen
+        if is_link and ("rel" not in attributes or "nofollow" not in relations(attributes)):
+            self.links.append(attributes["href"])
         if unseen or tag in _UNSEEN_TAGS:
             unseen.append(tag)
             return
         self.text.start(tag, attributes)
-        if attributes and ("itemprop" in attributes or "itemscope" in attributes):
+        if "itemprop" in attributes or "itemscope" in attributes:
             self._microdata(tag, attributes)
 
     def data(self, text: str) -> None:
@@ -154,10 +155,6 @@ class _Tags:
 
     def close(self) -> None:
         pass
-
-    def _anchor(self, attributes: Link) -> None:
-        if "rel" not in attributes or "nofollow" not in relations(attributes):
-            self.links.append(attributes["href"])
 
     def _head_tag(self, tag: str, attributes: Mapping[str, str]) -> None:
         if tag == "meta":

@@ -44,6 +44,26 @@ def test_links_in_an_article_are_no_menu():
     assert read('<article><p>See</p><p><a href="/a">this</a></p></article>').text == ("See", "this")
 
 
+@pytest.mark.parametrize("main", ["<main>", '<div role="main">'])
+def test_main_counts_inside_a_menu_that_was_never_closed(main):
+    assert read(f"<p>Sale</p><nav><ul><li><a href=/>Home</a></li></ul>{main}<p>Tents</p>").text == ("Tents",)
+
+
+def test_a_picture_that_is_hidden_from_screen_readers_still_makes_a_card():
+    cards = CARDS.replace("<a ", '<a aria-hidden="true" ')
+    assert read(f"<main>{CONTENT}<ul>{cards}</ul></main>").text == TEXT
+
+
+def test_a_hidden_heading_still_announces_related_pages():
+    assert read(f"{CONTENT}<section><h2 hidden>Related</h2><p>Stove</p></section>").text == TEXT
+
+
+@pytest.mark.parametrize(("name", "price"), [("offer", "9"), ("related", None)])
+def test_a_price_in_an_aside_counts_unless_it_is_that_of_a_related_product(name, price):
+    aside = f'<aside><div class="{name}"><span itemprop="price">9</span></div></aside>'
+    assert read(CONTENT + aside).price == price
+
+
 def test_only_main_counts_if_there_is_one():
     assert read(f"<p>Free delivery<main hidden>Old</main><main>{CONTENT}</main><p>Call us").text == TEXT
 
