@@ -60,9 +60,12 @@ def _samples_of(left: ProblemGroup | Healthy) -> tuple[Hashable, Hashable]:
 
 
 def _is_found_by(group: ProblemGroup, sweep: Sweep) -> bool:
-    is_among = group.is_old_url if sweep.among is Among.OLD_URLS else group.presence is Presence.LISTED
+    is_unlisted = group.presence is not Presence.LISTED
     is_alike = group.kind == sweep.kind and sweep.covers(group.section, group.section_size)
-    return group.state is State.COUNTS and is_among and is_alike and group.check >= sweep.began.check
+    # The group of a lost page has the check in which it left, whenever its problem began.
+    is_recent = group.check >= sweep.began.check or (is_unlisted and not group.is_old_url)
+    is_among = is_unlisted == (sweep.among is Among.UNLISTED)
+    return group.state is State.COUNTS and is_among and is_alike and is_recent
 
 
 def _yet_to_find(sweep: Sweep, still_broken: int) -> float:

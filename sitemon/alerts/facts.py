@@ -32,7 +32,7 @@ def facts_of(
     has_one_size = len({(group.presence is Presence.LISTED, group.site_size) for group in hit}) == 1
     sections, fixed_in = _sections(hit), {group.section for group in fixed}
     redirected = sum(h.pages for h in healthy if h.presence is Presence.REMOVED and h.check in checks)
-    were_lost = sum(g.pages for g in members if g.is_old_url and g.presence is Presence.REMOVED)
+    were_lost = sum(g.pages for g in fixed if g.is_old_url and g.presence is Presence.REMOVED)
     problems = ProblemFacts(
         counts=_counts(hit),
         sections=sections[:_NAMED],

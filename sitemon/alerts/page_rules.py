@@ -151,9 +151,10 @@ class _Judge:
         if situation.settings_edited and not self._would_have_been_raised(members):
             return Decision(members, is_over=True, by_config=True)
         large = self._enough_in_one_check(self._free)
-        joining = [
-            group for group in self._free if group.check >= alert.opened_in - rule.waits or group in large
-        ]
+        # Pages that left together are one loss, however late a visit finds each one lost.
+        checks = {group.check for group in (*members, *large)}
+        since = alert.opened_in - rule.waits
+        joining = [group for group in self._free if group.check >= since or group.check in checks]
         if large and not alert.flapping and self._is_fixed(members, rule.weight):
             return Decision(members, is_over=True)  # the new accident gets an alert of its own
         unknown = [group for group in (*members, *joining) if not group.notified and rule.may_count(group)]

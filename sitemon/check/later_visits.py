@@ -1,7 +1,7 @@
 """The visits that come after a check: those that it left, a recheck's and a crawl's."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from sitemon.check.commits import Routing, begin_crawl, begin_recheck, commit_visits
@@ -50,7 +50,7 @@ class QueuedVisits:
                     is_done = not batch.visits
 
     def crawl(self, by_hand: bool = False, may_begin: bool = True) -> Batches:
-        """The one under way, or else a new one. It stops for the visits that a check leaves."""
+        """The one under way, or else a new one. It makes way for a check's visits and for a recheck."""
         with self._lock(wait=by_hand) as held:
             if held and may_begin:
                 begin_crawl(self.db, self.site, self.clock.now(), by_hand)
@@ -64,8 +64,21 @@ class QueuedVisits:
                 state, by_hand = self._with_another_chance(state) if by_hand else state, False
                 yield from self._round(state, Occasion(check, is_recheck=True), is_crawl=True)
 
-    def _lock(self, wait: bool) -> AbstractContextManager[bool]:
-        return self.db.exclusive(f"visits {self.site.name}", wait)
+    @contextmanager
+    def _lock(self, wait: bool) -> Iterator[bool]:
+        with ExitStack() as held:
+            with self._next_in_line(wait) as is_next:
+                is_held = is_next and held.enter_context(self.db.exclusive(f"visits {self.site.name}", wait))
+            yield is_held
+
+    def _next_in_line(self, wait: bool) -> AbstractContextManager[bool]:
+        """Whoever waits for the lock holds this one, so that a crawl in any process can make way."""
+        return self.db.exclusive(f"next visits {self.site.name}", wait)
+
+    def _make_way(self) -> None:
+        with self._next_in_line(wait=False) as is_free:
+            if not is_free:
+                self.budget.cancel()
 
     def _state(self) -> sites.SiteState | None:
         """None if no visit can be made."""
@@ -119,3 +132,4 @@ class QueuedVisits:
                     return
                 if is_crawl:
                     crawl, unstored = crawls.of(db, state.site), 0
+                    self._make_way()

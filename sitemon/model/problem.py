@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 # In place of a page check's code: the URL is outside the sitemap, and no visit has shown what it does there.
 UNVISITED = "unvisited"
+UNLISTED = "unlisted"  # the page check for a removed page that still answers
 
 
 class Presence(StrEnum):
@@ -86,9 +87,21 @@ class Problem(NamedTuple):
     had: int | None = None  # for a regression: the number of the page's last healthy facts before it
 
     @property
+    def fault(self) -> "Fault":
+        return Fault(self.section, self.kind, self.subject)
+
+    @property
     def was_called_fixed(self) -> bool:
         """Its alert closed while it was hidden. If it shows again, that is news."""
         return self.hidden and self.notified and self.alert is None
+
+
+class Fault(NamedTuple):
+    """What the problems with one cause probably share."""
+
+    section: str
+    kind: str
+    subject: str
 
 
 class Unlisted(NamedTuple):

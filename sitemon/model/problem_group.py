@@ -51,7 +51,7 @@ class ProblemGroup(NamedTuple):
 
 
 class Healthy(NamedTuple):
-    """Pages that left the sitemap together, and that a visit has found healthy."""
+    """Pages that left the sitemap together, and that their last visit found healthy."""
 
     check: int
     presence: Presence

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sitemon.model.change import VisitSummary
 from sitemon.model.file import Validators
 from sitemon.model.host import HostLimit
-from sitemon.model.problem import Around, Problem, Unlisted
+from sitemon.model.problem import Around, Fault, Problem, Unlisted
 from sitemon.model.usual import Usual
 
 # The old and new value of each field that differs between two visits.
@@ -120,7 +120,7 @@ class Reason(IntEnum):
     """Why a page is in the queue of visits. The lowest goes first."""
 
     RECHECK = 1
-    ALERT = 2  # another page of its alert has changed, or it is listed again
+    ALERT = 2  # another page of its alert, or with its fault, has changed. Or it is listed again
     SWEEP = 3
     UNLISTED = 4  # it has left the sitemap, or was imported
     ROUTINE = 5
@@ -185,7 +185,7 @@ class PageChange(NamedTuple):
 class Among(StrEnum):
     LISTED = "listed"
     NEW_PAGES = "new-pages"
-    OLD_URLS = "old-urls"
+    UNLISTED = "old-urls"  # with the removed pages that were acknowledged while they still answered
 
 
 @dataclass(frozen=True)
@@ -205,7 +205,7 @@ class Sweep:
 
     def covers(self, section: str, size: int) -> bool:
         if self.section == SMALL_SECTIONS:
-            return size < LEAST_SECTION or self.among is Among.OLD_URLS
+            return size < LEAST_SECTION or self.among is Among.UNLISTED
         return section == self.section
 
 
@@ -235,7 +235,9 @@ class VisitBatch:
     visits: list[Visited] = field(default_factory=list)
     to_count: list[Visited] = field(default_factory=list)  # for a check's totals
     queued: list[PageToVisit] = field(default_factory=list)
-    changed_alerts: set[int] = field(default_factory=set)  # their other pages are to be visited
+    # The other pages of these alerts, and those with these faults, are to be visited.
+    changed_alerts: set[int] = field(default_factory=set)
+    fixed_faults: set[Fault] = field(default_factory=set)
     targets: dict[str, Visit] = field(default_factory=dict)  # the visits to what pages link to and load
     assets: set[str] = field(default_factory=set)  # among those
     turns_owed: int = 0  # routine visits beyond those that a check plans itself

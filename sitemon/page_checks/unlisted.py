@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sitemon.model.problem import Finding, Presence
+from sitemon.model.problem import UNLISTED, Finding, Presence
 from sitemon.model.visit import Visit
 from sitemon.page_checks.base import Advice, Page, PageCheck, Reads
 
@@ -13,7 +13,7 @@ def find(page: Page, visit: Visit) -> Iterator[Finding]:
 
 
 CHECK = PageCheck(
-    "unlisted",
+    UNLISTED,
     rank=100,
     reads=Reads.ROUTE,
     find=find,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import cached_property, partial
 from itertools import chain, filterfalse
 
@@ -16,15 +17,16 @@ from sitemon.model.change import NEW, PAGE, Change, Kind, Silent
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Unlisted
 from sitemon.model.visit import History, Reason
 from sitemon.pages.problems import after_leaving, after_relisting, is_clean_up, is_serious
-from sitemon.store import changes, problems, tallies, unlisted, visit_queue, visits
+from sitemon.store import changes, pages, problems, tallies, unlisted, visit_queue, visits
 from sitemon.store.transaction import Transaction
 
 _AT_ONCE = 5_000
+_ROLLBACK_WITHIN = timedelta(days=7)
 
 
-def stop_watching(tx: Transaction, pages: Iterable[int], ending: Ending) -> None:
+def stop_watching(tx: Transaction, ids: Iterable[int], ending: Ending) -> None:
     """For pages that no sitemap lists."""
-    for batch in batched(pages, _AT_ONCE):
+    for batch in batched(ids, _AT_ONCE):
         tx.problems_changed |= problems.end(tx.connection, batch, ending, tx.now) > 0
         unlisted.remove(tx.connection, batch)
         visit_queue.remove(tx.connection, tx.stored, batch)
@@ -52,10 +54,10 @@ def follow_sitemap(tx: Transaction, diff: SiteDiff, retired_files: set[int]) -> 
         tx.memory = replace(memory, steps=(*memory.steps, SizeStep(tx.occasion.check, tx.now, came)))
 
 
-def relist(tx: Transaction, pages: Iterable[int], can_visit: bool) -> set[int]:
+def relist(tx: Transaction, ids: Iterable[int], can_visit: bool) -> set[int]:
     """Returns those of them that were lost."""
     connection, were_lost = tx.connection, set()
-    for batch in batched(pages, _AT_ONCE):
+    for batch in batched(ids, _AT_ONCE):
         watched = unlisted.of_pages(connection, batch)
         before = problems.open_of(connection, [*watched])
         were_lost |= {page for page, url in watched.items() if url.presence.has_left and not url.worked}
@@ -109,22 +111,25 @@ def _follow_late_moves(tx: Transaction, new: Iterable[Change]) -> int:
     return len(pairs)
 
 
-def _undone_moves(tx: Transaction, diff: SiteDiff) -> set[str | None]:
-    """The URLs from which pages have gone back, after a move that never had working redirects."""
-    undone = set()
-    if diff.found.relisted and unlisted.exist(tx.connection, tx.stored):
-        for batch in batched(diff.changes.of_kind(Silent.ARRIVED), _AT_ONCE):
-            watched = unlisted.of_pages(tx.connection, [change.page for change in batch])
-            redirected = visits.redirecting(
-                tx.connection, [page for page, url in watched.items() if url.worked]
-            )
-            left = {page for page, url in watched.items() if url.presence.has_left}
-            undone |= {c.target for c in batch if c.page in left and c.page not in redirected}
+def _undone_moves(tx: Transaction, diff: SiteDiff) -> set[str]:
+    """The keys of new URLs whose pages have gone back within days, from a move that had no redirects."""
+    connection, undone = tx.connection, set[str]()
+    if not (diff.found.relisted and unlisted.exist(connection, tx.stored)):
+        return undone
+    for batch in batched(diff.changes.of_kind(Silent.ARRIVED), _AT_ONCE):
+        watched = unlisted.of_pages(connection, [change.page for change in batch]).values()
+        lately = [url for url in watched if url.presence.has_left and tx.now - url.since <= _ROLLBACK_WITHIN]
+        redirected = visits.redirecting(connection, [url.page for url in lately if url.worked])
+        returned = {url.page for url in lately} - redirected
+        moves = {as_key(change.target or ""): change.key for change in batch if change.page in returned}
+        # The older URL has the links and rankings, so its loss is never a rollback.
+        first = pages.first_checks(connection, tx.stored, [*moves, *moves.values()])
+        undone |= {left for left, back in moves.items() if first[left] > first[back]}
     return undone
 
 
 def _leaving(
-    tx: Transaction, diff: SiteDiff, undone: set[str | None]
+    tx: Transaction, diff: SiteDiff, undone: set[str]
 ) -> Iterator[tuple[Presence | None, Iterable[Change]]]:
     """The pages that left, by their presence. They have none if nothing is lost whatever a visit finds."""
     alert = tx.open_alert(Rule.FOREIGN_HOST)
@@ -137,7 +142,7 @@ def _leaving(
         return host_of(change.key) in leaked
 
     def is_harmless_move(change: Change) -> bool:
-        return change.old_url in undone or is_leaked(change)
+        return change.key in undone or is_leaked(change)
 
     if leaked:
         yield None, filter(is_leaked, removed())

@@ -83,7 +83,7 @@ def watch_twins(tx: Transaction) -> None:
 
 
 def forget_unclicked(tx: Transaction) -> None:
-    earlier = unlisted.keys(tx.connection, tx.stored, unlisted.HAS_LOST_ITS_CLICKS)
+    earlier = unlisted.keys(tx.connection, tx.stored, unlisted.HAD_ONLY_CLICKS)
     stop_watching(tx, (page for page, _ in earlier), Ending.IGNORED)
 
 

@@ -1,17 +1,19 @@
 """How a page's problems follow from a visit, and from its leaving the sitemap. No I/O."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from sitemon.model.address import as_key
 from sitemon.model.alert import Rule
-from sitemon.model.change import Verdict
-from sitemon.model.problem import UNVISITED, Ending, Finding, Origin, Presence, Problem
+from sitemon.model.change import Verdict, VisitSummary
+from sitemon.model.problem import UNVISITED, Ending, Fault, Finding, Origin, Presence, Problem
 from sitemon.model.url_parts import loose_path
-from sitemon.model.visit import History, Visit
+from sitemon.model.visit import PERMANENT_REDIRECTS, History, Visit
 from sitemon.page_checks import CHECKS, MINOR, REGRESSIONS, Page, findings_of
 from sitemon.page_checks.base import Reads, what_it_shows
+from sitemon.pages.novelty import BROKEN_TOGETHER
 
 
 class Sighting(NamedTuple):
@@ -46,6 +48,14 @@ class Judged(NamedTuple):
         as_before = () if self.begun else {problem.id for problem in self.after if is_serious(problem)}
         changed = (p for p in self.seen.history.problems if is_serious(p) and p.id not in as_before)
         return {number for p in changed for number in (p.alert, p.protected_alert) if number}
+
+
+def mostly_fixed(found: Sequence[Judged]) -> set[Fault]:
+    """The faults that have ended on a few pages, and on half of the visited ones that had them."""
+    had = Counter(problem.fault for judged in found for problem in judged.seen.history.problems)
+    no_worse = (judged for judged in found if not judged.begun)
+    fixed = Counter(problem.fault for judged in no_worse for problem in judged.after if problem.ended_at)
+    return {fault for fault, pages in fixed.items() if pages >= max(BROKEN_TOGETHER, had[fault] / 2)}
 
 
 def with_history(page: Page, history: History, spreading: set[str]) -> Page:
@@ -169,18 +179,20 @@ def is_clean_up(key: str, history: History) -> bool:
     serious = [p for p in history.problems if is_serious(p) and p.kind not in REGRESSIONS]
     if any(p.origin in (Origin.BROKE, Origin.SPREAD) and not p.acknowledged_at for p in serious):
         return False
-    target = history.summary.target if history.summary else None
     return any(
-        disqualifies(key, problem.kind, target)
+        disqualifies(key, problem.kind, history.summary)
         for problem in serious
         # A page that was accepted as gone stays watched, so that its acknowledgement lasts.
         if problem.origin in (Origin.OLD, Origin.CAME) or CHECKS[problem.kind].listed
     )
 
 
-def disqualifies(key: str, kind: str, target: str | None) -> bool:
-    """Whether a page with this problem should not be in a sitemap."""
+def disqualifies(key: str, kind: str, seen: VisitSummary | None) -> bool:
+    """Whether nothing is lost if a page with this problem leaves the sitemap and then stops answering."""
     if not CHECKS[kind].listed:
         return True
+    if not (CHECKS[kind].points_elsewhere and seen and seen.target):
+        return False
+    has_moved = seen.hops and all(int(hop) in PERMANENT_REDIRECTS for hop in seen.hops.split())
     # A site that lists every page without its `www.` or trailing slash has real pages all the same.
-    return CHECKS[kind].points_elsewhere and loose_path(as_key(target or key)) != loose_path(key)
+    return not has_moved and loose_path(as_key(seen.target)) != loose_path(key)

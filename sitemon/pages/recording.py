@@ -8,6 +8,7 @@ from itertools import chain
 
 from sitemon.core.spool import grouped
 from sitemon.diff import noise
+from sitemon.diff.content import edits_between
 from sitemon.model.address import language_section_of
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Tally
 from sitemon.model.visit import (
@@ -21,7 +22,7 @@ from sitemon.model.visit import (
     VisitBatch,
     Visited,
 )
-from sitemon.page_checks import MINOR, Page, problem_of, target_of
+from sitemon.page_checks import MINOR, Page, problem_of, summary_of
 from sitemon.pages import crawl, linking, novelty, reach
 from sitemon.pages.departures import stop_watching
 from sitemon.pages.problems import Sighting, after_visit, disqualifies, with_history
@@ -95,7 +96,7 @@ def _record_facts(tx: Transaction, batch: Sequence[Visited], histories: dict[int
     for seen in batch:
         page, history = seen.page, histories[seen.page.id]
         if not seen.visit.inconclusive:
-            seen = _with_same_login(seen, history)
+            seen = _with_late_edits(_with_same_login(seen, history), history)
             kept = _worth_keeping(seen.visit) if page.listed else None
             is_new = kept and (seen.edits or _has_new_facts(kept, history.last, seen.left_out))
             content, summary = kept if is_new else None, seen.summary._replace(problem=None)
@@ -127,6 +128,13 @@ def _has_new_facts(visit: Visit, last: Visit | None, left_out: noise.Marks) -> b
         if noise.is_field_noise(name, getattr(last, name), getattr(visit, name), places)
     }
     return any(getattr(visit, name) != getattr(last, name) for name in _FACTS - ignored)
+
+
+def _with_late_edits(seen: Visited, history: History) -> Visited:
+    """A crawl may have stored a page's first facts while a check was visiting it."""
+    if seen.previous_at or not (seen.page.listed and history.last):
+        return seen
+    return seen._replace(edits=edits_between(history.last, seen.visit, seen.left_out) or None)
 
 
 def _with_same_login(seen: Visited, history: History) -> Visited:
@@ -189,9 +197,9 @@ def _fault_when_it_left(seen: Sighting) -> str | None:
     """Of a page that left without ever having been visited: what would keep it out of a sitemap."""
     if seen.history.visited_at or seen.page.presence not in (Presence.REMOVED, Presence.MOVED):
         return None
-    key = seen.page.key
-    kind, _ = problem_of(Page(key, folder=seen.page.folder), seen.visit)
-    return kind if kind and disqualifies(key, kind, target_of(key, seen.visit)) else None
+    as_listed = summary_of(Page(seen.page.key, folder=seen.page.folder), seen.visit)
+    kind = as_listed.problem
+    return kind if kind and disqualifies(seen.page.key, kind, as_listed) else None
 
 
 def _section_always_had(tx: Transaction, section: str, kind: str) -> bool:
@@ -243,9 +251,8 @@ def _record_queue(tx: Transaction, batch: VisitBatch) -> None:
             alike[page.reason, page.sweep].append(page.id)
     for (reason, sweep), ids in alike.items():
         visit_queue.add(connection, site, ids, reason, sweep)
-    if batch.changed_alerts:
-        visit_queue.add_problems(
-            connection, site, Reason.ALERT, candidates.is_still_wrong_in(batch.changed_alerts, tx.occasion)
-        )
+    if batch.changed_alerts or batch.fixed_faults:
+        alike_ones = candidates.may_have_changed(batch.changed_alerts, batch.fixed_faults, tx.occasion)
+        visit_queue.add_problems(connection, site, Reason.ALERT, alike_ones)
     if batch.turns_owed:
         visit_queue.add_turns(connection, site, tx.occasion, batch.turns_owed)

@@ -1,6 +1,6 @@
 """A round of visits: a check's, those that follow it, or a recheck's. It stores nothing."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from sitemon.config.settings import Site
@@ -10,10 +10,11 @@ from sitemon.fetch.limits import Budget
 from sitemon.model.address import homepage_of
 from sitemon.model.crawl import Crawl
 from sitemon.model.memory import Scope
+from sitemon.model.problem import Fault
 from sitemon.model.visit import FOLLOW_UPS, Occasion, PageToVisit, Reason, VisitBatch
 from sitemon.pages.inspection import Inspector
 from sitemon.pages.listing import Listing, PendingCheck
-from sitemon.pages.problems import Sighting
+from sitemon.pages.problems import Judged, Sighting, mostly_fixed
 from sitemon.pages.queue import VisitQueue
 from sitemon.pages.routine import Routine
 from sitemon.pages.surroundings import Surroundings
@@ -58,20 +59,21 @@ class Round:
         )
         self._is_crawl, self._at_once = False, _BATCH
         self._batch = VisitBatch(state.visiting)
-        self._queued_alerts: set[int] = set()
+        self._queued_alerts, self._queued_faults = set[int](), set[Fault]()
         self._follow_ups = 0 if occasion.is_recheck else state.visiting.follow_ups
         self._done = self.expected = 0
 
     def during_check(self, pending: PendingCheck, budget: Budget) -> VisitBatch:
         """The routine visits, and as many from the queue as there is time for."""
+        passed = self._queue.take_these(self._sweeps.passed())
         routine = Routine(self._site, self._state, self._listing, pending, self._queue.may_visit)
         pages = self._queue.take_these(routine.choose(self._open_alerts))
         self._batch.state = replace(self._batch.state, cursor=routine.cursor)
         self._batch.turns_owed = self._site.probe - routine.budget if len(pages) == routine.budget else 0
         self._queue.add(routine.left, Reason.UNLISTED)
         self._queue.add(routine.relisted_with_problems(), Reason.ALERT)
-        self.expected, self._surroundings.repeats = len(pages), True
-        self._visit(pages, budget)
+        self.expected, self._surroundings.repeats = len(passed) + len(pages), True
+        self._visit([*passed, *pages], budget)
         while self._visit_queued(budget):
             pass
         return self._hand_over()
@@ -128,22 +130,28 @@ class Round:
         self._batch.visits += (visited for visited, _ in found)
         self._batch.to_count += (visited for visited, judged in found if _is_counted(judged.seen))
         self._sweeps.learn([judged for visited, judged in found if not visited.visit.inconclusive])
-        self._queue_alerts(number for _, judged in found for number in judged.changed_alerts)
+        self._queue_alike([judged for _, judged in found])
         return [*made.values()]
 
     def _count(self) -> None:
         self._done += 1
         self._progress("visiting pages", self._done, self.expected if self._done <= self.expected else 0)
 
-    def _queue_alerts(self, changed: Iterable[int]) -> None:
-        """Once one of an alert's pages has changed, the others may have changed too."""
-        if numbers := {*changed}.intersection(self._open_alerts) - self._queued_alerts:
-            self._queued_alerts |= numbers
-            self._batch.changed_alerts |= numbers
-            with self._listing.db.read() as connection:
-                which = candidates.is_still_wrong_in(numbers, self._occasion)
-                pages = candidates.with_problems(connection, self._listing.site, _OF_AN_ALERT, which)
-            self._queue.add(self._listing.unchanged(pages), Reason.ALERT)
+    def _queue_alike(self, found: Sequence[Judged]) -> None:
+        """Once a page of an open alert has changed, or a fault is mostly fixed, the others may be too."""
+        changed = {number for judged in found for number in judged.changed_alerts}
+        alerts = changed.intersection(self._open_alerts) - self._queued_alerts
+        faults = mostly_fixed(found) - self._queued_faults
+        if not (alerts or faults):
+            return
+        self._queued_alerts |= alerts
+        self._queued_faults |= faults
+        self._batch.changed_alerts |= alerts
+        self._batch.fixed_faults |= faults
+        with self._listing.db.read() as connection:
+            which = candidates.may_have_changed(alerts, faults, self._occasion)
+            pages = candidates.with_problems(connection, self._listing.site, _OF_AN_ALERT, which)
+        self._queue.add(self._listing.unchanged(pages), Reason.ALERT)
 
     def _hand_over(self) -> VisitBatch:
         batch, state = self._batch, self._batch.state

@@ -7,17 +7,18 @@ from functools import cache
 from itertools import chain
 
 from sitemon.core.spool import batched
-from sitemon.model.problem import Origin, Problem
+from sitemon.model.problem import UNLISTED, Origin, Problem
 from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, Occasion, PageToVisit, Reason, Sweep
 from sitemon.pages.listing import Listing
 from sitemon.pages.novelty import BROKEN_TOGETHER, is_usual
-from sitemon.pages.plan import Sample
+from sitemon.pages.plan import Sample, distinct, in_turn
 from sitemon.pages.problems import Judged, Sighting, is_down
 from sitemon.pages.queue import VisitQueue
 from sitemon.store import candidates, problems, visits
 
 REVISITS = 40  # before the rest of a section is visited
 _SHARED_BY = 5  # small sections. With one new problem, they probably have one template
+_PASSED, _MOST_PASSED = 10, 50  # for one sweep, and for all
 _MOST_QUEUED = 50_000  # at a time, by all sweeps together
 
 
@@ -41,6 +42,13 @@ class Sweeps:
     def spreading_in(self, section: str) -> set[str]:
         """The kinds that the pages of a section have just got together."""
         return {sweep.kind for sweep in self.covering(section) if sweep.broke >= BROKEN_TOGETHER}
+
+    def passed(self) -> list[PageToVisit]:
+        """Some pages that earlier checks' sweeps found healthy. Only they can show a second accident."""
+        going, site = self.going()[: _MOST_PASSED // _PASSED], self._listing.site
+        with self._listing.db.read() as connection:
+            each = [candidates.passed_by(connection, site, sweep, _PASSED) for sweep in going]
+        return [*filter(self._queue.may_visit, self._listing.unchanged(distinct(in_turn(each))))]
 
     def learn(self, conclusive: Sequence[Judged]) -> None:
         sightings = [(judged.seen, judged.begun) for judged in conclusive]
@@ -74,9 +82,9 @@ class Sweeps:
         if not to_fill:
             return
         most = max(_MOST_QUEUED // len(to_fill), REVISITS)
-        found = self._scan([sweep for sweep in to_fill if sweep.among is not Among.OLD_URLS], most)
+        found = self._scan([sweep for sweep in to_fill if sweep.among is not Among.UNLISTED], most)
         for sweep in to_fill:
-            pages, total = found.get(sweep) or self._old_urls(sweep, most)
+            pages, total = found.get(sweep) or self._unlisted(sweep, most)
             self._queue.add(pages, Reason.SWEEP, sweep.section)
             self._put(
                 replace(sweep, size=sweep.visits + total, has_more=len(pages) >= most, finished=not pages)
@@ -112,7 +120,7 @@ class Sweeps:
 
     def _to_sweep(self, seen: Sighting, problem: Problem) -> Among | None:
         if not seen.page.is_listed:
-            return Among.OLD_URLS if _is_among(seen, Among.OLD_URLS) else None
+            return Among.UNLISTED if _is_among(seen, Among.UNLISTED) else None
         if problem.origin is Origin.BROKE:
             return Among.LISTED
         always, visited = self._always_had(seen.section, problem.kind)
@@ -143,7 +151,7 @@ class Sweeps:
         small = Counter(
             (sweep.kind, sweep.among)
             for sweep in self
-            if sweep.among is Among.OLD_URLS or self._listing.size_of(sweep.section) < LEAST_SECTION
+            if sweep.among is Among.UNLISTED or self._listing.size_of(sweep.section) < LEAST_SECTION
         )
         for (kind, among), sections in small.items():
             if sections >= _SHARED_BY and (SMALL_SECTIONS, kind, among) not in self._sweeps:
@@ -186,19 +194,17 @@ class Sweeps:
             for sweep, name in names.items()
         }
 
-    def _old_urls(self, sweep: Sweep, most: int) -> tuple[list[PageToVisit], int]:
-        which = [candidates.is_untried_in(sweep.began)]
-        if sweep.section != SMALL_SECTIONS:
-            which.append(candidates.is_in_section(sweep.section))
+    def _unlisted(self, sweep: Sweep, most: int) -> tuple[list[PageToVisit], int]:
         with self._listing.db.read() as connection:
-            stored = candidates.old_urls(connection, self._listing.site, most, *which)
+            stored = candidates.unlisted_for(connection, self._listing.site, sweep, most)
         pages = [*filter(self._queue.may_visit, self._listing.unchanged(stored))]
         return pages, len(pages)
 
 
 def _is_among(seen: Sighting, among: Among) -> bool:
-    if among is Among.OLD_URLS:
-        return seen.history.unlisted is not None and seen.history.unlisted.is_old_url
+    if among is Among.UNLISTED:
+        is_accepted = any(p.kind == UNLISTED and p.acknowledged_at for p in seen.history.problems)
+        return seen.history.unlisted is not None and (seen.history.unlisted.is_old_url or is_accepted)
     return seen.page.is_listed and (among is Among.LISTED or seen.just_came)
 
 

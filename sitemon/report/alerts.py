@@ -15,8 +15,8 @@ _STATUSES = {
     EventKind.WORSE: "This alert was already open and has got worse. The numbers are totals.",
     EventKind.FLAPPING: (
         "This came back within a day of being resolved: perhaps servers or builds differ. "
-        "The alert now stays open, with no further message about these pages, until three checks in a row "
-        "are clear."
+        "The alert now stays open until three checks in a row are clear, with no message each time that it "
+        "comes or goes."
     ),
     EventKind.ACKNOWLEDGED: "Accepted as it stood.",
 }
@@ -26,13 +26,17 @@ _NOW_A_COMPETITOR = Words(
 )
 
 
-def describe(site: str, record: AlertRecord, event: EventKind, facts: Facts) -> Alert:
+def describe(
+    site: str, record: AlertRecord, event: EventKind, facts: Facts, as_of: int | None = None
+) -> Alert:
+    """`as_of` is the check that the facts are from, if that is later than the event."""
     rule, state = record.rule, event.state
     is_wrong = not (facts.words or facts.is_clear or state is AlertState.RESOLVED)
     words = _while_wrong(site, rule, event, facts) if is_wrong else _otherwise(rule, state, facts)
     has_no_totals = rule is Rule.CERTIFICATE and event is EventKind.WORSE
     status = "" if has_no_totals else _STATUSES.get(event, "")
-    rows = [("Status", status), *words.rows] if is_wrong else words.rows
+    late = f"Check {as_of}, since this message was delayed and the site has changed." if as_of else ""
+    rows = [("Status", status), ("As of", late), *words.rows] if is_wrong else words.rows
     table = tuple(row for row in rows if row[1])
     message = as_message(table) or as_sentence(words.headline)
     advises = is_wrong and state.is_open and not facts.is_competitor
@@ -71,6 +75,8 @@ def _while_wrong(site: str, rule: Rule, event: EventKind, facts: Facts) -> Words
         words = words._replace(fault=words.headline)
     else:
         tense = Tense.STILL if event.state is AlertState.OPEN else Tense.NOW
+        if rule is Rule.REGRESSIONS and 2 * facts.problems.not_rechecked >= facts.pages:
+            tense = Tense.PAST  # as when the pages are down, and nothing shows what they have now
         words = _of_problems(site, rule, facts, tense)
     headline, rows = words.headline, [*words.rows]
     if facts.clicks and facts.clicks_at:

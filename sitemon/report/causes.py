@@ -23,6 +23,7 @@ _MAY_BE_LISTED = Advice(
     "They may be in a sitemap that failed to load, so they do not count as removed yet.",
     "Fix the sitemaps that fail, and check the last deploy.",
 )
+_WORTH_A_CAUSE = 10  # pages, however many have another problem
 _AWAITS_A_VISIT = "{}awaits a visit", "{}await a visit", "awaited a visit"
 _WITH_SUBJECT = {  # of one page, and of several
     "broken-link": ("links to {}", "link to {}"),
@@ -113,7 +114,8 @@ def cause_of(problems: ProblemFacts, site: str) -> Explanation:
     if 2 * problems.came_with_page > seen.total():
         return Explanation(*_NEVER_WORKED)
     (first, _), *rest = seen.most_common()
-    others = (problem for problem, pages in rest if 10 * pages >= seen.total() and problem[1] != first[1])
+    least = min(seen.total() / 10, _WORTH_A_CAUSE)
+    others = (problem for problem, pages in rest if pages >= least and problem[1] != first[1])
     main = [first, *islice(others, 1)]
     explained = [_explanation(presence, kind, site) for presence, kind in main]
     if len({one.cause for one in explained}) > 1:  # without their pages, two causes contradict each other

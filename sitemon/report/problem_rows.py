@@ -65,8 +65,9 @@ def rows_of(rule: Rule, facts: Facts, *, is_over: bool) -> list[Row]:
             ("Fixed so far", _parts(_endings(problems, _fixes(rule), noun))),
         ]
     acknowledged = [f"{counted(problems.acknowledged, noun)} acknowledged"] if problems.acknowledged else []
-    # Until a repair has begun, there is no reason to doubt a page's last visit.
-    in_doubt = facts.pages - facts.seen_broken if is_over or problems.ended else problems.due
+    # Until a repair has begun, a page's last visit stands. But a fault hides a page's regressions.
+    has_doubts = is_over or problems.ended or rule is Rule.REGRESSIONS
+    in_doubt = facts.pages - facts.seen_broken if has_doubts else problems.due
     by_config = _NO_LONGER_PROTECTED if rule is Rule.PROTECTED else _BY_CONFIG
     return [
         *rows,

@@ -156,11 +156,13 @@ def _as_group(row: Any) -> ProblemGroup:
 
 def healthy(connection: Connection, site: StoredSite, checks: Collection[int]) -> list[Healthy]:
     """Of the pages that left in these checks."""
+    is_faulty = IS_OPEN & ~_row.hidden & _row.kind.not_in([*problem_pages.HARMLESS_WHEN_UNLISTED, UNVISITED])
     section = case((_unlisted.section_size >= _SMALLEST_NAMED_SECTION, _unlisted.section), else_="")
     alike = _unlisted.check_number, _unlisted.presence, section.label("named"), _unlisted.rewrite
     query = select(*alike, func.count()).where(
         _unlisted.page_id.between(site.page_ids[0], site.page_ids[-1]),
         _unlisted.worked,
+        ~exists().where(_row.page_id == _unlisted.page_id, is_faulty),
         bulk.among(connection, _unlisted.check_number, [*checks]),
     )
     rows = map(Healthy._make, connection.execute(query.group_by(*alike)) if checks else ())

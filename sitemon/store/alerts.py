@@ -157,7 +157,7 @@ def has_news_since(db: Database, site_id: int, at: datetime) -> bool:
 def of_message(db: Database, site: StoredSite, check: int, at: datetime) -> tuple[Alert, ...]:
     """What happened at that moment, and what was open beside it.
 
-    An alert that is still open has the facts of now: mail can be late.
+    An alert that is still open has the facts of now, and says so if a later check has changed them.
     """
     with db.read() as connection:
         events = _events(connection, site, _event.check_number == check)
@@ -170,7 +170,9 @@ def of_message(db: Database, site: StoredSite, check: int, at: datetime) -> tupl
             continue
         kind, facts = (news[-1].kind, news[-1].facts) if news else (EventKind.OPEN, own[0].facts)
         is_current = record.closed_at is None and kind is not EventKind.RESOLVED
-        described.append(describe(site.name, record, kind, record.facts if is_current else facts))
+        is_late = is_current and site.last_check > check and record.facts.size != facts.size
+        as_of = site.last_check if is_late else None
+        described.append(describe(site.name, record, kind, record.facts if is_current else facts, as_of))
     return tuple(described)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Select, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, or_, select, true
 
 from sitemon.model.address import glob_matcher, glob_pieces
 from sitemon.model.change import Verdict
-from sitemon.model.visit import Occasion, PageToVisit
+from sitemon.model.problem import Fault
+from sitemon.model.visit import SMALL_SECTIONS, Among, Occasion, PageToVisit, Sweep
 from sitemon.store import bulk, problem_pages, problems
 from sitemon.store import unlisted as watched
 from sitemon.store.database import Database
@@ -43,10 +44,11 @@ def is_untried_in(occasion: Occasion) -> Condition:
     return occasion.number > _TRIED_IN
 
 
-def is_still_wrong_in(alerts: Collection[int], occasion: Occasion) -> Condition:
-    """The problems of these alerts whose pages have had no visit on this occasion."""
+def may_have_changed(alerts: Collection[int], faults: Iterable[Fault], occasion: Occasion) -> Condition:
+    """The problems of these alerts, and those with these faults, that had no visit on this occasion."""
     is_wrong = problem_pages.IS_LOST_OR_BROKEN & ~problems.IS_ACKNOWLEDGED
-    return problems.in_alerts(alerts) & is_wrong & is_untried_in(occasion)
+    is_alike = or_(problems.in_alerts(alerts) & is_wrong, *map(problems.with_fault, faults))
+    return is_alike & is_untried_in(occasion)
 
 
 def _pages(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[PageToVisit]:
@@ -118,10 +120,10 @@ def to_revisit(
 
 
 def old_urls(
-    connection: Connection, site: StoredSite, count: int, *which: Condition, per_section: int | None = None
+    connection: Connection, site: StoredSite, count: int, per_section: int | None = None
 ) -> list[PageToVisit]:
     """The longest unvisited first. With `per_section`, one of each section in turn."""
-    these = watched.of_site(site), watched.IS_OLD_URL, *which
+    these = watched.of_site(site), watched.IS_OLD_URL
     if per_section is None:
         return _pages(connection, _WITH_VISITS.where(*these).order_by(_TRIED_IN, SHUFFLED).limit(count))
     place = func.row_number().over(partition_by=_unlisted.section, order_by=(_TRIED_IN, SHUFFLED))
@@ -129,9 +131,25 @@ def old_urls(
     return _pages(connection, select(*page).where(rank <= per_section).order_by(rank, tried_in).limit(count))
 
 
-def is_in_section(section: str) -> Condition:
-    """For `old_urls`."""
-    return _unlisted.section == section
+def unlisted_for(connection: Connection, site: StoredSite, sweep: Sweep, count: int) -> list[PageToVisit]:
+    """Those that a sweep has yet to visit, the longest unvisited first."""
+    these = watched.of_site(site), watched.is_thought_fine(), is_untried_in(sweep.began)
+    query = _WITH_VISITS.where(*these, _is_in_section(_unlisted.section, sweep))
+    return _pages(connection, query.order_by(_TRIED_IN, SHUFFLED).limit(count))
+
+
+def passed_by(connection: Connection, site: StoredSite, sweep: Sweep, count: int) -> list[PageToVisit]:
+    """Some of those that a sweep has found without its problem."""
+    own = problem_rows.alias("own").c
+    has_it = exists().where(own.page_id == _page.id, own.kind == sweep.kind, own.ended_at.is_(None))
+    is_among = watched.is_thought_fine() if sweep.among is Among.UNLISTED else _IS_LISTED
+    these = _visit.site_id == site.id, ~is_untried_in(sweep.began), _visit.inconclusive.is_(None), ~has_it
+    query = _VISITED.where(*these, is_among, _is_in_section(_visit.section, sweep))
+    return _pages(connection, query.order_by(SHUFFLED).limit(count))
+
+
+def _is_in_section(column: ColumnElement[str], sweep: Sweep) -> Condition:
+    return true() if sweep.section == SMALL_SECTIONS else column == sweep.section
 
 
 def listed_among(connection: Connection, site: StoredSite, keys: Sequence[str]) -> dict[str, int]:

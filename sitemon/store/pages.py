@@ -87,6 +87,11 @@ def registered(connection: Connection, site: StoredSite, keys: Sequence[str]) ->
     return {key: (page, bool(is_listed)) for key, page, is_listed in tuples(connection, query)}
 
 
+def first_checks(connection: Connection, site: StoredSite, keys: Sequence[str]) -> dict[str, int]:
+    these = pages.c.site_id == site.id, among(connection, pages.c.key, keys)
+    return dict(tuples(connection, select(pages.c.key, pages.c.first_check).where(*these)))
+
+
 def register(connection: Connection, site: StoredSite, keys: Sequence[str]) -> dict[str, tuple[int, bool]]:
     """As `registered`, but one that no sitemap has ever listed gets a row here."""
     known = registered(connection, site, keys)

@@ -13,7 +13,7 @@ from sitemon.model.address import glob_pieces, is_whole_url_glob
 from sitemon.model.alert import AlertRecord, Rule
 from sitemon.model.alert_memory import AlertMemory
 from sitemon.model.fix_list import AddLinks, Seen
-from sitemon.model.problem import UNVISITED, Origin, Presence, ProblemPage
+from sitemon.model.problem import UNLISTED, UNVISITED, Origin, Presence, ProblemPage
 from sitemon.model.problem_group import State
 from sitemon.page_checks import CHECKS, MINOR, REGRESSIONS
 from sitemon.store import bulk, links
@@ -54,7 +54,7 @@ IS_OLD_URL = func.coalesce(_unlisted.worked, false()) & ~IS_HELD
 IS_UNVISITED = _row.kind == UNVISITED
 IS_VISIBLE = IS_OPEN & ~_row.hidden & (IS_LISTED | IS_HELD | _row.kind.not_in(_ONLY_WHEN_LISTED))
 # What the lists show. A removed page is missing from the sitemap, whatever a visit will find.
-SHOWN_KIND = case((~IS_UNVISITED, _row.kind), (PRESENCE.in_([Presence.REMOVED.value]), "unlisted"))
+SHOWN_KIND = case((~IS_UNVISITED, _row.kind), (PRESENCE.in_([Presence.REMOVED.value]), UNLISTED))
 NAMED_KIND = func.coalesce(SHOWN_KIND, UNVISITED)
 IS_SHOWN = IS_VISIBLE & SHOWN_KIND.is_not(None)
 RANK = case({code: check.rank for code, check in CHECKS.items()}, value=SHOWN_KIND, else_=10_000)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, select, update
 
 from sitemon.core.spool import batched
-from sitemon.model.problem import UNVISITED, Ending, Origin, Problem, Tally
+from sitemon.model.problem import UNLISTED, UNVISITED, Ending, Fault, Origin, Problem, Tally
 from sitemon.model.visit import SMALL_SECTIONS, Among, Sweep
 from sitemon.page_checks import CHECKS, REGRESSIONS
 from sitemon.page_checks.base import Reads
@@ -106,6 +106,10 @@ def of_kind_on(connection: Connection, kind: str, pages: Sequence[int]) -> Condi
     return (_row.kind == kind) & bulk.among(connection, _row.page_id, pages)
 
 
+def with_fault(fault: Fault) -> Condition:
+    return (_row.section == fault.section) & (_row.kind == fault.kind) & (_row.subject == fault.subject)
+
+
 def are_about(connection: Connection, subjects: Sequence[str]) -> Condition:
     return bulk.among(connection, _row.subject, subjects)
 
@@ -170,7 +174,7 @@ def pass_on_alerts(
     is_known = or_(
         (earlier.kind == _row.kind) & (earlier.subject == _row.subject),
         (earlier.kind == UNVISITED) & ~IS_REGRESSION,
-        (earlier.kind == "unlisted") & (_row.kind == UNVISITED),
+        (earlier.kind == UNLISTED) & (_row.kind == UNVISITED),
         earlier.kind.in_(_DOWN) & _row.kind.not_in(["gone", *_OF_CONTENT, *REGRESSIONS]),
     )
 
@@ -209,12 +213,13 @@ def share_fate(
 
 def of_accident(sweep: Sweep) -> Condition:
     """The problems like those that a sweep looks for, on the URLs that it looks at."""
-    is_old_url = exists().where(unlisted.c.page_id == _row.page_id, unlisted.c.worked).correlate(problems)
+    began_later = unlisted.c.worked | (unlisted.c.check_number < _row.check_number)
+    broke_unlisted = exists().where(unlisted.c.page_id == _row.page_id, began_later).correlate(problems)
     came = _row.origin == Origin.CAME.value
     among = {
         Among.LISTED: _ON_A_LISTED_PAGE & ~came,
         Among.NEW_PAGES: _ON_A_LISTED_PAGE & came,
-        Among.OLD_URLS: is_old_url,
+        Among.UNLISTED: broke_unlisted,
     }[sweep.among]
     alike = (_row.kind == sweep.kind) & (_row.check_number >= sweep.began.first_seen_by) & among
     return alike if sweep.section == SMALL_SECTIONS else alike & (_row.section == sweep.section)

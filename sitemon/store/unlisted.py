@@ -10,9 +10,9 @@ from sqlalchemy import Connection, delete, exists, false, func, literal, select,
 from sitemon.core.spool import batched
 from sitemon.model.address import as_key
 from sitemon.model.change import Change
-from sitemon.model.problem import UNVISITED, Origin, Presence, Unlisted
+from sitemon.model.problem import UNLISTED, UNVISITED, Origin, Presence, Unlisted
 from sitemon.store import bulk, problem_pages
-from sitemon.store.problems import IS_OPEN, IS_REGRESSION, Condition, in_alerts
+from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, in_alerts
 from sitemon.store.schema import clicks, pages, problems, redirect_choices, unlisted
 from sitemon.store.sites import StoredSite
 
@@ -25,7 +25,8 @@ IS_HELD = _row.presence == Presence.HELD.value
 IS_OLD_URL = _row.worked & ~IS_HELD
 IS_IMPORTED: Condition = _row.is_imported
 IS_TWIN = _row.presence == Presence.TWIN.value
-HAS_LOST_ITS_CLICKS = (_row.presence == Presence.CLICKED.value) & ~_row.is_imported & ~_HAS_CLICKS
+# A URL that has worked stays watched without its clicks: one that breaks soon drops out of the export.
+HAD_ONLY_CLICKS = (_row.presence == Presence.CLICKED.value) & ~(_row.is_imported | _row.worked | _HAS_CLICKS)
 
 
 def of_site(site: StoredSite) -> Condition:
@@ -39,6 +40,12 @@ def _has_problem(*conditions: Condition) -> Condition:
 def is_removed_in(alerts: Collection[int]) -> Condition:
     is_lost = (_row.presence == Presence.REMOVED.value) & ~_row.worked
     return is_lost & _has_problem(IS_OPEN, in_alerts(alerts), problems.c.origin != Origin.OLD.value)
+
+
+def is_thought_fine() -> Condition:
+    """An old URL, or a removed page that answers and was acknowledged."""
+    is_accepted = (problems.c.kind == UNLISTED) & IS_OPEN & IS_ACKNOWLEDGED
+    return IS_OLD_URL | _has_problem(is_accepted)
 
 
 def exist(connection: Connection, site: StoredSite, *conditions: Condition) -> bool:

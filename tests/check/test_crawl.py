@@ -1,5 +1,7 @@
 """The crawl, which holds the sitemap against the site's links."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -11,6 +13,7 @@ from sitemon.parse.html import MAX_ELEMENTS
 from sitemon.parse.links import MAX_LINKS
 from sitemon.store import crawls
 from sitemon.store.checks import load_result
+from tests.support.command import eventually
 from tests.support.shop import BLOG, GONE, LISTED, MENU, PRODUCTS, article, deploy, html
 from tests.support.watched import alerts
 from tests.support.website import Answer, paths, redirect
@@ -188,3 +191,23 @@ def test_a_page_with_more_links_than_are_read_orphans_nothing(watched, website):
     website["/blog/"] = html(article("/blog/", [*filters, *BLOG]))
     watched.crawl()
     assert (watched.problems(), state(watched).judged_orphans) == ({}, False)
+
+
+@pytest.mark.both_databases
+def test_a_crawl_makes_way_for_a_recheck_and_goes_on_afterwards(watched, website):
+    deploy(website, listed=[*LISTED, *paths("more", 100)])
+    watched.check()
+    budget = Budget(watched.clock)
+    visits = QueuedVisits(watched.db, Site(**watched.settings), watched.clock, lambda result: [], budget)
+    with ThreadPoolExecutor() as pool, closing(visits.crawl()) as batches:
+        next(batches)
+        recheck = pool.submit(watched.recheck)
+
+        def is_waiting():
+            with watched.db.exclusive("next visits shop", wait=False) as is_free:
+                return not is_free
+
+        eventually(is_waiting)
+        assert ([*batches], recheck.result(), state(watched).is_running) == ([], [], True)
+    watched.crawl()
+    assert (state(watched).is_running, state(watched).visited) == (False, len(LISTED) + 100)

@@ -145,3 +145,90 @@ def test_a_twin_that_stops_redirecting_raises_protected(watched, website, monkey
     assert (alert.rule, twin in alert.headline) == ("protected", True)
     website[twin] = redirect(home)
     assert alerts(watched.check()) == {"protected": "resolved"}
+
+
+def redirect_all(website, old=OLD, new=NEW):
+    website.routes.update(zip(old, map(redirect, new), strict=True))
+
+
+def lost(result):
+    return {alert.rule.value: alert.pages for alert in result.alerts if alert.is_open}
+
+
+@pytest.mark.parametrize("pages", [40, 300], ids=["all visited", "most never visited"])
+@pytest.mark.parametrize("since", ["the baseline", "an acknowledged alert"])
+def test_listed_pages_that_redirect_become_old_urls_when_they_leave(watched, website, since, pages):
+    old, new = paths("shop", pages), paths("store", pages)
+    if since == "an acknowledged alert":
+        watched.check(a=KEPT + old)
+    redirect_all(website, old, new)
+    watched.check(a=KEPT + old), watched.ack()
+    assert alerts(watched.check(a=KEPT + new)) == {}
+    answer(website, old, GONE)
+    assert lost(watched.check()) == {"broken_redirects": pages}
+
+
+def test_pages_that_always_led_to_a_login_leave_as_a_clean_up(watched, website):
+    answer(website, OLD, redirect("/login", 302))
+    watched.check(a=KEPT + OLD)
+    assert (alerts(watched.check(a=KEPT)), watched.problems()) == ({}, {})
+
+
+@pytest.mark.both_databases
+def test_a_stale_sitemap_after_a_move_does_not_end_the_watch(watched, website):
+    move(watched)
+    watched.check(a=KEPT + OLD), watched.check(a=KEPT + NEW)
+    answer(website, OLD, GONE)
+    assert lost(watched.check()) == {"broken_redirects": 40}
+
+
+def launch(watched, listed, gone, after=DAY):
+    answer(watched.website, listed, page()), answer(watched.website, gone, GONE)
+    return lost(watched.check(after, a=KEPT + listed))
+
+
+def test_a_relaunch_without_redirects_is_no_rollback(watched):
+    move(watched)
+    assert [launch(watched, OLD, NEW), launch(watched, NEW, OLD)] == [{"removals": 40}] * 2
+    assert watched.problems() == dict.fromkeys(OLD, "gone")
+
+
+def test_each_failed_launch_is_an_accident_and_its_quick_rollback_is_none(watched):
+    watched.check(a=KEPT + OLD)
+    told = [launch(watched, *sides) for sides in [(NEW, OLD), (OLD, NEW)] * 2]
+    assert told == [{"removals": 40}, {}] * 2
+
+
+def test_a_rollback_after_weeks_loses_the_new_urls(watched):
+    watched.check(a=KEPT + OLD)
+    launch(watched, NEW, OLD), watched.ack()
+    assert launch(watched, OLD, NEW, after=14 * DAY) == {"removals": 40}
+
+
+@pytest.mark.both_databases
+def test_broken_old_urls_stay_in_their_alert_when_the_next_import_has_no_clicks_for_them(watched, website):
+    def import_for(pages):
+        rows = "".join(f"{website.url(path)},50\n" for path in pages)
+        imported(watched, import_clicks, f"Page,Clicks\n{rows}")
+
+    watched.check(a=KEPT + NEW)
+    redirect_all(website)
+    website["/never-worked"] = GONE
+    import_for([*OLD, "/never-worked"])
+    watched.check()
+    answer(website, OLD, GONE)
+    before = lost(watched.check())
+    import_for(["/"])
+    assert (before["broken_redirects"], lost(watched.check())) == (40, before)
+    assert watched.problems() == dict.fromkeys(OLD, "gone")
+
+
+@pytest.mark.both_databases
+def test_removed_pages_whose_redirects_were_dropped_are_no_longer_said_to_have_one(watched, website):
+    watched.check(a=KEPT + OLD)
+    answer(website, OLD[:20], GONE), answer(website, OLD[20:], redirect(KEPT[1]))
+    assert watched.check(a=KEPT).alerts[0].headline == "40 pages removed, 20 without a working redirect"
+    answer(website, OLD, GONE)
+    result = watched.check()
+    assert lost(result) == {"removals": 20, "broken_redirects": 20}
+    assert result.alerts[0].headline == "20 pages still missing from /shop (20 gone)"

@@ -82,7 +82,9 @@ def test_an_outage_fixes_no_regression(watched, website):
     serve(website, PRODUCTS, head=TAG + DESCRIPTION)
     watched.check()
     website.routes.update(dict.fromkeys(PRODUCTS, page(status=500)))
-    assert alerts(watched.check()) == {"broken_pages": "raised", "regressions": "open"}
+    result = watched.check()
+    assert alerts(result) == {"broken_pages": "raised", "regressions": "open"}
+    assert "still" not in result.alerts[1].headline and "Not rechecked: 12 pages" in result.alerts[1].message
     serve(website, PRODUCTS, head=TAG + DESCRIPTION)
     assert alerts(watched.check()) == {"broken_pages": "resolved", "regressions": "open"}
     assert watched.problems() == dict.fromkeys(PRODUCTS, "missing-schema")

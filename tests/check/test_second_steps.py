@@ -7,7 +7,10 @@ from datetime import timedelta
 
 import pytest
 
+from sitemon.check.later_visits import QueuedVisits
 from sitemon.config.settings import Site
+from sitemon.fetch.limits import Budget
+from sitemon.history.past import find_page
 from sitemon.history.status import stored_repeat
 from sitemon.migration.imports import import_clicks
 from sitemon.store import problem_pages, sites
@@ -452,3 +455,78 @@ def test_pages_that_leave_are_no_part_of_an_accident_that_is_still_being_counted
     watched.check(a=KEPT + shop[:-3])
     left = [page for page in problem_pages.listing(watched.db, watched.stored) if page.presence.has_left]
     assert [page.alert for page in left] == [None] * 3
+
+
+def test_an_acknowledgement_covers_no_second_accident_while_the_first_is_still_being_counted(
+    watched, website
+):
+    shop = paths("shop", 600)
+    watched.configure(probe=1000), watched.check(a=KEPT + shop)
+    watched.configure(probe=20, follow_up=60)
+    answer(website, shop[::4], GONE)
+    assert "at least" in only(watched.check()).headline
+    watched.ack()
+    answer(website, shop, GONE)
+    assert alerts(watched.check(timedelta(hours=18))) == {"broken_pages": "raised"}
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("follow_up", [10_000, 150])
+def test_pages_that_were_accepted_as_unlisted_are_all_counted_once_they_are_deleted(
+    watched, website, follow_up
+):
+    shop = paths("shop", 600)
+    watched.check(a=KEPT + shop)
+    watched.check(a=KEPT + shop[300:]), watched.ack()
+    watched.configure(follow_up=follow_up)
+    answer(website, shop[:300], GONE)
+    first, second = only(watched.check()), only(watched.check())
+    assert (first.state, first.pages == 300 or "at least" in first.headline) == ("raised", True)
+    assert (second.state, second.pages) == ("open", 300)
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("since", ["the baseline", "an acknowledged alert"])
+def test_a_fix_is_seen_on_every_page_so_that_its_undoing_is_counted_whole(watched, website, since):
+    shop = paths("shop", 400)
+    if since == "an acknowledged alert":
+        watched.check(a=KEPT + shop)
+    answer(website, shop, NOINDEX)
+    watched.configure(probe=1000), watched.check(a=KEPT + shop), watched.ack()
+    watched.configure(probe=100)
+    answer(website, shop, page())
+    watched.check()
+    answer(website, shop, NOINDEX)
+    assert only(watched.check()).pages == 400
+
+
+def test_a_few_fixed_pages_queue_no_others(watched, website):
+    shop = paths("shop", 400)
+    answer(website, shop, NOINDEX)
+    watched.configure(probe=1000), watched.check(a=KEPT + shop)
+    watched.configure(probe=100)
+    answer(website, shop[::8], page())
+    assert watched.check().visits.visited == 100
+
+
+def test_a_small_second_accident_gets_its_cause_beside_that_of_a_large_one(watched, website):
+    shop = paths("shop", 200)
+    watched.check(a=KEPT + shop)
+    answer(website, shop, NOINDEX)
+    watched.check()
+    answer(website, KEPT[1:13], GONE)
+    assert "For the 12 that are gone" in only(watched.check()).message
+
+
+def test_a_page_that_another_round_first_sees_during_a_check_keeps_its_edit(watched, website):
+    def healthy_for_the_other_round(_):
+        website[SHOP[0]] = page()
+        visits = QueuedVisits(watched.db, site, watched.clock, lambda result: [], Budget(watched.clock))
+        assert [*visits.recheck(find_page(watched.db, watched.stored, SHOP[0]).id)]
+        website[SHOP[0]] = NOINDEX
+        return NOINDEX
+
+    site = Site(**watched.settings)
+    watched.configure(probe=0), watched.check(a=SHOP[:1]), watched.configure(probe=100)
+    website[SHOP[0]] = healthy_for_the_other_round
+    assert [edit.fields for edit in watched.check().page_changes] == [{"robots": (None, "noindex")}]

@@ -4,6 +4,7 @@ import pytest
 
 from sitemon.app import Sitemon
 from sitemon.notify.digests import queue_digest
+from sitemon.notify.sender import deliver
 from tests.support.website import page, paths, redirect
 
 KEPT, SHOP = ["/", *paths("blog", 10)], paths("shop", 30)
@@ -111,3 +112,17 @@ def test_a_digest_has_a_protected_page_s_heading_first_and_quotes_no_text(app, d
     for body in (mail.body(), mail.body("html")):
         assert body.index("(h1) of /pricing changed from “Plans” to “Sample page”") < body.index("Launched")
         assert "$149" in body and "$249" in body and "Quokkas" not in body
+
+
+def test_a_delayed_mail_says_that_its_alert_is_that_of_a_later_check(
+    db, clock, configure, deploy, mailserver
+):
+    config = configure(f'{mailserver.table}[channels.team]\nemail = ["team@example.test"]\nsend = "alerts"')
+    kept, shop, blog = paths("kept", 20), paths("shop", 40), paths("blog", 60)
+    for listed in (kept + shop + blog, kept + blog, kept):
+        clock.advance(hours=1)
+        deploy(config, listed)
+    deliver(db, config, clock)
+    first, second = (" ".join(mail.body().split()) for mail in mailserver.received)
+    assert "100 pages removed" in first and "As of: Check 3" in first
+    assert "100 pages removed" in second and "As of" not in second

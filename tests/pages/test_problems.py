@@ -104,6 +104,14 @@ def test_which_pages_leave_as_a_clean_up(problems, target, is_harmless):
     assert is_clean_up(KEY, history) is is_harmless
 
 
+@pytest.mark.parametrize(("hops", "is_harmless"), [("301", False), ("308 301", False), ("301 302", True)])
+def test_a_permanent_redirect_that_leaves_must_go_on_working(hops, is_harmless):
+    seen = VisitSummary(Verdict.REDIRECTED, "https://shop.test/tents", hops=hops)
+    assert (
+        is_clean_up(KEY, History(problems=(problem("redirected", Origin.OLD),), summary=seen)) is is_harmless
+    )
+
+
 @pytest.mark.parametrize(
     ("broke", "always", "age", "is_new"),
     [(3, 0, 0, True), (2, 0, 0, False), (5, 4, 0, True), (5, 5, 0, False), (3, 0, 8, False)],
