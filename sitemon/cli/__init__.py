@@ -17,6 +17,8 @@ def main() -> None:
     # lxml waits for the GIL at each tag. Beside a busy check, the usual 5 ms can make a visit take seconds.
     sys.setswitchinterval(0.001)
     _share_memory_between_threads()
+    # pydantic would search every installed package for plugins, which could see the config's secrets.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from sitemon.cli.app import app
     from sitemon.cli.output import complain
     from sitemon.core.slots import OUT_OF_MEMORY

@@ -6,7 +6,7 @@ from itertools import accumulate, zip_longest
 
 from sitemon.diff.noise import Marks, is_field_noise, left_out_places, stable_blocks
 from sitemon.diff.spans import Span, differences
-from sitemon.insights.differences import numbers_in, prices_in
+from sitemon.insights.differences import UNSPACED, numbers_in, prices_in
 from sitemon.model.text import shorten
 from sitemon.model.visit import TEXT_CUT, PageEdits, Visit
 from sitemon.parse.ages import without_ages
@@ -20,8 +20,7 @@ _READ_ALIKE_BY_0004 = ("robots", "title", "description", "h1")  # on a page in U
 _CONTEXT_WORDS = 4
 _LONG_PASSAGE = 30  # words
 _GAP = " … "
-# Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
-_WORDS = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff] ?|[^ \u0e00-\u0e7f\u3000-\u9fff]+ ?").findall
+_WORD = rf"[{UNSPACED}] ?|[^ {UNSPACED}]+ ?"
 
 _Passage = tuple[list[str], list[str]]  # its old words and its new ones
 
@@ -146,7 +145,7 @@ def _is_only_the_cut(words: list[str], start: int) -> bool:
 
 
 def _words(blocks: Sequence[str]) -> list[str]:
-    return _WORDS("".join(f"{block} " for block in blocks))
+    return re.findall(_WORD, "".join(f"{block} " for block in blocks))
 
 
 def _word_differences(old: list[str], new: list[str]) -> Iterator[Span]:

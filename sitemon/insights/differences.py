@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
 
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
-split_words = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff]|[^\s\u0e00-\u0e7f\u3000-\u9fff]+|\s+").findall
+# The range is slow to compile, so that waits for a pattern's first use.
+UNSPACED = r"\u0e00-\u0e7f\u3000-\u9fff"
+split_words = partial(re.findall, rf"[{UNSPACED}]|[^\s{UNSPACED}]+|\s+")
 split_url = re.compile(r"[/?&.]|[^/?&.]+").findall
 
 _NUMBER = r"\d{1,9}(?:[.,]\d{1,3}){0,3}"

@@ -3,7 +3,7 @@
 A plain string is a sentence of ours, in which `backticks` mark a command or a config key. It may quote a
 stranger, so a renderer decodes, shortens and escapes every string and span for its format.
 
-What a long list is made of is not frozen, since a frozen dataclass takes three times as long to make.
+What a long list is made of has slots, which are the quickest to fill.
 """
 
 from collections.abc import Iterable, Sequence
@@ -28,8 +28,7 @@ class Badge(NamedTuple):
     label: str
 
 
-@dataclass(frozen=True)
-class Strong:
+class Strong(NamedTuple):
     text: str
 
 
@@ -54,16 +53,14 @@ class Link:
         return self.origin if has_path and not self.text else ""
 
 
-@dataclass(frozen=True)
-class OwnLink:
+class OwnLink(NamedTuple):
     """A link of ours: to a dashboard, a file, or a heading's `#anchor`. Plain text spells out a web URL."""
 
     url: str
     text: str
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(NamedTuple):
     """A share, drawn in a table of an HTML page."""
 
     percent: float
@@ -78,8 +75,7 @@ def spans_of(text: Text) -> list[Span]:
     return text if isinstance(text, list) else [text]
 
 
-@dataclass(frozen=True)
-class Title:
+class Title(NamedTuple):
     """The start of a report. A document may hold several."""
 
     text: str
@@ -90,8 +86,7 @@ class Title:
     logo: str | None = None  # a data: URL
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     """One with a badge alone repeats the title's, so only the formats without a masthead draw it."""
 
     text: Text
@@ -102,21 +97,18 @@ class Heading:
     anchor: str = ""
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(NamedTuple):
     text: Text
     is_aside: bool = False  # in small print, and left out of a chat message
 
 
-@dataclass(frozen=True)
-class Foreword:
+class Foreword(NamedTuple):
     """The sender's own paragraphs. They are trusted, and may be Markdown."""
 
     paragraphs: Sequence[str]
 
 
-@dataclass(frozen=True)
-class FactTable:
+class FactTable(NamedTuple):
     """A few labelled values."""
 
     rows: Sequence[tuple[Text, Text]]
@@ -127,8 +119,7 @@ class Column(NamedTuple):
     is_number: bool = False
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     columns: Sequence[Column]
     rows: Sequence[Sequence[Text]]
 
@@ -161,8 +152,7 @@ class Item:
     diffs: Sequence[Diff] = ()
 
 
-@dataclass(frozen=True)
-class Items:
+class Items(NamedTuple):
     """With a `total`, a format shows the first that it has room for, and says how many more there are.
 
     An HTML page then pages through the others. Without one, only a size limit cuts the list.
@@ -173,8 +163,7 @@ class Items:
     total: int | None = None
 
 
-@dataclass(frozen=True)
-class Fold:
+class Fold(NamedTuple):
     """One line for many items. An HTML page unfolds them, and other formats show the example."""
 
     summary: Item
@@ -182,22 +171,19 @@ class Fold:
     items: Items
 
 
-@dataclass(frozen=True)
-class IfCut:
+class IfCut(NamedTuple):
     """How to get the rest. It is shown if a list since the last title has left something out."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Filter:
+class Filter(NamedTuple):
     """A search field for the lists with a total, up to the next title. Only an HTML page has it."""
 
     hint: str
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(NamedTuple):
     """Blocks that belong together, and that a reader must not miss."""
 
     tone: Tone
@@ -212,8 +198,7 @@ class Figure(NamedTuple):
     anchor: str = ""  # of the heading that it sums up
 
 
-@dataclass(frozen=True)
-class Figures:
+class Figures(NamedTuple):
     figures: Sequence[Figure]
 
 
@@ -224,8 +209,7 @@ class Mark(NamedTuple):
     label: str
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     """Only an HTML page draws it. Positions are percentages, from the top left."""
 
     line: str  # an SVG path
@@ -236,15 +220,13 @@ class Chart:
     description: str
 
 
-@dataclass(frozen=True)
-class Panels:
+class Panels(NamedTuple):
     """Tables and charts with their titles, side by side where there is room."""
 
     panels: Sequence[tuple[str, Table | Chart]]
 
 
-@dataclass(frozen=True)
-class OnPage:
+class OnPage(NamedTuple):
     """What only an HTML page has room for, such as a table of contents."""
 
     blocks: Iterable["Block"]
@@ -269,8 +251,7 @@ Block = (
 )
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     title: str  # of a browser's tab, or an email's subject
     blocks: Iterable[Block]
     footer: str = ""  # of an HTML page or an email

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -40,7 +39,7 @@ def ever_shorter(versions: Iterable[Document], sizes: Iterable[Limits]) -> Itera
     later, document = iter(versions), Document("", ())
     for limits in sizes:
         document = next(later, document)
-        document = replace(document, blocks=[*cut(document.blocks, limits.rows, cuts_all=True)])
+        document = document._replace(blocks=[*cut(document.blocks, limits.rows, cuts_all=True)])
         yield document, limits
 
 
@@ -55,14 +54,14 @@ def cut(blocks: Iterable[Block], rows: int | None, cuts_all: bool = False) -> It
             case OnPage():
                 yield from cut(block.otherwise, rows, cuts_all)
             case Box():
-                yield replace(block, blocks=[*cut(block.blocks, rows, cuts_all)])
+                yield block._replace(blocks=[*cut(block.blocks, rows, cuts_all)])
             case Items(total=None) if cuts_all and rows is not None:
                 items = iter(block.items)
                 first = [*islice(items, max(rows, _FEWEST))]
                 rest = sum(1 for _ in items)
-                yield replace(block, items=first, total=len(first) + rest if rest else None)
+                yield block._replace(items=first, total=len(first) + rest if rest else None)
             case Items(total=int()) if rows is not None:
-                yield replace(block, items=[*islice(block.items, rows)])
+                yield block._replace(items=[*islice(block.items, rows)])
             case _:
                 yield block
 

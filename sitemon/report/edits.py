@@ -3,17 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import NamedTuple
 
-from sitemon.core.spool import Spool
-from sitemon.insights.differences import prices_in, split_url, split_words, went_and_came
+from sitemon.insights.differences import split_url, split_words, went_and_came
 from sitemon.model.address import as_key, origin_of, page_key
 from sitemon.model.alert import Alert, AlertState, Rule
-from sitemon.model.period import SitePeriod
 from sitemon.model.problem import Presence
 from sitemon.model.result import Result
 from sitemon.model.text import counted
@@ -22,14 +18,13 @@ from sitemon.render.blocks import Diff
 from sitemon.render.cutting import WHOLE, Limits
 from sitemon.report.incidents import ranked
 from sitemon.report.lists import MOST_FOLDED, MOST_RULES, SMALLEST_RULE, Group, Row, RuleLine
-from sitemon.report.words import CONTENT_FIELDS, EDITED, is_rewritten
+from sitemon.report.words import EDITED, is_rewritten
 
 NOT_SET = "(nothing)"  # not "none", which in a robots tag means noindex
 
 _PROSE = ("title", "description", "h1", "text")
 _FIRST_FIELDS = ("status", "robots", "canonical")  # they decide whether a page is indexed
 _MOST_COMPARISONS = 1_000_000  # beyond this, marking the changed words takes seconds
-_TEXT_PRICES = "prices in the text"
 _GAP = " … "  # between the excerpts of a text
 _OF_LISTED_PAGES = (Rule.BROKEN_PAGES, Rule.REGRESSIONS)
 _IF_NOT_SET = {
@@ -48,7 +43,7 @@ _REDIRECTS = (
 )
 
 
-class _Alerted:
+class Alerted:
     """Tells the edits that are the problems of some alerts from the others."""
 
     def __init__(self, alerts: Sequence[Alert]) -> None:
@@ -82,7 +77,7 @@ class Edits:
         self._result = result
         self._shown_apart = {(url, name) for url, fields in shown_apart for name in fields}
         raised = [alert for alert in ranked(result.alerts) if alert.state is AlertState.RAISED]
-        self._not_in_alerts = _Alerted(raised).others
+        self._not_in_alerts = Alerted(raised).others
         self._shared = Counter(
             wording
             for edit in edited_pages(result)
@@ -160,37 +155,6 @@ class Edits:
 
 def edited_pages(result: Result) -> Iterator[PageChange]:
     return (edit for edit in (result.page_changes if result.visits.edited else ()) if edit.fields)
-
-
-class ClientEdits(NamedTuple):
-    content: Result
-    technical: Result  # such as a page's status, robots tag or canonical
-
-
-def client_edits(site: SitePeriod) -> ClientEdits:
-    """Without what an incident has said. Of a text edit remain its changed prices, or that it was made."""
-    alerted = _Alerted([alert for one in site.incidents for alert in (one.alert, *one.alert.others)])
-    content, technical = Spool[PageChange](), Spool[PageChange]()
-    for edit in edited_pages(site.result):
-        fields = alerted.others(edit)
-        if of_content := {name: values for name, values in fields.items() if name in CONTENT_FIELDS}:
-            text = _text_in_short(*of_content.pop("text")) if "text" in fields else {}
-            content.append(PageChange(edit.url, of_content | text))
-        if others := {name: values for name, values in fields.items() if name not in CONTENT_FIELDS}:
-            technical.append(PageChange(edit.url, others))
-
-    def with_only(edits: Spool[PageChange]) -> Result:
-        visits = replace(site.result.visits, edited=len(edits))
-        return replace(site.result, alerts=(), page_changes=edits, visits=visits)
-
-    return ClientEdits(with_only(content), with_only(technical))
-
-
-def _text_in_short(old: str | None, new: str | None) -> PageEdits:
-    before, after = (dict.fromkeys(prices_in(text or "")) for text in (old, new))
-    went, came = [one for one in before if one not in after], [one for one in after if one not in before]
-    # A price on one side alone may only have been cut from the other's excerpt.
-    return {_TEXT_PRICES: (", ".join(went), ", ".join(came))} if went and came else {"text": (None, None)}
 
 
 def edit_row(edit: PageChange, limits: Limits = WHOLE) -> Row:

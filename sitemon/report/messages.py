@@ -74,7 +74,7 @@ class DigestContent:
             report, footer = None, f"The report is too large to attach. {footer}"
         elif report:
             footer = f"The period's report is attached. {footer}"
-        versions = (replace(one, footer=footer.strip()) for one in self._versions(_SITES_IN_AN_EMAIL))
+        versions = (one._replace(footer=footer.strip()) for one in self._versions(_SITES_IN_AN_EMAIL))
         return replace(email_of(versions), csv=csv, report=report)
 
     def as_chat(self) -> tuple[str, str]:

@@ -15,8 +15,9 @@ from sitemon.model.text import counted, shorten, verb
 from sitemon.model.visit import PageChange
 from sitemon.render.blocks import Diff, Item, Link, Strong
 from sitemon.report.causes import found, remedy_if_old, with_subject
-from sitemon.report.edits import NOT_SET, Edits, client_edits
+from sitemon.report.edits import NOT_SET, Edits
 from sitemon.report.lists import Row, series_name
+from sitemon.report.period_edits import client_edits
 from sitemon.report.period_incidents import duration
 from sitemon.report.phrases import listing, place_name, short_path
 from sitemon.report.rivals import recent_group

@@ -13,7 +13,7 @@ from sitemon.page_checks import REGRESSIONS
 from sitemon.render.blocks import Badge, Chart, Figure, Tone
 from sitemon.render.escaping import plain
 from sitemon.report.chart import chart_of
-from sitemon.report.edits import client_edits
+from sitemon.report.period_edits import client_edits
 from sitemon.report.period_incidents import duration, fault_of
 from sitemon.report.phrases import growth, listing
 from sitemon.report.roles import role_of

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from flask import Blueprint, Response
 
@@ -121,4 +121,4 @@ def _sparkline(last: Check, sizes: list[int]) -> Chart | None:
     chart = chart_of(trend, dashboard().config.zone)
     if chart is None:
         return None
-    return replace(chart, description=f"From {sizes[0]:,} to {sizes[-1]:,} pages in {len(sizes)} checks")
+    return chart._replace(description=f"From {sizes[0]:,} to {sizes[-1]:,} pages in {len(sizes)} checks")
