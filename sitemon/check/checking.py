@@ -202,6 +202,10 @@ class Checking:
         def send_now(_: Collection[str]) -> None:
             self.deliver(due_only=True)
 
+        # A crawl often follows a deploy, and must not hold the new site against the old sitemap.
+        if monitor.lists_other_pages(self.db, site, self.clock, progress):
+            checked = self.run_check(site, progress, send=send_now)
+            news += (alert for alert in checked.data.alerts if alert.is_news)
         # Another process may end the crawl between two slices, and then no second one is wanted.
         for is_first in chain([True], repeat(False)):
             budget = Budget(self.clock, CRAWL_SLICE)

@@ -75,6 +75,14 @@ def _check_until_stored(
     raise SitemonError(f"Other checks of {site.name} kept finishing first. Run fewer of them at once.")
 
 
+def lists_other_pages(db: Database, site: Site, clock: Clock, progress: Progress) -> bool:
+    """Whether pages have come or gone since the last check. This stores nothing."""
+    state = sites.load_state(db, site.name, site.url)
+    with client_for(site, clock, state) as client:
+        _, _, found, _ = _Check(db, state, client, progress).read_once()
+    return bool(found.missing or found.new)
+
+
 def holding_new_urls(db: Database, site: Site, wait: bool) -> AbstractContextManager[bool]:
     """Visits wait for this before they store links, so that a crawl cannot keep restarting a check."""
     return db.exclusive(f"new URLs {site.name}", wait)
@@ -103,6 +111,7 @@ class _Check:
         self._now = client.clock.now()
         self._comparison = Comparison(db, state, client.site, self._now)
         self._stage = self._comparison.stage
+        self._known = files.known_contents(state.files, expected_scope(client.site, state.memory.roots))
 
     def run(self) -> CheckToStore:
         db, state, site = self._db, self._state, self._site
@@ -186,17 +195,19 @@ class _Check:
             *self._comparison.sections_before([*result.summary.sections]),
         )
 
+    def read_once(self) -> tuple[files.Reading, dict[int, files.FileStatus], RawDiff, Roots]:
+        first, roots = self._read(self._known, self._state.memory.roots, is_first=True)
+        return first, *self._compare([first]), roots
+
     def _read_until_sure(self) -> tuple[dict[int, files.FileStatus], RawDiff, Roots]:
         """Read the site, and once more if pages are missing."""
         remembered = self._state.memory.roots
-        known = files.known_contents(self._state.files, expected_scope(self._site, remembered))
-        first, roots = self._read(known, remembered, is_first=True)
-        statuses, found = self._compare([first])
+        first, statuses, found, roots = self.read_once()
         if found.needs_second_read:
             self._progress(f"{len(found.missing):,} no longer listed; waiting to read again")
             self._client.clock.sleep(self._site.confirm_after.total_seconds())
             self._client.start_afresh()
-            known |= {key: read.content for key, read in first.items() if read.content}
+            known = self._known | {key: read.content for key, read in first.items() if read.content}
             if remembered.source != roots.source:
                 remembered = roots
             second, roots = self._read(known, remembered, is_first=False)

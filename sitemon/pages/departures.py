@@ -16,7 +16,8 @@ from sitemon.model.alert_memory import SizeStep, own_hosts
 from sitemon.model.change import NEW, PAGE, Change, Kind, Silent
 from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, Unlisted
 from sitemon.model.visit import History, Reason
-from sitemon.pages.problems import after_leaving, after_relisting, is_clean_up, is_serious
+from sitemon.pages.clean_ups import is_clean_up
+from sitemon.pages.problems import after_leaving, after_relisting, is_serious
 from sitemon.store import changes, pages, problems, tallies, unlisted, visit_queue, visits
 from sitemon.store.transaction import Transaction
 
@@ -112,7 +113,7 @@ def _follow_late_moves(tx: Transaction, new: Iterable[Change]) -> int:
 
 
 def _undone_moves(tx: Transaction, diff: SiteDiff) -> set[str]:
-    """The keys of new URLs whose pages have gone back within days, from a move that had no redirects."""
+    """The keys of new URLs whose pages have gone back within days, from a move that was an accident."""
     connection, undone = tx.connection, set[str]()
     if not (diff.found.relisted and unlisted.exist(connection, tx.stored)):
         return undone
@@ -120,7 +121,9 @@ def _undone_moves(tx: Transaction, diff: SiteDiff) -> set[str]:
         watched = unlisted.of_pages(connection, [change.page for change in batch]).values()
         lately = [url for url in watched if url.presence.has_left and tx.now - url.since <= _ROLLBACK_WITHIN]
         redirected = visits.redirecting(connection, [url.page for url in lately if url.worked])
-        returned = {url.page for url in lately} - redirected
+        own = chain.from_iterable(problems.open_of(connection, [url.page for url in lately]).values())
+        acknowledged = {problem.page for problem in own if problem.acknowledged_at}
+        returned = {url.page for url in lately} - redirected - acknowledged
         moves = {as_key(change.target or ""): change.key for change in batch if change.page in returned}
         # The older URL has the links and rankings, so its loss is never a rollback.
         first = pages.first_checks(connection, tx.stored, [*moves, *moves.values()])

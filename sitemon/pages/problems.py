@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sitemon.model.address import as_key
 from sitemon.model.alert import Rule
-from sitemon.model.change import Verdict, VisitSummary
+from sitemon.model.change import Verdict
 from sitemon.model.problem import UNVISITED, Ending, Fault, Finding, Origin, Presence, Problem
-from sitemon.model.url_parts import loose_path
-from sitemon.model.visit import PERMANENT_REDIRECTS, History, Visit
+from sitemon.model.visit import History, Visit
 from sitemon.page_checks import CHECKS, MINOR, REGRESSIONS, Page, findings_of
 from sitemon.page_checks.base import Reads, what_it_shows
 from sitemon.pages.novelty import BROKEN_TOGETHER
@@ -59,15 +57,16 @@ def mostly_fixed(found: Sequence[Judged]) -> set[Fault]:
 
 
 def with_history(page: Page, history: History, spreading: set[str]) -> Page:
-    """A page that was never read is taken to have had what the rest of its section has just lost."""
+    """A page with nothing to compare with is taken to have had what the rest of its section has just lost."""
     own = {problem.kind for problem in history.problems}
+    presumed = {kind for kind in spreading if not (history.healthy if kind in REGRESSIONS else history.had)}
     # What a page had before an acknowledged regression is forgotten.
     regressions = (p for p in reversed(history.problems) if p.kind in REGRESSIONS and not p.acknowledged_at)
     return page._replace(
         presence=history.unlisted.presence if history.unlisted else Presence.LISTED,
         moved_to=history.expected_target,
         had=history.had,
-        lost=own if history.had else own | spreading,
+        lost=own | presumed,
         healthy=history.by_number.get(history.healthy or 0),
         before={problem.kind: history.by_number.get(problem.had or 0) for problem in regressions},
     )
@@ -172,27 +171,3 @@ def after_relisting(problems: Iterable[Problem], can_visit: bool, now: datetime)
     for problem in problems:
         was_its_absence = problem.kind == UNVISITED or CHECKS[problem.kind].listed is False
         yield ended(problem, Ending.RELISTED, now) if was_its_absence or not can_visit else problem
-
-
-def is_clean_up(key: str, history: History) -> bool:
-    """Whether a page that leaves the sitemap did not belong there, so that nothing is lost."""
-    serious = [p for p in history.problems if is_serious(p) and p.kind not in REGRESSIONS]
-    if any(p.origin in (Origin.BROKE, Origin.SPREAD) and not p.acknowledged_at for p in serious):
-        return False
-    return any(
-        disqualifies(key, problem.kind, history.summary)
-        for problem in serious
-        # A page that was accepted as gone stays watched, so that its acknowledgement lasts.
-        if problem.origin in (Origin.OLD, Origin.CAME) or CHECKS[problem.kind].listed
-    )
-
-
-def disqualifies(key: str, kind: str, seen: VisitSummary | None) -> bool:
-    """Whether nothing is lost if a page with this problem leaves the sitemap and then stops answering."""
-    if not CHECKS[kind].listed:
-        return True
-    if not (CHECKS[kind].points_elsewhere and seen and seen.target):
-        return False
-    has_moved = seen.hops and all(int(hop) in PERMANENT_REDIRECTS for hop in seen.hops.split())
-    # A site that lists every page without its `www.` or trailing slash has real pages all the same.
-    return not has_moved and loose_path(as_key(seen.target)) != loose_path(key)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 
 from sitemon.core.spool import grouped
@@ -22,15 +22,15 @@ from sitemon.model.visit import (
     VisitBatch,
     Visited,
 )
-from sitemon.page_checks import MINOR, Page, problem_of, summary_of
+from sitemon.page_checks import MINOR, Page, problem_of
 from sitemon.pages import crawl, linking, novelty, reach
+from sitemon.pages.clean_ups import late_clean_ups
 from sitemon.pages.departures import stop_watching
-from sitemon.pages.problems import Sighting, after_visit, disqualifies, with_history
+from sitemon.pages.problems import Sighting, after_visit, with_history
 from sitemon.store import candidates, problems, tallies, unlisted, visit_queue, visits
 from sitemon.store.transaction import Transaction
 from sitemon.store.visits import LastTry, NewFacts
 
-_SHARE_FOR_A_CLEAN_UP = 0.8
 _FACTS = {fact.name for fact in fields(Visit) if fact.compare}
 _NEVER_OLD_URLS = (Presence.LISTED, Presence.LINKED)
 
@@ -171,12 +171,7 @@ def _sightings(
 
 def _record_problems(tx: Transaction, sightings: Sequence[Sighting]) -> list[Problem]:
     """Returns those that begin on listed pages."""
-    always_had = cache(partial(_section_always_had, tx))
-    cleaned_up = {
-        seen.id
-        for seen in sightings
-        if (kind := _fault_when_it_left(seen)) and always_had(seen.section, kind)
-    }
+    cleaned_up = {*late_clean_ups(tx, sightings)}
     judged = [seen for seen in sightings if seen.id not in cleaned_up]
     after = {seen.id: after_visit(seen, tx.now, tx.occasion.first_seen_by, tx.open_alerts) for seen in judged}
     before = chain.from_iterable(seen.history.problems for seen in judged)
@@ -191,23 +186,6 @@ def _record_problems(tx: Transaction, sightings: Sequence[Sighting]) -> list[Pro
 
 def _is_healthy(seen: Sighting) -> bool:
     return problem_of(seen.page, seen.visit)[0] in (None, *MINOR)
-
-
-def _fault_when_it_left(seen: Sighting) -> str | None:
-    """Of a page that left without ever having been visited: what would keep it out of a sitemap."""
-    if seen.history.visited_at or seen.page.presence not in (Presence.REMOVED, Presence.MOVED):
-        return None
-    as_listed = summary_of(Page(seen.page.key, folder=seen.page.folder), seen.visit)
-    kind = as_listed.problem
-    return kind if kind and disqualifies(seen.page.key, kind, as_listed) else None
-
-
-def _section_always_had(tx: Transaction, section: str, kind: str) -> bool:
-    always = problems.count_old(tx.connection, tx.stored, section, kind)
-    if always < novelty.BROKEN_TOGETHER:
-        return False
-    visited = visits.count_seen_listed(tx.connection, tx.stored, section)
-    return novelty.is_usual(always, visited, _SHARE_FOR_A_CLEAN_UP)
 
 
 def _judge_novelty(tx: Transaction, begun: Sequence[Problem], sweeps: Sequence[Sweep]) -> None:

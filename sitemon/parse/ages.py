@@ -17,15 +17,15 @@ AGE = (
     r"|\b(?:just now|moments ago|today|yesterday|last (?:week|month|year)|gerade eben|heute|gestern)\b"
     r"|\b\d{1,3} \w{3,7} (?:назад|temu)\b|\d{1,3} ?(?:秒|分钟?|時間|小时|日|天|週間|周|[かヶ个]月|年)前)"
 )
-_AGES = re.compile(AGE, re.IGNORECASE)
+_AGES = f"(?i){AGE}"  # slow to compile, so that waits for its first use
 _MAX_CACHED = 2_000  # characters
 
 
 def without_ages(text: str) -> str:
     """For comparing. It is never shown."""
-    return _cached(text) if len(text) <= _MAX_CACHED else _AGES.sub("#", text)
+    return _cached(text) if len(text) <= _MAX_CACHED else re.sub(_AGES, "#", text)
 
 
 @lru_cache(maxsize=4096)  # comparing two versions of a page asks for each block several times
 def _cached(text: str) -> str:
-    return _AGES.sub("#", text)
+    return re.sub(_AGES, "#", text)

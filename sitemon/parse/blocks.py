@@ -8,9 +8,9 @@ from itertools import accumulate, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+from sitemon.model.text import one_line
 from sitemon.model.visit import TEXT_CUT
 from sitemon.parse.ages import AGE, without_ages
-from sitemon.parse.html import one_line
 
 MAX_TEXT_CHARACTERS = 100_000
 
@@ -28,15 +28,13 @@ _DATE = (
     rf"|{AGE})"
 )
 _HASH = r"(?=[a-f]*\d)[0-9a-f]{7,40}\b"
-_STAMP = re.compile(
-    r"\b(?=[abceglmruz])"  # the first letters of the words below, which halves the time
+# These two are slow to compile, so that waits for their first use.
+_STAMP = (
+    r"(?i)\b(?=[abceglmruz])"  # the first letters of the words below, which halves the time
     r"(?:(?:last )?(?:updated?|modified|edited|reviewed|built|build(?: date)?|generated|revision|commit)"
-    rf"|(?:zuletzt )?aktualisiert|mis à jour)(?: (?:on|at|from|am|le))?:? (?:{_DATE}|{_HASH})",
-    re.IGNORECASE,
+    rf"|(?:zuletzt )?aktualisiert|mis à jour)(?: (?:on|at|from|am|le))?:? (?:{_DATE}|{_HASH})"
 )
-_ONLY_A_STAMP = re.compile(
-    rf"(?:copyright )?©.*|\W*+(?:{_DATE}|last (?:updated?|modified))?\W*", re.IGNORECASE
-).fullmatch
+_ONLY_A_STAMP = rf"(?i)(?:copyright )?©.*|\W*+(?:{_DATE}|last (?:updated?|modified))?\W*"
 _MAX_STAMP_BLOCK = 160
 _SORTED_BY = 100  # characters of each block
 _DIGITS = re.compile(r"\d+")
@@ -98,8 +96,8 @@ def _block(raw: str) -> str:
     block = one_line(raw, len(raw))
     if not block or len(block) > _MAX_STAMP_BLOCK:
         return block
-    rest = _STAMP.sub("", block)
-    return "" if _ONLY_A_STAMP(rest) else " ".join(rest.split())
+    rest = re.sub(_STAMP, "", block)
+    return "" if re.fullmatch(_ONLY_A_STAMP, rest) else " ".join(rest.split())
 
 
 def _kept(blocks: list[str]) -> int:

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 from sitemon.model.dates import moment_of
-from sitemon.parse.html import one_line
+from sitemon.model.text import one_line
 
 NOINDEX = frozenset(("noindex", "none"))
 

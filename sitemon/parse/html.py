@@ -10,13 +10,13 @@ from lxml import etree
 from sitemon.model.address import host_of, page_key, path_of, resolve, without_www
 from sitemon.model.entry import Listing
 from sitemon.model.file import Document, Failure, FileKind
+from sitemon.model.text import one_line
 from sitemon.parse.turns import one_parser
 
 MAX_DEPTH = 500  # the parser's work for an end tag grows with the depth
 MAX_ELEMENTS = 100_000
 
 _MAX_HEADING = 10_000
-_MAX_TITLE = 300
 _FEED_BYTES = 16 * 1024
 _CHARSET_WITHIN = 256 * 1024  # bytes
 _COMMENT_OR_CHARSET = re.compile(
@@ -24,10 +24,6 @@ _COMMENT_OR_CHARSET = re.compile(
     rb"""|(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,40}?encoding)\s*+=[\s"']*+([\w:.-]++))""",
     re.IGNORECASE | re.DOTALL,
 ).finditer
-# Control and direction characters, and halves of a pair that JSON can spell.
-_UNSAFE = re.compile(
-    r"[\x00-\x08\x0e-\x1b\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
 _END_OF_HEAD = re.compile(rb"</head\s*+>", re.IGNORECASE).search
 _END_OF_PAGE = re.compile(rb"</(?:body|html)\s*+>", re.IGNORECASE).search
 
@@ -71,14 +67,6 @@ def _is_utf8(body: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return True
-
-
-def one_line(text: str, length: int = _MAX_TITLE) -> str:
-    """A stranger's text, made safe to store and to show."""
-    line = text.strip()
-    if not line.isprintable() or "  " in line:  # most lines are clean, and asking is quicker than cleaning
-        line = " ".join(_UNSAFE.sub("", line).split())
-    return line[:length].rstrip()
 
 
 def is_cut_off(body: bytes) -> bool:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 
 from sitemon.model.address import origin_of, page_key, resolve
-from sitemon.parse.html import one_line
+from sitemon.model.text import one_line
 
 MAX_LINKS = 5_000
 MAX_ASSETS = 200

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from sitemon.model.text import one_line
 from sitemon.parse.blocks import BREAK, END_OF_ITEM, START_OF_ITEM, Text, text_of, unmarked
-from sitemon.parse.html import one_line
 from sitemon.parse.structured import Property
 
 _HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))

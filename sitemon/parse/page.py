@@ -6,10 +6,11 @@ from functools import partial
 from typing import NamedTuple
 
 from sitemon.model.address import resolve
+from sitemon.model.text import one_line
 from sitemon.model.visit import Visit
 from sitemon.parse.analytics import Script, analytics_in
 from sitemon.parse.directives import NOINDEX, Refresh, directives_in, refresh_in
-from sitemon.parse.html import MAX_DEPTH, MAX_ELEMENTS, one_line
+from sitemon.parse.html import MAX_DEPTH, MAX_ELEMENTS
 from sitemon.parse.links import (
     MAX_ASSETS,
     MAX_LINKS,

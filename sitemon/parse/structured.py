@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from sitemon.parse.html import one_line
+from sitemon.model.text import one_line
 
 _MAX_TYPES = 50
 _MAX_VALUES = 100  # prices, or kinds of availability

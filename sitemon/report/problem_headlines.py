@@ -115,6 +115,8 @@ def _removals(facts: Facts, tense: Tense) -> str:
         number = f"{total(moved):,}" if removed else page_count(total(moved))
         working = "" if all(count.kind == "gone" for count in moved) else "working "
         parts.append(f"{_at_least(facts)}{number} moved without {working}redirects")
+    if not parts and lost.ended:
+        return "the visited pages are fixed, and the others await a visit"
     return ", and ".join(parts) or "pages were probably lost"
 
 

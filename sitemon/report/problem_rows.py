@@ -180,6 +180,8 @@ def _fixed(rule: Rule, facts: Facts, noun: str) -> str:
 
 def _fixes(rule: Rule) -> Mapping[Ending, str]:
     """A removed page that is healthy again is back, like one that never broke."""
+    if rule is Rule.REGRESSIONS:  # a link that works again is fixed also on a page that is down
+        return _FIXES | {Ending.HEALTHY: "no longer affected"}
     restored = dict.fromkeys((Ending.RELISTED, Ending.HEALTHY), "restored")
     return _FIXES | restored if rule is Rule.REMOVALS else _FIXES
 

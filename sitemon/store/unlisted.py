@@ -10,10 +10,10 @@ from sqlalchemy import Connection, delete, exists, false, func, literal, select,
 from sitemon.core.spool import batched
 from sitemon.model.address import as_key
 from sitemon.model.change import Change
-from sitemon.model.problem import UNLISTED, UNVISITED, Origin, Presence, Unlisted
+from sitemon.model.problem import UNLISTED, UNVISITED, Ending, Fault, Origin, Presence, Unlisted
 from sitemon.store import bulk, problem_pages
 from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, in_alerts
-from sitemon.store.schema import clicks, pages, problems, redirect_choices, unlisted
+from sitemon.store.schema import clicks, pages, problems, redirect_choices, unlisted, visits
 from sitemon.store.sites import StoredSite
 
 _row = unlisted.c
@@ -149,6 +149,27 @@ def mark_working(connection: Connection, ids: Sequence[int]) -> None:
     if ids:
         these = bulk.among(connection, _row.page_id, ids), ~_row.worked
         connection.execute(update(unlisted).where(*these).values(worked=True))
+
+
+def count_known_departures(
+    connection: Connection, site: StoredSite, check: int, at: datetime, fault: Fault
+) -> tuple[int, int]:
+    """Of the pages that left a section in that check, and that had been visited while they were listed.
+
+    Returns how many were cleaned up for always having had this problem, and how many are watched.
+    """
+    problem = problems.c
+    cleaned_up = select(func.count(problem.page_id.distinct())).where(
+        problem.page_id.between(site.page_ids[0], site.page_ids[-1]),
+        (problem.section == fault.section)
+        & (problem.kind == fault.kind)
+        & (problem.origin == Origin.OLD.value),
+        (problem.ending == Ending.CLEANED_UP.value) & (problem.ended_at == at),
+    )
+    watched = select(func.count()).join_from(unlisted, visits, visits.c.page_id == _row.page_id)
+    together = of_site(site), _row.check_number == check, _row.section == fault.section
+    watched = watched.where(*together, visits.c.seen_listed)
+    return connection.execute(cleaned_up).scalar_one(), connection.execute(watched).scalar_one()
 
 
 def count_linked(connection: Connection, site: StoredSite) -> int:

@@ -14,10 +14,11 @@ from sitemon.fetch.requester import MAX_REDIRECTS, header_url, request_url
 from sitemon.fetch.transport import Reply
 from sitemon.model.address import page_key
 from sitemon.model.file import Validators
+from sitemon.model.text import one_line
 from sitemon.model.visit import BLOCKED, Visit
 from sitemon.parse.directives import NOINDEX, Refresh, directives_in, for_googlebot, has_expired, refresh_in
 from sitemon.parse.elements import find_elements
-from sitemon.parse.html import is_cut_off, one_line
+from sitemon.parse.html import is_cut_off
 from sitemon.parse.links import header_links, hreflang_of, is_canonical
 from sitemon.parse.page import MAX_PAGE_BYTES, ParsedPage, parse_page
 from sitemon.parse.stand_in import CHALLENGE

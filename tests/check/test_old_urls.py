@@ -205,6 +205,13 @@ def test_a_rollback_after_weeks_loses_the_new_urls(watched):
     assert launch(watched, OLD, NEW, after=14 * DAY) == {"removals": 40}
 
 
+def test_going_back_on_an_acknowledged_move_loses_the_new_urls(watched, website):
+    watched.check(a=KEPT + OLD)
+    launch(watched, NEW, OLD), watched.ack()
+    answer(website, NEW, GONE)
+    assert lost(watched.check(a=KEPT + OLD)) == {"removals": 40}
+
+
 @pytest.mark.both_databases
 def test_broken_old_urls_stay_in_their_alert_when_the_next_import_has_no_clicks_for_them(watched, website):
     def import_for(pages):

@@ -184,3 +184,13 @@ def test_one_title_for_all_is_a_loss_only_for_pages_that_had_their_own(watched, 
     with_title("The tent shop")
     assert alerts(watched.check()) == raised
     assert len(watched.problems()) == 12 * len(raised)
+
+
+def test_a_loss_in_a_repair_is_counted_also_on_pages_that_were_only_ever_seen_broken(watched, website):
+    many = paths("shop", 300)
+    serve(website, many)
+    watched.check(a=[*LISTED, *many])
+    serve(website, many, head=HEAD + NOINDEX)
+    watched.check()
+    serve(website, many, head=schema("Product") + DESCRIPTION)
+    assert {alert.rule: alert.pages for alert in watched.check().alerts}["regressions"] == 300

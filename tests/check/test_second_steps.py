@@ -530,3 +530,23 @@ def test_a_page_that_another_round_first_sees_during_a_check_keeps_its_edit(watc
     watched.configure(probe=0), watched.check(a=SHOP[:1]), watched.configure(probe=100)
     website[SHOP[0]] = healthy_for_the_other_round
     assert [edit.fields for edit in watched.check().page_changes] == [{"robots": (None, "noindex")}]
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("fault", [NOINDEX, GONE], ids=["noindex", "gone"])
+def test_unlisting_just_the_faulty_pages_loses_nothing_though_most_were_never_visited(
+    watched, website, fault
+):
+    shop = paths("shop", 600)
+    answer(website, shop[::3], fault)
+    watched.check(a=KEPT + shop)
+    healthy = [path for path in shop if path not in shop[::3]]
+    assert (alerts(watched.check(a=KEPT + healthy)), watched.problems()) == ({}, {})
+
+
+def test_deleting_pages_among_which_some_were_always_gone_is_a_loss(watched, website):
+    shop = paths("shop", 600)
+    answer(website, shop[::3], GONE)
+    watched.check(a=KEPT + shop)
+    answer(website, shop[:300], GONE)
+    assert only(watched.check(a=KEPT + shop[300:])).pages >= 200

@@ -10,7 +10,7 @@ from sitemon.model.crawl import Crawl
 from sitemon.report.crawl import crawl_line
 from tests.support.command import eventually
 from tests.support.shop import LISTED, deploy
-from tests.support.website import Answer, paths
+from tests.support.website import Answer, paths, redirect
 
 ENDED = Crawl(1, urls=30, visited=30)
 NOT_JUDGED = ", so orphans were not judged."
@@ -97,3 +97,15 @@ def test_the_time_left_follows_the_pace_since_the_step_began(then, left):
     pace = Pace()
     pace.time_left("crawling", 500, 600, 0)
     assert pace.time_left(*then) == left
+
+
+def test_after_a_deploy_it_checks_first_and_only_if_pages_have_come_or_gone(sitemon, website):
+    old, new = paths("shop", 30), paths("store", 30)
+    deploy(website, listed=LISTED + old)
+    sitemon.watch(website, "rate = 1000")
+    sitemon("check"), sitemon("crawl", "shop")
+    assert len(sitemon.json("history", "shop")) == 1
+    deploy(website, listed=LISTED + new)
+    website.routes.update(zip(old, map(redirect, new), strict=True))
+    assert "alert" not in sitemon("crawl", "shop").stderr
+    assert [check["counts"]["moved"] for check in sitemon.json("history", "shop")] == [0, 30]

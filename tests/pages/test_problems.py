@@ -9,7 +9,8 @@ from sitemon.model.problem import UNVISITED, Origin, Presence, Problem, Tally, U
 from sitemon.model.visit import History, Visit
 from sitemon.page_checks import Page
 from sitemon.pages import novelty
-from sitemon.pages.problems import Sighting, after_relisting, after_visit, is_clean_up
+from sitemon.pages.clean_ups import is_clean_up
+from sitemon.pages.problems import Sighting, after_relisting, after_visit
 
 NOW, KEY = datetime(2026, 3, 2, tzinfo=UTC), "https://shop.test/tents/red"
 HEALTHY = Visit(200, is_html=True, title="Red")
