@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from sitemon.model.errors import SitemonError
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 __all__ = ["Sitemon", "SitemonError"]
 
 if TYPE_CHECKING:

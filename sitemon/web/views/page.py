@@ -25,6 +25,7 @@ from sitemon.report.causes import with_subject
 from sitemon.report.edits import edit_row
 from sitemon.report.lists import row_of
 from sitemon.report.problems import ROW_WORDS, heading
+from sitemon.report.words import CONTENT_FIELDS
 from sitemon.results import Rechecked
 from sitemon.service.jobs import Job
 from sitemon.web import params
@@ -124,7 +125,10 @@ def _events(life: PageLife) -> list[_Event]:
 
 
 def _edit(url: str, fields: PageEdits) -> dict[str, Any]:
-    return {"diffs": edit_row(PageChange(url, fields)).diffs}
+    return {
+        "diffs": edit_row(PageChange(url, fields)).diffs,
+        "is_technical": CONTENT_FIELDS.isdisjoint(fields),
+    }
 
 
 def _new_answers(life: PageLife) -> Iterator[_Event]:
