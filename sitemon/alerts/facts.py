@@ -31,8 +31,7 @@ def facts_of(
     # The size of the site when pages left is the same only for those of one check.
     has_one_size = len({(group.presence is Presence.LISTED, group.site_size) for group in hit}) == 1
     sections, fixed_in = _sections(hit), {group.section for group in fixed}
-    redirected = sum(h.pages for h in healthy if h.presence is Presence.REMOVED and h.check in checks)
-    were_lost = sum(g.pages for g in fixed if g.is_old_url and g.presence is Presence.REMOVED)
+    not_lost, broke_later = _removed_with(members, healthy, checks) if left else (0, 0)
     problems = ProblemFacts(
         counts=_counts(hit),
         sections=sections[:_NAMED],
@@ -50,11 +49,24 @@ def facts_of(
         ended_counts=_counts([g for g in fixed if _is_healthy_again(g)]),
         ended_in=fixed_in.pop() if len(fixed_in) == 1 and not fixed_in & {"", TOP_LEVEL} else None,
         acknowledged=sum(group.pages for group in members if group.state is State.ACKNOWLEDGED),
-        not_lost=max(redirected - were_lost, 0) if left else 0,
+        not_lost=not_lost,
+        broke_later=broke_later,
         below_peak=decision.below_peak,
     )
     pages, clicks = sum(group.pages for group in hit), sum(group.clicks for group in hit)
     return Facts(pages, problems, clicks=clicks, by_config=decision.by_config)
+
+
+def _removed_with(members: Groups, healthy: Iterable[Healthy], checks: set[int]) -> tuple[int, int]:
+    """Of the other pages that those checks removed: how many redirect, and how many did and no longer do."""
+    by_breakage = Counter[bool]()
+    for left in healthy:
+        if left.presence is Presence.REMOVED and left.check in checks:
+            by_breakage[left.has_broken] += left.pages
+    for group in members:
+        if group.is_old_url and group.presence is Presence.REMOVED:
+            by_breakage[group.state is not State.OVER] -= group.pages
+    return max(by_breakage[False], 0), max(by_breakage[True], 0)
 
 
 def _ending(group: ProblemGroup) -> Ending:

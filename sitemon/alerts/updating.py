@@ -99,6 +99,9 @@ class Alerts:
         heirs = [number for number, rule in tx.open_alerts.items() if rule is not Rule.MISSING]
         if heirs and tx.problems_changed:
             problems.pass_on_alerts(tx.connection, tx.stored, heirs, tx.now - lifecycle.FLAPS_WITHIN)
+        if regressions := tx.open_alert(Rule.REGRESSIONS):
+            ended = alert_problems.end_presumed(tx.connection, tx.stored, regressions, tx.now)
+            tx.problems_changed |= ended > 0
         if self._settings_edited and tx.open_alert(Rule.PROTECTED):
             alert_problems.release_unprotected(tx.connection, tx.stored, tx.memory.protect)
         for rule in PROBLEM_RULES:
@@ -168,6 +171,10 @@ class Alerts:
             examples = alert_problems.fixed_examples(tx.connection, tx.stored, alert)
         else:
             return facts
+        homepage = Presence.TWIN, tx.memory.twins_of
+        examples = tuple(
+            replace(one, is_unlisted_homepage=(one.presence, one.url) == homepage) for one in examples
+        )
         return replace(facts, problems=replace(facts.problems, examples=examples))
 
     def _facts(self, rule: Rule, decision: Decision) -> Facts:

@@ -1,12 +1,12 @@
 """An incident from the stored events of its alerts: how it began, grew and ended."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from operator import ge
 
 from sitemon.core.spool import grouped
 from sitemon.model.alert import Alert, AlertEvent, EventKind, Facts, Incident
-from sitemon.model.period import GrownIncident
 from sitemon.report.alerts import describe
 from sitemon.report.incidents import as_one
 from sitemon.store import alerts
@@ -30,17 +30,18 @@ def incident_of(site: str, histories: Sequence[Sequence[AlertEvent]]) -> Inciden
     standing = as_one(
         describe(site, e.alert, EventKind.OPEN if e.kind.state.is_open else e.kind, e.facts) for e in lasts
     )
+    shown = at_worst = [(own, alerts.most_pages(own)) for own in histories]
     if standing.is_open:
         shown = [(own, own[-1].facts) for own in histories if own[-1].kind.state.is_open]
-        incident = Incident(standing, raised)
+        was_worse = sum(facts.pages for _, facts in at_worst) > sum(facts.pages for _, facts in shown)
+        incident = Incident(standing, raised, worst=as_raised(at_worst) if was_worse else None)
     else:
-        shown = [(own, alerts.most_pages(own)) for own in histories]
         incident = Incident(as_raised(shown), raised, max(event.at for event in lasts), standing)
     outset = min(own[0].at for own in histories) + _SAME_TIME
     if (grown_at := max(_first_reached(own, facts) for own, facts in shown)) <= outset:
         return incident
     first = as_raised((own, own[0].facts) for own in histories if own[0].at <= outset)
-    return GrownIncident(**vars(incident), first=first, grown_at=grown_at)
+    return replace(incident, first=first, grown_at=grown_at)
 
 
 def _first_reached(events: Sequence[AlertEvent], facts: Facts) -> datetime:

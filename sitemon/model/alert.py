@@ -91,6 +91,11 @@ class Example:
     detail: str | None = None
     target: str | None = None
     moved_to: str | None = None
+    is_unlisted_homepage: bool = False  # it is watched with its twins
+
+    @property
+    def is_twin(self) -> bool:
+        return self.presence is Presence.TWIN and not self.is_unlisted_homepage
 
 
 @dataclass(frozen=True)
@@ -118,6 +123,7 @@ class ProblemFacts:
     acknowledged: int = 0
     not_lost: int = 0  # other pages that were removed in those checks, and have a working redirect
     faulty_before: int = 0  # further ones, which were cleaned up or are in another alert
+    broke_later: int = 0  # further ones, which had a working redirect and have lost it
     below_peak: int = 0  # if small losses added up to the alert
 
     @property
@@ -182,6 +188,11 @@ class Facts:
     def size(self) -> tuple[int, int, int]:
         """Its pages, its files, and the regressions that it names, of which a page may have several."""
         return self.pages, self.files.count, sum(count.pages for count in self.problems.subjects)
+
+    @property
+    def is_mostly_unknown(self) -> bool:
+        """The last visits could not judge its pages, as when they are blocked, or down with a regression."""
+        return 0 < self.pages <= 2 * self.problems.not_rechecked
 
     @property
     def seen_broken(self) -> int:
@@ -273,6 +284,10 @@ class Incident:
     raised: datetime
     closed: datetime | None = None
     ending: Alert | None = None  # as one, too
+    worst: Alert | None = None  # if it is still open, and had more pages before
+    # If it began smaller than `alert` is, or with another fault: as it was raised, and when it grew.
+    first: Alert | None = None
+    grown_at: datetime | None = None
 
     @property
     def rules(self) -> list[Rule]:

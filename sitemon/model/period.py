@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sitemon.model.alert import Alert, Count, Incident
+from sitemon.model.alert import Count, Incident
 from sitemon.model.change import Change, Kind, VisitSummary
 from sitemon.model.insight import Series
 from sitemon.model.result import Check, Result, Rewrite
@@ -41,14 +41,6 @@ class Cause(NamedTuple):
     clicks: int = 0
     has_subject: bool = False  # a link, asset, type or selector
     first_named: int = 0  # those of its pages that no earlier cause has
-
-
-@dataclass(frozen=True, kw_only=True)
-class GrownIncident(Incident):
-    """One that began with fewer pages than its `alert` has, or with another fault."""
-
-    first: Alert  # as it was raised
-    grown_at: datetime
 
 
 class Earlier(NamedTuple):

@@ -44,6 +44,7 @@ class Ending(StrEnum):
     CLEANED_UP = "cleaned-up"  # it left the sitemap, where it did not belong
     IGNORED = "ignored"  # by the config
     LAPSED = "lapsed"
+    NEVER_HAD = "never-had"  # a loss was presumed, and the fix for the known pages did not end it
     LEFT = "left"  # a page with a regression is no longer listed
 
 

@@ -51,10 +51,11 @@ class ProblemGroup(NamedTuple):
 
 
 class Healthy(NamedTuple):
-    """Pages that left the sitemap together, and that their last visit found healthy."""
+    """Pages that left the sitemap together, and that a visit has found healthy."""
 
     check: int
     presence: Presence
     section: str
     rewrite: str | None
+    has_broken: bool  # since
     pages: int

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from sitemon.model.address import as_key
 from sitemon.model.change import VisitSummary
-from sitemon.model.problem import Fault, Origin, Presence
+from sitemon.model.problem import Origin, Presence
 from sitemon.model.url_parts import loose_path
 from sitemon.model.visit import PERMANENT_REDIRECTS, History
 from sitemon.page_checks import CHECKS, REGRESSIONS, Page, summary_of
@@ -15,7 +15,9 @@ from sitemon.pages.problems import Sighting, is_serious
 from sitemon.store import problems, unlisted, visits
 from sitemon.store.transaction import Transaction
 
-_SHARE = 0.8  # of the pages that a never visited one is judged by
+# The share of known pages by which a page that was never visited is taken to be a clean-up too.
+_OF_A_SECTION = 0.8
+_OF_THOSE_THAT_LEFT = 0.95  # healthy pages that were deleted with the others would be missed
 
 
 def is_clean_up(key: str, history: History) -> bool:
@@ -32,8 +34,11 @@ def is_clean_up(key: str, history: History) -> bool:
 
 
 def late_clean_ups(tx: Transaction, sightings: Iterable[Sighting]) -> Iterator[int]:
-    """The pages that left without ever having been visited, and that have what their like always had."""
-    was_usual = cache(partial(_was_usual, tx))
+    """The pages that left without ever having been visited, and that are faulty as their like always were."""
+    always_had, left_with_clean_ups = (
+        cache(partial(_always_had, tx)),
+        cache(partial(_left_with_clean_ups, tx)),
+    )
     for seen in sightings:
         left, key = seen.history.unlisted, seen.page.key
         if seen.history.visited_at or not left or left.presence not in (Presence.REMOVED, Presence.MOVED):
@@ -42,20 +47,20 @@ def late_clean_ups(tx: Transaction, sightings: Iterable[Sighting]) -> Iterator[i
         kind = as_listed.problem
         if not (kind and _disqualifies(key, kind, as_listed)):
             continue
-        if was_usual(left.check, left.since, Fault(seen.section, kind, "")):
+        if always_had(seen.section, kind) or left_with_clean_ups(seen.section, left.check, left.since):
             yield seen.id
 
 
-def _was_usual(tx: Transaction, check: int, at: datetime, fault: Fault) -> bool:
-    """In the whole section, or among the known pages that left it in the same check."""
-    connection, site = tx.connection, tx.stored
-    always = problems.count_old(connection, site, fault.section, fault.kind)
+def _always_had(tx: Transaction, section: str, kind: str) -> bool:
+    always = problems.count_old(tx.connection, tx.stored, section, kind)
     if always < BROKEN_TOGETHER:
         return False
-    if is_usual(always, visits.count_seen_listed(connection, site, fault.section), _SHARE):
-        return True
-    cleaned_up, others = unlisted.count_known_departures(connection, site, check, at, fault)
-    return cleaned_up >= BROKEN_TOGETHER and is_usual(cleaned_up, cleaned_up + others, _SHARE)
+    return is_usual(always, visits.count_seen_listed(tx.connection, tx.stored, section), _OF_A_SECTION)
+
+
+def _left_with_clean_ups(tx: Transaction, section: str, check: int, at: datetime) -> bool:
+    cleaned_up, others = unlisted.count_known_departures(tx.connection, tx.stored, section, check, at)
+    return cleaned_up >= BROKEN_TOGETHER and is_usual(cleaned_up, cleaned_up + others, _OF_THOSE_THAT_LEFT)
 
 
 def _disqualifies(key: str, kind: str, seen: VisitSummary | None) -> bool:

@@ -74,9 +74,9 @@ def _while_wrong(site: str, rule: Rule, event: EventKind, facts: Facts) -> Words
         words = site_alerts.WHILE_OPEN[rule](facts)
         words = words._replace(fault=words.headline)
     else:
-        tense = Tense.STILL if event.state is AlertState.OPEN else Tense.NOW
-        if rule is Rule.REGRESSIONS and 2 * facts.problems.not_rechecked >= facts.pages:
-            tense = Tense.PAST  # as when the pages are down, and nothing shows what they have now
+        tense = Tense.NOW
+        if event.state is AlertState.OPEN:
+            tense = Tense.PAST if facts.is_mostly_unknown else Tense.STILL
         words = _of_problems(site, rule, facts, tense)
     headline, rows = words.headline, [*words.rows]
     if facts.clicks and facts.clicks_at:

@@ -78,6 +78,8 @@ def explain_alert(rule: Rule, facts: Facts, site: str) -> Explanation:
         return Explanation(*_MAY_BE_LISTED)
     if rule is Rule.BROKEN_REDIRECTS:
         return Explanation(*explain_old_urls(next((count.kind for count in by_kind(counts)), None)))
+    if any(page.is_unlisted_homepage for page in facts.problems.examples):
+        return cause_of(facts.problems, site)
     if rule is Rule.PROTECTED and places == {Presence.TWIN}:
         return Explanation(
             "A redirect was probably dropped, so links to this spelling no longer reach the site.",

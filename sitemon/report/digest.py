@@ -26,7 +26,7 @@ from sitemon.render.blocks import (
 from sitemon.report import words
 from sitemon.report.incidents import incidents_of
 from sitemon.report.links import dashboard_blocks, result_link, site_link
-from sitemon.report.period_incidents import fault_of
+from sitemon.report.period_incidents import fault_of, outcome_of
 from sitemon.report.phrases import series_of_counts
 from sitemon.report.roles import OWN, role_of
 from sitemon.report.story import story
@@ -35,11 +35,6 @@ from sitemon.report.words import LISTING_KINDS, counts_phrase, day, day_and_time
 _HEADLINE_WIDTH = 140
 _FAULT_WIDTH = 70  # leaves a subject room to say how it ended
 _FEWEST_NAMES = 3
-_OUTCOMES = {
-    AlertState.OPEN: "still open",
-    AlertState.RESOLVED: "since fixed",
-    AlertState.ACKNOWLEDGED: "acknowledged as intended",
-}
 
 
 def digest_document(digest: Digest, zone: tzinfo, base_url: str | None, stories: int, names: int) -> Document:
@@ -129,7 +124,7 @@ def _past_incidents(digest: Digest, result: Result) -> str:
         return ""
     worst = max(incidents, key=lambda incident: incident.alert.pages)
     others = f"; {counted(len(incidents) - 1, 'more incident')}" if incidents[1:] else ""
-    return f"{shorten(fault_of(worst), _FAULT_WIDTH)}, {_OUTCOMES[worst.outcome]}{others}"
+    return f"{shorten(fault_of(worst), _FAULT_WIDTH)}, {outcome_of(worst).words}{others}"
 
 
 def _brief_line(digest: Digest, result: Result) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
+from enum import Enum
 
 from sitemon.model.alert import Alert, AlertState, Incident, Rule
-from sitemon.model.period import GrownIncident
 from sitemon.model.problem import Ending
 from sitemon.model.text import counted, shorten
 from sitemon.model.visit import PageChange
@@ -16,11 +16,21 @@ from sitemon.report.phrases import (
 )
 from sitemon.report.words import capitalised, day_and_time
 
-_OUTCOMES = {
-    AlertState.OPEN: Badge(Tone.ALERT, "Still open"),
-    AlertState.RESOLVED: Badge(Tone.GOOD, "Fixed"),
-    AlertState.ACKNOWLEDGED: Badge(Tone.NEUTRAL, "Accepted"),
-}
+
+class Outcome(Enum):
+    """How an incident ended, for its pages. Each has its badge, and its words for a subject line."""
+
+    OPEN = Badge(Tone.ALERT, "Still open"), "still open"
+    FIXED = Badge(Tone.GOOD, "Fixed"), "since fixed"
+    PARTLY_FIXED = Badge(Tone.NEUTRAL, "Partly fixed"), "partly fixed"
+    ACCEPTED = Badge(Tone.NEUTRAL, "Accepted"), "acknowledged as intended"
+
+    def __init__(self, badge: Badge, words: str) -> None:
+        self.badge, self.words = badge, words
+
+
+_FIXES = (Ending.RELISTED, Ending.REDIRECTED, Ending.HEALTHY, Ending.CLEANED_UP)
+_GIVEN_UP = (Ending.IGNORED, Ending.LAPSED)  # an acknowledged regression lapses
 # For the kinds of problem whose names mean nothing to a client.
 _MEANINGS = {
     "noindex": "Noindex tells search engines to leave a page out of their results.",
@@ -41,10 +51,35 @@ def duration(time: timedelta, round_up: bool = False) -> str:
     return counted(max(1, int(seconds / size + (0.99 if round_up else 0.5))), unit)
 
 
+def outcome_of(incident: Incident) -> Outcome:
+    """An alert is also resolved if most of its pages were acknowledged, or the config now leaves them out."""
+    if not incident.ending:
+        return Outcome.OPEN
+    endings = incident.ending, *incident.ending.others
+    if not any(map(_has_accepted, endings)):
+        return Outcome.FIXED
+    has_fixed = any(_fixed_pages(alert) or not _has_accepted(alert) for alert in endings)
+    return Outcome.PARTLY_FIXED if has_fixed else Outcome.ACCEPTED
+
+
+def _has_accepted(ending: Alert) -> bool:
+    return ending.state is AlertState.ACKNOWLEDGED or ending.facts.by_config or _accepted_pages(ending) > 0
+
+
+def _fixed_pages(ending: Alert) -> int:
+    return sum(ending.facts.problems.ended.get(fix, 0) for fix in _FIXES)
+
+
+def _accepted_pages(ending: Alert) -> int:
+    problems = ending.facts.problems
+    as_a_whole = ending.pages if ending.state is AlertState.ACKNOWLEDGED else 0
+    return as_a_whole + problems.acknowledged + sum(problems.ended.get(end, 0) for end in _GIVEN_UP)
+
+
 def fault_of(incident: Incident) -> str:
     alert = incident.alert
-    is_fixed = incident.outcome is AlertState.RESOLVED
-    return (is_fixed and alert.past_fault) or alert.fault or alert.headline
+    is_past = outcome_of(incident) in (Outcome.FIXED, Outcome.PARTLY_FIXED)
+    return (is_past and alert.past_fault) or alert.fault or alert.headline
 
 
 def open_first(incidents: Iterable[Incident]) -> list[Incident]:
@@ -57,25 +92,38 @@ def incident_item(incident: Incident, end: datetime, zone: tzinfo) -> Item:
     sentences = [
         _MEANINGS.get(counts[0].kind or "", "") if counts else "",
         _course(incident, end, zone),
+        f"At its worst: {incident.worst.past_fault or incident.worst.headline}." if incident.worst else "",
         _stake(incident.alert),
     ]
     return Item(
-        Strong(f"{capitalised(fault_of(incident))}."), [joined(sentences)], _OUTCOMES[incident.outcome]
+        Strong(f"{capitalised(fault_of(incident))}."), [joined(sentences)], outcome_of(incident).badge
     )
 
 
 def _course(incident: Incident, end: datetime, zone: tzinfo) -> str:
     began, lasted = day_and_time(incident.raised, zone), duration((incident.closed or end) - incident.raised)
     found, after = f"Found {began}", f"after {lasted}"
-    if isinstance(incident, GrownIncident):
+    if incident.first and incident.grown_at:
         first = incident.first.past_fault or incident.first.headline
         found = f"Began {began}: {first}. Had come to this by {day_and_time(incident.grown_at, zone)}"
         after = f"{lasted} after it began"
     if not incident.ending:
         return f"{found}; still open {after}." if end > incident.raised else f"{found}; still open."
-    if incident.outcome is AlertState.RESOLVED:
-        return f"{found}; fixed {after}{_how_it_ended(incident.ending)}."
+    match outcome_of(incident):
+        case Outcome.FIXED:
+            return f"{found}; fixed {after}{_how_it_ended(incident.ending)}."
+        case Outcome.PARTLY_FIXED:
+            return f"{found}; closed {after}: {_how_it_was_shared(incident.ending)}."
     return f"{found}; accepted as intended {after}."
+
+
+def _how_it_was_shared(ending: Alert) -> str:
+    """A protected page is usually in another alert too."""
+    alerts = [one for one in (ending, *ending.others) if one.rule is not Rule.PROTECTED] or [ending]
+    fixed, accepted = sum(map(_fixed_pages, alerts)), sum(map(_accepted_pages, alerts))
+    if fixed and accepted:
+        return f"{counted(fixed, 'page')} fixed, and {accepted:,} accepted as intended"
+    return "one part fixed, and the rest accepted as intended"
 
 
 def _how_it_ended(ending: Alert) -> str:

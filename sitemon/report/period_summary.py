@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 
-from sitemon.model.alert import AlertState, Incident
+from sitemon.model.alert import Incident
 from sitemon.model.change import Kind
 from sitemon.model.period import SitePeriod
 from sitemon.model.result import Check
@@ -14,7 +14,7 @@ from sitemon.render.blocks import Badge, Chart, Figure, Tone
 from sitemon.render.escaping import plain
 from sitemon.report.chart import chart_of
 from sitemon.report.period_edits import client_edits
-from sitemon.report.period_incidents import duration, fault_of
+from sitemon.report.period_incidents import Outcome, duration, fault_of, outcome_of
 from sitemon.report.phrases import growth, listing
 from sitemon.report.roles import role_of
 from sitemon.report.visits import unseen_content
@@ -64,15 +64,15 @@ def _incidents_sentence(incidents: Sequence[Incident]) -> str:
         return (
             f"{there}, and {which} still open{verb(len(still_open), ':', ', above all:')} {fault_of(worst)}."
         )
-    fixed = [i.closed - i.raised for i in incidents if i.closed and i.outcome is AlertState.RESOLVED]
-    accepted = len(incidents) - len(fixed)
+    fixed = [i.closed - i.raised for i in incidents if i.closed and outcome_of(i) is Outcome.FIXED]
+    partly = sum(outcome_of(incident) is Outcome.PARTLY_FIXED for incident in incidents)
+    others = {"partly fixed": partly, "accepted as intended": len(incidents) - len(fixed) - partly}
     if len(incidents) == 1:
-        return (
-            f"{there}, which was {f'fixed after {duration(fixed[0])}' if fixed else 'accepted as intended'}."
-        )
+        how = f"fixed after {duration(fixed[0])}" if fixed else next(how for how, n in others.items() if n)
+        return f"{there}, which was {how}."
     parts = [f"{len(fixed):,} fixed within {duration(max(fixed), round_up=True)}"] if fixed else []
-    parts += [f"{accepted:,} accepted as intended"] * bool(accepted)
-    return f"{there}, and none is still open: {' and '.join(parts)}."
+    parts += (f"{number:,} {how}" for how, number in others.items() if number)
+    return f"{there}, and none is still open: {listing(parts, len(parts))}."
 
 
 def changes_sentence(site: SitePeriod, zone: tzinfo) -> str:

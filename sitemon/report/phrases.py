@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from sitemon.model.address import TOP_LEVEL, decoded, page_key, path_of
 from sitemon.model.alert import Count, Example, Facts
-from sitemon.model.problem import Presence
 from sitemon.model.text import counted, shorten, verb
 
 Row = tuple[str, str]  # a label and its value
@@ -128,4 +127,4 @@ def how_to_close(commands: Sequence[str]) -> str:
 
 def protected_name(page: Example) -> str:
     """A twin has the homepage's path, so it goes by its whole URL."""
-    return shown_url(page.url) if page.presence is Presence.TWIN else page_name(page.url)
+    return shown_url(page.url) if page.is_twin else page_name(page.url)

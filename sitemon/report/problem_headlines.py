@@ -96,7 +96,7 @@ def _removals(facts: Facts, tense: Tense) -> str:
     moved = [count for count in lost.counts if count.presence is Presence.MOVED]
     relisted = [count for count in lost.counts if count.presence is Presence.LISTED]
     state, parts = "still missing" if tense is Tense.STILL else "removed", []
-    if removed and lost.not_lost:
+    if removed and (lost.not_lost or lost.broke_later):
         parts.append(_partly_redirected(facts, removed, tense))
     elif removed and lost.faulty_before and tense is not Tense.STILL:
         everything = page_count(total(removed) + lost.faulty_before)
@@ -126,12 +126,13 @@ def _partly_redirected(facts: Facts, removed: Sequence[Count], tense: Tense) -> 
     seen = total([count for count in removed if count.kind])
     unseen = total(removed) - seen
     number, state = f"{unseen:,}", "not yet visited"
+    elsewhere = lost.faulty_before + lost.broke_later
     if seen:
-        number = f"{'at least ' if unseen or lost.faulty_before else _at_least(facts)}{seen:,}"
+        number = f"{'at least ' if unseen or elsewhere else _at_least(facts)}{seen:,}"
         state = f"{'still ' * (tense is Tense.STILL)}without a working redirect"
     if lost.is_partly_over:  # then it is not known how many of the others are still removed
         return f"{number} removed {verb(seen or unseen, 'page', 'pages')} {state}"
-    return f"{page_count(total(removed) + lost.not_lost + lost.faulty_before)} removed, {number} {state}"
+    return f"{page_count(total(removed) + lost.not_lost + elsewhere)} removed, {number} {state}"
 
 
 def _worst(removed: Sequence[Count]) -> str:
@@ -148,7 +149,9 @@ def _protected(facts: Facts, tense: Tense) -> str:
     if facts.pages == 1 and facts.problems.examples:
         page = facts.problems.examples[0]
         name = protected_name(page)
-        if page.presence is Presence.TWIN:
+        if page.is_unlisted_homepage:
+            return f"the homepage {found(facts.problems.counts[0], tense)}"
+        if page.is_twin:
             state = {Tense.STILL: "still does not lead", Tense.PAST: "did not lead"}
             return f"{name} {state.get(tense, 'no longer leads')} to the homepage"
         name = f"protected page {shorten(name, 60)}" if name.startswith("/") else name

@@ -29,13 +29,14 @@ _FIXES = {
     Ending.RELISTED: "back in the sitemap",
     Ending.REDIRECTED: "redirected",
     Ending.HEALTHY: "healthy again",
-    Ending.CLEANED_UP: "rightly taken out of the sitemap",
+    Ending.CLEANED_UP: "taken out of the sitemap",
 }
 _NO_FIXES = {
     Ending.STILL_DOWN: "with a problem that is not new",
     Ending.LEFT: "no longer in the sitemap",
     Ending.IGNORED: "left out by the config",
     Ending.LAPSED: "no longer watched",
+    Ending.NEVER_HAD: "that probably never had it",
 }
 _FILE_FATES = {
     "empty": ", which is now empty",
@@ -65,8 +66,8 @@ def rows_of(rule: Rule, facts: Facts, *, is_over: bool) -> list[Row]:
             ("Fixed so far", _parts(_endings(problems, _fixes(rule), noun))),
         ]
     acknowledged = [f"{counted(problems.acknowledged, noun)} acknowledged"] if problems.acknowledged else []
-    # Until a repair has begun, a page's last visit stands. But a fault hides a page's regressions.
-    has_doubts = is_over or problems.ended or rule is Rule.REGRESSIONS
+    # Until a repair has begun, there is no reason to doubt a page's last visit, unless most visits fail.
+    has_doubts = is_over or problems.ended or facts.is_mostly_unknown
     in_doubt = facts.pages - facts.seen_broken if has_doubts else problems.due
     by_config = _NO_LONGER_PROTECTED if rule is Rule.PROTECTED else _BY_CONFIG
     return [
@@ -83,6 +84,7 @@ def _what_is_wrong(rule: Rule, facts: Facts) -> list[Row]:
     also_removed = {
         "with a working redirect": redirected,
         "that had a problem before": problems.faulty_before,
+        "whose redirect has broken since": problems.broke_later if rule is Rule.REMOVALS else 0,
     }
     trend = f"Small losses have put the site {page_count(problems.below_peak)} below its peak of the week."
     sections = [f"{one.pages:,} of {one.of:,} {_in_section(one.name)}" for one in problems.sections]
@@ -162,7 +164,7 @@ def _what_happened(page: Example) -> str:
         return f"{url} is listed, but {seen}{target}"
     if page.presence is Presence.MOVED:
         return f"{url} moved to {shown_url(page.moved_to or '')}, and its old URL {seen}"
-    if page.presence is Presence.TWIN:
+    if page.is_twin:
         return f"{url} is another spelling of the homepage. It used to work, and {seen}"
     if not page.presence.has_left:
         return f"{url} is in no sitemap, used to work, and {seen}"

@@ -49,7 +49,15 @@ from sitemon.store.problem_pages import (
     WITH_PAGES,
     protection,
 )
-from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, in_alerts, of_site
+from sitemon.store.problems import (
+    IS_ACKNOWLEDGED,
+    IS_OPEN,
+    IS_REGRESSION,
+    Condition,
+    end_where,
+    in_alerts,
+    of_site,
+)
 from sitemon.store.schema import changes, clicks, pages, problems, unlisted, visit_queue, visits
 from sitemon.store.sites import StoredSite
 
@@ -156,13 +164,13 @@ def _as_group(row: Any) -> ProblemGroup:
 
 def healthy(connection: Connection, site: StoredSite, checks: Collection[int]) -> list[Healthy]:
     """Of the pages that left in these checks."""
-    is_faulty = IS_OPEN & ~_row.hidden & _row.kind.not_in([*problem_pages.HARMLESS_WHEN_UNLISTED, UNVISITED])
+    is_fault = IS_OPEN & ~_row.hidden & _row.kind.not_in([*problem_pages.HARMLESS_WHEN_UNLISTED, UNVISITED])
+    has_broken = exists().where(_row.page_id == _unlisted.page_id, is_fault).label("has_broken")
     section = case((_unlisted.section_size >= _SMALLEST_NAMED_SECTION, _unlisted.section), else_="")
-    alike = _unlisted.check_number, _unlisted.presence, section.label("named"), _unlisted.rewrite
+    alike = _unlisted.check_number, _unlisted.presence, section.label("named"), _unlisted.rewrite, has_broken
     query = select(*alike, func.count()).where(
         _unlisted.page_id.between(site.page_ids[0], site.page_ids[-1]),
         _unlisted.worked,
-        ~exists().where(_row.page_id == _unlisted.page_id, is_faulty),
         bulk.among(connection, _unlisted.check_number, [*checks]),
     )
     rows = map(Healthy._make, connection.execute(query.group_by(*alike)) if checks else ())
@@ -238,6 +246,20 @@ def claim(
             alert=alert.number,
             notified=notified,
         )
+
+
+def end_presumed(connection: Connection, site: StoredSite, alert: AlertRecord, now: datetime) -> int:
+    """Ends the presumed losses that remain when those of all known pages are over. Returns how many."""
+    known = problems.alias("known").c
+    still_lost = select(known.kind).where(
+        known.page_id.between(site.page_ids[0], site.page_ids[-1]),
+        (known.alert == alert.number) & known.had.is_not(None) & known.ended_at.is_(None),
+    )
+    is_presumed = _row.had.is_(None) & _row.kind.in_(
+        [c for c, check in REGRESSIONS.items() if check.needs_past]
+    )
+    these = (_row.alert == alert.number) & is_presumed & _row.kind.not_in(still_lost) & ~_IS_QUEUED
+    return end_where(connection, site, these, Ending.NEVER_HAD, now)
 
 
 def mark_notified(connection: Connection, site: StoredSite, alert: AlertRecord) -> None:

@@ -60,7 +60,9 @@ class LaterVisits(Mapping[int, VisitSummary]):
         its_check = (checks.c.site_id == _change.site_id) & (checks.c.number == _change.check_number)
         latest_facts = (_fact.page_id == _visit.page_id) & (_fact.number == _visit.facts)
         is_later = (_visit.tried_in > 2 * _change.check_number) & (_visit.at >= checks.c.at)  # see Occasion
-        saw_more = _change.verdict.is_(None) | (_fact.check_number > _change.check_number)
+        # A problem may end with no new facts, as when a redirect's target loses its noindex.
+        is_unsettled = _change.verdict.is_(None) | _change.problem.is_not(None)
+        saw_more = is_unsettled | (_fact.check_number > _change.check_number)
         query = (
             select(_change.page_id, is_later & saw_more)
             .join_from(changes, visits, _visit.page_id == _change.page_id)

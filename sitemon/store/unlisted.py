@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, exists, false, func, literal, select,
 from sitemon.core.spool import batched
 from sitemon.model.address import as_key
 from sitemon.model.change import Change
-from sitemon.model.problem import UNLISTED, UNVISITED, Ending, Fault, Origin, Presence, Unlisted
+from sitemon.model.problem import UNLISTED, UNVISITED, Ending, Origin, Presence, Unlisted
 from sitemon.store import bulk, problem_pages
 from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, in_alerts
 from sitemon.store.schema import clicks, pages, problems, redirect_choices, unlisted, visits
@@ -152,22 +152,20 @@ def mark_working(connection: Connection, ids: Sequence[int]) -> None:
 
 
 def count_known_departures(
-    connection: Connection, site: StoredSite, check: int, at: datetime, fault: Fault
+    connection: Connection, site: StoredSite, section: str, check: int, at: datetime
 ) -> tuple[int, int]:
     """Of the pages that left a section in that check, and that had been visited while they were listed.
 
-    Returns how many were cleaned up for always having had this problem, and how many are watched.
+    Returns how many were cleaned up for an old problem, and how many are watched.
     """
     problem = problems.c
     cleaned_up = select(func.count(problem.page_id.distinct())).where(
         problem.page_id.between(site.page_ids[0], site.page_ids[-1]),
-        (problem.section == fault.section)
-        & (problem.kind == fault.kind)
-        & (problem.origin == Origin.OLD.value),
+        (problem.section == section) & (problem.origin == Origin.OLD.value),
         (problem.ending == Ending.CLEANED_UP.value) & (problem.ended_at == at),
     )
     watched = select(func.count()).join_from(unlisted, visits, visits.c.page_id == _row.page_id)
-    together = of_site(site), _row.check_number == check, _row.section == fault.section
+    together = of_site(site), _row.check_number == check, _row.section == section
     watched = watched.where(*together, visits.c.seen_listed)
     return connection.execute(cleaned_up).scalar_one(), connection.execute(watched).scalar_one()
 

@@ -97,7 +97,7 @@ def test_what_raises_an_alert(groups, rules):
 )
 def test_ten_visits_stand_for_the_pages_that_left_with_them(presence, gone, redirected, rules):
     groups = [unvisited(900, presence=presence), lost(gone, presence=presence)]
-    assert raised_rules(groups, [Healthy(9, presence, "", None, redirected)]) == rules
+    assert raised_rules(groups, [Healthy(9, presence, "", None, False, redirected)]) == rules
 
 
 @pytest.mark.parametrize(("visits", "hits", "rules"), [(9, 9, ""), (40, 12, "broken_pages"), (200, 12, "")])

@@ -7,6 +7,8 @@ import pytest
 from sitemon.config.settings import Site
 from sitemon.migration.imports import import_clicks, import_redirects
 from sitemon.pages.old_urls import twins_of
+from sitemon.report.known_now import as_known_now
+from sitemon.report.moves import unredirected
 from tests.support.watched import alerts
 from tests.support.website import page, paths, redirect
 
@@ -238,4 +240,25 @@ def test_removed_pages_whose_redirects_were_dropped_are_no_longer_said_to_have_o
     answer(website, OLD, GONE)
     result = watched.check()
     assert lost(result) == {"removals": 20, "broken_redirects": 20}
-    assert result.alerts[0].headline == "20 pages still missing from /shop (20 gone)"
+    assert result.alerts[0].headline == "40 pages removed, at least 20 still without a working redirect"
+    assert "Also removed: 20 pages whose redirect has broken since." in result.alerts[0].message
+
+
+def test_a_homepage_that_no_sitemap_lists_is_not_called_another_spelling(watched, website, monkeypatch):
+    monkeypatch.setattr("sitemon.pages.old_urls.twins_of", lambda homepage: [homepage])
+    watched.check(a=KEPT[1:]), watched.check()
+    website["/"] = page('<title>Shop</title><meta name="robots" content="noindex">')
+    (alert,) = watched.check().alerts
+    assert alert.headline == "the homepage now has noindex (meta tag)"
+    assert "spelling" not in alert.message and "noindex" in alert.remedy
+
+
+def test_a_move_whose_target_is_fixed_is_known_to_work_now(watched, website):
+    watched.check(a=KEPT + OLD)
+    redirect_all(website)
+    answer(website, NEW, page('<title>Page</title><meta name="robots" content="noindex">'))
+    watched.check(a=KEPT + NEW)
+    answer(website, NEW, page())
+    watched.check()
+    diff = watched.diff(1, 3)
+    assert (len(unredirected(diff).changes), unredirected(as_known_now(diff))) == (40, None)

@@ -194,3 +194,20 @@ def test_a_loss_in_a_repair_is_counted_also_on_pages_that_were_only_ever_seen_br
     watched.check()
     serve(website, many, head=schema("Product") + DESCRIPTION)
     assert {alert.rule: alert.pages for alert in watched.check().alerts}["regressions"] == 300
+
+
+@pytest.mark.both_databases
+def test_a_fix_ends_the_alert_though_some_never_visited_pages_never_had_what_was_lost(watched, website):
+    many = paths("shop", 300)
+
+    def deploy_descriptions():
+        serve(website, many), serve(website, many[::3], head=TAG)
+
+    deploy_descriptions()
+    watched.check(a=[*LISTED, *many])
+    serve(website, many, head=TAG + schema("Product")), serve(website, many[::3], head=TAG)
+    assert only(watched.check()).pages > 200
+    deploy_descriptions()
+    alert = only(watched.check())
+    assert (alert.state, alert.headline, watched.problems()) == ("resolved", "200 pages are fixed", {})
+    assert "that probably never had it" in alert.message

@@ -544,9 +544,29 @@ def test_unlisting_just_the_faulty_pages_loses_nothing_though_most_were_never_vi
     assert (alerts(watched.check(a=KEPT + healthy)), watched.problems()) == ({}, {})
 
 
-def test_deleting_pages_among_which_some_were_always_gone_is_a_loss(watched, website):
+def test_deleting_tags_that_always_had_noindex_loses_nothing_though_most_were_never_visited(watched, website):
+    tags = paths("tag", 400)
+    answer(website, tags, NOINDEX)
+    watched.check(a=KEPT + tags)
+    answer(website, tags, GONE)
+    assert (alerts(watched.check(a=KEPT)), watched.problems()) == ({}, {})
+
+
+def test_healthy_pages_that_are_deleted_during_a_clean_up_are_lost(watched, website):
     shop = paths("shop", 600)
-    answer(website, shop[::3], GONE)
+    answer(website, shop[::2], GONE)
     watched.check(a=KEPT + shop)
-    answer(website, shop[:300], GONE)
-    assert only(watched.check(a=KEPT + shop[300:])).pages >= 200
+    deleted, kept = shop[1::2][:70], shop[1::2][70:]
+    answer(website, deleted, GONE)
+    assert alerts(watched.check(a=KEPT + kept)) == {"removals": "raised"}
+    assert {*deleted} <= watched.problems().keys()
+
+
+def test_pages_that_robots_txt_hides_are_not_said_to_be_still_broken(watched, website):
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, GONE)
+    watched.check()
+    website.robots("/index.xml", rules="User-agent: sitemon\nDisallow: /shop/")
+    (alert,) = (alert for alert in watched.check().alerts if alert.rule == "broken_pages")
+    assert alert.headline == "40 pages in /shop were gone (HTTP 404)"
+    assert "Not rechecked: 40 pages" in alert.message

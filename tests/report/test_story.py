@@ -115,3 +115,35 @@ def test_a_competitor_s_page_that_got_noindex_is_not_rewritten(watched):
         serve(watched, PAGES[:1], **change)
         said.append(subject(watched.check(DAY, a=[{"loc": PAGES[0], "lastmod": f"2026-03-0{day}"}])))
     assert said[1:] == ["shop: 1 page rewritten", "shop: changes on 1 page"]
+
+
+@pytest.mark.parametrize("is_acknowledged_first", [True, False])
+def test_an_incident_of_which_some_pages_were_acknowledged_is_partly_fixed(
+    healthy, report, is_acknowledged_first
+):
+    serve(healthy, PAGES, status=404)
+    healthy.check(DAY)
+    if is_acknowledged_first:
+        healthy.ack(*PAGES[5:])
+    serve(healthy, PAGES[:5])
+    healthy.check(DAY), healthy.ack()
+    line = line_with("20 pages in /a were gone", report())
+    assert "[Partly fixed]" in line and line.endswith("5 pages fixed, and 15 accepted as intended.")
+
+
+def test_an_incident_that_the_config_ended_is_not_fixed(healthy, report):
+    serve(healthy, PAGES, status=404)
+    healthy.check(DAY, a=[*PAGES, "/"])
+    healthy.configure(ignore=("/a/*",))
+    healthy.check(DAY)
+    assert "[Accepted]" in line_with("20 pages in /a", report())
+
+
+def test_an_open_incident_names_the_larger_part_that_is_over(healthy, report):
+    serve(healthy, PAGES[:5], NOINDEX)
+    healthy.check(DAY)
+    serve(healthy, PAGES[5:], status=404)
+    healthy.check(DAY)
+    serve(healthy, PAGES[5:])
+    healthy.check(DAY)
+    assert "At its worst: 15 pages in /a were gone" in line_with("[Still open]", report())
