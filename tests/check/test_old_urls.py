@@ -247,7 +247,7 @@ def test_removed_pages_whose_redirects_were_dropped_are_no_longer_said_to_have_o
 def test_a_homepage_that_no_sitemap_lists_is_not_called_another_spelling(watched, website, monkeypatch):
     monkeypatch.setattr("sitemon.pages.old_urls.twins_of", lambda homepage: [homepage])
     watched.check(a=KEPT[1:]), watched.check()
-    website["/"] = page('<title>Shop</title><meta name="robots" content="noindex">')
+    website["/"] = page('<title>Page</title><meta name="robots" content="noindex">')
     (alert,) = watched.check().alerts
     assert alert.headline == "the homepage now has noindex (meta tag)"
     assert "spelling" not in alert.message and "noindex" in alert.remedy
