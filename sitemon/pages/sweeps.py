@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain
 
 from sitemon.core.spool import batched
-from sitemon.model.problem import UNLISTED, Origin, Problem
+from sitemon.model.problem import UNLISTED, Ending, Origin, Problem
 from sitemon.model.visit import LEAST_SECTION, SMALL_SECTIONS, Among, Occasion, PageToVisit, Reason, Sweep
 from sitemon.pages.listing import Listing
 from sitemon.pages.novelty import BROKEN_TOGETHER, is_usual
@@ -64,6 +64,7 @@ class Sweeps:
                 is_first = tried.get(seen.id, 0) < sweep.began.number
                 if is_first and not sweep.finished and _is_among(seen, sweep.among):
                     self._count(sweep, next((p for p in begun if p.kind == sweep.kind), None))
+        self._discount_fixes(conclusive)
         for sweep in self.going():
             if sweep.size and sweep.visits >= REVISITS and not _is_worth_it(sweep):
                 self._finish(sweep)
@@ -161,6 +162,14 @@ class Sweeps:
         has_broken = hit is not None and hit.origin is not Origin.OLD
         hits, broke = sweep.hits + bool(hit), sweep.broke + has_broken
         self._put(replace(sweep, visits=sweep.visits + 1, hits=hits, broke=broke))
+
+    def _discount_fixes(self, conclusive: Sequence[Judged]) -> None:
+        """Other pages are presumed to have a regression only while known pages have it."""
+        fixed = (p for judged in conclusive for p in judged.after if p.had and p.ending is Ending.HEALTHY)
+        for problem in fixed:
+            for sweep in self.covering(problem.section):
+                if sweep.kind == problem.kind:
+                    self._put(replace(sweep, broke=max(sweep.broke - 1, 0)))
 
     def _put(self, sweep: Sweep) -> None:
         self._sweeps[sweep.section, sweep.kind, sweep.among] = sweep

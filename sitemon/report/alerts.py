@@ -35,7 +35,7 @@ def describe(
     words = _while_wrong(site, rule, event, facts) if is_wrong else _otherwise(rule, state, facts)
     has_no_totals = rule is Rule.CERTIFICATE and event is EventKind.WORSE
     status = "" if has_no_totals else _STATUSES.get(event, "")
-    late = f"Check {as_of}, since this message was delayed and the site has changed." if as_of else ""
+    late = f"Check {as_of}, since this message was delayed." if as_of else ""
     rows = [("Status", status), ("As of", late), *words.rows] if is_wrong else words.rows
     table = tuple(row for row in rows if row[1])
     message = as_message(table) or as_sentence(words.headline)

@@ -55,11 +55,16 @@ def outcome_of(incident: Incident) -> Outcome:
     """An alert is also resolved if most of its pages were acknowledged, or the config now leaves them out."""
     if not incident.ending:
         return Outcome.OPEN
-    endings = incident.ending, *incident.ending.others
+    endings = _endings_of(incident.ending)
     if not any(map(_has_accepted, endings)):
         return Outcome.FIXED
     has_fixed = any(_fixed_pages(alert) or not _has_accepted(alert) for alert in endings)
     return Outcome.PARTLY_FIXED if has_fixed else Outcome.ACCEPTED
+
+
+def _endings_of(ending: Alert) -> list[Alert]:
+    """A protected page is usually in another alert too."""
+    return [one for one in (ending, *ending.others) if one.rule is not Rule.PROTECTED] or [ending]
 
 
 def _has_accepted(ending: Alert) -> bool:
@@ -118,10 +123,10 @@ def _course(incident: Incident, end: datetime, zone: tzinfo) -> str:
 
 
 def _how_it_was_shared(ending: Alert) -> str:
-    """A protected page is usually in another alert too."""
-    alerts = [one for one in (ending, *ending.others) if one.rule is not Rule.PROTECTED] or [ending]
-    fixed, accepted = sum(map(_fixed_pages, alerts)), sum(map(_accepted_pages, alerts))
-    if fixed and accepted:
+    endings = _endings_of(ending)
+    fixed, accepted = sum(map(_fixed_pages, endings)), sum(map(_accepted_pages, endings))
+    may_share_pages = len(endings) > 1 and any(one.rule is Rule.REGRESSIONS for one in endings)
+    if fixed and accepted and not may_share_pages:
         return f"{counted(fixed, 'page')} fixed, and {accepted:,} accepted as intended"
     return "one part fixed, and the rest accepted as intended"
 

@@ -249,17 +249,16 @@ def claim(
 
 
 def end_presumed(connection: Connection, site: StoredSite, alert: AlertRecord, now: datetime) -> int:
-    """Ends the presumed losses that remain when those of all known pages are over. Returns how many."""
-    known = problems.alias("known").c
-    still_lost = select(known.kind).where(
-        known.page_id.between(site.page_ids[0], site.page_ids[-1]),
-        (known.alert == alert.number) & known.had.is_not(None) & known.ended_at.is_(None),
-    )
-    is_presumed = _row.had.is_(None) & _row.kind.in_(
-        [c for c, check in REGRESSIONS.items() if check.needs_past]
-    )
-    these = (_row.alert == alert.number) & is_presumed & _row.kind.not_in(still_lost) & ~_IS_QUEUED
-    return end_where(connection, site, these, Ending.NEVER_HAD, now)
+    """Ends the presumed losses that a visit still finds once the known pages are fixed. Returns how many."""
+    of_alert = _row.alert == alert.number
+    known = select(_row.kind).distinct().where(of_site(site), of_alert, _row.had.is_not(None))
+    fixed = {*connection.scalars(known.where(_row.ending == Ending.HEALTHY.value))}
+    fixed.difference_update(connection.scalars(known.where(IS_OPEN)))
+    if not (kinds := sorted(kind for kind in fixed if REGRESSIONS[kind].needs_past)):
+        return 0
+    is_unseen = exists().where(visits.c.page_id == _row.page_id, visits.c.inconclusive.is_not(None))
+    still_found = _row.kind.in_(kinds) & ~(_row.hidden | _IS_QUEUED | is_unseen)
+    return end_where(connection, site, of_alert & still_found, Ending.NEVER_HAD, now)
 
 
 def mark_notified(connection: Connection, site: StoredSite, alert: AlertRecord) -> None:

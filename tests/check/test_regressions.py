@@ -211,3 +211,36 @@ def test_a_fix_ends_the_alert_though_some_never_visited_pages_never_had_what_was
     alert = only(watched.check())
     assert (alert.state, alert.headline, watched.problems()) == ("resolved", "200 pages are fixed", {})
     assert "that probably never had it" in alert.message
+
+
+def lose_the_description(watched, website, never_had_every=None):
+    """On 300 pages. Returns them, and those that had a visit before."""
+    many = paths("shop", 300)
+    (
+        serve(website, many),
+        serve(website, many[::never_had_every] if never_had_every else (), head=TAG + schema("Product")),
+    )
+    watched.check(a=[*LISTED, *many])
+    known = {hit.path for hit in website.hits}.intersection(many)
+    serve(website, many, head=TAG + schema("Product"))
+    assert alerts(watched.check()) == {"regressions": "raised"}
+    return many, known
+
+
+def test_a_sweep_that_outlasts_the_fix_presumes_no_further_losses(watched, website):
+    watched.configure(follow_up=60)
+    many, _ = lose_the_description(watched, website, never_had_every=2)
+    serve(website, many[1::2])
+    states = [state for _ in range(5) for state in alerts(watched.check()).values() if state != "open"]
+    assert (states, watched.problems()) == (["resolved"], {})
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("others", [None, page(status=500)], ids=["known acknowledged", "others down"])
+def test_presumed_losses_end_only_after_a_fix_and_a_look(watched, website, others):
+    many, known = lose_the_description(watched, website)
+    if others:
+        website.routes.update(dict.fromkeys(many, others)), serve(website, known)
+    else:
+        watched.ack(*known)
+    assert [alerts(watched.check()).get("regressions") for _ in range(4)] == ["open"] * 4

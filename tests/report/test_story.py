@@ -147,3 +147,23 @@ def test_an_open_incident_names_the_larger_part_that_is_over(healthy, report):
     serve(healthy, PAGES[5:])
     healthy.check(DAY)
     assert "At its worst: 15 pages in /a were gone" in line_with("[Still open]", report())
+
+
+def test_the_worst_of_an_incident_is_one_moment(healthy, report):
+    blog, shop = paths("blog", 30), paths("shop", 60)
+    healthy.check(DAY, a=PAGES + blog + shop)
+    serve(healthy, PAGES, status=404)
+    healthy.check(DAY, a=PAGES + shop)
+    healthy.check(DAY, a=PAGES + blog + shop)
+    serve(healthy, shop, status=404)
+    healthy.check(DAY)
+    assert "At its worst" not in line_with("80 pages", report())
+
+
+def test_an_incident_is_fixed_though_its_protected_page_was_acknowledged(healthy, report):
+    healthy.configure(protect=(PAGES[0],))
+    serve(healthy, PAGES, NOINDEX)
+    healthy.check(DAY), healthy.ack(rule="protected")
+    serve(healthy, PAGES)
+    healthy.check(DAY)
+    assert "[Fixed]" in line_with("had noindex", report())
