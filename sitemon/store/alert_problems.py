@@ -380,6 +380,6 @@ def undo_acknowledgement(connection: Connection, site: StoredSite, which: Condit
 
 
 def release(connection: Connection, site: StoredSite, numbers: Collection[int]) -> None:
-    """What these closed alerts hold may raise another."""
-    these = of_site(site), IS_OPEN, ~IS_ACKNOWLEDGED, _row.alert.in_(numbers)
+    """What these closed alerts hold may raise another. What is hidden may once it shows again."""
+    these = of_site(site), IS_OPEN, ~_row.hidden, ~IS_ACKNOWLEDGED, _row.alert.in_(numbers)
     connection.execute(update(problems).where(*these).values(alert=None, notified=False))

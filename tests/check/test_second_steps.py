@@ -346,14 +346,15 @@ def test_a_rollback_of_a_fix_by_redirect_raises_a_new_alert(watched, website, fa
     assert (alert.rule, alert.state, alert.pages) == ("broken_pages", "raised", 40)
 
 
-def test_acknowledging_an_outage_accepts_no_fault_that_it_hides(watched, website):
+@pytest.mark.parametrize("named", [(), SHOP], ids=["everything", "each page"])
+def test_acknowledging_an_outage_accepts_no_fault_that_it_hides(watched, website, named):
     watched.check(a=KEPT + SHOP)
     for route in (NOINDEX, ERROR):
         answer(website, SHOP, route)
         watched.check()
-    watched.ack()
+    watched.ack(*named)
     answer(website, SHOP, NOINDEX)
-    assert raises(watched)
+    assert raises(watched, after=timedelta(days=10))
 
 
 @pytest.mark.parametrize("then", [page(), ERROR, redirect("/"), Answer(status=429)])
