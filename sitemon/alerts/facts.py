@@ -59,14 +59,13 @@ def facts_of(
 
 def _removed_with(members: Groups, healthy: Iterable[Healthy], checks: set[int]) -> tuple[int, int]:
     """Of the other pages that those checks removed: how many redirect, and how many did and no longer do."""
-    by_breakage = Counter[bool]()
-    for left in healthy:
-        if left.presence is Presence.REMOVED and left.check in checks:
-            by_breakage[left.has_broken] += left.pages
-    for group in members:
-        if group.is_old_url and group.presence is Presence.REMOVED:
-            by_breakage[group.state is not State.OVER] -= group.pages
-    return max(by_breakage[False], 0), max(by_breakage[True], 0)
+    together = [left for left in healthy if left.presence is Presence.REMOVED and left.check in checks]
+    own = [group for group in members if group.is_old_url and group.presence is Presence.REMOVED]
+    working = sum(left.pages for left in together if not left.has_broken)
+    broken = sum(left.pages for left in together if left.has_broken)
+    working -= sum(group.pages for group in own if group.state is State.OVER)
+    broken -= sum(group.pages for group in own if group.state is not State.OVER)
+    return max(working, 0), max(broken, 0)
 
 
 def _ending(group: ProblemGroup) -> Ending:

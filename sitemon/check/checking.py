@@ -197,6 +197,7 @@ class Checking:
 
     def crawl_to_the_end(self, site: Site, progress: Progress = no_progress) -> Crawled:
         """In slices, between which a recheck or another process gets its turn."""
+        site.require_secrets()
         stored, news = stored_site(self.db, self.live.config, site.name), list[Alert]()
 
         def send_now(_: Collection[str]) -> None:

@@ -78,8 +78,13 @@ def _check_until_stored(
 def lists_other_pages(db: Database, site: Site, clock: Clock, progress: Progress) -> bool:
     """Whether pages have come or gone since the last check. This stores nothing."""
     state = sites.load_state(db, site.name, site.url)
-    with client_for(site, clock, state) as client:
-        _, _, found, _ = _Check(db, state, client, progress).read_once()
+    try:
+        with client_for(site, clock, state) as client:
+            _, _, found, _ = _Check(db, state, client, progress).read_once()
+    except LookupError:
+        if sites.find_site(db, site.name) == state.site:
+            raise
+        return False  # a check has come between
     return bool(found.missing or found.new)
 
 

@@ -34,11 +34,9 @@ def is_clean_up(key: str, history: History) -> bool:
 
 
 def late_clean_ups(tx: Transaction, sightings: Iterable[Sighting]) -> Iterator[int]:
-    """The pages that left without ever having been visited, and that are faulty as their like always were."""
-    always_had, left_with_clean_ups = (
-        cache(partial(_always_had, tx)),
-        cache(partial(_left_with_clean_ups, tx)),
-    )
+    """The faulty pages that left without a visit before, where the known pages were clean-ups."""
+    always_had = cache(partial(_always_had, tx))
+    left_with_clean_ups = cache(partial(_left_with_clean_ups, tx))
     for seen in sightings:
         left, key = seen.history.unlisted, seen.page.key
         if seen.history.visited_at or not left or left.presence not in (Presence.REMOVED, Presence.MOVED):
