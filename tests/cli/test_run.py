@@ -20,7 +20,7 @@ from tests.support.website import page
 
 
 def site_table(name, website, schedule="1h"):
-    return f'[sites.{name}]\nurl = "{website.origin}"\nschedule = "{schedule}"\n'
+    return f'[sites.{name}]\nurl = "{website.origin}"\nschedule = "{schedule}"\ncrawl = "never"\n'
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])

@@ -58,7 +58,7 @@ def test_only_an_own_site_that_may_be_visited_is_crawled(sitemon, website, gener
     }
     sites = (f'[sites.{name}]\nurl = "{website.origin}"\n{setting}' for name, setting in spared.items())
     # The others come first, so they have been passed over by the time that the last is crawled.
-    sitemon.watch(website, "rate = 1000", "\n".join((general, *sites)))
+    sitemon.watch(website, "rate = 1000", "\n".join((general, *sites)), crawls=True)
     deploy(website)
     with Sitemon(sitemon.folder / "sitemon.toml") as app:
         app.check_all([*spared, "shop"])
@@ -89,7 +89,7 @@ def test_a_site_is_crawled_after_its_baseline_and_then_every_crawl(
 
 @SERVICES
 def test_another_process_finishes_the_crawl_of_one_that_was_killed(sitemon, website, general, command):
-    sitemon.watch(website, "probe = 5\nrate = 30", general)
+    sitemon.watch(website, "probe = 5\nrate = 30", general, crawls=True)
     deploy(website, listed=LISTED + SHOP)
     with Sitemon(sitemon.folder / "sitemon.toml") as app:
         app.check("shop")
@@ -97,7 +97,7 @@ def test_another_process_finishes_the_crawl_of_one_that_was_killed(sitemon, webs
             eventually(lambda: crawl_of(app).visited)
         killed = crawl_of(app)
         website.hits.clear()
-        sitemon.watch(website, "probe = 5\nrate = 1000", general)
+        sitemon.watch(website, "probe = 5\nrate = 1000", general, crawls=True)
         with sitemon.running(command):
             eventually(lambda: crawl_of(app).ended_at)
         assert killed.is_running and (crawl_of(app).number, crawl_of(app).visited) == (1, 327)
@@ -107,7 +107,7 @@ def test_another_process_finishes_the_crawl_of_one_that_was_killed(sitemon, webs
 
 @pytest.mark.both_databases
 def test_a_check_does_not_wait_for_the_crawl(sitemon, website, general):
-    sitemon.watch(website, "probe = 1\nfollow_up = 0\nrate = 1000", general)
+    sitemon.watch(website, "probe = 1\nfollow_up = 0\nrate = 1000", general, crawls=True)
     deploy(website)
     website["/"] = html(article("/", ["/hub"]))
     website["/hub"] = html(article("/hub", ["/slow"]))

@@ -47,7 +47,7 @@ def test_check_now_recheck_and_acknowledge(sitemon, website, new_website, databa
     receiver, browser, more = new_website(), requests.Session(), paths("more", 20)
     general = f'database = "{request.getfixturevalue("postgres_address")}"' if workers else ""
     hook = f'[channels.hook]\nwebhook = "{receiver.origin}/hook"\nsend = "alerts"'
-    sitemon.watch(website, 'probe = 5\ncrawl = "never"', general, hook)
+    sitemon.watch(website, "probe = 5", general, hook)
     website.deploy(a=KEPT + LOST + more)
     assert sitemon("check").returncode == 0
     with ExitStack() as stack, browser:

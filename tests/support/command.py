@@ -25,10 +25,11 @@ class Sitemon:
         draft.write_text(text)
         draft.replace(self.folder / "sitemon.toml")
 
-    def watch(self, website, settings="", general="", tables=""):
-        """Configure one site, `shop`, with no pauses."""
+    def watch(self, website, settings="", general="", tables="", crawls=False):
+        """Configure one site, `shop`, with no pauses. A scheduled crawl would race with most tests."""
+        defaults = "" if crawls else '[defaults]\ncrawl = "never"'
         site = f'[sites.shop]\nurl = "{website.origin}"\nconfirm_after = "0s"\nretries = 0\n{settings}'
-        self.configure(f'timezone = "UTC"\n{general}\n{site}\n{tables}\n')
+        self.configure(f'timezone = "UTC"\n{general}\n{defaults}\n{site}\n{tables}\n')
 
     def __call__(self, *args, input="", **options):
         if self.env or options:  # Python reads some of these only when it starts
