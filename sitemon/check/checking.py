@@ -185,8 +185,20 @@ class Checking:
     ) -> list[Alert]:
         """Go on with the site's crawl, or begin one. Returns the alerts that it raised or resolved."""
         site.require_secrets()
-        news = list[Alert]()
-        for _, result in self._later_visits(site, budget, progress).crawl(by_hand, may_begin):
+        news, has_checked = list[Alert](), False
+
+        def check_if_removed(pages: Collection[int]) -> None:
+            """A deploy may have come since the last check. Once, since a sitemap may differ at each read."""
+            nonlocal has_checked
+            if has_checked:
+                return
+            missing = monitor.unstored_changes(self.db, site, self.clock, progress).missing
+            if has_checked := any(change.page in pages for change in missing):
+                checked = self.run_check(site, progress, send=send, write_report=write_report)
+                news.extend(alert for alert in checked.data.alerts if alert.is_news)
+
+        visits = replace(self._later_visits(site, budget, progress), check_if_removed=check_if_removed)
+        for _, result in visits.crawl(by_hand, may_begin):
             news += (alert for alert in result.alerts if alert.is_news)
             if result.has_news:
                 log.info("%s", log_line(result))
@@ -204,7 +216,8 @@ class Checking:
             self.deliver(due_only=True)
 
         # A crawl often follows a deploy, and must not hold the new site against the old sitemap.
-        if monitor.lists_other_pages(self.db, site, self.clock, progress):
+        unstored = monitor.unstored_changes(self.db, site, self.clock, progress)
+        if unstored.missing or unstored.new:
             checked = self.run_check(site, progress, send=send_now)
             news += (alert for alert in checked.data.alerts if alert.is_news)
         # Another process may end the crawl between two slices, and then no second one is wanted.

@@ -1,6 +1,6 @@
 """The visits that come after a check: those that it left, a recheck's and a crawl's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -33,6 +33,8 @@ class QueuedVisits:
     route: Routing
     budget: Budget
     progress: Progress = no_progress
+    # Gets a crawl's listed pages before a new problem of theirs is stored, and may check the site first.
+    check_if_removed: Callable[[Collection[int]], None] = lambda pages: None
 
     def follow_up(self) -> Batches:
         with self._lock(wait=False) as held:
@@ -123,6 +125,8 @@ class QueuedVisits:
                 )
                 if not batch.visits and not budget.has_time():
                     return
+                if is_crawl and batch.begins_a_sweep:
+                    self.check_if_removed({seen.page.id for seen in batch.visits if seen.page.listed})
                 if any(seen.visit.links for seen in batch.visits):
                     with holding_new_urls(db, site, wait=True):
                         pass

@@ -1,8 +1,8 @@
 """One check of one site. The rules are in `diff`, `pages` and `alerts`."""
 
 import errno
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 
@@ -46,46 +46,42 @@ def check_site(
 ) -> Result:
     """Check a site, and store the result together with the messages that `route` makes of it."""
     with ExitStack() as held:
-        return _check_until_stored(db, site, clock, route, progress, held)
-
-
-def _check_until_stored(
-    db: Database, site: Site, clock: Clock, route: Routing, progress: Progress, held: ExitStack
-) -> Result:
-    is_holding = False
-    for attempt in range(_ATTEMPTS):
-        try:
+        is_holding = False
+        for attempt in range(_ATTEMPTS):
             if attempt and not is_holding:  # to the end, or a batch would slip in before each attempt
                 is_holding = held.enter_context(holding_new_urls(db, site, wait=False))
-            state = sites.load_state(db, site.name, site.url)
-            with client_for(site, clock, state) as client:
-                to_store = _Check(db, state, client, progress).run()
-            progress("storing")
-            return commit_check(db, state, site, to_store, route)
-        except (Overtaken, LookupError):
-            # If another check committed meanwhile, this one saw half of each snapshot, perhaps a page of
-            # a file that it does not know, and starts again. Otherwise the error is a bug.
-            if sites.find_site(db, site.name) == state.site:
-                raise
-        except OSError as error:
-            advice = "Free some space there, or set TMPDIR to another folder."
-            if error.errno in (errno.EMFILE, errno.ENFILE):
-                advice = "Lower `parallel_checks`, or raise the limit on open files (ulimit -n)."
-            raise SitemonError(f"Cannot write a temporary file: {error.strerror}. {advice}") from error
+            with _attempt(db, site) as state:
+                with client_for(site, clock, state) as client:
+                    to_store = _Check(db, state, client, progress).run()
+                progress("storing")
+                return commit_check(db, state, site, to_store, route)
     raise SitemonError(f"Other checks of {site.name} kept finishing first. Run fewer of them at once.")
 
 
-def lists_other_pages(db: Database, site: Site, clock: Clock, progress: Progress) -> bool:
-    """Whether pages have come or gone since the last check. This stores nothing."""
+def unstored_changes(db: Database, site: Site, clock: Clock, progress: Progress) -> RawDiff:
+    """How the sitemap differs from the last check's, by one read. Empty if a check comes between."""
+    found = RawDiff()
+    with _attempt(db, site) as state, client_for(site, clock, state) as client:
+        _, _, found, _ = _Check(db, state, client, progress).read_once()
+    return found
+
+
+@contextmanager
+def _attempt(db: Database, site: Site) -> Iterator[sites.SiteState]:
+    """The block ends early, with no error, if another writer has changed the site meanwhile."""
     state = sites.load_state(db, site.name, site.url)
     try:
-        with client_for(site, clock, state) as client:
-            _, _, found, _ = _Check(db, state, client, progress).read_once()
-    except LookupError:
+        yield state
+    except (Overtaken, LookupError):
+        # A reader that was overtaken saw half of each snapshot, perhaps a page of a file that it does not
+        # know. Otherwise the error is a bug.
         if sites.find_site(db, site.name) == state.site:
             raise
-        return False  # a check has come between
-    return bool(found.missing or found.new)
+    except OSError as error:
+        advice = "Free some space there, or set TMPDIR to another folder."
+        if error.errno in (errno.EMFILE, errno.ENFILE):
+            advice = "Lower `parallel_checks`, or raise the limit on open files (ulimit -n)."
+        raise SitemonError(f"Cannot write a temporary file: {error.strerror}. {advice}") from error
 
 
 def holding_new_urls(db: Database, site: Site, wait: bool) -> AbstractContextManager[bool]:

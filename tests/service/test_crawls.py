@@ -4,16 +4,18 @@ import threading
 import time
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import cycle
 
 import pytest
 
 from sitemon import Sitemon
 from sitemon.check import monitor
+from sitemon.fetch.limits import Budget
 from sitemon.service import follow_ups
 from sitemon.service.follow_ups import FollowUps
 from tests.support.command import eventually
 from tests.support.shop import GONE, LISTED, article, deploy, html
-from tests.support.website import paths
+from tests.support.website import paths, redirect
 
 SERVICES = pytest.mark.parametrize(("database_kind", "command"), [("sqlite", "run"), ("postgres", "worker")])
 SHOP = paths("shop", 300)
@@ -180,3 +182,56 @@ def test_a_channel_that_is_added_during_a_crawl_gets_its_alert(sitemon, website,
 
         app.crawl("shop", add_channel)
     assert b"/contcat" in receiver.hits[0].body
+
+
+OLD, NEW = paths("shop", 60), paths("store", 60)
+
+
+def relaunch(website):
+    deploy(website, listed=LISTED + NEW)
+    website.routes.update(zip(OLD, map(redirect, NEW), strict=True))
+
+
+def drop_the_shop(website):
+    deploy(website)
+    website.routes.update(dict.fromkeys(OLD, GONE))
+
+
+def break_the_shop(website):
+    website.routes.update(dict.fromkeys(OLD, GONE))
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize(
+    ("change", "checks", "raised"),
+    [(relaunch, 2, {}), (drop_the_shop, 2, {"removals": 60}), (break_the_shop, 1, {"broken_pages": 60})],
+)
+def test_a_deploy_during_a_crawl_is_not_held_against_the_old_sitemap(
+    sitemon, website, general, clock, change, checks, raised
+):
+    sitemon.watch(website, "probe = 20", general, crawls=True)
+    deploy(website, listed=LISTED + OLD)
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        app.check("shop")
+        site = app.config.site("shop")
+        app.checking.crawl(site, Budget(clock, timedelta(seconds=5)))
+        assert crawl_of(app).is_running and crawl_of(app).visited
+        change(website)
+        news = app.checking.crawl(site, Budget(clock))
+        assert crawl_of(app).ended_at and {alert.rule for alert in news} == raised.keys()
+        assert app.status("shop")[0].data.last_check.number == checks
+        alerts = app.check("shop").to_dict()["alerts"]
+        assert {alert["rule"]: alert["pages"] for alert in alerts} == raised
+
+
+def test_a_sitemap_that_differs_at_each_read_does_not_hold_up_a_crawl(sitemon, website, clock):
+    sitemon.watch(website, crawls=True)
+    deploy(website, listed=LISTED + OLD)
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        app.check("shop")
+        break_the_shop(website)
+        servers = cycle([website.urlset(LISTED), website.urlset(LISTED + OLD), website.urlset(LISTED + OLD)])
+        website["/a.xml"] = lambda handler: next(servers)
+        news = app.checking.crawl(app.config.site("shop"), Budget(clock, timedelta(minutes=10)))
+        assert crawl_of(app).ended_at and {alert.rule for alert in news} == {"broken_pages"}
+        assert app.status("shop")[0].data.last_check.number == 2
