@@ -10,7 +10,7 @@ from sitemon.insights.differences import UNSPACED, numbers_in, prices_in
 from sitemon.model.text import shorten
 from sitemon.model.visit import TEXT_CUT, PageEdits, Visit
 from sitemon.parse.ages import without_ages
-from sitemon.parse.blocks import checksum, checksum_of_rest
+from sitemon.parse.checksum import checksum, checksum_of_rest
 
 MAX_EDIT_CHARACTERS = 500
 

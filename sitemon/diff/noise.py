@@ -61,7 +61,7 @@ def is_field_noise(name: str, old: str | None, new: str | None, places: Collecti
     """That a field comes or goes is never noise."""
     if name not in PROSE_FIELDS or not (old and new):
         return False
-    return name in places or without_ages(old) == without_ages(new)
+    return name in places or old == new or without_ages(old) == without_ages(new)
 
 
 def before_visit(marks: Marks) -> Marks:

@@ -1,16 +1,15 @@
 """A page's text as it is stored: blocks without dates of builds, and their order with all lists sorted."""
 
-import hashlib
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
 from itertools import accumulate, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
 from sitemon.model.text import one_line
 from sitemon.model.visit import TEXT_CUT
-from sitemon.parse.ages import AGE, without_ages
+from sitemon.parse.ages import AGE
+from sitemon.parse.checksum import checksum
 
 MAX_TEXT_CHARACTERS = 100_000
 
@@ -28,13 +27,12 @@ _DATE = (
     rf"|{AGE})"
 )
 _HASH = r"(?=[a-f]*\d)[0-9a-f]{7,40}\b"
-# These two are slow to compile, so that waits for their first use.
-_STAMP = (
+_STAMP = re.compile(
     r"(?i)\b(?=[abceglmruz])"  # the first letters of the words below, which halves the time
     r"(?:(?:last )?(?:updated?|modified|edited|reviewed|built|build(?: date)?|generated|revision|commit)"
     rf"|(?:zuletzt )?aktualisiert|mis à jour)(?: (?:on|at|from|am|le))?:? (?:{_DATE}|{_HASH})"
 )
-_ONLY_A_STAMP = rf"(?i)(?:copyright )?©.*|\W*+(?:{_DATE}|last (?:updated?|modified))?\W*"
+_ONLY_A_STAMP = re.compile(rf"(?i)(?:copyright )?©.*|\W*+(?:{_DATE}|last (?:updated?|modified))?\W*")
 _MAX_STAMP_BLOCK = 160
 _SORTED_BY = 100  # characters of each block
 _DIGITS = re.compile(r"\d+")
@@ -80,24 +78,12 @@ def text_of(marked: str) -> Text:
     )
 
 
-def checksum(blocks: Iterable[str]) -> int:
-    """A sum, so that a text has the same one wherever it is cut."""
-    digests = (hashlib.blake2s(without_ages(block).encode(), digest_size=6).digest() for block in blocks)
-    return sum(map(int.from_bytes, digests))
-
-
-def checksum_of_rest(text: Sequence[str]) -> int | None:
-    """None if the text was not cut."""
-    cut = re.fullmatch(rf"{TEXT_CUT} ([0-9]{{9,24}})", text[-1]) if text else None
-    return int(cut[1]) if cut else None
-
-
 def _block(raw: str) -> str:
     block = one_line(raw, len(raw))
     if not block or len(block) > _MAX_STAMP_BLOCK:
         return block
-    rest = re.sub(_STAMP, "", block)
-    return "" if re.fullmatch(_ONLY_A_STAMP, rest) else " ".join(rest.split())
+    rest = _STAMP.sub("", block)
+    return "" if _ONLY_A_STAMP.fullmatch(rest) else " ".join(rest.split())
 
 
 def _kept(blocks: list[str]) -> int:

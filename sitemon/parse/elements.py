@@ -7,7 +7,6 @@ from itertools import islice
 
 from lxml import etree
 
-from sitemon.core.selectors import as_xpath
 from sitemon.parse.html import MAX_DEPTH, MAX_ELEMENTS
 from sitemon.parse.streamed import feed_in_place
 
@@ -24,6 +23,8 @@ def find_elements(
     """Each selector, and whether it matches. One that may match in a part that was not read is left out."""
     if not selectors:
         return ()
+    from sitemon.core.selectors import as_xpath  # most sites expect no element
+
     tree = _Tree()
     feed_in_place(tree, body, charset, lambda: tree.is_full)
     root, found = tree.root(), {}

@@ -1,6 +1,7 @@
 import pytest
 
-from sitemon.parse.blocks import MAX_TEXT_CHARACTERS, checksum_of_rest
+from sitemon.parse.blocks import MAX_TEXT_CHARACTERS
+from sitemon.parse.checksum import checksum_of_rest
 from sitemon.parse.page import parse_page
 
 CONTENT = "<h1>Ridge tent</h1><p>Sleeps <b>two</b>, weighs 2&nbsp;kg.</p><ul><li>Green</li><li>Red</li></ul>"
