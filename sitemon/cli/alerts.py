@@ -97,8 +97,16 @@ def ack(
     ]
     what = counted(done.problems, "acknowledgement" if undo else "problem")
     lines += [f"{name}: {changed} {what}"] if done.problems else []
-    lacking = "such open problem" if urls else "such open alert" if rule else "open alert or problem"
-    note("\n".join(lines) or f"{name} has no {'such acknowledgement' if undo else lacking}.")
+    note("\n".join(lines) or _nothing_to_do(name, bool(urls), rule, undo))
+
+
+def _nothing_to_do(site: str, by_page: bool, rule: str | None, undo: bool) -> str:
+    if undo and rule:
+        return f"{site} has no acknowledgement in its last {rule} alert. For an earlier one, name the pages."
+    if undo:
+        return f"{site} has no such acknowledgement."
+    lacking = "such open problem" if by_page else "such open alert" if rule else "open alert or problem"
+    return f"{site} has no {lacking}."
 
 
 def notify(

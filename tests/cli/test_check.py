@@ -238,3 +238,17 @@ cli.main()
         [sys.executable, "-c", program, command], cwd=sitemon.folder, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr[: len(told)]) == (3, told)
+
+
+def test_undo_by_rule_says_how_to_reach_an_earlier_alert(sitemon, website):
+    sitemon.watch(website)
+    website.deploy(a=paths("a", 20))
+    sitemon("check")
+    website.deploy(a=paths("a", 15))
+    sitemon("check"), sitemon("ack", "shop")
+    website.deploy(a=paths("a", 10))
+    sitemon("check")
+    said = sitemon("ack", "shop", "--rule", "removals", "--undo").stderr
+    assert "in its last removals alert. For an earlier one, name the pages." in said
+    assert "took back 5 acknowledgements" in sitemon("ack", "shop", *paths("a", 20, 15), "--undo").stderr
+    assert [alert["pages"] for alert in sitemon.json("check")[0]["alerts"]] == [10]
