@@ -45,9 +45,10 @@ class Sweeps:
 
     def passed(self) -> list[PageToVisit]:
         """Some pages that earlier checks' sweeps found healthy. Only they can show a second accident."""
-        going, site = self.going()[: _MOST_PASSED // _PASSED], self._listing.site
+        if not (going := self.going()[: _MOST_PASSED // _PASSED]):
+            return []
         with self._listing.db.read() as connection:
-            each = [candidates.passed_by(connection, site, sweep, _PASSED) for sweep in going]
+            each = [candidates.passed_by(connection, self._listing.site, sweep, _PASSED) for sweep in going]
         return [*filter(self._queue.may_visit, self._listing.unchanged(distinct(in_turn(each))))]
 
     def learn(self, conclusive: Sequence[Judged]) -> None:

@@ -14,6 +14,7 @@ from sitemon.report.phrases import (
     page_name,
     such_as,
 )
+from sitemon.report.problem_rows import FIXES
 from sitemon.report.words import capitalised, day_and_time
 
 
@@ -29,7 +30,6 @@ class Outcome(Enum):
         self.badge, self.words = badge, words
 
 
-_FIXES = (Ending.RELISTED, Ending.REDIRECTED, Ending.HEALTHY, Ending.CLEANED_UP)
 _GIVEN_UP = (Ending.IGNORED, Ending.LAPSED)  # an acknowledged regression lapses
 # For the kinds of problem whose names mean nothing to a client.
 _MEANINGS = {
@@ -72,7 +72,7 @@ def _has_accepted(ending: Alert) -> bool:
 
 
 def _fixed_pages(ending: Alert) -> int:
-    return sum(ending.facts.problems.ended.get(fix, 0) for fix in _FIXES)
+    return sum(ending.facts.problems.ended.get(fix, 0) for fix in FIXES)
 
 
 def _accepted_pages(ending: Alert) -> int:

@@ -25,7 +25,7 @@ _PRESENCES = {
     Presence.MOVED: "moved to a new URL",
     Presence.HELD: "not in the sitemaps that could be read",
 }
-_FIXES = {
+FIXES = {
     Ending.RELISTED: "back in the sitemap",
     Ending.REDIRECTED: "redirected",
     Ending.HEALTHY: "healthy again",
@@ -183,9 +183,9 @@ def _fixed(rule: Rule, facts: Facts, noun: str) -> str:
 def _fixes(rule: Rule) -> Mapping[Ending, str]:
     """A removed page that is healthy again is back, like one that never broke."""
     if rule is Rule.REGRESSIONS:  # a link that works again is fixed also on a page that is down
-        return _FIXES | {Ending.HEALTHY: "no longer affected"}
+        return FIXES | {Ending.HEALTHY: "no longer affected"}
     restored = dict.fromkeys((Ending.RELISTED, Ending.HEALTHY), "restored")
-    return _FIXES | restored if rule is Rule.REMOVALS else _FIXES
+    return FIXES | restored if rule is Rule.REMOVALS else FIXES
 
 
 def _endings(problems: ProblemFacts, states: Mapping[Ending, str], noun: str) -> list[str]:

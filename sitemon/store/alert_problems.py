@@ -60,6 +60,7 @@ from sitemon.store.problems import (
 )
 from sitemon.store.schema import changes, clicks, pages, problems, unlisted, visit_queue, visits
 from sitemon.store.sites import StoredSite
+from sitemon.store.unlisted import IS_BROKEN
 
 _row, _unlisted = problems.c, unlisted.c
 _SMALLEST_NAMED_SECTION = 3  # a site with a folder for each page would have as many groups as problems
@@ -164,8 +165,7 @@ def _as_group(row: Any) -> ProblemGroup:
 
 def healthy(connection: Connection, site: StoredSite, checks: Collection[int]) -> list[Healthy]:
     """Of the pages that left in these checks."""
-    is_fault = IS_OPEN & ~_row.hidden & _row.kind.not_in([*problem_pages.HARMLESS_WHEN_UNLISTED, UNVISITED])
-    has_broken = exists().where(_row.page_id == _unlisted.page_id, is_fault).label("has_broken")
+    has_broken = IS_BROKEN.label("has_broken")
     section = case((_unlisted.section_size >= _SMALLEST_NAMED_SECTION, _unlisted.section), else_="")
     alike = _unlisted.check_number, _unlisted.presence, section.label("named"), _unlisted.rewrite, has_broken
     query = select(*alike, func.count()).where(

@@ -9,14 +9,14 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from sqlalchemy import ColumnElement, Select, Text, bindparam, case, cast, exists, func, or_, select, true
+from sqlalchemy import ColumnElement, Select, Text, bindparam, case, cast, func, or_, select, true
 
 from sitemon.model.alert import Alert, AlertRecord, AlertState, EventKind
 from sitemon.model.change import Verdict, VisitSummary
 from sitemon.model.crawl import Crawl
 from sitemon.model.memory import FileRecord
 from sitemon.model.page import StoredPage
-from sitemon.model.problem import UNVISITED, Presence
+from sitemon.model.problem import Presence
 from sitemon.model.result import Check, SiteStatus
 from sitemon.model.text import word_finder
 from sitemon.model.visit import VisitState
@@ -190,13 +190,10 @@ def count_regressed(db: Database, site: StoredSite) -> int:
 
 
 def old_urls(db: Database, site: StoredSite) -> OldUrls:
-    has_problem = exists().where(_problem.page_id == _unlisted.page_id, problems.IS_OPEN, ~_problem.hidden)
-    is_serious = _problem.kind.not_in([UNVISITED, *problem_pages.HARMLESS_WHEN_UNLISTED])
-    is_broken = has_problem.where(is_serious).correlate(schema.unlisted)
     state = case(
-        (_unlisted.worked & is_broken, "lost"),
+        (_unlisted.worked & unlisted.IS_BROKEN, "lost"),
         (_unlisted.worked, "working"),
-        (is_broken, "never_worked"),
+        (unlisted.IS_BROKEN, "never_worked"),
         else_="unvisited",
     )
     each = select(state.label("state")).where(unlisted.of_site(site), IS_WATCHED_AS_OLD).subquery()

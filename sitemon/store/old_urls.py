@@ -10,8 +10,8 @@ from sitemon.model.change import Verdict
 from sitemon.model.problem import UNVISITED
 from sitemon.store.bulk import tuples
 from sitemon.store.database import Database
-from sitemon.store.problem_pages import HARMLESS_WHEN_UNLISTED
-from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, Condition
+from sitemon.store.problem_pages import IS_SERIOUS_WHEN_UNLISTED
+from sitemon.store.problems import IS_ACKNOWLEDGED, Condition
 from sitemon.store.schema import facts, pages, problems, unlisted, visits
 from sitemon.store.sites import StoredSite
 
@@ -35,8 +35,8 @@ class StoredUrl(NamedTuple):
 
 
 def _has_problem(*conditions: Condition) -> Condition:
-    is_serious = IS_OPEN & ~problems.c.hidden & problems.c.kind.not_in(HARMLESS_WHEN_UNLISTED)
-    return exists().where(problems.c.page_id == _page.id, is_serious, *conditions).correlate(pages)
+    of_page = problems.c.page_id == _page.id
+    return exists().where(of_page, IS_SERIOUS_WHEN_UNLISTED, *conditions).correlate(pages)
 
 
 def _is_unlisted_page_of(site: StoredSite) -> Condition:

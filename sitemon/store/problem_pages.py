@@ -36,8 +36,8 @@ from sitemon.store.sites import StoredSite
 _row, _unlisted, _visit = problems.c, unlisted.c, visits.c
 _LINKED_FROM = 5
 _ONLY_WHEN_LISTED = [code for code, check in CHECKS.items() if check.listed]
+_HARMLESS_WHEN_UNLISTED = sorted({*MINOR, *_ONLY_WHEN_LISTED, *REGRESSIONS})
 
-HARMLESS_WHEN_UNLISTED = [*{*MINOR, *_ONLY_WHEN_LISTED, *REGRESSIONS}]
 WITH_LISTING = problems.outerjoin(unlisted, _unlisted.page_id == _row.page_id)
 # All joins are outer ones, so that the database leaves out those that a query does not use.
 WITH_PAGES = (
@@ -52,6 +52,7 @@ IS_LISTED = _unlisted.page_id.is_(None)
 IS_HELD = PRESENCE.in_([Presence.HELD.value])
 IS_OLD_URL = func.coalesce(_unlisted.worked, false()) & ~IS_HELD
 IS_UNVISITED = _row.kind == UNVISITED
+IS_SERIOUS_WHEN_UNLISTED = IS_OPEN & ~_row.hidden & _row.kind.not_in(_HARMLESS_WHEN_UNLISTED)
 IS_VISIBLE = IS_OPEN & ~_row.hidden & (IS_LISTED | IS_HELD | _row.kind.not_in(_ONLY_WHEN_LISTED))
 # What the lists show. A removed page is missing from the sitemap, whatever a visit will find.
 SHOWN_KIND = case((~IS_UNVISITED, _row.kind), (PRESENCE.in_([Presence.REMOVED.value]), UNLISTED))

@@ -37,6 +37,9 @@ def _has_problem(*conditions: Condition) -> Condition:
     return exists().where(problems.c.page_id == _row.page_id, *conditions).correlate(unlisted)
 
 
+IS_BROKEN = _has_problem(problem_pages.IS_SERIOUS_WHEN_UNLISTED, ~problem_pages.IS_UNVISITED)
+
+
 def is_removed_in(alerts: Collection[int]) -> Condition:
     is_lost = (_row.presence == Presence.REMOVED.value) & ~_row.worked
     return is_lost & _has_problem(IS_OPEN, in_alerts(alerts), problems.c.origin != Origin.OLD.value)
@@ -189,8 +192,7 @@ def expired(
     left_before: datetime,
 ) -> list[int]:
     """Those that have long been lost, or left long ago, and that nothing else speaks for."""
-    is_serious = IS_OPEN & ~problems.c.hidden & problems.c.kind.not_in(problem_pages.HARMLESS_WHEN_UNLISTED)
-    has_lapsed = _has_problem(is_serious, problems.c.since < lost_before)
+    has_lapsed = _has_problem(problem_pages.IS_SERIOUS_WHEN_UNLISTED, problems.c.since < lost_before)
     is_protected = _row.worked & problem_pages.protection(connection, site, globs)
     query = (
         select(_row.page_id)

@@ -49,6 +49,7 @@ def test_one_alert_names_all_that_a_template_lost_and_ends_with_the_last(watched
     serve(website, PRODUCTS)
     alert = only(watched.check())
     assert (alert.headline, watched.problems()) == ("12 pages are fixed", {})
+    assert dict(alert.table)["Fixed"] == "12 pages no longer affected, in /products"
     assert dict(alert.table)["Before the fix"] == (
         "12 had lost structured data (Product); 12 had no analytics tag; 12 had no meta description"
     )

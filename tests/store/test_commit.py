@@ -8,6 +8,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import func, select, text
 
+from sitemon.check.monitor import unstored_changes
+from sitemon.config.settings import Site
+from sitemon.core.progress import no_progress
 from sitemon.model.errors import StoreError
 from sitemon.store import migrating, outbox, schema
 from sitemon.store.connection import SqliteDatabase
@@ -114,6 +117,14 @@ def test_a_check_that_is_overtaken_starts_again_and_repeats_nothing(watched, web
     slower = watched.check()
     assert (faster[0].check, counts(faster[0])) == (2, {"added": 1, "removed": 1})
     assert (slower.check, counts(slower)) == (3, {})
+
+
+def test_a_read_that_is_overtaken_by_a_check_finds_nothing_left_to_store(watched, website):
+    watched.check(old=["/", "/old"])
+    website.deploy(new=["/", "/new"])
+    meanwhile(website, "/new.xml", watched.check)
+    found = unstored_changes(watched.db, Site(**watched.settings), watched.clock, no_progress)
+    assert not (found.missing or found.new)
 
 
 def test_an_ack_in_the_middle_of_a_check_is_not_undone(watched, website):

@@ -71,3 +71,12 @@ def test_the_history_has_a_later_redirect_and_its_end(board):
     assert "Removed" in removed and "404" in removed
     assert "HTTP 301 → 200" in redirected and "/plans" in redirected and "Check 3" in redirected
     assert "HTTP 410" in died
+
+
+def test_the_history_tells_a_technical_change_from_an_edit(board):
+    board.check(a=["/", "/pricing"])
+    for head in ("<title>Plans</title>", '<title>Plans</title><meta name="robots" content="noindex">'):
+        board.website["/pricing"] = page(head)
+        board.check()
+    labels = board.text(PRICING, f"{EVENTS}//p/b")
+    assert [label for label in labels if label != "Visited"] == ["Technical change", "Edited", "First seen"]
