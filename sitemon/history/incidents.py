@@ -36,9 +36,9 @@ def incident_of(site: str, histories: Sequence[Sequence[AlertEvent]]) -> Inciden
     if standing.is_open:
         shown = [(own, own[-1].facts) for own in histories if own[-1].kind.state.is_open]
         worst = max(_moments(histories), key=_pages)
-        incident = Incident(
-            standing, raised, worst=as_raised(worst) if _pages(worst) > _pages(shown) else None
-        )
+        has_shrunk = _pages(worst) > _pages(shown)
+        incident = Incident(standing, raised, worst=as_raised(worst) if has_shrunk else None)
+        shown = worst if has_shrunk else shown
     else:
         shown = [(own, alerts.most_pages(own)) for own in histories]
         incident = Incident(as_raised(shown), raised, max(event.at for event in lasts), standing)

@@ -285,7 +285,7 @@ class Incident:
     closed: datetime | None = None
     ending: Alert | None = None  # as one, too
     worst: Alert | None = None  # if it is still open, and had more pages before
-    # If it began smaller than `alert` is, or with another fault: as it was raised, and when it grew.
+    # If it began smaller than at its worst, or with another fault: as it was raised, and when it grew.
     first: Alert | None = None
     grown_at: datetime | None = None
 

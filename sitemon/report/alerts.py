@@ -20,6 +20,7 @@ _STATUSES = {
     ),
     EventKind.ACKNOWLEDGED: "Accepted as it stood.",
 }
+_DELAYED = "Check {1}, the latest. This message was delayed, and its other numbers are those of check {0}."
 _CLEAR_FOR_NOW = "This has come and gone before, so the alert closes after three clear checks in a row."
 _NOW_A_COMPETITOR = Words(
     "the site is now watched as a competitor", [("Status", "Its pages raise no alerts.")]
@@ -27,16 +28,18 @@ _NOW_A_COMPETITOR = Words(
 
 
 def describe(
-    site: str, record: AlertRecord, event: EventKind, facts: Facts, as_of: int | None = None
+    site: str, record: AlertRecord, event: EventKind, facts: Facts, delay: tuple[int, int] | None = None
 ) -> Alert:
-    """`as_of` is the check that the facts are from, if that is later than the event."""
+    """`delay` has the check of the event, and the later one that the facts are from."""
     rule, state = record.rule, event.state
     is_wrong = not (facts.words or facts.is_clear or state is AlertState.RESOLVED)
     words = _while_wrong(site, rule, event, facts) if is_wrong else _otherwise(rule, state, facts)
     has_no_totals = rule is Rule.CERTIFICATE and event is EventKind.WORSE
     status = "" if has_no_totals else _STATUSES.get(event, "")
-    late = f"Check {as_of}, since this message was delayed." if as_of else ""
-    rows = [("Status", status), ("As of", late), *words.rows] if is_wrong else words.rows
+    if delay and event is EventKind.WORSE:
+        status = f"This alert was already open and got worse in check {delay[0]}. The numbers are totals."
+    rows = [("Status", status), ("As of", _DELAYED.format(*delay) if delay else ""), *words.rows]
+    rows = rows if is_wrong else [*words.rows]
     table = tuple(row for row in rows if row[1])
     message = as_message(table) or as_sentence(words.headline)
     advises = is_wrong and state.is_open and not facts.is_competitor

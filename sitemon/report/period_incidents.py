@@ -110,7 +110,8 @@ def _course(incident: Incident, end: datetime, zone: tzinfo) -> str:
     found, after = f"Found {began}", f"after {lasted}"
     if incident.first and incident.grown_at:
         first = incident.first.past_fault or incident.first.headline
-        found = f"Began {began}: {first}. Had come to this by {day_and_time(incident.grown_at, zone)}"
+        grown = "Had grown to its worst by" if incident.worst else "Had come to this by"
+        found = f"Began {began}: {first}. {grown} {day_and_time(incident.grown_at, zone)}"
         after = f"{lasted} after it began"
     if not incident.ending:
         return f"{found}; still open {after}." if end > incident.raised else f"{found}; still open."

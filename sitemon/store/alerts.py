@@ -171,8 +171,8 @@ def of_message(db: Database, site: StoredSite, check: int, at: datetime) -> tupl
         kind, facts = (news[-1].kind, news[-1].facts) if news else (EventKind.OPEN, own[0].facts)
         is_current = record.closed_at is None and kind is not EventKind.RESOLVED
         is_late = is_current and site.last_check > check and record.facts.size != facts.size
-        as_of = site.last_check if is_late else None
-        described.append(describe(site.name, record, kind, record.facts if is_current else facts, as_of))
+        delay = (check, site.last_check) if is_late else None
+        described.append(describe(site.name, record, kind, record.facts if is_current else facts, delay))
     return tuple(described)
 
 

@@ -149,6 +149,14 @@ def test_an_open_incident_names_the_larger_part_that_is_over(healthy, report):
     assert "At its worst: 15 pages in /a were gone" in line_with("[Still open]", report())
 
 
+def test_after_a_partial_fix_the_time_of_growth_is_that_of_the_worst(watched, report):
+    stock = paths("a", 100)
+    for listed in (stock, stock[:80], stock[:10], stock[:50]):
+        watched.check(DAY, a=listed)
+    line = line_with("[Still open]", report())
+    assert "Had grown to its worst by 5 Mar 2026" in line and "At its worst: 90 pages removed" in line
+
+
 def test_the_worst_of_an_incident_is_one_moment(healthy, report):
     blog, shop = paths("blog", 30), paths("shop", 60)
     healthy.check(DAY, a=PAGES + blog + shop)
