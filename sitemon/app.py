@@ -183,9 +183,9 @@ class Sitemon:
         chosen = self._sites_to_check(sites)  # first, so that a usage error creates no database
         return self.checking.check_all(chosen, progress_of)
 
-    def recheck(self, site: str, progress: Progress = no_progress) -> Rechecked:
-        """Visit all of a site's open problems now, and update its alerts as a check would."""
-        return self._recheck(self.stored(site), None, progress)
+    def recheck(self, site: str, progress: Progress = no_progress, *, read_sitemap: bool = True) -> Rechecked:
+        """Visit all of a site's open problems now, after a check if the sitemap lists other pages."""
+        return self._recheck(self.stored(site), None, progress, read_sitemap)
 
     def visit(self, site: str, url: str, progress: Progress = no_progress) -> Rechecked:
         """Visit one listed or watched page now, as a recheck would."""
@@ -195,7 +195,7 @@ class Sitemon:
         page = find_page(self.db, stored, url)
         if not ((life := self.site(site).pages.life(page.key)) and life.is_watched):
             raise UsageError(f"{page.url} is not listed or watched, so it is not visited.")
-        return self._recheck(stored, page.id, progress)
+        return self._recheck(stored, page.id, progress, read_sitemap=False)
 
     def crawl(self, site: str, progress: Progress = no_progress) -> Crawled:
         """Visit a site's listed pages and follow its links, or go on with the crawl that is under way."""
@@ -211,8 +211,11 @@ class Sitemon:
         now = map(self.site(site).alerts.find, dict.fromkeys(alert.number for alert in done.alerts))
         return replace(done, alerts=tuple(stored.alert for stored in now if stored))
 
-    def _recheck(self, stored: "StoredSite", page: int | None, progress: Progress) -> Rechecked:
-        done = self.checking.recheck(self._settings_for_visits(stored), progress, page)
+    def _recheck(
+        self, stored: "StoredSite", page: int | None, progress: Progress, read_sitemap: bool
+    ) -> Rechecked:
+        settings = self._settings_for_visits(stored)
+        done = self.checking.recheck(settings, progress, page, read_sitemap=read_sitemap)
         self.deliver()
         return done
 

@@ -134,3 +134,4 @@ class Rechecked:
     problems_before: int
     problems: int
     alerts: tuple[Alert, ...]  # those that it raised or resolved
+    checked: Result | None = None  # the check that came first, since pages had come or gone

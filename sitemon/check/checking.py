@@ -22,6 +22,7 @@ from sitemon.fetch.limits import Budget
 from sitemon.history.past import stored_site
 from sitemon.history.status import idle_protection, statuses
 from sitemon.model.alert import Alert
+from sitemon.model.change import Kind
 from sitemon.model.errors import SitemonError
 from sitemon.model.message import Message
 from sitemon.model.result import Result, Waiting
@@ -56,12 +57,9 @@ class Checking:
         done = Round()
         unfinished, slots = {site.name for site in chosen}, Slots(self.live.config.parallel_checks)
 
-        def send_now(_: Collection[str] = ()) -> None:
-            self.deliver(due_only=True)
-
         def send_early(_: Collection[str]) -> None:
             if len(unfinished) > 1:  # a slow site must not hold up this one's alert
-                send_now()
+                self._send_now()
 
         def check(site: Site) -> None:
             with _collecting(done.errors), slots.take() as slot, progress_of(site.name) as shown:
@@ -70,13 +68,13 @@ class Checking:
             unfinished.remove(site.name)
             with _collecting(done.errors):
                 if site.name in results and self.has_visits_left(site.name):
-                    send_now()
+                    self._send_now()
                     follow_ups.append(pool.submit(follow_up, site))  # behind every site's check
 
         def follow_up(site: Site) -> None:
             result, budget = results[site.name], Budget(self.clock, FOLLOW_UP_TIME)
             with _collecting(done.errors), slots.take() as slot, progress_of(site.name) as shown:
-                later = self.follow_up(site, budget, both(slot, shown), send=send_now)
+                later = self.follow_up(site, budget, both(slot, shown), send=self._send_now)
                 if later and later.data.check == result.data.check:
                     data = replace(later.data, files=result.data.files)
                     results[site.name] = replace(result, data=data, report=later.report)
@@ -155,22 +153,24 @@ class Checking:
         result = load_result(self.db, stored_site(self.db, config, site.name), last.check)
         return CheckResult(result, self._write_reports(result) if write_report else None)
 
-    def recheck(self, site: Site, progress: Progress = no_progress, page: int | None = None) -> Rechecked:
+    def recheck(
+        self, site: Site, progress: Progress = no_progress, page: int | None = None, *, read_sitemap: bool
+    ) -> Rechecked:
         """Visit one page, or else all with a problem and some old URLs. This is no part of any check."""
         site.require_secrets()
-        totals, news, budget = VisitTotals(), list[Alert](), Budget(self.clock)
-        before = problem_count(self.db, site.name)
+        totals, budget, before = VisitTotals(), Budget(self.clock), problem_count(self.db, site.name)
+        checked = self._check_if_changed(site, progress) if read_sitemap else None
+        news = _news(checked)
         for batch, result in self._later_visits(site, budget, progress).recheck(page):
             totals = totals.including(batch.to_count)
-            news += (alert for alert in result.alerts if alert.is_news)
+            news += _news(result)
             if result.has_news:
                 log.info("%s", log_line(result))
                 self._write_recheck_report(result)
-        if news:
+        if news or checked:
             self.end_round(heartbeat=False)
-        return Rechecked(
-            totals.visited, totals.inconclusive, before, problem_count(self.db, site.name), tuple(news)
-        )
+        after = problem_count(self.db, site.name)
+        return Rechecked(totals.visited, totals.inconclusive, before, after, tuple(news), checked)
 
     def crawl(
         self,
@@ -185,21 +185,22 @@ class Checking:
     ) -> list[Alert]:
         """Go on with the site's crawl, or begin one. Returns the alerts that it raised or resolved."""
         site.require_secrets()
-        news, has_checked = list[Alert](), False
+        news, is_sitemap_steady = list[Alert](), True
 
         def check_if_removed(pages: Collection[int]) -> None:
-            """A deploy may have come since the last check. Once, since a sitemap may differ at each read."""
-            nonlocal has_checked
-            if has_checked:
+            """Not again after a check that finds them listed, since a sitemap may differ at each read."""
+            nonlocal is_sitemap_steady
+            if not is_sitemap_steady:
                 return
             missing = monitor.unstored_changes(self.db, site, self.clock, progress).missing
-            if has_checked := any(change.page in pages for change in missing):
-                checked = self.run_check(site, progress, send=send, write_report=write_report)
-                news.extend(alert for alert in checked.data.alerts if alert.is_news)
+            if any(change.page in pages for change in missing):
+                checked = self.run_check(site, progress, send=send, write_report=write_report).data
+                is_sitemap_steady = any(map(checked.summary.count, (Kind.REMOVED, Kind.MOVED)))
+                news.extend(_news(checked))
 
         visits = replace(self._later_visits(site, budget, progress), check_if_removed=check_if_removed)
         for _, result in visits.crawl(by_hand, may_begin):
-            news += (alert for alert in result.alerts if alert.is_news)
+            news += _news(result)
             if result.has_news:
                 log.info("%s", log_line(result))
                 send(result.channels)
@@ -210,25 +211,27 @@ class Checking:
     def crawl_to_the_end(self, site: Site, progress: Progress = no_progress) -> Crawled:
         """In slices, between which a recheck or another process gets its turn."""
         site.require_secrets()
-        stored, news = stored_site(self.db, self.live.config, site.name), list[Alert]()
-
-        def send_now(_: Collection[str]) -> None:
-            self.deliver(due_only=True)
-
-        # A crawl often follows a deploy, and must not hold the new site against the old sitemap.
-        unstored = monitor.unstored_changes(self.db, site, self.clock, progress)
-        if unstored.missing or unstored.new:
-            checked = self.run_check(site, progress, send=send_now)
-            news += (alert for alert in checked.data.alerts if alert.is_news)
+        stored = stored_site(self.db, self.live.config, site.name)
+        news = _news(self._check_if_changed(site, progress))
         # Another process may end the crawl between two slices, and then no second one is wanted.
         for is_first in chain([True], repeat(False)):
             budget = Budget(self.clock, CRAWL_SLICE)
-            news += self.crawl(site, budget, progress, by_hand=True, may_begin=is_first, send=send_now)
+            news += self.crawl(site, budget, progress, by_hand=True, may_begin=is_first, send=self._send_now)
             crawl = crawls.of(self.db, stored)
             if not crawl.is_running or crawl.waits_after or budget.has_time():
                 break
         self.end_round(heartbeat=False)
         return Crawled(crawl, problem_count(self.db, site.name), tuple(news))
+
+    def _check_if_changed(self, site: Site, progress: Progress) -> Result | None:
+        """Visits by hand often follow a deploy, and must not hold the new site against the old sitemap."""
+        unstored = monitor.unstored_changes(self.db, site, self.clock, progress)
+        if not (unstored.missing or unstored.new):
+            return None
+        return self.run_check(site, progress, send=self._send_now).data
+
+    def _send_now(self, channels: Collection[str] = ()) -> None:
+        self.deliver(due_only=True)
 
     def _later_visits(self, site: Site, budget: Budget, progress: Progress) -> QueuedVisits:
         route = partial(self._messages, self.live.config, first_name(self.db, site.name))
@@ -283,6 +286,10 @@ class Checking:
         if warning := idle_protection(self.db, site, result):
             log.warning("%s", warning)
         return [warning] if warning else []
+
+
+def _news(result: Result | None) -> list[Alert]:
+    return [alert for alert in result.alerts if alert.is_news] if result else []
 
 
 @contextmanager

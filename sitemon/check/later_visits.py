@@ -33,7 +33,7 @@ class QueuedVisits:
     route: Routing
     budget: Budget
     progress: Progress = no_progress
-    # Gets a crawl's listed pages before a new problem of theirs is stored, and may check the site first.
+    # A crawl asks this before it holds a problem against a listed page. It may check the site first.
     check_if_removed: Callable[[Collection[int]], None] = lambda pages: None
 
     def follow_up(self) -> Batches:
@@ -93,6 +93,12 @@ class QueuedVisits:
         leaked = leaked_hosts(alerts.latest_of(self.db, state.site))
         return replace(state, visiting=replace(state.visiting, given_up=leaked))
 
+    def _look_for_a_deploy(self, state: sites.SiteState, batch: VisitBatch) -> None:
+        """The pages in which a crawl finds problems may have left the sitemap since the last check."""
+        in_hand = (seen.page.id for seen in batch.visits if seen.page.listed)
+        if pages := {*in_hand, *crawls.found_faulty(self.db, state.site)}:
+            self.check_if_removed(pages)
+
     def _round(
         self, state: sites.SiteState, occasion: Occasion, expected: int = 0, is_crawl: bool = False
     ) -> Batches:
@@ -125,8 +131,8 @@ class QueuedVisits:
                 )
                 if not batch.visits and not budget.has_time():
                     return
-                if is_crawl and batch.begins_a_sweep:
-                    self.check_if_removed({seen.page.id for seen in batch.visits if seen.page.listed})
+                if is_crawl and (batch.begins_a_sweep or not batch.visits):
+                    self._look_for_a_deploy(state, batch)
                 if any(seen.visit.links for seen in batch.visits):
                     with holding_new_urls(db, site, wait=True):
                         pass

@@ -51,7 +51,7 @@ def problems(
     from sitemon.model.fix_list import Wanted
     from sitemon.report.data import write_json_list
     from sitemon.report.problems import pieces
-    from sitemon.report.visits import recheck_line
+    from sitemon.report.visits import recheck_sentences
 
     chosen = chosen_format(format, output, ReportFormat)
     with opened(config) as app:
@@ -60,7 +60,8 @@ def problems(
         if recheck:
             with progress_line(stored.name) as progress:
                 done = app.recheck(site, progress)
-            note(recheck_line(done.visited, done.inconclusive, done.problems_before, done.problems))
+            counts = done.visited, done.inconclusive, done.problems_before, done.problems
+            note(" ".join(recheck_sentences(done.checked, *counts)))
         with writing(output, chosen) as out:
             if chosen == "json":
                 write_json_list((problem.to_dict() for problem in app.problems(site, all=all)), out)

@@ -18,7 +18,7 @@ from sitemon.model.problem import UNVISITED, Ending, Origin, Presence, Problem, 
 from sitemon.model.visit import History, Reason
 from sitemon.pages.clean_ups import is_clean_up
 from sitemon.pages.problems import after_leaving, after_relisting, is_serious
-from sitemon.store import changes, pages, problems, tallies, unlisted, visit_queue, visits
+from sitemon.store import changes, crawls, pages, problems, tallies, unlisted, visit_queue, visits
 from sitemon.store.transaction import Transaction
 
 _AT_ONCE = 5_000
@@ -187,6 +187,8 @@ class _Departures:
         if presence is None:
             stop_watching(tx, ids, Ending.CLEANED_UP)
             return
+        if tx.crawl.is_running:  # it may have met these pages only after the deploy that removed them
+            crawls.count_finds_as_new(connection, tx.stored, ids)
         held, histories = dict[int, Unlisted](), dict[int, History]()
         if self._had_problems_or_unlisted:
             held = unlisted.of_pages(connection, ids)

@@ -10,7 +10,7 @@ from sitemon.model.visit import VisitTotals
 from sitemon.page_checks import CHECKS
 from sitemon.report.causes import found
 from sitemon.report.moves import unredirected
-from sitemon.report.words import some_of
+from sitemon.report.words import findings, some_of
 
 NEEDS_JAVASCRIPT = (
     "empty without JavaScript, so the content was not seen. Only status, tags and assets were judged."
@@ -31,21 +31,25 @@ def unseen_content(visits: VisitTotals) -> str:
     return f"Most visited pages are {NEEDS_JAVASCRIPT}" if visits.saw_little else ""
 
 
-def recheck_line(visited: int, inconclusive: dict[str, int], before: int, after: int) -> str:
-    """`before` and `after` are the open problems."""
-    if not visited:
-        return (
-            f"No page could be rechecked. {_inconclusive(inconclusive)}"
-            if inconclusive
-            else "There was nothing to recheck."
-        )
-    outcome = (
-        f"{counted(after, 'problem')} {verb(after, 'is', 'are')} open" if after else "No problem is open"
-    )
-    change = "as before" if before == after else f"{'down' if after < before else 'up'} from {before:,}"
-    return (
-        f"Rechecked {counted(visited, 'page')}. {outcome}, {change}. {_inconclusive(inconclusive)}".rstrip()
-    )
+def recheck_sentences(
+    checked: Result | None, visited: int, inconclusive: dict[str, int], before: int, after: int
+) -> list[str]:
+    """`checked` is the check that came first. `before` and `after` are the open problems."""
+    sentences = [_reading(checked)] if checked else []
+    if visited:
+        are_open = f"{counted(after, 'problem')} {verb(after, 'is', 'are')}" if after else "No problem is"
+        change = "as before" if before == after else f"{'down' if after < before else 'up'} from {before:,}"
+        sentences.append(f"Rechecked {counted(visited, 'page')}. {are_open} open, {change}.")
+    elif inconclusive:
+        sentences.append("No page could be rechecked.")
+    return [*filter(None, (*sentences, _inconclusive(inconclusive)))] or ["There was nothing to recheck."]
+
+
+def _reading(result: Result) -> str:
+    if result.complete:
+        return f"Read the sitemap, as check {result.check}: {findings(result)}."
+    file = result.failed_files[0]
+    return f"Check {result.check} could not read {file.url}: {file.error or 'not read'}."
 
 
 def _conclusive(result: Result) -> str:

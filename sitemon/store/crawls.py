@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Select, exists, func, select, update
 from sitemon.core.spool import batched
 from sitemon.model.change import Verdict
 from sitemon.model.crawl import Crawl
-from sitemon.model.problem import Presence
-from sitemon.store import bulk, links
+from sitemon.model.problem import Origin, Presence
+from sitemon.store import bulk, links, problem_pages
 from sitemon.store.database import Database
 from sitemon.store.links import IS_DEAD, IS_WATCHED, WITH_FACTS, of_site
 from sitemon.store.problems import IS_OPEN, Condition
@@ -87,6 +87,25 @@ def left_to_visit(connection: Connection, site: StoredSite, crawl: Crawl) -> dic
 def found_dead(connection: Connection, site: StoredSite, crawl: Crawl) -> dict[int, str]:
     """Their keys."""
     return dict(bulk.tuples(connection, _in(site, crawl, _page.id, _page.key).where(IS_DEAD)))
+
+
+def _is_found_since_the_last_check(site: StoredSite) -> Condition:
+    is_serious = problem_pages.IS_SERIOUS_WHEN_UNLISTED & ~problem_pages.IS_UNVISITED
+    of_its_pages = problems.c.page_id.between(site.page_ids[0], site.page_ids[-1])
+    return of_its_pages & is_serious & (problems.c.check_number > site.last_check)
+
+
+def found_faulty(db: Database, site: StoredSite) -> list[int]:
+    """The pages with a problem that the last check did not know."""
+    with db.read() as connection:
+        return [*connection.scalars(select(problems.c.page_id).where(_is_found_since_the_last_check(site)))]
+
+
+def count_finds_as_new(connection: Connection, site: StoredSite, ids: Sequence[int]) -> None:
+    """The problems of these pages that the last check did not know."""
+    is_old = problems.c.origin == Origin.OLD.value
+    these = _is_found_since_the_last_check(site), is_old, bulk.among(connection, problems.c.page_id, ids)
+    connection.execute(update(problems).where(*these).values(origin=Origin.BROKE.value))
 
 
 def open_subjects(connection: Connection, site: StoredSite, keys: Sequence[str]) -> set[tuple[int, str]]:

@@ -6,10 +6,8 @@ from sitemon.app import Sitemon
 from sitemon.config.settings import Site
 from sitemon.core.progress import Progress
 from sitemon.model.alert import Alert, AlertState, Rule
-from sitemon.model.result import Result
 from sitemon.render.blocks import Tone
-from sitemon.report.visits import recheck_line
-from sitemon.report.words import findings
+from sitemon.report.visits import recheck_sentences
 from sitemon.service.local import LocalWork
 
 _ABOUT_THE_SITEMAP = (
@@ -37,29 +35,20 @@ def is_about_the_sitemap(alert: Alert) -> bool:
 
 
 def run_recheck(app: Sitemon, work: LocalWork, site: Site, progress: Progress) -> Outcome:
-    sentences, has_failed = [], False
-    before = app.status(site.name)[0].data
+    before, checked = app.status(site.name)[0].data, None
     if any(map(is_about_the_sitemap, before.alerts)):
         work.check_afresh(site, progress)
-        read = app.site(site.name).checks.latest(1)[0].result
-        sentences.append(_reading(read))
-        has_failed = not read.complete
+        checked = app.site(site.name).checks.latest(1)[0].result
+    visited, inconclusive = 0, dict[str, int]()
     if site.probe:
-        done = app.recheck(site.name, progress)
-        if done.visited or done.inconclusive or not sentences:
-            sentences.append(recheck_line(done.visited, done.inconclusive, before.problems, done.problems))
-        has_failed |= bool(done.inconclusive) and not done.visited
+        done = app.recheck(site.name, progress, read_sitemap=checked is None)
+        checked, visited, inconclusive = checked or done.checked, done.visited, done.inconclusive
     history, after = app.site(site.name), app.status(site.name)[0].data
     numbers = sorted({alert.number for alert in (*before.alerts, *after.alerts)})
     alerts = tuple(stored.alert for stored in map(history.alerts.find, numbers) if stored)
+    sentences = recheck_sentences(checked, visited, inconclusive, before.problems, after.problems)
+    has_failed = bool(checked and not checked.complete) or bool(inconclusive and not visited)
     return Outcome(_tone(alerts, has_failed), tuple(sentences), alerts, history.checks.last)
-
-
-def _reading(result: Result) -> str:
-    if result.complete:
-        return f"Read the sitemap, as check {result.check}: {findings(result)}."
-    file = result.failed_files[0]
-    return f"Check {result.check} could not read {file.url}: {file.error or 'not read'}."
 
 
 def _tone(alerts: tuple[Alert, ...], has_failed: bool) -> Tone:

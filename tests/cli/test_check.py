@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from sitemon import __version__
-from tests.support.website import Answer, page, paths
+from tests.support.website import Answer, page, paths, redirect
 
 
 def test_from_init_to_an_email_and_a_report(sitemon, website, mail, tmp_path):
@@ -252,3 +252,19 @@ def test_undo_by_rule_says_how_to_reach_an_earlier_alert(sitemon, website):
     assert "in its last removals alert. For an earlier one, name the pages." in said
     assert "took back 5 acknowledgements" in sitemon("ack", "shop", *paths("a", 20, 15), "--undo").stderr
     assert [alert["pages"] for alert in sitemon.json("check")[0]["alerts"]] == [10]
+
+
+def test_a_recheck_after_a_rollback_sees_the_sitemap_first(sitemon, website):
+    old, new = paths("shop", 20), paths("store", 20)
+    sitemon.watch(website)
+    website.deploy(a=old)
+    sitemon("check")
+    website.routes.update(zip(old, map(redirect, new), strict=True))
+    website.deploy(a=new)
+    sitemon("check")
+    assert "Read the sitemap" not in sitemon("problems", "shop", "--recheck").stderr
+    website.routes.update(dict.fromkeys(old, page()) | dict.fromkeys(new, page(status=404)))
+    website.deploy(a=old)
+    said = sitemon("problems", "shop", "--recheck").stderr
+    assert said.startswith("Read the sitemap, as check 3: 20 pages moved")
+    assert [(a["rule"], a["pages"]) for a in sitemon.json("status")[0]["alerts"]] == [("removals", 20)]

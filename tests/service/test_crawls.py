@@ -235,3 +235,38 @@ def test_a_sitemap_that_differs_at_each_read_does_not_hold_up_a_crawl(sitemon, w
         news = app.checking.crawl(app.config.site("shop"), Budget(clock, timedelta(minutes=10)))
         assert crawl_of(app).ended_at and {alert.rule for alert in news} == {"broken_pages"}
         assert app.status("shop")[0].data.last_check.number == 2
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("next_step", ["crawl", "check"])
+def test_pages_that_a_first_crawl_meets_only_after_their_removal_are_lost(
+    sitemon, website, general, clock, next_step
+):
+    """The section has an old 404, so the crawl cannot tell that the others are new."""
+    sitemon.watch(website, "probe = 10", general, crawls=True)
+    deploy(website, listed=LISTED + SHOP)
+    website.routes.update(dict.fromkeys(SHOP[::3], GONE))
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        app.check("shop")
+        site = app.config.site("shop")
+        app.checking.crawl(site, Budget(clock, timedelta(seconds=10)))
+        app.check("shop")
+        removed = SHOP[1::3]
+        website.routes.update(dict.fromkeys(removed, GONE))
+        website.deploy(a=[path for path in LISTED + SHOP if path not in removed])
+        app.checking.crawl(site, Budget(clock, timedelta(seconds=30) if next_step == "check" else None))
+        assert crawl_of(app).is_running == (next_step == "check")
+        alerts = app.check("shop").to_dict()["alerts"]
+        assert {alert["rule"]: alert["pages"] for alert in alerts} == {"removals": 100}
+
+
+def test_the_old_404s_that_a_whole_crawl_found_can_be_cleaned_up(sitemon, website, clock):
+    sitemon.watch(website, "probe = 10", crawls=True)
+    deploy(website, listed=LISTED + SHOP)
+    website.routes.update(dict.fromkeys(SHOP[::3], GONE))
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        app.check("shop")
+        app.checking.crawl(app.config.site("shop"), Budget(clock))
+        website.deploy(a=[path for path in LISTED + SHOP if path not in SHOP[::3]])
+        done = app.check("shop").to_dict()
+        assert (done["check"], done["counts"]["removed"], done["alerts"]) == (2, 100, [])

@@ -47,6 +47,16 @@ def test_it_says_so_when_no_page_could_be_visited(new_board):
     assert "No page could be rechecked" in found and "HTTP 429" in found
 
 
+def test_a_fix_that_moves_the_pages_is_not_held_against_the_old_sitemap(new_board):
+    board = new_board(settings="probe = 30")
+    break_pages(board, page(status=404))
+    board.website.routes.update(zip(paths("a", 20), map(redirect, paths("b", 20)), strict=True))
+    board.website.deploy(pages=["/", *paths("b", 20)])
+    found = recheck(board)
+    assert "Read the sitemap, as check 3: 20 pages moved" in found and "Resolved" in found
+    assert board.text(f"{LIST}?alert=1", "//ol/li//*[contains(@class, 'badge')]") == ["Raised", "Resolved"]
+
+
 def test_it_reads_the_sitemap_first_when_pages_were_removed(board):
     board.accident().website.deploy(products=paths("products", 100), blog=paths("blog", 21))
     for path in paths("products", 100, 40):
