@@ -5,11 +5,13 @@ import os
 import pwd
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
+
+from tests.support.ports import reserved_port
 
 
 def find_programs():
@@ -34,6 +36,8 @@ class PostgresServer:
             user = pwd.getpwnam("postgres")
             os.chown(self.folder, user.pw_uid, user.pw_gid)
             self._user = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+        self._held = ExitStack()
+        self.port = self._held.enter_context(reserved_port())  # also while a test has stopped the server
         try:
             self._create(durable)
             self.start()
@@ -47,8 +51,6 @@ class PostgresServer:
         password.chmod(0o644)  # the folder keeps others out
         options = ["--no-sync", "--encoding=UTF8", "--locale=C", "--auth=scram-sha-256"]
         self._run("initdb", *options, "--username=sitemon", f"--pwfile={password}")
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
         with (self._data / "postgresql.conf").open("a") as settings:
             settings.write(f"listen_addresses = '127.0.0.1'\nport = {self.port}\n")
             settings.write("unix_socket_directories = ''\n")
@@ -69,6 +71,7 @@ class PostgresServer:
     def close(self):
         if (self._data / "postmaster.pid").exists():
             self.stop("immediate")
+        self._held.close()
         shutil.rmtree(self.folder)
 
     @property

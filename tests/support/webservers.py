@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.ports import reserved_port
+
 _PROGRAMS = {"nginx": "nginx", "apache": "apache2", "htaccess": "apache2"}
 NGINX = """
 daemon off; master_process off; pid nginx.pid; events {{}}
@@ -50,11 +52,6 @@ def program(name, packages=None):
     return path
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
-
-
 @contextmanager
 def running(command, port):
     with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as server:
@@ -69,12 +66,11 @@ def running(command, port):
 def serving(kind, rules, files=()):
     """Yields a function from a path to its status and Location. `htaccess` is Apache with the rules there."""
     server = program(_PROGRAMS[kind], "nginx-light apache2")
-    with tempfile.TemporaryDirectory(prefix="sitemon-server-") as name:
+    with tempfile.TemporaryDirectory(prefix="sitemon-server-") as name, reserved_port() as port:
         folder = Path(name)
         folder.chmod(0o755)  # Apache does not serve as root
         content = {"rules.conf": "", "site/.htaccess": ""} | {f"site{path}": "a page" for path in files}
         content["site/.htaccess" if kind == "htaccess" else "rules.conf"] = rules
-        port = free_port()
         content["server.conf"] = (NGINX if kind == "nginx" else _APACHE).format(port=port, folder=folder)
         for path, text in content.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)

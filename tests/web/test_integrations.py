@@ -13,12 +13,19 @@ from playwright.sync_api import expect
 from tests.support.browser import browser  # noqa: F401
 from tests.support.command import eventually
 from tests.support.firefox import firefox
-from tests.support.webservers import NGINX, free_port, program, running
+from tests.support.ports import reserved_port
+from tests.support.webservers import NGINX, program, running
 from tests.support.website import Answer, page, paths
 from tests.web.served import serving
 
 PASSWORD = "voilà=sesame"
 LOCKED = f'[dashboard]\npassword = "{PASSWORD}"'
+
+
+@pytest.fixture
+def port():
+    with reserved_port() as number:
+        yield number
 
 
 def lose_pages(sitemon, website, **config):
@@ -32,8 +39,8 @@ def lose_pages(sitemon, website, **config):
     sitemon("check")
 
 
-def test_prometheus_scrapes_the_metrics_with_either_kind_of_login(sitemon, website, tmp_path):
-    prometheus, port = program("prometheus"), free_port()
+def test_prometheus_scrapes_the_metrics_with_either_kind_of_login(sitemon, website, tmp_path, port):
+    prometheus = program("prometheus")
     lose_pages(sitemon, website, tables=LOCKED)
     logins = {
         "authorization": {"credentials": PASSWORD},
@@ -74,9 +81,10 @@ def test_the_manuals_nginx_serves_owner_and_client_with_tls_under_a_path(
     sitemon,
     website,
     tmp_path,
+    port,
     slash,
 ):
-    nginx, port = program("nginx", "nginx-light"), free_port()
+    nginx = program("nginx", "nginx-light")
     base = f"https://127.0.0.1:{port}/sitemon"
     tables = f'[sites.blog]\nurl = "{website.origin}/pages.xml"\ntags = ["acme"]\n{LOCKED}'
     lose_pages(sitemon, website, general=f'base_url = "{base}"', tables=tables)
