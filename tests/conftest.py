@@ -1,14 +1,17 @@
 import gc
 import os
 import shutil
+import time
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
 from sitemon.config.secret import Secret
+from sitemon.fetch import traffic
 from sitemon.store.database import open_database
 from tests.support import forks
 from tests.support.clock import FakeClock
@@ -51,9 +54,24 @@ def _own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
 
 
+@pytest.fixture(autouse=True)
+def _no_pace_from_an_earlier_server_on_the_same_port(monkeypatch):
+    monkeypatch.setattr(traffic, "_paces", {})
+
+
 @pytest.fixture
 def clock():
     return FakeClock()
+
+
+@pytest.fixture
+def skip_seconds(monkeypatch):
+    """Moves real time on for requests and jobs. A limit can then be too long for a busy machine to reach."""
+    skipped = []
+    ahead = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(skipped))
+    for module in ("fetch.limits", "fetch.requester", "service.jobs"):
+        monkeypatch.setattr(f"sitemon.{module}.time", ahead)
+    return skipped.append
 
 
 @pytest.fixture

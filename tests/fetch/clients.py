@@ -1,7 +1,7 @@
 """Shared by the tests of the HTTP client."""
 
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import timedelta
 
 from sitemon.config.settings import Site
@@ -15,6 +15,14 @@ OK = b"HTTP/1.1 200 OK\r\n"
 def client_for(url, clock=None, stored_robots=None, host_limits=None, **settings):
     site = Site(name="shop", url=url, **{"retries": 0, **settings})
     return Client(site, clock or FakeClock(), stored_robots or {}, host_limits=host_limits or {})
+
+
+@contextmanager
+def impatient(client):
+    """For requests that hang. On a busy machine a sound one can take longer than SHORT too."""
+    site, client.site = client.site, client.site.model_copy(update={"timeout": SHORT})
+    yield
+    client.site = site
 
 
 def download(url, clock=None, validators=None, **settings):

@@ -13,7 +13,7 @@ from sitemon.fetch import connections
 from sitemon.fetch.client import NotModified
 from sitemon.model.errors import SitemonError
 from sitemon.model.file import Failure, Validators
-from tests.fetch.clients import OK, SHORT, client_for, content, download, endless, raw
+from tests.fetch.clients import OK, SHORT, client_for, content, download, endless, impatient, raw
 from tests.support.website import Answer, one_after_another, redirect
 
 DATE = "Sun, 01 Mar 2026 08:00:00 GMT"
@@ -133,7 +133,7 @@ def test_a_closed_port_is_explained():
 @pytest.mark.parametrize("reused", [False, True])
 def test_an_answer_that_drips_for_ever_times_out(website, route, reused):
     website["/a.xml"] = route
-    with client_for(website.origin, timeout=SHORT) as client:
+    with client_for(website.origin) as client, impatient(client):  # robots.txt keeps the usual timeout
         assert client.download(website.url("/a.xml"), exempt=not reused) == TIMEOUT
 
 

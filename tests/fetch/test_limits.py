@@ -7,14 +7,12 @@ import pytest
 
 from sitemon.fetch import traffic
 from sitemon.fetch.client import NotModified
+from sitemon.fetch.limits import Budget
+from sitemon.model.address import host_of
 from sitemon.model.file import Failure, Validators
-from tests.fetch.clients import SHORT, client_for, content, download
+from tests.fetch.clients import client_for, content, download, impatient
+from tests.support.command import eventually
 from tests.support.website import Answer, one_after_another, paths, redirect
-
-
-@pytest.fixture(autouse=True)
-def _no_pace_from_an_earlier_server_on_the_same_port(monkeypatch):
-    monkeypatch.setattr(traffic, "_paces", {})
 
 
 def test_trouble_is_tried_again_with_growing_pauses(website, clock):
@@ -84,19 +82,20 @@ def test_a_long_pause_fails_the_hosts_other_files_without_a_request(website, clo
 
 def test_a_host_is_given_up_after_six_files_in_a_row_time_out(website):
     website.fallback, website["/sound"] = lambda handler: handler.rfile.read() or None, "list"
-    with (
-        client_for(website.origin, timeout=SHORT, obey_robots=False) as client,
-        ThreadPoolExecutor(4) as pool,
-    ):
+    with client_for(website.origin, obey_robots=False) as client, ThreadPoolExecutor(4) as pool:
 
         def read(count):
-            return list(pool.map(client.download, map(website.url, paths("a", count))))
+            with impatient(client):
+                return list(pool.map(client.download, map(website.url, paths("a", count))))
 
         read(4)
         assert content(client.download(website.url("/sound"))) == b"list"
         failures = read(50)
         assert all("timeout" in failure.cause and not failure.is_miss for failure in failures)
-        assert 5 + 6 <= len(website.hits) <= 5 + 9
+        requested = sum("not requested" not in failure.cause for failure in failures)
+        assert (
+            6 <= requested <= 9 and len(website.hits) <= 5 + requested
+        )  # one may time out before it arrives
         client.start_afresh()
         assert content(client.download(website.url("/sound"))) == b"list"
 
@@ -130,11 +129,14 @@ def test_two_sites_on_one_host_share_its_four_slots(website):
     assert max(seen) == 4
 
 
-def test_waiting_for_a_slot_does_not_count_towards_the_timeout(website):
-    website.fallback = lambda handler: time.sleep(0.1) or "list"
-    with client_for(website.origin, timeout=timedelta(seconds=0.7)) as client, ThreadPoolExecutor(32) as pool:
-        got = pool.map(lambda _: client.download(website.origin, exempt=True), range(32))
-        assert set(map(content, got)) == {b"list"}
+def test_waiting_for_a_slot_does_not_count_towards_the_timeout(website, clock, skip_seconds):
+    website.fallback, host = "list", host_of(website.url("/"))
+    with client_for(website.origin) as client, ThreadPoolExecutor() as pool:
+        with traffic.slot(host, 1, Budget(clock)):
+            got = pool.submit(client.download, website.origin, exempt=True)
+            eventually(lambda: traffic._slots[host]._waiting)
+            skip_seconds(2 * client.site.timeout.total_seconds())
+        assert content(got.result()) == b"list"
 
 
 def test_no_slot_is_held_during_a_pause(website, clock):

@@ -20,14 +20,15 @@ def test_only_so_much_work_may_wait():
     assert jobs.get("a") is None
 
 
-def test_work_that_nobody_waits_for_ends_and_can_be_asked_for_again():
+def test_work_that_nobody_waits_for_ends_and_can_be_asked_for_again(skip_seconds):
     def endless(progress):
         while True:
             progress("working")
 
-    jobs = Jobs(at_once=1, kept=2, patience=0.2)
+    jobs = Jobs(at_once=1, kept=2, patience=600)
     job = jobs.result("a", endless, 0)
     assert isinstance(job, Job)
+    skip_seconds(601)
     eventually(lambda: not job.is_running)
     assert eventually(lambda: jobs.result("a", lambda progress: "done", None) == "done")
 

@@ -1,12 +1,10 @@
 """What changes cost in the database, and that all of it comes back."""
 
 import sqlite3
-import threading
-import time
 from contextlib import closing
 
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import event, func, select, update
 
 from sitemon.history import past
 from sitemon.model.change import Kind
@@ -105,20 +103,19 @@ def test_extensions_that_the_first_format_kept_in_the_row_still_read(watched):
 
 
 def test_a_long_write_of_another_process_is_waited_for(tmp_path, website, clock, monkeypatch):
-    monkeypatch.setattr(connection, "LOCK_WAIT_SECONDS", 0.3)
+    monkeypatch.setattr(connection, "LOCK_WAIT_SECONDS", 0.05)
     with closing(open_database(tmp_path / "sitemon.db")) as db:
         watched = Watched(db, website, clock)
         watched.check(a=["/"])
         other = sqlite3.connect(db.path, isolation_level=None, check_same_thread=False)
         other.executescript("PRAGMA cache_size = 1; BEGIN IMMEDIATE; CREATE TABLE filler (bytes)")
+        waits = []
 
-        def keep_writing():
-            with closing(other):
-                for _ in range(100):
-                    other.execute("INSERT INTO filler VALUES (zeroblob(100000))")
-                    time.sleep(0.01)
+        @event.listens_for(db.engine, "handle_error")
+        def write_as_each_wait_ends(error):
+            waits.append(error)
+            other.execute("INSERT INTO filler VALUES (zeroblob(100000))")
+            if len(waits) == 3:
+                other.close()
 
-        writer = threading.Thread(target=keep_writing)
-        writer.start()
-        assert counts(watched.check(a=["/", "/new"])) == {"added": 1}
-        writer.join()
+        assert (counts(watched.check(a=["/", "/new"])), len(waits)) == ({"added": 1}, 3)

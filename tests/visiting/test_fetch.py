@@ -5,10 +5,10 @@ from urllib.parse import unquote
 
 import pytest
 
-from sitemon.fetch import traffic
 from sitemon.fetch.limits import Budget
 from sitemon.visiting.visitor import Visitor
 from tests.fetch.clients import OK, SHORT, client_for, endless
+from tests.support.command import eventually
 from tests.support.website import Answer, page, paths, redirect
 from tests.visiting.visits import visit, visit_all
 
@@ -30,9 +30,14 @@ def test_results_are_keyed_and_ordered_as_given_and_each_is_counted(website):
     assert (list(found), len(conclusive(found)), len(counted)) == (urls, 12, 13)
 
 
-def test_the_budget_cuts_a_dripping_page_short_without_blaming_it(website):
+def test_the_budget_cuts_a_dripping_page_short_without_blaming_it(website, skip_seconds):
+    def use_up_the_budget():
+        eventually(lambda: website.hits_on("/slow"))
+        skip_seconds(15)
+
     website["/slow"] = endless(OK + b"\r\n")
-    assert list(visit_all(website, ["/slow", "/a"], budget=timedelta(seconds=1))[0]) == ["/a"]
+    visits, _ = visit_all(website, ["/slow", "/a"], budget=timedelta(seconds=15), progress=use_up_the_budget)
+    assert list(visits) == ["/a"]
 
 
 def test_the_budget_covers_robots_txt_and_leaves_it_unjudged(website):
@@ -43,8 +48,7 @@ def test_the_budget_covers_robots_txt_and_leaves_it_unjudged(website):
         assert client.robots(website.origin).failure is None
 
 
-def test_the_budget_goes_to_the_first_pages_under_a_long_crawl_delay(website, clock, monkeypatch):
-    monkeypatch.setattr(traffic, "_paces", {})
+def test_the_budget_goes_to_the_first_pages_under_a_long_crawl_delay(website, clock):
     website.robots(rules="Crawl-delay: 25")
     website.fallback = page(status=404)
     urls = list(map(website.url, LISTED))
@@ -54,8 +58,7 @@ def test_the_budget_goes_to_the_first_pages_under_a_long_crawl_delay(website, cl
     assert (list(found), clock.slept) == (urls[:3], [25, 25])
 
 
-def test_the_budget_goes_to_the_first_pages_under_a_low_rate(website, clock, monkeypatch):
-    monkeypatch.setattr(traffic, "_paces", {})
+def test_the_budget_goes_to_the_first_pages_under_a_low_rate(website, clock):
     website.fallback = page(status=404)
     visits, _ = visit_all(website, LISTED, clock, timedelta(seconds=30), {"rate": 0.25})
     assert list(visits) == LISTED[:7]
