@@ -63,9 +63,9 @@ def test_two_runs_wait_for_a_worker_and_get_one_check(sitemon, watch, website, r
         with sitemon.running("worker") as worker:
             eventually(lambda: receiver.hits_on("/beat") and "taking jobs again" in run.log())
             assert "no worker" not in sitemon("status").stderr
+            eventually(lambda: ask("SELECT count(*) FROM procrastinate_jobs") == 0)
     assert "INFO shop" in worker.log()
     assert ask("SELECT count(*) FROM checks") == 1
-    assert ask("SELECT count(*) FROM procrastinate_jobs") == 0
 
 
 def test_sigterm_lets_a_check_end(sitemon, watch, website, ask):

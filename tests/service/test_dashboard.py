@@ -27,8 +27,9 @@ def website(new_website, monkeypatch, tmp_path):
 
 
 def press(browser, address, button):
-    """Send the form that ends in this path, as the page has it."""
-    forms = lxml.html.fromstring(browser.get(address).text).forms
+    """Send the form that ends in this path, as the page has it once no work is under way."""
+    text = eventually(lambda: "data-progress" not in (text := browser.get(address).text) and text)
+    forms = lxml.html.fromstring(text).forms
     form = next(form for form in forms if form.action.partition("?")[0].endswith(button))
     browser.post(urljoin(address, form.action), form.form_values()).raise_for_status()
 

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import count
 
 import pytest
 
@@ -57,22 +58,25 @@ def polling(work):
         work.finish()
 
 
-def slowly(answer):
-    return lambda handler: time.sleep(0.05) or answer
-
-
 @pytest.mark.parametrize(("database_kind", "command"), [("sqlite", "run"), ("postgres", "worker")])
 @pytest.mark.parametrize("ending", ["kill", "terminate"])
 def test_a_restart_finishes_the_visits_and_tells_what_they_found(
     app, sitemon, website, receiver, command, ending
 ):
+    has_ended, asked = threading.Event(), count(1)
+
+    def slowly(handler):
+        has_ended.wait(0.05 if next(asked) < len(LOST) - 10 else 60)  # the first process cannot finish
+        return redirect(KEPT[0])
+
     app.checking.run_check(app.config.site("shop"))
     app.deliver()
-    website.routes |= dict.fromkeys(LOST, slowly(redirect(KEPT[0])))
+    website.routes |= dict.fromkeys(LOST, slowly)
     with sitemon.running(command) as first:
         eventually(lambda: len(list(app.problems("shop"))) < len(LOST))
         getattr(first, ending)()
         assert first.wait(30) == (0 if ending == "terminate" else -9)
+    has_ended.set()
     still_open = {problem.url for problem in app.problems("shop")}
     website.hits.clear()
     with sitemon.running(command):

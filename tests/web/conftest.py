@@ -56,6 +56,10 @@ class Board:
         self.check(products=paths("products", 40), blog=paths("blog", 21))
         return self
 
+    def answer(self, address):
+        """The first that does not say that the work is still under way."""
+        return eventually(lambda: (response := self.get(address)).status_code != 202 and response)
+
     def now(self, address):
         response = self.get(address)
         assert response.status_code in (200, 202), response.text

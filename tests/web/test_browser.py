@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import browser, page  # noqa: F401
-from tests.support.command import Sitemon
+from tests.support.command import Sitemon, eventually
 from tests.support.website import Answer, paths, redirect
 from tests.web.served import serving
 
@@ -61,15 +61,19 @@ def test_work_that_ends_does_not_cancel_a_click(tab, demo):
         else:
             held["progress"] = route
 
+    def once_held(name):
+        """Playwright runs a route's handler only during one of its own calls."""
+        return eventually(lambda: tab.wait_for_timeout(1) or held.get(name))
+
     tab.route("**/working", answer)
     tab.route("**/slow", lambda route: held.update(click=route))
     with tab.expect_request(lambda request: "x-following-progress" in request.headers):
         tab.goto(f"{demo}/working")
     with tab.expect_request("**/slow"):
         tab.get_by_text("Next").click(no_wait_after=True)
-    held["progress"].fulfill(content_type="text/html", body="Done")
+    once_held("progress").fulfill(content_type="text/html", body="Done")
     tab.wait_for_timeout(500)
-    held["click"].fulfill(content_type="text/html", body="The next page")
+    once_held("click").fulfill(content_type="text/html", body="The next page")
     expect(tab.get_by_text("The next page")).to_be_visible()
 
 
@@ -150,6 +154,7 @@ def test_lost_pages_are_seen_partly_fixed_rechecked_and_the_rest_acknowledged(ta
         tab.get_by_role("button", name="Recheck").click()
         expect(tab.locator("h1")).to_contain_text("5 pages still missing")
         expect(tab.get_by_role("button", name="Recheck")).to_be_enabled()
+        expect(tab.get_by_role("checkbox")).to_have_count(5)  # `all` does not wait
         for box in tab.get_by_role("checkbox").all():
             box.check()
         tab.get_by_role("button", name="Acknowledge the ticked pages").click()
@@ -184,4 +189,4 @@ def test_back_applies_the_filter_that_a_stored_report_shows(page, sitemon, websi
     page.goto(website.url("/"))
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value("stove")
-    expect(page.locator(".filter output")).to_have_text("1 match", timeout=5_000)
+    expect(page.locator(".filter output")).to_have_text("1 match")

@@ -72,7 +72,7 @@ def test_gaps_say_how_to_get_a_rival_and_then_follow_its_checks(new_board, new_w
     assert "trail running" not in board.text(REPORT)[0]
     assert "trail running" in board.text(f"{REPORT}?gaps=on", TOPICS)
     assert "Topic gaps" in board.get(f"{REPORT}.md?gaps=on").text
-    refused = board.get(f"{GAPS}?from=soon")
+    refused = board.answer(f"{GAPS}?from=soon")
     assert refused.status_code == 400 and 'name="from" value="soon"' in refused.text
 
 
@@ -92,9 +92,7 @@ def test_a_report_is_shown_and_downloaded_with_its_title_and_note(board):
 
 def test_a_mistyped_period_keeps_the_note(board):
     board.check(a=["/"])
-    answer = eventually(
-        lambda: (got := board.get(f"{REPORT}?from=soon&note=Kept")).status_code != 202 and got
-    )
+    answer = board.answer(f"{REPORT}?from=soon&note=Kept")
     assert (
         answer.status_code == 400 and "Cannot tell when" in answer.text and ">Kept</textarea>" in answer.text
     )

@@ -74,8 +74,8 @@ def test_filters_and_searches_find_either_spelling_in_any_case(board):
 @pytest.mark.parametrize("query", ["alert=x", "problem=sad", "listed=maybe", "acknowledged=1", "page=0"])
 def test_a_bad_filter_is_named(board, query):
     board.check(pages=["/"])
-    assert board.get(f"{LIST}?{query}").status_code == 400
-    assert board.get(f"{LIST}?alert=7").status_code == 404
+    assert board.answer(f"{LIST}?{query}").status_code == 400
+    assert board.answer(f"{LIST}?alert=7").status_code == 404
 
 
 @pytest.mark.both_databases
@@ -131,11 +131,11 @@ def test_the_missing_alert_lists_the_held_back_pages(board):
 def test_later_visits_show_in_searches_and_spans_that_were_kept(board):
     lose_during_maintenance(board)
     addresses = [f"/api/sites/shop/changes?{query}q=gone" for query in ("to=3&", "from=1&to=3&")]
-    assert [board.get(address).headers["X-Total-Count"] for address in addresses] == ["0", "0"]
+    assert [board.answer(address).headers["X-Total-Count"] for address in addresses] == ["0", "0"]
     for path in paths("products", 30, 20):
         board.website[path] = page(status=404)
     recheck(board)
-    assert [board.get(address).headers["X-Total-Count"] for address in addresses] == ["10", "10"]
+    assert [board.answer(address).headers["X-Total-Count"] for address in addresses] == ["10", "10"]
 
 
 @pytest.mark.parametrize("span", ["to=3", "from=1"])
@@ -152,7 +152,7 @@ def test_the_changes_page_shows_what_is_known_now_and_the_api_keeps_the_first_ve
     assert lost.text(f"{address}&q=gone", "//h1") == ["20 changes match the filters"]
     if span == "to=3":
         assert "That was then. Now: 20 pages" in lost.text(address, "//section[contains(@class, 'box')]")[0]
-    changes = lost.get(f"/api{address}&q=redirected").json[0]["changes"]
+    changes = lost.answer(f"/api{address}&q=redirected").json[0]["changes"]
     assert [(change["verdict"], change["problem_now"]) for change in changes] == [("gone", None)] * 40
 
 
@@ -160,8 +160,8 @@ def test_downloads_the_api_and_metrics_carry_the_problems(lost):
     rows = [*csv.DictReader(io.StringIO(lost.get(f"{LIST}.csv?q=page-9").data.decode("utf-8-sig")))]
     assert [(row["problem"], row["status"]) for row in rows] == [("gone", "404")] * 10
     assert len(lxml.html.fromstring(lost.get(f"{LIST}.html").text).xpath("//section//li")) == 60
-    answer = lost.get("/api/sites/shop/problems?per_page=40&problem=gone")
-    rest = lost.get(answer.headers["Link"][1:].partition(">")[0]).json
+    answer = lost.answer("/api/sites/shop/problems?per_page=40&problem=gone")
+    rest = lost.answer(answer.headers["Link"][1:].partition(">")[0]).json
     assert (answer.headers["X-Total-Count"], len(answer.json), len(rest)) == ("60", 40, 20)
     assert [problem.to_dict() for problem in lost.sitemon.problems("shop")] == answer.json + rest
     assert 'sitemon_open_problems{site="shop"} 60.0' in lost.get("/metrics").text
