@@ -285,8 +285,8 @@ def test_news_that_expires_is_not_read_twice(watched, website, clock):
 
 
 def test_files_that_always_hang_keep_no_other_file_unknown(watched, website):
-    watched.configure(timeout=timedelta(seconds=0.3))
     watched.check(**{f"f{n}": [f"/page-{n}"] for n in range(12)})
+    watched.configure(timeout=timedelta(seconds=1.5))  # enough for the other files on a busy machine
     last_to_hang = website["/f9.xml"]
     for n in range(10):
         website[f"/f{n}.xml"] = lambda handler: handler.rfile.read() or None

@@ -301,11 +301,13 @@ def test_a_restart_is_no_accident_and_an_outage_is_checked_again_soon(watched, w
 
 @pytest.mark.parametrize("status", [500, 508])
 def test_a_small_host_is_not_blamed_for_the_load_and_is_spared_in_later_checks(watched, website, status):
-    room = threading.Semaphore(2)
+    room, was_full = threading.Semaphore(2), threading.Event()
 
     def route(_):
         if not room.acquire(blocking=False):
+            was_full.set()
             return page(status=status)
+        was_full.wait(1)  # on a busy machine, requests may otherwise never overlap
         time.sleep(0.03)
         room.release()
         return page()

@@ -1,5 +1,6 @@
 """The crawls that `run` and the workers make."""
 
+import math
 import threading
 import time
 from contextlib import contextmanager
@@ -187,6 +188,17 @@ def test_a_channel_that_is_added_during_a_crawl_gets_its_alert(sitemon, website,
 OLD, NEW = paths("shop", 60), paths("store", 60)
 
 
+def crawl_until(app, visited):
+    """A slice that ends by its count of URLs, since a budget of seconds also runs in real time."""
+    budget = Budget(app.clock)
+
+    def progress(doing, done=0, total=0):
+        if doing == "crawling" and done >= visited:
+            budget.cancel()
+
+    app.checking.crawl(app.config.site("shop"), budget, progress)
+
+
 def relaunch(website):
     deploy(website, listed=LISTED + NEW)
     website.routes.update(zip(OLD, map(redirect, NEW), strict=True))
@@ -213,11 +225,10 @@ def test_a_deploy_during_a_crawl_is_not_held_against_the_old_sitemap(
     deploy(website, listed=LISTED + OLD)
     with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
         app.check("shop")
-        site = app.config.site("shop")
-        app.checking.crawl(site, Budget(clock, timedelta(seconds=5)))
+        crawl_until(app, 20)
         assert crawl_of(app).is_running and crawl_of(app).visited
         change(website)
-        news = app.checking.crawl(site, Budget(clock))
+        news = app.checking.crawl(app.config.site("shop"), Budget(clock))
         assert crawl_of(app).ended_at and {alert.rule for alert in news} == raised.keys()
         assert app.status("shop")[0].data.last_check.number == checks
         alerts = app.check("shop").to_dict()["alerts"]
@@ -248,13 +259,12 @@ def test_pages_that_a_first_crawl_meets_only_after_their_removal_are_lost(
     website.routes.update(dict.fromkeys(SHOP[::3], GONE))
     with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
         app.check("shop")
-        site = app.config.site("shop")
-        app.checking.crawl(site, Budget(clock, timedelta(seconds=10)))
+        crawl_until(app, 40)
         app.check("shop")
         removed = SHOP[1::3]
         website.routes.update(dict.fromkeys(removed, GONE))
         website.deploy(a=[path for path in LISTED + SHOP if path not in removed])
-        app.checking.crawl(site, Budget(clock, timedelta(seconds=30) if next_step == "check" else None))
+        crawl_until(app, 200 if next_step == "check" else math.inf)
         assert crawl_of(app).is_running == (next_step == "check")
         alerts = app.check("shop").to_dict()["alerts"]
         assert {alert["rule"]: alert["pages"] for alert in alerts} == {"removals": 100}
