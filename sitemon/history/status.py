@@ -9,7 +9,7 @@ from sitemon.config.settings import Site
 from sitemon.config.timing import Schedule
 from sitemon.core.spool import batched
 from sitemon.model.address import as_key, glob_matcher
-from sitemon.model.alert import Rule
+from sitemon.model.alert import Alert, Rule
 from sitemon.model.result import Result, SiteStatus, Waiting
 from sitemon.store import freshness, jobs, outbox
 from sitemon.store.browse import stored_statuses
@@ -86,12 +86,14 @@ def repeat_at(status: SiteStatus) -> datetime | None:
     """When the last check is to be repeated, since what it found may pass by itself."""
     if not (last := status.last_check):
         return None
-    file_fails = any(file.failing_since and file.failing_since >= last.at for file in status.failing_files)
-    new_alerts = (alert.facts.problems.counts for alert in status.alerts if alert.opened_in == last.number)
-    server_fails = any(
-        (count.detail or "").startswith("HTTP 5") for counts in new_alerts for count in counts[:1]
-    )
-    return last.at + REPEAT_AFTER if file_fails or server_fails else None
+    began = [alert.opened_at for alert in status.alerts if _is_of_server_errors(alert)]
+    if any(file.failing_since and file.failing_since >= last.at for file in status.failing_files):
+        began.append(last.at)
+    return max((at + REPEAT_AFTER for at in began if at + REPEAT_AFTER > last.at), default=None)
+
+
+def _is_of_server_errors(alert: Alert) -> bool:
+    return any((count.detail or "").startswith("HTTP 5") for count in alert.facts.problems.counts[:1])
 
 
 def stored_repeat(db: Database, site: str) -> datetime | None:

@@ -299,6 +299,17 @@ def test_a_restart_is_no_accident_and_an_outage_is_checked_again_soon(watched, w
     assert stored_repeat(watched.db, "shop") == (result.at + timedelta(minutes=5) if told else None)
 
 
+def test_server_errors_get_one_repeat_also_if_a_check_comes_before_it(watched, website):
+    watched.configure(confirm_after="0s")
+    watched.check(a=KEPT + SHOP)
+    answer(website, SHOP, ERROR)
+    due = watched.check().at + timedelta(minutes=5)
+    watched.check(timedelta(minutes=1))
+    assert stored_repeat(watched.db, "shop") == due
+    watched.check(due - watched.clock.now())
+    assert stored_repeat(watched.db, "shop") is None
+
+
 @pytest.mark.parametrize("status", [500, 508])
 def test_a_small_host_is_not_blamed_for_the_load_and_is_spared_in_later_checks(watched, website, status):
     room, was_full = threading.Semaphore(2), threading.Event()
