@@ -185,17 +185,17 @@ class Checking:
     ) -> list[Alert]:
         """Go on with the site's crawl, or begin one. Returns the alerts that it raised or resolved."""
         site.require_secrets()
-        news, is_sitemap_steady = list[Alert](), True
+        news, was_in_vain = list[Alert](), False
 
         def check_if_removed(pages: Collection[int]) -> None:
-            """Not again after a check that finds them listed, since a sitemap may differ at each read."""
-            nonlocal is_sitemap_steady
-            if not is_sitemap_steady:
+            """Not again after a check that removed none, since a sitemap may differ at each read."""
+            nonlocal was_in_vain
+            if was_in_vain:
                 return
             missing = monitor.unstored_changes(self.db, site, self.clock, progress).missing
             if any(change.page in pages for change in missing):
                 checked = self.run_check(site, progress, send=send, write_report=write_report).data
-                is_sitemap_steady = any(map(checked.summary.count, (Kind.REMOVED, Kind.MOVED)))
+                was_in_vain = not (checked.summary.count(Kind.REMOVED) or checked.summary.count(Kind.MOVED))
                 news.extend(_news(checked))
 
         visits = replace(self._later_visits(site, budget, progress), check_if_removed=check_if_removed)

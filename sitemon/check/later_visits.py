@@ -10,6 +10,8 @@ from sitemon.config.settings import Site
 from sitemon.core.clock import Clock
 from sitemon.core.progress import Progress, no_progress
 from sitemon.fetch.limits import Budget
+from sitemon.model.alert import AlertState
+from sitemon.model.message import Message
 from sitemon.model.result import Result
 from sitemon.model.visit import Occasion, VisitBatch
 from sitemon.pages.listing import Listing
@@ -23,6 +25,10 @@ _CRAWL_BATCH_SECONDS, _LARGEST_CRAWL_BATCH = 2, 240  # what a kill can lose
 Batches = Iterator[tuple[VisitBatch, Result]]  # each as it is stored, with what it did to the alerts
 
 
+class _WouldAlert(Exception):
+    """Undoes the storing of a batch."""
+
+
 @dataclass(frozen=True)
 class QueuedVisits:
     """Each method goes on until no visit is left or the budget ends. One process makes a site's at a time."""
@@ -33,7 +39,7 @@ class QueuedVisits:
     route: Routing
     budget: Budget
     progress: Progress = no_progress
-    # A crawl asks this before it holds a problem against a listed page. It may check the site first.
+    # A crawl gives this the listed pages that a deploy may have removed. It may check the site.
     check_if_removed: Callable[[Collection[int]], None] = lambda pages: None
 
     def follow_up(self) -> Batches:
@@ -54,6 +60,8 @@ class QueuedVisits:
     def crawl(self, by_hand: bool = False, may_begin: bool = True) -> Batches:
         """The one under way, or else a new one. It makes way for a check's visits and for a recheck."""
         with self._lock(wait=by_hand) as held:
+            if held and (state := self._state()):
+                self._confirm_finds(state.site)
             if held and may_begin:
                 begin_crawl(self.db, self.site, self.clock.now(), by_hand)
             while held and (state := self._state()):
@@ -93,11 +101,31 @@ class QueuedVisits:
         leaked = leaked_hosts(alerts.latest_of(self.db, state.site))
         return replace(state, visiting=replace(state.visiting, given_up=leaked))
 
-    def _look_for_a_deploy(self, state: sites.SiteState, batch: VisitBatch) -> None:
-        """The pages in which a crawl finds problems may have left the sitemap since the last check."""
-        in_hand = (seen.page.id for seen in batch.visits if seen.page.listed)
-        if pages := {*in_hand, *crawls.found_faulty(self.db, state.site)}:
-            self.check_if_removed(pages)
+    def _confirm_finds(self, site: sites.StoredSite) -> None:
+        """A page that is broken at its first visit always was, unless a deploy has just removed it."""
+        if pages := crawls.with_unconfirmed_finds(self.db, site, self.clock.now()):
+            self.check_if_removed({*pages})
+
+    def _commit_of_crawl(self, site: sites.StoredSite, occasion: Occasion, batch: VisitBatch) -> Result:
+        """No alert is raised before the sitemap has been read again."""
+
+        def commit(route: Routing) -> Result:
+            now = self.clock.now()
+            return commit_visits(self.db, site, self.site, occasion, batch, now, route, is_crawl=True)
+
+        def unless_raised(result: Result) -> list[Message]:
+            if listed and any(alert.state is AlertState.RAISED for alert in result.alerts):
+                raise _WouldAlert
+            return self.route(result)
+
+        listed = {seen.page.id for seen in batch.visits if seen.page.listed}
+        if not batch.visits:  # the crawl may end with it
+            self._confirm_finds(site)
+        try:
+            return commit(unless_raised)
+        except _WouldAlert:
+            self.check_if_removed(listed)
+            return commit(self.route)
 
     def _round(
         self, state: sites.SiteState, occasion: Occasion, expected: int = 0, is_crawl: bool = False
@@ -131,13 +159,14 @@ class QueuedVisits:
                 )
                 if not batch.visits and not budget.has_time():
                     return
-                if is_crawl and (batch.begins_a_sweep or not batch.visits):
-                    self._look_for_a_deploy(state, batch)
                 if any(seen.visit.links for seen in batch.visits):
                     with holding_new_urls(db, site, wait=True):
                         pass
-                now = self.clock.now()
-                yield batch, commit_visits(db, state.site, site, occasion, batch, now, self.route, is_crawl)
+                if is_crawl:
+                    yield batch, self._commit_of_crawl(state.site, occasion, batch)
+                else:
+                    now = self.clock.now()
+                    yield batch, commit_visits(db, state.site, site, occasion, batch, now, self.route)
                 if not batch.visits:
                     return
                 if is_crawl:

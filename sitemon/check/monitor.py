@@ -50,7 +50,7 @@ def check_site(
         for attempt in range(_ATTEMPTS):
             if attempt and not is_holding:  # to the end, or a batch would slip in before each attempt
                 is_holding = held.enter_context(holding_new_urls(db, site, wait=False))
-            with _attempt(db, site) as state:
+            with _unless_overtaken(db, site) as state:
                 with client_for(site, clock, state) as client:
                     to_store = _Check(db, state, client, progress).run()
                 progress("storing")
@@ -59,15 +59,18 @@ def check_site(
 
 
 def unstored_changes(db: Database, site: Site, clock: Clock, progress: Progress) -> RawDiff:
-    """How the sitemap differs from the last check's, by one read. Empty if a check comes between."""
+    """How the sitemap differs from the last check's, by one read.
+
+    Empty if a check comes between, or if a file with pages fails, which extra checks would make `unreadable`.
+    """
     found = RawDiff()
-    with _attempt(db, site) as state, client_for(site, clock, state) as client:
+    with _unless_overtaken(db, site) as state, client_for(site, clock, state) as client:
         _, _, found, _ = _Check(db, state, client, progress).read_once()
-    return found
+    return RawDiff() if found.unknown else found
 
 
 @contextmanager
-def _attempt(db: Database, site: Site) -> Iterator[sites.SiteState]:
+def _unless_overtaken(db: Database, site: Site) -> Iterator[sites.SiteState]:
     """The block ends early, with no error, if another writer has changed the site meanwhile."""
     state = sites.load_state(db, site.name, site.url)
     try:

@@ -241,7 +241,6 @@ class VisitBatch:
     targets: dict[str, Visit] = field(default_factory=dict)  # the visits to what pages link to and load
     assets: set[str] = field(default_factory=set)  # among those
     turns_owed: int = 0  # routine visits beyond those that a check plans itself
-    begins_a_sweep: bool = False
 
 
 @dataclass(frozen=True)

@@ -188,7 +188,7 @@ class _Departures:
             stop_watching(tx, ids, Ending.CLEANED_UP)
             return
         if tx.crawl.is_running:  # it may have met these pages only after the deploy that removed them
-            crawls.count_finds_as_new(connection, tx.stored, ids)
+            crawls.count_unconfirmed_as_new(connection, tx.stored, ids, tx.now)
         held, histories = dict[int, Unlisted](), dict[int, History]()
         if self._had_problems_or_unlisted:
             held = unlisted.of_pages(connection, ids)

@@ -158,7 +158,6 @@ class Round:
         batch.queued = self._queue.hand_over()
         batch.targets, batch.assets = self._surroundings.hand_over()
         can_go_on = self._site.follow_up > 0 or (self._occasion.is_recheck and bool(batch.visits))
-        batch.begins_a_sweep = len([*self._sweeps]) > len(state.sweeps)
         batch.state = replace(
             state,
             sweeps=tuple(sweep if can_go_on else replace(sweep, finished=True) for sweep in self._sweeps),

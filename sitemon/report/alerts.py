@@ -20,7 +20,6 @@ _STATUSES = {
     ),
     EventKind.ACKNOWLEDGED: "Accepted as it stood.",
 }
-_DELAYED = "Check {1}, the latest. This message was delayed, and its other numbers are those of check {0}."
 _CLEAR_FOR_NOW = "This has come and gone before, so the alert closes after three clear checks in a row."
 _NOW_A_COMPETITOR = Words(
     "the site is now watched as a competitor", [("Status", "Its pages raise no alerts.")]
@@ -36,10 +35,13 @@ def describe(
     words = _while_wrong(site, rule, event, facts) if is_wrong else _otherwise(rule, state, facts)
     has_no_totals = rule is Rule.CERTIFICATE and event is EventKind.WORSE
     status = "" if has_no_totals else _STATUSES.get(event, "")
-    if delay and event is EventKind.WORSE:
-        status = f"This alert was already open and got worse in check {delay[0]}. The numbers are totals."
-    rows = [("Status", status), ("As of", _DELAYED.format(*delay) if delay else ""), *words.rows]
-    rows = rows if is_wrong else [*words.rows]
+    as_of = ""
+    if delay:
+        then, latest = delay
+        as_of = f"Check {latest}, the latest. This message is late: its other numbers are from check {then}."
+        if event is EventKind.WORSE:
+            status = f"This alert was already open and got worse in check {then}. The numbers are totals."
+    rows = [("Status", status), ("As of", as_of), *words.rows] if is_wrong else words.rows
     table = tuple(row for row in rows if row[1])
     message = as_message(table) or as_sentence(words.headline)
     advises = is_wrong and state.is_open and not facts.is_competitor

@@ -25,7 +25,7 @@ _END_OF_ROUND = "end of round"
 
 
 class LocalWork:
-    """A site has one check at a time, whoever starts it."""
+    """A site has one check at a time, whether its schedule or a user asks for it."""
 
     def __init__(
         self, app: Sitemon, queue_deliveries: Callable[[Collection[str]], None] | None = None

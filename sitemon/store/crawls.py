@@ -1,7 +1,7 @@
 """A site's crawl: its state, the URLs that it has taken on, and what it has reached."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, exists, func, select, update
@@ -10,9 +10,10 @@ from sitemon.core.spool import batched
 from sitemon.model.change import Verdict
 from sitemon.model.crawl import Crawl
 from sitemon.model.problem import Origin, Presence
-from sitemon.store import bulk, links, problem_pages
+from sitemon.store import bulk, links
 from sitemon.store.database import Database
 from sitemon.store.links import IS_DEAD, IS_WATCHED, WITH_FACTS, of_site
+from sitemon.store.problem_pages import IS_LISTED, IS_SERIOUS_WHEN_UNLISTED, WITH_LISTING
 from sitemon.store.problems import IS_OPEN, Condition
 from sitemon.store.schema import checks, decode, facts, pages, problems, sites, unlisted, visits
 from sitemon.store.schema import links as link_rows
@@ -20,6 +21,7 @@ from sitemon.store.sites import StoredSite
 
 _row, _page, _visit = link_rows.c, pages.c, visits.c
 _AT_ONCE = 5_000
+_CONFIRMED_WITHIN = timedelta(minutes=3)  # by the next slice of the crawl, which begins within two
 
 
 class Crawled(NamedTuple):
@@ -89,22 +91,25 @@ def found_dead(connection: Connection, site: StoredSite, crawl: Crawl) -> dict[i
     return dict(bulk.tuples(connection, _in(site, crawl, _page.id, _page.key).where(IS_DEAD)))
 
 
-def _is_found_since_the_last_check(site: StoredSite) -> Condition:
-    is_serious = problem_pages.IS_SERIOUS_WHEN_UNLISTED & ~problem_pages.IS_UNVISITED
-    of_its_pages = problems.c.page_id.between(site.page_ids[0], site.page_ids[-1])
-    return of_its_pages & is_serious & (problems.c.check_number > site.last_check)
+def _is_unconfirmed(site: StoredSite, now: datetime) -> Condition:
+    """A first visit has just found it, and no later read of the sitemap may have listed its page."""
+    problem = problems.c
+    is_first_find = (problem.origin == Origin.OLD.value) & IS_SERIOUS_WHEN_UNLISTED
+    is_recent = (problem.check_number > site.last_check) & (problem.since > now - _CONFIRMED_WITHIN)
+    return problem.page_id.between(site.page_ids[0], site.page_ids[-1]) & is_first_find & is_recent
 
 
-def found_faulty(db: Database, site: StoredSite) -> list[int]:
-    """The pages with a problem that the last check did not know."""
+def with_unconfirmed_finds(db: Database, site: StoredSite, now: datetime) -> list[int]:
+    """Of the listed pages."""
+    query = select(problems.c.page_id).select_from(WITH_LISTING).where(IS_LISTED, _is_unconfirmed(site, now))
     with db.read() as connection:
-        return [*connection.scalars(select(problems.c.page_id).where(_is_found_since_the_last_check(site)))]
+        return [*connection.scalars(query)]
 
 
-def count_finds_as_new(connection: Connection, site: StoredSite, ids: Sequence[int]) -> None:
-    """The problems of these pages that the last check did not know."""
-    is_old = problems.c.origin == Origin.OLD.value
-    these = _is_found_since_the_last_check(site), is_old, bulk.among(connection, problems.c.page_id, ids)
+def count_unconfirmed_as_new(
+    connection: Connection, site: StoredSite, ids: Sequence[int], now: datetime
+) -> None:
+    these = _is_unconfirmed(site, now), bulk.among(connection, problems.c.page_id, ids)
     connection.execute(update(problems).where(*these).values(origin=Origin.BROKE.value))
 
 

@@ -268,3 +268,14 @@ def test_a_recheck_after_a_rollback_sees_the_sitemap_first(sitemon, website):
     said = sitemon("problems", "shop", "--recheck").stderr
     assert said.startswith("Read the sitemap, as check 3: 20 pages moved")
     assert [(a["rule"], a["pages"]) for a in sitemon.json("status")[0]["alerts"]] == [("removals", 20)]
+
+
+def test_rechecks_do_not_turn_a_brief_failure_of_a_file_into_an_alert(sitemon, website):
+    sitemon.watch(website)
+    website.deploy(a=paths("a", 20), b=paths("b", 20))
+    sitemon("check")
+    website.deploy(a=paths("a", 19), b=paths("b", 20))
+    website["/b.xml"] = page(status=500)
+    sitemon("check")
+    sitemon("problems", "shop", "--recheck"), sitemon("problems", "shop", "--recheck")
+    assert (len(sitemon.json("history", "shop")), sitemon.json("status")[0]["alerts"]) == (2, [])

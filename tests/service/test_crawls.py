@@ -5,7 +5,7 @@ import threading
 import time
 from contextlib import contextmanager
 from datetime import timedelta
-from itertools import cycle
+from itertools import chain, cycle
 
 import pytest
 
@@ -270,13 +270,32 @@ def test_pages_that_a_first_crawl_meets_only_after_their_removal_are_lost(
         assert {alert["rule"]: alert["pages"] for alert in alerts} == {"removals": 100}
 
 
-def test_the_old_404s_that_a_whole_crawl_found_can_be_cleaned_up(sitemon, website, clock):
+@pytest.mark.parametrize(("visited", "minutes_later"), [(math.inf, 0), (200, 10)])
+def test_the_old_404s_that_a_crawl_has_found_can_be_cleaned_up(
+    sitemon, website, clock, visited, minutes_later
+):
     sitemon.watch(website, "probe = 10", crawls=True)
     deploy(website, listed=LISTED + SHOP)
     website.routes.update(dict.fromkeys(SHOP[::3], GONE))
     with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
         app.check("shop")
-        app.checking.crawl(app.config.site("shop"), Budget(clock))
-        website.deploy(a=[path for path in LISTED + SHOP if path not in SHOP[::3]])
+        crawl_until(app, visited)
+        gone = {problem.url for problem in app.problems("shop") if problem.kind == "gone"}
+        website.deploy(a=[path for path in LISTED + SHOP if website.url(path) not in gone])
+        clock.advance(minutes=minutes_later)
         done = app.check("shop").to_dict()
-        assert (done["check"], done["counts"]["removed"], done["alerts"]) == (2, 100, [])
+        assert len(gone) > 50
+        assert (done["check"], done["counts"]["removed"], done["alerts"]) == (2, len(gone), [])
+
+
+def test_scattered_new_problems_cost_no_read_of_the_sitemap(sitemon, website, clock):
+    sections = [paths(f"section-{number}", 15) for number in range(8)]
+    sitemon.watch(website, "probe = 200", crawls=True)
+    deploy(website, listed=[*LISTED, *chain(*sections)])
+    with Sitemon(sitemon.folder / "sitemon.toml", clock=clock) as app:
+        app.check("shop")
+        website.routes.update({pages[7]: GONE for pages in sections})
+        website.hits.clear()
+        crawl_until(app, math.inf)
+        assert sum(problem.kind == "gone" for problem in app.problems("shop")) == 8
+        assert not website.hits_on("/a.xml")
