@@ -141,15 +141,16 @@ class _Index:
                 text.append(_BREAK)
             item_at.extend([number] * (len(text) - len(item_at)))
         site_of, runs = [item.site for item in self.items], []
+        patterns = {number for number, item in enumerate(self.items) if item.glob}
         growing: list[tuple[tuple[str, ...], Iterable[int]]] = [((), range(len(text)))]
         while growing:
             start, places = growing.pop()
-            by_next_word = defaultdict(list)
+            by_next_word, length = defaultdict(list), len(start)
             for place in places:
-                by_next_word[text[place + len(start)]].append(place)
+                by_next_word[text[place + length]].append(place)
             by_next_word.pop(_BREAK, None)
             for word, found in by_next_word.items():
-                if item_at[found[0]] == item_at[found[-1]] and not self.items[item_at[found[0]]].glob:
+                if item_at[found[0]] == item_at[found[-1]] and item_at[found[0]] not in patterns:
                     continue
                 before = text[found[0] - 1]
                 if before != _BREAK and all(text[place - 1] == before for place in found):

@@ -55,11 +55,16 @@ _MONTHS = {
     "pt": "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
 }
 # Greetings and notices about the firm, which nobody searches for.
-_NOTICE = re.compile(
-    r"\b(?:merry (?:christmas|xmas)|happy (?:christmas|new year|holidays|easter|thanksgiving|birthday)"
-    r"|season ?s greetings|opening (?:hours|times)|(?:meet|join|joins|from) (?:the|our) team"
-    r"|we (?:are|re) hiring)\b"
-).search
+_NOTICES = {  # by a word that each has
+    "merry": "merry (?:christmas|xmas)",
+    "happy": "happy (?:christmas|new year|holidays|easter|thanksgiving|birthday)",
+    "greetings": "season ?s greetings",
+    "opening": "opening (?:hours|times)",
+    "team": "(?:meet|join|joins|from) (?:the|our) team",
+    "hiring": "we (?:are|re) hiring",
+}
+_NOTICE = re.compile(rf"\b(?:{'|'.join(_NOTICES.values())})\b").search
+_WORD_OF_A_NOTICE = re.compile("|".join(_NOTICES)).search
 _SECOND_LEVEL = ("ac", "co", "com", "gov", "net", "org")
 
 
@@ -84,6 +89,8 @@ def title_parts(title: str | None) -> list[str]:
 
 def is_notice(page: TitledPage) -> bool:
     """By its name alone: a site may have its opening hours in every title."""
+    if not _WORD_OF_A_NOTICE(page.url.lower()):  # far quicker than finding its name
+        return False
     return any(_NOTICE(" ".join(words_of(name))) for name in path_parts(page.url)[-1:])
 
 
