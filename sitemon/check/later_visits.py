@@ -107,7 +107,7 @@ class QueuedVisits:
             self.check_if_removed({*pages})
 
     def _commit_of_crawl(self, site: sites.StoredSite, occasion: Occasion, batch: VisitBatch) -> Result:
-        """No alert is raised before the sitemap has been read again."""
+        """Visits to listed pages raise no alert before the sitemap has been read again."""
 
         def commit(route: Routing) -> Result:
             now = self.clock.now()

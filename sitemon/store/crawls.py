@@ -92,7 +92,7 @@ def found_dead(connection: Connection, site: StoredSite, crawl: Crawl) -> dict[i
 
 
 def _is_unconfirmed(site: StoredSite, now: datetime) -> Condition:
-    """A first visit has just found it, and no later read of the sitemap may have listed its page."""
+    """A first visit found the problem so lately that the sitemap may not have been read since."""
     problem = problems.c
     is_first_find = (problem.origin == Origin.OLD.value) & IS_SERIOUS_WHEN_UNLISTED
     is_recent = (problem.check_number > site.last_check) & (problem.since > now - _CONFIRMED_WITHIN)
