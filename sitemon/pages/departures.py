@@ -187,10 +187,10 @@ class _Departures:
         if presence is None:
             stop_watching(tx, ids, Ending.CLEANED_UP)
             return
-        if tx.crawl.is_running:  # it may have met these pages only after the deploy that removed them
-            crawls.count_unconfirmed_as_new(connection, tx.stored, ids, tx.now)
         held, histories = dict[int, Unlisted](), dict[int, History]()
         if self._had_problems_or_unlisted:
+            if tx.crawl.is_running:  # it may have met these pages only after the deploy that removed them
+                crawls.count_unconfirmed_as_new(connection, tx.stored, ids, tx.now)
             held = unlisted.of_pages(connection, ids)
             histories = visits.histories(connection, [*problems.open_of(connection, ids)])
         if presence is Presence.HELD:

@@ -61,6 +61,7 @@ from sitemon.store.problems import (
 from sitemon.store.schema import changes, clicks, pages, problems, unlisted, visit_queue, visits
 from sitemon.store.sites import StoredSite
 from sitemon.store.unlisted import IS_BROKEN
+from sitemon.store.unlisted import of_site as unlisted_of_site
 
 _row, _unlisted = problems.c, unlisted.c
 _SMALLEST_NAMED_SECTION = 3  # a site with a folder for each page would have as many groups as problems
@@ -169,7 +170,7 @@ def healthy(connection: Connection, site: StoredSite, checks: Collection[int]) -
     section = case((_unlisted.section_size >= _SMALLEST_NAMED_SECTION, _unlisted.section), else_="")
     alike = _unlisted.check_number, _unlisted.presence, section.label("named"), _unlisted.rewrite, has_broken
     query = select(*alike, func.count()).where(
-        _unlisted.page_id.between(site.page_ids[0], site.page_ids[-1]),
+        unlisted_of_site(site),
         _unlisted.worked,
         bulk.among(connection, _unlisted.check_number, [*checks]),
     )

@@ -15,6 +15,7 @@ from sitemon.store.database import Database
 from sitemon.store.links import IS_DEAD, IS_WATCHED, WITH_FACTS, of_site
 from sitemon.store.problem_pages import IS_LISTED, IS_SERIOUS_WHEN_UNLISTED, WITH_LISTING
 from sitemon.store.problems import IS_OPEN, Condition
+from sitemon.store.problems import of_site as problems_of_site
 from sitemon.store.schema import checks, decode, facts, pages, problems, sites, unlisted, visits
 from sitemon.store.schema import links as link_rows
 from sitemon.store.sites import StoredSite
@@ -96,7 +97,7 @@ def _is_unconfirmed(site: StoredSite, now: datetime) -> Condition:
     problem = problems.c
     is_first_find = (problem.origin == Origin.OLD.value) & IS_SERIOUS_WHEN_UNLISTED
     is_recent = (problem.check_number > site.last_check) & (problem.since > now - _CONFIRMED_WITHIN)
-    return problem.page_id.between(site.page_ids[0], site.page_ids[-1]) & is_first_find & is_recent
+    return problems_of_site(site) & is_first_find & is_recent
 
 
 def with_unconfirmed_finds(db: Database, site: StoredSite, now: datetime) -> list[int]:
@@ -116,7 +117,7 @@ def count_unconfirmed_as_new(
 def open_subjects(connection: Connection, site: StoredSite, keys: Sequence[str]) -> set[tuple[int, str]]:
     """Each page with those of these URLs that it has a problem about."""
     problem = problems.c
-    these = problem.page_id.between(site.page_ids[0], site.page_ids[-1]), IS_OPEN
+    these = problems_of_site(site), IS_OPEN
     query = select(problem.page_id, problem.subject).where(
         *these, bulk.among(connection, problem.subject, keys)
     )

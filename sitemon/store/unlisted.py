@@ -13,6 +13,7 @@ from sitemon.model.change import Change
 from sitemon.model.problem import UNLISTED, UNVISITED, Ending, Origin, Presence, Unlisted
 from sitemon.store import bulk, problem_pages
 from sitemon.store.problems import IS_ACKNOWLEDGED, IS_OPEN, IS_REGRESSION, Condition, in_alerts
+from sitemon.store.problems import of_site as problems_of_site
 from sitemon.store.schema import clicks, pages, problems, redirect_choices, unlisted, visits
 from sitemon.store.sites import StoredSite
 
@@ -163,7 +164,7 @@ def count_known_departures(
     """
     problem = problems.c
     cleaned_up = select(func.count(problem.page_id.distinct())).where(
-        problem.page_id.between(site.page_ids[0], site.page_ids[-1]),
+        problems_of_site(site),
         (problem.section == section) & (problem.origin == Origin.OLD.value),
         (problem.ending == Ending.CLEANED_UP.value) & (problem.ended_at == at),
     )
