@@ -6,13 +6,12 @@ from sitemon.model.alert import Alert, AlertRecord, AlertState, EventKind, Facts
 from sitemon.model.text import counted
 from sitemon.report import problem_headlines, site_alerts
 from sitemon.report.causes import explain_alert
-from sitemon.report.phrases import Tense, Words, as_message, as_sentence, how_to_close, joined
+from sitemon.report.phrases import Row, Tense, Words, as_message, as_sentence, how_to_close, joined
 from sitemon.report.problem_rows import rows_of
 
 CLICKS = "Clicks at risk"
 
 _STATUSES = {
-    EventKind.WORSE: "This alert was already open and has got worse. The numbers are totals.",
     EventKind.FLAPPING: (
         "This came back within a day of being resolved: perhaps servers or builds differ. "
         "The alert now stays open until three checks in a row are clear, with no message each time that it "
@@ -33,15 +32,7 @@ def describe(
     rule, state = record.rule, event.state
     is_wrong = not (facts.words or facts.is_clear or state is AlertState.RESOLVED)
     words = _while_wrong(site, rule, event, facts) if is_wrong else _otherwise(rule, state, facts)
-    has_no_totals = rule is Rule.CERTIFICATE and event is EventKind.WORSE
-    status = "" if has_no_totals else _STATUSES.get(event, "")
-    as_of = ""
-    if delay:
-        then, latest = delay
-        as_of = f"Check {latest}, the latest. This message is late: its other numbers are from check {then}."
-        if event is EventKind.WORSE:
-            status = f"This alert was already open and got worse in check {then}. The numbers are totals."
-    rows = [("Status", status), ("As of", as_of), *words.rows] if is_wrong else words.rows
+    rows = [*_status_rows(rule, event, delay), *words.rows] if is_wrong else words.rows
     table = tuple(row for row in rows if row[1])
     message = as_message(table) or as_sentence(words.headline)
     advises = is_wrong and state.is_open and not facts.is_competitor
@@ -72,6 +63,17 @@ def describe(
         fault=words.fault,
         past_fault=words.past_fault,
     )
+
+
+def _status_rows(rule: Rule, event: EventKind, delay: tuple[int, int] | None) -> list[Row]:
+    status, worse, as_of = _STATUSES.get(event, ""), "has got worse", ""
+    if delay:
+        then, latest = delay
+        worse = f"got worse in check {then}"
+        as_of = f"Check {latest}, the latest. This message is late: its other numbers are from check {then}."
+    if event is EventKind.WORSE and rule is not Rule.CERTIFICATE:  # a certificate has no totals
+        status = f"This alert was already open and {worse}. The numbers are totals."
+    return [("Status", status), ("As of", as_of)]
 
 
 def _while_wrong(site: str, rule: Rule, event: EventKind, facts: Facts) -> Words:

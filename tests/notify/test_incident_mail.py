@@ -125,5 +125,5 @@ def test_a_delayed_mail_says_that_its_alert_is_that_of_a_later_check(
     deliver(db, config, clock)
     first, second = (" ".join(mail.body().split()) for mail in mailserver.received)
     assert "100 pages removed" in first and "As of: Check 3, the latest." in first
-    assert "its other numbers are from check 2" in " ".join(first.split())
+    assert "its other numbers are from check 2" in first
     assert "100 pages removed" in second and "As of" not in second
